@@ -1,0 +1,49 @@
+import { allocate } from '#platform'
+
+export const NO_BYTES: Uint8Array = /* @__PURE__ */ new Uint8Array(0)
+
+export function isBytes(value: unknown): value is Uint8Array {
+  // Test runners such as Jest run code in another realm, where `instanceof` fails for a real Buffer.
+  return (
+    value instanceof Uint8Array ||
+    (ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === 'Uint8Array')
+  )
+}
+
+/** Unlike `subarray`, this gives a plain `Uint8Array` for a `Buffer` too. */
+export function viewOf(bytes: Uint8Array, start: number, end: number): Uint8Array {
+  return new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start)
+}
+
+export function dataViewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+}
+
+export function totalLength(parts: readonly Uint8Array[]): number {
+  let length = 0
+  for (const part of parts) length += part.length
+  return length
+}
+
+export function concat(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const joined = allocate(totalLength(parts))
+  let position = 0
+  for (const part of parts) {
+    joined.set(part, position)
+    position += part.length
+  }
+  return joined
+}
+
+/** Like `concat`, but a single part is not copied. */
+export function join(parts: readonly Uint8Array[]): Uint8Array {
+  return parts.length === 1 ? parts[0] : concat(parts)
+}
+
+export function int32At(bytes: Uint8Array, at: number): number {
+  return (bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3]
+}
+
+export function int32LittleEndianAt(bytes: Uint8Array, at: number): number {
+  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)
+}

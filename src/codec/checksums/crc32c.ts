@@ -1,0 +1,33 @@
+import { dataViewOf } from '../bytes.js'
+import { crcTables } from './crc-tables.js'
+
+const CASTAGNOLI = 0x82f63b78
+
+let tables: Int32Array | undefined
+
+/** The checksum of magic 2 batches. Sixteen bytes are looked up at a time, each in a table of its own. */
+export function crc32c(bytes: Uint8Array): number {
+  const t = (tables ??= crcTables(CASTAGNOLI, 16))
+  const view = dataViewOf(bytes)
+  let crc = -1
+  let at = 0
+  for (const last = bytes.length - 16; at <= last; at += 16) {
+    crc =
+      lookUpWord(t, 12, crc ^ view.getInt32(at, true)) ^
+      lookUpWord(t, 8, view.getInt32(at + 4, true)) ^
+      lookUpWord(t, 4, view.getInt32(at + 8, true)) ^
+      lookUpWord(t, 0, view.getInt32(at + 12, true))
+  }
+  for (; at < bytes.length; at++) crc = t[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8)
+  return ~crc >>> 0
+}
+
+function lookUpWord(t: Int32Array, bytesAfter: number, word: number): number {
+  const base = bytesAfter << 8
+  return (
+    t[base + 768 + (word & 0xff)] ^
+    t[base + 512 + ((word >>> 8) & 0xff)] ^
+    t[base + 256 + ((word >>> 16) & 0xff)] ^
+    t[base + (word >>> 24)]
+  )
+}

@@ -1,0 +1,32 @@
+import { DecodeError } from '../errors.js'
+
+export type CompressionName = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd'
+
+/** Compresses the records of one batch. Both calls are synchronous, and neither may keep its input. */
+export interface CompressionCodec {
+  /** The format that it writes, which decides the bits in the batch's header. */
+  readonly name: Exclude<CompressionName, 'none'>
+  compress(bytes: Uint8Array, magic: number): Uint8Array
+  /** Throws on bad input, and should stop as soon as the output would pass `maxBytes`. */
+  decompress(bytes: Uint8Array, maxBytes: number, magic: number): Uint8Array
+}
+
+/** A name's index is its number on the wire. */
+export const COMPRESSION_NAMES: readonly CompressionName[] = ['none', 'gzip', 'snappy', 'lz4', 'zstd']
+
+export function tooLarge(): DecodeError {
+  return new DecodeError('LIMIT_EXCEEDED', 'the records inflate past maxDecompressedBytes', 0)
+}
+
+export function malformed(reason: string, offset: number): DecodeError {
+  return new DecodeError('MALFORMED', reason, offset)
+}
+
+export function cutOff(what: string, offset: number): DecodeError {
+  return new DecodeError('TRUNCATED', `cut off in ${what}`, offset)
+}
+
+export function withinLimit(output: Uint8Array | undefined): Uint8Array {
+  if (output === undefined) throw tooLarge()
+  return output
+}

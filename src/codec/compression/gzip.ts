@@ -1,0 +1,17 @@
+import { gunzip, gzip } from '#zlib'
+import { int32LittleEndianAt } from '../bytes.js'
+import { cutOff, malformed, withinLimit, type CompressionCodec } from './codec.js'
+
+const HEADER_AND_TRAILER_BYTES = 18
+const DEFLATE_MAX_RATIO = 1032
+
+export const gzipCodec: CompressionCodec = {
+  name: 'gzip',
+  compress: (bytes) => gzip(bytes),
+  decompress(bytes, maxBytes) {
+    if (bytes.length < HEADER_AND_TRAILER_BYTES) throw cutOff('the header or trailer', bytes.length)
+    if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) throw malformed('no gzip header', 0)
+    const statedLength = int32LittleEndianAt(bytes, bytes.length - 4) >>> 0
+    return withinLimit(gunzip(bytes, maxBytes, Math.min(statedLength, bytes.length * DEFLATE_MAX_RATIO)))
+  },
+}

@@ -1,0 +1,51 @@
+// Java wraps snappy blocks in the xerial container, and librdkafka sends one raw block. We write the first, and read both.
+
+import { allocate } from '#platform'
+import { concat, int32At } from '../bytes.js'
+import { cutOff, tooLarge, type CompressionCodec } from './codec.js'
+import { compressSnappyBlock, decompressSnappyBlock, snappyPreamble } from './snappy-block.js'
+
+/** The magic bytes, then the container's version and the oldest version that can read it. */
+const HEADER = [0x82, 0x53, 0x4e, 0x41, 0x50, 0x50, 0x59, 0, 0, 0, 0, 1, 0, 0, 0, 1]
+const MAGIC_BYTES = 8
+const CHUNK_BYTES = 64 << 10
+
+function hasMagicAt(bytes: Uint8Array, at: number): boolean {
+  for (let index = 0; index < MAGIC_BYTES; index++) if (bytes[at + index] !== HEADER[index]) return false
+  return true
+}
+
+function forEachBlock(bytes: Uint8Array, visit: (start: number, end: number, length: number) => void): void {
+  if (!hasMagicAt(bytes, 0)) return visit(0, bytes.length, snappyPreamble(bytes, 0, bytes.length).length)
+  for (let at = 0; at < bytes.length;) {
+    // Containers may follow one another.
+    const isHeader = hasMagicAt(bytes, at)
+    const end = at + (isHeader ? HEADER.length : 4 + (int32At(bytes, at) >>> 0))
+    if (end > bytes.length) throw cutOff(isHeader ? 'the header' : 'a chunk', at)
+    if (!isHeader) visit(at + 4, end, snappyPreamble(bytes, at + 4, end).length)
+    at = end
+  }
+}
+
+export const snappyCodec: CompressionCodec = {
+  name: 'snappy',
+  compress(bytes) {
+    const parts: Uint8Array[] = [Uint8Array.from(HEADER)]
+    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
+      const block = compressSnappyBlock(bytes.subarray(at, at + CHUNK_BYTES))
+      parts.push(Uint8Array.of(0, block.length >> 16, block.length >> 8, block.length), block)
+    }
+    return concat(parts)
+  },
+  decompress(bytes, maxBytes) {
+    let total = 0
+    forEachBlock(bytes, (_start, _end, length) => (total += length))
+    if (total > maxBytes) throw tooLarge()
+    const output = allocate(total)
+    let at = 0
+    forEachBlock(bytes, (start, end, length) => {
+      decompressSnappyBlock(bytes, start, end, output.subarray(at, (at += length)))
+    })
+    return output
+  },
+}

@@ -1,0 +1,23 @@
+// What `#platform` is outside Node.
+
+/** The contents are undefined, so the caller writes every byte. */
+export function allocate(length: number): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(length)
+}
+
+/** `text` has no lone surrogate. */
+export function longUtf8Length(text: string): number {
+  let length = text.length
+  for (let i = 0; i < text.length; i++) {
+    const unit = text.charCodeAt(i)
+    // Each half of a surrogate pair stands for two of its four bytes.
+    if (unit >= 0x80) length += unit < 0x800 || (unit & 0xf800) === 0xd800 ? 1 : 2
+  }
+  return length
+}
+
+const encoder = /* @__PURE__ */ new TextEncoder()
+
+export function putLongUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
+  encoder.encodeInto(text, bytes.subarray(at, at + length))
+}

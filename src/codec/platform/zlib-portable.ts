@@ -1,0 +1,60 @@
+// What `#zlib` is outside Node.
+
+import { Gunzip, gzipSync } from 'fflate'
+import { int32LittleEndianAt, join } from '../bytes.js'
+import { crcTables } from '../checksums/crc-tables.js'
+
+export interface RuntimeZstd {
+  compress(bytes: Uint8Array): Uint8Array
+  /** Undefined when the output would pass `maxBytes`. It may not notice that a frame is cut off. */
+  decompressFrame(frame: Uint8Array, maxBytes: number, expectedBytes: number): Uint8Array | undefined
+}
+
+const IEEE = 0xedb88320
+/** Deflate grows at most about a thousandfold, so a slice of this size passes the limit by 16 MiB at most. */
+const SLICE_BYTES = 16 << 10
+
+let table: Int32Array | undefined
+
+/** zlib's CRC-32, the checksum of magic 0 and 1. */
+export function crc32(bytes: Uint8Array): number {
+  const remainders = (table ??= crcTables(IEEE, 1))
+  let crc = -1
+  for (let at = 0; at < bytes.length; at++) crc = remainders[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8)
+  return ~crc >>> 0
+}
+
+export function gzip(bytes: Uint8Array): Uint8Array {
+  return gzipSync(bytes, { mtime: 0 })
+}
+
+/** Undefined when the output would pass `maxBytes`. */
+export function gunzip(bytes: Uint8Array, maxBytes: number, _expectedBytes: number): Uint8Array | undefined {
+  const members: Uint8Array[] = []
+  let parts: Uint8Array[] = []
+  let length = 0
+  // fflate reads past a member's trailer without looking at it.
+  const endMember = (end: number): void => {
+    const member = join(parts)
+    if (int32LittleEndianAt(bytes, end - 8) >>> 0 !== crc32(member)) throw new Error('cut off, or a wrong checksum')
+    if (int32LittleEndianAt(bytes, end - 4) !== member.length) throw new Error('cut off, or a wrong length')
+    members.push(member)
+    parts = []
+  }
+  const stream = new Gunzip((part) => {
+    parts.push(part)
+    length += part.length
+  })
+  stream.onmember = endMember
+  for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
+    stream.push(bytes.subarray(at, at + SLICE_BYTES), at + SLICE_BYTES >= bytes.length)
+    if (length > maxBytes) return undefined
+  }
+  endMember(bytes.length)
+  return join(members)
+}
+
+/** The runtime's own zstd, where it has one. */
+export function runtimeZstd(): RuntimeZstd | undefined {
+  return undefined
+}

@@ -1,0 +1,145 @@
+import { dataViewOf, viewOf } from '../bytes.js'
+import { DecodeError, joinPath } from '../errors.js'
+import { checkBytes } from '../values.js'
+import { verifyCrc } from './batch-crc.js'
+import type { DecodeSettings } from './decode-options.js'
+import * as layout from './layout.js'
+import { openWrapper } from './legacy-wrapper.js'
+import { RecordParser } from './record-parser.js'
+import { headerAt, missingBytesAt, wholeBatchSize } from './scan.js'
+import type { BatchHeader } from './types.js'
+
+const LEAST_RECORD_BYTES = 7
+
+/** Opens a partition's batches one by one, and steps a parser through the records of each. */
+export class BatchWalker {
+  readonly parser = new RecordParser()
+  batch: BatchHeader | undefined
+  recordsLeft = 0
+  missingBytes = 0
+
+  private readonly input: Uint8Array
+  private readonly view: DataView
+  private readonly settings: DecodeSettings
+  private batchIndex = -1
+  private batchStart = 0
+  private batchEnd = 0
+  private isInflated = false
+  private firstLegacyOffset = 0n
+  private lastTimestampDelta: number | bigint = 0
+  private lastTimestamp = 0n
+
+  constructor(input: Uint8Array, settings: DecodeSettings) {
+    this.input = checkBytes('bytes', input)
+    this.view = dataViewOf(input)
+    this.settings = settings
+  }
+
+  /** Undefined when no whole batch is left. */
+  nextBatch(): BatchHeader | undefined {
+    this.batchIndex++
+    this.batchStart = this.batchEnd
+    this.isInflated = false
+    try {
+      return (this.batch = this.openBatch())
+    } catch (error) {
+      throw this.located(error, '')
+    }
+  }
+
+  /** To be called while `recordsLeft` is above 0. */
+  nextRecord(): void {
+    const { parser } = this
+    const batch = this.batch!
+    try {
+      if (batch.magic === 2) parser.parseRecord()
+      else parser.parseLegacyMessage(batch.magic, this.firstLegacyOffset, batch.baseTimestamp)
+    } catch (error) {
+      throw this.located(error, `records[${batch.recordCount - this.recordsLeft}]`)
+    }
+    if (--this.recordsLeft === 0 && parser.position !== parser.end) throw this.located(this.bytesAfterRecords(), '')
+  }
+
+  offset(): bigint {
+    return BigInt.asIntN(64, this.batch!.baseOffset + BigInt(this.parser.offsetDelta))
+  }
+
+  timestamp(): bigint {
+    const batch = this.batch!
+    if (batch.timestampType === 'log_append_time') return batch.maxTimestamp
+    const delta = this.parser.timestampDelta
+    // Neighbours often share a millisecond.
+    if (delta !== this.lastTimestampDelta) {
+      this.lastTimestampDelta = delta
+      this.lastTimestamp = BigInt.asIntN(64, batch.baseTimestamp + BigInt(delta))
+    }
+    return this.lastTimestamp
+  }
+
+  private openBatch(): BatchHeader | undefined {
+    const start = this.batchStart
+    const size = wholeBatchSize(this.view, start)
+    if (size === undefined) {
+      this.missingBytes = missingBytesAt(this.view, start)
+      return undefined
+    }
+    const batch = headerAt(this.view, start, size)
+    this.batchEnd = start + size
+    if (this.settings.checkCrc) verifyCrc(this.input, start, this.batchEnd)
+    if (batch.magic === 2) this.openRecords(batch)
+    else this.openLegacyMessage(batch)
+    this.recordsLeft = batch.recordCount
+    this.lastTimestampDelta = 0
+    this.lastTimestamp = batch.baseTimestamp
+    return batch
+  }
+
+  private openRecords(batch: BatchHeader): void {
+    const { parser } = this
+    const start = this.batchStart + layout.RECORDS_AT
+    // The log cleaner leaves empty batches with nothing to inflate.
+    if (batch.compression === 'none' || start === this.batchEnd) parser.open(this.input, start, this.batchEnd)
+    else this.openInflated(batch, start, this.batchEnd)
+
+    const { recordCount } = batch
+    const size = parser.end - parser.position
+    if (recordCount < 0 || recordCount * LEAST_RECORD_BYTES > size) {
+      this.isInflated = false
+      const at = this.batchStart + layout.RECORD_COUNT_AT
+      throw new DecodeError('MALFORMED', `${size} bytes cannot hold ${recordCount} records`, at, {
+        path: 'recordCount',
+      })
+    }
+    if (recordCount === 0 && size > 0) throw this.bytesAfterRecords()
+  }
+
+  private openLegacyMessage(batch: BatchHeader): void {
+    const { parser } = this
+    parser.open(this.input, this.batchStart, this.batchEnd)
+    this.firstLegacyOffset = batch.baseOffset
+    if (batch.compression === 'none') return
+    parser.parseLegacyMessage(batch.magic, 0n, 0n)
+    this.openInflated(batch, parser.valueStart, this.batchEnd)
+    this.firstLegacyOffset = openWrapper(batch, parser.bytes, this.settings.checkCrc)
+  }
+
+  private openInflated({ compression, magic }: BatchHeader, start: number, end: number): void {
+    const name = compression as Exclude<typeof compression, 'none'>
+    const content = this.settings.inflater.inflate(name, viewOf(this.input, start, end), magic, start)
+    this.parser.open(content, 0, content.length)
+    this.isInflated = true
+  }
+
+  private bytesAfterRecords(): DecodeError {
+    const { position, end } = this.parser
+    return new DecodeError('MALFORMED', `${end - position} bytes follow the last record`, position)
+  }
+
+  private located(error: unknown, part: string): unknown {
+    if (!(error instanceof DecodeError)) return error
+    const place = { path: joinPath(joinPath(`batches[${this.batchIndex}]`, part), error.path), cause: error.cause }
+    if (!this.isInflated) return new DecodeError(error.code, error.reason, error.offset, place)
+    const reason = `${error.reason}, at byte ${error.offset} of what the batch inflates to`
+    return new DecodeError(error.code, reason, this.batchStart, place)
+  }
+}

@@ -1,0 +1,44 @@
+import { BatchWalker } from './batch-walker.js'
+import { DecodeSettings, type DecodeBatchesOptions } from './decode-options.js'
+import type { KafkaRecord, RecordBatch } from './types.js'
+
+export interface DecodedBatches {
+  batches: RecordBatch[]
+  /** What a cut-off last batch lacks, or 0. Where even its length is cut off, this is only a lower bound. */
+  missingBytes: number
+}
+
+function readRecords(walker: BatchWalker): KafkaRecord[] {
+  const { parser } = walker
+  const records = new Array<KafkaRecord>(walker.recordsLeft)
+  for (let index = 0; index < records.length; index++) {
+    walker.nextRecord()
+    records[index] = {
+      offset: walker.offset(),
+      timestamp: walker.timestamp(),
+      key: parser.view(parser.keyStart, parser.keyLength),
+      value: parser.view(parser.valueStart, parser.valueLength),
+      headers: parser.headers(),
+    }
+  }
+  return records
+}
+
+export function decodeBatchesWith(bytes: Uint8Array, settings: DecodeSettings): DecodedBatches {
+  const walker = new BatchWalker(bytes, settings)
+  const batches: RecordBatch[] = []
+  for (let header; (header = walker.nextBatch()) !== undefined;) {
+    const batch = header as RecordBatch
+    batch.records = readRecords(walker)
+    batches.push(batch)
+  }
+  return { batches, missingBytes: walker.missingBytes }
+}
+
+/**
+ * Reads every whole batch in a partition's bytes, of any magic and codec, control batches too. Keys and values are
+ * views into `bytes`, or into what a batch inflated to.
+ */
+export function decodeBatches(bytes: Uint8Array, options?: DecodeBatchesOptions): DecodedBatches {
+  return decodeBatchesWith(bytes, new DecodeSettings(options))
+}

@@ -1,0 +1,71 @@
+import { codecToWrite, type Compression } from '../compression/built-in.js'
+import { invalidValue } from '../errors.js'
+import { checkBoolean, checkInt16, checkInt32, checkInt64, checkInteger, checkKeys, orDefault } from '../values.js'
+import type { Int64 } from '../values.js'
+import { TRANSACTIONAL } from './layout.js'
+import { RecordPlan, notInMagic } from './plan.js'
+import type { Magic, RecordInit } from './types.js'
+import { writeBatch, type Producer } from './write-batch.js'
+import { writeLegacy } from './write-legacy.js'
+
+export interface EncodeBatchOptions {
+  /** The default is `'none'`. */
+  compression?: Compression
+  /** The default is 2. */
+  magic?: Magic
+  /** The default is the first record's offset, or 0. */
+  baseOffset?: Int64
+  /** With it, `producerEpoch` and `firstSequence` are needed too. */
+  producerId?: Int64
+  producerEpoch?: number
+  firstSequence?: number
+  transactional?: boolean
+}
+
+const OPTIONS = [
+  'compression',
+  'magic',
+  'baseOffset',
+  'producerId',
+  'producerEpoch',
+  'firstSequence',
+  'transactional',
+] as const
+
+function producerOf(options: EncodeBatchOptions, transactional: boolean): Producer {
+  const producerId = checkInt64('producerId', orDefault(options.producerId, -1n))
+  const producerEpoch = checkInt16('producerEpoch', orDefault(options.producerEpoch, -1))
+  const firstSequence = checkInt32('firstSequence', orDefault(options.firstSequence, -1))
+  if (producerId >= 0n) {
+    if (producerEpoch < 0) throw invalidValue('producerEpoch', 'a batch with a producer id needs its epoch')
+    if (firstSequence < 0) {
+      throw invalidValue('firstSequence', 'a batch with a producer id needs one: a broker drops a repeat with no error')
+    }
+  } else if (producerId !== -1n || producerEpoch !== -1 || firstSequence !== -1 || transactional) {
+    throw invalidValue('producerId', 'an epoch, a sequence or a transaction needs a producer id of 0 or more')
+  }
+  return { producerId, producerEpoch, firstSequence }
+}
+
+export function encodeRecords(
+  records: readonly RecordInit[],
+  options: EncodeBatchOptions,
+  renumber: boolean,
+): Uint8Array<ArrayBuffer> {
+  const magic = checkInteger('magic', orDefault(options.magic, 2), 0, 2, '0, 1 or 2') as Magic
+  const codec = codecToWrite(options.compression)
+  const baseOffset = options.baseOffset === undefined ? undefined : checkInt64('baseOffset', options.baseOffset)
+  const transactional = checkBoolean('transactional', orDefault(options.transactional, false))
+  const producer = producerOf(options, transactional)
+  if (magic < 2 && producer.producerId !== -1n) throw notInMagic('producerId', magic, 2)
+  if (magic < 2 && codec?.name === 'zstd') throw notInMagic('compression', magic, 2)
+
+  const plan = new RecordPlan(records, { magic, baseOffset, renumber })
+  if (magic === 2) return writeBatch(plan, codec, producer, transactional ? TRANSACTIONAL : 0)
+  return writeLegacy(plan, codec, magic)
+}
+
+/** Writes records as one batch, or under magic 0 and 1 as a message set. */
+export function encodeBatch(records: readonly RecordInit[], options: EncodeBatchOptions = {}): Uint8Array<ArrayBuffer> {
+  return encodeRecords(records, checkKeys('options', options, OPTIONS), false)
+}

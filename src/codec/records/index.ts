@@ -1,0 +1,20 @@
+export type { Compression } from '../compression/built-in.js'
+export type { CompressionCodec, CompressionName } from '../compression/codec.js'
+export { encodeControlBatch, type ControlBatchOptions, type TxnOutcome } from './control.js'
+export type { DecodeBatchesOptions } from './decode-options.js'
+export { decodeBatches, type DecodedBatches } from './decode.js'
+export { encodeBatch, type EncodeBatchOptions } from './encode.js'
+export { partitionFor } from './partitioner.js'
+export { scanBatches } from './scan.js'
+export { nextSequence } from './sequence.js'
+export { stampBatch, type BatchStamp } from './stamp.js'
+export type {
+  BatchHeader,
+  KafkaRecord,
+  Magic,
+  RecordBatch,
+  RecordData,
+  RecordHeader,
+  RecordInit,
+  ScannedBatch,
+} from './types.js'

@@ -1,0 +1,54 @@
+import { BUILT_IN_CODECS } from '../compression/built-in.js'
+import type { CompressionCodec } from '../compression/codec.js'
+import { printable } from '../describe.js'
+import { DecodeError, invalidValue } from '../errors.js'
+import { checkBytes, checkKeys, checkLimit, orDefault } from '../values.js'
+
+export type Codecs = Partial<Record<CompressionCodec['name'], Pick<CompressionCodec, 'decompress'>>>
+
+const DEFAULT_MAX_DECOMPRESSED_BYTES = 256 << 20
+
+/** Decompresses batches out of one budget. */
+export class Inflater {
+  private readonly codecs: Codecs | undefined
+  private readonly maxBytes: number
+  private bytesLeft: number
+
+  constructor(codecs: Codecs | undefined, maxBytes: number | undefined) {
+    this.codecs = codecs === undefined ? undefined : checkCodecs(codecs)
+    this.maxBytes = checkLimit('maxDecompressedBytes', orDefault(maxBytes, DEFAULT_MAX_DECOMPRESSED_BYTES))
+    this.bytesLeft = this.maxBytes
+  }
+
+  /** `offset` is where `compressed` starts, for errors. */
+  inflate(name: CompressionCodec['name'], compressed: Uint8Array, magic: number, offset: number): Uint8Array {
+    let content: Uint8Array
+    try {
+      content = (this.codecs?.[name] ?? BUILT_IN_CODECS[name]).decompress(compressed, this.bytesLeft, magic)
+    } catch (cause) {
+      if (cause instanceof DecodeError && cause.code === 'LIMIT_EXCEEDED') throw this.tooLarge(offset)
+      const [detail, at] =
+        cause instanceof DecodeError
+          ? [cause.reason, Math.min(cause.offset, compressed.length)]
+          : [printable(cause instanceof Error ? cause.message : String(cause)), 0]
+      throw new DecodeError('MALFORMED', `bad ${name} data: ${detail}`, offset + at, { path: 'records', cause })
+    }
+    if (checkBytes(`codecs.${name}.decompress()`, content).length > this.bytesLeft) throw this.tooLarge(offset)
+    this.bytesLeft -= content.length
+    return content
+  }
+
+  private tooLarge(offset: number): DecodeError {
+    const reason = `the batches inflate past maxDecompressedBytes, which is ${this.maxBytes}`
+    return new DecodeError('LIMIT_EXCEEDED', reason, offset, { path: 'records' })
+  }
+}
+
+function checkCodecs(codecs: Codecs): Codecs {
+  for (const [name, codec] of Object.entries(checkKeys('codecs', codecs, ['gzip', 'snappy', 'lz4', 'zstd']))) {
+    if (codec !== undefined && typeof codec?.decompress !== 'function') {
+      throw invalidValue(`codecs.${name}`, 'a codec has a `decompress` function')
+    }
+  }
+  return codecs
+}

@@ -1,0 +1,161 @@
+import { NO_BYTES, dataViewOf, int32At } from '../bytes.js'
+import { DecodeError } from '../errors.js'
+import { lenientUtf8At } from '../utf8.js'
+import * as layout from './layout.js'
+import type { RecordHeader } from './types.js'
+
+/** Finds the parts of one record after another. Its fields describe the last record that was parsed. */
+export class RecordParser {
+  bytes = NO_BYTES
+  position = 0
+  end = 0
+
+  offsetDelta = 0
+  /** A `number` wherever one can hold it, since a `bigint` costs an allocation. */
+  timestampDelta: number | bigint = 0
+  keyStart = 0
+  keyLength = -1
+  valueStart = 0
+  valueLength = -1
+  headerCount = 0
+
+  private headersStart = 0
+  // Reading `buffer` and `byteOffset` for each view costs as much as making the view.
+  private buffer: ArrayBufferLike = NO_BYTES.buffer
+  private byteOffset = 0
+
+  open(bytes: Uint8Array, start: number, end: number): void {
+    if (bytes !== this.bytes) {
+      this.bytes = bytes
+      this.buffer = bytes.buffer
+      this.byteOffset = bytes.byteOffset
+    }
+    this.position = start
+    this.end = end
+  }
+
+  parseRecord(): void {
+    const start = this.position
+    const length = this.varint('length', this.end)
+    if (length <= 0 || length > this.end - this.position)
+      throw overrun('length', length, this.end - this.position, start)
+    const end = this.position + length
+    // The record's attributes are unused.
+    this.position++
+    this.timestampDelta = this.varlong(end)
+    this.offsetDelta = this.varint('offset', end)
+    this.keyLength = this.sized('key', end)
+    this.keyStart = this.position - Math.max(0, this.keyLength)
+    this.valueLength = this.sized('value', end)
+    this.valueStart = this.position - Math.max(0, this.valueLength)
+    this.headerCount = this.varint('headers', end)
+    if (this.headerCount !== 0) this.passHeaders(end)
+    if (this.position !== end) throw leftOver(end - this.position, this.position)
+  }
+
+  /** For a message of magic 0 or 1 whose size was checked. The deltas count from the bases given. */
+  parseLegacyMessage(magic: number, baseOffset: bigint, baseTimestamp: bigint): void {
+    const start = this.position
+    const view = dataViewOf(this.bytes)
+    const end = start + layout.LENGTH_END + view.getInt32(start + layout.LENGTH_AT)
+    this.offsetDelta = Number(view.getBigInt64(start) - baseOffset)
+    this.timestampDelta = magic === 0 ? 0 : view.getBigInt64(start + layout.LEGACY_TIMESTAMP_AT) - baseTimestamp
+    this.position = start + layout.legacyKeyAt(magic)
+    this.keyStart = this.position + 4
+    this.keyLength = this.legacySized('key', end - 4)
+    this.valueStart = this.position + 4
+    this.valueLength = this.legacySized('value', end)
+    this.headerCount = 0
+    if (this.position !== end) throw leftOver(end - this.position, this.position)
+  }
+
+  view(start: number, length: number): Uint8Array | null {
+    return length < 0 ? null : new Uint8Array(this.buffer, this.byteOffset + start, length)
+  }
+
+  headers(): RecordHeader[] {
+    if (this.headerCount === 0) return []
+    const end = this.position
+    const headers = new Array<RecordHeader>(this.headerCount)
+    this.position = this.headersStart
+    for (let index = 0; index < headers.length; index++) {
+      const keyLength = this.sized('headers', end)
+      // Brokers do not check header keys, and refusing a bad one would block its partition for good.
+      const key = lenientUtf8At(this.bytes, this.position - keyLength, this.position)
+      const valueLength = this.sized('headers', end)
+      headers[index] = { key, value: this.view(this.position - valueLength, valueLength) }
+    }
+    return headers
+  }
+
+  private passHeaders(end: number): void {
+    this.headersStart = this.position
+    if (this.headerCount < 0) throw malformed('headers', `a count of ${this.headerCount}`, this.position - 1)
+    for (let index = 0; index < this.headerCount; index++) {
+      if (this.sized('headers', end) < 0) throw malformed(`headers[${index}].key`, 'null', this.position - 1)
+      this.sized('headers', end)
+    }
+  }
+
+  /** Passes over a length and its bytes, and gives the length: -1 for null. */
+  private sized(name: string, end: number): number {
+    const start = this.position
+    return this.pass(name, this.varint(name, end), start, end)
+  }
+
+  private legacySized(name: string, end: number): number {
+    const start = this.position
+    this.position += 4
+    return this.pass(name, int32At(this.bytes, start), start, end)
+  }
+
+  private pass(name: string, length: number, start: number, end: number): number {
+    if (length < 0) return -1
+    if (length > end - this.position) throw overrun(name, length, end - this.position, start)
+    this.position += length
+    return length
+  }
+
+  private varint(name: string, end: number): number {
+    const { bytes } = this
+    let at = this.position
+    let zigzag = 0
+    for (let shift = 0; at < end; shift += 7) {
+      const byte = bytes[at++]
+      if (shift === 28 && byte > 0x0f) throw malformed(name, 'a varint is longer than 32 bits', this.position)
+      zigzag |= (byte & 0x7f) << shift
+      if (byte < 0x80) {
+        this.position = at
+        return (zigzag >>> 1) ^ -(zigzag & 1)
+      }
+    }
+    throw malformed(name, 'the record ends inside a varint', this.position)
+  }
+
+  private varlong(end: number): number | bigint {
+    const { bytes, position } = this
+    let last = position
+    while (last < end && bytes[last] >= 0x80) last++
+    if (last - position < 4) return this.varint('timestamp', end)
+    if (last === end) throw malformed('timestamp', 'the record ends inside a varlong', position)
+    let zigzag = 0n
+    if (last - position < 10)
+      for (let at = last; at >= position; at--) zigzag = (zigzag << 7n) | BigInt(bytes[at] & 0x7f)
+    if (last - position >= 10 || zigzag >> 64n)
+      throw malformed('timestamp', 'a varlong is longer than 64 bits', position)
+    this.position = last + 1
+    return (zigzag >> 1n) ^ -(zigzag & 1n)
+  }
+}
+
+function malformed(path: string, reason: string, offset: number): DecodeError {
+  return new DecodeError('MALFORMED', reason, offset, { path })
+}
+
+function overrun(path: string, length: number, left: number, offset: number): DecodeError {
+  return malformed(path, `a length of ${length}, with ${left} bytes left`, offset)
+}
+
+function leftOver(count: number, offset: number): DecodeError {
+  return malformed('', `the record is ${count} bytes longer than its fields`, offset)
+}

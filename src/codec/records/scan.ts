@@ -1,0 +1,116 @@
+import { dataViewOf, viewOf } from '../bytes.js'
+import { COMPRESSION_NAMES, type CompressionName } from '../compression/codec.js'
+import { DecodeError, within } from '../errors.js'
+import { checkBytes } from '../values.js'
+import * as layout from './layout.js'
+import type { BatchHeader, ScannedBatch } from './types.js'
+
+/** The size of the batch at `at`, or undefined if the bytes end before it does. */
+export function wholeBatchSize(view: DataView, at: number): number | undefined {
+  const left = view.byteLength - at
+  if (left < layout.LENGTH_END) return undefined
+  const size = layout.LENGTH_END + view.getInt32(at + layout.LENGTH_AT)
+  if (size < layout.leastLegacyBytes(0)) throw tooShort(size, at)
+  return size <= left ? size : undefined
+}
+
+/** What the cut-off batch at `at` lacks. Where even its length is cut, this is what the length lacks. */
+export function missingBytesAt(view: DataView, at: number): number {
+  const left = view.byteLength - at
+  if (isPadding(view, at)) return 0
+  return layout.LENGTH_END - left + (left < layout.LENGTH_END ? 0 : view.getInt32(at + layout.LENGTH_AT))
+}
+
+/** A broker that converts to an older format fills the size that it promised with a false batch at offset -1. */
+function isPadding(view: DataView, at: number): boolean {
+  const end = Math.min(at + 8, view.byteLength)
+  for (; at < end; at++) if (view.getUint8(at) !== 0xff) return false
+  return true
+}
+
+function tooShort(size: number, at: number): DecodeError {
+  const reason = `${size - layout.LENGTH_END} is too short for a batch`
+  return new DecodeError('MALFORMED', reason, at + layout.LENGTH_AT, { path: 'length' })
+}
+
+function compressionOf(attributes: number, at: number): CompressionName {
+  const id = attributes & layout.CODEC_MASK
+  if (id < COMPRESSION_NAMES.length) return COMPRESSION_NAMES[id]
+  throw new DecodeError('UNSUPPORTED_COMPRESSION', `unknown codec ${id}`, at, { path: 'compression' })
+}
+
+export function headerAt(view: DataView, at: number, size: number): BatchHeader {
+  const magic = view.getInt8(at + layout.MAGIC_AT)
+  if (magic !== 0 && magic !== 1 && magic !== 2) {
+    throw new DecodeError('UNSUPPORTED_VERSION', `unknown magic ${magic}`, at + layout.MAGIC_AT, { path: 'magic' })
+  }
+  if (size < (magic === 2 ? layout.RECORDS_AT : layout.leastLegacyBytes(magic))) throw tooShort(size, at)
+  return magic === 2 ? batchHeaderAt(view, at) : legacyHeaderAt(view, at, magic)
+}
+
+function batchHeaderAt(view: DataView, at: number): BatchHeader {
+  const attributes = view.getInt16(at + layout.ATTRIBUTES_AT)
+  const baseOffset = view.getBigInt64(at + layout.OFFSET_AT)
+  const lastOffsetDelta = view.getInt32(at + layout.LAST_OFFSET_DELTA_AT)
+  return {
+    magic: 2,
+    baseOffset,
+    lastOffsetDelta,
+    nextOffset: baseOffset + BigInt(lastOffsetDelta + 1),
+    partitionLeaderEpoch: view.getInt32(at + layout.LEADER_EPOCH_AT),
+    crc: view.getUint32(at + layout.CRC_AT),
+    compression: compressionOf(attributes, at + layout.ATTRIBUTES_AT),
+    timestampType: attributes & layout.LOG_APPEND_TIME ? 'log_append_time' : 'create_time',
+    transactional: (attributes & layout.TRANSACTIONAL) !== 0,
+    control: (attributes & layout.CONTROL) !== 0,
+    hasDeleteHorizon: (attributes & layout.DELETE_HORIZON) !== 0,
+    baseTimestamp: view.getBigInt64(at + layout.BASE_TIMESTAMP_AT),
+    maxTimestamp: view.getBigInt64(at + layout.MAX_TIMESTAMP_AT),
+    producerId: view.getBigInt64(at + layout.PRODUCER_ID_AT),
+    producerEpoch: view.getInt16(at + layout.PRODUCER_EPOCH_AT),
+    firstSequence: view.getInt32(at + layout.FIRST_SEQUENCE_AT),
+    recordCount: view.getInt32(at + layout.RECORD_COUNT_AT),
+  }
+}
+
+function legacyHeaderAt(view: DataView, at: number, magic: 0 | 1): BatchHeader {
+  const attributes = view.getInt8(at + layout.LEGACY_ATTRIBUTES_AT)
+  const compression = compressionOf(attributes, at + layout.LEGACY_ATTRIBUTES_AT)
+  const offset = view.getBigInt64(at + layout.OFFSET_AT)
+  const timestamp = magic === 0 ? -1n : view.getBigInt64(at + layout.LEGACY_TIMESTAMP_AT)
+  return {
+    magic,
+    baseOffset: offset,
+    lastOffsetDelta: 0,
+    nextOffset: offset + 1n,
+    partitionLeaderEpoch: -1,
+    crc: view.getUint32(at + layout.LEGACY_CRC_AT),
+    compression,
+    timestampType: magic === 1 && attributes & layout.LOG_APPEND_TIME ? 'log_append_time' : 'create_time',
+    transactional: false,
+    control: false,
+    hasDeleteHorizon: false,
+    baseTimestamp: timestamp,
+    maxTimestamp: timestamp,
+    producerId: -1n,
+    producerEpoch: -1,
+    firstSequence: -1,
+    recordCount: compression === 'none' ? 1 : -1,
+  }
+}
+
+/** Splits a partition's bytes into batches and reads their headers. It inflates nothing, and checks no CRC. */
+export function scanBatches(bytes: Uint8Array): { batches: ScannedBatch[]; missingBytes: number } {
+  const view = dataViewOf(checkBytes('bytes', bytes))
+  const batches: ScannedBatch[] = []
+  let position = 0
+  try {
+    for (let size; (size = wholeBatchSize(view, position)) !== undefined; position += size) {
+      const place = { position, bytes: viewOf(bytes, position, position + size) }
+      batches.push(Object.assign(headerAt(view, position, size), place))
+    }
+  } catch (error) {
+    throw within(error, `batches[${batches.length}]`)
+  }
+  return { batches, missingBytes: missingBytesAt(view, position) }
+}

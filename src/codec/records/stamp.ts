@@ -1,0 +1,58 @@
+import { dataViewOf } from '../bytes.js'
+import { invalidValue } from '../errors.js'
+import { checkBytes, checkInt16, checkInt32, checkInt64, checkKeys, type Int64 } from '../values.js'
+import { setCrc } from './batch-crc.js'
+import * as layout from './layout.js'
+
+export interface BatchStamp {
+  baseOffset?: Int64
+  partitionLeaderEpoch?: number
+  /** Every record then has this time. */
+  logAppendTime?: Int64
+  producerId?: Int64
+  producerEpoch?: number
+  firstSequence?: number
+}
+
+const FIELDS = [
+  'baseOffset',
+  'partitionLeaderEpoch',
+  'logAppendTime',
+  'producerId',
+  'producerEpoch',
+  'firstSequence',
+] as const
+
+/**
+ * Sets fields of one magic 2 batch in place, and computes its CRC anew. The old CRC is not checked, so check a batch
+ * from a peer first. If this throws, the batch is unchanged.
+ */
+export function stampBatch(batch: Uint8Array, stamp: BatchStamp): void {
+  const size = checkBytes('batch', batch).length
+  if (size < layout.RECORDS_AT || batch[layout.MAGIC_AT] !== 2) throw invalidValue('batch', 'not a batch of magic 2')
+  const header = Uint8Array.from(batch.subarray(0, layout.RECORDS_AT))
+  const view = dataViewOf(header)
+  const statedSize = layout.LENGTH_END + view.getInt32(layout.LENGTH_AT)
+  if (statedSize !== size) {
+    throw invalidValue('batch', `${size} bytes are not exactly one batch, as the first has ${statedSize}`)
+  }
+
+  const { baseOffset, partitionLeaderEpoch, logAppendTime, producerId, producerEpoch, firstSequence } = checkKeys(
+    'stamp',
+    stamp,
+    FIELDS,
+  )
+  if (baseOffset !== undefined) view.setBigInt64(layout.OFFSET_AT, checkInt64('baseOffset', baseOffset))
+  if (partitionLeaderEpoch !== undefined) {
+    view.setInt32(layout.LEADER_EPOCH_AT, checkInt32('partitionLeaderEpoch', partitionLeaderEpoch))
+  }
+  if (logAppendTime !== undefined) {
+    view.setBigInt64(layout.MAX_TIMESTAMP_AT, checkInt64('logAppendTime', logAppendTime))
+    view.setInt16(layout.ATTRIBUTES_AT, view.getInt16(layout.ATTRIBUTES_AT) | layout.LOG_APPEND_TIME)
+  }
+  if (producerId !== undefined) view.setBigInt64(layout.PRODUCER_ID_AT, checkInt64('producerId', producerId))
+  if (producerEpoch !== undefined) view.setInt16(layout.PRODUCER_EPOCH_AT, checkInt16('producerEpoch', producerEpoch))
+  if (firstSequence !== undefined) view.setInt32(layout.FIRST_SEQUENCE_AT, checkInt32('firstSequence', firstSequence))
+  batch.set(header)
+  setCrc(batch, 0, size)
+}
