@@ -1,0 +1,134 @@
+import { randomBytes } from 'node:crypto'
+import { once } from 'node:events'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { createServer, type AddressInfo } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import type { Release } from './jars.js'
+import { Jvm } from './jvm.js'
+
+export interface ClusterOptions {
+  /** The default is 1. Each is a controller too. */
+  brokers?: number
+  /** Added to each broker's settings. */
+  settings?: Record<string, string | number>
+}
+
+export interface Node {
+  nodeId: number
+  host: string
+  port: number
+  controllerPort: number
+}
+
+const HOST = '127.0.0.1'
+const START_TIMEOUT_MS = 120_000
+
+async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, HOST))
+  await Promise.all(servers.map((server) => once(server, 'listening')))
+  const ports = servers.map((server) => (server.address() as AddressInfo).port)
+  await Promise.all(servers.map((server) => once(server.close(), 'close')))
+  return ports
+}
+
+function settingsOf(node: Node, nodes: readonly Node[], folder: string): Record<string, string | number> {
+  return {
+    'process.roles': 'broker,controller',
+    'node.id': node.nodeId,
+    'controller.quorum.voters': nodes.map((voter) => `${voter.nodeId}@${HOST}:${voter.controllerPort}`).join(),
+    'controller.listener.names': 'CONTROLLER',
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT',
+    listeners: `PLAINTEXT://${HOST}:${node.port},CONTROLLER://${HOST}:${node.controllerPort}`,
+    'advertised.listeners': `PLAINTEXT://${HOST}:${node.port}`,
+    'log.dirs': join(folder, `data-${node.nodeId}`).replaceAll('\\', '/'),
+    'offsets.topic.replication.factor': Math.min(3, nodes.length),
+    'offsets.topic.num.partitions': 1,
+    'transaction.state.log.replication.factor': Math.min(3, nodes.length),
+    'transaction.state.log.min.isr': Math.min(2, nodes.length),
+    'transaction.state.log.num.partitions': 1,
+    'share.coordinator.state.topic.replication.factor': 1,
+    'share.coordinator.state.topic.min.isr': 1,
+    'share.coordinator.state.topic.num.partitions': 1,
+    'group.initial.rebalance.delay.ms': 0,
+    // With these, leadership leaves a killed broker in two seconds and not nine.
+    'broker.session.timeout.ms': nodes.length > 1 ? 3000 : 30_000,
+    'broker.heartbeat.interval.ms': 500,
+    'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
+    'allow.everyone.if.no.acl.found': 'true',
+    'super.users': 'User:ANONYMOUS',
+  }
+}
+
+/** Real Kafka brokers on free loopback ports, with their data in a temporary folder. */
+export class Cluster {
+  readonly release: Release
+  readonly nodes: readonly Node[]
+  private readonly folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
+  // An id that starts with a dash would be taken for a flag.
+  private readonly id = `k${randomBytes(16).toString('base64url').slice(1)}`
+  private readonly jvms = new Map<number, Jvm>()
+  private readonly removeFolder = (): void => rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 })
+
+  private constructor(release: Release, nodes: Node[], { settings }: ClusterOptions) {
+    this.release = release
+    this.nodes = nodes
+    process.on('exit', this.removeFolder)
+    for (const node of nodes) {
+      const entries = Object.entries({ ...settingsOf(node, nodes, this.folder), ...settings })
+      writeFileSync(this.settingsFile(node.nodeId), entries.map(([key, value]) => `${key}=${value}\n`).join(''))
+    }
+  }
+
+  static async start(release: Release, options: ClusterOptions = {}): Promise<Cluster> {
+    const count = options.brokers ?? 1
+    for (let attempt = 1; ; attempt++) {
+      const ports = await freePorts(count * 2)
+      const nodes = ports
+        .slice(0, count)
+        .map((port, index) => ({ nodeId: index + 1, host: HOST, port, controllerPort: ports[count + index] }))
+      const cluster = new Cluster(release, nodes, options)
+      try {
+        await Promise.all(nodes.map(({ nodeId }) => cluster.startBroker(nodeId)))
+        return cluster
+      } catch (error) {
+        await cluster.stop()
+        // Another process may take a port between our look and the broker's start.
+        if (attempt === 3 || !String(error).includes('Address already in use')) throw error
+      }
+    }
+  }
+
+  get bootstrapServers(): string {
+    return this.nodes.map(({ host, port }) => `${host}:${port}`).join()
+  }
+
+  async startBroker(nodeId: number): Promise<void> {
+    const jvm = new Jvm(this.release, ['Broker', this.id, this.settingsFile(nodeId)])
+    this.jvms.set(nodeId, jvm)
+    const deadline = setTimeout(() => void jvm.stop(), START_TIMEOUT_MS)
+    try {
+      for await (const line of createInterface({ input: jvm.child.stdout })) if (line === 'ready') return
+    } finally {
+      clearTimeout(deadline)
+      jvm.child.stdout.resume()
+    }
+    await jvm.exited
+    throw new Error(`broker ${nodeId} of Kafka ${this.release} did not start:\n${jvm.log}`)
+  }
+
+  async stopBroker(nodeId: number, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    await this.jvms.get(nodeId)?.stop(signal)
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.nodes.map(({ nodeId }) => this.stopBroker(nodeId, 'SIGKILL')))
+    process.off('exit', this.removeFolder)
+    this.removeFolder()
+  }
+
+  private settingsFile(nodeId: number): string {
+    return join(this.folder, `broker-${nodeId}.properties`)
+  }
+}

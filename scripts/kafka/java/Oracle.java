@@ -1,0 +1,65 @@
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.message.ApiMessageType;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.utils.Utils;
+
+/** Answers each JSON line with one: {"result": …}, or {"thrown": …} where Kafka's library threw. */
+public class Oracle {
+  public static void main(String[] args) throws Exception {
+    ObjectMapper json = new ObjectMapper();
+    json.getFactory().setStreamReadConstraints(StreamReadConstraints.builder().maxStringLength(1 << 28).build());
+    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    for (String line; (line = in.readLine()) != null; ) {
+      try {
+        out.println(json.writeValueAsString(Collections.singletonMap("result", answer(json.readTree(line)))));
+      } catch (Exception thrown) {
+        Throwable cause = thrown.getCause() == null ? thrown : thrown.getCause();
+        out.println(json.writeValueAsString(Map.of("thrown", cause.toString())));
+      }
+    }
+    Runtime.getRuntime().halt(0);
+  }
+
+  private static Object answer(JsonNode ask) throws Exception {
+    return switch (ask.get("operation").asText()) {
+      case "errors" -> errors();
+      case "headerVersions" -> headerVersions(ask);
+      case "murmur2" -> Utils.murmur2(ask.get("bytes").binaryValue());
+      case "writeMessage" -> Messages.write(ask);
+      case "readMessage" -> Messages.read(ask);
+      case "writeBatch" -> Batches.write(ask);
+      case "writeMarker" -> Batches.writeMarker(ask);
+      case "readBatches" -> Batches.read(ask);
+      case "produce" -> Clients.produce(ask);
+      case "consume" -> Clients.consume(ask);
+      default -> throw new IllegalArgumentException("unknown operation " + ask.get("operation"));
+    };
+  }
+
+  private static Object errors() {
+    List<Object> table = new ArrayList<>();
+    for (Errors error : Errors.values()) {
+      boolean retriable = error.exception() instanceof RetriableException;
+      table.add(Map.of("name", error.name(), "code", error.code(), "retriable", retriable));
+    }
+    return table;
+  }
+
+  private static Object headerVersions(JsonNode ask) {
+    ApiMessageType api = ApiMessageType.fromApiKey(ask.get("apiKey").shortValue());
+    short version = ask.get("version").shortValue();
+    return Map.of("request", api.requestHeaderVersion(version), "response", api.responseHeaderVersion(version));
+  }
+}
