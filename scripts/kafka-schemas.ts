@@ -1,0 +1,74 @@
+// What this package generates from Apache Kafka's jars.
+
+import { parse as parseLeniently } from 'jsonc-parser'
+import { emitErrorTable, emitReleaseTable, type ErrorFacts } from '../src/gen/emit-tables.js'
+import { generate, type GeneratedFiles } from '../src/gen/generate.js'
+import { mergeReleases } from '../src/gen/merge.js'
+import type { RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
+import { parseSchema } from '../src/gen/parse.js'
+import { keepPublishedNames, type PublishedNames } from '../src/gen/published-names.js'
+import { parseRange, versionsOf } from '../src/gen/version-set.js'
+import { NEWEST, OLDER, schemaFiles } from './kafka/jars.js'
+import { Oracle } from './kafka/oracle.js'
+
+/** Kafka has renamed nothing since these names were published. */
+const PUBLISHED_NAMES: PublishedNames = {}
+
+/** The releases of `Versions.release`, each by a late patch. */
+const TABLED_RELEASES = [
+  '2.8.2',
+  '3.0.2',
+  '3.1.2',
+  '3.2.3',
+  '3.3.2',
+  '3.4.1',
+  '3.5.2',
+  '3.6.2',
+  '3.7.2',
+  '3.8.1',
+  OLDER,
+  '4.0.2',
+  '4.1.2',
+  '4.2.2',
+  '4.3.1',
+  NEWEST,
+]
+
+const RUNTIME = '../../codec/runtime.js'
+
+function schemasOf(release: string): RawSchema[] {
+  return [...schemaFiles(release)].map(([name, bytes]) => parseSchema(`${name} of Kafka ${release}`, bytes))
+}
+
+/** What a broker speaks, with ZooKeeper or without. The rest is for controllers. */
+function brokerVersions(release: string): Map<number, VersionSet> {
+  const spoken = new Map<number, VersionSet>()
+  for (const bytes of schemaFiles(release).values()) {
+    // One file of 2.8 has a stray brace at its end, which Kafka's reader overlooks and ours would refuse.
+    const json = parseLeniently(new TextDecoder().decode(bytes)) as RawObject
+    const listeners = (json.listeners ?? []) as string[]
+    if (!listeners.includes('broker') && !listeners.includes('zkBroker')) continue
+    const versions = versionsOf(parseRange(json.validVersions)!).slice(0, json.latestVersionUnstable ? -1 : undefined)
+    if (versions.length > 0) spoken.set(Number(json.apiKey), versions)
+  }
+  return spoken
+}
+
+async function errorFacts(): Promise<ErrorFacts[]> {
+  const oracle = new Oracle(NEWEST)
+  try {
+    return await oracle.ask<ErrorFacts[]>('errors')
+  } finally {
+    await oracle.stop()
+  }
+}
+
+/** The files of `src/schemas`. Kafka's `about` sentences are Apache's, so they stay out. */
+export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
+  const merged = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
+  const schemas = keepPublishedNames(merged, PUBLISHED_NAMES)
+  const files = generate(schemas, { runtime: RUNTIME, withAbout: false, alsoExport: ['errors.ts'] })
+  const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
+  files.set('releases.ts', emitReleaseTable(releases))
+  return files.set('errors.ts', emitErrorTable(await errorFacts()))
+}

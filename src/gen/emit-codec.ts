@@ -1,0 +1,63 @@
+import { block, functionName, indent, paragraphs, sourceFile } from './code.js'
+import { emitCheck } from './emit-check.js'
+import { emitRead } from './emit-read.js'
+import { emitTypes } from './emit-types.js'
+import { emitWrite } from './emit-write.js'
+import type { ApiSchema, MessageSchema } from './model.js'
+
+export interface EmitOptions {
+  /** Where a file one folder below the output finds the runtime. */
+  runtime: string
+  /** Put each field's `about` text in its doc comment. */
+  withAbout: boolean
+}
+
+function emitStructs(message: MessageSchema, { withAbout }: EmitOptions): string[] {
+  return paragraphs([
+    ...message.structs.map((struct) => emitTypes(struct, message, withAbout)),
+    ...message.structs.flatMap((struct) => [emitCheck, emitWrite, emitRead].map((emit) => emit(struct, message))),
+  ])
+}
+
+function codecType({ name }: MessageSchema): string {
+  return `codec.MessageCodec<${name}, ${name}Init>`
+}
+
+function definition(opening: string, message: MessageSchema, closing: string): string[] {
+  const members = [
+    `name: '${message.name}',`,
+    `minVersion: ${message.versions[0]},`,
+    `maxVersion: ${message.versions.at(-1)},`,
+    `firstFlexibleVersion: ${message.firstFlexibleVersion},`,
+    ...(['check', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, message.structs[0])},`),
+  ]
+  return block(`${opening}/* @__PURE__ */ codec.defineMessage({`, members, `})${closing}`)
+}
+
+function runtimeImport({ runtime }: EmitOptions): string[] {
+  return [`import * as codec from '${runtime}'`]
+}
+
+export function emitApiFile({ key, name, request, response }: ApiSchema, options: EmitOptions): string {
+  const maxVersion = request.versions.at(-1)!
+  const api = [
+    `export const ${name}: codec.Api<`,
+    ...indent([`'${name}',`, `${codecType(request)},`, codecType(response)]),
+    ...block('> = {', [
+      `key: ${key},`,
+      `name: '${name}',`,
+      `minVersion: ${request.versions[0]},`,
+      `maxVersion: ${maxVersion},`,
+      `maxStableVersion: ${request.latestVersionUnstable ? maxVersion - 1 : maxVersion},`,
+      ...definition('request: ', request, ','),
+      ...definition('response: ', response, ','),
+    ]),
+  ]
+  return sourceFile([runtimeImport(options), api, emitStructs(request, options), emitStructs(response, options)])
+}
+
+/** For a message that belongs to no API: a header, or data inside a bytes field. */
+export function emitMessageFile(message: MessageSchema, options: EmitOptions): string {
+  const constant = definition(`export const ${message.name}: ${codecType(message)} = `, message, '')
+  return sourceFile([runtimeImport(options), constant, emitStructs(message, options)])
+}

@@ -1,0 +1,65 @@
+import { allOf, block, defaultValue, either, functionName, functionOf, paragraphs, when } from './code.js'
+import { compactArgument, flexibleVersions, isFlexible, taggedFields, untaggedVersions } from './field-code.js'
+import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
+import { versionTest } from './version-set.js'
+
+function readNonNull(field: Field): string {
+  const name = `'${field.name}'`
+  if (field.struct) return `r.${field.array ? 'array' : 'struct'}(${name}, ${functionName('read', field.struct)})`
+  if (!field.array) return `r.${field.type}(${name}${compactArgument(field)})`
+  return field.type === 'int32' ? `r.int32Array(${name})` : `r.array(${name}, (r) => r.${field.type}(''))`
+}
+
+function readValue(field: Field, versions: VersionSet, isTagged: boolean): string {
+  let kind = 'Length'
+  if (!field.array && field.type === 'string') kind = 'String'
+  if (!field.array && field.type === 'struct') kind = isTagged ? 'TaggedStruct' : 'Struct'
+  const takesNull = `r.takeNull${kind}('${field.name}'${compactArgument(field)})`
+  return either(allOf(versionTest(field.nullable, versions), takesNull), 'null', readNonNull(field))
+}
+
+function readMember(field: Field, struct: Struct): string {
+  const versions = untaggedVersions(field)
+  const isPresent = versionTest(versions, struct.versions)
+  const read = readValue(field, versions, false)
+  const needsBrackets = typeof isPresent === 'string' && read.includes(' ? ')
+  return `${field.name}: ${either(isPresent, needsBrackets ? `(${read})` : read, defaultValue(field))},`
+}
+
+function emitReadTag(struct: Struct, message: MessageSchema): string[] {
+  const branches = taggedFields(struct).map((field, index) => {
+    const test = allOf(`tag === ${field.tag}`, versionTest(field.tagged, flexibleVersions(struct, message)))
+    return `${index > 0 ? 'else ' : ''}if (${test}) value.${field.name} = ${readValue(field, field.tagged, true)}`
+  })
+  return functionOf(
+    functionName('tagOf', struct),
+    [
+      ['r', 'codec.Reader'],
+      ['value', struct.typeName],
+      ['tag', 'number'],
+      ['version', 'number'],
+    ],
+    'boolean',
+    [...branches, 'else return false', 'return true'],
+  )
+}
+
+/** The function that reads a struct, and the one for its tagged fields. */
+export function emitRead(struct: Struct, message: MessageSchema): string[] {
+  const hasTags = taggedFields(struct).length > 0
+  const members = struct.fields.map((field) => readMember(field, struct))
+  const read = functionOf(
+    functionName('read', struct),
+    [
+      ['r', 'codec.Reader'],
+      ['version', 'number'],
+    ],
+    struct.typeName,
+    [
+      ...block(`const value: ${struct.typeName} = {`, members),
+      ...when(isFlexible(struct, message), [`r.tags(value${hasTags ? `, ${functionName('tagOf', struct)}` : ''})`]),
+      'return value',
+    ],
+  )
+  return paragraphs([read, hasTags ? emitReadTag(struct, message) : []])
+}
