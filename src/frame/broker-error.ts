@@ -1,0 +1,43 @@
+import { printable } from '../codec/describe.js'
+import { KafkaWireError } from '../codec/errors.js'
+import { errorName, isRetriable, type ErrorName } from '../schemas/errors.js'
+
+export interface BrokerErrorDetails {
+  /** What the code is about, such as `Produce: 'orders' partition 3`. */
+  place?: string
+  /** The broker's own words. */
+  errorMessage?: string | null
+  cause?: unknown
+  others?: readonly BrokerError[]
+}
+
+/** An error code in a response. */
+export class BrokerError extends KafkaWireError {
+  override name = 'BrokerError'
+  /** Kafka's number, as in `ErrorCode`. */
+  readonly errorCode: number
+  /** Kafka's name, or null for a code that is newer than this package. */
+  readonly errorName: ErrorName | null
+  /** The broker's own words, unescaped, where it sent any. */
+  readonly errorMessage: string | null
+  /** Whether Kafka's Java client would try again, perhaps after fresh metadata. */
+  readonly retriable: boolean
+  /** From `rsp.check`: the response's further errors. */
+  readonly others: readonly BrokerError[]
+
+  constructor(errorCode: number, { place, errorMessage, cause, others = [] }: BrokerErrorDetails = {}) {
+    const name = errorName(errorCode) ?? null
+    const parts = [place, `${name ?? 'unknown error code'} (${errorCode})`, errorMessage]
+    const more = others.length > 0 ? `; and ${others.length} more` : ''
+    super(
+      'BROKER_ERROR',
+      printable(parts.filter(Boolean).join(': ')) + more,
+      cause === undefined ? undefined : { cause },
+    )
+    this.errorCode = errorCode
+    this.errorName = name
+    this.errorMessage = errorMessage || null
+    this.retriable = isRetriable(errorCode)
+    this.others = others
+  }
+}

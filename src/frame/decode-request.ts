@@ -1,0 +1,36 @@
+import type { Api } from '../codec/api.js'
+import { DecodeError } from '../codec/errors.js'
+import { stepsOf } from '../codec/message.js'
+import { apiByKey, type AnyApi } from '../schemas/codecs/api-table.js'
+import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
+import { SIZE_BYTES, openFrame } from './frame-size.js'
+import { requestHeaderVersion } from './headers.js'
+import { requestOf, type KafkaRequest } from './request.js'
+
+export type DecodedRequest<A extends Api = AnyApi> = KafkaRequest<A> & {
+  correlationId: number
+  clientId: string | null
+}
+
+/** Reads a request of any of Kafka's APIs. The result can go into `encode`, `encodeResponse` and `decodeResponse`. */
+export function decodeRequest(frame: Uint8Array): DecodedRequest {
+  const start = openFrame(frame)
+  const key = start.int16('apiKey')
+  const version = start.int16('version')
+  const api = apiByKey(key)
+  if (api === undefined)
+    throw new DecodeError('UNKNOWN_API', `no API has the key ${key}`, SIZE_BYTES, { path: 'apiKey' })
+  const message = stepsOf(api.request)
+  if (!message.has(version)) {
+    throw new DecodeError('UNSUPPORTED_VERSION', message.lacks(version), SIZE_BYTES + 2, { path: 'version' })
+  }
+
+  const reader = openFrame(frame)
+  const headerVersion = requestHeaderVersion(api, version)
+  const { correlationId, clientId, unknownTags } = stepsOf(RequestHeader).read(reader, headerVersion, false)
+  const request = requestOf(api, version, message.read(reader, version, true)) as DecodedRequest<Api>
+  request.correlationId = correlationId
+  request.clientId = headerVersion === 0 ? null : clientId
+  if (unknownTags !== undefined) request.headerTags = unknownTags
+  return request as DecodedRequest
+}

@@ -1,0 +1,47 @@
+import type { Api, ResponseOf } from '../codec/api.js'
+import { stepsOf } from '../codec/message.js'
+import { Reader } from '../codec/reader.js'
+import type { UnknownTag } from '../codec/tags.js'
+import { checkInt16, checkObject } from '../codec/values.js'
+import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
+import { openFrame } from './frame-size.js'
+import { refusesApiVersions, responseHeaderVersion } from './headers.js'
+import { checkApi } from './request.js'
+
+export interface DecodedResponse<A extends Api> {
+  correlationId: number
+  body: ResponseOf<A>
+  /** The tagged fields of the response's header. Kafka defines none yet. */
+  headerTags?: UnknownTag[]
+}
+
+function readBody(api: Api, version: number, frame: Uint8Array, reader: Reader): object {
+  const message = stepsOf(api.response)
+  const start = reader.offset
+  if (refusesApiVersions(api, (frame[start] << 8) | frame[start + 1])) {
+    try {
+      return message.read(new Reader(frame, start), 0, true)
+    } catch (error) {
+      // Some other brokers refuse in the version that was asked.
+      if (!message.has(version)) throw error
+    }
+  }
+  return message.read(reader, version, true)
+}
+
+/** Reads the response to `request`. A broker's error code is data here, and never throws. */
+export function decodeResponse<Request extends { api: Api; version: number }>(
+  request: Request,
+  frame: Uint8Array,
+): DecodedResponse<Request['api']> {
+  const api = checkApi('request.api', checkObject('request', request).api)
+  const version = checkInt16('request.version', request.version)
+  const reader = openFrame(frame)
+  const { correlationId, unknownTags } = stepsOf(ResponseHeader).read(
+    reader,
+    responseHeaderVersion(api, version),
+    false,
+  )
+  const body = readBody(api, version, frame, reader) as ResponseOf<Request['api']>
+  return unknownTags === undefined ? { correlationId, body } : { correlationId, body, headerTags: unknownTags }
+}

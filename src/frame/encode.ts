@@ -1,0 +1,104 @@
+import type { Api, RequestInitOf, ResponseInitOf } from '../codec/api.js'
+import { stepsOf, type MessageCodec } from '../codec/message.js'
+import type { UnknownTag } from '../codec/tags.js'
+import { checkInt32, checkKeys, checkObject, checkText } from '../codec/values.js'
+import { emptyWriter, type Writer } from '../codec/writer.js'
+import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
+import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
+import { refusesApiVersions, requestHeaderVersion, responseHeaderVersion } from './headers.js'
+import { checkApi } from './request.js'
+
+/** What `encode` needs of a request. A builder, `make` and `decodeRequest` all give one. */
+export interface EncodableRequest<A extends Api = Api> {
+  api: A
+  version: number
+  body: RequestInitOf<A>
+  headerTags?: readonly UnknownTag[]
+}
+
+/** What `encodeResponse` needs of a request. */
+export interface AnsweredRequest<A extends Api = Api> {
+  api: A
+  version: number
+  correlationId: number
+}
+
+export interface EncodeResponseOptions {
+  /** The tagged fields of the response's header, as `decodeResponse` gives them. The request's are not echoed. */
+  headerTags?: readonly UnknownTag[]
+}
+
+function writeFrame(
+  header: MessageCodec,
+  headerInit: object,
+  headerVersion: number,
+  message: MessageCodec,
+  init: object,
+  version: number,
+): Writer {
+  // A body may have changed since `make` checked it.
+  const body = stepsOf(message).check(init, version, true)
+  const headerValue = stepsOf(header).check(headerInit, headerVersion, true)
+  const writer = emptyWriter()
+  writer.int32(0)
+  stepsOf(header).write(writer, headerValue, headerVersion)
+  stepsOf(message).write(writer, body, version)
+  writer.setFrameSize()
+  return writer
+}
+
+function writeRequest(clientId: string | null, correlationId: number, request: EncodableRequest): Writer {
+  const { api, version, body, headerTags } = checkObject('request', request)
+  const header = {
+    requestApiKey: checkApi('request.api', api).key,
+    requestApiVersion: version,
+    correlationId: checkInt32('correlationId', correlationId),
+    clientId: clientId === null ? null : checkText('clientId', clientId),
+    unknownTags: headerTags,
+  }
+  const headerVersion = requestHeaderVersion(api, version)
+  return writeFrame(RequestHeader, header, headerVersion, api.request, checkObject('request.body', body), version)
+}
+
+function writeResponse(request: AnsweredRequest, init: object, options: EncodeResponseOptions): Writer {
+  const { api, version, correlationId } = checkObject('request', request)
+  const header = {
+    correlationId: checkInt32('request.correlationId', correlationId),
+    unknownTags: checkKeys('options', options, ['headerTags']).headerTags,
+  }
+  const { errorCode } = checkObject('init', init) as { errorCode?: number }
+  const bodyVersion = refusesApiVersions(checkApi('request.api', api), errorCode) ? 0 : version
+  return writeFrame(ResponseHeader, header, responseHeaderVersion(api, version), api.response, init, bodyVersion)
+}
+
+/** A request as a frame: its size, header and body. */
+export function encode(
+  clientId: string | null,
+  correlationId: number,
+  request: EncodableRequest,
+): Uint8Array<ArrayBuffer> {
+  return writeRequest(clientId, correlationId, request).toBytes()
+}
+
+/** The bytes of `encode`, in pieces. A large payload is one of them and is not copied, so leave it unchanged until it is sent. */
+export function encodeChunks(clientId: string | null, correlationId: number, request: EncodableRequest): Uint8Array[] {
+  return writeRequest(clientId, correlationId, request).toChunks()
+}
+
+/** The response to a request, as a frame. */
+export function encodeResponse<Request extends AnsweredRequest>(
+  request: Request,
+  init: ResponseInitOf<Request['api']>,
+  options: EncodeResponseOptions = {},
+): Uint8Array<ArrayBuffer> {
+  return writeResponse(request, init, options).toBytes()
+}
+
+/** The bytes of `encodeResponse`, in pieces, as with `encodeChunks`. */
+export function encodeResponseChunks<Request extends AnsweredRequest>(
+  request: Request,
+  init: ResponseInitOf<Request['api']>,
+  options: EncodeResponseOptions = {},
+): Uint8Array[] {
+  return writeResponse(request, init, options).toChunks()
+}

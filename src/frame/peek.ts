@@ -1,0 +1,25 @@
+import { lenientUtf8At } from '../codec/utf8.js'
+import { openFrame } from './frame-size.js'
+import { lacksClientId } from './headers.js'
+
+export interface PeekedRequest {
+  apiKey: number
+  version: number
+  correlationId: number
+  clientId: string | null
+}
+
+/** Reads the start of a request's header, which is the same for every key and version, known or not. */
+export function peekRequest(frame: Uint8Array): PeekedRequest {
+  const reader = openFrame(frame)
+  const apiKey = reader.int16('apiKey')
+  const version = reader.int16('version')
+  const correlationId = reader.int32('correlationId')
+  const length = lacksClientId(apiKey, version) ? -1 : reader.int16('clientId')
+  const clientId = length < 0 ? null : lenientUtf8At(reader.slice('clientId', length), 0, length)
+  return { apiKey, version, correlationId, clientId }
+}
+
+export function peekResponse(frame: Uint8Array): { correlationId: number } {
+  return { correlationId: openFrame(frame).int32('correlationId') }
+}

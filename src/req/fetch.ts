@@ -1,0 +1,141 @@
+import { checkInt32, checkKeys, orDefault, type Int64 } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { Fetch } from '../schemas/codecs/Fetch.js'
+import { required } from './arguments.js'
+import { pickWithIsolation, type IsolationLevel } from './isolation.js'
+import { groupByTopic, oneTopic, somePartition, stopWithoutIds } from './topics.js'
+import type { Topic, TopicGroup, TopicPartition } from './topics.js'
+import { choose, type VersionChoice } from './version-choice.js'
+
+export interface FetchManyOptions {
+  /** The default is 1000. */
+  maxWaitMs?: number
+  /** The default is 0, with which the broker answers at once, whatever `maxWaitMs` is. A loop that should wait sets 1. */
+  minBytes?: number
+  /** For the whole response. The default is 1 MiB. From v3 the first batch comes even if it is larger. */
+  maxBytes?: number
+  /** The default is `maxBytes`. At v0 to v2 a larger first batch gives no records and no error. */
+  partitionMaxBytes?: number
+  /** The default is `'read_committed'`, from v4. */
+  isolationLevel?: IsolationLevel
+  /** The default is 0, for no session. */
+  sessionId?: number
+  /** The default is -1, for no session. */
+  sessionEpoch?: number
+  /** Lets the leader name a nearer replica. Dropped below v11. */
+  rackId?: string
+}
+
+export interface FetchOptions extends FetchManyOptions {
+  /** The broker refuses the request if its own epoch differs. The default is -1, for no check. */
+  leaderEpoch?: number
+}
+
+export interface FetchEntry extends TopicPartition {
+  offset: Int64
+  leaderEpoch?: number
+  /** The default is the option `partitionMaxBytes`. */
+  maxBytes?: number
+}
+
+interface Partition {
+  partition: number
+  fetchOffset: Int64
+  currentLeaderEpoch: number
+  partitionMaxBytes: number
+}
+
+const MANY_OPTIONS = [
+  'maxWaitMs',
+  'minBytes',
+  'maxBytes',
+  'partitionMaxBytes',
+  'isolationLevel',
+  'sessionId',
+  'sessionEpoch',
+  'rackId',
+] as const
+const OPTIONS = /* @__PURE__ */ Array.of<keyof FetchOptions>(...MANY_OPTIONS, 'leaderEpoch')
+const DEFAULT_MAX_BYTES = 1 << 20
+
+function partitionCap({ maxBytes = DEFAULT_MAX_BYTES, partitionMaxBytes }: FetchManyOptions): number {
+  return partitionMaxBytes === undefined ? checkInt32('maxBytes', maxBytes) : partitionMaxBytes
+}
+
+function partitionOf(partition: number, offset: Int64, leaderEpoch: number | undefined, maxBytes: number): Partition {
+  return {
+    partition: required('partition', partition),
+    fetchOffset: required('offset', offset),
+    currentLeaderEpoch: orDefault(leaderEpoch, -1),
+    partitionMaxBytes: maxBytes,
+  }
+}
+
+function hasLeaderEpoch({ currentLeaderEpoch }: Partition): boolean {
+  return currentLeaderEpoch !== -1
+}
+
+function sumOfCaps(topics: TopicGroup<Partition>[]): number {
+  let sum = 0
+  for (const { partitions } of topics) for (const { partitionMaxBytes } of partitions) sum += Number(partitionMaxBytes)
+  return sum
+}
+
+function build(
+  versions: VersionChoice,
+  topics: TopicGroup<Partition>[],
+  options: FetchManyOptions,
+): KafkaRequest<typeof Fetch> {
+  const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId } = options
+  const chooser = choose(Fetch, versions)
+    .from(
+      3,
+      'maxBytes',
+      maxBytes !== undefined && maxBytes < sumOfCaps(topics),
+      "a cap below the sum of the partitions'",
+    )
+    .from(7, 'sessionId', sessionId !== 0)
+    // Epoch 0 only asks for a session, which any broker may decline.
+    .from(7, 'sessionEpoch', sessionEpoch !== -1 && sessionEpoch !== 0)
+    .from(9, 'leaderEpoch', somePartition(topics, hasLeaderEpoch))
+  const { version, isolationLevel } = pickWithIsolation(stopWithoutIds(chooser, 12, topics), 4, options.isolationLevel)
+  return make(Fetch, version, {
+    maxWaitMs,
+    minBytes,
+    maxBytes: orDefault(maxBytes, DEFAULT_MAX_BYTES),
+    isolationLevel,
+    sessionId,
+    sessionEpoch,
+    topics: topics.map(({ name, id, partitions }) => ({ topic: name, topicId: id, partitions })),
+    rackId,
+  })
+}
+
+/** Asks for a partition's records from an offset on. Goes to its leader, or to the replica that the leader prefers. */
+export function fetch(
+  versions: VersionChoice,
+  topic: Topic,
+  partition: number,
+  offset: Int64,
+  options: FetchOptions = {},
+): KafkaRequest<typeof Fetch> {
+  const { leaderEpoch } = checkKeys('options', options, OPTIONS)
+  return build(versions, oneTopic(topic, partitionOf(partition, offset, leaderEpoch, partitionCap(options))), options)
+}
+
+/**
+ * `fetch` for many partitions. Goes to the broker that leads them all.
+ *
+ * The broker fills the response topic by topic until `maxBytes` is reached, so a loop should vary which comes first.
+ */
+export function fetchMany(
+  versions: VersionChoice,
+  partitions: readonly FetchEntry[],
+  options: FetchManyOptions = {},
+): KafkaRequest<typeof Fetch> {
+  const cap = partitionCap(checkKeys('options', options, MANY_OPTIONS))
+  const topics = groupByTopic('partitions', partitions, ['leaderEpoch', 'maxBytes'], (entry) =>
+    partitionOf(entry.partition, entry.offset, entry.leaderEpoch, orDefault(entry.maxBytes, cap)),
+  )
+  return build(versions, topics, options)
+}

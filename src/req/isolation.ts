@@ -1,0 +1,22 @@
+import { wireNumber, type Word } from './arguments.js'
+import type { VersionChooser } from './version-choice.js'
+
+const ISOLATION_LEVELS = { read_uncommitted: 0, read_committed: 1 } as const
+
+export type IsolationLevel = Word<typeof ISOLATION_LEVELS>
+
+/**
+ * Picks the version, and the level that it carries. The default is `read_committed`, which yields to a version from
+ * before transactions. A caller's own `read_committed` does not.
+ */
+export function pickWithIsolation(
+  chooser: VersionChooser,
+  firstVersion: number,
+  given: IsolationLevel | undefined,
+): { version: number; isolationLevel: number } {
+  const level = given === undefined ? 1 : wireNumber('isolationLevel', ISOLATION_LEVELS, given)
+  const version = chooser
+    .from(firstVersion, 'isolationLevel', given !== undefined && level === 1, 'read_committed')
+    .pick()
+  return { version, isolationLevel: version >= firstVersion ? level : 0 }
+}

@@ -1,0 +1,114 @@
+import { invalidValue } from '../codec/errors.js'
+import { checkInt64, checkKeys, type Int64 } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { ListOffsets } from '../schemas/codecs/ListOffsets.js'
+import { required, wireNumber } from './arguments.js'
+import { pickWithIsolation, type IsolationLevel } from './isolation.js'
+import { groupByTopic, oneTopic, somePartition, type Topic, type TopicGroup, type TopicPartition } from './topics.js'
+import { choose, type VersionChoice } from './version-choice.js'
+
+const POSITIONS = {
+  latest: -1,
+  earliest: -2,
+  max_timestamp: -3,
+  earliest_local: -4,
+  latest_tiered: -5,
+  earliest_pending_upload: -6,
+} as const
+
+/** An older broker would take the position for a time, and give the first offset. */
+const FIRST_VERSIONS = { max_timestamp: 7, earliest_local: 8, latest_tiered: 9, earliest_pending_upload: 11 } as const
+
+/** A position in the log, or a time as a `Date` or in milliseconds since 1970. */
+export type OffsetTime = keyof typeof POSITIONS | Int64 | Date
+
+export interface ListOffsetsManyOptions {
+  /** The default is `'read_committed'`, under which `'latest'` stops at the first open transaction. */
+  isolationLevel?: IsolationLevel
+  /** How long the broker may wait for remote storage. The default is 30,000. Dropped below v10. */
+  timeoutMs?: number
+}
+
+export interface ListOffsetsOptions extends ListOffsetsManyOptions {
+  /** The broker refuses the request if its own epoch differs. The default is -1, for no check. */
+  leaderEpoch?: number
+}
+
+export interface ListOffsetsEntry extends TopicPartition {
+  time: OffsetTime
+  leaderEpoch?: number
+}
+
+interface Partition {
+  partitionIndex: number
+  timestamp: bigint
+  currentLeaderEpoch: number
+}
+
+function timestampOf(time: OffsetTime): bigint {
+  if (typeof time === 'string') return BigInt(wireNumber('time', POSITIONS, time))
+  const timestamp = checkInt64('time', time instanceof Date ? time.getTime() : time)
+  // A date just before 1970 must not turn into a position.
+  if (timestamp < (time instanceof Date ? 0 : POSITIONS.earliest_pending_upload)) {
+    throw invalidValue('time', `${timestamp} is before 1970`)
+  }
+  return timestamp
+}
+
+function partitionOf(partition: number, time: OffsetTime, currentLeaderEpoch = -1): Partition {
+  return { partitionIndex: required('partition', partition), timestamp: timestampOf(time), currentLeaderEpoch }
+}
+
+function build(
+  versions: VersionChoice,
+  topics: TopicGroup<Partition>[],
+  { isolationLevel: level, timeoutMs = 30_000 }: ListOffsetsManyOptions,
+): KafkaRequest<typeof ListOffsets> {
+  const hasEpoch = somePartition(topics, ({ currentLeaderEpoch }) => currentLeaderEpoch !== -1)
+  const chooser = choose(ListOffsets, versions).from(4, 'leaderEpoch', hasEpoch)
+  for (const [word, first] of Object.entries(FIRST_VERSIONS)) {
+    const position = BigInt(POSITIONS[word as keyof typeof FIRST_VERSIONS])
+    chooser.from(
+      first,
+      'time',
+      somePartition(topics, ({ timestamp }) => timestamp === position),
+      word,
+    )
+  }
+  const { version, isolationLevel } = pickWithIsolation(chooser, 2, level)
+  return make(ListOffsets, version, {
+    // The schema's default, 0, would claim to be a broker.
+    replicaId: -1,
+    isolationLevel,
+    topics: topics.map(({ name, partitions }) => ({ name, partitions })),
+    timeoutMs,
+  })
+}
+
+/**
+ * Asks for the offset of a position, or of the first record at or after a time. Goes to the partition's leader.
+ *
+ * Past the last timestamp the offset is -1, with no error. At v0 a time finds only the start of a log segment.
+ */
+export function listOffsets(
+  versions: VersionChoice,
+  topic: Topic,
+  partition: number,
+  time: OffsetTime,
+  options: ListOffsetsOptions = {},
+): KafkaRequest<typeof ListOffsets> {
+  const { leaderEpoch } = checkKeys('options', options, ['isolationLevel', 'timeoutMs', 'leaderEpoch'])
+  return build(versions, oneTopic(topic, partitionOf(partition, time, leaderEpoch)), options)
+}
+
+/** `listOffsets` for many partitions. Goes to the broker that leads them all. */
+export function listOffsetsMany(
+  versions: VersionChoice,
+  partitions: readonly ListOffsetsEntry[],
+  options: ListOffsetsManyOptions = {},
+): KafkaRequest<typeof ListOffsets> {
+  const topics = groupByTopic('partitions', partitions, ['leaderEpoch'], (entry) =>
+    partitionOf(entry.partition, entry.time, entry.leaderEpoch),
+  )
+  return build(versions, topics, checkKeys('options', options, ['isolationLevel', 'timeoutMs']))
+}

@@ -1,0 +1,115 @@
+import { kindOf, nearest, quote } from '../codec/describe.js'
+import { invalidValue, within } from '../codec/errors.js'
+import { ZERO_UUID, checkUuid } from '../codec/uuid.js'
+import { checkArray, checkKeys, checkObject, checkText, unknownField } from '../codec/values.js'
+import { duplicate, required } from './arguments.js'
+import type { VersionChooser } from './version-choice.js'
+
+/** With its id, a topic can go in the versions that have no names. A null or zero id counts as none. */
+export type Topic = string | { name: string; id?: string | null }
+
+export interface TopicPartition {
+  topic: Topic
+  partition: number
+}
+
+export interface TopicGroup<Partition> {
+  name: string
+  /** The zero uuid where none was given. */
+  id: string
+  partitions: Partition[]
+}
+
+export function nameAndId(path: string, topic: Topic): { name: string; id: string } {
+  if (typeof topic === 'string') return { name: topic, id: ZERO_UUID }
+  if (typeof topic !== 'object' || topic === null)
+    throw invalidValue(path, `${kindOf(topic)} is not a name or { name, id }`)
+  try {
+    const { name, id } = checkKeys('', topic, ['name', 'id'])
+    return { name: checkText('name', name), id: checkUuid('id', id ?? ZERO_UUID) }
+  } catch (error) {
+    throw within(error, path)
+  }
+}
+
+/** For a request about one partition, which needs no grouping. */
+export function oneTopic<Partition>(topic: Topic, partition: Partition): TopicGroup<Partition>[] {
+  const { name, id } = nameAndId('topic', topic)
+  return [{ name, id, partitions: [partition] }]
+}
+
+/**
+ * Entries are often a reader's results or the caller's own state, so they may have further keys. One that is nearly an
+ * optional key, which the entry lacks, is a slip.
+ */
+function refuseSlips(entry: object, optional: readonly string[]): void {
+  for (const key in entry) {
+    if (key === 'topic' || key === 'partition' || key === 'offset' || optional.includes(key)) continue
+    const meant = nearest(key, optional)
+    if (meant !== undefined && !(meant in entry)) throw unknownField(key, optional)
+  }
+}
+
+/** Groups partitions by topic, in the order in which the topics first appear. A partition may be listed once. */
+export function groupByTopic<Entry extends TopicPartition, Partition>(
+  path: string,
+  entries: readonly Entry[],
+  optional: readonly (keyof Entry & string)[],
+  map: (entry: Entry) => Partition,
+): TopicGroup<Partition>[] {
+  const groups = new Map<string, { group: TopicGroup<Partition>; seen: Set<number> }>()
+  checkArray(path, entries)
+  let index = 0
+  try {
+    for (; index < entries.length; index++) {
+      const entry = checkObject('', entries[index])
+      refuseSlips(entry, optional)
+      const { name, id } = nameAndId('topic', entry.topic)
+      let known = groups.get(name)
+      if (known === undefined) groups.set(name, (known = { group: { name, id, partitions: [] }, seen: new Set() }))
+      const { group, seen } = known
+      if (group.id === ZERO_UUID) group.id = id
+      else if (id !== ZERO_UUID && id !== group.id) throw invalidValue('topic.id', `${quote(name)} has two ids`)
+      if (seen.has(required('partition', entry.partition)))
+        throw duplicate('', `${quote(name)} partition ${entry.partition}`)
+      seen.add(entry.partition)
+      group.partitions.push(map(entry))
+    }
+  } catch (error) {
+    throw within(error, `${path}[${index}]`)
+  }
+  return Array.from(groups.values(), ({ group }) => group)
+}
+
+/** Groups partitions that carry nothing but their numbers. */
+export function partitionsByTopic(path: string, entries: readonly TopicPartition[]): TopicGroup<number>[] {
+  return groupByTopic(path, entries, [], ({ partition }) => partition)
+}
+
+export function somePartition<Partition>(
+  groups: readonly TopicGroup<Partition>[],
+  test: (partition: Partition) => boolean,
+): boolean {
+  for (const { partitions } of groups) for (const partition of partitions) if (test(partition)) return true
+  return false
+}
+
+/** Versions after `lastByName` have only ids. */
+export function stopWithoutIds(
+  chooser: VersionChooser,
+  lastByName: number,
+  topics: readonly { id: string }[],
+): VersionChooser {
+  const lacksId = topics.some(({ id }) => id === ZERO_UUID)
+  return chooser.upTo(lastByName, 'topic', lacksId, 'a topic with no id, unlike { name, id },')
+}
+
+/** A topic may also be known by its id alone where the response gives the name. */
+export type TopicOrId = Topic | { name?: undefined; id: string }
+
+export function nameOrId(topic: TopicOrId): { name: string | null; id: string } {
+  if (typeof topic !== 'object' || topic === null || topic.name !== undefined) return nameAndId('', topic as Topic)
+  const id = checkUuid('id', checkKeys('', topic, ['name', 'id']).id)
+  if (id === ZERO_UUID) throw invalidValue('', 'a topic needs a name or an id')
+  return { name: null, id }
+}

@@ -1,0 +1,86 @@
+import type { Api } from '../codec/api.js'
+import { show } from '../codec/describe.js'
+import { EncodeError, invalidValue } from '../codec/errors.js'
+import { stepsOf } from '../codec/message.js'
+import type { Versions } from '../frame/versions.js'
+
+/** One version, or what a broker speaks, from which a builder takes the highest that can carry its arguments. */
+export type VersionChoice = number | Versions
+
+/** Narrows the versions of an API by what a builder's arguments need, and then picks one. */
+export class VersionChooser {
+  private readonly api: Api
+  private readonly choice: VersionChoice
+  private min: number
+  private max: number
+  private minPath = ''
+  private minCause = ''
+  private maxPath = ''
+  private maxCause = ''
+
+  constructor(api: Api, choice: VersionChoice) {
+    if (typeof choice === 'number') {
+      const message = stepsOf(api.request)
+      if (!message.has(choice)) throw new EncodeError('UNSUPPORTED_VERSION', message.lacks(choice), { path: 'version' })
+    } else if (typeof (choice as Versions | undefined)?.pick !== 'function') {
+      throw invalidValue('version', `${show(choice)} is not a number or a Versions`)
+    }
+    this.api = api
+    this.choice = choice
+    this.min = api.minVersion
+    this.max = api.maxVersion
+  }
+
+  /** Undefined where the caller gave a number. */
+  get versions(): Versions | undefined {
+    return typeof this.choice === 'number' ? undefined : this.choice
+  }
+
+  /** If it `applies`, the argument at `path` needs `version` or a later one. `what` starts that sentence. */
+  from(version: number, path: string, applies: boolean, what = 'this'): this {
+    if (applies && version > this.min) {
+      this.min = version
+      this.minPath = path
+      this.minCause = what
+    }
+    return this
+  }
+
+  upTo(version: number, path: string, applies: boolean, what = 'this'): this {
+    if (applies && version < this.max) {
+      this.max = version
+      this.maxPath = path
+      this.maxCause = what
+    }
+    return this
+  }
+
+  pick(): number {
+    const { api, choice, min, max } = this
+    if (typeof choice === 'number') {
+      if (choice >= min && choice <= max) return choice
+      throw this.refusal(choice < min, `${api.name} v${choice} request`, '')
+    }
+    if (min > max) throw this.refusal(true, `${api.name} request`, `, and ${this.maxCause} needs v${max} or earlier`)
+    const broker = choice.range(api)
+    if (broker !== undefined && ((broker.max < min && this.minPath) || (broker.min > max && this.maxPath))) {
+      throw this.refusal(
+        broker.max < min,
+        `${api.name} request`,
+        `, and the broker has v${broker.min} to v${broker.max}`,
+      )
+    }
+    return choice.pick(api, { min, max })
+  }
+
+  private refusal(isTooLow: boolean, subject: string, more: string): EncodeError {
+    const need = isTooLow
+      ? `${this.minCause} needs v${this.min} or later`
+      : `${this.maxCause} needs v${this.max} or earlier`
+    return new EncodeError('NOT_IN_VERSION', need + more, { subject, path: isTooLow ? this.minPath : this.maxPath })
+  }
+}
+
+export function choose(api: Api, choice: VersionChoice): VersionChooser {
+  return new VersionChooser(api, choice)
+}

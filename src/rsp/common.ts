@@ -1,0 +1,89 @@
+import type { Api } from '../codec/api.js'
+import { kindOf, quote } from '../codec/describe.js'
+import { KafkaWireError, invalidValue } from '../codec/errors.js'
+import { ZERO_UUID } from '../codec/uuid.js'
+import { checkObject } from '../codec/values.js'
+import { BrokerError } from '../frame/broker-error.js'
+
+export interface Broker {
+  nodeId: number
+  host: string
+  port: number
+}
+
+export interface PartitionResult {
+  topic: string
+  partition: number
+  error: BrokerError | null
+}
+
+/** Catches the two easy slips: another API's request, and all that `decodeResponse` gave in place of its body. */
+export function expectExchange(request: { api: Api }, body: object, ...apiNames: string[]): void {
+  const given = (checkObject('request', request).api as Api | undefined)?.name
+  if (given === undefined || (apiNames.length > 0 && !apiNames.includes(given))) {
+    throw invalidValue(
+      'request',
+      `this reads ${apiNames.join(' or ') || 'a request'}, and got ${given ?? kindOf(request)}`,
+    )
+  }
+  if ('correlationId' in checkObject('body', body) && 'body' in body) {
+    throw invalidValue('body', 'pass the `body` of what decodeResponse gave')
+  }
+}
+
+export function errorOf(errorCode: number, place: string, errorMessage?: string | null): BrokerError | null {
+  return errorCode === 0 ? null : new BrokerError(errorCode, { place, errorMessage })
+}
+
+export function partitionPlace(apiName: string, topic: string, partition: number): string {
+  return `${apiName}: ${quote(topic, 249)}${partition < 0 ? '' : ` partition ${partition}`}`
+}
+
+export function partitionError(
+  apiName: string,
+  topic: string,
+  partition: number,
+  errorCode: number,
+  errorMessage?: string | null,
+): BrokerError | null {
+  return errorCode === 0 ? null : errorOf(errorCode, partitionPlace(apiName, topic, partition), errorMessage)
+}
+
+export function unexpectedResponse(reason: string): KafkaWireError {
+  return new KafkaWireError('UNEXPECTED_RESPONSE', reason)
+}
+
+interface NamedTopic {
+  name?: string | null
+  topic?: string
+  topicId: string
+}
+
+/**
+ * Gives the name of a topic in a response, which later versions know only by id. A request from a builder has both.
+ * One that was decoded has no names, and then the id stands in.
+ */
+export function topicNamer(requested: readonly NamedTopic[]): (topic: NamedTopic) => string {
+  let names: Map<string, string | null | undefined> | undefined
+  return ({ name, topic, topicId }) => {
+    const own = name ?? topic
+    if (own || topicId === ZERO_UUID) return own ?? ''
+    names ??= new Map(requested.map((asked) => [asked.topicId, asked.name ?? asked.topic]))
+    return names.get(topicId) || topicId
+  }
+}
+
+/** Where a broker that has lost a partition says that it went. The address is missing if the broker did not know it. */
+export interface NewLeader extends Partial<Broker> {
+  nodeId: number
+  leaderEpoch: number
+}
+
+export function newLeaderOf(
+  { leaderId, leaderEpoch }: { leaderId: number; leaderEpoch: number },
+  endpoints: readonly Broker[],
+): { newLeader?: NewLeader } {
+  if (leaderId < 0) return {}
+  const endpoint = endpoints.find(({ nodeId }) => nodeId === leaderId)
+  return { newLeader: { nodeId: leaderId, ...(endpoint && { host: endpoint.host, port: endpoint.port }), leaderEpoch } }
+}

@@ -1,0 +1,124 @@
+import type { Api, ResponseOf } from '../codec/api.js'
+import { isBytes } from '../codec/bytes.js'
+import { quote } from '../codec/describe.js'
+import { joinPath } from '../codec/errors.js'
+import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
+import { expectExchange, partitionPlace, topicNamer } from './common.js'
+
+export interface PlacedError {
+  /** The field that holds the code, such as `responses[0].partitions[2].errorCode`. */
+  path: string
+  /** Where the code is about a topic or a partition. */
+  topic?: string
+  partition?: number
+  error: BrokerError
+}
+
+interface Asked {
+  api: Api
+  body?: object
+}
+
+type Struct = Record<string, unknown>
+type NameOf = ReturnType<typeof topicNamer>
+
+interface Found extends Omit<PlacedError, 'error'> {
+  errorCode: number
+  details: BrokerErrorDetails
+}
+
+// Kafka's schemas name these few things in several ways. A test holds the lists to the schemas.
+const TOPIC_KEYS = ['topic', 'topicName', 'name']
+const PARTITION_KEYS = ['partition', 'partitionIndex', 'partitionId', 'index']
+const OTHER_SUBJECT_KEYS = [
+  'groupId',
+  'transactionalId',
+  'resourceName',
+  'memberId',
+  'user',
+  'feature',
+  'logDir',
+  'key',
+]
+
+function firstOf(struct: Struct, keys: readonly string[], type: 'string' | 'number'): unknown {
+  return keys.map((key) => struct[key]).find((value) => typeof value === type && value !== '')
+}
+
+function isStruct(value: unknown): value is Struct {
+  return typeof value === 'object' && value !== null && !isBytes(value)
+}
+
+function* topicsWithIds(value: unknown): Generator<{ name: string | undefined; topicId: string }> {
+  if (!isStruct(value)) return
+  if (typeof value.topicId === 'string')
+    yield { name: firstOf(value, TOPIC_KEYS, 'string') as string, topicId: value.topicId }
+  else for (const inner of Object.values(value)) yield* topicsWithIds(inner)
+}
+
+function isErrorCode(key: string, value: unknown): value is number {
+  return value !== 0 && typeof value === 'number' && (key === 'errorCode' || key.endsWith('ErrorCode'))
+}
+
+/** `trail` holds the keys down to the code. */
+function describe(apiName: string, body: Struct, trail: readonly string[], nameOf: NameOf): Found {
+  const found: Pick<Found, 'path' | 'topic' | 'partition'> = { path: '' }
+  let subject: unknown
+  let struct = body
+  for (const [depth, key] of trail.entries()) {
+    found.path = joinPath(found.path, Array.isArray(struct) ? `[${key}]` : key)
+    const name = firstOf(struct, TOPIC_KEYS, 'string') as string | undefined
+    const topic = typeof struct.topicId === 'string' ? nameOf({ name, topicId: struct.topicId }) : name
+    const partition = firstOf(struct, PARTITION_KEYS, 'number') as number | undefined
+    if (topic) found.topic = topic
+    if (partition !== undefined) found.partition = partition
+    subject = firstOf(struct, OTHER_SUBJECT_KEYS, 'string') ?? subject
+    if (depth < trail.length - 1) struct = struct[key] as Struct
+  }
+  const key = trail.at(-1)!
+  const place =
+    found.topic === undefined
+      ? apiName + (typeof subject === 'string' ? `: ${quote(subject)}` : '')
+      : partitionPlace(apiName, found.topic, found.partition ?? -1)
+  const errorMessage = struct[key.replace(/Code$/, 'Message')] as string | null | undefined
+  return { ...found, errorCode: struct[key] as number, details: { place, errorMessage } }
+}
+
+function collectTrails(value: Struct, trail: string[], trails: string[][]): void {
+  for (const key in value) {
+    const inner = value[key]
+    if (isErrorCode(key, inner)) trails.push([...trail, key])
+    if (!isStruct(inner)) continue
+    trail.push(key)
+    collectTrails(inner, trail, trails)
+    trail.pop()
+  }
+}
+
+function find(request: Asked, body: object): Found[] {
+  expectExchange(request, body)
+  const trails: string[][] = []
+  collectTrails(body as Struct, [], trails)
+  if (trails.length === 0) return []
+  const nameOf = topicNamer([...topicsWithIds(request.body)])
+  return trails.map((trail) => describe(request.api.name, body as Struct, trail, nameOf))
+}
+
+function placed({ errorCode, details, ...place }: Found): PlacedError {
+  return { ...place, error: new BrokerError(errorCode, details) }
+}
+
+/** Every error code in a response of any API, at any depth, with its place. */
+export function errors<Request extends Asked>(request: Request, body: ResponseOf<Request['api']>): PlacedError[] {
+  return find(request, body).map(placed)
+}
+
+/** Throws the first of `errors`, with the rest as its `others`. Gives the body back when there is none. */
+export function check<Request extends Asked>(
+  request: Request,
+  body: ResponseOf<Request['api']>,
+): ResponseOf<Request['api']> {
+  const [first, ...rest] = find(request, body)
+  if (first === undefined) return body
+  throw new BrokerError(first.errorCode, { ...first.details, others: rest.map((other) => placed(other).error) })
+}

@@ -1,0 +1,125 @@
+import { DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
+import type { KafkaRecord, RecordBatch } from '../codec/records/types.js'
+import type { KafkaRequest } from '../frame/request.js'
+import type {
+  Fetch,
+  FetchRequestFetchTopic,
+  FetchResponse,
+  FetchResponsePartitionData,
+} from '../schemas/codecs/Fetch.js'
+import {
+  expectExchange,
+  newLeaderOf,
+  partitionError,
+  partitionPlace,
+  topicNamer,
+  unexpectedResponse,
+} from './common.js'
+import type { NewLeader, PartitionResult } from './common.js'
+import { partitionBatches } from './partition-batches.js'
+import { visibleRecords } from './visible-records.js'
+
+export interface FetchedPartition extends PartitionResult {
+  highWatermark: bigint
+  /** -1 below v4. */
+  lastStableOffset: bigint
+  /** -1 below v5. */
+  logStartOffset: bigint
+  /** The broker to fetch from next, or -1 to stay. */
+  preferredReadReplica: number
+  newLeader?: NewLeader
+  /** What an application should see: none before the fetch offset, no markers, and under read_committed none aborted. */
+  records: KafkaRecord[]
+  /** The offset to fetch next. It passes markers and aborted records too, and stays where it was after an error. */
+  nextOffset: bigint
+  /** Every whole batch that came, unfiltered. */
+  batches: RecordBatch[]
+  /** What a cut-off last batch lacks. With no batches before it, the partition's cap is too small. */
+  missingBytes: number
+}
+
+type Answer = Omit<FetchResponsePartitionData, 'divergingEpoch' | 'snapshotId'>
+
+const READ_COMMITTED = 1
+
+function refusal(partitionIndex: number, errorCode: number): Answer {
+  return {
+    partitionIndex,
+    errorCode,
+    highWatermark: -1n,
+    lastStableOffset: -1n,
+    logStartOffset: -1n,
+    currentLeader: { leaderId: -1, leaderEpoch: -1 },
+    abortedTransactions: null,
+    preferredReadReplica: -1,
+    records: null,
+  }
+}
+
+function fetchOffsets(wanted: readonly FetchRequestFetchTopic[]): Map<string, Map<number, bigint>> {
+  const byTopic = new Map<string, Map<number, bigint>>()
+  for (const { topic, topicId, partitions } of wanted) {
+    const offsets = byTopic.get(topic || topicId) ?? new Map<number, bigint>()
+    for (const { partition, fetchOffset } of partitions) offsets.set(partition, fetchOffset)
+    byTopic.set(topic || topicId, offsets)
+  }
+  return byTopic
+}
+
+/** `wanted` is all that the broker is fetching, which in a session is more than the request lists. */
+export function readFetched(
+  request: KafkaRequest<typeof Fetch>,
+  wanted: readonly FetchRequestFetchTopic[],
+  body: FetchResponse,
+  options: DecodeBatchesOptions | undefined,
+): FetchedPartition[] {
+  const settings = new DecodeSettings(options)
+  const hidesAborted = request.body.isolationLevel === READ_COMMITTED
+  const offsets = fetchOffsets(wanted)
+  const nameOf = topicNamer(wanted)
+
+  const read = (topic: string, answer: Answer): FetchedPartition => {
+    const { partitionIndex: partition, errorCode } = answer
+    const place = (): string => partitionPlace('Fetch', topic, partition)
+    const fetchOffset = offsets.get(topic)?.get(partition)
+    if (fetchOffset === undefined) {
+      const hint = request.body.sessionEpoch > 0 ? '; a FetchSession reads incremental responses' : ''
+      throw unexpectedResponse(`${place()} is in the response, and not in the request${hint}`)
+    }
+    const { batches, missingBytes, error } = partitionBatches(errorCode === 0 ? answer.records : null, settings, place)
+    return {
+      topic,
+      partition,
+      error: error ?? partitionError('Fetch', topic, partition, errorCode),
+      highWatermark: answer.highWatermark,
+      lastStableOffset: answer.lastStableOffset,
+      logStartOffset: answer.logStartOffset,
+      preferredReadReplica: answer.preferredReadReplica,
+      records: visibleRecords(batches, fetchOffset, (hidesAborted && answer.abortedTransactions) || []),
+      nextOffset: batches.reduce((next, { nextOffset }) => (nextOffset > next ? nextOffset : next), fetchOffset),
+      batches,
+      missingBytes,
+      ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
+    }
+  }
+
+  if (body.errorCode !== 0) {
+    return wanted.flatMap((topic) =>
+      topic.partitions.map(({ partition }) => read(nameOf(topic), refusal(partition, body.errorCode))),
+    )
+  }
+  return body.responses.flatMap((topic) => topic.partitions.map((answer) => read(nameOf(topic), answer)))
+}
+
+/**
+ * Each partition of a Fetch response, with its records decoded and filtered. An error of the whole response is given
+ * for every partition that was asked for. All partitions share the one budget of `maxDecompressedBytes`.
+ */
+export function fetched(
+  request: KafkaRequest<typeof Fetch>,
+  body: FetchResponse,
+  options?: DecodeBatchesOptions,
+): FetchedPartition[] {
+  expectExchange(request, body, 'Fetch')
+  return readFetched(request, request.body.topics, body, options)
+}

@@ -1,0 +1,42 @@
+import type { KafkaRequest } from '../frame/request.js'
+import type { Produce, ProduceResponse, ProduceResponsePartitionProduceResponse } from '../schemas/codecs/Produce.js'
+import {
+  expectExchange,
+  newLeaderOf,
+  partitionError,
+  topicNamer,
+  type NewLeader,
+  type PartitionResult,
+} from './common.js'
+
+export interface ProducedPartition extends PartitionResult {
+  /** The offset of the batch's first record, or -1 after an error. */
+  baseOffset: bigint
+  /** -1 unless the topic stamps records with the broker's time. */
+  logAppendTime: bigint
+  newLeader?: NewLeader
+}
+
+function messageOf({ errorMessage, recordErrors }: ProduceResponsePartitionProduceResponse): string | null {
+  const [first] = recordErrors
+  if (first === undefined) return errorMessage
+  const more = recordErrors.length > 1 ? `, and ${recordErrors.length - 1} more` : ''
+  return [errorMessage, `record ${first.batchIndex}${more}`, first.batchIndexErrorMessage].filter(Boolean).join(': ')
+}
+
+/** Each partition of a Produce response. */
+export function produced(request: KafkaRequest<typeof Produce>, body: ProduceResponse): ProducedPartition[] {
+  expectExchange(request, body, 'Produce')
+  const nameOf = topicNamer(request.body.topicData)
+  return body.responses.flatMap((response) => {
+    const topic = nameOf(response)
+    return response.partitionResponses.map((answer) => ({
+      topic,
+      partition: answer.index,
+      error: partitionError('Produce', topic, answer.index, answer.errorCode, messageOf(answer)),
+      baseOffset: answer.baseOffset,
+      logAppendTime: answer.logAppendTimeMs,
+      ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
+    }))
+  })
+}
