@@ -1,0 +1,105 @@
+import { execFileSync } from 'node:child_process'
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, join, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import t from 'tap'
+import { needsProgram } from '../support/real.js'
+import { typeErrors } from '../support/typecheck.js'
+
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
+const entryPoints = Object.keys(manifest.exports)
+  .filter((path) => !path.endsWith('.json'))
+  .map((path) => `kafka-wire${path.slice(1)}`)
+/** CI names further Node binaries here. */
+const nodes = [process.execPath, ...(process.env.OTHER_NODES?.split(delimiter) ?? [])]
+
+// The test runner's loaders must not reach the programs under test.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(NODE_OPTIONS|npm_(?!config_)|_?TAP)/.test(name)),
+)
+const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' })
+
+const program = (load) => `(async () => {
+  for (const name of ${JSON.stringify(entryPoints)}) if (Object.keys(${load}(name)).length === 0) throw new Error(name)
+  const { decodeBatches, decodeRequest, encode, req } = ${load}('kafka-wire')
+  const { loadZstd } = ${load}('kafka-wire/zstd')
+  for (const [version, compression] of [[0, 'gzip'], [2, 'snappy'], [9, 'lz4'], [9, await loadZstd()]]) {
+    const { body } = decodeRequest(encode('c', 1, req.produce(version, 't', 0, [{ value: 'v' }], { compression })))
+    const [batch] = decodeBatches(body.topicData[0].partitionData[0].records).batches
+    console.log(batch.magic, batch.compression, String.fromCharCode(...batch.records[0].value))
+  }
+})()`
+
+t.test('installed outside the clone', needsProgram('git', '--version'), async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
+  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
+
+  // A copy, since packing builds anew, and other tests are reading `dist`.
+  const copy = join(folder, 'copy')
+  const files = run('.', 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard').split('\0')
+  for (const file of files.filter((file) => existsSync(file))) cpSync(file, join(copy, file))
+  run(copy, 'git', 'init', '--quiet')
+  run(copy, 'git', 'add', '.')
+  run(
+    copy,
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@example.invalid',
+    'commit',
+    '--quiet',
+    '--no-gpg-sign',
+    '-m',
+    'Copy',
+  )
+  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction')
+  run(copy, 'npm', 'pack', '--pack-destination', folder)
+
+  const sources = {
+    tarball: join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.tgz')),
+    ),
+    git: `git+${pathToFileURL(copy)}`,
+  }
+  for (const [name, source] of Object.entries(sources)) {
+    const app = join(folder, name)
+    mkdirSync(app)
+    writeFileSync(join(app, 'package.json'), '{}')
+    run(app, 'npm', 'install', '--prefer-offline', source)
+    writeFileSync(join(app, 'import.mjs'), program('await import'))
+    writeFileSync(join(app, 'require.cjs'), program('require'))
+    for (const node of nodes) {
+      for (const script of ['import.mjs', 'require.cjs']) {
+        t.equal(
+          run(app, node, script),
+          '0 gzip v\n1 snappy v\n2 lz4 v\n2 zstd v\n',
+          `${name}, ${script}, Node ${run(app, node, '-v').trim()}`,
+        )
+      }
+    }
+    writeFileSync(
+      join(app, 'types.mts'),
+      entryPoints.map((entry, index) => `export * as entry${index} from '${entry}'\n`).join(''),
+    )
+    t.equal(typeErrors(['types.mts'], [], app), '')
+    t.notMatch(readFileSync(join(app, 'package-lock.json'), 'utf8'), 'hasInstallScript')
+  }
+})
+
+t.test('the lockfiles name no download address', async (t) => {
+  for (const file of ['package-lock.json', 'bench/peers/package-lock.json'])
+    t.notMatch(readFileSync(file, 'utf8'), '"resolved"')
+})

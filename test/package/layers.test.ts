@@ -1,0 +1,18 @@
+import { ESLint } from 'eslint'
+import t from 'tap'
+
+t.test('the lint rules hold the layers', async (t) => {
+  const eslint = new ESLint()
+  const complaints = async (filePath, code) =>
+    (await eslint.lintText(code, { filePath }))[0].messages.map(({ message }) => message).join()
+  t.equal(await complaints('src/req/a.ts', "export * from '../frame/index.js'"), '')
+  t.match(await complaints('src/frame/a.ts', "export * from '../req/index.js'"), 'frame may not import from req')
+  t.match(
+    await complaints('src/codec/records/a.ts', "void import('../../index.js')"),
+    'codec may not import from index',
+  )
+  t.match(await complaints('src/gen/a.ts', "import '../schemas/index.js'"), 'the generator')
+  t.match(await complaints('src/req/a.ts', "import 'zstd-codec'"), 'browser bundles')
+  t.match(await complaints('src/req/a.ts', "import 'node:zlib'"), 'restricted')
+  t.match(await complaints('src/req/a.ts', 'Buffer.alloc(1)'), 'Buffer')
+})

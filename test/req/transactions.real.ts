@@ -1,0 +1,163 @@
+import { ErrorCode, encodeBatch, make, nextSequence, req, rsp } from 'kafka-wire'
+import * as schemas from 'kafka-wire/schemas'
+import { NEWEST } from '../../scripts/kafka/jars.js'
+import { onEachRelease } from '../support/live-kafka.js'
+
+const {
+  AddOffsetsToTxn,
+  AddPartitionsToTxn,
+  EndTxn,
+  FindCoordinator,
+  InitProducerId,
+  OffsetFetch,
+  Produce,
+  TxnOffsetCommit,
+} = schemas
+
+onEachRelease('transactions', async (t, kafka) => {
+  const { versions } = kafka
+  const add = (txn, topic, version = versions) =>
+    kafka.ok(req.addPartitionsToTxn(version, txn, [{ topic, partition: 0 }]))
+  const end = (txn, outcome, version = versions) => kafka.read(rsp.txn, req.endTxn(version, txn, outcome))
+
+  async function committed(groupId, { name }) {
+    const { topics } = await kafka.ok(
+      make(OffsetFetch, 7, { groupId, topics: [{ name, partitionIndexes: [0] }], requireStable: true }),
+    )
+    const { committedOffset, metadata, committedLeaderEpoch } = topics[0].partitions[0]
+    return [committedOffset, metadata, committedLeaderEpoch]
+  }
+
+  await t.test('findCoordinator', async (t) => {
+    const [{ nodeId, host, port }] = kafka.cluster.nodes
+    const topic = await kafka.topic()
+    for (const version of kafka.versionsOf(FindCoordinator)) {
+      const keys = [['group', 'g'], ...(version >= 1 ? [['transaction', 't']] : [])]
+      if (version >= 6 && kafka.release === NEWEST) keys.push(['share', `g:${topic.id}:0`])
+      for (const [type, key] of keys) {
+        t.strictSame(
+          await kafka.read(rsp.coordinator, req.findCoordinator(version, type, key)),
+          { error: null, nodeId, host, port },
+          `v${version}, ${type}`,
+        )
+      }
+    }
+  })
+
+  await t.test('initProducerId fences the producer before', async (t) => {
+    const topic = await kafka.topic()
+    for (const version of kafka.versionsOf(InitProducerId)) {
+      const first = await kafka.read(rsp.txn, req.initProducerId(version, kafka.name()))
+      const own = version >= 3 ? { producerId: first.producerId, producerEpoch: first.producerEpoch } : {}
+      t.strictSame(
+        await kafka.read(rsp.txn, req.initProducerId(version, first.transactionalId, own)),
+        { ...first, producerEpoch: 1 },
+        `v${version}`,
+      )
+      t.strictSame(await kafka.errorCodes(req.addPartitionsToTxn(3, first, [{ topic, partition: 0 }])), [
+        ErrorCode.PRODUCER_FENCED,
+      ])
+      t.hasStrict(await kafka.read(rsp.txn, req.initProducerId(version, null)), {
+        transactionalId: null,
+        producerEpoch: 0,
+      })
+    }
+  })
+
+  await t.test('an idempotent produce is written once', async (t) => {
+    for (const version of kafka.versionsOf(Produce, { min: 3 })) {
+      const [topic, txn] = [await kafka.topic(), await kafka.txn(1, null)]
+      const send = (value, firstSequence) =>
+        req.produce(version, topic, 0, [{ value }, { value }], { txn, firstSequence })
+      for (const request of [send('a', 0), send('a', 0), send('b', nextSequence(0, 2))]) await kafka.ok(request)
+      t.strictSame(await kafka.errorCodes(send('gap', 9)), [ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER])
+      t.strictSame(await kafka.values(topic), ['a', 'a', 'b', 'b'], `v${version}`)
+    }
+  })
+
+  /** Aborts one transaction and commits the next, at the versions given. */
+  async function abortThenCommit(t, flow, at) {
+    const topic = await kafka.topic()
+    let txn = await kafka.txn(flow)
+    let firstSequence = 0
+    for (const outcome of ['abort', 'commit']) {
+      if (flow === 1) await add(txn, topic, at.add)
+      await kafka.ok(req.produce(at.produce ?? versions, topic, 0, [{ value: outcome }], { txn, firstSequence }))
+      const { producerId, producerEpoch } = txn
+      const encoded = encodeBatch([{ value: outcome }], {
+        producerId,
+        producerEpoch,
+        firstSequence: firstSequence + 1,
+        transactional: true,
+      })
+      await kafka.ok(req.produce(at.produce ?? versions, topic, 0, encoded, { txn }))
+      txn = await end(txn, outcome, at.end)
+      t.equal(txn.producerEpoch, producerEpoch + flow - 1)
+      firstSequence = flow === 1 ? firstSequence + 2 : 0
+    }
+    t.strictSame(await kafka.values(topic), ['commit', 'commit'], `flow ${flow}, ${JSON.stringify(at)}`)
+    t.strictSame(await kafka.values(topic, { isolationLevel: 'read_uncommitted' }), [
+      'abort',
+      'abort',
+      'commit',
+      'commit',
+    ])
+  }
+
+  async function commitOffsets(t, flow, at) {
+    const [topic, groupId] = [await kafka.topic(), await kafka.group()]
+    const leaderEpoch = at.commit < 2 ? -1 : 0
+    let txn = await kafka.txn(flow)
+    for (const [outcome, offset] of [
+      ['commit', 5n],
+      ['abort', 9n],
+    ]) {
+      if (flow === 1) await kafka.ok(req.addOffsetsToTxn(at.add ?? versions, txn, groupId))
+      await kafka.ok(
+        req.txnOffsetCommit(at.commit ?? versions, txn, groupId, [
+          { topic, partition: 0, offset, metadata: outcome, leaderEpoch },
+        ]),
+      )
+      txn = await end(txn, outcome)
+      t.strictSame(
+        await committed(groupId, topic),
+        [5n, 'commit', leaderEpoch],
+        `flow ${flow}, ${JSON.stringify(at)}, ${outcome}`,
+      )
+    }
+  }
+
+  await t.test('flow 1', async (t) => {
+    for (const add of kafka.versionsOf(AddPartitionsToTxn)) await abortThenCommit(t, 1, { add })
+    for (const produce of kafka.versionsOf(Produce, { min: 3, max: 11 })) await abortThenCommit(t, 1, { produce })
+    for (const end of kafka.versionsOf(EndTxn, { max: 4 })) await abortThenCommit(t, 1, { end })
+    for (const add of kafka.versionsOf(AddOffsetsToTxn)) await commitOffsets(t, 1, { add })
+    for (const commit of kafka.versionsOf(TxnOffsetCommit, { max: 4 })) await commitOffsets(t, 1, { commit })
+  })
+
+  await t.test('flow 2', async (t) => {
+    if (kafka.release !== NEWEST) {
+      const txn = await kafka.txn(2)
+      return t.throws(() => req.endTxn(versions, txn, 'commit'), /transaction.version/)
+    }
+    for (const produce of kafka.versionsOf(Produce, { min: 12 })) await abortThenCommit(t, 2, { produce })
+    for (const end of kafka.versionsOf(EndTxn, { min: 5 })) await abortThenCommit(t, 2, { end })
+    for (const commit of kafka.versionsOf(TxnOffsetCommit, { min: 5 })) await commitOffsets(t, 2, { commit })
+  })
+
+  await t.test('an open transaction holds back read_committed', async (t) => {
+    const [topic, txn] = [await kafka.topic(), await kafka.txn()]
+    await add(txn, topic)
+    await kafka.write(topic, ['open'], { txn, firstSequence: 0 })
+    for (const [options, count] of [
+      [{}, 0],
+      [{ isolationLevel: 'read_uncommitted' }, 1],
+    ]) {
+      t.equal(
+        (await kafka.read(rsp.offsets, req.listOffsets(versions, topic, 0, 'latest', options)))[0].offset,
+        BigInt(count),
+      )
+      t.equal((await kafka.read(rsp.fetched, req.fetch(versions, topic, 0, 0, options)))[0].records.length, count)
+    }
+  })
+})
