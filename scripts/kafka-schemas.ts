@@ -1,7 +1,7 @@
 // What this package generates from Apache Kafka's jars.
 
 import { parse as parseLeniently } from 'jsonc-parser'
-import { emitErrorTable, emitReleaseTable, type ErrorFacts } from '../src/gen/emit-tables.js'
+import { emitErrorTable, emitRecordTables, emitReleaseTable, type ErrorFacts } from '../src/gen/emit-tables.js'
 import { generate, type GeneratedFiles } from '../src/gen/generate.js'
 import { mergeReleases } from '../src/gen/merge.js'
 import type { RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
@@ -13,6 +13,7 @@ import { Oracle } from './kafka/oracle.js'
 
 /** Kafka has renamed nothing since these names were published. */
 const PUBLISHED_NAMES: PublishedNames = {}
+const PUBLISHED_PAYLOAD_NAMES: PublishedNames = {}
 
 /** The releases of `Versions.release`, each by a late patch. */
 const TABLED_RELEASES = [
@@ -36,8 +37,8 @@ const TABLED_RELEASES = [
 
 const RUNTIME = '../../codec/runtime.js'
 
-function schemasOf(release: string): RawSchema[] {
-  return [...schemaFiles(release)].map(([name, bytes]) => parseSchema(`${name} of Kafka ${release}`, bytes))
+function schemasOf(release: string, artifact?: string): RawSchema[] {
+  return [...schemaFiles(release, artifact)].map(([name, bytes]) => parseSchema(`${name} of Kafka ${release}`, bytes))
 }
 
 /** What a broker speaks, with ZooKeeper or without. The rest is for controllers. */
@@ -63,12 +64,33 @@ async function errorFacts(): Promise<ErrorFacts[]> {
   }
 }
 
+function recordTypes(schemas: readonly RawSchema[]): Map<number, string> {
+  const keys = schemas.filter(({ json }) => json.type === 'coordinator-key')
+  return new Map(keys.map(({ json }) => [Number(json.apiKey), String(json.name).replace(/Key$/, '')]))
+}
+
+/** The messages that travel inside bytes fields and records. */
+function generatePayloads(): GeneratedFiles {
+  const consumerProtocol = schemasOf(NEWEST).filter(({ json }) => String(json.name).startsWith('ConsumerProtocol'))
+  const payloads = [...consumerProtocol, ...schemasOf(NEWEST, 'kafka-group-coordinator')]
+  const all = keepPublishedNames(
+    [...payloads, ...schemasOf(NEWEST, 'kafka-transaction-coordinator')],
+    PUBLISHED_PAYLOAD_NAMES,
+  )
+  const tables = new Map([
+    ['CONSUMER_OFFSETS_RECORDS', recordTypes(all.slice(0, payloads.length))],
+    ['TRANSACTION_STATE_RECORDS', recordTypes(all.slice(payloads.length))],
+  ])
+  return generate(all, { runtime: `../${RUNTIME}`, withAbout: false }).set('record-tables.ts', emitRecordTables(tables))
+}
+
 /** The files of `src/schemas`. Kafka's `about` sentences are Apache's, so they stay out. */
 export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
   const merged = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
   const schemas = keepPublishedNames(merged, PUBLISHED_NAMES)
   const files = generate(schemas, { runtime: RUNTIME, withAbout: false, alsoExport: ['errors.ts'] })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
+  for (const [path, text] of generatePayloads()) files.set(`payloads/${path}`, text)
   files.set('releases.ts', emitReleaseTable(releases))
   return files.set('errors.ts', emitErrorTable(await errorFacts()))
 }

@@ -69,3 +69,17 @@ export function emitReleaseTable(releases: ReadonlyMap<string, ReadonlyMap<numbe
     ],
   ])
 }
+
+/** The kinds of record in each of Kafka's internal topics, by the number that starts their keys. */
+export function emitRecordTables(tables: ReadonlyMap<string, ReadonlyMap<number, string>>): string {
+  const types = [...tables.values()].flatMap((table) => [...table.values()])
+  const imports = types
+    .flatMap((type) => [`${type}Key`, `${type}Value`])
+    .map((name) => `import { ${name} } from './codecs/${name}.js'`)
+  const constants = [...tables].map(([name, table]) => {
+    const rows = [...table].sort(([a], [b]) => a - b)
+    const members = rows.map(([id, type]) => `${type}: { id: ${id}, key: ${type}Key, value: ${type}Value },`)
+    return block(`export const ${name} = {`, members)
+  })
+  return sourceFile([imports, ...constants])
+}

@@ -14,16 +14,17 @@ export function readSchemaFolder(folder: string): RawSchema[] {
   return names.sort().map((name) => parseSchema(join(folder, name), readFileSync(join(folder, name))))
 }
 
-function existingFiles(folder: string): Map<string, string> {
+function existingFiles(folder: string, files: GeneratedFiles): Map<string, string> {
   const pathsIn = (inner: string): string[] =>
     existsSync(join(folder, inner)) ? readdirSync(join(folder, inner)).map((name) => join(inner, name)) : []
-  const paths = ['.', 'codecs', 'fields'].flatMap(pathsIn).filter((path) => path.endsWith('.ts'))
+  const folders = new Set([...files.keys()].map(dirname))
+  const paths = [...folders].flatMap(pathsIn).filter((path) => path.endsWith('.ts'))
   return new Map(paths.map((path) => [path.replaceAll(sep, '/'), readFileSync(join(folder, path), 'utf8')]))
 }
 
 /** The paths that `writeGenerated` would write or remove. */
 export function changedPaths(folder: string, files: GeneratedFiles): string[] {
-  const existing = existingFiles(folder)
+  const existing = existingFiles(folder, files)
   const changed = [...files.keys()].filter((path) => existing.get(path) !== files.get(path))
   const foreign = changed.find((path) => existing.get(path)?.startsWith(GENERATED_NOTICE) === false)
   if (foreign) throw new SchemaError(join(folder, foreign), '', 'this file was not generated, and would be overwritten')

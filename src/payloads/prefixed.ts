@@ -1,0 +1,30 @@
+// Every payload starts with an int16: its version, or in a key the kind of record.
+
+import { within } from '../codec/errors.js'
+import { stepsOf, type MessageCodec } from '../codec/message.js'
+import { Reader } from '../codec/reader.js'
+import { checkBytes } from '../codec/values.js'
+import { emptyWriter } from '../codec/writer.js'
+
+export function encodePrefixed<Init>(
+  prefix: number,
+  codec: MessageCodec<object, Init>,
+  init: Init,
+  version: number,
+): Uint8Array<ArrayBuffer> {
+  const value = stepsOf(codec).check(init, version, true)
+  const writer = emptyWriter()
+  writer.int16(prefix)
+  stepsOf(codec).write(writer, value, version)
+  return writer.toBytes()
+}
+
+/** The prefix, and a reader that stands after it. */
+export function openPrefixed(subject: string, bytes: Uint8Array): { prefix: number; reader: Reader } {
+  try {
+    const reader = new Reader(checkBytes('', bytes))
+    return { prefix: reader.int16('version'), reader }
+  } catch (error) {
+    throw within(error, '', subject)
+  }
+}
