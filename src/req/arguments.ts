@@ -78,3 +78,10 @@ export function configList(configs: Configs): { name: string; value: string }[] 
     value: checkText(`configs.${printable(name)}`, value),
   }))
 }
+
+/** For an API in which an empty list means everything. A list that happens to be empty must not ask for that. */
+export function someOrAll<Item, Wire>(path: string, items: readonly Item[] | 'all', map: (item: Item) => Wire): Wire[] {
+  if (items === 'all') return []
+  if (checkArray(path, items).length > 0) return mapList(path, items, map)
+  throw invalidValue(path, "a broker takes an empty list for everything; pass 'all' if that is meant")
+}

@@ -1,9 +1,23 @@
-import { checkBoolean, checkInt32, checkKeys } from '../codec/values.js'
+import { printable } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import { checkBoolean, checkInt32, checkKeys, checkObject, checkText } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterConfigs } from '../schemas/codecs/AlterConfigs.js'
 import { DescribeConfigs } from '../schemas/codecs/DescribeConfigs.js'
+import { IncrementalAlterConfigs } from '../schemas/codecs/IncrementalAlterConfigs.js'
+import { ListConfigResources } from '../schemas/codecs/ListConfigResources.js'
 import { validationOf, type ValidateOptions } from './admin-options.js'
-import { configList, distinct, mapEntries, named, required, wireNumber, type Configs, type Word } from './arguments.js'
+import {
+  configList,
+  distinct,
+  mapEntries,
+  named,
+  required,
+  someOrAll,
+  wireNumber,
+  type Configs,
+  type Word,
+} from './arguments.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
 export const CONFIG_RESOURCE_TYPES = { topic: 2, broker: 4, broker_logger: 8, client_metrics: 16, group: 32 } as const
@@ -23,6 +37,13 @@ export interface ConfigsToDescribe extends ConfigResource {
 
 export interface ConfigsToSet extends ConfigResource {
   configs: Configs
+}
+
+/** A string sets the key, and null puts it back to its default. The other two change a comma-separated list. */
+export type ConfigChange = string | null | { append: string } | { subtract: string }
+
+export interface ConfigsToChange extends ConfigResource {
+  configs: Readonly<Record<string, ConfigChange>>
 }
 
 export interface DescribeConfigsOptions {
@@ -88,4 +109,51 @@ export function alterConfigs(
     resources: distinctResources(altered),
     validateOnly: validationOf(options),
   })
+}
+
+const OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 } as const
+
+function operationOf(
+  name: string,
+  change: ConfigChange,
+): { name: string; configOperation: number; value: string | null } {
+  const path = `configs.${printable(name)}`
+  if (change === null) return { name, configOperation: OPERATIONS.delete, value: null }
+  if (typeof change !== 'object') return { name, configOperation: OPERATIONS.set, value: checkText(path, change) }
+  const [[operation, value] = [], ...more] = Object.entries(change)
+  if ((operation !== 'append' && operation !== 'subtract') || more.length > 0) {
+    throw invalidValue(path, 'a change is a string, null, { append } or { subtract }')
+  }
+  return { name, configOperation: OPERATIONS[operation], value: checkText(`${path}.${operation}`, value) }
+}
+
+/** Changes the keys that it lists, and leaves the rest. Goes to any broker. For the configs or loggers of one broker, it goes to that broker. */
+export function incrementalAlterConfigs(
+  versions: VersionChoice,
+  resources: readonly ConfigsToChange[],
+  options: ValidateOptions = {},
+): KafkaRequest<typeof IncrementalAlterConfigs> {
+  const changed = mapEntries('resources', resources, ['type', 'name', 'configs'], (resource) => ({
+    ...resourceOf(resource),
+    configs: Object.entries(checkObject('configs', resource.configs)).map(([name, change]) =>
+      operationOf(name, change),
+    ),
+  }))
+  return make(IncrementalAlterConfigs, choose(IncrementalAlterConfigs, versions).pick(), {
+    resources: distinctResources(changed),
+    validateOnly: validationOf(options),
+  })
+}
+
+/** Lists the resources that have configs. Goes to any broker. At v0 it lists only `['client_metrics']`. */
+export function listConfigResources(
+  versions: VersionChoice,
+  types: readonly ConfigResourceType[] | 'all',
+): KafkaRequest<typeof ListConfigResources> {
+  const resourceTypes = someOrAll('types', types, (type) => wireNumber('', CONFIG_RESOURCE_TYPES, type))
+  const wantsOthers = types === 'all' || resourceTypes.some((type) => type !== CONFIG_RESOURCE_TYPES.client_metrics)
+  const version = choose(ListConfigResources, versions)
+    .from(1, 'types', wantsOthers, 'a type other than client_metrics')
+    .pick()
+  return make(ListConfigResources, version, version === 0 ? {} : { resourceTypes })
 }

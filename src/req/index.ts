@@ -26,3 +26,36 @@ export { addOffsetsToTxn, addPartitionsToTxn, endTxn, initProducerId, txnOffsetC
 export type { InitProducerIdOptions } from './transactions.js'
 export type { Txn } from './txn.js'
 export type { VersionChoice } from './version-choice.js'
+export { createAcls, deleteAcls, describeAcls, type Acl, type AclFilter } from './acls.js'
+export { heartbeat, joinGroup, leaveGroup, syncGroup } from './classic-groups.js'
+export type { GroupMember, GroupProtocol, JoinGroupOptions, LeavingMember, MemberAssignment } from './classic-groups.js'
+export { describeCluster, describeLogDirs, describeQuorum, updateFeatures } from './cluster.js'
+export type { DescribeClusterOptions, FeatureUpdate } from './cluster.js'
+export { incrementalAlterConfigs, listConfigResources, type ConfigChange, type ConfigsToChange } from './configs.js'
+export { consumerGroupDescribe, deleteGroups, describeGroups, listGroups, shareGroupDescribe } from './group-admin.js'
+export type { DescribeGroupsOptions, ListGroupsOptions } from './group-admin.js'
+export { consumerGroupHeartbeat, shareGroupHeartbeat } from './group-heartbeats.js'
+export type { ConsumerGroupHeartbeatOptions, EpochMember, ShareGroupHeartbeatOptions } from './group-heartbeats.js'
+export { offsetCommit, offsetDelete, offsetFetch, type OffsetFetchOptions } from './group-offsets.js'
+export { apiVersions, saslAuthenticate, saslHandshake, type ApiVersionsOptions } from './handshake.js'
+export { deleteRecords, describeTopicPartitions, offsetForLeaderEpoch } from './partitions.js'
+export type { DescribeTopicPartitionsOptions, EpochToFind, RecordsToDelete } from './partitions.js'
+export {
+  alterClientQuotas,
+  describeClientQuotas,
+  type QuotaChange,
+  type QuotaEntity,
+  type QuotaFilter,
+} from './quotas.js'
+export { alterPartitionReassignments, electLeaders, listPartitionReassignments } from './replicas.js'
+export type { ElectionType, Reassignment, ReassignmentOptions } from './replicas.js'
+export { alterUserScramCredentials, describeUserScramCredentials, scramCredential } from './scram.js'
+export type { ScramChanges, ScramCredential, ScramMechanism } from './scram.js'
+export { shareAcknowledge, shareFetch } from './share.js'
+export type { Acknowledgement, ShareFetchOptions, SharePartition, ShareSession } from './share.js'
+export {
+  describeProducers,
+  describeTransactions,
+  listTransactions,
+  type ListTransactionsOptions,
+} from './transaction-admin.js'

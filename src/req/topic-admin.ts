@@ -7,6 +7,7 @@ import { CreateTopics } from '../schemas/codecs/CreateTopics.js'
 import { DeleteTopics } from '../schemas/codecs/DeleteTopics.js'
 import { configList, distinct, mapEntries, mapList, named, required, type Configs } from './arguments.js'
 import { timeoutOf, timeoutAndValidation, type ChangeOptions, type TimeoutOptions } from './admin-options.js'
+import { withTopicNames } from './topic-names.js'
 import { nameOrId, type TopicOrId } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
@@ -103,5 +104,5 @@ export function deleteTopics(
   const timeoutMs = timeoutOf(options)
   if (version < 6) return make(DeleteTopics, version, { topicNames: listed.map(({ name }) => name!), timeoutMs })
   const states = listed.map(({ name, id }) => (id === ZERO_UUID ? { name } : { topicId: id }))
-  return make(DeleteTopics, version, { topics: states, timeoutMs })
+  return withTopicNames(make(DeleteTopics, version, { topics: states, timeoutMs }), listed)
 }

@@ -42,7 +42,7 @@ export function oneTopic<Partition>(topic: Topic, partition: Partition): TopicGr
  * Entries are often a reader's results or the caller's own state, so they may have further keys. One that is nearly an
  * optional key, which the entry lacks, is a slip.
  */
-function refuseSlips(entry: object, optional: readonly string[]): void {
+export function refuseSlips(entry: object, optional: readonly string[]): void {
   for (const key in entry) {
     if (key === 'topic' || key === 'partition' || key === 'offset' || optional.includes(key)) continue
     const meant = nearest(key, optional)
@@ -112,4 +112,11 @@ export function nameOrId(topic: TopicOrId): { name: string | null; id: string } 
   const id = checkUuid('id', checkKeys('', topic, ['name', 'id']).id)
   if (id === ZERO_UUID) throw invalidValue('', 'a topic needs a name or an id')
   return { name: null, id }
+}
+
+export function partitionsOrAll<Wire>(
+  partitions: readonly TopicPartition[] | 'all',
+  toWire: (group: TopicGroup<number>) => Wire,
+): Wire[] | null {
+  return partitions === 'all' ? null : partitionsByTopic('partitions', partitions).map(toWire)
 }

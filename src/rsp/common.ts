@@ -53,10 +53,10 @@ export function unexpectedResponse(reason: string): KafkaWireError {
   return new KafkaWireError('UNEXPECTED_RESPONSE', reason)
 }
 
-interface NamedTopic {
+export interface NamedTopic {
   name?: string | null
   topic?: string
-  topicId: string
+  topicId?: string
 }
 
 /**
@@ -64,8 +64,8 @@ interface NamedTopic {
  * One that was decoded has no names, and then the id stands in.
  */
 export function topicNamer(requested: readonly NamedTopic[]): (topic: NamedTopic) => string {
-  let names: Map<string, string | null | undefined> | undefined
-  return ({ name, topic, topicId }) => {
+  let names: Map<string | undefined, string | null | undefined> | undefined
+  return ({ name, topic, topicId = ZERO_UUID }) => {
     const own = name ?? topic
     if (own || topicId === ZERO_UUID) return own ?? ''
     names ??= new Map(requested.map((asked) => [asked.topicId, asked.name ?? asked.topic]))

@@ -3,6 +3,7 @@ import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
 import { joinPath } from '../codec/errors.js'
 import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
+import { topicNamesOf } from '../req/topic-names.js'
 import { expectExchange, partitionPlace, topicNamer } from './common.js'
 
 export interface PlacedError {
@@ -100,7 +101,7 @@ function find(request: Asked, body: object): Found[] {
   const trails: string[][] = []
   collectTrails(body as Struct, [], trails)
   if (trails.length === 0) return []
-  const nameOf = topicNamer([...topicsWithIds(request.body)])
+  const nameOf = topicNamer([...topicsWithIds(request.body), ...topicNamesOf(request.body)])
   return trails.map((trail) => describe(request.api.name, body as Struct, trail, nameOf))
 }
 

@@ -1,0 +1,93 @@
+import { checkBoolean, checkKeys } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
+import { OffsetDelete } from '../schemas/codecs/OffsetDelete.js'
+import { OffsetFetch } from '../schemas/codecs/OffsetFetch.js'
+import { required } from './arguments.js'
+import {
+  committerOf,
+  hasLeaderEpochs,
+  offsetsByTopic,
+  type CommitOptions,
+  type OffsetToCommit,
+} from './committed-offsets.js'
+import { groupByTopic, partitionsOrAll, stopWithoutIds, type TopicPartition } from './topics.js'
+import { choose, type VersionChoice } from './version-choice.js'
+
+export interface OffsetFetchOptions {
+  /** While a transaction has offsets pending, the answer is 88, which is retriable, and not the older offsets. */
+  requireStable?: boolean
+  /** With `memberEpoch`, a member of a consumer-protocol group, which the coordinator checks. */
+  memberId?: string
+  memberEpoch?: number
+}
+
+const LAST_BY_NAME = 9
+
+/** Commits a group's offsets. Goes to the group's coordinator. At v0 they go to ZooKeeper, so a KRaft cluster answers 35. */
+export function offsetCommit(
+  versions: VersionChoice,
+  groupId: string,
+  offsets: readonly OffsetToCommit[],
+  options: CommitOptions = {},
+): KafkaRequest<typeof OffsetCommit> {
+  const committer = committerOf(options)
+  const topics = offsetsByTopic(offsets)
+  const version = stopWithoutIds(choose(OffsetCommit, versions), LAST_BY_NAME, topics)
+    .from(1, 'generationId', committer.generationIdOrMemberEpoch !== -1)
+    .from(1, 'memberId', committer.memberId !== '')
+    .from(6, 'leaderEpoch', hasLeaderEpochs(topics))
+    .from(7, 'groupInstanceId', committer.groupInstanceId !== null)
+    .pick()
+  return make(OffsetCommit, version, {
+    ...committer,
+    groupId: required('groupId', groupId),
+    topics: topics.map(({ name, id, partitions }) => ({ name, topicId: id, partitions })),
+  })
+}
+
+/**
+ * Asks for a group's committed offsets. Goes to the group's coordinator. At v0 they come from ZooKeeper, so a KRaft
+ * cluster answers 35. From v10 the answer to `'all'` has ids and no names, so a `Versions` stops before that.
+ */
+export function offsetFetch(
+  versions: VersionChoice,
+  groupId: string,
+  partitions: readonly TopicPartition[] | 'all',
+  options: OffsetFetchOptions = {},
+): KafkaRequest<typeof OffsetFetch> {
+  const {
+    requireStable = false,
+    memberId,
+    memberEpoch,
+  } = checkKeys('options', options, ['requireStable', 'memberId', 'memberEpoch'])
+  const topics = partitionsOrAll(partitions, (group) => group)
+  const version = stopWithoutIds(choose(OffsetFetch, versions), LAST_BY_NAME, topics ?? [])
+    .upTo(LAST_BY_NAME, 'partitions', topics === null && typeof versions !== 'number', "'all', with names,")
+    .from(2, 'partitions', topics === null, "'all'")
+    .from(7, 'requireStable', checkBoolean('requireStable', requireStable))
+    .from(9, 'memberId', memberId !== undefined)
+    .from(9, 'memberEpoch', memberEpoch !== undefined)
+    .pick()
+  required('groupId', groupId)
+  if (version < 8) {
+    const named = topics && topics.map(({ name, partitions }) => ({ name, partitionIndexes: partitions }))
+    return make(OffsetFetch, version, { groupId, topics: named, requireStable })
+  }
+  const withIds =
+    topics && topics.map(({ name, id, partitions }) => ({ name, topicId: id, partitionIndexes: partitions }))
+  return make(OffsetFetch, version, { groups: [{ groupId, memberId, memberEpoch, topics: withIds }], requireStable })
+}
+
+/** Removes a group's offsets for topics that no member subscribes to. Goes to the group's coordinator. */
+export function offsetDelete(
+  versions: VersionChoice,
+  groupId: string,
+  partitions: readonly TopicPartition[],
+): KafkaRequest<typeof OffsetDelete> {
+  const topics = groupByTopic('partitions', partitions, [], ({ partition }) => ({ partitionIndex: partition }))
+  return make(OffsetDelete, choose(OffsetDelete, versions).pick(), {
+    groupId: required('groupId', groupId),
+    topics: topics.map(({ name, partitions }) => ({ name, partitions })),
+  })
+}

@@ -1,0 +1,76 @@
+import { checkBoolean, checkKeys } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { AlterPartitionReassignments } from '../schemas/codecs/AlterPartitionReassignments.js'
+import { ElectLeaders } from '../schemas/codecs/ElectLeaders.js'
+import { ListPartitionReassignments } from '../schemas/codecs/ListPartitionReassignments.js'
+import { timeoutOf, type TimeoutOptions } from './admin-options.js'
+import { required, wireNumber, type Word } from './arguments.js'
+import { groupByTopic, partitionsOrAll, type TopicPartition } from './topics.js'
+import { choose, type VersionChoice } from './version-choice.js'
+
+const ELECTION_TYPES = { preferred: 0, unclean: 1 } as const
+
+/** An unclean election may pick a replica that lacks records. */
+export type ElectionType = Word<typeof ELECTION_TYPES>
+
+export interface Reassignment extends TopicPartition {
+  /** Broker ids, the preferred leader first. Null cancels a reassignment that is under way. */
+  replicas: readonly number[] | null
+}
+
+export interface ReassignmentOptions extends TimeoutOptions {
+  /** The default is true. */
+  allowReplicationFactorChange?: boolean
+}
+
+/** Goes to any broker of a KRaft cluster, and otherwise to the controller. A listed partition that needs no election gets 84. */
+export function electLeaders(
+  versions: VersionChoice,
+  type: ElectionType,
+  partitions: readonly TopicPartition[] | 'all',
+  options: TimeoutOptions = {},
+): KafkaRequest<typeof ElectLeaders> {
+  const electionType = wireNumber('type', ELECTION_TYPES, type)
+  const version = choose(ElectLeaders, versions)
+    .from(1, 'type', electionType === ELECTION_TYPES.unclean, 'unclean')
+    .pick()
+  const topicPartitions = partitionsOrAll(partitions, ({ name, partitions }) => ({ topic: name, partitions }))
+  return make(ElectLeaders, version, { electionType, topicPartitions, timeoutMs: timeoutOf(options) })
+}
+
+/** Starts or cancels moves of partitions between brokers. Goes to any broker of a KRaft cluster, and otherwise to the controller. */
+export function alterPartitionReassignments(
+  versions: VersionChoice,
+  partitions: readonly Reassignment[],
+  options: ReassignmentOptions = {},
+): KafkaRequest<typeof AlterPartitionReassignments> {
+  const { timeoutMs, allowReplicationFactorChange = true } = checkKeys('options', options, [
+    'timeoutMs',
+    'allowReplicationFactorChange',
+  ])
+  const topics = groupByTopic('partitions', partitions, [], ({ partition, replicas }) => ({
+    partitionIndex: partition,
+    replicas: required('replicas', replicas),
+  }))
+  const keepsFactor = !checkBoolean('allowReplicationFactorChange', allowReplicationFactorChange)
+  const version = choose(AlterPartitionReassignments, versions)
+    .from(1, 'allowReplicationFactorChange', keepsFactor, 'false')
+    .pick()
+  return make(AlterPartitionReassignments, version, {
+    timeoutMs: timeoutOf({ timeoutMs }),
+    allowReplicationFactorChange,
+    topics: topics.map(({ name, partitions }) => ({ name, partitions })),
+  })
+}
+
+/** Lists the moves that are under way. Goes to any broker of a KRaft cluster, and otherwise to the controller. */
+export function listPartitionReassignments(
+  versions: VersionChoice,
+  partitions: readonly TopicPartition[] | 'all',
+  options: TimeoutOptions = {},
+): KafkaRequest<typeof ListPartitionReassignments> {
+  return make(ListPartitionReassignments, choose(ListPartitionReassignments, versions).pick(), {
+    timeoutMs: timeoutOf(options),
+    topics: partitionsOrAll(partitions, ({ name, partitions }) => ({ name, partitionIndexes: partitions })),
+  })
+}

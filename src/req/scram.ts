@@ -1,0 +1,98 @@
+import { utf8Bytes } from '../codec/utf8.js'
+import { checkBytes, checkInteger, checkKeys, checkText } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { AlterUserScramCredentials } from '../schemas/codecs/AlterUserScramCredentials.js'
+import { DescribeUserScramCredentials } from '../schemas/codecs/DescribeUserScramCredentials.js'
+import { mapEntries, required, someOrAll, wireNumber, type Word } from './arguments.js'
+import { choose, type VersionChoice } from './version-choice.js'
+
+const MECHANISMS = { 'SCRAM-SHA-256': 1, 'SCRAM-SHA-512': 2 } as const
+const LEAST_ITERATIONS = 4096
+const MOST_ITERATIONS = 16384
+const SALT_BYTES = 32
+
+export type ScramMechanism = Word<typeof MECHANISMS>
+
+/** As secret as the password. */
+export interface ScramCredential {
+  mechanism: ScramMechanism
+  iterations: number
+  salt: Uint8Array
+  saltedPassword: Uint8Array
+}
+
+export interface ScramChanges {
+  upsertions?: readonly ({ user: string } & ScramCredential)[]
+  deletions?: readonly { user: string; mechanism: ScramMechanism }[]
+}
+
+/** Salts a password for `alterUserScramCredentials`, with the runtime's WebCrypto. By default the salt is random, and the iterations are 4096. */
+export async function scramCredential(
+  mechanism: ScramMechanism,
+  password: string,
+  options: { iterations?: number; salt?: Uint8Array } = {},
+): Promise<ScramCredential> {
+  const bits = wireNumber('mechanism', MECHANISMS, mechanism) === MECHANISMS['SCRAM-SHA-256'] ? 256 : 512
+  checkKeys('options', options, ['iterations', 'salt'])
+  const { iterations = LEAST_ITERATIONS, salt = crypto.getRandomValues(new Uint8Array(SALT_BYTES)) } = options
+  checkInteger(
+    'iterations',
+    iterations,
+    LEAST_ITERATIONS,
+    MOST_ITERATIONS,
+    `from ${LEAST_ITERATIONS} to ${MOST_ITERATIONS}`,
+  )
+  // Kafka does not normalize the password, so neither may we.
+  const key = await crypto.subtle.importKey('raw', utf8Bytes(checkText('password', password)), 'PBKDF2', false, [
+    'deriveBits',
+  ])
+  const algorithm = { name: 'PBKDF2', hash: `SHA-${bits}`, salt: checkBytes('salt', salt), iterations }
+  return {
+    mechanism,
+    iterations,
+    salt,
+    saltedPassword: new Uint8Array(await crypto.subtle.deriveBits(algorithm, key, bits)),
+  }
+}
+
+/** Lists users' mechanisms and iterations. Goes to any broker. */
+export function describeUserScramCredentials(
+  versions: VersionChoice,
+  users: readonly string[] | 'all',
+): KafkaRequest<typeof DescribeUserScramCredentials> {
+  const listed = someOrAll('users', users, (user) => ({ name: checkText('', user) }))
+  const version = choose(DescribeUserScramCredentials, versions).pick()
+  return make(DescribeUserScramCredentials, version, { users: users === 'all' ? null : listed })
+}
+
+/** Sets or deletes credentials. Goes to any broker, which answers 92 for a user who comes twice, even with two mechanisms. */
+export function alterUserScramCredentials(
+  versions: VersionChoice,
+  changes: ScramChanges,
+): KafkaRequest<typeof AlterUserScramCredentials> {
+  const { upsertions = [], deletions = [] } = checkKeys('changes', changes, ['upsertions', 'deletions'])
+  const userOf = ({
+    user,
+    mechanism,
+  }: {
+    user: string
+    mechanism: ScramMechanism
+  }): { name: string; mechanism: number } => ({
+    name: required('user', user),
+    mechanism: wireNumber('mechanism', MECHANISMS, mechanism),
+  })
+  return make(AlterUserScramCredentials, choose(AlterUserScramCredentials, versions).pick(), {
+    deletions: mapEntries('deletions', deletions, ['user', 'mechanism'], userOf),
+    upsertions: mapEntries(
+      'upsertions',
+      upsertions,
+      ['user', 'mechanism', 'iterations', 'salt', 'saltedPassword'],
+      (entry) => ({
+        ...userOf(entry),
+        iterations: required('iterations', entry.iterations),
+        salt: required('salt', entry.salt),
+        saltedPassword: required('saltedPassword', entry.saltedPassword),
+      }),
+    ),
+  })
+}
