@@ -1,9 +1,8 @@
 // Takes each request to the broker that it belongs to, and tries again while Kafka says to.
 
 import { setTimeout as sleep } from 'node:timers/promises'
-import { BrokerError, ErrorCode, Versions, make, req, rsp } from 'kafka-wire'
+import { BrokerError, ErrorCode, Versions, req, rsp } from 'kafka-wire'
 import type { Api, EncodableRequest, ResponseOf } from 'kafka-wire'
-import { ApiVersions } from 'kafka-wire/schemas'
 import { BareSocket, type Address } from './bare-socket.js'
 
 const PATIENCE_MS = 60_000
@@ -14,12 +13,18 @@ export async function retrying<Result>(attempt: () => Promise<Result>): Promise<
     try {
       return await attempt()
     } catch (error) {
-      const passes =
-        error instanceof BrokerError && (error.retriable || error.errorCode === ErrorCode.CONCURRENT_TRANSACTIONS)
-      if (!passes || Date.now() > deadline) throw error
+      if (!(error instanceof BrokerError && error.retriable) || Date.now() > deadline) throw error
     }
     await sleep(pauseMs)
   }
+}
+
+/** A failure is one line, and not a stack trace. */
+export function runMain(main: () => Promise<void>): void {
+  main().catch((error: Error) => {
+    console.error(error.message)
+    process.exitCode = 1
+  })
 }
 
 export class Brokers {
@@ -35,8 +40,7 @@ export class Brokers {
   static async connect(seeds: readonly Address[]): Promise<Brokers> {
     const brokers = new Brokers(seeds)
     try {
-      const hello = make(ApiVersions, 3, { clientSoftwareName: 'kafka-wire-example', clientSoftwareVersion: '1' })
-      brokers.versions = Versions.from(await brokers.sendToAny(hello))
+      brokers.versions = Versions.from(await brokers.sendToAny(req.apiVersions(3)))
       return brokers
     } catch (error) {
       await brokers.close()
@@ -57,12 +61,51 @@ export class Brokers {
     return this.send(this.seeds.at(-1)!, request)
   }
 
-  sendToLeader<A extends Api>(topic: string, partition: number, request: EncodableRequest<A>): Promise<ResponseOf<A>> {
+  /** Every partition of some topics. */
+  partitionsOf(topics: readonly string[]): Promise<rsp.PartitionLeader[]> {
+    const request = req.metadata(this.versions, topics)
+    return retrying(async () => rsp.leaders(request, await this.sendToAny(request)))
+  }
+
+  /** Calls `exchange` for each leader with its share of `partitions`. After a retriable error it starts again with all. */
+  forEachLeader<Entry extends { topic: string; partition: number }, Result>(
+    partitions: readonly Entry[],
+    exchange: (leader: Address, partitions: Entry[]) => Promise<Result[]>,
+  ): Promise<Result[]> {
     return retrying(async () => {
-      const lookup = req.metadata(this.versions, [topic])
-      const leader = rsp.leaders(lookup, await this.sendToAny(lookup))[partition]?.leader
-      if (!leader) throw new BrokerError(ErrorCode.LEADER_NOT_AVAILABLE, { place: `${topic} partition ${partition}` })
-      return this.send(leader, request)
+      const leaders = await this.partitionsOf([...new Set(partitions.map(({ topic }) => topic))])
+      const results = rsp.byLeader(leaders, partitions).map(async ({ leader, partitions }) => {
+        if (leader === null) throw new BrokerError(ErrorCode.LEADER_NOT_AVAILABLE, { place: partitions[0].topic })
+        return exchange(leader, partitions)
+      })
+      // A retry must not overtake a request that is still on its way.
+      await Promise.allSettled(results)
+      return (await Promise.all(results)).flat()
+    })
+  }
+
+  async sendToLeader<A extends Api>(
+    topic: string,
+    partition: number,
+    request: EncodableRequest<A>,
+  ): Promise<ResponseOf<A>> {
+    const [body] = await this.forEachLeader([{ topic, partition }], async (leader) => [
+      await this.send(leader, request),
+    ])
+    return body
+  }
+
+  /** The end is that for a consumer of committed records. */
+  offsetsAt(
+    time: 'earliest' | 'latest',
+    partitions: readonly { topic: string; partition: number }[],
+  ): Promise<rsp.PartitionOffset[]> {
+    return this.forEachLeader(partitions, async (leader, share) => {
+      const request = req.listOffsetsMany(
+        this.versions,
+        share.map(({ topic, partition }) => ({ topic, partition, time })),
+      )
+      return rsp.offsets(request, await this.send(leader, request))
     })
   }
 

@@ -5,7 +5,7 @@ import { nextSequence, req, rsp } from 'kafka-wire'
 import { Cluster } from '../scripts/kafka/cluster.js'
 import { NEWEST, missingTools } from '../scripts/kafka/jars.js'
 import { parseAddress, type Address } from './bare-socket.js'
-import { Brokers } from './brokers.js'
+import { Brokers, runMain } from './brokers.js'
 
 async function runTransactions(brokers: Brokers, topic: string): Promise<void> {
   const { versions } = brokers
@@ -74,7 +74,4 @@ async function main(): Promise<void> {
   await demo(cluster.nodes).finally(() => cluster.stop())
 }
 
-main().catch((error: Error) => {
-  console.error(error.message)
-  process.exitCode = 1
-})
+runMain(main)
