@@ -8,9 +8,13 @@ import { createInterface } from 'node:readline'
 import type { Release } from './jars.js'
 import { Jvm } from './jvm.js'
 
+export type SecurityProtocol = 'SASL_PLAINTEXT' | 'SSL' | 'SASL_SSL'
+
 export interface ClusterOptions {
   /** The default is 1. Each is a controller too. */
   brokers?: number
+  /** Listeners beside the plain one, by their security protocol. Their settings go in `settings`. */
+  listeners?: readonly SecurityProtocol[]
   /** Added to each broker's settings. */
   settings?: Record<string, string | number>
 }
@@ -20,6 +24,7 @@ export interface Node {
   host: string
   port: number
   controllerPort: number
+  otherPorts: Partial<Record<SecurityProtocol, number>>
 }
 
 const HOST = '127.0.0.1'
@@ -34,14 +39,16 @@ async function freePorts(count: number): Promise<number[]> {
 }
 
 function settingsOf(node: Node, nodes: readonly Node[], folder: string): Record<string, string | number> {
+  const ports = Object.entries({ PLAINTEXT: node.port, ...node.otherPorts })
+  const listeners = ports.map(([protocol, port]) => `${protocol}://${HOST}:${port}`).join()
   return {
     'process.roles': 'broker,controller',
     'node.id': node.nodeId,
     'controller.quorum.voters': nodes.map((voter) => `${voter.nodeId}@${HOST}:${voter.controllerPort}`).join(),
     'controller.listener.names': 'CONTROLLER',
-    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT',
-    listeners: `PLAINTEXT://${HOST}:${node.port},CONTROLLER://${HOST}:${node.controllerPort}`,
-    'advertised.listeners': `PLAINTEXT://${HOST}:${node.port}`,
+    'listener.security.protocol.map': `CONTROLLER:PLAINTEXT,${ports.map(([name]) => `${name}:${name}`).join()}`,
+    listeners: `${listeners},CONTROLLER://${HOST}:${node.controllerPort}`,
+    'advertised.listeners': listeners,
     'log.dirs': join(folder, `data-${node.nodeId}`).replaceAll('\\', '/'),
     'offsets.topic.replication.factor': Math.min(3, nodes.length),
     'offsets.topic.num.partitions': 1,
@@ -82,12 +89,16 @@ export class Cluster {
   }
 
   static async start(release: Release, options: ClusterOptions = {}): Promise<Cluster> {
-    const count = options.brokers ?? 1
+    const { brokers = 1, listeners = [] } = options
     for (let attempt = 1; ; attempt++) {
-      const ports = await freePorts(count * 2)
-      const nodes = ports
-        .slice(0, count)
-        .map((port, index) => ({ nodeId: index + 1, host: HOST, port, controllerPort: ports[count + index] }))
+      const ports = await freePorts(brokers * (2 + listeners.length))
+      const nodes = Array.from({ length: brokers }, (_, index) => ({
+        nodeId: index + 1,
+        host: HOST,
+        port: ports.pop()!,
+        controllerPort: ports.pop()!,
+        otherPorts: Object.fromEntries(listeners.map((protocol) => [protocol, ports.pop()!])),
+      }))
       const cluster = new Cluster(release, nodes, options)
       try {
         await Promise.all(nodes.map(({ nodeId }) => cluster.startBroker(nodeId)))

@@ -1,7 +1,14 @@
-import assert from 'node:assert/strict'
 import { ErrorCode, req, rsp } from 'kafka-wire'
-import { AlterConfigs, CreatePartitions, CreateTopics, DeleteTopics, DescribeConfigs } from 'kafka-wire/schemas'
-import { eventually, onEachRelease } from '../support/live-kafka.js'
+import {
+  AlterConfigs,
+  CreatePartitions,
+  CreateTopics,
+  DeleteRecords,
+  DeleteTopics,
+  DescribeConfigs,
+} from 'kafka-wire/schemas'
+import { DescribeTopicPartitions, IncrementalAlterConfigs, ListConfigResources } from 'kafka-wire/schemas'
+import { becomes, onEachRelease } from '../support/live-kafka.js'
 
 onEachRelease('topic admin', async (t, kafka) => {
   const { versions } = kafka
@@ -16,11 +23,6 @@ onEachRelease('topic admin', async (t, kafka) => {
     return Object.fromEntries(
       results[0].configs.filter(({ configSource }) => configSource === 1).map(({ name, value }) => [name, value]),
     )
-  }
-
-  async function becomes(t, look, expected, message) {
-    await eventually(async () => assert.deepEqual(await look(), expected))
-    t.pass(message)
   }
 
   await t.test('createTopics', async (t) => {
@@ -95,6 +97,107 @@ onEachRelease('topic admin', async (t, kafka) => {
       // Changes apply in order, so once a later topic is there, the trial would have shown.
       await kafka.topic()
       t.strictSame(await ownConfigs(name), { 'cleanup.policy': 'compact' }, `v${version}`)
+    }
+  })
+
+  await t.test('the readers of deleted topics and of configs', async (t) => {
+    for (const version of kafka.versionsOf(DeleteTopics)) {
+      const topic = await kafka.topic()
+      const request = req.deleteTopics(version, [topic])
+      t.strictSame(await kafka.read(rsp.deleted, request), [{ topic: topic.name, error: null }])
+      t.match(rsp.deleted(request, await kafka.ask(request)), [
+        { topic: topic.name, error: { errorName: /^UNKNOWN_TOPIC/ } },
+      ])
+    }
+    const { name } = await kafka.topic(1, { configs: { 'retention.ms': '12345' } })
+    for (const version of kafka.versionsOf(DescribeConfigs)) {
+      const [{ configs }] = await kafka.read(rsp.configs, req.describeConfigs(version, [{ type: 'topic', name }]))
+      t.strictSame(
+        ['retention.ms', 'segment.ms'].map((key) => configs.get(key).isDefault),
+        [false, version > 0],
+        `v${version}`,
+      )
+    }
+  })
+
+  await t.test('incrementalAlterConfigs', async (t) => {
+    for (const version of kafka.versionsOf(IncrementalAlterConfigs)) {
+      const { name } = await kafka.topic(1, {
+        configs: { 'retention.ms': '1000000', 'segment.ms': '2000000', 'flush.ms': '3' },
+      })
+      const change = (configs, options) =>
+        kafka.ok(req.incrementalAlterConfigs(version, [{ type: 'topic', name, configs }], options))
+      await change({ 'flush.ms': null }, { validateOnly: true })
+      await change({ 'retention.ms': '4000000', 'segment.ms': null, 'cleanup.policy': { append: 'compact' } })
+      await change({ 'cleanup.policy': { subtract: 'delete' } })
+      await becomes(
+        t,
+        () => ownConfigs(name),
+        { 'retention.ms': '4000000', 'flush.ms': '3', 'cleanup.policy': 'compact' },
+        `v${version}`,
+      )
+    }
+  })
+
+  await t.test('listConfigResources', async (t) => {
+    const { name } = await kafka.topic()
+    await kafka.ok(
+      req.incrementalAlterConfigs(versions, [
+        { type: 'client_metrics', name: 'watch', configs: { 'interval.ms': '1000' } },
+      ]),
+    )
+    for (const version of kafka.versionsOf(ListConfigResources)) {
+      const listed = async (types) =>
+        (await kafka.ok(req.listConfigResources(version, types))).configResources.map((entry) => entry.resourceName)
+      await becomes(t, () => listed(['client_metrics']), ['watch'], `v${version}`)
+      if (version === 0) continue
+      t.strictSame(await listed(['broker']), ['1'])
+      t.ok((await listed('all')).includes(name))
+    }
+  })
+
+  await t.test('deleteRecords', async (t) => {
+    for (const version of kafka.versionsOf(DeleteRecords)) {
+      const topic = await kafka.topic(2)
+      for (const partition of [0, 1]) await kafka.write(topic, ['a', 'b', 'c'], {}, partition)
+      await kafka.ok(
+        req.deleteRecords(
+          version,
+          [2, 'latest'].map((offset, partition) => ({ topic, partition, offset })),
+        ),
+      )
+      const starts = await kafka.read(
+        rsp.offsets,
+        req.listOffsetsMany(
+          versions,
+          [0, 1].map((partition) => ({ topic, partition, time: 'earliest' })),
+        ),
+      )
+      t.strictSame(
+        starts.sort((a, b) => a.partition - b.partition).map(({ offset }) => offset),
+        [2n, 3n],
+        `v${version}`,
+      )
+    }
+  })
+
+  await t.test('describeTopicPartitions', async (t) => {
+    const topic = await kafka.topic(3)
+    for (const version of kafka.versionsOf(DescribeTopicPartitions)) {
+      const page = (cursor) =>
+        kafka.ok(req.describeTopicPartitions(version, [topic], { responsePartitionLimit: 2, cursor }))
+      const first = await page()
+      const second = await page(first.nextCursor)
+      t.strictSame(
+        [first, second].map(({ topics }) => topics[0].partitions.map(({ partitionIndex }) => partitionIndex).sort()),
+        [[0, 1], [2]],
+      )
+      t.equal(second.nextCursor, null)
+      t.ok(
+        (await kafka.ok(req.describeTopicPartitions(version, 'all'))).topics.some(
+          ({ topicId }) => topicId === topic.id,
+        ),
+      )
     }
   })
 })

@@ -1,18 +1,11 @@
-import { ErrorCode, encodeBatch, make, nextSequence, req, rsp } from 'kafka-wire'
+import { ErrorCode, encodeBatch, nextSequence, req, rsp } from 'kafka-wire'
+import { decodeTransactionStateRecord } from 'kafka-wire/payloads'
 import * as schemas from 'kafka-wire/schemas'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { onEachRelease } from '../support/live-kafka.js'
 
-const {
-  AddOffsetsToTxn,
-  AddPartitionsToTxn,
-  EndTxn,
-  FindCoordinator,
-  InitProducerId,
-  OffsetFetch,
-  Produce,
-  TxnOffsetCommit,
-} = schemas
+const { AddOffsetsToTxn, AddPartitionsToTxn, EndTxn, FindCoordinator, InitProducerId, Produce, TxnOffsetCommit } =
+  schemas
 
 onEachRelease('transactions', async (t, kafka) => {
   const { versions } = kafka
@@ -20,12 +13,10 @@ onEachRelease('transactions', async (t, kafka) => {
     kafka.ok(req.addPartitionsToTxn(version, txn, [{ topic, partition: 0 }]))
   const end = (txn, outcome, version = versions) => kafka.read(rsp.txn, req.endTxn(version, txn, outcome))
 
-  async function committed(groupId, { name }) {
-    const { topics } = await kafka.ok(
-      make(OffsetFetch, 7, { groupId, topics: [{ name, partitionIndexes: [0] }], requireStable: true }),
-    )
-    const { committedOffset, metadata, committedLeaderEpoch } = topics[0].partitions[0]
-    return [committedOffset, metadata, committedLeaderEpoch]
+  async function committed(groupId, topic) {
+    const request = req.offsetFetch(versions, groupId, [{ topic, partition: 0 }], { requireStable: true })
+    const [{ offset, metadata, leaderEpoch }] = await kafka.read(rsp.committed, request)
+    return [offset, metadata, leaderEpoch]
   }
 
   await t.test('findCoordinator', async (t) => {
@@ -159,5 +150,43 @@ onEachRelease('transactions', async (t, kafka) => {
       )
       t.equal((await kafka.read(rsp.fetched, req.fetch(versions, topic, 0, 0, options)))[0].records.length, count)
     }
+  })
+
+  await t.test('an admin sees an open transaction', async (t) => {
+    const [topic, txn] = [await kafka.topic(), await kafka.txn()]
+    const { transactionalId, producerId } = txn
+    for (const version of kafka.versionsOf(AddPartitionsToTxn)) {
+      const added = await kafka.read(rsp.partitions, req.addPartitionsToTxn(version, txn, [{ topic, partition: 0 }]))
+      t.strictSame(added, [{ topic: topic.name, partition: 0, error: null }])
+    }
+    await kafka.write(topic, ['a', 'b'], { txn, firstSequence: 0 })
+
+    for (const version of kafka.versionsOf(schemas.DescribeProducers)) {
+      const { topics } = await kafka.ok(req.describeProducers(version, [{ topic, partition: 0 }]))
+      t.hasStrict(topics[0].partitions[0].activeProducers, [{ producerId, lastSequence: 1, currentTxnStartOffset: 0n }])
+    }
+    for (const version of kafka.versionsOf(schemas.DescribeTransactions)) {
+      const { transactionStates } = await kafka.ok(req.describeTransactions(version, [transactionalId]))
+      t.hasStrict(transactionStates, [
+        { transactionState: 'Ongoing', producerId, topics: [{ topic: topic.name, partitions: [0] }] },
+      ])
+    }
+    for (const version of kafka.versionsOf(schemas.ListTransactions)) {
+      const listed = async (options) =>
+        (await kafka.ok(req.listTransactions(version, options))).transactionStates.map((state) => state.transactionalId)
+      t.ok((await listed()).length > 1)
+      t.strictSame(await listed({ states: ['Ongoing'], producerIds: [producerId] }), [transactionalId], `v${version}`)
+      t.strictSame(await listed({ states: ['Empty'], producerIds: [producerId] }), [])
+      if (version >= 1) t.strictSame(await listed({ states: ['Ongoing'], minDurationMs: 600_000 }), [])
+      if (version >= 2)
+        t.strictSame(await listed({ transactionalIdRegex: `t.n-${transactionalId.slice(4)}` }), [transactionalId])
+    }
+
+    const log = (await kafka.records('__transaction_state')).map(decodeTransactionStateRecord)
+    t.strictSame(new Set(log.map(({ type }) => type)), new Set(['TransactionLog']))
+    t.hasStrict(log.findLast(({ key }) => key.transactionalId === transactionalId).value, {
+      producerId,
+      transactionPartitions: [{ topic: topic.name, partitionIds: [0] }],
+    })
   })
 })

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { req, rsp } from 'kafka-wire'
 import t from 'tap'
@@ -19,6 +20,11 @@ export async function eventually(look) {
       await sleep(50)
     }
   }
+}
+
+export async function becomes(t, look, expected, message) {
+  await eventually(async () => assert.deepEqual(await look(), expected))
+  t.pass(message)
 }
 
 /** A real cluster, and the short cuts that tests of it share. */
@@ -74,7 +80,7 @@ export class LiveKafka {
   async topic(numPartitions = 1, more = {}) {
     const name = this.name('topic')
     const { topics } = await this.ok(req.createTopics(this.versions, [{ name, numPartitions, ...more }]))
-    for (const partition of range(0, numPartitions - 1)) {
+    for (const partition of range(0, topics[0].numPartitions - 1)) {
       await this.brokers.sendToLeader(name, partition, req.listOffsets(this.versions, name, partition, 'latest'))
     }
     return { name, id: topics[0].topicId }

@@ -8,10 +8,18 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.message.ApiMessageType;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.utils.Utils;
 
 /** Answers each JSON line with one: {"result": …}, or {"thrown": …} where Kafka's library threw. */
@@ -35,6 +43,7 @@ public class Oracle {
   private static Object answer(JsonNode ask) throws Exception {
     return switch (ask.get("operation").asText()) {
       case "errors" -> errors();
+      case "aclNumbers" -> aclNumbers();
       case "headerVersions" -> headerVersions(ask);
       case "murmur2" -> Utils.murmur2(ask.get("bytes").binaryValue());
       case "writeMessage" -> Messages.write(ask);
@@ -44,6 +53,9 @@ public class Oracle {
       case "readBatches" -> Batches.read(ask);
       case "produce" -> Clients.produce(ask);
       case "consume" -> Clients.consume(ask);
+      case "startMember" -> Member.start(ask);
+      case "memberAssignment" -> Member.assignment();
+      case "stopMember" -> Member.stop();
       default -> throw new IllegalArgumentException("unknown operation " + ask.get("operation"));
     };
   }
@@ -55,6 +67,18 @@ public class Oracle {
       table.add(Map.of("name", error.name(), "code", error.code(), "retriable", retriable));
     }
     return table;
+  }
+
+  private static Object aclNumbers() {
+    return Map.of(
+        "resourceType", numbers(ResourceType.values(), ResourceType::code),
+        "patternType", numbers(PatternType.values(), PatternType::code),
+        "operation", numbers(AclOperation.values(), AclOperation::code),
+        "permissionType", numbers(AclPermissionType.values(), AclPermissionType::code));
+  }
+
+  private static <Word extends Enum<Word>> Object numbers(Word[] words, Function<Word, Byte> code) {
+    return Stream.of(words).collect(Collectors.toMap(word -> word.name().toLowerCase(Locale.ROOT), code));
   }
 
   private static Object headerVersions(JsonNode ask) {

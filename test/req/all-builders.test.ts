@@ -1,0 +1,277 @@
+import assert from 'node:assert/strict'
+import { readFileSync, readdirSync } from 'node:fs'
+import { decodeRequest, encode, req } from 'kafka-wire'
+import t from 'tap'
+import { hex, versionsOf } from '../support/bytes.js'
+import { refusesValue, thrown } from '../support/errors.js'
+import { ORDERS, TXN, brokerWith } from '../support/versions.js'
+
+const BYTES = Uint8Array.of(1)
+const P = { topic: ORDERS, partition: 0 }
+const MEMBER = { generationId: 1, memberId: 'm', protocolName: 'range' }
+const JOINING = { memberId: 'm', memberEpoch: 0 }
+const SESSION = { memberId: 'm', sessionEpoch: 0 }
+const PROTOCOLS = [{ name: 'range', metadata: BYTES }]
+const ACL = { resourceType: 'topic', resourceName: 'a', principal: 'User:a', operation: 'read' }
+const RESOURCE = { type: 'topic', name: 'a' }
+const txnAt = (version, firstOfFlow2) => ({ ...TXN, flow: version >= firstOfFlow2 ? 2 : 1 })
+
+/** The least that each builder needs, after the version. */
+const ARGUMENTS = {
+  addOffsetsToTxn: [TXN, 'g'],
+  addPartitionsToTxn: [TXN, [P]],
+  alterClientQuotas: [[{ entity: { user: 'a' }, quotas: { rate: 1 } }]],
+  alterConfigs: [[{ ...RESOURCE, configs: {} }]],
+  alterPartitionReassignments: [[{ ...P, replicas: [1] }]],
+  alterUserScramCredentials: [{ deletions: [{ user: 'a', mechanism: 'SCRAM-SHA-256' }] }],
+  apiVersions: [],
+  consumerGroupDescribe: [['g']],
+  consumerGroupHeartbeat: ['g', JOINING],
+  createAcls: [[ACL]],
+  createPartitions: [[{ name: 'a', count: 2 }]],
+  createTopics: [[{ name: 'a', numPartitions: 1, replicationFactor: 1 }]],
+  deleteAcls: [[{}]],
+  deleteGroups: [['g']],
+  deleteRecords: [[{ ...P, offset: 1 }]],
+  deleteTopics: [[ORDERS]],
+  describeAcls: [],
+  describeClientQuotas: [],
+  describeCluster: [],
+  describeConfigs: [[RESOURCE]],
+  describeGroups: [['g']],
+  describeLogDirs: [[P]],
+  describeProducers: [[P]],
+  describeQuorum: [],
+  describeTopicPartitions: [[ORDERS]],
+  describeTransactions: [['t']],
+  describeUserScramCredentials: [['a']],
+  electLeaders: ['preferred', [P]],
+  endTxn: (version) => [txnAt(version, 5), 'commit'],
+  fetch: [ORDERS, 0, 0],
+  fetchMany: [[{ ...P, offset: 0 }]],
+  findCoordinator: ['group', 'g'],
+  heartbeat: ['g', MEMBER],
+  incrementalAlterConfigs: [[{ ...RESOURCE, configs: { a: null } }]],
+  initProducerId: [null],
+  joinGroup: ['g', PROTOCOLS],
+  leaveGroup: ['g', [MEMBER]],
+  listConfigResources: [['client_metrics']],
+  listGroups: [],
+  listOffsets: [ORDERS, 0, 'latest'],
+  listOffsetsMany: [[{ ...P, time: 'latest' }]],
+  listPartitionReassignments: [[P]],
+  listTransactions: [],
+  metadata: [[ORDERS]],
+  offsetCommit: ['g', [{ ...P, offset: 1 }]],
+  offsetDelete: ['g', [P]],
+  offsetFetch: ['g', [P]],
+  offsetForLeaderEpoch: [[{ ...P, leaderEpoch: 1 }]],
+  produce: [ORDERS, 0, [{}]],
+  produceMany: [[{ ...P, records: [{}] }]],
+  saslAuthenticate: [BYTES],
+  saslHandshake: ['PLAIN'],
+  shareAcknowledge: ['g', SESSION, [P]],
+  shareFetch: ['g', SESSION, [P]],
+  shareGroupDescribe: [['g']],
+  shareGroupHeartbeat: ['g', JOINING],
+  syncGroup: ['g', MEMBER],
+  txnOffsetCommit: (version) => [txnAt(version, 5), 'g', [{ ...P, offset: 1 }]],
+  updateFeatures: [[{ name: 'f', level: 1 }]],
+}
+const argumentsOf = (name, version = 0) =>
+  typeof ARGUMENTS[name] === 'function' ? ARGUMENTS[name](version) : ARGUMENTS[name]
+const builders = Object.keys(req).filter((name) => name !== 'scramCredential')
+
+t.test('every builder works at every version of its API, with its own defaults', async (t) => {
+  t.strictSame(builders.sort(), Object.keys(ARGUMENTS).sort())
+  for (const name of builders) {
+    const { api } = req[name](brokerWith(), ...argumentsOf(name))
+    assert.equal(api.name.toLowerCase(), name.replace(/Many$/, '').toLowerCase())
+    for (const version of versionsOf(api)) {
+      const frame = encode('c', 1, req[name](version, ...argumentsOf(name, version)))
+      assert.equal(hex(encode('c', 1, decodeRequest(frame))), hex(frame))
+      assert.equal(decodeRequest(frame).version, version)
+    }
+  }
+})
+
+t.test('a missing or wrong argument is an EncodeError, and never a default', async (t) => {
+  let refusals = 0
+  for (const name of builders) {
+    const good = argumentsOf(name)
+    const { version } = req[name](brokerWith(), ...good)
+    const refuses = (args) => {
+      assert.equal(thrown(() => req[name](version, ...args)).name, 'EncodeError', name)
+      refusals++
+    }
+    good.forEach((argument, index) => {
+      for (const bad of [undefined, true, Symbol('x'), new Map()]) refuses(good.with(index, bad))
+      if (!Array.isArray(argument)) return
+      for (const bad of [undefined, null, true]) refuses(good.with(index, [bad]))
+      if (typeof argument[0] !== 'object' || argument[0] === ORDERS || name === 'leaveGroup' || name === 'createTopics')
+        return
+      for (const key of Object.keys(argument[0])) refuses(good.with(index, [{ ...argument[0], [key]: undefined }]))
+    })
+  }
+  t.ok(refusals > 400, `${refusals} refusals`)
+})
+
+t.test('a partition or name that is listed twice is refused', async (t) => {
+  const named = [
+    'alterClientQuotas',
+    'alterConfigs',
+    'createPartitions',
+    'createTopics',
+    'deleteTopics',
+    'incrementalAlterConfigs',
+    'joinGroup',
+    'updateFeatures',
+  ]
+  for (const name of builders) {
+    const good = argumentsOf(name)
+    const index = good.findIndex(
+      (argument) => Array.isArray(argument) && (named.includes(name) || argument[0].partition === 0),
+    )
+    if (index >= 0)
+      t.equal(
+        thrown(() => req[name](brokerWith(), ...good.with(index, [good[index][0], good[index][0]]))).code,
+        'DUPLICATE',
+        name,
+      )
+  }
+  const assignment = { memberId: 'm', assignment: BYTES }
+  refusesValue(t, () => req.syncGroup(4, 'g', MEMBER, [assignment, assignment]), 'assignments[1]', /twice/)
+  const twoIds = [P, { topic: { ...ORDERS, id: 'B'.repeat(21) + 'A' }, partition: 1 }]
+  refusesValue(t, () => req.offsetFetch(10, 'g', twoIds), 'partitions[1].topic.id', /two ids/)
+})
+
+t.test('an argument that a version cannot carry names the lowest that can', async (t) => {
+  const commit = (entry, options) => (v) => req.offsetCommit(v, 'g', [{ ...P, offset: 1, ...entry }], options)
+  const isStatic = { ...MEMBER, groupInstanceId: 'i' }
+  const renewing = [{ ...P, acknowledgements: [{ firstOffset: 1, type: 'renew' }] }]
+  const cases = [
+    [5, 'clusterId', (v) => req.apiVersions(v, { clusterId: 'c', nodeId: 0 })],
+    [2, 'currentLeaderEpoch', (v) => req.offsetForLeaderEpoch(v, [{ ...P, leaderEpoch: 1, currentLeaderEpoch: 2 }])],
+    [9, 'leaderEpoch', (v) => req.fetchMany(v, [{ ...P, offset: 0, leaderEpoch: 1 }])],
+    [
+      3,
+      'maxBytes',
+      (v) =>
+        req.fetchMany(
+          v,
+          [0, 1].map((partition) => ({ ...P, partition, offset: 0 })),
+          { maxBytes: 9 },
+        ),
+    ],
+    [4, 'leaderEpoch', (v) => req.listOffsetsMany(v, [{ ...P, time: 0, leaderEpoch: 1 }])],
+    [1, 'generationId', commit({}, { generationId: 1 })],
+    [1, 'memberId', commit({}, { memberId: 'm' })],
+    [6, 'leaderEpoch', commit({ leaderEpoch: 0 })],
+    [7, 'groupInstanceId', commit({}, { groupInstanceId: 'i' })],
+    [2, 'partitions', (v) => req.offsetFetch(v, 'g', 'all')],
+    [7, 'requireStable', (v) => req.offsetFetch(v, 'g', [P], { requireStable: true })],
+    [9, 'memberId', (v) => req.offsetFetch(v, 'g', [P], { memberId: 'm', memberEpoch: 1 })],
+    [1, 'rebalanceTimeoutMs', (v) => req.joinGroup(v, 'g', PROTOCOLS, { rebalanceTimeoutMs: 9 })],
+    [5, 'groupInstanceId', (v) => req.joinGroup(v, 'g', PROTOCOLS, { groupInstanceId: 'i' })],
+    [3, 'member.groupInstanceId', (v) => req.syncGroup(v, 'g', isStatic)],
+    [3, 'member.groupInstanceId', (v) => req.heartbeat(v, 'g', isStatic)],
+    [3, 'groupInstanceId', (v) => req.leaveGroup(v, 'g', [isStatic])],
+    [3, 'members', (v) => req.leaveGroup(v, 'g', [MEMBER, { memberId: 'n' }])],
+    [3, 'includeAuthorizedOperations', (v) => req.describeGroups(v, ['g'], { includeAuthorizedOperations: true })],
+    [4, 'states', (v) => req.listGroups(v, { states: ['Empty'] })],
+    [5, 'types', (v) => req.listGroups(v, { types: ['classic'] })],
+    [1, 'topicRegex', (v) => req.consumerGroupHeartbeat(v, 'g', JOINING, { topicRegex: 'a.*' })],
+    [2, 'acknowledgements', (v) => req.shareFetch(v, 'g', SESSION, renewing)],
+    [2, 'acknowledgements', (v) => req.shareAcknowledge(v, 'g', SESSION, renewing)],
+    [2, 'acquireMode', (v) => req.shareFetch(v, 'g', SESSION, [P], { acquireMode: 'record_limit' })],
+    [1, 'minDurationMs', (v) => req.listTransactions(v, { minDurationMs: 0 })],
+    [2, 'transactionalIdRegex', (v) => req.listTransactions(v, { transactionalIdRegex: 'a' })],
+    [1, 'types', (v) => req.listConfigResources(v, 'all')],
+    [1, 'patternType', (v) => req.createAcls(v, [{ ...ACL, patternType: 'prefixed' }])],
+    [1, 'patternType', (v) => req.describeAcls(v, { patternType: 'any' })],
+    [3, 'resourceType', (v) => req.deleteAcls(v, [{ resourceType: 'user' }])],
+    [1, 'endpointType', (v) => req.describeCluster(v, { endpointType: 'controller' })],
+    [2, 'includeFencedBrokers', (v) => req.describeCluster(v, { includeFencedBrokers: true })],
+    [1, 'type', (v) => req.electLeaders(v, 'unclean', 'all')],
+    [
+      1,
+      'allowReplicationFactorChange',
+      (v) => req.alterPartitionReassignments(v, [], { allowReplicationFactorChange: false }),
+    ],
+    [1, 'validateOnly', (v) => req.updateFeatures(v, [], { validateOnly: true })],
+    [1, 'upgradeType', (v) => req.updateFeatures(v, [{ name: 'f', level: 0, upgradeType: 'unsafe_downgrade' }])],
+  ]
+  for (const [lowest, path, build] of cases) {
+    t.equal(build(lowest).version, lowest)
+    refusesValue(t, () => build(lowest - 1), path, new RegExp(`needs v${lowest} or later`), { code: 'NOT_IN_VERSION' })
+  }
+})
+
+t.test('what newer versions cannot carry holds a Versions back', async (t) => {
+  const byName = { topic: 'orders', partition: 0, offset: 1 }
+  const requests = [
+    req.offsetCommit(brokerWith(), 'g', [byName]),
+    req.offsetFetch(brokerWith(), 'g', [byName]),
+    req.offsetFetch(brokerWith(), 'g', 'all'),
+    req.syncGroup(brokerWith(), 'g', { generationId: 1, memberId: 'm' }),
+    req.consumerGroupHeartbeat(brokerWith(), 'g', { ...JOINING, memberId: '' }),
+  ]
+  t.strictSame(
+    requests.map(({ version }) => version),
+    [9, 9, 9, 4, 0],
+  )
+  refusesValue(t, () => req.shareFetch(2, 'g', SESSION, [byName]), 'partitions', /'orders' has no id/)
+})
+
+t.test('what would do far more than was meant is refused', async (t) => {
+  refusesValue(t, () => req.describeTopicPartitions(0, []), 'topics', /'all'/)
+  refusesValue(t, () => req.describeUserScramCredentials(0, []), 'users', /'all'/)
+  refusesValue(t, () => req.listConfigResources(1, []), 'types', /'all'/)
+  refusesValue(t, () => req.deleteAcls(3, [{ resourcename: 'a' }]), 'filters[0].resourcename', /resourceName/)
+  refusesValue(t, () => req.deleteAcls(3, [{ principal: undefined }]), 'filters[0].principal', /undefined/)
+  refusesValue(t, () => req.createAcls(3, [{ ...ACL, operation: 'any' }]), 'acls[0].operation')
+  refusesValue(
+    t,
+    () => req.deleteRecords(2, [{ ...P, offset: -1n, error: new Error() }]),
+    'partitions[0].offset',
+    /with an error/,
+  )
+  refusesValue(
+    t,
+    () => req.alterClientQuotas(1, [{ entity: { user: undefined, ip: 'a' }, quotas: {} }]),
+    'changes[0].entity.user',
+  )
+  refusesValue(
+    t,
+    () => req.incrementalAlterConfigs(1, [{ ...RESOURCE, configs: { a: undefined } }]),
+    'resources[0].configs.a',
+  )
+  refusesValue(
+    t,
+    () => req.incrementalAlterConfigs(1, [{ ...RESOURCE, configs: { a: { add: 'b' } } }]),
+    'resources[0].configs.a',
+  )
+  refusesValue(t, () => req.heartbeat(4, 'g', { ...MEMBER, groupInstanceID: 'i' }), 'groupInstanceID')
+})
+
+t.test("the client's software", async (t) => {
+  const { name, version } = JSON.parse(readFileSync('package.json', 'utf8'))
+  t.hasStrict(req.apiVersions(3).body, { clientSoftwareName: name, clientSoftwareVersion: version })
+  for (const name of ['', 'a b', '-a', 'a.', 'a_b', 'é', 'a\n']) {
+    refusesValue(t, () => req.apiVersions(3, { clientSoftware: { name, version: '1' } }), 'clientSoftware.name')
+  }
+  refusesValue(t, () => req.apiVersions(5, { nodeId: 1 }), 'clusterId', /together/)
+  refusesValue(t, () => req.apiVersions(5, { clusterId: 'c' }), 'nodeId', /together/)
+})
+
+t.test("each builder's doc comment says where its request goes", async (t) => {
+  const declarations = readdirSync('dist/req')
+    .filter((name) => name.endsWith('.d.ts'))
+    .map((name) => readFileSync(`dist/req/${name}`, 'utf8'))
+    .join('')
+  const commentOf = (name) => declarations.split(`export declare function ${name}(`)[0].split('/**').at(-1)
+  t.strictSame(
+    builders.filter((name) => !/Goes[\s*]+to.*\*\/\s*$/s.test(commentOf(name))),
+    [],
+  )
+})
