@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { decodeBatches, decodeRequest, encodeBatch, type KafkaRecord, type RecordInit } from 'kafka-wire'
-import { Fetch, Metadata, type FetchRequest } from 'kafka-wire/schemas'
+import { Metadata, type FetchRequest } from 'kafka-wire/schemas'
 import { loadZstd } from 'kafka-wire/zstd'
 import { FETCH, type Workload } from './workloads.js'
 
@@ -63,20 +63,19 @@ function recordsIn(bytes: Uint8Array): KafkaRecord[] {
   return decodeBatches(bytes).batches.flatMap(({ records }) => records)
 }
 
-function fetchIn(output: Uint8Array, isBodyOnly: boolean): FetchRequest {
-  if (isBodyOnly) return Fetch.request.decode(output, 12)
+function fetchIn(output: Uint8Array): FetchRequest {
   const request = decodeRequest(output)
   assert.ok(request.apiName === 'Fetch' && request.clientId === FETCH.clientId)
   return request.body
 }
 
 /** A writer's output is its bytes. A reader's is text: each record's value, or each partition's topic and leader. */
-export function checkOutput(work: Workload, input: Uint8Array, output: Uint8Array, isBodyOnly: boolean): void {
+export function checkOutput(work: Workload, input: Uint8Array, output: Uint8Array): void {
   if (work.kind === 'write') {
     assert.equal(decodeBatches(output).batches[0].compression, work.compression)
     assert.deepEqual(recordsIn(output), recordsIn(input))
   } else if (work.kind === 'fetch') {
-    const [{ topic, partitions }] = fetchIn(output, isBodyOnly).topics
+    const [{ topic, partitions }] = fetchIn(output).topics
     assert.deepEqual(
       [topic, partitions.length, Number(partitions[0].fetchOffset)],
       [FETCH.topic, work.count, FETCH.offset],

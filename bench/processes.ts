@@ -1,18 +1,18 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync } from 'node:fs'
-import { resolve } from 'node:path'
+import { delimiter, resolve } from 'node:path'
 import { build } from 'rolldown'
+import { NEWEST, distribution, missingTools, run } from '../scripts/kafka/jars.js'
 
 export const SCRATCH = resolve('.cache/bench')
 export const US = 'kafka-wire'
 export const JAVASCRIPT_PEERS = ['@platformatic/kafka', 'kafka-ts', 'kafkajs']
 
-/** A program that takes a workload as JSON, an input file and an output file. */
+/** A program that speaks the protocol of `worker.ts`. */
 export interface Entrant {
   name: string
   command: string[]
-  /** Its Fetch has no size or header. */
-  isBodyOnly?: boolean
+  warmUpMs: number
 }
 
 export function installPeers(): void {
@@ -30,9 +30,21 @@ export async function compiled(name: string): Promise<string> {
 
 export async function javascriptEntrants(): Promise<Entrant[]> {
   const worker = await compiled('worker')
-  return [US, ...JAVASCRIPT_PEERS].map((name) => ({ name, command: [process.execPath, worker, name] }))
+  return [US, ...JAVASCRIPT_PEERS].map((name) => ({ name, command: [process.execPath, worker, name], warmUpMs: 600 }))
 }
 
-export function jsonFrom<Result>([program, ...args]: string[]): Result {
-  return JSON.parse(execFileSync(program, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe'] })) as Result
+/** Java's kafka-clients and franz-go, where their tools are installed. */
+export function compiledEntrants(): Entrant[] {
+  const entrants: Entrant[] = []
+  const missing = missingTools()
+  if (missing === undefined) {
+    const jars = `${distribution(NEWEST)}/*`
+    run('javac', ['-proc:none', '-classpath', jars, '-d', SCRATCH, 'bench/contenders/JavaWorker.java'])
+    entrants.push({ name: 'Java', command: ['java', '-classpath', SCRATCH + delimiter + jars, 'JavaWorker'], warmUpMs: 2500 })
+  } else console.error(`Java is left out: it ${missing}`)
+  if (spawnSync('go', ['version']).status === 0) {
+    run('go', ['build', '-o', `${SCRATCH}/franz-go`, '.'], 'bench/contenders/franz-go')
+    entrants.push({ name: 'franz-go', command: [`${SCRATCH}/franz-go`], warmUpMs: 300 })
+  } else console.error('franz-go is left out: it needs Go')
+  return entrants
 }

@@ -1,28 +1,44 @@
-const WARM_UP_MS = 400
-const SAMPLE_MS = 60
-const SAMPLES = 9
+const SAMPLE_MICROS = 25_000
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1]
 }
 
-/** The median time of a call in microseconds, over samples that are long enough to include garbage collection. */
-export async function time<Result>(run: () => Result | Promise<Result>): Promise<{ micros: number; result: Result }> {
-  const first = run()
-  let result = await first
-  const isAsync = first instanceof Promise
-  const sample = async (calls: number): Promise<number> => {
-    const start = performance.now()
-    if (isAsync) for (let call = 0; call < calls; call++) result = await run()
-    else for (let call = 0; call < calls; call++) result = run() as Awaited<Result>
-    return (performance.now() - start) / calls
+/** How many times longer `slower` took, turn by turn. A shared machine changes speed, and this cancels that. */
+export function medianRatio(slower: readonly number[], faster: readonly number[]): number {
+  return median(faster.map((time, turn) => slower[turn] / time))
+}
+
+/** Times a call in samples that grow to 25 ms, which is long enough to include garbage collection. */
+export class Sampler<Result> {
+  last: Result | undefined
+  private readonly run: () => Result | Promise<Result>
+  private calls = 1
+
+  constructor(run: () => Result | Promise<Result>) {
+    this.run = run
   }
 
-  let calls = 1
-  for (const end = performance.now() + WARM_UP_MS; performance.now() < end;) {
-    calls = Math.min(calls * 4, Math.ceil(SAMPLE_MS / (await sample(calls))))
+  /** Microseconds for one call. */
+  async sample(): Promise<number> {
+    const { calls, run } = this
+    const start = performance.now()
+    for (let call = 0; call < calls; call++) {
+      const result = run()
+      this.last = result instanceof Promise ? await result : result
+    }
+    const micros = ((performance.now() - start) * 1000) / calls
+    this.calls = Math.min(calls * 8, Math.ceil(SAMPLE_MICROS / micros))
+    return micros
   }
-  const samples: number[] = []
-  while (samples.length < SAMPLES) samples.push(await sample(calls))
-  return { micros: median(samples) * 1000, result }
+}
+
+/** Samples some calls of this process in turns, after a warm-up. */
+export async function inTurns(runs: readonly (() => unknown)[], turns = 21): Promise<number[][]> {
+  const samplers = runs.map((run) => new Sampler(run))
+  const samples = runs.map((): number[] => [])
+  for (let turn = 0; turn < 2 * turns; turn++) {
+    for (const [index, sampler] of samplers.entries()) samples[index].push(await sampler.sample())
+  }
+  return samples.map((all) => all.slice(turns))
 }

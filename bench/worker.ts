@@ -1,12 +1,15 @@
-// Times one JavaScript contender on one workload. It prints a line of JSON, and leaves its output in a file.
+// One JavaScript contender on one workload. Its arguments are a name, the workload as JSON, an input file and an output
+// file. It prints whether it does this work, then answers each line with a sample in microseconds. When its input
+// ends it writes its output, for the runner to check. The workers for Java and Go do the same.
 
 import { readFileSync, writeFileSync } from 'node:fs'
+import { createInterface } from 'node:readline'
 import type { Contender } from './contenders/contender.js'
 import { kafkaTs } from './contenders/kafka-ts.js'
 import { kafkaWire } from './contenders/kafka-wire.js'
 import { kafkajs } from './contenders/kafkajs.js'
 import { platformatic } from './contenders/platformatic.js'
-import { time } from './timing.js'
+import { Sampler } from './timing.js'
 import type { Workload } from './workloads.js'
 
 const CONTENDERS: Record<string, Contender> = {
@@ -18,10 +21,12 @@ const CONTENDERS: Record<string, Contender> = {
 
 const [name, work, inputFile, outputFile] = process.argv.slice(2)
 const job = CONTENDERS[name](JSON.parse(work) as Workload, readFileSync(inputFile))
-if (job === undefined) {
-  console.log('null')
-} else {
-  const { micros, result } = await time(job.run)
-  console.log(JSON.stringify({ micros, peakBytes: process.resourceUsage().maxRSS * 1024 }))
-  writeFileSync(outputFile, job.output(result))
+console.log(job !== undefined)
+if (job !== undefined) {
+  const peakBytes = (): number => process.resourceUsage().maxRSS * 1024
+  const peakBefore = peakBytes()
+  const sampler = new Sampler(job.run)
+  for await (const _ of createInterface({ input: process.stdin })) console.log(await sampler.sample())
+  console.log(peakBytes() - peakBefore)
+  writeFileSync(outputFile, job.output(sampler.last))
 }

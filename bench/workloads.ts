@@ -23,6 +23,7 @@ export const WORKLOADS: readonly Workload[] = [
   workload('write-large', 'Write 64 records of 16 KiB', 'write', 1.7, { count: 64, valueBytes: 16 << 10 }),
   workload('write-lz4', 'Write with lz4', 'write', 2, { compression: 'lz4' }),
   workload('read', 'Read 1,000 records of 100 B', 'read', 1.8),
+  workload('cursor', 'The same through RecordCursor', 'cursor', 4),
   workload('read-lz4', 'Read with lz4', 'read', 1.3, { compression: 'lz4' }),
   workload('metadata', 'Read Metadata, 10,000 partitions', 'metadata', 2),
   workload('fetch', 'Build and encode a Fetch frame', 'fetch', 2, { count: 1 }),

@@ -2,7 +2,6 @@ import { NO_BYTES, join } from './bytes.js'
 import { show } from './describe.js'
 import { EncodeError, invalidValue, within } from './errors.js'
 import type { UnknownTag } from './tags.js'
-import { utf8Length } from './utf8.js'
 import { ZERO_UUID, checkUuid } from './uuid.js'
 import {
   checkArray,
@@ -13,13 +12,13 @@ import {
   checkInt64,
   checkInteger,
   checkObject,
-  checkText,
+  checkKeys,
+  checkString,
   unknownField,
 } from './values.js'
 
 export type CheckStruct<Init, Value> = (checker: Checker, init: Init, version: number) => Value
 
-const MAX_STRING_BYTES = 0x7fff
 const NOTHING_SET = {}
 
 /**
@@ -29,8 +28,8 @@ const NOTHING_SET = {}
 export class Checker {
   private readonly version: number
   private readonly keepsRecordParts: boolean
-  /** How many fields of the current struct were set. Any more keys than that, and one of them is unknown. */
-  private fieldsSet = 0
+  /** How many fields of the current struct were left out. If it has more keys than the rest, one of them is unknown. */
+  private unsetFields = 0
 
   /** With `keepsRecordParts`, records given as several arrays stay so. Only a `Writer` may then see the result. */
   constructor(version: number, keepsRecordParts: boolean) {
@@ -38,55 +37,50 @@ export class Checker {
     this.keepsRecordParts = keepsRecordParts
   }
 
-  bool(name: string, value: unknown, fallback = false): boolean {
-    return this.isSet(value) ? checkBoolean(name, value) : fallback
+  bool(name: string, value: unknown, fallback?: boolean): boolean {
+    return value === undefined ? this.unset(fallback ?? false) : checkBoolean(name, value)
   }
 
-  int8(name: string, value: unknown, fallback = 0): number {
-    return this.isSet(value) ? checkInteger(name, value, -0x80, 0x7f, 'an int8') : fallback
+  int8(name: string, value: unknown, fallback?: number): number {
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, -0x80, 0x7f, 'an int8')
   }
 
-  int16(name: string, value: unknown, fallback = 0): number {
-    return this.isSet(value) ? checkInt16(name, value) : fallback
+  int16(name: string, value: unknown, fallback?: number): number {
+    return value === undefined ? this.unset(fallback ?? 0) : checkInt16(name, value)
   }
 
-  uint16(name: string, value: unknown, fallback = 0): number {
-    return this.isSet(value) ? checkInteger(name, value, 0, 0xffff, 'a uint16') : fallback
+  uint16(name: string, value: unknown, fallback?: number): number {
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffff, 'a uint16')
   }
 
-  int32(name: string, value: unknown, fallback = 0): number {
-    return this.isSet(value) ? checkInt32(name, value) : fallback
+  int32(name: string, value: unknown, fallback?: number): number {
+    return value === undefined ? this.unset(fallback ?? 0) : checkInt32(name, value)
   }
 
-  uint32(name: string, value: unknown, fallback = 0): number {
-    return this.isSet(value) ? checkInteger(name, value, 0, 0xffffffff, 'a uint32') : fallback
+  uint32(name: string, value: unknown, fallback?: number): number {
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffffffff, 'a uint32')
   }
 
-  int64(name: string, value: unknown, fallback = 0n): bigint {
-    return this.isSet(value) ? checkInt64(name, value) : fallback
+  int64(name: string, value: unknown, fallback?: bigint): bigint {
+    return value === undefined ? this.unset(fallback ?? 0n) : checkInt64(name, value)
   }
 
-  float64(name: string, value: unknown, fallback = 0): number {
-    if (!this.isSet(value)) return fallback
+  float64(name: string, value: unknown, fallback?: number): number {
+    if (value === undefined) return this.unset(fallback ?? 0)
     if (typeof value === 'number') return value
     throw invalidValue(name, `${show(value)} is not a float64`)
   }
 
-  uuid(name: string, value: unknown, fallback = ZERO_UUID): string {
-    return this.isSet(value) ? checkUuid(name, value) : fallback
+  uuid(name: string, value: unknown, fallback?: string): string {
+    return value === undefined ? this.unset(fallback ?? ZERO_UUID) : checkUuid(name, value)
   }
 
-  string(name: string, value: unknown, fallback = ''): string {
-    if (!this.isSet(value)) return fallback
-    const text = checkText(name, value)
-    if (text.length * 3 > MAX_STRING_BYTES && utf8Length(text) > MAX_STRING_BYTES) {
-      throw invalidValue(name, `the string has ${utf8Length(text)} bytes, and at most ${MAX_STRING_BYTES} fit`)
-    }
-    return text
+  string(name: string, value: unknown, fallback?: string): string {
+    return value === undefined ? this.unset(fallback ?? '') : checkString(name, value)
   }
 
   bytes(name: string, value: unknown): Uint8Array {
-    return this.isSet(value) ? checkBytes(name, value) : NO_BYTES
+    return value === undefined ? this.unset(NO_BYTES) : checkBytes(name, value)
   }
 
   records(name: string, value: unknown): Uint8Array {
@@ -95,30 +89,25 @@ export class Checker {
     return this.keepsRecordParts ? (parts as unknown as Uint8Array) : join(parts)
   }
 
-  /** For a nullable field with a default other than null. */
-  isNull(value: unknown): value is null {
-    return value === null && this.isSet(value)
-  }
-
   /** For a nullable field whose default is null. */
   isNullOrUnset(value: unknown): value is null | undefined {
-    return value === undefined || this.isNull(value)
+    return value === undefined ? this.unset(true) : value === null
   }
 
   struct<Init, Value>(name: string, init: Init | undefined, check: CheckStruct<Init, Value>): Value {
     try {
-      return this.fieldsOf(this.isSet(init) ? init : (NOTHING_SET as Init), check)
+      return this.fieldsOf(init === undefined ? this.unset(NOTHING_SET as Init) : checkObject('', init), check)
     } catch (error) {
       throw within(error, name)
     }
   }
 
   structs<Init, Value>(name: string, inits: readonly Init[] | undefined, check: CheckStruct<Init, Value>): Value[] {
-    if (!this.isSet(inits)) return []
+    if (inits === undefined) return this.unset([])
     const values = new Array<Value>(checkArray(name, inits).length)
     let index = 0
     try {
-      for (; index < values.length; index++) values[index] = this.fieldsOf(inits[index], check)
+      for (; index < values.length; index++) values[index] = this.fieldsOf(checkObject('', inits[index]), check)
     } catch (error) {
       throw within(error, `${name}[${index}]`)
     }
@@ -127,9 +116,8 @@ export class Checker {
 
   /** An array of anything but structs. */
   array<Value>(name: string, items: readonly unknown[] | undefined, check: CheckStruct<unknown, Value>): Value[] {
-    if (!this.isSet(items)) return []
+    if (items === undefined) return this.unset([])
     const values = new Array<Value>(checkArray(name, items).length)
-    const { fieldsSet } = this
     let index = 0
     try {
       for (; index < values.length; index++) {
@@ -139,8 +127,15 @@ export class Checker {
     } catch (error) {
       throw within(error, `${name}[${index}]`)
     }
-    this.fieldsSet = fieldsSet
     return values
+  }
+
+  /** Ends a struct of `fieldCount` fields, and refuses a key of `init` that is none of them. */
+  noOtherKeys<Value extends object>(init: object, value: Value, fieldCount: number): Value {
+    let keyCount = 0
+    for (const _ in init) keyCount++
+    if (keyCount !== fieldCount - this.unsetFields) refuseUnknown(init as Record<string, unknown>, value)
+    return value
   }
 
   /** `known` maps the tags that the schema has at this version to their fields. */
@@ -150,8 +145,8 @@ export class Checker {
     known: Readonly<Record<number, string | false>> = {},
   ): UnknownTag[] {
     const seen = new Set<number>()
-    const tags = this.structs('unknownTags', inits, (checker, { tag, data }) => {
-      checker.fieldsSet += 2
+    const tags = this.structs('unknownTags', inits, (_, init) => {
+      const { tag, data } = checkKeys('', init, ['tag', 'data'])
       checkInteger('tag', tag, 0, 0x7fffffff, 'a tag number')
       if (known[tag]) throw new EncodeError('DUPLICATE', `tag ${tag} is the field ${known[tag]}`, { path: 'tag' })
       if (seen.has(tag)) throw new EncodeError('DUPLICATE', `tag ${tag} is listed twice`, { path: 'tag' })
@@ -175,25 +170,22 @@ export class Checker {
     throw new EncodeError('NOT_IN_VERSION', `can be null only in ${versions}`, { path: name })
   }
 
-  private isSet<Value>(value: Value | undefined): value is Value {
-    if (value === undefined) return false
-    this.fieldsSet++
-    return true
+  private unset<Value>(fallback: Value): Value {
+    this.unsetFields++
+    return fallback
   }
 
   private fieldsOf<Init, Value>(init: Init, check: CheckStruct<Init, Value>): Value {
-    const outerFieldsSet = this.fieldsSet
-    this.fieldsSet = 0
-    const value = check(this, checkObject('', init), this.version)
-    const keys = Object.keys(init as object)
-    if (keys.length !== this.fieldsSet) refuseUnknown(init as Record<string, unknown>, keys, value as object)
-    this.fieldsSet = outerFieldsSet
+    const outerUnsetFields = this.unsetFields
+    this.unsetFields = 0
+    const value = check(this, init, this.version)
+    this.unsetFields = outerUnsetFields
     return value
   }
 }
 
-function refuseUnknown(init: Record<string, unknown>, keys: string[], value: object): void {
-  for (const key of keys) {
+function refuseUnknown(init: Record<string, unknown>, value: object): void {
+  for (const key in init) {
     if (init[key] !== undefined && !Object.hasOwn(value, key)) throw unknownField(key, Object.keys(value))
   }
 }

@@ -3,7 +3,6 @@
 declare module 'snappyjs' {
   const snappyjs: {
     compress(bytes: Uint8Array): Uint8Array
-    uncompress(bytes: Uint8Array, maxLength: number): Uint8Array
   }
   export default snappyjs
 }

@@ -3,12 +3,12 @@ import { DecodeError, within, type KafkaWireErrorCode } from './errors.js'
 import type { UnknownTag } from './tags.js'
 import { strictUtf8At } from './utf8.js'
 import { uuidAt } from './uuid.js'
+import { MAX_STRING_BYTES } from './values.js'
 
 export type ReadItem<Value> = (reader: Reader, version: number) => Value
 /** Reads one tagged field into `value`, or says false for a tag that it does not know. */
 export type ReadTag<Value> = (reader: Reader, value: Value, tag: number, version: number) => boolean
 
-const MAX_STRING_BYTES = 0x7fff
 /** A longer array grows as its items are read, so a false count costs nothing. */
 const MOST_ITEMS_RESERVED = 1024
 

@@ -39,8 +39,12 @@ export function putUuid(bytes: Uint8Array, at: number, uuid: string): void {
 }
 
 export function checkUuid(path: string, value: unknown): string {
+  return value === ZERO_UUID ? value : checkOtherUuid(path, value)
+}
+
+function checkOtherUuid(path: string, value: unknown): string {
   if (typeof value === 'string') {
-    if (value === ZERO_UUID || BASE64_FORM.test(value)) return value
+    if (BASE64_FORM.test(value)) return value
     if (HEX_FORM.test(value)) {
       const bytes = Uint8Array.from(value.match(/[^-]{2}/g)!, (pair) => parseInt(pair, 16))
       return uuidAt(bytes, 0)

@@ -3,6 +3,9 @@
 import { isBytes } from './bytes.js'
 import { kindOf, nearest, printable, show } from './describe.js'
 import { EncodeError, invalidValue } from './errors.js'
+import { utf8Length } from './utf8.js'
+
+export const MAX_STRING_BYTES = 0x7fff
 
 /** The parts of a `Long` of the `long` package that are read, so that a `Long` from any copy of it fits. */
 export interface LongLike {
@@ -19,7 +22,10 @@ function isLong(value: unknown): value is LongLike {
 }
 
 export function checkInt64(path: string, value: unknown): bigint {
-  if (typeof value === 'bigint' && BigInt.asIntN(64, value) === value) return value
+  return typeof value === 'bigint' && BigInt.asIntN(64, value) === value ? value : otherInt64(path, value)
+}
+
+function otherInt64(path: string, value: unknown): bigint {
   if (Number.isSafeInteger(value)) return BigInt(value as number)
   if (isLong(value)) {
     return checkInt64(path, (BigInt(value.unsigned ? value.high >>> 0 : value.high) << 32n) | BigInt(value.low >>> 0))
@@ -29,12 +35,17 @@ export function checkInt64(path: string, value: unknown): bigint {
 }
 
 export function checkInt32(path: string, value: unknown): number {
-  if (typeof value === 'number' && (value | 0) === value) return value | 0
-  throw invalidValue(path, `${show(value)} is not an int32`)
+  return typeof value === 'number' && (value | 0) === value ? value | 0 : refuse(path, value, 'an int32')
 }
 
 export function checkInteger(path: string, value: unknown, min: number, max: number, type: string): number {
-  if (Number.isInteger(value) && (value as number) >= min && (value as number) <= max) return (value as number) + 0
+  const fits = typeof value === 'number' && Math.floor(value) === value && value >= min && value <= max
+  // Adding 0 turns -0 into 0.
+  return fits ? value + 0 : refuse(path, value, type)
+}
+
+/** Apart from the checks, which are then small enough for the compiler to inline. */
+function refuse(path: string, value: unknown, type: string): never {
   throw invalidValue(path, `${show(value)} is not ${type}`)
 }
 
@@ -47,14 +58,27 @@ export function checkLimit(path: string, value: unknown): number {
 }
 
 export function checkBoolean(path: string, value: unknown): boolean {
-  if (typeof value === 'boolean') return value
-  throw invalidValue(path, `${show(value)} is not a boolean`)
+  return typeof value === 'boolean' ? value : refuse(path, value, 'a boolean')
 }
 
 export function checkText(path: string, value: unknown): string {
+  return typeof value === 'string' && (value === '' || value.isWellFormed()) ? value : refuseText(path, value)
+}
+
+function refuseText(path: string, value: unknown): never {
   if (typeof value !== 'string') throw invalidValue(path, `${kindOf(value)} is not a string`)
-  if (!value.isWellFormed()) throw invalidValue(path, 'the string has a lone surrogate, which UTF-8 cannot hold')
-  return value
+  throw invalidValue(path, 'the string has a lone surrogate, which UTF-8 cannot hold')
+}
+
+/** Text that also fits a string field of a message. */
+export function checkString(path: string, value: unknown): string {
+  const text = checkText(path, value)
+  return text.length * 3 <= MAX_STRING_BYTES ? text : checkLongString(path, text)
+}
+
+function checkLongString(path: string, text: string): string {
+  if (utf8Length(text) <= MAX_STRING_BYTES) return text
+  throw invalidValue(path, `the string has ${utf8Length(text)} bytes, and at most ${MAX_STRING_BYTES} fit`)
 }
 
 export function checkBytes(path: string, value: unknown): Uint8Array {
@@ -69,9 +93,11 @@ export function checkArray<Item>(path: string, value: readonly Item[] | undefine
 
 /** A `Map`, a `Promise` or a `Date` has no keys of its own, so it would pass as an object with nothing set. */
 export function checkObject<Value>(path: string, value: Value): Value & object {
-  if (typeof value === 'object' && value !== null) {
-    if (value.constructor === Object || Object.prototype.toString.call(value) === '[object Object]') return value
-  }
+  return typeof value === 'object' && value?.constructor === Object ? value : checkInstance(path, value)
+}
+
+function checkInstance<Value>(path: string, value: Value): Value & object {
+  if (Object.prototype.toString.call(value) === '[object Object]') return value as Value & object
   throw invalidValue(path, `${kindOf(value)} is not a plain object`)
 }
 

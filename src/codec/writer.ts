@@ -23,6 +23,7 @@ const MAX_SIZE = 0x7fffffff
 export class Writer {
   private scratch = new Uint8Array(FIRST_SCRATCH_BYTES)
   private view = dataViewOf(this.scratch)
+  private written = this.scratch
   private position = 0
   private payloads: { at: number; bytes: Uint8Array }[] = []
   private payloadBytes = 0
@@ -197,13 +198,15 @@ export class Writer {
   }
 
   private useScratch(scratch: Uint8Array<ArrayBuffer>): void {
-    this.scratch = scratch
+    this.scratch = this.written = scratch
     this.view = dataViewOf(scratch)
   }
 
   private copyOfScratch(): Uint8Array<ArrayBuffer> {
     const bytes = allocate(this.position)
-    bytes.set(this.scratch.subarray(0, this.position))
+    // Making the view costs more than the copy, and a program's requests often have one size.
+    if (this.written.length !== this.position) this.written = this.scratch.subarray(0, this.position)
+    bytes.set(this.written)
     return bytes
   }
 

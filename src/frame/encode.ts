@@ -1,7 +1,7 @@
 import type { Api, RequestInitOf, ResponseInitOf } from '../codec/api.js'
 import { stepsOf, type MessageCodec } from '../codec/message.js'
 import type { UnknownTag } from '../codec/tags.js'
-import { checkInt32, checkKeys, checkObject, checkText } from '../codec/values.js'
+import { checkInt32, checkKeys, checkObject, checkString } from '../codec/values.js'
 import { emptyWriter, type Writer } from '../codec/writer.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
@@ -28,47 +28,57 @@ export interface EncodeResponseOptions {
   headerTags?: readonly UnknownTag[]
 }
 
-function writeFrame(
-  header: MessageCodec,
-  headerInit: object,
-  headerVersion: number,
-  message: MessageCodec,
-  init: object,
+/** The header's other fields are checked one by one, which is quicker than a pass over it. */
+function withTags<Header extends object>(
+  codec: MessageCodec<Header, NoInfer<Header> & { unknownTags?: readonly UnknownTag[] }>,
   version: number,
-): Writer {
-  // A body may have changed since `make` checked it.
-  const body = stepsOf(message).check(init, version, true)
-  const headerValue = stepsOf(header).check(headerInit, headerVersion, true)
+  header: Header,
+  unknownTags: readonly UnknownTag[] | undefined,
+): Header {
+  return unknownTags === undefined ? header : stepsOf(codec).check({ ...header, unknownTags }, version, true)
+}
+
+function startFrame(): Writer {
   const writer = emptyWriter()
   writer.int32(0)
-  stepsOf(header).write(writer, headerValue, headerVersion)
+  return writer
+}
+
+function endFrame(writer: Writer, message: MessageCodec, body: object, version: number): Writer {
   stepsOf(message).write(writer, body, version)
   writer.setFrameSize()
   return writer
 }
 
 function writeRequest(clientId: string | null, correlationId: number, request: EncodableRequest): Writer {
-  const { api, version, body, headerTags } = checkObject('request', request)
-  const header = {
-    requestApiKey: checkApi('request.api', api).key,
+  const { api, version, body: init, headerTags } = checkObject('request', request)
+  const { key, request: message } = checkApi('request.api', api)
+  // A body may have changed since `make` checked it.
+  const body = stepsOf(message).check(checkObject('request.body', init), version, true)
+  const headerVersion = requestHeaderVersion(api, version)
+  const fields = {
+    requestApiKey: key,
     requestApiVersion: version,
     correlationId: checkInt32('correlationId', correlationId),
-    clientId: clientId === null ? null : checkText('clientId', clientId),
-    unknownTags: headerTags,
+    clientId: clientId === null ? null : checkString('clientId', clientId),
   }
-  const headerVersion = requestHeaderVersion(api, version)
-  return writeFrame(RequestHeader, header, headerVersion, api.request, checkObject('request.body', body), version)
+  const header = withTags(RequestHeader, headerVersion, fields, headerTags)
+  const writer = startFrame()
+  stepsOf(RequestHeader).write(writer, header, headerVersion)
+  return endFrame(writer, message, body, version)
 }
 
 function writeResponse(request: AnsweredRequest, init: object, options: EncodeResponseOptions): Writer {
   const { api, version, correlationId } = checkObject('request', request)
-  const header = {
-    correlationId: checkInt32('request.correlationId', correlationId),
-    unknownTags: checkKeys('options', options, ['headerTags']).headerTags,
-  }
   const { errorCode } = checkObject('init', init) as { errorCode?: number }
   const bodyVersion = refusesApiVersions(checkApi('request.api', api), errorCode) ? 0 : version
-  return writeFrame(ResponseHeader, header, responseHeaderVersion(api, version), api.response, init, bodyVersion)
+  const body = stepsOf(api.response).check(init, bodyVersion, true)
+  const headerVersion = responseHeaderVersion(api, version)
+  const fields = { correlationId: checkInt32('request.correlationId', correlationId) }
+  const header = withTags(ResponseHeader, headerVersion, fields, checkKeys('options', options, ['headerTags']).headerTags)
+  const writer = startFrame()
+  stepsOf(ResponseHeader).write(writer, header, headerVersion)
+  return endFrame(writer, api.response, body, bodyVersion)
 }
 
 /** A request as a frame: its size, header and body. */

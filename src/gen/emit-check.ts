@@ -10,7 +10,7 @@ function checkedValue(field: Field): string {
   else if (field.array) call = `c.array(${start}, (c, item) => c.${field.type}('', item))`
   else call = `c.${field.type}(${start}${field.default == null ? '' : `, ${literal(field.default)}`})`
   if (!canBeNull(field)) return call
-  return `c.${field.default === null ? 'isNullOrUnset' : 'isNull'}(${given}) ? null : ${call}`
+  return `${field.default === null ? `c.isNullOrUnset(${given})` : `${given} === null`} ? null : ${call}`
 }
 
 /** Only versions that have the struct are refused. In the others its parent drops it, or refuses it whole. */
@@ -52,7 +52,7 @@ export function emitCheck(struct: Struct, message: MessageSchema): string[] {
       ...block(`const value: ${struct.typeName} = {`, members),
       ...struct.fields.flatMap((field) => refusals(field, struct, message)),
       checkUnknownTags(struct, message),
-      'return value',
+      `return c.noOtherKeys(init, value, ${struct.fields.length})`,
     ],
   )
 }

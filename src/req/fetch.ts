@@ -86,7 +86,7 @@ function build(
   topics: TopicGroup<Partition>[],
   options: FetchManyOptions,
 ): KafkaRequest<typeof Fetch> {
-  const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId } = options
+  const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
   const chooser = choose(Fetch, versions)
     .from(
       3,

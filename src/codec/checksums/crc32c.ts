@@ -1,13 +1,25 @@
 import { dataViewOf } from '../bytes.js'
 import { crcTables } from './crc-tables.js'
+import { LEAST_SIMD_BYTES, startSimdCrc32c } from './crc32c-simd.js'
 
 const CASTAGNOLI = 0x82f63b78
 
 let tables: Int32Array | undefined
+let ofLongInput: ((bytes: Uint8Array) => number) | undefined
 
-/** The checksum of magic 2 batches. Sixteen bytes are looked up at a time, each in a table of its own. */
+function loadTables(): Int32Array {
+  return (tables ??= crcTables(CASTAGNOLI, 16))
+}
+
+/** The checksum of magic 2 batches. WebAssembly starts at the first long input, if the runtime allows it. */
 export function crc32c(bytes: Uint8Array): number {
-  const t = (tables ??= crcTables(CASTAGNOLI, 16))
+  if (bytes.length < LEAST_SIMD_BYTES) return byTables(bytes)
+  return (ofLongInput ??= startSimdCrc32c(loadTables()) ?? byTables)(bytes)
+}
+
+/** Sixteen bytes are looked up at a time, each in a table of its own. */
+function byTables(bytes: Uint8Array): number {
+  const t = loadTables()
   const view = dataViewOf(bytes)
   let crc = -1
   let at = 0

@@ -2,14 +2,13 @@
 
 import { dataViewOf } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
+import { copyRun, repeatRun } from './runs.js'
 
 const MIN_MATCH = 4
 /** The format wants a block to end in five literals, and its last match to start twelve bytes before the end. */
 const LAST_LITERALS = 5
 const LAST_MATCH_MARGIN = 12
 const HASH_BITS = 13
-/** A longer run is moved by the runtime, and a shorter one by a loop. */
-const LONG_RUN = 48
 
 let lastSeen: Uint16Array | undefined
 
@@ -22,11 +21,6 @@ function putLengthTail(output: Uint8Array, at: number, length: number): number {
   for (length -= 15; length >= 255; length -= 255) output[at++] = 255
   output[at] = length
   return at + 1
-}
-
-function copy(input: Uint8Array, from: number, output: Uint8Array, to: number, length: number): void {
-  if (length >= LONG_RUN) output.set(input.subarray(from, from + length), to)
-  else for (let index = 0; index < length; index++) output[to + index] = input[from + index]
 }
 
 /** `block` has at most 64 KiB, and `output` has room for its bound. Gives the position after the block. */
@@ -53,7 +47,7 @@ export function compressLz4Block(block: Uint8Array, output: Uint8Array, to: numb
     const extra = end - at - MIN_MATCH
     output[to] = (Math.min(literals, 15) << 4) | Math.min(extra, 15)
     to = putLengthTail(output, to + 1, literals)
-    copy(block, anchor, output, to, literals)
+    copyRun(block, anchor, output, to, literals)
     to += literals
     output[to] = distance
     output[to + 1] = distance >> 8
@@ -63,7 +57,7 @@ export function compressLz4Block(block: Uint8Array, output: Uint8Array, to: numb
   const literals = block.length - anchor
   output[to] = Math.min(literals, 15) << 4
   to = putLengthTail(output, to + 1, literals)
-  copy(block, anchor, output, to, literals)
+  copyRun(block, anchor, output, to, literals)
   return to + literals
 }
 
@@ -78,7 +72,7 @@ export function decompressLz4Block(input: Uint8Array, at: number, end: number, o
       while (input[at++] === 255 && at < end)
     if (!(literals <= end - at)) break
     if (literals > output.length - to) return -1
-    copy(input, at, output, to, literals)
+    copyRun(input, at, output, to, literals)
     at += literals
     to += literals
     if (at === end) return to
@@ -92,23 +86,9 @@ export function decompressLz4Block(input: Uint8Array, at: number, end: number, o
       do length += input[at]
       while (input[at++] === 255 && at < end)
     if (length > output.length - to) return -1
-    repeat(output, to, distance, length)
+    repeatRun(output, to, distance, length)
     to += length
   }
   throw cutOff('a block', end)
 }
 
-function repeat(output: Uint8Array, to: number, distance: number, length: number): void {
-  const from = to - distance
-  const end = to + length
-  if (length < LONG_RUN) {
-    for (; to < end; to++) output[to] = output[to - distance]
-    return
-  }
-  // A match may overlap itself. Each pass doubles the stretch that is known.
-  while (to < end) {
-    const run = Math.min(to - from, end - to)
-    output.copyWithin(to, from, from + run)
-    to += run
-  }
-}

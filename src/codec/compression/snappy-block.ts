@@ -1,9 +1,12 @@
 import snappyjs from 'snappyjs'
-import { int32LittleEndianAt } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
+import { copyRun, repeatRun } from './runs.js'
 
 /** Three bytes of input give at most 64 of output. */
 const MAX_RATIO = 22
+const LITERAL = 0
+const SHORT_COPY = 1
+const COPY = 2
 
 export function compressSnappyBlock(block: Uint8Array): Uint8Array {
   return snappyjs.compress(block)
@@ -22,31 +25,44 @@ export function snappyPreamble(bytes: Uint8Array, start: number, end: number): {
   throw cutOff("a block's length", start)
 }
 
-/** snappyjs pads a short block with zeros and cuts a long one, with no error, so the elements are added up first. */
-function checkElements(bytes: Uint8Array, start: number, end: number, statedLength: number): void {
-  let at = start
-  let length = 0
+function unsignedAt(bytes: Uint8Array, at: number, length: number): number {
+  let value = 0
+  for (let index = length - 1; index >= 0; index--) value = value * 256 + bytes[at + index]
+  return value
+}
+
+/**
+ * `output` has the length that the block's preamble gives. snappyjs reads at less than half this speed, and pads a
+ * short block with zeros and no error.
+ */
+export function decompressSnappyBlock(bytes: Uint8Array, start: number, end: number, output: Uint8Array): void {
+  let at = snappyPreamble(bytes, start, end).elements
+  let to = 0
   while (at < end) {
     const tag = bytes[at++]
     const kind = tag & 3
-    let run = (tag >> 2) + 1
-    if (kind === 0) {
-      const lengthBytes = Math.max(0, run - 60)
-      if (lengthBytes > 0) run = ((int32LittleEndianAt(bytes, at) >>> 0) % 2 ** (8 * lengthBytes)) + 1
-      at += lengthBytes + run
-    } else {
-      if (kind === 1) run = ((tag >> 2) & 7) + 4
-      if (kind === 3 && bytes[at + 3] > 0x7f) throw malformed('a copy starts before the block', at)
-      at += 1 << (kind - 1)
-    }
-    length += run
-  }
-  if (at > end) throw cutOff('a block', end)
-  if (length !== statedLength) throw malformed(`a block holds ${length} bytes, and says ${statedLength}`, start)
-}
+    let length = (tag >> 2) + 1
+    const extraBytes = kind === LITERAL ? Math.max(0, length - 60) : 1 << (kind - 1)
+    if (extraBytes > end - at) throw cutOff('a block', end)
+    let distance = 0
+    if (kind === SHORT_COPY) {
+      length = ((tag >> 2) & 7) + 4
+      distance = ((tag >> 5) << 8) | bytes[at]
+    } else if (kind === COPY) distance = bytes[at] | (bytes[at + 1] << 8)
+    else if (kind !== LITERAL) distance = unsignedAt(bytes, at, 4)
+    else if (extraBytes > 0) length = unsignedAt(bytes, at, extraBytes) + 1
+    at += extraBytes
 
-/** `output` has the length that the block's preamble gives. */
-export function decompressSnappyBlock(bytes: Uint8Array, start: number, end: number, output: Uint8Array): void {
-  checkElements(bytes, snappyPreamble(bytes, start, end).elements, end, output.length)
-  output.set(snappyjs.uncompress(bytes.subarray(start, end), output.length))
+    if (length > output.length - to) throw malformed(`a block holds more than the ${output.length} bytes that it says`, start)
+    if (kind === LITERAL) {
+      if (length > end - at) throw cutOff('a block', end)
+      copyRun(bytes, at, output, to, length)
+      at += length
+    } else {
+      if (distance === 0 || distance > to) throw malformed('a copy starts before its block', at - extraBytes)
+      repeatRun(output, to, distance, length)
+    }
+    to += length
+  }
+  if (to < output.length) throw malformed(`a block holds ${to} bytes, and says ${output.length}`, start)
 }

@@ -1,8 +1,29 @@
 // What `#platform` is on Node. `portable.ts` has the same exports, and says what they mean.
 
-export function allocate(length: number): Uint8Array<ArrayBuffer> {
+/** Small enough to come from Node's pool, which nobody can transfer away from under the other results in it. */
+const SLAB_BYTES = 4000
+const MOST_BYTES_FROM_SLAB = 512
+
+let slab = /* @__PURE__ */ new ArrayBuffer(0)
+let slabAt = 0
+let slabEnd = 0
+
+function allocateAlone(length: number): Uint8Array<ArrayBuffer> {
   const buffer = Buffer.allocUnsafe(length)
   return new Uint8Array(buffer.buffer, buffer.byteOffset, length)
+}
+
+export function allocate(length: number): Uint8Array<ArrayBuffer> {
+  if (length > MOST_BYTES_FROM_SLAB) return allocateAlone(length)
+  if (length > slabEnd - slabAt) {
+    const piece = allocateAlone(SLAB_BYTES)
+    slab = piece.buffer
+    slabAt = piece.byteOffset
+    slabEnd = slabAt + SLAB_BYTES
+  }
+  const bytes = new Uint8Array(slab, slabAt, length)
+  slabAt += length
+  return bytes
 }
 
 export function longUtf8Length(text: string): number {

@@ -16,6 +16,7 @@ export class BatchWalker {
   readonly parser = new RecordParser()
   batch: BatchHeader | undefined
   recordsLeft = 0
+  nextOffset: bigint | undefined
   missingBytes = 0
 
   private readonly input: Uint8Array
@@ -89,6 +90,7 @@ export class BatchWalker {
     if (batch.magic === 2) this.openRecords(batch)
     else this.openLegacyMessage(batch)
     this.recordsLeft = batch.recordCount
+    this.nextOffset = batch.nextOffset
     this.lastTimestampDelta = 0
     this.lastTimestamp = batch.baseTimestamp
     return batch

@@ -1,6 +1,7 @@
 export type { Compression } from '../compression/built-in.js'
 export type { CompressionCodec, CompressionName } from '../compression/codec.js'
 export { encodeControlBatch, type ControlBatchOptions, type TxnOutcome } from './control.js'
+export { RecordCursor } from './cursor.js'
 export type { DecodeBatchesOptions } from './decode-options.js'
 export { decodeBatches, type DecodedBatches } from './decode.js'
 export { encodeBatch, type EncodeBatchOptions } from './encode.js'

@@ -116,7 +116,23 @@ export class RecordParser {
     return length
   }
 
+  /** Nearly all have one byte or two. */
   private varint(name: string, end: number): number {
+    const { bytes, position } = this
+    if (position + 1 >= end) return this.anyVarint(name, end)
+    let zigzag = bytes[position]
+    if (zigzag < 0x80) {
+      this.position = position + 1
+    } else {
+      const second = bytes[position + 1]
+      if (second >= 0x80) return this.anyVarint(name, end)
+      zigzag = (zigzag & 0x7f) | (second << 7)
+      this.position = position + 2
+    }
+    return (zigzag >> 1) ^ -(zigzag & 1)
+  }
+
+  private anyVarint(name: string, end: number): number {
     const { bytes } = this
     let at = this.position
     let zigzag = 0

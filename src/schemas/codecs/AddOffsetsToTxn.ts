@@ -64,7 +64,7 @@ function checkAddOffsetsToTxnRequest(c: codec.Checker, init: AddOffsetsToTxnRequ
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeAddOffsetsToTxnRequest(w: codec.Writer, value: AddOffsetsToTxnRequest, version: number): void {
@@ -108,7 +108,7 @@ function checkAddOffsetsToTxnResponse(c: codec.Checker, init: AddOffsetsToTxnRes
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAddOffsetsToTxnResponse(w: codec.Writer, value: AddOffsetsToTxnResponse, version: number): void {

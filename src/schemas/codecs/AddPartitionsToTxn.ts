@@ -118,7 +118,7 @@ function checkAddPartitionsToTxnRequest(c: codec.Checker, init: AddPartitionsToT
   if (version >= 4 && value.v3AndBelowProducerEpoch !== 0) c.refuseAbsent('v3AndBelowProducerEpoch', 'v0 to v3')
   if (version >= 4 && value.v3AndBelowTopics.length > 0) c.refuseAbsent('v3AndBelowTopics', 'v0 to v3')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeAddPartitionsToTxnRequest(w: codec.Writer, value: AddPartitionsToTxnRequest, version: number): void {
@@ -151,7 +151,7 @@ function checkAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(c: codec.Ch
     topics: c.structs('topics', init.topics, checkAddPartitionsToTxnRequestAddPartitionsToTxnTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): void {
@@ -181,7 +181,7 @@ function checkAddPartitionsToTxnRequestAddPartitionsToTxnTopic(c: codec.Checker,
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAddPartitionsToTxnRequestAddPartitionsToTxnTopic(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic, version: number): void {
@@ -281,7 +281,7 @@ function checkAddPartitionsToTxnResponse(c: codec.Checker, init: AddPartitionsTo
   if (version <= 3 && value.resultsByTransaction.length > 0) c.refuseAbsent('resultsByTransaction', 'v4+')
   if (version >= 4 && value.resultsByTopicV3AndBelow.length > 0) c.refuseAbsent('resultsByTopicV3AndBelow', 'v0 to v3')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeAddPartitionsToTxnResponse(w: codec.Writer, value: AddPartitionsToTxnResponse, version: number): void {
@@ -309,7 +309,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnResult(c: codec.Checke
     topicResults: c.structs('topicResults', init.topicResults, checkAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): void {
@@ -333,7 +333,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(c: codec.C
     resultsByPartition: c.structs('resultsByPartition', init.resultsByPartition, checkAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult, version: number): void {
@@ -357,7 +357,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(c: cod
     partitionErrorCode: c.int16('partitionErrorCode', init.partitionErrorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult, version: number): void {

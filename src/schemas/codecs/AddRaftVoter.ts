@@ -86,7 +86,7 @@ export interface AddRaftVoterRequestListenerInit {
 
 function checkAddRaftVoterRequest(c: codec.Checker, init: AddRaftVoterRequestInit, version: number): AddRaftVoterRequest {
   const value: AddRaftVoterRequest = {
-    clusterId: c.isNull(init.clusterId) ? null : c.string('clusterId', init.clusterId),
+    clusterId: init.clusterId === null ? null : c.string('clusterId', init.clusterId),
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
     voterId: c.int32('voterId', init.voterId),
     voterDirectoryId: c.uuid('voterDirectoryId', init.voterDirectoryId),
@@ -95,7 +95,7 @@ function checkAddRaftVoterRequest(c: codec.Checker, init: AddRaftVoterRequestIni
   }
   if (version === 0 && !value.ackWhenCommitted) c.refuseAbsent('ackWhenCommitted', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeAddRaftVoterRequest(w: codec.Writer, value: AddRaftVoterRequest, version: number): void {
@@ -128,7 +128,7 @@ function checkAddRaftVoterRequestListener(c: codec.Checker, init: AddRaftVoterRe
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAddRaftVoterRequestListener(w: codec.Writer, value: AddRaftVoterRequestListener): void {
@@ -172,10 +172,10 @@ function checkAddRaftVoterResponse(c: codec.Checker, init: AddRaftVoterResponseI
   const value: AddRaftVoterResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAddRaftVoterResponse(w: codec.Writer, value: AddRaftVoterResponse): void {

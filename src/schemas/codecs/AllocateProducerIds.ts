@@ -54,7 +54,7 @@ function checkAllocateProducerIdsRequest(c: codec.Checker, init: AllocateProduce
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAllocateProducerIdsRequest(w: codec.Writer, value: AllocateProducerIdsRequest): void {
@@ -104,7 +104,7 @@ function checkAllocateProducerIdsResponse(c: codec.Checker, init: AllocateProduc
     producerIdLen: c.int32('producerIdLen', init.producerIdLen),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeAllocateProducerIdsResponse(w: codec.Writer, value: AllocateProducerIdsResponse): void {

@@ -106,7 +106,7 @@ function checkAlterClientQuotasRequest(c: codec.Checker, init: AlterClientQuotas
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterClientQuotasRequest(w: codec.Writer, value: AlterClientQuotasRequest, version: number): void {
@@ -130,7 +130,7 @@ function checkAlterClientQuotasRequestEntryData(c: codec.Checker, init: AlterCli
     ops: c.structs('ops', init.ops, checkAlterClientQuotasRequestOpData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterClientQuotasRequestEntryData(w: codec.Writer, value: AlterClientQuotasRequestEntryData, version: number): void {
@@ -151,10 +151,10 @@ function readAlterClientQuotasRequestEntryData(r: codec.Reader, version: number)
 function checkAlterClientQuotasRequestEntityData(c: codec.Checker, init: AlterClientQuotasRequestEntityDataInit, version: number): AlterClientQuotasRequestEntityData {
   const value: AlterClientQuotasRequestEntityData = {
     entityType: c.string('entityType', init.entityType),
-    entityName: c.isNull(init.entityName) ? null : c.string('entityName', init.entityName),
+    entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterClientQuotasRequestEntityData(w: codec.Writer, value: AlterClientQuotasRequestEntityData, version: number): void {
@@ -179,7 +179,7 @@ function checkAlterClientQuotasRequestOpData(c: codec.Checker, init: AlterClient
     remove: c.bool('remove', init.remove),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterClientQuotasRequestOpData(w: codec.Writer, value: AlterClientQuotasRequestOpData, version: number): void {
@@ -257,7 +257,7 @@ function checkAlterClientQuotasResponse(c: codec.Checker, init: AlterClientQuota
     entries: c.structs('entries', init.entries, checkAlterClientQuotasResponseEntryData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterClientQuotasResponse(w: codec.Writer, value: AlterClientQuotasResponse, version: number): void {
@@ -278,11 +278,11 @@ function readAlterClientQuotasResponse(r: codec.Reader, version: number): AlterC
 function checkAlterClientQuotasResponseEntryData(c: codec.Checker, init: AlterClientQuotasResponseEntryDataInit, version: number): AlterClientQuotasResponseEntryData {
   const value: AlterClientQuotasResponseEntryData = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     entity: c.structs('entity', init.entity, checkAlterClientQuotasResponseEntityData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterClientQuotasResponseEntryData(w: codec.Writer, value: AlterClientQuotasResponseEntryData, version: number): void {
@@ -305,10 +305,10 @@ function readAlterClientQuotasResponseEntryData(r: codec.Reader, version: number
 function checkAlterClientQuotasResponseEntityData(c: codec.Checker, init: AlterClientQuotasResponseEntityDataInit, version: number): AlterClientQuotasResponseEntityData {
   const value: AlterClientQuotasResponseEntityData = {
     entityType: c.string('entityType', init.entityType),
-    entityName: c.isNull(init.entityName) ? null : c.string('entityName', init.entityName),
+    entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterClientQuotasResponseEntityData(w: codec.Writer, value: AlterClientQuotasResponseEntityData, version: number): void {

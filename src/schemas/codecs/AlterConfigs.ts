@@ -90,7 +90,7 @@ function checkAlterConfigsRequest(c: codec.Checker, init: AlterConfigsRequestIni
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterConfigsRequest(w: codec.Writer, value: AlterConfigsRequest, version: number): void {
@@ -115,7 +115,7 @@ function checkAlterConfigsRequestAlterConfigsResource(c: codec.Checker, init: Al
     configs: c.structs('configs', init.configs, checkAlterConfigsRequestAlterableConfig),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: AlterConfigsRequestAlterConfigsResource, version: number): void {
@@ -138,10 +138,10 @@ function readAlterConfigsRequestAlterConfigsResource(r: codec.Reader, version: n
 function checkAlterConfigsRequestAlterableConfig(c: codec.Checker, init: AlterConfigsRequestAlterableConfigInit, version: number): AlterConfigsRequestAlterableConfig {
   const value: AlterConfigsRequestAlterableConfig = {
     name: c.string('name', init.name),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterConfigsRequestAlterableConfig(w: codec.Writer, value: AlterConfigsRequestAlterableConfig, version: number): void {
@@ -205,7 +205,7 @@ function checkAlterConfigsResponse(c: codec.Checker, init: AlterConfigsResponseI
     responses: c.structs('responses', init.responses, checkAlterConfigsResponseAlterConfigsResourceResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterConfigsResponse(w: codec.Writer, value: AlterConfigsResponse, version: number): void {
@@ -226,12 +226,12 @@ function readAlterConfigsResponse(r: codec.Reader, version: number): AlterConfig
 function checkAlterConfigsResponseAlterConfigsResourceResponse(c: codec.Checker, init: AlterConfigsResponseAlterConfigsResourceResponseInit, version: number): AlterConfigsResponseAlterConfigsResourceResponse {
   const value: AlterConfigsResponseAlterConfigsResourceResponse = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: AlterConfigsResponseAlterConfigsResourceResponse, version: number): void {

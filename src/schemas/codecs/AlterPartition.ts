@@ -127,7 +127,7 @@ function checkAlterPartitionRequest(c: codec.Checker, init: AlterPartitionReques
     topics: c.structs('topics', init.topics, checkAlterPartitionRequestTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionRequest(w: codec.Writer, value: AlterPartitionRequest): void {
@@ -154,7 +154,7 @@ function checkAlterPartitionRequestTopicData(c: codec.Checker, init: AlterPartit
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionRequestTopicData(w: codec.Writer, value: AlterPartitionRequestTopicData, version: number): void {
@@ -187,7 +187,7 @@ function checkAlterPartitionRequestPartitionData(c: codec.Checker, init: AlterPa
   if (version <= 2 && value.newIsrWithEpochs.length > 0) c.refuseAbsent('newIsrWithEpochs', 'v3+')
   if (version === 0 && value.leaderRecoveryState !== 0) c.refuseAbsent('leaderRecoveryState', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeAlterPartitionRequestPartitionData(w: codec.Writer, value: AlterPartitionRequestPartitionData, version: number): void {
@@ -219,7 +219,7 @@ function checkAlterPartitionRequestBrokerState(c: codec.Checker, init: AlterPart
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterPartitionRequestBrokerState(w: codec.Writer, value: AlterPartitionRequestBrokerState): void {
@@ -320,7 +320,7 @@ function checkAlterPartitionResponse(c: codec.Checker, init: AlterPartitionRespo
     topics: c.structs('topics', init.topics, checkAlterPartitionResponseTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionResponse(w: codec.Writer, value: AlterPartitionResponse): void {
@@ -347,7 +347,7 @@ function checkAlterPartitionResponseTopicData(c: codec.Checker, init: AlterParti
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionResponseTopicData(w: codec.Writer, value: AlterPartitionResponseTopicData, version: number): void {
@@ -378,7 +378,7 @@ function checkAlterPartitionResponsePartitionData(c: codec.Checker, init: AlterP
     partitionEpoch: c.int32('partitionEpoch', init.partitionEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeAlterPartitionResponsePartitionData(w: codec.Writer, value: AlterPartitionResponsePartitionData, version: number): void {

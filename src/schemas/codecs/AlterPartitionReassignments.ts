@@ -92,7 +92,7 @@ function checkAlterPartitionReassignmentsRequest(c: codec.Checker, init: AlterPa
   }
   if (version === 0 && !value.allowReplicationFactorChange) c.refuseAbsent('allowReplicationFactorChange', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionReassignmentsRequest(w: codec.Writer, value: AlterPartitionReassignmentsRequest, version: number): void {
@@ -118,7 +118,7 @@ function checkAlterPartitionReassignmentsRequestReassignableTopic(c: codec.Check
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionReassignmentsRequestReassignablePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterPartitionReassignmentsRequestReassignableTopic(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignableTopic): void {
@@ -142,7 +142,7 @@ function checkAlterPartitionReassignmentsRequestReassignablePartition(c: codec.C
     replicas: c.isNullOrUnset(init.replicas) ? null : c.array('replicas', init.replicas, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterPartitionReassignmentsRequestReassignablePartition(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignablePartition): void {
@@ -229,11 +229,11 @@ function checkAlterPartitionReassignmentsResponse(c: codec.Checker, init: AlterP
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     allowReplicationFactorChange: c.bool('allowReplicationFactorChange', init.allowReplicationFactorChange, true),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     responses: c.structs('responses', init.responses, checkAlterPartitionReassignmentsResponseReassignableTopicResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeAlterPartitionReassignmentsResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponse, version: number): void {
@@ -263,7 +263,7 @@ function checkAlterPartitionReassignmentsResponseReassignableTopicResponse(c: co
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionReassignmentsResponseReassignablePartitionResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterPartitionReassignmentsResponseReassignableTopicResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): void {
@@ -285,10 +285,10 @@ function checkAlterPartitionReassignmentsResponseReassignablePartitionResponse(c
   const value: AlterPartitionReassignmentsResponseReassignablePartitionResponse = {
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterPartitionReassignmentsResponseReassignablePartitionResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): void {

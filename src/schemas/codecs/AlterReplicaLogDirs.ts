@@ -81,7 +81,7 @@ function checkAlterReplicaLogDirsRequest(c: codec.Checker, init: AlterReplicaLog
     dirs: c.structs('dirs', init.dirs, checkAlterReplicaLogDirsRequestAlterReplicaLogDir),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeAlterReplicaLogDirsRequest(w: codec.Writer, value: AlterReplicaLogDirsRequest, version: number): void {
@@ -103,7 +103,7 @@ function checkAlterReplicaLogDirsRequestAlterReplicaLogDir(c: codec.Checker, ini
     topics: c.structs('topics', init.topics, checkAlterReplicaLogDirsRequestAlterReplicaLogDirTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterReplicaLogDirsRequestAlterReplicaLogDir(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDir, version: number): void {
@@ -127,7 +127,7 @@ function checkAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(c: codec.Checker
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic, version: number): void {
@@ -199,7 +199,7 @@ function checkAlterReplicaLogDirsResponse(c: codec.Checker, init: AlterReplicaLo
     results: c.structs('results', init.results, checkAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterReplicaLogDirsResponse(w: codec.Writer, value: AlterReplicaLogDirsResponse, version: number): void {
@@ -223,7 +223,7 @@ function checkAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(c: codec.
     partitions: c.structs('partitions', init.partitions, checkAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult, version: number): void {
@@ -247,7 +247,7 @@ function checkAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(c: co
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult, version: number): void {

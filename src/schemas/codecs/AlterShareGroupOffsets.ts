@@ -86,7 +86,7 @@ function checkAlterShareGroupOffsetsRequest(c: codec.Checker, init: AlterShareGr
     topics: c.structs('topics', init.topics, checkAlterShareGroupOffsetsRequestTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterShareGroupOffsetsRequest(w: codec.Writer, value: AlterShareGroupOffsetsRequest): void {
@@ -110,7 +110,7 @@ function checkAlterShareGroupOffsetsRequestTopic(c: codec.Checker, init: AlterSh
     partitions: c.structs('partitions', init.partitions, checkAlterShareGroupOffsetsRequestPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, value: AlterShareGroupOffsetsRequestTopic): void {
@@ -134,7 +134,7 @@ function checkAlterShareGroupOffsetsRequestPartition(c: codec.Checker, init: Alt
     startOffset: c.int64('startOffset', init.startOffset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, value: AlterShareGroupOffsetsRequestPartition): void {
@@ -224,7 +224,7 @@ function checkAlterShareGroupOffsetsResponse(c: codec.Checker, init: AlterShareG
     responses: c.structs('responses', init.responses, checkAlterShareGroupOffsetsResponseTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeAlterShareGroupOffsetsResponse(w: codec.Writer, value: AlterShareGroupOffsetsResponse): void {
@@ -253,7 +253,7 @@ function checkAlterShareGroupOffsetsResponseTopic(c: codec.Checker, init: AlterS
     partitions: c.structs('partitions', init.partitions, checkAlterShareGroupOffsetsResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, value: AlterShareGroupOffsetsResponseTopic): void {
@@ -280,7 +280,7 @@ function checkAlterShareGroupOffsetsResponsePartition(c: codec.Checker, init: Al
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, value: AlterShareGroupOffsetsResponsePartition): void {

@@ -98,7 +98,7 @@ function checkAlterUserScramCredentialsRequest(c: codec.Checker, init: AlterUser
     upsertions: c.structs('upsertions', init.upsertions, checkAlterUserScramCredentialsRequestScramCredentialUpsertion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterUserScramCredentialsRequest(w: codec.Writer, value: AlterUserScramCredentialsRequest): void {
@@ -122,7 +122,7 @@ function checkAlterUserScramCredentialsRequestScramCredentialDeletion(c: codec.C
     mechanism: c.int8('mechanism', init.mechanism),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterUserScramCredentialsRequestScramCredentialDeletion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialDeletion): void {
@@ -149,7 +149,7 @@ function checkAlterUserScramCredentialsRequestScramCredentialUpsertion(c: codec.
     saltedPassword: c.bytes('saltedPassword', init.saltedPassword),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeAlterUserScramCredentialsRequestScramCredentialUpsertion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): void {
@@ -215,7 +215,7 @@ function checkAlterUserScramCredentialsResponse(c: codec.Checker, init: AlterUse
     results: c.structs('results', init.results, checkAlterUserScramCredentialsResponseAlterUserScramCredentialsResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAlterUserScramCredentialsResponse(w: codec.Writer, value: AlterUserScramCredentialsResponse): void {
@@ -237,10 +237,10 @@ function checkAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(c
   const value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult = {
     user: c.string('user', init.user),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(w: codec.Writer, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): void {

@@ -64,7 +64,7 @@ function checkApiVersionsRequest(c: codec.Checker, init: ApiVersionsRequestInit,
     nodeId: c.int32('nodeId', init.nodeId, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeApiVersionsRequest(w: codec.Writer, value: ApiVersionsRequest, version: number): void {
@@ -193,7 +193,7 @@ function checkApiVersionsResponse(c: codec.Checker, init: ApiVersionsResponseIni
     zkMigrationReady: c.bool('zkMigrationReady', init.zkMigrationReady),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3, { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeApiVersionsResponse(w: codec.Writer, value: ApiVersionsResponse, version: number): void {
@@ -240,7 +240,7 @@ function checkApiVersionsResponseApiVersion(c: codec.Checker, init: ApiVersionsR
     maxVersion: c.int16('maxVersion', init.maxVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeApiVersionsResponseApiVersion(w: codec.Writer, value: ApiVersionsResponseApiVersion, version: number): void {
@@ -267,7 +267,7 @@ function checkApiVersionsResponseSupportedFeatureKey(c: codec.Checker, init: Api
     maxVersion: c.int16('maxVersion', init.maxVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeApiVersionsResponseSupportedFeatureKey(w: codec.Writer, value: ApiVersionsResponseSupportedFeatureKey): void {
@@ -294,7 +294,7 @@ function checkApiVersionsResponseFinalizedFeatureKey(c: codec.Checker, init: Api
     minVersionLevel: c.int16('minVersionLevel', init.minVersionLevel),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeApiVersionsResponseFinalizedFeatureKey(w: codec.Writer, value: ApiVersionsResponseFinalizedFeatureKey): void {

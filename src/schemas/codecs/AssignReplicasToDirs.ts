@@ -103,7 +103,7 @@ function checkAssignReplicasToDirsRequest(c: codec.Checker, init: AssignReplicas
     directories: c.structs('directories', init.directories, checkAssignReplicasToDirsRequestDirectoryData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAssignReplicasToDirsRequest(w: codec.Writer, value: AssignReplicasToDirsRequest): void {
@@ -129,7 +129,7 @@ function checkAssignReplicasToDirsRequestDirectoryData(c: codec.Checker, init: A
     topics: c.structs('topics', init.topics, checkAssignReplicasToDirsRequestTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAssignReplicasToDirsRequestDirectoryData(w: codec.Writer, value: AssignReplicasToDirsRequestDirectoryData): void {
@@ -153,7 +153,7 @@ function checkAssignReplicasToDirsRequestTopicData(c: codec.Checker, init: Assig
     partitions: c.structs('partitions', init.partitions, checkAssignReplicasToDirsRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAssignReplicasToDirsRequestTopicData(w: codec.Writer, value: AssignReplicasToDirsRequestTopicData): void {
@@ -176,7 +176,7 @@ function checkAssignReplicasToDirsRequestPartitionData(c: codec.Checker, init: A
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeAssignReplicasToDirsRequestPartitionData(w: codec.Writer, value: AssignReplicasToDirsRequestPartitionData): void {
@@ -267,7 +267,7 @@ function checkAssignReplicasToDirsResponse(c: codec.Checker, init: AssignReplica
     directories: c.structs('directories', init.directories, checkAssignReplicasToDirsResponseDirectoryData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeAssignReplicasToDirsResponse(w: codec.Writer, value: AssignReplicasToDirsResponse): void {
@@ -293,7 +293,7 @@ function checkAssignReplicasToDirsResponseDirectoryData(c: codec.Checker, init: 
     topics: c.structs('topics', init.topics, checkAssignReplicasToDirsResponseTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAssignReplicasToDirsResponseDirectoryData(w: codec.Writer, value: AssignReplicasToDirsResponseDirectoryData): void {
@@ -317,7 +317,7 @@ function checkAssignReplicasToDirsResponseTopicData(c: codec.Checker, init: Assi
     partitions: c.structs('partitions', init.partitions, checkAssignReplicasToDirsResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAssignReplicasToDirsResponseTopicData(w: codec.Writer, value: AssignReplicasToDirsResponseTopicData): void {
@@ -341,7 +341,7 @@ function checkAssignReplicasToDirsResponsePartitionData(c: codec.Checker, init: 
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeAssignReplicasToDirsResponsePartitionData(w: codec.Writer, value: AssignReplicasToDirsResponsePartitionData): void {

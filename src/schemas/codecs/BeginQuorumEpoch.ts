@@ -124,7 +124,7 @@ function checkBeginQuorumEpochRequest(c: codec.Checker, init: BeginQuorumEpochRe
     leaderEndpoints: c.structs('leaderEndpoints', init.leaderEndpoints, checkBeginQuorumEpochRequestLeaderEndpoint),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeBeginQuorumEpochRequest(w: codec.Writer, value: BeginQuorumEpochRequest, version: number): void {
@@ -152,7 +152,7 @@ function checkBeginQuorumEpochRequestTopicData(c: codec.Checker, init: BeginQuor
     partitions: c.structs('partitions', init.partitions, checkBeginQuorumEpochRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeBeginQuorumEpochRequestTopicData(w: codec.Writer, value: BeginQuorumEpochRequestTopicData, version: number): void {
@@ -178,7 +178,7 @@ function checkBeginQuorumEpochRequestPartitionData(c: codec.Checker, init: Begin
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeBeginQuorumEpochRequestPartitionData(w: codec.Writer, value: BeginQuorumEpochRequestPartitionData, version: number): void {
@@ -207,7 +207,7 @@ function checkBeginQuorumEpochRequestLeaderEndpoint(c: codec.Checker, init: Begi
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeBeginQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: BeginQuorumEpochRequestLeaderEndpoint): void {
@@ -315,7 +315,7 @@ function checkBeginQuorumEpochResponse(c: codec.Checker, init: BeginQuorumEpochR
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeBeginQuorumEpochResponse(w: codec.Writer, value: BeginQuorumEpochResponse, version: number): void {
@@ -350,7 +350,7 @@ function checkBeginQuorumEpochResponseTopicData(c: codec.Checker, init: BeginQuo
     partitions: c.structs('partitions', init.partitions, checkBeginQuorumEpochResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeBeginQuorumEpochResponseTopicData(w: codec.Writer, value: BeginQuorumEpochResponseTopicData, version: number): void {
@@ -376,7 +376,7 @@ function checkBeginQuorumEpochResponsePartitionData(c: codec.Checker, init: Begi
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeBeginQuorumEpochResponsePartitionData(w: codec.Writer, value: BeginQuorumEpochResponsePartitionData, version: number): void {
@@ -405,7 +405,7 @@ function checkBeginQuorumEpochResponseNodeEndpoint(c: codec.Checker, init: Begin
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeBeginQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: BeginQuorumEpochResponseNodeEndpoint): void {

@@ -81,7 +81,7 @@ function checkBrokerHeartbeatRequest(c: codec.Checker, init: BrokerHeartbeatRequ
   if (version === 0 && value.offlineLogDirs.length > 0) c.refuseAbsent('offlineLogDirs', 'v1+')
   if (version <= 1 && value.cordonedLogDirs !== null) c.refuseAbsent('cordonedLogDirs', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeBrokerHeartbeatRequest(w: codec.Writer, value: BrokerHeartbeatRequest, version: number): void {
@@ -154,7 +154,7 @@ function checkBrokerHeartbeatResponse(c: codec.Checker, init: BrokerHeartbeatRes
     shouldShutDown: c.bool('shouldShutDown', init.shouldShutDown),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeBrokerHeartbeatResponse(w: codec.Writer, value: BrokerHeartbeatResponse): void {

@@ -127,14 +127,14 @@ function checkBrokerRegistrationRequest(c: codec.Checker, init: BrokerRegistrati
     incarnationId: c.uuid('incarnationId', init.incarnationId),
     listeners: c.structs('listeners', init.listeners, checkBrokerRegistrationRequestListener),
     features: c.structs('features', init.features, checkBrokerRegistrationRequestFeature),
-    rack: c.isNull(init.rack) ? null : c.string('rack', init.rack),
+    rack: init.rack === null ? null : c.string('rack', init.rack),
     isMigratingZkBroker: c.bool('isMigratingZkBroker', init.isMigratingZkBroker),
     logDirs: c.array('logDirs', init.logDirs, (c, item) => c.uuid('', item)),
     previousBrokerEpoch: c.int64('previousBrokerEpoch', init.previousBrokerEpoch, -1n),
   }
   if (version === 0 && value.isMigratingZkBroker) c.refuseAbsent('isMigratingZkBroker', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeBrokerRegistrationRequest(w: codec.Writer, value: BrokerRegistrationRequest, version: number): void {
@@ -174,7 +174,7 @@ function checkBrokerRegistrationRequestListener(c: codec.Checker, init: BrokerRe
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeBrokerRegistrationRequestListener(w: codec.Writer, value: BrokerRegistrationRequestListener): void {
@@ -203,7 +203,7 @@ function checkBrokerRegistrationRequestFeature(c: codec.Checker, init: BrokerReg
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeBrokerRegistrationRequestFeature(w: codec.Writer, value: BrokerRegistrationRequestFeature): void {
@@ -250,7 +250,7 @@ function checkBrokerRegistrationResponse(c: codec.Checker, init: BrokerRegistrat
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeBrokerRegistrationResponse(w: codec.Writer, value: BrokerRegistrationResponse): void {

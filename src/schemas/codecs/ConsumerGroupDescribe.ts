@@ -54,7 +54,7 @@ function checkConsumerGroupDescribeRequest(c: codec.Checker, init: ConsumerGroup
     includeAuthorizedOperations: c.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupDescribeRequest(w: codec.Writer, value: ConsumerGroupDescribeRequest): void {
@@ -222,7 +222,7 @@ function checkConsumerGroupDescribeResponse(c: codec.Checker, init: ConsumerGrou
     groups: c.structs('groups', init.groups, checkConsumerGroupDescribeResponseDescribedGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupDescribeResponse(w: codec.Writer, value: ConsumerGroupDescribeResponse): void {
@@ -253,7 +253,7 @@ function checkConsumerGroupDescribeResponseDescribedGroup(c: codec.Checker, init
     authorizedOperations: c.int32('authorizedOperations', init.authorizedOperations, -2147483648),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeConsumerGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ConsumerGroupDescribeResponseDescribedGroup): void {
@@ -300,7 +300,7 @@ function checkConsumerGroupDescribeResponseMember(c: codec.Checker, init: Consum
     memberType: c.int8('memberType', init.memberType, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 11)
 }
 
 function writeConsumerGroupDescribeResponseMember(w: codec.Writer, value: ConsumerGroupDescribeResponseMember, version: number): void {
@@ -341,7 +341,7 @@ function checkConsumerGroupDescribeResponseAssignment(c: codec.Checker, init: Co
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupDescribeResponseTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupDescribeResponseAssignment(w: codec.Writer, value: ConsumerGroupDescribeResponseAssignment): void {
@@ -364,7 +364,7 @@ function checkConsumerGroupDescribeResponseTopicPartitions(c: codec.Checker, ini
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeConsumerGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupDescribeResponseTopicPartitions): void {

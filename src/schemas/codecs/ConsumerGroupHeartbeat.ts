@@ -111,7 +111,7 @@ function checkConsumerGroupHeartbeatRequest(c: codec.Checker, init: ConsumerGrou
   }
   if (version === 0 && value.subscribedTopicRegex !== null) c.refuseAbsent('subscribedTopicRegex', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 10)
 }
 
 function writeConsumerGroupHeartbeatRequest(w: codec.Writer, value: ConsumerGroupHeartbeatRequest, version: number): void {
@@ -151,7 +151,7 @@ function checkConsumerGroupHeartbeatRequestTopicPartitions(c: codec.Checker, ini
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupHeartbeatRequestTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatRequestTopicPartitions): void {
@@ -244,7 +244,7 @@ function checkConsumerGroupHeartbeatResponse(c: codec.Checker, init: ConsumerGro
     assignment: c.isNullOrUnset(init.assignment) ? null : c.struct('assignment', init.assignment, checkConsumerGroupHeartbeatResponseAssignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeConsumerGroupHeartbeatResponse(w: codec.Writer, value: ConsumerGroupHeartbeatResponse): void {
@@ -277,7 +277,7 @@ function checkConsumerGroupHeartbeatResponseAssignment(c: codec.Checker, init: C
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupHeartbeatResponseTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupHeartbeatResponseAssignment(w: codec.Writer, value: ConsumerGroupHeartbeatResponseAssignment): void {
@@ -299,7 +299,7 @@ function checkConsumerGroupHeartbeatResponseTopicPartitions(c: codec.Checker, in
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatResponseTopicPartitions): void {

@@ -54,7 +54,7 @@ function checkControlledShutdownRequest(c: codec.Checker, init: ControlledShutdo
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeControlledShutdownRequest(w: codec.Writer, value: ControlledShutdownRequest, version: number): void {
@@ -110,7 +110,7 @@ function checkControlledShutdownResponse(c: codec.Checker, init: ControlledShutd
     remainingPartitions: c.structs('remainingPartitions', init.remainingPartitions, checkControlledShutdownResponseRemainingPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeControlledShutdownResponse(w: codec.Writer, value: ControlledShutdownResponse, version: number): void {
@@ -134,7 +134,7 @@ function checkControlledShutdownResponseRemainingPartition(c: codec.Checker, ini
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeControlledShutdownResponseRemainingPartition(w: codec.Writer, value: ControlledShutdownResponseRemainingPartition, version: number): void {

@@ -113,7 +113,7 @@ function checkControllerRegistrationRequest(c: codec.Checker, init: ControllerRe
     features: c.structs('features', init.features, checkControllerRegistrationRequestFeature),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeControllerRegistrationRequest(w: codec.Writer, value: ControllerRegistrationRequest): void {
@@ -145,7 +145,7 @@ function checkControllerRegistrationRequestListener(c: codec.Checker, init: Cont
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeControllerRegistrationRequestListener(w: codec.Writer, value: ControllerRegistrationRequestListener): void {
@@ -174,7 +174,7 @@ function checkControllerRegistrationRequestFeature(c: codec.Checker, init: Contr
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeControllerRegistrationRequestFeature(w: codec.Writer, value: ControllerRegistrationRequestFeature): void {
@@ -218,10 +218,10 @@ function checkControllerRegistrationResponse(c: codec.Checker, init: ControllerR
   const value: ControllerRegistrationResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeControllerRegistrationResponse(w: codec.Writer, value: ControllerRegistrationResponse): void {

@@ -85,7 +85,7 @@ function checkCreateAclsRequest(c: codec.Checker, init: CreateAclsRequestInit, v
     creations: c.structs('creations', init.creations, checkCreateAclsRequestAclCreation),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeCreateAclsRequest(w: codec.Writer, value: CreateAclsRequest, version: number): void {
@@ -113,7 +113,7 @@ function checkCreateAclsRequestAclCreation(c: codec.Checker, init: CreateAclsReq
   }
   if (version === 0 && value.resourcePatternType !== 3) c.refuseAbsent('resourcePatternType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeCreateAclsRequestAclCreation(w: codec.Writer, value: CreateAclsRequestAclCreation, version: number): void {
@@ -179,7 +179,7 @@ function checkCreateAclsResponse(c: codec.Checker, init: CreateAclsResponseInit,
     results: c.structs('results', init.results, checkCreateAclsResponseAclCreationResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateAclsResponse(w: codec.Writer, value: CreateAclsResponse, version: number): void {
@@ -200,10 +200,10 @@ function readCreateAclsResponse(r: codec.Reader, version: number): CreateAclsRes
 function checkCreateAclsResponseAclCreationResult(c: codec.Checker, init: CreateAclsResponseAclCreationResultInit, version: number): CreateAclsResponseAclCreationResult {
   const value: CreateAclsResponseAclCreationResult = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateAclsResponseAclCreationResult(w: codec.Writer, value: CreateAclsResponseAclCreationResult, version: number): void {

@@ -74,15 +74,15 @@ export interface CreateDelegationTokenRequestCreatableRenewersInit {
 
 function checkCreateDelegationTokenRequest(c: codec.Checker, init: CreateDelegationTokenRequestInit, version: number): CreateDelegationTokenRequest {
   const value: CreateDelegationTokenRequest = {
-    ownerPrincipalType: c.isNull(init.ownerPrincipalType) ? null : c.string('ownerPrincipalType', init.ownerPrincipalType),
-    ownerPrincipalName: c.isNull(init.ownerPrincipalName) ? null : c.string('ownerPrincipalName', init.ownerPrincipalName),
+    ownerPrincipalType: init.ownerPrincipalType === null ? null : c.string('ownerPrincipalType', init.ownerPrincipalType),
+    ownerPrincipalName: init.ownerPrincipalName === null ? null : c.string('ownerPrincipalName', init.ownerPrincipalName),
     renewers: c.structs('renewers', init.renewers, checkCreateDelegationTokenRequestCreatableRenewers),
     maxLifetimeMs: c.int64('maxLifetimeMs', init.maxLifetimeMs),
   }
   if (version <= 2 && value.ownerPrincipalType !== '') c.refuseAbsent('ownerPrincipalType', 'v3+')
   if (version <= 2 && value.ownerPrincipalName !== '') c.refuseAbsent('ownerPrincipalName', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeCreateDelegationTokenRequest(w: codec.Writer, value: CreateDelegationTokenRequest, version: number): void {
@@ -110,7 +110,7 @@ function checkCreateDelegationTokenRequestCreatableRenewers(c: codec.Checker, in
     principalName: c.string('principalName', init.principalName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateDelegationTokenRequestCreatableRenewers(w: codec.Writer, value: CreateDelegationTokenRequestCreatableRenewers, version: number): void {
@@ -197,7 +197,7 @@ function checkCreateDelegationTokenResponse(c: codec.Checker, init: CreateDelega
   if (version <= 2 && value.tokenRequesterPrincipalType !== '') c.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
   if (version <= 2 && value.tokenRequesterPrincipalName !== '') c.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 11)
 }
 
 function writeCreateDelegationTokenResponse(w: codec.Writer, value: CreateDelegationTokenResponse, version: number): void {

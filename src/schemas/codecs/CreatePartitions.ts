@@ -91,7 +91,7 @@ function checkCreatePartitionsRequest(c: codec.Checker, init: CreatePartitionsRe
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeCreatePartitionsRequest(w: codec.Writer, value: CreatePartitionsRequest, version: number): void {
@@ -115,10 +115,10 @@ function checkCreatePartitionsRequestCreatePartitionsTopic(c: codec.Checker, ini
   const value: CreatePartitionsRequestCreatePartitionsTopic = {
     name: c.string('name', init.name),
     count: c.int32('count', init.count),
-    assignments: c.isNull(init.assignments) ? null : c.structs('assignments', init.assignments, checkCreatePartitionsRequestCreatePartitionsAssignment),
+    assignments: init.assignments === null ? null : c.structs('assignments', init.assignments, checkCreatePartitionsRequestCreatePartitionsAssignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeCreatePartitionsRequestCreatePartitionsTopic(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsTopic, version: number): void {
@@ -143,7 +143,7 @@ function checkCreatePartitionsRequestCreatePartitionsAssignment(c: codec.Checker
     brokerIds: c.array('brokerIds', init.brokerIds, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeCreatePartitionsRequestCreatePartitionsAssignment(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsAssignment, version: number): void {
@@ -201,7 +201,7 @@ function checkCreatePartitionsResponse(c: codec.Checker, init: CreatePartitionsR
     results: c.structs('results', init.results, checkCreatePartitionsResponseCreatePartitionsTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreatePartitionsResponse(w: codec.Writer, value: CreatePartitionsResponse, version: number): void {
@@ -226,7 +226,7 @@ function checkCreatePartitionsResponseCreatePartitionsTopicResult(c: codec.Check
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeCreatePartitionsResponseCreatePartitionsTopicResult(w: codec.Writer, value: CreatePartitionsResponseCreatePartitionsTopicResult, version: number): void {

@@ -120,7 +120,7 @@ function checkCreateTopicsRequest(c: codec.Checker, init: CreateTopicsRequestIni
   }
   if (version === 0 && value.validateOnly) c.refuseAbsent('validateOnly', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeCreateTopicsRequest(w: codec.Writer, value: CreateTopicsRequest, version: number): void {
@@ -149,7 +149,7 @@ function checkCreateTopicsRequestCreatableTopic(c: codec.Checker, init: CreateTo
     configs: c.structs('configs', init.configs, checkCreateTopicsRequestCreatableTopicConfig),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeCreateTopicsRequestCreatableTopic(w: codec.Writer, value: CreateTopicsRequestCreatableTopic, version: number): void {
@@ -179,7 +179,7 @@ function checkCreateTopicsRequestCreatableReplicaAssignment(c: codec.Checker, in
     brokerIds: c.array('brokerIds', init.brokerIds, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateTopicsRequestCreatableReplicaAssignment(w: codec.Writer, value: CreateTopicsRequestCreatableReplicaAssignment, version: number): void {
@@ -200,10 +200,10 @@ function readCreateTopicsRequestCreatableReplicaAssignment(r: codec.Reader, vers
 function checkCreateTopicsRequestCreatableTopicConfig(c: codec.Checker, init: CreateTopicsRequestCreatableTopicConfigInit, version: number): CreateTopicsRequestCreatableTopicConfig {
   const value: CreateTopicsRequestCreatableTopicConfig = {
     name: c.string('name', init.name),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateTopicsRequestCreatableTopicConfig(w: codec.Writer, value: CreateTopicsRequestCreatableTopicConfig, version: number): void {
@@ -311,7 +311,7 @@ function checkCreateTopicsResponse(c: codec.Checker, init: CreateTopicsResponseI
     topics: c.structs('topics', init.topics, checkCreateTopicsResponseCreatableTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeCreateTopicsResponse(w: codec.Writer, value: CreateTopicsResponse, version: number): void {
@@ -334,14 +334,14 @@ function checkCreateTopicsResponseCreatableTopicResult(c: codec.Checker, init: C
     name: c.string('name', init.name),
     topicId: c.uuid('topicId', init.topicId),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     topicConfigErrorCode: c.int16('topicConfigErrorCode', init.topicConfigErrorCode),
     numPartitions: c.int32('numPartitions', init.numPartitions, -1),
     replicationFactor: c.int16('replicationFactor', init.replicationFactor, -1),
-    configs: c.isNull(init.configs) ? null : c.structs('configs', init.configs, checkCreateTopicsResponseCreatableTopicConfigs),
+    configs: init.configs === null ? null : c.structs('configs', init.configs, checkCreateTopicsResponseCreatableTopicConfigs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5, { 0: version >= 5 && 'topicConfigErrorCode' })
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeCreateTopicsResponseCreatableTopicResult(w: codec.Writer, value: CreateTopicsResponseCreatableTopicResult, version: number): void {
@@ -383,13 +383,13 @@ function tagOfCreateTopicsResponseCreatableTopicResult(r: codec.Reader, value: C
 function checkCreateTopicsResponseCreatableTopicConfigs(c: codec.Checker, init: CreateTopicsResponseCreatableTopicConfigsInit): CreateTopicsResponseCreatableTopicConfigs {
   const value: CreateTopicsResponseCreatableTopicConfigs = {
     name: c.string('name', init.name),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
     readOnly: c.bool('readOnly', init.readOnly),
     configSource: c.int8('configSource', init.configSource, -1),
     isSensitive: c.bool('isSensitive', init.isSensitive),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeCreateTopicsResponseCreatableTopicConfigs(w: codec.Writer, value: CreateTopicsResponseCreatableTopicConfigs): void {

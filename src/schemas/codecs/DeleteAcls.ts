@@ -85,7 +85,7 @@ function checkDeleteAclsRequest(c: codec.Checker, init: DeleteAclsRequestInit, v
     filters: c.structs('filters', init.filters, checkDeleteAclsRequestDeleteAclsFilter),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDeleteAclsRequest(w: codec.Writer, value: DeleteAclsRequest, version: number): void {
@@ -104,16 +104,16 @@ function readDeleteAclsRequest(r: codec.Reader, version: number): DeleteAclsRequ
 function checkDeleteAclsRequestDeleteAclsFilter(c: codec.Checker, init: DeleteAclsRequestDeleteAclsFilterInit, version: number): DeleteAclsRequestDeleteAclsFilter {
   const value: DeleteAclsRequestDeleteAclsFilter = {
     resourceTypeFilter: c.int8('resourceTypeFilter', init.resourceTypeFilter),
-    resourceNameFilter: c.isNull(init.resourceNameFilter) ? null : c.string('resourceNameFilter', init.resourceNameFilter),
+    resourceNameFilter: init.resourceNameFilter === null ? null : c.string('resourceNameFilter', init.resourceNameFilter),
     patternTypeFilter: c.int8('patternTypeFilter', init.patternTypeFilter, 3),
-    principalFilter: c.isNull(init.principalFilter) ? null : c.string('principalFilter', init.principalFilter),
-    hostFilter: c.isNull(init.hostFilter) ? null : c.string('hostFilter', init.hostFilter),
+    principalFilter: init.principalFilter === null ? null : c.string('principalFilter', init.principalFilter),
+    hostFilter: init.hostFilter === null ? null : c.string('hostFilter', init.hostFilter),
     operation: c.int8('operation', init.operation),
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.patternTypeFilter !== 3) c.refuseAbsent('patternTypeFilter', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeDeleteAclsRequestDeleteAclsFilter(w: codec.Writer, value: DeleteAclsRequestDeleteAclsFilter, version: number): void {
@@ -227,7 +227,7 @@ function checkDeleteAclsResponse(c: codec.Checker, init: DeleteAclsResponseInit,
     filterResults: c.structs('filterResults', init.filterResults, checkDeleteAclsResponseDeleteAclsFilterResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteAclsResponse(w: codec.Writer, value: DeleteAclsResponse, version: number): void {
@@ -248,11 +248,11 @@ function readDeleteAclsResponse(r: codec.Reader, version: number): DeleteAclsRes
 function checkDeleteAclsResponseDeleteAclsFilterResult(c: codec.Checker, init: DeleteAclsResponseDeleteAclsFilterResultInit, version: number): DeleteAclsResponseDeleteAclsFilterResult {
   const value: DeleteAclsResponseDeleteAclsFilterResult = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     matchingAcls: c.structs('matchingAcls', init.matchingAcls, checkDeleteAclsResponseDeleteAclsMatchingAcl),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDeleteAclsResponseDeleteAclsFilterResult(w: codec.Writer, value: DeleteAclsResponseDeleteAclsFilterResult, version: number): void {
@@ -275,7 +275,7 @@ function readDeleteAclsResponseDeleteAclsFilterResult(r: codec.Reader, version: 
 function checkDeleteAclsResponseDeleteAclsMatchingAcl(c: codec.Checker, init: DeleteAclsResponseDeleteAclsMatchingAclInit, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
   const value: DeleteAclsResponseDeleteAclsMatchingAcl = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
     patternType: c.int8('patternType', init.patternType, 3),
@@ -286,7 +286,7 @@ function checkDeleteAclsResponseDeleteAclsMatchingAcl(c: codec.Checker, init: De
   }
   if (version === 0 && value.patternType !== 3) c.refuseAbsent('patternType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeDeleteAclsResponseDeleteAclsMatchingAcl(w: codec.Writer, value: DeleteAclsResponseDeleteAclsMatchingAcl, version: number): void {

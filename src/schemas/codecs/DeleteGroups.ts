@@ -49,7 +49,7 @@ function checkDeleteGroupsRequest(c: codec.Checker, init: DeleteGroupsRequestIni
     groupsNames: c.array('groupsNames', init.groupsNames, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDeleteGroupsRequest(w: codec.Writer, value: DeleteGroupsRequest, version: number): void {
@@ -107,7 +107,7 @@ function checkDeleteGroupsResponse(c: codec.Checker, init: DeleteGroupsResponseI
     results: c.structs('results', init.results, checkDeleteGroupsResponseDeletableGroupResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteGroupsResponse(w: codec.Writer, value: DeleteGroupsResponse, version: number): void {
@@ -132,7 +132,7 @@ function checkDeleteGroupsResponseDeletableGroupResult(c: codec.Checker, init: D
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDeleteGroupsResponseDeletableGroupResult(w: codec.Writer, value: DeleteGroupsResponseDeletableGroupResult, version: number): void {

@@ -86,7 +86,7 @@ function checkDeleteRecordsRequest(c: codec.Checker, init: DeleteRecordsRequestI
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteRecordsRequest(w: codec.Writer, value: DeleteRecordsRequest, version: number): void {
@@ -110,7 +110,7 @@ function checkDeleteRecordsRequestDeleteRecordsTopic(c: codec.Checker, init: Del
     partitions: c.structs('partitions', init.partitions, checkDeleteRecordsRequestDeleteRecordsPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteRecordsRequestDeleteRecordsTopic(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsTopic, version: number): void {
@@ -134,7 +134,7 @@ function checkDeleteRecordsRequestDeleteRecordsPartition(c: codec.Checker, init:
     offset: c.int64('offset', init.offset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteRecordsRequestDeleteRecordsPartition(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsPartition, version: number): void {
@@ -210,7 +210,7 @@ function checkDeleteRecordsResponse(c: codec.Checker, init: DeleteRecordsRespons
     topics: c.structs('topics', init.topics, checkDeleteRecordsResponseDeleteRecordsTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteRecordsResponse(w: codec.Writer, value: DeleteRecordsResponse, version: number): void {
@@ -234,7 +234,7 @@ function checkDeleteRecordsResponseDeleteRecordsTopicResult(c: codec.Checker, in
     partitions: c.structs('partitions', init.partitions, checkDeleteRecordsResponseDeleteRecordsPartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteRecordsResponseDeleteRecordsTopicResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsTopicResult, version: number): void {
@@ -259,7 +259,7 @@ function checkDeleteRecordsResponseDeleteRecordsPartitionResult(c: codec.Checker
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDeleteRecordsResponseDeleteRecordsPartitionResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsPartitionResult, version: number): void {

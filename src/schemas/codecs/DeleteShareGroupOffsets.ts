@@ -66,7 +66,7 @@ function checkDeleteShareGroupOffsetsRequest(c: codec.Checker, init: DeleteShare
     topics: c.structs('topics', init.topics, checkDeleteShareGroupOffsetsRequestTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, value: DeleteShareGroupOffsetsRequest): void {
@@ -89,7 +89,7 @@ function checkDeleteShareGroupOffsetsRequestTopic(c: codec.Checker, init: Delete
     topicName: c.string('topicName', init.topicName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, value: DeleteShareGroupOffsetsRequestTopic): void {
@@ -161,7 +161,7 @@ function checkDeleteShareGroupOffsetsResponse(c: codec.Checker, init: DeleteShar
     responses: c.structs('responses', init.responses, checkDeleteShareGroupOffsetsResponseTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, value: DeleteShareGroupOffsetsResponse): void {
@@ -191,7 +191,7 @@ function checkDeleteShareGroupOffsetsResponseTopic(c: codec.Checker, init: Delet
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, value: DeleteShareGroupOffsetsResponseTopic): void {

@@ -82,7 +82,7 @@ function checkDeleteShareGroupStateRequest(c: codec.Checker, init: DeleteShareGr
     topics: c.structs('topics', init.topics, checkDeleteShareGroupStateRequestDeleteStateData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteShareGroupStateRequest(w: codec.Writer, value: DeleteShareGroupStateRequest): void {
@@ -106,7 +106,7 @@ function checkDeleteShareGroupStateRequestDeleteStateData(c: codec.Checker, init
     partitions: c.structs('partitions', init.partitions, checkDeleteShareGroupStateRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteShareGroupStateRequestDeleteStateData(w: codec.Writer, value: DeleteShareGroupStateRequestDeleteStateData): void {
@@ -129,7 +129,7 @@ function checkDeleteShareGroupStateRequestPartitionData(c: codec.Checker, init: 
     partition: c.int32('partition', init.partition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDeleteShareGroupStateRequestPartitionData(w: codec.Writer, value: DeleteShareGroupStateRequestPartitionData): void {
@@ -198,7 +198,7 @@ function checkDeleteShareGroupStateResponse(c: codec.Checker, init: DeleteShareG
     results: c.structs('results', init.results, checkDeleteShareGroupStateResponseDeleteStateResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDeleteShareGroupStateResponse(w: codec.Writer, value: DeleteShareGroupStateResponse): void {
@@ -220,7 +220,7 @@ function checkDeleteShareGroupStateResponseDeleteStateResult(c: codec.Checker, i
     partitions: c.structs('partitions', init.partitions, checkDeleteShareGroupStateResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteShareGroupStateResponseDeleteStateResult(w: codec.Writer, value: DeleteShareGroupStateResponseDeleteStateResult): void {
@@ -245,7 +245,7 @@ function checkDeleteShareGroupStateResponsePartitionResult(c: codec.Checker, ini
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDeleteShareGroupStateResponsePartitionResult(w: codec.Writer, value: DeleteShareGroupStateResponsePartitionResult): void {

@@ -76,7 +76,7 @@ function checkDeleteTopicsRequest(c: codec.Checker, init: DeleteTopicsRequestIni
   }
   if (version <= 5 && value.topics.length > 0) c.refuseAbsent('topics', 'v6+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDeleteTopicsRequest(w: codec.Writer, value: DeleteTopicsRequest, version: number): void {
@@ -102,7 +102,7 @@ function checkDeleteTopicsRequestDeleteTopicState(c: codec.Checker, init: Delete
     topicId: c.uuid('topicId', init.topicId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteTopicsRequestDeleteTopicState(w: codec.Writer, value: DeleteTopicsRequestDeleteTopicState): void {
@@ -166,7 +166,7 @@ function checkDeleteTopicsResponse(c: codec.Checker, init: DeleteTopicsResponseI
     responses: c.structs('responses', init.responses, checkDeleteTopicsResponseDeletableTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDeleteTopicsResponse(w: codec.Writer, value: DeleteTopicsResponse, version: number): void {
@@ -186,14 +186,14 @@ function readDeleteTopicsResponse(r: codec.Reader, version: number): DeleteTopic
 
 function checkDeleteTopicsResponseDeletableTopicResult(c: codec.Checker, init: DeleteTopicsResponseDeletableTopicResultInit, version: number): DeleteTopicsResponseDeletableTopicResult {
   const value: DeleteTopicsResponseDeletableTopicResult = {
-    name: c.isNull(init.name) ? null : c.string('name', init.name),
+    name: init.name === null ? null : c.string('name', init.name),
     topicId: c.uuid('topicId', init.topicId),
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (version <= 5 && value.name === null) c.refuseNull('name', 'v6+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDeleteTopicsResponseDeletableTopicResult(w: codec.Writer, value: DeleteTopicsResponseDeletableTopicResult, version: number): void {

@@ -71,16 +71,16 @@ export interface DescribeAclsRequestInit {
 function checkDescribeAclsRequest(c: codec.Checker, init: DescribeAclsRequestInit, version: number): DescribeAclsRequest {
   const value: DescribeAclsRequest = {
     resourceTypeFilter: c.int8('resourceTypeFilter', init.resourceTypeFilter),
-    resourceNameFilter: c.isNull(init.resourceNameFilter) ? null : c.string('resourceNameFilter', init.resourceNameFilter),
+    resourceNameFilter: init.resourceNameFilter === null ? null : c.string('resourceNameFilter', init.resourceNameFilter),
     patternTypeFilter: c.int8('patternTypeFilter', init.patternTypeFilter, 3),
-    principalFilter: c.isNull(init.principalFilter) ? null : c.string('principalFilter', init.principalFilter),
-    hostFilter: c.isNull(init.hostFilter) ? null : c.string('hostFilter', init.hostFilter),
+    principalFilter: init.principalFilter === null ? null : c.string('principalFilter', init.principalFilter),
+    hostFilter: init.hostFilter === null ? null : c.string('hostFilter', init.hostFilter),
     operation: c.int8('operation', init.operation),
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.patternTypeFilter !== 3) c.refuseAbsent('patternTypeFilter', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeDescribeAclsRequest(w: codec.Writer, value: DescribeAclsRequest, version: number): void {
@@ -184,11 +184,11 @@ function checkDescribeAclsResponse(c: codec.Checker, init: DescribeAclsResponseI
   const value: DescribeAclsResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resources: c.structs('resources', init.resources, checkDescribeAclsResponseDescribeAclsResource),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeAclsResponse(w: codec.Writer, value: DescribeAclsResponse, version: number): void {
@@ -219,7 +219,7 @@ function checkDescribeAclsResponseDescribeAclsResource(c: codec.Checker, init: D
   }
   if (version === 0 && value.patternType !== 3) c.refuseAbsent('patternType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeAclsResponseDescribeAclsResource(w: codec.Writer, value: DescribeAclsResponseDescribeAclsResource, version: number): void {
@@ -249,7 +249,7 @@ function checkDescribeAclsResponseAclDescription(c: codec.Checker, init: Describ
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeAclsResponseAclDescription(w: codec.Writer, value: DescribeAclsResponseAclDescription, version: number): void {

@@ -74,7 +74,7 @@ function checkDescribeClientQuotasRequest(c: codec.Checker, init: DescribeClient
     strict: c.bool('strict', init.strict),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeClientQuotasRequest(w: codec.Writer, value: DescribeClientQuotasRequest, version: number): void {
@@ -96,10 +96,10 @@ function checkDescribeClientQuotasRequestComponentData(c: codec.Checker, init: D
   const value: DescribeClientQuotasRequestComponentData = {
     entityType: c.string('entityType', init.entityType),
     matchType: c.int8('matchType', init.matchType),
-    match: c.isNull(init.match) ? null : c.string('match', init.match),
+    match: init.match === null ? null : c.string('match', init.match),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeClientQuotasRequestComponentData(w: codec.Writer, value: DescribeClientQuotasRequestComponentData, version: number): void {
@@ -195,11 +195,11 @@ function checkDescribeClientQuotasResponse(c: codec.Checker, init: DescribeClien
   const value: DescribeClientQuotasResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
-    entries: c.isNull(init.entries) ? null : c.structs('entries', init.entries, checkDescribeClientQuotasResponseEntryData),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
+    entries: init.entries === null ? null : c.structs('entries', init.entries, checkDescribeClientQuotasResponseEntryData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeClientQuotasResponse(w: codec.Writer, value: DescribeClientQuotasResponse, version: number): void {
@@ -227,7 +227,7 @@ function checkDescribeClientQuotasResponseEntryData(c: codec.Checker, init: Desc
     values: c.structs('values', init.values, checkDescribeClientQuotasResponseValueData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeClientQuotasResponseEntryData(w: codec.Writer, value: DescribeClientQuotasResponseEntryData, version: number): void {
@@ -248,10 +248,10 @@ function readDescribeClientQuotasResponseEntryData(r: codec.Reader, version: num
 function checkDescribeClientQuotasResponseEntityData(c: codec.Checker, init: DescribeClientQuotasResponseEntityDataInit, version: number): DescribeClientQuotasResponseEntityData {
   const value: DescribeClientQuotasResponseEntityData = {
     entityType: c.string('entityType', init.entityType),
-    entityName: c.isNull(init.entityName) ? null : c.string('entityName', init.entityName),
+    entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeClientQuotasResponseEntityData(w: codec.Writer, value: DescribeClientQuotasResponseEntityData, version: number): void {
@@ -275,7 +275,7 @@ function checkDescribeClientQuotasResponseValueData(c: codec.Checker, init: Desc
     value: c.float64('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeClientQuotasResponseValueData(w: codec.Writer, value: DescribeClientQuotasResponseValueData, version: number): void {

@@ -61,7 +61,7 @@ function checkDescribeClusterRequest(c: codec.Checker, init: DescribeClusterRequ
   if (version === 0 && value.endpointType !== 1) c.refuseAbsent('endpointType', 'v1+')
   if (version <= 1 && value.includeFencedBrokers) c.refuseAbsent('includeFencedBrokers', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeClusterRequest(w: codec.Writer, value: DescribeClusterRequest, version: number): void {
@@ -162,7 +162,7 @@ function checkDescribeClusterResponse(c: codec.Checker, init: DescribeClusterRes
   }
   if (version === 0 && value.endpointType !== 1) c.refuseAbsent('endpointType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeDescribeClusterResponse(w: codec.Writer, value: DescribeClusterResponse, version: number): void {
@@ -202,7 +202,7 @@ function checkDescribeClusterResponseDescribeClusterBroker(c: codec.Checker, ini
   }
   if (version <= 1 && value.isFenced) c.refuseAbsent('isFenced', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeDescribeClusterResponseDescribeClusterBroker(w: codec.Writer, value: DescribeClusterResponseDescribeClusterBroker, version: number): void {

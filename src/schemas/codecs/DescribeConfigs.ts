@@ -81,7 +81,7 @@ function checkDescribeConfigsRequest(c: codec.Checker, init: DescribeConfigsRequ
   if (version === 0 && value.includeSynonyms) c.refuseAbsent('includeSynonyms', 'v1+')
   if (version <= 2 && value.includeDocumentation) c.refuseAbsent('includeDocumentation', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeConfigsRequest(w: codec.Writer, value: DescribeConfigsRequest, version: number): void {
@@ -105,10 +105,10 @@ function checkDescribeConfigsRequestDescribeConfigsResource(c: codec.Checker, in
   const value: DescribeConfigsRequestDescribeConfigsResource = {
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
-    configurationKeys: c.isNull(init.configurationKeys) ? null : c.array('configurationKeys', init.configurationKeys, (c, item) => c.string('', item)),
+    configurationKeys: init.configurationKeys === null ? null : c.array('configurationKeys', init.configurationKeys, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeConfigsRequestDescribeConfigsResource(w: codec.Writer, value: DescribeConfigsRequestDescribeConfigsResource, version: number): void {
@@ -242,7 +242,7 @@ function checkDescribeConfigsResponse(c: codec.Checker, init: DescribeConfigsRes
     results: c.structs('results', init.results, checkDescribeConfigsResponseDescribeConfigsResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeConfigsResponse(w: codec.Writer, value: DescribeConfigsResponse, version: number): void {
@@ -263,13 +263,13 @@ function readDescribeConfigsResponse(r: codec.Reader, version: number): Describe
 function checkDescribeConfigsResponseDescribeConfigsResult(c: codec.Checker, init: DescribeConfigsResponseDescribeConfigsResultInit, version: number): DescribeConfigsResponseDescribeConfigsResult {
   const value: DescribeConfigsResponseDescribeConfigsResult = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
     configs: c.structs('configs', init.configs, checkDescribeConfigsResponseDescribeConfigsResourceResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeDescribeConfigsResponseDescribeConfigsResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResult, version: number): void {
@@ -296,18 +296,18 @@ function readDescribeConfigsResponseDescribeConfigsResult(r: codec.Reader, versi
 function checkDescribeConfigsResponseDescribeConfigsResourceResult(c: codec.Checker, init: DescribeConfigsResponseDescribeConfigsResourceResultInit, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
   const value: DescribeConfigsResponseDescribeConfigsResourceResult = {
     name: c.string('name', init.name),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
     readOnly: c.bool('readOnly', init.readOnly),
     isDefault: c.bool('isDefault', init.isDefault),
     configSource: c.int8('configSource', init.configSource, -1),
     isSensitive: c.bool('isSensitive', init.isSensitive),
     synonyms: c.structs('synonyms', init.synonyms, checkDescribeConfigsResponseDescribeConfigsSynonym),
     configType: c.int8('configType', init.configType),
-    documentation: c.isNull(init.documentation) ? null : c.string('documentation', init.documentation),
+    documentation: init.documentation === null ? null : c.string('documentation', init.documentation),
   }
   if (version >= 1 && value.isDefault) c.refuseAbsent('isDefault', 'v0')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeDescribeConfigsResponseDescribeConfigsResourceResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResourceResult, version: number): void {
@@ -342,11 +342,11 @@ function readDescribeConfigsResponseDescribeConfigsResourceResult(r: codec.Reade
 function checkDescribeConfigsResponseDescribeConfigsSynonym(c: codec.Checker, init: DescribeConfigsResponseDescribeConfigsSynonymInit, version: number): DescribeConfigsResponseDescribeConfigsSynonym {
   const value: DescribeConfigsResponseDescribeConfigsSynonym = {
     name: c.string('name', init.name),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
     source: c.int8('source', init.source),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 4))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeConfigsResponseDescribeConfigsSynonym(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsSynonym, version: number): void {

@@ -62,10 +62,10 @@ export interface DescribeDelegationTokenRequestDescribeDelegationTokenOwnerInit 
 
 function checkDescribeDelegationTokenRequest(c: codec.Checker, init: DescribeDelegationTokenRequestInit, version: number): DescribeDelegationTokenRequest {
   const value: DescribeDelegationTokenRequest = {
-    owners: c.isNull(init.owners) ? null : c.structs('owners', init.owners, checkDescribeDelegationTokenRequestDescribeDelegationTokenOwner),
+    owners: init.owners === null ? null : c.structs('owners', init.owners, checkDescribeDelegationTokenRequestDescribeDelegationTokenOwner),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeDelegationTokenRequest(w: codec.Writer, value: DescribeDelegationTokenRequest, version: number): void {
@@ -87,7 +87,7 @@ function checkDescribeDelegationTokenRequestDescribeDelegationTokenOwner(c: code
     principalName: c.string('principalName', init.principalName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeDelegationTokenRequestDescribeDelegationTokenOwner(w: codec.Writer, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner, version: number): void {
@@ -196,7 +196,7 @@ function checkDescribeDelegationTokenResponse(c: codec.Checker, init: DescribeDe
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeDelegationTokenResponse(w: codec.Writer, value: DescribeDelegationTokenResponse, version: number): void {
@@ -232,7 +232,7 @@ function checkDescribeDelegationTokenResponseDescribedDelegationToken(c: codec.C
   if (version <= 2 && value.tokenRequesterPrincipalType !== '') c.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
   if (version <= 2 && value.tokenRequesterPrincipalName !== '') c.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 10)
 }
 
 function writeDescribeDelegationTokenResponseDescribedDelegationToken(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationToken, version: number): void {
@@ -272,7 +272,7 @@ function checkDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(c: 
     principalName: c.string('principalName', init.principalName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer, version: number): void {

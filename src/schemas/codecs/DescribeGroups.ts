@@ -55,7 +55,7 @@ function checkDescribeGroupsRequest(c: codec.Checker, init: DescribeGroupsReques
   }
   if (version <= 2 && value.includeAuthorizedOperations) c.refuseAbsent('includeAuthorizedOperations', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeGroupsRequest(w: codec.Writer, value: DescribeGroupsRequest, version: number): void {
@@ -167,7 +167,7 @@ function checkDescribeGroupsResponse(c: codec.Checker, init: DescribeGroupsRespo
     groups: c.structs('groups', init.groups, checkDescribeGroupsResponseDescribedGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeGroupsResponse(w: codec.Writer, value: DescribeGroupsResponse, version: number): void {
@@ -199,7 +199,7 @@ function checkDescribeGroupsResponseDescribedGroup(c: codec.Checker, init: Descr
   if (version <= 5 && value.errorMessage !== null) c.refuseAbsent('errorMessage', 'v6+')
   if (version <= 2 && value.authorizedOperations !== -2147483648) c.refuseAbsent('authorizedOperations', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeDescribeGroupsResponseDescribedGroup(w: codec.Writer, value: DescribeGroupsResponseDescribedGroup, version: number): void {
@@ -239,7 +239,7 @@ function checkDescribeGroupsResponseDescribedGroupMember(c: codec.Checker, init:
     memberAssignment: c.bytes('memberAssignment', init.memberAssignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeDescribeGroupsResponseDescribedGroupMember(w: codec.Writer, value: DescribeGroupsResponseDescribedGroupMember, version: number): void {

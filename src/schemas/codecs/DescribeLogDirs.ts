@@ -62,10 +62,10 @@ export interface DescribeLogDirsRequestDescribableLogDirTopicInit {
 
 function checkDescribeLogDirsRequest(c: codec.Checker, init: DescribeLogDirsRequestInit, version: number): DescribeLogDirsRequest {
   const value: DescribeLogDirsRequest = {
-    topics: c.isNull(init.topics) ? null : c.structs('topics', init.topics, checkDescribeLogDirsRequestDescribableLogDirTopic),
+    topics: init.topics === null ? null : c.structs('topics', init.topics, checkDescribeLogDirsRequestDescribableLogDirTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeLogDirsRequest(w: codec.Writer, value: DescribeLogDirsRequest, version: number): void {
@@ -87,7 +87,7 @@ function checkDescribeLogDirsRequestDescribableLogDirTopic(c: codec.Checker, ini
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeLogDirsRequestDescribableLogDirTopic(w: codec.Writer, value: DescribeLogDirsRequestDescribableLogDirTopic, version: number): void {
@@ -204,7 +204,7 @@ function checkDescribeLogDirsResponse(c: codec.Checker, init: DescribeLogDirsRes
     results: c.structs('results', init.results, checkDescribeLogDirsResponseDescribeLogDirsResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeLogDirsResponse(w: codec.Writer, value: DescribeLogDirsResponse, version: number): void {
@@ -234,7 +234,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsResult(c: codec.Checker, ini
     isCordoned: c.bool('isCordoned', init.isCordoned),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsResult(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsResult, version: number): void {
@@ -266,7 +266,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsTopic(c: codec.Checker, init
     partitions: c.structs('partitions', init.partitions, checkDescribeLogDirsResponseDescribeLogDirsPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsTopic(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsTopic, version: number): void {
@@ -292,7 +292,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsPartition(c: codec.Checker, 
     isFutureKey: c.bool('isFutureKey', init.isFutureKey),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsPartition(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsPartition, version: number): void {

@@ -65,7 +65,7 @@ function checkDescribeProducersRequest(c: codec.Checker, init: DescribeProducers
     topics: c.structs('topics', init.topics, checkDescribeProducersRequestTopicRequest),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeProducersRequest(w: codec.Writer, value: DescribeProducersRequest): void {
@@ -87,7 +87,7 @@ function checkDescribeProducersRequestTopicRequest(c: codec.Checker, init: Descr
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeProducersRequestTopicRequest(w: codec.Writer, value: DescribeProducersRequestTopicRequest): void {
@@ -199,7 +199,7 @@ function checkDescribeProducersResponse(c: codec.Checker, init: DescribeProducer
     topics: c.structs('topics', init.topics, checkDescribeProducersResponseTopicResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeProducersResponse(w: codec.Writer, value: DescribeProducersResponse): void {
@@ -223,7 +223,7 @@ function checkDescribeProducersResponseTopicResponse(c: codec.Checker, init: Des
     partitions: c.structs('partitions', init.partitions, checkDescribeProducersResponsePartitionResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeProducersResponseTopicResponse(w: codec.Writer, value: DescribeProducersResponseTopicResponse): void {
@@ -249,7 +249,7 @@ function checkDescribeProducersResponsePartitionResponse(c: codec.Checker, init:
     activeProducers: c.structs('activeProducers', init.activeProducers, checkDescribeProducersResponseProducerState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeProducersResponsePartitionResponse(w: codec.Writer, value: DescribeProducersResponsePartitionResponse): void {
@@ -281,7 +281,7 @@ function checkDescribeProducersResponseProducerState(c: codec.Checker, init: Des
     currentTxnStartOffset: c.int64('currentTxnStartOffset', init.currentTxnStartOffset, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeDescribeProducersResponseProducerState(w: codec.Writer, value: DescribeProducersResponseProducerState): void {

@@ -77,7 +77,7 @@ function checkDescribeQuorumRequest(c: codec.Checker, init: DescribeQuorumReques
     topics: c.structs('topics', init.topics, checkDescribeQuorumRequestTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeQuorumRequest(w: codec.Writer, value: DescribeQuorumRequest): void {
@@ -99,7 +99,7 @@ function checkDescribeQuorumRequestTopicData(c: codec.Checker, init: DescribeQuo
     partitions: c.structs('partitions', init.partitions, checkDescribeQuorumRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeQuorumRequestTopicData(w: codec.Writer, value: DescribeQuorumRequestTopicData): void {
@@ -122,7 +122,7 @@ function checkDescribeQuorumRequestPartitionData(c: codec.Checker, init: Describ
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeQuorumRequestPartitionData(w: codec.Writer, value: DescribeQuorumRequestPartitionData): void {
@@ -285,13 +285,13 @@ export interface DescribeQuorumResponseListenerInit {
 function checkDescribeQuorumResponse(c: codec.Checker, init: DescribeQuorumResponseInit, version: number): DescribeQuorumResponse {
   const value: DescribeQuorumResponse = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     topics: c.structs('topics', init.topics, checkDescribeQuorumResponseTopicData),
     nodes: c.structs('nodes', init.nodes, checkDescribeQuorumResponseNode),
   }
   if (version <= 1 && value.nodes.length > 0) c.refuseAbsent('nodes', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeQuorumResponse(w: codec.Writer, value: DescribeQuorumResponse, version: number): void {
@@ -319,7 +319,7 @@ function checkDescribeQuorumResponseTopicData(c: codec.Checker, init: DescribeQu
     partitions: c.structs('partitions', init.partitions, checkDescribeQuorumResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeQuorumResponseTopicData(w: codec.Writer, value: DescribeQuorumResponseTopicData): void {
@@ -341,7 +341,7 @@ function checkDescribeQuorumResponsePartitionData(c: codec.Checker, init: Descri
   const value: DescribeQuorumResponsePartitionData = {
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
     highWatermark: c.int64('highWatermark', init.highWatermark),
@@ -349,7 +349,7 @@ function checkDescribeQuorumResponsePartitionData(c: codec.Checker, init: Descri
     observers: c.structs('observers', init.observers, checkDescribeQuorumResponseReplicaState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeDescribeQuorumResponsePartitionData(w: codec.Writer, value: DescribeQuorumResponsePartitionData, version: number): void {
@@ -389,7 +389,7 @@ function checkDescribeQuorumResponseReplicaState(c: codec.Checker, init: Describ
   }
   if (version <= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) c.refuseAbsent('replicaDirectoryId', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeDescribeQuorumResponseReplicaState(w: codec.Writer, value: DescribeQuorumResponseReplicaState, version: number): void {
@@ -419,7 +419,7 @@ function checkDescribeQuorumResponseNode(c: codec.Checker, init: DescribeQuorumR
     listeners: c.structs('listeners', init.listeners, checkDescribeQuorumResponseListener),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeQuorumResponseNode(w: codec.Writer, value: DescribeQuorumResponseNode): void {
@@ -444,7 +444,7 @@ function checkDescribeQuorumResponseListener(c: codec.Checker, init: DescribeQuo
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeQuorumResponseListener(w: codec.Writer, value: DescribeQuorumResponseListener): void {

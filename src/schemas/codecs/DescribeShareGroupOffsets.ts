@@ -81,7 +81,7 @@ function checkDescribeShareGroupOffsetsRequest(c: codec.Checker, init: DescribeS
     groups: c.structs('groups', init.groups, checkDescribeShareGroupOffsetsRequestGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, value: DescribeShareGroupOffsetsRequest): void {
@@ -100,10 +100,10 @@ function readDescribeShareGroupOffsetsRequest(r: codec.Reader): DescribeShareGro
 function checkDescribeShareGroupOffsetsRequestGroup(c: codec.Checker, init: DescribeShareGroupOffsetsRequestGroupInit): DescribeShareGroupOffsetsRequestGroup {
   const value: DescribeShareGroupOffsetsRequestGroup = {
     groupId: c.string('groupId', init.groupId),
-    topics: c.isNull(init.topics) ? null : c.structs('topics', init.topics, checkDescribeShareGroupOffsetsRequestTopic),
+    topics: init.topics === null ? null : c.structs('topics', init.topics, checkDescribeShareGroupOffsetsRequestTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, value: DescribeShareGroupOffsetsRequestGroup): void {
@@ -127,7 +127,7 @@ function checkDescribeShareGroupOffsetsRequestTopic(c: codec.Checker, init: Desc
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, value: DescribeShareGroupOffsetsRequestTopic): void {
@@ -243,7 +243,7 @@ function checkDescribeShareGroupOffsetsResponse(c: codec.Checker, init: Describe
     groups: c.structs('groups', init.groups, checkDescribeShareGroupOffsetsResponseGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, value: DescribeShareGroupOffsetsResponse): void {
@@ -269,7 +269,7 @@ function checkDescribeShareGroupOffsetsResponseGroup(c: codec.Checker, init: Des
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, value: DescribeShareGroupOffsetsResponseGroup): void {
@@ -298,7 +298,7 @@ function checkDescribeShareGroupOffsetsResponseTopic(c: codec.Checker, init: Des
     partitions: c.structs('partitions', init.partitions, checkDescribeShareGroupOffsetsResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, value: DescribeShareGroupOffsetsResponseTopic): void {
@@ -328,7 +328,7 @@ function checkDescribeShareGroupOffsetsResponsePartition(c: codec.Checker, init:
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, value: DescribeShareGroupOffsetsResponsePartition, version: number): void {

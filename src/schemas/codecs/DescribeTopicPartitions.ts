@@ -87,7 +87,7 @@ function checkDescribeTopicPartitionsRequest(c: codec.Checker, init: DescribeTop
     cursor: c.isNullOrUnset(init.cursor) ? null : c.struct('cursor', init.cursor, checkDescribeTopicPartitionsRequestCursor),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeTopicPartitionsRequest(w: codec.Writer, value: DescribeTopicPartitionsRequest): void {
@@ -112,7 +112,7 @@ function checkDescribeTopicPartitionsRequestTopicRequest(c: codec.Checker, init:
     name: c.string('name', init.name),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeTopicPartitionsRequestTopicRequest(w: codec.Writer, value: DescribeTopicPartitionsRequestTopicRequest): void {
@@ -134,7 +134,7 @@ function checkDescribeTopicPartitionsRequestCursor(c: codec.Checker, init: Descr
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeTopicPartitionsRequestCursor(w: codec.Writer, value: DescribeTopicPartitionsRequestCursor): void {
@@ -271,7 +271,7 @@ function checkDescribeTopicPartitionsResponse(c: codec.Checker, init: DescribeTo
     nextCursor: c.isNullOrUnset(init.nextCursor) ? null : c.struct('nextCursor', init.nextCursor, checkDescribeTopicPartitionsResponseCursor),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeDescribeTopicPartitionsResponse(w: codec.Writer, value: DescribeTopicPartitionsResponse): void {
@@ -294,14 +294,14 @@ function readDescribeTopicPartitionsResponse(r: codec.Reader): DescribeTopicPart
 function checkDescribeTopicPartitionsResponseTopic(c: codec.Checker, init: DescribeTopicPartitionsResponseTopicInit): DescribeTopicPartitionsResponseTopic {
   const value: DescribeTopicPartitionsResponseTopic = {
     errorCode: c.int16('errorCode', init.errorCode),
-    name: c.isNull(init.name) ? null : c.string('name', init.name),
+    name: init.name === null ? null : c.string('name', init.name),
     topicId: c.uuid('topicId', init.topicId),
     isInternal: c.bool('isInternal', init.isInternal),
     partitions: c.structs('partitions', init.partitions, checkDescribeTopicPartitionsResponsePartition),
     topicAuthorizedOperations: c.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, value: DescribeTopicPartitionsResponseTopic): void {
@@ -340,7 +340,7 @@ function checkDescribeTopicPartitionsResponsePartition(c: codec.Checker, init: D
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, value: DescribeTopicPartitionsResponsePartition): void {
@@ -378,7 +378,7 @@ function checkDescribeTopicPartitionsResponseCursor(c: codec.Checker, init: Desc
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeTopicPartitionsResponseCursor(w: codec.Writer, value: DescribeTopicPartitionsResponseCursor): void {

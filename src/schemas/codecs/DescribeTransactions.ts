@@ -49,7 +49,7 @@ function checkDescribeTransactionsRequest(c: codec.Checker, init: DescribeTransa
     transactionalIds: c.array('transactionalIds', init.transactionalIds, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeTransactionsRequest(w: codec.Writer, value: DescribeTransactionsRequest): void {
@@ -143,7 +143,7 @@ function checkDescribeTransactionsResponse(c: codec.Checker, init: DescribeTrans
     transactionStates: c.structs('transactionStates', init.transactionStates, checkDescribeTransactionsResponseTransactionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeTransactionsResponse(w: codec.Writer, value: DescribeTransactionsResponse): void {
@@ -173,7 +173,7 @@ function checkDescribeTransactionsResponseTransactionState(c: codec.Checker, ini
     topics: c.structs('topics', init.topics, checkDescribeTransactionsResponseTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeDescribeTransactionsResponseTransactionState(w: codec.Writer, value: DescribeTransactionsResponseTransactionState): void {
@@ -209,7 +209,7 @@ function checkDescribeTransactionsResponseTopicData(c: codec.Checker, init: Desc
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeTransactionsResponseTopicData(w: codec.Writer, value: DescribeTransactionsResponseTopicData): void {

@@ -58,10 +58,10 @@ export interface DescribeUserScramCredentialsRequestUserNameInit {
 
 function checkDescribeUserScramCredentialsRequest(c: codec.Checker, init: DescribeUserScramCredentialsRequestInit): DescribeUserScramCredentialsRequest {
   const value: DescribeUserScramCredentialsRequest = {
-    users: c.isNull(init.users) ? null : c.structs('users', init.users, checkDescribeUserScramCredentialsRequestUserName),
+    users: init.users === null ? null : c.structs('users', init.users, checkDescribeUserScramCredentialsRequestUserName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeUserScramCredentialsRequest(w: codec.Writer, value: DescribeUserScramCredentialsRequest): void {
@@ -82,7 +82,7 @@ function checkDescribeUserScramCredentialsRequestUserName(c: codec.Checker, init
     name: c.string('name', init.name),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeDescribeUserScramCredentialsRequestUserName(w: codec.Writer, value: DescribeUserScramCredentialsRequestUserName): void {
@@ -166,11 +166,11 @@ function checkDescribeUserScramCredentialsResponse(c: codec.Checker, init: Descr
   const value: DescribeUserScramCredentialsResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     results: c.structs('results', init.results, checkDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeUserScramCredentialsResponse(w: codec.Writer, value: DescribeUserScramCredentialsResponse): void {
@@ -196,11 +196,11 @@ function checkDescribeUserScramCredentialsResponseDescribeUserScramCredentialsRe
   const value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult = {
     user: c.string('user', init.user),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     credentialInfos: c.structs('credentialInfos', init.credentialInfos, checkDescribeUserScramCredentialsResponseCredentialInfo),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(w: codec.Writer, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): void {
@@ -228,7 +228,7 @@ function checkDescribeUserScramCredentialsResponseCredentialInfo(c: codec.Checke
     iterations: c.int32('iterations', init.iterations),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeDescribeUserScramCredentialsResponseCredentialInfo(w: codec.Writer, value: DescribeUserScramCredentialsResponseCredentialInfo): void {

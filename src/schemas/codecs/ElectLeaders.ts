@@ -71,12 +71,12 @@ export interface ElectLeadersRequestTopicPartitionsInit {
 function checkElectLeadersRequest(c: codec.Checker, init: ElectLeadersRequestInit, version: number): ElectLeadersRequest {
   const value: ElectLeadersRequest = {
     electionType: c.int8('electionType', init.electionType),
-    topicPartitions: c.isNull(init.topicPartitions) ? null : c.structs('topicPartitions', init.topicPartitions, checkElectLeadersRequestTopicPartitions),
+    topicPartitions: init.topicPartitions === null ? null : c.structs('topicPartitions', init.topicPartitions, checkElectLeadersRequestTopicPartitions),
     timeoutMs: c.int32('timeoutMs', init.timeoutMs, 60000),
   }
   if (version === 0 && value.electionType !== 0) c.refuseAbsent('electionType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeElectLeadersRequest(w: codec.Writer, value: ElectLeadersRequest, version: number): void {
@@ -102,7 +102,7 @@ function checkElectLeadersRequestTopicPartitions(c: codec.Checker, init: ElectLe
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeElectLeadersRequestTopicPartitions(w: codec.Writer, value: ElectLeadersRequestTopicPartitions, version: number): void {
@@ -184,7 +184,7 @@ function checkElectLeadersResponse(c: codec.Checker, init: ElectLeadersResponseI
   }
   if (version === 0 && value.errorCode !== 0) c.refuseAbsent('errorCode', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeElectLeadersResponse(w: codec.Writer, value: ElectLeadersResponse, version: number): void {
@@ -210,7 +210,7 @@ function checkElectLeadersResponseReplicaElectionResult(c: codec.Checker, init: 
     partitionResult: c.structs('partitionResult', init.partitionResult, checkElectLeadersResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeElectLeadersResponseReplicaElectionResult(w: codec.Writer, value: ElectLeadersResponseReplicaElectionResult, version: number): void {
@@ -232,10 +232,10 @@ function checkElectLeadersResponsePartitionResult(c: codec.Checker, init: ElectL
   const value: ElectLeadersResponsePartitionResult = {
     partitionId: c.int32('partitionId', init.partitionId),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeElectLeadersResponsePartitionResult(w: codec.Writer, value: ElectLeadersResponsePartitionResult, version: number): void {

@@ -139,7 +139,7 @@ function checkEndQuorumEpochRequest(c: codec.Checker, init: EndQuorumEpochReques
     leaderEndpoints: c.structs('leaderEndpoints', init.leaderEndpoints, checkEndQuorumEpochRequestLeaderEndpoint),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeEndQuorumEpochRequest(w: codec.Writer, value: EndQuorumEpochRequest, version: number): void {
@@ -165,7 +165,7 @@ function checkEndQuorumEpochRequestTopicData(c: codec.Checker, init: EndQuorumEp
     partitions: c.structs('partitions', init.partitions, checkEndQuorumEpochRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeEndQuorumEpochRequestTopicData(w: codec.Writer, value: EndQuorumEpochRequestTopicData, version: number): void {
@@ -192,7 +192,7 @@ function checkEndQuorumEpochRequestPartitionData(c: codec.Checker, init: EndQuor
     preferredCandidates: c.structs('preferredCandidates', init.preferredCandidates, checkEndQuorumEpochRequestReplicaInfo),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeEndQuorumEpochRequestPartitionData(w: codec.Writer, value: EndQuorumEpochRequestPartitionData, version: number): void {
@@ -222,7 +222,7 @@ function checkEndQuorumEpochRequestReplicaInfo(c: codec.Checker, init: EndQuorum
     candidateDirectoryId: c.uuid('candidateDirectoryId', init.candidateDirectoryId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeEndQuorumEpochRequestReplicaInfo(w: codec.Writer, value: EndQuorumEpochRequestReplicaInfo): void {
@@ -247,7 +247,7 @@ function checkEndQuorumEpochRequestLeaderEndpoint(c: codec.Checker, init: EndQuo
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeEndQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: EndQuorumEpochRequestLeaderEndpoint): void {
@@ -355,7 +355,7 @@ function checkEndQuorumEpochResponse(c: codec.Checker, init: EndQuorumEpochRespo
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeEndQuorumEpochResponse(w: codec.Writer, value: EndQuorumEpochResponse, version: number): void {
@@ -390,7 +390,7 @@ function checkEndQuorumEpochResponseTopicData(c: codec.Checker, init: EndQuorumE
     partitions: c.structs('partitions', init.partitions, checkEndQuorumEpochResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeEndQuorumEpochResponseTopicData(w: codec.Writer, value: EndQuorumEpochResponseTopicData, version: number): void {
@@ -416,7 +416,7 @@ function checkEndQuorumEpochResponsePartitionData(c: codec.Checker, init: EndQuo
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeEndQuorumEpochResponsePartitionData(w: codec.Writer, value: EndQuorumEpochResponsePartitionData, version: number): void {
@@ -445,7 +445,7 @@ function checkEndQuorumEpochResponseNodeEndpoint(c: codec.Checker, init: EndQuor
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeEndQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: EndQuorumEpochResponseNodeEndpoint): void {

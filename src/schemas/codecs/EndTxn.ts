@@ -64,7 +64,7 @@ function checkEndTxnRequest(c: codec.Checker, init: EndTxnRequestInit, version: 
     committed: c.bool('committed', init.committed),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeEndTxnRequest(w: codec.Writer, value: EndTxnRequest, version: number): void {
@@ -118,7 +118,7 @@ function checkEndTxnResponse(c: codec.Checker, init: EndTxnResponseInit, version
     producerEpoch: c.int16('producerEpoch', init.producerEpoch, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeEndTxnResponse(w: codec.Writer, value: EndTxnResponse, version: number): void {

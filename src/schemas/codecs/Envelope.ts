@@ -55,11 +55,11 @@ export interface EnvelopeRequestInit {
 function checkEnvelopeRequest(c: codec.Checker, init: EnvelopeRequestInit): EnvelopeRequest {
   const value: EnvelopeRequest = {
     requestData: c.bytes('requestData', init.requestData),
-    requestPrincipal: c.isNull(init.requestPrincipal) ? null : c.bytes('requestPrincipal', init.requestPrincipal),
+    requestPrincipal: init.requestPrincipal === null ? null : c.bytes('requestPrincipal', init.requestPrincipal),
     clientHostAddress: c.bytes('clientHostAddress', init.clientHostAddress),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeEnvelopeRequest(w: codec.Writer, value: EnvelopeRequest): void {
@@ -101,7 +101,7 @@ function checkEnvelopeResponse(c: codec.Checker, init: EnvelopeResponseInit): En
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeEnvelopeResponse(w: codec.Writer, value: EnvelopeResponse): void {

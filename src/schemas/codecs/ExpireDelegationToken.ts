@@ -54,7 +54,7 @@ function checkExpireDelegationTokenRequest(c: codec.Checker, init: ExpireDelegat
     expiryTimePeriodMs: c.int64('expiryTimePeriodMs', init.expiryTimePeriodMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeExpireDelegationTokenRequest(w: codec.Writer, value: ExpireDelegationTokenRequest, version: number): void {
@@ -99,7 +99,7 @@ function checkExpireDelegationTokenResponse(c: codec.Checker, init: ExpireDelega
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeExpireDelegationTokenResponse(w: codec.Writer, value: ExpireDelegationTokenResponse, version: number): void {

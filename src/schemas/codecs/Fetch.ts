@@ -203,7 +203,7 @@ function checkFetchRequest(c: codec.Checker, init: FetchRequestInit, version: nu
   if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== -1n || value.replicaState.unknownTags?.length)) c.refuseAbsent('replicaState', 'v15+')
   if (version <= 6 && value.forgottenTopicsData.length > 0) c.refuseAbsent('forgottenTopicsData', 'v7+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
-  return value
+  return c.noOtherKeys(init, value, 12)
 }
 
 function writeFetchRequest(w: codec.Writer, value: FetchRequest, version: number): void {
@@ -257,7 +257,7 @@ function checkFetchRequestReplicaState(c: codec.Checker, init: FetchRequestRepli
     replicaEpoch: c.int64('replicaEpoch', init.replicaEpoch, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchRequestReplicaState(w: codec.Writer, value: FetchRequestReplicaState): void {
@@ -282,7 +282,7 @@ function checkFetchRequestFetchTopic(c: codec.Checker, init: FetchRequestFetchTo
     partitions: c.structs('partitions', init.partitions, checkFetchRequestFetchPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeFetchRequestFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, version: number): void {
@@ -315,7 +315,7 @@ function checkFetchRequestFetchPartition(c: codec.Checker, init: FetchRequestFet
   }
   if (version <= 11 && value.lastFetchedEpoch !== -1) c.refuseAbsent('lastFetchedEpoch', 'v12+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeFetchRequestFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, version: number): void {
@@ -362,7 +362,7 @@ function checkFetchRequestForgottenTopic(c: codec.Checker, init: FetchRequestFor
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 6 || version >= 12))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeFetchRequestForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, version: number): void {
@@ -581,7 +581,7 @@ function checkFetchResponse(c: codec.Checker, init: FetchResponseInit, version: 
   if (version <= 6 && value.sessionId !== 0) c.refuseAbsent('sessionId', 'v7+')
   if (version <= 15 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v16+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 16 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeFetchResponse(w: codec.Writer, value: FetchResponse, version: number): void {
@@ -621,7 +621,7 @@ function checkFetchResponseFetchableTopicResponse(c: codec.Checker, init: FetchR
     partitions: c.structs('partitions', init.partitions, checkFetchResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeFetchResponseFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, version: number): void {
@@ -651,7 +651,7 @@ function checkFetchResponsePartitionData(c: codec.Checker, init: FetchResponsePa
     divergingEpoch: c.struct('divergingEpoch', init.divergingEpoch, checkFetchResponseEpochEndOffset),
     currentLeader: c.struct('currentLeader', init.currentLeader, checkFetchResponseLeaderIdAndEpoch),
     snapshotId: c.struct('snapshotId', init.snapshotId, checkFetchResponseSnapshotId),
-    abortedTransactions: c.isNull(init.abortedTransactions) ? null : c.structs('abortedTransactions', init.abortedTransactions, checkFetchResponseAbortedTransaction),
+    abortedTransactions: init.abortedTransactions === null ? null : c.structs('abortedTransactions', init.abortedTransactions, checkFetchResponseAbortedTransaction),
     preferredReadReplica: c.int32('preferredReadReplica', init.preferredReadReplica, -1),
     records: c.isNullOrUnset(init.records) ? null : c.records('records', init.records),
   }
@@ -660,7 +660,7 @@ function checkFetchResponsePartitionData(c: codec.Checker, init: FetchResponsePa
   if (version <= 11 && (value.snapshotId.endOffset !== -1n || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) c.refuseAbsent('snapshotId', 'v12+')
   if (version <= 10 && value.preferredReadReplica !== -1) c.refuseAbsent('preferredReadReplica', 'v11+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
-  return value
+  return c.noOtherKeys(init, value, 11)
 }
 
 function writeFetchResponsePartitionData(w: codec.Writer, value: FetchResponsePartitionData, version: number): void {
@@ -713,7 +713,7 @@ function checkFetchResponseEpochEndOffset(c: codec.Checker, init: FetchResponseE
     endOffset: c.int64('endOffset', init.endOffset, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchResponseEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset): void {
@@ -737,7 +737,7 @@ function checkFetchResponseLeaderIdAndEpoch(c: codec.Checker, init: FetchRespons
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch): void {
@@ -761,7 +761,7 @@ function checkFetchResponseSnapshotId(c: codec.Checker, init: FetchResponseSnaps
     epoch: c.int32('epoch', init.epoch, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchResponseSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId): void {
@@ -785,7 +785,7 @@ function checkFetchResponseAbortedTransaction(c: codec.Checker, init: FetchRespo
     firstOffset: c.int64('firstOffset', init.firstOffset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 3 || version >= 12))
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchResponseAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, version: number): void {
@@ -811,7 +811,7 @@ function checkFetchResponseNodeEndpoint(c: codec.Checker, init: FetchResponseNod
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeFetchResponseNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint): void {

@@ -124,7 +124,7 @@ function checkFetchSnapshotRequest(c: codec.Checker, init: FetchSnapshotRequestI
     topics: c.structs('topics', init.topics, checkFetchSnapshotRequestTopicSnapshot),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'clusterId' })
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeFetchSnapshotRequest(w: codec.Writer, value: FetchSnapshotRequest): void {
@@ -159,7 +159,7 @@ function checkFetchSnapshotRequestTopicSnapshot(c: codec.Checker, init: FetchSna
     partitions: c.structs('partitions', init.partitions, checkFetchSnapshotRequestPartitionSnapshot),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchSnapshotRequestTopicSnapshot(w: codec.Writer, value: FetchSnapshotRequestTopicSnapshot): void {
@@ -186,7 +186,7 @@ function checkFetchSnapshotRequestPartitionSnapshot(c: codec.Checker, init: Fetc
     replicaDirectoryId: c.uuid('replicaDirectoryId', init.replicaDirectoryId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'replicaDirectoryId' })
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeFetchSnapshotRequestPartitionSnapshot(w: codec.Writer, value: FetchSnapshotRequestPartitionSnapshot, version: number): void {
@@ -223,7 +223,7 @@ function checkFetchSnapshotRequestSnapshotId(c: codec.Checker, init: FetchSnapsh
     epoch: c.int32('epoch', init.epoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchSnapshotRequestSnapshotId(w: codec.Writer, value: FetchSnapshotRequestSnapshotId): void {
@@ -378,7 +378,7 @@ function checkFetchSnapshotResponse(c: codec.Checker, init: FetchSnapshotRespons
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeFetchSnapshotResponse(w: codec.Writer, value: FetchSnapshotResponse, version: number): void {
@@ -413,7 +413,7 @@ function checkFetchSnapshotResponseTopicSnapshot(c: codec.Checker, init: FetchSn
     partitions: c.structs('partitions', init.partitions, checkFetchSnapshotResponsePartitionSnapshot),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchSnapshotResponseTopicSnapshot(w: codec.Writer, value: FetchSnapshotResponseTopicSnapshot): void {
@@ -443,7 +443,7 @@ function checkFetchSnapshotResponsePartitionSnapshot(c: codec.Checker, init: Fet
   }
   if (value.unalignedRecords === null) c.refuseNull('unalignedRecords')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'currentLeader' })
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeFetchSnapshotResponsePartitionSnapshot(w: codec.Writer, value: FetchSnapshotResponsePartitionSnapshot): void {
@@ -484,7 +484,7 @@ function checkFetchSnapshotResponseSnapshotId(c: codec.Checker, init: FetchSnaps
     epoch: c.int32('epoch', init.epoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchSnapshotResponseSnapshotId(w: codec.Writer, value: FetchSnapshotResponseSnapshotId): void {
@@ -508,7 +508,7 @@ function checkFetchSnapshotResponseLeaderIdAndEpoch(c: codec.Checker, init: Fetc
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeFetchSnapshotResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchSnapshotResponseLeaderIdAndEpoch): void {
@@ -533,7 +533,7 @@ function checkFetchSnapshotResponseNodeEndpoint(c: codec.Checker, init: FetchSna
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeFetchSnapshotResponseNodeEndpoint(w: codec.Writer, value: FetchSnapshotResponseNodeEndpoint): void {

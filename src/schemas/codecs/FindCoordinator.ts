@@ -62,7 +62,7 @@ function checkFindCoordinatorRequest(c: codec.Checker, init: FindCoordinatorRequ
   if (version === 0 && value.keyType !== 0) c.refuseAbsent('keyType', 'v1+')
   if (version <= 3 && value.coordinatorKeys.length > 0) c.refuseAbsent('coordinatorKeys', 'v4+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeFindCoordinatorRequest(w: codec.Writer, value: FindCoordinatorRequest, version: number): void {
@@ -154,7 +154,7 @@ function checkFindCoordinatorResponse(c: codec.Checker, init: FindCoordinatorRes
   const value: FindCoordinatorResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     nodeId: c.int32('nodeId', init.nodeId),
     host: c.string('host', init.host),
     port: c.int32('port', init.port),
@@ -166,7 +166,7 @@ function checkFindCoordinatorResponse(c: codec.Checker, init: FindCoordinatorRes
   if (version >= 4 && value.port !== 0) c.refuseAbsent('port', 'v0 to v3')
   if (version <= 3 && value.coordinators.length > 0) c.refuseAbsent('coordinators', 'v4+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeFindCoordinatorResponse(w: codec.Writer, value: FindCoordinatorResponse, version: number): void {
@@ -201,10 +201,10 @@ function checkFindCoordinatorResponseCoordinator(c: codec.Checker, init: FindCoo
     host: c.string('host', init.host),
     port: c.int32('port', init.port),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeFindCoordinatorResponseCoordinator(w: codec.Writer, value: FindCoordinatorResponseCoordinator): void {

@@ -49,7 +49,7 @@ function checkGetTelemetrySubscriptionsRequest(c: codec.Checker, init: GetTeleme
     clientInstanceId: c.uuid('clientInstanceId', init.clientInstanceId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, value: GetTelemetrySubscriptionsRequest): void {
@@ -122,7 +122,7 @@ function checkGetTelemetrySubscriptionsResponse(c: codec.Checker, init: GetTelem
     requestedMetrics: c.array('requestedMetrics', init.requestedMetrics, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, value: GetTelemetrySubscriptionsResponse): void {

@@ -65,7 +65,7 @@ function checkHeartbeatRequest(c: codec.Checker, init: HeartbeatRequestInit, ver
   }
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest, version: number): void {
@@ -109,7 +109,7 @@ function checkHeartbeatResponse(c: codec.Checker, init: HeartbeatResponseInit, v
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse, version: number): void {

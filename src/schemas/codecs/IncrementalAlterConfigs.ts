@@ -94,7 +94,7 @@ function checkIncrementalAlterConfigsRequest(c: codec.Checker, init: Incremental
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeIncrementalAlterConfigsRequest(w: codec.Writer, value: IncrementalAlterConfigsRequest, version: number): void {
@@ -119,7 +119,7 @@ function checkIncrementalAlterConfigsRequestAlterConfigsResource(c: codec.Checke
     configs: c.structs('configs', init.configs, checkIncrementalAlterConfigsRequestAlterableConfig),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeIncrementalAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterConfigsResource, version: number): void {
@@ -143,10 +143,10 @@ function checkIncrementalAlterConfigsRequestAlterableConfig(c: codec.Checker, in
   const value: IncrementalAlterConfigsRequestAlterableConfig = {
     name: c.string('name', init.name),
     configOperation: c.int8('configOperation', init.configOperation),
-    value: c.isNull(init.value) ? null : c.string('value', init.value),
+    value: init.value === null ? null : c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeIncrementalAlterConfigsRequestAlterableConfig(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterableConfig, version: number): void {
@@ -212,7 +212,7 @@ function checkIncrementalAlterConfigsResponse(c: codec.Checker, init: Incrementa
     responses: c.structs('responses', init.responses, checkIncrementalAlterConfigsResponseAlterConfigsResourceResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeIncrementalAlterConfigsResponse(w: codec.Writer, value: IncrementalAlterConfigsResponse, version: number): void {
@@ -233,12 +233,12 @@ function readIncrementalAlterConfigsResponse(r: codec.Reader, version: number): 
 function checkIncrementalAlterConfigsResponseAlterConfigsResourceResponse(c: codec.Checker, init: IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit, version: number): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
   const value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeIncrementalAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse, version: number): void {

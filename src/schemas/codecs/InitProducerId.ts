@@ -66,7 +66,7 @@ export interface InitProducerIdRequestInit {
 
 function checkInitProducerIdRequest(c: codec.Checker, init: InitProducerIdRequestInit, version: number): InitProducerIdRequest {
   const value: InitProducerIdRequest = {
-    transactionalId: c.isNull(init.transactionalId) ? null : c.string('transactionalId', init.transactionalId),
+    transactionalId: init.transactionalId === null ? null : c.string('transactionalId', init.transactionalId),
     transactionTimeoutMs: c.int32('transactionTimeoutMs', init.transactionTimeoutMs),
     producerId: c.int64('producerId', init.producerId, -1n),
     producerEpoch: c.int16('producerEpoch', init.producerEpoch, -1),
@@ -78,7 +78,7 @@ function checkInitProducerIdRequest(c: codec.Checker, init: InitProducerIdReques
   if (version <= 5 && value.enable2Pc) c.refuseAbsent('enable2Pc', 'v6+')
   if (version <= 5 && value.keepPreparedTxn) c.refuseAbsent('keepPreparedTxn', 'v6+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeInitProducerIdRequest(w: codec.Writer, value: InitProducerIdRequest, version: number): void {
@@ -148,7 +148,7 @@ function checkInitProducerIdResponse(c: codec.Checker, init: InitProducerIdRespo
   if (version <= 5 && value.ongoingTxnProducerId !== -1n) c.refuseAbsent('ongoingTxnProducerId', 'v6+')
   if (version <= 5 && value.ongoingTxnProducerEpoch !== -1) c.refuseAbsent('ongoingTxnProducerEpoch', 'v6+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeInitProducerIdResponse(w: codec.Writer, value: InitProducerIdResponse, version: number): void {

@@ -90,7 +90,7 @@ function checkInitializeShareGroupStateRequest(c: codec.Checker, init: Initializ
     topics: c.structs('topics', init.topics, checkInitializeShareGroupStateRequestInitializeStateData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeInitializeShareGroupStateRequest(w: codec.Writer, value: InitializeShareGroupStateRequest): void {
@@ -114,7 +114,7 @@ function checkInitializeShareGroupStateRequestInitializeStateData(c: codec.Check
     partitions: c.structs('partitions', init.partitions, checkInitializeShareGroupStateRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeInitializeShareGroupStateRequestInitializeStateData(w: codec.Writer, value: InitializeShareGroupStateRequestInitializeStateData): void {
@@ -139,7 +139,7 @@ function checkInitializeShareGroupStateRequestPartitionData(c: codec.Checker, in
     startOffset: c.int64('startOffset', init.startOffset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeInitializeShareGroupStateRequestPartitionData(w: codec.Writer, value: InitializeShareGroupStateRequestPartitionData): void {
@@ -212,7 +212,7 @@ function checkInitializeShareGroupStateResponse(c: codec.Checker, init: Initiali
     results: c.structs('results', init.results, checkInitializeShareGroupStateResponseInitializeStateResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeInitializeShareGroupStateResponse(w: codec.Writer, value: InitializeShareGroupStateResponse): void {
@@ -234,7 +234,7 @@ function checkInitializeShareGroupStateResponseInitializeStateResult(c: codec.Ch
     partitions: c.structs('partitions', init.partitions, checkInitializeShareGroupStateResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeInitializeShareGroupStateResponseInitializeStateResult(w: codec.Writer, value: InitializeShareGroupStateResponseInitializeStateResult): void {
@@ -259,7 +259,7 @@ function checkInitializeShareGroupStateResponsePartitionResult(c: codec.Checker,
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeInitializeShareGroupStateResponsePartitionResult(w: codec.Writer, value: InitializeShareGroupStateResponsePartitionResult): void {

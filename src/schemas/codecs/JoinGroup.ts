@@ -101,7 +101,7 @@ function checkJoinGroupRequest(c: codec.Checker, init: JoinGroupRequestInit, ver
   }
   if (version <= 4 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v5+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeJoinGroupRequest(w: codec.Writer, value: JoinGroupRequest, version: number): void {
@@ -137,7 +137,7 @@ function checkJoinGroupRequestProtocol(c: codec.Checker, init: JoinGroupRequestP
     metadata: c.bytes('metadata', init.metadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeJoinGroupRequestProtocol(w: codec.Writer, value: JoinGroupRequestProtocol, version: number): void {
@@ -225,7 +225,7 @@ function checkJoinGroupResponse(c: codec.Checker, init: JoinGroupResponseInit, v
     errorCode: c.int16('errorCode', init.errorCode),
     generationId: c.int32('generationId', init.generationId, -1),
     protocolType: c.isNullOrUnset(init.protocolType) ? null : c.string('protocolType', init.protocolType),
-    protocolName: c.isNull(init.protocolName) ? null : c.string('protocolName', init.protocolName),
+    protocolName: init.protocolName === null ? null : c.string('protocolName', init.protocolName),
     leader: c.string('leader', init.leader),
     skipAssignment: c.bool('skipAssignment', init.skipAssignment),
     memberId: c.string('memberId', init.memberId),
@@ -234,7 +234,7 @@ function checkJoinGroupResponse(c: codec.Checker, init: JoinGroupResponseInit, v
   if (version <= 6 && value.protocolName === null) c.refuseNull('protocolName', 'v7+')
   if (version <= 8 && value.skipAssignment) c.refuseAbsent('skipAssignment', 'v9+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeJoinGroupResponse(w: codec.Writer, value: JoinGroupResponse, version: number): void {
@@ -273,7 +273,7 @@ function checkJoinGroupResponseMember(c: codec.Checker, init: JoinGroupResponseM
     metadata: c.bytes('metadata', init.metadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeJoinGroupResponseMember(w: codec.Writer, value: JoinGroupResponseMember, version: number): void {

@@ -184,7 +184,7 @@ function checkLeaderAndIsrRequest(c: codec.Checker, init: LeaderAndIsrRequestIni
   if (version >= 2 && value.ungroupedPartitionStates.length > 0) c.refuseAbsent('ungroupedPartitionStates', 'v0 to v1')
   if (version <= 1 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeLeaderAndIsrRequest(w: codec.Writer, value: LeaderAndIsrRequest, version: number): void {
@@ -231,7 +231,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrPartitionState(c: codec.Checker, in
   }
   if (version <= 5 && value.leaderRecoveryState !== 0) c.refuseAbsent('leaderRecoveryState', 'v6+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 12)
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrPartitionState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrPartitionState, version: number): void {
@@ -276,7 +276,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrTopicState(c: codec.Checker, init: 
     partitionStates: c.structs('partitionStates', init.partitionStates, checkLeaderAndIsrRequestLeaderAndIsrPartitionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 1 || version >= 4))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrTopicState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrTopicState, version: number): void {
@@ -303,7 +303,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrLiveLeader(c: codec.Checker, init: 
     port: c.int32('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrLiveLeader(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader, version: number): void {
@@ -388,7 +388,7 @@ function checkLeaderAndIsrResponse(c: codec.Checker, init: LeaderAndIsrResponseI
   if (version >= 5 && value.partitionErrors.length > 0) c.refuseAbsent('partitionErrors', 'v0 to v4')
   if (version <= 4 && value.topics.length > 0) c.refuseAbsent('topics', 'v5+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaderAndIsrResponse(w: codec.Writer, value: LeaderAndIsrResponse, version: number): void {
@@ -415,7 +415,7 @@ function checkLeaderAndIsrResponseLeaderAndIsrPartitionError(c: codec.Checker, i
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaderAndIsrResponseLeaderAndIsrPartitionError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrPartitionError, version: number): void {
@@ -441,7 +441,7 @@ function checkLeaderAndIsrResponseLeaderAndIsrTopicError(c: codec.Checker, init:
     partitionErrors: c.structs('partitionErrors', init.partitionErrors, checkLeaderAndIsrResponseLeaderAndIsrPartitionError),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeLeaderAndIsrResponseLeaderAndIsrTopicError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrTopicError): void {

@@ -81,7 +81,7 @@ function checkLeaveGroupRequest(c: codec.Checker, init: LeaveGroupRequestInit, v
   if (version >= 3 && value.memberId !== '') c.refuseAbsent('memberId', 'v0 to v2')
   if (version <= 2 && value.members.length > 0) c.refuseAbsent('members', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaveGroupRequest(w: codec.Writer, value: LeaveGroupRequest, version: number): void {
@@ -108,7 +108,7 @@ function checkLeaveGroupRequestMemberIdentity(c: codec.Checker, init: LeaveGroup
     reason: c.isNullOrUnset(init.reason) ? null : c.string('reason', init.reason),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 2 || version >= 4))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaveGroupRequestMemberIdentity(w: codec.Writer, value: LeaveGroupRequestMemberIdentity, version: number): void {
@@ -176,7 +176,7 @@ function checkLeaveGroupResponse(c: codec.Checker, init: LeaveGroupResponseInit,
   }
   if (version <= 2 && value.members.length > 0) c.refuseAbsent('members', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaveGroupResponse(w: codec.Writer, value: LeaveGroupResponse, version: number): void {
@@ -199,11 +199,11 @@ function readLeaveGroupResponse(r: codec.Reader, version: number): LeaveGroupRes
 function checkLeaveGroupResponseMemberResponse(c: codec.Checker, init: LeaveGroupResponseMemberResponseInit, version: number): LeaveGroupResponseMemberResponse {
   const value: LeaveGroupResponseMemberResponse = {
     memberId: c.string('memberId', init.memberId),
-    groupInstanceId: c.isNull(init.groupInstanceId) ? null : c.string('groupInstanceId', init.groupInstanceId),
+    groupInstanceId: init.groupInstanceId === null ? null : c.string('groupInstanceId', init.groupInstanceId),
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 2 || version >= 4))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLeaveGroupResponseMemberResponse(w: codec.Writer, value: LeaveGroupResponseMemberResponse, version: number): void {

@@ -50,7 +50,7 @@ function checkListConfigResourcesRequest(c: codec.Checker, init: ListConfigResou
   }
   if (version === 0 && value.resourceTypes.length > 0) c.refuseAbsent('resourceTypes', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeListConfigResourcesRequest(w: codec.Writer, value: ListConfigResourcesRequest, version: number): void {
@@ -109,7 +109,7 @@ function checkListConfigResourcesResponse(c: codec.Checker, init: ListConfigReso
     configResources: c.structs('configResources', init.configResources, checkListConfigResourcesResponseConfigResource),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeListConfigResourcesResponse(w: codec.Writer, value: ListConfigResourcesResponse): void {
@@ -135,7 +135,7 @@ function checkListConfigResourcesResponseConfigResource(c: codec.Checker, init: 
     resourceType: c.int8('resourceType', init.resourceType, 16),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListConfigResourcesResponseConfigResource(w: codec.Writer, value: ListConfigResourcesResponseConfigResource, version: number): void {

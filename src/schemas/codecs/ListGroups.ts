@@ -56,7 +56,7 @@ function checkListGroupsRequest(c: codec.Checker, init: ListGroupsRequestInit, v
   if (version <= 3 && value.statesFilter.length > 0) c.refuseAbsent('statesFilter', 'v4+')
   if (version <= 4 && value.typesFilter.length > 0) c.refuseAbsent('typesFilter', 'v5+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListGroupsRequest(w: codec.Writer, value: ListGroupsRequest, version: number): void {
@@ -125,7 +125,7 @@ function checkListGroupsResponse(c: codec.Checker, init: ListGroupsResponseInit,
     groups: c.structs('groups', init.groups, checkListGroupsResponseListedGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeListGroupsResponse(w: codec.Writer, value: ListGroupsResponse, version: number): void {
@@ -153,7 +153,7 @@ function checkListGroupsResponseListedGroup(c: codec.Checker, init: ListGroupsRe
     groupType: c.string('groupType', init.groupType),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListGroupsResponseListedGroup(w: codec.Writer, value: ListGroupsResponseListedGroup, version: number): void {

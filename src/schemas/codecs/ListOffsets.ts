@@ -105,7 +105,7 @@ function checkListOffsetsRequest(c: codec.Checker, init: ListOffsetsRequestInit,
   }
   if (version <= 1 && value.isolationLevel !== 0) c.refuseAbsent('isolationLevel', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest, version: number): void {
@@ -133,7 +133,7 @@ function checkListOffsetsRequestListOffsetsTopic(c: codec.Checker, init: ListOff
     partitions: c.structs('partitions', init.partitions, checkListOffsetsRequestListOffsetsPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListOffsetsRequestListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic, version: number): void {
@@ -160,7 +160,7 @@ function checkListOffsetsRequestListOffsetsPartition(c: codec.Checker, init: Lis
   }
   if (version >= 1 && value.maxNumOffsets !== 1) c.refuseAbsent('maxNumOffsets', 'v0')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListOffsetsRequestListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition, version: number): void {
@@ -252,7 +252,7 @@ function checkListOffsetsResponse(c: codec.Checker, init: ListOffsetsResponseIni
     topics: c.structs('topics', init.topics, checkListOffsetsResponseListOffsetsTopicResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse, version: number): void {
@@ -276,7 +276,7 @@ function checkListOffsetsResponseListOffsetsTopicResponse(c: codec.Checker, init
     partitions: c.structs('partitions', init.partitions, checkListOffsetsResponseListOffsetsPartitionResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListOffsetsResponseListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse, version: number): void {
@@ -308,7 +308,7 @@ function checkListOffsetsResponseListOffsetsPartitionResponse(c: codec.Checker, 
   if (version === 0 && value.offset !== -1n) c.refuseAbsent('offset', 'v1+')
   if (version <= 3 && value.leaderEpoch !== -1) c.refuseAbsent('leaderEpoch', 'v4+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeListOffsetsResponseListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse, version: number): void {

@@ -70,7 +70,7 @@ function checkListPartitionReassignmentsRequest(c: codec.Checker, init: ListPart
     topics: c.isNullOrUnset(init.topics) ? null : c.structs('topics', init.topics, checkListPartitionReassignmentsRequestListPartitionReassignmentsTopics),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListPartitionReassignmentsRequest(w: codec.Writer, value: ListPartitionReassignmentsRequest): void {
@@ -94,7 +94,7 @@ function checkListPartitionReassignmentsRequestListPartitionReassignmentsTopics(
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListPartitionReassignmentsRequestListPartitionReassignmentsTopics(w: codec.Writer, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): void {
@@ -180,11 +180,11 @@ function checkListPartitionReassignmentsResponse(c: codec.Checker, init: ListPar
   const value: ListPartitionReassignmentsResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     topics: c.structs('topics', init.topics, checkListPartitionReassignmentsResponseOngoingTopicReassignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListPartitionReassignmentsResponse(w: codec.Writer, value: ListPartitionReassignmentsResponse): void {
@@ -212,7 +212,7 @@ function checkListPartitionReassignmentsResponseOngoingTopicReassignment(c: code
     partitions: c.structs('partitions', init.partitions, checkListPartitionReassignmentsResponseOngoingPartitionReassignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeListPartitionReassignmentsResponseOngoingTopicReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): void {
@@ -238,7 +238,7 @@ function checkListPartitionReassignmentsResponseOngoingPartitionReassignment(c: 
     removingReplicas: c.array('removingReplicas', init.removingReplicas, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListPartitionReassignmentsResponseOngoingPartitionReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): void {

@@ -66,7 +66,7 @@ function checkListTransactionsRequest(c: codec.Checker, init: ListTransactionsRe
   if (version === 0 && value.durationFilter !== -1n) c.refuseAbsent('durationFilter', 'v1+')
   if (version <= 1 && value.transactionalIdPattern !== null) c.refuseAbsent('transactionalIdPattern', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListTransactionsRequest(w: codec.Writer, value: ListTransactionsRequest, version: number): void {
@@ -140,7 +140,7 @@ function checkListTransactionsResponse(c: codec.Checker, init: ListTransactionsR
     transactionStates: c.structs('transactionStates', init.transactionStates, checkListTransactionsResponseTransactionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeListTransactionsResponse(w: codec.Writer, value: ListTransactionsResponse): void {
@@ -169,7 +169,7 @@ function checkListTransactionsResponseTransactionState(c: codec.Checker, init: L
     transactionState: c.string('transactionState', init.transactionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeListTransactionsResponseTransactionState(w: codec.Writer, value: ListTransactionsResponseTransactionState): void {

@@ -74,7 +74,7 @@ export interface MetadataRequestTopicInit {
 
 function checkMetadataRequest(c: codec.Checker, init: MetadataRequestInit, version: number): MetadataRequest {
   const value: MetadataRequest = {
-    topics: c.isNull(init.topics) ? null : c.structs('topics', init.topics, checkMetadataRequestTopic),
+    topics: init.topics === null ? null : c.structs('topics', init.topics, checkMetadataRequestTopic),
     allowAutoTopicCreation: c.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
     includeClusterAuthorizedOperations: c.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
     includeTopicAuthorizedOperations: c.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
@@ -84,7 +84,7 @@ function checkMetadataRequest(c: codec.Checker, init: MetadataRequestInit, versi
   if ((version <= 7 || version >= 11) && value.includeClusterAuthorizedOperations) c.refuseAbsent('includeClusterAuthorizedOperations', 'v8 to v10')
   if (version <= 7 && value.includeTopicAuthorizedOperations) c.refuseAbsent('includeTopicAuthorizedOperations', 'v8+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, version: number): void {
@@ -109,11 +109,11 @@ function readMetadataRequest(r: codec.Reader, version: number): MetadataRequest 
 function checkMetadataRequestTopic(c: codec.Checker, init: MetadataRequestTopicInit, version: number): MetadataRequestTopic {
   const value: MetadataRequestTopic = {
     topicId: c.uuid('topicId', init.topicId),
-    name: c.isNull(init.name) ? null : c.string('name', init.name),
+    name: init.name === null ? null : c.string('name', init.name),
   }
   if (version <= 9 && value.name === null) c.refuseNull('name', 'v10+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, version: number): void {
@@ -271,7 +271,7 @@ function checkMetadataResponse(c: codec.Checker, init: MetadataResponseInit, ver
   }
   if ((version <= 7 || version >= 11) && value.clusterAuthorizedOperations !== -2147483648) c.refuseAbsent('clusterAuthorizedOperations', 'v8 to v10')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, version: number): void {
@@ -307,7 +307,7 @@ function checkMetadataResponseBroker(c: codec.Checker, init: MetadataResponseBro
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, version: number): void {
@@ -332,7 +332,7 @@ function readMetadataResponseBroker(r: codec.Reader, version: number): MetadataR
 function checkMetadataResponseTopic(c: codec.Checker, init: MetadataResponseTopicInit, version: number): MetadataResponseTopic {
   const value: MetadataResponseTopic = {
     errorCode: c.int16('errorCode', init.errorCode),
-    name: c.isNull(init.name) ? null : c.string('name', init.name),
+    name: init.name === null ? null : c.string('name', init.name),
     topicId: c.uuid('topicId', init.topicId),
     isInternal: c.bool('isInternal', init.isInternal),
     partitions: c.structs('partitions', init.partitions, checkMetadataResponsePartition),
@@ -341,7 +341,7 @@ function checkMetadataResponseTopic(c: codec.Checker, init: MetadataResponseTopi
   if (version <= 11 && value.name === null) c.refuseNull('name', 'v12+')
   if (version <= 7 && value.topicAuthorizedOperations !== -2147483648) c.refuseAbsent('topicAuthorizedOperations', 'v8+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, version: number): void {
@@ -378,7 +378,7 @@ function checkMetadataResponsePartition(c: codec.Checker, init: MetadataResponse
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, version: number): void {

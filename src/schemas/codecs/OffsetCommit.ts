@@ -123,7 +123,7 @@ function checkOffsetCommitRequest(c: codec.Checker, init: OffsetCommitRequestIni
   }
   if (version <= 6 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v7+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest, version: number): void {
@@ -156,7 +156,7 @@ function checkOffsetCommitRequestTopic(c: codec.Checker, init: OffsetCommitReque
     partitions: c.structs('partitions', init.partitions, checkOffsetCommitRequestPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic, version: number): void {
@@ -182,11 +182,11 @@ function checkOffsetCommitRequestPartition(c: codec.Checker, init: OffsetCommitR
     committedOffset: c.int64('committedOffset', init.committedOffset),
     committedLeaderEpoch: c.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
     commitTimestamp: c.int64('commitTimestamp', init.commitTimestamp, -1n),
-    committedMetadata: c.isNull(init.committedMetadata) ? null : c.string('committedMetadata', init.committedMetadata),
+    committedMetadata: init.committedMetadata === null ? null : c.string('committedMetadata', init.committedMetadata),
   }
   if ((version === 0 || version >= 2) && value.commitTimestamp !== -1n) c.refuseAbsent('commitTimestamp', 'v1')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition, version: number): void {
@@ -268,7 +268,7 @@ function checkOffsetCommitResponse(c: codec.Checker, init: OffsetCommitResponseI
     topics: c.structs('topics', init.topics, checkOffsetCommitResponseTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse, version: number): void {
@@ -293,7 +293,7 @@ function checkOffsetCommitResponseTopic(c: codec.Checker, init: OffsetCommitResp
     partitions: c.structs('partitions', init.partitions, checkOffsetCommitResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic, version: number): void {
@@ -319,7 +319,7 @@ function checkOffsetCommitResponsePartition(c: codec.Checker, init: OffsetCommit
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition, version: number): void {

@@ -82,7 +82,7 @@ function checkOffsetDeleteRequest(c: codec.Checker, init: OffsetDeleteRequestIni
     topics: c.structs('topics', init.topics, checkOffsetDeleteRequestTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetDeleteRequest(w: codec.Writer, value: OffsetDeleteRequest): void {
@@ -104,7 +104,7 @@ function checkOffsetDeleteRequestTopic(c: codec.Checker, init: OffsetDeleteReque
     partitions: c.structs('partitions', init.partitions, checkOffsetDeleteRequestPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetDeleteRequestTopic(w: codec.Writer, value: OffsetDeleteRequestTopic): void {
@@ -125,7 +125,7 @@ function checkOffsetDeleteRequestPartition(c: codec.Checker, init: OffsetDeleteR
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeOffsetDeleteRequestPartition(w: codec.Writer, value: OffsetDeleteRequestPartition): void {
@@ -198,7 +198,7 @@ function checkOffsetDeleteResponse(c: codec.Checker, init: OffsetDeleteResponseI
     topics: c.structs('topics', init.topics, checkOffsetDeleteResponseTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetDeleteResponse(w: codec.Writer, value: OffsetDeleteResponse): void {
@@ -222,7 +222,7 @@ function checkOffsetDeleteResponseTopic(c: codec.Checker, init: OffsetDeleteResp
     partitions: c.structs('partitions', init.partitions, checkOffsetDeleteResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetDeleteResponseTopic(w: codec.Writer, value: OffsetDeleteResponseTopic): void {
@@ -244,7 +244,7 @@ function checkOffsetDeleteResponsePartition(c: codec.Checker, init: OffsetDelete
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetDeleteResponsePartition(w: codec.Writer, value: OffsetDeleteResponsePartition): void {

@@ -119,7 +119,7 @@ export interface OffsetFetchRequestTopicsInit {
 function checkOffsetFetchRequest(c: codec.Checker, init: OffsetFetchRequestInit, version: number): OffsetFetchRequest {
   const value: OffsetFetchRequest = {
     groupId: c.string('groupId', init.groupId),
-    topics: c.isNull(init.topics) ? null : c.structs('topics', init.topics, checkOffsetFetchRequestTopic),
+    topics: init.topics === null ? null : c.structs('topics', init.topics, checkOffsetFetchRequestTopic),
     groups: c.structs('groups', init.groups, checkOffsetFetchRequestGroup),
     requireStable: c.bool('requireStable', init.requireStable),
   }
@@ -129,7 +129,7 @@ function checkOffsetFetchRequest(c: codec.Checker, init: OffsetFetchRequestInit,
   if (version <= 7 && value.groups.length > 0) c.refuseAbsent('groups', 'v8+')
   if (version <= 6 && value.requireStable) c.refuseAbsent('requireStable', 'v7+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeOffsetFetchRequest(w: codec.Writer, value: OffsetFetchRequest, version: number): void {
@@ -157,7 +157,7 @@ function checkOffsetFetchRequestTopic(c: codec.Checker, init: OffsetFetchRequest
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetFetchRequestTopic(w: codec.Writer, value: OffsetFetchRequestTopic, version: number): void {
@@ -180,10 +180,10 @@ function checkOffsetFetchRequestGroup(c: codec.Checker, init: OffsetFetchRequest
     groupId: c.string('groupId', init.groupId),
     memberId: c.isNullOrUnset(init.memberId) ? null : c.string('memberId', init.memberId),
     memberEpoch: c.int32('memberEpoch', init.memberEpoch, -1),
-    topics: c.isNull(init.topics) ? null : c.structs('topics', init.topics, checkOffsetFetchRequestTopics),
+    topics: init.topics === null ? null : c.structs('topics', init.topics, checkOffsetFetchRequestTopics),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeOffsetFetchRequestGroup(w: codec.Writer, value: OffsetFetchRequestGroup, version: number): void {
@@ -212,7 +212,7 @@ function checkOffsetFetchRequestTopics(c: codec.Checker, init: OffsetFetchReques
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetFetchRequestTopics(w: codec.Writer, value: OffsetFetchRequestTopics, version: number): void {
@@ -378,7 +378,7 @@ function checkOffsetFetchResponse(c: codec.Checker, init: OffsetFetchResponseIni
   if (version >= 8 && value.topics.length > 0) c.refuseAbsent('topics', 'v0 to v7')
   if (version <= 7 && value.groups.length > 0) c.refuseAbsent('groups', 'v8+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeOffsetFetchResponse(w: codec.Writer, value: OffsetFetchResponse, version: number): void {
@@ -406,7 +406,7 @@ function checkOffsetFetchResponseTopic(c: codec.Checker, init: OffsetFetchRespon
     partitions: c.structs('partitions', init.partitions, checkOffsetFetchResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetFetchResponseTopic(w: codec.Writer, value: OffsetFetchResponseTopic, version: number): void {
@@ -429,11 +429,11 @@ function checkOffsetFetchResponsePartition(c: codec.Checker, init: OffsetFetchRe
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     committedOffset: c.int64('committedOffset', init.committedOffset),
     committedLeaderEpoch: c.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    metadata: c.isNull(init.metadata) ? null : c.string('metadata', init.metadata),
+    metadata: init.metadata === null ? null : c.string('metadata', init.metadata),
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeOffsetFetchResponsePartition(w: codec.Writer, value: OffsetFetchResponsePartition, version: number): void {
@@ -464,7 +464,7 @@ function checkOffsetFetchResponseGroup(c: codec.Checker, init: OffsetFetchRespon
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetFetchResponseGroup(w: codec.Writer, value: OffsetFetchResponseGroup): void {
@@ -491,7 +491,7 @@ function checkOffsetFetchResponseTopics(c: codec.Checker, init: OffsetFetchRespo
     partitions: c.structs('partitions', init.partitions, checkOffsetFetchResponsePartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetFetchResponseTopics(w: codec.Writer, value: OffsetFetchResponseTopics, version: number): void {
@@ -516,11 +516,11 @@ function checkOffsetFetchResponsePartitions(c: codec.Checker, init: OffsetFetchR
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     committedOffset: c.int64('committedOffset', init.committedOffset),
     committedLeaderEpoch: c.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    metadata: c.isNull(init.metadata) ? null : c.string('metadata', init.metadata),
+    metadata: init.metadata === null ? null : c.string('metadata', init.metadata),
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeOffsetFetchResponsePartitions(w: codec.Writer, value: OffsetFetchResponsePartitions): void {

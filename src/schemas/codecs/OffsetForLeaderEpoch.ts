@@ -90,7 +90,7 @@ function checkOffsetForLeaderEpochRequest(c: codec.Checker, init: OffsetForLeade
     topics: c.structs('topics', init.topics, checkOffsetForLeaderEpochRequestOffsetForLeaderTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetForLeaderEpochRequest(w: codec.Writer, value: OffsetForLeaderEpochRequest, version: number): void {
@@ -114,7 +114,7 @@ function checkOffsetForLeaderEpochRequestOffsetForLeaderTopic(c: codec.Checker, 
     partitions: c.structs('partitions', init.partitions, checkOffsetForLeaderEpochRequestOffsetForLeaderPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetForLeaderEpochRequestOffsetForLeaderTopic(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic, version: number): void {
@@ -139,7 +139,7 @@ function checkOffsetForLeaderEpochRequestOffsetForLeaderPartition(c: codec.Check
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetForLeaderEpochRequestOffsetForLeaderPartition(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition, version: number): void {
@@ -221,7 +221,7 @@ function checkOffsetForLeaderEpochResponse(c: codec.Checker, init: OffsetForLead
     topics: c.structs('topics', init.topics, checkOffsetForLeaderEpochResponseOffsetForLeaderTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetForLeaderEpochResponse(w: codec.Writer, value: OffsetForLeaderEpochResponse, version: number): void {
@@ -245,7 +245,7 @@ function checkOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(c: codec.Ch
     partitions: c.structs('partitions', init.partitions, checkOffsetForLeaderEpochResponseEpochEndOffset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(w: codec.Writer, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult, version: number): void {
@@ -271,7 +271,7 @@ function checkOffsetForLeaderEpochResponseEpochEndOffset(c: codec.Checker, init:
     endOffset: c.int64('endOffset', init.endOffset, -1n),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeOffsetForLeaderEpochResponseEpochEndOffset(w: codec.Writer, value: OffsetForLeaderEpochResponseEpochEndOffset, version: number): void {

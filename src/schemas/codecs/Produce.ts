@@ -101,7 +101,7 @@ function checkProduceRequest(c: codec.Checker, init: ProduceRequestInit, version
   }
   if (version <= 2 && value.transactionalId !== null) c.refuseAbsent('transactionalId', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeProduceRequest(w: codec.Writer, value: ProduceRequest, version: number): void {
@@ -130,7 +130,7 @@ function checkProduceRequestTopicProduceData(c: codec.Checker, init: ProduceRequ
     partitionData: c.structs('partitionData', init.partitionData, checkProduceRequestPartitionProduceData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeProduceRequestTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, version: number): void {
@@ -156,7 +156,7 @@ function checkProduceRequestPartitionProduceData(c: codec.Checker, init: Produce
     records: c.isNullOrUnset(init.records) ? null : c.records('records', init.records),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeProduceRequestPartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, version: number): void {
@@ -318,7 +318,7 @@ function checkProduceResponse(c: codec.Checker, init: ProduceResponseInit, versi
   }
   if (version <= 9 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v10+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9, { 0: version >= 10 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeProduceResponse(w: codec.Writer, value: ProduceResponse, version: number): void {
@@ -354,7 +354,7 @@ function checkProduceResponseTopicProduceResponse(c: codec.Checker, init: Produc
     partitionResponses: c.structs('partitionResponses', init.partitionResponses, checkProduceResponsePartitionProduceResponse),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeProduceResponseTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, version: number): void {
@@ -387,7 +387,7 @@ function checkProduceResponsePartitionProduceResponse(c: codec.Checker, init: Pr
   }
   if (version <= 9 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) c.refuseAbsent('currentLeader', 'v10+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9, { 0: version >= 10 && 'currentLeader' })
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeProduceResponsePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, version: number): void {
@@ -432,7 +432,7 @@ function checkProduceResponseBatchIndexAndErrorMessage(c: codec.Checker, init: P
     batchIndexErrorMessage: c.isNullOrUnset(init.batchIndexErrorMessage) ? null : c.string('batchIndexErrorMessage', init.batchIndexErrorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 7 || version >= 9))
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeProduceResponseBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, version: number): void {
@@ -456,7 +456,7 @@ function checkProduceResponseLeaderIdAndEpoch(c: codec.Checker, init: ProduceRes
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeProduceResponseLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch): void {
@@ -482,7 +482,7 @@ function checkProduceResponseNodeEndpoint(c: codec.Checker, init: ProduceRespons
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeProduceResponseNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint): void {

@@ -69,7 +69,7 @@ function checkPushTelemetryRequest(c: codec.Checker, init: PushTelemetryRequestI
     metrics: c.bytes('metrics', init.metrics),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writePushTelemetryRequest(w: codec.Writer, value: PushTelemetryRequest): void {
@@ -115,7 +115,7 @@ function checkPushTelemetryResponse(c: codec.Checker, init: PushTelemetryRespons
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writePushTelemetryResponse(w: codec.Writer, value: PushTelemetryResponse): void {

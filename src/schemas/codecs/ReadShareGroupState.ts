@@ -86,7 +86,7 @@ function checkReadShareGroupStateRequest(c: codec.Checker, init: ReadShareGroupS
     topics: c.structs('topics', init.topics, checkReadShareGroupStateRequestReadStateData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateRequest(w: codec.Writer, value: ReadShareGroupStateRequest): void {
@@ -110,7 +110,7 @@ function checkReadShareGroupStateRequestReadStateData(c: codec.Checker, init: Re
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateRequestReadStateData(w: codec.Writer, value: ReadShareGroupStateRequestReadStateData): void {
@@ -134,7 +134,7 @@ function checkReadShareGroupStateRequestPartitionData(c: codec.Checker, init: Re
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateRequestPartitionData): void {
@@ -241,7 +241,7 @@ function checkReadShareGroupStateResponse(c: codec.Checker, init: ReadShareGroup
     results: c.structs('results', init.results, checkReadShareGroupStateResponseReadStateResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeReadShareGroupStateResponse(w: codec.Writer, value: ReadShareGroupStateResponse): void {
@@ -263,7 +263,7 @@ function checkReadShareGroupStateResponseReadStateResult(c: codec.Checker, init:
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateResponseReadStateResult(w: codec.Writer, value: ReadShareGroupStateResponseReadStateResult): void {
@@ -291,7 +291,7 @@ function checkReadShareGroupStateResponsePartitionResult(c: codec.Checker, init:
     stateBatches: c.structs('stateBatches', init.stateBatches, checkReadShareGroupStateResponseStateBatch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeReadShareGroupStateResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateResponsePartitionResult): void {
@@ -325,7 +325,7 @@ function checkReadShareGroupStateResponseStateBatch(c: codec.Checker, init: Read
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeReadShareGroupStateResponseStateBatch(w: codec.Writer, value: ReadShareGroupStateResponseStateBatch): void {

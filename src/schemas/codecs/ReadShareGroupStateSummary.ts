@@ -86,7 +86,7 @@ function checkReadShareGroupStateSummaryRequest(c: codec.Checker, init: ReadShar
     topics: c.structs('topics', init.topics, checkReadShareGroupStateSummaryRequestReadStateSummaryData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateSummaryRequest(w: codec.Writer, value: ReadShareGroupStateSummaryRequest): void {
@@ -110,7 +110,7 @@ function checkReadShareGroupStateSummaryRequestReadStateSummaryData(c: codec.Che
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateSummaryRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateSummaryRequestReadStateSummaryData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): void {
@@ -134,7 +134,7 @@ function checkReadShareGroupStateSummaryRequestPartitionData(c: codec.Checker, i
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateSummaryRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestPartitionData): void {
@@ -221,7 +221,7 @@ function checkReadShareGroupStateSummaryResponse(c: codec.Checker, init: ReadSha
     results: c.structs('results', init.results, checkReadShareGroupStateSummaryResponseReadStateSummaryResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeReadShareGroupStateSummaryResponse(w: codec.Writer, value: ReadShareGroupStateSummaryResponse): void {
@@ -243,7 +243,7 @@ function checkReadShareGroupStateSummaryResponseReadStateSummaryResult(c: codec.
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateSummaryResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeReadShareGroupStateSummaryResponseReadStateSummaryResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): void {
@@ -272,7 +272,7 @@ function checkReadShareGroupStateSummaryResponsePartitionResult(c: codec.Checker
     deliveryCompleteCount: c.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeReadShareGroupStateSummaryResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponsePartitionResult, version: number): void {

@@ -54,12 +54,12 @@ export interface RemoveRaftVoterRequestInit {
 
 function checkRemoveRaftVoterRequest(c: codec.Checker, init: RemoveRaftVoterRequestInit): RemoveRaftVoterRequest {
   const value: RemoveRaftVoterRequest = {
-    clusterId: c.isNull(init.clusterId) ? null : c.string('clusterId', init.clusterId),
+    clusterId: init.clusterId === null ? null : c.string('clusterId', init.clusterId),
     voterId: c.int32('voterId', init.voterId),
     voterDirectoryId: c.uuid('voterDirectoryId', init.voterDirectoryId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeRemoveRaftVoterRequest(w: codec.Writer, value: RemoveRaftVoterRequest): void {
@@ -103,10 +103,10 @@ function checkRemoveRaftVoterResponse(c: codec.Checker, init: RemoveRaftVoterRes
   const value: RemoveRaftVoterResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeRemoveRaftVoterResponse(w: codec.Writer, value: RemoveRaftVoterResponse): void {

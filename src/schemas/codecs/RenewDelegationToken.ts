@@ -54,7 +54,7 @@ function checkRenewDelegationTokenRequest(c: codec.Checker, init: RenewDelegatio
     renewPeriodMs: c.int64('renewPeriodMs', init.renewPeriodMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeRenewDelegationTokenRequest(w: codec.Writer, value: RenewDelegationTokenRequest, version: number): void {
@@ -99,7 +99,7 @@ function checkRenewDelegationTokenResponse(c: codec.Checker, init: RenewDelegati
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeRenewDelegationTokenResponse(w: codec.Writer, value: RenewDelegationTokenResponse, version: number): void {

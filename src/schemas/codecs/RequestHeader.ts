@@ -41,10 +41,10 @@ function checkRequestHeader(c: codec.Checker, init: RequestHeaderInit, version: 
     requestApiKey: c.int16('requestApiKey', init.requestApiKey),
     requestApiVersion: c.int16('requestApiVersion', init.requestApiVersion),
     correlationId: c.int32('correlationId', init.correlationId),
-    clientId: c.isNull(init.clientId) ? null : c.string('clientId', init.clientId),
+    clientId: init.clientId === null ? null : c.string('clientId', init.clientId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeRequestHeader(w: codec.Writer, value: RequestHeader, version: number): void {

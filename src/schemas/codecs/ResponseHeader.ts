@@ -29,7 +29,7 @@ function checkResponseHeader(c: codec.Checker, init: ResponseHeaderInit, version
     correlationId: c.int32('correlationId', init.correlationId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeResponseHeader(w: codec.Writer, value: ResponseHeader, version: number): void {

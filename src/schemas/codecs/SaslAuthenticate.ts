@@ -49,7 +49,7 @@ function checkSaslAuthenticateRequest(c: codec.Checker, init: SaslAuthenticateRe
     authBytes: c.bytes('authBytes', init.authBytes),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeSaslAuthenticateRequest(w: codec.Writer, value: SaslAuthenticateRequest, version: number): void {
@@ -92,12 +92,12 @@ export interface SaslAuthenticateResponseInit {
 function checkSaslAuthenticateResponse(c: codec.Checker, init: SaslAuthenticateResponseInit, version: number): SaslAuthenticateResponse {
   const value: SaslAuthenticateResponse = {
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     authBytes: c.bytes('authBytes', init.authBytes),
     sessionLifetimeMs: c.int64('sessionLifetimeMs', init.sessionLifetimeMs),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeSaslAuthenticateResponse(w: codec.Writer, value: SaslAuthenticateResponse, version: number): void {

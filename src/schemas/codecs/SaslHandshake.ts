@@ -49,7 +49,7 @@ function checkSaslHandshakeRequest(c: codec.Checker, init: SaslHandshakeRequestI
     mechanism: c.string('mechanism', init.mechanism),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeSaslHandshakeRequest(w: codec.Writer, value: SaslHandshakeRequest): void {
@@ -85,7 +85,7 @@ function checkSaslHandshakeResponse(c: codec.Checker, init: SaslHandshakeRespons
     mechanisms: c.array('mechanisms', init.mechanisms, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeSaslHandshakeResponse(w: codec.Writer, value: SaslHandshakeResponse): void {

@@ -115,14 +115,14 @@ export interface ShareAcknowledgeRequestAcknowledgementBatchInit {
 function checkShareAcknowledgeRequest(c: codec.Checker, init: ShareAcknowledgeRequestInit, version: number): ShareAcknowledgeRequest {
   const value: ShareAcknowledgeRequest = {
     groupId: c.isNullOrUnset(init.groupId) ? null : c.string('groupId', init.groupId),
-    memberId: c.isNull(init.memberId) ? null : c.string('memberId', init.memberId),
+    memberId: init.memberId === null ? null : c.string('memberId', init.memberId),
     shareSessionEpoch: c.int32('shareSessionEpoch', init.shareSessionEpoch),
     isRenewAck: c.bool('isRenewAck', init.isRenewAck),
     topics: c.structs('topics', init.topics, checkShareAcknowledgeRequestAcknowledgeTopic),
   }
   if (version === 1 && value.isRenewAck) c.refuseAbsent('isRenewAck', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeShareAcknowledgeRequest(w: codec.Writer, value: ShareAcknowledgeRequest, version: number): void {
@@ -152,7 +152,7 @@ function checkShareAcknowledgeRequestAcknowledgeTopic(c: codec.Checker, init: Sh
     partitions: c.structs('partitions', init.partitions, checkShareAcknowledgeRequestAcknowledgePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareAcknowledgeRequestAcknowledgeTopic(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgeTopic): void {
@@ -176,7 +176,7 @@ function checkShareAcknowledgeRequestAcknowledgePartition(c: codec.Checker, init
     acknowledgementBatches: c.structs('acknowledgementBatches', init.acknowledgementBatches, checkShareAcknowledgeRequestAcknowledgementBatch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareAcknowledgeRequestAcknowledgePartition(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgePartition): void {
@@ -201,7 +201,7 @@ function checkShareAcknowledgeRequestAcknowledgementBatch(c: codec.Checker, init
     acknowledgeTypes: c.array('acknowledgeTypes', init.acknowledgeTypes, (c, item) => c.int8('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareAcknowledgeRequestAcknowledgementBatch(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgementBatch): void {
@@ -343,7 +343,7 @@ function checkShareAcknowledgeResponse(c: codec.Checker, init: ShareAcknowledgeR
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkShareAcknowledgeResponseNodeEndpoint),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeShareAcknowledgeResponse(w: codec.Writer, value: ShareAcknowledgeResponse, version: number): void {
@@ -375,7 +375,7 @@ function checkShareAcknowledgeResponseShareAcknowledgeTopicResponse(c: codec.Che
     partitions: c.structs('partitions', init.partitions, checkShareAcknowledgeResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareAcknowledgeResponseShareAcknowledgeTopicResponse(w: codec.Writer, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): void {
@@ -401,7 +401,7 @@ function checkShareAcknowledgeResponsePartitionData(c: codec.Checker, init: Shar
     currentLeader: c.struct('currentLeader', init.currentLeader, checkShareAcknowledgeResponseLeaderIdAndEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeShareAcknowledgeResponsePartitionData(w: codec.Writer, value: ShareAcknowledgeResponsePartitionData): void {
@@ -429,7 +429,7 @@ function checkShareAcknowledgeResponseLeaderIdAndEpoch(c: codec.Checker, init: S
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareAcknowledgeResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareAcknowledgeResponseLeaderIdAndEpoch): void {
@@ -455,7 +455,7 @@ function checkShareAcknowledgeResponseNodeEndpoint(c: codec.Checker, init: Share
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeShareAcknowledgeResponseNodeEndpoint(w: codec.Writer, value: ShareAcknowledgeResponseNodeEndpoint): void {

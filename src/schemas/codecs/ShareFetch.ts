@@ -159,7 +159,7 @@ export interface ShareFetchRequestForgottenTopicInit {
 function checkShareFetchRequest(c: codec.Checker, init: ShareFetchRequestInit, version: number): ShareFetchRequest {
   const value: ShareFetchRequest = {
     groupId: c.isNullOrUnset(init.groupId) ? null : c.string('groupId', init.groupId),
-    memberId: c.isNull(init.memberId) ? null : c.string('memberId', init.memberId),
+    memberId: init.memberId === null ? null : c.string('memberId', init.memberId),
     shareSessionEpoch: c.int32('shareSessionEpoch', init.shareSessionEpoch),
     maxWaitMs: c.int32('maxWaitMs', init.maxWaitMs),
     minBytes: c.int32('minBytes', init.minBytes),
@@ -173,7 +173,7 @@ function checkShareFetchRequest(c: codec.Checker, init: ShareFetchRequestInit, v
   }
   if (version === 1 && value.isRenewAck) c.refuseAbsent('isRenewAck', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 12)
 }
 
 function writeShareFetchRequest(w: codec.Writer, value: ShareFetchRequest, version: number): void {
@@ -217,7 +217,7 @@ function checkShareFetchRequestFetchTopic(c: codec.Checker, init: ShareFetchRequ
     partitions: c.structs('partitions', init.partitions, checkShareFetchRequestFetchPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareFetchRequestFetchTopic(w: codec.Writer, value: ShareFetchRequestFetchTopic): void {
@@ -241,7 +241,7 @@ function checkShareFetchRequestFetchPartition(c: codec.Checker, init: ShareFetch
     acknowledgementBatches: c.structs('acknowledgementBatches', init.acknowledgementBatches, checkShareFetchRequestAcknowledgementBatch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareFetchRequestFetchPartition(w: codec.Writer, value: ShareFetchRequestFetchPartition): void {
@@ -266,7 +266,7 @@ function checkShareFetchRequestAcknowledgementBatch(c: codec.Checker, init: Shar
     acknowledgeTypes: c.array('acknowledgeTypes', init.acknowledgeTypes, (c, item) => c.int8('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareFetchRequestAcknowledgementBatch(w: codec.Writer, value: ShareFetchRequestAcknowledgementBatch): void {
@@ -292,7 +292,7 @@ function checkShareFetchRequestForgottenTopic(c: codec.Checker, init: ShareFetch
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareFetchRequestForgottenTopic(w: codec.Writer, value: ShareFetchRequestForgottenTopic): void {
@@ -468,7 +468,7 @@ function checkShareFetchResponse(c: codec.Checker, init: ShareFetchResponseInit)
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkShareFetchResponseNodeEndpoint),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeShareFetchResponse(w: codec.Writer, value: ShareFetchResponse): void {
@@ -500,7 +500,7 @@ function checkShareFetchResponseShareFetchableTopicResponse(c: codec.Checker, in
     partitions: c.structs('partitions', init.partitions, checkShareFetchResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareFetchResponseShareFetchableTopicResponse(w: codec.Writer, value: ShareFetchResponseShareFetchableTopicResponse): void {
@@ -531,7 +531,7 @@ function checkShareFetchResponsePartitionData(c: codec.Checker, init: ShareFetch
   }
   if (value.records === null) c.refuseNull('records')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeShareFetchResponsePartitionData(w: codec.Writer, value: ShareFetchResponsePartitionData): void {
@@ -567,7 +567,7 @@ function checkShareFetchResponseLeaderIdAndEpoch(c: codec.Checker, init: ShareFe
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareFetchResponseLeaderIdAndEpoch): void {
@@ -592,7 +592,7 @@ function checkShareFetchResponseAcquiredRecords(c: codec.Checker, init: ShareFet
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareFetchResponseAcquiredRecords(w: codec.Writer, value: ShareFetchResponseAcquiredRecords): void {
@@ -620,7 +620,7 @@ function checkShareFetchResponseNodeEndpoint(c: codec.Checker, init: ShareFetchR
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeShareFetchResponseNodeEndpoint(w: codec.Writer, value: ShareFetchResponseNodeEndpoint): void {

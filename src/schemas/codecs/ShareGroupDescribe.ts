@@ -54,7 +54,7 @@ function checkShareGroupDescribeRequest(c: codec.Checker, init: ShareGroupDescri
     includeAuthorizedOperations: c.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupDescribeRequest(w: codec.Writer, value: ShareGroupDescribeRequest): void {
@@ -206,7 +206,7 @@ function checkShareGroupDescribeResponse(c: codec.Checker, init: ShareGroupDescr
     groups: c.structs('groups', init.groups, checkShareGroupDescribeResponseDescribedGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupDescribeResponse(w: codec.Writer, value: ShareGroupDescribeResponse): void {
@@ -237,7 +237,7 @@ function checkShareGroupDescribeResponseDescribedGroup(c: codec.Checker, init: S
     authorizedOperations: c.int32('authorizedOperations', init.authorizedOperations, -2147483648),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeShareGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ShareGroupDescribeResponseDescribedGroup): void {
@@ -280,7 +280,7 @@ function checkShareGroupDescribeResponseMember(c: codec.Checker, init: ShareGrou
     assignment: c.struct('assignment', init.assignment, checkShareGroupDescribeResponseAssignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeShareGroupDescribeResponseMember(w: codec.Writer, value: ShareGroupDescribeResponseMember): void {
@@ -313,7 +313,7 @@ function checkShareGroupDescribeResponseAssignment(c: codec.Checker, init: Share
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupDescribeResponseTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupDescribeResponseAssignment(w: codec.Writer, value: ShareGroupDescribeResponseAssignment): void {
@@ -336,7 +336,7 @@ function checkShareGroupDescribeResponseTopicPartitions(c: codec.Checker, init: 
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ShareGroupDescribeResponseTopicPartitions): void {

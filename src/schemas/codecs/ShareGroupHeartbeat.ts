@@ -69,7 +69,7 @@ function checkShareGroupHeartbeatRequest(c: codec.Checker, init: ShareGroupHeart
     subscribedTopicNames: c.isNullOrUnset(init.subscribedTopicNames) ? null : c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeShareGroupHeartbeatRequest(w: codec.Writer, value: ShareGroupHeartbeatRequest): void {
@@ -168,7 +168,7 @@ function checkShareGroupHeartbeatResponse(c: codec.Checker, init: ShareGroupHear
     assignment: c.isNullOrUnset(init.assignment) ? null : c.struct('assignment', init.assignment, checkShareGroupHeartbeatResponseAssignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeShareGroupHeartbeatResponse(w: codec.Writer, value: ShareGroupHeartbeatResponse): void {
@@ -201,7 +201,7 @@ function checkShareGroupHeartbeatResponseAssignment(c: codec.Checker, init: Shar
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupHeartbeatResponseTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupHeartbeatResponseAssignment(w: codec.Writer, value: ShareGroupHeartbeatResponseAssignment): void {
@@ -223,7 +223,7 @@ function checkShareGroupHeartbeatResponseTopicPartitions(c: codec.Checker, init:
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ShareGroupHeartbeatResponseTopicPartitions): void {

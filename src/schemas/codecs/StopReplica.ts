@@ -157,7 +157,7 @@ function checkStopReplicaRequest(c: codec.Checker, init: StopReplicaRequestInit,
   if ((version === 0 || version >= 3) && value.topics.length > 0) c.refuseAbsent('topics', 'v1 to v2')
   if (version <= 2 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeStopReplicaRequest(w: codec.Writer, value: StopReplicaRequest, version: number): void {
@@ -193,7 +193,7 @@ function checkStopReplicaRequestStopReplicaPartitionV0(c: codec.Checker, init: S
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStopReplicaRequestStopReplicaPartitionV0(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionV0): void {
@@ -215,7 +215,7 @@ function checkStopReplicaRequestStopReplicaTopicV1(c: codec.Checker, init: StopR
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 2))
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStopReplicaRequestStopReplicaTopicV1(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicV1, version: number): void {
@@ -239,7 +239,7 @@ function checkStopReplicaRequestStopReplicaTopicState(c: codec.Checker, init: St
     partitionStates: c.structs('partitionStates', init.partitionStates, checkStopReplicaRequestStopReplicaPartitionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStopReplicaRequestStopReplicaTopicState(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicState): void {
@@ -264,7 +264,7 @@ function checkStopReplicaRequestStopReplicaPartitionState(c: codec.Checker, init
     deletePartition: c.bool('deletePartition', init.deletePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStopReplicaRequestStopReplicaPartitionState(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionState): void {
@@ -326,7 +326,7 @@ function checkStopReplicaResponse(c: codec.Checker, init: StopReplicaResponseIni
     partitionErrors: c.structs('partitionErrors', init.partitionErrors, checkStopReplicaResponseStopReplicaPartitionError),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStopReplicaResponse(w: codec.Writer, value: StopReplicaResponse, version: number): void {
@@ -351,7 +351,7 @@ function checkStopReplicaResponseStopReplicaPartitionError(c: codec.Checker, ini
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStopReplicaResponseStopReplicaPartitionError(w: codec.Writer, value: StopReplicaResponseStopReplicaPartitionError, version: number): void {

@@ -60,7 +60,7 @@ function checkStreamsGroupDescribeRequest(c: codec.Checker, init: StreamsGroupDe
   }
   if (version === 0 && value.includeTopologyDescription) c.refuseAbsent('includeTopologyDescription', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupDescribeRequest(w: codec.Writer, value: StreamsGroupDescribeRequest, version: number): void {
@@ -462,7 +462,7 @@ function checkStreamsGroupDescribeResponse(c: codec.Checker, init: StreamsGroupD
     groups: c.structs('groups', init.groups, checkStreamsGroupDescribeResponseDescribedGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponse(w: codec.Writer, value: StreamsGroupDescribeResponse): void {
@@ -498,7 +498,7 @@ function checkStreamsGroupDescribeResponseDescribedGroup(c: codec.Checker, init:
   if (version === 0 && value.topologyDescription !== null) c.refuseAbsent('topologyDescription', 'v1+')
   if (version === 0 && value.topologyDescriptionStatus !== 0) c.refuseAbsent('topologyDescriptionStatus', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 12)
 }
 
 function writeStreamsGroupDescribeResponseDescribedGroup(w: codec.Writer, value: StreamsGroupDescribeResponseDescribedGroup, version: number): void {
@@ -542,7 +542,7 @@ function checkStreamsGroupDescribeResponseTopology(c: codec.Checker, init: Strea
     subtopologies: c.isNullOrUnset(init.subtopologies) ? null : c.structs('subtopologies', init.subtopologies, checkStreamsGroupDescribeResponseSubtopology),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseTopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopology): void {
@@ -569,7 +569,7 @@ function checkStreamsGroupDescribeResponseSubtopology(c: codec.Checker, init: St
     repartitionSourceTopics: c.structs('repartitionSourceTopics', init.repartitionSourceTopics, checkStreamsGroupDescribeResponseTopicInfo),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeStreamsGroupDescribeResponseSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseSubtopology): void {
@@ -601,7 +601,7 @@ function checkStreamsGroupDescribeResponseTopicInfo(c: codec.Checker, init: Stre
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupDescribeResponseKeyValue),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeStreamsGroupDescribeResponseTopicInfo(w: codec.Writer, value: StreamsGroupDescribeResponseTopicInfo): void {
@@ -629,7 +629,7 @@ function checkStreamsGroupDescribeResponseKeyValue(c: codec.Checker, init: Strea
     value: c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseKeyValue(w: codec.Writer, value: StreamsGroupDescribeResponseKeyValue): void {
@@ -666,7 +666,7 @@ function checkStreamsGroupDescribeResponseMember(c: codec.Checker, init: Streams
     isClassic: c.bool('isClassic', init.isClassic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 15)
 }
 
 function writeStreamsGroupDescribeResponseMember(w: codec.Writer, value: StreamsGroupDescribeResponseMember): void {
@@ -716,7 +716,7 @@ function checkStreamsGroupDescribeResponseEndpoint(c: codec.Checker, init: Strea
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseEndpoint(w: codec.Writer, value: StreamsGroupDescribeResponseEndpoint): void {
@@ -741,7 +741,7 @@ function checkStreamsGroupDescribeResponseTaskOffset(c: codec.Checker, init: Str
     offset: c.int64('offset', init.offset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupDescribeResponseTaskOffset(w: codec.Writer, value: StreamsGroupDescribeResponseTaskOffset): void {
@@ -768,7 +768,7 @@ function checkStreamsGroupDescribeResponseAssignment(c: codec.Checker, init: Str
     warmupTasks: c.structs('warmupTasks', init.warmupTasks, checkStreamsGroupDescribeResponseTaskIds),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupDescribeResponseAssignment(w: codec.Writer, value: StreamsGroupDescribeResponseAssignment): void {
@@ -794,7 +794,7 @@ function checkStreamsGroupDescribeResponseTaskIds(c: codec.Checker, init: Stream
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseTaskIds(w: codec.Writer, value: StreamsGroupDescribeResponseTaskIds): void {
@@ -818,7 +818,7 @@ function checkStreamsGroupDescribeResponseTopologyDescription(c: codec.Checker, 
     globalStores: c.structs('globalStores', init.globalStores, checkStreamsGroupDescribeResponseTopologyDescriptionGlobalStore),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescription(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescription): void {
@@ -842,7 +842,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionSubtopology(c: code
     nodes: c.structs('nodes', init.nodes, checkStreamsGroupDescribeResponseTopologyDescriptionNode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): void {
@@ -870,7 +870,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionNode(c: codec.Check
     successors: c.array('successors', init.successors, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionNode): void {
@@ -902,7 +902,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(c: code
     processor: c.struct('processor', init.processor, checkStreamsGroupDescribeResponseTopologyDescriptionNode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): void {

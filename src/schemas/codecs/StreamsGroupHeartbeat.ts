@@ -293,7 +293,7 @@ function checkStreamsGroupHeartbeatRequest(c: codec.Checker, init: StreamsGroupH
     shutdownApplication: c.bool('shutdownApplication', init.shutdownApplication),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 17)
 }
 
 function writeStreamsGroupHeartbeatRequest(w: codec.Writer, value: StreamsGroupHeartbeatRequest): void {
@@ -347,7 +347,7 @@ function checkStreamsGroupHeartbeatRequestTopology(c: codec.Checker, init: Strea
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupHeartbeatRequestSubtopology),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatRequestTopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopology): void {
@@ -376,7 +376,7 @@ function checkStreamsGroupHeartbeatRequestSubtopology(c: codec.Checker, init: St
     copartitionGroups: c.structs('copartitionGroups', init.copartitionGroups, checkStreamsGroupHeartbeatRequestCopartitionGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeStreamsGroupHeartbeatRequestSubtopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestSubtopology): void {
@@ -412,7 +412,7 @@ function checkStreamsGroupHeartbeatRequestTopicInfo(c: codec.Checker, init: Stre
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupHeartbeatRequestKeyValue),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeStreamsGroupHeartbeatRequestTopicInfo(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopicInfo): void {
@@ -440,7 +440,7 @@ function checkStreamsGroupHeartbeatRequestKeyValue(c: codec.Checker, init: Strea
     value: c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatRequestKeyValue(w: codec.Writer, value: StreamsGroupHeartbeatRequestKeyValue): void {
@@ -465,7 +465,7 @@ function checkStreamsGroupHeartbeatRequestCopartitionGroup(c: codec.Checker, ini
     repartitionSourceTopics: c.array('repartitionSourceTopics', init.repartitionSourceTopics, (c, item) => c.int16('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupHeartbeatRequestCopartitionGroup(w: codec.Writer, value: StreamsGroupHeartbeatRequestCopartitionGroup): void {
@@ -491,7 +491,7 @@ function checkStreamsGroupHeartbeatRequestTaskIds(c: codec.Checker, init: Stream
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatRequestTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskIds): void {
@@ -515,7 +515,7 @@ function checkStreamsGroupHeartbeatRequestEndpoint(c: codec.Checker, init: Strea
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatRequestEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatRequestEndpoint): void {
@@ -540,7 +540,7 @@ function checkStreamsGroupHeartbeatRequestTaskOffset(c: codec.Checker, init: Str
     offset: c.int64('offset', init.offset),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupHeartbeatRequestTaskOffset(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskOffset): void {
@@ -727,7 +727,7 @@ function checkStreamsGroupHeartbeatResponse(c: codec.Checker, init: StreamsGroup
     acceptableRecoveryLagLegacy: c.int32('acceptableRecoveryLagLegacy', init.acceptableRecoveryLagLegacy),
     taskOffsetIntervalMs: c.int32('taskOffsetIntervalMs', init.taskOffsetIntervalMs),
     acceptableRecoveryLag: c.int64('acceptableRecoveryLag', init.acceptableRecoveryLag, -1n),
-    status: c.isNull(init.status) ? null : c.structs('status', init.status, checkStreamsGroupHeartbeatResponseStatus),
+    status: init.status === null ? null : c.structs('status', init.status, checkStreamsGroupHeartbeatResponseStatus),
     activeTasks: c.isNullOrUnset(init.activeTasks) ? null : c.structs('activeTasks', init.activeTasks, checkStreamsGroupHeartbeatResponseTaskIds),
     standbyTasks: c.isNullOrUnset(init.standbyTasks) ? null : c.structs('standbyTasks', init.standbyTasks, checkStreamsGroupHeartbeatResponseTaskIds),
     warmupTasks: c.isNullOrUnset(init.warmupTasks) ? null : c.structs('warmupTasks', init.warmupTasks, checkStreamsGroupHeartbeatResponseTaskIds),
@@ -738,7 +738,7 @@ function checkStreamsGroupHeartbeatResponse(c: codec.Checker, init: StreamsGroup
   if (version >= 1 && value.acceptableRecoveryLagLegacy !== 0) c.refuseAbsent('acceptableRecoveryLagLegacy', 'v0')
   if (version === 0 && value.topologyDescriptionRequired) c.refuseAbsent('topologyDescriptionRequired', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 16)
 }
 
 function writeStreamsGroupHeartbeatResponse(w: codec.Writer, value: StreamsGroupHeartbeatResponse, version: number): void {
@@ -790,7 +790,7 @@ function checkStreamsGroupHeartbeatResponseStatus(c: codec.Checker, init: Stream
     statusDetail: c.string('statusDetail', init.statusDetail),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatResponseStatus(w: codec.Writer, value: StreamsGroupHeartbeatResponseStatus): void {
@@ -814,7 +814,7 @@ function checkStreamsGroupHeartbeatResponseTaskIds(c: codec.Checker, init: Strea
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatResponseTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatResponseTaskIds): void {
@@ -839,7 +839,7 @@ function checkStreamsGroupHeartbeatResponseEndpointToPartitions(c: codec.Checker
     standbyPartitions: c.structs('standbyPartitions', init.standbyPartitions, checkStreamsGroupHeartbeatResponseTopicPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupHeartbeatResponseEndpointToPartitions(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpointToPartitions): void {
@@ -865,7 +865,7 @@ function checkStreamsGroupHeartbeatResponseEndpoint(c: codec.Checker, init: Stre
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatResponseEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpoint): void {
@@ -889,7 +889,7 @@ function checkStreamsGroupHeartbeatResponseTopicPartition(c: codec.Checker, init
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupHeartbeatResponseTopicPartition(w: codec.Writer, value: StreamsGroupHeartbeatResponseTopicPartition): void {

@@ -144,7 +144,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequest(c: codec.Checker, ini
     topologyDescription: c.struct('topologyDescription', init.topologyDescription, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequest): void {
@@ -172,7 +172,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(c:
     globalStores: c.structs('globalStores', init.globalStores, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): void {
@@ -196,7 +196,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSub
     nodes: c.structs('nodes', init.nodes, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): void {
@@ -224,7 +224,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNod
     successors: c.array('successors', init.successors, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): void {
@@ -256,7 +256,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlo
     processor: c.struct('processor', init.processor, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): void {
@@ -301,7 +301,7 @@ function checkStreamsGroupTopologyDescriptionUpdateResponse(c: codec.Checker, in
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateResponse): void {

@@ -96,7 +96,7 @@ function checkSyncGroupRequest(c: codec.Checker, init: SyncGroupRequestInit, ver
   }
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeSyncGroupRequest(w: codec.Writer, value: SyncGroupRequest, version: number): void {
@@ -130,7 +130,7 @@ function checkSyncGroupRequestAssignment(c: codec.Checker, init: SyncGroupReques
     assignment: c.bytes('assignment', init.assignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeSyncGroupRequestAssignment(w: codec.Writer, value: SyncGroupRequestAssignment, version: number): void {
@@ -185,7 +185,7 @@ function checkSyncGroupResponse(c: codec.Checker, init: SyncGroupResponseInit, v
     assignment: c.bytes('assignment', init.assignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeSyncGroupResponse(w: codec.Writer, value: SyncGroupResponse, version: number): void {

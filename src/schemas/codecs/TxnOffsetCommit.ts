@@ -131,7 +131,7 @@ function checkTxnOffsetCommitRequest(c: codec.Checker, init: TxnOffsetCommitRequ
   if (version <= 2 && value.memberId !== '') c.refuseAbsent('memberId', 'v3+')
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeTxnOffsetCommitRequest(w: codec.Writer, value: TxnOffsetCommitRequest, version: number): void {
@@ -168,7 +168,7 @@ function checkTxnOffsetCommitRequestTopic(c: codec.Checker, init: TxnOffsetCommi
     partitions: c.structs('partitions', init.partitions, checkTxnOffsetCommitRequestPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeTxnOffsetCommitRequestTopic(w: codec.Writer, value: TxnOffsetCommitRequestTopic, version: number): void {
@@ -193,10 +193,10 @@ function checkTxnOffsetCommitRequestPartition(c: codec.Checker, init: TxnOffsetC
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     committedOffset: c.int64('committedOffset', init.committedOffset),
     committedLeaderEpoch: c.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    committedMetadata: c.isNull(init.committedMetadata) ? null : c.string('committedMetadata', init.committedMetadata),
+    committedMetadata: init.committedMetadata === null ? null : c.string('committedMetadata', init.committedMetadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeTxnOffsetCommitRequestPartition(w: codec.Writer, value: TxnOffsetCommitRequestPartition, version: number): void {
@@ -276,7 +276,7 @@ function checkTxnOffsetCommitResponse(c: codec.Checker, init: TxnOffsetCommitRes
     topics: c.structs('topics', init.topics, checkTxnOffsetCommitResponseTopic),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeTxnOffsetCommitResponse(w: codec.Writer, value: TxnOffsetCommitResponse, version: number): void {
@@ -301,7 +301,7 @@ function checkTxnOffsetCommitResponseTopic(c: codec.Checker, init: TxnOffsetComm
     partitions: c.structs('partitions', init.partitions, checkTxnOffsetCommitResponsePartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeTxnOffsetCommitResponseTopic(w: codec.Writer, value: TxnOffsetCommitResponseTopic, version: number): void {
@@ -327,7 +327,7 @@ function checkTxnOffsetCommitResponsePartition(c: codec.Checker, init: TxnOffset
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeTxnOffsetCommitResponsePartition(w: codec.Writer, value: TxnOffsetCommitResponsePartition, version: number): void {

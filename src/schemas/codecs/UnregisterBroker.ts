@@ -49,7 +49,7 @@ function checkUnregisterBrokerRequest(c: codec.Checker, init: UnregisterBrokerRe
     brokerId: c.int32('brokerId', init.brokerId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeUnregisterBrokerRequest(w: codec.Writer, value: UnregisterBrokerRequest): void {
@@ -89,10 +89,10 @@ function checkUnregisterBrokerResponse(c: codec.Checker, init: UnregisterBrokerR
   const value: UnregisterBrokerResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUnregisterBrokerResponse(w: codec.Writer, value: UnregisterBrokerResponse): void {

@@ -49,7 +49,7 @@ function checkUnregisterControllerRequest(c: codec.Checker, init: UnregisterCont
     controllerId: c.int32('controllerId', init.controllerId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeUnregisterControllerRequest(w: codec.Writer, value: UnregisterControllerRequest): void {
@@ -89,10 +89,10 @@ function checkUnregisterControllerResponse(c: codec.Checker, init: UnregisterCon
   const value: UnregisterControllerResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUnregisterControllerResponse(w: codec.Writer, value: UnregisterControllerResponse): void {

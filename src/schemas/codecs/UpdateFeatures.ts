@@ -84,7 +84,7 @@ function checkUpdateFeaturesRequest(c: codec.Checker, init: UpdateFeaturesReques
   }
   if (version === 0 && value.validateOnly) c.refuseAbsent('validateOnly', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUpdateFeaturesRequest(w: codec.Writer, value: UpdateFeaturesRequest, version: number): void {
@@ -114,7 +114,7 @@ function checkUpdateFeaturesRequestFeatureUpdateKey(c: codec.Checker, init: Upda
   if (version >= 1 && value.allowDowngrade) c.refuseAbsent('allowDowngrade', 'v0')
   if (version === 0 && value.upgradeType !== 1) c.refuseAbsent('upgradeType', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeUpdateFeaturesRequestFeatureUpdateKey(w: codec.Writer, value: UpdateFeaturesRequestFeatureUpdateKey, version: number): void {
@@ -184,11 +184,11 @@ function checkUpdateFeaturesResponse(c: codec.Checker, init: UpdateFeaturesRespo
   const value: UpdateFeaturesResponse = {
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     results: c.structs('results', init.results, checkUpdateFeaturesResponseUpdatableFeatureResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeUpdateFeaturesResponse(w: codec.Writer, value: UpdateFeaturesResponse, version: number): void {
@@ -214,10 +214,10 @@ function checkUpdateFeaturesResponseUpdatableFeatureResult(c: codec.Checker, ini
   const value: UpdateFeaturesResponseUpdatableFeatureResult = {
     feature: c.string('feature', init.feature),
     errorCode: c.int16('errorCode', init.errorCode),
-    errorMessage: c.isNull(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
+    errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUpdateFeaturesResponseUpdatableFeatureResult(w: codec.Writer, value: UpdateFeaturesResponseUpdatableFeatureResult): void {

@@ -204,7 +204,7 @@ function checkUpdateMetadataRequest(c: codec.Checker, init: UpdateMetadataReques
   if (version >= 5 && value.ungroupedPartitionStates.length > 0) c.refuseAbsent('ungroupedPartitionStates', 'v0 to v4')
   if (version <= 4 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v5+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6, { 0: version >= 8 && 'type' })
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeUpdateMetadataRequest(w: codec.Writer, value: UpdateMetadataRequest, version: number): void {
@@ -256,7 +256,7 @@ function checkUpdateMetadataRequestUpdateMetadataPartitionState(c: codec.Checker
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataPartitionState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataPartitionState, version: number): void {
@@ -295,7 +295,7 @@ function checkUpdateMetadataRequestUpdateMetadataTopicState(c: codec.Checker, in
     partitionStates: c.structs('partitionStates', init.partitionStates, checkUpdateMetadataRequestUpdateMetadataPartitionState),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 4 || version >= 6))
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataTopicState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataTopicState, version: number): void {
@@ -321,10 +321,10 @@ function checkUpdateMetadataRequestUpdateMetadataBroker(c: codec.Checker, init: 
     v0Host: c.string('v0Host', init.v0Host),
     v0Port: c.int32('v0Port', init.v0Port),
     endpoints: c.structs('endpoints', init.endpoints, checkUpdateMetadataRequestUpdateMetadataEndpoint),
-    rack: c.isNull(init.rack) ? null : c.string('rack', init.rack),
+    rack: init.rack === null ? null : c.string('rack', init.rack),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataBroker(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataBroker, version: number): void {
@@ -356,7 +356,7 @@ function checkUpdateMetadataRequestUpdateMetadataEndpoint(c: codec.Checker, init
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 6))
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataEndpoint(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataEndpoint, version: number): void {
@@ -395,7 +395,7 @@ function checkUpdateMetadataResponse(c: codec.Checker, init: UpdateMetadataRespo
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeUpdateMetadataResponse(w: codec.Writer, value: UpdateMetadataResponse, version: number): void {

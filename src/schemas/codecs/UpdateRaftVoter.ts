@@ -102,7 +102,7 @@ export interface UpdateRaftVoterRequestKRaftVersionFeatureInit {
 
 function checkUpdateRaftVoterRequest(c: codec.Checker, init: UpdateRaftVoterRequestInit): UpdateRaftVoterRequest {
   const value: UpdateRaftVoterRequest = {
-    clusterId: c.isNull(init.clusterId) ? null : c.string('clusterId', init.clusterId),
+    clusterId: init.clusterId === null ? null : c.string('clusterId', init.clusterId),
     currentLeaderEpoch: c.int32('currentLeaderEpoch', init.currentLeaderEpoch),
     voterId: c.int32('voterId', init.voterId),
     voterDirectoryId: c.uuid('voterDirectoryId', init.voterDirectoryId),
@@ -110,7 +110,7 @@ function checkUpdateRaftVoterRequest(c: codec.Checker, init: UpdateRaftVoterRequ
     kRaftVersionFeature: c.struct('kRaftVersionFeature', init.kRaftVersionFeature, checkUpdateRaftVoterRequestKRaftVersionFeature),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeUpdateRaftVoterRequest(w: codec.Writer, value: UpdateRaftVoterRequest): void {
@@ -143,7 +143,7 @@ function checkUpdateRaftVoterRequestListener(c: codec.Checker, init: UpdateRaftV
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUpdateRaftVoterRequestListener(w: codec.Writer, value: UpdateRaftVoterRequestListener): void {
@@ -169,7 +169,7 @@ function checkUpdateRaftVoterRequestKRaftVersionFeature(c: codec.Checker, init: 
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeUpdateRaftVoterRequestKRaftVersionFeature(w: codec.Writer, value: UpdateRaftVoterRequestKRaftVersionFeature): void {
@@ -238,7 +238,7 @@ function checkUpdateRaftVoterResponse(c: codec.Checker, init: UpdateRaftVoterRes
     currentLeader: c.struct('currentLeader', init.currentLeader, checkUpdateRaftVoterResponseCurrentLeader),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'currentLeader' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeUpdateRaftVoterResponse(w: codec.Writer, value: UpdateRaftVoterResponse): void {
@@ -273,7 +273,7 @@ function checkUpdateRaftVoterResponseCurrentLeader(c: codec.Checker, init: Updat
     port: c.int32('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeUpdateRaftVoterResponseCurrentLeader(w: codec.Writer, value: UpdateRaftVoterResponseCurrentLeader): void {

@@ -115,7 +115,7 @@ function checkVoteRequest(c: codec.Checker, init: VoteRequestInit): VoteRequest 
     topics: c.structs('topics', init.topics, checkVoteRequestTopicData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeVoteRequest(w: codec.Writer, value: VoteRequest, version: number): void {
@@ -141,7 +141,7 @@ function checkVoteRequestTopicData(c: codec.Checker, init: VoteRequestTopicDataI
     partitions: c.structs('partitions', init.partitions, checkVoteRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeVoteRequestTopicData(w: codec.Writer, value: VoteRequestTopicData): void {
@@ -172,7 +172,7 @@ function checkVoteRequestPartitionData(c: codec.Checker, init: VoteRequestPartit
   }
   if (version <= 1 && value.preVote) c.refuseAbsent('preVote', 'v2+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeVoteRequestPartitionData(w: codec.Writer, value: VoteRequestPartitionData, version: number): void {
@@ -294,7 +294,7 @@ function checkVoteResponse(c: codec.Checker, init: VoteResponseInit, version: nu
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'nodeEndpoints' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeVoteResponse(w: codec.Writer, value: VoteResponse, version: number): void {
@@ -327,7 +327,7 @@ function checkVoteResponseTopicData(c: codec.Checker, init: VoteResponseTopicDat
     partitions: c.structs('partitions', init.partitions, checkVoteResponsePartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeVoteResponseTopicData(w: codec.Writer, value: VoteResponseTopicData): void {
@@ -354,7 +354,7 @@ function checkVoteResponsePartitionData(c: codec.Checker, init: VoteResponsePart
     voteGranted: c.bool('voteGranted', init.voteGranted),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeVoteResponsePartitionData(w: codec.Writer, value: VoteResponsePartitionData): void {
@@ -385,7 +385,7 @@ function checkVoteResponseNodeEndpoint(c: codec.Checker, init: VoteResponseNodeE
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeVoteResponseNodeEndpoint(w: codec.Writer, value: VoteResponseNodeEndpoint): void {

@@ -126,7 +126,7 @@ function checkWriteShareGroupStateRequest(c: codec.Checker, init: WriteShareGrou
     topics: c.structs('topics', init.topics, checkWriteShareGroupStateRequestWriteStateData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteShareGroupStateRequest(w: codec.Writer, value: WriteShareGroupStateRequest): void {
@@ -150,7 +150,7 @@ function checkWriteShareGroupStateRequestWriteStateData(c: codec.Checker, init: 
     partitions: c.structs('partitions', init.partitions, checkWriteShareGroupStateRequestPartitionData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteShareGroupStateRequestWriteStateData(w: codec.Writer, value: WriteShareGroupStateRequestWriteStateData): void {
@@ -178,7 +178,7 @@ function checkWriteShareGroupStateRequestPartitionData(c: codec.Checker, init: W
     stateBatches: c.structs('stateBatches', init.stateBatches, checkWriteShareGroupStateRequestStateBatch),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeWriteShareGroupStateRequestPartitionData(w: codec.Writer, value: WriteShareGroupStateRequestPartitionData, version: number): void {
@@ -212,7 +212,7 @@ function checkWriteShareGroupStateRequestStateBatch(c: codec.Checker, init: Writ
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeWriteShareGroupStateRequestStateBatch(w: codec.Writer, value: WriteShareGroupStateRequestStateBatch): void {
@@ -287,7 +287,7 @@ function checkWriteShareGroupStateResponse(c: codec.Checker, init: WriteShareGro
     results: c.structs('results', init.results, checkWriteShareGroupStateResponseWriteStateResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeWriteShareGroupStateResponse(w: codec.Writer, value: WriteShareGroupStateResponse): void {
@@ -309,7 +309,7 @@ function checkWriteShareGroupStateResponseWriteStateResult(c: codec.Checker, ini
     partitions: c.structs('partitions', init.partitions, checkWriteShareGroupStateResponsePartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteShareGroupStateResponseWriteStateResult(w: codec.Writer, value: WriteShareGroupStateResponseWriteStateResult): void {
@@ -334,7 +334,7 @@ function checkWriteShareGroupStateResponsePartitionResult(c: codec.Checker, init
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeWriteShareGroupStateResponsePartitionResult(w: codec.Writer, value: WriteShareGroupStateResponsePartitionResult): void {

@@ -97,7 +97,7 @@ function checkWriteTxnMarkersRequest(c: codec.Checker, init: WriteTxnMarkersRequ
     markers: c.structs('markers', init.markers, checkWriteTxnMarkersRequestWritableTxnMarker),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeWriteTxnMarkersRequest(w: codec.Writer, value: WriteTxnMarkersRequest, version: number): void {
@@ -123,7 +123,7 @@ function checkWriteTxnMarkersRequestWritableTxnMarker(c: codec.Checker, init: Wr
     transactionVersion: c.int8('transactionVersion', init.transactionVersion),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeWriteTxnMarkersRequestWritableTxnMarker(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarker, version: number): void {
@@ -155,7 +155,7 @@ function checkWriteTxnMarkersRequestWritableTxnMarkerTopic(c: codec.Checker, ini
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteTxnMarkersRequestWritableTxnMarkerTopic(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarkerTopic, version: number): void {
@@ -238,7 +238,7 @@ function checkWriteTxnMarkersResponse(c: codec.Checker, init: WriteTxnMarkersRes
     markers: c.structs('markers', init.markers, checkWriteTxnMarkersResponseWritableTxnMarkerResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeWriteTxnMarkersResponse(w: codec.Writer, value: WriteTxnMarkersResponse, version: number): void {
@@ -260,7 +260,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerResult(c: codec.Checker, i
     topics: c.structs('topics', init.topics, checkWriteTxnMarkersResponseWritableTxnMarkerTopicResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerResult, version: number): void {
@@ -284,7 +284,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerTopicResult(c: codec.Check
     partitions: c.structs('partitions', init.partitions, checkWriteTxnMarkersResponseWritableTxnMarkerPartitionResult),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerTopicResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult, version: number): void {
@@ -308,7 +308,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(c: codec.C
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, version: number): void {

@@ -34,7 +34,7 @@ function checkConsumerGroupCurrentMemberAssignmentKey(c: codec.Checker, init: Co
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentKey): void {

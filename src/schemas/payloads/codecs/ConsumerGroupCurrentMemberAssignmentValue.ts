@@ -69,7 +69,7 @@ function checkConsumerGroupCurrentMemberAssignmentValue(c: codec.Checker, init: 
     partitionsPendingRevocation: c.structs('partitionsPendingRevocation', init.partitionsPendingRevocation, checkConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValue): void {
@@ -97,10 +97,10 @@ function checkConsumerGroupCurrentMemberAssignmentValueTopicPartitions(c: codec.
   const value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions = {
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
-    assignmentEpochs: c.isNull(init.assignmentEpochs) ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
+    assignmentEpochs: init.assignmentEpochs === null ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentEpochs' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeConsumerGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): void {

@@ -34,7 +34,7 @@ function checkConsumerGroupMemberMetadataKey(c: codec.Checker, init: ConsumerGro
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupMemberMetadataKey(w: codec.Writer, value: ConsumerGroupMemberMetadataKey): void {

@@ -90,18 +90,18 @@ export interface ConsumerGroupMemberMetadataValueClassicProtocolInit {
 
 function checkConsumerGroupMemberMetadataValue(c: codec.Checker, init: ConsumerGroupMemberMetadataValueInit): ConsumerGroupMemberMetadataValue {
   const value: ConsumerGroupMemberMetadataValue = {
-    instanceId: c.isNull(init.instanceId) ? null : c.string('instanceId', init.instanceId),
-    rackId: c.isNull(init.rackId) ? null : c.string('rackId', init.rackId),
+    instanceId: init.instanceId === null ? null : c.string('instanceId', init.instanceId),
+    rackId: init.rackId === null ? null : c.string('rackId', init.rackId),
     clientId: c.string('clientId', init.clientId),
     clientHost: c.string('clientHost', init.clientHost),
     subscribedTopicNames: c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
-    subscribedTopicRegex: c.isNull(init.subscribedTopicRegex) ? null : c.string('subscribedTopicRegex', init.subscribedTopicRegex),
+    subscribedTopicRegex: init.subscribedTopicRegex === null ? null : c.string('subscribedTopicRegex', init.subscribedTopicRegex),
     rebalanceTimeoutMs: c.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    serverAssignor: c.isNull(init.serverAssignor) ? null : c.string('serverAssignor', init.serverAssignor),
-    classicMemberMetadata: c.isNull(init.classicMemberMetadata) ? null : c.struct('classicMemberMetadata', init.classicMemberMetadata, checkConsumerGroupMemberMetadataValueClassicMemberMetadata),
+    serverAssignor: init.serverAssignor === null ? null : c.string('serverAssignor', init.serverAssignor),
+    classicMemberMetadata: init.classicMemberMetadata === null ? null : c.struct('classicMemberMetadata', init.classicMemberMetadata, checkConsumerGroupMemberMetadataValueClassicMemberMetadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'classicMemberMetadata' })
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeConsumerGroupMemberMetadataValue(w: codec.Writer, value: ConsumerGroupMemberMetadataValue): void {
@@ -146,7 +146,7 @@ function checkConsumerGroupMemberMetadataValueClassicMemberMetadata(c: codec.Che
     supportedProtocols: c.structs('supportedProtocols', init.supportedProtocols, checkConsumerGroupMemberMetadataValueClassicProtocol),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupMemberMetadataValueClassicMemberMetadata(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): void {
@@ -170,7 +170,7 @@ function checkConsumerGroupMemberMetadataValueClassicProtocol(c: codec.Checker, 
     metadata: c.bytes('metadata', init.metadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupMemberMetadataValueClassicProtocol(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicProtocol): void {

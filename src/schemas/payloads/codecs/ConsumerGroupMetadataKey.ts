@@ -29,7 +29,7 @@ function checkConsumerGroupMetadataKey(c: codec.Checker, init: ConsumerGroupMeta
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupMetadataKey(w: codec.Writer, value: ConsumerGroupMetadataKey): void {

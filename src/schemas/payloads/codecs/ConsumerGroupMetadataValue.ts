@@ -34,7 +34,7 @@ function checkConsumerGroupMetadataValue(c: codec.Checker, init: ConsumerGroupMe
     metadataHash: c.int64('metadataHash', init.metadataHash),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'metadataHash' })
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupMetadataValue(w: codec.Writer, value: ConsumerGroupMetadataValue): void {

@@ -29,7 +29,7 @@ function checkConsumerGroupPartitionMetadataKey(c: codec.Checker, init: Consumer
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, value: ConsumerGroupPartitionMetadataKey): void {

@@ -69,7 +69,7 @@ function checkConsumerGroupPartitionMetadataValue(c: codec.Checker, init: Consum
     topics: c.structs('topics', init.topics, checkConsumerGroupPartitionMetadataValueTopicMetadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, value: ConsumerGroupPartitionMetadataValue): void {
@@ -93,7 +93,7 @@ function checkConsumerGroupPartitionMetadataValueTopicMetadata(c: codec.Checker,
     partitionMetadata: c.structs('partitionMetadata', init.partitionMetadata, checkConsumerGroupPartitionMetadataValuePartitionMetadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeConsumerGroupPartitionMetadataValueTopicMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValueTopicMetadata): void {
@@ -121,7 +121,7 @@ function checkConsumerGroupPartitionMetadataValuePartitionMetadata(c: codec.Chec
     racks: c.array('racks', init.racks, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupPartitionMetadataValuePartitionMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): void {

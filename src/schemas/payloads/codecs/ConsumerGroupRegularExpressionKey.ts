@@ -34,7 +34,7 @@ function checkConsumerGroupRegularExpressionKey(c: codec.Checker, init: Consumer
     regularExpression: c.string('regularExpression', init.regularExpression),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupRegularExpressionKey(w: codec.Writer, value: ConsumerGroupRegularExpressionKey): void {

@@ -39,7 +39,7 @@ function checkConsumerGroupRegularExpressionValue(c: codec.Checker, init: Consum
     timestamp: c.int64('timestamp', init.timestamp),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeConsumerGroupRegularExpressionValue(w: codec.Writer, value: ConsumerGroupRegularExpressionValue): void {

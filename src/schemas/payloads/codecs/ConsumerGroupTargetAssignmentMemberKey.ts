@@ -34,7 +34,7 @@ function checkConsumerGroupTargetAssignmentMemberKey(c: codec.Checker, init: Con
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupTargetAssignmentMemberKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberKey): void {

@@ -45,7 +45,7 @@ function checkConsumerGroupTargetAssignmentMemberValue(c: codec.Checker, init: C
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupTargetAssignmentMemberValueTopicPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValue): void {
@@ -67,7 +67,7 @@ function checkConsumerGroupTargetAssignmentMemberValueTopicPartition(c: codec.Ch
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): void {

@@ -29,7 +29,7 @@ function checkConsumerGroupTargetAssignmentMetadataKey(c: codec.Checker, init: C
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataKey): void {

@@ -50,7 +50,7 @@ function checkConsumerProtocolAssignment(c: codec.Checker, init: ConsumerProtoco
     userData: c.isNullOrUnset(init.userData) ? null : c.bytes('userData', init.userData),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerProtocolAssignment(w: codec.Writer, value: ConsumerProtocolAssignment): void {
@@ -72,7 +72,7 @@ function checkConsumerProtocolAssignmentTopicPartition(c: codec.Checker, init: C
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerProtocolAssignmentTopicPartition(w: codec.Writer, value: ConsumerProtocolAssignmentTopicPartition): void {

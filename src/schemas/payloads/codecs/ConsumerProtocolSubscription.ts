@@ -65,7 +65,7 @@ function checkConsumerProtocolSubscription(c: codec.Checker, init: ConsumerProto
     rackId: c.isNullOrUnset(init.rackId) ? null : c.string('rackId', init.rackId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 5)
 }
 
 function writeConsumerProtocolSubscription(w: codec.Writer, value: ConsumerProtocolSubscription, version: number): void {
@@ -93,7 +93,7 @@ function checkConsumerProtocolSubscriptionTopicPartition(c: codec.Checker, init:
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version === 0)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeConsumerProtocolSubscriptionTopicPartition(w: codec.Writer, value: ConsumerProtocolSubscriptionTopicPartition): void {

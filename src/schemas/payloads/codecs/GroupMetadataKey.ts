@@ -29,7 +29,7 @@ function checkGroupMetadataKey(c: codec.Checker, init: GroupMetadataKeyInit): Gr
     group: c.string('group', init.group),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeGroupMetadataKey(w: codec.Writer, value: GroupMetadataKey): void {

@@ -88,13 +88,13 @@ function checkGroupMetadataValue(c: codec.Checker, init: GroupMetadataValueInit,
   const value: GroupMetadataValue = {
     protocolType: c.string('protocolType', init.protocolType),
     generation: c.int32('generation', init.generation),
-    protocol: c.isNull(init.protocol) ? null : c.string('protocol', init.protocol),
-    leader: c.isNull(init.leader) ? null : c.string('leader', init.leader),
+    protocol: init.protocol === null ? null : c.string('protocol', init.protocol),
+    leader: init.leader === null ? null : c.string('leader', init.leader),
     currentStateTimestamp: c.int64('currentStateTimestamp', init.currentStateTimestamp, -1n),
     members: c.structs('members', init.members, checkGroupMetadataValueMemberMetadata),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeGroupMetadataValue(w: codec.Writer, value: GroupMetadataValue, version: number): void {
@@ -132,7 +132,7 @@ function checkGroupMetadataValueMemberMetadata(c: codec.Checker, init: GroupMeta
     assignment: c.bytes('assignment', init.assignment),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return value
+  return c.noOtherKeys(init, value, 8)
 }
 
 function writeGroupMetadataValueMemberMetadata(w: codec.Writer, value: GroupMetadataValueMemberMetadata, version: number): void {

@@ -39,7 +39,7 @@ function checkLegacyOffsetCommitKey(c: codec.Checker, init: LegacyOffsetCommitKe
     partition: c.int32('partition', init.partition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLegacyOffsetCommitKey(w: codec.Writer, value: LegacyOffsetCommitKey): void {

@@ -39,7 +39,7 @@ function checkLegacyOffsetCommitValue(c: codec.Checker, init: LegacyOffsetCommit
     commitTimestamp: c.int64('commitTimestamp', init.commitTimestamp),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeLegacyOffsetCommitValue(w: codec.Writer, value: LegacyOffsetCommitValue): void {

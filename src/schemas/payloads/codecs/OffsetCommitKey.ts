@@ -39,7 +39,7 @@ function checkOffsetCommitKey(c: codec.Checker, init: OffsetCommitKeyInit): Offs
     partition: c.int32('partition', init.partition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeOffsetCommitKey(w: codec.Writer, value: OffsetCommitKey): void {

@@ -54,7 +54,7 @@ function checkOffsetCommitValue(c: codec.Checker, init: OffsetCommitValueInit, v
     topicId: c.uuid('topicId', init.topicId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4, { 0: version >= 4 && 'topicId' })
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeOffsetCommitValue(w: codec.Writer, value: OffsetCommitValue, version: number): void {

@@ -34,7 +34,7 @@ function checkShareGroupCurrentMemberAssignmentKey(c: codec.Checker, init: Share
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentKey): void {

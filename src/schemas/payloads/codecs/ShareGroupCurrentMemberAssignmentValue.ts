@@ -60,7 +60,7 @@ function checkShareGroupCurrentMemberAssignmentValue(c: codec.Checker, init: Sha
     assignedPartitions: c.structs('assignedPartitions', init.assignedPartitions, checkShareGroupCurrentMemberAssignmentValueTopicPartitions),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValue): void {
@@ -88,7 +88,7 @@ function checkShareGroupCurrentMemberAssignmentValueTopicPartitions(c: codec.Che
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): void {

@@ -34,7 +34,7 @@ function checkShareGroupMemberMetadataKey(c: codec.Checker, init: ShareGroupMemb
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupMemberMetadataKey(w: codec.Writer, value: ShareGroupMemberMetadataKey): void {

@@ -38,13 +38,13 @@ export interface ShareGroupMemberMetadataValueInit {
 
 function checkShareGroupMemberMetadataValue(c: codec.Checker, init: ShareGroupMemberMetadataValueInit): ShareGroupMemberMetadataValue {
   const value: ShareGroupMemberMetadataValue = {
-    rackId: c.isNull(init.rackId) ? null : c.string('rackId', init.rackId),
+    rackId: init.rackId === null ? null : c.string('rackId', init.rackId),
     clientId: c.string('clientId', init.clientId),
     clientHost: c.string('clientHost', init.clientHost),
     subscribedTopicNames: c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeShareGroupMemberMetadataValue(w: codec.Writer, value: ShareGroupMemberMetadataValue): void {

@@ -29,7 +29,7 @@ function checkShareGroupMetadataKey(c: codec.Checker, init: ShareGroupMetadataKe
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupMetadataKey(w: codec.Writer, value: ShareGroupMetadataKey): void {

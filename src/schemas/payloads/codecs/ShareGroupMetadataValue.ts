@@ -34,7 +34,7 @@ function checkShareGroupMetadataValue(c: codec.Checker, init: ShareGroupMetadata
     metadataHash: c.int64('metadataHash', init.metadataHash),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupMetadataValue(w: codec.Writer, value: ShareGroupMetadataValue): void {

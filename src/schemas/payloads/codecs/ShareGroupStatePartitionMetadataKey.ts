@@ -29,7 +29,7 @@ function checkShareGroupStatePartitionMetadataKey(c: codec.Checker, init: ShareG
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, value: ShareGroupStatePartitionMetadataKey): void {

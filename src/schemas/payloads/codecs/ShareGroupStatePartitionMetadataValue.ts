@@ -75,7 +75,7 @@ function checkShareGroupStatePartitionMetadataValue(c: codec.Checker, init: Shar
     deletingTopics: c.structs('deletingTopics', init.deletingTopics, checkShareGroupStatePartitionMetadataValueTopicInfo),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, value: ShareGroupStatePartitionMetadataValue): void {
@@ -102,7 +102,7 @@ function checkShareGroupStatePartitionMetadataValueTopicPartitionsInfo(c: codec.
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeShareGroupStatePartitionMetadataValueTopicPartitionsInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): void {
@@ -128,7 +128,7 @@ function checkShareGroupStatePartitionMetadataValueTopicInfo(c: codec.Checker, i
     topicName: c.string('topicName', init.topicName),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupStatePartitionMetadataValueTopicInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicInfo): void {

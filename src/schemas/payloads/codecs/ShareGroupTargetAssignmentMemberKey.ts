@@ -34,7 +34,7 @@ function checkShareGroupTargetAssignmentMemberKey(c: codec.Checker, init: ShareG
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, value: ShareGroupTargetAssignmentMemberKey): void {

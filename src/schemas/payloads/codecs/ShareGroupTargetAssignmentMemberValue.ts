@@ -45,7 +45,7 @@ function checkShareGroupTargetAssignmentMemberValue(c: codec.Checker, init: Shar
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupTargetAssignmentMemberValueTopicPartition),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValue): void {
@@ -67,7 +67,7 @@ function checkShareGroupTargetAssignmentMemberValueTopicPartition(c: codec.Check
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValueTopicPartition): void {

@@ -29,7 +29,7 @@ function checkShareGroupTargetAssignmentMetadataKey(c: codec.Checker, init: Shar
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataKey): void {

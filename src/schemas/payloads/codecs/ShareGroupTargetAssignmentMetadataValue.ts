@@ -34,7 +34,7 @@ function checkShareGroupTargetAssignmentMetadataValue(c: codec.Checker, init: Sh
     assignmentTimestamp: c.int64('assignmentTimestamp', init.assignmentTimestamp),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentTimestamp' })
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataValue): void {

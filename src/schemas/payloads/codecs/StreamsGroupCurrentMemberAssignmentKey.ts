@@ -34,7 +34,7 @@ function checkStreamsGroupCurrentMemberAssignmentKey(c: codec.Checker, init: Str
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupCurrentMemberAssignmentKey(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentKey): void {

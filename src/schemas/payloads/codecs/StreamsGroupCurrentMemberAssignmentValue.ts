@@ -89,7 +89,7 @@ function checkStreamsGroupCurrentMemberAssignmentValue(c: codec.Checker, init: S
     warmupTasksPendingRevocation: c.structs('warmupTasksPendingRevocation', init.warmupTasksPendingRevocation, checkStreamsGroupCurrentMemberAssignmentValueTaskIds),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValue): void {
@@ -125,10 +125,10 @@ function checkStreamsGroupCurrentMemberAssignmentValueTaskIds(c: codec.Checker, 
   const value: StreamsGroupCurrentMemberAssignmentValueTaskIds = {
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
-    assignmentEpochs: c.isNull(init.assignmentEpochs) ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
+    assignmentEpochs: init.assignmentEpochs === null ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentEpochs' })
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): void {

@@ -34,7 +34,7 @@ function checkStreamsGroupMemberMetadataKey(c: codec.Checker, init: StreamsGroup
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupMemberMetadataKey(w: codec.Writer, value: StreamsGroupMemberMetadataKey): void {

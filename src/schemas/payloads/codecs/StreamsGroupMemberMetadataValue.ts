@@ -90,8 +90,8 @@ export interface StreamsGroupMemberMetadataValueKeyValueInit {
 
 function checkStreamsGroupMemberMetadataValue(c: codec.Checker, init: StreamsGroupMemberMetadataValueInit): StreamsGroupMemberMetadataValue {
   const value: StreamsGroupMemberMetadataValue = {
-    instanceId: c.isNull(init.instanceId) ? null : c.string('instanceId', init.instanceId),
-    rackId: c.isNull(init.rackId) ? null : c.string('rackId', init.rackId),
+    instanceId: init.instanceId === null ? null : c.string('instanceId', init.instanceId),
+    rackId: init.rackId === null ? null : c.string('rackId', init.rackId),
     clientId: c.string('clientId', init.clientId),
     clientHost: c.string('clientHost', init.clientHost),
     rebalanceTimeoutMs: c.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
@@ -101,7 +101,7 @@ function checkStreamsGroupMemberMetadataValue(c: codec.Checker, init: StreamsGro
     clientTags: c.structs('clientTags', init.clientTags, checkStreamsGroupMemberMetadataValueKeyValue),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 9)
 }
 
 function writeStreamsGroupMemberMetadataValue(w: codec.Writer, value: StreamsGroupMemberMetadataValue): void {
@@ -139,7 +139,7 @@ function checkStreamsGroupMemberMetadataValueEndpoint(c: codec.Checker, init: St
     port: c.uint16('port', init.port),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupMemberMetadataValueEndpoint(w: codec.Writer, value: StreamsGroupMemberMetadataValueEndpoint): void {
@@ -163,7 +163,7 @@ function checkStreamsGroupMemberMetadataValueKeyValue(c: codec.Checker, init: St
     value: c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupMemberMetadataValueKeyValue(w: codec.Writer, value: StreamsGroupMemberMetadataValueKeyValue): void {

@@ -29,7 +29,7 @@ function checkStreamsGroupMetadataKey(c: codec.Checker, init: StreamsGroupMetada
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeStreamsGroupMetadataKey(w: codec.Writer, value: StreamsGroupMetadataKey): void {

@@ -65,12 +65,12 @@ function checkStreamsGroupMetadataValue(c: codec.Checker, init: StreamsGroupMeta
     epoch: c.int32('epoch', init.epoch),
     metadataHash: c.int64('metadataHash', init.metadataHash),
     validatedTopologyEpoch: c.int32('validatedTopologyEpoch', init.validatedTopologyEpoch, -1),
-    lastAssignmentConfigs: c.isNull(init.lastAssignmentConfigs) ? null : c.structs('lastAssignmentConfigs', init.lastAssignmentConfigs, checkStreamsGroupMetadataValueLastAssignmentConfig),
+    lastAssignmentConfigs: init.lastAssignmentConfigs === null ? null : c.structs('lastAssignmentConfigs', init.lastAssignmentConfigs, checkStreamsGroupMetadataValueLastAssignmentConfig),
     storedDescriptionTopologyEpoch: c.int32('storedDescriptionTopologyEpoch', init.storedDescriptionTopologyEpoch, -1),
     failedDescriptionTopologyEpoch: c.int32('failedDescriptionTopologyEpoch', init.failedDescriptionTopologyEpoch, -1),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
-  return value
+  return c.noOtherKeys(init, value, 6)
 }
 
 function writeStreamsGroupMetadataValue(w: codec.Writer, value: StreamsGroupMetadataValue): void {
@@ -112,7 +112,7 @@ function checkStreamsGroupMetadataValueLastAssignmentConfig(c: codec.Checker, in
     value: c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupMetadataValueLastAssignmentConfig(w: codec.Writer, value: StreamsGroupMetadataValueLastAssignmentConfig): void {

@@ -34,7 +34,7 @@ function checkStreamsGroupTargetAssignmentMemberKey(c: codec.Checker, init: Stre
     memberId: c.string('memberId', init.memberId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTargetAssignmentMemberKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberKey): void {

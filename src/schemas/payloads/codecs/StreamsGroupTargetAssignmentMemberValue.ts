@@ -55,7 +55,7 @@ function checkStreamsGroupTargetAssignmentMemberValue(c: codec.Checker, init: St
     warmupTasks: c.structs('warmupTasks', init.warmupTasks, checkStreamsGroupTargetAssignmentMemberValueTaskIds),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValue): void {
@@ -81,7 +81,7 @@ function checkStreamsGroupTargetAssignmentMemberValueTaskIds(c: codec.Checker, i
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTargetAssignmentMemberValueTaskIds(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValueTaskIds): void {

@@ -29,7 +29,7 @@ function checkStreamsGroupTargetAssignmentMetadataKey(c: codec.Checker, init: St
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataKey): void {

@@ -34,7 +34,7 @@ function checkStreamsGroupTargetAssignmentMetadataValue(c: codec.Checker, init: 
     assignmentTimestamp: c.int64('assignmentTimestamp', init.assignmentTimestamp),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentTimestamp' })
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTargetAssignmentMetadataValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataValue): void {

@@ -29,7 +29,7 @@ function checkStreamsGroupTopologyKey(c: codec.Checker, init: StreamsGroupTopolo
     groupId: c.string('groupId', init.groupId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeStreamsGroupTopologyKey(w: codec.Writer, value: StreamsGroupTopologyKey): void {

@@ -130,7 +130,7 @@ function checkStreamsGroupTopologyValue(c: codec.Checker, init: StreamsGroupTopo
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupTopologyValueSubtopology),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTopologyValue(w: codec.Writer, value: StreamsGroupTopologyValue): void {
@@ -159,7 +159,7 @@ function checkStreamsGroupTopologyValueSubtopology(c: codec.Checker, init: Strea
     copartitionGroups: c.structs('copartitionGroups', init.copartitionGroups, checkStreamsGroupTopologyValueCopartitionGroup),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 7)
 }
 
 function writeStreamsGroupTopologyValueSubtopology(w: codec.Writer, value: StreamsGroupTopologyValueSubtopology): void {
@@ -195,7 +195,7 @@ function checkStreamsGroupTopologyValueTopicInfo(c: codec.Checker, init: Streams
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupTopologyValueTopicConfig),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 4)
 }
 
 function writeStreamsGroupTopologyValueTopicInfo(w: codec.Writer, value: StreamsGroupTopologyValueTopicInfo): void {
@@ -223,7 +223,7 @@ function checkStreamsGroupTopologyValueTopicConfig(c: codec.Checker, init: Strea
     value: c.string('value', init.value),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeStreamsGroupTopologyValueTopicConfig(w: codec.Writer, value: StreamsGroupTopologyValueTopicConfig): void {
@@ -248,7 +248,7 @@ function checkStreamsGroupTopologyValueCopartitionGroup(c: codec.Checker, init: 
     repartitionSourceTopics: c.array('repartitionSourceTopics', init.repartitionSourceTopics, (c, item) => c.int16('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return value
+  return c.noOtherKeys(init, value, 3)
 }
 
 function writeStreamsGroupTopologyValueCopartitionGroup(w: codec.Writer, value: StreamsGroupTopologyValueCopartitionGroup): void {

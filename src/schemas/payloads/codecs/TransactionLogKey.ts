@@ -29,7 +29,7 @@ function checkTransactionLogKey(c: codec.Checker, init: TransactionLogKeyInit): 
     transactionalId: c.string('transactionalId', init.transactionalId),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return value
+  return c.noOtherKeys(init, value, 1)
 }
 
 function writeTransactionLogKey(w: codec.Writer, value: TransactionLogKey): void {

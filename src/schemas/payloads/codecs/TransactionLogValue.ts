@@ -89,7 +89,7 @@ function checkTransactionLogValue(c: codec.Checker, init: TransactionLogValueIni
     nextProducerEpoch: c.int16('nextProducerEpoch', init.nextProducerEpoch, -1),
     transactionTimeoutMs: c.int32('transactionTimeoutMs', init.transactionTimeoutMs),
     transactionStatus: c.int8('transactionStatus', init.transactionStatus),
-    transactionPartitions: c.isNull(init.transactionPartitions) ? null : c.structs('transactionPartitions', init.transactionPartitions, checkTransactionLogValuePartitionsSchema),
+    transactionPartitions: init.transactionPartitions === null ? null : c.structs('transactionPartitions', init.transactionPartitions, checkTransactionLogValuePartitionsSchema),
     transactionLastUpdateTimestampMs: c.int64('transactionLastUpdateTimestampMs', init.transactionLastUpdateTimestampMs),
     transactionStartTimestampMs: c.int64('transactionStartTimestampMs', init.transactionStartTimestampMs),
     clientTransactionVersion: c.int16('clientTransactionVersion', init.clientTransactionVersion),
@@ -99,7 +99,7 @@ function checkTransactionLogValue(c: codec.Checker, init: TransactionLogValueIni
   if (version === 0 && value.nextProducerEpoch !== -1) c.refuseAbsent('nextProducerEpoch', 'v1+')
   if (version === 0 && value.clientTransactionVersion !== 0) c.refuseAbsent('clientTransactionVersion', 'v1+')
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
-  return value
+  return c.noOtherKeys(init, value, 11)
 }
 
 function writeTransactionLogValue(w: codec.Writer, value: TransactionLogValue, version: number): void {
@@ -153,7 +153,7 @@ function checkTransactionLogValuePartitionsSchema(c: codec.Checker, init: Transa
     partitionIds: c.array('partitionIds', init.partitionIds, (c, item) => c.int32('', item)),
   }
   if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return value
+  return c.noOtherKeys(init, value, 2)
 }
 
 function writeTransactionLogValuePartitionsSchema(w: codec.Writer, value: TransactionLogValuePartitionsSchema, version: number): void {

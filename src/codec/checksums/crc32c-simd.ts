@@ -1,0 +1,67 @@
+// CRC-32C with no carry-less multiply, which WebAssembly lacks.
+//
+// x^209 + x^144 + x^54 + x^39 + x^14 + 1 is a multiple of the CRC's polynomial, and stays one when each exponent is
+// multiplied by 128. So a 16-byte word can be cleared by XORing it into five later words, and the remainder does not
+// change. Once all but the last 209 words are cleared, only those need a table.
+
+import { CRC32C_WASM } from './crc32c-wasm.js'
+
+interface Kernel {
+  memory: { buffer: ArrayBuffer }
+  fold(data: number, history: number, length: number): void
+  remainder(start: number, end: number): number
+}
+
+/** The part of the runtime's API that is used. Node's types do not have it. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object
+  Instance: new (module: object) => { exports: Kernel }
+}
+
+const WORD_BYTES = 16
+const HISTORY_BYTES = 209 * WORD_BYTES
+const CHUNK_BYTES = 64 << 10
+
+const TABLES_BYTES = 8 << 10
+const CHUNK_AT = 16 << 10
+const HISTORY_AT = CHUNK_AT - HISTORY_BYTES
+const TAIL_AT = CHUNK_AT + HISTORY_BYTES
+
+export const LEAST_SIMD_BYTES = HISTORY_BYTES + WORD_BYTES
+
+function instantiate(): Kernel | undefined {
+  try {
+    return new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(CRC32C_WASM))).exports
+  } catch {
+    // WebAssembly is missing, has no SIMD, or is forbidden by a page's policy or by an edge runtime.
+    return undefined
+  }
+}
+
+/** A function for inputs of at least `LEAST_SIMD_BYTES`, or undefined where the runtime cannot run it. */
+export function startSimdCrc32c(tables: Int32Array): ((bytes: Uint8Array) => number) | undefined {
+  const kernel = instantiate()
+  if (kernel === undefined) return undefined
+  const memory = new Uint8Array(kernel.memory.buffer)
+  const view = new DataView(memory.buffer)
+  for (let at = 0; at < TABLES_BYTES; at += 4) view.setInt32(at, tables[at / 4], true)
+
+  return (bytes) => {
+    const { buffer, byteOffset, length } = bytes
+    const clearedBytes = length - HISTORY_BYTES - (length % WORD_BYTES)
+    memory.fill(0, HISTORY_AT, CHUNK_AT)
+    for (let start = 0; start < clearedBytes; start += CHUNK_BYTES) {
+      const count = Math.min(CHUNK_BYTES, clearedBytes - start)
+      memory.set(new Uint8Array(buffer, byteOffset + start, count), CHUNK_AT)
+      // A CRC starts from all ones.
+      if (start === 0) view.setInt32(CHUNK_AT, ~view.getInt32(CHUNK_AT))
+      kernel.fold(CHUNK_AT, HISTORY_AT, count)
+      memory.copyWithin(HISTORY_AT, HISTORY_AT + count, CHUNK_AT + count)
+    }
+    // The last words take in the cleared ones and not each other, so zeros stand in their place after the history.
+    memory.fill(0, CHUNK_AT, TAIL_AT)
+    memory.set(new Uint8Array(buffer, byteOffset + clearedBytes, length - clearedBytes), TAIL_AT)
+    kernel.fold(TAIL_AT, HISTORY_AT, HISTORY_BYTES)
+    return ~kernel.remainder(TAIL_AT, TAIL_AT + length - clearedBytes) >>> 0
+  }
+}

@@ -1,0 +1,25 @@
+// The two moves that snappy and LZ4 are made of. Their callers have checked the bounds.
+
+/** A longer run is moved by the runtime, and a shorter one by a loop. */
+const LONG_RUN = 48
+
+export function copyRun(input: Uint8Array, from: number, output: Uint8Array, to: number, length: number): void {
+  if (length >= LONG_RUN) output.set(input.subarray(from, from + length), to)
+  else for (let index = 0; index < length; index++) output[to + index] = input[from + index]
+}
+
+/** Writes again what lies `distance` bytes back. The run may overlap itself. */
+export function repeatRun(output: Uint8Array, to: number, distance: number, length: number): void {
+  const from = to - distance
+  const end = to + length
+  if (length < LONG_RUN) {
+    for (; to < end; to++) output[to] = output[to - distance]
+    return
+  }
+  // Each pass doubles the stretch that is known.
+  while (to < end) {
+    const run = Math.min(to - from, end - to)
+    output.copyWithin(to, from, from + run)
+    to += run
+  }
+}
