@@ -18,7 +18,11 @@ function leadOf(results: ReadonlyMap<string, Measurement>): number {
   return ours === undefined ? NaN : Math.min(...peers.map(({ samples }) => medianRatio(samples, ours.samples)))
 }
 
-export async function compareCodecs(workloads: readonly Workload[], entrants: readonly Entrant[], rounds: number): Promise<Lead[]> {
+export async function compareCodecs(
+  workloads: readonly Workload[],
+  entrants: readonly Entrant[],
+  rounds: number,
+): Promise<Lead[]> {
   printHeading(['Microseconds', ...entrants.map(({ name }) => name), 'Times the best JavaScript peer', 'Goal'])
   const leads: Lead[] = []
   for (const work of workloads) {

@@ -38,7 +38,7 @@ class Worker {
   async warmUp(): Promise<boolean> {
     try {
       if ((await this.line()) !== 'true') return false
-      for (const end = Date.now() + this.entrant.warmUpMs; Date.now() < end; ) await this.sample()
+      for (const end = Date.now() + this.entrant.warmUpMs; Date.now() < end;) await this.sample()
       return true
     } catch (error) {
       console.error((error as Error).message)
@@ -68,7 +68,11 @@ class Worker {
 }
 
 /** Each entrant runs in a process of its own. They take short turns, one at a time, and each one's output is checked. */
-export async function measure(work: Workload, entrants: readonly Entrant[], rounds: number): Promise<Map<string, Measurement>> {
+export async function measure(
+  work: Workload,
+  entrants: readonly Entrant[],
+  rounds: number,
+): Promise<Map<string, Measurement>> {
   const input = await inputFor(work)
   writeFileSync(INPUT_FILE, input)
   const results = new Map<string, Measurement>()

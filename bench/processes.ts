@@ -8,6 +8,9 @@ export const SCRATCH = resolve('.cache/bench')
 export const US = 'kafka-wire'
 export const JAVASCRIPT_PEERS = ['@platformatic/kafka', 'kafka-ts', 'kafkajs']
 
+/** A heap that is still growing would time the kernel's page faults. */
+const JVM_FLAGS = ['-XX:+UseSerialGC', '-Xms512m', '-Xmx512m', '-XX:+AlwaysPreTouch']
+
 /** A program that speaks the protocol of `worker.ts`. */
 export interface Entrant {
   name: string
@@ -40,7 +43,11 @@ export function compiledEntrants(): Entrant[] {
   if (missing === undefined) {
     const jars = `${distribution(NEWEST)}/*`
     run('javac', ['-proc:none', '-classpath', jars, '-d', SCRATCH, 'bench/contenders/JavaWorker.java'])
-    entrants.push({ name: 'Java', command: ['java', '-classpath', SCRATCH + delimiter + jars, 'JavaWorker'], warmUpMs: 2500 })
+    entrants.push({
+      name: 'Java',
+      command: ['java', ...JVM_FLAGS, '-classpath', SCRATCH + delimiter + jars, 'JavaWorker'],
+      warmUpMs: 2500,
+    })
   } else console.error(`Java is left out: it ${missing}`)
   if (spawnSync('go', ['version']).status === 0) {
     run('go', ['build', '-o', `${SCRATCH}/franz-go`, '.'], 'bench/contenders/franz-go')

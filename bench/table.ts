@@ -1,6 +1,8 @@
 /** Three significant digits, with thousands separated. */
 export function figure(value: number | undefined): string {
-  return value === undefined || !Number.isFinite(value) ? '' : value.toLocaleString('en', { maximumSignificantDigits: 3 })
+  return value === undefined || !Number.isFinite(value)
+    ? ''
+    : value.toLocaleString('en', { maximumSignificantDigits: 3 })
 }
 
 export function printRow(cells: readonly string[]): void {

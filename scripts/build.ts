@@ -17,6 +17,7 @@ await build({
   input: Object.fromEntries(outputs.map((name) => [name, `src/${name}.ts`])),
   external: (id) => !id.startsWith('.') && !id.startsWith('src/') && !/^(\/|\w:)/.test(id),
   platform: 'neutral',
+  tsconfig: 'tsconfig.build.json',
   treeshake: { moduleSideEffects: false },
   preserveEntrySignatures: 'strict',
   output: { dir: 'dist', format: 'esm', chunkFileNames: 'chunks/[name].js', minifyInternalExports: false },

@@ -5,13 +5,13 @@ import { asIs, job, joinLeaders, joinValues, recordsToWrite, type Contender } fr
 
 function sumOfLengths(input: Uint8Array): number {
   let sum = 0
-  for (const cursor = new RecordCursor(input); cursor.next(); ) sum += cursor.valueLength
+  for (const cursor = new RecordCursor(input); cursor.next();) sum += cursor.valueLength
   return sum
 }
 
 function valuesByCursor(input: Uint8Array, length: number): Uint8Array {
   const values: Uint8Array[] = []
-  for (const cursor = new RecordCursor(input); cursor.next(); ) values.push(cursor.value!)
+  for (const cursor = new RecordCursor(input); cursor.next();) values.push(cursor.value!)
   return Buffer.concat(values, length)
 }
 
@@ -30,6 +30,10 @@ export const kafkaWire: Contender = ({ kind, compression, asText, count }, input
     const partitions = Array.from({ length: count }, (_, partition) => ({ topic, partition, offset }))
     return job(() => encode(clientId, 1, req.fetchMany(12, partitions, { minBytes: 1 })), asIs)
   }
-  if (kind === 'cursor') return job(() => sumOfLengths(input), (sum) => valuesByCursor(input, sum))
+  if (kind === 'cursor')
+    return job(
+      () => sumOfLengths(input),
+      (sum) => valuesByCursor(input, sum),
+    )
   return job(() => decodeBatches(input).batches[0].records, joinValues)
 }

@@ -96,7 +96,7 @@ export class Checker {
 
   struct<Init, Value>(name: string, init: Init | undefined, check: CheckStruct<Init, Value>): Value {
     try {
-      return this.fieldsOf(init === undefined ? this.unset(NOTHING_SET as Init) : checkObject('', init), check)
+      return this.fieldsOf(init === undefined ? this.unset(NOTHING_SET as Init) : init, check)
     } catch (error) {
       throw within(error, name)
     }
@@ -104,10 +104,11 @@ export class Checker {
 
   structs<Init, Value>(name: string, inits: readonly Init[] | undefined, check: CheckStruct<Init, Value>): Value[] {
     if (inits === undefined) return this.unset([])
-    const values = new Array<Value>(checkArray(name, inits).length)
+    if (checkArray(name, inits).length === 0) return []
+    const values = new Array<Value>(inits.length)
     let index = 0
     try {
-      for (; index < values.length; index++) values[index] = this.fieldsOf(checkObject('', inits[index]), check)
+      for (; index < values.length; index++) values[index] = this.fieldsOf(inits[index], check)
     } catch (error) {
       throw within(error, `${name}[${index}]`)
     }
@@ -134,7 +135,8 @@ export class Checker {
   noOtherKeys<Value extends object>(init: object, value: Value, fieldCount: number): Value {
     let keyCount = 0
     for (const _ in init) keyCount++
-    if (keyCount !== fieldCount - this.unsetFields) refuseUnknown(init as Record<string, unknown>, value)
+    if (keyCount === 0 || keyCount !== fieldCount - this.unsetFields)
+      refuseUnknown(init as Record<string, unknown>, value)
     return value
   }
 
@@ -176,6 +178,8 @@ export class Checker {
   }
 
   private fieldsOf<Init, Value>(init: Init, check: CheckStruct<Init, Value>): Value {
+    // What kind of object it is matters only if its keys are amiss, and takes time to tell.
+    if (typeof init !== 'object' || init === null) checkObject('', init)
     const outerUnsetFields = this.unsetFields
     this.unsetFields = 0
     const value = check(this, init, this.version)
@@ -185,7 +189,7 @@ export class Checker {
 }
 
 function refuseUnknown(init: Record<string, unknown>, value: object): void {
-  for (const key in init) {
+  for (const key in checkObject('', init)) {
     if (init[key] !== undefined && !Object.hasOwn(value, key)) throw unknownField(key, Object.keys(value))
   }
 }

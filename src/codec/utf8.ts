@@ -2,7 +2,7 @@ import { longUtf8Length, putLongUtf8 } from '#platform'
 import { viewOf } from './bytes.js'
 
 // Below these lengths a loop is faster than a call into the runtime.
-const SHORT_TO_WRITE = 24
+export const SHORT_TO_WRITE = 24
 const SHORT_TO_READ = 12
 
 // A leading U+FEFF is data, and `ignoreBOM` is the option that keeps it.

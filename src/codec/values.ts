@@ -21,8 +21,21 @@ function isLong(value: unknown): value is LongLike {
   return (value as { __isLong__?: boolean } | null | undefined)?.__isLong__ === true
 }
 
+export function isInt64(value: unknown): value is bigint {
+  return typeof value === 'bigint' && BigInt.asIntN(64, value) === value
+}
+
+export function isInt32(value: unknown): value is number {
+  return typeof value === 'number' && (value | 0) === value
+}
+
+/** Well formed, and so short that it fits a string field whatever its characters are. */
+export function isShortString(value: unknown): value is string {
+  return typeof value === 'string' && (value === '' || (value.length * 3 <= MAX_STRING_BYTES && value.isWellFormed()))
+}
+
 export function checkInt64(path: string, value: unknown): bigint {
-  return typeof value === 'bigint' && BigInt.asIntN(64, value) === value ? value : otherInt64(path, value)
+  return isInt64(value) ? value : otherInt64(path, value)
 }
 
 function otherInt64(path: string, value: unknown): bigint {
@@ -35,7 +48,7 @@ function otherInt64(path: string, value: unknown): bigint {
 }
 
 export function checkInt32(path: string, value: unknown): number {
-  return typeof value === 'number' && (value | 0) === value ? value | 0 : refuse(path, value, 'an int32')
+  return isInt32(value) ? value | 0 : refuse(path, value, 'an int32')
 }
 
 export function checkInteger(path: string, value: unknown, min: number, max: number, type: string): number {
@@ -62,18 +75,22 @@ export function checkBoolean(path: string, value: unknown): boolean {
 }
 
 export function checkText(path: string, value: unknown): string {
-  return typeof value === 'string' && (value === '' || value.isWellFormed()) ? value : refuseText(path, value)
+  return typeof value === 'string' && value.isWellFormed() ? value : refuseText(path, value)
+}
+
+/** For a value that may be a secret. */
+function refuseKind(path: string, value: unknown, type: string): never {
+  throw invalidValue(path, `${kindOf(value)} is not ${type}`)
 }
 
 function refuseText(path: string, value: unknown): never {
-  if (typeof value !== 'string') throw invalidValue(path, `${kindOf(value)} is not a string`)
+  if (typeof value !== 'string') refuseKind(path, value, 'a string')
   throw invalidValue(path, 'the string has a lone surrogate, which UTF-8 cannot hold')
 }
 
 /** Text that also fits a string field of a message. */
 export function checkString(path: string, value: unknown): string {
-  const text = checkText(path, value)
-  return text.length * 3 <= MAX_STRING_BYTES ? text : checkLongString(path, text)
+  return isShortString(value) ? value : checkLongString(path, checkText(path, value))
 }
 
 function checkLongString(path: string, text: string): string {
@@ -82,13 +99,11 @@ function checkLongString(path: string, text: string): string {
 }
 
 export function checkBytes(path: string, value: unknown): Uint8Array {
-  if (isBytes(value)) return value
-  throw invalidValue(path, `${kindOf(value)} is not a Uint8Array`)
+  return isBytes(value) ? value : refuseKind(path, value, 'a Uint8Array')
 }
 
 export function checkArray<Item>(path: string, value: readonly Item[] | undefined): readonly Item[] {
-  if (Array.isArray(value)) return value as readonly Item[]
-  throw invalidValue(path, `${kindOf(value)} is not an array`)
+  return Array.isArray(value) ? (value as readonly Item[]) : refuseKind(path, value, 'an array')
 }
 
 /** A `Map`, a `Promise` or a `Date` has no keys of its own, so it would pass as an object with nothing set. */
@@ -98,7 +113,7 @@ export function checkObject<Value>(path: string, value: Value): Value & object {
 
 function checkInstance<Value>(path: string, value: Value): Value & object {
   if (Object.prototype.toString.call(value) === '[object Object]') return value as Value & object
-  throw invalidValue(path, `${kindOf(value)} is not a plain object`)
+  return refuseKind(path, value, 'a plain object')
 }
 
 export function unknownField(key: string, known: readonly string[]): EncodeError {

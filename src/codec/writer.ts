@@ -2,7 +2,7 @@ import { allocate } from '#platform'
 import { concat, dataViewOf, isBytes, totalLength } from './bytes.js'
 import { EncodeError } from './errors.js'
 import type { UnknownTag } from './tags.js'
-import { putUtf8, utf8Length } from './utf8.js'
+import { SHORT_TO_WRITE, putUtf8, utf8Length } from './utf8.js'
 import { putUuid } from './uuid.js'
 import { putUnsignedVarint } from './varint.js'
 
@@ -24,6 +24,7 @@ export class Writer {
   private scratch = new Uint8Array(FIRST_SCRATCH_BYTES)
   private view = dataViewOf(this.scratch)
   private written = this.scratch
+  private capacity = FIRST_SCRATCH_BYTES
   private position = 0
   private payloads: { at: number; bytes: Uint8Array }[] = []
   private payloadBytes = 0
@@ -33,7 +34,7 @@ export class Writer {
 
   /** @internal */
   reset(): this {
-    if (this.scratch.length > MOST_SCRATCH_BYTES_KEPT) this.useScratch(new Uint8Array(FIRST_SCRATCH_BYTES))
+    if (this.capacity > MOST_SCRATCH_BYTES_KEPT) this.useScratch(new Uint8Array(FIRST_SCRATCH_BYTES))
     if (this.payloads.length > 0) this.payloads = []
     this.position = this.payloadBytes = this.openTags = 0
     return this
@@ -107,6 +108,11 @@ export class Writer {
   }
 
   string(value: string | null, compact = this.flexible): void {
+    if (value === null || value.length > SHORT_TO_WRITE || !this.shortAscii(value, compact))
+      this.anyString(value, compact)
+  }
+
+  private anyString(value: string | null, compact: boolean): void {
     const length = value === null ? -1 : utf8Length(value)
     if (compact) this.unsignedVarint(length + 1)
     else this.int16(length)
@@ -154,7 +160,11 @@ export class Writer {
 
   /** The section that ends each struct of a flexible version. */
   tags(tags: readonly UnknownTag[] | undefined): void {
-    if (tags === undefined) return this.int8(0)
+    if (tags === undefined) this.int8(0)
+    else this.taggedFields(tags)
+  }
+
+  private taggedFields(tags: readonly UnknownTag[]): void {
     this.unsignedVarint(tags.length)
     for (const { tag, data } of [...tags].sort((a, b) => a.tag - b.tag)) {
       this.unsignedVarint(tag)
@@ -163,9 +173,24 @@ export class Writer {
     }
   }
 
+  /** Most strings are short and ASCII, and then need no pass to measure them. False if this one is not ASCII. */
+  private shortAscii(text: string, compact: boolean): boolean {
+    const { length } = text
+    const start = this.reserve(length + (compact ? 1 : 2))
+    const { scratch } = this
+    let at = start
+    if (!compact) scratch[at++] = 0
+    scratch[at++] = compact ? length + 1 : length
+    let seen = 0
+    for (let index = 0; index < length; index++) seen |= scratch[at + index] = text.charCodeAt(index)
+    if (seen >= 0x80) this.position = start
+    return seen < 0x80
+  }
+
   private length(length: number, compact: boolean): void {
-    if (compact) this.unsignedVarint(length + 1)
-    else this.int32(length)
+    if (!compact) this.int32(length)
+    else if (length < 0x7f) this.int8(length + 1)
+    else this.unsignedVarint(length + 1)
   }
 
   private unsignedVarint(value: number): void {
@@ -187,7 +212,7 @@ export class Writer {
   private reserve(length: number): number {
     const at = this.position
     this.position = at + length
-    if (this.position > this.scratch.length) this.grow()
+    if (this.position > this.capacity) this.grow()
     return at
   }
 
@@ -200,6 +225,7 @@ export class Writer {
   private useScratch(scratch: Uint8Array<ArrayBuffer>): void {
     this.scratch = this.written = scratch
     this.view = dataViewOf(scratch)
+    this.capacity = scratch.length
   }
 
   private copyOfScratch(): Uint8Array<ArrayBuffer> {

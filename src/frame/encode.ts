@@ -51,10 +51,10 @@ function endFrame(writer: Writer, message: MessageCodec, body: object, version: 
 }
 
 function writeRequest(clientId: string | null, correlationId: number, request: EncodableRequest): Writer {
-  const { api, version, body: init, headerTags } = checkObject('request', request)
+  const { api, version, body: init, headerTags } = request ?? checkObject('request', request)
   const { key, request: message } = checkApi('request.api', api)
   // A body may have changed since `make` checked it.
-  const body = stepsOf(message).check(checkObject('request.body', init), version, true)
+  const body = stepsOf(message).check(init ?? checkObject('request.body', init), version, true)
   const headerVersion = requestHeaderVersion(api, version)
   const fields = {
     requestApiKey: key,
@@ -75,7 +75,12 @@ function writeResponse(request: AnsweredRequest, init: object, options: EncodeRe
   const body = stepsOf(api.response).check(init, bodyVersion, true)
   const headerVersion = responseHeaderVersion(api, version)
   const fields = { correlationId: checkInt32('request.correlationId', correlationId) }
-  const header = withTags(ResponseHeader, headerVersion, fields, checkKeys('options', options, ['headerTags']).headerTags)
+  const header = withTags(
+    ResponseHeader,
+    headerVersion,
+    fields,
+    checkKeys('options', options, ['headerTags']).headerTags,
+  )
   const writer = startFrame()
   stepsOf(ResponseHeader).write(writer, header, headerVersion)
   return endFrame(writer, api.response, body, bodyVersion)

@@ -1,6 +1,12 @@
-import { checkInt32, checkKeys, orDefault, type Int64 } from '../codec/values.js'
-import { make, type KafkaRequest } from '../frame/request.js'
-import { Fetch } from '../schemas/codecs/Fetch.js'
+import { ZERO_UUID } from '../codec/uuid.js'
+import { checkInt32, checkKeys, isInt32, isInt64, isShortString, orDefault, type Int64 } from '../codec/values.js'
+import { make, requestOf, type KafkaRequest } from '../frame/request.js'
+import {
+  Fetch,
+  type FetchRequest,
+  type FetchRequestFetchPartition,
+  type FetchRequestFetchTopic,
+} from '../schemas/codecs/Fetch.js'
 import { required } from './arguments.js'
 import { pickWithIsolation, type IsolationLevel } from './isolation.js'
 import { groupByTopic, oneTopic, somePartition, stopWithoutIds } from './topics.js'
@@ -38,12 +44,8 @@ export interface FetchEntry extends TopicPartition {
   maxBytes?: number
 }
 
-interface Partition {
-  partition: number
-  fetchOffset: Int64
-  currentLeaderEpoch: number
-  partitionMaxBytes: number
-}
+/** Has every field, in the order of the decoded form. Its values are still unchecked. */
+type Partition = FetchRequestFetchPartition
 
 const MANY_OPTIONS = [
   'maxWaitMs',
@@ -65,10 +67,18 @@ function partitionCap({ maxBytes = DEFAULT_MAX_BYTES, partitionMaxBytes }: Fetch
 function partitionOf(partition: number, offset: Int64, leaderEpoch: number | undefined, maxBytes: number): Partition {
   return {
     partition: required('partition', partition),
-    fetchOffset: required('offset', offset),
     currentLeaderEpoch: orDefault(leaderEpoch, -1),
+    fetchOffset: (Number.isSafeInteger(offset) ? BigInt(offset as number) : required('offset', offset)) as bigint,
+    lastFetchedEpoch: -1,
+    logStartOffset: -1n,
     partitionMaxBytes: maxBytes,
+    replicaDirectoryId: ZERO_UUID,
+    highWatermark: 0x7fffffffffffffffn,
   }
+}
+
+function topicOf({ name, id, partitions }: TopicGroup<Partition>): FetchRequestFetchTopic {
+  return { topic: name, topicId: id, partitions }
 }
 
 function hasLeaderEpoch({ currentLeaderEpoch }: Partition): boolean {
@@ -79,6 +89,21 @@ function sumOfCaps(topics: TopicGroup<Partition>[]): number {
   let sum = 0
   for (const { partitions } of topics) for (const { partitionMaxBytes } of partitions) sum += Number(partitionMaxBytes)
   return sum
+}
+
+function isUnusualPartition({ partition, currentLeaderEpoch, fetchOffset, partitionMaxBytes }: Partition): boolean {
+  return !(isInt32(partition) && isInt32(currentLeaderEpoch) && isInt64(fetchOffset) && isInt32(partitionMaxBytes))
+}
+
+function isUnusualTopic({ topic, partitions }: FetchRequestFetchTopic): boolean {
+  return !isShortString(topic) || partitions.some(isUnusualPartition)
+}
+
+/** Whether `make` would change or refuse any of what the caller gave. */
+function isUnusual({ maxWaitMs, minBytes, maxBytes, sessionId, sessionEpoch, topics, rackId }: FetchRequest): boolean {
+  const hasPlainLimits = isInt32(maxWaitMs) && isInt32(minBytes) && isInt32(maxBytes)
+  const hasPlainSession = isInt32(sessionId) && isInt32(sessionEpoch)
+  return !(hasPlainLimits && hasPlainSession && isShortString(rackId)) || topics.some(isUnusualTopic)
 }
 
 function build(
@@ -99,16 +124,22 @@ function build(
     .from(7, 'sessionEpoch', sessionEpoch !== -1 && sessionEpoch !== 0)
     .from(9, 'leaderEpoch', somePartition(topics, hasLeaderEpoch))
   const { version, isolationLevel } = pickWithIsolation(stopWithoutIds(chooser, 12, topics), 4, options.isolationLevel)
-  return make(Fetch, version, {
+  const body: FetchRequest = {
+    clusterId: null,
+    replicaId: -1,
+    replicaState: { replicaId: -1, replicaEpoch: -1n },
     maxWaitMs,
     minBytes,
     maxBytes: orDefault(maxBytes, DEFAULT_MAX_BYTES),
     isolationLevel,
     sessionId,
     sessionEpoch,
-    topics: topics.map(({ name, id, partitions }) => ({ topic: name, topicId: id, partitions })),
+    topics: topics.map(topicOf),
+    forgottenTopicsData: [],
     rackId,
-  })
+  }
+  // Consumers build this request in a loop, and `make` would add half to the time of building and encoding it.
+  return isUnusual(body) ? make(Fetch, version, body) : requestOf(Fetch, version, body)
 }
 
 /** Asks for a partition's records from an offset on. Goes to its leader, or to the replica that the leader prefers. */

@@ -21,7 +21,10 @@ export interface TopicGroup<Partition> {
 }
 
 export function nameAndId(path: string, topic: Topic): { name: string; id: string } {
-  if (typeof topic === 'string') return { name: topic, id: ZERO_UUID }
+  return typeof topic === 'string' ? { name: topic, id: ZERO_UUID } : checkTopicObject(path, topic)
+}
+
+function checkTopicObject(path: string, topic: Exclude<Topic, string>): { name: string; id: string } {
   if (typeof topic !== 'object' || topic === null)
     throw invalidValue(path, `${kindOf(topic)} is not a name or { name, id }`)
   try {
@@ -90,8 +93,12 @@ export function somePartition<Partition>(
   groups: readonly TopicGroup<Partition>[],
   test: (partition: Partition) => boolean,
 ): boolean {
-  for (const { partitions } of groups) for (const partition of partitions) if (test(partition)) return true
+  for (let index = 0; index < groups.length; index++) if (groups[index].partitions.some(test)) return true
   return false
+}
+
+function lacksId({ id }: { id: string }): boolean {
+  return id === ZERO_UUID
 }
 
 /** Versions after `lastByName` have only ids. */
@@ -100,8 +107,7 @@ export function stopWithoutIds(
   lastByName: number,
   topics: readonly { id: string }[],
 ): VersionChooser {
-  const lacksId = topics.some(({ id }) => id === ZERO_UUID)
-  return chooser.upTo(lastByName, 'topic', lacksId, 'a topic with no id, unlike { name, id },')
+  return chooser.upTo(lastByName, 'topic', topics.some(lacksId), 'a topic with no id, unlike { name, id },')
 }
 
 /** A topic may also be known by its id alone where the response gives the name. */

@@ -19,12 +19,7 @@ export class VersionChooser {
   private maxCause = ''
 
   constructor(api: Api, choice: VersionChoice) {
-    if (typeof choice === 'number') {
-      const message = stepsOf(api.request)
-      if (!message.has(choice)) throw new EncodeError('UNSUPPORTED_VERSION', message.lacks(choice), { path: 'version' })
-    } else if (typeof (choice as Versions | undefined)?.pick !== 'function') {
-      throw invalidValue('version', `${show(choice)} is not a number or a Versions`)
-    }
+    if (typeof choice !== 'number' || !stepsOf(api.request).has(choice)) checkOtherChoice(api, choice)
     this.api = api
     this.choice = choice
     this.min = api.minVersion
@@ -56,11 +51,13 @@ export class VersionChooser {
   }
 
   pick(): number {
+    const { choice } = this
+    return typeof choice === 'number' && choice >= this.min && choice <= this.max ? choice : this.negotiate()
+  }
+
+  private negotiate(): number {
     const { api, choice, min, max } = this
-    if (typeof choice === 'number') {
-      if (choice >= min && choice <= max) return choice
-      throw this.refusal(choice < min, `${api.name} v${choice} request`, '')
-    }
+    if (typeof choice === 'number') throw this.refusal(choice < min, `${api.name} v${choice} request`, '')
     if (min > max) throw this.refusal(true, `${api.name} request`, `, and ${this.maxCause} needs v${max} or earlier`)
     const broker = choice.range(api)
     if (broker !== undefined && ((broker.max < min && this.minPath) || (broker.min > max && this.maxPath))) {
@@ -78,6 +75,15 @@ export class VersionChooser {
       ? `${this.minCause} needs v${this.min} or later`
       : `${this.maxCause} needs v${this.max} or earlier`
     return new EncodeError('NOT_IN_VERSION', need + more, { subject, path: isTooLow ? this.minPath : this.maxPath })
+  }
+}
+
+function checkOtherChoice(api: Api, choice: VersionChoice): void {
+  if (typeof choice === 'number') {
+    throw new EncodeError('UNSUPPORTED_VERSION', stepsOf(api.request).lacks(choice), { path: 'version' })
+  }
+  if (typeof (choice as Versions | undefined)?.pick !== 'function') {
+    throw invalidValue('version', `${show(choice)} is not a number or a Versions`)
   }
 }
 

@@ -4,18 +4,12 @@
 // multiplied by 128. So a 16-byte word can be cleared by XORing it into five later words, and the remainder does not
 // change. Once all but the last 209 words are cleared, only those need a table.
 
+import { startWasm, type WasmExports } from '../wasm.js'
 import { CRC32C_WASM } from './crc32c-wasm.js'
 
-interface Kernel {
-  memory: { buffer: ArrayBuffer }
+interface Kernel extends WasmExports {
   fold(data: number, history: number, length: number): void
   remainder(start: number, end: number): number
-}
-
-/** The part of the runtime's API that is used. Node's types do not have it. */
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object
-  Instance: new (module: object) => { exports: Kernel }
 }
 
 const WORD_BYTES = 16
@@ -29,18 +23,9 @@ const TAIL_AT = CHUNK_AT + HISTORY_BYTES
 
 export const LEAST_SIMD_BYTES = HISTORY_BYTES + WORD_BYTES
 
-function instantiate(): Kernel | undefined {
-  try {
-    return new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(CRC32C_WASM))).exports
-  } catch {
-    // WebAssembly is missing, has no SIMD, or is forbidden by a page's policy or by an edge runtime.
-    return undefined
-  }
-}
-
 /** A function for inputs of at least `LEAST_SIMD_BYTES`, or undefined where the runtime cannot run it. */
 export function startSimdCrc32c(tables: Int32Array): ((bytes: Uint8Array) => number) | undefined {
-  const kernel = instantiate()
+  const kernel = startWasm<Kernel>(CRC32C_WASM)
   if (kernel === undefined) return undefined
   const memory = new Uint8Array(kernel.memory.buffer)
   const view = new DataView(memory.buffer)

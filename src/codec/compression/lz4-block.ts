@@ -2,6 +2,7 @@
 
 import { dataViewOf } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
+import { inflateInWasm } from './inflate-blocks.js'
 import { copyRun, repeatRun } from './runs.js'
 
 const MIN_MATCH = 4
@@ -41,6 +42,7 @@ export function compressLz4Block(block: Uint8Array, output: Uint8Array, to: numb
     }
     const distance = at - candidate
     let end = at + MIN_MATCH
+    while (end + 4 <= matchEnd && view.getInt32(end, true) === view.getInt32(end - distance, true)) end += 4
     while (end < matchEnd && block[end] === block[end - distance]) end++
     while (at > anchor && at > distance && block[at - 1] === block[at - 1 - distance]) at--
     const literals = at - anchor
@@ -63,6 +65,8 @@ export function compressLz4Block(block: Uint8Array, output: Uint8Array, to: numb
 
 /** Gives the length of the block's content, or -1 if that does not fit in `output`. */
 export function decompressLz4Block(input: Uint8Array, at: number, end: number, output: Uint8Array): number {
+  const inflated = inflateInWasm('lz4', input, at, end, output)
+  if (inflated >= 0) return inflated
   let to = 0
   while (at < end) {
     const token = input[at++]
@@ -91,4 +95,3 @@ export function decompressLz4Block(input: Uint8Array, at: number, end: number, o
   }
   throw cutOff('a block', end)
 }
-

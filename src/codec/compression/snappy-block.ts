@@ -1,5 +1,6 @@
 import snappyjs from 'snappyjs'
 import { cutOff, malformed } from './codec.js'
+import { inflateInWasm } from './inflate-blocks.js'
 import { copyRun, repeatRun } from './runs.js'
 
 /** Three bytes of input give at most 64 of output. */
@@ -32,11 +33,12 @@ function unsignedAt(bytes: Uint8Array, at: number, length: number): number {
 }
 
 /**
- * `output` has the length that the block's preamble gives. snappyjs reads at less than half this speed, and pads a
+ * `output` has the length that the block's preamble gives. snappyjs does not read here: it is slower, and pads a
  * short block with zeros and no error.
  */
 export function decompressSnappyBlock(bytes: Uint8Array, start: number, end: number, output: Uint8Array): void {
   let at = snappyPreamble(bytes, start, end).elements
+  if (inflateInWasm('snappy', bytes, at, end, output) === output.length) return
   let to = 0
   while (at < end) {
     const tag = bytes[at++]
@@ -53,7 +55,8 @@ export function decompressSnappyBlock(bytes: Uint8Array, start: number, end: num
     else if (extraBytes > 0) length = unsignedAt(bytes, at, extraBytes) + 1
     at += extraBytes
 
-    if (length > output.length - to) throw malformed(`a block holds more than the ${output.length} bytes that it says`, start)
+    if (length > output.length - to)
+      throw malformed(`a block holds more than the ${output.length} bytes that it says`, start)
     if (kind === LITERAL) {
       if (length > end - at) throw cutOff('a block', end)
       copyRun(bytes, at, output, to, length)

@@ -35,22 +35,12 @@ export class RecordParser {
   }
 
   parseRecord(): void {
-    const start = this.position
-    const length = this.varint('length', this.end)
-    if (length <= 0 || length > this.end - this.position)
-      throw overrun('length', length, this.end - this.position, start)
-    const end = this.position + length
-    // The record's attributes are unused.
-    this.position++
-    this.timestampDelta = this.varlong(end)
-    this.offsetDelta = this.varint('offset', end)
-    this.keyLength = this.sized('key', end)
-    this.keyStart = this.position - Math.max(0, this.keyLength)
-    this.valueLength = this.sized('value', end)
-    this.valueStart = this.position - Math.max(0, this.valueLength)
-    this.headerCount = this.varint('headers', end)
-    if (this.headerCount !== 0) this.passHeaders(end)
-    if (this.position !== end) throw leftOver(end - this.position, this.position)
+    const end = this.parseUsualFields() || this.parseAnyFields()
+    const hasNoHeaders = this.position + 1 === end && this.bytes[this.position] === 0
+    if (hasNoHeaders) {
+      this.headerCount = 0
+      this.position = end
+    } else this.passHeaders(end)
   }
 
   /** For a message of magic 0 or 1 whose size was checked. The deltas count from the bases given. */
@@ -88,13 +78,64 @@ export class RecordParser {
     return headers
   }
 
+  /**
+   * The fields before the headers, where each varint has three bytes at most, and all is in order. Gives the record's
+   * end, or 0 to leave the record to `parseAnyFields`, which is slower and says what is wrong.
+   */
+  private parseUsualFields(): number {
+    const { bytes, end: limit } = this
+    let at = this.position
+    if (limit - at < 14) return 0
+    const length = shortVarint(bytes, at)
+    at += length & 3
+    const end = at + (length >> 2)
+    const timestampDelta = shortVarint(bytes, ++at)
+    const offsetDelta = shortVarint(bytes, (at += timestampDelta & 3))
+    const key = shortVarint(bytes, (at += offsetDelta & 3))
+    const keyStart = (at += key & 3)
+    if (key > 0) at += key >> 2
+    if (limit - at < 3) return 0
+    const value = shortVarint(bytes, at)
+    const valueStart = (at += value & 3)
+    if (value > 0) at += value >> 2
+    if (!length || !timestampDelta || !offsetDelta || !key || !value || at > end || end > limit) return 0
+
+    this.timestampDelta = timestampDelta >> 2
+    this.offsetDelta = offsetDelta >> 2
+    this.keyStart = keyStart
+    this.keyLength = key < 0 ? -1 : key >> 2
+    this.valueStart = valueStart
+    this.valueLength = value < 0 ? -1 : value >> 2
+    this.position = at
+    return end
+  }
+
+  private parseAnyFields(): number {
+    const start = this.position
+    const length = this.varint('length', this.end)
+    if (length <= 0 || length > this.end - this.position)
+      throw overrun('length', length, this.end - this.position, start)
+    const end = this.position + length
+    // The record's attributes are unused.
+    this.position++
+    this.timestampDelta = this.varlong(end)
+    this.offsetDelta = this.varint('offset', end)
+    this.keyLength = this.sized('key', end)
+    this.keyStart = this.position - Math.max(0, this.keyLength)
+    this.valueLength = this.sized('value', end)
+    this.valueStart = this.position - Math.max(0, this.valueLength)
+    return end
+  }
+
   private passHeaders(end: number): void {
+    this.headerCount = this.varint('headers', end)
     this.headersStart = this.position
     if (this.headerCount < 0) throw malformed('headers', `a count of ${this.headerCount}`, this.position - 1)
     for (let index = 0; index < this.headerCount; index++) {
       if (this.sized('headers', end) < 0) throw malformed(`headers[${index}].key`, 'null', this.position - 1)
       this.sized('headers', end)
     }
+    if (this.position !== end) throw leftOver(end - this.position, this.position)
   }
 
   /** Passes over a length and its bytes, and gives the length: -1 for null. */
@@ -116,23 +157,7 @@ export class RecordParser {
     return length
   }
 
-  /** Nearly all have one byte or two. */
   private varint(name: string, end: number): number {
-    const { bytes, position } = this
-    if (position + 1 >= end) return this.anyVarint(name, end)
-    let zigzag = bytes[position]
-    if (zigzag < 0x80) {
-      this.position = position + 1
-    } else {
-      const second = bytes[position + 1]
-      if (second >= 0x80) return this.anyVarint(name, end)
-      zigzag = (zigzag & 0x7f) | (second << 7)
-      this.position = position + 2
-    }
-    return (zigzag >> 1) ^ -(zigzag & 1)
-  }
-
-  private anyVarint(name: string, end: number): number {
     const { bytes } = this
     let at = this.position
     let zigzag = 0
@@ -162,6 +187,22 @@ export class RecordParser {
     this.position = last + 1
     return (zigzag >> 1n) ^ -(zigzag & 1n)
   }
+}
+
+/** The value times four, plus the count of its bytes. 0 if there are more than three. */
+function shortVarint(bytes: Uint8Array, at: number): number {
+  let zigzag = bytes[at]
+  let size = 1
+  if (zigzag >= 0x80) {
+    zigzag = (zigzag & 0x7f) | (bytes[at + 1] << 7)
+    size = 2
+    if (zigzag >= 0x4000) {
+      zigzag = (zigzag & 0x3fff) | (bytes[at + 2] << 14)
+      size = 3
+      if (zigzag >= 0x200000) return 0
+    }
+  }
+  return (((zigzag >> 1) ^ -(zigzag & 1)) << 2) | size
 }
 
 function malformed(path: string, reason: string, offset: number): DecodeError {
