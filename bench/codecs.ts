@@ -1,6 +1,6 @@
 // The main table: each workload, beside the peers.
 
-import { measure, type Measurement } from './measure.js'
+import { measure } from './measure.js'
 import { JAVASCRIPT_PEERS, US, type Entrant } from './processes.js'
 import { figure, printHeading, printRow } from './table.js'
 import { median, medianRatio } from './timing.js'
@@ -12,12 +12,6 @@ export interface Lead {
   ratio: number
 }
 
-function leadOf(results: ReadonlyMap<string, Measurement>): number {
-  const ours = results.get(US)
-  const peers = JAVASCRIPT_PEERS.flatMap((name) => results.get(name) ?? [])
-  return ours === undefined ? NaN : Math.min(...peers.map(({ samples }) => medianRatio(samples, ours.samples)))
-}
-
 export async function compareCodecs(
   workloads: readonly Workload[],
   entrants: readonly Entrant[],
@@ -26,9 +20,11 @@ export async function compareCodecs(
   printHeading(['Microseconds', ...entrants.map(({ name }) => name), 'Times the best JavaScript peer', 'Goal'])
   const leads: Lead[] = []
   for (const work of workloads) {
-    const results = await measure(work, entrants, rounds)
-    const ratio = leadOf(results)
-    const times = entrants.map(({ name }) => figure(median(results.get(name)?.samples ?? [])))
+    const samples = await measure(entrants.map((entrant) => ({ entrant, work })), rounds)
+    const ours = samples[entrants.findIndex(({ name }) => name === US)]
+    const peers = samples.filter((own, index) => own.length > 0 && JAVASCRIPT_PEERS.includes(entrants[index].name))
+    const ratio = Math.min(...peers.map((peer) => medianRatio(peer, ours)))
+    const times = samples.map((own) => figure(median(own)))
     printRow([work.title, ...times, figure(ratio), String(work.goal)])
     if (Number.isFinite(ratio)) leads.push({ work, ratio })
   }

@@ -4,31 +4,39 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import type { Readable, Writable } from 'node:stream'
 import { checkOutput, inputFor } from './inputs.js'
-import { SCRATCH, type Entrant } from './processes.js'
+import { SCRATCH, reasonOf, type Entrant } from './processes.js'
 import type { Workload } from './workloads.js'
 
-export interface Measurement {
-  /** Microseconds for one call, turn by turn. */
-  samples: number[]
-  /** How far the process's peak memory rose during the work. Only JavaScript workers tell. */
-  addedBytes?: number
+/** One entrant on one workload. */
+export interface Heat {
+  entrant: Entrant
+  work: Workload
 }
 
 const TURNS = 11
-const INPUT_FILE = `${SCRATCH}/input.bin`
 const OUTPUT_FILE = `${SCRATCH}/output.bin`
 
+export async function inputFileFor(work: Workload): Promise<string> {
+  const file = `${SCRATCH}/${work.id}-${work.count}.bin`
+  writeFileSync(file, await inputFor(work))
+  return file
+}
+
 class Worker {
-  readonly entrant: Entrant
+  private readonly entrant: Entrant
+  private readonly work: Workload
+  private readonly inputFile: string
   private readonly child: ChildProcessByStdio<Writable, Readable, Readable>
   private readonly lines: AsyncIterator<string>
   private readonly closed: Promise<unknown>
   private errors = ''
 
-  constructor(entrant: Entrant, work: Workload) {
+  constructor({ entrant, work }: Heat, inputFile: string) {
     const [program, ...args] = entrant.command
     this.entrant = entrant
-    this.child = spawn(program, [...args, JSON.stringify(work), INPUT_FILE, OUTPUT_FILE])
+    this.work = work
+    this.inputFile = inputFile
+    this.child = spawn(program, [...args, JSON.stringify(work), inputFile, OUTPUT_FILE])
     this.child.stderr.on('data', (chunk: Buffer) => (this.errors += chunk.toString()))
     this.lines = createInterface({ input: this.child.stdout })[Symbol.asyncIterator]()
     this.closed = once(this.child, 'close')
@@ -51,48 +59,38 @@ class Worker {
     return Number(await this.line())
   }
 
-  async finish(): Promise<{ output: Uint8Array; addedBytes?: number }> {
+  async finish(): Promise<void> {
     rmSync(OUTPUT_FILE, { force: true })
     this.child.stdin.end()
-    const { value } = await this.lines.next()
     await this.closed
-    return { output: readFileSync(OUTPUT_FILE), addedBytes: value === undefined ? undefined : Number(value) }
+    checkOutput(this.work, readFileSync(this.inputFile), readFileSync(OUTPUT_FILE))
   }
 
   private async line(): Promise<string> {
     const { value, done } = await this.lines.next()
     if (!done) return value
     await this.closed
-    throw new Error(`${this.entrant.name} failed: ${/^\w*Error.*/m.exec(this.errors)?.[0] ?? this.errors}`)
+    throw new Error(`${this.entrant.name} failed: ${reasonOf({ stderr: this.errors, message: this.errors })}`)
   }
 }
 
-/** Each entrant runs in a process of its own. They take short turns, one at a time, and each one's output is checked. */
-export async function measure(
-  work: Workload,
-  entrants: readonly Entrant[],
-  rounds: number,
-): Promise<Map<string, Measurement>> {
-  const input = await inputFor(work)
-  writeFileSync(INPUT_FILE, input)
-  const results = new Map<string, Measurement>()
+/**
+ * Gives each heat's microseconds for one call, turn by turn, and none for a heat that was not run. Each has a process
+ * of its own. They take short turns, one at a time, and each one's output is checked.
+ */
+export async function measure(heats: readonly Heat[], rounds: number): Promise<number[][]> {
+  const inputFiles: string[] = []
+  for (const { work } of heats) inputFiles.push(await inputFileFor(work))
+  const samples = heats.map((): number[] => [])
   for (let round = 0; round < rounds; round++) {
-    const workers: Worker[] = []
-    for (const entrant of entrants) {
-      if (round > 0 && !results.has(entrant.name)) continue
-      const worker = new Worker(entrant, work)
-      if (!(await worker.warmUp())) continue
-      workers.push(worker)
-      if (round === 0) results.set(entrant.name, { samples: [] })
+    const workers = new Map<Worker, number[]>()
+    for (const [index, heat] of heats.entries()) {
+      if (round > 0 && samples[index].length === 0) continue
+      const worker = new Worker(heat, inputFiles[index])
+      if (await worker.warmUp()) workers.set(worker, samples[index])
     }
-    for (let turn = 0; turn < TURNS; turn++) {
-      for (const worker of workers) results.get(worker.entrant.name)!.samples.push(await worker.sample())
-    }
-    for (const worker of workers) {
-      const { output, addedBytes } = await worker.finish()
-      checkOutput(work, input, output)
-      results.get(worker.entrant.name)!.addedBytes = addedBytes
-    }
+    for (let turn = 0; turn < TURNS; turn++) for (const [worker, own] of workers) own.push(await worker.sample())
+    for (const worker of workers.keys()) await worker.finish()
   }
-  return results
+  return samples
 }

@@ -19,13 +19,13 @@ export interface Entrant {
 }
 
 export function installPeers(): void {
+  mkdirSync(SCRATCH, { recursive: true })
   if (existsSync('bench/peers/node_modules')) return
   execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: 'bench/peers', stdio: ['ignore', 'ignore', 'inherit'] })
 }
 
 /** Plain JavaScript, so that no loader stands between the clock and the code. */
 export async function compiled(name: string): Promise<string> {
-  mkdirSync(SCRATCH, { recursive: true })
   const file = `${SCRATCH}/${name}.js`
   await build({ input: `bench/${name}.ts`, platform: 'node', external: /^kafka-wire/, output: { file } })
   return file
@@ -54,4 +54,15 @@ export function compiledEntrants(): Entrant[] {
     entrants.push({ name: 'franz-go', command: [`${SCRATCH}/franz-go`], warmUpMs: 300 })
   } else console.error('franz-go is left out: it needs Go')
   return entrants
+}
+
+/** Runs a program to its end, and gives the JSON of its last line. */
+export function jsonFrom<Result>(args: string[]): Result {
+  const output = execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe', timeout: 300_000 })
+  return JSON.parse(output.trim().split('\n').at(-1)!) as Result
+}
+
+export function reasonOf(error: unknown): string {
+  const { stderr, message } = error as { stderr?: string; message: string }
+  return /^\w*Error.*/m.exec(stderr ?? '')?.[0] ?? message
 }

@@ -1,15 +1,54 @@
+import { execFileSync } from 'node:child_process'
+import { writeFileSync } from 'node:fs'
+import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
+import { chartOf } from './chart.js'
 import { compareCodecs } from './codecs.js'
-import { compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
+import { compareOnBroker } from './end-to-end.js'
+import { compareImports, measureBundles } from './footprint.js'
+import { compiled, compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
+import { compareSizes } from './scaling.js'
 import { WORKLOADS } from './workloads.js'
 
 const { values, positionals } = parseArgs({
-  options: { rounds: { type: 'string', default: '3' }, js: { type: 'boolean' } },
+  options: {
+    rounds: { type: 'string', default: '3' },
+    only: { type: 'string' },
+    chart: { type: 'string' },
+    'javascript-only': { type: 'boolean' },
+  },
   allowPositionals: true,
 })
+const rounds = Number(values.rounds)
+const only = values.only?.split(',') ?? WORKLOADS.map(({ id }) => id)
+const workloads = WORKLOADS.filter(({ id }) => only.includes(id))
+
+async function runPart(name: string): Promise<void> {
+  execFileSync(process.execPath, [await compiled('parts-worker'), name], { stdio: 'inherit' })
+}
+
+const SECTIONS: Record<string, () => Promise<void> | void> = {
+  async codecs() {
+    const entrants = [...(await javascriptEntrants()), ...(values['javascript-only'] ? [] : compiledEntrants())]
+    const leads = await compareCodecs(workloads, entrants, rounds)
+    if (values.chart !== undefined) writeFileSync(values.chart, chartOf(leads))
+  },
+  crc: () => runPart('crc'),
+  forwarding: () => runPart('forwarding'),
+  import: compareImports,
+  bundle: measureBundles,
+  scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
+  broker: () => compareOnBroker(rounds),
+}
+
+const sections = positionals.length > 0 ? positionals : Object.keys(SECTIONS)
+if (!(rounds >= 1) || workloads.length < only.length || sections.some((name) => !Object.hasOwn(SECTIONS, name))) {
+  console.error(`Usage: npm run bench -- [SECTION...] [--only WORKLOAD,...] [--rounds N] [--javascript-only] [--chart FILE]
+  Sections: ${Object.keys(SECTIONS).join(', ')}
+  Workloads: ${WORKLOADS.map(({ id }) => id).join(', ')}`)
+  process.exit(2)
+}
+
 installPeers()
-await compareCodecs(
-  WORKLOADS.filter(({ id }) => positionals.length === 0 || positionals.includes(id)),
-  [...(await javascriptEntrants()), ...(values.js ? [] : compiledEntrants())],
-  Number(values.rounds),
-)
+console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0].model}`)
+for (const name of sections) await SECTIONS[name]()

@@ -23,10 +23,7 @@ const [name, work, inputFile, outputFile] = process.argv.slice(2)
 const job = CONTENDERS[name](JSON.parse(work) as Workload, readFileSync(inputFile))
 console.log(job !== undefined)
 if (job !== undefined) {
-  const peakBytes = (): number => process.resourceUsage().maxRSS * 1024
-  const peakBefore = peakBytes()
   const sampler = new Sampler(job.run)
   for await (const _ of createInterface({ input: process.stdin })) console.log(await sampler.sample())
-  console.log(peakBytes() - peakBefore)
   writeFileSync(outputFile, job.output(sampler.last))
 }

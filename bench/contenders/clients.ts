@@ -1,0 +1,93 @@
+// Each library's way to write to one partition with acks=all, and to read it from its start.
+
+import { req, rsp } from 'kafka-wire'
+import { BareSocket, type Address } from '../../examples/bare-socket.js'
+import { peerFile } from './contender.js'
+
+export interface Event {
+  key: string
+  value: string
+}
+
+export interface Client {
+  /** Resolves once the broker has acknowledged them. */
+  produce(events: readonly Event[]): Promise<unknown>
+  /** Calls back for each record until the process ends. */
+  consume(onValue: (value: { length: number }) => void): Promise<unknown>
+}
+
+type Connect = (address: Address, topic: string) => Promise<Client>
+
+const MAX_BYTES = 1 << 20
+
+const kafkaWire: Connect = async (address, topic) => {
+  const socket = await BareSocket.open(address)
+  return {
+    async produce(events) {
+      const request = req.produce(12, topic, 0, events)
+      rsp.check(request, await socket.send(request))
+    },
+    async consume(onValue) {
+      for (let offset = 0n; ; ) {
+        const request = req.fetch(12, topic, 0, offset, { minBytes: 1, maxBytes: MAX_BYTES })
+        const [{ error, records, nextOffset }] = rsp.fetched(request, await socket.send(request))
+        if (error) throw error
+        for (const { value } of records) onValue(value!)
+        offset = nextOffset
+      }
+    },
+  }
+}
+
+const platformatic: Connect = async ({ host, port }, topic) => {
+  const { Consumer, Producer, stringSerializers } = peerFile('@platformatic/kafka/dist/index.js')
+  const options = { clientId: 'bench', bootstrapBrokers: [`${host}:${port}`] }
+  const producer = new Producer({ ...options, serializers: stringSerializers })
+  return {
+    produce: (events) => producer.send({ acks: -1, messages: events.map(({ key, value }) => ({ topic, partition: 0, key, value })) }),
+    async consume(onValue) {
+      const consumer = new Consumer({ ...options, groupId: topic })
+      const stream = await consumer.consume({ topics: [topic], mode: 'earliest', autocommit: false, maxBytes: MAX_BYTES })
+      stream.on('data', ({ value }: { value: Buffer }) => onValue(value))
+    },
+  }
+}
+
+const kafkaTs: Connect = async (address, topic) => {
+  const client = peerFile('kafka-ts').createKafkaClient({ bootstrapServers: [address] })
+  const producer = client.createProducer({ maxBatchSize: 1000 })
+  return {
+    produce: (events) => producer.send(events.map(({ key, value }) => ({ topic, partition: 0, key, value }))),
+    consume: (onValue) =>
+      client.startConsumer({
+        topics: [topic],
+        fromBeginning: true,
+        partitionMaxBytes: MAX_BYTES,
+        onBatch: (messages: Event[]) => messages.forEach(({ value }) => onValue(value)),
+      }),
+  }
+}
+
+const kafkajs: Connect = async ({ host, port }, topic) => {
+  const { Kafka, Partitioners, logLevel } = peerFile('kafkajs')
+  const kafka = new Kafka({ brokers: [`${host}:${port}`], logLevel: logLevel.NOTHING })
+  const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner })
+  await producer.connect()
+  return {
+    produce: (events) => producer.send({ topic, acks: -1, messages: events.map(({ key, value }) => ({ partition: 0, key, value })) }),
+    async consume(onValue) {
+      const consumer = kafka.consumer({ groupId: topic, maxBytesPerPartition: MAX_BYTES })
+      await consumer.connect()
+      await consumer.subscribe({ topic, fromBeginning: true })
+      const eachBatch = async ({ batch }: { batch: { messages: Event[] } }): Promise<void> => batch.messages.forEach(({ value }) => onValue(value))
+      await consumer.run({ autoCommit: false, eachBatch })
+    },
+  }
+}
+
+export const CLIENTS: Record<string, Connect> = {
+  'kafka-wire': kafkaWire,
+  '@platformatic/kafka': platformatic,
+  'kafka-ts': kafkaTs,
+  kafkajs,
+}

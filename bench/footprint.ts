@@ -1,0 +1,38 @@
+// What the package costs before it does any work.
+
+import assert from 'node:assert/strict'
+import { writeFileSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import { peerFile } from './contenders/contender.js'
+import { SCRATCH, jsonFrom } from './processes.js'
+import { figure, printHeading, printRow } from './table.js'
+import { median, medianRatio } from './timing.js'
+
+const FETCH_ONLY = `
+  import { encode } from 'kafka-wire'
+  import * as req from 'kafka-wire/req'
+  console.log(encode('bench', 1, req.fetch(12, 'orders', 0, 42n)).length)`
+
+export function compareImports(): void {
+  const programs = ['kafka-wire', resolve('bench/peers/node_modules/kafkajs/index.js')].map((specifier, index) => {
+    const file = `${SCRATCH}/import-${index}.js`
+    writeFileSync(file, `const start = performance.now()\nawait import(${JSON.stringify(specifier)})\nconst ms = performance.now() - start\nconsole.log(ms)`)
+    return file
+  })
+  const turns = Array.from({ length: 21 }, () => programs.map((file) => jsonFrom<number>([file])))
+  const [ours, theirs] = programs.map((_, index) => turns.map((turn) => turn[index]))
+  printHeading(['Milliseconds', 'kafka-wire', 'kafkajs', 'Share of its time'])
+  printRow(['Import the root', ...[median(ours), median(theirs), medianRatio(ours, theirs)].map(figure)])
+}
+
+export function measureBundles(): void {
+  printHeading(['A minified esbuild bundle that builds and encodes a Fetch', 'kB', 'kB gzipped'])
+  for (const platform of ['browser', 'node']) {
+    const options = { stdin: { contents: FETCH_ONLY, resolveDir: SCRATCH }, platform, format: 'esm' }
+    const [{ contents }] = peerFile('esbuild').buildSync({ ...options, bundle: true, minify: true, write: false }).outputFiles
+    writeFileSync(`${SCRATCH}/bundle.js`, contents)
+    assert.equal(jsonFrom([`${SCRATCH}/bundle.js`]), 91)
+    printRow([`For ${platform === 'node' ? 'Node' : 'browsers'}`, ...[contents.length, gzipSync(contents).length].map((size) => figure(size / 1000))])
+  }
+}
