@@ -20,7 +20,10 @@ export async function compareCodecs(
   printHeading(['Microseconds', ...entrants.map(({ name }) => name), 'Times the best JavaScript peer', 'Goal'])
   const leads: Lead[] = []
   for (const work of workloads) {
-    const samples = await measure(entrants.map((entrant) => ({ entrant, work })), rounds)
+    const samples = await measure(
+      entrants.map((entrant) => ({ entrant, work })),
+      rounds,
+    )
     const ours = samples[entrants.findIndex(({ name }) => name === US)]
     const peers = samples.filter((own, index) => own.length > 0 && JAVASCRIPT_PEERS.includes(entrants[index].name))
     const ratio = Math.min(...peers.map((peer) => medianRatio(peer, ours)))

@@ -40,7 +40,10 @@ export async function compareOnBroker(rounds: number): Promise<void> {
     await cluster.stop()
   }
   printHeading([`Records a second, with Kafka ${NEWEST}`, ...rates.keys(), 'Times the best peer'])
-  for (const [title, key] of [['Produce', 'produced'], ['Consume', 'consumed']] as const) {
+  for (const [title, key] of [
+    ['Produce', 'produced'],
+    ['Consume', 'consumed'],
+  ] as const) {
     const [ours, ...peers] = [...rates.values()].map((own) => median(own.map((result) => result[key])))
     printRow([title, ...[ours, ...peers, ours / Math.max(...peers)].map(figure)])
   }

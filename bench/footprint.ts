@@ -17,7 +17,10 @@ const FETCH_ONLY = `
 export function compareImports(): void {
   const programs = ['kafka-wire', resolve('bench/peers/node_modules/kafkajs/index.js')].map((specifier, index) => {
     const file = `${SCRATCH}/import-${index}.js`
-    writeFileSync(file, `const start = performance.now()\nawait import(${JSON.stringify(specifier)})\nconst ms = performance.now() - start\nconsole.log(ms)`)
+    writeFileSync(
+      file,
+      `const start = performance.now()\nawait import(${JSON.stringify(specifier)})\nconst ms = performance.now() - start\nconsole.log(ms)`,
+    )
     return file
   })
   const turns = Array.from({ length: 21 }, () => programs.map((file) => jsonFrom<number>([file])))
@@ -30,9 +33,17 @@ export function measureBundles(): void {
   printHeading(['A minified esbuild bundle that builds and encodes a Fetch', 'kB', 'kB gzipped'])
   for (const platform of ['browser', 'node']) {
     const options = { stdin: { contents: FETCH_ONLY, resolveDir: SCRATCH }, platform, format: 'esm' }
-    const [{ contents }] = peerFile('esbuild').buildSync({ ...options, bundle: true, minify: true, write: false }).outputFiles
+    const [{ contents }] = peerFile('esbuild').buildSync({
+      ...options,
+      bundle: true,
+      minify: true,
+      write: false,
+    }).outputFiles
     writeFileSync(`${SCRATCH}/bundle.js`, contents)
     assert.equal(jsonFrom([`${SCRATCH}/bundle.js`]), 91)
-    printRow([`For ${platform === 'node' ? 'Node' : 'browsers'}`, ...[contents.length, gzipSync(contents).length].map((size) => figure(size / 1000))])
+    printRow([
+      `For ${platform === 'node' ? 'Node' : 'browsers'}`,
+      ...[contents.length, gzipSync(contents).length].map((size) => figure(size / 1000)),
+    ])
   }
 }

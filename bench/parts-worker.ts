@@ -2,7 +2,15 @@
 
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
-import { decodeRequest, decodeResponse, encode, encodeChunks, encodeResponse, encodeResponseChunks, make } from 'kafka-wire'
+import {
+  decodeRequest,
+  decodeResponse,
+  encode,
+  encodeChunks,
+  encodeResponse,
+  encodeResponseChunks,
+  make,
+} from 'kafka-wire'
 import { crc32c } from 'kafka-wire/codec'
 import { Fetch, Produce } from 'kafka-wire/schemas'
 import { peerFile } from './contenders/contender.js'
@@ -22,7 +30,11 @@ async function compareCrcs(): Promise<void> {
 }
 
 function forwardRequest(records: Uint8Array): { frame: Uint8Array; forward: () => Uint8Array[] } {
-  const frame = encode('bench', 1, make(Produce, 9, { acks: -1, topicData: [{ name: 'orders', partitionData: [{ records }] }] }))
+  const frame = encode(
+    'bench',
+    1,
+    make(Produce, 9, { acks: -1, topicData: [{ name: 'orders', partitionData: [{ records }] }] }),
+  )
   return { frame, forward: () => encodeChunks('bench', 1, decodeRequest(frame)) }
 }
 
@@ -34,7 +46,10 @@ function forwardResponse(records: Uint8Array): ReturnType<typeof forwardRequest>
 
 async function compareForwarding(): Promise<void> {
   printHeading(['Decode, and encode as chunks, µs', '1 KiB batch', '1 MiB batch', 'Times the time'])
-  for (const [title, prepare] of Object.entries({ 'Produce request': forwardRequest, 'Fetch response': forwardResponse })) {
+  for (const [title, prepare] of Object.entries({
+    'Produce request': forwardRequest,
+    'Fetch response': forwardResponse,
+  })) {
     const cases = [1 << 10, 1 << 20].map((size) => prepare(randomBytes(size)))
     for (const { frame, forward } of cases) assert.ok(Buffer.concat(forward()).equals(frame))
     const [small, large] = await inTurns(cases.map(({ forward }) => forward))

@@ -1,24 +1,50 @@
-// Writes the JavaScript of `dist`. Node loads many small files far more slowly than a few large ones, so the modules
-// are joined into one chunk for each set of entry points that shares them.
+// Writes the JavaScript of `dist`.
 
 import { readFileSync, rmSync } from 'node:fs'
-import { build } from 'rolldown'
+import { build, type BuildOptions } from 'rolldown'
 
 type Targets = Record<string, string | Record<string, string>>
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Targets; imports: Targets }
+const paths = [...Object.values(manifest.exports), ...Object.values(manifest.imports)].flatMap((target) =>
+  typeof target === 'string' ? [target] : Object.values(target),
+)
 
-const outputs = [...Object.values(manifest.exports), ...Object.values(manifest.imports)]
-  .flatMap((target) => (typeof target === 'string' ? [target] : Object.values(target)))
-  .flatMap((path) => /^\.\/dist\/(.+)\.js$/.exec(path)?.[1] ?? [])
+function inputs(extension: 'js' | 'cjs'): Record<string, string> {
+  const names = paths.flatMap((path) => new RegExp(`^\\./dist/(.+)\\.${extension}$`).exec(path)?.[1] ?? [])
+  return Object.fromEntries(names.map((name) => [name, `src/${name}.${extension.replace('j', 't')}`]))
+}
 
-rmSync('dist', { recursive: true, force: true })
-await build({
-  input: Object.fromEntries(outputs.map((name) => [name, `src/${name}.ts`])),
+/**
+ * Node takes about a millisecond for each file, so what the root needs is joined into one. A module that imports a
+ * package stays out, or a bundler could not drop that package.
+ */
+function isCore(path: string): boolean {
+  const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
+  const standsApart = /^codec\/(platform\/|long$|index$|compression\/zstd-loader$)/.test(name)
+  return !standsApart && /^(codec\/|schemas\/(codecs\/|errors$|releases$)|frame\/|req\/|rsp\/)/.test(name)
+}
+
+const common: BuildOptions = {
   external: (id) => !id.startsWith('.') && !id.startsWith('src/') && !/^(\/|\w:)/.test(id),
   platform: 'neutral',
   tsconfig: 'tsconfig.build.json',
   treeshake: { moduleSideEffects: false },
-  preserveEntrySignatures: 'strict',
-  output: { dir: 'dist', format: 'esm', chunkFileNames: 'chunks/[name].js', minifyInternalExports: false },
+}
+
+rmSync('dist', { recursive: true, force: true })
+await build({
+  ...common,
+  input: inputs('js'),
+  preserveEntrySignatures: 'allow-extension',
+  output: {
+    dir: 'dist',
+    format: 'esm',
+    chunkFileNames: 'chunks/[name].js',
+    minifyInternalExports: false,
+    // The doc comments are in the declarations.
+    comments: { jsdoc: false },
+    codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: 'core', test: isCore }] },
+  },
 })
+await build({ ...common, input: inputs('cjs'), output: { dir: 'dist', format: 'cjs', entryFileNames: '[name].cjs' } })

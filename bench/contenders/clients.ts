@@ -28,7 +28,7 @@ const kafkaWire: Connect = async (address, topic) => {
       rsp.check(request, await socket.send(request))
     },
     async consume(onValue) {
-      for (let offset = 0n; ; ) {
+      for (let offset = 0n; ;) {
         const request = req.fetch(12, topic, 0, offset, { minBytes: 1, maxBytes: MAX_BYTES })
         const [{ error, records, nextOffset }] = rsp.fetched(request, await socket.send(request))
         if (error) throw error
@@ -44,10 +44,16 @@ const platformatic: Connect = async ({ host, port }, topic) => {
   const options = { clientId: 'bench', bootstrapBrokers: [`${host}:${port}`] }
   const producer = new Producer({ ...options, serializers: stringSerializers })
   return {
-    produce: (events) => producer.send({ acks: -1, messages: events.map(({ key, value }) => ({ topic, partition: 0, key, value })) }),
+    produce: (events) =>
+      producer.send({ acks: -1, messages: events.map(({ key, value }) => ({ topic, partition: 0, key, value })) }),
     async consume(onValue) {
       const consumer = new Consumer({ ...options, groupId: topic })
-      const stream = await consumer.consume({ topics: [topic], mode: 'earliest', autocommit: false, maxBytes: MAX_BYTES })
+      const stream = await consumer.consume({
+        topics: [topic],
+        mode: 'earliest',
+        autocommit: false,
+        maxBytes: MAX_BYTES,
+      })
       stream.on('data', ({ value }: { value: Buffer }) => onValue(value))
     },
   }
@@ -74,12 +80,14 @@ const kafkajs: Connect = async ({ host, port }, topic) => {
   const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner })
   await producer.connect()
   return {
-    produce: (events) => producer.send({ topic, acks: -1, messages: events.map(({ key, value }) => ({ partition: 0, key, value })) }),
+    produce: (events) =>
+      producer.send({ topic, acks: -1, messages: events.map(({ key, value }) => ({ partition: 0, key, value })) }),
     async consume(onValue) {
       const consumer = kafka.consumer({ groupId: topic, maxBytesPerPartition: MAX_BYTES })
       await consumer.connect()
       await consumer.subscribe({ topic, fromBeginning: true })
-      const eachBatch = async ({ batch }: { batch: { messages: Event[] } }): Promise<void> => batch.messages.forEach(({ value }) => onValue(value))
+      const eachBatch = async ({ batch }: { batch: { messages: Event[] } }): Promise<void> =>
+        batch.messages.forEach(({ value }) => onValue(value))
       await consumer.run({ autoCommit: false, eachBatch })
     },
   }

@@ -4,7 +4,7 @@ export function printable(text: string): string {
 }
 
 export function quote(text: string, maxLength = 80): string {
-  return `'${printable(text.slice(0, maxLength))}${text.length > maxLength ? '…' : ''}'`
+  return `'${printable(text.slice(0, maxLength))}${text.length > maxLength ? '...' : ''}'`
 }
 
 /** Names a value's type and not the value, for fields that may hold a secret. */

@@ -14,9 +14,3 @@ declare module 'zstd-codec' {
   const zstdCodec: { ZstdCodec: { run(ready: (zstd: { Streaming: new () => Streaming }) => void): void } }
   export default zstdCodec
 }
-
-// Its own types are those of its CommonJS build, and hide the default export.
-declare module 'buffer-crc32' {
-  const crc32: { unsigned(bytes: Buffer): number }
-  export default crc32
-}

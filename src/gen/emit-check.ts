@@ -27,14 +27,14 @@ function refusals(field: Field, struct: Struct, { versions: all }: MessageSchema
   ]
 }
 
-function checkUnknownTags(struct: Struct, { versions: all, firstFlexibleVersion }: MessageSchema): string {
+function finish(struct: Struct, { versions: all, firstFlexibleVersion }: MessageSchema): string {
   const flexible = all.filter((version) => version >= firstFlexibleVersion)
   const allowed = versionTest(union(flexible, without(all, struct.versions)), all)
   const known = struct.fields
     .filter((field) => field.tagged.length > 0)
     .map((field) => `${field.tag}: ${allOf(versionTest(field.tagged, all), `'${field.name}'`)}`)
   const knownTags = known.length > 0 ? `, { ${known.join(', ')} }` : ''
-  return `if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, ${allowed}${knownTags})`
+  return `return c.finish(init, value, ${struct.fields.length}, ${allowed}${knownTags})`
 }
 
 /** The function that turns an `Init` into the decoded form, or throws. */
@@ -51,8 +51,7 @@ export function emitCheck(struct: Struct, message: MessageSchema): string[] {
     [
       ...block(`const value: ${struct.typeName} = {`, members),
       ...struct.fields.flatMap((field) => refusals(field, struct, message)),
-      checkUnknownTags(struct, message),
-      `return c.noOtherKeys(init, value, ${struct.fields.length})`,
+      finish(struct, message),
     ],
   )
 }

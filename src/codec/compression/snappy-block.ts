@@ -1,4 +1,4 @@
-import snappyjs from 'snappyjs'
+import packages from '#packages'
 import { cutOff, malformed } from './codec.js'
 import { inflateInWasm } from './inflate-blocks.js'
 import { copyRun, repeatRun } from './runs.js'
@@ -10,7 +10,7 @@ const SHORT_COPY = 1
 const COPY = 2
 
 export function compressSnappyBlock(block: Uint8Array): Uint8Array {
-  return snappyjs.compress(block)
+  return packages.snappyjs().compress(block)
 }
 
 /** The length that a raw block says that it holds, and where its elements start. */

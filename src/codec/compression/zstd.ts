@@ -1,5 +1,5 @@
+import packages from '#packages'
 import { runtimeZstd } from '#zlib'
-import { Decompress } from 'fzstd'
 import { concat, join } from '../bytes.js'
 import { EncodeError } from '../errors.js'
 import { malformed, tooLarge, withinLimit, type CompressionCodec } from './codec.js'
@@ -17,6 +17,7 @@ function decompressPortably(bytes: Uint8Array, frame: ZstdFrame, maxBytes: numbe
 
   const blocks: Uint8Array[] = []
   let length = 0
+  const { Decompress } = packages.fzstd()
   const stream = new Decompress((block) => {
     if ((length += block.length) > maxBytes) throw tooLarge()
     if (block.length > 0) blocks.push(block)

@@ -1,6 +1,6 @@
 // What `#zlib` is on Node. `zlib-portable.ts` has the same exports, and says what they mean.
 
-import bufferCrc32 from 'buffer-crc32'
+import packages from '#packages'
 import type * as Zlib from 'node:zlib'
 import type { RuntimeZstd } from './zlib-portable.js'
 
@@ -23,7 +23,7 @@ function zlib(): typeof Zlib & ZlibWithZstd {
 
 export function crc32(bytes: Uint8Array): number {
   // The package refuses a plain Uint8Array.
-  return bufferCrc32.unsigned(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))
+  return packages.bufferCrc32().unsigned(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))
 }
 
 /** Output that fits one chunk is not copied again. The spare byte tells Node that nothing more is to come. */

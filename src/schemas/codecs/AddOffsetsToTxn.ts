@@ -63,8 +63,7 @@ function checkAddOffsetsToTxnRequest(c: codec.Checker, init: AddOffsetsToTxnRequ
     producerEpoch: c.int16('producerEpoch', init.producerEpoch),
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeAddOffsetsToTxnRequest(w: codec.Writer, value: AddOffsetsToTxnRequest, version: number): void {
@@ -107,8 +106,7 @@ function checkAddOffsetsToTxnResponse(c: codec.Checker, init: AddOffsetsToTxnRes
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeAddOffsetsToTxnResponse(w: codec.Writer, value: AddOffsetsToTxnResponse, version: number): void {

@@ -117,8 +117,7 @@ function checkAddPartitionsToTxnRequest(c: codec.Checker, init: AddPartitionsToT
   if (version >= 4 && value.v3AndBelowProducerId !== 0n) c.refuseAbsent('v3AndBelowProducerId', 'v0 to v3')
   if (version >= 4 && value.v3AndBelowProducerEpoch !== 0) c.refuseAbsent('v3AndBelowProducerEpoch', 'v0 to v3')
   if (version >= 4 && value.v3AndBelowTopics.length > 0) c.refuseAbsent('v3AndBelowTopics', 'v0 to v3')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 3)
 }
 
 function writeAddPartitionsToTxnRequest(w: codec.Writer, value: AddPartitionsToTxnRequest, version: number): void {
@@ -150,8 +149,7 @@ function checkAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(c: codec.Ch
     verifyOnly: c.bool('verifyOnly', init.verifyOnly),
     topics: c.structs('topics', init.topics, checkAddPartitionsToTxnRequestAddPartitionsToTxnTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): void {
@@ -180,8 +178,7 @@ function checkAddPartitionsToTxnRequestAddPartitionsToTxnTopic(c: codec.Checker,
     name: c.string('name', init.name),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeAddPartitionsToTxnRequestAddPartitionsToTxnTopic(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic, version: number): void {
@@ -280,8 +277,7 @@ function checkAddPartitionsToTxnResponse(c: codec.Checker, init: AddPartitionsTo
   }
   if (version <= 3 && value.resultsByTransaction.length > 0) c.refuseAbsent('resultsByTransaction', 'v4+')
   if (version >= 4 && value.resultsByTopicV3AndBelow.length > 0) c.refuseAbsent('resultsByTopicV3AndBelow', 'v0 to v3')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeAddPartitionsToTxnResponse(w: codec.Writer, value: AddPartitionsToTxnResponse, version: number): void {
@@ -308,8 +304,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnResult(c: codec.Checke
     transactionalId: c.string('transactionalId', init.transactionalId),
     topicResults: c.structs('topicResults', init.topicResults, checkAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): void {
@@ -332,8 +327,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(c: codec.C
     name: c.string('name', init.name),
     resultsByPartition: c.structs('resultsByPartition', init.resultsByPartition, checkAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult, version: number): void {
@@ -356,8 +350,7 @@ function checkAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(c: cod
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     partitionErrorCode: c.int16('partitionErrorCode', init.partitionErrorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult, version: number): void {

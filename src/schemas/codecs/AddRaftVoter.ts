@@ -94,8 +94,7 @@ function checkAddRaftVoterRequest(c: codec.Checker, init: AddRaftVoterRequestIni
     ackWhenCommitted: c.bool('ackWhenCommitted', init.ackWhenCommitted, true),
   }
   if (version === 0 && !value.ackWhenCommitted) c.refuseAbsent('ackWhenCommitted', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeAddRaftVoterRequest(w: codec.Writer, value: AddRaftVoterRequest, version: number): void {
@@ -127,8 +126,7 @@ function checkAddRaftVoterRequestListener(c: codec.Checker, init: AddRaftVoterRe
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAddRaftVoterRequestListener(w: codec.Writer, value: AddRaftVoterRequestListener): void {
@@ -174,8 +172,7 @@ function checkAddRaftVoterResponse(c: codec.Checker, init: AddRaftVoterResponseI
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAddRaftVoterResponse(w: codec.Writer, value: AddRaftVoterResponse): void {

@@ -53,8 +53,7 @@ function checkAllocateProducerIdsRequest(c: codec.Checker, init: AllocateProduce
     brokerId: c.int32('brokerId', init.brokerId),
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAllocateProducerIdsRequest(w: codec.Writer, value: AllocateProducerIdsRequest): void {
@@ -103,8 +102,7 @@ function checkAllocateProducerIdsResponse(c: codec.Checker, init: AllocateProduc
     producerIdStart: c.int64('producerIdStart', init.producerIdStart),
     producerIdLen: c.int32('producerIdLen', init.producerIdLen),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeAllocateProducerIdsResponse(w: codec.Writer, value: AllocateProducerIdsResponse): void {

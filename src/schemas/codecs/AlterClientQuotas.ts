@@ -105,8 +105,7 @@ function checkAlterClientQuotasRequest(c: codec.Checker, init: AlterClientQuotas
     entries: c.structs('entries', init.entries, checkAlterClientQuotasRequestEntryData),
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeAlterClientQuotasRequest(w: codec.Writer, value: AlterClientQuotasRequest, version: number): void {
@@ -129,8 +128,7 @@ function checkAlterClientQuotasRequestEntryData(c: codec.Checker, init: AlterCli
     entity: c.structs('entity', init.entity, checkAlterClientQuotasRequestEntityData),
     ops: c.structs('ops', init.ops, checkAlterClientQuotasRequestOpData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeAlterClientQuotasRequestEntryData(w: codec.Writer, value: AlterClientQuotasRequestEntryData, version: number): void {
@@ -153,8 +151,7 @@ function checkAlterClientQuotasRequestEntityData(c: codec.Checker, init: AlterCl
     entityType: c.string('entityType', init.entityType),
     entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeAlterClientQuotasRequestEntityData(w: codec.Writer, value: AlterClientQuotasRequestEntityData, version: number): void {
@@ -178,8 +175,7 @@ function checkAlterClientQuotasRequestOpData(c: codec.Checker, init: AlterClient
     value: c.float64('value', init.value),
     remove: c.bool('remove', init.remove),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeAlterClientQuotasRequestOpData(w: codec.Writer, value: AlterClientQuotasRequestOpData, version: number): void {
@@ -256,8 +252,7 @@ function checkAlterClientQuotasResponse(c: codec.Checker, init: AlterClientQuota
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     entries: c.structs('entries', init.entries, checkAlterClientQuotasResponseEntryData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeAlterClientQuotasResponse(w: codec.Writer, value: AlterClientQuotasResponse, version: number): void {
@@ -281,8 +276,7 @@ function checkAlterClientQuotasResponseEntryData(c: codec.Checker, init: AlterCl
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     entity: c.structs('entity', init.entity, checkAlterClientQuotasResponseEntityData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeAlterClientQuotasResponseEntryData(w: codec.Writer, value: AlterClientQuotasResponseEntryData, version: number): void {
@@ -307,8 +301,7 @@ function checkAlterClientQuotasResponseEntityData(c: codec.Checker, init: AlterC
     entityType: c.string('entityType', init.entityType),
     entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeAlterClientQuotasResponseEntityData(w: codec.Writer, value: AlterClientQuotasResponseEntityData, version: number): void {

@@ -89,8 +89,7 @@ function checkAlterConfigsRequest(c: codec.Checker, init: AlterConfigsRequestIni
     resources: c.structs('resources', init.resources, checkAlterConfigsRequestAlterConfigsResource),
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterConfigsRequest(w: codec.Writer, value: AlterConfigsRequest, version: number): void {
@@ -114,8 +113,7 @@ function checkAlterConfigsRequestAlterConfigsResource(c: codec.Checker, init: Al
     resourceName: c.string('resourceName', init.resourceName),
     configs: c.structs('configs', init.configs, checkAlterConfigsRequestAlterableConfig),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: AlterConfigsRequestAlterConfigsResource, version: number): void {
@@ -140,8 +138,7 @@ function checkAlterConfigsRequestAlterableConfig(c: codec.Checker, init: AlterCo
     name: c.string('name', init.name),
     value: init.value === null ? null : c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterConfigsRequestAlterableConfig(w: codec.Writer, value: AlterConfigsRequestAlterableConfig, version: number): void {
@@ -204,8 +201,7 @@ function checkAlterConfigsResponse(c: codec.Checker, init: AlterConfigsResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     responses: c.structs('responses', init.responses, checkAlterConfigsResponseAlterConfigsResourceResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterConfigsResponse(w: codec.Writer, value: AlterConfigsResponse, version: number): void {
@@ -230,8 +226,7 @@ function checkAlterConfigsResponseAlterConfigsResourceResponse(c: codec.Checker,
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: AlterConfigsResponseAlterConfigsResourceResponse, version: number): void {

@@ -126,8 +126,7 @@ function checkAlterPartitionRequest(c: codec.Checker, init: AlterPartitionReques
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
     topics: c.structs('topics', init.topics, checkAlterPartitionRequestTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionRequest(w: codec.Writer, value: AlterPartitionRequest): void {
@@ -153,8 +152,7 @@ function checkAlterPartitionRequestTopicData(c: codec.Checker, init: AlterPartit
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionRequestTopicData(w: codec.Writer, value: AlterPartitionRequestTopicData, version: number): void {
@@ -186,8 +184,7 @@ function checkAlterPartitionRequestPartitionData(c: codec.Checker, init: AlterPa
   if (version >= 3 && value.newIsr.length > 0) c.refuseAbsent('newIsr', 'v0 to v2')
   if (version <= 2 && value.newIsrWithEpochs.length > 0) c.refuseAbsent('newIsrWithEpochs', 'v3+')
   if (version === 0 && value.leaderRecoveryState !== 0) c.refuseAbsent('leaderRecoveryState', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeAlterPartitionRequestPartitionData(w: codec.Writer, value: AlterPartitionRequestPartitionData, version: number): void {
@@ -218,8 +215,7 @@ function checkAlterPartitionRequestBrokerState(c: codec.Checker, init: AlterPart
     brokerId: c.int32('brokerId', init.brokerId),
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterPartitionRequestBrokerState(w: codec.Writer, value: AlterPartitionRequestBrokerState): void {
@@ -319,8 +315,7 @@ function checkAlterPartitionResponse(c: codec.Checker, init: AlterPartitionRespo
     errorCode: c.int16('errorCode', init.errorCode),
     topics: c.structs('topics', init.topics, checkAlterPartitionResponseTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionResponse(w: codec.Writer, value: AlterPartitionResponse): void {
@@ -346,8 +341,7 @@ function checkAlterPartitionResponseTopicData(c: codec.Checker, init: AlterParti
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionResponseTopicData(w: codec.Writer, value: AlterPartitionResponseTopicData, version: number): void {
@@ -377,8 +371,7 @@ function checkAlterPartitionResponsePartitionData(c: codec.Checker, init: AlterP
     leaderRecoveryState: c.int8('leaderRecoveryState', init.leaderRecoveryState),
     partitionEpoch: c.int32('partitionEpoch', init.partitionEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeAlterPartitionResponsePartitionData(w: codec.Writer, value: AlterPartitionResponsePartitionData, version: number): void {

@@ -91,8 +91,7 @@ function checkAlterPartitionReassignmentsRequest(c: codec.Checker, init: AlterPa
     topics: c.structs('topics', init.topics, checkAlterPartitionReassignmentsRequestReassignableTopic),
   }
   if (version === 0 && !value.allowReplicationFactorChange) c.refuseAbsent('allowReplicationFactorChange', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionReassignmentsRequest(w: codec.Writer, value: AlterPartitionReassignmentsRequest, version: number): void {
@@ -117,8 +116,7 @@ function checkAlterPartitionReassignmentsRequestReassignableTopic(c: codec.Check
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionReassignmentsRequestReassignablePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterPartitionReassignmentsRequestReassignableTopic(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignableTopic): void {
@@ -141,8 +139,7 @@ function checkAlterPartitionReassignmentsRequestReassignablePartition(c: codec.C
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     replicas: c.isNullOrUnset(init.replicas) ? null : c.array('replicas', init.replicas, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterPartitionReassignmentsRequestReassignablePartition(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignablePartition): void {
@@ -232,8 +229,7 @@ function checkAlterPartitionReassignmentsResponse(c: codec.Checker, init: AlterP
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     responses: c.structs('responses', init.responses, checkAlterPartitionReassignmentsResponseReassignableTopicResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeAlterPartitionReassignmentsResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponse, version: number): void {
@@ -262,8 +258,7 @@ function checkAlterPartitionReassignmentsResponseReassignableTopicResponse(c: co
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkAlterPartitionReassignmentsResponseReassignablePartitionResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterPartitionReassignmentsResponseReassignableTopicResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): void {
@@ -287,8 +282,7 @@ function checkAlterPartitionReassignmentsResponseReassignablePartitionResponse(c
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterPartitionReassignmentsResponseReassignablePartitionResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): void {

@@ -80,8 +80,7 @@ function checkAlterReplicaLogDirsRequest(c: codec.Checker, init: AlterReplicaLog
   const value: AlterReplicaLogDirsRequest = {
     dirs: c.structs('dirs', init.dirs, checkAlterReplicaLogDirsRequestAlterReplicaLogDir),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeAlterReplicaLogDirsRequest(w: codec.Writer, value: AlterReplicaLogDirsRequest, version: number): void {
@@ -102,8 +101,7 @@ function checkAlterReplicaLogDirsRequestAlterReplicaLogDir(c: codec.Checker, ini
     path: c.string('path', init.path),
     topics: c.structs('topics', init.topics, checkAlterReplicaLogDirsRequestAlterReplicaLogDirTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterReplicaLogDirsRequestAlterReplicaLogDir(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDir, version: number): void {
@@ -126,8 +124,7 @@ function checkAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(c: codec.Checker
     name: c.string('name', init.name),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic, version: number): void {
@@ -198,8 +195,7 @@ function checkAlterReplicaLogDirsResponse(c: codec.Checker, init: AlterReplicaLo
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterReplicaLogDirsResponse(w: codec.Writer, value: AlterReplicaLogDirsResponse, version: number): void {
@@ -222,8 +218,7 @@ function checkAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(c: codec.
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult, version: number): void {
@@ -246,8 +241,7 @@ function checkAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(c: co
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult, version: number): void {

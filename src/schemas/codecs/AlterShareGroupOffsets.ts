@@ -85,8 +85,7 @@ function checkAlterShareGroupOffsetsRequest(c: codec.Checker, init: AlterShareGr
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkAlterShareGroupOffsetsRequestTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterShareGroupOffsetsRequest(w: codec.Writer, value: AlterShareGroupOffsetsRequest): void {
@@ -109,8 +108,7 @@ function checkAlterShareGroupOffsetsRequestTopic(c: codec.Checker, init: AlterSh
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkAlterShareGroupOffsetsRequestPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, value: AlterShareGroupOffsetsRequestTopic): void {
@@ -133,8 +131,7 @@ function checkAlterShareGroupOffsetsRequestPartition(c: codec.Checker, init: Alt
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     startOffset: c.int64('startOffset', init.startOffset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, value: AlterShareGroupOffsetsRequestPartition): void {
@@ -223,8 +220,7 @@ function checkAlterShareGroupOffsetsResponse(c: codec.Checker, init: AlterShareG
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
     responses: c.structs('responses', init.responses, checkAlterShareGroupOffsetsResponseTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeAlterShareGroupOffsetsResponse(w: codec.Writer, value: AlterShareGroupOffsetsResponse): void {
@@ -252,8 +248,7 @@ function checkAlterShareGroupOffsetsResponseTopic(c: codec.Checker, init: AlterS
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkAlterShareGroupOffsetsResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, value: AlterShareGroupOffsetsResponseTopic): void {
@@ -279,8 +274,7 @@ function checkAlterShareGroupOffsetsResponsePartition(c: codec.Checker, init: Al
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, value: AlterShareGroupOffsetsResponsePartition): void {

@@ -97,8 +97,7 @@ function checkAlterUserScramCredentialsRequest(c: codec.Checker, init: AlterUser
     deletions: c.structs('deletions', init.deletions, checkAlterUserScramCredentialsRequestScramCredentialDeletion),
     upsertions: c.structs('upsertions', init.upsertions, checkAlterUserScramCredentialsRequestScramCredentialUpsertion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterUserScramCredentialsRequest(w: codec.Writer, value: AlterUserScramCredentialsRequest): void {
@@ -121,8 +120,7 @@ function checkAlterUserScramCredentialsRequestScramCredentialDeletion(c: codec.C
     name: c.string('name', init.name),
     mechanism: c.int8('mechanism', init.mechanism),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterUserScramCredentialsRequestScramCredentialDeletion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialDeletion): void {
@@ -148,8 +146,7 @@ function checkAlterUserScramCredentialsRequestScramCredentialUpsertion(c: codec.
     salt: c.bytes('salt', init.salt),
     saltedPassword: c.bytes('saltedPassword', init.saltedPassword),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeAlterUserScramCredentialsRequestScramCredentialUpsertion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): void {
@@ -214,8 +211,7 @@ function checkAlterUserScramCredentialsResponse(c: codec.Checker, init: AlterUse
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkAlterUserScramCredentialsResponseAlterUserScramCredentialsResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAlterUserScramCredentialsResponse(w: codec.Writer, value: AlterUserScramCredentialsResponse): void {
@@ -239,8 +235,7 @@ function checkAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(c
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(w: codec.Writer, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): void {

@@ -63,8 +63,7 @@ function checkApiVersionsRequest(c: codec.Checker, init: ApiVersionsRequestInit,
     clusterId: c.isNullOrUnset(init.clusterId) ? null : c.string('clusterId', init.clusterId),
     nodeId: c.int32('nodeId', init.nodeId, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeApiVersionsRequest(w: codec.Writer, value: ApiVersionsRequest, version: number): void {
@@ -192,8 +191,7 @@ function checkApiVersionsResponse(c: codec.Checker, init: ApiVersionsResponseIni
     finalizedFeatures: c.structs('finalizedFeatures', init.finalizedFeatures, checkApiVersionsResponseFinalizedFeatureKey),
     zkMigrationReady: c.bool('zkMigrationReady', init.zkMigrationReady),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3, { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 3, { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
 }
 
 function writeApiVersionsResponse(w: codec.Writer, value: ApiVersionsResponse, version: number): void {
@@ -239,8 +237,7 @@ function checkApiVersionsResponseApiVersion(c: codec.Checker, init: ApiVersionsR
     minVersion: c.int16('minVersion', init.minVersion),
     maxVersion: c.int16('maxVersion', init.maxVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 3)
 }
 
 function writeApiVersionsResponseApiVersion(w: codec.Writer, value: ApiVersionsResponseApiVersion, version: number): void {
@@ -266,8 +263,7 @@ function checkApiVersionsResponseSupportedFeatureKey(c: codec.Checker, init: Api
     minVersion: c.int16('minVersion', init.minVersion),
     maxVersion: c.int16('maxVersion', init.maxVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeApiVersionsResponseSupportedFeatureKey(w: codec.Writer, value: ApiVersionsResponseSupportedFeatureKey): void {
@@ -293,8 +289,7 @@ function checkApiVersionsResponseFinalizedFeatureKey(c: codec.Checker, init: Api
     maxVersionLevel: c.int16('maxVersionLevel', init.maxVersionLevel),
     minVersionLevel: c.int16('minVersionLevel', init.minVersionLevel),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeApiVersionsResponseFinalizedFeatureKey(w: codec.Writer, value: ApiVersionsResponseFinalizedFeatureKey): void {

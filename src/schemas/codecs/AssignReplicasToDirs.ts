@@ -102,8 +102,7 @@ function checkAssignReplicasToDirsRequest(c: codec.Checker, init: AssignReplicas
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
     directories: c.structs('directories', init.directories, checkAssignReplicasToDirsRequestDirectoryData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAssignReplicasToDirsRequest(w: codec.Writer, value: AssignReplicasToDirsRequest): void {
@@ -128,8 +127,7 @@ function checkAssignReplicasToDirsRequestDirectoryData(c: codec.Checker, init: A
     id: c.uuid('id', init.id),
     topics: c.structs('topics', init.topics, checkAssignReplicasToDirsRequestTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAssignReplicasToDirsRequestDirectoryData(w: codec.Writer, value: AssignReplicasToDirsRequestDirectoryData): void {
@@ -152,8 +150,7 @@ function checkAssignReplicasToDirsRequestTopicData(c: codec.Checker, init: Assig
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkAssignReplicasToDirsRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAssignReplicasToDirsRequestTopicData(w: codec.Writer, value: AssignReplicasToDirsRequestTopicData): void {
@@ -175,8 +172,7 @@ function checkAssignReplicasToDirsRequestPartitionData(c: codec.Checker, init: A
   const value: AssignReplicasToDirsRequestPartitionData = {
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeAssignReplicasToDirsRequestPartitionData(w: codec.Writer, value: AssignReplicasToDirsRequestPartitionData): void {
@@ -266,8 +262,7 @@ function checkAssignReplicasToDirsResponse(c: codec.Checker, init: AssignReplica
     errorCode: c.int16('errorCode', init.errorCode),
     directories: c.structs('directories', init.directories, checkAssignReplicasToDirsResponseDirectoryData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeAssignReplicasToDirsResponse(w: codec.Writer, value: AssignReplicasToDirsResponse): void {
@@ -292,8 +287,7 @@ function checkAssignReplicasToDirsResponseDirectoryData(c: codec.Checker, init: 
     id: c.uuid('id', init.id),
     topics: c.structs('topics', init.topics, checkAssignReplicasToDirsResponseTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAssignReplicasToDirsResponseDirectoryData(w: codec.Writer, value: AssignReplicasToDirsResponseDirectoryData): void {
@@ -316,8 +310,7 @@ function checkAssignReplicasToDirsResponseTopicData(c: codec.Checker, init: Assi
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkAssignReplicasToDirsResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAssignReplicasToDirsResponseTopicData(w: codec.Writer, value: AssignReplicasToDirsResponseTopicData): void {
@@ -340,8 +333,7 @@ function checkAssignReplicasToDirsResponsePartitionData(c: codec.Checker, init: 
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeAssignReplicasToDirsResponsePartitionData(w: codec.Writer, value: AssignReplicasToDirsResponsePartitionData): void {

@@ -123,8 +123,7 @@ function checkBeginQuorumEpochRequest(c: codec.Checker, init: BeginQuorumEpochRe
     topics: c.structs('topics', init.topics, checkBeginQuorumEpochRequestTopicData),
     leaderEndpoints: c.structs('leaderEndpoints', init.leaderEndpoints, checkBeginQuorumEpochRequestLeaderEndpoint),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeBeginQuorumEpochRequest(w: codec.Writer, value: BeginQuorumEpochRequest, version: number): void {
@@ -151,8 +150,7 @@ function checkBeginQuorumEpochRequestTopicData(c: codec.Checker, init: BeginQuor
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkBeginQuorumEpochRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeBeginQuorumEpochRequestTopicData(w: codec.Writer, value: BeginQuorumEpochRequestTopicData, version: number): void {
@@ -177,8 +175,7 @@ function checkBeginQuorumEpochRequestPartitionData(c: codec.Checker, init: Begin
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeBeginQuorumEpochRequestPartitionData(w: codec.Writer, value: BeginQuorumEpochRequestPartitionData, version: number): void {
@@ -206,8 +203,7 @@ function checkBeginQuorumEpochRequestLeaderEndpoint(c: codec.Checker, init: Begi
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeBeginQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: BeginQuorumEpochRequestLeaderEndpoint): void {
@@ -314,8 +310,7 @@ function checkBeginQuorumEpochResponse(c: codec.Checker, init: BeginQuorumEpochR
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkBeginQuorumEpochResponseNodeEndpoint),
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
 }
 
 function writeBeginQuorumEpochResponse(w: codec.Writer, value: BeginQuorumEpochResponse, version: number): void {
@@ -349,8 +344,7 @@ function checkBeginQuorumEpochResponseTopicData(c: codec.Checker, init: BeginQuo
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkBeginQuorumEpochResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeBeginQuorumEpochResponseTopicData(w: codec.Writer, value: BeginQuorumEpochResponseTopicData, version: number): void {
@@ -375,8 +369,7 @@ function checkBeginQuorumEpochResponsePartitionData(c: codec.Checker, init: Begi
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeBeginQuorumEpochResponsePartitionData(w: codec.Writer, value: BeginQuorumEpochResponsePartitionData, version: number): void {
@@ -404,8 +397,7 @@ function checkBeginQuorumEpochResponseNodeEndpoint(c: codec.Checker, init: Begin
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeBeginQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: BeginQuorumEpochResponseNodeEndpoint): void {

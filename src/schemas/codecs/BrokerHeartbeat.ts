@@ -80,8 +80,7 @@ function checkBrokerHeartbeatRequest(c: codec.Checker, init: BrokerHeartbeatRequ
   }
   if (version === 0 && value.offlineLogDirs.length > 0) c.refuseAbsent('offlineLogDirs', 'v1+')
   if (version <= 1 && value.cordonedLogDirs !== null) c.refuseAbsent('cordonedLogDirs', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true, { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
 }
 
 function writeBrokerHeartbeatRequest(w: codec.Writer, value: BrokerHeartbeatRequest, version: number): void {
@@ -153,8 +152,7 @@ function checkBrokerHeartbeatResponse(c: codec.Checker, init: BrokerHeartbeatRes
     isFenced: c.bool('isFenced', init.isFenced, true),
     shouldShutDown: c.bool('shouldShutDown', init.shouldShutDown),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeBrokerHeartbeatResponse(w: codec.Writer, value: BrokerHeartbeatResponse): void {

@@ -133,8 +133,7 @@ function checkBrokerRegistrationRequest(c: codec.Checker, init: BrokerRegistrati
     previousBrokerEpoch: c.int64('previousBrokerEpoch', init.previousBrokerEpoch, -1n),
   }
   if (version === 0 && value.isMigratingZkBroker) c.refuseAbsent('isMigratingZkBroker', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeBrokerRegistrationRequest(w: codec.Writer, value: BrokerRegistrationRequest, version: number): void {
@@ -173,8 +172,7 @@ function checkBrokerRegistrationRequestListener(c: codec.Checker, init: BrokerRe
     port: c.uint16('port', init.port),
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeBrokerRegistrationRequestListener(w: codec.Writer, value: BrokerRegistrationRequestListener): void {
@@ -202,8 +200,7 @@ function checkBrokerRegistrationRequestFeature(c: codec.Checker, init: BrokerReg
     minSupportedVersion: c.int16('minSupportedVersion', init.minSupportedVersion),
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeBrokerRegistrationRequestFeature(w: codec.Writer, value: BrokerRegistrationRequestFeature): void {
@@ -249,8 +246,7 @@ function checkBrokerRegistrationResponse(c: codec.Checker, init: BrokerRegistrat
     errorCode: c.int16('errorCode', init.errorCode),
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeBrokerRegistrationResponse(w: codec.Writer, value: BrokerRegistrationResponse): void {

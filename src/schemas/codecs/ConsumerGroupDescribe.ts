@@ -53,8 +53,7 @@ function checkConsumerGroupDescribeRequest(c: codec.Checker, init: ConsumerGroup
     groupIds: c.array('groupIds', init.groupIds, (c, item) => c.string('', item)),
     includeAuthorizedOperations: c.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupDescribeRequest(w: codec.Writer, value: ConsumerGroupDescribeRequest): void {
@@ -221,8 +220,7 @@ function checkConsumerGroupDescribeResponse(c: codec.Checker, init: ConsumerGrou
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     groups: c.structs('groups', init.groups, checkConsumerGroupDescribeResponseDescribedGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupDescribeResponse(w: codec.Writer, value: ConsumerGroupDescribeResponse): void {
@@ -252,8 +250,7 @@ function checkConsumerGroupDescribeResponseDescribedGroup(c: codec.Checker, init
     members: c.structs('members', init.members, checkConsumerGroupDescribeResponseMember),
     authorizedOperations: c.int32('authorizedOperations', init.authorizedOperations, -2147483648),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeConsumerGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ConsumerGroupDescribeResponseDescribedGroup): void {
@@ -299,8 +296,7 @@ function checkConsumerGroupDescribeResponseMember(c: codec.Checker, init: Consum
     targetAssignment: c.struct('targetAssignment', init.targetAssignment, checkConsumerGroupDescribeResponseAssignment),
     memberType: c.int8('memberType', init.memberType, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 11)
+  return c.finish(init, value, 11, true)
 }
 
 function writeConsumerGroupDescribeResponseMember(w: codec.Writer, value: ConsumerGroupDescribeResponseMember, version: number): void {
@@ -340,8 +336,7 @@ function checkConsumerGroupDescribeResponseAssignment(c: codec.Checker, init: Co
   const value: ConsumerGroupDescribeResponseAssignment = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupDescribeResponseTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeConsumerGroupDescribeResponseAssignment(w: codec.Writer, value: ConsumerGroupDescribeResponseAssignment): void {
@@ -363,8 +358,7 @@ function checkConsumerGroupDescribeResponseTopicPartitions(c: codec.Checker, ini
     topicName: c.string('topicName', init.topicName),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeConsumerGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupDescribeResponseTopicPartitions): void {

@@ -110,8 +110,7 @@ function checkConsumerGroupHeartbeatRequest(c: codec.Checker, init: ConsumerGrou
     topicPartitions: c.isNullOrUnset(init.topicPartitions) ? null : c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupHeartbeatRequestTopicPartitions),
   }
   if (version === 0 && value.subscribedTopicRegex !== null) c.refuseAbsent('subscribedTopicRegex', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 10)
+  return c.finish(init, value, 10, true)
 }
 
 function writeConsumerGroupHeartbeatRequest(w: codec.Writer, value: ConsumerGroupHeartbeatRequest, version: number): void {
@@ -150,8 +149,7 @@ function checkConsumerGroupHeartbeatRequestTopicPartitions(c: codec.Checker, ini
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupHeartbeatRequestTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatRequestTopicPartitions): void {
@@ -243,8 +241,7 @@ function checkConsumerGroupHeartbeatResponse(c: codec.Checker, init: ConsumerGro
     heartbeatIntervalMs: c.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
     assignment: c.isNullOrUnset(init.assignment) ? null : c.struct('assignment', init.assignment, checkConsumerGroupHeartbeatResponseAssignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeConsumerGroupHeartbeatResponse(w: codec.Writer, value: ConsumerGroupHeartbeatResponse): void {
@@ -276,8 +273,7 @@ function checkConsumerGroupHeartbeatResponseAssignment(c: codec.Checker, init: C
   const value: ConsumerGroupHeartbeatResponseAssignment = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupHeartbeatResponseTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeConsumerGroupHeartbeatResponseAssignment(w: codec.Writer, value: ConsumerGroupHeartbeatResponseAssignment): void {
@@ -298,8 +294,7 @@ function checkConsumerGroupHeartbeatResponseTopicPartitions(c: codec.Checker, in
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatResponseTopicPartitions): void {

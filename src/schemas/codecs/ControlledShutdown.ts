@@ -53,8 +53,7 @@ function checkControlledShutdownRequest(c: codec.Checker, init: ControlledShutdo
     brokerId: c.int32('brokerId', init.brokerId),
     brokerEpoch: c.int64('brokerEpoch', init.brokerEpoch, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeControlledShutdownRequest(w: codec.Writer, value: ControlledShutdownRequest, version: number): void {
@@ -109,8 +108,7 @@ function checkControlledShutdownResponse(c: codec.Checker, init: ControlledShutd
     errorCode: c.int16('errorCode', init.errorCode),
     remainingPartitions: c.structs('remainingPartitions', init.remainingPartitions, checkControlledShutdownResponseRemainingPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeControlledShutdownResponse(w: codec.Writer, value: ControlledShutdownResponse, version: number): void {
@@ -133,8 +131,7 @@ function checkControlledShutdownResponseRemainingPartition(c: codec.Checker, ini
     topicName: c.string('topicName', init.topicName),
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeControlledShutdownResponseRemainingPartition(w: codec.Writer, value: ControlledShutdownResponseRemainingPartition, version: number): void {

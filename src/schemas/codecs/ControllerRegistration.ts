@@ -112,8 +112,7 @@ function checkControllerRegistrationRequest(c: codec.Checker, init: ControllerRe
     listeners: c.structs('listeners', init.listeners, checkControllerRegistrationRequestListener),
     features: c.structs('features', init.features, checkControllerRegistrationRequestFeature),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeControllerRegistrationRequest(w: codec.Writer, value: ControllerRegistrationRequest): void {
@@ -144,8 +143,7 @@ function checkControllerRegistrationRequestListener(c: codec.Checker, init: Cont
     port: c.uint16('port', init.port),
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeControllerRegistrationRequestListener(w: codec.Writer, value: ControllerRegistrationRequestListener): void {
@@ -173,8 +171,7 @@ function checkControllerRegistrationRequestFeature(c: codec.Checker, init: Contr
     minSupportedVersion: c.int16('minSupportedVersion', init.minSupportedVersion),
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeControllerRegistrationRequestFeature(w: codec.Writer, value: ControllerRegistrationRequestFeature): void {
@@ -220,8 +217,7 @@ function checkControllerRegistrationResponse(c: codec.Checker, init: ControllerR
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeControllerRegistrationResponse(w: codec.Writer, value: ControllerRegistrationResponse): void {

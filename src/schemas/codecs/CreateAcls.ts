@@ -84,8 +84,7 @@ function checkCreateAclsRequest(c: codec.Checker, init: CreateAclsRequestInit, v
   const value: CreateAclsRequest = {
     creations: c.structs('creations', init.creations, checkCreateAclsRequestAclCreation),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeCreateAclsRequest(w: codec.Writer, value: CreateAclsRequest, version: number): void {
@@ -112,8 +111,7 @@ function checkCreateAclsRequestAclCreation(c: codec.Checker, init: CreateAclsReq
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.resourcePatternType !== 3) c.refuseAbsent('resourcePatternType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 2)
 }
 
 function writeCreateAclsRequestAclCreation(w: codec.Writer, value: CreateAclsRequestAclCreation, version: number): void {
@@ -178,8 +176,7 @@ function checkCreateAclsResponse(c: codec.Checker, init: CreateAclsResponseInit,
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkCreateAclsResponseAclCreationResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeCreateAclsResponse(w: codec.Writer, value: CreateAclsResponse, version: number): void {
@@ -202,8 +199,7 @@ function checkCreateAclsResponseAclCreationResult(c: codec.Checker, init: Create
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeCreateAclsResponseAclCreationResult(w: codec.Writer, value: CreateAclsResponseAclCreationResult, version: number): void {

@@ -81,8 +81,7 @@ function checkCreateDelegationTokenRequest(c: codec.Checker, init: CreateDelegat
   }
   if (version <= 2 && value.ownerPrincipalType !== '') c.refuseAbsent('ownerPrincipalType', 'v3+')
   if (version <= 2 && value.ownerPrincipalName !== '') c.refuseAbsent('ownerPrincipalName', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeCreateDelegationTokenRequest(w: codec.Writer, value: CreateDelegationTokenRequest, version: number): void {
@@ -109,8 +108,7 @@ function checkCreateDelegationTokenRequestCreatableRenewers(c: codec.Checker, in
     principalType: c.string('principalType', init.principalType),
     principalName: c.string('principalName', init.principalName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeCreateDelegationTokenRequestCreatableRenewers(w: codec.Writer, value: CreateDelegationTokenRequestCreatableRenewers, version: number): void {
@@ -196,8 +194,7 @@ function checkCreateDelegationTokenResponse(c: codec.Checker, init: CreateDelega
   }
   if (version <= 2 && value.tokenRequesterPrincipalType !== '') c.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
   if (version <= 2 && value.tokenRequesterPrincipalName !== '') c.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 11)
+  return c.finish(init, value, 11, version >= 2)
 }
 
 function writeCreateDelegationTokenResponse(w: codec.Writer, value: CreateDelegationTokenResponse, version: number): void {

@@ -90,8 +90,7 @@ function checkCreatePartitionsRequest(c: codec.Checker, init: CreatePartitionsRe
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeCreatePartitionsRequest(w: codec.Writer, value: CreatePartitionsRequest, version: number): void {
@@ -117,8 +116,7 @@ function checkCreatePartitionsRequestCreatePartitionsTopic(c: codec.Checker, ini
     count: c.int32('count', init.count),
     assignments: init.assignments === null ? null : c.structs('assignments', init.assignments, checkCreatePartitionsRequestCreatePartitionsAssignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeCreatePartitionsRequestCreatePartitionsTopic(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsTopic, version: number): void {
@@ -142,8 +140,7 @@ function checkCreatePartitionsRequestCreatePartitionsAssignment(c: codec.Checker
   const value: CreatePartitionsRequestCreatePartitionsAssignment = {
     brokerIds: c.array('brokerIds', init.brokerIds, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeCreatePartitionsRequestCreatePartitionsAssignment(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsAssignment, version: number): void {
@@ -200,8 +197,7 @@ function checkCreatePartitionsResponse(c: codec.Checker, init: CreatePartitionsR
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkCreatePartitionsResponseCreatePartitionsTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeCreatePartitionsResponse(w: codec.Writer, value: CreatePartitionsResponse, version: number): void {
@@ -225,8 +221,7 @@ function checkCreatePartitionsResponseCreatePartitionsTopicResult(c: codec.Check
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeCreatePartitionsResponseCreatePartitionsTopicResult(w: codec.Writer, value: CreatePartitionsResponseCreatePartitionsTopicResult, version: number): void {

@@ -119,8 +119,7 @@ function checkCreateTopicsRequest(c: codec.Checker, init: CreateTopicsRequestIni
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (version === 0 && value.validateOnly) c.refuseAbsent('validateOnly', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 5)
 }
 
 function writeCreateTopicsRequest(w: codec.Writer, value: CreateTopicsRequest, version: number): void {
@@ -148,8 +147,7 @@ function checkCreateTopicsRequestCreatableTopic(c: codec.Checker, init: CreateTo
     assignments: c.structs('assignments', init.assignments, checkCreateTopicsRequestCreatableReplicaAssignment),
     configs: c.structs('configs', init.configs, checkCreateTopicsRequestCreatableTopicConfig),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 5)
 }
 
 function writeCreateTopicsRequestCreatableTopic(w: codec.Writer, value: CreateTopicsRequestCreatableTopic, version: number): void {
@@ -178,8 +176,7 @@ function checkCreateTopicsRequestCreatableReplicaAssignment(c: codec.Checker, in
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     brokerIds: c.array('brokerIds', init.brokerIds, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 5)
 }
 
 function writeCreateTopicsRequestCreatableReplicaAssignment(w: codec.Writer, value: CreateTopicsRequestCreatableReplicaAssignment, version: number): void {
@@ -202,8 +199,7 @@ function checkCreateTopicsRequestCreatableTopicConfig(c: codec.Checker, init: Cr
     name: c.string('name', init.name),
     value: init.value === null ? null : c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 5)
 }
 
 function writeCreateTopicsRequestCreatableTopicConfig(w: codec.Writer, value: CreateTopicsRequestCreatableTopicConfig, version: number): void {
@@ -310,8 +306,7 @@ function checkCreateTopicsResponse(c: codec.Checker, init: CreateTopicsResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkCreateTopicsResponseCreatableTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 5)
 }
 
 function writeCreateTopicsResponse(w: codec.Writer, value: CreateTopicsResponse, version: number): void {
@@ -340,8 +335,7 @@ function checkCreateTopicsResponseCreatableTopicResult(c: codec.Checker, init: C
     replicationFactor: c.int16('replicationFactor', init.replicationFactor, -1),
     configs: init.configs === null ? null : c.structs('configs', init.configs, checkCreateTopicsResponseCreatableTopicConfigs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5, { 0: version >= 5 && 'topicConfigErrorCode' })
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 5, { 0: version >= 5 && 'topicConfigErrorCode' })
 }
 
 function writeCreateTopicsResponseCreatableTopicResult(w: codec.Writer, value: CreateTopicsResponseCreatableTopicResult, version: number): void {
@@ -388,8 +382,7 @@ function checkCreateTopicsResponseCreatableTopicConfigs(c: codec.Checker, init: 
     configSource: c.int8('configSource', init.configSource, -1),
     isSensitive: c.bool('isSensitive', init.isSensitive),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeCreateTopicsResponseCreatableTopicConfigs(w: codec.Writer, value: CreateTopicsResponseCreatableTopicConfigs): void {

@@ -84,8 +84,7 @@ function checkDeleteAclsRequest(c: codec.Checker, init: DeleteAclsRequestInit, v
   const value: DeleteAclsRequest = {
     filters: c.structs('filters', init.filters, checkDeleteAclsRequestDeleteAclsFilter),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeDeleteAclsRequest(w: codec.Writer, value: DeleteAclsRequest, version: number): void {
@@ -112,8 +111,7 @@ function checkDeleteAclsRequestDeleteAclsFilter(c: codec.Checker, init: DeleteAc
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.patternTypeFilter !== 3) c.refuseAbsent('patternTypeFilter', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 2)
 }
 
 function writeDeleteAclsRequestDeleteAclsFilter(w: codec.Writer, value: DeleteAclsRequestDeleteAclsFilter, version: number): void {
@@ -226,8 +224,7 @@ function checkDeleteAclsResponse(c: codec.Checker, init: DeleteAclsResponseInit,
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     filterResults: c.structs('filterResults', init.filterResults, checkDeleteAclsResponseDeleteAclsFilterResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteAclsResponse(w: codec.Writer, value: DeleteAclsResponse, version: number): void {
@@ -251,8 +248,7 @@ function checkDeleteAclsResponseDeleteAclsFilterResult(c: codec.Checker, init: D
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     matchingAcls: c.structs('matchingAcls', init.matchingAcls, checkDeleteAclsResponseDeleteAclsMatchingAcl),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeDeleteAclsResponseDeleteAclsFilterResult(w: codec.Writer, value: DeleteAclsResponseDeleteAclsFilterResult, version: number): void {
@@ -285,8 +281,7 @@ function checkDeleteAclsResponseDeleteAclsMatchingAcl(c: codec.Checker, init: De
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.patternType !== 3) c.refuseAbsent('patternType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, version >= 2)
 }
 
 function writeDeleteAclsResponseDeleteAclsMatchingAcl(w: codec.Writer, value: DeleteAclsResponseDeleteAclsMatchingAcl, version: number): void {

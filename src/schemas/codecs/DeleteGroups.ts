@@ -48,8 +48,7 @@ function checkDeleteGroupsRequest(c: codec.Checker, init: DeleteGroupsRequestIni
   const value: DeleteGroupsRequest = {
     groupsNames: c.array('groupsNames', init.groupsNames, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeDeleteGroupsRequest(w: codec.Writer, value: DeleteGroupsRequest, version: number): void {
@@ -106,8 +105,7 @@ function checkDeleteGroupsResponse(c: codec.Checker, init: DeleteGroupsResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkDeleteGroupsResponseDeletableGroupResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteGroupsResponse(w: codec.Writer, value: DeleteGroupsResponse, version: number): void {
@@ -131,8 +129,7 @@ function checkDeleteGroupsResponseDeletableGroupResult(c: codec.Checker, init: D
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeDeleteGroupsResponseDeletableGroupResult(w: codec.Writer, value: DeleteGroupsResponseDeletableGroupResult, version: number): void {

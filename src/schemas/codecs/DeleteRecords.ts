@@ -85,8 +85,7 @@ function checkDeleteRecordsRequest(c: codec.Checker, init: DeleteRecordsRequestI
     topics: c.structs('topics', init.topics, checkDeleteRecordsRequestDeleteRecordsTopic),
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteRecordsRequest(w: codec.Writer, value: DeleteRecordsRequest, version: number): void {
@@ -109,8 +108,7 @@ function checkDeleteRecordsRequestDeleteRecordsTopic(c: codec.Checker, init: Del
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkDeleteRecordsRequestDeleteRecordsPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteRecordsRequestDeleteRecordsTopic(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsTopic, version: number): void {
@@ -133,8 +131,7 @@ function checkDeleteRecordsRequestDeleteRecordsPartition(c: codec.Checker, init:
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     offset: c.int64('offset', init.offset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteRecordsRequestDeleteRecordsPartition(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsPartition, version: number): void {
@@ -209,8 +206,7 @@ function checkDeleteRecordsResponse(c: codec.Checker, init: DeleteRecordsRespons
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkDeleteRecordsResponseDeleteRecordsTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteRecordsResponse(w: codec.Writer, value: DeleteRecordsResponse, version: number): void {
@@ -233,8 +229,7 @@ function checkDeleteRecordsResponseDeleteRecordsTopicResult(c: codec.Checker, in
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkDeleteRecordsResponseDeleteRecordsPartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDeleteRecordsResponseDeleteRecordsTopicResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsTopicResult, version: number): void {
@@ -258,8 +253,7 @@ function checkDeleteRecordsResponseDeleteRecordsPartitionResult(c: codec.Checker
     lowWatermark: c.int64('lowWatermark', init.lowWatermark),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeDeleteRecordsResponseDeleteRecordsPartitionResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsPartitionResult, version: number): void {

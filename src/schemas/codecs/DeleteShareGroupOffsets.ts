@@ -65,8 +65,7 @@ function checkDeleteShareGroupOffsetsRequest(c: codec.Checker, init: DeleteShare
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkDeleteShareGroupOffsetsRequestTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, value: DeleteShareGroupOffsetsRequest): void {
@@ -88,8 +87,7 @@ function checkDeleteShareGroupOffsetsRequestTopic(c: codec.Checker, init: Delete
   const value: DeleteShareGroupOffsetsRequestTopic = {
     topicName: c.string('topicName', init.topicName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, value: DeleteShareGroupOffsetsRequestTopic): void {
@@ -160,8 +158,7 @@ function checkDeleteShareGroupOffsetsResponse(c: codec.Checker, init: DeleteShar
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
     responses: c.structs('responses', init.responses, checkDeleteShareGroupOffsetsResponseTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, value: DeleteShareGroupOffsetsResponse): void {
@@ -190,8 +187,7 @@ function checkDeleteShareGroupOffsetsResponseTopic(c: codec.Checker, init: Delet
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, value: DeleteShareGroupOffsetsResponseTopic): void {

@@ -81,8 +81,7 @@ function checkDeleteShareGroupStateRequest(c: codec.Checker, init: DeleteShareGr
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkDeleteShareGroupStateRequestDeleteStateData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDeleteShareGroupStateRequest(w: codec.Writer, value: DeleteShareGroupStateRequest): void {
@@ -105,8 +104,7 @@ function checkDeleteShareGroupStateRequestDeleteStateData(c: codec.Checker, init
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkDeleteShareGroupStateRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDeleteShareGroupStateRequestDeleteStateData(w: codec.Writer, value: DeleteShareGroupStateRequestDeleteStateData): void {
@@ -128,8 +126,7 @@ function checkDeleteShareGroupStateRequestPartitionData(c: codec.Checker, init: 
   const value: DeleteShareGroupStateRequestPartitionData = {
     partition: c.int32('partition', init.partition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDeleteShareGroupStateRequestPartitionData(w: codec.Writer, value: DeleteShareGroupStateRequestPartitionData): void {
@@ -197,8 +194,7 @@ function checkDeleteShareGroupStateResponse(c: codec.Checker, init: DeleteShareG
   const value: DeleteShareGroupStateResponse = {
     results: c.structs('results', init.results, checkDeleteShareGroupStateResponseDeleteStateResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDeleteShareGroupStateResponse(w: codec.Writer, value: DeleteShareGroupStateResponse): void {
@@ -219,8 +215,7 @@ function checkDeleteShareGroupStateResponseDeleteStateResult(c: codec.Checker, i
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkDeleteShareGroupStateResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDeleteShareGroupStateResponseDeleteStateResult(w: codec.Writer, value: DeleteShareGroupStateResponseDeleteStateResult): void {
@@ -244,8 +239,7 @@ function checkDeleteShareGroupStateResponsePartitionResult(c: codec.Checker, ini
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDeleteShareGroupStateResponsePartitionResult(w: codec.Writer, value: DeleteShareGroupStateResponsePartitionResult): void {

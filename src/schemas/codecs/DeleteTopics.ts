@@ -75,8 +75,7 @@ function checkDeleteTopicsRequest(c: codec.Checker, init: DeleteTopicsRequestIni
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
   }
   if (version <= 5 && value.topics.length > 0) c.refuseAbsent('topics', 'v6+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeDeleteTopicsRequest(w: codec.Writer, value: DeleteTopicsRequest, version: number): void {
@@ -101,8 +100,7 @@ function checkDeleteTopicsRequestDeleteTopicState(c: codec.Checker, init: Delete
     name: c.isNullOrUnset(init.name) ? null : c.string('name', init.name),
     topicId: c.uuid('topicId', init.topicId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDeleteTopicsRequestDeleteTopicState(w: codec.Writer, value: DeleteTopicsRequestDeleteTopicState): void {
@@ -165,8 +163,7 @@ function checkDeleteTopicsResponse(c: codec.Checker, init: DeleteTopicsResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     responses: c.structs('responses', init.responses, checkDeleteTopicsResponseDeletableTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeDeleteTopicsResponse(w: codec.Writer, value: DeleteTopicsResponse, version: number): void {
@@ -192,8 +189,7 @@ function checkDeleteTopicsResponseDeletableTopicResult(c: codec.Checker, init: D
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
   if (version <= 5 && value.name === null) c.refuseNull('name', 'v6+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 4)
 }
 
 function writeDeleteTopicsResponseDeletableTopicResult(w: codec.Writer, value: DeleteTopicsResponseDeletableTopicResult, version: number): void {

@@ -79,8 +79,7 @@ function checkDescribeAclsRequest(c: codec.Checker, init: DescribeAclsRequestIni
     permissionType: c.int8('permissionType', init.permissionType),
   }
   if (version === 0 && value.patternTypeFilter !== 3) c.refuseAbsent('patternTypeFilter', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 2)
 }
 
 function writeDescribeAclsRequest(w: codec.Writer, value: DescribeAclsRequest, version: number): void {
@@ -187,8 +186,7 @@ function checkDescribeAclsResponse(c: codec.Checker, init: DescribeAclsResponseI
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     resources: c.structs('resources', init.resources, checkDescribeAclsResponseDescribeAclsResource),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeDescribeAclsResponse(w: codec.Writer, value: DescribeAclsResponse, version: number): void {
@@ -218,8 +216,7 @@ function checkDescribeAclsResponseDescribeAclsResource(c: codec.Checker, init: D
     acls: c.structs('acls', init.acls, checkDescribeAclsResponseAclDescription),
   }
   if (version === 0 && value.patternType !== 3) c.refuseAbsent('patternType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeDescribeAclsResponseDescribeAclsResource(w: codec.Writer, value: DescribeAclsResponseDescribeAclsResource, version: number): void {
@@ -248,8 +245,7 @@ function checkDescribeAclsResponseAclDescription(c: codec.Checker, init: Describ
     operation: c.int8('operation', init.operation),
     permissionType: c.int8('permissionType', init.permissionType),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeDescribeAclsResponseAclDescription(w: codec.Writer, value: DescribeAclsResponseAclDescription, version: number): void {

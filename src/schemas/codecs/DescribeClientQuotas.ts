@@ -73,8 +73,7 @@ function checkDescribeClientQuotasRequest(c: codec.Checker, init: DescribeClient
     components: c.structs('components', init.components, checkDescribeClientQuotasRequestComponentData),
     strict: c.bool('strict', init.strict),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeDescribeClientQuotasRequest(w: codec.Writer, value: DescribeClientQuotasRequest, version: number): void {
@@ -98,8 +97,7 @@ function checkDescribeClientQuotasRequestComponentData(c: codec.Checker, init: D
     matchType: c.int8('matchType', init.matchType),
     match: init.match === null ? null : c.string('match', init.match),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeDescribeClientQuotasRequestComponentData(w: codec.Writer, value: DescribeClientQuotasRequestComponentData, version: number): void {
@@ -198,8 +196,7 @@ function checkDescribeClientQuotasResponse(c: codec.Checker, init: DescribeClien
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     entries: init.entries === null ? null : c.structs('entries', init.entries, checkDescribeClientQuotasResponseEntryData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeDescribeClientQuotasResponse(w: codec.Writer, value: DescribeClientQuotasResponse, version: number): void {
@@ -226,8 +223,7 @@ function checkDescribeClientQuotasResponseEntryData(c: codec.Checker, init: Desc
     entity: c.structs('entity', init.entity, checkDescribeClientQuotasResponseEntityData),
     values: c.structs('values', init.values, checkDescribeClientQuotasResponseValueData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeDescribeClientQuotasResponseEntryData(w: codec.Writer, value: DescribeClientQuotasResponseEntryData, version: number): void {
@@ -250,8 +246,7 @@ function checkDescribeClientQuotasResponseEntityData(c: codec.Checker, init: Des
     entityType: c.string('entityType', init.entityType),
     entityName: init.entityName === null ? null : c.string('entityName', init.entityName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeDescribeClientQuotasResponseEntityData(w: codec.Writer, value: DescribeClientQuotasResponseEntityData, version: number): void {
@@ -274,8 +269,7 @@ function checkDescribeClientQuotasResponseValueData(c: codec.Checker, init: Desc
     key: c.string('key', init.key),
     value: c.float64('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeDescribeClientQuotasResponseValueData(w: codec.Writer, value: DescribeClientQuotasResponseValueData, version: number): void {

@@ -60,8 +60,7 @@ function checkDescribeClusterRequest(c: codec.Checker, init: DescribeClusterRequ
   }
   if (version === 0 && value.endpointType !== 1) c.refuseAbsent('endpointType', 'v1+')
   if (version <= 1 && value.includeFencedBrokers) c.refuseAbsent('includeFencedBrokers', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDescribeClusterRequest(w: codec.Writer, value: DescribeClusterRequest, version: number): void {
@@ -161,8 +160,7 @@ function checkDescribeClusterResponse(c: codec.Checker, init: DescribeClusterRes
     clusterAuthorizedOperations: c.int32('clusterAuthorizedOperations', init.clusterAuthorizedOperations, -2147483648),
   }
   if (version === 0 && value.endpointType !== 1) c.refuseAbsent('endpointType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, true)
 }
 
 function writeDescribeClusterResponse(w: codec.Writer, value: DescribeClusterResponse, version: number): void {
@@ -201,8 +199,7 @@ function checkDescribeClusterResponseDescribeClusterBroker(c: codec.Checker, ini
     isFenced: c.bool('isFenced', init.isFenced),
   }
   if (version <= 1 && value.isFenced) c.refuseAbsent('isFenced', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeDescribeClusterResponseDescribeClusterBroker(w: codec.Writer, value: DescribeClusterResponseDescribeClusterBroker, version: number): void {

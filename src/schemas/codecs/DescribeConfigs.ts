@@ -80,8 +80,7 @@ function checkDescribeConfigsRequest(c: codec.Checker, init: DescribeConfigsRequ
   }
   if (version === 0 && value.includeSynonyms) c.refuseAbsent('includeSynonyms', 'v1+')
   if (version <= 2 && value.includeDocumentation) c.refuseAbsent('includeDocumentation', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeDescribeConfigsRequest(w: codec.Writer, value: DescribeConfigsRequest, version: number): void {
@@ -107,8 +106,7 @@ function checkDescribeConfigsRequestDescribeConfigsResource(c: codec.Checker, in
     resourceName: c.string('resourceName', init.resourceName),
     configurationKeys: init.configurationKeys === null ? null : c.array('configurationKeys', init.configurationKeys, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeDescribeConfigsRequestDescribeConfigsResource(w: codec.Writer, value: DescribeConfigsRequestDescribeConfigsResource, version: number): void {
@@ -241,8 +239,7 @@ function checkDescribeConfigsResponse(c: codec.Checker, init: DescribeConfigsRes
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     results: c.structs('results', init.results, checkDescribeConfigsResponseDescribeConfigsResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeDescribeConfigsResponse(w: codec.Writer, value: DescribeConfigsResponse, version: number): void {
@@ -268,8 +265,7 @@ function checkDescribeConfigsResponseDescribeConfigsResult(c: codec.Checker, ini
     resourceName: c.string('resourceName', init.resourceName),
     configs: c.structs('configs', init.configs, checkDescribeConfigsResponseDescribeConfigsResourceResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 4)
 }
 
 function writeDescribeConfigsResponseDescribeConfigsResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResult, version: number): void {
@@ -306,8 +302,7 @@ function checkDescribeConfigsResponseDescribeConfigsResourceResult(c: codec.Chec
     documentation: init.documentation === null ? null : c.string('documentation', init.documentation),
   }
   if (version >= 1 && value.isDefault) c.refuseAbsent('isDefault', 'v0')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, version >= 4)
 }
 
 function writeDescribeConfigsResponseDescribeConfigsResourceResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResourceResult, version: number): void {
@@ -345,8 +340,7 @@ function checkDescribeConfigsResponseDescribeConfigsSynonym(c: codec.Checker, in
     value: init.value === null ? null : c.string('value', init.value),
     source: c.int8('source', init.source),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 4))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version === 0 || version >= 4))
 }
 
 function writeDescribeConfigsResponseDescribeConfigsSynonym(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsSynonym, version: number): void {

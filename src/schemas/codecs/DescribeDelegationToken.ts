@@ -64,8 +64,7 @@ function checkDescribeDelegationTokenRequest(c: codec.Checker, init: DescribeDel
   const value: DescribeDelegationTokenRequest = {
     owners: init.owners === null ? null : c.structs('owners', init.owners, checkDescribeDelegationTokenRequestDescribeDelegationTokenOwner),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeDescribeDelegationTokenRequest(w: codec.Writer, value: DescribeDelegationTokenRequest, version: number): void {
@@ -86,8 +85,7 @@ function checkDescribeDelegationTokenRequestDescribeDelegationTokenOwner(c: code
     principalType: c.string('principalType', init.principalType),
     principalName: c.string('principalName', init.principalName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDescribeDelegationTokenRequestDescribeDelegationTokenOwner(w: codec.Writer, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner, version: number): void {
@@ -195,8 +193,7 @@ function checkDescribeDelegationTokenResponse(c: codec.Checker, init: DescribeDe
     tokens: c.structs('tokens', init.tokens, checkDescribeDelegationTokenResponseDescribedDelegationToken),
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeDescribeDelegationTokenResponse(w: codec.Writer, value: DescribeDelegationTokenResponse, version: number): void {
@@ -231,8 +228,7 @@ function checkDescribeDelegationTokenResponseDescribedDelegationToken(c: codec.C
   }
   if (version <= 2 && value.tokenRequesterPrincipalType !== '') c.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
   if (version <= 2 && value.tokenRequesterPrincipalName !== '') c.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 10)
+  return c.finish(init, value, 10, version >= 2)
 }
 
 function writeDescribeDelegationTokenResponseDescribedDelegationToken(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationToken, version: number): void {
@@ -271,8 +267,7 @@ function checkDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(c: 
     principalType: c.string('principalType', init.principalType),
     principalName: c.string('principalName', init.principalName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer, version: number): void {

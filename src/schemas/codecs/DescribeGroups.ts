@@ -54,8 +54,7 @@ function checkDescribeGroupsRequest(c: codec.Checker, init: DescribeGroupsReques
     includeAuthorizedOperations: c.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
   }
   if (version <= 2 && value.includeAuthorizedOperations) c.refuseAbsent('includeAuthorizedOperations', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 5)
 }
 
 function writeDescribeGroupsRequest(w: codec.Writer, value: DescribeGroupsRequest, version: number): void {
@@ -166,8 +165,7 @@ function checkDescribeGroupsResponse(c: codec.Checker, init: DescribeGroupsRespo
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     groups: c.structs('groups', init.groups, checkDescribeGroupsResponseDescribedGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 5)
 }
 
 function writeDescribeGroupsResponse(w: codec.Writer, value: DescribeGroupsResponse, version: number): void {
@@ -198,8 +196,7 @@ function checkDescribeGroupsResponseDescribedGroup(c: codec.Checker, init: Descr
   }
   if (version <= 5 && value.errorMessage !== null) c.refuseAbsent('errorMessage', 'v6+')
   if (version <= 2 && value.authorizedOperations !== -2147483648) c.refuseAbsent('authorizedOperations', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 5)
 }
 
 function writeDescribeGroupsResponseDescribedGroup(w: codec.Writer, value: DescribeGroupsResponseDescribedGroup, version: number): void {
@@ -238,8 +235,7 @@ function checkDescribeGroupsResponseDescribedGroupMember(c: codec.Checker, init:
     memberMetadata: c.bytes('memberMetadata', init.memberMetadata),
     memberAssignment: c.bytes('memberAssignment', init.memberAssignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 5)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 5)
 }
 
 function writeDescribeGroupsResponseDescribedGroupMember(w: codec.Writer, value: DescribeGroupsResponseDescribedGroupMember, version: number): void {

@@ -64,8 +64,7 @@ function checkDescribeLogDirsRequest(c: codec.Checker, init: DescribeLogDirsRequ
   const value: DescribeLogDirsRequest = {
     topics: init.topics === null ? null : c.structs('topics', init.topics, checkDescribeLogDirsRequestDescribableLogDirTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeDescribeLogDirsRequest(w: codec.Writer, value: DescribeLogDirsRequest, version: number): void {
@@ -86,8 +85,7 @@ function checkDescribeLogDirsRequestDescribableLogDirTopic(c: codec.Checker, ini
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDescribeLogDirsRequestDescribableLogDirTopic(w: codec.Writer, value: DescribeLogDirsRequestDescribableLogDirTopic, version: number): void {
@@ -203,8 +201,7 @@ function checkDescribeLogDirsResponse(c: codec.Checker, init: DescribeLogDirsRes
     errorCode: c.int16('errorCode', init.errorCode),
     results: c.structs('results', init.results, checkDescribeLogDirsResponseDescribeLogDirsResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeDescribeLogDirsResponse(w: codec.Writer, value: DescribeLogDirsResponse, version: number): void {
@@ -233,8 +230,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsResult(c: codec.Checker, ini
     usableBytes: c.int64('usableBytes', init.usableBytes, -1n),
     isCordoned: c.bool('isCordoned', init.isCordoned),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 2)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsResult(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsResult, version: number): void {
@@ -265,8 +261,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsTopic(c: codec.Checker, init
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkDescribeLogDirsResponseDescribeLogDirsPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsTopic(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsTopic, version: number): void {
@@ -291,8 +286,7 @@ function checkDescribeLogDirsResponseDescribeLogDirsPartition(c: codec.Checker, 
     offsetLag: c.int64('offsetLag', init.offsetLag),
     isFutureKey: c.bool('isFutureKey', init.isFutureKey),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeDescribeLogDirsResponseDescribeLogDirsPartition(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsPartition, version: number): void {

@@ -64,8 +64,7 @@ function checkDescribeProducersRequest(c: codec.Checker, init: DescribeProducers
   const value: DescribeProducersRequest = {
     topics: c.structs('topics', init.topics, checkDescribeProducersRequestTopicRequest),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeProducersRequest(w: codec.Writer, value: DescribeProducersRequest): void {
@@ -86,8 +85,7 @@ function checkDescribeProducersRequestTopicRequest(c: codec.Checker, init: Descr
     name: c.string('name', init.name),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeProducersRequestTopicRequest(w: codec.Writer, value: DescribeProducersRequestTopicRequest): void {
@@ -198,8 +196,7 @@ function checkDescribeProducersResponse(c: codec.Checker, init: DescribeProducer
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkDescribeProducersResponseTopicResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeProducersResponse(w: codec.Writer, value: DescribeProducersResponse): void {
@@ -222,8 +219,7 @@ function checkDescribeProducersResponseTopicResponse(c: codec.Checker, init: Des
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkDescribeProducersResponsePartitionResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeProducersResponseTopicResponse(w: codec.Writer, value: DescribeProducersResponseTopicResponse): void {
@@ -248,8 +244,7 @@ function checkDescribeProducersResponsePartitionResponse(c: codec.Checker, init:
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
     activeProducers: c.structs('activeProducers', init.activeProducers, checkDescribeProducersResponseProducerState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDescribeProducersResponsePartitionResponse(w: codec.Writer, value: DescribeProducersResponsePartitionResponse): void {
@@ -280,8 +275,7 @@ function checkDescribeProducersResponseProducerState(c: codec.Checker, init: Des
     coordinatorEpoch: c.int32('coordinatorEpoch', init.coordinatorEpoch),
     currentTxnStartOffset: c.int64('currentTxnStartOffset', init.currentTxnStartOffset, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeDescribeProducersResponseProducerState(w: codec.Writer, value: DescribeProducersResponseProducerState): void {

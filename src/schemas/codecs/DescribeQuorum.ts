@@ -76,8 +76,7 @@ function checkDescribeQuorumRequest(c: codec.Checker, init: DescribeQuorumReques
   const value: DescribeQuorumRequest = {
     topics: c.structs('topics', init.topics, checkDescribeQuorumRequestTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeQuorumRequest(w: codec.Writer, value: DescribeQuorumRequest): void {
@@ -98,8 +97,7 @@ function checkDescribeQuorumRequestTopicData(c: codec.Checker, init: DescribeQuo
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkDescribeQuorumRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeQuorumRequestTopicData(w: codec.Writer, value: DescribeQuorumRequestTopicData): void {
@@ -121,8 +119,7 @@ function checkDescribeQuorumRequestPartitionData(c: codec.Checker, init: Describ
   const value: DescribeQuorumRequestPartitionData = {
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeQuorumRequestPartitionData(w: codec.Writer, value: DescribeQuorumRequestPartitionData): void {
@@ -290,8 +287,7 @@ function checkDescribeQuorumResponse(c: codec.Checker, init: DescribeQuorumRespo
     nodes: c.structs('nodes', init.nodes, checkDescribeQuorumResponseNode),
   }
   if (version <= 1 && value.nodes.length > 0) c.refuseAbsent('nodes', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDescribeQuorumResponse(w: codec.Writer, value: DescribeQuorumResponse, version: number): void {
@@ -318,8 +314,7 @@ function checkDescribeQuorumResponseTopicData(c: codec.Checker, init: DescribeQu
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkDescribeQuorumResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeQuorumResponseTopicData(w: codec.Writer, value: DescribeQuorumResponseTopicData): void {
@@ -348,8 +343,7 @@ function checkDescribeQuorumResponsePartitionData(c: codec.Checker, init: Descri
     currentVoters: c.structs('currentVoters', init.currentVoters, checkDescribeQuorumResponseReplicaState),
     observers: c.structs('observers', init.observers, checkDescribeQuorumResponseReplicaState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, true)
 }
 
 function writeDescribeQuorumResponsePartitionData(w: codec.Writer, value: DescribeQuorumResponsePartitionData, version: number): void {
@@ -388,8 +382,7 @@ function checkDescribeQuorumResponseReplicaState(c: codec.Checker, init: Describ
     lastCaughtUpTimestamp: c.int64('lastCaughtUpTimestamp', init.lastCaughtUpTimestamp, -1n),
   }
   if (version <= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) c.refuseAbsent('replicaDirectoryId', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeDescribeQuorumResponseReplicaState(w: codec.Writer, value: DescribeQuorumResponseReplicaState, version: number): void {
@@ -418,8 +411,7 @@ function checkDescribeQuorumResponseNode(c: codec.Checker, init: DescribeQuorumR
     nodeId: c.int32('nodeId', init.nodeId),
     listeners: c.structs('listeners', init.listeners, checkDescribeQuorumResponseListener),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeQuorumResponseNode(w: codec.Writer, value: DescribeQuorumResponseNode): void {
@@ -443,8 +435,7 @@ function checkDescribeQuorumResponseListener(c: codec.Checker, init: DescribeQuo
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDescribeQuorumResponseListener(w: codec.Writer, value: DescribeQuorumResponseListener): void {

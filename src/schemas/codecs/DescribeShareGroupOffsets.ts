@@ -80,8 +80,7 @@ function checkDescribeShareGroupOffsetsRequest(c: codec.Checker, init: DescribeS
   const value: DescribeShareGroupOffsetsRequest = {
     groups: c.structs('groups', init.groups, checkDescribeShareGroupOffsetsRequestGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, value: DescribeShareGroupOffsetsRequest): void {
@@ -102,8 +101,7 @@ function checkDescribeShareGroupOffsetsRequestGroup(c: codec.Checker, init: Desc
     groupId: c.string('groupId', init.groupId),
     topics: init.topics === null ? null : c.structs('topics', init.topics, checkDescribeShareGroupOffsetsRequestTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, value: DescribeShareGroupOffsetsRequestGroup): void {
@@ -126,8 +124,7 @@ function checkDescribeShareGroupOffsetsRequestTopic(c: codec.Checker, init: Desc
     topicName: c.string('topicName', init.topicName),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, value: DescribeShareGroupOffsetsRequestTopic): void {
@@ -242,8 +239,7 @@ function checkDescribeShareGroupOffsetsResponse(c: codec.Checker, init: Describe
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     groups: c.structs('groups', init.groups, checkDescribeShareGroupOffsetsResponseGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, value: DescribeShareGroupOffsetsResponse): void {
@@ -268,8 +264,7 @@ function checkDescribeShareGroupOffsetsResponseGroup(c: codec.Checker, init: Des
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, value: DescribeShareGroupOffsetsResponseGroup): void {
@@ -297,8 +292,7 @@ function checkDescribeShareGroupOffsetsResponseTopic(c: codec.Checker, init: Des
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkDescribeShareGroupOffsetsResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, value: DescribeShareGroupOffsetsResponseTopic): void {
@@ -327,8 +321,7 @@ function checkDescribeShareGroupOffsetsResponsePartition(c: codec.Checker, init:
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, value: DescribeShareGroupOffsetsResponsePartition, version: number): void {

@@ -86,8 +86,7 @@ function checkDescribeTopicPartitionsRequest(c: codec.Checker, init: DescribeTop
     responsePartitionLimit: c.int32('responsePartitionLimit', init.responsePartitionLimit, 2000),
     cursor: c.isNullOrUnset(init.cursor) ? null : c.struct('cursor', init.cursor, checkDescribeTopicPartitionsRequestCursor),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDescribeTopicPartitionsRequest(w: codec.Writer, value: DescribeTopicPartitionsRequest): void {
@@ -111,8 +110,7 @@ function checkDescribeTopicPartitionsRequestTopicRequest(c: codec.Checker, init:
   const value: DescribeTopicPartitionsRequestTopicRequest = {
     name: c.string('name', init.name),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeTopicPartitionsRequestTopicRequest(w: codec.Writer, value: DescribeTopicPartitionsRequestTopicRequest): void {
@@ -133,8 +131,7 @@ function checkDescribeTopicPartitionsRequestCursor(c: codec.Checker, init: Descr
     topicName: c.string('topicName', init.topicName),
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeTopicPartitionsRequestCursor(w: codec.Writer, value: DescribeTopicPartitionsRequestCursor): void {
@@ -270,8 +267,7 @@ function checkDescribeTopicPartitionsResponse(c: codec.Checker, init: DescribeTo
     topics: c.structs('topics', init.topics, checkDescribeTopicPartitionsResponseTopic),
     nextCursor: c.isNullOrUnset(init.nextCursor) ? null : c.struct('nextCursor', init.nextCursor, checkDescribeTopicPartitionsResponseCursor),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeDescribeTopicPartitionsResponse(w: codec.Writer, value: DescribeTopicPartitionsResponse): void {
@@ -300,8 +296,7 @@ function checkDescribeTopicPartitionsResponseTopic(c: codec.Checker, init: Descr
     partitions: c.structs('partitions', init.partitions, checkDescribeTopicPartitionsResponsePartition),
     topicAuthorizedOperations: c.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, value: DescribeTopicPartitionsResponseTopic): void {
@@ -339,8 +334,7 @@ function checkDescribeTopicPartitionsResponsePartition(c: codec.Checker, init: D
     lastKnownElr: c.isNullOrUnset(init.lastKnownElr) ? null : c.array('lastKnownElr', init.lastKnownElr, (c, item) => c.int32('', item)),
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, value: DescribeTopicPartitionsResponsePartition): void {
@@ -377,8 +371,7 @@ function checkDescribeTopicPartitionsResponseCursor(c: codec.Checker, init: Desc
     topicName: c.string('topicName', init.topicName),
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeTopicPartitionsResponseCursor(w: codec.Writer, value: DescribeTopicPartitionsResponseCursor): void {

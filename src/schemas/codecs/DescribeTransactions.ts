@@ -48,8 +48,7 @@ function checkDescribeTransactionsRequest(c: codec.Checker, init: DescribeTransa
   const value: DescribeTransactionsRequest = {
     transactionalIds: c.array('transactionalIds', init.transactionalIds, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeTransactionsRequest(w: codec.Writer, value: DescribeTransactionsRequest): void {
@@ -142,8 +141,7 @@ function checkDescribeTransactionsResponse(c: codec.Checker, init: DescribeTrans
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     transactionStates: c.structs('transactionStates', init.transactionStates, checkDescribeTransactionsResponseTransactionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeTransactionsResponse(w: codec.Writer, value: DescribeTransactionsResponse): void {
@@ -172,8 +170,7 @@ function checkDescribeTransactionsResponseTransactionState(c: codec.Checker, ini
     producerEpoch: c.int16('producerEpoch', init.producerEpoch),
     topics: c.structs('topics', init.topics, checkDescribeTransactionsResponseTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, true)
 }
 
 function writeDescribeTransactionsResponseTransactionState(w: codec.Writer, value: DescribeTransactionsResponseTransactionState): void {
@@ -208,8 +205,7 @@ function checkDescribeTransactionsResponseTopicData(c: codec.Checker, init: Desc
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeTransactionsResponseTopicData(w: codec.Writer, value: DescribeTransactionsResponseTopicData): void {

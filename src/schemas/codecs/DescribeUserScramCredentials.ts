@@ -60,8 +60,7 @@ function checkDescribeUserScramCredentialsRequest(c: codec.Checker, init: Descri
   const value: DescribeUserScramCredentialsRequest = {
     users: init.users === null ? null : c.structs('users', init.users, checkDescribeUserScramCredentialsRequestUserName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeUserScramCredentialsRequest(w: codec.Writer, value: DescribeUserScramCredentialsRequest): void {
@@ -81,8 +80,7 @@ function checkDescribeUserScramCredentialsRequestUserName(c: codec.Checker, init
   const value: DescribeUserScramCredentialsRequestUserName = {
     name: c.string('name', init.name),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeDescribeUserScramCredentialsRequestUserName(w: codec.Writer, value: DescribeUserScramCredentialsRequestUserName): void {
@@ -169,8 +167,7 @@ function checkDescribeUserScramCredentialsResponse(c: codec.Checker, init: Descr
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     results: c.structs('results', init.results, checkDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDescribeUserScramCredentialsResponse(w: codec.Writer, value: DescribeUserScramCredentialsResponse): void {
@@ -199,8 +196,7 @@ function checkDescribeUserScramCredentialsResponseDescribeUserScramCredentialsRe
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     credentialInfos: c.structs('credentialInfos', init.credentialInfos, checkDescribeUserScramCredentialsResponseCredentialInfo),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(w: codec.Writer, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): void {
@@ -227,8 +223,7 @@ function checkDescribeUserScramCredentialsResponseCredentialInfo(c: codec.Checke
     mechanism: c.int8('mechanism', init.mechanism),
     iterations: c.int32('iterations', init.iterations),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeDescribeUserScramCredentialsResponseCredentialInfo(w: codec.Writer, value: DescribeUserScramCredentialsResponseCredentialInfo): void {

@@ -75,8 +75,7 @@ function checkElectLeadersRequest(c: codec.Checker, init: ElectLeadersRequestIni
     timeoutMs: c.int32('timeoutMs', init.timeoutMs, 60000),
   }
   if (version === 0 && value.electionType !== 0) c.refuseAbsent('electionType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeElectLeadersRequest(w: codec.Writer, value: ElectLeadersRequest, version: number): void {
@@ -101,8 +100,7 @@ function checkElectLeadersRequestTopicPartitions(c: codec.Checker, init: ElectLe
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeElectLeadersRequestTopicPartitions(w: codec.Writer, value: ElectLeadersRequestTopicPartitions, version: number): void {
@@ -183,8 +181,7 @@ function checkElectLeadersResponse(c: codec.Checker, init: ElectLeadersResponseI
     replicaElectionResults: c.structs('replicaElectionResults', init.replicaElectionResults, checkElectLeadersResponseReplicaElectionResult),
   }
   if (version === 0 && value.errorCode !== 0) c.refuseAbsent('errorCode', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeElectLeadersResponse(w: codec.Writer, value: ElectLeadersResponse, version: number): void {
@@ -209,8 +206,7 @@ function checkElectLeadersResponseReplicaElectionResult(c: codec.Checker, init: 
     topic: c.string('topic', init.topic),
     partitionResult: c.structs('partitionResult', init.partitionResult, checkElectLeadersResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeElectLeadersResponseReplicaElectionResult(w: codec.Writer, value: ElectLeadersResponseReplicaElectionResult, version: number): void {
@@ -234,8 +230,7 @@ function checkElectLeadersResponsePartitionResult(c: codec.Checker, init: ElectL
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeElectLeadersResponsePartitionResult(w: codec.Writer, value: ElectLeadersResponsePartitionResult, version: number): void {

@@ -138,8 +138,7 @@ function checkEndQuorumEpochRequest(c: codec.Checker, init: EndQuorumEpochReques
     topics: c.structs('topics', init.topics, checkEndQuorumEpochRequestTopicData),
     leaderEndpoints: c.structs('leaderEndpoints', init.leaderEndpoints, checkEndQuorumEpochRequestLeaderEndpoint),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeEndQuorumEpochRequest(w: codec.Writer, value: EndQuorumEpochRequest, version: number): void {
@@ -164,8 +163,7 @@ function checkEndQuorumEpochRequestTopicData(c: codec.Checker, init: EndQuorumEp
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkEndQuorumEpochRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeEndQuorumEpochRequestTopicData(w: codec.Writer, value: EndQuorumEpochRequestTopicData, version: number): void {
@@ -191,8 +189,7 @@ function checkEndQuorumEpochRequestPartitionData(c: codec.Checker, init: EndQuor
     preferredSuccessors: c.array('preferredSuccessors', init.preferredSuccessors, (c, item) => c.int32('', item)),
     preferredCandidates: c.structs('preferredCandidates', init.preferredCandidates, checkEndQuorumEpochRequestReplicaInfo),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 1)
 }
 
 function writeEndQuorumEpochRequestPartitionData(w: codec.Writer, value: EndQuorumEpochRequestPartitionData, version: number): void {
@@ -221,8 +218,7 @@ function checkEndQuorumEpochRequestReplicaInfo(c: codec.Checker, init: EndQuorum
     candidateId: c.int32('candidateId', init.candidateId),
     candidateDirectoryId: c.uuid('candidateDirectoryId', init.candidateDirectoryId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeEndQuorumEpochRequestReplicaInfo(w: codec.Writer, value: EndQuorumEpochRequestReplicaInfo): void {
@@ -246,8 +242,7 @@ function checkEndQuorumEpochRequestLeaderEndpoint(c: codec.Checker, init: EndQuo
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeEndQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: EndQuorumEpochRequestLeaderEndpoint): void {
@@ -354,8 +349,7 @@ function checkEndQuorumEpochResponse(c: codec.Checker, init: EndQuorumEpochRespo
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkEndQuorumEpochResponseNodeEndpoint),
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1, { 0: version >= 1 && 'nodeEndpoints' })
 }
 
 function writeEndQuorumEpochResponse(w: codec.Writer, value: EndQuorumEpochResponse, version: number): void {
@@ -389,8 +383,7 @@ function checkEndQuorumEpochResponseTopicData(c: codec.Checker, init: EndQuorumE
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkEndQuorumEpochResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeEndQuorumEpochResponseTopicData(w: codec.Writer, value: EndQuorumEpochResponseTopicData, version: number): void {
@@ -415,8 +408,7 @@ function checkEndQuorumEpochResponsePartitionData(c: codec.Checker, init: EndQuo
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeEndQuorumEpochResponsePartitionData(w: codec.Writer, value: EndQuorumEpochResponsePartitionData, version: number): void {
@@ -444,8 +436,7 @@ function checkEndQuorumEpochResponseNodeEndpoint(c: codec.Checker, init: EndQuor
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeEndQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: EndQuorumEpochResponseNodeEndpoint): void {

@@ -63,8 +63,7 @@ function checkEndTxnRequest(c: codec.Checker, init: EndTxnRequestInit, version: 
     producerEpoch: c.int16('producerEpoch', init.producerEpoch),
     committed: c.bool('committed', init.committed),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeEndTxnRequest(w: codec.Writer, value: EndTxnRequest, version: number): void {
@@ -117,8 +116,7 @@ function checkEndTxnResponse(c: codec.Checker, init: EndTxnResponseInit, version
     producerId: c.int64('producerId', init.producerId, -1n),
     producerEpoch: c.int16('producerEpoch', init.producerEpoch, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeEndTxnResponse(w: codec.Writer, value: EndTxnResponse, version: number): void {

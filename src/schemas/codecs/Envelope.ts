@@ -58,8 +58,7 @@ function checkEnvelopeRequest(c: codec.Checker, init: EnvelopeRequestInit): Enve
     requestPrincipal: init.requestPrincipal === null ? null : c.bytes('requestPrincipal', init.requestPrincipal),
     clientHostAddress: c.bytes('clientHostAddress', init.clientHostAddress),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeEnvelopeRequest(w: codec.Writer, value: EnvelopeRequest): void {
@@ -100,8 +99,7 @@ function checkEnvelopeResponse(c: codec.Checker, init: EnvelopeResponseInit): En
     responseData: c.isNullOrUnset(init.responseData) ? null : c.bytes('responseData', init.responseData),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeEnvelopeResponse(w: codec.Writer, value: EnvelopeResponse): void {

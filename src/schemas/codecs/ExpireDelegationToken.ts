@@ -53,8 +53,7 @@ function checkExpireDelegationTokenRequest(c: codec.Checker, init: ExpireDelegat
     hmac: c.bytes('hmac', init.hmac),
     expiryTimePeriodMs: c.int64('expiryTimePeriodMs', init.expiryTimePeriodMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeExpireDelegationTokenRequest(w: codec.Writer, value: ExpireDelegationTokenRequest, version: number): void {
@@ -98,8 +97,7 @@ function checkExpireDelegationTokenResponse(c: codec.Checker, init: ExpireDelega
     expiryTimestampMs: c.int64('expiryTimestampMs', init.expiryTimestampMs),
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeExpireDelegationTokenResponse(w: codec.Writer, value: ExpireDelegationTokenResponse, version: number): void {

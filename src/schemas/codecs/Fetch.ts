@@ -202,8 +202,7 @@ function checkFetchRequest(c: codec.Checker, init: FetchRequestInit, version: nu
   if (version >= 15 && value.replicaId !== -1) c.refuseAbsent('replicaId', 'v0 to v14')
   if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== -1n || value.replicaState.unknownTags?.length)) c.refuseAbsent('replicaState', 'v15+')
   if (version <= 6 && value.forgottenTopicsData.length > 0) c.refuseAbsent('forgottenTopicsData', 'v7+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
-  return c.noOtherKeys(init, value, 12)
+  return c.finish(init, value, 12, version >= 12, { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
 }
 
 function writeFetchRequest(w: codec.Writer, value: FetchRequest, version: number): void {
@@ -256,8 +255,7 @@ function checkFetchRequestReplicaState(c: codec.Checker, init: FetchRequestRepli
     replicaId: c.int32('replicaId', init.replicaId, -1),
     replicaEpoch: c.int64('replicaEpoch', init.replicaEpoch, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchRequestReplicaState(w: codec.Writer, value: FetchRequestReplicaState): void {
@@ -281,8 +279,7 @@ function checkFetchRequestFetchTopic(c: codec.Checker, init: FetchRequestFetchTo
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkFetchRequestFetchPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 12)
 }
 
 function writeFetchRequestFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, version: number): void {
@@ -314,8 +311,7 @@ function checkFetchRequestFetchPartition(c: codec.Checker, init: FetchRequestFet
     highWatermark: c.int64('highWatermark', init.highWatermark, 9223372036854775807n),
   }
   if (version <= 11 && value.lastFetchedEpoch !== -1) c.refuseAbsent('lastFetchedEpoch', 'v12+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 12, { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
 }
 
 function writeFetchRequestFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, version: number): void {
@@ -361,8 +357,7 @@ function checkFetchRequestForgottenTopic(c: codec.Checker, init: FetchRequestFor
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 6 || version >= 12))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version <= 6 || version >= 12))
 }
 
 function writeFetchRequestForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, version: number): void {
@@ -580,8 +575,7 @@ function checkFetchResponse(c: codec.Checker, init: FetchResponseInit, version: 
   }
   if (version <= 6 && value.sessionId !== 0) c.refuseAbsent('sessionId', 'v7+')
   if (version <= 15 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v16+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 16 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 12, { 0: version >= 16 && 'nodeEndpoints' })
 }
 
 function writeFetchResponse(w: codec.Writer, value: FetchResponse, version: number): void {
@@ -620,8 +614,7 @@ function checkFetchResponseFetchableTopicResponse(c: codec.Checker, init: FetchR
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkFetchResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 12)
 }
 
 function writeFetchResponseFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, version: number): void {
@@ -659,8 +652,7 @@ function checkFetchResponsePartitionData(c: codec.Checker, init: FetchResponsePa
   if (version <= 11 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) c.refuseAbsent('currentLeader', 'v12+')
   if (version <= 11 && (value.snapshotId.endOffset !== -1n || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) c.refuseAbsent('snapshotId', 'v12+')
   if (version <= 10 && value.preferredReadReplica !== -1) c.refuseAbsent('preferredReadReplica', 'v11+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 12, { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
-  return c.noOtherKeys(init, value, 11)
+  return c.finish(init, value, 11, version >= 12, { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
 }
 
 function writeFetchResponsePartitionData(w: codec.Writer, value: FetchResponsePartitionData, version: number): void {
@@ -712,8 +704,7 @@ function checkFetchResponseEpochEndOffset(c: codec.Checker, init: FetchResponseE
     epoch: c.int32('epoch', init.epoch, -1),
     endOffset: c.int64('endOffset', init.endOffset, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchResponseEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset): void {
@@ -736,8 +727,7 @@ function checkFetchResponseLeaderIdAndEpoch(c: codec.Checker, init: FetchRespons
     leaderId: c.int32('leaderId', init.leaderId, -1),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch): void {
@@ -760,8 +750,7 @@ function checkFetchResponseSnapshotId(c: codec.Checker, init: FetchResponseSnaps
     endOffset: c.int64('endOffset', init.endOffset, -1n),
     epoch: c.int32('epoch', init.epoch, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchResponseSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId): void {
@@ -784,8 +773,7 @@ function checkFetchResponseAbortedTransaction(c: codec.Checker, init: FetchRespo
     producerId: c.int64('producerId', init.producerId),
     firstOffset: c.int64('firstOffset', init.firstOffset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 3 || version >= 12))
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, (version <= 3 || version >= 12))
 }
 
 function writeFetchResponseAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, version: number): void {
@@ -810,8 +798,7 @@ function checkFetchResponseNodeEndpoint(c: codec.Checker, init: FetchResponseNod
     port: c.int32('port', init.port),
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeFetchResponseNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint): void {

@@ -123,8 +123,7 @@ function checkFetchSnapshotRequest(c: codec.Checker, init: FetchSnapshotRequestI
     maxBytes: c.int32('maxBytes', init.maxBytes, 2147483647),
     topics: c.structs('topics', init.topics, checkFetchSnapshotRequestTopicSnapshot),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'clusterId' })
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true, { 0: 'clusterId' })
 }
 
 function writeFetchSnapshotRequest(w: codec.Writer, value: FetchSnapshotRequest): void {
@@ -158,8 +157,7 @@ function checkFetchSnapshotRequestTopicSnapshot(c: codec.Checker, init: FetchSna
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkFetchSnapshotRequestPartitionSnapshot),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchSnapshotRequestTopicSnapshot(w: codec.Writer, value: FetchSnapshotRequestTopicSnapshot): void {
@@ -185,8 +183,7 @@ function checkFetchSnapshotRequestPartitionSnapshot(c: codec.Checker, init: Fetc
     position: c.int64('position', init.position),
     replicaDirectoryId: c.uuid('replicaDirectoryId', init.replicaDirectoryId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'replicaDirectoryId' })
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true, { 0: version >= 1 && 'replicaDirectoryId' })
 }
 
 function writeFetchSnapshotRequestPartitionSnapshot(w: codec.Writer, value: FetchSnapshotRequestPartitionSnapshot, version: number): void {
@@ -222,8 +219,7 @@ function checkFetchSnapshotRequestSnapshotId(c: codec.Checker, init: FetchSnapsh
     endOffset: c.int64('endOffset', init.endOffset),
     epoch: c.int32('epoch', init.epoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchSnapshotRequestSnapshotId(w: codec.Writer, value: FetchSnapshotRequestSnapshotId): void {
@@ -377,8 +373,7 @@ function checkFetchSnapshotResponse(c: codec.Checker, init: FetchSnapshotRespons
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkFetchSnapshotResponseNodeEndpoint),
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true, { 0: version >= 1 && 'nodeEndpoints' })
 }
 
 function writeFetchSnapshotResponse(w: codec.Writer, value: FetchSnapshotResponse, version: number): void {
@@ -412,8 +407,7 @@ function checkFetchSnapshotResponseTopicSnapshot(c: codec.Checker, init: FetchSn
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkFetchSnapshotResponsePartitionSnapshot),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchSnapshotResponseTopicSnapshot(w: codec.Writer, value: FetchSnapshotResponseTopicSnapshot): void {
@@ -442,8 +436,7 @@ function checkFetchSnapshotResponsePartitionSnapshot(c: codec.Checker, init: Fet
     unalignedRecords: c.isNullOrUnset(init.unalignedRecords) ? null : c.records('unalignedRecords', init.unalignedRecords),
   }
   if (value.unalignedRecords === null) c.refuseNull('unalignedRecords')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'currentLeader' })
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true, { 0: 'currentLeader' })
 }
 
 function writeFetchSnapshotResponsePartitionSnapshot(w: codec.Writer, value: FetchSnapshotResponsePartitionSnapshot): void {
@@ -483,8 +476,7 @@ function checkFetchSnapshotResponseSnapshotId(c: codec.Checker, init: FetchSnaps
     endOffset: c.int64('endOffset', init.endOffset),
     epoch: c.int32('epoch', init.epoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchSnapshotResponseSnapshotId(w: codec.Writer, value: FetchSnapshotResponseSnapshotId): void {
@@ -507,8 +499,7 @@ function checkFetchSnapshotResponseLeaderIdAndEpoch(c: codec.Checker, init: Fetc
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeFetchSnapshotResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchSnapshotResponseLeaderIdAndEpoch): void {
@@ -532,8 +523,7 @@ function checkFetchSnapshotResponseNodeEndpoint(c: codec.Checker, init: FetchSna
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeFetchSnapshotResponseNodeEndpoint(w: codec.Writer, value: FetchSnapshotResponseNodeEndpoint): void {

@@ -61,8 +61,7 @@ function checkFindCoordinatorRequest(c: codec.Checker, init: FindCoordinatorRequ
   if (version >= 4 && value.key !== '') c.refuseAbsent('key', 'v0 to v3')
   if (version === 0 && value.keyType !== 0) c.refuseAbsent('keyType', 'v1+')
   if (version <= 3 && value.coordinatorKeys.length > 0) c.refuseAbsent('coordinatorKeys', 'v4+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 3)
 }
 
 function writeFindCoordinatorRequest(w: codec.Writer, value: FindCoordinatorRequest, version: number): void {
@@ -165,8 +164,7 @@ function checkFindCoordinatorResponse(c: codec.Checker, init: FindCoordinatorRes
   if (version >= 4 && value.host !== '') c.refuseAbsent('host', 'v0 to v3')
   if (version >= 4 && value.port !== 0) c.refuseAbsent('port', 'v0 to v3')
   if (version <= 3 && value.coordinators.length > 0) c.refuseAbsent('coordinators', 'v4+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 3)
 }
 
 function writeFindCoordinatorResponse(w: codec.Writer, value: FindCoordinatorResponse, version: number): void {
@@ -203,8 +201,7 @@ function checkFindCoordinatorResponseCoordinator(c: codec.Checker, init: FindCoo
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeFindCoordinatorResponseCoordinator(w: codec.Writer, value: FindCoordinatorResponseCoordinator): void {

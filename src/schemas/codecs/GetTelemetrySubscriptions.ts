@@ -48,8 +48,7 @@ function checkGetTelemetrySubscriptionsRequest(c: codec.Checker, init: GetTeleme
   const value: GetTelemetrySubscriptionsRequest = {
     clientInstanceId: c.uuid('clientInstanceId', init.clientInstanceId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, value: GetTelemetrySubscriptionsRequest): void {
@@ -121,8 +120,7 @@ function checkGetTelemetrySubscriptionsResponse(c: codec.Checker, init: GetTelem
     deltaTemporality: c.bool('deltaTemporality', init.deltaTemporality),
     requestedMetrics: c.array('requestedMetrics', init.requestedMetrics, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, value: GetTelemetrySubscriptionsResponse): void {

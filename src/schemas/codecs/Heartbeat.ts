@@ -64,8 +64,7 @@ function checkHeartbeatRequest(c: codec.Checker, init: HeartbeatRequestInit, ver
     groupInstanceId: c.isNullOrUnset(init.groupInstanceId) ? null : c.string('groupInstanceId', init.groupInstanceId),
   }
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 4)
 }
 
 function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest, version: number): void {
@@ -108,8 +107,7 @@ function checkHeartbeatResponse(c: codec.Checker, init: HeartbeatResponseInit, v
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse, version: number): void {

@@ -93,8 +93,7 @@ function checkIncrementalAlterConfigsRequest(c: codec.Checker, init: Incremental
     resources: c.structs('resources', init.resources, checkIncrementalAlterConfigsRequestAlterConfigsResource),
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeIncrementalAlterConfigsRequest(w: codec.Writer, value: IncrementalAlterConfigsRequest, version: number): void {
@@ -118,8 +117,7 @@ function checkIncrementalAlterConfigsRequestAlterConfigsResource(c: codec.Checke
     resourceName: c.string('resourceName', init.resourceName),
     configs: c.structs('configs', init.configs, checkIncrementalAlterConfigsRequestAlterableConfig),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeIncrementalAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterConfigsResource, version: number): void {
@@ -145,8 +143,7 @@ function checkIncrementalAlterConfigsRequestAlterableConfig(c: codec.Checker, in
     configOperation: c.int8('configOperation', init.configOperation),
     value: init.value === null ? null : c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 1)
 }
 
 function writeIncrementalAlterConfigsRequestAlterableConfig(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterableConfig, version: number): void {
@@ -211,8 +208,7 @@ function checkIncrementalAlterConfigsResponse(c: codec.Checker, init: Incrementa
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     responses: c.structs('responses', init.responses, checkIncrementalAlterConfigsResponseAlterConfigsResourceResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeIncrementalAlterConfigsResponse(w: codec.Writer, value: IncrementalAlterConfigsResponse, version: number): void {
@@ -237,8 +233,7 @@ function checkIncrementalAlterConfigsResponseAlterConfigsResourceResponse(c: cod
     resourceType: c.int8('resourceType', init.resourceType),
     resourceName: c.string('resourceName', init.resourceName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 1)
 }
 
 function writeIncrementalAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse, version: number): void {

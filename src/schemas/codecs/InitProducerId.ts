@@ -77,8 +77,7 @@ function checkInitProducerIdRequest(c: codec.Checker, init: InitProducerIdReques
   if (version <= 2 && value.producerEpoch !== -1) c.refuseAbsent('producerEpoch', 'v3+')
   if (version <= 5 && value.enable2Pc) c.refuseAbsent('enable2Pc', 'v6+')
   if (version <= 5 && value.keepPreparedTxn) c.refuseAbsent('keepPreparedTxn', 'v6+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 2)
 }
 
 function writeInitProducerIdRequest(w: codec.Writer, value: InitProducerIdRequest, version: number): void {
@@ -147,8 +146,7 @@ function checkInitProducerIdResponse(c: codec.Checker, init: InitProducerIdRespo
   }
   if (version <= 5 && value.ongoingTxnProducerId !== -1n) c.refuseAbsent('ongoingTxnProducerId', 'v6+')
   if (version <= 5 && value.ongoingTxnProducerEpoch !== -1) c.refuseAbsent('ongoingTxnProducerEpoch', 'v6+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 2)
 }
 
 function writeInitProducerIdResponse(w: codec.Writer, value: InitProducerIdResponse, version: number): void {

@@ -89,8 +89,7 @@ function checkInitializeShareGroupStateRequest(c: codec.Checker, init: Initializ
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkInitializeShareGroupStateRequestInitializeStateData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeInitializeShareGroupStateRequest(w: codec.Writer, value: InitializeShareGroupStateRequest): void {
@@ -113,8 +112,7 @@ function checkInitializeShareGroupStateRequestInitializeStateData(c: codec.Check
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkInitializeShareGroupStateRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeInitializeShareGroupStateRequestInitializeStateData(w: codec.Writer, value: InitializeShareGroupStateRequestInitializeStateData): void {
@@ -138,8 +136,7 @@ function checkInitializeShareGroupStateRequestPartitionData(c: codec.Checker, in
     stateEpoch: c.int32('stateEpoch', init.stateEpoch),
     startOffset: c.int64('startOffset', init.startOffset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeInitializeShareGroupStateRequestPartitionData(w: codec.Writer, value: InitializeShareGroupStateRequestPartitionData): void {
@@ -211,8 +208,7 @@ function checkInitializeShareGroupStateResponse(c: codec.Checker, init: Initiali
   const value: InitializeShareGroupStateResponse = {
     results: c.structs('results', init.results, checkInitializeShareGroupStateResponseInitializeStateResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeInitializeShareGroupStateResponse(w: codec.Writer, value: InitializeShareGroupStateResponse): void {
@@ -233,8 +229,7 @@ function checkInitializeShareGroupStateResponseInitializeStateResult(c: codec.Ch
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkInitializeShareGroupStateResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeInitializeShareGroupStateResponseInitializeStateResult(w: codec.Writer, value: InitializeShareGroupStateResponseInitializeStateResult): void {
@@ -258,8 +253,7 @@ function checkInitializeShareGroupStateResponsePartitionResult(c: codec.Checker,
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeInitializeShareGroupStateResponsePartitionResult(w: codec.Writer, value: InitializeShareGroupStateResponsePartitionResult): void {

@@ -100,8 +100,7 @@ function checkJoinGroupRequest(c: codec.Checker, init: JoinGroupRequestInit, ver
     reason: c.isNullOrUnset(init.reason) ? null : c.string('reason', init.reason),
   }
   if (version <= 4 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v5+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 6)
 }
 
 function writeJoinGroupRequest(w: codec.Writer, value: JoinGroupRequest, version: number): void {
@@ -136,8 +135,7 @@ function checkJoinGroupRequestProtocol(c: codec.Checker, init: JoinGroupRequestP
     name: c.string('name', init.name),
     metadata: c.bytes('metadata', init.metadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeJoinGroupRequestProtocol(w: codec.Writer, value: JoinGroupRequestProtocol, version: number): void {
@@ -233,8 +231,7 @@ function checkJoinGroupResponse(c: codec.Checker, init: JoinGroupResponseInit, v
   }
   if (version <= 6 && value.protocolName === null) c.refuseNull('protocolName', 'v7+')
   if (version <= 8 && value.skipAssignment) c.refuseAbsent('skipAssignment', 'v9+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, version >= 6)
 }
 
 function writeJoinGroupResponse(w: codec.Writer, value: JoinGroupResponse, version: number): void {
@@ -272,8 +269,7 @@ function checkJoinGroupResponseMember(c: codec.Checker, init: JoinGroupResponseM
     groupInstanceId: c.isNullOrUnset(init.groupInstanceId) ? null : c.string('groupInstanceId', init.groupInstanceId),
     metadata: c.bytes('metadata', init.metadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 6)
 }
 
 function writeJoinGroupResponseMember(w: codec.Writer, value: JoinGroupResponseMember, version: number): void {

@@ -183,8 +183,7 @@ function checkLeaderAndIsrRequest(c: codec.Checker, init: LeaderAndIsrRequestIni
   if (version <= 4 && value.type !== 0) c.refuseAbsent('type', 'v5+')
   if (version >= 2 && value.ungroupedPartitionStates.length > 0) c.refuseAbsent('ungroupedPartitionStates', 'v0 to v1')
   if (version <= 1 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 4)
 }
 
 function writeLeaderAndIsrRequest(w: codec.Writer, value: LeaderAndIsrRequest, version: number): void {
@@ -230,8 +229,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrPartitionState(c: codec.Checker, in
     leaderRecoveryState: c.int8('leaderRecoveryState', init.leaderRecoveryState),
   }
   if (version <= 5 && value.leaderRecoveryState !== 0) c.refuseAbsent('leaderRecoveryState', 'v6+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 12)
+  return c.finish(init, value, 12, version >= 4)
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrPartitionState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrPartitionState, version: number): void {
@@ -275,8 +273,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrTopicState(c: codec.Checker, init: 
     topicId: c.uuid('topicId', init.topicId),
     partitionStates: c.structs('partitionStates', init.partitionStates, checkLeaderAndIsrRequestLeaderAndIsrPartitionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 1 || version >= 4))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version <= 1 || version >= 4))
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrTopicState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrTopicState, version: number): void {
@@ -302,8 +299,7 @@ function checkLeaderAndIsrRequestLeaderAndIsrLiveLeader(c: codec.Checker, init: 
     hostName: c.string('hostName', init.hostName),
     port: c.int32('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeLeaderAndIsrRequestLeaderAndIsrLiveLeader(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader, version: number): void {
@@ -387,8 +383,7 @@ function checkLeaderAndIsrResponse(c: codec.Checker, init: LeaderAndIsrResponseI
   }
   if (version >= 5 && value.partitionErrors.length > 0) c.refuseAbsent('partitionErrors', 'v0 to v4')
   if (version <= 4 && value.topics.length > 0) c.refuseAbsent('topics', 'v5+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeLeaderAndIsrResponse(w: codec.Writer, value: LeaderAndIsrResponse, version: number): void {
@@ -414,8 +409,7 @@ function checkLeaderAndIsrResponseLeaderAndIsrPartitionError(c: codec.Checker, i
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeLeaderAndIsrResponseLeaderAndIsrPartitionError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrPartitionError, version: number): void {
@@ -440,8 +434,7 @@ function checkLeaderAndIsrResponseLeaderAndIsrTopicError(c: codec.Checker, init:
     topicId: c.uuid('topicId', init.topicId),
     partitionErrors: c.structs('partitionErrors', init.partitionErrors, checkLeaderAndIsrResponseLeaderAndIsrPartitionError),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeLeaderAndIsrResponseLeaderAndIsrTopicError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrTopicError): void {

@@ -80,8 +80,7 @@ function checkLeaveGroupRequest(c: codec.Checker, init: LeaveGroupRequestInit, v
   }
   if (version >= 3 && value.memberId !== '') c.refuseAbsent('memberId', 'v0 to v2')
   if (version <= 2 && value.members.length > 0) c.refuseAbsent('members', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeLeaveGroupRequest(w: codec.Writer, value: LeaveGroupRequest, version: number): void {
@@ -107,8 +106,7 @@ function checkLeaveGroupRequestMemberIdentity(c: codec.Checker, init: LeaveGroup
     groupInstanceId: c.isNullOrUnset(init.groupInstanceId) ? null : c.string('groupInstanceId', init.groupInstanceId),
     reason: c.isNullOrUnset(init.reason) ? null : c.string('reason', init.reason),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 2 || version >= 4))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version <= 2 || version >= 4))
 }
 
 function writeLeaveGroupRequestMemberIdentity(w: codec.Writer, value: LeaveGroupRequestMemberIdentity, version: number): void {
@@ -175,8 +173,7 @@ function checkLeaveGroupResponse(c: codec.Checker, init: LeaveGroupResponseInit,
     members: c.structs('members', init.members, checkLeaveGroupResponseMemberResponse),
   }
   if (version <= 2 && value.members.length > 0) c.refuseAbsent('members', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeLeaveGroupResponse(w: codec.Writer, value: LeaveGroupResponse, version: number): void {
@@ -202,8 +199,7 @@ function checkLeaveGroupResponseMemberResponse(c: codec.Checker, init: LeaveGrou
     groupInstanceId: init.groupInstanceId === null ? null : c.string('groupInstanceId', init.groupInstanceId),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 2 || version >= 4))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version <= 2 || version >= 4))
 }
 
 function writeLeaveGroupResponseMemberResponse(w: codec.Writer, value: LeaveGroupResponseMemberResponse, version: number): void {

@@ -49,8 +49,7 @@ function checkListConfigResourcesRequest(c: codec.Checker, init: ListConfigResou
     resourceTypes: c.array('resourceTypes', init.resourceTypes, (c, item) => c.int8('', item)),
   }
   if (version === 0 && value.resourceTypes.length > 0) c.refuseAbsent('resourceTypes', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeListConfigResourcesRequest(w: codec.Writer, value: ListConfigResourcesRequest, version: number): void {
@@ -108,8 +107,7 @@ function checkListConfigResourcesResponse(c: codec.Checker, init: ListConfigReso
     errorCode: c.int16('errorCode', init.errorCode),
     configResources: c.structs('configResources', init.configResources, checkListConfigResourcesResponseConfigResource),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeListConfigResourcesResponse(w: codec.Writer, value: ListConfigResourcesResponse): void {
@@ -134,8 +132,7 @@ function checkListConfigResourcesResponseConfigResource(c: codec.Checker, init: 
     resourceName: c.string('resourceName', init.resourceName),
     resourceType: c.int8('resourceType', init.resourceType, 16),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeListConfigResourcesResponseConfigResource(w: codec.Writer, value: ListConfigResourcesResponseConfigResource, version: number): void {

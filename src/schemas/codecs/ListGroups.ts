@@ -55,8 +55,7 @@ function checkListGroupsRequest(c: codec.Checker, init: ListGroupsRequestInit, v
   }
   if (version <= 3 && value.statesFilter.length > 0) c.refuseAbsent('statesFilter', 'v4+')
   if (version <= 4 && value.typesFilter.length > 0) c.refuseAbsent('typesFilter', 'v5+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeListGroupsRequest(w: codec.Writer, value: ListGroupsRequest, version: number): void {
@@ -124,8 +123,7 @@ function checkListGroupsResponse(c: codec.Checker, init: ListGroupsResponseInit,
     errorCode: c.int16('errorCode', init.errorCode),
     groups: c.structs('groups', init.groups, checkListGroupsResponseListedGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 3)
 }
 
 function writeListGroupsResponse(w: codec.Writer, value: ListGroupsResponse, version: number): void {
@@ -152,8 +150,7 @@ function checkListGroupsResponseListedGroup(c: codec.Checker, init: ListGroupsRe
     groupState: c.string('groupState', init.groupState),
     groupType: c.string('groupType', init.groupType),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeListGroupsResponseListedGroup(w: codec.Writer, value: ListGroupsResponseListedGroup, version: number): void {

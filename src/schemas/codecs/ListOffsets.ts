@@ -104,8 +104,7 @@ function checkListOffsetsRequest(c: codec.Checker, init: ListOffsetsRequestInit,
     timeoutMs: c.int32('timeoutMs', init.timeoutMs),
   }
   if (version <= 1 && value.isolationLevel !== 0) c.refuseAbsent('isolationLevel', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 6)
 }
 
 function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest, version: number): void {
@@ -132,8 +131,7 @@ function checkListOffsetsRequestListOffsetsTopic(c: codec.Checker, init: ListOff
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkListOffsetsRequestListOffsetsPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeListOffsetsRequestListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic, version: number): void {
@@ -159,8 +157,7 @@ function checkListOffsetsRequestListOffsetsPartition(c: codec.Checker, init: Lis
     maxNumOffsets: c.int32('maxNumOffsets', init.maxNumOffsets, 1),
   }
   if (version >= 1 && value.maxNumOffsets !== 1) c.refuseAbsent('maxNumOffsets', 'v0')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 6)
 }
 
 function writeListOffsetsRequestListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition, version: number): void {
@@ -251,8 +248,7 @@ function checkListOffsetsResponse(c: codec.Checker, init: ListOffsetsResponseIni
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkListOffsetsResponseListOffsetsTopicResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse, version: number): void {
@@ -275,8 +271,7 @@ function checkListOffsetsResponseListOffsetsTopicResponse(c: codec.Checker, init
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkListOffsetsResponseListOffsetsPartitionResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeListOffsetsResponseListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse, version: number): void {
@@ -307,8 +302,7 @@ function checkListOffsetsResponseListOffsetsPartitionResponse(c: codec.Checker, 
   if (version === 0 && value.timestamp !== -1n) c.refuseAbsent('timestamp', 'v1+')
   if (version === 0 && value.offset !== -1n) c.refuseAbsent('offset', 'v1+')
   if (version <= 3 && value.leaderEpoch !== -1) c.refuseAbsent('leaderEpoch', 'v4+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 6)
 }
 
 function writeListOffsetsResponseListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse, version: number): void {

@@ -69,8 +69,7 @@ function checkListPartitionReassignmentsRequest(c: codec.Checker, init: ListPart
     timeoutMs: c.int32('timeoutMs', init.timeoutMs, 60000),
     topics: c.isNullOrUnset(init.topics) ? null : c.structs('topics', init.topics, checkListPartitionReassignmentsRequestListPartitionReassignmentsTopics),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeListPartitionReassignmentsRequest(w: codec.Writer, value: ListPartitionReassignmentsRequest): void {
@@ -93,8 +92,7 @@ function checkListPartitionReassignmentsRequestListPartitionReassignmentsTopics(
     name: c.string('name', init.name),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeListPartitionReassignmentsRequestListPartitionReassignmentsTopics(w: codec.Writer, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): void {
@@ -183,8 +181,7 @@ function checkListPartitionReassignmentsResponse(c: codec.Checker, init: ListPar
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     topics: c.structs('topics', init.topics, checkListPartitionReassignmentsResponseOngoingTopicReassignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeListPartitionReassignmentsResponse(w: codec.Writer, value: ListPartitionReassignmentsResponse): void {
@@ -211,8 +208,7 @@ function checkListPartitionReassignmentsResponseOngoingTopicReassignment(c: code
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkListPartitionReassignmentsResponseOngoingPartitionReassignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeListPartitionReassignmentsResponseOngoingTopicReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): void {
@@ -237,8 +233,7 @@ function checkListPartitionReassignmentsResponseOngoingPartitionReassignment(c: 
     addingReplicas: c.array('addingReplicas', init.addingReplicas, (c, item) => c.int32('', item)),
     removingReplicas: c.array('removingReplicas', init.removingReplicas, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeListPartitionReassignmentsResponseOngoingPartitionReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): void {

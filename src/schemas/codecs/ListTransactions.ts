@@ -65,8 +65,7 @@ function checkListTransactionsRequest(c: codec.Checker, init: ListTransactionsRe
   }
   if (version === 0 && value.durationFilter !== -1n) c.refuseAbsent('durationFilter', 'v1+')
   if (version <= 1 && value.transactionalIdPattern !== null) c.refuseAbsent('transactionalIdPattern', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeListTransactionsRequest(w: codec.Writer, value: ListTransactionsRequest, version: number): void {
@@ -139,8 +138,7 @@ function checkListTransactionsResponse(c: codec.Checker, init: ListTransactionsR
     unknownStateFilters: c.array('unknownStateFilters', init.unknownStateFilters, (c, item) => c.string('', item)),
     transactionStates: c.structs('transactionStates', init.transactionStates, checkListTransactionsResponseTransactionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeListTransactionsResponse(w: codec.Writer, value: ListTransactionsResponse): void {
@@ -168,8 +166,7 @@ function checkListTransactionsResponseTransactionState(c: codec.Checker, init: L
     producerId: c.int64('producerId', init.producerId),
     transactionState: c.string('transactionState', init.transactionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeListTransactionsResponseTransactionState(w: codec.Writer, value: ListTransactionsResponseTransactionState): void {

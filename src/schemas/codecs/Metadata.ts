@@ -83,8 +83,7 @@ function checkMetadataRequest(c: codec.Checker, init: MetadataRequestInit, versi
   if (version <= 3 && !value.allowAutoTopicCreation) c.refuseAbsent('allowAutoTopicCreation', 'v4+')
   if ((version <= 7 || version >= 11) && value.includeClusterAuthorizedOperations) c.refuseAbsent('includeClusterAuthorizedOperations', 'v8 to v10')
   if (version <= 7 && value.includeTopicAuthorizedOperations) c.refuseAbsent('includeTopicAuthorizedOperations', 'v8+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 9)
 }
 
 function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, version: number): void {
@@ -112,8 +111,7 @@ function checkMetadataRequestTopic(c: codec.Checker, init: MetadataRequestTopicI
     name: init.name === null ? null : c.string('name', init.name),
   }
   if (version <= 9 && value.name === null) c.refuseNull('name', 'v10+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 9)
 }
 
 function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, version: number): void {
@@ -270,8 +268,7 @@ function checkMetadataResponse(c: codec.Checker, init: MetadataResponseInit, ver
     errorCode: c.int16('errorCode', init.errorCode),
   }
   if ((version <= 7 || version >= 11) && value.clusterAuthorizedOperations !== -2147483648) c.refuseAbsent('clusterAuthorizedOperations', 'v8 to v10')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 9)
 }
 
 function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, version: number): void {
@@ -306,8 +303,7 @@ function checkMetadataResponseBroker(c: codec.Checker, init: MetadataResponseBro
     port: c.int32('port', init.port),
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 9)
 }
 
 function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, version: number): void {
@@ -340,8 +336,7 @@ function checkMetadataResponseTopic(c: codec.Checker, init: MetadataResponseTopi
   }
   if (version <= 11 && value.name === null) c.refuseNull('name', 'v12+')
   if (version <= 7 && value.topicAuthorizedOperations !== -2147483648) c.refuseAbsent('topicAuthorizedOperations', 'v8+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 9)
 }
 
 function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, version: number): void {
@@ -377,8 +372,7 @@ function checkMetadataResponsePartition(c: codec.Checker, init: MetadataResponse
     isrNodes: c.array('isrNodes', init.isrNodes, (c, item) => c.int32('', item)),
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 9)
 }
 
 function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, version: number): void {

@@ -122,8 +122,7 @@ function checkOffsetCommitRequest(c: codec.Checker, init: OffsetCommitRequestIni
     topics: c.structs('topics', init.topics, checkOffsetCommitRequestTopic),
   }
   if (version <= 6 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v7+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 8)
 }
 
 function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest, version: number): void {
@@ -155,8 +154,7 @@ function checkOffsetCommitRequestTopic(c: codec.Checker, init: OffsetCommitReque
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkOffsetCommitRequestPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 8)
 }
 
 function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic, version: number): void {
@@ -185,8 +183,7 @@ function checkOffsetCommitRequestPartition(c: codec.Checker, init: OffsetCommitR
     committedMetadata: init.committedMetadata === null ? null : c.string('committedMetadata', init.committedMetadata),
   }
   if ((version === 0 || version >= 2) && value.commitTimestamp !== -1n) c.refuseAbsent('commitTimestamp', 'v1')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 8)
 }
 
 function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition, version: number): void {
@@ -267,8 +264,7 @@ function checkOffsetCommitResponse(c: codec.Checker, init: OffsetCommitResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkOffsetCommitResponseTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 8)
 }
 
 function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse, version: number): void {
@@ -292,8 +288,7 @@ function checkOffsetCommitResponseTopic(c: codec.Checker, init: OffsetCommitResp
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkOffsetCommitResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 8)
 }
 
 function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic, version: number): void {
@@ -318,8 +313,7 @@ function checkOffsetCommitResponsePartition(c: codec.Checker, init: OffsetCommit
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 8)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 8)
 }
 
 function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition, version: number): void {

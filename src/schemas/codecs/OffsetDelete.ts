@@ -81,8 +81,7 @@ function checkOffsetDeleteRequest(c: codec.Checker, init: OffsetDeleteRequestIni
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkOffsetDeleteRequestTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeOffsetDeleteRequest(w: codec.Writer, value: OffsetDeleteRequest): void {
@@ -103,8 +102,7 @@ function checkOffsetDeleteRequestTopic(c: codec.Checker, init: OffsetDeleteReque
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkOffsetDeleteRequestPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeOffsetDeleteRequestTopic(w: codec.Writer, value: OffsetDeleteRequestTopic): void {
@@ -124,8 +122,7 @@ function checkOffsetDeleteRequestPartition(c: codec.Checker, init: OffsetDeleteR
   const value: OffsetDeleteRequestPartition = {
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeOffsetDeleteRequestPartition(w: codec.Writer, value: OffsetDeleteRequestPartition): void {
@@ -197,8 +194,7 @@ function checkOffsetDeleteResponse(c: codec.Checker, init: OffsetDeleteResponseI
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkOffsetDeleteResponseTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, false)
 }
 
 function writeOffsetDeleteResponse(w: codec.Writer, value: OffsetDeleteResponse): void {
@@ -221,8 +217,7 @@ function checkOffsetDeleteResponseTopic(c: codec.Checker, init: OffsetDeleteResp
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkOffsetDeleteResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeOffsetDeleteResponseTopic(w: codec.Writer, value: OffsetDeleteResponseTopic): void {
@@ -243,8 +238,7 @@ function checkOffsetDeleteResponsePartition(c: codec.Checker, init: OffsetDelete
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeOffsetDeleteResponsePartition(w: codec.Writer, value: OffsetDeleteResponsePartition): void {

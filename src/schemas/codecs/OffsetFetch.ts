@@ -128,8 +128,7 @@ function checkOffsetFetchRequest(c: codec.Checker, init: OffsetFetchRequestInit,
   if (version <= 1 && value.topics === null) c.refuseNull('topics', 'v2 to v7')
   if (version <= 7 && value.groups.length > 0) c.refuseAbsent('groups', 'v8+')
   if (version <= 6 && value.requireStable) c.refuseAbsent('requireStable', 'v7+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 6)
 }
 
 function writeOffsetFetchRequest(w: codec.Writer, value: OffsetFetchRequest, version: number): void {
@@ -156,8 +155,7 @@ function checkOffsetFetchRequestTopic(c: codec.Checker, init: OffsetFetchRequest
     name: c.string('name', init.name),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeOffsetFetchRequestTopic(w: codec.Writer, value: OffsetFetchRequestTopic, version: number): void {
@@ -182,8 +180,7 @@ function checkOffsetFetchRequestGroup(c: codec.Checker, init: OffsetFetchRequest
     memberEpoch: c.int32('memberEpoch', init.memberEpoch, -1),
     topics: init.topics === null ? null : c.structs('topics', init.topics, checkOffsetFetchRequestTopics),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeOffsetFetchRequestGroup(w: codec.Writer, value: OffsetFetchRequestGroup, version: number): void {
@@ -211,8 +208,7 @@ function checkOffsetFetchRequestTopics(c: codec.Checker, init: OffsetFetchReques
     topicId: c.uuid('topicId', init.topicId),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeOffsetFetchRequestTopics(w: codec.Writer, value: OffsetFetchRequestTopics, version: number): void {
@@ -377,8 +373,7 @@ function checkOffsetFetchResponse(c: codec.Checker, init: OffsetFetchResponseIni
   }
   if (version >= 8 && value.topics.length > 0) c.refuseAbsent('topics', 'v0 to v7')
   if (version <= 7 && value.groups.length > 0) c.refuseAbsent('groups', 'v8+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 6)
 }
 
 function writeOffsetFetchResponse(w: codec.Writer, value: OffsetFetchResponse, version: number): void {
@@ -405,8 +400,7 @@ function checkOffsetFetchResponseTopic(c: codec.Checker, init: OffsetFetchRespon
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkOffsetFetchResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 6)
 }
 
 function writeOffsetFetchResponseTopic(w: codec.Writer, value: OffsetFetchResponseTopic, version: number): void {
@@ -432,8 +426,7 @@ function checkOffsetFetchResponsePartition(c: codec.Checker, init: OffsetFetchRe
     metadata: init.metadata === null ? null : c.string('metadata', init.metadata),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 6)
 }
 
 function writeOffsetFetchResponsePartition(w: codec.Writer, value: OffsetFetchResponsePartition, version: number): void {
@@ -463,8 +456,7 @@ function checkOffsetFetchResponseGroup(c: codec.Checker, init: OffsetFetchRespon
     topics: c.structs('topics', init.topics, checkOffsetFetchResponseTopics),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeOffsetFetchResponseGroup(w: codec.Writer, value: OffsetFetchResponseGroup): void {
@@ -490,8 +482,7 @@ function checkOffsetFetchResponseTopics(c: codec.Checker, init: OffsetFetchRespo
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkOffsetFetchResponsePartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeOffsetFetchResponseTopics(w: codec.Writer, value: OffsetFetchResponseTopics, version: number): void {
@@ -519,8 +510,7 @@ function checkOffsetFetchResponsePartitions(c: codec.Checker, init: OffsetFetchR
     metadata: init.metadata === null ? null : c.string('metadata', init.metadata),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeOffsetFetchResponsePartitions(w: codec.Writer, value: OffsetFetchResponsePartitions): void {

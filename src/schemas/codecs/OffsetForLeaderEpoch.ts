@@ -89,8 +89,7 @@ function checkOffsetForLeaderEpochRequest(c: codec.Checker, init: OffsetForLeade
     replicaId: c.int32('replicaId', init.replicaId, -2),
     topics: c.structs('topics', init.topics, checkOffsetForLeaderEpochRequestOffsetForLeaderTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeOffsetForLeaderEpochRequest(w: codec.Writer, value: OffsetForLeaderEpochRequest, version: number): void {
@@ -113,8 +112,7 @@ function checkOffsetForLeaderEpochRequestOffsetForLeaderTopic(c: codec.Checker, 
     topic: c.string('topic', init.topic),
     partitions: c.structs('partitions', init.partitions, checkOffsetForLeaderEpochRequestOffsetForLeaderPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeOffsetForLeaderEpochRequestOffsetForLeaderTopic(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic, version: number): void {
@@ -138,8 +136,7 @@ function checkOffsetForLeaderEpochRequestOffsetForLeaderPartition(c: codec.Check
     currentLeaderEpoch: c.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 4)
 }
 
 function writeOffsetForLeaderEpochRequestOffsetForLeaderPartition(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition, version: number): void {
@@ -220,8 +217,7 @@ function checkOffsetForLeaderEpochResponse(c: codec.Checker, init: OffsetForLead
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkOffsetForLeaderEpochResponseOffsetForLeaderTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeOffsetForLeaderEpochResponse(w: codec.Writer, value: OffsetForLeaderEpochResponse, version: number): void {
@@ -244,8 +240,7 @@ function checkOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(c: codec.Ch
     topic: c.string('topic', init.topic),
     partitions: c.structs('partitions', init.partitions, checkOffsetForLeaderEpochResponseEpochEndOffset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(w: codec.Writer, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult, version: number): void {
@@ -270,8 +265,7 @@ function checkOffsetForLeaderEpochResponseEpochEndOffset(c: codec.Checker, init:
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
     endOffset: c.int64('endOffset', init.endOffset, -1n),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 4)
 }
 
 function writeOffsetForLeaderEpochResponseEpochEndOffset(w: codec.Writer, value: OffsetForLeaderEpochResponseEpochEndOffset, version: number): void {

@@ -100,8 +100,7 @@ function checkProduceRequest(c: codec.Checker, init: ProduceRequestInit, version
     topicData: c.structs('topicData', init.topicData, checkProduceRequestTopicProduceData),
   }
   if (version <= 2 && value.transactionalId !== null) c.refuseAbsent('transactionalId', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 9)
 }
 
 function writeProduceRequest(w: codec.Writer, value: ProduceRequest, version: number): void {
@@ -129,8 +128,7 @@ function checkProduceRequestTopicProduceData(c: codec.Checker, init: ProduceRequ
     topicId: c.uuid('topicId', init.topicId),
     partitionData: c.structs('partitionData', init.partitionData, checkProduceRequestPartitionProduceData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 9)
 }
 
 function writeProduceRequestTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, version: number): void {
@@ -155,8 +153,7 @@ function checkProduceRequestPartitionProduceData(c: codec.Checker, init: Produce
     index: c.int32('index', init.index),
     records: c.isNullOrUnset(init.records) ? null : c.records('records', init.records),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 9)
 }
 
 function writeProduceRequestPartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, version: number): void {
@@ -317,8 +314,7 @@ function checkProduceResponse(c: codec.Checker, init: ProduceResponseInit, versi
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkProduceResponseNodeEndpoint),
   }
   if (version <= 9 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v10+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9, { 0: version >= 10 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 9, { 0: version >= 10 && 'nodeEndpoints' })
 }
 
 function writeProduceResponse(w: codec.Writer, value: ProduceResponse, version: number): void {
@@ -353,8 +349,7 @@ function checkProduceResponseTopicProduceResponse(c: codec.Checker, init: Produc
     topicId: c.uuid('topicId', init.topicId),
     partitionResponses: c.structs('partitionResponses', init.partitionResponses, checkProduceResponsePartitionProduceResponse),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 9)
 }
 
 function writeProduceResponseTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, version: number): void {
@@ -386,8 +381,7 @@ function checkProduceResponsePartitionProduceResponse(c: codec.Checker, init: Pr
     currentLeader: c.struct('currentLeader', init.currentLeader, checkProduceResponseLeaderIdAndEpoch),
   }
   if (version <= 9 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) c.refuseAbsent('currentLeader', 'v10+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 9, { 0: version >= 10 && 'currentLeader' })
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 9, { 0: version >= 10 && 'currentLeader' })
 }
 
 function writeProduceResponsePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, version: number): void {
@@ -431,8 +425,7 @@ function checkProduceResponseBatchIndexAndErrorMessage(c: codec.Checker, init: P
     batchIndex: c.int32('batchIndex', init.batchIndex),
     batchIndexErrorMessage: c.isNullOrUnset(init.batchIndexErrorMessage) ? null : c.string('batchIndexErrorMessage', init.batchIndexErrorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 7 || version >= 9))
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, (version <= 7 || version >= 9))
 }
 
 function writeProduceResponseBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, version: number): void {
@@ -455,8 +448,7 @@ function checkProduceResponseLeaderIdAndEpoch(c: codec.Checker, init: ProduceRes
     leaderId: c.int32('leaderId', init.leaderId, -1),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeProduceResponseLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch): void {
@@ -481,8 +473,7 @@ function checkProduceResponseNodeEndpoint(c: codec.Checker, init: ProduceRespons
     port: c.int32('port', init.port),
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeProduceResponseNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint): void {

@@ -68,8 +68,7 @@ function checkPushTelemetryRequest(c: codec.Checker, init: PushTelemetryRequestI
     compressionType: c.int8('compressionType', init.compressionType),
     metrics: c.bytes('metrics', init.metrics),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writePushTelemetryRequest(w: codec.Writer, value: PushTelemetryRequest): void {
@@ -114,8 +113,7 @@ function checkPushTelemetryResponse(c: codec.Checker, init: PushTelemetryRespons
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writePushTelemetryResponse(w: codec.Writer, value: PushTelemetryResponse): void {

@@ -85,8 +85,7 @@ function checkReadShareGroupStateRequest(c: codec.Checker, init: ReadShareGroupS
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkReadShareGroupStateRequestReadStateData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateRequest(w: codec.Writer, value: ReadShareGroupStateRequest): void {
@@ -109,8 +108,7 @@ function checkReadShareGroupStateRequestReadStateData(c: codec.Checker, init: Re
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateRequestReadStateData(w: codec.Writer, value: ReadShareGroupStateRequestReadStateData): void {
@@ -133,8 +131,7 @@ function checkReadShareGroupStateRequestPartitionData(c: codec.Checker, init: Re
     partition: c.int32('partition', init.partition),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateRequestPartitionData): void {
@@ -240,8 +237,7 @@ function checkReadShareGroupStateResponse(c: codec.Checker, init: ReadShareGroup
   const value: ReadShareGroupStateResponse = {
     results: c.structs('results', init.results, checkReadShareGroupStateResponseReadStateResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeReadShareGroupStateResponse(w: codec.Writer, value: ReadShareGroupStateResponse): void {
@@ -262,8 +258,7 @@ function checkReadShareGroupStateResponseReadStateResult(c: codec.Checker, init:
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateResponseReadStateResult(w: codec.Writer, value: ReadShareGroupStateResponseReadStateResult): void {
@@ -290,8 +285,7 @@ function checkReadShareGroupStateResponsePartitionResult(c: codec.Checker, init:
     startOffset: c.int64('startOffset', init.startOffset),
     stateBatches: c.structs('stateBatches', init.stateBatches, checkReadShareGroupStateResponseStateBatch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeReadShareGroupStateResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateResponsePartitionResult): void {
@@ -324,8 +318,7 @@ function checkReadShareGroupStateResponseStateBatch(c: codec.Checker, init: Read
     deliveryState: c.int8('deliveryState', init.deliveryState),
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeReadShareGroupStateResponseStateBatch(w: codec.Writer, value: ReadShareGroupStateResponseStateBatch): void {

@@ -85,8 +85,7 @@ function checkReadShareGroupStateSummaryRequest(c: codec.Checker, init: ReadShar
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkReadShareGroupStateSummaryRequestReadStateSummaryData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateSummaryRequest(w: codec.Writer, value: ReadShareGroupStateSummaryRequest): void {
@@ -109,8 +108,7 @@ function checkReadShareGroupStateSummaryRequestReadStateSummaryData(c: codec.Che
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateSummaryRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateSummaryRequestReadStateSummaryData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): void {
@@ -133,8 +131,7 @@ function checkReadShareGroupStateSummaryRequestPartitionData(c: codec.Checker, i
     partition: c.int32('partition', init.partition),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateSummaryRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestPartitionData): void {
@@ -220,8 +217,7 @@ function checkReadShareGroupStateSummaryResponse(c: codec.Checker, init: ReadSha
   const value: ReadShareGroupStateSummaryResponse = {
     results: c.structs('results', init.results, checkReadShareGroupStateSummaryResponseReadStateSummaryResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeReadShareGroupStateSummaryResponse(w: codec.Writer, value: ReadShareGroupStateSummaryResponse): void {
@@ -242,8 +238,7 @@ function checkReadShareGroupStateSummaryResponseReadStateSummaryResult(c: codec.
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkReadShareGroupStateSummaryResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeReadShareGroupStateSummaryResponseReadStateSummaryResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): void {
@@ -271,8 +266,7 @@ function checkReadShareGroupStateSummaryResponsePartitionResult(c: codec.Checker
     startOffset: c.int64('startOffset', init.startOffset),
     deliveryCompleteCount: c.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeReadShareGroupStateSummaryResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponsePartitionResult, version: number): void {

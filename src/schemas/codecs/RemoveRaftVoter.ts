@@ -58,8 +58,7 @@ function checkRemoveRaftVoterRequest(c: codec.Checker, init: RemoveRaftVoterRequ
     voterId: c.int32('voterId', init.voterId),
     voterDirectoryId: c.uuid('voterDirectoryId', init.voterDirectoryId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeRemoveRaftVoterRequest(w: codec.Writer, value: RemoveRaftVoterRequest): void {
@@ -105,8 +104,7 @@ function checkRemoveRaftVoterResponse(c: codec.Checker, init: RemoveRaftVoterRes
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeRemoveRaftVoterResponse(w: codec.Writer, value: RemoveRaftVoterResponse): void {

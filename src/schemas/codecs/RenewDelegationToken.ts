@@ -53,8 +53,7 @@ function checkRenewDelegationTokenRequest(c: codec.Checker, init: RenewDelegatio
     hmac: c.bytes('hmac', init.hmac),
     renewPeriodMs: c.int64('renewPeriodMs', init.renewPeriodMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeRenewDelegationTokenRequest(w: codec.Writer, value: RenewDelegationTokenRequest, version: number): void {
@@ -98,8 +97,7 @@ function checkRenewDelegationTokenResponse(c: codec.Checker, init: RenewDelegati
     expiryTimestampMs: c.int64('expiryTimestampMs', init.expiryTimestampMs),
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeRenewDelegationTokenResponse(w: codec.Writer, value: RenewDelegationTokenResponse, version: number): void {

@@ -43,8 +43,7 @@ function checkRequestHeader(c: codec.Checker, init: RequestHeaderInit, version: 
     correlationId: c.int32('correlationId', init.correlationId),
     clientId: init.clientId === null ? null : c.string('clientId', init.clientId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeRequestHeader(w: codec.Writer, value: RequestHeader, version: number): void {

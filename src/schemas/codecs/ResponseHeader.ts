@@ -28,8 +28,7 @@ function checkResponseHeader(c: codec.Checker, init: ResponseHeaderInit, version
   const value: ResponseHeader = {
     correlationId: c.int32('correlationId', init.correlationId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 1)
 }
 
 function writeResponseHeader(w: codec.Writer, value: ResponseHeader, version: number): void {

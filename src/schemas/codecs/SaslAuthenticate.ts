@@ -48,8 +48,7 @@ function checkSaslAuthenticateRequest(c: codec.Checker, init: SaslAuthenticateRe
   const value: SaslAuthenticateRequest = {
     authBytes: c.bytes('authBytes', init.authBytes),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 2)
 }
 
 function writeSaslAuthenticateRequest(w: codec.Writer, value: SaslAuthenticateRequest, version: number): void {
@@ -96,8 +95,7 @@ function checkSaslAuthenticateResponse(c: codec.Checker, init: SaslAuthenticateR
     authBytes: c.bytes('authBytes', init.authBytes),
     sessionLifetimeMs: c.int64('sessionLifetimeMs', init.sessionLifetimeMs),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 2)
 }
 
 function writeSaslAuthenticateResponse(w: codec.Writer, value: SaslAuthenticateResponse, version: number): void {

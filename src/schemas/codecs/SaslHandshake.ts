@@ -48,8 +48,7 @@ function checkSaslHandshakeRequest(c: codec.Checker, init: SaslHandshakeRequestI
   const value: SaslHandshakeRequest = {
     mechanism: c.string('mechanism', init.mechanism),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeSaslHandshakeRequest(w: codec.Writer, value: SaslHandshakeRequest): void {
@@ -84,8 +83,7 @@ function checkSaslHandshakeResponse(c: codec.Checker, init: SaslHandshakeRespons
     errorCode: c.int16('errorCode', init.errorCode),
     mechanisms: c.array('mechanisms', init.mechanisms, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeSaslHandshakeResponse(w: codec.Writer, value: SaslHandshakeResponse): void {

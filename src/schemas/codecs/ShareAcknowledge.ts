@@ -121,8 +121,7 @@ function checkShareAcknowledgeRequest(c: codec.Checker, init: ShareAcknowledgeRe
     topics: c.structs('topics', init.topics, checkShareAcknowledgeRequestAcknowledgeTopic),
   }
   if (version === 1 && value.isRenewAck) c.refuseAbsent('isRenewAck', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeShareAcknowledgeRequest(w: codec.Writer, value: ShareAcknowledgeRequest, version: number): void {
@@ -151,8 +150,7 @@ function checkShareAcknowledgeRequestAcknowledgeTopic(c: codec.Checker, init: Sh
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkShareAcknowledgeRequestAcknowledgePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareAcknowledgeRequestAcknowledgeTopic(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgeTopic): void {
@@ -175,8 +173,7 @@ function checkShareAcknowledgeRequestAcknowledgePartition(c: codec.Checker, init
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     acknowledgementBatches: c.structs('acknowledgementBatches', init.acknowledgementBatches, checkShareAcknowledgeRequestAcknowledgementBatch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareAcknowledgeRequestAcknowledgePartition(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgePartition): void {
@@ -200,8 +197,7 @@ function checkShareAcknowledgeRequestAcknowledgementBatch(c: codec.Checker, init
     lastOffset: c.int64('lastOffset', init.lastOffset),
     acknowledgeTypes: c.array('acknowledgeTypes', init.acknowledgeTypes, (c, item) => c.int8('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareAcknowledgeRequestAcknowledgementBatch(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgementBatch): void {
@@ -342,8 +338,7 @@ function checkShareAcknowledgeResponse(c: codec.Checker, init: ShareAcknowledgeR
     responses: c.structs('responses', init.responses, checkShareAcknowledgeResponseShareAcknowledgeTopicResponse),
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkShareAcknowledgeResponseNodeEndpoint),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeShareAcknowledgeResponse(w: codec.Writer, value: ShareAcknowledgeResponse, version: number): void {
@@ -374,8 +369,7 @@ function checkShareAcknowledgeResponseShareAcknowledgeTopicResponse(c: codec.Che
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkShareAcknowledgeResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareAcknowledgeResponseShareAcknowledgeTopicResponse(w: codec.Writer, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): void {
@@ -400,8 +394,7 @@ function checkShareAcknowledgeResponsePartitionData(c: codec.Checker, init: Shar
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
     currentLeader: c.struct('currentLeader', init.currentLeader, checkShareAcknowledgeResponseLeaderIdAndEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeShareAcknowledgeResponsePartitionData(w: codec.Writer, value: ShareAcknowledgeResponsePartitionData): void {
@@ -428,8 +421,7 @@ function checkShareAcknowledgeResponseLeaderIdAndEpoch(c: codec.Checker, init: S
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareAcknowledgeResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareAcknowledgeResponseLeaderIdAndEpoch): void {
@@ -454,8 +446,7 @@ function checkShareAcknowledgeResponseNodeEndpoint(c: codec.Checker, init: Share
     port: c.int32('port', init.port),
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeShareAcknowledgeResponseNodeEndpoint(w: codec.Writer, value: ShareAcknowledgeResponseNodeEndpoint): void {

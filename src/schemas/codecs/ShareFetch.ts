@@ -172,8 +172,7 @@ function checkShareFetchRequest(c: codec.Checker, init: ShareFetchRequestInit, v
     forgottenTopicsData: c.structs('forgottenTopicsData', init.forgottenTopicsData, checkShareFetchRequestForgottenTopic),
   }
   if (version === 1 && value.isRenewAck) c.refuseAbsent('isRenewAck', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 12)
+  return c.finish(init, value, 12, true)
 }
 
 function writeShareFetchRequest(w: codec.Writer, value: ShareFetchRequest, version: number): void {
@@ -216,8 +215,7 @@ function checkShareFetchRequestFetchTopic(c: codec.Checker, init: ShareFetchRequ
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkShareFetchRequestFetchPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareFetchRequestFetchTopic(w: codec.Writer, value: ShareFetchRequestFetchTopic): void {
@@ -240,8 +238,7 @@ function checkShareFetchRequestFetchPartition(c: codec.Checker, init: ShareFetch
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     acknowledgementBatches: c.structs('acknowledgementBatches', init.acknowledgementBatches, checkShareFetchRequestAcknowledgementBatch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareFetchRequestFetchPartition(w: codec.Writer, value: ShareFetchRequestFetchPartition): void {
@@ -265,8 +262,7 @@ function checkShareFetchRequestAcknowledgementBatch(c: codec.Checker, init: Shar
     lastOffset: c.int64('lastOffset', init.lastOffset),
     acknowledgeTypes: c.array('acknowledgeTypes', init.acknowledgeTypes, (c, item) => c.int8('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareFetchRequestAcknowledgementBatch(w: codec.Writer, value: ShareFetchRequestAcknowledgementBatch): void {
@@ -291,8 +287,7 @@ function checkShareFetchRequestForgottenTopic(c: codec.Checker, init: ShareFetch
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareFetchRequestForgottenTopic(w: codec.Writer, value: ShareFetchRequestForgottenTopic): void {
@@ -467,8 +462,7 @@ function checkShareFetchResponse(c: codec.Checker, init: ShareFetchResponseInit)
     responses: c.structs('responses', init.responses, checkShareFetchResponseShareFetchableTopicResponse),
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkShareFetchResponseNodeEndpoint),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeShareFetchResponse(w: codec.Writer, value: ShareFetchResponse): void {
@@ -499,8 +493,7 @@ function checkShareFetchResponseShareFetchableTopicResponse(c: codec.Checker, in
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkShareFetchResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareFetchResponseShareFetchableTopicResponse(w: codec.Writer, value: ShareFetchResponseShareFetchableTopicResponse): void {
@@ -530,8 +523,7 @@ function checkShareFetchResponsePartitionData(c: codec.Checker, init: ShareFetch
     acquiredRecords: c.structs('acquiredRecords', init.acquiredRecords, checkShareFetchResponseAcquiredRecords),
   }
   if (value.records === null) c.refuseNull('records')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, true)
 }
 
 function writeShareFetchResponsePartitionData(w: codec.Writer, value: ShareFetchResponsePartitionData): void {
@@ -566,8 +558,7 @@ function checkShareFetchResponseLeaderIdAndEpoch(c: codec.Checker, init: ShareFe
     leaderId: c.int32('leaderId', init.leaderId),
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareFetchResponseLeaderIdAndEpoch): void {
@@ -591,8 +582,7 @@ function checkShareFetchResponseAcquiredRecords(c: codec.Checker, init: ShareFet
     lastOffset: c.int64('lastOffset', init.lastOffset),
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareFetchResponseAcquiredRecords(w: codec.Writer, value: ShareFetchResponseAcquiredRecords): void {
@@ -619,8 +609,7 @@ function checkShareFetchResponseNodeEndpoint(c: codec.Checker, init: ShareFetchR
     port: c.int32('port', init.port),
     rack: c.isNullOrUnset(init.rack) ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeShareFetchResponseNodeEndpoint(w: codec.Writer, value: ShareFetchResponseNodeEndpoint): void {

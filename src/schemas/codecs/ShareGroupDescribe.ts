@@ -53,8 +53,7 @@ function checkShareGroupDescribeRequest(c: codec.Checker, init: ShareGroupDescri
     groupIds: c.array('groupIds', init.groupIds, (c, item) => c.string('', item)),
     includeAuthorizedOperations: c.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupDescribeRequest(w: codec.Writer, value: ShareGroupDescribeRequest): void {
@@ -205,8 +204,7 @@ function checkShareGroupDescribeResponse(c: codec.Checker, init: ShareGroupDescr
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     groups: c.structs('groups', init.groups, checkShareGroupDescribeResponseDescribedGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupDescribeResponse(w: codec.Writer, value: ShareGroupDescribeResponse): void {
@@ -236,8 +234,7 @@ function checkShareGroupDescribeResponseDescribedGroup(c: codec.Checker, init: S
     members: c.structs('members', init.members, checkShareGroupDescribeResponseMember),
     authorizedOperations: c.int32('authorizedOperations', init.authorizedOperations, -2147483648),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeShareGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ShareGroupDescribeResponseDescribedGroup): void {
@@ -279,8 +276,7 @@ function checkShareGroupDescribeResponseMember(c: codec.Checker, init: ShareGrou
     subscribedTopicNames: c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
     assignment: c.struct('assignment', init.assignment, checkShareGroupDescribeResponseAssignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeShareGroupDescribeResponseMember(w: codec.Writer, value: ShareGroupDescribeResponseMember): void {
@@ -312,8 +308,7 @@ function checkShareGroupDescribeResponseAssignment(c: codec.Checker, init: Share
   const value: ShareGroupDescribeResponseAssignment = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupDescribeResponseTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeShareGroupDescribeResponseAssignment(w: codec.Writer, value: ShareGroupDescribeResponseAssignment): void {
@@ -335,8 +330,7 @@ function checkShareGroupDescribeResponseTopicPartitions(c: codec.Checker, init: 
     topicName: c.string('topicName', init.topicName),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ShareGroupDescribeResponseTopicPartitions): void {

@@ -68,8 +68,7 @@ function checkShareGroupHeartbeatRequest(c: codec.Checker, init: ShareGroupHeart
     rackId: c.isNullOrUnset(init.rackId) ? null : c.string('rackId', init.rackId),
     subscribedTopicNames: c.isNullOrUnset(init.subscribedTopicNames) ? null : c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeShareGroupHeartbeatRequest(w: codec.Writer, value: ShareGroupHeartbeatRequest): void {
@@ -167,8 +166,7 @@ function checkShareGroupHeartbeatResponse(c: codec.Checker, init: ShareGroupHear
     heartbeatIntervalMs: c.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
     assignment: c.isNullOrUnset(init.assignment) ? null : c.struct('assignment', init.assignment, checkShareGroupHeartbeatResponseAssignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeShareGroupHeartbeatResponse(w: codec.Writer, value: ShareGroupHeartbeatResponse): void {
@@ -200,8 +198,7 @@ function checkShareGroupHeartbeatResponseAssignment(c: codec.Checker, init: Shar
   const value: ShareGroupHeartbeatResponseAssignment = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupHeartbeatResponseTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeShareGroupHeartbeatResponseAssignment(w: codec.Writer, value: ShareGroupHeartbeatResponseAssignment): void {
@@ -222,8 +219,7 @@ function checkShareGroupHeartbeatResponseTopicPartitions(c: codec.Checker, init:
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ShareGroupHeartbeatResponseTopicPartitions): void {

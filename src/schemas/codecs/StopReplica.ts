@@ -156,8 +156,7 @@ function checkStopReplicaRequest(c: codec.Checker, init: StopReplicaRequestInit,
   if (version >= 1 && value.ungroupedPartitions.length > 0) c.refuseAbsent('ungroupedPartitions', 'v0')
   if ((version === 0 || version >= 3) && value.topics.length > 0) c.refuseAbsent('topics', 'v1 to v2')
   if (version <= 2 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 2)
 }
 
 function writeStopReplicaRequest(w: codec.Writer, value: StopReplicaRequest, version: number): void {
@@ -192,8 +191,7 @@ function checkStopReplicaRequestStopReplicaPartitionV0(c: codec.Checker, init: S
     topicName: c.string('topicName', init.topicName),
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeStopReplicaRequestStopReplicaPartitionV0(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionV0): void {
@@ -214,8 +212,7 @@ function checkStopReplicaRequestStopReplicaTopicV1(c: codec.Checker, init: StopR
     name: c.string('name', init.name),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 2))
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, (version === 0 || version >= 2))
 }
 
 function writeStopReplicaRequestStopReplicaTopicV1(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicV1, version: number): void {
@@ -238,8 +235,7 @@ function checkStopReplicaRequestStopReplicaTopicState(c: codec.Checker, init: St
     topicName: c.string('topicName', init.topicName),
     partitionStates: c.structs('partitionStates', init.partitionStates, checkStopReplicaRequestStopReplicaPartitionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStopReplicaRequestStopReplicaTopicState(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicState): void {
@@ -263,8 +259,7 @@ function checkStopReplicaRequestStopReplicaPartitionState(c: codec.Checker, init
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch, -1),
     deletePartition: c.bool('deletePartition', init.deletePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStopReplicaRequestStopReplicaPartitionState(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionState): void {
@@ -325,8 +320,7 @@ function checkStopReplicaResponse(c: codec.Checker, init: StopReplicaResponseIni
     errorCode: c.int16('errorCode', init.errorCode),
     partitionErrors: c.structs('partitionErrors', init.partitionErrors, checkStopReplicaResponseStopReplicaPartitionError),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 2)
 }
 
 function writeStopReplicaResponse(w: codec.Writer, value: StopReplicaResponse, version: number): void {
@@ -350,8 +344,7 @@ function checkStopReplicaResponseStopReplicaPartitionError(c: codec.Checker, ini
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 2)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 2)
 }
 
 function writeStopReplicaResponseStopReplicaPartitionError(w: codec.Writer, value: StopReplicaResponseStopReplicaPartitionError, version: number): void {

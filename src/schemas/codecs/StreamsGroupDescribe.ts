@@ -59,8 +59,7 @@ function checkStreamsGroupDescribeRequest(c: codec.Checker, init: StreamsGroupDe
     includeTopologyDescription: c.bool('includeTopologyDescription', init.includeTopologyDescription),
   }
   if (version === 0 && value.includeTopologyDescription) c.refuseAbsent('includeTopologyDescription', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupDescribeRequest(w: codec.Writer, value: StreamsGroupDescribeRequest, version: number): void {
@@ -461,8 +460,7 @@ function checkStreamsGroupDescribeResponse(c: codec.Checker, init: StreamsGroupD
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     groups: c.structs('groups', init.groups, checkStreamsGroupDescribeResponseDescribedGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponse(w: codec.Writer, value: StreamsGroupDescribeResponse): void {
@@ -497,8 +495,7 @@ function checkStreamsGroupDescribeResponseDescribedGroup(c: codec.Checker, init:
   }
   if (version === 0 && value.topologyDescription !== null) c.refuseAbsent('topologyDescription', 'v1+')
   if (version === 0 && value.topologyDescriptionStatus !== 0) c.refuseAbsent('topologyDescriptionStatus', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 12)
+  return c.finish(init, value, 12, true)
 }
 
 function writeStreamsGroupDescribeResponseDescribedGroup(w: codec.Writer, value: StreamsGroupDescribeResponseDescribedGroup, version: number): void {
@@ -541,8 +538,7 @@ function checkStreamsGroupDescribeResponseTopology(c: codec.Checker, init: Strea
     epoch: c.int32('epoch', init.epoch),
     subtopologies: c.isNullOrUnset(init.subtopologies) ? null : c.structs('subtopologies', init.subtopologies, checkStreamsGroupDescribeResponseSubtopology),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseTopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopology): void {
@@ -568,8 +564,7 @@ function checkStreamsGroupDescribeResponseSubtopology(c: codec.Checker, init: St
     stateChangelogTopics: c.structs('stateChangelogTopics', init.stateChangelogTopics, checkStreamsGroupDescribeResponseTopicInfo),
     repartitionSourceTopics: c.structs('repartitionSourceTopics', init.repartitionSourceTopics, checkStreamsGroupDescribeResponseTopicInfo),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeStreamsGroupDescribeResponseSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseSubtopology): void {
@@ -600,8 +595,7 @@ function checkStreamsGroupDescribeResponseTopicInfo(c: codec.Checker, init: Stre
     replicationFactor: c.int16('replicationFactor', init.replicationFactor),
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupDescribeResponseKeyValue),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeStreamsGroupDescribeResponseTopicInfo(w: codec.Writer, value: StreamsGroupDescribeResponseTopicInfo): void {
@@ -628,8 +622,7 @@ function checkStreamsGroupDescribeResponseKeyValue(c: codec.Checker, init: Strea
     key: c.string('key', init.key),
     value: c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseKeyValue(w: codec.Writer, value: StreamsGroupDescribeResponseKeyValue): void {
@@ -665,8 +658,7 @@ function checkStreamsGroupDescribeResponseMember(c: codec.Checker, init: Streams
     targetAssignment: c.struct('targetAssignment', init.targetAssignment, checkStreamsGroupDescribeResponseAssignment),
     isClassic: c.bool('isClassic', init.isClassic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 15)
+  return c.finish(init, value, 15, true)
 }
 
 function writeStreamsGroupDescribeResponseMember(w: codec.Writer, value: StreamsGroupDescribeResponseMember): void {
@@ -715,8 +707,7 @@ function checkStreamsGroupDescribeResponseEndpoint(c: codec.Checker, init: Strea
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseEndpoint(w: codec.Writer, value: StreamsGroupDescribeResponseEndpoint): void {
@@ -740,8 +731,7 @@ function checkStreamsGroupDescribeResponseTaskOffset(c: codec.Checker, init: Str
     partition: c.int32('partition', init.partition),
     offset: c.int64('offset', init.offset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupDescribeResponseTaskOffset(w: codec.Writer, value: StreamsGroupDescribeResponseTaskOffset): void {
@@ -767,8 +757,7 @@ function checkStreamsGroupDescribeResponseAssignment(c: codec.Checker, init: Str
     standbyTasks: c.structs('standbyTasks', init.standbyTasks, checkStreamsGroupDescribeResponseTaskIds),
     warmupTasks: c.structs('warmupTasks', init.warmupTasks, checkStreamsGroupDescribeResponseTaskIds),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupDescribeResponseAssignment(w: codec.Writer, value: StreamsGroupDescribeResponseAssignment): void {
@@ -793,8 +782,7 @@ function checkStreamsGroupDescribeResponseTaskIds(c: codec.Checker, init: Stream
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseTaskIds(w: codec.Writer, value: StreamsGroupDescribeResponseTaskIds): void {
@@ -817,8 +805,7 @@ function checkStreamsGroupDescribeResponseTopologyDescription(c: codec.Checker, 
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupDescribeResponseTopologyDescriptionSubtopology),
     globalStores: c.structs('globalStores', init.globalStores, checkStreamsGroupDescribeResponseTopologyDescriptionGlobalStore),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescription(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescription): void {
@@ -841,8 +828,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionSubtopology(c: code
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     nodes: c.structs('nodes', init.nodes, checkStreamsGroupDescribeResponseTopologyDescriptionNode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): void {
@@ -869,8 +855,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionNode(c: codec.Check
     stores: c.array('stores', init.stores, (c, item) => c.string('', item)),
     successors: c.array('successors', init.successors, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionNode): void {
@@ -901,8 +886,7 @@ function checkStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(c: code
     source: c.struct('source', init.source, checkStreamsGroupDescribeResponseTopologyDescriptionNode),
     processor: c.struct('processor', init.processor, checkStreamsGroupDescribeResponseTopologyDescriptionNode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): void {

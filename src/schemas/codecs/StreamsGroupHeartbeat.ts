@@ -292,8 +292,7 @@ function checkStreamsGroupHeartbeatRequest(c: codec.Checker, init: StreamsGroupH
     taskEndOffsets: c.isNullOrUnset(init.taskEndOffsets) ? null : c.structs('taskEndOffsets', init.taskEndOffsets, checkStreamsGroupHeartbeatRequestTaskOffset),
     shutdownApplication: c.bool('shutdownApplication', init.shutdownApplication),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 17)
+  return c.finish(init, value, 17, true)
 }
 
 function writeStreamsGroupHeartbeatRequest(w: codec.Writer, value: StreamsGroupHeartbeatRequest): void {
@@ -346,8 +345,7 @@ function checkStreamsGroupHeartbeatRequestTopology(c: codec.Checker, init: Strea
     epoch: c.int32('epoch', init.epoch),
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupHeartbeatRequestSubtopology),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatRequestTopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopology): void {
@@ -375,8 +373,7 @@ function checkStreamsGroupHeartbeatRequestSubtopology(c: codec.Checker, init: St
     repartitionSourceTopics: c.structs('repartitionSourceTopics', init.repartitionSourceTopics, checkStreamsGroupHeartbeatRequestTopicInfo),
     copartitionGroups: c.structs('copartitionGroups', init.copartitionGroups, checkStreamsGroupHeartbeatRequestCopartitionGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeStreamsGroupHeartbeatRequestSubtopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestSubtopology): void {
@@ -411,8 +408,7 @@ function checkStreamsGroupHeartbeatRequestTopicInfo(c: codec.Checker, init: Stre
     replicationFactor: c.int16('replicationFactor', init.replicationFactor),
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupHeartbeatRequestKeyValue),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeStreamsGroupHeartbeatRequestTopicInfo(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopicInfo): void {
@@ -439,8 +435,7 @@ function checkStreamsGroupHeartbeatRequestKeyValue(c: codec.Checker, init: Strea
     key: c.string('key', init.key),
     value: c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatRequestKeyValue(w: codec.Writer, value: StreamsGroupHeartbeatRequestKeyValue): void {
@@ -464,8 +459,7 @@ function checkStreamsGroupHeartbeatRequestCopartitionGroup(c: codec.Checker, ini
     sourceTopicRegex: c.array('sourceTopicRegex', init.sourceTopicRegex, (c, item) => c.int16('', item)),
     repartitionSourceTopics: c.array('repartitionSourceTopics', init.repartitionSourceTopics, (c, item) => c.int16('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupHeartbeatRequestCopartitionGroup(w: codec.Writer, value: StreamsGroupHeartbeatRequestCopartitionGroup): void {
@@ -490,8 +484,7 @@ function checkStreamsGroupHeartbeatRequestTaskIds(c: codec.Checker, init: Stream
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatRequestTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskIds): void {
@@ -514,8 +507,7 @@ function checkStreamsGroupHeartbeatRequestEndpoint(c: codec.Checker, init: Strea
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatRequestEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatRequestEndpoint): void {
@@ -539,8 +531,7 @@ function checkStreamsGroupHeartbeatRequestTaskOffset(c: codec.Checker, init: Str
     partition: c.int32('partition', init.partition),
     offset: c.int64('offset', init.offset),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupHeartbeatRequestTaskOffset(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskOffset): void {
@@ -737,8 +728,7 @@ function checkStreamsGroupHeartbeatResponse(c: codec.Checker, init: StreamsGroup
   }
   if (version >= 1 && value.acceptableRecoveryLagLegacy !== 0) c.refuseAbsent('acceptableRecoveryLagLegacy', 'v0')
   if (version === 0 && value.topologyDescriptionRequired) c.refuseAbsent('topologyDescriptionRequired', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 16)
+  return c.finish(init, value, 16, true)
 }
 
 function writeStreamsGroupHeartbeatResponse(w: codec.Writer, value: StreamsGroupHeartbeatResponse, version: number): void {
@@ -789,8 +779,7 @@ function checkStreamsGroupHeartbeatResponseStatus(c: codec.Checker, init: Stream
     statusCode: c.int8('statusCode', init.statusCode),
     statusDetail: c.string('statusDetail', init.statusDetail),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatResponseStatus(w: codec.Writer, value: StreamsGroupHeartbeatResponseStatus): void {
@@ -813,8 +802,7 @@ function checkStreamsGroupHeartbeatResponseTaskIds(c: codec.Checker, init: Strea
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatResponseTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatResponseTaskIds): void {
@@ -838,8 +826,7 @@ function checkStreamsGroupHeartbeatResponseEndpointToPartitions(c: codec.Checker
     activePartitions: c.structs('activePartitions', init.activePartitions, checkStreamsGroupHeartbeatResponseTopicPartition),
     standbyPartitions: c.structs('standbyPartitions', init.standbyPartitions, checkStreamsGroupHeartbeatResponseTopicPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupHeartbeatResponseEndpointToPartitions(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpointToPartitions): void {
@@ -864,8 +851,7 @@ function checkStreamsGroupHeartbeatResponseEndpoint(c: codec.Checker, init: Stre
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatResponseEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpoint): void {
@@ -888,8 +874,7 @@ function checkStreamsGroupHeartbeatResponseTopicPartition(c: codec.Checker, init
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupHeartbeatResponseTopicPartition(w: codec.Writer, value: StreamsGroupHeartbeatResponseTopicPartition): void {

@@ -143,8 +143,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequest(c: codec.Checker, ini
     topologyEpoch: c.int32('topologyEpoch', init.topologyEpoch),
     topologyDescription: c.struct('topologyDescription', init.topologyDescription, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequest): void {
@@ -171,8 +170,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(c:
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology),
     globalStores: c.structs('globalStores', init.globalStores, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): void {
@@ -195,8 +193,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSub
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     nodes: c.structs('nodes', init.nodes, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): void {
@@ -223,8 +220,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNod
     stores: c.array('stores', init.stores, (c, item) => c.string('', item)),
     successors: c.array('successors', init.successors, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): void {
@@ -255,8 +251,7 @@ function checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlo
     source: c.struct('source', init.source, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
     processor: c.struct('processor', init.processor, checkStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): void {
@@ -300,8 +295,7 @@ function checkStreamsGroupTopologyDescriptionUpdateResponse(c: codec.Checker, in
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateResponse): void {

@@ -95,8 +95,7 @@ function checkSyncGroupRequest(c: codec.Checker, init: SyncGroupRequestInit, ver
     assignments: c.structs('assignments', init.assignments, checkSyncGroupRequestAssignment),
   }
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, version >= 4)
 }
 
 function writeSyncGroupRequest(w: codec.Writer, value: SyncGroupRequest, version: number): void {
@@ -129,8 +128,7 @@ function checkSyncGroupRequestAssignment(c: codec.Checker, init: SyncGroupReques
     memberId: c.string('memberId', init.memberId),
     assignment: c.bytes('assignment', init.assignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 4)
 }
 
 function writeSyncGroupRequestAssignment(w: codec.Writer, value: SyncGroupRequestAssignment, version: number): void {
@@ -184,8 +182,7 @@ function checkSyncGroupResponse(c: codec.Checker, init: SyncGroupResponseInit, v
     protocolName: c.isNullOrUnset(init.protocolName) ? null : c.string('protocolName', init.protocolName),
     assignment: c.bytes('assignment', init.assignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 4)
 }
 
 function writeSyncGroupResponse(w: codec.Writer, value: SyncGroupResponse, version: number): void {

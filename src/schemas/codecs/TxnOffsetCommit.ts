@@ -130,8 +130,7 @@ function checkTxnOffsetCommitRequest(c: codec.Checker, init: TxnOffsetCommitRequ
   if (version <= 2 && value.generationIdOrMemberEpoch !== -1) c.refuseAbsent('generationIdOrMemberEpoch', 'v3+')
   if (version <= 2 && value.memberId !== '') c.refuseAbsent('memberId', 'v3+')
   if (version <= 2 && value.groupInstanceId !== null) c.refuseAbsent('groupInstanceId', 'v3+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 3)
 }
 
 function writeTxnOffsetCommitRequest(w: codec.Writer, value: TxnOffsetCommitRequest, version: number): void {
@@ -167,8 +166,7 @@ function checkTxnOffsetCommitRequestTopic(c: codec.Checker, init: TxnOffsetCommi
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkTxnOffsetCommitRequestPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 3)
 }
 
 function writeTxnOffsetCommitRequestTopic(w: codec.Writer, value: TxnOffsetCommitRequestTopic, version: number): void {
@@ -195,8 +193,7 @@ function checkTxnOffsetCommitRequestPartition(c: codec.Checker, init: TxnOffsetC
     committedLeaderEpoch: c.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
     committedMetadata: init.committedMetadata === null ? null : c.string('committedMetadata', init.committedMetadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, version >= 3)
 }
 
 function writeTxnOffsetCommitRequestPartition(w: codec.Writer, value: TxnOffsetCommitRequestPartition, version: number): void {
@@ -275,8 +272,7 @@ function checkTxnOffsetCommitResponse(c: codec.Checker, init: TxnOffsetCommitRes
     throttleTimeMs: c.int32('throttleTimeMs', init.throttleTimeMs),
     topics: c.structs('topics', init.topics, checkTxnOffsetCommitResponseTopic),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeTxnOffsetCommitResponse(w: codec.Writer, value: TxnOffsetCommitResponse, version: number): void {
@@ -300,8 +296,7 @@ function checkTxnOffsetCommitResponseTopic(c: codec.Checker, init: TxnOffsetComm
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkTxnOffsetCommitResponsePartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, version >= 3)
 }
 
 function writeTxnOffsetCommitResponseTopic(w: codec.Writer, value: TxnOffsetCommitResponseTopic, version: number): void {
@@ -326,8 +321,7 @@ function checkTxnOffsetCommitResponsePartition(c: codec.Checker, init: TxnOffset
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 3)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 3)
 }
 
 function writeTxnOffsetCommitResponsePartition(w: codec.Writer, value: TxnOffsetCommitResponsePartition, version: number): void {

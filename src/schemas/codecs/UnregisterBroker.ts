@@ -48,8 +48,7 @@ function checkUnregisterBrokerRequest(c: codec.Checker, init: UnregisterBrokerRe
   const value: UnregisterBrokerRequest = {
     brokerId: c.int32('brokerId', init.brokerId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeUnregisterBrokerRequest(w: codec.Writer, value: UnregisterBrokerRequest): void {
@@ -91,8 +90,7 @@ function checkUnregisterBrokerResponse(c: codec.Checker, init: UnregisterBrokerR
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeUnregisterBrokerResponse(w: codec.Writer, value: UnregisterBrokerResponse): void {

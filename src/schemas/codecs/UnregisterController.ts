@@ -48,8 +48,7 @@ function checkUnregisterControllerRequest(c: codec.Checker, init: UnregisterCont
   const value: UnregisterControllerRequest = {
     controllerId: c.int32('controllerId', init.controllerId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeUnregisterControllerRequest(w: codec.Writer, value: UnregisterControllerRequest): void {
@@ -91,8 +90,7 @@ function checkUnregisterControllerResponse(c: codec.Checker, init: UnregisterCon
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeUnregisterControllerResponse(w: codec.Writer, value: UnregisterControllerResponse): void {

@@ -83,8 +83,7 @@ function checkUpdateFeaturesRequest(c: codec.Checker, init: UpdateFeaturesReques
     validateOnly: c.bool('validateOnly', init.validateOnly),
   }
   if (version === 0 && value.validateOnly) c.refuseAbsent('validateOnly', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeUpdateFeaturesRequest(w: codec.Writer, value: UpdateFeaturesRequest, version: number): void {
@@ -113,8 +112,7 @@ function checkUpdateFeaturesRequestFeatureUpdateKey(c: codec.Checker, init: Upda
   }
   if (version >= 1 && value.allowDowngrade) c.refuseAbsent('allowDowngrade', 'v0')
   if (version === 0 && value.upgradeType !== 1) c.refuseAbsent('upgradeType', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeUpdateFeaturesRequestFeatureUpdateKey(w: codec.Writer, value: UpdateFeaturesRequestFeatureUpdateKey, version: number): void {
@@ -187,8 +185,7 @@ function checkUpdateFeaturesResponse(c: codec.Checker, init: UpdateFeaturesRespo
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
     results: c.structs('results', init.results, checkUpdateFeaturesResponseUpdatableFeatureResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeUpdateFeaturesResponse(w: codec.Writer, value: UpdateFeaturesResponse, version: number): void {
@@ -216,8 +213,7 @@ function checkUpdateFeaturesResponseUpdatableFeatureResult(c: codec.Checker, ini
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: init.errorMessage === null ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeUpdateFeaturesResponseUpdatableFeatureResult(w: codec.Writer, value: UpdateFeaturesResponseUpdatableFeatureResult): void {

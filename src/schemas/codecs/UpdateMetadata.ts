@@ -203,8 +203,7 @@ function checkUpdateMetadataRequest(c: codec.Checker, init: UpdateMetadataReques
   if (version <= 7 && value.type !== 0) c.refuseAbsent('type', 'v8+')
   if (version >= 5 && value.ungroupedPartitionStates.length > 0) c.refuseAbsent('ungroupedPartitionStates', 'v0 to v4')
   if (version <= 4 && value.topicStates.length > 0) c.refuseAbsent('topicStates', 'v5+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6, { 0: version >= 8 && 'type' })
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 6, { 0: version >= 8 && 'type' })
 }
 
 function writeUpdateMetadataRequest(w: codec.Writer, value: UpdateMetadataRequest, version: number): void {
@@ -255,8 +254,7 @@ function checkUpdateMetadataRequestUpdateMetadataPartitionState(c: codec.Checker
     replicas: c.array('replicas', init.replicas, (c, item) => c.int32('', item)),
     offlineReplicas: c.array('offlineReplicas', init.offlineReplicas, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, version >= 6)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataPartitionState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataPartitionState, version: number): void {
@@ -294,8 +292,7 @@ function checkUpdateMetadataRequestUpdateMetadataTopicState(c: codec.Checker, in
     topicId: c.uuid('topicId', init.topicId),
     partitionStates: c.structs('partitionStates', init.partitionStates, checkUpdateMetadataRequestUpdateMetadataPartitionState),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version <= 4 || version >= 6))
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, (version <= 4 || version >= 6))
 }
 
 function writeUpdateMetadataRequestUpdateMetadataTopicState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataTopicState, version: number): void {
@@ -323,8 +320,7 @@ function checkUpdateMetadataRequestUpdateMetadataBroker(c: codec.Checker, init: 
     endpoints: c.structs('endpoints', init.endpoints, checkUpdateMetadataRequestUpdateMetadataEndpoint),
     rack: init.rack === null ? null : c.string('rack', init.rack),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, version >= 6)
 }
 
 function writeUpdateMetadataRequestUpdateMetadataBroker(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataBroker, version: number): void {
@@ -355,8 +351,7 @@ function checkUpdateMetadataRequestUpdateMetadataEndpoint(c: codec.Checker, init
     listener: c.string('listener', init.listener),
     securityProtocol: c.int16('securityProtocol', init.securityProtocol),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, (version === 0 || version >= 6))
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, (version === 0 || version >= 6))
 }
 
 function writeUpdateMetadataRequestUpdateMetadataEndpoint(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataEndpoint, version: number): void {
@@ -394,8 +389,7 @@ function checkUpdateMetadataResponse(c: codec.Checker, init: UpdateMetadataRespo
   const value: UpdateMetadataResponse = {
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 6)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 6)
 }
 
 function writeUpdateMetadataResponse(w: codec.Writer, value: UpdateMetadataResponse, version: number): void {

@@ -109,8 +109,7 @@ function checkUpdateRaftVoterRequest(c: codec.Checker, init: UpdateRaftVoterRequ
     listeners: c.structs('listeners', init.listeners, checkUpdateRaftVoterRequestListener),
     kRaftVersionFeature: c.struct('kRaftVersionFeature', init.kRaftVersionFeature, checkUpdateRaftVoterRequestKRaftVersionFeature),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeUpdateRaftVoterRequest(w: codec.Writer, value: UpdateRaftVoterRequest): void {
@@ -142,8 +141,7 @@ function checkUpdateRaftVoterRequestListener(c: codec.Checker, init: UpdateRaftV
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeUpdateRaftVoterRequestListener(w: codec.Writer, value: UpdateRaftVoterRequestListener): void {
@@ -168,8 +166,7 @@ function checkUpdateRaftVoterRequestKRaftVersionFeature(c: codec.Checker, init: 
     minSupportedVersion: c.int16('minSupportedVersion', init.minSupportedVersion),
     maxSupportedVersion: c.int16('maxSupportedVersion', init.maxSupportedVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeUpdateRaftVoterRequestKRaftVersionFeature(w: codec.Writer, value: UpdateRaftVoterRequestKRaftVersionFeature): void {
@@ -237,8 +234,7 @@ function checkUpdateRaftVoterResponse(c: codec.Checker, init: UpdateRaftVoterRes
     errorCode: c.int16('errorCode', init.errorCode),
     currentLeader: c.struct('currentLeader', init.currentLeader, checkUpdateRaftVoterResponseCurrentLeader),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'currentLeader' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true, { 0: 'currentLeader' })
 }
 
 function writeUpdateRaftVoterResponse(w: codec.Writer, value: UpdateRaftVoterResponse): void {
@@ -272,8 +268,7 @@ function checkUpdateRaftVoterResponseCurrentLeader(c: codec.Checker, init: Updat
     host: c.string('host', init.host),
     port: c.int32('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeUpdateRaftVoterResponseCurrentLeader(w: codec.Writer, value: UpdateRaftVoterResponseCurrentLeader): void {

@@ -114,8 +114,7 @@ function checkVoteRequest(c: codec.Checker, init: VoteRequestInit): VoteRequest 
     voterId: c.int32('voterId', init.voterId, -1),
     topics: c.structs('topics', init.topics, checkVoteRequestTopicData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeVoteRequest(w: codec.Writer, value: VoteRequest, version: number): void {
@@ -140,8 +139,7 @@ function checkVoteRequestTopicData(c: codec.Checker, init: VoteRequestTopicDataI
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkVoteRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeVoteRequestTopicData(w: codec.Writer, value: VoteRequestTopicData): void {
@@ -171,8 +169,7 @@ function checkVoteRequestPartitionData(c: codec.Checker, init: VoteRequestPartit
     preVote: c.bool('preVote', init.preVote),
   }
   if (version <= 1 && value.preVote) c.refuseAbsent('preVote', 'v2+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, true)
 }
 
 function writeVoteRequestPartitionData(w: codec.Writer, value: VoteRequestPartitionData, version: number): void {
@@ -293,8 +290,7 @@ function checkVoteResponse(c: codec.Checker, init: VoteResponseInit, version: nu
     nodeEndpoints: c.structs('nodeEndpoints', init.nodeEndpoints, checkVoteResponseNodeEndpoint),
   }
   if (version === 0 && value.nodeEndpoints.length > 0) c.refuseAbsent('nodeEndpoints', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: version >= 1 && 'nodeEndpoints' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true, { 0: version >= 1 && 'nodeEndpoints' })
 }
 
 function writeVoteResponse(w: codec.Writer, value: VoteResponse, version: number): void {
@@ -326,8 +322,7 @@ function checkVoteResponseTopicData(c: codec.Checker, init: VoteResponseTopicDat
     topicName: c.string('topicName', init.topicName),
     partitions: c.structs('partitions', init.partitions, checkVoteResponsePartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeVoteResponseTopicData(w: codec.Writer, value: VoteResponseTopicData): void {
@@ -353,8 +348,7 @@ function checkVoteResponsePartitionData(c: codec.Checker, init: VoteResponsePart
     leaderEpoch: c.int32('leaderEpoch', init.leaderEpoch),
     voteGranted: c.bool('voteGranted', init.voteGranted),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeVoteResponsePartitionData(w: codec.Writer, value: VoteResponsePartitionData): void {
@@ -384,8 +378,7 @@ function checkVoteResponseNodeEndpoint(c: codec.Checker, init: VoteResponseNodeE
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeVoteResponseNodeEndpoint(w: codec.Writer, value: VoteResponseNodeEndpoint): void {

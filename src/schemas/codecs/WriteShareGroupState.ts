@@ -125,8 +125,7 @@ function checkWriteShareGroupStateRequest(c: codec.Checker, init: WriteShareGrou
     groupId: c.string('groupId', init.groupId),
     topics: c.structs('topics', init.topics, checkWriteShareGroupStateRequestWriteStateData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeWriteShareGroupStateRequest(w: codec.Writer, value: WriteShareGroupStateRequest): void {
@@ -149,8 +148,7 @@ function checkWriteShareGroupStateRequestWriteStateData(c: codec.Checker, init: 
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkWriteShareGroupStateRequestPartitionData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeWriteShareGroupStateRequestWriteStateData(w: codec.Writer, value: WriteShareGroupStateRequestWriteStateData): void {
@@ -177,8 +175,7 @@ function checkWriteShareGroupStateRequestPartitionData(c: codec.Checker, init: W
     deliveryCompleteCount: c.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
     stateBatches: c.structs('stateBatches', init.stateBatches, checkWriteShareGroupStateRequestStateBatch),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true)
 }
 
 function writeWriteShareGroupStateRequestPartitionData(w: codec.Writer, value: WriteShareGroupStateRequestPartitionData, version: number): void {
@@ -211,8 +208,7 @@ function checkWriteShareGroupStateRequestStateBatch(c: codec.Checker, init: Writ
     deliveryState: c.int8('deliveryState', init.deliveryState),
     deliveryCount: c.int16('deliveryCount', init.deliveryCount),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeWriteShareGroupStateRequestStateBatch(w: codec.Writer, value: WriteShareGroupStateRequestStateBatch): void {
@@ -286,8 +282,7 @@ function checkWriteShareGroupStateResponse(c: codec.Checker, init: WriteShareGro
   const value: WriteShareGroupStateResponse = {
     results: c.structs('results', init.results, checkWriteShareGroupStateResponseWriteStateResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeWriteShareGroupStateResponse(w: codec.Writer, value: WriteShareGroupStateResponse): void {
@@ -308,8 +303,7 @@ function checkWriteShareGroupStateResponseWriteStateResult(c: codec.Checker, ini
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.structs('partitions', init.partitions, checkWriteShareGroupStateResponsePartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeWriteShareGroupStateResponseWriteStateResult(w: codec.Writer, value: WriteShareGroupStateResponseWriteStateResult): void {
@@ -333,8 +327,7 @@ function checkWriteShareGroupStateResponsePartitionResult(c: codec.Checker, init
     errorCode: c.int16('errorCode', init.errorCode),
     errorMessage: c.isNullOrUnset(init.errorMessage) ? null : c.string('errorMessage', init.errorMessage),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeWriteShareGroupStateResponsePartitionResult(w: codec.Writer, value: WriteShareGroupStateResponsePartitionResult): void {

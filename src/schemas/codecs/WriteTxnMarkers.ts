@@ -96,8 +96,7 @@ function checkWriteTxnMarkersRequest(c: codec.Checker, init: WriteTxnMarkersRequ
   const value: WriteTxnMarkersRequest = {
     markers: c.structs('markers', init.markers, checkWriteTxnMarkersRequestWritableTxnMarker),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 1)
 }
 
 function writeWriteTxnMarkersRequest(w: codec.Writer, value: WriteTxnMarkersRequest, version: number): void {
@@ -122,8 +121,7 @@ function checkWriteTxnMarkersRequestWritableTxnMarker(c: codec.Checker, init: Wr
     coordinatorEpoch: c.int32('coordinatorEpoch', init.coordinatorEpoch),
     transactionVersion: c.int8('transactionVersion', init.transactionVersion),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 1)
 }
 
 function writeWriteTxnMarkersRequestWritableTxnMarker(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarker, version: number): void {
@@ -154,8 +152,7 @@ function checkWriteTxnMarkersRequestWritableTxnMarkerTopic(c: codec.Checker, ini
     name: c.string('name', init.name),
     partitionIndexes: c.array('partitionIndexes', init.partitionIndexes, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeWriteTxnMarkersRequestWritableTxnMarkerTopic(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarkerTopic, version: number): void {
@@ -237,8 +234,7 @@ function checkWriteTxnMarkersResponse(c: codec.Checker, init: WriteTxnMarkersRes
   const value: WriteTxnMarkersResponse = {
     markers: c.structs('markers', init.markers, checkWriteTxnMarkersResponseWritableTxnMarkerResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, version >= 1)
 }
 
 function writeWriteTxnMarkersResponse(w: codec.Writer, value: WriteTxnMarkersResponse, version: number): void {
@@ -259,8 +255,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerResult(c: codec.Checker, i
     producerId: c.int64('producerId', init.producerId),
     topics: c.structs('topics', init.topics, checkWriteTxnMarkersResponseWritableTxnMarkerTopicResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerResult, version: number): void {
@@ -283,8 +278,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerTopicResult(c: codec.Check
     name: c.string('name', init.name),
     partitions: c.structs('partitions', init.partitions, checkWriteTxnMarkersResponseWritableTxnMarkerPartitionResult),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerTopicResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult, version: number): void {
@@ -307,8 +301,7 @@ function checkWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(c: codec.C
     partitionIndex: c.int32('partitionIndex', init.partitionIndex),
     errorCode: c.int16('errorCode', init.errorCode),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, version: number): void {

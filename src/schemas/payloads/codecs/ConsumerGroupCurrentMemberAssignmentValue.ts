@@ -68,8 +68,7 @@ function checkConsumerGroupCurrentMemberAssignmentValue(c: codec.Checker, init: 
     assignedPartitions: c.structs('assignedPartitions', init.assignedPartitions, checkConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
     partitionsPendingRevocation: c.structs('partitionsPendingRevocation', init.partitionsPendingRevocation, checkConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, true)
 }
 
 function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValue): void {
@@ -99,8 +98,7 @@ function checkConsumerGroupCurrentMemberAssignmentValueTopicPartitions(c: codec.
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
     assignmentEpochs: init.assignmentEpochs === null ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentEpochs' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true, { 0: 'assignmentEpochs' })
 }
 
 function writeConsumerGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): void {

@@ -100,8 +100,7 @@ function checkConsumerGroupMemberMetadataValue(c: codec.Checker, init: ConsumerG
     serverAssignor: init.serverAssignor === null ? null : c.string('serverAssignor', init.serverAssignor),
     classicMemberMetadata: init.classicMemberMetadata === null ? null : c.struct('classicMemberMetadata', init.classicMemberMetadata, checkConsumerGroupMemberMetadataValueClassicMemberMetadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'classicMemberMetadata' })
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true, { 0: 'classicMemberMetadata' })
 }
 
 function writeConsumerGroupMemberMetadataValue(w: codec.Writer, value: ConsumerGroupMemberMetadataValue): void {
@@ -145,8 +144,7 @@ function checkConsumerGroupMemberMetadataValueClassicMemberMetadata(c: codec.Che
     sessionTimeoutMs: c.int32('sessionTimeoutMs', init.sessionTimeoutMs),
     supportedProtocols: c.structs('supportedProtocols', init.supportedProtocols, checkConsumerGroupMemberMetadataValueClassicProtocol),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupMemberMetadataValueClassicMemberMetadata(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): void {
@@ -169,8 +167,7 @@ function checkConsumerGroupMemberMetadataValueClassicProtocol(c: codec.Checker, 
     name: c.string('name', init.name),
     metadata: c.bytes('metadata', init.metadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupMemberMetadataValueClassicProtocol(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicProtocol): void {

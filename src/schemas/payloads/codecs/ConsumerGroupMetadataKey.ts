@@ -28,8 +28,7 @@ function checkConsumerGroupMetadataKey(c: codec.Checker, init: ConsumerGroupMeta
   const value: ConsumerGroupMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeConsumerGroupMetadataKey(w: codec.Writer, value: ConsumerGroupMetadataKey): void {

@@ -33,8 +33,7 @@ function checkConsumerGroupMetadataValue(c: codec.Checker, init: ConsumerGroupMe
     epoch: c.int32('epoch', init.epoch),
     metadataHash: c.int64('metadataHash', init.metadataHash),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'metadataHash' })
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true, { 0: 'metadataHash' })
 }
 
 function writeConsumerGroupMetadataValue(w: codec.Writer, value: ConsumerGroupMetadataValue): void {

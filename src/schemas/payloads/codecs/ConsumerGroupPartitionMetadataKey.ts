@@ -28,8 +28,7 @@ function checkConsumerGroupPartitionMetadataKey(c: codec.Checker, init: Consumer
   const value: ConsumerGroupPartitionMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, value: ConsumerGroupPartitionMetadataKey): void {

@@ -68,8 +68,7 @@ function checkConsumerGroupPartitionMetadataValue(c: codec.Checker, init: Consum
   const value: ConsumerGroupPartitionMetadataValue = {
     topics: c.structs('topics', init.topics, checkConsumerGroupPartitionMetadataValueTopicMetadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, value: ConsumerGroupPartitionMetadataValue): void {
@@ -92,8 +91,7 @@ function checkConsumerGroupPartitionMetadataValueTopicMetadata(c: codec.Checker,
     numPartitions: c.int32('numPartitions', init.numPartitions),
     partitionMetadata: c.structs('partitionMetadata', init.partitionMetadata, checkConsumerGroupPartitionMetadataValuePartitionMetadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeConsumerGroupPartitionMetadataValueTopicMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValueTopicMetadata): void {
@@ -120,8 +118,7 @@ function checkConsumerGroupPartitionMetadataValuePartitionMetadata(c: codec.Chec
     partition: c.int32('partition', init.partition),
     racks: c.array('racks', init.racks, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupPartitionMetadataValuePartitionMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): void {

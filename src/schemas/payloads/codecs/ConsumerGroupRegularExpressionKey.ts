@@ -33,8 +33,7 @@ function checkConsumerGroupRegularExpressionKey(c: codec.Checker, init: Consumer
     groupId: c.string('groupId', init.groupId),
     regularExpression: c.string('regularExpression', init.regularExpression),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeConsumerGroupRegularExpressionKey(w: codec.Writer, value: ConsumerGroupRegularExpressionKey): void {

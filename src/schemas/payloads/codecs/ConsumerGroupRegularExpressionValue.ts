@@ -38,8 +38,7 @@ function checkConsumerGroupRegularExpressionValue(c: codec.Checker, init: Consum
     version: c.int64('version', init.version),
     timestamp: c.int64('timestamp', init.timestamp),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeConsumerGroupRegularExpressionValue(w: codec.Writer, value: ConsumerGroupRegularExpressionValue): void {

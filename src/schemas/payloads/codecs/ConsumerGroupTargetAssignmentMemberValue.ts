@@ -44,8 +44,7 @@ function checkConsumerGroupTargetAssignmentMemberValue(c: codec.Checker, init: C
   const value: ConsumerGroupTargetAssignmentMemberValue = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkConsumerGroupTargetAssignmentMemberValueTopicPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValue): void {
@@ -66,8 +65,7 @@ function checkConsumerGroupTargetAssignmentMemberValueTopicPartition(c: codec.Ch
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeConsumerGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): void {

@@ -28,8 +28,7 @@ function checkConsumerGroupTargetAssignmentMetadataKey(c: codec.Checker, init: C
   const value: ConsumerGroupTargetAssignmentMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataKey): void {

@@ -49,8 +49,7 @@ function checkConsumerProtocolAssignment(c: codec.Checker, init: ConsumerProtoco
     assignedPartitions: c.structs('assignedPartitions', init.assignedPartitions, checkConsumerProtocolAssignmentTopicPartition),
     userData: c.isNullOrUnset(init.userData) ? null : c.bytes('userData', init.userData),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeConsumerProtocolAssignment(w: codec.Writer, value: ConsumerProtocolAssignment): void {
@@ -71,8 +70,7 @@ function checkConsumerProtocolAssignmentTopicPartition(c: codec.Checker, init: C
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeConsumerProtocolAssignmentTopicPartition(w: codec.Writer, value: ConsumerProtocolAssignmentTopicPartition): void {

@@ -64,8 +64,7 @@ function checkConsumerProtocolSubscription(c: codec.Checker, init: ConsumerProto
     generationId: c.int32('generationId', init.generationId, -1),
     rackId: c.isNullOrUnset(init.rackId) ? null : c.string('rackId', init.rackId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 5)
+  return c.finish(init, value, 5, false)
 }
 
 function writeConsumerProtocolSubscription(w: codec.Writer, value: ConsumerProtocolSubscription, version: number): void {
@@ -92,8 +91,7 @@ function checkConsumerProtocolSubscriptionTopicPartition(c: codec.Checker, init:
     topic: c.string('topic', init.topic),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version === 0)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version === 0)
 }
 
 function writeConsumerProtocolSubscriptionTopicPartition(w: codec.Writer, value: ConsumerProtocolSubscriptionTopicPartition): void {

@@ -28,8 +28,7 @@ function checkGroupMetadataKey(c: codec.Checker, init: GroupMetadataKeyInit): Gr
   const value: GroupMetadataKey = {
     group: c.string('group', init.group),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeGroupMetadataKey(w: codec.Writer, value: GroupMetadataKey): void {

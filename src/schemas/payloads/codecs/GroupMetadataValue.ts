@@ -93,8 +93,7 @@ function checkGroupMetadataValue(c: codec.Checker, init: GroupMetadataValueInit,
     currentStateTimestamp: c.int64('currentStateTimestamp', init.currentStateTimestamp, -1n),
     members: c.structs('members', init.members, checkGroupMetadataValueMemberMetadata),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 4)
 }
 
 function writeGroupMetadataValue(w: codec.Writer, value: GroupMetadataValue, version: number): void {
@@ -131,8 +130,7 @@ function checkGroupMetadataValueMemberMetadata(c: codec.Checker, init: GroupMeta
     subscription: c.bytes('subscription', init.subscription),
     assignment: c.bytes('assignment', init.assignment),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4)
-  return c.noOtherKeys(init, value, 8)
+  return c.finish(init, value, 8, version >= 4)
 }
 
 function writeGroupMetadataValueMemberMetadata(w: codec.Writer, value: GroupMetadataValueMemberMetadata, version: number): void {

@@ -38,8 +38,7 @@ function checkLegacyOffsetCommitKey(c: codec.Checker, init: LegacyOffsetCommitKe
     topic: c.string('topic', init.topic),
     partition: c.int32('partition', init.partition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, false)
 }
 
 function writeLegacyOffsetCommitKey(w: codec.Writer, value: LegacyOffsetCommitKey): void {

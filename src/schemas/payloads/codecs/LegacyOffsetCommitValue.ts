@@ -38,8 +38,7 @@ function checkLegacyOffsetCommitValue(c: codec.Checker, init: LegacyOffsetCommit
     metadata: c.string('metadata', init.metadata),
     commitTimestamp: c.int64('commitTimestamp', init.commitTimestamp),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, false)
 }
 
 function writeLegacyOffsetCommitValue(w: codec.Writer, value: LegacyOffsetCommitValue): void {

@@ -38,8 +38,7 @@ function checkOffsetCommitKey(c: codec.Checker, init: OffsetCommitKeyInit): Offs
     topic: c.string('topic', init.topic),
     partition: c.int32('partition', init.partition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, false)
 }
 
 function writeOffsetCommitKey(w: codec.Writer, value: OffsetCommitKey): void {

@@ -53,8 +53,7 @@ function checkOffsetCommitValue(c: codec.Checker, init: OffsetCommitValueInit, v
     expireTimestamp: c.int64('expireTimestamp', init.expireTimestamp, -1n),
     topicId: c.uuid('topicId', init.topicId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 4, { 0: version >= 4 && 'topicId' })
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, version >= 4, { 0: version >= 4 && 'topicId' })
 }
 
 function writeOffsetCommitValue(w: codec.Writer, value: OffsetCommitValue, version: number): void {

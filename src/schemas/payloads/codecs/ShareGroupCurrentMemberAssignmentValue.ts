@@ -59,8 +59,7 @@ function checkShareGroupCurrentMemberAssignmentValue(c: codec.Checker, init: Sha
     state: c.int8('state', init.state),
     assignedPartitions: c.structs('assignedPartitions', init.assignedPartitions, checkShareGroupCurrentMemberAssignmentValueTopicPartitions),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValue): void {
@@ -87,8 +86,7 @@ function checkShareGroupCurrentMemberAssignmentValueTopicPartitions(c: codec.Che
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): void {

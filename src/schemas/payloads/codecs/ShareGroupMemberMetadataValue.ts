@@ -43,8 +43,7 @@ function checkShareGroupMemberMetadataValue(c: codec.Checker, init: ShareGroupMe
     clientHost: c.string('clientHost', init.clientHost),
     subscribedTopicNames: c.array('subscribedTopicNames', init.subscribedTopicNames, (c, item) => c.string('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeShareGroupMemberMetadataValue(w: codec.Writer, value: ShareGroupMemberMetadataValue): void {

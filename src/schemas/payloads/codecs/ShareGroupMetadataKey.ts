@@ -28,8 +28,7 @@ function checkShareGroupMetadataKey(c: codec.Checker, init: ShareGroupMetadataKe
   const value: ShareGroupMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeShareGroupMetadataKey(w: codec.Writer, value: ShareGroupMetadataKey): void {

@@ -33,8 +33,7 @@ function checkShareGroupMetadataValue(c: codec.Checker, init: ShareGroupMetadata
     epoch: c.int32('epoch', init.epoch),
     metadataHash: c.int64('metadataHash', init.metadataHash),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupMetadataValue(w: codec.Writer, value: ShareGroupMetadataValue): void {

@@ -28,8 +28,7 @@ function checkShareGroupStatePartitionMetadataKey(c: codec.Checker, init: ShareG
   const value: ShareGroupStatePartitionMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, value: ShareGroupStatePartitionMetadataKey): void {

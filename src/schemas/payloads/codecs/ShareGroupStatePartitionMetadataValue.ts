@@ -74,8 +74,7 @@ function checkShareGroupStatePartitionMetadataValue(c: codec.Checker, init: Shar
     initializedTopics: c.structs('initializedTopics', init.initializedTopics, checkShareGroupStatePartitionMetadataValueTopicPartitionsInfo),
     deletingTopics: c.structs('deletingTopics', init.deletingTopics, checkShareGroupStatePartitionMetadataValueTopicInfo),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, value: ShareGroupStatePartitionMetadataValue): void {
@@ -101,8 +100,7 @@ function checkShareGroupStatePartitionMetadataValueTopicPartitionsInfo(c: codec.
     topicName: c.string('topicName', init.topicName),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeShareGroupStatePartitionMetadataValueTopicPartitionsInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): void {
@@ -127,8 +125,7 @@ function checkShareGroupStatePartitionMetadataValueTopicInfo(c: codec.Checker, i
     topicId: c.uuid('topicId', init.topicId),
     topicName: c.string('topicName', init.topicName),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupStatePartitionMetadataValueTopicInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicInfo): void {

@@ -33,8 +33,7 @@ function checkShareGroupTargetAssignmentMemberKey(c: codec.Checker, init: ShareG
     groupId: c.string('groupId', init.groupId),
     memberId: c.string('memberId', init.memberId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, false)
 }
 
 function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, value: ShareGroupTargetAssignmentMemberKey): void {

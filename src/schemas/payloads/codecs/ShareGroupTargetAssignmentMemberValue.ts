@@ -44,8 +44,7 @@ function checkShareGroupTargetAssignmentMemberValue(c: codec.Checker, init: Shar
   const value: ShareGroupTargetAssignmentMemberValue = {
     topicPartitions: c.structs('topicPartitions', init.topicPartitions, checkShareGroupTargetAssignmentMemberValueTopicPartition),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, true)
 }
 
 function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValue): void {
@@ -66,8 +65,7 @@ function checkShareGroupTargetAssignmentMemberValueTopicPartition(c: codec.Check
     topicId: c.uuid('topicId', init.topicId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeShareGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValueTopicPartition): void {

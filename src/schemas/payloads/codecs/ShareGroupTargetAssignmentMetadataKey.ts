@@ -28,8 +28,7 @@ function checkShareGroupTargetAssignmentMetadataKey(c: codec.Checker, init: Shar
   const value: ShareGroupTargetAssignmentMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataKey): void {

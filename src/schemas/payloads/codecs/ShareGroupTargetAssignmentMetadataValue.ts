@@ -33,8 +33,7 @@ function checkShareGroupTargetAssignmentMetadataValue(c: codec.Checker, init: Sh
     assignmentEpoch: c.int32('assignmentEpoch', init.assignmentEpoch),
     assignmentTimestamp: c.int64('assignmentTimestamp', init.assignmentTimestamp),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentTimestamp' })
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true, { 0: 'assignmentTimestamp' })
 }
 
 function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataValue): void {

@@ -88,8 +88,7 @@ function checkStreamsGroupCurrentMemberAssignmentValue(c: codec.Checker, init: S
     standbyTasksPendingRevocation: c.structs('standbyTasksPendingRevocation', init.standbyTasksPendingRevocation, checkStreamsGroupCurrentMemberAssignmentValueTaskIds),
     warmupTasksPendingRevocation: c.structs('warmupTasksPendingRevocation', init.warmupTasksPendingRevocation, checkStreamsGroupCurrentMemberAssignmentValueTaskIds),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValue): void {
@@ -127,8 +126,7 @@ function checkStreamsGroupCurrentMemberAssignmentValueTaskIds(c: codec.Checker, 
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
     assignmentEpochs: init.assignmentEpochs === null ? null : c.array('assignmentEpochs', init.assignmentEpochs, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'assignmentEpochs' })
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true, { 0: 'assignmentEpochs' })
 }
 
 function writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): void {

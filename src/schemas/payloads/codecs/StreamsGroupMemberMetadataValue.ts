@@ -100,8 +100,7 @@ function checkStreamsGroupMemberMetadataValue(c: codec.Checker, init: StreamsGro
     userEndpoint: c.isNullOrUnset(init.userEndpoint) ? null : c.struct('userEndpoint', init.userEndpoint, checkStreamsGroupMemberMetadataValueEndpoint),
     clientTags: c.structs('clientTags', init.clientTags, checkStreamsGroupMemberMetadataValueKeyValue),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 9)
+  return c.finish(init, value, 9, true)
 }
 
 function writeStreamsGroupMemberMetadataValue(w: codec.Writer, value: StreamsGroupMemberMetadataValue): void {
@@ -138,8 +137,7 @@ function checkStreamsGroupMemberMetadataValueEndpoint(c: codec.Checker, init: St
     host: c.string('host', init.host),
     port: c.uint16('port', init.port),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupMemberMetadataValueEndpoint(w: codec.Writer, value: StreamsGroupMemberMetadataValueEndpoint): void {
@@ -162,8 +160,7 @@ function checkStreamsGroupMemberMetadataValueKeyValue(c: codec.Checker, init: St
     key: c.string('key', init.key),
     value: c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupMemberMetadataValueKeyValue(w: codec.Writer, value: StreamsGroupMemberMetadataValueKeyValue): void {

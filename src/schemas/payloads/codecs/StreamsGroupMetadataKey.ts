@@ -28,8 +28,7 @@ function checkStreamsGroupMetadataKey(c: codec.Checker, init: StreamsGroupMetada
   const value: StreamsGroupMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeStreamsGroupMetadataKey(w: codec.Writer, value: StreamsGroupMetadataKey): void {

@@ -69,8 +69,7 @@ function checkStreamsGroupMetadataValue(c: codec.Checker, init: StreamsGroupMeta
     storedDescriptionTopologyEpoch: c.int32('storedDescriptionTopologyEpoch', init.storedDescriptionTopologyEpoch, -1),
     failedDescriptionTopologyEpoch: c.int32('failedDescriptionTopologyEpoch', init.failedDescriptionTopologyEpoch, -1),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true, { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
-  return c.noOtherKeys(init, value, 6)
+  return c.finish(init, value, 6, true, { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
 }
 
 function writeStreamsGroupMetadataValue(w: codec.Writer, value: StreamsGroupMetadataValue): void {
@@ -111,8 +110,7 @@ function checkStreamsGroupMetadataValueLastAssignmentConfig(c: codec.Checker, in
     key: c.string('key', init.key),
     value: c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupMetadataValueLastAssignmentConfig(w: codec.Writer, value: StreamsGroupMetadataValueLastAssignmentConfig): void {

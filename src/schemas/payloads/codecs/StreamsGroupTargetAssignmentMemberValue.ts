@@ -54,8 +54,7 @@ function checkStreamsGroupTargetAssignmentMemberValue(c: codec.Checker, init: St
     standbyTasks: c.structs('standbyTasks', init.standbyTasks, checkStreamsGroupTargetAssignmentMemberValueTaskIds),
     warmupTasks: c.structs('warmupTasks', init.warmupTasks, checkStreamsGroupTargetAssignmentMemberValueTaskIds),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValue): void {
@@ -80,8 +79,7 @@ function checkStreamsGroupTargetAssignmentMemberValueTaskIds(c: codec.Checker, i
     subtopologyId: c.string('subtopologyId', init.subtopologyId),
     partitions: c.array('partitions', init.partitions, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTargetAssignmentMemberValueTaskIds(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValueTaskIds): void {

@@ -28,8 +28,7 @@ function checkStreamsGroupTargetAssignmentMetadataKey(c: codec.Checker, init: St
   const value: StreamsGroupTargetAssignmentMetadataKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataKey): void {

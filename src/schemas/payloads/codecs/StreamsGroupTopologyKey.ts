@@ -28,8 +28,7 @@ function checkStreamsGroupTopologyKey(c: codec.Checker, init: StreamsGroupTopolo
   const value: StreamsGroupTopologyKey = {
     groupId: c.string('groupId', init.groupId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeStreamsGroupTopologyKey(w: codec.Writer, value: StreamsGroupTopologyKey): void {

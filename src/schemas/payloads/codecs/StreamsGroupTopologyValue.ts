@@ -129,8 +129,7 @@ function checkStreamsGroupTopologyValue(c: codec.Checker, init: StreamsGroupTopo
     epoch: c.int32('epoch', init.epoch),
     subtopologies: c.structs('subtopologies', init.subtopologies, checkStreamsGroupTopologyValueSubtopology),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTopologyValue(w: codec.Writer, value: StreamsGroupTopologyValue): void {
@@ -158,8 +157,7 @@ function checkStreamsGroupTopologyValueSubtopology(c: codec.Checker, init: Strea
     repartitionSourceTopics: c.structs('repartitionSourceTopics', init.repartitionSourceTopics, checkStreamsGroupTopologyValueTopicInfo),
     copartitionGroups: c.structs('copartitionGroups', init.copartitionGroups, checkStreamsGroupTopologyValueCopartitionGroup),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 7)
+  return c.finish(init, value, 7, true)
 }
 
 function writeStreamsGroupTopologyValueSubtopology(w: codec.Writer, value: StreamsGroupTopologyValueSubtopology): void {
@@ -194,8 +192,7 @@ function checkStreamsGroupTopologyValueTopicInfo(c: codec.Checker, init: Streams
     replicationFactor: c.int16('replicationFactor', init.replicationFactor),
     topicConfigs: c.structs('topicConfigs', init.topicConfigs, checkStreamsGroupTopologyValueTopicConfig),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 4)
+  return c.finish(init, value, 4, true)
 }
 
 function writeStreamsGroupTopologyValueTopicInfo(w: codec.Writer, value: StreamsGroupTopologyValueTopicInfo): void {
@@ -222,8 +219,7 @@ function checkStreamsGroupTopologyValueTopicConfig(c: codec.Checker, init: Strea
     key: c.string('key', init.key),
     value: c.string('value', init.value),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, true)
 }
 
 function writeStreamsGroupTopologyValueTopicConfig(w: codec.Writer, value: StreamsGroupTopologyValueTopicConfig): void {
@@ -247,8 +243,7 @@ function checkStreamsGroupTopologyValueCopartitionGroup(c: codec.Checker, init: 
     sourceTopicRegex: c.array('sourceTopicRegex', init.sourceTopicRegex, (c, item) => c.int16('', item)),
     repartitionSourceTopics: c.array('repartitionSourceTopics', init.repartitionSourceTopics, (c, item) => c.int16('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, true)
-  return c.noOtherKeys(init, value, 3)
+  return c.finish(init, value, 3, true)
 }
 
 function writeStreamsGroupTopologyValueCopartitionGroup(w: codec.Writer, value: StreamsGroupTopologyValueCopartitionGroup): void {

@@ -28,8 +28,7 @@ function checkTransactionLogKey(c: codec.Checker, init: TransactionLogKeyInit): 
   const value: TransactionLogKey = {
     transactionalId: c.string('transactionalId', init.transactionalId),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, false)
-  return c.noOtherKeys(init, value, 1)
+  return c.finish(init, value, 1, false)
 }
 
 function writeTransactionLogKey(w: codec.Writer, value: TransactionLogKey): void {

@@ -98,8 +98,7 @@ function checkTransactionLogValue(c: codec.Checker, init: TransactionLogValueIni
   if (version === 0 && value.nextProducerId !== -1n) c.refuseAbsent('nextProducerId', 'v1+')
   if (version === 0 && value.nextProducerEpoch !== -1) c.refuseAbsent('nextProducerEpoch', 'v1+')
   if (version === 0 && value.clientTransactionVersion !== 0) c.refuseAbsent('clientTransactionVersion', 'v1+')
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1, { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
-  return c.noOtherKeys(init, value, 11)
+  return c.finish(init, value, 11, version >= 1, { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
 }
 
 function writeTransactionLogValue(w: codec.Writer, value: TransactionLogValue, version: number): void {
@@ -152,8 +151,7 @@ function checkTransactionLogValuePartitionsSchema(c: codec.Checker, init: Transa
     topic: c.string('topic', init.topic),
     partitionIds: c.array('partitionIds', init.partitionIds, (c, item) => c.int32('', item)),
   }
-  if (init.unknownTags !== undefined) value.unknownTags = c.unknownTags(init.unknownTags, version >= 1)
-  return c.noOtherKeys(init, value, 2)
+  return c.finish(init, value, 2, version >= 1)
 }
 
 function writeTransactionLogValuePartitionsSchema(w: codec.Writer, value: TransactionLogValuePartitionsSchema, version: number): void {
