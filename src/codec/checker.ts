@@ -32,89 +32,89 @@ const NOTHING_SET = {}
  * calls it. A method takes the field's name, the value given, and the default where that is not the type's own.
  */
 export class Checker {
-  readonly #version: number
-  readonly #keepsRecordParts: boolean
+  private readonly version: number
+  private readonly keepsRecordParts: boolean
   /** How many fields of the current struct were left out. If it has more keys than the rest, one of them is unknown. */
-  #unsetFields = 0
+  private unsetFields = 0
 
   /** With `keepsRecordParts`, records given as several arrays stay so. Only a `Writer` may then see the result. */
   constructor(version: number, keepsRecordParts: boolean) {
-    this.#version = version
-    this.#keepsRecordParts = keepsRecordParts
+    this.version = version
+    this.keepsRecordParts = keepsRecordParts
   }
 
   bool(name: string, value: unknown, fallback?: boolean): boolean {
-    return value === undefined ? this.#unset(fallback ?? false) : checkBoolean(name, value)
+    return value === undefined ? this.unset(fallback ?? false) : checkBoolean(name, value)
   }
 
   int8(name: string, value: unknown, fallback?: number): number {
-    return value === undefined ? this.#unset(fallback ?? 0) : checkInteger(name, value, -0x80, 0x7f, 'an int8')
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, -0x80, 0x7f, 'an int8')
   }
 
   int16(name: string, value: unknown, fallback?: number): number {
-    return value === undefined ? this.#unset(fallback ?? 0) : checkInt16(name, value)
+    return value === undefined ? this.unset(fallback ?? 0) : checkInt16(name, value)
   }
 
   uint16(name: string, value: unknown, fallback?: number): number {
-    return value === undefined ? this.#unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffff, 'a uint16')
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffff, 'a uint16')
   }
 
   int32(name: string, value: unknown, fallback?: number): number {
-    return value === undefined ? this.#unset(fallback ?? 0) : checkInt32(name, value)
+    return value === undefined ? this.unset(fallback ?? 0) : checkInt32(name, value)
   }
 
   uint32(name: string, value: unknown, fallback?: number): number {
-    return value === undefined ? this.#unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffffffff, 'a uint32')
+    return value === undefined ? this.unset(fallback ?? 0) : checkInteger(name, value, 0, 0xffffffff, 'a uint32')
   }
 
   int64(name: string, value: unknown, fallback?: bigint): bigint {
-    return value === undefined ? this.#unset(fallback ?? 0n) : checkInt64(name, value)
+    return value === undefined ? this.unset(fallback ?? 0n) : checkInt64(name, value)
   }
 
   float64(name: string, value: unknown, fallback?: number): number {
-    if (value === undefined) return this.#unset(fallback ?? 0)
+    if (value === undefined) return this.unset(fallback ?? 0)
     if (typeof value === 'number') return value
     throw invalidValue(name, `${show(value)} is not a float64`)
   }
 
   uuid(name: string, value: unknown, fallback?: string): string {
-    return value === undefined ? this.#unset(fallback ?? ZERO_UUID) : checkUuid(name, value)
+    return value === undefined ? this.unset(fallback ?? ZERO_UUID) : checkUuid(name, value)
   }
 
   string(name: string, value: unknown, fallback?: string): string {
-    return value === undefined ? this.#unset(fallback ?? '') : checkString(name, value)
+    return value === undefined ? this.unset(fallback ?? '') : checkString(name, value)
   }
 
   bytes(name: string, value: unknown): Uint8Array {
-    return value === undefined ? this.#unset(NO_BYTES) : checkBytes(name, value)
+    return value === undefined ? this.unset(NO_BYTES) : checkBytes(name, value)
   }
 
   records(name: string, value: unknown): Uint8Array {
     if (!Array.isArray(value)) return this.bytes(name, value)
     const parts = this.array(name, value, (checker, part) => checker.bytes('', part))
-    return this.#keepsRecordParts ? (parts as unknown as Uint8Array) : join(parts)
+    return this.keepsRecordParts ? (parts as unknown as Uint8Array) : join(parts)
   }
 
   /** For a nullable field whose default is null. */
   isNullOrUnset(value: unknown): value is null | undefined {
-    return value === undefined ? this.#unset(true) : value === null
+    return value === undefined ? this.unset(true) : value === null
   }
 
   struct<Init, Value>(name: string, init: Init | undefined, check: CheckStruct<Init, Value>): Value {
     try {
-      return this.#fieldsOf(init === undefined ? this.#unset(NOTHING_SET as Init) : init, check)
+      return this.fieldsOf(init === undefined ? this.unset(NOTHING_SET as Init) : init, check)
     } catch (error) {
       throw within(error, name)
     }
   }
 
   structs<Init, Value>(name: string, inits: readonly Init[] | undefined, check: CheckStruct<Init, Value>): Value[] {
-    if (inits === undefined) return this.#unset([])
+    if (inits === undefined) return this.unset([])
     if (checkArray(name, inits).length === 0) return []
     const values = new Array<Value>(inits.length)
     let index = 0
     try {
-      for (; index < values.length; index++) values[index] = this.#fieldsOf(inits[index], check)
+      for (; index < values.length; index++) values[index] = this.fieldsOf(inits[index], check)
     } catch (error) {
       throw within(error, `${name}[${index}]`)
     }
@@ -123,13 +123,13 @@ export class Checker {
 
   /** An array of anything but structs. */
   array<Value>(name: string, items: readonly unknown[] | undefined, check: CheckStruct<unknown, Value>): Value[] {
-    if (items === undefined) return this.#unset([])
+    if (items === undefined) return this.unset([])
     const values = new Array<Value>(checkArray(name, items).length)
     let index = 0
     try {
       for (; index < values.length; index++) {
         if (items[index] === undefined) throw invalidValue('', 'an item cannot be undefined')
-        values[index] = check(this, items[index], this.#version)
+        values[index] = check(this, items[index], this.version)
       }
     } catch (error) {
       throw within(error, `${name}[${index}]`)
@@ -150,21 +150,20 @@ export class Checker {
   ): Value {
     let keyCount = 0
     for (const _ in init) keyCount++
-    if (keyCount === 0 || keyCount !== fieldCount - this.#unsetFields)
-      this.#otherKeys(init, value, allowsTags, knownTags)
+    if (keyCount === 0 || keyCount !== fieldCount - this.unsetFields) this.otherKeys(init, value, allowsTags, knownTags)
     return value
   }
 
-  #otherKeys(init: Tagged, value: Tagged, allowsTags: boolean, knownTags: KnownTags = {}): void {
+  private otherKeys(init: Tagged, value: Tagged, allowsTags: boolean, knownTags: KnownTags = {}): void {
     const { unknownTags } = checkObject('', init)
-    if (unknownTags !== undefined) value.unknownTags = this.#unknownTags(unknownTags, allowsTags, knownTags)
+    if (unknownTags !== undefined) value.unknownTags = this.unknownTags(unknownTags, allowsTags, knownTags)
     for (const key in init) {
       if (init[key as keyof Tagged] !== undefined && !Object.hasOwn(value, key))
         throw unknownField(key, Object.keys(value))
     }
   }
 
-  #unknownTags(inits: readonly UnknownTag[], allowed: boolean, known: KnownTags): UnknownTag[] {
+  private unknownTags(inits: readonly UnknownTag[], allowed: boolean, known: KnownTags): UnknownTag[] {
     const seen = new Set<number>()
     const tags = this.structs('unknownTags', inits, (_, init) => {
       const { tag, data } = checkKeys('', init, ['tag', 'data'])
@@ -191,18 +190,18 @@ export class Checker {
     throw new EncodeError('NOT_IN_VERSION', `can be null only in ${versions}`, { path: name })
   }
 
-  #unset<Value>(fallback: Value): Value {
-    this.#unsetFields++
+  private unset<Value>(fallback: Value): Value {
+    this.unsetFields++
     return fallback
   }
 
-  #fieldsOf<Init, Value>(init: Init, check: CheckStruct<Init, Value>): Value {
+  private fieldsOf<Init, Value>(init: Init, check: CheckStruct<Init, Value>): Value {
     // What kind of object it is matters only if its keys are amiss, and takes time to tell.
     if (typeof init !== 'object' || init === null) checkObject('', init)
-    const outerUnsetFields = this.#unsetFields
-    this.#unsetFields = 0
-    const value = check(this, init, this.#version)
-    this.#unsetFields = outerUnsetFields
+    const outerUnsetFields = this.unsetFields
+    this.unsetFields = 0
+    const value = check(this, init, this.version)
+    this.unsetFields = outerUnsetFields
     return value
   }
 }

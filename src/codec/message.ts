@@ -36,14 +36,14 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   readonly minVersion: number
   readonly maxVersion: number
   readonly firstFlexibleVersion: number
-  readonly #definition: MessageDefinition<Value, Init>
+  private readonly definition: MessageDefinition<Value, Init>
 
   constructor(definition: MessageDefinition<Value, Init>) {
     this.name = definition.name
     this.minVersion = definition.minVersion
     this.maxVersion = definition.maxVersion
     this.firstFlexibleVersion = definition.firstFlexibleVersion
-    this.#definition = definition
+    this.definition = definition
   }
 
   encode(init: Init, version: number): Uint8Array<ArrayBuffer> {
@@ -60,26 +60,26 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   check(init: Init, version: number, onlyToWrite: boolean): Value {
     if (!this.has(version)) throw new EncodeError('UNSUPPORTED_VERSION', this.lacks(version), { path: 'version' })
     try {
-      return new Checker(version, onlyToWrite).struct('', init, this.#definition.check)
+      return new Checker(version, onlyToWrite).struct('', init, this.definition.check)
     } catch (error) {
-      throw within(error, '', this.#subject(version))
+      throw within(error, '', this.subject(version))
     }
   }
 
   write(writer: Writer, value: Value, version: number): void {
     writer.enter(version, version >= this.firstFlexibleVersion)
-    this.#definition.write(writer, value, version)
+    this.definition.write(writer, value, version)
   }
 
   read(reader: Reader, version: number, isLast: boolean): Value {
     if (!this.has(version)) throw new DecodeError('UNSUPPORTED_VERSION', this.lacks(version), reader.offset)
     try {
       reader.enter(version, version >= this.firstFlexibleVersion)
-      const value = this.#definition.read(reader, version)
+      const value = this.definition.read(reader, version)
       if (isLast) reader.expectEnd('the last field')
       return value
     } catch (error) {
-      throw within(error, '', this.#subject(version))
+      throw within(error, '', this.subject(version))
     }
   }
 
@@ -91,7 +91,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     return `${this.name} has versions ${this.minVersion} to ${this.maxVersion}, and not ${show(version)}`
   }
 
-  #subject(version: number): string {
+  private subject(version: number): string {
     const [, api, kind] = /^(.+)(Request|Response)$/.exec(this.name) ?? []
     return api === undefined ? `${this.name} v${version}` : `${api} v${version} ${kind.toLowerCase()}`
   }

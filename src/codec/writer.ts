@@ -21,46 +21,46 @@ const MAX_SIZE = 0x7fffffff
  * before the result is allocated, with no second walk over the message and no allocation for a field.
  */
 export class Writer {
-  #scratch = new Uint8Array(FIRST_SCRATCH_BYTES)
-  #view = dataViewOf(this.#scratch)
-  #written = this.#scratch
-  #capacity = FIRST_SCRATCH_BYTES
-  #position = 0
-  #payloads: { at: number; bytes: Uint8Array }[] = []
-  #payloadBytes = 0
-  #openTags = 0
-  #version = 0
-  #flexible = false
+  private scratch = new Uint8Array(FIRST_SCRATCH_BYTES)
+  private view = dataViewOf(this.scratch)
+  private written = this.scratch
+  private capacity = FIRST_SCRATCH_BYTES
+  private position = 0
+  private payloads: { at: number; bytes: Uint8Array }[] = []
+  private payloadBytes = 0
+  private openTags = 0
+  private version = 0
+  private flexible = false
 
   /** @internal */
   reset(): this {
-    if (this.#capacity > MOST_SCRATCH_BYTES_KEPT) this.#useScratch(new Uint8Array(FIRST_SCRATCH_BYTES))
-    if (this.#payloads.length > 0) this.#payloads = []
-    this.#position = this.#payloadBytes = this.#openTags = 0
+    if (this.capacity > MOST_SCRATCH_BYTES_KEPT) this.useScratch(new Uint8Array(FIRST_SCRATCH_BYTES))
+    if (this.payloads.length > 0) this.payloads = []
+    this.position = this.payloadBytes = this.openTags = 0
     return this
   }
 
   /** @internal */
   enter(version: number, flexible: boolean): void {
-    this.#version = version
-    this.#flexible = flexible
+    this.version = version
+    this.flexible = flexible
   }
 
   /** @internal Fills in the four bytes that a frame starts with. */
   setFrameSize(): void {
-    this.#view.setInt32(0, checkSize(this.#position + this.#payloadBytes - 4))
+    this.view.setInt32(0, checkSize(this.position + this.payloadBytes - 4))
   }
 
   /** @internal */
   toBytes(): Uint8Array<ArrayBuffer> {
-    const bytes = this.#payloads.length === 0 ? this.#copyOfScratch() : concat(this.#interleave(this.#scratch))
+    const bytes = this.payloads.length === 0 ? this.copyOfScratch() : concat(this.interleave(this.scratch))
     this.reset()
     return bytes
   }
 
   /** @internal */
   toChunks(): Uint8Array[] {
-    const chunks = this.#interleave(this.#copyOfScratch())
+    const chunks = this.interleave(this.copyOfScratch())
     this.reset()
     return chunks
   }
@@ -70,13 +70,13 @@ export class Writer {
   }
 
   int8(value: number): void {
-    const at = this.#reserve(1)
-    this.#scratch[at] = value
+    const at = this.reserve(1)
+    this.scratch[at] = value
   }
 
   int16(value: number): void {
-    const at = this.#reserve(2)
-    this.#view.setInt16(at, value)
+    const at = this.reserve(2)
+    this.view.setInt16(at, value)
   }
 
   uint16(value: number): void {
@@ -84,8 +84,8 @@ export class Writer {
   }
 
   int32(value: number): void {
-    const at = this.#reserve(4)
-    this.#view.setInt32(at, value)
+    const at = this.reserve(4)
+    this.view.setInt32(at, value)
   }
 
   uint32(value: number): void {
@@ -93,53 +93,53 @@ export class Writer {
   }
 
   int64(value: bigint): void {
-    const at = this.#reserve(8)
-    this.#view.setBigInt64(at, value)
+    const at = this.reserve(8)
+    this.view.setBigInt64(at, value)
   }
 
   float64(value: number): void {
-    const at = this.#reserve(8)
-    this.#view.setFloat64(at, value)
+    const at = this.reserve(8)
+    this.view.setFloat64(at, value)
   }
 
   uuid(value: string): void {
-    const at = this.#reserve(16)
-    putUuid(this.#scratch, at, value)
+    const at = this.reserve(16)
+    putUuid(this.scratch, at, value)
   }
 
-  string(value: string | null, compact = this.#flexible): void {
-    if (value === null || value.length > SHORT_TO_WRITE || !this.#shortAscii(value, compact))
-      this.#anyString(value, compact)
+  string(value: string | null, compact = this.flexible): void {
+    if (value === null || value.length > SHORT_TO_WRITE || !this.shortAscii(value, compact))
+      this.anyString(value, compact)
   }
 
-  #anyString(value: string | null, compact: boolean): void {
+  private anyString(value: string | null, compact: boolean): void {
     const length = value === null ? -1 : utf8Length(value)
-    if (compact) this.#unsignedVarint(length + 1)
+    if (compact) this.unsignedVarint(length + 1)
     else this.int16(length)
     if (value === null) return
-    const at = this.#reserve(length)
-    putUtf8(this.#scratch, at, value, length)
+    const at = this.reserve(length)
+    putUtf8(this.scratch, at, value, length)
   }
 
-  bytes(value: Uint8Array | null, compact = this.#flexible): void {
-    this.#length(value === null ? -1 : checkSize(value.length), compact)
-    if (value !== null) this.#payload(value)
+  bytes(value: Uint8Array | null, compact = this.flexible): void {
+    this.length(value === null ? -1 : checkSize(value.length), compact)
+    if (value !== null) this.payload(value)
   }
 
   records(value: Uint8Array | readonly Uint8Array[] | null): void {
     if (value === null || isBytes(value)) return this.bytes(value)
-    this.#length(checkSize(totalLength(value)), this.#flexible)
-    for (const part of value) this.#payload(part)
+    this.length(checkSize(totalLength(value)), this.flexible)
+    for (const part of value) this.payload(part)
   }
 
   array<Item>(items: readonly Item[] | null, write: WriteItem<Item>): void {
-    this.#length(items === null ? -1 : items.length, this.#flexible)
+    this.length(items === null ? -1 : items.length, this.flexible)
     if (items === null) return
-    for (let index = 0; index < items.length; index++) write(this, items[index], this.#version)
+    for (let index = 0; index < items.length; index++) write(this, items[index], this.version)
   }
 
   struct<Value>(value: Value, write: WriteItem<Value>): void {
-    write(this, value, this.#version)
+    write(this, value, this.version)
   }
 
   nullableStruct<Value>(value: Value | null, write: WriteItem<Value>, nullMarker: -1 | 0 = -1): void {
@@ -149,102 +149,102 @@ export class Writer {
 
   /** Gives `tags` and one more, which holds what `write` wrote. */
   withTag(tags: readonly UnknownTag[] | undefined, tag: number, write: () => void): UnknownTag[] {
-    const start = this.#position
-    this.#openTags++
+    const start = this.position
+    this.openTags++
     write()
-    this.#openTags--
-    const data = this.#scratch.slice(start, this.#position)
-    this.#position = start
+    this.openTags--
+    const data = this.scratch.slice(start, this.position)
+    this.position = start
     return [...(tags ?? []), { tag, data }]
   }
 
   /** The section that ends each struct of a flexible version. */
   tags(tags: readonly UnknownTag[] | undefined): void {
     if (tags === undefined) this.int8(0)
-    else this.#taggedFields(tags)
+    else this.taggedFields(tags)
   }
 
-  #taggedFields(tags: readonly UnknownTag[]): void {
-    this.#unsignedVarint(tags.length)
+  private taggedFields(tags: readonly UnknownTag[]): void {
+    this.unsignedVarint(tags.length)
     for (const { tag, data } of [...tags].sort((a, b) => a.tag - b.tag)) {
-      this.#unsignedVarint(tag)
-      this.#unsignedVarint(checkSize(data.length))
-      this.#payload(data)
+      this.unsignedVarint(tag)
+      this.unsignedVarint(checkSize(data.length))
+      this.payload(data)
     }
   }
 
   /** Most strings are short and ASCII, and then need no pass to measure them. False if this one is not ASCII. */
-  #shortAscii(text: string, compact: boolean): boolean {
+  private shortAscii(text: string, compact: boolean): boolean {
     const { length } = text
-    const start = this.#reserve(length + (compact ? 1 : 2))
-    const scratch = this.#scratch
+    const start = this.reserve(length + (compact ? 1 : 2))
+    const scratch = this.scratch
     let at = start
     if (!compact) scratch[at++] = 0
     scratch[at++] = compact ? length + 1 : length
     let seen = 0
     for (let index = 0; index < length; index++) seen |= scratch[at + index] = text.charCodeAt(index)
-    if (seen >= 0x80) this.#position = start
+    if (seen >= 0x80) this.position = start
     return seen < 0x80
   }
 
-  #length(length: number, compact: boolean): void {
+  private length(length: number, compact: boolean): void {
     if (!compact) this.int32(length)
     else if (length < 0x7f) this.int8(length + 1)
-    else this.#unsignedVarint(length + 1)
+    else this.unsignedVarint(length + 1)
   }
 
-  #unsignedVarint(value: number): void {
-    const at = this.#reserve(5)
-    this.#position = putUnsignedVarint(this.#scratch, at, value)
+  private unsignedVarint(value: number): void {
+    const at = this.reserve(5)
+    this.position = putUnsignedVarint(this.scratch, at, value)
   }
 
-  #payload(bytes: Uint8Array): void {
-    if (bytes.length >= LARGE_PAYLOAD_BYTES && this.#openTags === 0) {
-      this.#payloads.push({ at: this.#position, bytes })
-      this.#payloadBytes += bytes.length
+  private payload(bytes: Uint8Array): void {
+    if (bytes.length >= LARGE_PAYLOAD_BYTES && this.openTags === 0) {
+      this.payloads.push({ at: this.position, bytes })
+      this.payloadBytes += bytes.length
     } else {
-      const at = this.#reserve(bytes.length)
-      this.#scratch.set(bytes, at)
+      const at = this.reserve(bytes.length)
+      this.scratch.set(bytes, at)
     }
   }
 
   /** May replace `scratch` and `view`, so call it before reading either. */
-  #reserve(length: number): number {
-    const at = this.#position
-    this.#position = at + length
-    if (this.#position > this.#capacity) this.#grow()
+  private reserve(length: number): number {
+    const at = this.position
+    this.position = at + length
+    if (this.position > this.capacity) this.grow()
     return at
   }
 
-  #grow(): void {
-    const larger = new Uint8Array(Math.max(checkSize(this.#position), this.#scratch.length * 2))
-    larger.set(this.#scratch)
-    this.#useScratch(larger)
+  private grow(): void {
+    const larger = new Uint8Array(Math.max(checkSize(this.position), this.scratch.length * 2))
+    larger.set(this.scratch)
+    this.useScratch(larger)
   }
 
-  #useScratch(scratch: Uint8Array<ArrayBuffer>): void {
-    this.#scratch = this.#written = scratch
-    this.#view = dataViewOf(scratch)
-    this.#capacity = scratch.length
+  private useScratch(scratch: Uint8Array<ArrayBuffer>): void {
+    this.scratch = this.written = scratch
+    this.view = dataViewOf(scratch)
+    this.capacity = scratch.length
   }
 
-  #copyOfScratch(): Uint8Array<ArrayBuffer> {
-    const bytes = allocate(this.#position)
+  private copyOfScratch(): Uint8Array<ArrayBuffer> {
+    const bytes = allocate(this.position)
     // Making the view costs more than the copy, and a program's requests often have one size.
-    if (this.#written.length !== this.#position) this.#written = this.#scratch.subarray(0, this.#position)
-    bytes.set(this.#written)
+    if (this.written.length !== this.position) this.written = this.scratch.subarray(0, this.position)
+    bytes.set(this.written)
     return bytes
   }
 
-  #interleave(fields: Uint8Array): Uint8Array[] {
+  private interleave(fields: Uint8Array): Uint8Array[] {
     const chunks: Uint8Array[] = []
     let start = 0
-    for (const { at, bytes } of this.#payloads) {
+    for (const { at, bytes } of this.payloads) {
       if (at > start) chunks.push(fields.subarray(start, at))
       chunks.push(bytes)
       start = at
     }
-    if (this.#position > start) chunks.push(fields.subarray(start, this.#position))
+    if (this.position > start) chunks.push(fields.subarray(start, this.position))
     return chunks
   }
 }

@@ -68,7 +68,9 @@ function partitionOf(partition: number, offset: Int64, leaderEpoch: number | und
   return {
     partition: required('partition', partition),
     currentLeaderEpoch: orDefault(leaderEpoch, -1),
-    fetchOffset: (Number.isSafeInteger(offset) ? BigInt(offset as number) : required('offset', offset)) as bigint,
+    fetchOffset: (typeof offset === 'number' && Number.isSafeInteger(offset)
+      ? BigInt(offset)
+      : required('offset', offset)) as bigint,
     lastFetchedEpoch: -1,
     logStartOffset: -1n,
     partitionMaxBytes: maxBytes,

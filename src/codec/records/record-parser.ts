@@ -179,6 +179,12 @@ export class RecordParser {
     while (last < end && bytes[last] >= 0x80) last++
     if (last - position < 4) return this.varint('timestamp', end)
     if (last === end) throw malformed('timestamp', 'the record ends inside a varlong', position)
+    if (last - position < 7) {
+      let zigzag = 0
+      for (let at = last; at >= position; at--) zigzag = zigzag * 128 + (bytes[at] & 0x7f)
+      this.position = last + 1
+      return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2
+    }
     let zigzag = 0n
     if (last - position < 10)
       for (let at = last; at >= position; at--) zigzag = (zigzag << 7n) | BigInt(bytes[at] & 0x7f)
