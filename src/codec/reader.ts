@@ -129,11 +129,15 @@ export class Reader {
   /** The commonest array by far, read without a call for each item. */
   int32Array(name: string): number[] {
     const count = this.count(name, 4)
+    const { view, position: at } = this
+    this.position = at + count * 4
+    // Most are lists of replicas, and a literal is made far more quickly than an array of a given length.
+    if (count === 0) return []
+    if (count === 1) return [view.getInt32(at)]
+    if (count === 2) return [view.getInt32(at), view.getInt32(at + 4)]
+    if (count === 3) return [view.getInt32(at), view.getInt32(at + 4), view.getInt32(at + 8)]
     const items = new Array<number>(count)
-    const view = this.view
-    const position = this.position
-    for (let index = 0; index < count; index++) items[index] = view.getInt32(position + index * 4)
-    this.position = position + count * 4
+    for (let index = 0; index < count; index++) items[index] = view.getInt32(at + index * 4)
     return items
   }
 

@@ -99,6 +99,6 @@ export class Sampler {
     const inner = this.fieldsOf(field)
     const item = () => (inner ? this.struct(inner, path) : SCALARS[field.type.replace('[]', '')](this.random))
     if (!field.type.startsWith('[]')) return item()
-    return this.random.list(this.random.pick(inner ? [0, 1, 2, 2] : [0, 1, 3, 127]), item)
+    return this.random.list(this.random.pick(inner ? [0, 1, 2, 2] : [0, 1, 2, 3, 127]), item)
   }
 }
