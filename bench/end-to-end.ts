@@ -11,11 +11,15 @@ interface Rates {
   consumed: number
 }
 
-export async function compareOnBroker(rounds: number): Promise<void> {
+export async function withBroker(what: string, use: (cluster: Cluster) => Promise<void>): Promise<void> {
   const missing = missingTools()
-  if (missing) return console.error(`The end-to-end figures are left out: a broker ${missing}`)
-  const worker = await compiled('broker-worker')
+  if (missing) return console.error(`${what} is left out: a broker ${missing}`)
   const cluster = await Cluster.start(NEWEST)
+  await use(cluster).finally(() => cluster.stop())
+}
+
+export async function compareOnBroker(cluster: Cluster, rounds: number): Promise<void> {
+  const worker = await compiled('broker-worker')
   const brokers = await Brokers.connect(cluster.nodes)
   const rates = new Map([US, ...JAVASCRIPT_PEERS].map((name) => [name, [] as Rates[]]))
   try {
@@ -37,7 +41,6 @@ export async function compareOnBroker(rounds: number): Promise<void> {
     }
   } finally {
     await brokers.close()
-    await cluster.stop()
   }
   printHeading([`Records a second, with Kafka ${NEWEST}`, ...rates.keys(), 'Times the best peer'])
   for (const [title, key] of [

@@ -4,7 +4,7 @@ import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
 import { chartOf } from './chart.js'
 import { compareCodecs } from './codecs.js'
-import { compareOnBroker } from './end-to-end.js'
+import { compareOnBroker, withBroker } from './end-to-end.js'
 import { compareImports, measureBundles } from './footprint.js'
 import { compiled, compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
 import { compareSizes } from './scaling.js'
@@ -23,8 +23,8 @@ const rounds = Number(values.rounds)
 const only = values.only?.split(',') ?? WORKLOADS.map(({ id }) => id)
 const workloads = WORKLOADS.filter(({ id }) => only.includes(id))
 
-async function runPart(name: string): Promise<void> {
-  execFileSync(process.execPath, [await compiled('parts-worker'), name], { stdio: 'inherit' })
+async function runWorker(name: string, argument: string): Promise<void> {
+  execFileSync(process.execPath, [await compiled(name), argument], { stdio: 'inherit' })
 }
 
 const SECTIONS: Record<string, () => Promise<void> | void> = {
@@ -33,12 +33,13 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
     const leads = await compareCodecs(workloads, entrants, rounds)
     if (values.chart !== undefined) writeFileSync(values.chart, chartOf(leads))
   },
-  crc: () => runPart('crc'),
-  forwarding: () => runPart('forwarding'),
+  crc: () => runWorker('parts-worker', 'crc'),
+  forwarding: () => runWorker('parts-worker', 'forwarding'),
   import: compareImports,
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
-  broker: () => compareOnBroker(rounds),
+  broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
+  pipeline: () => withBroker('The pipeline', (cluster) => runWorker('pipeline-worker', cluster.bootstrapServers)),
 }
 
 const sections = positionals.length > 0 ? positionals : Object.keys(SECTIONS)

@@ -9,6 +9,12 @@ export function medianRatio(slower: readonly number[], faster: readonly number[]
   return median(faster.map((time, turn) => slower[turn] / time))
 }
 
+/** A function of its own, so that the loop adds as little as it can. */
+function repeat<Result>(run: () => Result, calls: number, last: Result): Result {
+  for (let call = 0; call < calls; call++) last = run()
+  return last
+}
+
 /** Times a call in samples that grow to 25 ms, which is long enough to include garbage collection. */
 export class Sampler<Result> {
   last: Result | undefined
@@ -23,10 +29,11 @@ export class Sampler<Result> {
   async sample(): Promise<number> {
     const { calls, run } = this
     const start = performance.now()
-    for (let call = 0; call < calls; call++) {
-      const result = run()
-      this.last = result instanceof Promise ? await result : result
-    }
+    const first = run()
+    if (first instanceof Promise) {
+      this.last = await first
+      for (let call = 1; call < calls; call++) this.last = await run()
+    } else this.last = repeat(run as () => Result, calls - 1, first)
     const micros = ((performance.now() - start) * 1000) / calls
     this.calls = Math.min(calls * 8, Math.ceil(SAMPLE_MICROS / micros))
     return micros

@@ -1,7 +1,13 @@
 // What this package generates from Apache Kafka's jars.
 
 import { parse as parseLeniently } from 'jsonc-parser'
-import { emitErrorTable, emitRecordTables, emitReleaseTable, type ErrorFacts } from '../src/gen/emit-tables.js'
+import {
+  emitApiKeys,
+  emitErrorTable,
+  emitRecordTables,
+  emitReleaseTable,
+  type ErrorFacts,
+} from '../src/gen/emit-tables.js'
 import { generate, type GeneratedFiles } from '../src/gen/generate.js'
 import { mergeReleases } from '../src/gen/merge.js'
 import type { RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
@@ -91,6 +97,9 @@ export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
   const files = generate(schemas, { runtime: RUNTIME, withAbout: false, alsoExport: ['errors.ts'] })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
   for (const [path, text] of generatePayloads()) files.set(`payloads/${path}`, text)
+  const requests = schemas.filter(({ json }) => json.type === 'request')
+  const keys = new Map(requests.map(({ json }) => [String(json.name).replace(/Request$/, ''), Number(json.apiKey)]))
+  files.set('api-keys.ts', emitApiKeys(keys))
   files.set('releases.ts', emitReleaseTable(releases))
   return files.set('errors.ts', emitErrorTable(await errorFacts()))
 }

@@ -14,6 +14,14 @@ export type KafkaWireErrorCode =
   | 'LIMIT_EXCEEDED'
   | 'UNEXPECTED_RESPONSE'
   | 'BROKER_ERROR'
+  | 'CONNECT_FAILED'
+  | 'TLS_FAILED'
+  | 'AUTHENTICATION_FAILED'
+  | 'CREDENTIALS_FAILED'
+  | 'MISSING_FEATURE'
+  | 'CONNECTION_CLOSED'
+  | 'TIMEOUT'
+  | 'ABORTED'
 
 /** The base of every error that this package throws. */
 export class KafkaWireError extends Error {

@@ -72,6 +72,19 @@ export class Versions {
     throw new EncodeError('UNSUPPORTED_VERSION', reason)
   }
 
+  /** @internal */
+  rangeOfKey(key: number): VersionRange | undefined {
+    return this.ranges.get(key)
+  }
+
+  /** @internal An API that is capped below the broker's lowest version is gone. */
+  capped(capOf: (key: number) => number): Versions {
+    const ranges = new Map<number, VersionRange>()
+    for (const [key, [min, max]] of this.ranges)
+      if (capOf(key) >= min) ranges.set(key, [min, Math.min(max, capOf(key))])
+    return new Versions(ranges, this.features)
+  }
+
   /** The cluster's finalized level of a feature such as `transaction.version`, or 0. */
   feature(name: string): number {
     return this.features.get(name) ?? 0

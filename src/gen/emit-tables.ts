@@ -83,3 +83,12 @@ export function emitRecordTables(tables: ReadonlyMap<string, ReadonlyMap<number,
   })
   return sourceFile([imports, ...constants])
 }
+
+/** For code that must know the APIs by name, and must not bring their codecs into a bundle. */
+export function emitApiKeys(keys: ReadonlyMap<string, number>): string {
+  const members = [...keys].sort(([, a], [, b]) => a - b).map(([name, key]) => `${name}: ${key},`)
+  return sourceFile([
+    block('export const API_KEYS = {', members, '} as const'),
+    ['export type ApiName = keyof typeof API_KEYS'],
+  ])
+}

@@ -37,7 +37,13 @@ export type { DescribeGroupsOptions, ListGroupsOptions } from './group-admin.js'
 export { consumerGroupHeartbeat, shareGroupHeartbeat } from './group-heartbeats.js'
 export type { ConsumerGroupHeartbeatOptions, EpochMember, ShareGroupHeartbeatOptions } from './group-heartbeats.js'
 export { offsetCommit, offsetDelete, offsetFetch, type OffsetFetchOptions } from './group-offsets.js'
-export { apiVersions, saslAuthenticate, saslHandshake, type ApiVersionsOptions } from './handshake.js'
+export {
+  apiVersions,
+  saslAuthenticate,
+  saslHandshake,
+  type ApiVersionsOptions,
+  type ClientSoftware,
+} from './handshake.js'
 export { deleteRecords, describeTopicPartitions, offsetForLeaderEpoch } from './partitions.js'
 export type { DescribeTopicPartitionsOptions, EpochToFind, RecordsToDelete } from './partitions.js'
 export {

@@ -7,7 +7,7 @@ import { mapEntries, required, someOrAll, wireNumber, type Word } from './argume
 import { choose, type VersionChoice } from './version-choice.js'
 
 const MECHANISMS = { 'SCRAM-SHA-256': 1, 'SCRAM-SHA-512': 2 } as const
-const LEAST_ITERATIONS = 4096
+export const LEAST_ITERATIONS = 4096
 const MOST_ITERATIONS = 16384
 const SALT_BYTES = 32
 
@@ -42,17 +42,21 @@ export async function scramCredential(
     MOST_ITERATIONS,
     `from ${LEAST_ITERATIONS} to ${MOST_ITERATIONS}`,
   )
+  const saltedPassword = await saltPassword(bits, checkText('password', password), checkBytes('salt', salt), iterations)
+  return { mechanism, iterations, salt, saltedPassword }
+}
+
+export async function saltPassword(
+  bits: number,
+  password: string,
+  salt: Uint8Array,
+  iterations: number,
+): Promise<Uint8Array> {
   // Kafka does not normalize the password, so neither may we.
-  const key = await crypto.subtle.importKey('raw', utf8Bytes(checkText('password', password)), 'PBKDF2', false, [
-    'deriveBits',
-  ])
-  const algorithm = { name: 'PBKDF2', hash: `SHA-${bits}`, salt: checkBytes('salt', salt), iterations }
-  return {
-    mechanism,
-    iterations,
-    salt,
-    saltedPassword: new Uint8Array(await crypto.subtle.deriveBits(algorithm, key, bits)),
-  }
+  const key = await crypto.subtle.importKey('raw', utf8Bytes(password), 'PBKDF2', false, ['deriveBits'])
+  return new Uint8Array(
+    await crypto.subtle.deriveBits({ name: 'PBKDF2', hash: `SHA-${bits}`, salt, iterations }, key, bits),
+  )
 }
 
 /** Lists users' mechanisms and iterations. Goes to any broker. */

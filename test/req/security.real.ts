@@ -6,14 +6,9 @@ import { BareSocket } from '../../examples/bare-socket.js'
 import { framed, hex, utf8 } from '../support/bytes.js'
 import { becomes, eventually, onEachRelease } from '../support/live-kafka.js'
 import { startOracle } from '../support/real.js'
+import { login, saslSettings } from '../support/secured.js'
 
-const login = (module, more = '') => `org.apache.kafka.common.security.${module} required ${more};`
-const settings = {
-  'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512',
-  'listener.name.sasl_plaintext.plain.sasl.jaas.config': login('plain.PlainLoginModule', 'user_alice="secret"'),
-  'listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config': login('scram.ScramLoginModule'),
-  'listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config': login('scram.ScramLoginModule'),
-}
+const settings = saslSettings('SASL_PLAINTEXT')
 const ALICE = utf8('\0alice\0secret')
 
 onEachRelease(

@@ -1,0 +1,76 @@
+import { kindOf } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import { checkBoolean, checkKeys } from '../codec/values.js'
+import type { ConnectionError } from './errors.js'
+import type { ReadyEvent } from './events.js'
+import type { Notice } from './link.js'
+import { CONNECTION_OPTIONS, count, optionalFunction, settingsOf, timer, type ConnectionOptions } from './options.js'
+
+/** The supervisor has lost its connection or failed to make one, and tries again after `delayMs`. */
+export interface ReconnectingEvent {
+  type: 'reconnecting'
+  error: ConnectionError
+  delayMs: number
+}
+
+export type DriverEvent = ReadyEvent | ReconnectingEvent | Notice
+
+export interface DriverOptions extends ConnectionOptions {
+  /** For each attempt to dial. The default is 10,000. */
+  connectTimeoutMs?: number | null
+  /** After I/O errors in dialing, with pauses from 50 ms to 1 s. The default is 8, and 0 is one attempt. */
+  connectMaxRetries?: number
+  /** Connect again after a drop, with pauses from 100 ms to 60 s. What was pending fails, and nothing is sent twice. */
+  supervisor?: boolean
+  onEvent?: (event: DriverEvent) => void
+  /** Aborts connecting. It has no effect once the driver is there. */
+  signal?: AbortSignal
+}
+
+export const DRIVER_OPTIONS = /* @__PURE__ */ Array.of<keyof DriverOptions>(
+  ...CONNECTION_OPTIONS,
+  'connectTimeoutMs',
+  'connectMaxRetries',
+  'supervisor',
+  'onEvent',
+  'signal',
+)
+
+export interface DriverSettings {
+  connection: ConnectionOptions
+  connectTimeoutMs: number
+  connectMaxRetries: number
+  operationTimeoutMs: number
+  supervisor: boolean
+  random(): number
+  emit(event: DriverEvent): void
+}
+
+export function checkSignal(signal: AbortSignal | undefined): AbortSignal | undefined {
+  if (signal === undefined || typeof signal?.addEventListener === 'function') return signal
+  throw invalidValue('signal', `${kindOf(signal)} is not an AbortSignal`)
+}
+
+export function driverSettingsOf(options: DriverOptions): DriverSettings {
+  const {
+    connectTimeoutMs,
+    connectMaxRetries,
+    supervisor = false,
+    onEvent,
+    signal,
+    ...connection
+  } = checkKeys('options', options, DRIVER_OPTIONS)
+  const { operationTimeoutMs, random } = settingsOf(connection)
+  const listener = optionalFunction('onEvent', onEvent)
+  checkSignal(signal)
+  return {
+    connection,
+    connectTimeoutMs: timer('connectTimeoutMs', connectTimeoutMs, 10_000),
+    connectMaxRetries: count('connectMaxRetries', connectMaxRetries, 8),
+    operationTimeoutMs,
+    supervisor: checkBoolean('supervisor', supervisor),
+    random,
+    // On a stack of its own, so that a listener which throws cannot leave a connection half way.
+    emit: (event) => listener && queueMicrotask(() => listener(event)),
+  }
+}

@@ -1,0 +1,185 @@
+import type { Api, ResponseOf } from '../codec/api.js'
+import { invalidValue, type KafkaWireErrorCode } from '../codec/errors.js'
+import { checkKeys, checkObject } from '../codec/values.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import { checkApi } from '../frame/request.js'
+import type { Versions } from '../frame/versions.js'
+import { checkSignal, driverSettingsOf, type DriverOptions, type DriverSettings } from './driver-options.js'
+import { CLOSED_BY_CALLER, ConnectionError, aborted, messageOf, requestFailure, type Fault } from './errors.js'
+import { establish, type Established } from './establish.js'
+import { labelOf } from './exchange.js'
+import type { Link, Submit } from './link.js'
+import { onAbort, startTimer, waitAtMost } from './timers.js'
+import { checkTransport, closeQuietly, type Dial, type Transport } from './transport.js'
+
+export interface RequestOptions {
+  /** A request that was sent keeps its place in line, and its response is discarded. */
+  signal?: AbortSignal
+}
+
+export interface RawRequestOptions extends RequestOptions {
+  /** The default is true. */
+  expectsResponse?: boolean
+}
+
+/** A Produce with acks 0 has no response. */
+export type ResponseTo<A extends Api> = A extends { name: 'Produce' } ? ResponseOf<A> | undefined : ResponseOf<A>
+
+/** A request that waits for the supervisor's next connection. */
+type Held = (outcome: Link | Fault) => void
+
+const FIRST_RECONNECT_MS = 100
+const MOST_RECONNECT_MS = 60_000
+/** Trying these again would fail the same way, and might lock an account. */
+const FINAL: readonly KafkaWireErrorCode[] = ['AUTHENTICATION_FAILED', 'TLS_FAILED', 'MISSING_FEATURE']
+
+/** A connection that runs by itself. `open` and `connect` make one. */
+export class Driver {
+  /** Settles when the driver is finished for good, with the error that ended it unless the caller did. */
+  readonly closed: Promise<ConnectionError | undefined>
+
+  readonly #dial: Dial
+  readonly #settings: DriverSettings
+  readonly #closing = new AbortController()
+  readonly #held = new Set<Held>()
+  #current: Established
+  #endedBy: Fault | undefined
+
+  /** @internal */
+  constructor(dial: Dial, settings: DriverSettings, first: Established) {
+    this.#dial = dial
+    this.#settings = settings
+    this.#current = first
+    this.closed = this.#supervise()
+  }
+
+  /** What the broker speaks, as of the last handshake. */
+  get versions(): Versions {
+    return this.#current.versions
+  }
+
+  /** Gives the response's body. A broker's error codes are in it, and do not reject. Requests go out in the order of the calls. */
+  async request<Request extends EncodableRequest>(
+    request: Request,
+    options?: RequestOptions,
+  ): Promise<ResponseTo<Request['api']>> {
+    const signal = options === undefined ? undefined : checkSignal(checkKeys('options', options, ['signal']).signal)
+    checkApi('request.api', checkObject('request', request).api)
+    const body = await this.#submit((connection, now) => connection.send(request, now), request, signal)
+    return body as ResponseTo<Request['api']>
+  }
+
+  /** Sends any bytes, and gives the next frame, or undefined if none is expected. */
+  async requestRaw(frame: Uint8Array, options: RawRequestOptions = {}): Promise<Uint8Array | undefined> {
+    const { signal, expectsResponse } = checkKeys('options', options, ['signal', 'expectsResponse'])
+    const submit: Submit = (connection, now) => connection.sendRaw(frame, now, { expectsResponse })
+    return (await this.#submit(submit, undefined, checkSignal(signal))) as Uint8Array | undefined
+  }
+
+  /** Fails what is pending. When it settles, no socket or timer is left. */
+  async close(): Promise<void> {
+    this.#end(CLOSED_BY_CALLER)
+    this.#closing.abort()
+    void this.#current.link.close()
+    await this.closed
+  }
+
+  #submit(
+    submit: Submit,
+    request: EncodableRequest | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<object | undefined> {
+    const { link } = this.#current
+    if (link.isOpen || !this.#settings.supervisor) return link.request(submit, signal)
+
+    const { operationTimeoutMs } = this.#settings
+    return new Promise((resolve, reject) => {
+      let stopListening = (): void => {}
+      const release: Held = (outcome) => {
+        this.#held.delete(release)
+        clearTimeout(timer)
+        stopListening()
+        if ('code' in outcome)
+          reject(requestFailure(labelOf({ owner: 'caller', request }), false, outcome, 'connecting'))
+        else resolve(outcome.request(submit, signal))
+      }
+      const late: Fault = {
+        code: 'TIMEOUT',
+        message: `the supervisor had no connection within ${operationTimeoutMs} ms`,
+      }
+      const timer = startTimer(operationTimeoutMs, () => release(late))
+      this.#held.add(release)
+      if (this.#endedBy !== undefined) release(this.#endedBy)
+      else stopListening = onAbort(signal, (reason) => release(aborted(reason)))
+    })
+  }
+
+  #end(fault: Fault): void {
+    this.#endedBy ??= fault
+    for (const release of this.#held) release(this.#endedBy)
+  }
+
+  async #supervise(): Promise<ConnectionError | undefined> {
+    const { emit, random, supervisor } = this.#settings
+    const { signal } = this.#closing
+    let error = await this.#run()
+    for (
+      let failures = 0;
+      supervisor && error !== undefined && !FINAL.includes(error.code) && !signal.aborted;
+      failures++
+    ) {
+      // The jitter keeps the clients of a restarted broker from all coming back at once.
+      const delayMs = Math.min(FIRST_RECONNECT_MS * 2 ** failures, MOST_RECONNECT_MS) * (0.8 + 0.2 * random())
+      emit({ type: 'reconnecting', error, delayMs })
+      await waitAtMost(delayMs, signal)
+      try {
+        this.#current = await establish(this.#dial, { ...this.#settings, connectMaxRetries: 0 }, signal, emit)
+      } catch (cause) {
+        error =
+          cause instanceof ConnectionError
+            ? cause
+            : new ConnectionError('CONNECT_FAILED', messageOf(cause), { phase: 'connecting', cause })
+        continue
+      }
+      failures = -1
+      error = await this.#run()
+    }
+    if (signal.aborted) return undefined
+    this.#end(error ?? CLOSED_BY_CALLER)
+    return error
+  }
+
+  /** Serves on the current connection until it ends. */
+  #run(): Promise<ConnectionError | undefined> {
+    const { link, versions } = this.#current
+    if (this.#closing.signal.aborted) void link.close()
+    this.#settings.emit({ type: 'ready', versions })
+    for (const release of this.#held) release(link)
+    return link.closed
+  }
+}
+
+/**
+ * Runs a connection over a transport, and gives its driver once the handshake is done. Given a function that dials, it
+ * retries that, and can supervise. If it fails, the transport is closed.
+ */
+export async function open(transport: Transport | Dial, options: DriverOptions = {}): Promise<Driver> {
+  const dial = typeof transport === 'function' ? transport : () => transport
+  const given = typeof transport === 'function' ? undefined : checkTransport(transport)
+  let isDialed = false
+  try {
+    const settings = driverSettingsOf(options)
+    if (settings.supervisor && given)
+      throw invalidValue('supervisor', 'needs a function that dials, as one transport opens only once')
+    const first = await establish(
+      (signal) => ((isDialed = true), dial(signal)),
+      settings,
+      options.signal,
+      settings.emit,
+    )
+    return new Driver(dial, settings, first)
+  } catch (error) {
+    if (given && !isDialed) await closeQuietly(given)
+    throw error
+  }
+}

@@ -1,0 +1,77 @@
+// From a dial to a connection that is ready, with retries, under one deadline.
+
+import { KafkaWireError } from '../codec/errors.js'
+import type { Versions } from '../frame/versions.js'
+import type { DriverSettings } from './driver-options.js'
+import { ConnectionError, messageOf } from './errors.js'
+import { Link, type Notice } from './link.js'
+import { onAbort, waitAtMost } from './timers.js'
+import { checkTransport, closeQuietly, type Dial, type Transport } from './transport.js'
+
+const FIRST_BACKOFF_MS = 50
+const MOST_BACKOFF_MS = 1000
+
+export interface Established {
+  link: Link
+  versions: Versions
+}
+
+export function abortedError(signal: AbortSignal): ConnectionError {
+  return new ConnectionError('ABORTED', 'the caller aborted connecting', { phase: 'connecting', cause: signal.reason })
+}
+
+async function dialOnce(dial: Dial, timeoutMs: number, signal: AbortSignal | undefined): Promise<Transport> {
+  const attempt = new AbortController()
+  const dialing = (async () => checkTransport(await dial(attempt.signal)))()
+  let isDone = false
+  await waitAtMost(
+    timeoutMs,
+    signal,
+    dialing.finally(() => (isDone = true)),
+  )
+  if (isDone) return dialing
+  attempt.abort()
+  // A dial that ignores its signal may still succeed.
+  dialing.then(closeQuietly, () => {})
+  throw signal?.aborted ? abortedError(signal) : new Error(`no connection in ${Math.round(timeoutMs)} ms`)
+}
+
+async function dialWithRetries(
+  dial: Dial,
+  settings: DriverSettings,
+  deadline: number,
+  signal: AbortSignal | undefined,
+): Promise<Transport> {
+  for (let attempts = 1; ; attempts++) {
+    if (signal?.aborted) throw abortedError(signal)
+    try {
+      return await dialOnce(dial, Math.min(settings.connectTimeoutMs, deadline - performance.now()), signal)
+    } catch (cause) {
+      if (cause instanceof KafkaWireError) throw cause
+      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), MOST_BACKOFF_MS)
+      const isLate = performance.now() + backoffMs >= deadline
+      if (attempts > settings.connectMaxRetries || isLate) {
+        const tries = attempts === 1 ? 'one attempt' : `${attempts} attempts`
+        const message = `could not connect in ${tries}${isLate ? ', and operationTimeoutMs is spent' : ''}: ${messageOf(cause)}`
+        throw new ConnectionError(isLate ? 'TIMEOUT' : 'CONNECT_FAILED', message, { phase: 'connecting', cause })
+      }
+      await waitAtMost(backoffMs, signal)
+    }
+  }
+}
+
+export async function establish(
+  dial: Dial,
+  settings: DriverSettings,
+  signal: AbortSignal | undefined,
+  onNotice: (notice: Notice) => void,
+): Promise<Established> {
+  const startedAt = performance.now()
+  const transport = await dialWithRetries(dial, settings, startedAt + settings.operationTimeoutMs, signal)
+  const link = new Link(transport, settings.connection, startedAt, onNotice)
+  const stopListening = onAbort(signal, () => void link.close())
+  const versions = await link.ready
+  stopListening()
+  if (versions !== undefined && !signal?.aborted) return { link, versions }
+  throw (await link.closed) ?? abortedError(signal!)
+}

@@ -1,0 +1,104 @@
+// One request on a connection, and what its timing depends on.
+
+import type { Api } from '../codec/api.js'
+import { concat, int32At } from '../codec/bytes.js'
+import { checkBytes } from '../codec/values.js'
+import { encode, type EncodableRequest } from '../frame/encode.js'
+import { API_KEYS } from '../schemas/api-keys.js'
+
+export interface Exchange {
+  /** Whose it is. A token is a bare SASL message, with no header either way. */
+  owner: 'caller' | 'handshake' | 'token' | 'keepalive'
+  /** The caller's id for it, or 0. */
+  id: number
+  /** Dropped once it is sent. */
+  frame: Uint8Array | undefined
+  /** What its response is decoded by. Undefined for raw bytes. */
+  request: { api: Api; version: number } | undefined
+  correlationId: number | undefined
+  expectsResponse: boolean
+  isLookup: boolean
+  /** The longest that the broker may hold it. */
+  longestWaitMs: number
+  /** How long the broker holds it in the normal course, as with a poll. */
+  usualWaitMs: number
+  recordCount: number
+  isSettled: boolean
+}
+
+interface Waits {
+  acks?: number
+  minBytes?: number
+  maxWaitMs?: number
+  timeoutMs?: number
+  sessionTimeoutMs?: number
+  rebalanceTimeoutMs?: number
+}
+
+function usualWaitOf({ api, version, body }: EncodableRequest): number {
+  const { minBytes = 0, maxWaitMs = 0, sessionTimeoutMs = 0, rebalanceTimeoutMs = -1 } = body as Waits
+  if (api.key === API_KEYS.JoinGroup)
+    return version > 0 && rebalanceTimeoutMs >= 0 ? rebalanceTimeoutMs : sessionTimeoutMs
+  return api.key === API_KEYS.Fetch && minBytes <= 0 ? 0 : Math.max(0, maxWaitMs)
+}
+
+function longestWaitOf({ api, version, body }: EncodableRequest, usualWaitMs: number): number {
+  const { maxWaitMs = 0, timeoutMs = 0 } = body as Waits
+  // The body keeps a timeout that these versions do not send.
+  const sendsTimeout = api.key !== API_KEYS.ListOffsets || version >= 10
+  return Math.max(usualWaitMs, maxWaitMs, sendsTimeout ? timeoutMs : 0)
+}
+
+export function exchangeOf(
+  owner: Exchange['owner'],
+  id: number,
+  clientId: string | null,
+  correlationId: number,
+  request: EncodableRequest,
+): Exchange {
+  const frame = encode(clientId, correlationId, request)
+  const { api, version, body } = request
+  const expectsResponse = api.key !== API_KEYS.Produce || ((body as Waits).acks ?? 0) !== 0
+  const usualWaitMs = usualWaitOf(request)
+  return {
+    owner,
+    id,
+    frame,
+    request: { api, version },
+    correlationId,
+    expectsResponse,
+    isLookup: api.key === API_KEYS.Metadata || api.key === API_KEYS.FindCoordinator,
+    longestWaitMs: expectsResponse ? longestWaitOf(request, usualWaitMs) : 0,
+    usualWaitMs,
+    recordCount: 0,
+    isSettled: false,
+  }
+}
+
+export function rawExchangeOf(
+  owner: Exchange['owner'],
+  id: number,
+  frame: Uint8Array,
+  expectsResponse: boolean,
+): Exchange {
+  const hasHeader = owner === 'caller' && checkBytes('frame', frame).length >= 12
+  return {
+    owner,
+    id,
+    // The caller may use its bytes again while these wait.
+    frame: concat([frame]),
+    request: undefined,
+    correlationId: hasHeader ? int32At(frame, 8) : undefined,
+    expectsResponse,
+    isLookup: false,
+    longestWaitMs: 0,
+    usualWaitMs: 0,
+    recordCount: 0,
+    isSettled: false,
+  }
+}
+
+export function labelOf({ owner, request }: Pick<Exchange, 'owner' | 'request'>): string {
+  if (request === undefined) return owner === 'token' ? 'a SASL token' : 'a raw request'
+  return `${request.api.name} v${request.version}`
+}

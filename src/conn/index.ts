@@ -1,0 +1,15 @@
+// The entry point `kafka-wire/conn`.
+
+export { Connection } from './connection.js'
+export type { DriverEvent, DriverOptions } from './driver-options.js'
+export { open, type Driver, type RawRequestOptions, type RequestOptions, type ResponseTo } from './driver.js'
+export { ConnectionError, type ConnectionPhase } from './errors.js'
+export type { ConnectionEvent, Traffic } from './events.js'
+export type { ConnectionOptions, RequiredFeatures, VersionsByApi } from './options.js'
+export type { Provided, SaslMechanism, SaslStep, UserAndPassword } from './sasl/mechanism.js'
+export { oauthBearer, type OauthBearerOptions } from './sasl/oauth-bearer.js'
+export { plain } from './sasl/plain.js'
+export { scramSha256, scramSha512 } from './sasl/scram.js'
+export type { Dial, Transport, TransportListener } from './transport.js'
+export { fromWebSocket, type WebSocketLike } from './transports/web-socket.js'
+export { fromWebStreams, type WebStreams } from './transports/web-streams.js'

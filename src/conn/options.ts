@@ -1,0 +1,172 @@
+import { kindOf } from '../codec/describe.js'
+import { invalidValue, within } from '../codec/errors.js'
+import {
+  checkInt16,
+  checkInt32,
+  checkInteger,
+  checkKeys,
+  checkLimit,
+  checkObject,
+  checkString,
+  orDefault,
+} from '../codec/values.js'
+import { Versions } from '../frame/versions.js'
+import { apiVersions, type ClientSoftware } from '../req/handshake.js'
+import { API_KEYS, type ApiName } from '../schemas/api-keys.js'
+import type { SaslMechanism } from './sasl/mechanism.js'
+
+export type VersionsByApi = Readonly<Partial<Record<ApiName, number>>>
+
+export interface RequiredFeatures {
+  /** For each API, the version that the broker must reach. */
+  apis?: VersionsByApi
+  /** For each feature, such as `transaction.version`, the finalized level that the cluster must reach. */
+  features?: Readonly<Record<string, number>>
+}
+
+/** Null turns a timer off. */
+export interface ConnectionOptions {
+  /** The default is `'kafka-wire'`. */
+  clientId?: string | null
+  /** The largest response. The default is 100 MiB. */
+  maxFrameBytes?: number
+  /** What the broker is known to speak. ApiVersions is then skipped. */
+  versions?: Versions
+  /** Sent in ApiVersions. The default is this package. */
+  clientSoftware?: ClientSoftware
+  sasl?: SaslMechanism
+  /** Caps on the negotiated versions: `{ Fetch: 11 }`, or a release such as `'3.6'`. */
+  maxVersions?: VersionsByApi | string
+  /** Checked at the handshake, after `maxVersions` and before any credential is sent. */
+  requiredFeatures?: RequiredFeatures
+  /** After this much quiet with nothing pending, ApiVersions is sent. As much again fails the connection. The default is 30,000. */
+  keepaliveIntervalMs?: number | null
+  /** Counted from when a request heads the line, and added to its own wait on the broker. The default is 30,000. */
+  responseTimeoutMs?: number | null
+  /** Metadata and FindCoordinator requests past this many fail at once. The default is 0, for no cap. */
+  maxPendingLookups?: number
+  /** Between `stats` events. The first interval only sets the baseline. The default is 60,000. */
+  statsIntervalMs?: number | null
+  /** For dial and handshake together, and for each re-authentication. The default is 30,000. */
+  operationTimeoutMs?: number | null
+  /** The default is 1. They wrap from 2^31 - 1 to 0. */
+  firstCorrelationId?: number
+  /** Gives numbers from 0 to 1 for jitter. The default is `Math.random`. */
+  random?: () => number
+}
+
+export const CONNECTION_OPTIONS = [
+  'clientId',
+  'maxFrameBytes',
+  'versions',
+  'clientSoftware',
+  'sasl',
+  'maxVersions',
+  'requiredFeatures',
+  'keepaliveIntervalMs',
+  'responseTimeoutMs',
+  'maxPendingLookups',
+  'statsIntervalMs',
+  'operationTimeoutMs',
+  'firstCorrelationId',
+  'random',
+] as const
+
+/** Checked options. A timer that is off lasts `Infinity`, so it needs no case of its own. */
+export interface Settings {
+  clientId: string | null
+  maxFrameBytes: number | undefined
+  versions: Versions | undefined
+  clientSoftware: ClientSoftware | undefined
+  sasl: SaslMechanism | undefined
+  /** The highest version allowed of an API key, or -1 for none. */
+  capOf(key: number): number
+  requiredFeatures: Required<RequiredFeatures>
+  keepaliveIntervalMs: number
+  responseTimeoutMs: number
+  maxPendingLookups: number
+  statsIntervalMs: number
+  operationTimeoutMs: number
+  firstCorrelationId: number
+  random(): number
+}
+
+export function timer(path: string, value: number | null | undefined, fallback: number): number {
+  if (value === null) return Infinity
+  const ms = orDefault(value, fallback)
+  if (typeof ms === 'number' && ms > 0) return ms
+  return checkInteger(path, ms, 1, Number.MAX_SAFE_INTEGER, 'a time above 0, or null for no timer')
+}
+
+export function count(path: string, value: number | undefined, fallback: number): number {
+  return checkInteger(path, orDefault(value, fallback), 0, Number.MAX_SAFE_INTEGER, 'a count')
+}
+
+export function optionalFunction<Call>(path: string, value: Call | undefined): Call | undefined {
+  if (value === undefined || typeof value === 'function') return value
+  throw invalidValue(path, `${kindOf(value)} is not a function`)
+}
+
+function checkLevels<Levels extends Readonly<Partial<Record<string, number>>>>(
+  path: string,
+  levels: Levels,
+  names?: readonly string[],
+): Levels {
+  try {
+    if (names !== undefined) checkKeys('', levels, names)
+    for (const [name, level] of Object.entries(checkObject('', levels))) checkInt16(name, level)
+    return { ...levels }
+  } catch (error) {
+    throw within(error, path)
+  }
+}
+
+function capsOf(maxVersions: ConnectionOptions['maxVersions'] = {}): Settings['capOf'] {
+  if (typeof maxVersions === 'string') {
+    const release = Versions.release(maxVersions)
+    return (key) => release.rangeOfKey(key)?.[1] ?? -1
+  }
+  const caps = Object.entries(checkLevels('maxVersions', maxVersions, Object.keys(API_KEYS)))
+  const byKey = new Map<number, number>(caps.map(([name, cap]) => [API_KEYS[name as ApiName], cap]))
+  return (key) => byKey.get(key) ?? Infinity
+}
+
+function checkSasl(sasl: SaslMechanism): SaslMechanism {
+  if (typeof sasl?.name === 'string' && typeof sasl.start === 'function') return sasl
+  throw invalidValue('sasl', `${kindOf(sasl)} is not a mechanism, such as plain({ username, password })`)
+}
+
+export function settingsOf(options: ConnectionOptions): Settings {
+  const {
+    clientId = 'kafka-wire',
+    maxFrameBytes,
+    versions,
+    clientSoftware,
+    sasl,
+    requiredFeatures = {},
+  } = checkKeys('options', options, CONNECTION_OPTIONS)
+  if (versions !== undefined && !(versions instanceof Versions))
+    throw invalidValue('versions', `${kindOf(versions)} is not a Versions`)
+  // A bad name is refused now, and not in the middle of a handshake.
+  apiVersions(3, { clientSoftware })
+  const { apis = {}, features = {} } = checkKeys('requiredFeatures', requiredFeatures, ['apis', 'features'])
+  return {
+    clientId: clientId === null ? null : checkString('clientId', clientId),
+    maxFrameBytes: maxFrameBytes === undefined ? undefined : checkLimit('maxFrameBytes', maxFrameBytes),
+    versions,
+    clientSoftware,
+    sasl: sasl === undefined ? undefined : checkSasl(sasl),
+    capOf: capsOf(options.maxVersions),
+    requiredFeatures: {
+      apis: checkLevels('requiredFeatures.apis', apis, Object.keys(API_KEYS)),
+      features: checkLevels('requiredFeatures.features', features),
+    },
+    keepaliveIntervalMs: timer('keepaliveIntervalMs', options.keepaliveIntervalMs, 30_000),
+    responseTimeoutMs: timer('responseTimeoutMs', options.responseTimeoutMs, 30_000),
+    maxPendingLookups: count('maxPendingLookups', options.maxPendingLookups, 0) || Infinity,
+    statsIntervalMs: timer('statsIntervalMs', options.statsIntervalMs, 60_000),
+    operationTimeoutMs: timer('operationTimeoutMs', options.operationTimeoutMs, 30_000),
+    firstCorrelationId: checkInt32('firstCorrelationId', orDefault(options.firstCorrelationId, 1)),
+    random: optionalFunction('random', options.random) ?? Math.random,
+  }
+}

@@ -1,0 +1,95 @@
+// SCRAM (RFC 5802 and 7677), on WebCrypto alone.
+
+import { quote } from '../../codec/describe.js'
+import { lenientUtf8At, utf8Bytes } from '../../codec/utf8.js'
+import { LEAST_ITERATIONS, saltPassword } from '../../req/scram.js'
+import { authenticationFailed, checkUserAndPassword, provider } from './mechanism.js'
+import type { Provided, SaslMechanism, SaslStep, UserAndPassword } from './mechanism.js'
+
+type Bits = 256 | 512
+
+/** Far above Kafka's own limit. Salting cannot be stopped, so a peer must not be able to make it last for hours. */
+const MOST_ITERATIONS = 1_000_000
+const NONCE_BYTES = 24
+/** No channel binding, and no other identity. */
+const HEADER = 'n,,'
+const BASE64 = /^(?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i
+
+const toBase64 = (bytes: Uint8Array): string => btoa(String.fromCharCode(...bytes))
+const textOf = (bytes: Uint8Array): string => lenientUtf8At(bytes, 0, bytes.length)
+
+async function hmac(bits: Bits, key: Uint8Array, text: string): Promise<Uint8Array> {
+  const imported = await crypto.subtle.importKey('raw', key, { name: 'HMAC', hash: `SHA-${bits}` }, false, ['sign'])
+  return new Uint8Array(await crypto.subtle.sign('HMAC', imported, utf8Bytes(text)))
+}
+
+function parseChallenge(challenge: string, ownNonce: string): { nonce: string; salt: Uint8Array; iterations: number } {
+  const [, nonce, salt, count] = /^r=([!-+\--~]+),s=([^,]{1,4096}),i=(\d+)(?:,|$)/.exec(challenge) ?? []
+  if (nonce === undefined || !BASE64.test(salt)) throw authenticationFailed("the broker's SCRAM challenge is malformed")
+  if (!nonce.startsWith(ownNonce)) throw authenticationFailed("the broker's SCRAM nonce does not start with ours")
+  const iterations = Number(count)
+  if (iterations < LEAST_ITERATIONS || iterations > MOST_ITERATIONS) {
+    throw authenticationFailed(
+      `the broker asks for ${iterations} SCRAM iterations, and ${LEAST_ITERATIONS} to ${MOST_ITERATIONS} are allowed`,
+    )
+  }
+  return { nonce, salt: Uint8Array.from(atob(salt), (char) => char.charCodeAt(0)), iterations }
+}
+
+function checkVerdict(verdict: string, signature: string): undefined {
+  if (verdict.startsWith('e='))
+    throw authenticationFailed(`the broker refused the SCRAM credentials: ${quote(verdict.slice(2))}`)
+  if (verdict.split(',')[0] === `v=${signature}`) return undefined
+  throw authenticationFailed(
+    "the broker's SCRAM signature is wrong: it does not know this password, and may be an impostor",
+  )
+}
+
+async function prove(
+  bits: Bits,
+  password: string,
+  ownNonce: string,
+  greeting: string,
+  challenge: string,
+): Promise<SaslStep> {
+  const { nonce, salt, iterations } = parseChallenge(challenge, ownNonce)
+  const salted = await saltPassword(bits, password, salt, iterations)
+  const answer = `c=${btoa(HEADER)},r=${nonce}`
+  const transcript = [greeting, challenge, answer].join()
+  const clientKey = await hmac(bits, salted, 'Client Key')
+  const clientSignature = await hmac(
+    bits,
+    new Uint8Array(await crypto.subtle.digest(`SHA-${bits}`, clientKey)),
+    transcript,
+  )
+  const serverSignature = toBase64(await hmac(bits, await hmac(bits, salted, 'Server Key'), transcript))
+  const proof = clientKey.map((byte, index) => byte ^ clientSignature[index])
+  return {
+    bytes: utf8Bytes(`${answer},p=${toBase64(proof)}`),
+    next: (reply) => checkVerdict(textOf(reply), serverSignature),
+  }
+}
+
+function scram(bits: Bits, credentials: Provided<UserAndPassword>): SaslMechanism {
+  const provide = provider(credentials, checkUserAndPassword)
+  return {
+    name: `SCRAM-SHA-${bits}`,
+    async start() {
+      const { username, password } = await provide()
+      const nonce = toBase64(crypto.getRandomValues(new Uint8Array(NONCE_BYTES)))
+      const greeting = `n=${username.replaceAll('=', '=3D').replaceAll(',', '=2C')},r=${nonce}`
+      return {
+        bytes: utf8Bytes(HEADER + greeting),
+        next: (reply) => prove(bits, password, nonce, greeting, textOf(reply)),
+      }
+    },
+  }
+}
+
+export function scramSha256(credentials: Provided<UserAndPassword>): SaslMechanism {
+  return scram(256, credentials)
+}
+
+export function scramSha512(credentials: Provided<UserAndPassword>): SaslMechanism {
+  return scram(512, credentials)
+}

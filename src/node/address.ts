@@ -1,0 +1,24 @@
+import { kindOf } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import { checkInteger, checkText } from '../codec/values.js'
+
+export interface Address {
+  host: string
+  port: number
+}
+
+/** The text is never shown, since a URL may hold a password. */
+export function parseAddress(path: string, address: string | Address): Address {
+  if (typeof address === 'object' && address !== null) {
+    if (checkText(`${path}.host`, address.host) === '') throw invalidValue(`${path}.host`, 'is empty')
+    return { host: address.host, port: checkInteger(`${path}.port`, address.port, 1, 0xffff, 'a port') }
+  }
+  if (typeof address !== 'string') throw invalidValue(path, `${kindOf(address)} is not 'host:port' or { host, port }`)
+  const [, bracketed, name, port] = /^(?:\[([\w:.%-]+)\]|([\p{L}\p{N}_.-]+)):(\d+)$/u.exec(address.trim()) ?? []
+  if (port === undefined) throw invalidValue(path, "give one broker as 'host:port' or '[IPv6]:port', with no scheme")
+  return { host: bracketed ?? name, port: checkInteger(path, Number(port), 1, 0xffff, 'a port') }
+}
+
+export function addressText({ host, port }: Address): string {
+  return `${host.includes(':') ? `[${host}]` : host}:${port}`
+}

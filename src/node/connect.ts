@@ -1,0 +1,48 @@
+import { createSecureContext, type ConnectionOptions as TlsOptions } from 'node:tls'
+import { EncodeError } from '../codec/errors.js'
+import { checkKeys, checkObject } from '../codec/values.js'
+import { DRIVER_OPTIONS, type DriverOptions } from '../conn/driver-options.js'
+import { open, type Driver } from '../conn/driver.js'
+import { optionalFunction } from '../conn/options.js'
+import { parseAddress, type Address } from './address.js'
+import { dialSocket } from './dial.js'
+import { fromDuplex } from './duplex.js'
+
+export interface ConnectOptions extends DriverOptions {
+  /** True, or Node's TLS options, such as `ca`, `cert` and `key`. The certificate and its name are checked by default. */
+  tls?: boolean | TlsOptions
+  /** Where to dial for a broker's address, such as a tunnel. Called for each attempt. TLS still checks the broker's name. */
+  mapAddress?: (broker: Address) => Address | string | Promise<Address | string>
+}
+
+function tlsOptionsOf(tls: boolean | TlsOptions): TlsOptions | undefined {
+  if (tls === false) return undefined
+  const options = tls === true ? {} : checkObject('tls', tls)
+  try {
+    return { ...options, secureContext: options.secureContext ?? createSecureContext(options) }
+  } catch (error) {
+    // Node's message quotes a value of the wrong type, which may be a key or a passphrase.
+    const { code, reason, message } = error as { code?: string; reason?: string; message: string }
+    const detail =
+      reason ?? (code?.startsWith('ERR_INVALID_ARG') ? message.replace(/\. Received.*/s, '') : (code ?? message))
+    throw new EncodeError('INVALID_VALUE', `Node refuses a key, certificate or passphrase: ${detail}`, { path: 'tls' })
+  }
+}
+
+/** Connects to a broker over TCP or TLS, and gives the driver once the handshake is done. */
+export async function connect(address: string | Address, options: ConnectOptions = {}): Promise<Driver> {
+  const {
+    tls = false,
+    mapAddress,
+    ...driverOptions
+  } = checkKeys('options', options, [...DRIVER_OPTIONS, 'tls', 'mapAddress'])
+  const [broker, tlsOptions, map] = [
+    parseAddress('address', address),
+    tlsOptionsOf(tls),
+    optionalFunction('mapAddress', mapAddress),
+  ]
+  return open(async (signal) => {
+    const target = map === undefined ? broker : parseAddress('mapAddress()', await map({ ...broker }))
+    return fromDuplex(await dialSocket(broker, target, tlsOptions, signal))
+  }, driverOptions)
+}

@@ -1,0 +1,29 @@
+import type { Duplex } from 'node:stream'
+import type { Transport } from '../conn/transport.js'
+
+/** A transport over a Node stream of bytes, such as a socket or a tunnel. It may still be connecting. */
+export function fromDuplex(stream: Duplex): Transport {
+  let failure: unknown = stream.errored ?? undefined
+  // Listening starts now, since an error with no listener would end the process.
+  stream.on('error', (error) => (failure ??= error))
+  const closed = stream.closed
+    ? Promise.resolve()
+    : new Promise<void>((resolve) => stream.once('close', () => resolve()))
+
+  return {
+    start({ onBytes, onClose }) {
+      stream
+        .on('data', onBytes)
+        .on('end', () => onClose())
+        .on('error', onClose)
+        .resume()
+      void closed.then(() => onClose(failure))
+    },
+    write: (bytes) => (stream.write(bytes) ? undefined : new Promise((resolve) => stream.once('drain', resolve))),
+    flush: () => Promise.race([closed, new Promise<void>((resolve) => stream.end(resolve))]),
+    close() {
+      stream.destroy()
+      return closed
+    },
+  }
+}
