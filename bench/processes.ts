@@ -33,7 +33,7 @@ export async function compiled(name: string): Promise<string> {
 
 export async function javascriptEntrants(): Promise<Entrant[]> {
   const worker = await compiled('worker')
-  return [US, ...JAVASCRIPT_PEERS].map((name) => ({ name, command: [process.execPath, worker, name], warmUpMs: 600 }))
+  return [US, ...JAVASCRIPT_PEERS].map((name) => ({ name, command: [process.execPath, worker, name], warmUpMs: 1500 }))
 }
 
 /** Java's kafka-clients and franz-go, where their tools are installed. */
@@ -46,7 +46,7 @@ export function compiledEntrants(): Entrant[] {
     entrants.push({
       name: 'Java',
       command: ['java', ...JVM_FLAGS, '-classpath', SCRATCH + delimiter + jars, 'JavaWorker'],
-      warmUpMs: 2500,
+      warmUpMs: 2000,
     })
   } else console.error(`Java is left out: it ${missing}`)
   if (spawnSync('go', ['version']).status === 0) {

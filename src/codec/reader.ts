@@ -162,8 +162,8 @@ export class Reader {
 
   /** The section that ends each struct of a flexible version. */
   tags<Value extends { unknownTags?: UnknownTag[] }>(value: Value, readTag?: ReadTag<Value>): void {
-    const count = this.unsignedVarint('(tags)')
-    if (count !== 0) this.taggedFields(count, value, readTag)
+    if (this.position < this.end && this.input[this.position] === 0) this.position++
+    else this.taggedFields(this.unsignedVarint('(tags)'), value, readTag)
   }
 
   private taggedFields<Value extends { unknownTags?: UnknownTag[] }>(
@@ -213,7 +213,17 @@ export class Reader {
     return length
   }
 
+  /** Most arrays are short, and then have a count of one byte. */
   private count(name: string, leastItemBytes: number): number {
+    const at = this.position
+    const count = this.flexible && at < this.end ? this.input[at] - 1 : -1
+    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.end - at)
+      return this.anyCount(name, leastItemBytes)
+    this.position = at + 1
+    return count
+  }
+
+  private anyCount(name: string, leastItemBytes: number): number {
     const at = this.position
     const count = this.length(name, this.flexible)
     const left = this.end - this.position

@@ -3,7 +3,7 @@ import { viewOf } from './bytes.js'
 
 // Below these lengths a loop is faster than a call into the runtime.
 export const SHORT_TO_WRITE = 24
-const SHORT_TO_READ = 12
+const SHORT_TO_READ = 32
 
 // A leading U+FEFF is data, and `ignoreBOM` is the option that keeps it.
 const strictDecoder = /* @__PURE__ */ new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
@@ -22,14 +22,16 @@ export function putUtf8(bytes: Uint8Array, at: number, text: string, length: num
   for (let i = 0; i < length; i++) bytes[at + i] = text.charCodeAt(i)
 }
 
+/** An array of each length, since a string is made in one call from all of an array's codes. */
+const codesByLength: number[][] = []
+
 function shortAscii(bytes: Uint8Array, start: number, end: number): string | undefined {
-  if (end - start > SHORT_TO_READ) return undefined
-  let text = ''
-  for (let at = start; at < end; at++) {
-    if (bytes[at] >= 0x80) return undefined
-    text += String.fromCharCode(bytes[at])
-  }
-  return text
+  const length = end - start
+  if (length > SHORT_TO_READ) return undefined
+  const codes = (codesByLength[length] ??= Array.from({ length }, () => 0))
+  let seen = 0
+  for (let index = 0; index < length; index++) seen |= codes[index] = bytes[start + index]
+  return seen < 0x80 ? String.fromCharCode.apply(undefined, codes) : undefined
 }
 
 /** Undefined when the bytes are not UTF-8. */

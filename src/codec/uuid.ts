@@ -12,19 +12,20 @@ const HEX_FORM = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i
 const digitValues = /* @__PURE__ */ Uint8Array.from({ length: 128 }, (_, code) =>
   DIGITS.indexOf(String.fromCharCode(code)),
 )
+const digitCodes = /* @__PURE__ */ Uint8Array.from(DIGITS, (digit) => digit.charCodeAt(0))
 const charCodes = /* @__PURE__ */ Array.from({ length: 22 }, () => 0)
 
 export function uuidAt(bytes: Uint8Array, at: number): string {
   for (let digit = 0; digit < 20; digit += 4, at += 3) {
     const bits = (bytes[at] << 16) | (bytes[at + 1] << 8) | bytes[at + 2]
-    charCodes[digit] = DIGITS.charCodeAt(bits >> 18)
-    charCodes[digit + 1] = DIGITS.charCodeAt((bits >> 12) & 63)
-    charCodes[digit + 2] = DIGITS.charCodeAt((bits >> 6) & 63)
-    charCodes[digit + 3] = DIGITS.charCodeAt(bits & 63)
+    charCodes[digit] = digitCodes[bits >> 18]
+    charCodes[digit + 1] = digitCodes[(bits >> 12) & 63]
+    charCodes[digit + 2] = digitCodes[(bits >> 6) & 63]
+    charCodes[digit + 3] = digitCodes[bits & 63]
   }
-  charCodes[20] = DIGITS.charCodeAt(bytes[at] >> 2)
-  charCodes[21] = DIGITS.charCodeAt((bytes[at] & 3) << 4)
-  return String.fromCharCode(...charCodes)
+  charCodes[20] = digitCodes[bytes[at] >> 2]
+  charCodes[21] = digitCodes[(bytes[at] & 3) << 4]
+  return String.fromCharCode.apply(undefined, charCodes)
 }
 
 /** `uuid` must have passed `checkUuid`. */

@@ -54,6 +54,14 @@ function causeOfClose({
 
 export function closedByPeer(situation: Situation, cause: unknown): Fault {
   const { phase, awaited, last } = situation
+  // Under TLS 1.3 a broker judges the client's certificate only after the client has finished its handshake.
+  if (/^ERR_SSL_.*ALERT_(.*CERTIFICATE|UNKNOWN_CA)/.test(String((cause as { code?: unknown } | undefined)?.code))) {
+    return {
+      code: 'TLS_FAILED',
+      message: `the broker wants a client certificate that it trusts (${messageOf(cause)})`,
+      cause,
+    }
+  }
   const how = cause === undefined ? 'the peer closed the connection' : `the connection was lost (${messageOf(cause)})`
   const when =
     phase === 'ready' || phase === 'connecting' ? '' : phase === 'handshake' ? ' in the handshake' : ` while ${phase}`

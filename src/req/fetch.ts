@@ -9,7 +9,7 @@ import {
 } from '../schemas/codecs/Fetch.js'
 import { required } from './arguments.js'
 import { pickWithIsolation, type IsolationLevel } from './isolation.js'
-import { groupByTopic, oneTopic, somePartition, stopWithoutIds } from './topics.js'
+import { groupByTopic, nameAndId, stopWithoutIds } from './topics.js'
 import type { Topic, TopicGroup, TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
@@ -83,11 +83,11 @@ function topicOf({ name, id, partitions }: TopicGroup<Partition>): FetchRequestF
   return { topic: name, topicId: id, partitions }
 }
 
-function hasLeaderEpoch({ currentLeaderEpoch }: Partition): boolean {
-  return currentLeaderEpoch !== -1
+function hasLeaderEpoch({ partitions }: FetchRequestFetchTopic): boolean {
+  return partitions.some(({ currentLeaderEpoch }) => currentLeaderEpoch !== -1)
 }
 
-function sumOfCaps(topics: TopicGroup<Partition>[]): number {
+function sumOfCaps(topics: FetchRequestFetchTopic[]): number {
   let sum = 0
   for (const { partitions } of topics) for (const { partitionMaxBytes } of partitions) sum += Number(partitionMaxBytes)
   return sum
@@ -110,7 +110,7 @@ function isUnusual({ maxWaitMs, minBytes, maxBytes, sessionId, sessionEpoch, top
 
 function build(
   versions: VersionChoice,
-  topics: TopicGroup<Partition>[],
+  topics: FetchRequestFetchTopic[],
   options: FetchManyOptions,
 ): KafkaRequest<typeof Fetch> {
   const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
@@ -124,7 +124,7 @@ function build(
     .from(7, 'sessionId', sessionId !== 0)
     // Epoch 0 only asks for a session, which any broker may decline.
     .from(7, 'sessionEpoch', sessionEpoch !== -1 && sessionEpoch !== 0)
-    .from(9, 'leaderEpoch', somePartition(topics, hasLeaderEpoch))
+    .from(9, 'leaderEpoch', topics.some(hasLeaderEpoch))
   const { version, isolationLevel } = pickWithIsolation(stopWithoutIds(chooser, 12, topics), 4, options.isolationLevel)
   const body: FetchRequest = {
     clusterId: null,
@@ -136,7 +136,7 @@ function build(
     isolationLevel,
     sessionId,
     sessionEpoch,
-    topics: topics.map(topicOf),
+    topics,
     forgottenTopicsData: [],
     rackId,
   }
@@ -153,7 +153,9 @@ export function fetch(
   options: FetchOptions = {},
 ): KafkaRequest<typeof Fetch> {
   const { leaderEpoch } = checkKeys('options', options, OPTIONS)
-  return build(versions, oneTopic(topic, partitionOf(partition, offset, leaderEpoch, partitionCap(options))), options)
+  const { name, id } = nameAndId('topic', topic)
+  const partitions = [partitionOf(partition, offset, leaderEpoch, partitionCap(options))]
+  return build(versions, [{ topic: name, topicId: id, partitions }], options)
 }
 
 /**
@@ -170,5 +172,5 @@ export function fetchMany(
   const topics = groupByTopic('partitions', partitions, ['leaderEpoch', 'maxBytes'], (entry) =>
     partitionOf(entry.partition, entry.offset, entry.leaderEpoch, orDefault(entry.maxBytes, cap)),
   )
-  return build(versions, topics, options)
+  return build(versions, topics.map(topicOf), options)
 }

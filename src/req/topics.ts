@@ -97,15 +97,17 @@ export function somePartition<Partition>(
   return false
 }
 
-function lacksId({ id }: { id: string }): boolean {
-  return id === ZERO_UUID
+type Identified = { id: string } | { topicId: string }
+
+function lacksId(topic: Identified): boolean {
+  return ('id' in topic ? topic.id : topic.topicId) === ZERO_UUID
 }
 
 /** Versions after `lastByName` have only ids. */
 export function stopWithoutIds(
   chooser: VersionChooser,
   lastByName: number,
-  topics: readonly { id: string }[],
+  topics: readonly Identified[],
 ): VersionChooser {
   return chooser.upTo(lastByName, 'topic', topics.some(lacksId), 'a topic with no id, unlike { name, id },')
 }

@@ -38,7 +38,7 @@ export class Random {
     return BigInt.asIntN(1 + this.below(bits), (BigInt(this.uint32()) << 32n) | BigInt(this.uint32()))
   }
 
-  text(length = this.pick([0, 1, 5, 12, 13, 24, 25, 130])) {
+  text(length = this.pick([0, 1, 5, 24, 25, 32, 33, 130])) {
     const alphabet = this.chance(0.5) ? [...'abcxyz019.-_'] : [...'a"\\\0\n\ufeffé漢😀']
     return this.list(length, () => this.pick(alphabet)).join('')
   }

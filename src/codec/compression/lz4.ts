@@ -1,11 +1,10 @@
 // The LZ4 frame format, with independent blocks: Kafka takes no other kind.
 
 import { allocate } from '#platform'
-import { dataViewOf, int32LittleEndianAt } from '../bytes.js'
+import { concat, dataViewOf, int32LittleEndianAt } from '../bytes.js'
 import { xxhash32 } from '../checksums/xxhash32.js'
 import { cutOff, malformed, tooLarge, type CompressionCodec } from './codec.js'
 import { compressLz4Block, decompressLz4Block, lz4BlockBound } from './lz4-block.js'
-import { OutputBuffer } from './output-buffer.js'
 
 const FRAME_MAGIC = 0x184d2204
 const VERSION_1 = 0x40
@@ -18,6 +17,7 @@ const STORED_BLOCK = 1 << 31
 const WRITTEN_BLOCK_SIZE_ID = 4
 /** One byte of input gives at most 255 of output. */
 const MAX_RATIO = 255
+const MAX_CONTENT_BYTES = 0x7fffffff
 
 function blockBytes(sizeId: number): number {
   return 1 << (8 + 2 * sizeId)
@@ -78,33 +78,61 @@ function wordAt(frame: Uint8Array, at: number, what: string): number {
   return int32LittleEndianAt(frame, at)
 }
 
-function decompressFrame(frame: Uint8Array, maxBytes: number, magic: number): { content: Uint8Array; end: number } {
-  const { flags, maxBlockBytes, contentSize, end: headerEnd } = readHeader(frame, magic)
-  if (contentSize !== undefined && contentSize > maxBytes) throw tooLarge()
-  const output = new OutputBuffer(maxBytes)
+interface Block {
+  start: number
+  end: number
+  isStored: boolean
+  /** What it can hold, by its size alone. */
+  mostBytes: number
+}
+
+function readBlocks(
+  frame: Uint8Array,
+  { flags, maxBlockBytes, end: headerEnd }: FrameHeader,
+): { blocks: Block[]; end: number } {
+  const blocks: Block[] = []
   let at = headerEnd
   for (let word; (word = wordAt(frame, at, "a block's size")) !== 0;) {
-    const size = word & ~STORED_BLOCK
-    const start = at + 4
+    const [start, size, isStored] = [at + 4, word & ~STORED_BLOCK, (word & STORED_BLOCK) !== 0]
     if (size > maxBlockBytes) throw malformed(`a block of ${size} bytes in a frame of smaller blocks`, at)
     at = start + size
     if (at > frame.length) throw cutOff('a block', start)
-    if (flags & BLOCK_CHECKSUMS) {
-      if (wordAt(frame, at, 'a checksum') !== xxhash32(frame, start, at)) throw malformed('a wrong block checksum', at)
-      at += 4
-    }
-    if (word & STORED_BLOCK) {
-      output.append(frame.subarray(start, start + size))
-      continue
-    }
-    const mostBytes = Math.min(maxBlockBytes, size * MAX_RATIO)
-    const room = output.room(mostBytes)
-    const length = decompressLz4Block(frame, start, start + size, room)
-    if (length < 0) throw room.length < mostBytes ? tooLarge() : malformed('a block inflates past its size', start)
-    output.advance(length)
+    blocks.push({ start, end: at, isStored, mostBytes: isStored ? size : Math.min(maxBlockBytes, size * MAX_RATIO) })
+    if (!(flags & BLOCK_CHECKSUMS)) continue
+    if (wordAt(frame, at, 'a checksum') !== xxhash32(frame, start, at)) throw malformed('a wrong block checksum', at)
+    at += 4
   }
-  at += 4
-  const content = output.finish()
+  return { blocks, end: at + 4 }
+}
+
+/** Writers fill every block but the last, so the blocks' bounds add up to little more than the content. */
+function inflateBlocks(frame: Uint8Array, blocks: readonly Block[], maxBytes: number): Uint8Array {
+  const output = allocate(
+    Math.min(
+      maxBytes,
+      MAX_CONTENT_BYTES,
+      blocks.reduce((sum, { mostBytes }) => sum + mostBytes, 0),
+    ),
+  )
+  let at = 0
+  for (const { start, end, isStored, mostBytes } of blocks) {
+    const room = output.subarray(at, at + mostBytes)
+    let length = -1
+    if (!isStored) length = decompressLz4Block(frame, start, end, room)
+    else if (room.length === mostBytes) room.set(frame.subarray(start, start + (length = mostBytes)))
+    if (length < 0) throw room.length < mostBytes ? tooLarge() : malformed('a block inflates past its size', start)
+    at += length
+  }
+  // Records are views, and would keep all the spare room alive.
+  return at * 2 < output.length ? concat([output.subarray(0, at)]) : output.subarray(0, at)
+}
+
+function decompressFrame(frame: Uint8Array, maxBytes: number, magic: number): { content: Uint8Array; end: number } {
+  const header = readHeader(frame, magic)
+  const { flags, contentSize } = header
+  if (contentSize !== undefined && contentSize > maxBytes) throw tooLarge()
+  const { blocks, end: at } = readBlocks(frame, header)
+  const content = inflateBlocks(frame, blocks, maxBytes)
   if (contentSize !== undefined && contentSize !== content.length) {
     throw malformed(`the frame holds ${content.length} bytes, and says ${contentSize}`, 6)
   }
