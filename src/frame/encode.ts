@@ -28,14 +28,13 @@ export interface EncodeResponseOptions {
   headerTags?: readonly UnknownTag[]
 }
 
-/** The header's other fields are checked one by one, which is quicker than a pass over it. */
-function withTags<Header extends object>(
-  codec: MessageCodec<Header, NoInfer<Header> & { unknownTags?: readonly UnknownTag[] }>,
+/** The other fields of a header are few, and are checked and written in place. */
+function checkHeaderTags(
+  header: MessageCodec<{ unknownTags?: UnknownTag[] }>,
   version: number,
-  header: Header,
   unknownTags: readonly UnknownTag[] | undefined,
-): Header {
-  return unknownTags === undefined ? header : stepsOf(codec).check({ ...header, unknownTags }, version, true)
+): UnknownTag[] | undefined {
+  return unknownTags === undefined ? undefined : stepsOf(header).check({ unknownTags }, version, true).unknownTags
 }
 
 function startFrame(): Writer {
@@ -56,15 +55,15 @@ function writeRequest(clientId: string | null, correlationId: number, request: E
   // A body may have changed since `make` checked it.
   const body = stepsOf(message).check(init ?? checkObject('request.body', init), version, true)
   const headerVersion = requestHeaderVersion(api, version)
-  const fields = {
-    requestApiKey: key,
-    requestApiVersion: version,
-    correlationId: checkInt32('correlationId', correlationId),
-    clientId: clientId === null ? null : checkString('clientId', clientId),
-  }
-  const header = withTags(RequestHeader, headerVersion, fields, headerTags)
+  checkInt32('correlationId', correlationId)
+  if (clientId !== null) checkString('clientId', clientId)
+  const tags = checkHeaderTags(RequestHeader, headerVersion, headerTags)
   const writer = startFrame()
-  stepsOf(RequestHeader).write(writer, header, headerVersion)
+  writer.int16(key)
+  writer.int16(version)
+  writer.int32(correlationId)
+  if (headerVersion >= 1) writer.string(clientId, false)
+  if (headerVersion >= 2) writer.tags(tags)
   return endFrame(writer, message, body, version)
 }
 
@@ -74,15 +73,11 @@ function writeResponse(request: AnsweredRequest, init: object, options: EncodeRe
   const bodyVersion = refusesApiVersions(checkApi('request.api', api), errorCode) ? 0 : version
   const body = stepsOf(api.response).check(init, bodyVersion, true)
   const headerVersion = responseHeaderVersion(api, version)
-  const fields = { correlationId: checkInt32('request.correlationId', correlationId) }
-  const header = withTags(
-    ResponseHeader,
-    headerVersion,
-    fields,
-    checkKeys('options', options, ['headerTags']).headerTags,
-  )
+  checkInt32('request.correlationId', correlationId)
+  const tags = checkHeaderTags(ResponseHeader, headerVersion, checkKeys('options', options, ['headerTags']).headerTags)
   const writer = startFrame()
-  stepsOf(ResponseHeader).write(writer, header, headerVersion)
+  writer.int32(correlationId)
+  if (headerVersion >= 1) writer.tags(tags)
   return endFrame(writer, api.response, body, bodyVersion)
 }
 
