@@ -6,11 +6,11 @@ import { decodeResponse } from '../frame/decode-response.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { FrameError, FrameReader } from '../frame/frame-reader.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
-import { peekResponse } from '../frame/peek.js'
 import type { Versions } from '../frame/versions.js'
 import { apiVersions } from '../req/handshake.js'
 import { API_KEYS } from '../schemas/api-keys.js'
-import { closedByPeer, silence, type Situation } from './diagnosis.js'
+import { Deadlines } from './deadlines.js'
+import { closedByPeer, mismatchOf, silence, type History, type Situation } from './diagnosis.js'
 import {
   CLOSED_BY_CALLER,
   ConnectionError,
@@ -40,7 +40,9 @@ export class Connection {
   readonly #settings: Settings
   readonly #frames: FrameReader
   readonly #stats: Stats
+  readonly #time: Deadlines
   readonly #line = new Line()
+  readonly #history: History = { last: undefined, isUnheard: true, hasServed: false, hasUnconfirmedProduce: false }
   readonly #events = new Fifo<ConnectionEvent>()
 
   #phase: ConnectionPhase = 'connecting'
@@ -52,23 +54,11 @@ export class Connection {
   #correlationId: number
   #rebalanceWaitMs = 0
 
-  #now = -Infinity
-  #head: Exchange | undefined
-  #headSince = 0
-  #quietSince = 0
-  #mutedUntil = -Infinity
-  #scriptDeadline = Infinity
-  #reauthenticateAt = Infinity
-
-  #last: Exchange | undefined
-  #isUnheard = true
-  #hasServed = false
-  #hasUnconfirmedProduce = false
-
   constructor(options: ConnectionOptions = {}) {
     this.#settings = settingsOf(options)
     this.#frames = new FrameReader({ maxFrameBytes: this.#settings.maxFrameBytes })
     this.#stats = new Stats(this.#settings.statsIntervalMs)
+    this.#time = new Deadlines(this.#settings)
     this.#correlationId = this.#settings.firstCorrelationId
   }
 
@@ -77,8 +67,8 @@ export class Connection {
     if (this.#phase !== 'connecting') throw invalidValue('', 'the connection was started before')
     if (!this.#advanceTo(now)) return
     this.#phase = 'handshake'
-    this.#quietSince = now
-    this.#scriptDeadline = dialedAt + this.#settings.operationTimeoutMs
+    this.#time.noteTraffic()
+    this.#time.startOperation(dialedAt)
     this.#stats.start(now)
     this.#script = this.#handshake()
     this.#resume(undefined)
@@ -121,7 +111,7 @@ export class Connection {
   handleBytes(bytes: Uint8Array, now: number): void {
     checkBytes('bytes', bytes)
     if (!this.#advanceTo(now) || bytes.length === 0) return
-    this.#quietSince = this.#now
+    this.#time.noteTraffic()
     this.#stats.traffic.bytesReceived += bytes.length
     let frames: Uint8Array[]
     let fault: FrameError | undefined
@@ -140,7 +130,7 @@ export class Connection {
   handleTimeout(now: number): void {
     if (!this.#advanceTo(now)) return
     const { operationTimeoutMs } = this.#settings
-    if (this.#now >= this.#scriptDeadline) {
+    if (this.#time.now >= this.#time.operationAt) {
       const what = this.#phase === 'reauthenticating' ? 're-authentication' : 'the handshake'
       const unanswered = {
         code: 'TIMEOUT',
@@ -150,15 +140,15 @@ export class Connection {
         this.#awaitsCredentials ? unanswered : silence(`${what} did not finish`, operationTimeoutMs, this.#situation()),
       )
     }
-    if (this.#now >= this.#headDeadline()) {
-      const head = this.#head!
+    if (this.#time.now >= this.#time.responseAt) {
+      const head = this.#time.head!
       const what =
         head.frame !== undefined
           ? `the transport did not take ${labelOf(head)}`
           : `no response came to ${head.owner === 'keepalive' ? 'a keepalive' : labelOf(head)}`
-      return this.#closeWith(silence(what, this.#allowanceOf(head), this.#situation()))
+      return this.#closeWith(silence(what, this.#time.allowanceOf(head), this.#situation()))
     }
-    if (this.#now >= this.#keepaliveAt()) {
+    if (this.#time.now >= this.#time.keepaliveAt(this.#phase === 'ready')) {
       const version = Math.min(3, this.#versions!.rangeOfKey(API_KEYS.ApiVersions)?.[1] ?? 0)
       this.#line.own = this.#exchangeOf(
         'keepalive',
@@ -166,7 +156,7 @@ export class Connection {
         apiVersions(version, { clientSoftware: this.#settings.clientSoftware }),
       )
     }
-    const stats = this.#now >= this.#stats.dueAt ? this.#stats.sweep(this.#now) : undefined
+    const stats = this.#time.now >= this.#stats.dueAt ? this.#stats.sweep(this.#time.now) : undefined
     if (stats !== undefined) this.#events.push(stats)
     this.#noteHead()
   }
@@ -205,16 +195,16 @@ export class Connection {
   pollTransmit(now?: number): Uint8Array | undefined {
     if (now !== undefined) this.#advanceTo(now)
     const exchange = this.#nextToSend()
-    if (exchange === undefined || this.#now < this.#mutedUntil) return undefined
+    if (exchange === undefined || this.#time.isMuted) return undefined
     const frame = this.#line.takeToSend(exchange)
     const { traffic } = this.#stats
-    this.#last = exchange
-    this.#quietSince = this.#now
+    this.#history.last = exchange
+    this.#time.noteTraffic()
     traffic.bytesSent += frame.length
     traffic.recordsSent += exchange.recordCount
     if (exchange.owner === 'caller') traffic.requests++
     if (!exchange.expectsResponse) {
-      this.#hasUnconfirmedProduce ||= exchange.request !== undefined
+      this.#history.hasUnconfirmedProduce ||= exchange.request !== undefined
       this.#respond(exchange, undefined)
     }
     this.#noteHead()
@@ -228,15 +218,7 @@ export class Connection {
   /** When `handleTimeout` is next due, if ever. */
   pollTimeout(): number | undefined {
     if (this.#closedBy !== undefined) return undefined
-    const unmuteAt = this.#now < this.#mutedUntil ? this.#mutedUntil : Infinity
-    const at = Math.min(
-      this.#scriptDeadline,
-      this.#headDeadline(),
-      this.#keepaliveAt(),
-      this.#reauthenticateAt,
-      unmuteAt,
-      this.#stats.dueAt,
-    )
+    const at = Math.min(this.#time.earliest(this.#phase === 'ready'), this.#stats.dueAt)
     return at === Infinity ? undefined : at
   }
 
@@ -244,11 +226,11 @@ export class Connection {
   #advanceTo(now: number): boolean {
     if (!Number.isFinite(now)) throw invalidValue('now', `${show(now)} is not a time in milliseconds`)
     if (this.#closedBy !== undefined) return false
-    this.#now = Math.max(this.#now, now)
+    this.#time.now = Math.max(this.#time.now, now)
     // Checked at every call and not only on a timeout, so that no request goes out on a session that has lapsed.
-    if (this.#now >= this.#reauthenticateAt) {
+    if (this.#time.now >= this.#time.reauthenticateAt) {
       this.#phase = 'reauthenticating'
-      this.#reauthenticateAt = Infinity
+      this.#time.reauthenticateAt = Infinity
       this.#script = this.#reauthenticate()
       this.#resume(undefined)
     }
@@ -271,7 +253,7 @@ export class Connection {
 
   *#authenticate(): Script<void> {
     const lifetimeMs = yield* authenticate(this.#settings.sasl!, this.#versions!)
-    if (lifetimeMs > 0) this.#reauthenticateAt = this.#now + lifetimeMs * (0.85 + 0.1 * this.#settings.random())
+    if (lifetimeMs > 0) this.#time.startSession(lifetimeMs)
   }
 
   #resume(answer: unknown): void {
@@ -285,7 +267,7 @@ export class Connection {
     if (next.done) {
       this.#phase = 'ready'
       this.#script = undefined
-      this.#scriptDeadline = Infinity
+      this.#time.operationAt = Infinity
     } else if ('request' in next.value) {
       // This replaces a keepalive that has not gone out, which must not enter a SASL exchange.
       this.#line.own = this.#exchangeOf('handshake', 0, next.value.request)
@@ -295,10 +277,7 @@ export class Connection {
       this.#line.own = rawExchangeOf('token', 0, frame, true)
     } else {
       // A re-authentication may first wait behind a long poll, so its time starts here.
-      this.#scriptDeadline = Math.min(
-        this.#scriptDeadline,
-        Math.max(this.#now, this.#mutedUntil) + this.#settings.operationTimeoutMs,
-      )
+      this.#time.startOperation()
       this.#awaitsCredentials = true
       this.#events.push({ type: 'credentials', ask: next.value.ask })
     }
@@ -329,30 +308,12 @@ export class Connection {
     const line = this.#line
     if (line.own !== undefined || this.#phase !== 'ready') return line.own
     // Behind a long poll, the broker might come to this request only after the session has lapsed.
-    return this.#now + line.usualWaitMs >= this.#reauthenticateAt ? undefined : line.firstUnsent
+    return this.#time.now + line.usualWaitMs >= this.#time.reauthenticateAt ? undefined : line.firstUnsent
   }
 
   /** An unsent request heads the line too, or a transport that takes no bytes would hold it for good. */
   #noteHead(): void {
-    const head = this.#line.firstAwaited ?? this.#nextToSend()
-    if (head !== this.#head) this.#headSince = this.#now
-    this.#head = head
-  }
-
-  #allowanceOf({ owner, longestWaitMs }: Exchange): number {
-    return owner === 'keepalive' ? this.#settings.keepaliveIntervalMs : this.#settings.responseTimeoutMs + longestWaitMs
-  }
-
-  #headDeadline(): number {
-    const head = this.#head
-    if (head === undefined) return Infinity
-    const since = head.owner === 'keepalive' ? Math.max(this.#headSince, this.#quietSince) : this.#headSince
-    return Math.max(since, this.#mutedUntil) + this.#allowanceOf(head)
-  }
-
-  #keepaliveAt(): number {
-    if (this.#phase !== 'ready' || this.#head !== undefined) return Infinity
-    return Math.max(this.#quietSince, this.#mutedUntil) + this.#settings.keepaliveIntervalMs
+    this.#time.setHead(this.#line.firstAwaited ?? this.#nextToSend())
   }
 
   #handleFrame(frame: Uint8Array): void {
@@ -372,10 +333,10 @@ export class Connection {
       return this.#fail(exchange, fault)
     }
     this.#line.takeAnswered()
-    this.#isUnheard = false
-    if (exchange === this.#last) this.#hasUnconfirmedProduce = false
+    this.#history.isUnheard = false
+    if (exchange === this.#history.last) this.#history.hasUnconfirmedProduce = false
     if (exchange.owner === 'handshake' || exchange.owner === 'token') return this.#resume(body)
-    this.#hasServed = true
+    this.#history.hasServed = true
     if (exchange.owner === 'caller') this.#respond(exchange, body)
   }
 
@@ -388,9 +349,7 @@ export class Connection {
       this.#stats.traffic.recordsReceived += countRecords(body)
     const { throttleTimeMs = 0 } = body as { throttleTimeMs?: number }
     if (throttleTimeMs > 0) {
-      const mutedUntil = Math.max(this.#mutedUntil, this.#now + throttleTimeMs)
-      this.#scriptDeadline += mutedUntil - Math.max(this.#mutedUntil, this.#now)
-      this.#mutedUntil = mutedUntil
+      this.#time.mute(throttleTimeMs)
       this.#events.push({ type: 'throttled', throttleTimeMs })
     }
     return body
@@ -429,7 +388,7 @@ export class Connection {
   }
 
   #lastRequest(): string | undefined {
-    const exchange = this.#line.firstAwaited ?? this.#last
+    const exchange = this.#line.firstAwaited ?? this.#history.last
     return exchange && labelOf(exchange)
   }
 
@@ -437,23 +396,9 @@ export class Connection {
     return {
       phase: this.#phase,
       awaited: this.#line.firstAwaited,
-      last: this.#last,
       versions: this.#versions,
       usesSasl: this.#settings.sasl !== undefined,
-      isUnheard: this.#isUnheard,
-      hasServed: this.#hasServed,
-      hasUnconfirmedProduce: this.#hasUnconfirmedProduce,
+      ...this.#history,
     }
   }
-}
-
-function mismatchOf(exchange: Exchange | undefined, frame: Uint8Array): string | undefined {
-  const correlationId = frame.length >= SIZE_BYTES + 4 ? peekResponse(frame).correlationId : undefined
-  const got =
-    correlationId === undefined
-      ? 'a response with no correlation id'
-      : `a response with correlation id ${correlationId}`
-  if (exchange === undefined) return `${got} came when none was due: the peer is out of step, or is not a Kafka broker`
-  if (exchange.correlationId === undefined || exchange.correlationId === correlationId) return undefined
-  return `${got} came, and ${labelOf(exchange)} had ${exchange.correlationId}: the peer is out of step, or a proxy has mixed up connections`
 }

@@ -1,17 +1,23 @@
 // A broker answers most mistakes by closing, or by silence. These say what the mistake most likely was.
 
+import { SIZE_BYTES } from '../frame/frame-size.js'
+import { peekResponse } from '../frame/peek.js'
 import type { Versions } from '../frame/versions.js'
 import { messageOf, type ConnectionPhase, type Fault } from './errors.js'
 import { labelOf, type Exchange } from './exchange.js'
 
-export interface Situation {
+export interface Situation extends History {
   phase: ConnectionPhase
   /** The oldest request that has no answer. */
   awaited: Exchange | undefined
-  /** The last request that was sent. */
-  last: Exchange | undefined
   versions: Versions | undefined
   usesSasl: boolean
+}
+
+/** What a connection remembers only so that it can explain a failure. */
+export interface History {
+  /** The last request that was sent. */
+  last: Exchange | undefined
   /** Nothing at all has been answered. */
   isUnheard: boolean
   /** Something has been answered since the handshake. */
@@ -75,4 +81,16 @@ export function silence(what: string, ms: number, { isUnheard, hasUnconfirmedPro
   if (hasUnconfirmedProduce) cause = 'after a Produce with acks 0, a broker throttles with no notice'
   if (isUnheard) cause = 'the peer accepted the connection and is silent, so it may not be a Kafka listener'
   return { code: 'TIMEOUT', message: `${what} in ${Math.round(ms)} ms: ${cause}` }
+}
+
+/** Why a frame cannot be the response to `exchange`, if it cannot. */
+export function mismatchOf(exchange: Exchange | undefined, frame: Uint8Array): string | undefined {
+  const correlationId = frame.length >= SIZE_BYTES + 4 ? peekResponse(frame).correlationId : undefined
+  const got =
+    correlationId === undefined
+      ? 'a response with no correlation id'
+      : `a response with correlation id ${correlationId}`
+  if (exchange === undefined) return `${got} came when none was due: the peer is out of step, or is not a Kafka broker`
+  if (exchange.correlationId === undefined || exchange.correlationId === correlationId) return undefined
+  return `${got} came, and ${labelOf(exchange)} had ${exchange.correlationId}: the peer is out of step, or a proxy has mixed up connections`
 }

@@ -164,19 +164,18 @@ export class Driver {
  * retries that, and can supervise. If it fails, the transport is closed.
  */
 export async function open(transport: Transport | Dial, options: DriverOptions = {}): Promise<Driver> {
-  const dial = typeof transport === 'function' ? transport : () => transport
   const given = typeof transport === 'function' ? undefined : checkTransport(transport)
+  // Once it is dialed, a transport is closed by its link.
   let isDialed = false
+  const dial: Dial = (signal) => {
+    isDialed = true
+    return given ?? (transport as Dial)(signal)
+  }
   try {
     const settings = driverSettingsOf(options)
     if (settings.supervisor && given)
       throw invalidValue('supervisor', 'needs a function that dials, as one transport opens only once')
-    const first = await establish(
-      (signal) => ((isDialed = true), dial(signal)),
-      settings,
-      options.signal,
-      settings.emit,
-    )
+    const first = await establish(dial, settings, options.signal, settings.emit)
     return new Driver(dial, settings, first)
   } catch (error) {
     if (given && !isDialed) await closeQuietly(given)

@@ -135,6 +135,8 @@ t.test('a close by the broker names the likely cause', async (t) => {
     return machine
   }
   t.match(causeAfter(new Machine()), /in the handshake, with ApiVersions v5 unanswered: the port may expect TLS/)
+  const alert = Object.assign(new Error('alert'), { code: 'ERR_SSL_SSLV3_ALERT_BAD_CERTIFICATE' })
+  t.match(causeAfter(new Machine(), undefined, alert), /wants a client certificate/)
   t.match(causeAfter(Machine.ready(), METADATA), /Metadata v12 unanswered: the listener may require SASL/)
   t.match(causeAfter(Machine.ready({}, { lifetimeMs: 0 }), METADATA), /could not parse the request/)
   t.match(

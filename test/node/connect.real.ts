@@ -111,8 +111,8 @@ for (const release of RELEASES) {
           /refused the OAUTHBEARER credentials.*invalid_token/,
         ],
         ['SASL_SSL', { tls: true }, /certificate is not trusted/],
-        ['SSL', { tls: { ca } }, /certificate/],
-        ['SSL', { tls: { ca, ...stranger } }, /certificate/],
+        ['SSL', { tls: { ca } }, /client certificate/],
+        ['SSL', { tls: { ca, ...stranger } }, /client certificate/],
         ['PLAINTEXT', { requiredFeatures: { features: { 'metadata.version': 999 } } }, /lacks metadata.version at 999/],
       ]
       for (const [listener, options, message] of cases) {

@@ -94,7 +94,7 @@ t.test('installed outside the clone', needsProgram('git', '--version'), async (t
       join(app, 'types.mts'),
       entryPoints.map((entry, index) => `export * as entry${index} from '${entry}'\n`).join(''),
     )
-    t.equal(typeErrors(['types.mts'], [], app), '')
+    t.equal(typeErrors(['types.mts'], ['--typeRoots', resolve('node_modules/@types'), '--types', 'node'], app), '')
     t.notMatch(readFileSync(join(app, 'package-lock.json'), 'utf8'), 'hasInstallScript')
   }
 })

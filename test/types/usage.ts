@@ -13,6 +13,7 @@ import {
   toLong,
 } from 'kafka-wire'
 import type { BrokerError, KafkaRequest } from 'kafka-wire'
+import { fromWebSocket, fromWebStreams, open } from 'kafka-wire/conn'
 import { Fetch, Metadata, apiByName, apis } from 'kafka-wire/schemas'
 import type {
   FetchRequest,
@@ -78,4 +79,13 @@ export function tablesAndBytes() {
   for (const api of apis) encode(null, 1, make(api, api.minVersion, {}))
   typeOf(encode('client', 1, req.metadata(12, 'all'))).is<Uint8Array<ArrayBuffer>>(true)
   return [new Blob([encodeBatch([{ value: 'v' }])]), crypto.subtle.digest('SHA-256', Fetch.request.encode({}, 4))]
+}
+
+export async function theDriverTypesItsResponses(socket: WebSocket, streams: TransformStream<Uint8Array, Uint8Array>) {
+  const driver = await open(() => (socket.readyState === 1 ? fromWebSocket(socket) : fromWebStreams(streams)), {
+    maxVersions: { Fetch: 11 },
+  })
+  typeOf(await driver.request(req.metadata(driver.versions, []))).is<MetadataResponse>(true)
+  // @ts-expect-error with acks 0 there is no response
+  void (await driver.request(req.produce(driver.versions, 'orders', 0, [{}]))).responses
 }
