@@ -55,7 +55,9 @@ export class LiveKafka {
   }
 
   /** The first broker's answer, errors and all. */
-  ask(request) {
+  async ask(request) {
+    // A test may have restarted that broker.
+    if (!this.socket.isOpen) this.socket = await BareSocket.open(this.cluster.nodes[0])
     return this.socket.send(request)
   }
 
