@@ -131,7 +131,8 @@ export class Link {
         frames.push(frame)
       if (frames.length === 0) return
       const room = this.#transport.write(join(frames))
-      if (!(room instanceof Promise)) continue
+      // `instanceof` would miss a library's promise, and that of another realm, as under Jest.
+      if (typeof room?.then !== 'function') continue
       this.#isFull = true
       room.then(
         () => this.#guarded(() => (this.#isFull = false)),

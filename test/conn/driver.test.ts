@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm'
 import { getEventListeners } from 'node:events'
 import { mock } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
@@ -85,6 +86,20 @@ t.test('writes respect backpressure', async (t) => {
     (await results).map(({ reason }) => reason?.mayHaveBeenApplied),
     [undefined, undefined, false, false],
   )
+})
+
+t.test("backpressure by a thenable, or by another realm's promise", async (t) => {
+  for (const full of [() => ({ then() {} }), () => runInNewContext('new Promise(() => {})')]) {
+    const transport = memoryTransport()
+    const driver = await open(transport)
+    const { write } = transport
+    transport.write = (bytes) => (write(bytes), full())
+    const results = Promise.allSettled(range(1, 3).map(() => driver.request(large(0))))
+    await turn()
+    t.equal(transport.log.length, 1)
+    await driver.close()
+    await results
+  }
 })
 
 t.test('a transport that fails', async (t) => {
