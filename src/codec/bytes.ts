@@ -47,3 +47,9 @@ export function int32At(bytes: Uint8Array, at: number): number {
 export function int32LittleEndianAt(bytes: Uint8Array, at: number): number {
   return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)
 }
+
+export function unsignedLittleEndianAt(bytes: Uint8Array, at: number, length: number): number {
+  let value = 0
+  for (let index = length - 1; index >= 0; index--) value = value * 256 + bytes[at + index]
+  return value
+}

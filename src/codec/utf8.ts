@@ -1,9 +1,15 @@
-import { longUtf8Length, putLongUtf8 } from '#platform'
+import { longUtf8Length } from '#platform'
 import { viewOf } from './bytes.js'
 
 // Below these lengths a loop is faster than a call into the runtime.
 export const SHORT_TO_WRITE = 24
 const SHORT_TO_READ = 32
+
+const encoder = /* @__PURE__ */ new TextEncoder()
+
+function putLongUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
+  encoder.encodeInto(text, bytes.subarray(at, at + length))
+}
 
 // A leading U+FEFF is data, and `ignoreBOM` is the option that keeps it.
 const strictDecoder = /* @__PURE__ */ new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })

@@ -32,9 +32,12 @@ function refuseClashes(modules: ReadonlyMap<string, readonly MessageSchema[]>): 
   }
 }
 
-function groupByModule(messages: readonly MessageSchema[]): Map<string, MessageSchema[]> {
+function groupByModule(
+  messages: readonly MessageSchema[],
+  apis: ReturnType<typeof pairApis>,
+): Map<string, MessageSchema[]> {
   const groups: [string, MessageSchema[]][] = [
-    ...pairApis(messages).map((api): [string, MessageSchema[]] => [api.name, [api.request, api.response]]),
+    ...apis.map((api): [string, MessageSchema[]] => [api.name, [api.request, api.response]]),
     ...messages.filter((message) => !belongsToApi(message)).map((m): [string, MessageSchema[]] => [m.name, [m]]),
   ]
   // Two names that differ only in case are one file on Windows and macOS.
@@ -50,10 +53,10 @@ function groupByModule(messages: readonly MessageSchema[]): Map<string, MessageS
 /** Turns schemas into TypeScript: a codec file and a fields file for each API or other message, and their indexes. */
 export function generate(schemas: readonly RawSchema[], options: GenerateOptions): GeneratedFiles {
   const messages = schemas.flatMap((schema) => resolveSchema(schema) ?? [])
-  const modules = groupByModule(messages)
+  const apis = pairApis(messages)
+  const modules = groupByModule(messages, apis)
   refuseClashes(modules)
 
-  const apis = pairApis(messages)
   const files: GeneratedFiles = new Map()
   for (const [module, members] of modules) {
     const api = apis.find(({ name }) => name === module)

@@ -1,4 +1,5 @@
 import packages from '#packages'
+import { unsignedLittleEndianAt } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
 import { inflateInWasm } from './inflate-blocks.js'
 import { copyRun, repeatRun } from './runs.js'
@@ -26,12 +27,6 @@ export function snappyPreamble(bytes: Uint8Array, start: number, end: number): {
   throw cutOff("a block's length", start)
 }
 
-function unsignedAt(bytes: Uint8Array, at: number, length: number): number {
-  let value = 0
-  for (let index = length - 1; index >= 0; index--) value = value * 256 + bytes[at + index]
-  return value
-}
-
 /**
  * `output` has the length that the block's preamble gives. snappyjs does not read here: it is slower, and pads a
  * short block with zeros and no error.
@@ -51,8 +46,8 @@ export function decompressSnappyBlock(bytes: Uint8Array, start: number, end: num
       length = ((tag >> 2) & 7) + 4
       distance = ((tag >> 5) << 8) | bytes[at]
     } else if (kind === COPY) distance = bytes[at] | (bytes[at + 1] << 8)
-    else if (kind !== LITERAL) distance = unsignedAt(bytes, at, 4)
-    else if (extraBytes > 0) length = unsignedAt(bytes, at, extraBytes) + 1
+    else if (kind !== LITERAL) distance = unsignedLittleEndianAt(bytes, at, 4)
+    else if (extraBytes > 0) length = unsignedLittleEndianAt(bytes, at, extraBytes) + 1
     at += extraBytes
 
     if (length > output.length - to)

@@ -1,7 +1,7 @@
 // Finds where zstd frames end without inflating them. Node's decoder stops after one frame, and gives no error for
 // one that is cut off.
 
-import { int32LittleEndianAt } from '../bytes.js'
+import { int32LittleEndianAt, unsignedLittleEndianAt } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
 
 export interface ZstdFrame {
@@ -26,9 +26,7 @@ const [RAW_BLOCK, REPEATED_BYTE_BLOCK, COMPRESSED_BLOCK] = [0, 1, 2]
 
 function unsignedAt(bytes: Uint8Array, at: number, length: number, what: string): number {
   if (at + length > bytes.length) throw cutOff(what, at)
-  let value = 0
-  for (let index = length - 1; index >= 0; index--) value = value * 256 + bytes[at + index]
-  return value
+  return unsignedLittleEndianAt(bytes, at, length)
 }
 
 function frameAt(bytes: Uint8Array, start: number): ZstdFrame {

@@ -29,9 +29,3 @@ export function allocate(length: number): Uint8Array<ArrayBuffer> {
 export function longUtf8Length(text: string): number {
   return Buffer.byteLength(text)
 }
-
-const encoder = /* @__PURE__ */ new TextEncoder()
-
-export function putLongUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
-  encoder.encodeInto(text, bytes.subarray(at, at + length))
-}

@@ -15,9 +15,3 @@ export function longUtf8Length(text: string): number {
   }
   return length
 }
-
-const encoder = /* @__PURE__ */ new TextEncoder()
-
-export function putLongUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
-  encoder.encodeInto(text, bytes.subarray(at, at + length))
-}

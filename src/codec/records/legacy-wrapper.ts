@@ -1,12 +1,9 @@
 import { dataViewOf } from '../bytes.js'
-import { DecodeError, within } from '../errors.js'
+import { malformed } from '../compression/codec.js'
+import { within } from '../errors.js'
 import { verifyCrc } from './batch-crc.js'
 import { headerAt, wholeBatchSize } from './scan.js'
 import type { BatchHeader } from './types.js'
-
-function malformed(reason: string, offset: number): DecodeError {
-  return new DecodeError('MALFORMED', reason, offset)
-}
 
 function innerHeaderAt(view: DataView, at: number, magic: number): { header: BatchHeader; size: number } {
   const size = wholeBatchSize(view, at)
