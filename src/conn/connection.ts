@@ -19,7 +19,7 @@ import {
   type ConnectionPhase,
   type Fault,
 } from './errors.js'
-import type { ConnectionEvent } from './events.js'
+import type { ConnectionEvent, Traffic } from './events.js'
 import { exchangeOf, labelOf, rawExchangeOf, type Exchange } from './exchange.js'
 import { Fifo } from './fifo.js'
 import { authenticate, negotiate, type Need, type Script } from './handshake.js'
@@ -60,6 +60,11 @@ export class Connection {
     this.#stats = new Stats(this.#settings.statsIntervalMs)
     this.#time = new Deadlines(this.#settings)
     this.#correlationId = this.#settings.firstCorrelationId
+  }
+
+  /** The totals so far. Records are counted only while `statsIntervalMs` is on. */
+  get traffic(): Traffic {
+    return { ...this.#stats.traffic }
   }
 
   /** Begins the handshake, once the transport is open. `operationTimeoutMs` counts from `dialedAt`. */

@@ -22,6 +22,8 @@ export interface DriverOptions extends ConnectionOptions {
   connectMaxRetries?: number
   /** Connect again after a drop, with pauses from 100 ms to 60 s. What was pending fails, and nothing is sent twice. */
   supervisor?: boolean
+  /** With no request pending, the connection does not keep a Node process alive. The default is false. */
+  unrefWhenIdle?: boolean
   onEvent?: (event: DriverEvent) => void
   /** Aborts connecting. It has no effect once the driver is there. */
   signal?: AbortSignal
@@ -32,6 +34,7 @@ export const DRIVER_OPTIONS = /* @__PURE__ */ Array.of<keyof DriverOptions>(
   'connectTimeoutMs',
   'connectMaxRetries',
   'supervisor',
+  'unrefWhenIdle',
   'onEvent',
   'signal',
 )
@@ -42,6 +45,7 @@ export interface DriverSettings {
   connectMaxRetries: number
   operationTimeoutMs: number
   supervisor: boolean
+  unrefWhenIdle: boolean
   random(): number
   emit(event: DriverEvent): void
 }
@@ -56,6 +60,7 @@ export function driverSettingsOf(options: DriverOptions): DriverSettings {
     connectTimeoutMs,
     connectMaxRetries,
     supervisor = false,
+    unrefWhenIdle = false,
     onEvent,
     signal,
     ...connection
@@ -69,6 +74,7 @@ export function driverSettingsOf(options: DriverOptions): DriverSettings {
     connectMaxRetries: count('connectMaxRetries', connectMaxRetries, 8),
     operationTimeoutMs,
     supervisor: checkBoolean('supervisor', supervisor),
+    unrefWhenIdle: checkBoolean('unrefWhenIdle', unrefWhenIdle),
     random,
     // On a stack of its own, so that a listener which throws cannot leave a connection half way.
     emit: (event) => listener && queueMicrotask(() => listener(event)),

@@ -7,6 +7,7 @@ import type { Versions } from '../frame/versions.js'
 import { checkSignal, driverSettingsOf, type DriverOptions, type DriverSettings } from './driver-options.js'
 import { CLOSED_BY_CALLER, ConnectionError, aborted, messageOf, requestFailure, type Fault } from './errors.js'
 import { establish, type Established } from './establish.js'
+import type { Traffic } from './events.js'
 import { labelOf } from './exchange.js'
 import type { Link, Submit } from './link.js'
 import { onAbort, startTimer, waitAtMost } from './timers.js'
@@ -56,6 +57,11 @@ export class Driver {
   /** What the broker speaks, as of the last handshake. */
   get versions(): Versions {
     return this.#current.versions
+  }
+
+  /** The totals of the present connection. Records are counted only while `statsIntervalMs` is on. */
+  get traffic(): Traffic {
+    return this.#current.link.traffic
   }
 
   /** Gives the response's body. A broker's error codes are in it, and do not reject. Requests go out in the order of the calls. */

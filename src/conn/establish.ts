@@ -68,7 +68,7 @@ export async function establish(
 ): Promise<Established> {
   const startedAt = performance.now()
   const transport = await dialWithRetries(dial, settings, startedAt + settings.operationTimeoutMs, signal)
-  const link = new Link(transport, settings.connection, startedAt, onNotice)
+  const link = new Link(transport, settings, startedAt, onNotice)
   const stopListening = onAbort(signal, () => void link.close())
   const versions = await link.ready
   stopListening()

@@ -1,9 +1,16 @@
 import { join } from '../codec/bytes.js'
 import type { Versions } from '../frame/versions.js'
 import { Connection } from './connection.js'
+import type { DriverSettings } from './driver-options.js'
 import type { ConnectionError } from './errors.js'
-import type { ConnectionEvent, CredentialsEvent, ReauthenticatedEvent, StatsEvent, ThrottledEvent } from './events.js'
-import type { ConnectionOptions } from './options.js'
+import type {
+  ConnectionEvent,
+  CredentialsEvent,
+  ReauthenticatedEvent,
+  StatsEvent,
+  ThrottledEvent,
+  Traffic,
+} from './events.js'
 import { onAbort, startTimer, waitAtMost, type Timer } from './timers.js'
 import { closeQuietly, type Transport } from './transport.js'
 
@@ -33,17 +40,20 @@ export class Link {
   readonly #connection: Connection
   readonly #transport: Transport
   readonly #onNotice: (notice: Notice) => void
+  readonly #unrefWhenIdle: boolean
   readonly #pending = new Map<number, Pending>()
   #markReady!: (versions: Versions | undefined) => void
   #markClosed!: (ending: Promise<ConnectionError | undefined>) => void
+  #isReady = false
   #isFull = false
   #isPumping = false
   #isPumpQueued = false
   #timer: Timer
   #timerAt = Infinity
 
-  constructor(transport: Transport, options: ConnectionOptions, dialedAt: number, onNotice: (notice: Notice) => void) {
-    const connection = (this.#connection = new Connection(options))
+  constructor(transport: Transport, settings: DriverSettings, dialedAt: number, onNotice: (notice: Notice) => void) {
+    const connection = (this.#connection = new Connection(settings.connection))
+    this.#unrefWhenIdle = settings.unrefWhenIdle
     this.#transport = transport
     this.#onNotice = onNotice
     this.ready = new Promise((resolve) => (this.#markReady = resolve))
@@ -58,6 +68,10 @@ export class Link {
       connection.handleClose(error)
     }
     this.#pump()
+  }
+
+  get traffic(): Traffic {
+    return this.#connection.traffic
   }
 
   request(submit: Submit, signal: AbortSignal | undefined): Promise<object | undefined> {
@@ -116,6 +130,14 @@ export class Link {
     for (let event; (event = this.#connection.pollEvent()) !== undefined;) this.#dispatch(event)
     this.#isPumping = false
     this.#setTimer()
+    if (this.#unrefWhenIdle && this.isOpen) this.#setRef(this.#pending.size > 0 || !this.#isReady)
+  }
+
+  #setRef(isBusy: boolean): void {
+    const method = isBusy ? 'ref' : 'unref'
+    this.#transport[method]?.()
+    // Outside Node a timer is a number.
+    this.#timer?.[method]?.()
   }
 
   #transmit(): void {
@@ -148,8 +170,10 @@ export class Link {
       pending.stopListening?.()
       if (event.type === 'response') pending.resolve(event.body)
       else pending.reject(event.error)
-    } else if (event.type === 'ready') this.#markReady(event.versions)
-    else if (event.type === 'credentials') void this.#provide(event)
+    } else if (event.type === 'ready') {
+      this.#isReady = true
+      this.#markReady(event.versions)
+    } else if (event.type === 'credentials') void this.#provide(event)
     else if (event.type === 'closed') this.#markClosed(this.#release(event.error))
     else this.#onNotice(event)
   }

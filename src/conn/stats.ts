@@ -35,13 +35,25 @@ export function countRecords(body: object): number {
   return count
 }
 
-const noTraffic = (): Traffic => ({ bytesSent: 0, bytesReceived: 0, requests: 0, recordsSent: 0, recordsReceived: 0 })
+export function noTraffic(): Traffic {
+  return { bytesSent: 0, bytesReceived: 0, requests: 0, recordsSent: 0, recordsReceived: 0 }
+}
+
+export function combine(a: Traffic, b: Traffic, operation: (a: number, b: number) => number): Traffic {
+  const result = noTraffic()
+  for (const key of Object.keys(result) as (keyof Traffic)[]) result[key] = operation(a[key], b[key])
+  return result
+}
+
+export function ratesBetween(before: Traffic, after: Traffic, elapsedMs: number): Traffic {
+  return combine(before, after, (then, now) => (now - then) * (1000 / elapsedMs))
+}
 
 export class Stats {
-  traffic = noTraffic()
+  readonly traffic = noTraffic()
   dueAt = Infinity
   readonly #intervalMs: number
-  #sweptAt: number | undefined
+  #swept: { at: number; traffic: Traffic } | undefined
 
   constructor(intervalMs: number) {
     this.#intervalMs = intervalMs
@@ -57,13 +69,11 @@ export class Stats {
 
   /** A timer may be late, so rates are over the time that really passed. */
   sweep(now: number): StatsEvent | undefined {
-    const [perSecond, since] = [this.traffic, this.#sweptAt]
-    this.traffic = noTraffic()
-    this.#sweptAt = now
+    const before = this.#swept
+    this.#swept = { at: now, traffic: { ...this.traffic } }
     this.start(now)
-    if (since === undefined) return undefined
-    const elapsedMs = now - since
-    for (const key of Object.keys(perSecond) as (keyof Traffic)[]) perSecond[key] *= 1000 / elapsedMs
-    return { type: 'stats', elapsedMs, perSecond }
+    if (before === undefined) return undefined
+    const elapsedMs = now - before.at
+    return { type: 'stats', elapsedMs, perSecond: ratesBetween(before.traffic, this.traffic, elapsedMs) }
   }
 }

@@ -7,12 +7,21 @@ export function startTimer(ms: number, fire: () => void): Timer {
   return ms === Infinity ? undefined : setTimeout(fire, Math.min(Math.ceil(ms), MAX_DELAY_MS))
 }
 
+/** Node warns of a leak at the eleventh listener of a signal, and one signal may well serve a thousand requests. */
+const watchers = /* @__PURE__ */ new WeakMap<AbortSignal, { calls: Set<() => void>; callAll(): void }>()
+
 /** Calls `listener` when `signal` aborts, or now if it has. Gives the function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: (reason: unknown) => void): () => void {
-  const call = (): void => listener(signal!.reason)
-  if (signal?.aborted) call()
-  else signal?.addEventListener('abort', call, { once: true })
-  return () => signal?.removeEventListener('abort', call)
+  if (signal?.aborted) listener(signal.reason)
+  if (signal === undefined || signal.aborted) return () => {}
+  if (!watchers.has(signal)) {
+    const calls = new Set<() => void>()
+    watchers.set(signal, { calls, callAll: () => calls.forEach((call) => call()) })
+  }
+  const { calls, callAll } = watchers.get(signal)!
+  const call = (): void => listener(signal.reason)
+  if (calls.add(call).size === 1) signal.addEventListener('abort', callAll)
+  return () => void (calls.delete(call) && calls.size === 0 && signal.removeEventListener('abort', callAll))
 }
 
 /** Waits for `work`, but no longer than `ms`, or than until `signal` aborts. It never rejects, and leaves no timer. */

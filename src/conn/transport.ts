@@ -16,6 +16,9 @@ export interface Transport {
   write(bytes: Uint8Array): void | Promise<void>
   /** Settles when all that was written has left. A driver that is closed waits a second at most for it. */
   flush?(): Promise<void>
+  /** As on Node's sockets, for the option `unrefWhenIdle`. */
+  ref?(): void
+  unref?(): void
   /** Frees everything at once. Called once. */
   close(): void | Promise<void>
 }

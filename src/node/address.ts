@@ -1,6 +1,6 @@
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
-import { checkInteger, checkText } from '../codec/values.js'
+import { checkArray, checkInteger, checkText } from '../codec/values.js'
 
 export interface Address {
   host: string
@@ -21,4 +21,15 @@ export function parseAddress(path: string, address: string | Address): Address {
 
 export function addressText({ host, port }: Address): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`
+}
+
+/** Brokers as Kafka's tools take them: separated by commas, each perhaps after a `scheme://`. */
+export function parseServers(path: string, servers: string | readonly (string | Address)[]): Address[] {
+  const entries = (typeof servers === 'string' ? [servers] : checkArray(path, servers))
+    .flatMap<string | Address>((entry) => (typeof entry === 'string' ? entry.split(',') : [entry]))
+    .filter((entry) => typeof entry !== 'string' || entry.trim() !== '')
+  if (entries.length === 0) throw invalidValue(path, 'give at least one broker')
+  return entries.map((entry, index) =>
+    parseAddress(`${path}[${index}]`, typeof entry === 'string' ? entry.replace(/^\s*[\w.%+-]*:\/\//, '') : entry),
+  )
 }

@@ -15,7 +15,7 @@ export interface ConnectOptions extends DriverOptions {
   mapAddress?: (broker: Address) => Address | string | Promise<Address | string>
 }
 
-function tlsOptionsOf(tls: boolean | TlsOptions): TlsOptions | undefined {
+export function tlsOptionsOf(tls: boolean | TlsOptions): TlsOptions | undefined {
   if (tls === false) return undefined
   const options = tls === true ? {} : checkObject('tls', tls)
   try {

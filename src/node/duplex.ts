@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import type { Transport } from '../conn/transport.js'
 
@@ -21,6 +22,8 @@ export function fromDuplex(stream: Duplex): Transport {
     },
     write: (bytes) => (stream.write(bytes) ? undefined : new Promise((resolve) => stream.once('drain', resolve))),
     flush: () => Promise.race([closed, new Promise<void>((resolve) => stream.end(resolve))]),
+    ref: () => void (stream as Partial<Socket>).ref?.(),
+    unref: () => void (stream as Partial<Socket>).unref?.(),
     close() {
       stream.destroy()
       return closed

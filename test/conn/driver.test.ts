@@ -69,6 +69,20 @@ t.test('requests, raw requests and aborts', async (t) => {
   t.match(await rejection(driver.request(METADATA)), { code: 'CONNECTION_CLOSED', mayHaveBeenApplied: false })
 })
 
+t.test('one signal serves many requests with one listener, and `traffic` has the totals', async (t) => {
+  const driver = await open(memoryTransport(() => undefined))
+  const controller = new AbortController()
+  const failures = range(1, 20).map(() =>
+    rejection(driver.request(req.metadata(12, []), { signal: controller.signal })),
+  )
+  await turn()
+  t.equal(getEventListeners(controller.signal, 'abort').length, 1)
+  t.equal(driver.traffic.requests, 20)
+  controller.abort()
+  t.strictSame(new Set((await Promise.all(failures)).map(({ code }) => code)), new Set(['ABORTED']))
+  await driver.close()
+})
+
 t.test('writes respect backpressure', async (t) => {
   const transport = memoryTransport()
   const driver = await open(transport)
