@@ -133,6 +133,11 @@ export class Cluster {
     await this.jvms.get(nodeId)?.stop(signal)
   }
 
+  /** A paused broker keeps its sockets open and answers nothing. */
+  pauseBroker(nodeId: number, isPaused: boolean): void {
+    this.jvms.get(nodeId)?.child.kill(isPaused ? 'SIGSTOP' : 'SIGCONT')
+  }
+
   async stop(): Promise<void> {
     await Promise.all(this.nodes.map(({ nodeId }) => this.stopBroker(nodeId, 'SIGKILL')))
     process.off('exit', this.removeFolder)

@@ -22,6 +22,13 @@ export type KafkaWireErrorCode =
   | 'CONNECTION_CLOSED'
   | 'TIMEOUT'
   | 'ABORTED'
+  | 'INVALID_CONFIG'
+  | 'ILLEGAL_ARGUMENT'
+  | 'NO_BROKER_AVAILABLE'
+  | 'BOOTSTRAP_UNRESOLVED'
+  | 'BROKER_NOT_ALLOWED'
+  | 'NO_OFFSET'
+  | 'CLIENT_CLOSED'
 
 /** The base of every error that this package throws. */
 export class KafkaWireError extends Error {

@@ -10,7 +10,7 @@ import {
 } from './common.js'
 
 export interface ProducedPartition extends PartitionResult {
-  /** The offset of the batch's first record, or -1 after an error. */
+  /** The offset of the batch's first record. After an error it is -1, unless the leader had already appended the batch. */
   baseOffset: bigint
   /** -1 unless the topic stamps records with the broker's time. */
   logAppendTime: bigint

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import t from 'tap'
 import { BareSocket } from '../../examples/bare-socket.js'
-import { eventually } from '../support/live-kafka.js'
+import { eventually } from '../support/eventually.js'
 import { needsKafka } from '../support/real.js'
 import { startScript } from '../support/run-script.js'
 

@@ -8,7 +8,8 @@ import {
   DescribeConfigs,
 } from 'kafka-wire/schemas'
 import { DescribeTopicPartitions, IncrementalAlterConfigs, ListConfigResources } from 'kafka-wire/schemas'
-import { becomes, onEachRelease } from '../support/live-kafka.js'
+import { becomes } from '../support/eventually.js'
+import { onEachRelease } from '../support/live-kafka.js'
 
 onEachRelease('topic admin', async (t, kafka) => {
   const { versions } = kafka

@@ -2,7 +2,8 @@ import { ErrorCode, Versions, req, rsp } from 'kafka-wire'
 import * as schemas from 'kafka-wire/schemas'
 import { BareSocket } from '../../examples/bare-socket.js'
 import { NEWEST } from '../../scripts/kafka/jars.js'
-import { becomes, eventually, onEachRelease } from '../support/live-kafka.js'
+import { becomes, eventually } from '../support/eventually.js'
+import { onEachRelease } from '../support/live-kafka.js'
 
 const sorted = (items, key) => items.map((item) => item[key]).sort()
 

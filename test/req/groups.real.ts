@@ -4,7 +4,8 @@ import { ErrorCode, req, rsp } from 'kafka-wire'
 import * as payloads from 'kafka-wire/payloads'
 import * as schemas from 'kafka-wire/schemas'
 import { hex } from '../support/bytes.js'
-import { becomes, eventually, onEachRelease } from '../support/live-kafka.js'
+import { becomes, eventually } from '../support/eventually.js'
+import { onEachRelease } from '../support/live-kafka.js'
 import { startOracle } from '../support/real.js'
 
 const {

@@ -5,7 +5,8 @@ import { ShareAcknowledge, ShareFetch, ShareGroupDescribe, ShareGroupHeartbeat }
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { text } from '../support/bytes.js'
-import { LiveKafka, eventually } from '../support/live-kafka.js'
+import { eventually } from '../support/eventually.js'
+import { LiveKafka } from '../support/live-kafka.js'
 import { needsKafka } from '../support/real.js'
 
 // Kafka 3.9 has only a preview of share groups, which we leave out.

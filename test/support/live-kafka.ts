@@ -1,5 +1,3 @@
-import assert from 'node:assert/strict'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { req, rsp } from 'kafka-wire'
 import t from 'tap'
 import { BareSocket } from '../../examples/bare-socket.js'
@@ -7,25 +5,8 @@ import { Brokers, retrying } from '../../examples/brokers.js'
 import { Cluster } from '../../scripts/kafka/cluster.js'
 import { RELEASES } from '../../scripts/kafka/jars.js'
 import { range, text } from './bytes.js'
+import { eventually } from './eventually.js'
 import { needsKafka } from './real.js'
-
-/** Brokers apply a change a moment after they answer. `look` throws until it is there. */
-export async function eventually(look) {
-  const deadline = Date.now() + 30_000
-  for (;;) {
-    try {
-      return await look()
-    } catch (error) {
-      if (Date.now() > deadline) throw error
-      await sleep(50)
-    }
-  }
-}
-
-export async function becomes(t, look, expected, message) {
-  await eventually(async () => assert.deepEqual(await look(), expected))
-  t.pass(message)
-}
 
 /** A real cluster, and the short cuts that tests of it share. */
 export class LiveKafka {

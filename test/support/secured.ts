@@ -46,5 +46,5 @@ export function makeCertificates(t) {
     'ssl.truststore.type': 'PEM',
     'ssl.truststore.location': join(folder, 'client.crt'),
   }
-  return { ca: broker.cert, client, stranger, settings }
+  return { ca: broker.cert, broker, client, stranger, settings }
 }

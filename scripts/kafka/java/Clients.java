@@ -51,6 +51,19 @@ class Clients {
     }
   }
 
+  /** Takes `count` records of partition 0 from the group's offset on, commits, and gives their offsets. */
+  static Object resume(JsonNode ask) {
+    try (var consumer = consumer(ask)) {
+      consumer.assign(List.of(new TopicPartition(ask.get("topic").asText(), 0)));
+      List<Long> offsets = new ArrayList<>();
+      for (int polls = 0; offsets.size() < ask.get("count").asInt() && polls < 600; polls++) {
+        for (var record : consumer.poll(Duration.ofMillis(100))) offsets.add(record.offset());
+      }
+      consumer.commitSync();
+      return offsets;
+    }
+  }
+
   /** Reads every partition of a topic from its start to its present end. */
   static Object consume(JsonNode ask) {
     try (var consumer = consumer(ask)) {

@@ -53,6 +53,12 @@ public class Oracle {
       case "readBatches" -> Batches.read(ask);
       case "produce" -> Clients.produce(ask);
       case "consume" -> Clients.consume(ask);
+      case "resume" -> Clients.resume(ask);
+      case "settingDefinitions" -> Settings.definitions();
+      case "settingValue" -> Settings.value(ask);
+      case "properties" -> Settings.properties(ask);
+      case "jaasOptions" -> Settings.jaasOptions(ask);
+      case "durationMs" -> Settings.durationMs(ask);
       case "startMember" -> Member.start(ask);
       case "memberAssignment" -> Member.assignment();
       case "stopMember" -> Member.stop();

@@ -1,0 +1,65 @@
+import { printable } from '../codec/describe.js'
+import { KafkaWireError, type KafkaWireErrorCode } from '../codec/errors.js'
+import { ConnectionError, messageOf } from '../conn/errors.js'
+import { BrokerError } from '../frame/broker-error.js'
+import { partitionPlace } from '../rsp/common.js'
+import { ErrorCode } from '../schemas/errors.js'
+
+/** A whole pass over the brokers got no answer. */
+export class NoBrokerAvailable extends KafkaWireError {
+  override name = 'NoBrokerAvailable'
+  /** Why, by `host:port`. */
+  readonly failures: ReadonlyMap<string, Error>
+
+  constructor(failures: ReadonlyMap<string, Error>) {
+    const reasons = [...failures].map(([address, error]) => `${address}: ${error.message}`)
+    super('NO_BROKER_AVAILABLE', printable(`no broker answered. ${reasons.join('; ')}`))
+    this.failures = failures
+  }
+}
+
+/** DNS knows none of the seeds. */
+export class BootstrapResolutionError extends KafkaWireError {
+  override name = 'BootstrapResolutionError'
+
+  constructor(hosts: readonly string[], cause: unknown) {
+    super('BOOTSTRAP_UNRESOLVED', printable(`no seed resolves, of ${hosts.join(', ')}: ${messageOf(cause)}`), { cause })
+  }
+}
+
+/** A publish that was not acknowledged. Its `code` is that of its `cause`. */
+export class PublishError extends KafkaWireError {
+  override name = 'PublishError'
+  readonly topic: string
+  readonly partition: number
+  /** False only if the batch is certainly not in the log, and so is safe to publish again. */
+  readonly mayHaveBeenApplied: boolean
+
+  constructor(topic: string, partition: number, mayHaveBeenApplied: boolean, cause: unknown) {
+    const fate = mayHaveBeenApplied ? 'may have been written' : 'was not written'
+    const code = cause instanceof KafkaWireError ? cause.code : 'CONNECT_FAILED'
+    super(code, `${partitionPlace('Publish', topic, partition)}: the batch ${fate}: ${printable(messageOf(cause))}`, {
+      cause,
+    })
+    this.topic = topic
+    this.partition = partition
+    this.mayHaveBeenApplied = mayHaveBeenApplied
+  }
+}
+
+export function clientClosed(): KafkaWireError {
+  return new KafkaWireError('CLIENT_CLOSED', 'the client is closed')
+}
+
+export function hasErrorCode(error: unknown, errorCode: number): boolean {
+  return error instanceof BrokerError && error.errorCode === errorCode
+}
+
+const PASSING: readonly KafkaWireErrorCode[] = ['CONNECT_FAILED', 'CONNECTION_CLOSED', 'TIMEOUT']
+
+/** Whether the same request may succeed later, perhaps on another broker. */
+export function isTransient(error: unknown): boolean {
+  // Java calls a bad checksum retriable, but the same bytes would come again.
+  if (error instanceof BrokerError) return error.retriable && error.errorCode !== ErrorCode.CORRUPT_MESSAGE
+  return error instanceof NoBrokerAvailable || (error instanceof ConnectionError && PASSING.includes(error.code))
+}

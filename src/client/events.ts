@@ -1,0 +1,34 @@
+import type { KafkaWireError } from '../codec/errors.js'
+import type { Traffic } from '../conn/events.js'
+import type { Address } from '../node/address.js'
+import type { PublishError } from './errors.js'
+
+interface AtOffset {
+  topic: string
+  partition: number
+  /** The subscription's position. */
+  offset: bigint
+}
+
+export interface ClientStats {
+  type: 'stats'
+  elapsedMs: number
+  perSecond: Traffic
+  /** By `host:port`, with the option `statsPerBroker`. */
+  perBroker?: Map<string, Traffic>
+}
+
+/** New types may be added. */
+export type ClientEvent =
+  | ClientStats
+  /** A `publishUnsafe` that had been queued was given up. */
+  | { type: 'dropped'; recordCount: number; error: PublishError }
+  /** What was sent on it with acks 0 may be lost. */
+  | { type: 'connectionLost'; broker: Address; error: KafkaWireError }
+  | { type: 'brokerRefused'; broker: Address }
+  | { type: 'throttled'; broker: Address; throttleTimeMs: number }
+  | ({ type: 'offsetReset'; newOffset: bigint } & AtOffset)
+  | ({ type: 'commitFailed'; error: KafkaWireError } & AtOffset)
+  | ({ type: 'stalled'; reason: 'behind' | 'overdue' } & AtOffset)
+  | ({ type: 'stallRecovery'; attempt: number } & AtOffset)
+  | ({ type: 'stallRecoverySpent' } & AtOffset)

@@ -1,0 +1,10 @@
+// The entry point `kafka-wire/client`.
+
+export type { PublishOptions, UnsafePublishOptions } from './batch.js'
+export { BootstrapResolutionError, NoBrokerAvailable, PublishError } from './errors.js'
+export type { ClientEvent, ClientStats } from './events.js'
+export { KafkaClient, type CallOptions, type CloseOptions } from './kafka-client.js'
+export type { LeaderMap } from './leaders.js'
+export type { ClientOptions, DialContext, Dialer } from './options.js'
+export type { SubscribeOptions } from './subscribe-options.js'
+export type { Subscription } from './subscription.js'

@@ -1,0 +1,246 @@
+import { invalidValue } from '../codec/errors.js'
+import type { KafkaRecord, RecordInit } from '../codec/records/types.js'
+import {
+  checkArray,
+  checkInt64,
+  checkInteger,
+  checkKeys,
+  checkObject,
+  checkString,
+  type Int64,
+} from '../codec/values.js'
+import { ConsumerConfig } from '../config/consumer-config.js'
+import { checkSignal } from '../conn/driver-options.js'
+import type { ResponseTo } from '../conn/driver.js'
+import { count } from '../conn/options.js'
+import { waitAtMost } from '../conn/timers.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import { sendToNode, type RequestSource } from './any-request.js'
+import { batchOf, type Batch, type PublishOptions, type UnsafePublishOptions } from './batch.js'
+import { Cluster, isWorthRetrying } from './cluster.js'
+import { clientClosed } from './errors.js'
+import { Feed } from './feed.js'
+import { pollLeaders, type LeaderMap } from './leaders.js'
+import { offsetAt, type Partition } from './offsets.js'
+import { settingsOf, type ClientOptions } from './options.js'
+import { Publisher } from './publisher.js'
+import { TAIL } from './start-offset.js'
+import { subscribeSettingsOf, type SubscribeOptions } from './subscribe-options.js'
+import { subscriptionOf, type Subscription } from './subscription.js'
+
+export interface CallOptions {
+  signal?: AbortSignal
+}
+
+export interface CloseOptions extends CallOptions {
+  /** How long queued publishes may still take. By default 10 s, or until none has gone out for 700 ms. An abort ends the wait too. */
+  timeoutMs?: number
+}
+
+function partitionOf(topic: string, partition: number): Partition {
+  return {
+    topic: checkString('topic', topic),
+    partition: checkInteger('partition', partition, 0, 0x7fffffff, 'a partition'),
+  }
+}
+
+function optionsOf(source: ClientOptions | ConsumerConfig, overrides: Partial<ClientOptions>): ClientOptions {
+  const { dial, subscribe } = checkObject('overrides', overrides)
+  const base: ClientOptions =
+    source instanceof ConsumerConfig
+      ? { ...source.clientOptions(), ...(dial && source.socketOptions()) }
+      : checkObject('options', source)
+  return { ...base, ...overrides, subscribe: { ...base.subscribe, ...subscribe } }
+}
+
+/** For small jobs on single partitions. An idle client does not keep the process alive. */
+export class KafkaClient {
+  readonly #cluster: Cluster
+  readonly #publisher: Publisher
+  readonly #feeds = new Set<Feed>()
+  readonly #life = new AbortController()
+  #closing: Promise<void> | undefined
+
+  private constructor(options: ClientOptions) {
+    this.#cluster = new Cluster(settingsOf(options), this.#life.signal)
+    this.#publisher = new Publisher(this.#cluster)
+  }
+
+  /** Settles once a seed has answered. `overrides` add what a `ConsumerConfig` cannot say, such as `onEvent` or `dial`. */
+  static async connect(
+    options: ClientOptions | ConsumerConfig,
+    overrides: Partial<ClientOptions> = {},
+  ): Promise<KafkaClient> {
+    const all = optionsOf(options, overrides)
+    const client = new KafkaClient(all)
+    try {
+      await client.#cluster.scope(all.signal, Infinity).run((signal) => client.#cluster.start(signal))
+      return client
+    } catch (error) {
+      await client.close()
+      throw error
+    }
+  }
+
+  /** The leaders of all topics: at once, and then `delayMs` after each map is taken. It ends when the client closes. */
+  leaders(delayMs: number, options: CallOptions = {}): AsyncIterableIterator<LeaderMap> {
+    return this.#leaders('all', delayMs, options)
+  }
+
+  /** `leaders` for some topics. It never creates one. */
+  leadersFor(topics: readonly string[], delayMs: number, options: CallOptions = {}): AsyncIterableIterator<LeaderMap> {
+    return this.#leaders([...checkArray('topics', topics)], delayMs, options)
+  }
+
+  /** The first offset that is kept, and the next to be written. They are equal when the partition is empty. */
+  async offsetRange(
+    topic: string,
+    partition: number,
+    options: CallOptions = {},
+  ): Promise<{ head: bigint; tail: bigint }> {
+    const [cluster, place] = [this.#cluster, partitionOf(topic, partition)]
+    return cluster
+      .scope(this.#signalOf(options))
+      .retry(cluster.settings.retryBackoff, isWorthRetrying, async (signal) => ({
+        head: await offsetAt(cluster, place, 'earliest', 'read_uncommitted', signal),
+        tail: await offsetAt(cluster, place, 'latest', 'read_uncommitted', signal),
+      }))
+  }
+
+  /** Gives the record's offset, or null if the topic or partition does not exist. A failure is a `PublishError`. */
+  publish(topic: string, partition: number, record: RecordInit, options?: PublishOptions): Promise<bigint | null> {
+    return this.publishN(topic, partition, [record], options)
+  }
+
+  /** `publish` for one batch of records. Gives the first offset. */
+  async publishN(
+    topic: string,
+    partition: number,
+    records: readonly RecordInit[],
+    options: PublishOptions = {},
+  ): Promise<bigint | null> {
+    return this.#publisher.publish(this.#batchOf(topic, partition, records, true, options), checkSignal(options.signal))
+  }
+
+  /** With acks 0. It settles once the record is queued, and a later failure is a `dropped` event. */
+  publishUnsafe(topic: string, partition: number, record: RecordInit, options?: UnsafePublishOptions): Promise<void> {
+    return this.publishUnsafeN(topic, partition, [record], options)
+  }
+
+  /** `publishUnsafe` for one batch of records. */
+  async publishUnsafeN(
+    topic: string,
+    partition: number,
+    records: readonly RecordInit[],
+    options: UnsafePublishOptions = {},
+  ): Promise<void> {
+    return this.#publisher.publishUnsafe(
+      this.#batchOf(topic, partition, records, false, options),
+      checkSignal(options.signal),
+    )
+  }
+
+  /** Sends any request, once. Given a function, it calls that with the versions of the broker. */
+  async request<Request extends EncodableRequest>(
+    nodeId: number | 'any',
+    request: RequestSource<Request>,
+    options: CallOptions = {},
+  ): Promise<ResponseTo<Request['api']>> {
+    if (nodeId !== 'any') checkInteger('nodeId', nodeId, 0, 0x7fffffff, "a node id or 'any'")
+    return (await sendToNode(this.#cluster, nodeId, request, this.#signalOf(options))) as ResponseTo<Request['api']>
+  }
+
+  /**
+   * Follows a partition, like `tail -f`. Offset -1 is the tail. With no offset it resumes from that of the option
+   * `groupId`, and commits as it goes.
+   */
+  subscribe(
+    topic: string,
+    partition: number,
+    offset?: Int64 | null,
+    options?: SubscribeOptions & CallOptions,
+  ): Subscription<KafkaRecord> {
+    const feed = this.#feed(partitionOf(topic, partition), offset, options)
+    return subscriptionOf(feed, () => feed.takeOne())
+  }
+
+  /** `subscribe`, with the records of each Fetch as one array, which is never empty. */
+  subscribeBatches(
+    topic: string,
+    partition: number,
+    offset?: Int64 | null,
+    options?: SubscribeOptions & CallOptions,
+  ): Subscription<KafkaRecord[]> {
+    const feed = this.#feed(partitionOf(topic, partition), offset, options)
+    return subscriptionOf(feed, () => feed.takeMany())
+  }
+
+  /** Ends subscriptions, lets queued publishes go out for a while, fails the rest, and leaves no socket or timer. */
+  async close(options: CloseOptions = {}): Promise<void> {
+    const { signal, timeoutMs } = checkKeys('options', options, ['signal', 'timeoutMs'])
+    return (this.#closing ??= this.#close(
+      timeoutMs === undefined ? undefined : count('timeoutMs', timeoutMs, 0),
+      checkSignal(signal),
+    ))
+  }
+
+  async #close(timeoutMs: number | undefined, signal: AbortSignal | undefined): Promise<void> {
+    const ending = Promise.all([...this.#feeds].map((feed) => feed.end()))
+    await Promise.all([this.#publisher.flushWithin(timeoutMs, signal), waitAtMost(Infinity, signal, ending)])
+    this.#life.abort(clientClosed())
+    await Promise.all([this.#publisher.flush(), ending, this.#cluster.pool.close()])
+  }
+
+  #refuseIfClosed(): void {
+    if (this.#closing !== undefined) throw clientClosed()
+  }
+
+  #signalOf(options: CallOptions): AbortSignal | undefined {
+    this.#refuseIfClosed()
+    return checkSignal(checkKeys('options', options, ['signal']).signal)
+  }
+
+  #batchOf(
+    topic: string,
+    partition: number,
+    records: readonly RecordInit[],
+    isAcknowledged: boolean,
+    options: PublishOptions,
+  ): Batch {
+    this.#refuseIfClosed()
+    return batchOf(
+      partitionOf(topic, partition),
+      records,
+      isAcknowledged,
+      options,
+      this.#cluster.settings.defaultCompression,
+    )
+  }
+
+  async *#leaders(
+    topics: readonly string[] | 'all',
+    delayMs: number,
+    options: CallOptions,
+  ): AsyncGenerator<LeaderMap, void> {
+    checkInteger('delayMs', delayMs, 0, Number.MAX_SAFE_INTEGER, 'a time in milliseconds')
+    yield* pollLeaders(this.#cluster, topics, delayMs, this.#signalOf(options))
+  }
+
+  #feed(place: Partition, given: Int64 | null | undefined, options: SubscribeOptions & CallOptions = {}): Feed {
+    const { signal, ...own } = checkObject('options', options)
+    const offset = given == null ? undefined : checkInt64('offset', given)
+    if (offset !== undefined && offset < TAIL)
+      throw invalidValue('offset', `${offset} is neither an offset nor -1, for the tail`)
+    const feed = new Feed(
+      this.#cluster,
+      place,
+      offset,
+      subscribeSettingsOf(this.#cluster.settings.subscribe, own),
+      checkSignal(signal),
+    )
+    feed.onEnd = () => this.#feeds.delete(feed)
+    this.#feeds.add(feed)
+    if (this.#closing !== undefined) void feed.end(clientClosed())
+    return feed
+  }
+}

@@ -1,0 +1,148 @@
+// The client's connections: one for each broker and lane, dialed when needed and closed when idle.
+
+import { printable } from '../codec/describe.js'
+import { KafkaWireError } from '../codec/errors.js'
+import type { DriverOptions } from '../conn/driver-options.js'
+import { open, type Driver } from '../conn/driver.js'
+import { startTimer, type Timer } from '../conn/timers.js'
+import { addressText, type Address } from '../node/address.js'
+import { connect } from '../node/connect.js'
+import type { Settings } from './options.js'
+import { TrafficMeter } from './traffic-meter.js'
+import { SharedWork, backoffMs, pause } from './waiting.js'
+
+/** A broker answers a connection in order, so what may wait long has a lane, and thus a socket, of its own. */
+export type Lane = 'lookups' | 'publishes' | 'commits' | 'requests' | 'polls' | `subscription ${number}`
+
+interface Slot {
+  lane: Lane
+  driver: Driver
+  users: number
+  idleTimer: Timer
+}
+
+export class Pool {
+  /** These are dialed whatever `allowedBrokers` says. */
+  seeds: readonly Address[] = []
+  onLoss = (): void => {}
+
+  readonly #settings: Settings
+  readonly #meter: TrafficMeter
+  readonly #slots = new Map<string, Slot>()
+  readonly #dialing = new SharedWork<Slot>()
+  readonly #failures = new Map<string, { count: number; nextDialAt: number }>()
+  readonly #unfinished = new Set<Promise<unknown>>()
+
+  constructor(settings: Settings) {
+    this.#settings = settings
+    this.#meter = new TrafficMeter(settings)
+  }
+
+  mayDial(broker: Address): boolean {
+    return (
+      this.#settings.isAllowed(broker) ||
+      this.seeds.some(({ host, port }) => host === broker.host && port === broker.port)
+    )
+  }
+
+  async use<Result>(
+    broker: Address,
+    lane: Lane,
+    signal: AbortSignal,
+    work: (driver: Driver) => Promise<Result>,
+  ): Promise<Result> {
+    const key = `${lane} ${addressText(broker)}`
+    const slot =
+      this.#slots.get(key) ??
+      (await this.#dialing.join(key, signal, (shared) => this.#track(this.#dial(key, broker, lane, shared))))
+    slot.users++
+    try {
+      return await work(slot.driver)
+    } finally {
+      if (--slot.users === 0) slot.idleTimer?.refresh()
+    }
+  }
+
+  closeLane(lane: Lane): void {
+    for (const [key, slot] of this.#slots) if (slot.lane === lane) this.#close(key, slot)
+  }
+
+  /** Those who wait for a dial must have been aborted. */
+  async close(): Promise<void> {
+    this.#meter.stop()
+    while (this.#unfinished.size > 0) {
+      for (const [key, slot] of this.#slots) this.#close(key, slot)
+      await Promise.race(this.#unfinished)
+    }
+  }
+
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    const forget = (): boolean => this.#unfinished.delete(settled)
+    const settled: Promise<unknown> = work.then(forget, forget)
+    this.#unfinished.add(settled)
+    return work
+  }
+
+  #close(key: string, slot: Slot): void {
+    if (this.#slots.get(key) === slot) this.#slots.delete(key)
+    clearTimeout(slot.idleTimer)
+    void slot.driver.close()
+  }
+
+  async #dial(key: string, { host, port }: Address, lane: Lane, signal: AbortSignal): Promise<Slot> {
+    const broker = { host, port }
+    const { emit, idleTimeoutMs } = this.#settings
+    if (!this.mayDial(broker)) {
+      emit({ type: 'brokerRefused', broker })
+      throw new KafkaWireError(
+        'BROKER_NOT_ALLOWED',
+        `the cluster advertises ${printable(addressText(broker))}, which is not in allowedBrokers`,
+      )
+    }
+    const driver = await this.#dialAfterBackoff(broker, signal)
+    const idleTimer = startTimer(idleTimeoutMs, () => slot.users === 0 && this.#close(key, slot))?.unref()
+    const slot: Slot = { lane, driver, users: 0, idleTimer }
+    this.#slots.set(key, slot)
+    this.#meter.watch(addressText(broker), driver)
+    void this.#track(driver.closed).then((error) => {
+      this.#close(key, slot)
+      if (error === undefined) return
+      this.onLoss()
+      emit({ type: 'connectionLost', broker, error })
+    })
+    return slot
+  }
+
+  async #dialAfterBackoff(broker: Address, signal: AbortSignal): Promise<Driver> {
+    const { connectTimeout, reconnectBackoff } = this.#settings
+    const address = addressText(broker)
+    const { count = 0, nextDialAt = 0 } = this.#failures.get(address) ?? {}
+    if (nextDialAt > performance.now()) await pause(nextDialAt - performance.now(), signal)
+    try {
+      const driver = await this.#open(broker, {
+        signal,
+        connectTimeoutMs: Math.max(1, backoffMs(connectTimeout, count)),
+      })
+      this.#failures.delete(address)
+      return driver
+    } catch (error) {
+      if (!signal.aborted)
+        this.#failures.set(address, {
+          count: count + 1,
+          nextDialAt: performance.now() + backoffMs(reconnectBackoff, count),
+        })
+      throw error
+    }
+  }
+
+  #open(broker: Address, own: DriverOptions): Promise<Driver> {
+    const { driver, dial, tls, mapAddress, bufferSizes, emit } = this.#settings
+    const options: DriverOptions = {
+      ...driver,
+      ...own,
+      onEvent: (event) => event.type === 'throttled' && emit({ ...event, broker }),
+    }
+    if (dial === undefined) return connect(broker, { ...options, tls, mapAddress })
+    return open((signal) => dial({ ...broker }, { signal, tls, ...bufferSizes }), options)
+  }
+}

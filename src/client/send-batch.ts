@@ -1,0 +1,54 @@
+// One batch to its partition's leader. It is sent again only where it was certainly not written.
+
+import { ConnectionError } from '../conn/errors.js'
+import type { BrokerError } from '../frame/broker-error.js'
+import { produce } from '../req/produce.js'
+import { unexpectedResponse } from '../rsp/common.js'
+import { produced } from '../rsp/produced.js'
+import { ErrorCode } from '../schemas/errors.js'
+import type { Batch } from './batch.js'
+import { isWorthRetrying, type Cluster } from './cluster.js'
+import { PublishError } from './errors.js'
+import type { Scope } from './waiting.js'
+
+const UNCERTAIN: readonly number[] = [
+  ErrorCode.UNKNOWN_SERVER_ERROR,
+  ErrorCode.REQUEST_TIMED_OUT,
+  ErrorCode.NETWORK_EXCEPTION,
+  ErrorCode.NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+  ErrorCode.KAFKA_STORAGE_ERROR,
+]
+
+/**
+ * A leader that loses its partition while it waits for the replicas answers NOT_LEADER_OR_FOLLOWER, though the new
+ * leader may have the batch. Only the offset in its answer tells that from a plain refusal.
+ */
+function mayBeInLog({ errorCode, errorName }: BrokerError, baseOffset: bigint): boolean {
+  return baseOffset >= 0n || errorName === null || UNCERTAIN.includes(errorCode)
+}
+
+/** Gives the batch's first offset, or -1 with acks 0. Any failure is a `PublishError`. */
+export async function sendBatch(cluster: Cluster, batch: Batch, scope: Scope): Promise<bigint> {
+  const { topic, partition, bytes, acks, ackTimeoutMs } = batch
+  let mayBeWritten = false
+  const attempt = (signal: AbortSignal): Promise<bigint> =>
+    cluster.askLeader(batch, 'publishes', signal, async (driver, route) => {
+      const request = produce(driver.versions, route.topic, partition, bytes, { acks, timeoutMs: ackTimeoutMs })
+      const body = await driver.request(request, { signal }).catch((error: unknown) => {
+        mayBeWritten = error instanceof ConnectionError && error.mayHaveBeenApplied
+        throw error
+      })
+      if (body === undefined) return -1n
+      mayBeWritten = true
+      const answer = produced(request, body).find((result) => result.partition === partition)
+      if (answer === undefined) throw unexpectedResponse('the Produce response leaves the partition out')
+      if (answer.error === null) return answer.baseOffset
+      mayBeWritten = mayBeInLog(answer.error, answer.baseOffset)
+      throw answer.error
+    })
+  try {
+    return await scope.retry(cluster.settings.retryBackoff, (error) => !mayBeWritten && isWorthRetrying(error), attempt)
+  } catch (cause) {
+    throw new PublishError(topic, partition, mayBeWritten, cause)
+  }
+}

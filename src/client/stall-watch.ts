@@ -1,0 +1,67 @@
+import { startTimer, type Timer } from '../conn/timers.js'
+import type { Partition } from './offsets.js'
+import type { Settings } from './options.js'
+
+const LOOKS_PER_WINDOW = 4
+
+export interface Watched extends Partition {
+  position(): bigint
+  /** Gives up the Fetch, its socket and the leader. */
+  recover(): void
+}
+
+/** Tells when a reader waits for data that is there, or for a Fetch that is overdue. A time that is not set is `Infinity`. */
+export class StallWatch {
+  readonly #settings: Settings
+  readonly #watched: Watched
+  #timer: Timer
+  #wantedSince = Infinity
+  #behindSince = Infinity
+  #fetchDueAt = Infinity
+  #recoveredAt = -Infinity
+  #isReported = false
+  #recoveries = 0
+
+  constructor(settings: Settings, watched: Watched) {
+    this.#settings = settings
+    this.#watched = watched
+  }
+
+  setWanted(isWanted: boolean): void {
+    clearTimeout(this.#timer)
+    this.#wantedSince = isWanted ? performance.now() : Infinity
+    this.#timer = isWanted
+      ? startTimer(this.#settings.stallTimeoutMs / LOOKS_PER_WINDOW, () => this.#look())
+      : undefined
+  }
+
+  /** A Fetch that fails leaves its due time, so a leader that stays away counts too. */
+  noteFetch(maxWaitMs: number): void {
+    this.#fetchDueAt = Math.min(this.#fetchDueAt, performance.now() + maxWaitMs)
+  }
+
+  noteAnswer(hasMoved: boolean, isBehind: boolean): void {
+    this.#fetchDueAt = Infinity
+    if (hasMoved) this.#recoveries = 0
+    if (hasMoved || !isBehind) [this.#behindSince, this.#isReported] = [Infinity, false]
+    if (isBehind) this.#behindSince = Math.min(this.#behindSince, performance.now())
+  }
+
+  #look(): void {
+    this.#timer!.refresh()
+    const { stallTimeoutMs, stallRecoveryAttempts, emit } = this.#settings
+    const { topic, partition, position } = this.#watched
+    const now = performance.now()
+    const since = Math.max(this.#wantedSince, this.#recoveredAt, Math.min(this.#behindSince, this.#fetchDueAt))
+    if (now - since < stallTimeoutMs) return
+    const at = { topic, partition, offset: position() }
+    if (!this.#isReported) emit({ type: 'stalled', reason: this.#behindSince < Infinity ? 'behind' : 'overdue', ...at })
+    this.#isReported = true
+    if (stallRecoveryAttempts === 0 || this.#recoveries > stallRecoveryAttempts) return
+    if (++this.#recoveries > stallRecoveryAttempts) return emit({ type: 'stallRecoverySpent', ...at })
+    emit({ type: 'stallRecovery', attempt: this.#recoveries, ...at })
+    this.#recoveredAt = now
+    this.#fetchDueAt = Infinity
+    this.#watched.recover()
+  }
+}

@@ -1,0 +1,46 @@
+// Where a subscription starts, and where it goes on when its offset is out of range. Each function is one try.
+
+import type { OffsetReset } from '../config/offset-reset.js'
+import { KafkaWireError } from '../codec/errors.js'
+import type { OffsetTime } from '../req/list-offsets.js'
+import { partitionPlace } from '../rsp/common.js'
+import type { Partition } from './offsets.js'
+
+export type OffsetAt = (time: OffsetTime) => Promise<bigint>
+
+export const TAIL = -1n
+
+async function offsetByPolicy(policy: Exclude<OffsetReset, 'none'>, offsetAt: OffsetAt): Promise<bigint> {
+  if (typeof policy === 'string') return offsetAt(policy)
+  // Asked the other way round, a record that came between the two answers would be skipped.
+  const tail = await offsetAt('latest')
+  const offset = await offsetAt(Math.max(0, Date.now() - policy.byDurationMs))
+  return offset < 0n ? tail : offset
+}
+
+export function offsetWithoutCommit(
+  { topic, partition }: Partition,
+  policy: OffsetReset = 'latest',
+  offsetAt: OffsetAt,
+): Promise<bigint> {
+  if (policy !== 'none') return offsetByPolicy(policy, offsetAt)
+  throw new KafkaWireError(
+    'NO_OFFSET',
+    `${partitionPlace('Subscribe', topic, partition)} has no committed offset, and the reset policy is none`,
+  )
+}
+
+/** Undefined if there is nowhere to go. An offset that the caller gave means "from here on", so it is never reset past the head. */
+export async function offsetAfterOutOfRange(
+  offset: bigint,
+  isCallers: boolean,
+  policy: OffsetReset | undefined,
+  offsetAt: OffsetAt,
+): Promise<bigint | undefined> {
+  if (policy === 'none') return undefined
+  if (isCallers || policy === undefined) {
+    const head = await offsetAt('earliest')
+    if (offset < head) return head
+  }
+  return policy === undefined ? undefined : offsetByPolicy(policy, offsetAt)
+}

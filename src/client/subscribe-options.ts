@@ -1,0 +1,112 @@
+import { invalidValue } from '../codec/errors.js'
+import { DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
+import { checkBoolean, checkInteger, checkKeys, checkString, orDefault } from '../codec/values.js'
+import type { OffsetReset } from '../config/offset-reset.js'
+import { count, timer } from '../conn/options.js'
+import { fetch, type FetchManyOptions } from '../req/fetch.js'
+import type { IsolationLevel } from '../req/isolation.js'
+
+export interface SubscribeOptions extends DecodeBatchesOptions {
+  /** Keeps one Fetch ahead of the reader. The default is true. */
+  prefetch?: boolean
+  /** The default is 1. */
+  minBytes?: number
+  /** The default is 1 MiB. A larger batch still comes. */
+  maxBytes?: number
+  /** The default is `maxBytes`. */
+  partitionMaxBytes?: number
+  /** The default is 60,000. */
+  maxWaitMs?: number
+  /** The default is `'read_committed'`. */
+  isolationLevel?: IsolationLevel
+  /** Lets the leader name a nearer replica, which is then followed. */
+  rackId?: string
+  /** The most records that `subscribeBatches` gives at a time. By default, all of one Fetch. */
+  maxRecords?: number
+  /** The longest pause after a failure. Pauses start at the client's `retryBackoffMs` and double. The default is 3000. */
+  leaderFailureTimeoutMs?: number
+  /** How often to try again after successive failures. The default is 20, and 0 makes the first one fatal. */
+  leaderFailureMaxAttempts?: number
+  /** The default is false. */
+  allowAutoTopicCreation?: boolean
+  /** By default, no offset means the tail, one below the head means the head, and one past the tail is an error. */
+  offsetReset?: OffsetReset
+  /** The group whose offset is the start when none is given, and for which `commit()` commits. */
+  groupId?: string
+  /** Whether a subscription that was given no offset commits by itself. The default is true with a group. */
+  autoCommit?: boolean
+  /** The default is 5000. */
+  autoCommitIntervalMs?: number
+}
+
+export interface SubscribeSettings {
+  fetch: FetchManyOptions & { minBytes: number; maxWaitMs: number }
+  decode: DecodeBatchesOptions
+  readsCommitted: boolean
+  prefetch: boolean
+  maxRecords: number
+  leaderFailureTimeoutMs: number
+  leaderFailureMaxAttempts: number
+  allowAutoTopicCreation: boolean
+  offsetReset: OffsetReset | undefined
+  groupId: string | undefined
+  autoCommit: boolean
+  autoCommitIntervalMs: number
+}
+
+const OPTIONS = [
+  'checkCrc',
+  'maxDecompressedBytes',
+  'codecs',
+  'prefetch',
+  'minBytes',
+  'maxBytes',
+  'partitionMaxBytes',
+  'maxWaitMs',
+  'isolationLevel',
+  'rackId',
+  'maxRecords',
+  'leaderFailureTimeoutMs',
+  'leaderFailureMaxAttempts',
+  'allowAutoTopicCreation',
+  'offsetReset',
+  'groupId',
+  'autoCommit',
+  'autoCommitIntervalMs',
+] as const
+
+function checkOffsetReset(reset: OffsetReset | undefined): OffsetReset | undefined {
+  if (reset === undefined || reset === 'earliest' || reset === 'latest' || reset === 'none') return reset
+  if (reset?.byDurationMs !== undefined)
+    return { byDurationMs: count('offsetReset.byDurationMs', reset.byDurationMs, 0) }
+  throw invalidValue('offsetReset', "is not 'earliest', 'latest', 'none' or { byDurationMs }")
+}
+
+export function subscribeSettingsOf(defaults: SubscribeOptions, own: SubscribeOptions = {}): SubscribeSettings {
+  const given = [defaults, own].flatMap((options) => Object.entries(checkKeys('options', options, OPTIONS)))
+  const options: SubscribeOptions = Object.fromEntries(given.filter(([, value]) => value !== undefined))
+  const { minBytes = 1, maxWaitMs = 60_000, maxBytes, partitionMaxBytes, isolationLevel, rackId, groupId } = options
+  const { checkCrc, maxDecompressedBytes, codecs, maxRecords, autoCommit = groupId !== undefined } = options
+  const fetchOptions = { minBytes, maxWaitMs, maxBytes, partitionMaxBytes, isolationLevel, rackId }
+  const decode = { checkCrc, maxDecompressedBytes, codecs }
+  // These two refuse a bad value now, and not at the first Fetch.
+  const trial = fetch(12, 'trial', 0, 0n, fetchOptions)
+  new DecodeSettings(decode)
+  if (checkBoolean('autoCommit', autoCommit) && groupId === undefined)
+    throw invalidValue('autoCommit', 'needs a groupId')
+  return {
+    fetch: fetchOptions,
+    decode,
+    readsCommitted: trial.body.isolationLevel === 1,
+    prefetch: checkBoolean('prefetch', orDefault(options.prefetch, true)),
+    maxRecords:
+      maxRecords === undefined ? Infinity : checkInteger('maxRecords', maxRecords, 1, 0x7fffffff, 'a count above 0'),
+    leaderFailureTimeoutMs: count('leaderFailureTimeoutMs', options.leaderFailureTimeoutMs, 3000),
+    leaderFailureMaxAttempts: count('leaderFailureMaxAttempts', options.leaderFailureMaxAttempts, 20),
+    allowAutoTopicCreation: checkBoolean('allowAutoTopicCreation', orDefault(options.allowAutoTopicCreation, false)),
+    offsetReset: checkOffsetReset(options.offsetReset),
+    groupId: groupId === undefined ? undefined : checkString('groupId', groupId),
+    autoCommit,
+    autoCommitIntervalMs: timer('autoCommitIntervalMs', options.autoCommitIntervalMs, 5000),
+  }
+}

@@ -1,0 +1,39 @@
+import { checkKeys } from '../codec/values.js'
+import { checkSignal } from '../conn/driver-options.js'
+import type { Feed } from './feed.js'
+
+/** An endless iterator over one partition. It ends at `break` or `return()`, and when its client closes. */
+export interface Subscription<Item> extends AsyncIterableIterator<Item> {
+  /** The offset at which it starts, once that is fixed. Whatever is published after this settles will come. */
+  readonly ready: Promise<bigint>
+  /** Commits the offset after all that was given so far, for the option `groupId`, and gives that offset. */
+  commit(options?: { signal?: AbortSignal }): Promise<bigint>
+  return(): Promise<IteratorResult<Item>>
+}
+
+const DONE = { done: true, value: undefined } as const
+
+/** Not a generator, whose `return()` would wait for a pending `next()`, and so for a whole poll. */
+export function subscriptionOf<Item>(feed: Feed, take: () => Item): Subscription<Item> {
+  let lastWaiting: Promise<unknown> | undefined
+
+  async function afterRefill(earlier: Promise<unknown> | undefined): Promise<IteratorResult<Item>> {
+    await earlier?.catch(() => {})
+    return (await feed.refill()) && feed.hasRecords ? { done: false, value: take() } : DONE
+  }
+
+  const subscription: Subscription<Item> = {
+    ready: feed.ready,
+    next() {
+      if (lastWaiting === undefined && feed.hasRecords) return Promise.resolve({ done: false, value: take() })
+      const result: Promise<IteratorResult<Item>> = afterRefill(lastWaiting).finally(() => {
+        if (lastWaiting === result) lastWaiting = undefined
+      })
+      return (lastWaiting = result)
+    },
+    return: () => feed.end().then(() => DONE),
+    commit: async (options = {}) => feed.commit(checkSignal(checkKeys('options', options, ['signal']).signal)),
+    [Symbol.asyncIterator]: () => subscription,
+  }
+  return subscription
+}

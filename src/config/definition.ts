@@ -1,0 +1,77 @@
+// What a key is, and how a value that was given for it is read.
+
+import { kindOf } from '../codec/describe.js'
+import { badSetting } from './errors.js'
+
+/** A string is read as in a file. Undefined and null mean that the key is not set. */
+export type ConfigValue = string | number | bigint | boolean | readonly string[] | null | undefined
+
+export interface ValueOfType {
+  int: number
+  long: bigint
+  boolean: boolean
+  string: string
+  password: string
+  list: string[]
+}
+
+export type Value = ValueOfType[keyof ValueOfType]
+
+/** Gives the rule that a value breaks, if it breaks one. */
+export type Check = (value: Value) => string | undefined
+
+export interface Definition {
+  type: keyof ValueOfType
+  default?: string | number | boolean | readonly string[] | null
+  check?: Check
+  /** For the manual. */
+  effect: string
+}
+
+const BITS = { int: 32, long: 64 }
+const RULES = {
+  int: 'it must be a whole number of 32 bits, in plain digits',
+  long: 'it must be a whole number of 64 bits, in plain digits',
+  boolean: 'it must be true or false',
+  string: 'it must be a string',
+  password: 'it must be a string',
+  list: 'it must be a list of strings, or one string with commas',
+}
+
+function integerOf(given: unknown, type: 'int' | 'long'): number | bigint | undefined {
+  const isWhole =
+    typeof given === 'string' ? /^[-+]?\d{1,99}$/.test(given) : typeof given === 'bigint' || Number.isSafeInteger(given)
+  if (!isWhole) return undefined
+  const value = BigInt(given as string | number | bigint)
+  if (BigInt.asIntN(BITS[type], value) !== value) return undefined
+  return type === 'int' ? Number(value) : value
+}
+
+function listOf(given: unknown): string[] | undefined {
+  const items: unknown = typeof given === 'string' ? given.split(',') : given
+  if (!Array.isArray(items) || items.some((item) => typeof item !== 'string')) return undefined
+  return (items as string[]).map((item) => item.trim()).filter((item) => item !== '')
+}
+
+export function typed(type: Definition['type'], untrimmed: unknown): Value | undefined {
+  const given = typeof untrimmed === 'string' ? untrimmed.trim() : untrimmed
+  if (type === 'int' || type === 'long') return integerOf(given, type)
+  if (type === 'list') return listOf(given)
+  if (type !== 'boolean') return typeof given === 'string' ? given : undefined
+  if (typeof given === 'boolean') return given
+  return typeof given === 'string' && /^(true|false)$/i.test(given) ? given.toLowerCase() === 'true' : undefined
+}
+
+/** The text of a value, or undefined if it is a secret or a URL that may hold one. */
+export function shown(type: Definition['type'], value: unknown): string | undefined {
+  const isPlain = typeof value !== 'object' && typeof value !== 'function'
+  const text = isPlain || listOf(value) ? String(value) : kindOf(value)
+  return type === 'password' || /[:/].*[@?]/s.test(text.slice(0, 1000)) ? undefined : text
+}
+
+export function parseValue(key: string, { type, check }: Definition, given: unknown): Value {
+  const value = typed(type, given)
+  const rule = value === undefined ? RULES[type] : check?.(value)
+  if (rule !== undefined) throw badSetting(key, shown(type, given), rule)
+  return value!
+}

@@ -1,0 +1,24 @@
+import { quote } from '../codec/describe.js'
+import { KafkaWireError } from '../codec/errors.js'
+
+/** A setting that is missing or wrong, or a file of settings that cannot be read. */
+export class ConfigError extends KafkaWireError {
+  override name = 'ConfigError'
+  /** Undefined where the fault is in no single setting. */
+  readonly key: string | undefined
+
+  constructor(message: string, key?: string) {
+    super('INVALID_CONFIG', message)
+    this.key = key
+  }
+}
+
+/** Settings that are each valid, and that Java refuses together with an exception of this name. */
+export class InvalidConfigurationError extends ConfigError {
+  override name = 'InvalidConfigurationError'
+}
+
+/** Leave `value` out for a secret. */
+export function badSetting(key: string, value: string | undefined, rule: string): ConfigError {
+  return new ConfigError(`Invalid value ${value === undefined ? '' : `${quote(value, 200)} `}for ${key}: ${rule}`, key)
+}

@@ -1,0 +1,86 @@
+// The value of `sasl.jaas.config`: a login module, a flag, options, and a semicolon.
+
+import { SASL_JAAS_CONFIG } from './constants.js'
+import { badSetting, type ConfigError } from './errors.js'
+
+export interface JaasEntry {
+  module: string
+  options: Map<string, string>
+}
+
+interface Token {
+  kind: 'text' | '=' | ';' | 'end'
+  text: string
+  at: number
+}
+
+const FLAGS = ['required', 'requisite', 'sufficient', 'optional']
+const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' }
+const WORD = /[\w$.\-\u00a0-\uffff]+/y
+
+/** It gives a place and never the text, which holds a password. */
+function jaasError(at: number, rule: string): ConfigError {
+  return badSetting(SASL_JAAS_CONFIG, undefined, `at character ${at + 1}, ${rule}`)
+}
+
+function unescape(text: string): string {
+  return text.replace(/\\([0-3][0-7]{2}|[0-7]{1,2}|.)/gs, (_, escape: string) =>
+    /^[0-7]/.test(escape) ? String.fromCharCode(parseInt(escape, 8)) : (ESCAPES[escape] ?? escape),
+  )
+}
+
+function endOfQuoted(source: string, start: number): number {
+  for (let at = start + 1; at < source.length && !'\r\n'.includes(source[at]); at += source[at] === '\\' ? 2 : 1) {
+    if (source[at] === source[start]) return at
+  }
+  throw jaasError(start, 'a quote is not closed')
+}
+
+function endOfComment(source: string, start: number): number {
+  const isBlock = source[start + 1] === '*'
+  const end = source.indexOf(isBlock ? '*/' : '\n', start + 2)
+  return end < 0 ? source.length : end + (isBlock ? 2 : 1)
+}
+
+function* tokensOf(source: string): Generator<Token, never> {
+  for (let at = 0; at < source.length;) {
+    const char = source[at]
+    if (char <= ' ') at++
+    else if (source.startsWith('//', at) || source.startsWith('/*', at)) at = endOfComment(source, at)
+    else if (char === '=' || char === ';') yield { kind: char, text: char, at: at++ }
+    else if (char === '"' || char === "'") {
+      const end = endOfQuoted(source, at)
+      yield { kind: 'text', text: unescape(source.slice(at + 1, end)), at }
+      at = end + 1
+    } else if ('\u201c\u201d\u2018\u2019'.includes(char)) {
+      throw jaasError(at, 'a typographic quote stands where a straight one belongs')
+    } else {
+      WORD.lastIndex = at
+      const [text] = WORD.exec(source) ?? []
+      if (text === undefined) throw jaasError(at, 'such a character must be inside quotes')
+      yield { kind: 'text', text, at }
+      at += text.length
+    }
+  }
+  for (;;) yield { kind: 'end', text: '', at: source.length }
+}
+
+export function parseJaas(source: string): JaasEntry {
+  const tokens = tokensOf(source)
+  const take = (kinds: Token['kind'][], rule: string): Token => {
+    const token = tokens.next().value
+    if (kinds.includes(token.kind)) return token
+    const hint = token.kind === 'end' ? '; in a file, a line goes on only if \\ is its very last character' : ''
+    throw jaasError(token.at, rule + hint)
+  }
+  const module = take(['text'], "a login module's name is expected").text
+  const flag = take(['text'], 'the word required is expected')
+  if (!FLAGS.includes(flag.text.toLowerCase())) throw jaasError(flag.at, 'the word required is expected')
+  const options = new Map<string, string>()
+  for (let name; (name = take(['text', ';'], 'an option or the closing ; is expected')).kind !== ';';) {
+    take(['='], '= is expected')
+    options.set(name.text, take(['text'], "the option's value is expected").text)
+  }
+  take(['end'], 'nothing may follow the closing ;')
+  return { module, options }
+}

@@ -1,0 +1,79 @@
+// The format of `java.util.Properties`.
+
+import { isBytes } from '../codec/bytes.js'
+import { kindOf } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import { ConfigError } from './errors.js'
+
+const ESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', f: '\f' }
+
+function textOf(bytes: Uint8Array): string {
+  const [first, second] = bytes
+  // With no byte-order mark, UTF-16 still shows in the zero half of its first character.
+  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0)
+  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0)
+  try {
+    return new TextDecoder(isLittle ? 'utf-16le' : isBig ? 'utf-16be' : 'utf-8', { fatal: true }).decode(bytes)
+  } catch {
+    if (isLittle || isBig) throw new ConfigError('the file begins as UTF-16, and is damaged or cut off')
+    const hasUtf8Mark = first === 0xef && second === 0xbb && bytes[2] === 0xbf
+    return Buffer.from(bytes.subarray(hasUtf8Mark ? 3 : 0)).toString('latin1')
+  }
+}
+
+function isContinued(line: string): boolean {
+  let backslashes = 0
+  while (line[line.length - 1 - backslashes] === '\\') backslashes++
+  return backslashes % 2 === 1
+}
+
+/** Each entry with its continuations joined, and the number of the line on which it starts. */
+function* entriesOf(text: string): Generator<[entry: string, lineNumber: number]> {
+  let [entry, start] = ['', 0]
+  const lines = text.replace(/(?<!\r)\n$|\r$/, '').split(/\r\n|[\r\n]/)
+  for (const [index, indented] of lines.entries()) {
+    const line = indented.replace(/^[ \t\f]+/, '')
+    if (entry === '') {
+      if (line === '' || line[0] === '#' || line[0] === '!') continue
+      start = index + 1
+    }
+    const goesOn = isContinued(line)
+    entry += goesOn ? line.slice(0, -1) : line
+    if (goesOn && index < lines.length - 1) continue
+    yield [entry, start]
+    entry = ''
+  }
+}
+
+function unescape(text: string, lineNumber: number): string {
+  return text.replace(/\\(u[\da-fA-F]{4}|.)/gs, (_, escape: string) => {
+    if (escape.length > 1) return String.fromCharCode(parseInt(escape.slice(1), 16))
+    if (escape !== 'u') return ESCAPES[escape] ?? escape
+    throw new ConfigError(
+      `line ${lineNumber}: \\u needs four hex digits; in a Windows path, write / or \\\\ for each \\`,
+    )
+  })
+}
+
+function keyLengthOf(entry: string): number {
+  let length = 0
+  while (length < entry.length && !'=: \t\f'.includes(entry[length])) length += entry[length] === '\\' ? 2 : 1
+  return length
+}
+
+/**
+ * Reads a `.properties` file as Java does. Bytes may be UTF-8, UTF-16 or Latin-1. Of a key that stands twice, the last
+ * counts.
+ */
+export function parseProperties(source: string | Uint8Array): Map<string, string> {
+  if (typeof source !== 'string' && !isBytes(source))
+    throw invalidValue('source', `${kindOf(source)} is not a file's text or bytes`)
+  const text = typeof source === 'string' ? source.replace(/^\ufeff/, '') : textOf(source)
+  const properties = new Map<string, string>()
+  for (const [entry, lineNumber] of entriesOf(text)) {
+    const keyLength = keyLengthOf(entry)
+    const value = entry.slice(keyLength).replace(/^[ \t\f]*[=:]?[ \t\f]*/, '')
+    properties.set(unescape(entry.slice(0, keyLength), lineNumber), unescape(value, lineNumber))
+  }
+  return properties
+}
