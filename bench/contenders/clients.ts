@@ -1,7 +1,7 @@
 // Each library's way to write to one partition with acks=all, and to read it from its start.
 
-import { req, rsp } from 'kafka-wire'
-import { BareSocket, type Address } from '../../examples/bare-socket.js'
+import { KafkaClient } from 'kafka-wire/client'
+import type { Address } from 'kafka-wire/node'
 import { peerFile } from './contender.js'
 
 export interface Event {
@@ -21,20 +21,12 @@ type Connect = (address: Address, topic: string) => Promise<Client>
 const MAX_BYTES = 1 << 20
 
 const kafkaWire: Connect = async (address, topic) => {
-  const socket = await BareSocket.open(address)
+  const client = await KafkaClient.connect({ bootstrapServers: [address] })
   return {
-    async produce(events) {
-      const request = req.produce(12, topic, 0, events)
-      rsp.check(request, await socket.send(request))
-    },
+    produce: (events) => client.publishN(topic, 0, events),
     async consume(onValue) {
-      for (let offset = 0n; ;) {
-        const request = req.fetch(12, topic, 0, offset, { minBytes: 1, maxBytes: MAX_BYTES })
-        const [{ error, records, nextOffset }] = rsp.fetched(request, await socket.send(request))
-        if (error) throw error
+      for await (const records of client.subscribeBatches(topic, 0, 0, { maxBytes: MAX_BYTES }))
         for (const { value } of records) onValue(value!)
-        offset = nextOffset
-      }
     },
   }
 }
