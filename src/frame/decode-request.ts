@@ -1,6 +1,7 @@
 import type { Api } from '../codec/api.js'
 import { DecodeError } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
+import { Reader } from '../codec/reader.js'
 import { apiByKey, type AnyApi } from '../schemas/codecs/api-table.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { SIZE_BYTES, openFrame } from './frame-size.js'
@@ -12,9 +13,9 @@ export type DecodedRequest<A extends Api = AnyApi> = KafkaRequest<A> & {
   clientId: string | null
 }
 
-/** Reads a request of any of Kafka's APIs. The result can go into `encode`, `encodeResponse` and `decodeResponse`. */
-export function decodeRequest(frame: Uint8Array): DecodedRequest {
-  const start = openFrame(frame)
+/** Says nothing of whether the frame is whole. */
+export function apiOfRequest(frame: Uint8Array): { api: Api; version: number } {
+  const start = new Reader(frame, SIZE_BYTES)
   const key = start.int16('apiKey')
   const version = start.int16('version')
   const api = apiByKey(key)
@@ -24,11 +25,16 @@ export function decodeRequest(frame: Uint8Array): DecodedRequest {
   if (!message.has(version)) {
     throw new DecodeError('UNSUPPORTED_VERSION', message.lacks(version), SIZE_BYTES + 2, { path: 'version' })
   }
+  return { api, version }
+}
 
+/** Reads a request of any of Kafka's APIs. The result can go into `encode`, `encodeResponse` and `decodeResponse`. */
+export function decodeRequest(frame: Uint8Array): DecodedRequest {
   const reader = openFrame(frame)
+  const { api, version } = apiOfRequest(frame)
   const headerVersion = requestHeaderVersion(api, version)
   const { correlationId, clientId, unknownTags } = stepsOf(RequestHeader).read(reader, headerVersion, false)
-  const request = requestOf(api, version, message.read(reader, version, true)) as DecodedRequest<Api>
+  const request = requestOf(api, version, stepsOf(api.request).read(reader, version, true)) as DecodedRequest<Api>
   request.correlationId = correlationId
   request.clientId = headerVersion === 0 ? null : clientId
   if (unknownTags !== undefined) request.headerTags = unknownTags

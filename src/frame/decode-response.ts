@@ -15,18 +15,17 @@ export interface DecodedResponse<A extends Api> {
   headerTags?: UnknownTag[]
 }
 
-function readBody(api: Api, version: number, frame: Uint8Array, reader: Reader): object {
+/** The version in which the body that begins at `start` is written. */
+export function responseBodyVersion(api: Api, version: number, frame: Uint8Array, start: number): number {
+  if (!refusesApiVersions(api, (frame[start] << 8) | frame[start + 1])) return version
   const message = stepsOf(api.response)
-  const start = reader.offset
-  if (refusesApiVersions(api, (frame[start] << 8) | frame[start + 1])) {
-    try {
-      return message.read(new Reader(frame, start), 0, true)
-    } catch (error) {
-      // Some other brokers refuse in the version that was asked.
-      if (!message.has(version)) throw error
-    }
+  try {
+    message.read(new Reader(frame, start), 0, true)
+    return 0
+  } catch {
+    // Some other brokers refuse in the version that was asked.
+    return message.has(version) ? version : 0
   }
-  return message.read(reader, version, true)
 }
 
 /** Reads the response to `request`. A broker's error code is data here, and never throws. */
@@ -42,6 +41,10 @@ export function decodeResponse<Request extends { api: Api; version: number }>(
     responseHeaderVersion(api, version),
     false,
   )
-  const body = readBody(api, version, frame, reader) as ResponseOf<Request['api']>
+  const body = stepsOf(api.response).read(
+    reader,
+    responseBodyVersion(api, version, frame, reader.offset),
+    true,
+  ) as ResponseOf<Request['api']>
   return unknownTags === undefined ? { correlationId, body } : { correlationId, body, headerTags: unknownTags }
 }

@@ -30,7 +30,7 @@ interface Found extends Omit<PlacedError, 'error'> {
 
 // Kafka's schemas name these few things in several ways. A test holds the lists to the schemas.
 const TOPIC_KEYS = ['topic', 'topicName', 'name']
-const PARTITION_KEYS = ['partition', 'partitionIndex', 'partitionId', 'index']
+export const PARTITION_KEYS = ['partition', 'partitionIndex', 'partitionId', 'index']
 const OTHER_SUBJECT_KEYS = [
   'groupId',
   'transactionalId',

@@ -1,0 +1,7 @@
+// The entry point `kafka-wire/inspect`.
+
+export { errorResponse, type ErrorResponseOptions } from './error-response.js'
+export { explain } from './explain.js'
+export { fromJson, toJson, type Json, type ToJsonOptions } from './json.js'
+export type { Place } from './places.js'
+export type { Span } from './spans.js'
