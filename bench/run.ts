@@ -8,6 +8,7 @@ import { compareOnBroker, withBroker } from './end-to-end.js'
 import { compareImports, measureBundles } from './footprint.js'
 import { compiled, compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
 import { compareSizes } from './scaling.js'
+import { compareStartUps } from './start-up.js'
 import { WORKLOADS } from './workloads.js'
 
 const { values, positionals } = parseArgs({
@@ -39,6 +40,7 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
+  'start-up': () => compareStartUps(rounds),
   pipeline: () => withBroker('The pipeline', (cluster) => runWorker('pipeline-worker', cluster.bootstrapServers)),
 }
 

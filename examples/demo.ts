@@ -2,8 +2,7 @@
 
 import { parseArgs } from 'node:util'
 import { nextSequence, req, rsp } from 'kafka-wire'
-import { Cluster } from '../scripts/kafka/cluster.js'
-import { NEWEST, missingTools } from '../scripts/kafka/jars.js'
+import { MockCluster } from 'kafka-wire/testing'
 import { parseAddress, type Address } from './bare-socket.js'
 import { Brokers, runMain } from './brokers.js'
 
@@ -67,11 +66,9 @@ async function main(): Promise<void> {
   const { broker } = parseArgs({ options: { broker: { type: 'string' } } }).values
   if (broker !== undefined) return demo(broker.split(',').map(parseAddress))
 
-  const missing = missingTools()
-  if (missing) throw new Error(`Starting a broker ${missing}. Or use one of yours: npm run demo -- --broker host:port`)
-  console.log(`starting Apache Kafka ${NEWEST}, which Maven fetches the first time`)
-  const cluster = await Cluster.start(NEWEST)
-  await demo(cluster.nodes).finally(() => cluster.stop())
+  console.log('starting a mock of three brokers; for a real one, add: -- --broker host:port')
+  const mock = await MockCluster.start({ brokers: 3 })
+  await demo(mock.brokers).finally(() => mock.close())
 }
 
 runMain(main)

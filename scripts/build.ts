@@ -1,14 +1,14 @@
 // Writes the JavaScript of `dist`.
 
-import { readFileSync, rmSync } from 'node:fs'
+import { chmodSync, readFileSync, rmSync } from 'node:fs'
 import { build, type BuildOptions } from 'rolldown'
 
 type Targets = Record<string, string | Record<string, string>>
 
-const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Targets; imports: Targets }
-const paths = [...Object.values(manifest.exports), ...Object.values(manifest.imports)].flatMap((target) =>
-  typeof target === 'string' ? [target] : Object.values(target),
-)
+const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as Record<'exports' | 'imports' | 'bin', Targets>
+const paths = [manifest.exports, manifest.imports, manifest.bin]
+  .flatMap((targets) => Object.values(targets))
+  .flatMap((target) => (typeof target === 'string' ? [target] : Object.values(target)))
 
 function inputs(extension: 'js' | 'cjs'): Record<string, string> {
   const names = paths.flatMap((path) => new RegExp(`^\\./dist/(.+)\\.${extension}$`).exec(path)?.[1] ?? [])
@@ -48,3 +48,4 @@ await build({
   },
 })
 await build({ ...common, input: inputs('cjs'), output: { dir: 'dist', format: 'cjs', entryFileNames: '[name].cjs' } })
+for (const command of Object.values(manifest.bin)) chmodSync(command as string, 0o755)

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
-import { changedPaths, readSchemaFolder, writeGenerated } from '../src/gen/files.js'
+import { readSchemaFolder, syncGenerated } from '../src/gen/files.js'
 import { generate, type GeneratedFiles } from '../src/gen/generate.js'
 import { generateKafkaSchemas } from './kafka-schemas.js'
 
@@ -51,11 +51,7 @@ async function main(): Promise<void> {
       : generate(readSchemaFolder(typedPath(source)), { runtime: 'kafka-wire/codec', withAbout: values.about })
   const out =
     values.out === undefined ? fileURLToPath(new URL('../src/schemas', import.meta.url)) : typedPath(values.out)
-  const changed = changedPaths(out, files)
-  if (values.check && changed.length > 0)
-    throw new Error(`these files in ${out} are out of date: ${changed.join(', ')}`)
-  writeGenerated(out, files)
-  console.error(`${files.size} files in ${out}, ${changed.length} changed`)
+  console.error(syncGenerated(out, files, values.check))
 }
 
 main().catch((error: Error) => {

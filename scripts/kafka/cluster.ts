@@ -115,6 +115,11 @@ export class Cluster {
     return this.nodes.map(({ host, port }) => `${host}:${port}`).join()
   }
 
+  /** The folder of a broker's logs. */
+  dataFolder(nodeId: number): string {
+    return join(this.folder, `data-${nodeId}`)
+  }
+
   async startBroker(nodeId: number): Promise<void> {
     const jvm = new Jvm(this.release, ['Broker', this.id, this.settingsFile(nodeId)])
     this.jvms.set(nodeId, jvm)

@@ -7,7 +7,7 @@ import { ConfigError } from './errors.js'
 
 const ESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', f: '\f' }
 
-function textOf(bytes: Uint8Array): string {
+export function textOf(bytes: Uint8Array): string {
   const [first, second] = bytes
   // With no byte-order mark, UTF-16 still shows in the zero half of its first character.
   const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0)

@@ -121,12 +121,12 @@ function checkLevels<Levels extends Readonly<Partial<Record<string, number>>>>(
   }
 }
 
-function capsOf(maxVersions: ConnectionOptions['maxVersions'] = {}): Settings['capOf'] {
+export function capsOf(maxVersions: ConnectionOptions['maxVersions'] = {}, path = 'maxVersions'): Settings['capOf'] {
   if (typeof maxVersions === 'string') {
     const release = Versions.release(maxVersions)
     return (key) => release.rangeOfKey(key)?.[1] ?? -1
   }
-  const caps = Object.entries(checkLevels('maxVersions', maxVersions, Object.keys(API_KEYS)))
+  const caps = Object.entries(checkLevels(path, maxVersions, Object.keys(API_KEYS)))
   const byKey = new Map<number, number>(caps.map(([name, cap]) => [API_KEYS[name as ApiName], cap]))
   return (key) => byKey.get(key) ?? Infinity
 }

@@ -23,7 +23,7 @@ function existingFiles(folder: string, files: GeneratedFiles): Map<string, strin
 }
 
 /** The paths that `writeGenerated` would write or remove. */
-export function changedPaths(folder: string, files: GeneratedFiles): string[] {
+function changedPaths(folder: string, files: GeneratedFiles): string[] {
   const existing = existingFiles(folder, files)
   const changed = [...files.keys()].filter((path) => existing.get(path) !== files.get(path))
   const foreign = changed.find((path) => existing.get(path)?.startsWith(GENERATED_NOTICE) === false)
@@ -33,11 +33,20 @@ export function changedPaths(folder: string, files: GeneratedFiles): string[] {
 }
 
 /** Removes what an earlier run generated and this one did not. It touches no other file. */
-export function writeGenerated(folder: string, files: GeneratedFiles): void {
+function writeGenerated(folder: string, files: GeneratedFiles): void {
   for (const path of changedPaths(folder, files)) {
     const [target, text] = [join(folder, path), files.get(path)]
     mkdirSync(dirname(target), { recursive: true })
     if (text === undefined) rmSync(target)
     else writeFileSync(target, text)
   }
+}
+
+/** Writes, or with `onlyCheck` throws if writing would change a file. Gives a line that says what it did. */
+export function syncGenerated(folder: string, files: GeneratedFiles, onlyCheck: boolean): string {
+  const changed = changedPaths(folder, files)
+  if (onlyCheck && changed.length > 0)
+    throw new Error(`these files in ${folder} are out of date: ${changed.join(', ')}`)
+  writeGenerated(folder, files)
+  return `${files.size} files in ${folder}, ${changed.length} changed`
 }

@@ -1,4 +1,5 @@
-import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser'
+import { parse, type ParseError } from 'jsonc-parser'
+import { describeParseError } from './json-fault.js'
 import type { RawObject, RawSchema } from './model.js'
 import { SchemaError } from './schema-error.js'
 
@@ -21,12 +22,7 @@ export function parseSchema(file: string, bytes: Uint8Array): RawSchema {
   const text = decodeText(bytes)
   const errors: ParseError[] = []
   const json: unknown = parse(text, errors, { allowTrailingComma: true })
-  if (errors.length > 0) {
-    const lines = text.slice(0, errors[0].offset).split(/\r\n?|\n/)
-    const problem = printParseErrorCode(errors[0].error).replace(/(?<=.)[A-Z]/g, ' $&')
-    const place = `line ${lines.length}, column ${lines.at(-1)!.length + 1}`
-    throw new SchemaError(file, '', `bad JSON at ${place}: ${problem.toLowerCase()}`)
-  }
+  if (errors.length > 0) throw new SchemaError(file, '', describeParseError(text, errors[0]))
   if (!isRawObject(json)) throw new SchemaError(file, '', 'a schema is one JSON object')
   return { file, json }
 }

@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSyn
 import { req } from 'kafka-wire'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
+import { command } from '../support/command.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { needsKafka } from '../support/real.js'
 import { runScript } from '../support/run-script.js'
@@ -44,8 +45,19 @@ t.test('the examples in the docs', needsKafka, async (t) => {
   )
 })
 
-t.test('the demo starts a broker of its own', needsKafka, async (t) => {
-  t.match(await runScript('examples/demo.ts'), { status: 0, stdout: /starting Apache Kafka.*ends in commit/s })
+t.test('a command in the docs prints what they show', async (t) => {
+  const shown = pages.flatMap((page) => [
+    ...readFileSync(page, 'utf8').matchAll(/^```console\n\$ kafka-wire (.*?)\n(.*?)^```/gms),
+  ])
+  t.ok(shown.length > 0)
+  for (const [, line, stdout] of shown) {
+    const args = [...line.matchAll(/'([^']*)'|\S+/g)].map(([word, quoted]) => quoted ?? word)
+    t.equal((await command(args)).stdout, stdout)
+  }
+})
+
+t.test('the demo runs on the mock', async (t) => {
+  t.match(await runScript('examples/demo.ts'), { status: 0, stdout: /starting a mock.*ends in commit"\ndeleted/s })
 })
 
 t.test('the demo names a bad address', async (t) => {

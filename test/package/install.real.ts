@@ -95,6 +95,7 @@ t.test('installed outside the clone', needsProgram('git', '--version'), async (t
       entryPoints.map((entry, index) => `export * as entry${index} from '${entry}'\n`).join(''),
     )
     t.equal(typeErrors(['types.mts'], ['--typeRoots', resolve('node_modules/@types'), '--types', 'node'], app), '')
+    t.equal(run(app, 'node_modules/.bin/kafka-wire', '--version'), `${manifest.version}\n`)
     t.notMatch(readFileSync(join(app, 'package-lock.json'), 'utf8'), 'hasInstallScript')
   }
 })

@@ -1,6 +1,7 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.kafka.common.TopicPartition;
 
 /** One Java consumer that stays in its group while the oracle answers other questions. */
@@ -10,14 +11,17 @@ class Member {
   private static volatile List<Integer> partitions = List.of();
   private static volatile RuntimeException failure;
 
+  static final List<String> values = new CopyOnWriteArrayList<>();
+
   static Object start(JsonNode ask) {
     isWanted = true;
     partitions = List.of();
+    values.clear();
     thread = new Thread(() -> {
       try (var consumer = Clients.consumer(ask)) {
         consumer.subscribe(List.of(ask.get("topic").asText()));
         while (isWanted) {
-          consumer.poll(Duration.ofMillis(50));
+          for (var record : consumer.poll(Duration.ofMillis(50))) values.add(new String(record.value()));
           partitions = consumer.assignment().stream().map(TopicPartition::partition).sorted().toList();
         }
       } catch (RuntimeException thrown) {

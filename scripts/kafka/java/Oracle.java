@@ -61,6 +61,7 @@ public class Oracle {
       case "durationMs" -> Settings.durationMs(ask);
       case "startMember" -> Member.start(ask);
       case "memberAssignment" -> Member.assignment();
+      case "memberValues" -> Member.values;
       case "stopMember" -> Member.stop();
       default -> throw new IllegalArgumentException("unknown operation " + ask.get("operation"));
     };

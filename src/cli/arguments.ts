@@ -1,0 +1,86 @@
+// Flags and arguments that several commands have.
+
+import { InvalidArgumentError, Option } from 'commander'
+import type { Api } from '../codec/api.js'
+import { nearest, quote } from '../codec/describe.js'
+import { ConsumerConfig } from '../config/consumer-config.js'
+import { parseProperties } from '../config/properties.js'
+import { messageOf } from '../conn/errors.js'
+import { parseServers } from '../node/address.js'
+import type { ConnectOptions } from '../node/connect.js'
+import { apiByKey, apis } from '../schemas/codecs/api-table.js'
+import { readFile } from './input.js'
+import { UsageError } from './usage-error.js'
+
+export interface BrokerFlags {
+  bootstrapServer?: string
+  commandConfig?: string
+}
+
+export interface OutputFlags {
+  json?: boolean
+  secrets?: boolean
+}
+
+export const brokerFlag = (): Option =>
+  new Option('-b, --bootstrap-server <host:port>', 'the broker, or several with commas between')
+export const configFlag = (): Option =>
+  new Option('--command-config <file>', "the .properties file that Kafka's own tools take")
+export const jsonFlag = (): Option => new Option('--json', 'one line of JSON for each result')
+export const secretsFlag = (): Option => new Option('--secrets', 'show passwords, SASL bytes and sensitive settings')
+export const hostFlag = (): Option =>
+  new Option('--host <host>', 'the address to listen on, which clients are also told').default('127.0.0.1')
+export const versionFlag = (description: string): Option =>
+  new Option('--api-version <n>', description).argParser(integer(0, 0x7fff))
+
+export function integer(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^-?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text)
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`)
+  }
+}
+
+export function findApi(typed: string): Api {
+  const squeezed = typed
+    .replace(/[\s_-]/g, '')
+    .replace(/(request|response)$/i, '')
+    .toLowerCase()
+  const api = /^\d+$/.test(typed) ? apiByKey(Number(typed)) : apis.find(({ name }) => name.toLowerCase() === squeezed)
+  if (api !== undefined) return api
+  const meant = nearest(
+    squeezed,
+    apis.map(({ name }) => name),
+  )
+  throw new UsageError(
+    `no API is called ${quote(typed)}; ${meant ? `did you mean ${meant}?` : '`kafka-wire describe` lists them'}`,
+  )
+}
+
+export function checkVersion(api: Api, version: number | undefined): number {
+  const range = `${api.name} has versions ${api.minVersion} to ${api.maxVersion}`
+  if (version === undefined) throw new UsageError(`give --api-version: ${range}`)
+  if (version < api.minVersion || version > api.maxVersion) throw new UsageError(`${range}, and not ${version}`)
+  return version
+}
+
+export function brokerOptionsOf({ bootstrapServer, commandConfig }: BrokerFlags): {
+  servers: string[]
+  options: ConnectOptions
+} {
+  const properties = commandConfig === undefined ? new Map<string, string>() : parseProperties(readFile(commandConfig))
+  if (bootstrapServer !== undefined) {
+    try {
+      parseServers('-b', bootstrapServer)
+    } catch (error) {
+      throw new UsageError(messageOf(error))
+    }
+    properties.set('bootstrap.servers', bootstrapServer)
+  }
+  if (!properties.has('bootstrap.servers')) throw new UsageError('give a broker with -b HOST:PORT')
+  // The file may be a producer's or a group member's, and no command here has a group whose settings could conflict.
+  for (const key of properties.keys()) if (/^(group\.|share\.|enable\.auto\.commit$)/.test(key)) properties.delete(key)
+  const config = new ConsumerConfig(
+    new Map([['client.id', 'kafka-wire'], ['default.api.timeout.ms', '30000'], ...properties]),
+  )
+  return { servers: config.getList('bootstrap.servers')!, options: config.connectOptions() }
+}

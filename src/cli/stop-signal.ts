@@ -1,0 +1,10 @@
+/** Aborts at the first SIGINT or SIGTERM. A second one ends the process as usual. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController()
+  const stop = (): void => {
+    process.off('SIGINT', stop).off('SIGTERM', stop)
+    controller.abort()
+  }
+  process.on('SIGINT', stop).on('SIGTERM', stop)
+  return controller.signal
+}

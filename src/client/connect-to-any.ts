@@ -1,0 +1,21 @@
+import type { Driver } from '../conn/driver.js'
+import { addressText, type Address } from '../node/address.js'
+import { connect, type ConnectOptions } from '../node/connect.js'
+import { NoBrokerAvailable, isTransient } from './errors.js'
+
+/** One pass over the seeds, for tools that want a single connection and no pool. */
+export async function connectToAny(
+  seeds: readonly Address[],
+  options: ConnectOptions,
+): Promise<{ seed: Address; driver: Driver }> {
+  const failures = new Map<string, Error>()
+  for (const seed of seeds) {
+    try {
+      return { seed, driver: await connect(seed, { connectMaxRetries: 0, ...options }) }
+    } catch (error) {
+      if (!isTransient(error)) throw error
+      failures.set(addressText(seed), error as Error)
+    }
+  }
+  throw new NoBrokerAvailable(failures)
+}

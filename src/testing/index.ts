@@ -1,0 +1,10 @@
+// The entry point `kafka-wire/testing`.
+
+export { withFaults, type FaultOptions, type FaultyTransport } from './faults.js'
+export type { Injection } from './inject.js'
+export { MockCluster, type MockClusterOptions } from './mock/mock-cluster.js'
+export type { MockSaslOptions } from './mock/sasl.js'
+export { probe, type ProbeCheck, type ProbeOptions, type ProbeReport } from './probe/probe.js'
+export { Proxy, type ProxyOptions } from './proxy.js'
+export { sample } from './sample.js'
+export type { Interceptor, ReceivedRequest, Target, TargetEvent, TargetOptions } from './target.js'

@@ -1,0 +1,85 @@
+import type { Api } from '../codec/api.js'
+import { show } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import { checkInt16, checkInt32, checkInteger, checkKeys, checkText } from '../codec/values.js'
+import { checkApi } from '../frame/request.js'
+import { errorResponse, hasThrottleTime, placeTest } from '../inspect/error-response.js'
+import { knownFields, type Struct } from '../inspect/fields.js'
+import type { Place } from '../inspect/places.js'
+import { merge, split } from './split-request.js'
+import type { Exchange, Step } from './target.js'
+
+export interface Injection {
+  api: Api
+  /** With either, only requests that name it are hit, and an `error` spares their other partitions. */
+  topic?: string
+  partition?: number
+  /** The default is 1. It may be `Infinity`. */
+  times?: number
+  /** Answers with this code, and does not apply the request. */
+  error?: number
+  /** Puts this in the response, and then reads nothing from the connection for as long. */
+  throttleMs?: number
+  /** Closes the connection, before the request is applied or in place of its response. */
+  drop?: 'before' | 'after'
+}
+
+function checkInjection(injection: Injection): void {
+  const {
+    api,
+    topic,
+    partition,
+    times = 1,
+    error,
+    throttleMs,
+    drop,
+  } = checkKeys('injection', injection, ['api', 'topic', 'partition', 'times', 'error', 'throttleMs', 'drop'])
+  checkApi('api', api)
+  if (topic !== undefined) checkText('topic', topic)
+  if (partition !== undefined) checkInt32('partition', partition)
+  if (times !== Infinity) checkInteger('times', times, 0, Number.MAX_SAFE_INTEGER, 'a count')
+  if (error !== undefined) checkInt16('error', error)
+  if (throttleMs !== undefined) checkInteger('throttleMs', throttleMs, 0, 0x7fffffff, 'a time in milliseconds')
+  if (drop !== undefined && drop !== 'before' && drop !== 'after')
+    throw invalidValue('drop', `${show(drop)} is not 'before' or 'after'`)
+  if (error === undefined && throttleMs === undefined && drop === undefined)
+    throw invalidValue('injection', 'give an error, throttleMs or drop')
+  if (drop !== undefined && (error ?? throttleMs) !== undefined)
+    throw invalidValue('drop', 'leaves no response for an error or a throttle')
+}
+
+export function injector(
+  injection: Injection,
+  topicNameOf: (id: string) => string | undefined,
+  counter: { hits: number },
+): Step {
+  checkInjection(injection)
+  const { api, topic, partition, times = 1, error, throttleMs, drop } = injection
+  const isNamed = placeTest({ topic, partition })
+  const where = (place: Place): boolean =>
+    isNamed({ ...place, topic: place.topic ?? (place.topicId && topicNameOf(place.topicId)) })
+
+  return async (request, next, exchange: Exchange) => {
+    const body = request.body as Struct
+    const [hit, rest] =
+      (topic ?? partition) === undefined ? [body] : split(knownFields(api.request), request.version, body, where)
+    if (hit === undefined || counter.hits >= times) return next(request)
+    counter.hits++
+    if (drop !== undefined) {
+      if (drop === 'after') await next(request)
+      return void (exchange.drops = true)
+    }
+    let response: Struct | undefined
+    if (error === undefined) response = (await next(request)) as Struct | undefined
+    else {
+      const refused = errorResponse({ ...request, body: hit }, error, { where }) as Struct
+      const served = rest && ((await next({ ...request, body: rest })) as Struct | undefined)
+      response = served ? merge(knownFields(api.response), served, refused) : refused
+      // That is all that a broker can do about an error under acks 0.
+      exchange.drops ||= !request.expectsResponse
+    }
+    if (throttleMs === undefined) return response
+    exchange.muteMs = throttleMs
+    return response && hasThrottleTime(api, request.version) ? { ...response, throttleTimeMs: throttleMs } : response
+  }
+}

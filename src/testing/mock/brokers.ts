@@ -1,0 +1,134 @@
+// The mock's logic: a decoded request in, a response's body out, and no socket.
+
+import type { Api } from '../../codec/api.js'
+import { KafkaWireError } from '../../codec/errors.js'
+import type { FieldSchema } from '../../codec/field-schema.js'
+import { errorResponse } from '../../inspect/error-response.js'
+import { fieldsIn, has, knownFields, type Struct } from '../../inspect/fields.js'
+import { ApiVersions, type ApiVersionsResponseInit } from '../../schemas/codecs/ApiVersions.js'
+import { EndTxn } from '../../schemas/codecs/EndTxn.js'
+import { SaslAuthenticate, type SaslAuthenticateRequest } from '../../schemas/codecs/SaslAuthenticate.js'
+import { SaslHandshake, type SaslHandshakeRequest } from '../../schemas/codecs/SaslHandshake.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import type { ReceivedRequest } from '../target.js'
+import { offsetCommit, offsetDelete, offsetFetch } from './commits.js'
+import { alterConfigs, describeConfigs, incrementalAlterConfigs } from './configs.js'
+import { fetch } from './fetch.js'
+import { deleteGroups, describeGroups, heartbeat, joinGroup, leaveGroup, listGroups, syncGroup } from './groups.js'
+import { Refusal, type Handler } from './handler.js'
+import * as logOffsets from './log-offsets.js'
+import * as metadata from './metadata.js'
+import { produce } from './produce.js'
+import type { SaslSession } from './sasl.js'
+import type { MockState } from './state.js'
+import * as topicAdmin from './topic-admin.js'
+import * as transactions from './transactions.js'
+
+function allHandlers(): Handler[] {
+  return [
+    ...[produce, fetch, describeConfigs, alterConfigs, incrementalAlterConfigs],
+    ...[
+      joinGroup,
+      syncGroup,
+      heartbeat,
+      leaveGroup,
+      describeGroups,
+      listGroups,
+      deleteGroups,
+      offsetCommit,
+      offsetFetch,
+      offsetDelete,
+    ],
+    ...[logOffsets, metadata, topicAdmin, transactions].flatMap((family) => Object.values<Handler>(family)),
+  ]
+}
+
+/** Leaves out what the version lacks. */
+function fitted(fields: readonly FieldSchema[], version: number, struct: Struct): Struct {
+  const result: Struct = {}
+  for (const field of fieldsIn(fields, version)) {
+    const value = struct[field.name]
+    if (value === undefined || (value === null && !has(field.nullableVersions, version))) continue
+    const inner = (item: unknown): Struct => fitted(field.fields!, version, item as Struct)
+    result[field.name] =
+      value === null || field.fields === undefined
+        ? value
+        : field.array
+          ? (value as unknown[]).map(inner)
+          : inner(value)
+  }
+  return result
+}
+
+export class MockBrokers {
+  readonly #state: MockState
+  readonly #handlers = new Map(allHandlers().map((handler) => [handler.api.key, handler]))
+  readonly #ranges = new Map<number, { minVersion: number; maxVersion: number }>()
+
+  constructor(state: MockState, capOf: (key: number) => number) {
+    this.#state = state
+    const ofConnection = [ApiVersions, SaslHandshake, SaslAuthenticate].map((api: Api) => ({
+      api,
+      min: 0,
+      max: api.maxVersion,
+    }))
+    for (const { api, min, max } of [...this.#handlers.values(), ...ofConnection].sort((a, b) => a.api.key - b.api.key))
+      if (capOf(api.key) >= min)
+        this.#ranges.set(api.key, { minVersion: min, maxVersion: Math.min(max, capOf(api.key)) })
+  }
+
+  serves(api: Api, version: number): boolean {
+    const range = this.#ranges.get(api.key)
+    return range !== undefined && version >= range.minVersion && version <= range.maxVersion
+  }
+
+  refuseApiVersions(): ApiVersionsResponseInit {
+    return {
+      errorCode: ErrorCode.UNSUPPORTED_VERSION,
+      apiKeys: [{ apiKey: ApiVersions.key, ...this.#ranges.get(ApiVersions.key) }],
+    }
+  }
+
+  /** It throws where Kafka would close the connection. */
+  async answer(request: ReceivedRequest<Api>, session: SaslSession, signal: AbortSignal): Promise<object> {
+    try {
+      return fitted(
+        knownFields(request.api.response),
+        request.version,
+        (await this.#dispatch(request, session, signal)) as Struct,
+      )
+    } catch (error) {
+      if (error instanceof Refusal) return errorResponse(request, error.errorCode)
+      throw error
+    }
+  }
+
+  #dispatch(
+    { api, version, body, nodeId, clientId }: ReceivedRequest<Api>,
+    session: SaslSession,
+    signal: AbortSignal,
+  ): object | Promise<object> {
+    if (api === ApiVersions) return this.serves(api, version) ? this.#apiVersions() : this.refuseApiVersions()
+    if (!this.serves(api, version))
+      throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
+    if (api === SaslHandshake) return session.handshake((body as SaslHandshakeRequest).mechanism, version)
+    if (api === SaslAuthenticate) return session.authenticate((body as SaslAuthenticateRequest).authBytes)
+    return this.#handlers
+      .get(api.key)!
+      .answer(body as never, { state: this.#state, nodeId, version, clientId: clientId ?? '', signal })
+  }
+
+  #apiVersions(): ApiVersionsResponseInit {
+    const apiKeys = [...this.#ranges].map(([apiKey, range]) => ({ apiKey, ...range }))
+    const hasFlow2 =
+      this.serves(EndTxn, 5) && this.serves(produce.api, 12) && this.serves(transactions.txnOffsetCommit.api, 5)
+    if (!hasFlow2) return { apiKeys }
+    const name = 'transaction.version'
+    return {
+      apiKeys,
+      supportedFeatures: [{ name, minVersion: 1, maxVersion: 2 }],
+      finalizedFeaturesEpoch: 1,
+      finalizedFeatures: [{ name, minVersionLevel: 2, maxVersionLevel: 2 }],
+    }
+  }
+}

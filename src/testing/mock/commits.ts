@@ -1,0 +1,135 @@
+import { DecodeError } from '../../codec/errors.js'
+import { decodeSubscription } from '../../payloads/consumer-protocol.js'
+import { OffsetCommit } from '../../schemas/codecs/OffsetCommit.js'
+import { OffsetDelete } from '../../schemas/codecs/OffsetDelete.js'
+import { OffsetFetch } from '../../schemas/codecs/OffsetFetch.js'
+import type { Committed } from './group-offsets.js'
+import type { Group } from './group.js'
+import { findGroup, groupToWrite } from './groups.js'
+import { attempt, found, refuseIf, serves, type Call } from './handler.js'
+import type { Partition, TopicKey } from './topics.js'
+
+interface TopicOffsets extends TopicKey {
+  partitions: {
+    partitionIndex: number
+    committedOffset: bigint
+    committedLeaderEpoch: number
+    committedMetadata: string | null
+  }[]
+}
+
+const MOST_METADATA_CHARS = 4096
+
+export function commitEach(
+  topics: readonly TopicOffsets[],
+  { state }: Call,
+  store: (partition: Partition, offset: Committed) => void,
+): { topics: object[] } {
+  return {
+    topics: topics.map((key) => ({
+      ...key,
+      partitions: key.partitions.map(
+        ({ partitionIndex, committedOffset, committedLeaderEpoch, committedMetadata }) => ({
+          partitionIndex,
+          ...attempt(() => {
+            const [partition, metadata] = [state.topics.partition(key, partitionIndex), committedMetadata ?? '']
+            refuseIf(metadata.length > MOST_METADATA_CHARS, 'OFFSET_METADATA_TOO_LARGE')
+            store(partition, { committedOffset, committedLeaderEpoch, metadata })
+          }),
+        }),
+      ),
+    })),
+  }
+}
+
+export const offsetCommit = serves(OffsetCommit, [2, 10], (commit, call) => {
+  const { groupId, generationIdOrMemberEpoch: generationId } = commit
+  refuseIf(
+    generationId >= 0 && !findGroup(groupId, call),
+    call.version >= 9 ? 'GROUP_ID_NOT_FOUND' : 'ILLEGAL_GENERATION',
+  )
+  const group = groupToWrite(groupId, call)
+  if (generationId >= 0 || group.state !== 'Empty') group.hearFrom(commit, generationId)
+  refuseIf(group.state === 'CompletingRebalance', 'REBALANCE_IN_PROGRESS')
+  return commitEach(commit.topics, call, (partition, offset) => group.offsets.committed.set(partition, offset))
+})
+
+type Wanted = TopicKey & { partitionIndexes: number[] }
+
+function offsetsOf(
+  groupId: string,
+  wanted: readonly Wanted[] | null,
+  requireStable: boolean,
+  call: Call,
+): { topics: object[] } {
+  const { topics } = call.state
+  const offsets = findGroup(groupId, call)?.offsets
+  const all = (): Wanted[] =>
+    [...topics.byName.values()]
+      .map(({ name, id, partitions }) => ({
+        name,
+        topicId: id,
+        partitionIndexes: [...partitions.keys()].filter((index) => offsets?.committed.has(partitions[index])),
+      }))
+      .filter(({ partitionIndexes }) => partitionIndexes.length > 0)
+  const read = (key: TopicKey, index: number): Committed | undefined => {
+    const partition = (call.version >= 10 ? topics.get(key) : topics.find(key))?.partitions[index]
+    refuseIf(partition && requireStable && offsets?.isPending(partition), 'UNSTABLE_OFFSET_COMMIT')
+    return partition && offsets?.committed.get(partition)
+  }
+  return {
+    topics: (wanted ?? all()).map((key) => ({
+      ...key,
+      partitions: key.partitionIndexes.map((partitionIndex) => ({
+        partitionIndex,
+        committedOffset: -1n,
+        ...attempt(() => read(key, partitionIndex)),
+      })),
+    })),
+  }
+}
+
+export const offsetFetch = serves(OffsetFetch, [1, 10], ({ groupId, topics, groups, requireStable }, call) =>
+  call.version < 8
+    ? offsetsOf(groupId, topics, requireStable, call)
+    : {
+        groups: groups.map((group) => ({
+          groupId: group.groupId,
+          ...attempt(() => offsetsOf(group.groupId, group.topics, requireStable, call)),
+        })),
+      },
+)
+
+function isSubscribed(group: Group, topic: string): boolean {
+  try {
+    return [...group.members.values()].some((member) =>
+      decodeSubscription(group.metadataOf(member)).topics.includes(topic),
+    )
+  } catch (error) {
+    if (error instanceof DecodeError) return true
+    throw error
+  }
+}
+
+export const offsetDelete = serves(OffsetDelete, [0, 0], ({ groupId, topics }, call) => {
+  const { errorCode, group } = attempt(() => {
+    const group = found(findGroup(groupId, call), 'GROUP_ID_NOT_FOUND')
+    refuseIf(group.state !== 'Empty' && group.protocolType !== 'consumer', 'NON_EMPTY_GROUP')
+    return { group }
+  })
+  if (group === undefined) return { errorCode }
+  const remove = (name: string, index: number): void => {
+    const partition = call.state.topics.partition({ name }, index)
+    refuseIf(isSubscribed(group, name), 'GROUP_SUBSCRIBED_TO_TOPIC')
+    group.offsets.committed.delete(partition)
+  }
+  return {
+    topics: topics.map(({ name, partitions }) => ({
+      name,
+      partitions: partitions.map(({ partitionIndex }) => ({
+        partitionIndex,
+        ...attempt(() => remove(name, partitionIndex)),
+      })),
+    })),
+  }
+})

@@ -1,0 +1,60 @@
+import { ZERO_UUID } from '../../codec/uuid.js'
+import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
+import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
+import { Metadata } from '../../schemas/codecs/Metadata.js'
+import { attempt, refuseIf, serves } from './handler.js'
+import type { MockState } from './state.js'
+import { checkTopicName, type Topic, type TopicKey } from './topics.js'
+
+const [GROUP, TRANSACTION] = [0, 1]
+const BROKER_ENDPOINTS = 1
+
+function describe({ name, id, partitions }: Topic): object {
+  return {
+    name,
+    topicId: id,
+    partitions: partitions.map(({ leaderId, leaderEpoch, replicas }, partitionIndex) => ({
+      partitionIndex,
+      leaderId,
+      leaderEpoch,
+      replicaNodes: replicas,
+      isrNodes: replicas,
+    })),
+  }
+}
+
+function lookUp({ topics, settings }: MockState, key: TopicKey, mayCreate: boolean): Topic {
+  if (key.topicId !== ZERO_UUID || topics.find(key)) return topics.get(key)
+  checkTopicName(key.name ?? '')
+  refuseIf(!mayCreate || settings.get('auto.create.topics.enable') !== 'true', 'UNKNOWN_TOPIC_OR_PARTITION')
+  return topics.add(topics.plan(key.name!, topics.spread(0, settings.number('num.partitions'), 1)))
+}
+
+export const metadata = serves(Metadata, [0, 13], ({ topics, allowAutoTopicCreation }, { state, version }) => ({
+  brokers: state.brokers,
+  clusterId: state.clusterId,
+  controllerId: state.brokers[0].nodeId,
+  topics:
+    topics === null || (version === 0 && topics.length === 0)
+      ? [...state.topics.byName.values()].map(describe)
+      : topics.map((key) => ({
+          ...key,
+          name: key.topicId === ZERO_UUID ? key.name : null,
+          ...attempt(() => describe(lookUp(state, key, allowAutoTopicCreation))),
+        })),
+}))
+
+export const describeCluster = serves(DescribeCluster, [0, 2], ({ endpointType }, { state }) => {
+  refuseIf(endpointType !== BROKER_ENDPOINTS, 'MISMATCHED_ENDPOINT_TYPE')
+  const brokers = state.brokers.map(({ nodeId, host, port }) => ({ brokerId: nodeId, host, port }))
+  return { errorMessage: null, clusterId: state.clusterId, controllerId: brokers[0].brokerId, brokers }
+})
+
+export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, coordinatorKeys }, { state }) => {
+  refuseIf(keyType !== GROUP && keyType !== TRANSACTION, 'INVALID_REQUEST')
+  return {
+    ...state.coordinatorOf(key),
+    errorMessage: null,
+    coordinators: coordinatorKeys.map((each) => ({ key: each, ...state.coordinatorOf(each) })),
+  }
+})

@@ -1,0 +1,69 @@
+import type { TxnOutcome } from '../../codec/records/control.js'
+import { startTimer, type Timer } from '../../conn/timers.js'
+import type { ErrorName } from '../../schemas/errors.js'
+import type { Group } from './group.js'
+import { refuseIf } from './handler.js'
+import type { Partition } from './topics.js'
+
+const LAST_EPOCH = 0x7ffe
+
+/** What the coordinator knows of one transactional id. Markers are written at once, so none is ever under way. */
+export class Transaction {
+  producerId: bigint
+  producerEpoch = -1
+  /** Who may repeat the request that last moved the epoch. */
+  previous: { producerId: bigint; producerEpoch: number } | undefined
+  lastOutcome: TxnOutcome | undefined
+  timeoutMs = 0
+  readonly partitions = new Set<Partition>()
+  readonly groups = new Set<Group>()
+
+  readonly #newProducerId: () => bigint
+  #timer: Timer
+
+  constructor(newProducerId: () => bigint) {
+    this.#newProducerId = newProducerId
+    this.producerId = newProducerId()
+  }
+
+  get isOpen(): boolean {
+    return this.#timer !== undefined
+  }
+
+  isPrevious(producerId: bigint, producerEpoch: number): boolean {
+    return this.previous?.producerId === producerId && this.previous.producerEpoch === producerEpoch
+  }
+
+  check(producerId: bigint, producerEpoch: number, fenced: ErrorName): this {
+    refuseIf(producerId !== this.producerId, 'INVALID_PRODUCER_ID_MAPPING')
+    refuseIf(producerEpoch !== this.producerEpoch, fenced)
+    return this
+  }
+
+  begin(): this {
+    this.#timer ??= startTimer(this.timeoutMs, () => this.endWithNewEpoch('abort'))?.unref()
+    return this
+  }
+
+  end(outcome: TxnOutcome, markerEpoch = this.producerEpoch): void {
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+    this.lastOutcome = outcome
+    for (const { log, leaderEpoch } of this.partitions)
+      log.endTransaction(outcome, this.producerId, markerEpoch, leaderEpoch)
+    for (const group of this.groups) group.offsets.endTransaction(this.producerId, outcome === 'commit')
+    this.partitions.clear()
+    this.groups.clear()
+  }
+
+  /** The markers carry the new epoch, which fences the old one in each partition. */
+  endWithNewEpoch(outcome: TxnOutcome): void {
+    this.end(outcome, this.producerEpoch + 1)
+    this.nextEpoch()
+  }
+
+  nextEpoch(): void {
+    this.previous = { producerId: this.producerId, producerEpoch: this.producerEpoch }
+    if (++this.producerEpoch > LAST_EPOCH) [this.producerId, this.producerEpoch] = [this.#newProducerId(), 0]
+  }
+}

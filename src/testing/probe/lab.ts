@@ -1,0 +1,153 @@
+// What one check works with: connections of its own, and ways to set things up.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Api, ResponseOf } from '../../codec/api.js'
+import type { Driver } from '../../conn/driver.js'
+import { messageOf } from '../../conn/errors.js'
+import { BrokerError } from '../../frame/broker-error.js'
+import type { EncodableRequest } from '../../frame/encode.js'
+import type { Versions } from '../../frame/versions.js'
+import { addressText, type Address } from '../../node/address.js'
+import * as req from '../../req/index.js'
+import * as rsp from '../../rsp/index.js'
+import { ErrorCode, errorName, type ErrorName } from '../../schemas/errors.js'
+import { Blocked, expectSame } from './check.js'
+import type { OwnPartition, OwnTopic, Site } from './site.js'
+
+const PARTITIONS_PER_TOPIC = 16
+/** What a broker answers for a moment after a topic, a coordinator or a transaction has changed. */
+const SETTLING: readonly number[] = [3, 5, 6, 14, 15, 16, 51, 78, 88, 100]
+
+export class Lab {
+  readonly site: Site
+  readonly versions: Versions
+  readonly #settleMs: number
+  readonly #drivers = new Map<string, Promise<Driver>>()
+
+  constructor(site: Site, versions: Versions, settleMs: number) {
+    this.site = site
+    this.versions = versions
+    this.#settleMs = settleMs
+  }
+
+  /** Another `lane` is another socket. */
+  driver(to: Address = this.site.seed, lane = ''): Promise<Driver> {
+    const key = `${lane} ${addressText(to)}`
+    if (!this.#drivers.has(key))
+      this.#drivers.set(
+        key,
+        this.setUp('a connection', () => this.site.connect(to)),
+      )
+    return this.#drivers.get(key)!
+  }
+
+  async send<A extends Api>(request: EncodableRequest<A>, to?: Address, lane?: string): Promise<ResponseOf<A>> {
+    return (await (await this.driver(to, lane)).request(request)) as ResponseOf<A>
+  }
+
+  /** The answer, once it has no error. */
+  ok<A extends Api>(request: EncodableRequest<A>, to?: Address): Promise<ResponseOf<A>> {
+    const isSettling = (error: unknown): boolean => error instanceof BrokerError && SETTLING.includes(error.errorCode)
+    return this.eventually(
+      async () => rsp.check(request as never, (await this.send(request, to)) as never) as ResponseOf<A>,
+      isSettling,
+    )
+  }
+
+  async read<Request extends EncodableRequest, Result>(
+    reader: (request: Request, body: ResponseOf<Request['api']>) => Result,
+    request: Request,
+    to?: Address,
+  ): Promise<Result> {
+    return reader(request, (await this.ok(request, to)) as ResponseOf<Request['api']>)
+  }
+
+  /** The answer must have one of these codes. */
+  async refused(request: EncodableRequest, to: Address | undefined, ...expected: ErrorName[]): Promise<void> {
+    let code = 0
+    await this.eventually(
+      async () => {
+        code = rsp.errors(request, await this.send(request, to))[0]?.error.errorCode ?? 0
+        const name = errorName(code)
+        expectSame('the error', name ?? code, expected.find((wanted) => wanted === name) ?? expected[0])
+      },
+      () => SETTLING.includes(code),
+    )
+  }
+
+  /** A change shows a moment after it is answered. `look` throws until then. */
+  async eventually<Result>(
+    look: () => Promise<Result>,
+    mayPass = (error: unknown) => !(error instanceof Blocked),
+  ): Promise<Result> {
+    const deadline = performance.now() + this.#settleMs
+    for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 200)) {
+      try {
+        return await look()
+      } catch (error) {
+        if (!mayPass(error) || performance.now() > deadline) throw error
+      }
+      await sleep(pauseMs)
+    }
+  }
+
+  async setUp<Result>(what: string, work: () => Promise<Result>): Promise<Result> {
+    try {
+      return await work()
+    } catch (error) {
+      throw error instanceof Blocked ? error : new Blocked(`it needs ${what}: ${messageOf(error)}`)
+    }
+  }
+
+  shared<Result>(name: string, make: () => Promise<Result>): Promise<Result> {
+    if (!this.site.shared.has(name)) this.site.shared.set(name, make())
+    return this.site.shared.get(name) as Promise<Result>
+  }
+
+  /** The leaders of a topic's partitions, or none if it does not exist. */
+  leaders(name: string): Promise<rsp.PartitionLeader[]> {
+    return this.setUp('Metadata', async () => {
+      const request = req.metadata(this.versions, [name])
+      return rsp
+        .leaders(request, await this.send(request))
+        .filter(({ error }) => error?.errorCode !== ErrorCode.UNKNOWN_TOPIC_OR_PARTITION)
+    })
+  }
+
+  topic(numPartitions = 1): Promise<OwnTopic> {
+    return this.setUp('a topic', async () => {
+      const name = this.site.newName(this.site.topics)
+      await this.ok(req.createTopics(this.versions, [{ name, numPartitions, replicationFactor: 1 }]))
+      return this.eventually(async () => {
+        const partitions = (await this.leaders(name)).filter(({ leader }) => leader)
+        expectSame('partitions with a leader', partitions.length, numPartitions)
+        return { name, id: partitions[0].topicId, leaders: partitions.map(({ leader }) => leader!) }
+      })
+    })
+  }
+
+  /** An empty one, that no other check uses. */
+  async partition(): Promise<OwnPartition> {
+    const taken = this.site.partitionsTaken++
+    const { name, id, leaders } = await this.shared(`topic ${Math.floor(taken / PARTITIONS_PER_TOPIC)}`, () =>
+      this.topic(PARTITIONS_PER_TOPIC),
+    )
+    const partition = taken % PARTITIONS_PER_TOPIC
+    return { topic: { name, id }, partition, leader: leaders[partition] }
+  }
+
+  coordinator(type: 'group' | 'transaction', key: string): Promise<Address> {
+    return this.setUp('FindCoordinator', () =>
+      this.read(rsp.coordinator, req.findCoordinator(this.versions, type, key)),
+    )
+  }
+
+  async group(): Promise<{ groupId: string; coordinator: Address }> {
+    const groupId = this.site.newName(this.site.groups)
+    return { groupId, coordinator: await this.coordinator('group', groupId) }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#drivers.values()].map(async (driver) => (await driver).close()))
+  }
+}

@@ -1,0 +1,86 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { encodeBatch } from 'kafka-wire'
+import { Fetch } from 'kafka-wire/schemas'
+import t from 'tap'
+import { command, jsonLines, startCommand, temporaryFolder } from '../support/command.js'
+import { eventually } from '../support/eventually.js'
+import { startMock } from '../support/mock.js'
+
+async function server(t, args) {
+  const started = startCommand(args)
+  t.teardown(() => started.child.kill('SIGKILL'))
+  const address = await eventually(() => /is at (\S+)\. /.exec(started.output().stderr)[1])
+  return { address, stop: () => (started.child.kill('SIGINT'), started.ended) }
+}
+
+t.test('serve, a proxy before it, and commands through that', async (t) => {
+  const mock = await server(t, ['serve', '--port', '0', '--topic', 'orders:2', '--release', '3.6'])
+  const proxy = await server(t, ['proxy', '-b', mock.address, '--json'])
+  const send = (api, body) => command(['send', '-b', proxy.address, api, JSON.stringify(body), '--json'])
+
+  t.match(
+    (await command(['versions', '-b', proxy.address])).stdout,
+    /\n1 +Fetch +4-15 +0-18\n.*Likely release: .*3\.6/s,
+  )
+  const records = Buffer.from(encodeBatch([{ value: 'v' }])).toString('base64')
+  const produce = (index) =>
+    send('produce', { acks: -1, topicData: [{ name: 'orders', partitionData: [{ index, records }] }] })
+  t.match(jsonLines(await produce(0)), [{ responses: [{ partitionResponses: [{ baseOffset: '0' }] }] }])
+  t.match(await produce(5), {
+    status: 1,
+    stdout: '"errorCode":3',
+    stderr: "Produce: 'orders' partition 5: UNKNOWN_TOPIC_OR_PARTITION",
+  })
+  t.match(await send('fetch', { topics: [{ topic: 'orders', partitions: [{}] }] }), {
+    status: 0,
+    stdout: '"highWatermark":"1"',
+    stderr: /^$/,
+  })
+
+  const proxied = await proxy.stop()
+  t.equal(proxied.status, 0)
+  t.match(
+    jsonLines(proxied).at(-1),
+    { api: 'Fetch', version: 12, request: { topics: [{ topic: 'orders' }] }, response: { errorCode: 0 } },
+    'at the last version with names',
+  )
+  t.match(await mock.stop(), {
+    status: 0,
+    stdout: /node 1 +Produce v9 +'kafka-wire' #3 .* ms +UNKNOWN_TOPIC_OR_PARTITION\n/,
+  })
+  for (const args of [['versions'], ['send', 'metadata'], ['probe'], ['proxy']])
+    t.match(await command([...args, '-b', mock.address]), {
+      status: 1,
+      stderr: new RegExp(`^error: .*${mock.address}: .*ECONNREFUSED.*\n$`),
+    })
+})
+
+t.test('--command-config, and no secret in what the proxy prints', async (t) => {
+  const mock = await startMock(t, { sasl: { users: { u: 'hunter2' } } })
+  const proxy = await server(t, ['proxy', '-b', mock.bootstrapServers, '--json'])
+  const file = join(temporaryFolder(t), 'client.properties')
+  writeFileSync(
+    file,
+    `bootstrap.servers=${proxy.address}\nacks=all\nenable.auto.commit=true\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=M required username=u password=hunter2;`,
+  )
+  t.match(await command(['send', 'describe_cluster', '--command-config', file]), { status: 0, stdout: '"brokerId": 1' })
+  t.match(await command(['send', 'describe_cluster', '-b', mock.bootstrapServers]), { status: 1, stderr: /SASL/ })
+  t.match(
+    jsonLines(await proxy.stop()).find(({ api }) => api === 'SaslAuthenticate'),
+    { request: { authBytes: '[hidden]' } },
+  )
+})
+
+t.test('probe', async (t) => {
+  const mock = await startMock(t)
+  t.match(await command(['probe', '-b', mock.bootstrapServers]), {
+    status: 0,
+    stdout: /\npassed +Fetch +v4-18 +19 passed\n.*\n\n\d+ passed, 1 skipped\n$/s,
+  })
+  mock.intercept(Fetch, ({ version }) => (version === 5 ? { responses: [] } : undefined))
+  t.match(await command(['probe', '-b', mock.bootstrapServers]), {
+    status: 1,
+    stdout: /\nfailed +Fetch .*\n +Fetch v5: /,
+  })
+})

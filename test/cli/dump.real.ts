@@ -1,0 +1,130 @@
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { closeSync, openSync, writeSync } from 'node:fs'
+import { join } from 'node:path'
+import { encodeBatch, req } from 'kafka-wire'
+import t from 'tap'
+import { NEWEST, RELEASES } from '../../scripts/kafka/jars.js'
+import { classPath } from '../../scripts/kafka/jvm.js'
+import { range } from '../support/bytes.js'
+import { COMMAND, command, jsonLines, temporaryFolder } from '../support/command.js'
+import { LiveKafka } from '../support/live-kafka.js'
+import { needsKafka, startOracle } from '../support/real.js'
+
+const TOOLS = { [NEWEST]: 'org.apache.kafka.tools.DumpLogSegments' }
+
+function kafkasDump(release, file, flag) {
+  const args = [
+    '-classpath',
+    classPath(release),
+    TOOLS[release] ?? 'kafka.tools.DumpLogSegments',
+    '--files',
+    file,
+    flag,
+  ]
+  return execFileSync('java', args, { encoding: 'utf8', stdio: 'pipe' })
+    .split('\n')
+    .filter((line) => /^(baseOffset|\| offset)/.test(line))
+}
+
+const fieldsIn = (line) =>
+  Object.fromEntries([...line.matchAll(/(\w+): (\S+)/g)].map(([, name, value]) => [name, value]))
+
+function asKafkaPrints(batch) {
+  const header = {
+    baseOffset: batch.baseOffset,
+    lastOffset: BigInt(batch.nextOffset) - 1n,
+    count: batch.recordCount,
+    baseSequence: batch.firstSequence,
+    producerId: batch.producerId,
+    producerEpoch: batch.producerEpoch,
+    partitionLeaderEpoch: batch.partitionLeaderEpoch,
+    isTransactional: batch.transactional,
+    isControl: batch.control,
+    position: batch.position,
+    CreateTime: batch.maxTimestamp,
+    size: batch.size,
+    magic: batch.magic,
+    compresscodec: batch.compression,
+    crc: batch.crc,
+  }
+  const records = batch.records.map(({ offset, timestamp, key, value, headers, marker }) => ({
+    offset,
+    CreateTime: timestamp,
+    headerKeys: `[${headers.map((header) => header.key)}]`,
+    ...(marker ? { endTxnMarker: marker.toUpperCase() } : { ...(key && { key }), ...(value && { payload: value }) }),
+  }))
+  return [header, ...records].map((fields) =>
+    Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, String(value)])),
+  )
+}
+
+for (const release of RELEASES) {
+  t.test(`on Kafka ${release}`, needsKafka, async (t) => {
+    const kafka = await LiveKafka.start(t, release)
+    const [{ name: topic }, oracle] = [await kafka.topic(), startOracle(t, release)]
+    const records = range(1, 5).map((index) => ({
+      key: index === 2 ? null : Buffer.from(`k${index}`),
+      value: index === 3 ? null : Buffer.from(`v${index}`),
+      headers: [{ key: 'h', value: null }],
+    }))
+    const settings = { 'bootstrap.servers': kafka.cluster.bootstrapServers }
+    for (const outcome of ['abort', 'commit'])
+      await oracle.ask('produce', { settings: { ...settings, 'transactional.id': 't' }, topic, records, outcome })
+    for (const codec of ['gzip', 'snappy', 'lz4', 'zstd'])
+      await oracle.ask('produce', { settings: { ...settings, 'compression.type': codec }, topic, records })
+    await kafka.ok(
+      req.offsetCommit(kafka.versions, await kafka.group(), [{ topic, partition: 0, offset: 7, metadata: 'note' }]),
+    )
+    const segment = (name) => join(kafka.cluster.dataFolder(1), `${name}-0`, `${'0'.repeat(20)}.log`)
+
+    const [theirs, ours] = [
+      kafkasDump(release, segment(topic), '--print-data-log'),
+      jsonLines(await command(['dump', '--json', segment(topic)])).flatMap(asKafkaPrints),
+    ]
+    t.hasStrict(theirs.map(fieldsIn), ours, 'dump agrees with DumpLogSegments')
+    t.ok(ours.length === theirs.length && ours.length >= 40)
+
+    const [
+      {
+        records: [commit],
+      },
+    ] = jsonLines(await command(['dump', '--json', segment('__consumer_offsets')]))
+    const [key, payload] = /key: (.*) payload: (.*)/
+      .exec(kafkasDump(release, segment('__consumer_offsets'), '--offsets-decoder')[1])
+      .slice(1)
+      .map((json) => JSON.parse(json).data)
+    t.strictSame(
+      [commit.type, commit.key, commit.value.offset, commit.value.metadata, commit.value.commitTimestamp],
+      ['OffsetCommit', key, `${payload.offset}`, payload.metadata, `${payload.commitTimestamp}`],
+    )
+    t.match(
+      (await command(['dump', segment('__transaction_state')])).stdout,
+      /TransactionLog \{"transactionalId":"t"\}/,
+    )
+
+    const [versions] = jsonLines(await command(['versions', '--json', '-b', kafka.cluster.bootstrapServers]))
+    t.strictSame([versions.likelyReleases, versions.differences], [[release.slice(0, 3)], 0])
+  })
+}
+
+t.test('dump reads 1 GiB in under 200 MB', { timeout: 600_000 }, async (t) => {
+  const file = join(temporaryFolder(t), 'large.log')
+  const batch = encodeBatch(
+    range(1, 100).map((index) => ({ key: `key-${index}`, value: `${index} `.padEnd(1000, 'lorem ipsum ') })),
+  )
+  const [descriptor, count] = [openSync(file, 'w'), Math.ceil(2 ** 30 / batch.length)]
+  for (const _ of range(1, count)) writeSync(descriptor, batch)
+  closeSync(descriptor)
+  const report = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))'
+  const child = spawn(process.execPath, ['--import', report, COMMAND, 'dump', file], {
+    env: { ...process.env, NODE_OPTIONS: '' },
+  })
+  let [lines, stderr] = [0, '']
+  child.stdout.on('data', (chunk) => {
+    for (let at = -1; (at = chunk.indexOf(10, at + 1)) >= 0;) lines++
+  })
+  child.stderr.on('data', (chunk) => (stderr += chunk))
+  t.strictSame([(await once(child, 'close'))[0], lines], [0, count * 101])
+  t.ok(Number(stderr) * 1024 < 200e6, `its peak was ${Math.round((Number(stderr) * 1024) / 1e6)} MB`)
+})
