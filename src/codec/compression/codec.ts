@@ -1,3 +1,4 @@
+import { concat } from '../bytes.js'
 import { DecodeError } from '../errors.js'
 
 export type CompressionName = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd'
@@ -29,4 +30,10 @@ export function cutOff(what: string, offset: number): DecodeError {
 export function withinLimit(output: Uint8Array | undefined): Uint8Array {
   if (output === undefined) throw tooLarge()
   return output
+}
+
+/** Records are views, and would keep all the spare room of `output` alive. */
+export function filledPart(output: Uint8Array, length: number): Uint8Array {
+  const content = output.subarray(0, length)
+  return length * 2 < output.length ? concat([content]) : content
 }

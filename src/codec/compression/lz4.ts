@@ -1,9 +1,9 @@
 // The LZ4 frame format, with independent blocks: Kafka takes no other kind.
 
 import { allocate } from '#platform'
-import { concat, dataViewOf, int32LittleEndianAt } from '../bytes.js'
+import { dataViewOf, int32LittleEndianAt } from '../bytes.js'
 import { xxhash32 } from '../checksums/xxhash32.js'
-import { cutOff, malformed, tooLarge, type CompressionCodec } from './codec.js'
+import { cutOff, filledPart, malformed, tooLarge, type CompressionCodec } from './codec.js'
 import { compressLz4Block, decompressLz4Block, lz4BlockBound } from './lz4-block.js'
 
 const FRAME_MAGIC = 0x184d2204
@@ -78,61 +78,51 @@ function wordAt(frame: Uint8Array, at: number, what: string): number {
   return int32LittleEndianAt(frame, at)
 }
 
-interface Block {
-  start: number
-  end: number
-  isStored: boolean
-  /** What it can hold, by its size alone. */
-  mostBytes: number
-}
+/** `mostBytes` is what the block can hold, by its size alone. */
+type VisitBlock = (start: number, end: number, isStored: boolean, mostBytes: number) => void
 
-function readBlocks(
+/** Gives where the blocks end. It keeps no list of them, since there may be millions. */
+function forEachBlock(
   frame: Uint8Array,
   { flags, maxBlockBytes, end: headerEnd }: FrameHeader,
-): { blocks: Block[]; end: number } {
-  const blocks: Block[] = []
+  visit: VisitBlock,
+): number {
   let at = headerEnd
   for (let word; (word = wordAt(frame, at, "a block's size")) !== 0;) {
     const [start, size, isStored] = [at + 4, word & ~STORED_BLOCK, (word & STORED_BLOCK) !== 0]
     if (size > maxBlockBytes) throw malformed(`a block of ${size} bytes in a frame of smaller blocks`, at)
     at = start + size
     if (at > frame.length) throw cutOff('a block', start)
-    blocks.push({ start, end: at, isStored, mostBytes: isStored ? size : Math.min(maxBlockBytes, size * MAX_RATIO) })
-    if (!(flags & BLOCK_CHECKSUMS)) continue
-    if (wordAt(frame, at, 'a checksum') !== xxhash32(frame, start, at)) throw malformed('a wrong block checksum', at)
-    at += 4
+    visit(start, at, isStored, isStored ? size : Math.min(maxBlockBytes, size * MAX_RATIO))
+    if (flags & BLOCK_CHECKSUMS) at += 4
   }
-  return { blocks, end: at + 4 }
+  return at + 4
 }
 
 /** Writers fill every block but the last, so the blocks' bounds add up to little more than the content. */
-function inflateBlocks(frame: Uint8Array, blocks: readonly Block[], maxBytes: number): Uint8Array {
-  const output = allocate(
-    Math.min(
-      maxBytes,
-      MAX_CONTENT_BYTES,
-      blocks.reduce((sum, { mostBytes }) => sum + mostBytes, 0),
-    ),
-  )
+function inflateBlocks(frame: Uint8Array, header: FrameHeader, maxBytes: number): { content: Uint8Array; end: number } {
+  let bound = 0
+  const blocksEnd = forEachBlock(frame, header, (_start, _end, _isStored, mostBytes) => (bound += mostBytes))
+  const output = allocate(Math.min(maxBytes, MAX_CONTENT_BYTES, bound))
   let at = 0
-  for (const { start, end, isStored, mostBytes } of blocks) {
+  forEachBlock(frame, header, (start, end, isStored, mostBytes) => {
+    if (header.flags & BLOCK_CHECKSUMS && wordAt(frame, end, 'a checksum') !== xxhash32(frame, start, end))
+      throw malformed('a wrong block checksum', end)
     const room = output.subarray(at, at + mostBytes)
     let length = -1
     if (!isStored) length = decompressLz4Block(frame, start, end, room)
     else if (room.length === mostBytes) room.set(frame.subarray(start, start + (length = mostBytes)))
     if (length < 0) throw room.length < mostBytes ? tooLarge() : malformed('a block inflates past its size', start)
     at += length
-  }
-  // Records are views, and would keep all the spare room alive.
-  return at * 2 < output.length ? concat([output.subarray(0, at)]) : output.subarray(0, at)
+  })
+  return { content: filledPart(output, at), end: blocksEnd }
 }
 
 function decompressFrame(frame: Uint8Array, maxBytes: number, magic: number): { content: Uint8Array; end: number } {
   const header = readHeader(frame, magic)
   const { flags, contentSize } = header
   if (contentSize !== undefined && contentSize > maxBytes) throw tooLarge()
-  const { blocks, end: at } = readBlocks(frame, header)
-  const content = inflateBlocks(frame, blocks, maxBytes)
+  const { content, end: at } = inflateBlocks(frame, header, maxBytes)
   if (contentSize !== undefined && contentSize !== content.length) {
     throw malformed(`the frame holds ${content.length} bytes, and says ${contentSize}`, 6)
   }

@@ -10,8 +10,6 @@ export interface ZstdFrame {
   /** Where the checksum starts, if there is one. */
   blocksEnd: number
   end: number
-  /** How far back a match may reach. */
-  windowBytes: number
   /** Java leaves it out. */
   contentSize: number | undefined
   /** What the blocks can hold, by their headers alone. */
@@ -19,10 +17,12 @@ export interface ZstdFrame {
   mostBytes: number
 }
 
-export const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd]
+const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd]
 const SKIPPABLE_MAGIC = 0x184d2a5
-const MAX_BLOCK_BYTES = 128 << 10
-const [RAW_BLOCK, REPEATED_BYTE_BLOCK, COMPRESSED_BLOCK] = [0, 1, 2]
+export const MAX_BLOCK_BYTES = 128 << 10
+export const RAW_BLOCK = 0
+export const REPEATED_BYTE_BLOCK = 1
+const COMPRESSED_BLOCK = 2
 
 function unsignedAt(bytes: Uint8Array, at: number, length: number, what: string): number {
   if (at + length > bytes.length) throw cutOff(what, at)
@@ -40,7 +40,6 @@ function frameAt(bytes: Uint8Array, start: number): ZstdFrame {
   at += dictionaryIdBytes
   const sizeBytes = flags >> 6 === 0 ? Number(isSingleSegment) : 1 << (flags >> 6)
   const size = unsignedAt(bytes, at, sizeBytes, 'the frame header') + (sizeBytes === 2 ? 256 : 0)
-  const windowBytes = isSingleSegment ? size : 2 ** (7 + (bytes[start + 5] >> 3)) * (8 + (bytes[start + 5] & 7))
   const blocksStart = (at += sizeBytes)
 
   let leastBytes = 0
@@ -57,7 +56,7 @@ function frameAt(bytes: Uint8Array, start: number): ZstdFrame {
   const end = at + (flags & 0x04)
   if (end > bytes.length) throw cutOff('the last block', bytes.length)
   const contentSize = sizeBytes === 0 ? undefined : size
-  return { start, blocksStart, blocksEnd: at, end, windowBytes, contentSize, leastBytes, mostBytes }
+  return { start, blocksStart, blocksEnd: at, end, contentSize, leastBytes, mostBytes }
 }
 
 export function* zstdFrames(bytes: Uint8Array): Generator<ZstdFrame> {

@@ -1,48 +1,32 @@
-import packages from '#packages'
 import { runtimeZstd } from '#zlib'
-import { concat, join } from '../bytes.js'
 import { EncodeError } from '../errors.js'
 import { malformed, tooLarge, withinLimit, type CompressionCodec } from './codec.js'
-import { ZSTD_MAGIC, zstdFrames, type ZstdFrame } from './zstd-frames.js'
+import { ZstdInflater } from './zstd-blocks.js'
+import { zstdFrames, type ZstdFrame } from './zstd-frames.js'
 
-/** The reference decoder, and so a broker, refuses more. */
-const MAX_WINDOW_BYTES = 128 << 20
-
-function decompressPortably(bytes: Uint8Array, frame: ZstdFrame, maxBytes: number): Uint8Array {
-  // fzstd allocates the whole window and moves it after each block, so it is told of no more than the frame can use.
-  const windowBytes = Math.min(frame.windowBytes, frame.mostBytes, frame.contentSize ?? Infinity)
-  if (windowBytes > MAX_WINDOW_BYTES) throw malformed(`a window of ${windowBytes} bytes`, frame.start)
-  const windowLog = Math.max(10, Math.ceil(Math.log2(windowBytes)))
-  const header = Uint8Array.of(...ZSTD_MAGIC, 0, (windowLog - 10) << 3)
-
-  const blocks: Uint8Array[] = []
-  let length = 0
-  const { Decompress } = packages.fzstd()
-  const stream = new Decompress((block) => {
-    if ((length += block.length) > maxBytes) throw tooLarge()
-    if (block.length > 0) blocks.push(block)
-  })
-  stream.push(concat([header, bytes.subarray(frame.blocksStart, frame.blocksEnd)]), true)
-  return join(blocks)
+function checkSize({ contentSize, start }: ZstdFrame, length: number): void {
+  if (contentSize !== undefined && length !== contentSize)
+    throw malformed(`a frame holds ${length} bytes, and says ${contentSize}`, start)
 }
 
 function decompress(bytes: Uint8Array, maxBytes: number): Uint8Array {
-  const runtime = runtimeZstd()
-  const contents: Uint8Array[] = []
+  let inflater: ZstdInflater | undefined
   for (const frame of zstdFrames(bytes)) {
-    const { start, end, contentSize } = frame
-    if (Math.max(frame.leastBytes, contentSize ?? 0) > maxBytes) throw tooLarge()
-    const expectedBytes = Math.min(frame.mostBytes, contentSize ?? (end - start) * 16)
-    const content = runtime
-      ? withinLimit(runtime.decompressFrame(bytes.subarray(start, end), maxBytes, expectedBytes))
-      : decompressPortably(bytes, frame, maxBytes)
-    if (contentSize !== undefined && content.length !== contentSize) {
-      throw malformed(`a frame holds ${content.length} bytes, and says ${contentSize}`, start)
+    const before = inflater?.length ?? 0
+    if (before + Math.max(frame.leastBytes, frame.contentSize ?? 0) > maxBytes) throw tooLarge()
+    const expectedBytes = Math.min(frame.mostBytes, frame.contentSize ?? bytes.length * 16)
+    // A call into the runtime for each of many tiny frames would be slow, so it gets only the usual single frame.
+    const runtime = frame.end - frame.start === bytes.length ? runtimeZstd() : undefined
+    if (runtime) {
+      const content = withinLimit(runtime.decompressFrame(bytes, maxBytes, expectedBytes))
+      checkSize(frame, content.length)
+      return content
     }
-    if (content.length > 0) contents.push(content)
-    maxBytes -= content.length
+    inflater ??= new ZstdInflater(bytes, maxBytes, expectedBytes)
+    inflater.inflate(frame)
+    checkSize(frame, inflater.length - before)
   }
-  return join(contents)
+  return inflater?.content() ?? new Uint8Array(0)
 }
 
 export const zstdCodec: CompressionCodec = {

@@ -4,11 +4,9 @@
 /* eslint-disable @typescript-eslint/no-require-imports */
 
 let snappyjs: { compress(bytes: Uint8Array): Uint8Array } | undefined
-let fzstd: typeof import('fzstd') | undefined
 let bufferCrc32: { unsigned(bytes: Buffer): number } | undefined
 
 export = {
   snappyjs: (): NonNullable<typeof snappyjs> => (snappyjs ??= require('snappyjs')),
-  fzstd: (): NonNullable<typeof fzstd> => (fzstd ??= require('fzstd')),
   bufferCrc32: (): NonNullable<typeof bufferCrc32> => (bufferCrc32 ??= require('buffer-crc32')),
 }

@@ -1,9 +1,7 @@
 // What `#packages` is outside Node. As a module of its own, it lets a bundler drop the packages when nothing uses them.
 
-import * as fzstd from 'fzstd'
 import snappyjs from 'snappyjs'
 
 export default {
   snappyjs: (): { compress(bytes: Uint8Array): Uint8Array } => snappyjs,
-  fzstd: (): Pick<typeof fzstd, 'Decompress'> => fzstd,
 }
