@@ -1,6 +1,7 @@
 // The entry point `kafka-wire`.
 
 export type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from './codec/api.js'
+export type { DecodeOptions } from './codec/elements.js'
 export { DecodeError, EncodeError, KafkaWireError, type KafkaWireErrorCode } from './codec/errors.js'
 export { toLong } from './codec/long.js'
 export * from './codec/records/index.js'

@@ -58,6 +58,7 @@ const OPTIONS = [
   'checkCrc',
   'maxDecompressedBytes',
   'codecs',
+  'maxElements',
   'prefetch',
   'minBytes',
   'maxBytes',
@@ -86,9 +87,16 @@ export function subscribeSettingsOf(defaults: SubscribeOptions, own: SubscribeOp
   const given = [defaults, own].flatMap((options) => Object.entries(checkKeys('options', options, OPTIONS)))
   const options: SubscribeOptions = Object.fromEntries(given.filter(([, value]) => value !== undefined))
   const { minBytes = 1, maxWaitMs = 60_000, maxBytes, partitionMaxBytes, isolationLevel, rackId, groupId } = options
-  const { checkCrc, maxDecompressedBytes, codecs, maxRecords, autoCommit = groupId !== undefined } = options
+  const {
+    checkCrc,
+    maxDecompressedBytes,
+    codecs,
+    maxElements,
+    maxRecords,
+    autoCommit = groupId !== undefined,
+  } = options
   const fetchOptions = { minBytes, maxWaitMs, maxBytes, partitionMaxBytes, isolationLevel, rackId }
-  const decode = { checkCrc, maxDecompressedBytes, codecs }
+  const decode = { checkCrc, maxDecompressedBytes, codecs, maxElements }
   // These two refuse a bad value now, and not at the first Fetch.
   const trial = fetch(12, 'trial', 0, 0n, fetchOptions)
   new DecodeSettings(decode)

@@ -3,6 +3,7 @@
 export { crc32 } from '#zlib'
 export { crc32c } from './checksums/crc32c.js'
 export { murmur2 } from './checksums/murmur2.js'
+export type { DecodeOptions } from './elements.js'
 export { DecodeError, EncodeError, KafkaWireError, type KafkaWireErrorCode } from './errors.js'
 export { toLong } from './long.js'
 export * from './records/index.js'

@@ -1,5 +1,6 @@
 import { Checker, type CheckStruct } from './checker.js'
 import { show } from './describe.js'
+import { maxElementsOf, type DecodeOptions } from './elements.js'
 import { DecodeError, EncodeError, within } from './errors.js'
 import { Reader, type ReadItem } from './reader.js'
 import { checkBytes } from './values.js'
@@ -16,7 +17,7 @@ export interface MessageCodec<Value = object, Init = object> {
   /** The message alone, with no size or header. */
   encode(init: Init, version: number): Uint8Array<ArrayBuffer>
   /** Bytes fields of the result are views into `bytes`. */
-  decode(bytes: Uint8Array, version: number): Value
+  decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value
 }
 
 /** What generated code says about a message. */
@@ -53,8 +54,8 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     return writer.toBytes()
   }
 
-  decode(bytes: Uint8Array, version: number): Value {
-    return this.read(new Reader(checkBytes('bytes', bytes)), version, true)
+  decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value {
+    return this.read(new Reader(checkBytes('bytes', bytes), 0, maxElementsOf(options)), version, true)
   }
 
   check(init: Init, version: number, onlyToWrite: boolean): Value {

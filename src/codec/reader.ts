@@ -1,4 +1,5 @@
 import { dataViewOf, viewOf } from './bytes.js'
+import { DEFAULT_MAX_ELEMENTS, tooManyElements } from './elements.js'
 import { DecodeError, within, type KafkaWireErrorCode } from './errors.js'
 import type { UnknownTag } from './tags.js'
 import { strictUtf8At } from './utf8.js'
@@ -21,11 +22,14 @@ export class Reader {
   private readonly view: DataView
   private position: number
   private end: number
+  private readonly maxElements: number
+  private elements = 0
   private version = 0
   private flexible = false
 
   /** @internal */
-  constructor(input: Uint8Array, position = 0) {
+  constructor(input: Uint8Array, position = 0, maxElements = DEFAULT_MAX_ELEMENTS) {
+    this.maxElements = maxElements
     this.input = input
     this.view = dataViewOf(input)
     this.position = position
@@ -116,6 +120,7 @@ export class Reader {
 
   array<Item>(name: string, read: ReadItem<Item>): Item[] {
     const count = this.count(name, 1)
+    if ((this.elements += count) > this.maxElements) throw this.tooMany(name)
     const items = new Array<Item>(Math.min(count, MOST_ITEMS_RESERVED))
     let index = 0
     try {
@@ -179,6 +184,7 @@ export class Reader {
       if (tag > 0x7fffffff) throw fault('MALFORMED', '(tags)', `${tag} is not a tag number`, at)
       // One of the two values would be lost.
       if (seen.has(tag)) throw fault('MALFORMED', '(tags)', `tag ${tag} comes twice`, at)
+      if (++this.elements > this.maxElements) throw this.tooMany('(tags)')
       seen.add(tag)
       const size = this.unsignedVarint('(tags)')
       if (size > outerEnd - this.position) throw this.truncated(`(tag ${tag})`, size)
@@ -247,6 +253,10 @@ export class Reader {
   private backTo(position: number): false {
     this.position = position
     return false
+  }
+
+  private tooMany(name: string): DecodeError {
+    return fault('LIMIT_EXCEEDED', name, tooManyElements(this.maxElements), this.position)
   }
 
   private truncated(name: string, length: number): DecodeError {

@@ -348,7 +348,7 @@ export class Connection {
   #decode({ owner, request }: Exchange, frame: Uint8Array): object {
     if (owner === 'token') return frame.length === SIZE_BYTES ? NO_BYTES : viewOf(frame, SIZE_BYTES, frame.length)
     if (request === undefined) return frame
-    const { body } = decodeResponse(request, frame)
+    const { body } = decodeResponse(request, frame, this.#settings.decodeOptions)
     const { key } = request.api
     if (this.#stats.isOn && (key === API_KEYS.Fetch || key === API_KEYS.ShareFetch))
       this.#stats.traffic.recordsReceived += countRecords(body)

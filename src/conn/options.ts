@@ -1,4 +1,5 @@
 import { kindOf } from '../codec/describe.js'
+import { checkMaxElements, type DecodeOptions } from '../codec/elements.js'
 import { invalidValue, within } from '../codec/errors.js'
 import {
   checkInt16,
@@ -25,7 +26,7 @@ export interface RequiredFeatures {
 }
 
 /** Null turns a timer off. */
-export interface ConnectionOptions {
+export interface ConnectionOptions extends DecodeOptions {
   /** The default is `'kafka-wire'`. */
   clientId?: string | null
   /** The largest response. The default is 100 MiB. */
@@ -58,6 +59,7 @@ export interface ConnectionOptions {
 export const CONNECTION_OPTIONS = [
   'clientId',
   'maxFrameBytes',
+  'maxElements',
   'versions',
   'clientSoftware',
   'sasl',
@@ -76,6 +78,7 @@ export const CONNECTION_OPTIONS = [
 export interface Settings {
   clientId: string | null
   maxFrameBytes: number | undefined
+  decodeOptions: DecodeOptions
   versions: Versions | undefined
   clientSoftware: ClientSoftware | undefined
   sasl: SaslMechanism | undefined
@@ -153,6 +156,7 @@ export function settingsOf(options: ConnectionOptions): Settings {
   return {
     clientId: clientId === null ? null : checkString('clientId', clientId),
     maxFrameBytes: maxFrameBytes === undefined ? undefined : checkLimit('maxFrameBytes', maxFrameBytes),
+    decodeOptions: { maxElements: checkMaxElements(options.maxElements) },
     versions,
     clientSoftware,
     sasl: sasl === undefined ? undefined : checkSasl(sasl),

@@ -1,4 +1,5 @@
 import type { Api } from '../codec/api.js'
+import type { DecodeOptions } from '../codec/elements.js'
 import { DecodeError } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
@@ -29,8 +30,12 @@ export function apiOfRequest(frame: Uint8Array): { api: Api; version: number } {
 }
 
 /** Reads a request of any of Kafka's APIs. The result can go into `encode`, `encodeResponse` and `decodeResponse`. */
-export function decodeRequest(frame: Uint8Array): DecodedRequest {
-  const reader = openFrame(frame)
+export function decodeRequest(frame: Uint8Array, options: DecodeOptions | undefined): DecodedRequest
+// As a signature of its own, this lets `frames.map(decodeRequest)` compile.
+/** Reads a request of any of Kafka's APIs, within the default limit. */
+export function decodeRequest(frame: Uint8Array): DecodedRequest
+export function decodeRequest(frame: Uint8Array, options?: DecodeOptions): DecodedRequest {
+  const reader = openFrame(frame, options)
   const { api, version } = apiOfRequest(frame)
   const headerVersion = requestHeaderVersion(api, version)
   const { correlationId, clientId, unknownTags } = stepsOf(RequestHeader).read(reader, headerVersion, false)

@@ -1,4 +1,5 @@
 import type { Api, ResponseOf } from '../codec/api.js'
+import type { DecodeOptions } from '../codec/elements.js'
 import { stepsOf } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
 import type { UnknownTag } from '../codec/tags.js'
@@ -32,10 +33,11 @@ export function responseBodyVersion(api: Api, version: number, frame: Uint8Array
 export function decodeResponse<Request extends { api: Api; version: number }>(
   request: Request,
   frame: Uint8Array,
+  options?: DecodeOptions,
 ): DecodedResponse<Request['api']> {
   const api = checkApi('request.api', checkObject('request', request).api)
   const version = checkInt16('request.version', request.version)
-  const reader = openFrame(frame)
+  const reader = openFrame(frame, options)
   const { correlationId, unknownTags } = stepsOf(ResponseHeader).read(
     reader,
     responseHeaderVersion(api, version),

@@ -1,4 +1,5 @@
 import type { Api } from '../codec/api.js'
+import { checkMaxElements, type DecodeOptions } from '../codec/elements.js'
 import { DecodeError } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { checkBoolean, checkBytes, checkInt16, checkKeys, checkObject } from '../codec/values.js'
@@ -37,11 +38,12 @@ function hideSecrets(spans: readonly Span[], api: Api | undefined): Span[] {
  * What each byte of a frame means: of a request, or of the response to `request`. It never throws for bad bytes: a span
  * then has an `error`, and the last one holds what could not be read.
  */
-export function explain(frame: Uint8Array, request?: Asked, options: ToJsonOptions = {}): Span[] {
-  const { secrets = false } = checkKeys('options', options, ['secrets'])
+export function explain(frame: Uint8Array, request?: Asked, options: ToJsonOptions & DecodeOptions = {}): Span[] {
+  const { secrets = false } = checkKeys('options', options, ['secrets', 'maxElements'])
+  const maxElements = checkMaxElements(options.maxElements)
   let api = request === undefined ? undefined : checkApi('request.api', checkObject('request', request).api)
-  const spans = new Spans()
-  const reader = new TracingReader(checkBytes('frame', frame), spans)
+  const spans = new Spans(maxElements)
+  const reader = new TracingReader(checkBytes('frame', frame), spans, maxElements)
   try {
     reader.int32('size')
     reader.path = 'header'
@@ -56,7 +58,7 @@ export function explain(frame: Uint8Array, request?: Asked, options: ToJsonOptio
     openFrame(frame)
   } catch (error) {
     if (!(error instanceof DecodeError)) throw error
-    spans.add('(unread)', frame.length, frame.subarray(spans.end), error)
+    spans.list.push({ path: '(unread)', start: spans.end, end: frame.length, value: frame.subarray(spans.end), error })
   }
   return checkBoolean('secrets', secrets) ? spans.list : hideSecrets(spans.list, api)
 }

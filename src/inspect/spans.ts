@@ -1,4 +1,5 @@
-import type { DecodeError } from '../codec/errors.js'
+import { tooManyElements } from '../codec/elements.js'
+import { DecodeError } from '../codec/errors.js'
 
 /** What the bytes from `start` up to `end` mean. */
 export interface Span {
@@ -17,8 +18,18 @@ export interface Span {
 export class Spans {
   readonly list: Span[] = []
   end = 0
+  readonly #maxElements: number
+
+  constructor(maxElements: number) {
+    this.#maxElements = maxElements
+  }
+
+  get isFull(): boolean {
+    return this.list.length >= this.#maxElements
+  }
 
   add(path: string, end: number, value: unknown, error?: DecodeError): void {
+    if (this.isFull) throw new DecodeError('LIMIT_EXCEEDED', tooManyElements(this.#maxElements), this.end)
     this.list.push({ path, start: this.end, end, value, ...(error && { error }) })
     this.end = end
   }

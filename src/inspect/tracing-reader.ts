@@ -26,13 +26,14 @@ export class TracingReader extends Reader {
   path = ''
   readonly #frame: Uint8Array
   readonly #spans: Spans
-  readonly #settings = new DecodeSettings({ checkCrc: false })
+  readonly #settings: DecodeSettings
   #isFlexible = false
   /** The reader's methods call one another, and only the outermost call is a field. */
   #isInField = false
 
-  constructor(frame: Uint8Array, spans: Spans) {
-    super(frame, spans.end)
+  constructor(frame: Uint8Array, spans: Spans, maxElements: number) {
+    super(frame, spans.end, maxElements)
+    this.#settings = new DecodeSettings({ checkCrc: false, maxElements })
     this.#frame = frame
     this.#spans = spans
     for (const method of SCALARS) this.#trace(method, (name, value) => this.#add(name, value))

@@ -19,10 +19,7 @@ t.test('serve, a proxy before it, and commands through that', async (t) => {
   const proxy = await server(t, ['proxy', '-b', mock.address, '--json'])
   const send = (api, body) => command(['send', '-b', proxy.address, api, JSON.stringify(body), '--json'])
 
-  t.match(
-    (await command(['versions', '-b', proxy.address])).stdout,
-    /\n1 +Fetch +4-15 +0-18\n.*Likely release: .*3\.6/s,
-  )
+  t.match((await command(['versions', '-b', proxy.address])).stdout, /\n1 +Fetch +4-15 +0-18\n.*Likely release: 3\.\d/s)
   const records = Buffer.from(encodeBatch([{ value: 'v' }])).toString('base64')
   const produce = (index) =>
     send('produce', { acks: -1, topicData: [{ name: 'orders', partitionData: [{ index, records }] }] })

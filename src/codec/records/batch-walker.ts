@@ -1,4 +1,5 @@
 import { dataViewOf, viewOf } from '../bytes.js'
+import { tooManyElements } from '../elements.js'
 import { DecodeError, joinPath } from '../errors.js'
 import { checkBytes } from '../values.js'
 import { verifyCrc } from './batch-crc.js'
@@ -59,6 +60,15 @@ export class BatchWalker {
       throw this.located(error, `records[${batch.recordCount - this.recordsLeft}]`)
     }
     if (--this.recordsLeft === 0 && parser.position !== parser.end) throw this.located(this.bytesAfterRecords(), '')
+  }
+
+  /** To be called before that many objects are made for the current batch. */
+  count(elements: number): void {
+    const { settings } = this
+    if ((settings.elements += elements) <= settings.maxElements) return
+    throw new DecodeError('LIMIT_EXCEEDED', tooManyElements(settings.maxElements), this.batchStart, {
+      path: `batches[${this.batchIndex}]`,
+    })
   }
 
   offset(): bigint {

@@ -12,10 +12,11 @@ import type { BatchHeader, RecordHeader } from './types.js'
 export class RecordCursor {
   private readonly walker: BatchWalker
   private readonly parser: RecordParser
+  private readonly settings: DecodeSettings
   private failure: { error: unknown } | undefined
 
   constructor(bytes: Uint8Array, options?: DecodeBatchesOptions) {
-    this.walker = new BatchWalker(bytes, new DecodeSettings(options))
+    this.walker = new BatchWalker(bytes, (this.settings = new DecodeSettings(options)))
     this.parser = this.walker.parser
   }
 
@@ -87,7 +88,10 @@ export class RecordCursor {
   }
 
   get headers(): RecordHeader[] {
-    return this.current().parser.headers()
+    // The cursor keeps nothing, so the limit is for one record.
+    this.settings.elements = 0
+    this.current().count(this.headerCount)
+    return this.parser.headers()
   }
 
   /** Once `next` has said false: where to fetch next, past empty batches too. Undefined if no batch was whole. */

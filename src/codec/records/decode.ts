@@ -10,9 +10,11 @@ export interface DecodedBatches {
 
 function readRecords(walker: BatchWalker): KafkaRecord[] {
   const { parser } = walker
+  walker.count(1 + walker.recordsLeft)
   const records = new Array<KafkaRecord>(walker.recordsLeft)
   for (let index = 0; index < records.length; index++) {
     walker.nextRecord()
+    if (parser.headerCount > 0) walker.count(parser.headerCount)
     records[index] = {
       offset: walker.offset(),
       timestamp: walker.timestamp(),

@@ -1,5 +1,6 @@
 import { dataViewOf, viewOf } from '../bytes.js'
 import { COMPRESSION_NAMES, type CompressionName } from '../compression/codec.js'
+import { maxElementsOf, tooManyElements, type DecodeOptions } from '../elements.js'
 import { DecodeError, within } from '../errors.js'
 import { checkBytes } from '../values.js'
 import * as layout from './layout.js'
@@ -100,12 +101,24 @@ function legacyHeaderAt(view: DataView, at: number, magic: 0 | 1): BatchHeader {
 }
 
 /** Splits a partition's bytes into batches and reads their headers. It inflates nothing, and checks no CRC. */
-export function scanBatches(bytes: Uint8Array): { batches: ScannedBatch[]; missingBytes: number } {
+export function scanBatches(
+  bytes: Uint8Array,
+  options: DecodeOptions | undefined,
+): { batches: ScannedBatch[]; missingBytes: number }
+/** Splits a partition's bytes into batches, within the default limit. */
+export function scanBatches(bytes: Uint8Array): { batches: ScannedBatch[]; missingBytes: number }
+export function scanBatches(
+  bytes: Uint8Array,
+  options?: DecodeOptions,
+): { batches: ScannedBatch[]; missingBytes: number } {
+  const maxElements = maxElementsOf(options)
   const view = dataViewOf(checkBytes('bytes', bytes))
   const batches: ScannedBatch[] = []
   let position = 0
   try {
     for (let size; (size = wholeBatchSize(view, position)) !== undefined; position += size) {
+      if (batches.length === maxElements)
+        throw new DecodeError('LIMIT_EXCEEDED', tooManyElements(maxElements), position)
       const place = { position, bytes: viewOf(bytes, position, position + size) }
       batches.push(Object.assign(headerAt(view, position, size), place))
     }
