@@ -95,3 +95,21 @@ export function decompressLz4Block(input: Uint8Array, at: number, end: number, o
   }
   throw cutOff('a block', end)
 }
+
+/** What a block inflates to, from its lengths alone. For a damaged block the number means nothing. */
+export function lz4BlockLength(input: Uint8Array, start: number, end: number): number {
+  let at = start
+  const lengthFrom = (nibble: number): number => {
+    let length = nibble
+    for (let byte = nibble === 15 ? 255 : 0; byte === 255 && at < end; length += byte) byte = input[at++]
+    return length
+  }
+  let total = 0
+  while (at < end) {
+    const token = input[at++]
+    const literals = lengthFrom(token >> 4)
+    at += literals + 2
+    total += literals + (at <= end ? lengthFrom(token & 15) + MIN_MATCH : 0)
+  }
+  return total
+}

@@ -4,7 +4,7 @@ import { allocate } from '#platform'
 import { dataViewOf, int32LittleEndianAt } from '../bytes.js'
 import { xxhash32 } from '../checksums/xxhash32.js'
 import { cutOff, filledPart, malformed, tooLarge, type CompressionCodec } from './codec.js'
-import { compressLz4Block, decompressLz4Block, lz4BlockBound } from './lz4-block.js'
+import { compressLz4Block, decompressLz4Block, lz4BlockBound, lz4BlockLength } from './lz4-block.js'
 
 const FRAME_MAGIC = 0x184d2204
 const VERSION_1 = 0x40
@@ -99,10 +99,20 @@ function forEachBlock(
   return at + 4
 }
 
+/** Adding up the lengths takes no memory, and far less time than filling the limit. */
+function refuseIfTooLarge(frame: Uint8Array, header: FrameHeader, maxBytes: number): void {
+  let total = 0
+  forEachBlock(frame, header, (start, end, isStored, mostBytes) => {
+    if ((total += isStored ? mostBytes : Math.min(mostBytes, lz4BlockLength(frame, start, end))) > maxBytes)
+      throw tooLarge()
+  })
+}
+
 /** Writers fill every block but the last, so the blocks' bounds add up to little more than the content. */
 function inflateBlocks(frame: Uint8Array, header: FrameHeader, maxBytes: number): { content: Uint8Array; end: number } {
   let bound = 0
   const blocksEnd = forEachBlock(frame, header, (_start, _end, _isStored, mostBytes) => (bound += mostBytes))
+  if (bound > maxBytes) refuseIfTooLarge(frame, header, maxBytes)
   const output = allocate(Math.min(maxBytes, MAX_CONTENT_BYTES, bound))
   let at = 0
   forEachBlock(frame, header, (start, end, isStored, mostBytes) => {

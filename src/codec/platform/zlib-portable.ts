@@ -12,7 +12,9 @@ export interface RuntimeZstd {
 
 const IEEE = 0xedb88320
 /** Deflate grows at most about a thousandfold, so a slice of this size passes the limit by 16 MiB at most. */
-const SLICE_BYTES = 16 << 10
+const MOST_SLICE_BYTES = 16 << 10
+/** fflate is twice as fast on dense input while each slice's output stays in the processor's cache. */
+const BEST_OUTPUT_BYTES = 256 << 10
 
 let table: Int32Array | undefined
 
@@ -38,7 +40,7 @@ export function gunzip(bytes: Uint8Array, maxBytes: number, _expectedBytes: numb
     const member = join(parts)
     if (int32LittleEndianAt(bytes, end - 8) >>> 0 !== crc32(member)) throw new Error('cut off, or a wrong checksum')
     if (int32LittleEndianAt(bytes, end - 4) !== member.length) throw new Error('cut off, or a wrong length')
-    members.push(member)
+    if (member.length > 0) members.push(member)
     parts = []
   }
   const stream = new Gunzip((part) => {
@@ -46,8 +48,9 @@ export function gunzip(bytes: Uint8Array, maxBytes: number, _expectedBytes: numb
     length += part.length
   })
   stream.onmember = endMember
-  for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
-    stream.push(bytes.subarray(at, at + SLICE_BYTES), at + SLICE_BYTES >= bytes.length)
+  for (let at = 0; at < bytes.length;) {
+    const end = at + Math.min(MOST_SLICE_BYTES, Math.ceil((BEST_OUTPUT_BYTES * (at + 1)) / (length + 1)))
+    stream.push(bytes.subarray(at, (at = end)), end >= bytes.length)
     if (length > maxBytes) return undefined
   }
   endMember(bytes.length)
