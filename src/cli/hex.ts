@@ -56,7 +56,7 @@ function dumpDigits(lines: readonly string[]): string {
     const [, offset, rest] = DUMP_LINE.exec(line) ?? BARE_OFFSET.exec(line) ?? []
     if (offset === undefined) throw fault(index, 'it does not start with an offset, as the lines before it do')
     const gap = (parseInt(offset, 16) - (firstOffset ??= parseInt(offset, 16))) * 2 - digits.length
-    if (isSqueezed && gap > 0 && gap < MOST_BYTES * 2 && gap % previous.length === 0)
+    if (isSqueezed && gap > 0 && digits.length + gap < MOST_BYTES * 2 && gap % previous.length === 0)
       digits += previous.repeat(gap / previous.length)
     else if (gap !== 0)
       throw fault(

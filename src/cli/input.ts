@@ -2,10 +2,10 @@
 
 import { readFileSync, statSync } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
-import { parseTree, getNodeValue, type Node, type ParseError } from 'jsonc-parser'
+import type { Node } from 'jsonc-parser'
 import { quote } from '../codec/describe.js'
 import { textOf } from '../config/properties.js'
-import { badJsonAt, describeParseError } from '../gen/json-fault.js'
+import { badJsonAt, parseJsonText } from '../gen/json-text.js'
 import { parseHex } from './hex.js'
 import { UsageError } from './usage-error.js'
 
@@ -50,23 +50,14 @@ function refuseRepeatedNames(text: string, node: Node): void {
   }
 }
 
-/** Comments and trailing commas are allowed. */
-function parseJson(text: string): unknown {
-  const errors: ParseError[] = []
-  const tree = parseTree(text, errors, { allowTrailingComma: true })
-  if (errors.length > 0 || tree === undefined) throw new Error(describeParseError(text, errors[0]))
-  refuseRepeatedNames(text, tree)
-  return getNodeValue(tree)
-}
-
 export async function readJson(argument = '{}'): Promise<unknown> {
   const isInline = /^\s*['"]?[{[]/.test(argument) && !exists(argument)
   const text = isInline ? argument : textOf(await read(argument))
-  try {
-    return parseJson(text)
-  } catch (error) {
-    throw error instanceof RangeError ? new Error('bad JSON: it is nested too deeply') : error
-  }
+  const { tree, value } = parseJsonText(text, (message) => {
+    throw new Error(message)
+  })
+  refuseRepeatedNames(text, tree)
+  return value
 }
 
 /** Hex has no control characters, and the size of any frame starts with one. */

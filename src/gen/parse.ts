@@ -1,5 +1,4 @@
-import { parse, type ParseError } from 'jsonc-parser'
-import { describeParseError } from './json-fault.js'
+import { parseJsonText } from './json-text.js'
 import type { RawObject, RawSchema } from './model.js'
 import { SchemaError } from './schema-error.js'
 
@@ -19,10 +18,9 @@ function decodeText(bytes: Uint8Array): string {
 
 /** Reads JSON with comments, in the encodings that editors save. */
 export function parseSchema(file: string, bytes: Uint8Array): RawSchema {
-  const text = decodeText(bytes)
-  const errors: ParseError[] = []
-  const json: unknown = parse(text, errors, { allowTrailingComma: true })
-  if (errors.length > 0) throw new SchemaError(file, '', describeParseError(text, errors[0]))
+  const { value: json } = parseJsonText(decodeText(bytes), (message) => {
+    throw new SchemaError(file, '', message)
+  })
   if (!isRawObject(json)) throw new SchemaError(file, '', 'a schema is one JSON object')
   return { file, json }
 }

@@ -19,7 +19,7 @@ const FIELD_PROPERTIES = [
 const FIXED_SIZE_TYPES = ['bool', 'int8', 'int16', 'uint16', 'int32', 'uint32', 'int64', 'float64', 'uuid']
 const SCALAR_TYPES = [...FIXED_SIZE_TYPES, 'string', 'bytes', 'records']
 
-export function lowerFirst(name: string): string {
+function lowerFirst(name: string): string {
   return name[0].toLowerCase() + name.slice(1)
 }
 
@@ -31,11 +31,17 @@ interface StructSource {
   isOpen: boolean
 }
 
+const MOST_LEVELS = 50
+/** A common struct is written out wherever it is used, so a few of them can stand for billions of fields. */
+const MOST_FIELDS_WRITTEN_OUT = 100_000
+
 class Resolver {
   private readonly messageName: string
   private readonly firstFlexibleVersion: number
   private readonly sources = new Map<string, StructSource>()
   private readonly used = new Set<Struct>()
+  private readonly extents = new Map<Struct | undefined, { levels: number; fields: number }>()
+  private openLevels = 0
 
   constructor(message: Properties, firstFlexibleVersion: number) {
     this.messageName = message.identifier('name')
@@ -69,9 +75,24 @@ class Resolver {
     this.used.add(struct)
     struct.versions = widened
     entry.isOpen = true
+    if (++this.openLevels > MOST_LEVELS) user.fail(`structs are nested more than ${MOST_LEVELS} deep`)
     struct.fields = this.fieldsOf(source, widened)
+    this.openLevels--
     entry.isOpen = false
+    this.measure(struct, user)
     return struct
+  }
+
+  private measure(struct: Struct, user: Properties): void {
+    let [levels, fields] = [1, struct.fields.length]
+    for (const inner of struct.fields.flatMap((field) => this.extents.get(field.struct) ?? [])) {
+      levels = Math.max(levels, inner.levels + 1)
+      fields += inner.fields
+    }
+    if (levels > MOST_LEVELS) user.fail(`structs are nested more than ${MOST_LEVELS} deep`)
+    if (fields > MOST_FIELDS_WRITTEN_OUT)
+      user.fail(`with its structs written out, it has more than ${MOST_FIELDS_WRITTEN_OUT} fields`)
+    this.extents.set(struct, { levels, fields })
   }
 
   private fieldsOf(parent: Properties, versions: VersionSet): Field[] {

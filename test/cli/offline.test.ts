@@ -134,7 +134,7 @@ t.test('a failure names its cause and place, with no stack', async (t) => {
     [2, ['send', 'metadata'], /give a broker with -b/],
     [2, ['versions', '-b', 'localhost'], /host:port/],
     [2, ['serve', '--topic', 'a b'], /a name has/],
-    [1, [...ENCODE, '{"topics":\n [}'], /bad JSON at line 2, column 3: value expected/],
+    [1, [...ENCODE, '{"topics":\n [}'], /bad JSON at line 2, column 3: ] is expected/],
     [1, [...ENCODE, '{"topics": [], "topics": []}'], /column 16: 'topics' comes twice/],
     [1, [...ENCODE, '{"topic": []}'], /did you mean topics/],
     [1, [...ENCODE, 'body.json'], /cannot read 'body.json': no such file/],
