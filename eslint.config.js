@@ -5,7 +5,7 @@ import typescript from 'typescript-eslint'
 import { layerRule } from './scripts/layer-rule.js'
 
 export default defineConfig(
-  { ignores: ['dist', '.cache', '.tap'] },
+  { ignores: ['dist', '.cache', '.tap', 'docs/reference', 'examples/worker/worker.js'] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -24,8 +24,8 @@ const rounds = Number(values.rounds)
 const only = values.only?.split(',') ?? WORKLOADS.map(({ id }) => id)
 const workloads = WORKLOADS.filter(({ id }) => only.includes(id))
 
-async function runWorker(name: string, argument: string): Promise<void> {
-  execFileSync(process.execPath, [await compiled(name), argument], { stdio: 'inherit' })
+async function runWorker(name: string, argument: string, ...flags: string[]): Promise<void> {
+  execFileSync(process.execPath, [...flags, await compiled(name), argument], { stdio: 'inherit' })
 }
 
 const SECTIONS: Record<string, () => Promise<void> | void> = {
@@ -39,6 +39,7 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   import: compareImports,
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
+  elements: () => runWorker('elements-worker', '', '--expose-gc'),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
   'start-up': () => compareStartUps(rounds),
   pipeline: () => withBroker('The pipeline', (cluster) => runWorker('pipeline-worker', cluster.bootstrapServers)),

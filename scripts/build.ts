@@ -21,7 +21,7 @@ function inputs(extension: 'js' | 'cjs'): Record<string, string> {
  */
 function isCore(path: string): boolean {
   const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
-  const standsApart = /^codec\/(platform\/|long$|index$|compression\/zstd-loader$)/.test(name)
+  const standsApart = /^codec\/(platform\/|base64$|long$|index$|compression\/zstd-loader$)/.test(name)
   return !standsApart && /^(codec\/|schemas\/(codecs\/|errors$|releases$)|frame\/|req\/|rsp\/)/.test(name)
 }
 

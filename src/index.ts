@@ -1,4 +1,4 @@
-// The entry point `kafka-wire`.
+/** @module kafka-wire */
 
 export type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from './codec/api.js'
 export type { DecodeOptions } from './codec/elements.js'

@@ -48,8 +48,13 @@ function exchangeLine(event: TargetEvent & { type: 'exchange' }, { json, secrets
 }
 
 export function printEvent(event: TargetEvent, flags: OutputFlags & { quiet?: boolean }): void {
-  if (event.type === 'error') note(`closed a connection: ${messageOf(event.error)}`)
-  else if (!flags.quiet) process.stdout.write(`${exchangeLine(event, flags)}\n`)
+  if (event.type === 'error') return note(`closed a connection: ${messageOf(event.error)}`)
+  try {
+    if (!flags.quiet) process.stdout.write(`${exchangeLine(event, flags)}\n`)
+  } catch (error) {
+    // A broker may answer what we cannot read, and that must not end the proxy.
+    note(`an exchange passed that cannot be shown: ${messageOf(error)}`)
+  }
 }
 
 export async function runUntilStopped(target: Target, greeting: string): Promise<void> {

@@ -6,7 +6,7 @@ import picocolors from 'picocolors'
 import { isBytes } from '../codec/bytes.js'
 import { printable } from '../codec/describe.js'
 import { strictUtf8At } from '../codec/utf8.js'
-import { toBase64 } from '../inspect/base64.js'
+import { toBase64 } from '../codec/base64.js'
 
 const colorsOf = (stream: NodeJS.WriteStream): ReturnType<typeof picocolors.createColors> =>
   picocolors.createColors(stream.isTTY === true && stream.hasColors())

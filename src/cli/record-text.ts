@@ -8,7 +8,7 @@ import {
   decodeTransactionStateRecord,
   type KeyAndValue,
 } from '../payloads/internal-topics.js'
-import { toBase64 } from '../inspect/base64.js'
+import { toBase64 } from '../codec/base64.js'
 import { color, jsonText, showData, textIn } from './output.js'
 
 export type PayloadDecoder = (record: KeyAndValue) => { type: string; key: unknown; value: unknown }

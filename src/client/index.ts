@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/client`.
+/** @module kafka-wire/client */
 
 export type { PublishOptions, UnsafePublishOptions } from './batch.js'
 export { BootstrapResolutionError, NoBrokerAvailable, PublishError } from './errors.js'

@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/codec`.
+/** @module kafka-wire/codec */
 
 export { crc32 } from '#zlib'
 export { crc32c } from './checksums/crc32c.js'

@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/config`.
+/** @module kafka-wire/config */
 
 export * from './constants.js'
 export { ConsumerConfig } from './consumer-config.js'

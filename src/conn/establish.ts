@@ -16,7 +16,7 @@ export interface Established {
   versions: Versions
 }
 
-export function abortedError(signal: AbortSignal): ConnectionError {
+function abortedError(signal: AbortSignal): ConnectionError {
   return new ConnectionError('ABORTED', 'the caller aborted connecting', { phase: 'connecting', cause: signal.reason })
 }
 

@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/conn`.
+/** @module kafka-wire/conn */
 
 export { Connection } from './connection.js'
 export type { DriverEvent, DriverOptions } from './driver-options.js'

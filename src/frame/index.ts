@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/frame`.
+/** @module kafka-wire/frame */
 
 export { BrokerError, type BrokerErrorDetails } from './broker-error.js'
 export { decodeRequest, type DecodedRequest } from './decode-request.js'

@@ -5,9 +5,10 @@ import { stepsOf } from '../codec/message.js'
 import { checkBoolean, checkBytes, checkInt16, checkKeys, checkObject } from '../codec/values.js'
 import { apiOfRequest } from '../frame/decode-request.js'
 import { responseBodyVersion } from '../frame/decode-response.js'
-import { openFrame } from '../frame/frame-size.js'
+import { SIZE_BYTES, openFrame } from '../frame/frame-size.js'
 import { requestHeaderVersion, responseHeaderVersion } from '../frame/headers.js'
 import { checkApi } from '../frame/request.js'
+import { apiByKey } from '../schemas/codecs/api-table.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
 import type { ToJsonOptions } from './json.js'
@@ -47,6 +48,8 @@ export function explain(frame: Uint8Array, request?: Asked, options: ToJsonOptio
   try {
     reader.int32('size')
     reader.path = 'header'
+    // A version that cannot be read may still hold a secret.
+    api ??= apiByKey((frame[SIZE_BYTES] << 8) | frame[SIZE_BYTES + 1])
     const asked = request ?? apiOfRequest(frame)
     const version = checkInt16('request.version', asked.version)
     api = asked.api

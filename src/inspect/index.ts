@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/inspect`.
+/** @module kafka-wire/inspect */
 
 export { errorResponse, type ErrorResponseOptions } from './error-response.js'
 export { explain } from './explain.js'

@@ -5,7 +5,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { checkUuid } from '../codec/uuid.js'
 import * as check from '../codec/values.js'
-import { fromBase64, toBase64 } from './base64.js'
+import { fromBase64, toBase64 } from '../codec/base64.js'
 import { decodedFields, type Struct } from './fields.js'
 import { HIDDEN, isSecret } from './secrets.js'
 

@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/node`.
+/** @module kafka-wire/node */
 
 export type { Address } from './address.js'
 export { connect, type ConnectOptions } from './connect.js'

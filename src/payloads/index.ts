@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/payloads`.
+/** @module kafka-wire/payloads */
 
 export { decodeAssignment, decodeSubscription, encodeAssignment, encodeSubscription } from './consumer-protocol.js'
 export type { Assignment, AssignmentInit, Subscription, SubscriptionInit } from './consumer-protocol.js'

@@ -12,7 +12,7 @@ export interface ValidateOptions {
 
 export interface ChangeOptions extends TimeoutOptions, ValidateOptions {}
 
-export const DEFAULT_TIMEOUT_MS = 30_000
+const DEFAULT_TIMEOUT_MS = 30_000
 
 export function timeoutOf(options: TimeoutOptions): number {
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = checkKeys('options', options, ['timeoutMs'])

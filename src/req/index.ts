@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/req`.
+/** @module kafka-wire/req */
 
 export type { ChangeOptions, TimeoutOptions, ValidateOptions } from './admin-options.js'
 export type { Configs } from './arguments.js'

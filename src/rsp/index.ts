@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/rsp`.
+/** @module kafka-wire/rsp */
 
 export type { Broker, NewLeader, PartitionResult } from './common.js'
 export { coordinator, type Coordinator } from './coordinator.js'

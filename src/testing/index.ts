@@ -1,4 +1,4 @@
-// The entry point `kafka-wire/testing`.
+/** @module kafka-wire/testing */
 
 export { withFaults, type FaultOptions, type FaultyTransport } from './faults.js'
 export type { Injection } from './inject.js'

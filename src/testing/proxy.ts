@@ -71,7 +71,6 @@ export class Proxy extends Target {
     return proxy
   }
 
-  /** `host:port`. */
   get bootstrapServers(): string {
     return addressText({ host: this.settings.advertisedHost, port: this.#port })
   }

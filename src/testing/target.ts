@@ -115,6 +115,9 @@ export abstract class Target {
     })
   }
 
+  /** `host:port`, with commas between. */
+  abstract get bootstrapServers(): string
+
   /** Looks at, changes, answers or delays each request of an API. The one that was added first is outermost. */
   intercept<A extends Api>(api: A, interceptor: Interceptor<A>): { remove(): void } {
     if (typeof interceptor !== 'function') throw invalidValue('interceptor', `${kindOf(interceptor)} is not a function`)

@@ -9,6 +9,7 @@ import { classPath } from '../../scripts/kafka/jvm.js'
 import { range } from '../support/bytes.js'
 import { COMMAND, command, jsonLines, temporaryFolder } from '../support/command.js'
 import { LiveKafka } from '../support/live-kafka.js'
+import { plain } from '../support/plain.js'
 import { needsKafka, startOracle } from '../support/real.js'
 
 const TOOLS = { [NEWEST]: 'org.apache.kafka.tools.DumpLogSegments' }
@@ -117,9 +118,7 @@ t.test('dump reads 1 GiB in under 200 MB', { timeout: 600_000 }, async (t) => {
   for (const _ of range(1, count)) writeSync(descriptor, batch)
   closeSync(descriptor)
   const report = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))'
-  const child = spawn(process.execPath, ['--import', report, COMMAND, 'dump', file], {
-    env: { ...process.env, NODE_OPTIONS: '' },
-  })
+  const child = spawn(...plain(process.execPath, '--import', report, COMMAND, 'dump', file))
   let [lines, stderr] = [0, '']
   child.stdout.on('data', (chunk) => {
     for (let at = -1; (at = chunk.indexOf(10, at + 1)) >= 0;) lines++

@@ -1,5 +1,6 @@
 // What each key does, seen from the other end of the socket. The `ssl.*` keys are in `security.real.ts`.
 
+import callbackDns from 'node:dns'
 import dns from 'node:dns/promises'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
@@ -52,6 +53,15 @@ effect('client.dns.lookup', async (t, cluster, start) => {
     'client.dns.lookup': 'resolve_canonical_bootstrap_servers_only',
   })
   t.match(cluster.requests, [{ nodeId: 1 }])
+
+  t.capture(callbackDns, 'lookup', (_name, _options, done) =>
+    done(
+      null,
+      ['127.0.0.2', '127.0.0.1'].map((address) => ({ address, family: 4 })),
+    ),
+  )
+  await start({ 'bootstrap.servers': `two.invalid:${cluster.nodes[0].port}` })
+  t.equal(cluster.requests.at(-1).nodeId, 0, 'by default, each address of the name is tried')
 })
 
 effect('bootstrap.resolve.timeout.ms', async (t, cluster, start) => {

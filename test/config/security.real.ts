@@ -15,185 +15,178 @@ import { text } from '../support/bytes.js'
 import { thrown } from '../support/errors.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
-import { needsKafka, needsProgram } from '../support/real.js'
+import { needsAll, needsKafka, needsProgram } from '../support/real.js'
 import { take } from '../support/scripted-cluster.js'
 import { login, makeCertificates, saslSettings } from '../support/secured.js'
 import { answering, listen, rejection } from '../support/servers.js'
 
-t.test(
-  'client files on a secured broker',
-  needsKafka.skip ? needsKafka : needsProgram('openssl', 'version'),
-  async (t) => {
-    const { ca, broker, client, stranger, settings } = makeCertificates(t)
-    const kafka = await LiveKafka.start(t, NEWEST, {
-      listeners: ['SSL', 'SASL_SSL'],
-      settings: { ...settings, ...saslSettings('SASL_SSL'), 'listener.name.ssl.ssl.client.auth': 'required' },
+t.test('client files on a secured broker', needsAll(needsKafka, needsProgram('openssl', 'version')), async (t) => {
+  const { ca, broker, client, stranger, settings } = makeCertificates(t)
+  const kafka = await LiveKafka.start(t, NEWEST, {
+    listeners: ['SSL', 'SASL_SSL'],
+    settings: { ...settings, ...saslSettings('SASL_SSL'), 'listener.name.ssl.ssl.client.auth': 'required' },
+  })
+  const [{ otherPorts }] = kafka.cluster.nodes
+  const { name: topic } = await kafka.topic()
+  await kafka.write(topic, ['secured'])
+  const password = 'p"a\\ss=#word'
+  await kafka.ok(
+    req.alterUserScramCredentials(0, {
+      upsertions: [{ user: 'bob', ...(await req.scramCredential('SCRAM-SHA-512', password)) }],
+    }),
+  )
+
+  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
+  t.teardown(() => rmSync(folder, { recursive: true }))
+  const file = (name, content) => (content && writeFileSync(join(folder, name), content), join(folder, name))
+  const shell = (command, input) => execSync(command, { cwd: folder, input, stdio: 'pipe' })
+  const trusting = { 'ssl.truststore.type': 'PEM', 'ssl.truststore.location': file('ca.pem', ca) }
+  const config = (more, protocol = 'SSL') =>
+    new ConsumerConfig({
+      'bootstrap.servers': `127.0.0.1:${otherPorts[protocol]}`,
+      'security.protocol': protocol,
+      ...trusting,
+      ...more,
     })
-    const [{ otherPorts }] = kafka.cluster.nodes
-    const { name: topic } = await kafka.topic()
-    await kafka.write(topic, ['secured'])
-    const password = 'p"a\\ss=#word'
-    await kafka.ok(
-      req.alterUserScramCredentials(0, {
-        upsertions: [{ user: 'bob', ...(await req.scramCredential('SCRAM-SHA-512', password)) }],
+
+  async function firstValue(settings) {
+    const connected = await KafkaClient.connect(settings)
+    return text((await take(connected.subscribe(topic, 0, 0), 1).finally(() => connected.close()))[0].value)
+  }
+
+  await t.test("one that Kafka's console consumer takes", async (t) => {
+    const lines = [
+      '# A client of the secured listener',
+      `bootstrap.servers=SASL_SSL://127.0.0.1:${otherPorts.SASL_SSL}`,
+      'security.protocol = SASL_SSL ',
+      'sasl.mechanism: SCRAM-SHA-512',
+      'sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\',
+      '    username="bob" \\',
+      String.raw`    password="p\\"a\\\\ss=#word";`,
+      'ssl.truststore.type=PEM',
+      `ssl.truststore.location=${file('ca.pem')}`,
+    ]
+    const path = file('client.properties', lines.join('\r\n'))
+    const settings = ConsumerConfig.parse(readFileSync(path))
+    t.equal(await eventually(() => firstValue(settings)), 'secured')
+    t.strictSame([...settings.unused()], [])
+    const flags = `--bootstrap-server 127.0.0.1:${otherPorts.SASL_SSL} --topic ${topic} --partition 0 --offset 0 --max-messages 1 --timeout-ms 30000`
+    const tool = ['-classpath', classPath(NEWEST), 'org.apache.kafka.tools.consumer.ConsoleConsumer']
+    t.match(
+      execFileSync('java', [...tool, ...flags.split(' '), '--command-config', path], {
+        encoding: 'utf8',
+        stdio: 'pipe',
       }),
+      /^secured$/m,
     )
+  })
 
-    const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-    t.teardown(() => rmSync(folder, { recursive: true }))
-    const file = (name, content) => (content && writeFileSync(join(folder, name), content), join(folder, name))
-    const shell = (command, input) => execSync(command, { cwd: folder, input, stdio: 'pipe' })
-    const trusting = { 'ssl.truststore.type': 'PEM', 'ssl.truststore.location': file('ca.pem', ca) }
-    const config = (more, protocol = 'SSL') =>
-      new ConsumerConfig({
-        'bootstrap.servers': `127.0.0.1:${otherPorts[protocol]}`,
-        'security.protocol': protocol,
-        ...trusting,
-        ...more,
-      })
-
-    async function firstValue(settings) {
-      const connected = await KafkaClient.connect(settings)
-      return text((await take(connected.subscribe(topic, 0, 0), 1).finally(() => connected.close()))[0].value)
+  await t.test('PLAIN, and unsigned tokens', async (t) => {
+    const logins = {
+      PLAIN: login('plain.PlainLoginModule', "username='alice' password=secret"),
+      OAUTHBEARER: login(
+        'oauthbearer.OAuthBearerLoginModule',
+        'unsecuredLoginStringClaim_sub="dan" unsecuredLoginListClaim_scope="|a|b"',
+      ),
     }
-
-    await t.test("one that Kafka's console consumer takes", async (t) => {
-      const lines = [
-        '# A client of the secured listener',
-        `bootstrap.servers=SASL_SSL://127.0.0.1:${otherPorts.SASL_SSL}`,
-        'security.protocol = SASL_SSL ',
-        'sasl.mechanism: SCRAM-SHA-512',
-        'sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\',
-        '    username="bob" \\',
-        String.raw`    password="p\\"a\\\\ss=#word";`,
-        'ssl.truststore.type=PEM',
-        `ssl.truststore.location=${file('ca.pem')}`,
-      ]
-      const path = file('client.properties', lines.join('\r\n'))
-      const settings = ConsumerConfig.parse(readFileSync(path))
-      t.equal(await eventually(() => firstValue(settings)), 'secured')
-      t.strictSame([...settings.unused()], [])
-      const flags = `--bootstrap-server 127.0.0.1:${otherPorts.SASL_SSL} --topic ${topic} --partition 0 --offset 0 --max-messages 1 --timeout-ms 30000`
-      const tool = ['-classpath', classPath(NEWEST), 'org.apache.kafka.tools.consumer.ConsoleConsumer']
-      t.match(
-        execFileSync('java', [...tool, ...flags.split(' '), '--command-config', path], {
-          encoding: 'utf8',
-          stdio: 'pipe',
-        }),
-        /^secured$/m,
-      )
-    })
-
-    await t.test('PLAIN, and unsigned tokens', async (t) => {
-      const logins = {
-        PLAIN: login('plain.PlainLoginModule', "username='alice' password=secret"),
-        OAUTHBEARER: login(
-          'oauthbearer.OAuthBearerLoginModule',
-          'unsecuredLoginStringClaim_sub="dan" unsecuredLoginListClaim_scope="|a|b"',
-        ),
-      }
-      for (const [mechanism, jaas] of Object.entries(logins))
-        t.equal(
-          await firstValue(config({ 'sasl.mechanism': mechanism, 'sasl.jaas.config': jaas }, 'SASL_SSL')),
-          'secured',
-          mechanism,
-        )
-    })
-
-    file('client.pem', client.key + client.cert)
-    shell('openssl pkcs12 -export -in client.pem -out client.p12 -passout pass:hunter2')
-    const encrypted = shell('openssl pkcs8 -topk8 -in client.pem -passout pass:hunter2').toString()
-    const pkcs12 = {
-      'ssl.keystore.type': 'PKCS12',
-      'ssl.keystore.location': file('client.p12'),
-      'ssl.keystore.password': 'hunter2',
-    }
-
-    await t.test('keystores', async (t) => {
-      const inline = {
-        'ssl.truststore.location': undefined,
-        'ssl.truststore.certificates': ca.replaceAll('\n', ' '),
-        'ssl.keystore.certificate.chain': client.cert.replaceAll('\n', ''),
-        'ssl.keystore.key': encrypted.replaceAll('\n', ' '),
-        'ssl.key.password': 'hunter2',
-      }
-      for (const [name, more] of Object.entries({
-        inline,
-        pkcs12,
-        pem: { 'ssl.keystore.location': file('client.pem') },
-      })) {
-        t.equal(await firstValue(config(more)), 'secured', name)
-        t.notMatch(inspect(config(more).connectOptions(), { depth: null }), /hunter2|PRIVATE/)
-      }
-      const broken = [
-        [{ ...inline, 'ssl.key.password': 'other' }, /ssl.keystore.key: .*ssl.key.password/],
-        [{ ...inline, 'ssl.keystore.key': stranger.key }, /is not the certificate's/],
-        [{ ...inline, 'ssl.truststore.certificates': ca.replace('MII', 'AAA') }, /damaged/],
-        [{ ...pkcs12, 'ssl.keystore.password': 'other' }, /for ssl.keystore.password: it does not open/],
-        [{ 'ssl.truststore.location': file('absent') }, /absent' for ssl.truststore.location: .*ENOENT/],
-      ]
-      for (const [more, message] of broken) t.match(thrown(() => config(more).connectOptions()).message, message)
-      t.match(
-        await rejection(firstValue(config({ ...pkcs12, 'ssl.truststore.location': file('other.pem', stranger.cert) }))),
-        { code: 'TLS_FAILED' },
-      )
-    })
-
-    await t.test('the command in the error converts a store that Node cannot read', async (t) => {
-      const [keys, trust] = [file("it's $HOME.jks"), file('trust.jks')]
-      const keytool = (flags, ...more) =>
-        execFileSync('keytool', [...flags.split(' '), ...more], { cwd: folder, stdio: 'pipe' })
-      keytool(
-        '-importkeystore -srckeystore client.p12 -srcstorepass hunter2 -deststoretype JKS -deststorepass hunter2 -destkeystore',
-        keys,
-      )
-      keytool('-importcert -noprompt -file ca.pem -storetype JKS -storepass hunter2 -keystore', trust)
-      for (const more of [{ 'ssl.truststore.location': trust }, { ...pkcs12, 'ssl.keystore.location': keys }])
-        shell(
-          /convert it with: (.*)/.exec(thrown(() => config(more).connectOptions()).message)[1],
-          'hunter2\n'.repeat(3),
-        )
+    for (const [mechanism, jaas] of Object.entries(logins))
       t.equal(
-        await firstValue(
-          config({
-            ...pkcs12,
-            'ssl.keystore.location': file('keystore.p12'),
-            'ssl.truststore.location': file('truststore.pem'),
-          }),
-        ),
+        await firstValue(config({ 'sasl.mechanism': mechanism, 'sasl.jaas.config': jaas }, 'SASL_SSL')),
         'secured',
+        mechanism,
       )
-    })
+  })
 
-    await t.test('the name check and the versions of TLS', async (t) => {
-      let version
-      const server = createServer(broker, (socket) => {
-        version = socket.getProtocol()
-        socket
-          .on('error', () => {})
-          .on(
-            'data',
-            answering((bytes) => socket.write(bytes)),
-          )
-      })
-      const address = await listen(t, server)
-      async function outcome(more, host = 'broker.invalid') {
-        const options = { ...config(more).connectOptions(), mapAddress: () => address }
-        return connect({ host, port: 1 }, options).then(
-          (driver) => driver.close().then(() => version),
-          ({ code }) => code,
+  file('client.pem', client.key + client.cert)
+  shell('openssl pkcs12 -export -in client.pem -out client.p12 -passout pass:hunter2')
+  const encrypted = shell('openssl pkcs8 -topk8 -in client.pem -passout pass:hunter2').toString()
+  const pkcs12 = {
+    'ssl.keystore.type': 'PKCS12',
+    'ssl.keystore.location': file('client.p12'),
+    'ssl.keystore.password': 'hunter2',
+  }
+
+  await t.test('keystores', async (t) => {
+    const inline = {
+      'ssl.truststore.location': undefined,
+      'ssl.truststore.certificates': ca.replaceAll('\n', ' '),
+      'ssl.keystore.certificate.chain': client.cert.replaceAll('\n', ''),
+      'ssl.keystore.key': encrypted.replaceAll('\n', ' '),
+      'ssl.key.password': 'hunter2',
+    }
+    for (const [name, more] of Object.entries({
+      inline,
+      pkcs12,
+      pem: { 'ssl.keystore.location': file('client.pem') },
+    })) {
+      t.equal(await firstValue(config(more)), 'secured', name)
+      t.notMatch(inspect(config(more).connectOptions(), { depth: null }), /hunter2|PRIVATE/)
+    }
+    const broken = [
+      [{ ...inline, 'ssl.key.password': 'other' }, /ssl.keystore.key: .*ssl.key.password/],
+      [{ ...inline, 'ssl.keystore.key': stranger.key }, /is not the certificate's/],
+      [{ ...inline, 'ssl.truststore.certificates': ca.replace('MII', 'AAA') }, /damaged/],
+      [{ ...pkcs12, 'ssl.keystore.password': 'other' }, /for ssl.keystore.password: it does not open/],
+      [{ 'ssl.truststore.location': file('absent') }, /absent' for ssl.truststore.location: .*ENOENT/],
+    ]
+    for (const [more, message] of broken) t.match(thrown(() => config(more).connectOptions()).message, message)
+    t.match(
+      await rejection(firstValue(config({ ...pkcs12, 'ssl.truststore.location': file('other.pem', stranger.cert) }))),
+      { code: 'TLS_FAILED' },
+    )
+  })
+
+  await t.test('the command in the error converts a store that Node cannot read', async (t) => {
+    const [keys, trust] = [file("it's $HOME.jks"), file('trust.jks')]
+    const keytool = (flags, ...more) =>
+      execFileSync('keytool', [...flags.split(' '), ...more], { cwd: folder, stdio: 'pipe' })
+    keytool(
+      '-importkeystore -srckeystore client.p12 -srcstorepass hunter2 -deststoretype JKS -deststorepass hunter2 -destkeystore',
+      keys,
+    )
+    keytool('-importcert -noprompt -file ca.pem -storetype JKS -storepass hunter2 -keystore', trust)
+    for (const more of [{ 'ssl.truststore.location': trust }, { ...pkcs12, 'ssl.keystore.location': keys }])
+      shell(/convert it with: (.*)/.exec(thrown(() => config(more).connectOptions()).message)[1], 'hunter2\n'.repeat(3))
+    t.equal(
+      await firstValue(
+        config({
+          ...pkcs12,
+          'ssl.keystore.location': file('keystore.p12'),
+          'ssl.truststore.location': file('truststore.pem'),
+        }),
+      ),
+      'secured',
+    )
+  })
+
+  await t.test('the name check and the versions of TLS', async (t) => {
+    let version
+    const server = createServer(broker, (socket) => {
+      version = socket.getProtocol()
+      socket
+        .on('error', () => {})
+        .on(
+          'data',
+          answering((bytes) => socket.write(bytes)),
         )
-      }
-      const unchecked = { 'ssl.endpoint.identification.algorithm': '' }
-      t.equal(await outcome({}, 'other.invalid'), 'TLS_FAILED')
-      t.equal(await outcome(unchecked, 'other.invalid'), 'TLSv1.3')
-      t.equal(
-        await outcome({ ...unchecked, 'ssl.truststore.location': file('other.pem') }),
-        'TLS_FAILED',
-        'the authority is still checked',
-      )
-      t.equal(await outcome({ 'ssl.protocol': 'TLSv1.2' }), 'TLSv1.2')
-      t.equal(await outcome({ 'ssl.enabled.protocols': 'TLSv1.2' }), 'TLSv1.2')
     })
-  },
-)
+    const address = await listen(t, server)
+    async function outcome(more, host = 'broker.invalid') {
+      const options = { ...config(more).connectOptions(), mapAddress: () => address }
+      return connect({ host, port: 1 }, options).then(
+        (driver) => driver.close().then(() => version),
+        ({ code }) => code,
+      )
+    }
+    const unchecked = { 'ssl.endpoint.identification.algorithm': '' }
+    t.equal(await outcome({}, 'other.invalid'), 'TLS_FAILED')
+    t.equal(await outcome(unchecked, 'other.invalid'), 'TLSv1.3')
+    t.equal(
+      await outcome({ ...unchecked, 'ssl.truststore.location': file('other.pem') }),
+      'TLS_FAILED',
+      'the authority is still checked',
+    )
+    t.equal(await outcome({ 'ssl.protocol': 'TLSv1.2' }), 'TLSv1.2')
+    t.equal(await outcome({ 'ssl.enabled.protocols': 'TLSv1.2' }), 'TLSv1.2')
+  })
+})

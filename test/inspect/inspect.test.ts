@@ -83,6 +83,7 @@ t.test('secrets are hidden, in JSON and in an explanation', async (t) => {
     )
     t.throws(() => fromJson(message, toJson(message, body)), /was hidden/)
   }
+  t.notOk(shows(explain(cases[0][2].fill(99, 7, 8))), 'in a version that is unknown')
   t.match(JSON.stringify(toJson(cases[1][0], cases[1][1])), 'shown')
 })
 

@@ -11,7 +11,7 @@ import { RELEASES } from '../../scripts/kafka/jars.js'
 import { framed, range, text } from '../support/bytes.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
-import { needsKafka, needsProgram } from '../support/real.js'
+import { needsAll, needsKafka, needsProgram } from '../support/real.js'
 import { makeCertificates, saslSettings, unsignedToken } from '../support/secured.js'
 import { listen, rejection } from '../support/servers.js'
 
@@ -24,7 +24,7 @@ const MECHANISMS = [
   scramSha512(CAROL),
   oauthBearer({ token: () => unsignedToken('dan') }),
 ]
-const needs = needsKafka.skip ? needsKafka : needsProgram('openssl', 'version')
+const needs = needsAll(needsKafka, needsProgram('openssl', 'version'))
 
 for (const release of RELEASES) {
   t.test(`connections to Kafka ${release}`, needs, async (t) => {

@@ -1,19 +1,9 @@
-import { execFileSync } from 'node:child_process'
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  readdirSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs'
-import { tmpdir } from 'node:os'
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import t from 'tap'
+import { temporaryFolder } from '../support/command.js'
+import { install, pack, run } from '../support/packed.js'
 import { needsProgram } from '../support/real.js'
 import { typeErrors } from '../support/typecheck.js'
 
@@ -23,12 +13,6 @@ const entryPoints = Object.keys(manifest.exports)
   .map((path) => `kafka-wire${path.slice(1)}`)
 /** CI names further Node binaries here. */
 const nodes = [process.execPath, ...(process.env.OTHER_NODES?.split(delimiter) ?? [])]
-
-// The test runner's loaders must not reach the programs under test.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(NODE_OPTIONS|npm_(?!config_)|_?TAP)/.test(name)),
-)
-const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' })
 
 const program = (load) => `(async () => {
   for (const name of ${JSON.stringify(entryPoints)}) if (Object.keys(${load}(name)).length === 0) throw new Error(name)
@@ -42,10 +26,8 @@ const program = (load) => `(async () => {
 })()`
 
 t.test('installed outside the clone', needsProgram('git', '--version'), async (t) => {
-  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
-
-  // A copy, since packing builds anew, and other tests are reading `dist`.
+  const folder = temporaryFolder(t)
+  // A git URL installs what is committed, and this test is of the files as they are now.
   const copy = join(folder, 'copy')
   const files = run('.', 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard').split('\0')
   for (const file of files.filter((file) => existsSync(file))) cpSync(file, join(copy, file))
@@ -64,21 +46,9 @@ t.test('installed outside the clone', needsProgram('git', '--version'), async (t
     '-m',
     'Copy',
   )
-  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction')
-  run(copy, 'npm', 'pack', '--pack-destination', folder)
 
-  const sources = {
-    tarball: join(
-      folder,
-      readdirSync(folder).find((name) => name.endsWith('.tgz')),
-    ),
-    git: `git+${pathToFileURL(copy)}`,
-  }
-  for (const [name, source] of Object.entries(sources)) {
-    const app = join(folder, name)
-    mkdirSync(app)
-    writeFileSync(join(app, 'package.json'), '{}')
-    run(app, 'npm', 'install', '--prefer-offline', source)
+  for (const [name, source] of Object.entries({ tarball: pack(folder), git: `git+${pathToFileURL(copy)}` })) {
+    const app = install(folder, name, source)
     writeFileSync(join(app, 'import.mjs'), program('await import'))
     writeFileSync(join(app, 'require.cjs'), program('require'))
     for (const node of nodes) {
@@ -101,6 +71,6 @@ t.test('installed outside the clone', needsProgram('git', '--version'), async (t
 })
 
 t.test('the lockfiles name no download address', async (t) => {
-  for (const file of ['package-lock.json', 'bench/peers/package-lock.json'])
+  for (const file of ['package-lock.json', 'tools/package-lock.json', 'bench/peers/package-lock.json'])
     t.notMatch(readFileSync(file, 'utf8'), '"resolved"')
 })

@@ -1,3 +1,5 @@
+import { readFileSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { ESLint } from 'eslint'
 import t from 'tap'
 
@@ -15,4 +17,12 @@ t.test('the lint rules hold the layers', async (t) => {
   t.match(await complaints('src/req/a.ts', "import 'zstd-codec'"), 'browser bundles')
   t.match(await complaints('src/req/a.ts', "import 'node:zlib'"), 'restricted')
   t.match(await complaints('src/req/a.ts', 'Buffer.alloc(1)'), 'Buffer')
+})
+
+t.test("the command's libraries are loaded by the command alone", async (t) => {
+  const files = readdirSync('dist', { recursive: true }).filter((name) => name.endsWith('.js'))
+  const importing = files.filter((name) =>
+    /from "(commander|picocolors|cli-table3|jsonc-parser)"/.test(readFileSync(join('dist', name), 'utf8')),
+  )
+  t.strictSame(importing, [join('cli', 'main.js')])
 })

@@ -3,11 +3,12 @@ import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { plain } from './plain.js'
 
 export const COMMAND = 'dist/cli/main.js'
 
 export function startCommand(args, input) {
-  const child = spawn(process.execPath, [COMMAND, ...args], { env: { ...process.env, NODE_OPTIONS: '' } })
+  const child = spawn(...plain(process.execPath, COMMAND, ...args))
   const chunks = { stdout: [], stderr: [] }
   for (const name of Object.keys(chunks)) child[name].on('data', (chunk) => chunks[name].push(chunk))
   child.stdin.on('error', () => {}).end(input)

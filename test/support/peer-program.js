@@ -1,5 +1,7 @@
 // Another JavaScript client in a process of its own: `produce` writes its input's lines, and `consume` prints values until its input ends.
 
+import { createRequire } from 'node:module'
+import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 
 const [library, action, bootstrapServers, topic] = process.argv.slice(2)
@@ -24,7 +26,9 @@ const LIBRARIES = {
     }
   },
   async platformatic() {
-    const { Consumer, Producer, stringSerializers } = await import('platformatic-kafka')
+    const { Consumer, Producer, stringSerializers } = createRequire(resolve('tools/package.json'))(
+      '@platformatic/kafka',
+    )
     const options = { clientId: 'platformatic', bootstrapBrokers: brokers }
     return {
       produce: (values) =>

@@ -4,13 +4,14 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { delimiter } from 'node:path'
 import { NEWEST } from '../../scripts/kafka/jars.js'
-import { needsKafka, needsProgram, skipIf, startOracle } from './real.js'
+import { plain } from './plain.js'
+import { needsAll, needsKafka, needsProgram, needsTool, skipIf, startOracle } from './real.js'
 
 const newerNode =
   parseInt(process.versions.node) >= 22 ? process.execPath : process.env.OTHER_NODES?.split(delimiter).at(-1)
 
 function start(t, command, args) {
-  const child = spawn(command, args, { env: { ...process.env, NODE_OPTIONS: '' } })
+  const child = spawn(...plain(command, ...args))
   t.teardown(() => child.kill('SIGKILL'))
   const output = { stdout: '', stderr: '' }
   for (const name of Object.keys(output)) child[name].on('data', (chunk) => (output[name] += chunk))
@@ -80,7 +81,10 @@ function java(t, servers, topic) {
 export const PEERS = {
   kafkajs: { needs: skipIf(false), start: javascript('kafkajs', process.execPath) },
   platformatic: {
-    needs: skipIf(!newerNode && 'needs Node 22 or later, as this process or in OTHER_NODES'),
+    needs: needsAll(
+      needsTool('@platformatic/kafka'),
+      skipIf(!newerNode && 'needs Node 22 or later, as this process or in OTHER_NODES'),
+    ),
     start: javascript('platformatic', newerNode),
   },
   kcat: { needs: needsProgram('kcat', '-V'), start: kcat },

@@ -1,6 +1,8 @@
 // For the suites that need other people's programs.
 
 import { spawnSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { missingTools } from '../../scripts/kafka/jars.js'
 import { Oracle } from '../../scripts/kafka/oracle.js'
 
@@ -20,3 +22,11 @@ export function startOracle(t, release) {
   t.teardown(() => oracle.stop())
   return oracle
 }
+
+export const toolPath = (name) => resolve('tools/node_modules/.bin', name)
+
+export const needsTool = (name) =>
+  skipIf(!existsSync(join('tools/node_modules', name)) && `needs ${name}, which \`npm run tools\` installs`)
+
+/** The first reason to skip, of several options for `t.test`. */
+export const needsAll = (...needs) => needs.find(({ skip }) => skip) ?? skipIf(false)

@@ -1,4 +1,7 @@
-// The entry point `kafka-wire/zstd`. It stands apart because zstd-codec is large, and requires `fs` and `path`.
+/**
+ * It stands apart because zstd-codec is large, and requires `fs` and `path`.
+ * @module kafka-wire/zstd
+ */
 
 import type { Streaming } from 'zstd-codec'
 import { EncodeError } from '../errors.js'

@@ -1,5 +1,6 @@
 // SCRAM (RFC 5802 and 7677), on WebCrypto alone.
 
+import { fromBase64, toBase64 } from '../../codec/base64.js'
 import { quote } from '../../codec/describe.js'
 import { lenientUtf8At, utf8Bytes } from '../../codec/utf8.js'
 import { LEAST_ITERATIONS, saltPassword } from '../../req/scram.js'
@@ -13,9 +14,7 @@ const MOST_ITERATIONS = 1_000_000
 const NONCE_BYTES = 24
 /** No channel binding, and no other identity. */
 const HEADER = 'n,,'
-const BASE64 = /^(?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i
 
-const toBase64 = (bytes: Uint8Array): string => btoa(String.fromCharCode(...bytes))
 const textOf = (bytes: Uint8Array): string => lenientUtf8At(bytes, 0, bytes.length)
 
 async function hmac(bits: Bits, key: Uint8Array, text: string): Promise<Uint8Array> {
@@ -24,8 +23,9 @@ async function hmac(bits: Bits, key: Uint8Array, text: string): Promise<Uint8Arr
 }
 
 function parseChallenge(challenge: string, ownNonce: string): { nonce: string; salt: Uint8Array; iterations: number } {
-  const [, nonce, salt, count] = /^r=([!-+\--~]+),s=([^,]{1,4096}),i=(\d+)(?:,|$)/.exec(challenge) ?? []
-  if (nonce === undefined || !BASE64.test(salt)) throw authenticationFailed("the broker's SCRAM challenge is malformed")
+  const [, nonce, saltText = '', count] = /^r=([!-+\--~]+),s=([^,]{1,4096}),i=(\d+)(?:,|$)/.exec(challenge) ?? []
+  const salt = fromBase64(saltText)
+  if (nonce === undefined || salt === undefined) throw authenticationFailed("the broker's SCRAM challenge is malformed")
   if (!nonce.startsWith(ownNonce)) throw authenticationFailed("the broker's SCRAM nonce does not start with ours")
   const iterations = Number(count)
   if (iterations < LEAST_ITERATIONS || iterations > MOST_ITERATIONS) {
@@ -33,7 +33,7 @@ function parseChallenge(challenge: string, ownNonce: string): { nonce: string; s
       `the broker asks for ${iterations} SCRAM iterations, and ${LEAST_ITERATIONS} to ${MOST_ITERATIONS} are allowed`,
     )
   }
-  return { nonce, salt: Uint8Array.from(atob(salt), (char) => char.charCodeAt(0)), iterations }
+  return { nonce, salt, iterations }
 }
 
 function checkVerdict(verdict: string, signature: string): undefined {

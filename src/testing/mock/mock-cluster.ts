@@ -102,7 +102,6 @@ export class MockCluster extends Target {
     return this.#state.brokers.map((broker) => ({ ...broker }))
   }
 
-  /** `host:port`, with commas between. */
   get bootstrapServers(): string {
     return this.#state.brokers.map(addressText).join()
   }

@@ -1,0 +1,113 @@
+// All that the package promises, as text: each entry point's exports, the types that they lead to, and the command's flags.
+
+import { readFileSync, writeFileSync } from 'node:fs'
+import ts from 'typescript'
+import { createProgram } from '../src/cli/program.js'
+
+export const REPORT = 'docs/api-report.txt'
+
+const INTRO = `# The public API of kafka-wire. \`npm run gen:api\` writes this file, and a test fails when it is out of date.
+# A line may be added. One that is removed or changed may break a program, which no release is allowed to do.
+# Generated messages are listed by name: src/schemas is their report.`
+
+const printer = ts.createPrinter({ removeComments: true })
+const isOurs = (node: ts.Node): boolean => !node.getSourceFile().fileName.includes('node_modules')
+const isGenerated = (node: ts.Node): boolean =>
+  /\/schemas\/(payloads\/)?(codecs|fields)\/[A-Z]|api-table/.test(node.getSourceFile().fileName)
+
+function textOf(node: ts.Node): string {
+  const lines = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile()).split('\n')
+  const text = lines.filter((line) => !/^\s*(#private;|private (?!constructor))/.test(line)).join('\n')
+  return (ts.isVariableDeclaration(node) ? `const ${text}` : text)
+    .replace(/^(export )?(declare )?/, '')
+    .replace(/import\("[^"]+"\)\./g, '')
+}
+
+class Report {
+  private readonly checker: ts.TypeChecker
+  private readonly shown = new Set<ts.Symbol>()
+  private readonly reached = new Set<ts.Symbol>()
+
+  constructor(checker: ts.TypeChecker) {
+    this.checker = checker
+  }
+
+  exportsOf(module: ts.Symbol): string[] {
+    const exports = this.checker.getExportsOfModule(module).sort((a, b) => (a.name < b.name ? -1 : 1))
+    return exports.map((exported) => {
+      const symbol = this.resolved(exported)
+      const [first] = symbol.declarations!
+      if (ts.isSourceFile(first)) return `namespace ${exported.name}, the same as kafka-wire/${exported.name}`
+      return this.shown.has(symbol) || isGenerated(first) ? exported.name : this.declared(symbol)
+    })
+  }
+
+  /** Their names are not promised, and their shapes are. */
+  unexported(): string[] {
+    const texts: string[] = []
+    for (const symbol of this.reached) if (!this.shown.has(symbol)) texts.push(this.declared(symbol))
+    return texts.sort()
+  }
+
+  private resolved(symbol: ts.Symbol): ts.Symbol {
+    return symbol.flags & ts.SymbolFlags.Alias ? this.checker.getAliasedSymbol(symbol) : symbol
+  }
+
+  private declared(symbol: ts.Symbol): string {
+    const { Class, Interface, TypeAlias, Variable } = ts.SymbolFlags
+    const visit = (node: ts.Node): void => {
+      const used = ts.isIdentifier(node) ? this.checker.getSymbolAtLocation(node) : undefined
+      const target = used && this.resolved(used)
+      const [first] = target?.declarations ?? []
+      if (
+        first &&
+        target!.flags & (Class | Interface | TypeAlias | Variable) &&
+        !ts.isParameter(first) &&
+        !ts.isBindingElement(first) &&
+        isOurs(first) &&
+        !isGenerated(first)
+      )
+        this.reached.add(target!)
+      node.forEachChild(visit)
+    }
+    this.shown.add(symbol)
+    symbol.declarations!.forEach(visit)
+    return symbol.declarations!.map(textOf).join('\n')
+  }
+}
+
+function commandLines(): string[] {
+  return createProgram().commands.flatMap((command) => [
+    `${command.name()} ${command.usage().replace('[options]', '').trim()}`.trim(),
+    ...command.options.map(
+      ({ flags, defaultValue }) => `    ${flags}${defaultValue === undefined ? '' : ` = ${defaultValue}`}`,
+    ),
+  ])
+}
+
+/** From the declarations in `dist`, which are what users get. */
+export function apiReport(): string {
+  const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as {
+    exports: Record<string, { types?: string }>
+  }
+  const entries = Object.entries(exports).flatMap(([path, { types }]) =>
+    types ? [{ name: `kafka-wire${path.slice(1)}`, types }] : [],
+  )
+  const program = ts.createProgram(
+    entries.map(({ types }) => types),
+    { module: ts.ModuleKind.NodeNext, types: [] },
+  )
+  const checker = program.getTypeChecker()
+  const report = new Report(checker)
+  const sections: [string, string[]][] = entries.map(({ name, types }) => [
+    name,
+    report.exportsOf(checker.getSymbolAtLocation(program.getSourceFile(types)!)!),
+  ])
+  sections.push(
+    ['Types that the exports use, and that are not exported', report.unexported()],
+    ['The command', commandLines()],
+  )
+  return `${[INTRO, ...sections.map(([title, lines]) => `## ${title}\n\n${lines.join('\n')}`)].join('\n\n')}\n`
+}
+
+if (process.argv.includes('--write')) writeFileSync(REPORT, apiReport())

@@ -1,0 +1,275 @@
+// Every parser of ours, as a function of bytes, with valid inputs to start from. `run` may throw only what `isOurs` takes.
+
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { parseHex } from '../../src/cli/hex.js'
+import { itemsOf } from '../../src/cli/segment.js'
+import { BUILT_IN_CODECS } from '../../src/codec/compression/built-in.js'
+import { loadZstd } from '../../src/codec/compression/zstd-loader.js'
+import { ConsumerConfig } from '../../src/config/consumer-config.js'
+import { parseJaas } from '../../src/config/jaas.js'
+import { generate } from '../../src/gen/generate.js'
+import { parseSchema } from '../../src/gen/parse.js'
+import * as wire from '../../src/index.js'
+import { errorResponse, explain, fromJson, toJson } from '../../src/inspect/index.js'
+import * as payloads from '../../src/payloads/index.js'
+import { apis } from '../../src/schemas/codecs/api-table.js'
+import { MockBrokers } from '../../src/testing/mock/brokers.js'
+import { SaslSession } from '../../src/testing/mock/sasl.js'
+import { MockState } from '../../src/testing/mock/state.js'
+import { sample } from '../../src/testing/sample.js'
+
+const PAIRS = apis.flatMap((api) =>
+  Array.from({ length: api.maxVersion - api.minVersion + 1 }, (_, index) => ({
+    api,
+    version: api.minVersion + index,
+    correlationId: 1,
+  })),
+)
+const LIMITS = { checkCrc: false, maxDecompressedBytes: 1 << 22 }
+const TEXT = Buffer.from(
+  'the quick brown fox jumps over the lazy dog, and then the dog jumps over the fox; '.repeat(9) +
+    'zyx 0123456789'.repeat(3),
+)
+const schemaOf = (name) => readFileSync(`test/gen/schemas/${name}.json`)
+const pairAt = (bytes) => PAIRS[((bytes[0] << 8) | bytes[1]) % PAIRS.length]
+const withPair = (index, bytes) => Buffer.concat([Uint8Array.of(index >> 8, index), bytes])
+const requestSeeds = () =>
+  PAIRS.map((pair) => wire.encode('c', 1, { ...pair, body: sample(pair.api.request, pair.version, 3) }).subarray(4))
+
+/** A mutation seldom keeps a frame's size right, so the size is not part of the input. */
+function framed(bytes) {
+  const frame = Buffer.concat([Buffer.alloc(4), bytes])
+  frame.writeInt32BE(bytes.length)
+  return frame
+}
+
+function coversAll(frame, request) {
+  const spans = explain(frame, request)
+  assert.ok(
+    spans.every(({ start, end }, index) => start === (spans[index - 1]?.end ?? 0) && end >= start) &&
+      spans.at(-1).end === frame.length,
+  )
+}
+
+/** What was decoded must encode, to bytes that stay the same from then on. Our own errors are faults here too. */
+function comesBack(message, body, version) {
+  assert.doesNotThrow(() => {
+    const bytes = message.encode(body, version)
+    const json = toJson(message, message.decode(bytes, version), { secrets: true })
+    assert.deepEqual(message.encode(fromJson(message, json), version), bytes)
+  })
+}
+
+async function batchSeeds() {
+  const records = [
+    { key: 'k', value: TEXT, timestamp: 1 },
+    { value: null, timestamp: 2 ** 40 },
+  ]
+  const legacy = [0, 1].flatMap((magic) =>
+    ['none', 'gzip', 'snappy', 'lz4'].map((compression) =>
+      wire.encodeBatch(
+        records.map(({ key, value }) => ({ key, value, timestamp: magic - 1 })),
+        { magic, compression },
+      ),
+    ),
+  )
+  const current = ['none', 'gzip', 'snappy', 'lz4', await loadZstd()].map((compression) =>
+    wire.encodeBatch([...records, { headers: { h: 'v' }, timestamp: 0 }], { compression }),
+  )
+  return [
+    ...legacy,
+    ...current,
+    Buffer.concat([legacy[0], wire.encodeControlBatch('abort', { producerId: 1, producerEpoch: 0, timestamp: 0 })]),
+  ]
+}
+
+const container = (name, seeds) => ({
+  seeds: async () => [TEXT, TEXT.subarray(0, 30), Buffer.alloc(300), readFileSync('package.json')].flatMap(seeds),
+  // Through a batch, which is where a runtime's own errors become ours.
+  run: (bytes) =>
+    wire.decodeBatches(wire.encodeBatch([{ timestamp: 0 }], { compression: { name, compress: () => bytes } }), LIMITS),
+})
+
+let mock
+
+export const TARGETS = {
+  frames: {
+    seeds: () =>
+      requestSeeds()
+        .slice(0, 30)
+        .map((bytes) => Buffer.concat([Uint8Array.of(7), framed(bytes), framed(bytes)])),
+    run(bytes) {
+      const [reader, step] = [new wire.FrameReader({ maxFrameBytes: 1 << 20 }), 1 + (bytes[0] ?? 0)]
+      for (let at = 1; at < bytes.length; at += step)
+        for (const frame of reader.push(bytes.subarray(at, at + step))) wire.peekRequest(frame)
+      reader.end()
+    },
+  },
+  requests: {
+    seeds: requestSeeds,
+    run(bytes) {
+      coversAll(framed(bytes))
+      const request = wire.decodeRequest(framed(bytes))
+      comesBack(request.api.request, request.body, request.version)
+      assert.doesNotThrow(() => wire.encodeResponse(request, errorResponse(request, 6)))
+    },
+  },
+  responses: {
+    seeds: () =>
+      PAIRS.map((pair, index) =>
+        withPair(index, wire.encodeResponse(pair, sample(pair.api.response, pair.version, 3)).subarray(4)),
+      ),
+    run(bytes) {
+      const [pair, frame] = [pairAt(bytes), framed(bytes.subarray(2))]
+      coversAll(frame, pair)
+      const { body } = wire.decodeResponse(pair, frame)
+      comesBack(pair.api.response, body, pair.version)
+      wire.rsp.errors(pair, body)
+    },
+  },
+  payloads: {
+    seeds: () =>
+      [
+        payloads.encodeSubscription({ topics: ['a'], ownedPartitions: [{ topic: 'a', partitions: [1] }] }),
+        payloads.encodeAssignment({ assignedPartitions: [{ topic: 'a', partitions: [1] }] }),
+        payloads.encodeConsumerOffsetsRecord({ type: 'GroupMetadata', key: {}, value: { members: [{}] } }).value,
+      ].flatMap((bytes) => [0, 1, 2, 3].map((kind) => withPair((kind << 8) | 2, bytes))),
+    run(bytes) {
+      const value = bytes.subarray(2)
+      if (bytes[0] < 2) return (bytes[0] ? payloads.decodeAssignment : payloads.decodeSubscription)(value)
+      const decode = bytes[0] & 1 ? payloads.decodeTransactionStateRecord : payloads.decodeConsumerOffsetsRecord
+      decode({ key: Uint8Array.of(0, bytes[1], 0, 0), value })
+      decode({ key: value, value: null })
+    },
+  },
+  batches: {
+    seeds: batchSeeds,
+    run(bytes) {
+      const request = wire.req.fetch(4, '', 0, 0)
+      const frame = wire.encodeResponse(
+        { ...request, correlationId: 1 },
+        { responses: [{ partitions: [{ records: bytes }] }] },
+      )
+      coversAll(frame, request)
+      wire.rsp.fetched(request, wire.decodeResponse(request, frame).body, LIMITS)
+      wire.scanBatches(bytes)
+      const { batches } = wire.decodeBatches(bytes, LIMITS)
+      const cursor = new wire.RecordCursor(bytes, LIMITS)
+      for (const record of batches.flatMap(({ records }) => records))
+        assert.deepEqual(cursor.next() && [cursor.offset, cursor.value, cursor.headers], [
+          record.offset,
+          record.value,
+          record.headers,
+        ])
+    },
+  },
+  segments: {
+    seeds: async () => (await batchSeeds()).map((batch) => Buffer.concat([batch, batch])),
+    run(bytes) {
+      let read = 0
+      const items = [
+        ...itemsOf((target, at) => ((count) => ((read += count), count))(Buffer.from(bytes).copy(target, at, read))),
+      ]
+      assert.equal(
+        items.reduce((sum, { size }) => sum + size, 0),
+        bytes.length,
+      )
+    },
+  },
+  gzip: container('gzip', (bytes) => [BUILT_IN_CODECS.gzip.compress(bytes)]),
+  snappy: container('snappy', (bytes) =>
+    ((wrapped) => [wrapped, wrapped.subarray(20)])(BUILT_IN_CODECS.snappy.compress(bytes)),
+  ),
+  lz4: container('lz4', (bytes) => [BUILT_IN_CODECS.lz4.compress(bytes, 2)]),
+  zstd: {
+    ...container('zstd', () => []),
+    async seeds() {
+      const { compress } = await loadZstd()
+      return container('zstd', (bytes) => [compress(bytes), Buffer.concat([compress(bytes), compress(TEXT)])]).seeds()
+    },
+  },
+  properties: {
+    seeds: () =>
+      [
+        '# a\nbootstrap.servers = PLAINTEXT://a:1,[::1]:2\ngroup.id:\\u00e9\\\n  b\nauto.offset.reset by_duration:P1DT2H3.5S\r\nretry.backoff.ms=5',
+        'bootstrap.servers=a:1\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\nsasl.jaas.config=M required unsecuredLoginListClaim_s="|a" extension_a="b";',
+        'bootstrap.servers=a:1\nsecurity.protocol=SSL\nssl.truststore.certificates=-----BEGIN CERTIFICATE----- MIIB -----END CERTIFICATE-----',
+      ].flatMap((text) => [Buffer.from(text), Buffer.from(`\ufeff${text}`, 'utf16le')]),
+    // With no locations, so that an input cannot name a file to read.
+    run: (bytes) =>
+      String(
+        ConsumerConfig.parse(bytes, { 'ssl.truststore.location': null, 'ssl.keystore.location': null }).clientOptions()
+          .clientId,
+      ),
+  },
+  jaas: {
+    seeds: () => [Buffer.from(`a.B required /* c */ username='a\\101' // d\n password="b\\"" x=y;`)],
+    run: (bytes) => parseJaas(Buffer.from(bytes).toString()),
+  },
+  hex: {
+    seeds: () =>
+      [
+        '0x00, 0x1, \\x22 aa:BB',
+        '00000000: 0000 0012  ....\n*\n00000010: 61  a',
+        '00000000  00 00 00 12  |....|\n*\n00000008\n',
+        '0010   00 01   ..',
+      ].map((text) => Buffer.from(text)),
+    run: (bytes) => parseHex(Buffer.from(bytes).toString()),
+    isOurs: ({ message }) => message.startsWith('bad hex at line '),
+  },
+  schemas: {
+    seeds: () => [
+      schemaOf('PingRequest'),
+      Buffer.from(
+        '{"type":"data","name":"A","validVersions":"0-1","flexibleVersions":"1+","fields":[{"name":"B","type":"[]C","versions":"0+","fields":[{"name":"D","type":"int8","versions":"1","default":"0x7"}]}]}',
+      ),
+    ],
+    run(bytes) {
+      const schema = parseSchema('a.json', bytes)
+      generate(schema.json.type === 'request' ? [schema, parseSchema('b.json', schemaOf('PingResponse'))] : [schema], {
+        runtime: 'kafka-wire/codec',
+        withAbout: true,
+      })
+    },
+    isOurs: ({ name }) => name === 'SchemaError',
+  },
+  mock: {
+    seeds: () =>
+      requestSeeds().filter((bytes) =>
+        mockBrokers().serves(
+          apis.find(({ key }) => key === bytes[1]),
+          bytes[3],
+        ),
+      ),
+    run(bytes) {
+      const request = { ...wire.decodeRequest(framed(bytes)), nodeId: 1 }
+      const answer = mockBrokers().answer(request, new SaslSession(undefined), AbortSignal.abort())
+      // A join may rightly wait for other members.
+      const encoded = answer.then((body) => assert.doesNotThrow(() => wire.encodeResponse(request, body)))
+      return Promise.race([encoded, new Promise(setImmediate)])
+    },
+  },
+}
+
+/** A new one now and then, so that its state is neither always empty nor ever large. */
+function mockBrokers() {
+  if (mock === undefined || ++mock.uses > 200) {
+    mock?.state.dispose()
+    const state = new MockState([{ nodeId: 1, host: 'h', port: 1 }], 1 << 20)
+    for (const name of ['a', 'b', '-', '0']) state.topics.add(state.topics.plan(name, [[1], [1]]))
+    mock = { state, uses: 0, brokers: new MockBrokers(state, () => Infinity) }
+  }
+  return mock.brokers
+}
+
+/** Says whether the input was taken, and throws if it was refused with anything but an error of ours. */
+export async function tryInput({ run, isOurs = (error) => error instanceof wire.KafkaWireError }, bytes) {
+  try {
+    await run(bytes)
+    return true
+  } catch (error) {
+    if (isOurs(error)) return false
+    throw error
+  }
+}

@@ -1,0 +1,40 @@
+// What each runtime does with the installed package. Its result is compared with what Java wrote and reads.
+
+import { FrameReader, decodeBatches, decodeResponse, encode, encodeBatch, req, rsp } from 'kafka-wire'
+import { crc32c } from 'kafka-wire/codec'
+import { Connection } from 'kafka-wire/conn'
+import { explain } from 'kafka-wire/inspect'
+import { decodeSubscription, encodeSubscription } from 'kafka-wire/payloads'
+import { apis } from 'kafka-wire/schemas'
+
+const fromBase64 = (text) => Uint8Array.from(atob(text), (char) => char.charCodeAt(0))
+const toBase64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
+const text = (bytes) => new TextDecoder().decode(bytes)
+
+export function exercise({ response, legacy, value }) {
+  const request = req.fetch(12, 'orders', 0, 2n ** 53n + 1n, { minBytes: 1 })
+  const [frames, bytes] = [new FrameReader(), fromBase64(response)]
+  const [frame] = [...frames.push(bytes.subarray(0, 9)), ...frames.push(bytes.subarray(9))]
+  const [{ batches, error }] = rsp.fetched(request, decodeResponse(request, frame).body)
+  if (error) throw error
+  const connection = new Connection()
+  connection.start(0)
+  return {
+    request: toBase64(encode('é', 1, request)),
+    read: [...batches, ...decodeBatches(fromBase64(legacy)).batches].map(({ magic, compression, records }) => [
+      magic,
+      compression,
+      text(records[0].value) === value,
+    ]),
+    written: ['none', 'gzip', 'snappy', 'lz4'].map((compression) =>
+      toBase64(encodeBatch([{ value, timestamp: 1 }], { compression })),
+    ),
+    others: [
+      apis.length,
+      crc32c(bytes),
+      explain(frame, request).length,
+      decodeSubscription(encodeSubscription({ topics: ['a'] })).topics,
+      toBase64(connection.pollTransmit()),
+    ],
+  }
+}
