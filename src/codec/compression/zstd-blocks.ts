@@ -18,15 +18,15 @@ const times = (count: number, value: number): number[] => new Array<number>(coun
 /** One of the three numbers of a sequence: a symbol, and so many extra bits on top of that symbol's base. */
 class Code {
   readonly table = new FseTable()
-  readonly extraBits: number[]
-  readonly bases: number[]
+  readonly extraBits: Uint8Array
+  readonly bases: Int32Array
   private readonly counts: number[]
   private readonly accuracy: number
 
   constructor(least: number, extraBits: number[], counts: number[], accuracy: number) {
     let base = least
-    this.bases = extraBits.map((bits) => (base += 2 ** bits) - 2 ** bits)
-    this.extraBits = extraBits
+    this.bases = Int32Array.from(extraBits, (bits) => (base += 2 ** bits) - 2 ** bits)
+    this.extraBits = Uint8Array.from(extraBits)
     this.counts = counts
     this.accuracy = accuracy
   }
@@ -43,7 +43,10 @@ class Code {
   valueAt(state: number, bits: BackwardBits): number {
     const symbol = this.table.symbols[state]
     const count = this.extraBits[symbol]
-    return this.bases[symbol] + (count <= 25 ? bits.read(count) : bits.read(count - 16) * 0x10000 + bits.read(16))
+    if (count === 0) return this.bases[symbol]
+    const extra = count <= 25 ? bits.read(count) : (bits.read(count - 16) << 16) | bits.read(16)
+    // No output is long enough for an offset of 2^31, which then fails as the largest that fits.
+    return count === 31 ? MAX_CONTENT_BYTES : this.bases[symbol] + extra
   }
 }
 

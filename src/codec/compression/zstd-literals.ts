@@ -28,8 +28,8 @@ export class Literals {
     if (at > blockEnd) throw cutOff('the literals', start)
     const sizes = Math.floor(unsignedLittleEndianAt(input, start, headerBytes) / (headerBytes === 1 ? 8 : 16))
     const sizeLimit = isCoded ? 2 ** (headerBytes * 4 - 2) : Infinity
-    const length = (this.length = sizes % sizeLimit)
-    const end = at + (isCoded ? Math.floor(sizes / sizeLimit) : kind === RAW ? length : 1)
+    const length = (this.length = (sizes % sizeLimit) | 0)
+    const end = at + (isCoded ? (sizes / sizeLimit) | 0 : kind === RAW ? length : 1)
     if (length > MAX_BLOCK_BYTES) throw malformed('more literals than a block holds', start)
     if (end > blockEnd) throw cutOff('the literals', start)
 
@@ -96,10 +96,20 @@ export class Literals {
   private readStream(input: Uint8Array, start: number, end: number, from: number, to: number): void {
     const { bytes, codes, codeBits } = this
     const bits = new BackwardBits(input, start, end)
-    for (let at = from; at < to; at++) {
-      const code = codes[bits.peek(codeBits)]
-      bits.left -= code & 15
-      bytes[at] = code >> 4
+    let at = from
+    // One look at the stream has the bits of two codes.
+    for (const mask = (1 << codeBits) - 1; at + 1 < to; at += 2) {
+      const ahead = bits.peek(codeBits * 2)
+      const first = codes[ahead >> codeBits]
+      const second = codes[(ahead >> (codeBits - (first & 15))) & mask]
+      bits.left -= (first & 15) + (second & 15)
+      bytes[at] = first >> 4
+      bytes[at + 1] = second >> 4
+    }
+    if (at < to) {
+      const last = codes[bits.peek(codeBits)]
+      bits.left -= last & 15
+      bytes[at] = last >> 4
     }
     bits.expectEnd()
   }
