@@ -19,7 +19,8 @@ export type KafkaRequest<A extends Api = AnyApi> = A extends Api
     }
   : never
 
-const PRODUCE_KEY = 0
+/** Not from `API_KEYS`, which a bundle would then have to hold. */
+export const PRODUCE_KEY = 0
 
 export function checkApi<A extends Api>(path: string, api: A): A {
   if ((api as A | undefined)?.request instanceof Message) return api

@@ -7,9 +7,8 @@ import type { ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { RELEASES } from '../schemas/releases.js'
 import { BrokerError } from './broker-error.js'
-import { checkApi } from './request.js'
+import { PRODUCE_KEY, checkApi } from './request.js'
 
-const PRODUCE_KEY = 0
 /** The newest Produce of Kafka 4.0, and the oldest that it takes. */
 const KAFKA_4_PRODUCE: VersionRange = [3, 12]
 

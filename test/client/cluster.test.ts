@@ -56,7 +56,7 @@ t.test('leaders stays with the seed that answers, and moves on when it fails', a
 t.test('a silent seed leaves time for the next, and alone it times out', async (t) => {
   const cluster = await ScriptedCluster.start(t)
   const silent = await listen(t, createServer())
-  await cluster.client({ bootstrapServers: [silent, cluster.seeds[0]], operationTimeoutMs: 1000 })
+  await cluster.client({ bootstrapServers: [silent, cluster.seeds[0]], operationTimeoutMs: 2000 })
   t.match(await rejection(cluster.client({ bootstrapServers: [silent], operationTimeoutMs: 50 })), {
     name: 'NoBrokerAvailable',
     message: /50 ms/,

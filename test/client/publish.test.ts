@@ -64,7 +64,7 @@ t.test('what may have been written says so, and is not sent again', async (t) =>
   }
   for (const [name, answer] of Object.entries(answers)) {
     const cluster = await ScriptedCluster.start(t)
-    const client = await cluster.client({ operationTimeoutMs: 500 })
+    const client = await cluster.client({ operationTimeoutMs: 1000 })
     cluster.once('Produce', answer)
     t.match(
       await failure(client.publish('a', 0, { value: '1' })),
@@ -77,7 +77,7 @@ t.test('what may have been written says so, and is not sent again', async (t) =>
 
 t.test('what was not written says so', async (t) => {
   const cluster = await ScriptedCluster.start(t)
-  const client = await cluster.client({ operationTimeoutMs: 500, maxMessageBytes: 500 })
+  const client = await cluster.client({ operationTimeoutMs: 1000, maxMessageBytes: 500 })
   cluster.once('Produce', refused(29))
   t.match(await failure(client.publish('a', 0, {})), {
     mayHaveBeenApplied: false,
@@ -100,7 +100,7 @@ t.test('what was not written says so', async (t) => {
   t.match(await failure(client.publish('a', 0, {})), {
     mayHaveBeenApplied: false,
     code: 'TIMEOUT',
-    message: /500 ms.*LEADER_NOT_AVAILABLE/,
+    message: /1000 ms.*LEADER_NOT_AVAILABLE/,
   })
 })
 

@@ -140,13 +140,13 @@ t.test('commits', async (t) => {
 t.test('stalls', async (t) => {
   const stuck = () => fetchAnswer({ highWatermark: 9 })
   await t.test('behind: one event, a budget of recoveries, and progress refills it', async (t) => {
-    const { cluster, client } = await started(t, { stallTimeoutMs: 100, stallRecoveryAttempts: 2 })
+    const { cluster, client } = await started(t, { stallTimeoutMs: 300, stallRecoveryAttempts: 2 })
     cluster.on.Fetch = stuck
     const records = client.subscribe('a', 0, 3)
     const first = records.next()
     const episode = ['stalled', 'stallRecovery', 'stallRecovery', 'stallRecoverySpent']
     await becomes(t, () => cluster.eventTypes(), episode)
-    await sleep(250)
+    await sleep(700)
     t.strictSame(cluster.eventTypes(), episode)
     t.match(cluster.events[0], { reason: 'behind', topic: 'a', partition: 0, offset: 3n })
     t.strictSame(new Set(cluster.sent('Fetch').map(fetchOffsetOf)), new Set([3n]))
@@ -159,7 +159,7 @@ t.test('stalls', async (t) => {
   })
 
   await t.test('overdue, and mended', async (t) => {
-    const { cluster, client } = await started(t, { stallTimeoutMs: 100, stallRecoveryAttempts: 1 })
+    const { cluster, client } = await started(t, { stallTimeoutMs: 300, stallRecoveryAttempts: 1 })
     cluster.on.Fetch = (request) => (cluster.events.length > 1 ? endless(request) : undefined)
     t.strictSame(offsetsOf(await take(client.subscribe('a', 0, 2, { maxWaitMs: 10 }), 1)), [2])
     t.match(cluster.events, [

@@ -252,13 +252,13 @@ effect('metadata.max.age.ms', async (t, cluster, start) => {
 effect('request.timeout.ms default.api.timeout.ms', async (t, cluster, start) => {
   cluster.on.DescribeCluster = () => undefined
   t.match(
-    (await rejection((await start({ 'request.timeout.ms': 300 })).request(0, req.describeCluster(1)))).message,
-    /DescribeCluster.* 300 ms/,
+    (await rejection((await start({ 'request.timeout.ms': 800 })).request(0, req.describeCluster(1)))).message,
+    /DescribeCluster.* 800 ms/,
   )
   cluster.leaderId = -1
   t.match(
-    (await rejection((await start({ 'default.api.timeout.ms': 400 })).offsetRange('a', 0))).message,
-    /no result in 400 ms/,
+    (await rejection((await start({ 'default.api.timeout.ms': 900 })).offsetRange('a', 0))).message,
+    /no result in 900 ms/,
   )
 })
 

@@ -29,7 +29,7 @@ t.test('builders agree: named after their API, the version first, and options la
     ...report
       .split('## kafka-wire/req')[1]
       .split('##')[0]
-      .matchAll(/^function (\w+)\((.*)\): KafkaRequest<typeof (\w+)>/gm),
+      .matchAll(/^function (\w+)\(((?:.|\n(?!function))*)\): KafkaRequest<typeof (\w+)>/gm),
   ]
   t.equal(builders.length, Object.keys(req).length - 1, 'all but scramCredential')
   for (const [, name, parameters, api] of builders) {

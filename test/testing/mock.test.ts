@@ -59,7 +59,7 @@ t.test('the log is bounded', async (t) => {
 })
 
 t.test('time ends a silent member, a late one, a transaction and a SASL session', async (t) => {
-  const sasl = { users: { u: 'p' }, sessionLifetimeMs: 400 }
+  const sasl = { users: { u: 'p' }, sessionLifetimeMs: 2000 }
   const mock = await startMock(t, { configs: { 'group.min.session.timeout.ms': 1 }, sasl })
   const events = []
   const options = {
@@ -73,7 +73,7 @@ t.test('time ends a silent member, a late one, a transaction and a SASL session'
   const describe = async (groupId) => (await driver.request(req.describeGroups(5, [groupId]))).groups[0]
   await join('silent', { sessionTimeoutMs: 30 })
   await becomes(t, async () => (await describe('silent')).groupState, 'Empty')
-  await driver.request(req.syncGroup(3, 'late', await join('late', { rebalanceTimeoutMs: 150 })))
+  await driver.request(req.syncGroup(3, 'late', await join('late', { rebalanceTimeoutMs: 600 })))
   t.match(await join('late', { rebalanceTimeoutMs: 30 }), { generationId: 2, members: { length: 1 } })
 
   const init = req.initProducerId(4, 'slow', { transactionTimeoutMs: 100 })

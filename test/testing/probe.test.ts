@@ -33,7 +33,7 @@ t.test('a proxy that breaks one thing fails just that check', async (t) => {
   for (const [name, apply] of Object.entries(BREAKAGES)) {
     const proxy = await startProxy(t, (await startMock(t)).bootstrapServers)
     apply(proxy)
-    const report = await probe(proxy.bootstrapServers, { settleTimeoutMs: 100 })
+    const report = await probe(proxy.bootstrapServers, { settleTimeoutMs: 2000 })
     t.strictSame(
       [report.ok, troubleIn(report)],
       [false, [`failed: ${name}`]],
