@@ -1,10 +1,10 @@
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { codecToWrite, type Compression } from '../codec/compression/built-in.js'
 import { show } from '../codec/describe.js'
-import { invalidValue, within } from '../codec/errors.js'
+import { atPath, invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkInteger, checkKeys, checkLimit, orDefault } from '../codec/values.js'
 import { driverSettingsOf, type DriverOptions } from '../conn/driver-options.js'
-import { CONNECTION_OPTIONS, count, optionalFunction, timer } from '../conn/options.js'
+import { CONNECTION_OPTIONS, count, notify, optionalFunction, timer } from '../conn/options.js'
 import type { Transport } from '../conn/transport.js'
 import { parseServers, type Address } from '../node/address.js'
 import { tlsOptionsOf, type ConnectOptions } from '../node/connect.js'
@@ -138,12 +138,8 @@ function isSecond(path: string, value: string | undefined, first: string, second
 }
 
 function checked<Value>(path: string, value: Value, check: (value: Value) => unknown): Value {
-  try {
-    check(value)
-    return value
-  } catch (error) {
-    throw within(error, path)
-  }
+  atPath(path, () => check(value))
+  return value
 }
 
 export function settingsOf(options: ClientOptions): Settings {
@@ -200,7 +196,6 @@ export function settingsOf(options: ClientOptions): Settings {
       perBroker: checkBoolean('statsPerBroker', orDefault(options.statsPerBroker, false)),
     },
     subscribe: checked('subscribe', orDefault(options.subscribe, {}), subscribeSettingsOf),
-    // On a stack of its own, so that a listener which throws leaves nothing half done.
-    emit: (event) => listener && queueMicrotask(() => listener(event)),
+    emit: (event) => notify(listener, event),
   }
 }

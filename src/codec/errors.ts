@@ -106,6 +106,15 @@ export function within(error: unknown, outerPath: string, subject?: string): unk
     : new DecodeError(error.code, error.reason, error.offset, place)
 }
 
+/** Runs `step`, whose errors then name `path`. It costs a closure, so loops over records and fields call `within`. */
+export function atPath<Result>(path: string, step: () => Result): Result {
+  try {
+    return step()
+  } catch (error) {
+    throw within(error, path)
+  }
+}
+
 export function invalidValue(path: string, reason: string): EncodeError {
   return new EncodeError('INVALID_VALUE', reason, { path })
 }

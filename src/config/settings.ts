@@ -3,6 +3,7 @@
 import { kindOf, nearest, printable } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkObject } from '../codec/values.js'
+import { MAX_DELAY_MS } from '../conn/timers.js'
 import { parseValue, shown, typed } from './definition.js'
 import type { ConfigValue, Definition, Value, ValueOfType } from './definition.js'
 import { ConfigError, InvalidConfigurationError, badSetting } from './errors.js'
@@ -14,7 +15,6 @@ type Keys = typeof KEYS
 type ValueOf<K extends Key> =
   ValueOfType[Keys[K]['type']] | (Keys[K] extends { default: NonNullable<unknown> } ? never : null)
 
-const MAX_TIMER_MS = 0x7fffffff
 const HIDDEN = '[hidden]'
 const REFUSED_UNDER: Record<string, Key[]> = {
   classic: ['group.remote.assignor'],
@@ -54,7 +54,7 @@ export class Settings {
 
   /** A time, clamped to what a timer can hold. */
   readMs(key: Key & `${string}.ms`, least = 0): number {
-    return Math.max(least, Math.min(Number(this.read(key)), MAX_TIMER_MS))
+    return Math.max(least, Math.min(Number(this.read(key)), MAX_DELAY_MS))
   }
 
   refuse(key: Key, rule: string): ConfigError {

@@ -4,7 +4,15 @@ import { checkBoolean, checkKeys } from '../codec/values.js'
 import type { ConnectionError } from './errors.js'
 import type { ReadyEvent } from './events.js'
 import type { Notice } from './link.js'
-import { CONNECTION_OPTIONS, count, optionalFunction, settingsOf, timer, type ConnectionOptions } from './options.js'
+import {
+  CONNECTION_OPTIONS,
+  count,
+  notify,
+  optionalFunction,
+  settingsOf,
+  timer,
+  type ConnectionOptions,
+} from './options.js'
 
 /** The supervisor has lost its connection or failed to make one, and tries again after `delayMs`. */
 export interface ReconnectingEvent {
@@ -76,7 +84,6 @@ export function driverSettingsOf(options: DriverOptions): DriverSettings {
     supervisor: checkBoolean('supervisor', supervisor),
     unrefWhenIdle: checkBoolean('unrefWhenIdle', unrefWhenIdle),
     random,
-    // On a stack of its own, so that a listener which throws cannot leave a connection half way.
-    emit: (event) => listener && queueMicrotask(() => listener(event)),
+    emit: (event) => notify(listener, event),
   }
 }

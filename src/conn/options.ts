@@ -1,6 +1,6 @@
 import { kindOf } from '../codec/describe.js'
 import { checkMaxElements, type DecodeOptions } from '../codec/elements.js'
-import { invalidValue, within } from '../codec/errors.js'
+import { atPath, invalidValue } from '../codec/errors.js'
 import {
   checkInt16,
   checkInt32,
@@ -110,18 +110,21 @@ export function optionalFunction<Call>(path: string, value: Call | undefined): C
   throw invalidValue(path, `${kindOf(value)} is not a function`)
 }
 
+/** Calls `listener` on a stack of its own, so that one which throws leaves nothing half done. */
+export function notify<Event>(listener: ((event: Event) => void) | undefined, event: Event): void {
+  if (listener) queueMicrotask(() => listener(event))
+}
+
 function checkLevels<Levels extends Readonly<Partial<Record<string, number>>>>(
   path: string,
   levels: Levels,
   names?: readonly string[],
 ): Levels {
-  try {
+  return atPath(path, () => {
     if (names !== undefined) checkKeys('', levels, names)
     for (const [name, level] of Object.entries(checkObject('', levels))) checkInt16(name, level)
     return { ...levels }
-  } catch (error) {
-    throw within(error, path)
-  }
+  })
 }
 
 export function capsOf(maxVersions: ConnectionOptions['maxVersions'] = {}, path = 'maxVersions'): Settings['capOf'] {

@@ -1,5 +1,5 @@
 /** A longer delay would overflow, and fire at once. */
-const MAX_DELAY_MS = 0x7fffffff
+export const MAX_DELAY_MS = 0x7fffffff
 
 export type Timer = ReturnType<typeof setTimeout> | undefined
 

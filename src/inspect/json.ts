@@ -1,6 +1,6 @@
 import { join } from '../codec/bytes.js'
 import { kindOf, show } from '../codec/describe.js'
-import { invalidValue, within } from '../codec/errors.js'
+import { atPath, invalidValue, within } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { checkUuid } from '../codec/uuid.js'
@@ -39,14 +39,6 @@ const RANGES = {
 /** The numbers that JSON lacks. */
 const FLOAT_WORDS = ['NaN', 'Infinity', '-Infinity', '-0']
 
-function at<Result>(path: string, step: () => Result): Result {
-  try {
-    return step()
-  } catch (error) {
-    throw within(error, path)
-  }
-}
-
 function convertStruct(
   own: readonly FieldSchema[],
   struct: Struct,
@@ -67,9 +59,9 @@ function convertStruct(
         ? convert(field, item, isSecret(field.name, struct, isUnderSensitive))
         : convertStruct(field.fields, item as Struct, convert, struct.isSensitive === true)
     const all = (): unknown[] =>
-      check.checkArray('', value as unknown[]).map((item, index) => at(`[${index}]`, () => one(item)))
+      check.checkArray('', value as unknown[]).map((item, index) => atPath(`[${index}]`, () => one(item)))
     if (value !== undefined)
-      result[field.name] = value === null ? null : at(field.name, () => (field.array ? all() : one(value)))
+      result[field.name] = value === null ? null : atPath(field.name, () => (field.array ? all() : one(value)))
   }
   return result
 }

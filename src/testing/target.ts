@@ -6,7 +6,7 @@ import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { checkInteger, checkLimit, checkText } from '../codec/values.js'
-import { optionalFunction } from '../conn/options.js'
+import { notify, optionalFunction } from '../conn/options.js'
 import { waitAtMost } from '../conn/timers.js'
 import type { DecodedRequest } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
@@ -154,8 +154,7 @@ export abstract class Target {
 
   /** @internal */
   protected emit(event: TargetEvent): void {
-    const listener = this.#onEvent
-    if (listener) queueMicrotask(() => listener(event))
+    notify(this.#onEvent, event)
   }
 
   /** @internal */
