@@ -2,10 +2,9 @@
 
 import callbackDns from 'node:dns'
 import dns from 'node:dns/promises'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { connect } from 'node:net'
-import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text as readText } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -15,6 +14,7 @@ import { ConsumerConfig } from 'kafka-wire/config'
 import { fromDuplex } from 'kafka-wire/node'
 import t from 'tap'
 import { text } from '../support/bytes.js'
+import { temporaryFolder } from '../support/command.js'
 import { becomes } from '../support/eventually.js'
 import { ScriptedCluster, batchAt, fetchAnswer, offsetsOf, produceAnswer, take } from '../support/scripted-cluster.js'
 import { listen, rejection } from '../support/servers.js'
@@ -397,8 +397,7 @@ effect(
       message: /status 401 and no access_token$/,
     })
 
-    const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-    t.teardown(() => rmSync(folder, { recursive: true }))
+    const folder = temporaryFolder(t)
     writeFileSync(join(folder, 'token'), 'def\n')
     t.match(
       await firstBytes('OAUTHBEARER', '', {

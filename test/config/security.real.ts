@@ -1,6 +1,5 @@
 import { execFileSync, execSync } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createServer } from 'node:tls'
 import { inspect } from 'node:util'
@@ -12,6 +11,7 @@ import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { classPath } from '../../scripts/kafka/jvm.js'
 import { text } from '../support/bytes.js'
+import { temporaryFolder } from '../support/command.js'
 import { thrown } from '../support/errors.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
@@ -36,8 +36,7 @@ t.test('client files on a secured broker', needsAll(needsKafka, needsProgram('op
     }),
   )
 
-  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-  t.teardown(() => rmSync(folder, { recursive: true }))
+  const folder = temporaryFolder(t)
   const file = (name, content) => (content && writeFileSync(join(folder, name), content), join(folder, name))
   const shell = (command, input) => execSync(command, { cwd: folder, input, stdio: 'pipe' })
   const trusting = { 'ssl.truststore.type': 'PEM', 'ssl.truststore.location': file('ca.pem', ca) }

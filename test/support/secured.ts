@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { temporaryFolder } from './command.js'
 
 export const login = (module, more = '') => `org.apache.kafka.common.security.${module} required ${more};`
 
@@ -28,8 +28,7 @@ export function unsignedToken(sub, lifetimeSeconds = 3600) {
 
 /** Self-signed certificates for a broker called `broker.invalid`, a client that it trusts, and one that it does not. */
 export function makeCertificates(t) {
-  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-  t.teardown(() => rmSync(folder, { recursive: true }))
+  const folder = temporaryFolder(t)
   const [broker, client, stranger] = ['broker', 'client', 'stranger'].map((name) => {
     const [key, cert] = [join(folder, `${name}.key`), join(folder, `${name}.crt`)]
     const flags =

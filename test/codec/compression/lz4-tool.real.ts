@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { decodeBatches, encodeBatch } from 'kafka-wire'
 import t from 'tap'
 import { joined } from '../../support/bytes.js'
+import { temporaryFolder } from '../../support/command.js'
 import { refusesBytes } from '../../support/errors.js'
 import { Random } from '../../support/random.js'
 import { needsProgram } from '../../support/real.js'
@@ -15,8 +15,7 @@ t.test('the lz4 tool', needsProgram('lz4', '--version'), async (t) => {
   const random = new Random(1)
   const value = joined(random.prose(4_300_000), random.bytes(200_000), new Uint8Array(70_001))
   const plain = encodeBatch([{ value, timestamp: 0 }]).subarray(61)
-  const folder = mkdtempSync(join(tmpdir(), 'kafka-wire-'))
-  t.teardown(() => rmSync(folder, { recursive: true }))
+  const folder = temporaryFolder(t)
   writeFileSync(join(folder, 'plain'), plain)
   const lz4 = (args, input) => execFileSync('lz4', ['-c', ...args], { input, cwd: folder, maxBuffer: 1 << 26 })
   const valueIn = (frame) => Buffer.from(decodeBatches(batchAround(frame, 'lz4')).batches[0].records[0].value)
