@@ -42,8 +42,8 @@ export interface SubscribeOptions extends DecodeBatchesOptions {
   groupId?: string
   /** Whether a subscription that was given no offset commits by itself. The default is true with a group. */
   autoCommit?: boolean
-  /** The default is 5000. */
-  autoCommitIntervalMs?: number
+  /** The default is 5000. With null there is no periodic commit, only the one at the end. */
+  autoCommitIntervalMs?: number | null
 }
 
 export interface SubscribeSettings {
