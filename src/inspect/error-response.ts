@@ -1,31 +1,31 @@
 import type { Api, ResponseInitOf } from '../codec/api.js'
+import { invalidValue } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
-import { checkInt16, checkInt32, checkKeys, checkObject } from '../codec/values.js'
+import { stepsOf } from '../codec/message.js'
+import { checkArray, checkInt16, checkInt32, checkKeys, checkObject, checkText } from '../codec/values.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { refusesApiVersions } from '../frame/headers.js'
-import { make } from '../frame/request.js'
+import { checkApi } from '../frame/request.js'
 import { ErrorCode, type ErrorName } from '../schemas/errors.js'
 import { fieldsIn, has, knownFields, type Struct } from './fields.js'
-import { isPartition, isTopicName, placeOf, type Place } from './places.js'
+import { isPartition, isTopicName, placeReader, type Place } from './places.js'
 
 export interface ErrorResponseOptions {
   /**
-   * Only these places get the code. The others get none, and so claim a success for work that nobody did: serve them
-   * apart, as `inject` does. A `topic` is a name or an id.
+   * Only these places get the code. The others get `OPERATION_NOT_ATTEMPTED`, since nobody has served them. To serve
+   * them, use `splitRequest`. A `topic` is a name or an id.
    */
   where?: { topic?: string; partition?: number } | ((place: Place) => boolean)
+  /** Stands beside the code, where the version has a field for it. */
+  errorMessage?: string | null
   throttleTimeMs?: number
 }
 
-/** A part of the request that a part of the response answers. */
-interface Source {
-  item: unknown
-  fields: readonly FieldSchema[]
-  place: Place
-}
+/** Gives a part of the response from the part of the request that it answers. */
+type Answer<Value> = (item: unknown, place: Place) => Value
 
-const ECHOED =
-  'groupId memberId groupInstanceId transactionalId producerId resourceType resourceName feature id entity'.split(' ')
+const OPTIONS = ['where', 'errorMessage', 'throttleTimeMs'] as const
+const ECHOED = 'memberId groupInstanceId producerId resourceType resourceName feature id entity'.split(' ')
 /** Their schemas default to 0, which would be a real offset, epoch or broker. */
 const UNKNOWN = 'baseOffset highWatermark lowWatermark committedOffset producerEpoch nodeId port'.split(' ')
 /**
@@ -50,76 +50,117 @@ const SOURCES: Record<string, readonly string[]> = {
 const isCode = ({ name }: FieldSchema): boolean => name === 'errorCode' || name === 'partitionErrorCode'
 const holdsCode = (field: FieldSchema): boolean => isCode(field) || (field.fields?.some(holdsCode) ?? false)
 
+/** Plans each kind of struct once, since a request may list very many places. */
 class ErrorResponseBuilder {
-  codesPlaced = 0
+  /** How many entries have an error so far. */
+  failedEntries = 0
+  readonly #noRecords = new Uint8Array(0)
   readonly #apiName: string
   readonly #version: number
-  readonly #codeAt: (place: Place) => number
+  readonly #code: number
+  readonly #message: string | null
+  readonly #isHit: (place: Place) => boolean
 
-  constructor(apiName: string, version: number, codeAt: (place: Place) => number) {
+  constructor(
+    apiName: string,
+    version: number,
+    code: number,
+    message: string | null,
+    isHit: (place: Place) => boolean,
+  ) {
     this.#apiName = apiName
     this.#version = version
-    this.#codeAt = codeAt
+    this.#code = code
+    this.#message = message
+    this.#isHit = isHit
   }
 
-  struct(fields: readonly FieldSchema[], source: Source, isRoot: boolean): Struct {
-    const struct: Struct = {}
-    for (const field of fieldsIn(fields, this.#version)) {
-      const value = this.#value(field, source, isRoot)
-      if (value === undefined || (value === null && !has(field.nullableVersions, this.#version))) continue
-      struct[field.name] = value
-      if (isCode(field) && value !== 0 && !isRoot) this.codesPlaced++
+  /** `asked` are the fields of the request's struct that this one answers. */
+  struct(all: readonly FieldSchema[], asked: readonly FieldSchema[], isRoot: boolean): Answer<Struct> {
+    const fields = fieldsIn(all, this.#version)
+    const codeField = fields.find(isCode)?.name
+    const hasMessage = this.#message !== null && fields.some(({ name }) => name === 'errorMessage')
+    const answersAcknowledgements = fields.some(({ name }) => name === 'acknowledgeErrorCode')
+    const steps = fields.flatMap((field) => {
+      const answer = this.#field(field, asked, isRoot)
+      return answer ? [{ name: field.name, answer, isNullable: has(field.nullableVersions, this.#version) }] : []
+    })
+    return (item, place) => {
+      const struct: Struct = {}
+      const failedBefore = this.failedEntries
+      for (const { name, answer, isNullable } of steps) {
+        const value = answer(item, place)
+        if (value !== undefined && (value !== null || isNullable)) struct[name] = value
+      }
+      if (codeField === undefined) return struct
+      if (this.#isHit(place)) {
+        if (hasMessage) struct.errorMessage = this.#message
+      } else {
+        // A client would apply an outer code to all the entries inside, which have their own.
+        struct[codeField] = this.failedEntries > failedBefore ? ErrorCode.NONE : ErrorCode.OPERATION_NOT_ATTEMPTED
+      }
+      if (answersAcknowledgements && ((item as Struct).acknowledgementBatches as unknown[] | undefined)?.length)
+        struct.acknowledgeErrorCode = struct[codeField]
+      if (!isRoot) this.failedEntries++
+      return struct
     }
-    return struct
   }
 
-  #value(field: FieldSchema, source: Source, isRoot: boolean): unknown {
-    const { name, type } = field
-    if (isCode(field)) return this.#codeAt(source.place)
-    if (field.array && holdsCode(field))
-      return this.#sourcesOf(field, source).map((inner) => this.struct(field.fields!, inner, false))
-    if (type === 'records') return new Uint8Array(0)
-    if (UNKNOWN.includes(name)) return -1
-    if (name === 'errorMessage') return null
-    return isRoot ? undefined : this.#echo(field, source)
+  #field(field: FieldSchema, asked: readonly FieldSchema[], isRoot: boolean): Answer<unknown> | undefined {
+    const { name } = field
+    if (isCode(field)) return () => this.#code
+    if (field.array && holdsCode(field)) return this.#list(field, asked)
+    if (field.type === 'records') return () => this.#noRecords
+    if (UNKNOWN.includes(name)) return () => -1
+    if (name === 'errorMessage') return () => null
+    return isRoot ? undefined : echoOf(field)
   }
 
-  #echo(field: FieldSchema, { item, place }: Source): unknown {
-    if (field.name === 'entity')
-      return ((item as Struct).entity as Struct[]).map(({ entityType, entityName }) => ({ entityType, entityName }))
-    if (field.array) return undefined
-    if (isTopicName(field)) return place.topic ?? null
-    if (isPartition(field)) return place.partition
-    if (field.name === 'topicId') return place.topicId
-    if (typeof item === 'string') return ['groupId', 'transactionalId', 'key'].includes(field.name) ? item : undefined
-    return field.name === 'user'
-      ? (item as Struct).name
-      : ECHOED.includes(field.name)
-        ? (item as Struct)[field.name]
-        : undefined
-  }
-
-  #sourcesOf({ name }: FieldSchema, source: Source): Source[] {
-    const arrays = fieldsIn(source.fields, this.#version).filter(({ array }) => array)
-    const paths = SOURCES[`${this.#apiName}.${name}`] ?? [
-      (arrays.find((field) => field.name === name) ?? this.#likeliest(arrays))?.name,
-    ]
+  #list({ name, fields }: FieldSchema, asked: readonly FieldSchema[]): Answer<Struct[]> {
+    const arrays = fieldsIn(asked, this.#version).filter(({ array }) => array)
+    const mirrored = [name, 'topicStates'].find((wanted) => arrays.some((field) => field.name === wanted))
+    const paths = SOURCES[`${this.#apiName}.${name}`] ?? [mirrored ?? arrays[0]?.name ?? '']
     // Below v3 this API has no other place for a code.
-    if (paths.length === 0) return this.#version < 3 ? [{ item: {}, fields: [], place: {} }] : []
-    return paths.flatMap((path) =>
-      (path?.split('.') ?? ['']).reduce((outer, step) => outer.flatMap((one) => this.#itemsOf(one, step)), [source]),
-    )
+    if (paths.length === 0 && this.#version < 3) return () => [this.struct(fields!, [], false)({}, {})]
+    const answers = paths.map((path) => this.#entries(fields!, asked, path.split('.')))
+    return answers.length === 1 ? answers[0] : (item, place) => answers.flatMap((answer) => answer(item, place))
   }
 
-  #likeliest(arrays: readonly FieldSchema[]): FieldSchema | undefined {
-    return arrays.find(({ name }) => name === 'topicStates') ?? arrays[0]
+  /** An entry for each item that the arrays of `path` lead to. */
+  #entries(fields: readonly FieldSchema[], asked: readonly FieldSchema[], [name, ...path]: string[]): Answer<Struct[]> {
+    const list = fieldsIn(asked, this.#version).find((field) => field.name === name)
+    if (list === undefined) return () => []
+    const placeOf = placeReader(list)
+    const forEachItem =
+      <Value>(answer: Answer<Value>): Answer<Value[]> =>
+      (outer, place) =>
+        checkArray(name, ((outer as Struct)[name] ?? []) as unknown[]).map((item) =>
+          answer(list.fields ? checkObject(name, item as Struct) : item, placeOf(item, place)),
+        )
+    if (path.length === 0) return forEachItem(this.struct(fields, list.fields ?? [], false))
+    const nested = forEachItem(this.#entries(fields, list.fields ?? [], path))
+    return (item, place) => nested(item, place).flat()
   }
+}
 
-  #itemsOf({ item, fields, place }: Source, name: string): Source[] {
-    const field = fieldsIn(fields, this.#version).find((candidate) => candidate.name === name)
-    const items = (field && ((item as Struct)[name] as unknown[] | null)) ?? []
-    return items.map((inner) => ({ item: inner, fields: field!.fields ?? [], place: placeOf(field!, inner, place) }))
-  }
+/** For a field that says what an entry is about. */
+function echoOf(field: FieldSchema): Answer<unknown> | undefined {
+  const { name } = field
+  if (name === 'entity')
+    return (item) =>
+      ((item as Struct).entity as Struct[] | undefined)?.map(({ entityType, entityName }) => ({
+        entityType,
+        entityName,
+      }))
+  if (field.array) return undefined
+  if (isTopicName(field)) return (_, place) => place.topic ?? null
+  if (isPartition(field)) return (_, place) => place.partition
+  if (name === 'topicId') return (_, place) => place.topicId
+  if (name === 'key') return (item) => (typeof item === 'string' ? item : undefined)
+  if (name === 'user') return (item) => (item as Struct).name
+  if (name === 'groupId' || name === 'transactionalId')
+    return (item) => (typeof item === 'string' ? item : (item as Struct)[name])
+  return ECHOED.includes(name) ? (item) => (item as Struct)[name] : undefined
 }
 
 export function placeTest(where: ErrorResponseOptions['where'] = {}): (place: Place) => boolean {
@@ -136,15 +177,21 @@ export function errorResponse<Request extends EncodableRequest>(
   code: number,
   options: ErrorResponseOptions = {},
 ): ResponseInitOf<Request['api']> {
-  const { where, throttleTimeMs } = checkKeys('options', options, ['where', 'throttleTimeMs'])
-  const { api, version, body } = make<Api>(checkObject('request', request).api, request.version, request.body)
-  const isHit = placeTest(where)
-  checkInt16('code', code)
-  const builder = new ErrorResponseBuilder(api.name, version, (place) => (isHit(place) ? code : ErrorCode.NONE))
-  const fields = knownFields(api.response)
-  const response = builder.struct(fields, { item: body, fields: knownFields(api.request), place: {} }, true)
+  const { where, errorMessage = null, throttleTimeMs } = checkKeys('options', options, OPTIONS)
+  const { version, body } = checkObject('request', request)
+  const api: Api = checkApi('request.api', request.api)
+  stepsOf(api.request).checkVersion(version)
+  if (checkInt16('code', code) === ErrorCode.NONE)
+    throw invalidValue('code', '0 is no error, and would claim that the request was served')
+  if (errorMessage !== null) checkText('errorMessage', errorMessage)
+  const builder = new ErrorResponseBuilder(api.name, version, code, errorMessage, placeTest(where))
+  const answer = builder.struct(knownFields(api.response), knownFields(api.request), true)
+  const response = answer(checkObject('request.body', body), {})
   const fitsTopLevel = SESSION_CODES[api.name]?.some((name) => ErrorCode[name] === code) ?? true
-  if (builder.codesPlaced > 0 && !fitsTopLevel) delete response.errorCode
+  if (builder.failedEntries > 0 && !fitsTopLevel) {
+    delete response.errorCode
+    response.errorMessage &&= null
+  }
   if (refusesApiVersions(api, response.errorCode))
     response.apiKeys = [{ apiKey: api.key, minVersion: 0, maxVersion: Math.max(0, version - 1) }]
   if (throttleTimeMs !== undefined && hasThrottleTime(api, version))

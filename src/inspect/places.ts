@@ -43,17 +43,15 @@ export function placeReader(field: FieldSchema): (item: unknown, outer: Place) =
   const valueOf = (item: unknown, inner: FieldSchema | undefined): unknown =>
     inner && (inner === field ? item : (item as Struct)[inner.name])
   return (item, outer) => {
-    const place = { ...outer }
-    const topic = valueOf(item, topicField) as string | null | undefined
-    const topicId = valueOf(item, idField) as string | undefined
-    const partition = valueOf(item, partitionField) as number | undefined
+    const topic = (valueOf(item, topicField) as string | null | undefined) || outer.topic
+    const ownId = valueOf(item, idField) as string | undefined
+    const topicId = ownId && ownId !== ZERO_UUID ? ownId : outer.topicId
+    const partition = partitionField ? (valueOf(item, partitionField) ?? partitionField.default ?? 0) : outer.partition
+    // A spread of `outer` is several times slower, and this runs for each partition.
+    const place: Place = {}
     if (topic) place.topic = topic
-    if (topicId && topicId !== ZERO_UUID) place.topicId = topicId
-    if (partition !== undefined) place.partition = partition
+    if (topicId) place.topicId = topicId
+    if (partition !== undefined) place.partition = partition as number
     return place
   }
-}
-
-export function placeOf(field: FieldSchema, item: unknown, outer: Place): Place {
-  return placeReader(field)(item, outer)
 }

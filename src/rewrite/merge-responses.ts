@@ -54,8 +54,12 @@ function itemsOf(struct: Struct, name: string): readonly Struct[] {
   return checkArray(name, (struct[name] ?? []) as Struct[])
 }
 
-function hasError(struct: Struct, { codeField }: MergePlan): boolean {
-  return codeField !== undefined && (struct[codeField] ?? ErrorCode.NONE) !== ErrorCode.NONE
+function codeOf(struct: Struct, { codeField }: MergePlan): unknown {
+  return (codeField && struct[codeField]) ?? ErrorCode.NONE
+}
+
+function hasError(struct: Struct, plan: MergePlan): boolean {
+  return codeOf(struct, plan) !== ErrorCode.NONE
 }
 
 /** True if the struct has entries, and each has an error in itself or all through. */
@@ -103,7 +107,10 @@ function mergeLists(lists: readonly (readonly Struct[])[], plan: MergePlan): Str
     if (bySubject.has(subject)) bySubject.get(subject)!.push(item)
     else bySubject.set(subject, [item])
   }
-  return [...bySubject.values()].map((items) => {
+  return [...bySubject.values()].map((all) => {
+    // `errorResponse` gives this code to the places outside its `where`, which another part may have served.
+    const attempted = all.filter((item) => codeOf(item, plan) !== ErrorCode.OPERATION_NOT_ATTEMPTED)
+    const items = attempted.length > 0 ? attempted : all
     if (items.length === 1) return items[0]
     // In a fetch session a broker also answers for a partition that it was not asked about, and a refusal must win.
     return plan.isWhole ? (items.findLast((item) => hasError(item, plan)) ?? items[0]) : mergeStructs(items, plan)

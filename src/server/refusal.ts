@@ -1,26 +1,16 @@
 // How a server says no.
 
 import type { Api } from '../codec/api.js'
-import { isBytes } from '../codec/bytes.js'
 import { BrokerError } from '../frame/broker-error.js'
 import type { KafkaRequest } from '../frame/request.js'
 import { errorResponse } from '../inspect/error-response.js'
-import type { Struct } from '../inspect/fields.js'
 import type { ProduceResponseInit } from '../schemas/codecs/Produce.js'
-
-function addMessage(struct: Struct, errorMessage: string): void {
-  if (struct.errorCode && 'errorMessage' in struct) struct.errorMessage = errorMessage
-  for (const value of Object.values(struct).flat())
-    if (typeof value === 'object' && value !== null && !isBytes(value)) addMessage(value as Struct, errorMessage)
-}
 
 /** The response body for what a handler or filter threw. It throws that again where the connection must close. */
 export function bodyForThrown(request: KafkaRequest<Api>, thrown: unknown): object {
   // Closing is all that a broker can do about an error under acks 0.
   if (!(thrown instanceof BrokerError) || !request.expectsResponse) throw thrown
-  const body = errorResponse(request, thrown.errorCode) as Struct
-  if (thrown.errorMessage !== null) addMessage(body, thrown.errorMessage)
-  return body
+  return errorResponse(request, thrown.errorCode, { errorMessage: thrown.errorMessage })
 }
 
 /** The first error in the body for a Produce with acks 0. Kafka closes the connection then, so that the producer notices. */

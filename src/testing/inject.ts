@@ -52,7 +52,7 @@ export function checkInjection(injection: Injection): void {
   if (topic !== undefined) checkText('topic', topic)
   if (partition !== undefined) checkInt32('partition', partition)
   if (times !== Infinity) checkInteger('times', times, 0, Number.MAX_SAFE_INTEGER, 'a count')
-  if (error !== undefined) checkInt16('error', error)
+  if (error !== undefined && checkInt16('error', error) === 0) throw invalidValue('error', '0 is no error')
   if (throttleMs !== undefined) checkInteger('throttleMs', throttleMs, 0, 0x7fffffff, 'a time in milliseconds')
   if (delayMs !== undefined) checkInteger('delayMs', delayMs, 0, 0x7fffffff, 'a time in milliseconds')
   if (drop !== undefined && drop !== 'before' && drop !== 'after')

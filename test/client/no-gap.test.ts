@@ -78,7 +78,9 @@ t.test('metadata that lags', async (t) => {
 
 t.test('a publish with neither an offset nor an error fails', async (t) => {
   const { mock, client } = await onMock(t)
-  mock.intercept(Produce, (request) => errorResponse(request, 6, { where: { partition: 0 } }))
+  mock.intercept(Produce, ({ body }) => ({
+    responses: [{ topicId: body.topicData[0].topicId, name: 'a', partitionResponses: [{ index: 1, baseOffset: -1 }] }],
+  }))
   t.match(await rejection(client.publish('a', 1, {})), { code: 'UNEXPECTED_RESPONSE', mayHaveBeenApplied: true })
 })
 

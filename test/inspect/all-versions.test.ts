@@ -86,6 +86,26 @@ t.test('errorResponse encodes, and has the code in every version that has a plac
   )
 })
 
+t.test('errorResponse claims no success outside `where`', async (t) => {
+  /** Whether the struct has an error, or is made of entries that all have one. */
+  function fails(struct) {
+    const entries = Object.values(struct)
+      .filter(Array.isArray)
+      .flat()
+      .filter((item) => item.constructor === Object)
+    if (struct.errorCode || struct.partitionErrorCode) return true
+    return (entries.length > 0 || (struct.errorCode ?? struct.partitionErrorCode) === undefined) && entries.every(fails)
+  }
+  eachSample(t, 8, ({ api, version }, sampleOf) => {
+    const request = make(api, version, sampleOf(api.request))
+    const paths = (where) => rsp.errors(request, errorResponse(request, 41, { where })).map(({ path }) => path)
+    for (const where of [() => false, ({ partition }) => partition % 2 === 0]) {
+      assert.ok(fails(errorResponse(request, 41, { where })))
+      assert.equal(paths(where).length > 0, paths().length > 0)
+    }
+  })
+})
+
 t.test('samples reach every field, null and tag', async (t) => {
   const wanted = (fields, version, path) =>
     fields

@@ -155,9 +155,29 @@ t.test('errorResponse mirrors the request', async (t) => {
     'responses[0].partitions[0].errorCode a 3',
     'responses[1].partitions[0].errorCode b 4',
   ])
-  t.strictSame(placed(fetch, 6, { where: { topic: 'b' } }), ['responses[1].partitions[0].errorCode b 4'])
-  t.strictSame(placed(fetch, 6, { where: ({ partition }) => partition === 3 }), [
-    'responses[0].partitions[0].errorCode a 3',
+  const codes = (request, options) =>
+    rsp.errors(request, errorResponse(request, 6, options)).map(({ error }) => error.errorCode)
+  t.strictSame(codes(fetch, { where: { topic: 'b' } }), [55, 6], 'the rest was not attempted')
+  t.strictSame(codes(fetch, { where: ({ partition }) => partition === 3 }), [6, 55])
+  t.strictSame(codes(req.heartbeat(4, 'g', { generationId: 1, memberId: 'm' }), { where: { topic: 'b' } }), [55])
+  t.throws(() => errorResponse(fetch, 0), /0 is no error/)
+  const { topics } = errorResponse(req.createTopics(7, [{ name: 'a' }, { name: 'b' }]), 44, {
+    where: { topic: 'a' },
+    errorMessage: 'no',
+  })
+  t.strictSame(
+    topics.map(({ errorMessage }) => errorMessage),
+    ['no', null],
+  )
+  const topic = { name: 'a', id: '-_88EQoLTA2ODxAREhMUFQ' }
+  const shareFetch = req.shareFetch(1, 'g', { memberId: 'm', sessionEpoch: 1 }, [
+    { topic, partition: 0, acknowledgements: [{ firstOffset: 0, type: 'accept' }] },
+    { topic, partition: 1 },
+  ])
+  t.strictSame(placed(shareFetch, 6), [
+    'responses[0].partitions[0].errorCode a 0',
+    'responses[0].partitions[0].acknowledgeErrorCode a 0',
+    'responses[0].partitions[1].errorCode a 1',
   ])
   t.equal(errorResponse(fetch, 70).errorCode, 70, "a session's code goes on top")
   t.match(errorResponse(req.produce(9, 'a', 1, [{}]), 6, { throttleTimeMs: 8 }), {
