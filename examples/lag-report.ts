@@ -19,7 +19,7 @@ async function groupIds(brokers: Brokers): Promise<string[]> {
 }
 
 async function printLag(brokers: Brokers, groupId: string): Promise<void> {
-  const request = req.offsetFetch(brokers.versions, groupId, 'all')
+  const request = req.offsetFetch(brokers.versions, groupId, 'all', { requireStable: false })
   const committed = rsp.committed(request, await brokers.sendToCoordinator('group', groupId, request))
   const ends = new Map(
     (await brokers.offsetsAt('latest', committed)).map((end) => [`${end.partition} ${end.topic}`, end.offset]),

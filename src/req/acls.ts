@@ -140,12 +140,18 @@ export function createAcls(versions: VersionChoice, acls: readonly Acl[]): Kafka
   return make(CreateAcls, chooser.pick(), { creations })
 }
 
-/** Deletes the ACLs that match any of the filters, so `[{}]` deletes them all. Goes to any broker. */
+/**
+ * Deletes the ACLs that match any of the filters. Goes to any broker. A filter throws if it is empty, or has a key that
+ * is null or undefined, since a lookup that found nothing would then delete too much. `{ resourceType: 'any' }` deletes all.
+ */
 export function deleteAcls(versions: VersionChoice, filters: readonly AclFilter[]): KafkaRequest<typeof DeleteAcls> {
   const chooser = choose(DeleteAcls, versions)
   const filtersAt = mapEntries('filters', filters, KEYS, (filter) => {
-    const lost = KEYS.find((key) => key in filter && filter[key] === undefined)
-    if (lost) throw invalidValue(lost, 'is undefined, which would match any; leave it out if that is meant')
+    const given = KEYS.filter((key) => key in filter)
+    if (given.length === 0)
+      throw invalidValue('', "an empty filter would delete every ACL; pass { resourceType: 'any' } if that is meant")
+    const lost = given.find((key) => filter[key] == null)
+    if (lost) throw invalidValue(lost, `is ${filter[lost]}, which would match any; leave it out if that is meant`)
     return filterOf(chooser, filter)
   })
   const version = chooser.pick()

@@ -5,7 +5,7 @@ import { isGroupMember, offsetToApply } from './results.js'
 import { groupByTopic, somePartition, type TopicGroup, type TopicPartition } from './topics.js'
 
 export interface OffsetToCommit extends TopicPartition {
-  /** The next offset to read. */
+  /** The next offset to read. A negative one throws, since a reader gives -1 for no offset. */
   offset: Int64
   metadata?: string | null
   /** The epoch of the last batch that was read. The default is -1, for none. */
@@ -45,7 +45,7 @@ export function offsetsByTopic(offsets: readonly OffsetToCommit[]): TopicGroup<C
     const { partition, metadata = '', leaderEpoch = -1 } = entry
     return {
       partitionIndex: partition,
-      committedOffset: offsetToApply(entry),
+      committedOffset: offsetToApply(entry, 'remove the offset with offsetDelete'),
       committedMetadata: metadata,
       committedLeaderEpoch: leaderEpoch,
     }

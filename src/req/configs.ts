@@ -36,11 +36,15 @@ export interface ConfigsToDescribe extends ConfigResource {
 }
 
 export interface ConfigsToSet extends ConfigResource {
-  configs: Configs
+  /** `'defaults'` resets every key. An empty object throws, since a failed `rsp.configs` gives no keys too. */
+  configs: Configs | 'defaults'
 }
 
-/** A string sets the key, and null puts it back to its default. The other two change a comma-separated list. */
-export type ConfigChange = string | null | { append: string } | { subtract: string }
+/**
+ * A string sets the key, `{ delete: true }` puts it back to its default, and the other two change a comma-separated list.
+ * Null deletes too, but throws for a broker, whose passwords are null in `rsp.configs`.
+ */
+export type ConfigChange = string | null | { delete: true } | { append: string } | { subtract: string }
 
 export interface ConfigsToChange extends ConfigResource {
   configs: Readonly<Record<string, ConfigChange>>
@@ -92,6 +96,13 @@ export function describeConfigs(
   })
 }
 
+function replacementOf(configs: ConfigsToSet['configs']): { name: string; value: string }[] {
+  if (configs === 'defaults') return []
+  const list = configList(configs)
+  if (list.length > 0) return list
+  throw invalidValue('configs', "with no keys, every config would be reset; pass 'defaults' if that is meant")
+}
+
 /**
  * Replaces resources' configs: every key that is not listed goes back to its default. Goes to any broker. For the
  * configs of one broker, it goes to that broker.
@@ -103,7 +114,7 @@ export function alterConfigs(
 ): KafkaRequest<typeof AlterConfigs> {
   const altered = mapEntries('resources', resources, ['type', 'name', 'configs'], (resource) => ({
     ...resourceOf(resource),
-    configs: configList(resource.configs),
+    configs: replacementOf(resource.configs),
   }))
   return make(AlterConfigs, choose(AlterConfigs, versions).pick(), {
     resources: distinctResources(altered),
@@ -114,16 +125,20 @@ export function alterConfigs(
 export const CONFIG_OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 } as const
 
 function operationOf(
+  resourceType: number,
   name: string,
   change: ConfigChange,
 ): { name: string; configOperation: number; value: string | null } {
   const path = `configs.${printable(name)}`
-  if (change === null) return { name, configOperation: CONFIG_OPERATIONS.delete, value: null }
   if (typeof change !== 'object')
     return { name, configOperation: CONFIG_OPERATIONS.set, value: checkText(path, change) }
-  const [[operation, value] = [], ...more] = Object.entries(change)
+  if (change === null && resourceType === CONFIG_RESOURCE_TYPES.broker)
+    throw invalidValue(path, 'a broker gives null for a value that it hides; pass { delete: true } to delete the key')
+  const [[operation, value] = [], ...more] = Object.entries(change ?? { delete: true })
+  if (operation === 'delete' && value === true && more.length === 0)
+    return { name, configOperation: CONFIG_OPERATIONS.delete, value: null }
   if ((operation !== 'append' && operation !== 'subtract') || more.length > 0) {
-    throw invalidValue(path, 'a change is a string, null, { append } or { subtract }')
+    throw invalidValue(path, 'a change is a string, { delete: true }, { append } or { subtract }')
   }
   return { name, configOperation: CONFIG_OPERATIONS[operation], value: checkText(`${path}.${operation}`, value) }
 }
@@ -134,12 +149,11 @@ export function incrementalAlterConfigs(
   resources: readonly ConfigsToChange[],
   options: ValidateOptions = {},
 ): KafkaRequest<typeof IncrementalAlterConfigs> {
-  const changed = mapEntries('resources', resources, ['type', 'name', 'configs'], (resource) => ({
-    ...resourceOf(resource),
-    configs: Object.entries(checkObject('configs', resource.configs)).map(([name, change]) =>
-      operationOf(name, change),
-    ),
-  }))
+  const changed = mapEntries('resources', resources, ['type', 'name', 'configs'], (resource) => {
+    const { resourceType, resourceName } = resourceOf(resource)
+    const changes = Object.entries(checkObject('configs', resource.configs))
+    return { resourceType, resourceName, configs: changes.map((change) => operationOf(resourceType, ...change)) }
+  })
   return make(IncrementalAlterConfigs, choose(IncrementalAlterConfigs, versions).pick(), {
     resources: distinctResources(changed),
     validateOnly: validationOf(options),

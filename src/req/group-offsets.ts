@@ -1,5 +1,5 @@
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
-import { checkBoolean, checkKeys, checkObject } from '../codec/values.js'
+import { checkBoolean, checkKeys, checkObject, orDefault } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
 import { OffsetDelete } from '../schemas/codecs/OffsetDelete.js'
@@ -20,13 +20,15 @@ import { choose, type VersionChoice } from './version-choice.js'
 export interface OffsetFetchOptions {
   /**
    * While a transaction has offsets pending, the answer is `UNSTABLE_OFFSET_COMMIT`, which is retriable, and not the
-   * older offsets.
+   * older offsets. The default is true from v7, the first version that has it. A monitor that must not wait sets false.
    */
   requireStable?: boolean
   /** With `memberEpoch`, a member of a consumer-protocol group, which the coordinator checks. */
   memberId?: string
   memberEpoch?: number
 }
+
+const FIRST_WITH_REQUIRE_STABLE = 7
 
 /**
  * Commits a group's offsets. Goes to the group's coordinator. At v0 they go to ZooKeeper, so a KRaft cluster answers
@@ -66,7 +68,7 @@ export function offsetFetch(
 ): KafkaRequest<typeof OffsetFetch> {
   if (!('memberEpoch' in checkObject('options', options) && isGroupMember(options)))
     checkKeys('options', options, ['requireStable', 'memberId', 'memberEpoch'])
-  const { requireStable = false, memberId, memberEpoch } = options
+  const { memberId, memberEpoch } = options
   const topics = partitionsOrAll(partitions, (group) => group)
   const version = stopWithoutIds(choose(OffsetFetch, versions), LAST_VERSION_BY_NAME.OffsetFetch, topics ?? [])
     .upTo(
@@ -76,11 +78,16 @@ export function offsetFetch(
       "'all', with names,",
     )
     .from(2, 'partitions', topics === null, "'all'")
-    .from(7, 'requireStable', checkBoolean('requireStable', requireStable))
+    .from(
+      FIRST_WITH_REQUIRE_STABLE,
+      'requireStable',
+      checkBoolean('requireStable', orDefault(options.requireStable, false)),
+    )
     .from(9, 'memberId', memberId !== undefined)
     .from(9, 'memberEpoch', memberEpoch !== undefined)
     .pick()
   required('groupId', groupId)
+  const { requireStable = version >= FIRST_WITH_REQUIRE_STABLE } = options
   if (version < 8) {
     const named = topics && topics.map(({ name, partitions }) => ({ name, partitionIndexes: partitions }))
     return make(OffsetFetch, version, { groupId, topics: named, requireStable })

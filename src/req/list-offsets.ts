@@ -20,11 +20,14 @@ export const POSITIONS = {
 /** An older broker would take the position for a time, and give the first offset. */
 const FIRST_VERSIONS = { max_timestamp: 7, earliest_local: 8, latest_tiered: 9, earliest_pending_upload: 11 } as const
 
-/** A position in the log, or a time as a `Date` or in milliseconds since 1970. */
+/** A position in the log, or a time as a `Date` or in milliseconds since 1970. -1 throws, since readers give it for no time. */
 export type OffsetTime = keyof typeof POSITIONS | Int64 | Date
 
 export interface ListOffsetsManyOptions {
-  /** The default is `'read_committed'`, under which `'latest'` stops at the first open transaction. */
+  /**
+   * The default is `'read_committed'`, under which the log ends at the first open transaction: `'latest'` gives the last
+   * stable offset. For the high watermark, as in a group's lag, pass `'read_uncommitted'`.
+   */
   isolationLevel?: IsolationLevel
   /** How long the broker may wait for remote storage. The default is 30,000. Dropped below v10. */
   timeoutMs?: number
@@ -56,6 +59,8 @@ function timestampOf(time: OffsetTime): bigint {
   if (timestamp < (time instanceof Date ? 0 : POSITIONS.earliest_pending_upload)) {
     throw invalidValue('time', `${timestamp} is before 1970`)
   }
+  if (timestamp === -1n)
+    throw invalidValue('time', "-1 means that there is no timestamp; pass 'latest' for the end of the log")
   return timestamp
 }
 
@@ -92,7 +97,9 @@ function build(
 /**
  * Asks for the offset of a position, or of the first record at or after a time. Goes to the partition's leader.
  *
- * Past the last timestamp the offset is -1, with no error. At v0 a time finds only the start of a log segment.
+ * The offset is -1, with no error, if no record is as new as the time. Under `'read_committed'`, the default, it is also
+ * -1 if that record is at or after the start of an open transaction, so -1 does not show that there is no such record.
+ * At v0 a time finds only the start of a log segment.
  */
 export function listOffsets(
   versions: VersionChoice,

@@ -17,7 +17,7 @@ export interface EpochToFind extends TopicPartition {
 }
 
 export interface RecordsToDelete extends TopicPartition {
-  /** The first offset to keep. `'latest'`, or -1, keeps none. A reader's -1, which means no offset, throws. */
+  /** The first offset to keep. `'latest'` keeps none. A negative one throws, since a reader gives -1 for no offset. */
   offset: Int64 | 'latest'
 }
 
@@ -63,7 +63,10 @@ export function deleteRecords(
 ): KafkaRequest<typeof DeleteRecords> {
   const topics = groupByTopic('partitions', partitions, [], (entry) => ({
     partitionIndex: entry.partition,
-    offset: entry.offset === 'latest' ? -1n : offsetToApply(entry as { offset: Int64 }),
+    offset:
+      entry.offset === 'latest'
+        ? -1n
+        : offsetToApply(entry as { offset: Int64 }, "pass 'latest' to delete every record"),
   }))
   return make(DeleteRecords, choose(DeleteRecords, versions).pick(), {
     topics: topics.map(({ name, partitions }) => ({ name, partitions })),

@@ -22,10 +22,7 @@ export type Acks = Word<typeof ACKS>
 export type ProduceRecords = readonly RecordInit[] | Uint8Array
 
 export interface ProduceManyOptions {
-  /**
-   * The default is `'all'`. With `'none'` no response comes, so a transaction refuses it. Avoid `'leader'` in a
-   * transaction too: if the leader fails, the transaction commits without the batch.
-   */
+  /** The default is `'all'`, and a transaction takes no other. With `'none'` no response comes. */
   acks?: Acks
   /** How long the leader waits for the replicas. The default is 10,000. */
   timeoutMs?: number
@@ -81,8 +78,8 @@ function settingsOf(options: ProduceManyOptions): ProduceSettings {
     compressionName: codecToWrite(compression, compressionLevel)?.name ?? (compression && 'none'),
     txn: txn === undefined ? undefined : checkTxn(txn),
   }
-  if (settings.acks === ACKS.none && settings.txn?.transactionalId != null)
-    throw invalidValue('acks', "a transaction would commit without a batch that was refused unheard; use 'all'")
+  if (settings.acks !== ACKS.all && settings.txn?.transactionalId != null)
+    throw invalidValue('acks', "a transaction needs 'all', or it could commit without a batch that was lost")
   return settings
 }
 

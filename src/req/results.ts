@@ -11,14 +11,14 @@ function isResult(entry: object): entry is { error: unknown } {
 }
 
 /**
- * For a request that changes something at an offset. A reader gives -1 for none, which here would delete a whole
- * partition or reset a group. A -1 that the caller wrote is meant.
+ * For a request that changes something at an offset. A reader gives -1 for none, which a broker would take as an order
+ * to delete a whole partition, or to forget a group's offset. `remedy` says how to ask for that.
  */
-export function offsetToApply(entry: { offset: Int64 }): bigint {
+export function offsetToApply(entry: { offset: Int64 }, remedy: string): bigint {
   if (isResult(entry) && entry.error) throw invalidValue('offset', 'comes from a result with an error')
   const offset = checkInt64('offset', required('offset', entry.offset))
-  if (isResult(entry) && offset < 0n)
-    throw invalidValue('offset', `comes from a result in which ${offset} means that there is none; leave the entry out`)
+  if (offset < 0n)
+    throw invalidValue('offset', `${offset} means that there is no offset; leave the entry out, or ${remedy}`)
   return offset
 }
 

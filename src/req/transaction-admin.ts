@@ -1,3 +1,4 @@
+import { invalidValue } from '../codec/errors.js'
 import { checkArray, checkInt64, checkKeys, type Int64 } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { DescribeProducers } from '../schemas/codecs/DescribeProducers.js'
@@ -6,10 +7,11 @@ import { ListTransactions } from '../schemas/codecs/ListTransactions.js'
 import { partitionsByTopic, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
-/** A transaction must pass every filter that is given. An empty list lets all through. */
+/** A transaction must pass every filter that is given. */
 export interface ListTransactionsOptions {
-  /** Such as `'Ongoing'` or `'CompleteCommit'`. */
+  /** Such as `'Ongoing'` or `'CompleteCommit'`. An empty list lets every state through. */
   states?: readonly string[]
+  /** An empty list throws, since a broker would list every producer's transactions. */
   producerIds?: readonly Int64[]
   /** Only those that began longer ago. */
   minDurationMs?: Int64
@@ -45,6 +47,8 @@ export function listTransactions(
 ): KafkaRequest<typeof ListTransactions> {
   checkKeys('options', options, ['states', 'producerIds', 'minDurationMs', 'transactionalIdRegex'])
   const { states, producerIds, minDurationMs = -1n, transactionalIdRegex } = options
+  if (producerIds?.length === 0)
+    throw invalidValue('producerIds', 'a broker takes an empty list for every producer; leave it out if that is meant')
   const version = choose(ListTransactions, versions)
     .from(1, 'minDurationMs', checkInt64('minDurationMs', minDurationMs) !== -1n)
     .from(2, 'transactionalIdRegex', transactionalIdRegex !== undefined)

@@ -3,7 +3,7 @@ import type { ListOffsets, ListOffsetsResponse } from '../schemas/codecs/ListOff
 import { expectExchange, partitionError, type PartitionResult } from './common.js'
 
 export interface PartitionOffset extends PartitionResult {
-  /** -1 when no record is as new as the time that was asked. */
+  /** -1 when no record is as new as the time that was asked, or under `read_committed` none before an open transaction. */
   offset: bigint
   /** The time of the record at `offset`, or -1 when a position was asked. */
   timestamp: bigint

@@ -106,7 +106,7 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
     )
     const late = await kafka.read(rsp.offsets, req.listOffsets(versions, topic, 1, Date.now() + 1e6))
     for (const results of [entries, late])
-      t.throws(() => req.deleteRecords(versions, results), /means that there is none/)
+      t.throws(() => req.deleteRecords(versions, results), /means that there is no offset/)
     refusesValue(t, () => req.offsetCommit(versions, 'other', late), 'offsets[0].offset')
     const deleted = await kafka.ok(
       req.deleteRecords(

@@ -94,7 +94,7 @@ onEachRelease('topic admin', async (t, kafka) => {
     for (const version of kafka.versionsOf(AlterConfigs)) {
       const { name } = await kafka.topic(1, { configs: { 'retention.ms': '12345' } })
       await kafka.ok(req.alterConfigs(version, [{ type: 'topic', name, configs: { 'cleanup.policy': 'compact' } }]))
-      await kafka.ok(req.alterConfigs(version, [{ type: 'topic', name, configs: {} }], { validateOnly: true }))
+      await kafka.ok(req.alterConfigs(version, [{ type: 'topic', name, configs: 'defaults' }], { validateOnly: true }))
       // Changes apply in order, so once a later topic is there, the trial would have shown.
       await kafka.topic()
       t.strictSame(await ownConfigs(name), { 'cleanup.policy': 'compact' }, `v${version}`)
@@ -180,6 +180,15 @@ onEachRelease('topic admin', async (t, kafka) => {
         `v${version}`,
       )
     }
+  })
+
+  await t.test('the offset of a group with no commit deletes no record', async (t) => {
+    const [topic, groupId] = [await kafka.topic(), await kafka.group()]
+    await kafka.write(topic, ['unread'])
+    const results = await kafka.read(rsp.committed, req.offsetFetch(versions, groupId, [{ topic, partition: 0 }]))
+    const copies = results.map(({ topic, partition, offset }) => ({ topic, partition, offset }))
+    await t.rejects(async () => kafka.ok(req.deleteRecords(versions, copies)), /there is no offset/)
+    t.strictSame(await kafka.values(topic), ['unread'])
   })
 
   await t.test('describeTopicPartitions', async (t) => {

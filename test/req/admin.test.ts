@@ -80,7 +80,7 @@ t.test('configs', async (t) => {
   t.equal(described(1).resources[0].resourceName, '1')
   refusesValue(t, () => req.describeConfigs(1, [{ type: 'cluster', name: '' }]), 'resources[0].type')
 
-  const resource = { type: 'topic', name: 'a', configs: {} }
+  const resource = { type: 'topic', name: 'a', configs: { a: 'b' } }
   refusesValue(t, () => req.alterConfigs(2, [{ type: 'topic', name: 'a' }]), 'resources[0].configs')
   refusesValue(
     t,

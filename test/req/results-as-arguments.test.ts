@@ -171,14 +171,39 @@ t.test("a reader's lack of an offset changes nothing", async (t) => {
     'an error': offsets(failed),
     'left out': read(rsp.committed, req.offsetFetch(5, 'g', [P]), {}),
   }
-  for (const entries of Object.values(lacking)) {
-    refusesValue(t, () => req.deleteRecords(2, entries), 'partitions[0].offset', /comes from a result/)
-    refusesValue(t, () => req.offsetCommit(8, 'g', entries), 'offsets[0].offset', /comes from a result/)
-    refusesValue(t, () => req.txnOffsetCommit(3, TXN, 'g', entries), 'offsets[0].offset', /comes from a result/)
+  const builds = [
+    ['partitions', (entries) => req.deleteRecords(2, entries)],
+    ['offsets', (entries) => req.offsetCommit(8, 'g', entries)],
+    ['offsets', (entries) => req.txnOffsetCommit(3, TXN, 'g', entries)],
+  ]
+  const copies = lacking['no commit'].map(({ topic, partition, offset }) => ({ topic, partition, offset }))
+  for (const [list, build] of builds) {
+    for (const entries of [...Object.values(lacking), copies, [{ ...P, offset: -2 }]])
+      refusesValue(t, () => build(entries), `${list}[0].offset`, /with an error|there is no offset/)
   }
-  t.ok(has({ offset: -1 })(req.deleteRecords(2, [{ ...P, offset: -1 }])), 'a literal is meant')
   t.ok(has({ offset: -1 })(req.deleteRecords(2, [{ ...lacking['no commit'][0], offset: 'latest' }])))
-  t.ok(has({ committedOffset: -1 })(req.offsetCommit(8, 'g', [{ ...P, offset: -1 }])))
+})
+
+t.test('no other lack of a value means all, or deletes', async (t) => {
+  const [{ logAppendTime }] = RESULTS['rsp.produced']
+  refusesValue(t, () => req.listOffsets(7, 'orders', 0, logAppendTime), 'time', /no timestamp/)
+  refusesValue(t, () => req.listOffsetsMany(7, [{ ...P, time: -1 }]), 'partitions[0].time', /'latest'/)
+  refusesValue(t, () => req.listTransactions(2, { producerIds: [] }), 'producerIds', /every producer/)
+
+  const ofTxn = { resourceType: 'transactional_id', resourceName: null }
+  refusesValue(t, () => req.deleteAcls(3, [ofTxn]), 'filters[0].resourceName', /is null/)
+  refusesValue(t, () => req.deleteAcls(3, [{}]), 'filters[0]', /every ACL/)
+  t.ok(has({ resourceTypeFilter: 1, principalFilter: null })(req.deleteAcls(3, [{ resourceType: 'any' }])))
+
+  const replace = (configs) => req.alterConfigs(2, [{ ...RESOURCE, configs }])
+  refusesValue(t, () => replace({}), 'resources[0].configs', /'defaults'/)
+  t.strictSame(replace('defaults').body.resources[0].configs, [])
+
+  const change = (type, a) => req.incrementalAlterConfigs(1, [{ type, name: '1', configs: { a } }])
+  refusesValue(t, () => change('broker', null), 'resources[0].configs.a', /hides/)
+  refusesValue(t, () => change('broker', { delete: false }), 'resources[0].configs.a', /a change is/)
+  for (const built of [change('broker', { delete: true }), change('topic', null)])
+    t.strictSame(built.body.resources[0].configs, [{ name: 'a', configOperation: 1, value: null }])
 })
 
 t.test('results with a field added', async (t) => {
@@ -218,10 +243,10 @@ t.test('a JoinGroup body is a member', async (t) => {
   refusesValue(t, () => commit({ generationId: 3, memberID: 'm' }), 'memberID', /did you mean/)
 })
 
-t.test('a transaction refuses acks 0', async (t) => {
+t.test('a transaction takes only acks from all replicas', async (t) => {
   const produce = (acks, txn = TXN) => req.produce(11, 'orders', 0, [{}], { acks, txn, firstSequence: 0 })
-  for (const acks of ['none', 0]) refusesValue(t, () => produce(acks), 'acks', /commit without/)
+  for (const acks of ['none', 0, 'leader', 1]) refusesValue(t, () => produce(acks), 'acks', /commit without/)
   refusesValue(t, () => req.produceMany(11, [{ ...P, records: [{}], firstSequence: 0 }], { acks: 0, txn: TXN }), 'acks')
-  t.equal(produce('leader').body.acks, 1)
+  t.equal(produce('all').body.acks, -1)
   t.equal(produce('none', { ...TXN, transactionalId: null }).body.acks, 0)
 })

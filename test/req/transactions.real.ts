@@ -14,7 +14,7 @@ onEachRelease('transactions', async (t, kafka) => {
   const end = (txn, outcome, version = versions) => kafka.read(rsp.txn, req.endTxn(version, txn, outcome))
 
   async function committed(groupId, topic) {
-    const request = req.offsetFetch(versions, groupId, [{ topic, partition: 0 }], { requireStable: true })
+    const request = req.offsetFetch(versions, groupId, [{ topic, partition: 0 }])
     const [{ offset, metadata, leaderEpoch }] = await kafka.read(rsp.committed, request)
     return [offset, metadata, leaderEpoch]
   }
@@ -117,6 +117,28 @@ onEachRelease('transactions', async (t, kafka) => {
       )
     }
   }
+
+  await t.test('an open transaction hides neither its offsets nor the end of the log', async (t) => {
+    const [topic, groupId, txn] = [await kafka.topic(), await kafka.group(), await kafka.txn()]
+    const place = { topic, partition: 0 }
+    await kafka.ok(req.offsetCommit(versions, groupId, [{ ...place, offset: 1 }]))
+    await kafka.ok(req.addOffsetsToTxn(versions, txn, groupId))
+    await kafka.ok(req.txnOffsetCommit(versions, txn, groupId, [{ ...place, offset: 2 }]))
+    t.strictSame(await kafka.errorCodes(req.offsetFetch(versions, groupId, [place])), [
+      ErrorCode.UNSTABLE_OFFSET_COMMIT,
+    ])
+    const unstable = req.offsetFetch(versions, groupId, [place], { requireStable: false })
+    for (const request of [unstable, req.offsetFetch(6, groupId, [place])])
+      t.equal((await kafka.read(rsp.committed, request))[0].offset, 1n)
+
+    await add(txn, topic)
+    await kafka.write(topic, ['open'], { txn, firstSequence: 0 })
+    const offsetAt = async (time, isolationLevel) =>
+      (await kafka.read(rsp.offsets, req.listOffsets(versions, topic, 0, time, { isolationLevel })))[0].offset
+    t.strictSame([await offsetAt(0), await offsetAt('latest')], [-1n, 0n])
+    t.strictSame([await offsetAt(0, 'read_uncommitted'), await offsetAt('latest', 'read_uncommitted')], [0n, 1n])
+    await end(txn, 'abort')
+  })
 
   await t.test('flow 1', async (t) => {
     for (const add of kafka.versionsOf(AddPartitionsToTxn)) await abortThenCommit(t, 1, { add })

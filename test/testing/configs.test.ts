@@ -47,7 +47,7 @@ t.test("values must have Kafka's types and ranges", async (t) => {
     [GROUP, { 'share.auto.offset.reset': 'none' }],
     [GROUP, { 'streams.rack.aware.assignment.tags': 'a,a' }],
     [GROUP, { 'streams.rack.aware.assignment.tags': { append: 'a' } }],
-    [ALL_BROKERS, { 'min.insync.replicas': null }],
+    [ALL_BROKERS, { 'min.insync.replicas': { delete: true } }],
   ])
     t.equal(await alter(resource, configs), ErrorCode.INVALID_CONFIG, JSON.stringify(configs))
   t.equal(await alter(ALL_BROKERS, { 'num.partitions': '2' }), ErrorCode.INVALID_REQUEST, 'it is read-only')

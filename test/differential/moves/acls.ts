@@ -90,7 +90,7 @@ export const area = {
     },
   ],
   async cleanUp(side) {
-    await side.ok(req.deleteAcls(3, [{}]))
+    await side.ok(req.deleteAcls(3, [{ resourceType: 'any' }]))
     await afterMetadata(side)
   },
 }

@@ -141,7 +141,7 @@ export const area = {
     if (!side.world.hasBrokerConfigs) return
     const resources = [
       { type: 'broker', name: '', configs: { 'min.insync.replicas': '1' } },
-      { type: 'broker', name: '1', configs: {} },
+      { type: 'broker', name: '1', configs: 'defaults' },
     ]
     await side.ok(req.alterConfigs(2, resources))
     await afterMetadata(side)
