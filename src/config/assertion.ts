@@ -1,9 +1,10 @@
 // The JWT with which a client proves itself to a token endpoint (RFC 7523), from the `sasl.oauthbearer.assertion.*` keys.
 
-import { createPrivateKey, randomUUID, sign, type KeyObject } from 'node:crypto'
-import { readFileSync } from 'node:fs'
+import { randomUUID, sign, type KeyObject } from 'node:crypto'
 import type { ConfigValues } from './config-values.js'
 import { ConfigError } from './errors.js'
+import { outsidePool } from './outside-pool.js'
+import { fileOf, privateKeyIn } from './pem.js'
 import { readTokenFile } from './token-file.js'
 
 const PREFIX = 'sasl.oauthbearer.assertion'
@@ -14,30 +15,11 @@ const PASSPHRASE = `${PREFIX}.private.key.passphrase`
 export const JWT_ASSERTION_TYPE = 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer'
 
 export function jwtPart(json: object): string {
-  return Buffer.from(JSON.stringify(json)).toString('base64url')
-}
-
-function readFileIn(settings: ConfigValues, key: typeof KEY_FILE | typeof TEMPLATE_FILE): Buffer {
-  try {
-    return readFileSync(settings.read(key)!)
-  } catch (error) {
-    // The key itself may stand where its path belongs.
-    if (settings.read(key)!.includes('-----')) throw new ConfigError(`${key} must be a path, and holds PEM`, key)
-    throw settings.refuse(key, `the file cannot be read (${(error as NodeJS.ErrnoException).code})`)
-  }
+  return outsidePool(() => Buffer.from(JSON.stringify(json))).toString('base64url')
 }
 
 function privateKeyOf(settings: ConfigValues, algorithm: string): KeyObject {
-  const [pem, passphrase] = [new TextDecoder().decode(readFileIn(settings, KEY_FILE)), settings.read(PASSPHRASE)]
-  let key: KeyObject
-  try {
-    // With no passphrase at all, OpenSSL may ask for one on the terminal.
-    key = createPrivateKey({ key: pem, passphrase: passphrase ?? '' })
-  } catch {
-    if (!pem.includes('ENCRYPTED')) throw settings.refuse(KEY_FILE, 'it holds no whole PEM private key in ASCII')
-    if (passphrase) throw settings.refuse(PASSPHRASE, `it does not open the key in ${KEY_FILE}`)
-    throw settings.refuse(KEY_FILE, `the key is encrypted, and needs ${PASSPHRASE}`)
-  }
+  const key = privateKeyIn(settings, KEY_FILE, PASSPHRASE)
   const isP256 = key.asymmetricKeyDetails?.namedCurve === 'prime256v1'
   const fitting = key.asymmetricKeyType === 'rsa' ? 'RS256' : isP256 ? 'ES256' : undefined
   if (fitting === algorithm) return key
@@ -53,7 +35,7 @@ function isObject(value: unknown): value is Record<string, unknown> {
 
 function templateOf(settings: ConfigValues): { header?: object; payload?: object } {
   if (!settings.read(TEMPLATE_FILE)) return {}
-  const bytes = readFileIn(settings, TEMPLATE_FILE)
+  const bytes = fileOf(settings, TEMPLATE_FILE)
   let template: unknown
   try {
     template = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes))
@@ -92,7 +74,8 @@ export function assertionsOf(settings: ConfigValues): () => string | Promise<str
   if (file) return () => readTokenFile(`${PREFIX}.file`, file)
   if (!settings.read(KEY_FILE))
     throw new ConfigError(`Missing configuration '${KEY_FILE}' or '${PREFIX}.file', which an assertion needs`, KEY_FILE)
+  const next = (): string => outsidePool(() => signAssertion(settings))
   // A wrong key or template is refused before any connection.
-  signAssertion(settings)
-  return () => signAssertion(settings)
+  next()
+  return next
 }

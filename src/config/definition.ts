@@ -74,11 +74,17 @@ export function typed(type: Definition['type'], untrimmed: unknown): Value | und
   return typeof given === 'string' && /^(true|false)$/i.test(given) ? given.toLowerCase() === 'true' : undefined
 }
 
-/** The text of a value, or undefined if it is a secret or a URL that may hold one. */
+/**
+ * A secret under a key that is not for one: a URL with a login or a query, a key or a token where its path belongs, and
+ * another setting that ran into this one's line.
+ */
+const MISPLACED_SECRET = /[:/].*[@?]|-----BEGIN|^\W*(MI|LS0t|eyJ)[\w+/.-]{30}|(password|passphrase|secret|token)\s*=/is
+
+/** The text of a value, or undefined if it may be a secret. */
 export function shown(type: Definition['type'], value: unknown): string | undefined {
   const isPlain = typeof value !== 'object' && typeof value !== 'function'
   const text = isPlain || listOf(value) ? String(value) : kindOf(value)
-  return type === 'password' || /[:/].*[@?]/s.test(text.slice(0, 1000)) ? undefined : text
+  return type === 'password' || MISPLACED_SECRET.test(text.slice(0, 1000)) ? undefined : text
 }
 
 /** `text` is what an error shows in place of `given`. */

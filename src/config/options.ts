@@ -6,6 +6,7 @@ import type { ConfigValues } from './config-values.js'
 import { ConfigError } from './errors.js'
 import { translateLogin } from './librdkafka-login.js'
 import { parseOffsetReset, type OffsetReset } from './offset-reset.js'
+import { outsidePool } from './outside-pool.js'
 import { saslOf } from './sasl.js'
 import { tlsOf } from './tls.js'
 
@@ -124,8 +125,8 @@ export function connectOptionsOf(
     operationTimeoutMs: settings.readMs('default.api.timeout.ms', 1),
     connectTimeoutMs: settings.readMs('socket.connection.setup.timeout.ms', 1),
     statsIntervalMs: settings.readMs('metrics.sample.window.ms', 1),
-    tls: protocol.endsWith('SSL') && tlsOf(settings),
-    sasl: protocol.startsWith('SASL') ? saslOf(settings) : undefined,
+    tls: protocol.endsWith('SSL') && outsidePool(() => tlsOf(settings)),
+    sasl: protocol.startsWith('SASL') ? outsidePool(() => saslOf(settings)) : undefined,
   }
   for (const message of settings.takeWarnings()) warn(message)
   return options

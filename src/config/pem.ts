@@ -1,10 +1,12 @@
-// Certificates and keys from the `ssl.*` keys of both dialects, as PEM.
+// The certificates and private keys that settings hold or name.
 
-import { X509Certificate } from 'node:crypto'
+import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import type { ConfigValues } from './config-values.js'
 import type { Key } from './known-keys.js'
-import { StoreError } from './stores/index.js'
+import { cipherNameOf, StoreError } from './stores/index.js'
+
+const UNKNOWN_CIPHER_CODES = /^ERR_OSSL_(EVP_UNSUPPORTED|UNKNOWN_ALGORITHM|UNSUPPORTED_CIPHER)$/
 
 /** A `.properties` file turns the line breaks of inline PEM into spaces or nothing, and OpenSSL needs them. */
 export function pemBlocks(text: string, label: RegExp): string[] {
@@ -33,16 +35,39 @@ export function certificatesIn(settings: ConfigValues, key: Key, text: string): 
 }
 
 export function fileOf(settings: ConfigValues, key: Key, read: (path: string) => Buffer = readFileSync): Buffer {
+  const path = String(settings.read(key))
   try {
-    return read(String(settings.read(key)))
+    return read(path)
   } catch (error) {
+    if (path.includes('-----BEGIN')) throw settings.refuse(key, 'it must be a path, and holds PEM')
     throw settings.refuse(key, `the file cannot be read (${(error as NodeJS.ErrnoException).code})`)
   }
 }
 
 /** The text of an inline key, or of the file that a key names. */
 export function pemOf(settings: ConfigValues, key: Key): string {
-  return key.endsWith('.location') ? fileOf(settings, key).toString('latin1') : String(settings.read(key))
+  return /\.(location|file)$/.test(key) ? fileOf(settings, key).toString('latin1') : String(settings.read(key))
+}
+
+function cipherIn(encryptedKey: string): string {
+  const traditional = /DEK-Info: ([\w-]{1,30})/.exec(encryptedKey)?.[1]
+  return traditional ?? cipherNameOf(Buffer.from(encryptedKey.split('-----')[2], 'base64'))
+}
+
+export function privateKeyIn(settings: ConfigValues, key: Key, passwordKey: Key): KeyObject {
+  const [pem] = pemBlocks(pemOf(settings, key), /PRIVATE KEY$/)
+  if (pem === undefined) throw settings.refuse(key, 'it holds no whole PEM private key')
+  try {
+    // With no passphrase at all, OpenSSL may ask for one on the terminal.
+    return createPrivateKey({ key: pem, passphrase: String(settings.read(passwordKey) ?? '') })
+  } catch (error) {
+    if (!pem.includes('ENCRYPTED')) throw settings.refuse(key, 'the key is damaged, or of a kind that Node lacks')
+    if (!UNKNOWN_CIPHER_CODES.test(String((error as NodeJS.ErrnoException).code)))
+      throw settings.refuse(passwordKey, `${settings.nameOf(key)} is encrypted, and opens only with the right password`)
+    const cipher = fromStore(settings, { location: key, password: key, keyPassword: key }, () => cipherIn(pem))
+    const remedy = 'encrypt it again with openssl pkcs8 -topk8 -provider legacy -provider default'
+    throw settings.refuse(key, `the key is encrypted with ${cipher}, which Node lacks; ${remedy}`)
+  }
 }
 
 export const isPem = (bytes: Buffer): boolean => bytes.includes('-----BEGIN')

@@ -19,7 +19,7 @@ export function textOf(bytes: Uint8Array): string {
   } catch {
     if (isLittle || isBig) throw new ConfigError('the file begins as UTF-16, and is damaged or cut off')
     const hasUtf8Mark = first === 0xef && second === 0xbb && bytes[2] === 0xbf
-    return Buffer.from(bytes.subarray(hasUtf8Mark ? 3 : 0)).toString('latin1')
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1', hasUtf8Mark ? 3 : 0)
   }
 }
 

@@ -4,6 +4,7 @@ import { readFileSync, realpathSync } from 'node:fs'
 import { basename, isAbsolute, join, relative, sep } from 'node:path'
 import { quote } from '../codec/describe.js'
 import { ConfigError } from './errors.js'
+import { outsidePool } from './outside-pool.js'
 import { parseProperties } from './properties.js'
 
 const PROVIDERS = 'config.providers'
@@ -41,7 +42,7 @@ export class References {
       if (closing === '' || parts.length === 0 || !this.#providers.has(provider)) return reference
       const path = parts.length > 1 ? parts.shift()! : ''
       try {
-        return this.#valueOf(provider, path, parts.join(':'))
+        return outsidePool(() => this.#valueOf(provider, path, parts.join(':')))
       } catch (error) {
         const { code, message } = error as NodeJS.ErrnoException
         const isOurs = error instanceof Unresolved || error instanceof ConfigError

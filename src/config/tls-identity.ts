@@ -1,77 +1,88 @@
-// The client's own key and certificate.
+// The client's own key and certificate. Every format ends as the same two options.
 
-import { createSecureContext, type ConnectionOptions as TlsOptions } from 'node:tls'
+import { X509Certificate, type KeyObject } from 'node:crypto'
+import type { ConnectionOptions as TlsOptions } from 'node:tls'
+import { whyTlsRefuses } from '../node/tls-options.js'
 import type { ConfigValues } from './config-values.js'
 import { disagreement, missingSetting } from './errors.js'
 import type { Key } from './known-keys.js'
-import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf } from './pem.js'
+import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf, privateKeyIn } from './pem.js'
 import { readKeyStore } from './stores/index.js'
 
 const STORE = 'ssl.keystore.location'
+const KEY_PASSWORD = 'ssl.key.password'
 const PRIVATE_KEYS = ['ssl.keystore.key', 'ssl.key.location', 'ssl.key.pem'] as const
 const CHAINS = ['ssl.keystore.certificate.chain', 'ssl.certificate.location', 'ssl.certificate.pem'] as const
 
-/** Why OpenSSL refuses the options, if it does. */
-export function opensslReason(options: TlsOptions): string | undefined {
-  try {
-    createSecureContext(options)
-    return undefined
-  } catch (error) {
-    const { reason, code } = error as { reason?: string; code?: string }
-    return reason ?? code ?? 'OpenSSL refuses it'
+interface Identity {
+  key: KeyObject
+  /** PEM, with the key's own certificate first. */
+  cert: string
+}
+
+/** An item of Node's option `key`. Options get printed and logged, and neither reaches a private field. */
+class PrivateKey {
+  readonly #key: KeyObject
+
+  constructor(key: KeyObject) {
+    this.#key = key
+  }
+
+  get pem(): string {
+    return this.#key.export({ type: 'pkcs8', format: 'pem' }).toString()
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return '[hidden]'
   }
 }
 
-function pemIdentity(settings: ConfigValues, keyKey: Key, chainKey: Key): TlsOptions {
-  const [key] = pemBlocks(pemOf(settings, keyKey), /PRIVATE KEY$/)
-  if (key === undefined) throw settings.refuse(keyKey, 'it holds no whole PEM private key')
-  const cert = certificatesIn(settings, chainKey, pemOf(settings, chainKey)).join('')
-  const options = { key, cert, passphrase: settings.read('ssl.key.password') ?? '' }
-  const reason = opensslReason(options)
-  if (reason === undefined) return options
-  if (/mismatch|different key types/.test(reason)) throw settings.refuse(keyKey, "the key is not the certificate's")
-  if (!key.includes('ENCRYPTED')) throw settings.refuse(keyKey, `the key is damaged (${reason})`)
-  throw settings.refuse('ssl.key.password', `${keyKey} is encrypted, and opens only with the right password`)
+function pemIdentity(settings: ConfigValues, keyKey: Key, chainKey: Key): Identity {
+  const key = privateKeyIn(settings, keyKey, KEY_PASSWORD)
+  const chain = certificatesIn(settings, chainKey, pemOf(settings, chainKey))
+  if (!new X509Certificate(chain[0]).checkPrivateKey(key))
+    throw settings.refuse(keyKey, "the key is not the certificate's")
+  return { key, cert: chain.join('') }
 }
 
-function storeIdentity(settings: ConfigValues, mustBePem: boolean): TlsOptions {
+function storeIdentity(settings: ConfigValues): Identity {
   const bytes = fileOf(settings, STORE)
   if (isPem(bytes)) return pemIdentity(settings, STORE, STORE)
-  const store = settings.read('ssl.keystore.password') || undefined
-  const pfx = { pfx: bytes, passphrase: store ?? '' }
-  const open = (key: string | undefined): TlsOptions =>
-    fromStore(settings, { location: STORE, password: 'ssl.keystore.password', keyPassword: 'ssl.key.password' }, () =>
-      readKeyStore(bytes, { store, key }),
-    )
-  // Node opens most PKCS12 files by itself, and then also trusts the authorities of their chain.
-  if (opensslReason(pfx) !== undefined) return open(settings.read('ssl.key.password') || undefined)
-  if (settings.peek('ssl.key.password') === store) settings.markUsed('ssl.key.password')
-  return mustBePem ? open(undefined) : pfx
+  const password = 'ssl.keystore.password'
+  return fromStore(settings, { location: STORE, password, keyPassword: KEY_PASSWORD }, () =>
+    readKeyStore(bytes, { store: settings.read(password) || undefined, key: settings.read(KEY_PASSWORD) || undefined }),
+  )
 }
 
-export function identityOf(settings: ConfigValues): TlsOptions {
-  const [keys, chains] = [PRIVATE_KEYS, CHAINS].map((names) => names.filter((name) => settings.read(name)))
-  const hasStore = Boolean(settings.read(STORE))
-  if (keys.length + chains.length === 0 && !hasStore) return {}
-  settings.read('ssl.keystore.type')
-  if (hasStore && (settings.has(PRIVATE_KEYS[0]) || settings.has(CHAINS[0])))
-    throw settings.refuse(STORE, 'an inline key or chain is set too')
-  if (keys.length + chains.length === 0) return storeIdentity(settings, false)
+/** A file for both Java and kcat has the same identity in two forms. */
+function agreedIdentity(settings: ConfigValues, keys: Key[], chains: Key[]): Identity {
   if (chains.length === 0)
     throw missingSetting(CHAINS[PRIVATE_KEYS.findIndex((key) => key === keys[0])], `${keys[0]} needs its certificate`)
   if (keys.length === 0)
     throw missingSetting(PRIVATE_KEYS[CHAINS.findIndex((key) => key === chains[0])], `${chains[0]} needs its key`)
-
-  // A file for both Java and kcat has the same identity in two forms.
   const leafIn = (text: string): string => pemBlocks(text, /CERTIFICATE$/)[0]
   const leaf = leafIn(pemOf(settings, chains[0]))
-  const other = chains.find((chain) => leafIn(pemOf(settings, chain)) !== leaf)
-  if (other !== undefined) throw disagreement(chains[0], other)
+  const otherChain = chains.find((chain) => leafIn(pemOf(settings, chain)) !== leaf)
+  if (otherChain !== undefined) throw disagreement(chains[0], otherChain)
   const identity = pemIdentity(settings, keys[0], chains[0])
-  for (const key of keys.slice(1)) {
-    const [pem] = pemBlocks(pemOf(settings, key), /PRIVATE KEY$/)
-    if (!pem || opensslReason({ ...identity, key: pem }) !== undefined) throw disagreement(keys[0], key)
-  }
-  if (hasStore && leafIn(String(storeIdentity(settings, true).cert)) !== leaf) throw disagreement(STORE, chains[0])
+  const certificate = new X509Certificate(leaf)
+  const otherKey = keys.slice(1).find((key) => !certificate.checkPrivateKey(privateKeyIn(settings, key, KEY_PASSWORD)))
+  if (otherKey !== undefined) throw disagreement(keys[0], otherKey)
+  if (settings.has(STORE) && leafIn(storeIdentity(settings).cert) !== leaf) throw disagreement(STORE, chains[0])
   return identity
+}
+
+/** `ciphers` may set OpenSSL's security level, which decides what it takes as too weak. */
+export function identityOf(settings: ConfigValues, ciphers: string | undefined): Pick<TlsOptions, 'key' | 'cert'> {
+  const [keys, chains] = [PRIVATE_KEYS, CHAINS].map((names) => names.filter((name) => settings.read(name)))
+  const [hasStore, hasPem] = [Boolean(settings.read(STORE)), keys.length + chains.length > 0]
+  if (!hasStore && !hasPem) return {}
+  settings.read('ssl.keystore.type')
+  if (hasStore && (settings.has(PRIVATE_KEYS[0]) || settings.has(CHAINS[0])))
+    throw settings.refuse(STORE, 'an inline key or chain is set too')
+  const { key, cert } = hasPem ? agreedIdentity(settings, keys, chains) : storeIdentity(settings)
+  const options = { key: [new PrivateKey(key)], cert }
+  const reason = whyTlsRefuses({ ...options, ciphers })
+  if (reason !== undefined) throw settings.refuse(hasPem ? chains[0] : STORE, reason)
+  return options
 }

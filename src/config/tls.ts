@@ -1,10 +1,11 @@
 // The `ssl.*` keys as Node's TLS options.
 
-import { createSecureContext, getCiphers, type ConnectionOptions as TlsOptions, type SecureVersion } from 'node:tls'
+import { getCiphers, type ConnectionOptions as TlsOptions, type SecureVersion } from 'node:tls'
+import { whyTlsRefuses } from '../node/tls-options.js'
 import type { ConfigValues } from './config-values.js'
 import type { Key } from './known-keys.js'
 import { pemBlocks, pemOf } from './pem.js'
-import { identityOf, opensslReason } from './tls-identity.js'
+import { identityOf } from './tls-identity.js'
 import { trustOf } from './tls-trust.js'
 
 const VERSIONS: SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3']
@@ -53,12 +54,12 @@ function revocationsOf(settings: ConfigValues): string[] {
   return lists
 }
 
+/** It never gives `pfx`, whose authorities Node would trust, nor a `secureContext`, which would hide the identity. */
 export function tlsOf(settings: ConfigValues): TlsOptions {
   const ca = trustOf(settings)
   const options: TlsOptions = {
     // As in Java, each certificate of a truststore is a trust anchor. OpenSSL by itself stops only at a self-signed one.
     ...(ca && { ca, allowPartialTrustChain: true }),
-    ...identityOf(settings),
     ...protocolsOf(settings),
   }
   const limits: [Key, () => TlsOptions][] = [
@@ -69,13 +70,13 @@ export function tlsOf(settings: ConfigValues): TlsOptions {
   ]
   for (const [key, read] of limits.filter(([key]) => settings.has(key))) {
     const limit = read()
-    const reason = opensslReason(limit)
+    const reason = whyTlsRefuses(limit)
     if (reason !== undefined) throw settings.refuse(key, `Node cannot use it (${reason})`)
     Object.assign(options, limit)
   }
   if (settings.read('ssl.endpoint.identification.algorithm') === '') options.checkServerIdentity = () => undefined
-  if (!settings.read('enable.ssl.certificate.verification')) options.rejectUnauthorized = false
-  // Options get printed, so the secrets go in a context, which shows nothing.
-  const { key, pfx, passphrase, ...shown } = options
-  return { ...shown, secureContext: createSecureContext(options) }
+  const verifies = settings.read('enable.ssl.certificate.verification')
+  // Left unset, NODE_TLS_REJECT_UNAUTHORIZED could overrule the truststore.
+  if (ca || !verifies) options.rejectUnauthorized = verifies
+  return { ...options, ...identityOf(settings, options.ciphers) }
 }

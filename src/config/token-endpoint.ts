@@ -8,6 +8,7 @@ import { MAX_DELAY_MS } from '../common/timers.js'
 import type { ConfigValues } from './config-values.js'
 import { ConfigError } from './errors.js'
 import { post, type PostOptions } from './http-post.js'
+import { outsidePool } from './outside-pool.js'
 import { tlsOf } from './tls.js'
 
 export interface Token {
@@ -68,7 +69,7 @@ function millisecondsOf(seconds: unknown): number {
 }
 
 function expiryOf(token: string, expiresIn: unknown, askedAt: number): number {
-  const { exp } = fieldsOf(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString())
+  const { exp } = fieldsOf(outsidePool(() => Buffer.from(token.split('.')[1] ?? '', 'base64url')).toString())
   const times = [askedAt + millisecondsOf(expiresIn), millisecondsOf(exp)].filter(Number.isFinite)
   return times.length > 0 ? Math.min(...times) : 0
 }
@@ -111,7 +112,7 @@ function timeoutOf(ms: number | null): number | undefined {
 /** RFC 6749 wants both parts URL-encoded, and some endpoints do not decode them. */
 export function basicAuthorization(id: string, secret: string, isUrlEncoded: boolean): string {
   const encode = (text: string): string => (isUrlEncoded ? new URLSearchParams({ '': text }).toString().slice(1) : text)
-  return `Basic ${Buffer.from(`${encode(id)}:${encode(secret)}`).toString('base64')}`
+  return `Basic ${outsidePool(() => Buffer.from(`${encode(id)}:${encode(secret)}`)).toString('base64')}`
 }
 
 async function messageFor({ grant, omitsAccept }: Endpoint): Promise<Pick<PostOptions, 'headers' | 'body'>> {

@@ -1,8 +1,10 @@
+import { X509Certificate } from 'node:crypto'
 import dns, { type LookupAddress } from 'node:dns'
 import { once, setMaxListeners } from 'node:events'
 import { connect as connectTcp, getDefaultAutoSelectFamilyAttemptTimeout, isIP, type Socket } from 'node:net'
 import { connect as connectTls, type ConnectionOptions as TlsOptions } from 'node:tls'
 import { promisify } from 'node:util'
+import { quote } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import { ConnectionError } from '../conn/errors.js'
 import { onAbort, waitAtMost } from '../common/timers.js'
@@ -71,13 +73,36 @@ async function connectToAny({ host, port }: Address, signal: AbortSignal): Promi
   }
 }
 
-function tlsFailure(broker: Address, cause: unknown): ConnectionError {
+/** Says when it expired, if it has. */
+function describeExpired(pem: string): string | undefined {
+  try {
+    const { subject, validTo } = new X509Certificate(pem)
+    return Date.parse(validTo) < Date.now() ? `${quote(subject, 100)} expired on ${validTo}` : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** OpenSSL does not say which certificate of the chain has expired. */
+function expiryHint({ ca }: TlsOptions): string {
+  const pems = String(ca).split(/(?=^-----BEGIN)|,/m)
+  const expired = pems.flatMap((pem) => describeExpired(pem) ?? []).slice(0, 3)
+  if (expired.length === 0) return "renew the broker's certificate, or check this machine's clock"
+  return (
+    `in the truststore (\`tls.ca\`, ssl.truststore.* or ssl.ca.*), ${expired.join(', ')}. Unlike Java, Node checks an ` +
+    "authority's dates. If it is the broker's, replace it there with its renewed certificate, or with the broker's own"
+  )
+}
+
+function tlsFailure(broker: Address, tls: TlsOptions, cause: unknown): ConnectionError {
   const { code = '' } = cause as NodeJS.ErrnoException
   let hint = 'check the option `tls`'
   if (PLAIN_PEER_CODES.test(code) || DROPPED_CODES.test(code)) hint = 'most likely this port does not use TLS'
   else if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') hint = "the certificate is not for this broker's name"
+  else if (code === 'CERT_HAS_EXPIRED') hint = expiryHint(tls)
+  else if (code === 'CERT_REVOKED') hint = 'its authority has revoked the certificate'
   else if (/CERT|SIGNATURE|ISSUER/.test(code) && !code.startsWith('ERR_'))
-    hint = 'the certificate is not trusted; if it should be, give its authority as `tls.ca`'
+    hint = 'the certificate is not trusted; if it should be, give its authority as `tls.ca` or in the truststore'
   // A broker that is shutting down drops a TLS handshake too, so a supervisor may retry that.
   const kind = DROPPED_CODES.test(code) ? 'CONNECTION_CLOSED' : 'TLS_FAILED'
   return new ConnectionError(kind, `TLS with ${addressText(broker)} failed (${messageOf(cause)}): ${hint}`, {
@@ -102,6 +127,6 @@ export async function dialSocket(
     return await when('secureConnect', connectTls({ servername, ...tls, host: broker.host, socket }), signal)
   } catch (error) {
     socket.destroy()
-    throw signal.aborted ? error : tlsFailure(broker, error)
+    throw signal.aborted ? error : tlsFailure(broker, tls, error)
   }
 }

@@ -15,15 +15,32 @@ function withTrustAnchors<Options extends SecureContextOptions>(tls: Options): O
   return options
 }
 
+function describeRefusal(error: unknown): string {
+  const { code, reason, message } = error as { code?: string; reason?: string; message: string }
+  if (reason === 'ca md too weak')
+    return 'a certificate of the chain is signed with SHA-1 or MD5, which OpenSSL refuses; have it issued again with SHA-256'
+  if (reason?.endsWith('key too small'))
+    return 'a key of the chain is too short for OpenSSL; have it issued again with EC, or RSA of 2048 bits or more'
+  // Node's message quotes a value of the wrong type, which may be a key or a passphrase.
+  return reason ?? (code?.startsWith('ERR_INVALID_ARG') ? message.replace(/\. Received.*/s, '') : (code ?? message))
+}
+
+/** Undefined if Node takes the options. */
+export function whyTlsRefuses(options: SecureContextOptions): string | undefined {
+  try {
+    createSecureContext(options)
+    return undefined
+  } catch (error) {
+    return describeRefusal(error)
+  }
+}
+
 function secureContextOf(options: SecureContextOptions): SecureContext {
   try {
     return createSecureContext(options)
   } catch (error) {
-    // Node's message quotes a value of the wrong type, which may be a key or a passphrase.
-    const { code, reason, message } = error as { code?: string; reason?: string; message: string }
-    const detail =
-      reason ?? (code?.startsWith('ERR_INVALID_ARG') ? message.replace(/\. Received.*/s, '') : (code ?? message))
-    throw new EncodeError('INVALID_VALUE', `Node refuses a key, certificate or passphrase: ${detail}`, { path: 'tls' })
+    const message = `Node refuses a key, certificate or passphrase: ${describeRefusal(error)}`
+    throw new EncodeError('INVALID_VALUE', message, { path: 'tls' })
   }
 }
 

@@ -230,8 +230,8 @@ t.test('assertions', async (t) => {
   t.match(refusal.message, /status 401 and no access_token \(invalid_client\)$/)
   t.notMatch(inspect(saslConfig(settings())), /hunter2/)
 
-  refuses(t, settings({ 'private.key.passphrase': 'hunter22' }), /passphrase: it does not open/)
-  refuses(t, settings({ 'private.key.passphrase': undefined }), /is encrypted, and needs/)
+  refuses(t, settings({ 'private.key.passphrase': 'hunter22' }), /for \S+passphrase: .*only with the right password/)
+  refuses(t, settings({ 'private.key.passphrase': undefined }), /^Missing .*passphrase.*is encrypted/)
   refuses(t, settings({ algorithm: 'es256' }), /needs .*algorithm=RS256/)
   refuses(t, settings({ 'private.key.file': `${template}.absent` }), /private.key.file: .*ENOENT/)
   refuses(t, settings({ 'private.key.file': pemOf(keys.ES256) }), /must be a path/)

@@ -234,6 +234,47 @@ t.test('client files on a secured broker', needs, async (t) => {
     )
   })
 
+  await t.test('an authority in a keystore is not trusted, as in Java', async (t) => {
+    shell(`openssl pkcs12 -export -in client.pem -certfile ${file('ca.pem')} -out wide.p12 -passout pass:hunter2`)
+    const wide = { ...pkcs12, 'ssl.keystore.location': file('wide.p12') }
+    t.equal(await firstValue(config(wide)), 'secured')
+    for (const truststore of [file('other.pem', stranger.cert), undefined]) {
+      const trust = { 'ssl.truststore.location': truststore, 'ssl.truststore.type': undefined }
+      const error = await rejection(firstValue(config({ ...wide, ...trust })))
+      t.match(error, { code: 'TLS_FAILED', message: /not trusted/ })
+    }
+  })
+
+  await t.test('a PEM key under a cipher that Node lacks', async (t) => {
+    const legacy = '-provider legacy -provider default -passout pass:hunter2'
+    const commands = {
+      'PBE-MD5-DES': 'pkcs8 -topk8 -v1 PBE-MD5-DES',
+      RC4: 'pkcs8 -topk8 -v1 PBE-SHA1-RC4-128',
+      'DES-CBC': 'ec -des',
+    }
+    const withKey = (pem) =>
+      config({ 'ssl.key.pem': `${pem}`, 'ssl.certificate.pem': client.cert, 'ssl.key.password': 'hunter2' })
+    for (const [cipher, command] of Object.entries(commands)) {
+      const old = shell(`openssl ${command} ${legacy}`, client.key)
+      const { key, message } = thrown(() => withKey(old).connectOptions())
+      t.equal(key, 'ssl.key.pem')
+      t.match(message, `encrypted with ${cipher}, which`)
+      const renewed = shell(`${/openssl .*/.exec(message)[0]} -passin pass:hunter2 -passout pass:hunter2`, old)
+      t.equal(await firstValue(withKey(renewed)), 'secured', 'the way out works')
+    }
+  })
+
+  await t.test('a weak client certificate', async (t) => {
+    const issuer = `-CA ${file('client.pem')} -CAkey ${file('client.pem')}`
+    const cases = { '-newkey rsa:2048 -sha1': /signed with SHA-1.*SHA-256/, '-newkey rsa:512': /too short.*2048/ }
+    for (const [flags, message] of Object.entries(cases)) {
+      const pem = shell(`openssl req -x509 -nodes -subj /CN=weak -keyout - ${flags} ${issuer}`)
+      const settings = config({ 'ssl.keystore.location': file('weak.pem', pem) })
+      t.throws(() => settings.connectOptions(), { key: 'ssl.keystore.location', message })
+      await t.rejects(connect(`127.0.0.1:${otherPorts.SSL}`, { tls: { key: pem, cert: pem } }), { message })
+    }
+  })
+
   const site = await prepareSite(t, kafka, { authorities: [ca, chain.anchors.root], client, server: chain.server })
   const kinds = settingsFiles(site)
 
@@ -308,6 +349,22 @@ t.test('client files on a secured broker', needs, async (t) => {
     await (await open()).close()
     asIssuer('-revoke leaf.crt')
     t.match(await rejection(open()), { code: 'TLS_FAILED', message: /revoked/ })
+  })
+
+  await t.test('an expired authority is named, and the ways out work', async (t) => {
+    const request = 'openssl req -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes'
+    shell(`${request} -x509 -subj /CN=old-root -keyout old.key -out renewed.crt`)
+    shell('openssl x509 -in renewed.crt -key old.key -days -1 -out expired.crt')
+    const pem = shell(
+      `${request} -x509 -subj /CN=leaf -addext subjectAltName=IP:127.0.0.1 -keyout - -CA renewed.crt -CAkey old.key`,
+    )
+    const mock = await startMock(t, { tls: { key: pem, cert: pem } })
+    const [expired, renewed] = ['expired.crt', 'renewed.crt'].map((name) => readFileSync(file(name)))
+    const open = (trusted) =>
+      connect(mock.bootstrapServers, config({ 'ssl.truststore.location': file('dated.pem', trusted) }).connectOptions())
+    const message = /ssl.truststore.*'CN=old-root' expired on .*renewed certificate/
+    t.match(await rejection(open(expired)), { code: 'TLS_FAILED', message })
+    for (const trusted of [`${expired}${renewed}`, pem]) await (await open(trusted)).close()
   })
 
   await t.test('the checks, versions and ciphers of TLS', async (t) => {

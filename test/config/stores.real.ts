@@ -3,8 +3,9 @@
 import { createHmac, createPrivateKey, pbkdf2Sync, X509Certificate } from 'node:crypto'
 import { once } from 'node:events'
 import { text } from 'node:stream/consumers'
-import { connect, createSecureContext, createServer } from 'node:tls'
+import { connect, createServer } from 'node:tls'
 import { inspect, isDeepStrictEqual } from 'node:util'
+import { ConsumerConfig } from 'kafka-wire/config'
 import forge from 'node-forge'
 import t from 'tap'
 import { readKeyStore, readTrustStore, StoreError } from '../../src/config/stores/index.js'
@@ -24,8 +25,13 @@ const FORMATS = [['JKS'], ['JCEKS'], ['PKCS12'], ['PKCS12', JAVA_8]]
 const CLIENT = '-inkey ec.key -in ec.chain'
 
 const base64 = (pem) => new X509Certificate(pem).raw.toString('base64')
-const keyStoreOf = ({ bytes, password }, key?) => readKeyStore(bytes, { store: password, key })
+function keyStoreOf({ bytes, password }, keyPassword?) {
+  const { key, cert } = readKeyStore(bytes, { store: password, key: keyPassword })
+  return { key: key.export({ type: 'pkcs8', format: 'pem' }), cert }
+}
 const trustStoreOf = ({ bytes, password }) => readTrustStore(bytes, password)
+const tlsOf = (settings) =>
+  new ConsumerConfig({ 'bootstrap.servers': 'b:1', 'security.protocol': 'SSL', ...settings }).connectOptions().tls
 
 function refuses(t, read, blames, message) {
   const error = t.throws(read, { name: 'StoreError', blames, message })
@@ -105,12 +111,15 @@ await t.test('key stores', needs, async (t) => {
         keyEntry('rsa', KEY_PASSWORD),
         trustedEntry('other'),
       )
-      await identifiesAsJava(t, two, KEY_PASSWORD)
       await trustsAsJava(t, two, 3)
-      refuses(t, () => keyStoreOf({ ...two, password: WRONG }, KEY_PASSWORD), 'password', /password is wrong/)
-      refuses(t, () => keyStoreOf(two, WRONG), 'keyPassword', /password is wrong/)
-      refuses(t, () => keyStoreOf(two), 'keyPassword', /is needed/)
-      refuses(t, () => keyStoreOf({ ...two, password: undefined }), 'password', /is needed/)
+      refuses(t, () => keyStoreOf(two, KEY_PASSWORD), 'location', /2 private keys.*keytool -importkeystore -srcalias/)
+
+      const one = await make(PASSWORD, keyEntry('ec', KEY_PASSWORD))
+      await identifiesAsJava(t, one, KEY_PASSWORD)
+      refuses(t, () => keyStoreOf({ ...one, password: WRONG }, KEY_PASSWORD), 'password', /password is wrong/)
+      refuses(t, () => keyStoreOf(one, WRONG), 'keyPassword', /password is wrong/)
+      refuses(t, () => keyStoreOf(one), 'keyPassword', /is needed/)
+      refuses(t, () => keyStoreOf({ ...one, password: undefined }), 'password', /is needed/)
 
       const empty = await make(PASSWORD)
       refuses(t, () => trustStoreOf(empty), 'location', /no certificate/)
@@ -120,6 +129,32 @@ await t.test('key stores', needs, async (t) => {
 
   await t.test('the server refuses a client with no key', async (t) => {
     t.equal(await nameSeenByServer({ ca: pem('root.crt') }).catch(() => ''), '')
+  })
+
+  await t.test('every format gives the same plain options, which do not print the key', async (t) => {
+    const stores = [shop.byOpenssl(PASSWORD, CLIENT)]
+    for (const type of ['JKS', 'PKCS12']) stores.push(await shop.byJava(type, PASSWORD, keyEntry('ec', PASSWORD)))
+    const forms = [
+      { 'ssl.key.pem': pem('ec.key'), 'ssl.certificate.pem': pem('ec.chain') },
+      ...stores.map(({ file }) => ({ 'ssl.keystore.location': shop.path(file), 'ssl.keystore.password': PASSWORD })),
+    ]
+    for (const form of forms) {
+      const tls = tlsOf({ ...form, 'ssl.ca.pem': pem('root.crt') })
+      const { key, ...rest } = tls
+      t.strictSame(rest, {
+        ca: [pem('root.crt')],
+        cert: pem('ec.chain'),
+        allowPartialTrustChain: true,
+        rejectUnauthorized: true,
+        minVersion: 'TLSv1.2',
+        maxVersion: 'TLSv1.3',
+      })
+      t.equal(key[0].pem, pem('ec.key'))
+      t.equal(await nameSeenByServer(tls), 'ec')
+      const printed = [JSON.stringify(tls), inspect(tls, { depth: null, showHidden: true, customInspect: false })]
+      t.notMatch(printed.join(), /PRIVATE|hunter2/)
+      await t.rejects(nameSeenByServer(tlsOf({ ...form, 'ssl.ca.pem': pem('other.crt') })), { code: /CERT|SIGNATURE/ })
+    }
   })
 
   await t.test('keytool', async (t) => {
@@ -182,31 +217,44 @@ await t.test('key stores', needs, async (t) => {
       }
     await identifiesAsJava(
       t,
-      shop.byOpenssl(PASSWORD, `${CLIENT} -legacy -certpbe PBE-SHA1-RC2-128 -keypbe PBE-SHA1-RC2-40`),
+      shop.byOpenssl(PASSWORD, `${CLIENT} -legacy -certpbe PBE-SHA1-3DES -keypbe PBE-SHA1-RC2-40`),
     )
 
     const unmarked = shop.byOpenssl(PASSWORD, '-nokeys -in root.crt')
     t.strictSame(await shop.askJava('trusted', 'JKS', unmarked.file, PASSWORD), [])
     refuses(t, () => trustStoreOf(unmarked), 'location', /marked as trusted.*keytool -importcert/)
     refuses(t, () => keyStoreOf(shop.byOpenssl(PASSWORD, '-nocerts -inkey ec.key')), 'location', /no certificate for/)
-    const rc4 = shop.byOpenssl(PASSWORD, `${CLIENT} -legacy -certpbe PBE-SHA1-RC4-128`)
-    refuses(t, () => keyStoreOf(rc4), 'location', /cipher that is not supported .*export it again/)
   })
 
-  await t.test("what Node's pfx option opens", async (t) => {
-    const ciphers = [
-      ...[
-        'aes-128-cbc',
-        'aes-192-cbc',
-        'aes-256-ofb',
-        'aes-128-ecb',
-        'aria-192-ctr',
-        'aria-256-cbc',
-        'camellia-256-cbc',
-      ],
-      ...['camellia-192-cfb', 'sm4-cbc', 'des-ede3-cbc', 'PBE-SHA1-3DES', 'PBE-SHA1-2DES', 'NONE'],
-    ]
-    const digests = 'md5 sha1 sha224 sha384 sha512 sha512-224 sha512-256 sha3-256 sha3-512 ripemd160 sm3 blake2b512'
+  await t.test('an algorithm that no tool chooses is named, and the way out works', async (t) => {
+    const cases = {
+      '-legacy -certpbe PBE-SHA1-RC4-128': 'RC4',
+      '-legacy -certpbe PBE-SHA1-RC2-128': 'RC2',
+      '-legacy -keypbe PBE-MD5-DES': 'PBE-MD5-DES',
+      '-keypbe PBE-SHA1-2DES': 'two-key Triple DES',
+      '-keypbe des-ede3-cbc': 'Triple DES under PBES2',
+      '-keypbe aes-256-ofb': 'AES in another mode than CBC',
+      '-keypbe aria-256-cbc': 'ARIA',
+      '-certpbe camellia-256-cbc': 'Camellia',
+      '-keypbe sm4-cbc': 'SM3 or SM4',
+      '-macalg md5': 'MD5',
+      '-macalg sha3-256': 'SHA-3 or a truncated SHA-512',
+      '-macalg ripemd160': 'the algorithm with OID 1.3.36.3.2.1',
+    }
+    for (const [options, name] of Object.entries(cases)) {
+      const store = shop.byOpenssl(PASSWORD, `${CLIENT} ${options}`)
+      refuses(t, () => keyStoreOf(store), 'location', RegExp(`protected with ${name}, .*openssl pkcs12 -legacy`))
+      shop.run(
+        `openssl pkcs12 -legacy -in ${store.file} -out out.pem -passin pass:${PASSWORD} -passout pass:${PASSWORD}`,
+      )
+      const settings = { 'ssl.keystore.location': shop.path('out.pem'), 'ssl.key.password': PASSWORD }
+      t.equal(tlsOf(settings).cert, pem('ec.chain'))
+    }
+  })
+
+  await t.test("openssl's other sizes and switches", async (t) => {
+    const ciphers = ['aes-128-cbc', 'aes-192-cbc', 'PBE-SHA1-3DES', 'NONE']
+    const digests = 'sha1 sha224 sha384 sha512'
     const cases = [
       ...ciphers.map((cipher) => [PASSWORD, `-keypbe ${cipher} -certpbe ${cipher}`]),
       ...digests.split(' ').map((digest) => [PASSWORD, `-macalg ${digest}`]),
@@ -218,7 +266,6 @@ await t.test('key stores', needs, async (t) => {
     ]
     for (const [password, options] of cases) {
       const store = shop.byOpenssl(password, `${CLIENT} ${options}`)
-      createSecureContext({ pfx: store.bytes, passphrase: password ?? '' })
       t.strictSame(keyStoreOf(store), { key: pem('ec.key'), cert: pem('ec.chain') }, options)
     }
   })
@@ -271,6 +318,10 @@ await t.test('key stores', needs, async (t) => {
     for (const bytes of [...costly, costlyMac, manySections])
       refuses(t, () => keyStoreOf({ bytes, password: PASSWORD }), 'location', /more than 5000000 iterations/)
     refuses(t, () => readTrustStore(Buffer.alloc(10 * 2 ** 20 + 1), PASSWORD), 'location', /larger than 10 MiB/)
+
+    shop.write('padded.p12', Buffer.concat([shop.byOpenssl(PASSWORD, CLIENT).bytes, Buffer.alloc(10 * 2 ** 20)]))
+    const settings = { 'ssl.keystore.location': shop.path('padded.p12'), 'ssl.keystore.password': PASSWORD }
+    t.throws(() => tlsOf(settings), { message: /larger than 10 MiB/ }, 'also of a file that Node could open')
   })
 
   await t.test('files that are no store', async (t) => {

@@ -48,8 +48,12 @@ export class StoreWorkshop {
     execFileSync(program, [...words, ...more], { cwd: this.#folder, stdio: 'pipe' })
   }
 
+  path(name) {
+    return resolve(this.#folder, name)
+  }
+
   read(name) {
-    return readFileSync(resolve(this.#folder, name))
+    return readFileSync(this.path(name))
   }
 
   write(name, bytes) {

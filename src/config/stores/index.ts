@@ -1,7 +1,11 @@
-// Truststores and keystores as PEM. A store's format is known by its content.
+// Truststores and keystores. A store's format is known by its content.
 
+import type { KeyObject } from 'node:crypto'
+import { algorithmName } from './algorithms.js'
+import { parse } from './asn1.js'
 import { isJks, openJks } from './jks.js'
 import { isPkcs12, openPkcs12 } from './pkcs12.js'
+import { cipherOf } from './protection.js'
 import { damaged, StoreError, type Store } from './store.js'
 
 export { StoreError }
@@ -36,17 +40,25 @@ export function readTrustStore(bytes: Buffer, password: string | undefined): str
   })
 }
 
-/** The store's first private key, unencrypted, and its chain with the leaf first, as PEM. */
+/** The store's private key, and its chain as PEM with the leaf first. */
 export function readKeyStore(
   bytes: Buffer,
   passwords: { store: string | undefined; key: string | undefined },
-): { key: string; cert: string } {
+): { key: KeyObject; cert: string } {
   return reading(() => {
-    const entry = open(bytes, passwords.store).firstKey(passwords.key)
-    if (entry === undefined) throw new StoreError('location', 'it holds no private key; it may be a truststore')
-    const { key, chain } = entry
+    const { keys } = open(bytes, passwords.store)
+    if (keys.length === 0) throw new StoreError('location', 'it holds no private key; it may be a truststore')
+    if (keys.length > 1) {
+      const cause = `it holds ${keys.length} private keys, and Node cannot pick the one that a broker asks for, as Java does`
+      const remedy = 'copy the right one into a store of its own with keytool -importkeystore -srcalias'
+      throw new StoreError('location', `${cause}; ${remedy}`)
+    }
+    const { key, chain } = keys[0](passwords.key)
     if (!chain.at(0)?.checkPrivateKey(key))
       throw new StoreError('location', 'it holds no certificate for its private key')
-    return { key: key.export({ type: 'pkcs8', format: 'pem' }).toString(), cert: chain.join('') }
+    return { key, cert: chain.join('') }
   })
 }
+
+/** The name of the cipher of an encrypted PKCS8 key. */
+export const cipherNameOf = (der: Buffer): string => reading(() => algorithmName(cipherOf(parse(der))))

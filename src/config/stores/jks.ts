@@ -64,12 +64,12 @@ export function openJks(bytes: Buffer, password: string | undefined): Store {
   }
   return {
     trusted: () => entries.flatMap(({ chain }) => chain.slice(0, 1)).map((der) => new X509Certificate(der)),
-    firstKey(keyPassword) {
-      const entry = entries.find(({ key }) => key !== undefined)
-      if (entry?.key === undefined) return undefined
-      const key = decryptedKey(parse(entry.key), keyPassword ?? password ?? '')
-      if (key === undefined) throw wrongKeyPassword(password, keyPassword)
-      return { key, chain: entry.chain.map((der) => new X509Certificate(der)) }
-    },
+    keys: entries
+      .filter(({ key }) => key !== undefined)
+      .map((entry) => (keyPassword) => {
+        const key = decryptedKey(parse(entry.key!), keyPassword ?? password ?? '')
+        if (key === undefined) throw wrongKeyPassword(password, keyPassword)
+        return { key, chain: entry.chain.map((der) => new X509Certificate(der)) }
+      }),
   }
 }

@@ -69,7 +69,7 @@ function bagsIn(contents: Asn1): Bag[] {
 function sectionOf(contentInfo: Asn1): Buffer | Encrypted {
   const [type, content] = identified(contentInfo)
   if (type === DATA) return octets(content)
-  if (type !== ENCRYPTED_DATA) throw unsupported('a kind of content', type)
+  if (type !== ENCRYPTED_DATA) throw unsupported(type)
   const [, encryptedContentInfo] = items(items(content)[0])
   const [, algorithm, data] = items(encryptedContentInfo)
   return encrypted(algorithm, data)
@@ -147,11 +147,10 @@ export function openPkcs12(bytes: Buffer, password: string | undefined): Store {
       }
       return trusted.map(({ certificate }) => certificate)
     },
-    firstKey(keyPassword) {
-      if (keys.length === 0) return undefined
-      const key = keyIn(keys[0], password, keyPassword)
-      const leaf = [labelled[0], ...certificates].find((bag) => bag?.certificate.checkPrivateKey(key))
+    keys: keys.map((keyBag, index) => (keyPassword) => {
+      const key = keyIn(keyBag, password, keyPassword)
+      const leaf = [labelled[index], ...certificates].find((bag) => bag?.certificate.checkPrivateKey(key))
       return { key, chain: leaf ? chainFrom(leaf.certificate, certificates) : [] }
-    },
+    }),
   }
 }

@@ -49,7 +49,7 @@ export const utf16be = (text: string): Buffer => Buffer.from(text, 'utf16le').sw
 
 function digestOf(id: string): Digest {
   const digest = DIGESTS.get(id)
-  if (digest === undefined) throw unsupported('a digest', id)
+  if (digest === undefined) throw unsupported(id)
   return digest
 }
 
@@ -72,7 +72,7 @@ function pkcs12Kdf({ name, blockLength }: Digest, salt: Buffer, iterations: numb
 
 function pbkdf2Of(algorithm: Asn1): Pbkdf2 {
   const [id, parameters] = identified(algorithm)
-  if (id !== PBKDF2) throw unsupported('a key derivation', id)
+  if (id !== PBKDF2) throw unsupported(id)
   const [salt, count, ...optional] = items(parameters)
   const [length, prf] = [Tag.INTEGER, Tag.SEQUENCE].map((tag) => optional.find(({ type }) => type === tag))
   const iterations = iterationsIn(count)
@@ -110,10 +110,10 @@ function pbes2([derivation, encryption]: Asn1[], data: Buffer): Encrypted {
   const { iterations, derive } = pbkdf2Of(derivation)
   const [id, iv] = identified(encryption)
   const cipher = PBES2_CIPHERS.get(id)
-  if (cipher === undefined) throw unsupported('a cipher', id)
+  if (cipher === undefined) throw unsupported(id)
   return {
     iterations,
-    decrypt: (password) => decipher(cipher.name, derive(password, cipher.keyLength), cipher.iv ?? octets(iv), data),
+    decrypt: (password) => decipher(cipher.name, derive(password, cipher.keyLength), octets(iv), data),
   }
 }
 
@@ -169,8 +169,14 @@ export function encrypted(algorithm: Asn1, content: Asn1): Encrypted {
   if (id === JKS_PROTECTOR) return jksProtector(data)
   if (id === JCEKS_PROTECTOR) return jceksProtector(items(parameters), data)
   const cipher = PKCS12_CIPHERS.get(id)
-  if (cipher === undefined) throw unsupported('a cipher', id)
+  if (cipher === undefined) throw unsupported(id)
   return pkcs12Pbe(cipher, items(parameters), data)
+}
+
+/** The OID of the cipher in an EncryptedPrivateKeyInfo. */
+export function cipherOf(info: Asn1): string {
+  const [id, parameters] = identified(items(info)[0])
+  return id === PBES2 ? identified(items(parameters)[1])[0] : id
 }
 
 /** Undefined for a wrong password. Noise can have valid padding, so `read` must throw on it. */

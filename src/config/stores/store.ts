@@ -1,6 +1,7 @@
 // What the formats of key stores have in common.
 
 import type { KeyObject, X509Certificate } from 'node:crypto'
+import { algorithmName } from './algorithms.js'
 
 /** Why a store cannot be used. The message holds no password, and no text from the file. */
 export class StoreError extends Error {
@@ -23,8 +24,8 @@ export interface KeyEntry {
 export interface Store {
   /** What Java trusts: the trusted entries, and each key's own certificate. */
   trusted(): X509Certificate[]
-  /** Undefined where the store has no private key. */
-  firstKey(keyPassword: string | undefined): KeyEntry | undefined
+  /** For each private key, a function that opens it. */
+  keys: ((keyPassword: string | undefined) => KeyEntry)[]
 }
 
 export const damaged = (): StoreError => new StoreError('location', 'the file is cut short or damaged')
@@ -41,7 +42,7 @@ export function wrongKeyPassword(storePassword: string | undefined, keyPassword:
   return new StoreError('keyPassword', "it is needed, since the store's password does not open the key")
 }
 
-export function unsupported(what: string, oid: string): StoreError {
-  const remedy = 'export it again with the default algorithms of keytool or openssl'
-  return new StoreError('location', `it uses ${what} that is not supported (OID ${oid.slice(0, 60)}); ${remedy}`)
+export function unsupported(oid: string): StoreError {
+  const remedy = 'unpack it with openssl pkcs12 -legacy, and give that PEM file or export it again with the defaults'
+  return new StoreError('location', `it is protected with ${algorithmName(oid)}, which is not supported; ${remedy}`)
 }
