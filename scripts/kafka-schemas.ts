@@ -13,14 +13,9 @@ import { generate, type GeneratedFiles } from '../src/gen/generate.js'
 import { mergeReleases } from '../src/gen/merge.js'
 import type { RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
 import { parseSchema } from '../src/gen/parse.js'
-import { keepPublishedNames, type PublishedNames } from '../src/gen/published-names.js'
 import { parseRange, versionsOf } from '../src/gen/version-set.js'
 import { NEWEST, OLDER, schemaFiles } from './kafka/jars.js'
 import { Oracle } from './kafka/oracle.js'
-
-/** Kafka has renamed nothing since these names were published. */
-const PUBLISHED_NAMES: PublishedNames = {}
-const PUBLISHED_PAYLOAD_NAMES: PublishedNames = {}
 
 /** The releases of `Versions.release`, each by a late patch. */
 const TABLED_RELEASES = [
@@ -96,24 +91,20 @@ function generatePayloads(): GeneratedFiles {
       schemasOf(NEWEST, `kafka-${name}`),
     ),
   ]
-  const all = keepPublishedNames(families.flat(), PUBLISHED_PAYLOAD_NAMES)
-  const [, groups, transactions, shares, metadata] = families.map((family) =>
-    recordTypes(all.filter(({ file }) => family.some((schema) => schema.file === file))),
-  )
+  const [, groups, transactions, shares, metadata] = families.map(recordTypes)
   const tables = new Map([
     ['CONSUMER_OFFSETS_RECORDS', groups],
     ['TRANSACTION_STATE_RECORDS', transactions],
     ['SHARE_GROUP_STATE_RECORDS', shares],
   ])
-  return generate(all, { runtime: `../${RUNTIME}`, withAbout: false })
+  return generate(families.flat(), { runtime: `../${RUNTIME}`, withAbout: false })
     .set('record-tables.ts', emitRecordTables(tables))
     .set('metadata-table.ts', emitMetadataTable(metadata))
 }
 
 /** The files of `src/schemas`. Kafka's `about` sentences are Apache's, so they stay out. */
 export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
-  const merged = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
-  const schemas = keepPublishedNames(merged, PUBLISHED_NAMES)
+  const schemas = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
   const files = generate(schemas, { runtime: RUNTIME, withAbout: false, alsoExport: ['errors.ts'] })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
   for (const [path, text] of generatePayloads()) files.set(`payloads/${path}`, text)

@@ -12,8 +12,6 @@ import { write } from './stdio.js'
 export { PAYLOAD_DECODERS, type Log } from './record-meaning.js'
 
 const LATEST_DATE = 8.64e15
-/** Programs rely on finding these topics' decoded `key` and `value` in the place of the bytes. */
-const DECODED_IN_PLACE = ['__consumer_offsets', '__transaction_state']
 
 function dataJson(bytes: Uint8Array | null): unknown {
   return bytes && (isText(bytes) ? asText(bytes) : { base64: bytes })
@@ -24,7 +22,6 @@ function* mapped<Item>(items: Iterable<Item>, convert: (item: Item) => unknown):
 }
 
 export function writeBatchJson(log: Log, { position, size, batch, records }: SegmentBatch): void {
-  const isInPlace = !batch.control && DECODED_IN_PLACE.includes(log.topic)
   const recordJson = (record: LazyRecord): object => {
     const { marker, isHidden, decoded, notDecoded } = meaningOf(log, batch.control, record)
     return {
@@ -33,7 +30,6 @@ export function writeBatchJson(log: Log, { position, size, batch, records }: Seg
       key: dataJson(record.key),
       value: isHidden ? HIDDEN : dataJson(record.value),
       headers: mapped(record.headers, ({ key, value }) => ({ key, value: dataJson(value) })),
-      ...(isInPlace && decoded),
       marker,
       decoded,
       notDecoded,

@@ -1,6 +1,6 @@
 import { allocate } from '#platform'
 
-/** Shared, so never part of a result. Code that older releases generated still gives it out. */
+/** Shared, so never part of a result. */
 export const NO_BYTES: Uint8Array = /* @__PURE__ */ new Uint8Array(0)
 
 export function isBytes(value: unknown): value is Uint8Array {

@@ -1,7 +1,7 @@
 import { show } from './describe.js'
 import { readSettingsOf, type DecodeOptions } from './decode-options.js'
 import { struct, type EncodeStruct } from './encode-structs.js'
-import { DecodeError, EncodeError, within } from './errors.js'
+import { DecodeError, EncodeError, invalidValue, within } from './errors.js'
 import { writtenBytes } from './output.js'
 import { beginPass, endPass, pass, type OuterPass } from './pass.js'
 import { Reader, type ReadItem } from './reader.js'
@@ -131,6 +131,11 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 /** Generated code calls this. */
 export function defineCodec<Value, Init>(definition: CodecDefinition<Value, Init>): MessageCodec<Value, Init> {
   return new Message(definition)
+}
+
+/** Only code from an earlier generator calls this, as it loads. */
+export function defineMessage({ name }: { name: string }): never {
+  throw invalidValue(name, 'this code is from an earlier generator: run `kafka-wire gen` again')
 }
 
 export function stepsOf<Value, Init>(codec: MessageCodec<Value, Init>): Message<Value, Init> {

@@ -1,13 +1,11 @@
 // All that generated code uses. Code that users generate imports it from `kafka-wire/codec`, so it is public.
 
 export type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from './api.js'
-export { NO_BYTES } from './bytes.js'
 export * as encoder from './encoder.js'
 export type { FieldSchema, FieldType, VersionRange } from './field-schema.js'
-export { defineCodec, type MessageCodec } from './message.js'
+export { defineCodec, defineMessage, type MessageCodec } from './message.js'
 export { quirksOf } from './quirks.js'
 export type { Reader } from './reader.js'
 export type { UnknownTag } from './tags.js'
-export { defineMessage, type Checker, type Writer } from './two-pass.js'
 export { ZERO_UUID } from './uuid.js'
 export { MINUS_ONE, type Int64 } from './values.js'

@@ -1,6 +1,6 @@
 // Checks of single values that callers pass in. Each gives the value in its decoded form, or throws.
 
-import { NO_BYTES, isBytes } from './bytes.js'
+import { isBytes } from './bytes.js'
 import { kindOf, nearest, printable, show } from './describe.js'
 import { EncodeError, invalidValue } from './errors.js'
 import { utf8Length } from './utf8.js'
@@ -112,7 +112,7 @@ export function checkBytes(path: string, value: unknown): Uint8Array {
 /** An array whose buffer was transferred looks empty, and its data would be lost. */
 export function checkAttached(path: string, empty: Uint8Array): Uint8Array {
   try {
-    if (empty !== NO_BYTES) new Uint8Array(empty.buffer, 0, 0)
+    new Uint8Array(empty.buffer, 0, 0)
     return empty
   } catch {
     throw invalidValue(path, 'its buffer is detached, as after a transfer to another thread')

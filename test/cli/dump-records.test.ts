@@ -64,7 +64,7 @@ t.test('under --json, a decoded record is beside the fields that programs alread
     '--topic',
     '__consumer_offsets',
   )
-  t.hasStrict(offsets.records, [{ ...deleted, decoded: deleted }])
+  t.hasStrict(offsets.records, [{ value: null, decoded: deleted }])
   t.strictSame(offsets.lines, ['GroupMetadata {"group":"g"} = null'])
 })
 

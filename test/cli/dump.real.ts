@@ -126,7 +126,7 @@ for (const release of RELEASES) {
         records: [commit],
       },
     ] = jsonLines(await command(['dump', '--json', segment('__consumer_offsets')]))
-    t.hasStrict(commit, { type: 'OffsetCommit', key: { topic }, value: { offset: '7', metadata: 'note' } })
+    t.hasStrict(commit.decoded, { type: 'OffsetCommit', key: { topic }, value: { offset: '7', metadata: 'note' } })
     t.match(
       (await command(['dump', segment('__transaction_state')])).stdout,
       /TransactionLog \{"transactionalId":"t"\}/,

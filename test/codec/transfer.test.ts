@@ -1,9 +1,7 @@
 import { encode, encodeBatch, make, req } from 'kafka-wire'
-import { NO_BYTES } from 'kafka-wire/codec'
 import { errorResponse } from 'kafka-wire/inspect'
 import { SaslAuthenticate } from 'kafka-wire/schemas'
 import t from 'tap'
-import { hex } from '../support/bytes.js'
 import { refusesValue } from '../support/errors.js'
 
 const transfer = (bytes) => (structuredClone(bytes, { transfer: [bytes.buffer] }), bytes)
@@ -15,8 +13,6 @@ t.test('the transfer of a default leaves other bodies alone', async (t) => {
     transfer(defaulted())
     t.strictSame([...defaulted()], [])
   }
-  transfer(NO_BYTES)
-  t.equal(hex(SaslAuthenticate.request.encode({ authBytes: NO_BYTES }, 2)), '0100', 'as older generated code gives it')
 })
 
 t.test('a value whose buffer was transferred is refused', async (t) => {

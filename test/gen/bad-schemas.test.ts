@@ -2,7 +2,6 @@ import t from 'tap'
 import { generate } from '../../src/gen/generate.js'
 import { mergeReleases } from '../../src/gen/merge.js'
 import { parseSchema } from '../../src/gen/parse.js'
-import { keepPublishedNames } from '../../src/gen/published-names.js'
 import { utf8 } from '../support/bytes.js'
 
 const OPTIONS = { runtime: 'kafka-wire/codec', withAbout: false }
@@ -88,14 +87,6 @@ t.test('files as editors save them', async (t) => {
     message: 'a.json: bad JSON at line 3, column 3: comma expected',
   })
   t.throws(() => parseSchema('a.json', utf8('[]')), /one JSON object/)
-})
-
-t.test('a published name outlasts a rename', async (t) => {
-  const renamed = schema({ fields: [field({ name: 'Items', type: '[]Entry', fields: [field({ name: 'Weight' })] })] })
-  const names = { Note: 'Memo', 'Note:Entry': 'Item', 'Note.Items.Weight': 'Size' }
-  const code = generate(keepPublishedNames([renamed], names), OPTIONS).get('codecs/Memo.ts')
-  t.match(code, /interface MemoItem \{\n.*\n {2}size: number/)
-  t.throws(() => keepPublishedNames([renamed], { 'Note.Gone': 'X' }), /Note.Gone: no schema has this name/)
 })
 
 t.test('releases that disagree on a restored version are not merged', async (t) => {

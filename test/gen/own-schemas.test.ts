@@ -23,6 +23,13 @@ t.test('the code passes a strict type check', async (t) => {
   t.equal(typeErrors([join(out, 'index.ts')], ['--noUnusedLocals', '--noUnusedParameters', '--skipLibCheck']), '')
 })
 
+t.test('code from an earlier generator says what to do as it loads', async (t) => {
+  const old = join(out, 'old.mjs')
+  writeFileSync(old, "import * as codec from 'kafka-wire/codec'\ncodec.defineMessage({ name: 'PingRequest' })\n")
+  await t.rejects(import(pathToFileURL(old).href), { message: /^PingRequest: .* run `kafka-wire gen` again$/ })
+  rmSync(old)
+})
+
 t.test('defaults, in every spelling', async (t) => {
   t.strictSame(make(Ping, 0, {}).body, {
     mask: 0xffffffff,
