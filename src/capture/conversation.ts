@@ -1,6 +1,6 @@
 import { int32At } from '../codec/bytes.js'
 import { kindOf, show } from '../codec/describe.js'
-import { checkMaxElements } from '../codec/elements.js'
+import { checkMaxElements } from '../codec/budget.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkBytes, checkKeys } from '../codec/values.js'
 import { count } from '../common/options.js'

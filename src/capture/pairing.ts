@@ -13,7 +13,7 @@ import { learnTopicNames } from './topic-names.js'
 export interface Limits {
   maxBufferedBytes: number
   maxWaitingRequests: number
-  maxElements: number
+  maxElements: number | undefined
 }
 
 interface Waiting {

@@ -67,7 +67,7 @@ function bodyOf(decode: () => { body: object }): object | undefined {
   }
 }
 
-function requestBodyOf(start: Uint8Array, size: number, maxElements: number): object | undefined {
+function requestBodyOf(start: Uint8Array, size: number, maxElements: number | undefined): object | undefined {
   if (start.length === size) return bodyOf(() => decodeRequest(start, { maxElements }))
   const asked = { api: apiByKey(int16At(start, KEY_AT))!, version: int16At(start, VERSION_AT) }
   return partialBodyOf('request', asked, start, size)
@@ -82,7 +82,12 @@ function isLikelyProduce({ acks = 0, topicData }: ProduceRequestInit, needsParti
 }
 
 /** A request with no client id is easier to mistake, so such a one counts only where a packet starts. */
-export function readsAsRequest(start: Uint8Array, size: number, startsChunk: boolean, maxElements: number): boolean {
+export function readsAsRequest(
+  start: Uint8Array,
+  size: number,
+  startsChunk: boolean,
+  maxElements: number | undefined,
+): boolean {
   const isAnonymous = int16At(start, CLIENT_ID_AT) <= 0 || (start.length > REQUEST_HEAD_BYTES && !hasClientId(start))
   if (isAnonymous && !startsChunk) return false
   const body = requestBodyOf(start, size, maxElements)
@@ -93,14 +98,18 @@ export function readsAsResponse(
   asked: { api: Api; version: number },
   start: Uint8Array,
   size: number,
-  maxElements: number,
+  maxElements: number | undefined,
 ): boolean {
   if (start.length === size) return bodyOf(() => decodeResponse(asked, start, { maxElements })) !== undefined
   return partialBodyOf('response', asked, start, size) !== undefined
 }
 
 /** Whether a connection's first bytes are a request. Undefined while that takes more, or where they are cut too short. */
-export function opensWithRequest(start: Uint8Array, isAll: boolean, maxElements: number): boolean | undefined {
+export function opensWithRequest(
+  start: Uint8Array,
+  isAll: boolean,
+  maxElements: number | undefined,
+): boolean | undefined {
   if (start.length < SIZE_BYTES) return undefined
   const size = SIZE_BYTES + int32At(start, 0)
   if (size > MAX_LIKELY_SIZE || !fitsRequest(start, 0, start.length)) return false

@@ -1,7 +1,7 @@
 // Node cannot recover from a full heap, so what would not fit is refused before it is made.
 
 import { getHeapStatistics } from 'node:v8'
-import { DEFAULT_MAX_ELEMENTS } from '../codec/elements.js'
+import { MAX_RESPONSE_ELEMENTS } from '../codec/budget.js'
 
 /** The limit includes the young generation, which holds nothing for long: 48 MiB on Node 20, and 192 MiB on Node 24. */
 const YOUNG_BYTES = (Number.parseInt(process.versions.node) < 23 ? 48 : 192) * 2 ** 20
@@ -25,6 +25,6 @@ export function checkHeap(subject: string, bytes: number): void {
  * up to 600 bytes, and a byte of a string or of a list of numbers takes two.
  */
 export const HEAP_LIMITS = {
-  maxElements: Math.min(DEFAULT_MAX_ELEMENTS, Math.floor(HEAP_BUDGET / 2 / 600)),
+  maxElements: Math.min(MAX_RESPONSE_ELEMENTS, Math.floor(HEAP_BUDGET / 2 / 600)),
   maxFrameBytes: Math.min(100 << 20, Math.floor(HEAP_BUDGET / 2 / 2)),
 }

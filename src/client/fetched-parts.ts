@@ -6,7 +6,7 @@ import { BatchWalker } from '../codec/records/batch-walker.js'
 import { DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
 import { recordAt } from '../codec/records/decode.js'
 import type { BatchHeader, KafkaRecord } from '../codec/records/types.js'
-import { unreadableBatch } from '../rsp/partition-batches.js'
+import { unreadableBatch } from '../rsp/partition-reader.js'
 import { BatchFilter, type AbortedTransaction } from '../rsp/visible-records.js'
 import type { OffsetAndEpoch } from './position.js'
 
@@ -85,10 +85,10 @@ export class FetchedParts {
 
   #open(): { header: BatchHeader; isVisible: boolean } | undefined {
     const [walker, settings] = [this.#walker, this.#settings]
-    settings.elements = settings.inflater.spentBytes = 0
+    settings.spent.reset()
     const header = walker.nextCountedBatch()
     if (header === undefined) return undefined
-    this.#elements += 1 + settings.inflater.spentBytes / BYTES_PER_ELEMENT
+    this.#elements += 1 + settings.spent.decompressedBytes / BYTES_PER_ELEMENT
     let markerKey: Uint8Array | null = null
     if (header.control && walker.recordsLeft > 0) {
       walker.nextRecord()

@@ -1,11 +1,12 @@
 import { LENIENT, STRICT, STRICT_BUT_FOR_QUIRKS, type Deviation, type Tolerance } from './deviations.js'
-import { DEFAULT_MAX_ELEMENTS, checkMaxElements } from './elements.js'
+import { checkMaxElements } from './budget.js'
 import { checkBoolean, checkKeys, optionalFunction } from './values.js'
 
 export interface DecodeOptions {
   /**
-   * How many objects one call may make, since each takes far more memory than its bytes on the wire: the items of
-   * arrays and unknown tags, or batches, records and headers. The default is 4,000,000.
+   * How much one call may allocate. Each item of an array, tag, batch, record and header is an element, and text or a
+   * large item counts as one for each 256 bytes of heap. The default is 100,000 for a request, 500,000 for any other
+   * message, and 250,000 for records, so that no frame fills a heap of 256 MB.
    */
   maxElements?: number
   /**
@@ -19,14 +20,15 @@ export interface DecodeOptions {
 
 /** Checked options. */
 export interface ReadSettings {
-  readonly maxElements: number
+  /** Undefined for the default of whatever is read. */
+  readonly maxElements: number | undefined
   readonly tolerance: Tolerance
   readonly onDeviation?: DecodeOptions['onDeviation']
 }
 
 export const DECODE_OPTIONS = ['maxElements', 'lenient', 'onDeviation'] as const
 export const DEFAULT_READ_SETTINGS: ReadSettings = {
-  maxElements: DEFAULT_MAX_ELEMENTS,
+  maxElements: undefined,
   tolerance: STRICT_BUT_FOR_QUIRKS,
 }
 

@@ -1,3 +1,4 @@
+import { MAX_REQUEST_ELEMENTS } from './budget.js'
 import { show } from './describe.js'
 import { readSettingsOf, type DecodeOptions } from './decode-options.js'
 import { struct, type EncodeStruct } from './encode-structs.js'
@@ -73,7 +74,8 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   }
 
   decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value {
-    return this.read(new Reader(checkBytes('bytes', bytes), 0, readSettingsOf(options)), version, true)
+    const byDefault = this.name.endsWith('Request') ? MAX_REQUEST_ELEMENTS : undefined
+    return this.read(new Reader(checkBytes('bytes', bytes), 0, readSettingsOf(options), byDefault), version, true)
   }
 
   /** The decoded form. With either flag, the result is only for writing. */

@@ -1,7 +1,7 @@
+import { ELEMENT_BYTES, MAX_RESPONSE_ELEMENTS, tooManyElements } from './budget.js'
 import { viewOf } from './bytes.js'
 import { DEFAULT_READ_SETTINGS, type ReadSettings } from './decode-options.js'
 import type { Deviation, DeviationCode, Tolerance } from './deviations.js'
-import { tooManyElements } from './elements.js'
 import { DecodeError, joinPath, within, type KafkaWireErrorCode } from './errors.js'
 import type { UnknownTag } from './tags.js'
 import { lenientUtf8At, strictUtf8At } from './utf8.js'
@@ -37,13 +37,20 @@ export class Reader {
   readonly #onDeviation: ReadSettings['onDeviation']
   /** The names and indexes down to the current field. An error gathers them as it unwinds, but a deviation cannot. */
   readonly #trail: (string | number)[] | undefined
-  #elements = 0
+  /** The bytes of heap that may still be taken. Less than one element over the limit is within it. */
+  #room: number
   #version = 0
   #flexible = false
 
   /** @internal */
-  constructor(input: Uint8Array, position = 0, { maxElements, tolerance, onDeviation } = DEFAULT_READ_SETTINGS) {
-    this.#maxElements = maxElements
+  constructor(
+    input: Uint8Array,
+    position = 0,
+    { maxElements, tolerance, onDeviation } = DEFAULT_READ_SETTINGS,
+    defaultMaxElements = MAX_RESPONSE_ELEMENTS,
+  ) {
+    this.#maxElements = maxElements ?? defaultMaxElements
+    this.#room = (this.#maxElements + 1) * ELEMENT_BYTES - 1
     this.tolerance = tolerance
     this.#onDeviation = onDeviation
     this.#trail = tolerance.codes.length > 0 ? [] : undefined
@@ -94,7 +101,7 @@ export class Reader {
     // A nullable field's length is read twice.
     const last = this.deviations?.at(-1)
     if (last?.offset === offset && last.code === code) return
-    if (++this.#elements > this.#maxElements) throw this.#tooMany(name)
+    this.#spend(name, 2 * ELEMENT_BYTES)
     const path = [...(this.#trail ?? []), name].reduce<string>(
       (outer, step) => joinPath(outer, typeof step === 'number' ? `[${step}]` : step),
       '',
@@ -114,6 +121,13 @@ export class Reader {
 
   int16(name: string): number {
     return this.#view.getInt16(this.#take(name, 2))
+  }
+
+  /** A reader makes an error of each code but 0. */
+  errorCode(name: string): number {
+    const code = this.int16(name)
+    if (code !== 0) this.#spend(name, ELEMENT_BYTES)
+    return code
   }
 
   uint16(name: string): number {
@@ -148,7 +162,10 @@ export class Reader {
       throw malformed(name, `a string of ${length} bytes, where at most ${MAX_STRING_BYTES} are allowed`, at)
     }
     const start = this.#take(name, length)
-    return strictUtf8At(this.#input, start, start + length) ?? this.#invalidText(name, start)
+    const text = strictUtf8At(this.#input, start, start + length)
+    // Only ASCII is sure to take one byte for a character.
+    this.#spend(name, text?.length === length ? length : 2 * length)
+    return text ?? this.#invalidText(name, start)
   }
 
   bytes(name: string, compact = this.#flexible): Uint8Array {
@@ -170,9 +187,9 @@ export class Reader {
     }
   }
 
-  array<Item>(name: string, read: ReadItem<Item>): Item[] {
+  array<Item>(name: string, read: ReadItem<Item>, itemHeap = ELEMENT_BYTES): Item[] {
     const count = this.count(name, 1)
-    if ((this.#elements += count) > this.#maxElements) throw this.#tooMany(name)
+    this.#spend(name, count * itemHeap)
     const items = new Array<Item>(Math.min(count, MAX_ITEMS_RESERVED))
     let index = 0
     try {
@@ -190,8 +207,9 @@ export class Reader {
   }
 
   /** The commonest array by far, read without a call for each item. */
-  int32Array(name: string): number[] {
+  int32Array(name: string, itemHeap = ELEMENT_BYTES): number[] {
     const count = this.count(name, 4)
+    this.#spend(name, count * itemHeap)
     const view = this.#view
     const at = this.#position
     this.#position = at + count * 4
@@ -245,7 +263,7 @@ export class Reader {
       // One of the two values is lost.
       if (seen.has(tag) && !this.#tolerates('REPEATED_TAG', TAGS, at))
         throw malformed(TAGS, `tag ${tag} comes twice`, at)
-      if (++this.#elements > this.#maxElements) throw this.#tooMany(TAGS)
+      this.#spend(TAGS, ELEMENT_BYTES)
       seen.add(tag)
       const size = this.#unsignedVarint(TAGS)
       if (this.#knownTag(value, tag, size, readTag)) continue
@@ -352,6 +370,10 @@ export class Reader {
     if (length > this.#end - at) throw this.#truncated(name, length)
     this.#position = at + length
     return at
+  }
+
+  #spend(name: string, heapBytes: number): void {
+    if ((this.#room -= heapBytes) < 0) throw this.#tooMany(name)
   }
 
   #backTo(position: number): false {

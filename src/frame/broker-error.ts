@@ -11,6 +11,9 @@ export interface BrokerErrorDetails {
   others?: readonly BrokerError[]
 }
 
+/** Escaping can make a text six times as long. */
+const MAX_SHOWN_MESSAGE = 2000
+
 /** An error code in a response. */
 export class BrokerError extends KafkaWireError {
   override name = 'BrokerError'
@@ -27,7 +30,7 @@ export class BrokerError extends KafkaWireError {
 
   constructor(errorCode: number, { place, errorMessage, cause, others = [] }: BrokerErrorDetails = {}) {
     const name = errorName(errorCode) ?? null
-    const parts = [place, `${name ?? 'unknown error code'} (${errorCode})`, errorMessage]
+    const parts = [place, `${name ?? 'unknown error code'} (${errorCode})`, errorMessage?.slice(0, MAX_SHOWN_MESSAGE)]
     const more = others.length > 0 ? `; and ${others.length} more` : ''
     super(
       'BROKER_ERROR',

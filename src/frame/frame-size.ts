@@ -14,11 +14,11 @@ export function framed(bytes: Uint8Array): Uint8Array {
 }
 
 /** A reader that stands after the size of exactly one whole frame. */
-export function openFrame(frame: Uint8Array, settings?: ReadSettings): Reader {
+export function openFrame(frame: Uint8Array, settings?: ReadSettings, defaultMaxElements?: number): Reader {
   const held = checkBytes('frame', frame).length - SIZE_BYTES
   if (held < 0) throw new DecodeError('TRUNCATED', 'the frame ends inside its size', frame.length, { path: 'size' })
   const size = int32At(frame, 0)
-  if (size === held) return new Reader(frame, SIZE_BYTES, settings)
+  if (size === held) return new Reader(frame, SIZE_BYTES, settings, defaultMaxElements)
   const reason = `says ${size}, and ${held} bytes follow it; a frame includes its four-byte size, and is passed whole`
   throw new DecodeError(size > held ? 'TRUNCATED' : size < 0 ? 'MALFORMED' : 'TRAILING_BYTES', reason, 0, {
     path: 'size',

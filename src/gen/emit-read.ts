@@ -1,5 +1,7 @@
+import { ELEMENT_BYTES } from '../codec/budget.js'
 import { allOf, block, defaultValue, either, functionName, functionOf, paragraphs, when } from './code.js'
 import { compactTest, flexibleVersions, isFlexible, taggedFields, untaggedVersions } from './field-code.js'
+import { heapOf, heapOfNumber } from './heap-size.js'
 import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
 import { versionTest } from './version-set.js'
 
@@ -8,11 +10,21 @@ function compactArgument(field: Field): string {
   return test === undefined ? '' : `, ${test}`
 }
 
+/** The reader counts an item as one element, unless it is told what the item takes. */
+function heapArgument(field: Field): string {
+  const bytes = field.struct ? Math.max(ELEMENT_BYTES, heapOf(field.struct)) : heapOfNumber(field)
+  return bytes === undefined || bytes === ELEMENT_BYTES ? '' : `, ${bytes}`
+}
+
 function readNonNull(field: Field): string {
+  const { array, struct, type } = field
   const name = `'${field.name}'`
-  if (field.struct) return `r.${field.array ? 'array' : 'struct'}(${name}, ${functionName('read', field.struct)})`
-  if (!field.array) return `r.${field.type}(${name}${compactArgument(field)})`
-  return field.type === 'int32' ? `r.int32Array(${name})` : `r.array(${name}, (r) => r.${field.type}(''))`
+  if (struct && array) return `r.array(${name}, ${functionName('read', struct)}${heapArgument(field)})`
+  if (struct) return `r.struct(${name}, ${functionName('read', struct)})`
+  if (array)
+    return type === 'int32' ? `r.int32Array(${name}${heapArgument(field)})` : `r.array(${name}, (r) => r.${type}(''))`
+  const isErrorCode = type === 'int16' && /errorCode$/i.test(field.name)
+  return isErrorCode ? `r.errorCode(${name})` : `r.${type}(${name}${compactArgument(field)})`
 }
 
 function readValue(field: Field, versions: VersionSet, isTagged: boolean): string {

@@ -35,17 +35,17 @@ export function emitErrorTable(errors: readonly ErrorFacts[]): string {
     ["/** Kafka's error codes by name. */", ...block('export const ErrorCode = {', members, '} as const')],
     ['export type ErrorName = keyof typeof ErrorCode'],
     block('const RETRIABLE: readonly ErrorName[] = [', retriable, ']'),
+    ['let names: Map<number, ErrorName> | undefined'],
     [
       '/** Undefined for a code that is newer than this table. */',
       ...block('export function errorName(code: number): ErrorName | undefined {', [
-        'return (Object.keys(ErrorCode) as ErrorName[]).find((name) => ErrorCode[name] === code)',
+        'names ??= new Map(Object.entries(ErrorCode).map(([name, code]) => [code, name as ErrorName]))',
+        'return names.get(code)',
       ]),
     ],
     [
       "/** Whether Kafka's Java client would try again, perhaps after fresh metadata. */",
-      ...block('export function isRetriable(code: number): boolean {', [
-        'return RETRIABLE.some((name) => ErrorCode[name] === code)',
-      ]),
+      ...block('export function isRetriable(code: number): boolean {', ['return RETRIABLE.includes(errorName(code)!)']),
     ],
   ])
 }

@@ -1,5 +1,6 @@
 import type { Api } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
+import { MAX_RESPONSE_ELEMENTS } from '../codec/budget.js'
 import { DECODE_OPTIONS, readSettingsOf, type DecodeOptions } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
@@ -35,7 +36,7 @@ function trace(
 ): void {
   const { secrets: _, apis, maxDecompressedBytes, ...decodeOptions } = options
   const settings = readSettingsOf(decodeOptions)
-  const spans = new Spans(settings.maxElements, onSpan)
+  const spans = new Spans(settings.maxElements ?? MAX_RESPONSE_ELEMENTS, onSpan)
   const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts)
   const reader = new TracingReader(frame, settings, spans, batches)
   try {

@@ -1,4 +1,4 @@
-import { tooManyElements } from '../codec/elements.js'
+import { tooManyElements } from '../codec/budget.js'
 import { DecodeError } from '../codec/errors.js'
 
 /** What the bytes from `start` up to `end` mean. */

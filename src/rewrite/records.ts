@@ -1,8 +1,9 @@
+import { spentOn } from '../codec/budget.js'
 import { concat, viewOf } from '../codec/bytes.js'
 import { codecToWrite } from '../codec/compression/built-in.js'
 import type { CompressionCodec, Compressor } from '../codec/compression/codec.js'
 import { kindOf } from '../codec/describe.js'
-import { EncodeError, invalidValue, within } from '../codec/errors.js'
+import { DecodeError, EncodeError, invalidValue, within } from '../codec/errors.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
 import { DECODE_BATCHES_OPTIONS, DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
 import { recordAt } from '../codec/records/decode.js'
@@ -141,20 +142,32 @@ function mapBatch(
  * A partition's bytes with each record changed or dropped, and all else kept: offsets, producer fields, timestamp
  * types, codecs, markers, and batches that end up empty. A cut-off last batch is left out. If no batch changes, the
  * result is a view of `bytes`.
+ *
+ * The partitions of a decoded Produce share the limits, and past them this throws. Those of a Fetch response in a proxy
+ * share them too, and past them the batches are left out, so that the consumer fetches them again.
  */
 export function mapRecords(bytes: Uint8Array, mapper: RecordMapper, options: MapRecordsOptions = {}): Uint8Array {
   const { renumber, ...decodeOptions } = checkKeys('options', options, OPTIONS)
   checkBoolean('renumber', orDefault(renumber, false))
   if (typeof mapper !== 'function') throw invalidValue('mapper', `${kindOf(mapper)} is not a function`)
-  const walker = new BatchWalker(bytes, new DecodeSettings(decodeOptions))
+  const spent = spentOn(bytes)
+  const walker = new BatchWalker(bytes, new DecodeSettings(decodeOptions, spent))
   const batches: Uint8Array[] = []
   let isChanged = false
   let end = 0
-  for (let index = 0; walker.nextCountedBatch() !== undefined; index++) {
-    const batch = viewOf(bytes, end, (end = bytes.length - walker.bytesLeft))
-    const mapped = mapBatch(walker, batch, `batches[${index}]`, mapper, options)
-    if (mapped !== undefined) batches.push(mapped)
-    isChanged ||= mapped !== batch
+  while (!spent.isOver) {
+    const mayWait = spent.isFetchedAgain && !spent.isNothing
+    try {
+      if (walker.nextCountedBatch() === undefined) break
+      const batch = viewOf(bytes, end, bytes.length - walker.bytesLeft)
+      const mapped = mapBatch(walker, batch, `batches[${walker.batchIndex}]`, mapper, options)
+      if (mapped !== undefined) batches.push(mapped)
+      isChanged ||= mapped !== batch
+      end += batch.length
+    } catch (error) {
+      if (!mayWait || !(error instanceof DecodeError) || error.code !== 'LIMIT_EXCEEDED') throw error
+      spent.isOver = true
+    }
   }
   return isChanged ? concat(batches) : viewOf(bytes, 0, end)
 }

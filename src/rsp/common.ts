@@ -3,7 +3,7 @@ import { kindOf, quote } from '../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkObject } from '../codec/values.js'
-import { BrokerError } from '../frame/broker-error.js'
+import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
 import { ErrorCode } from '../schemas/errors.js'
 
 export interface Broker {
@@ -32,12 +32,29 @@ export function expectExchange(request: { api: Api }, body: object, ...apiNames:
   }
 }
 
-export function errorOf(errorCode: number, place: string, errorMessage?: string | null): BrokerError | null {
-  return errorCode === ErrorCode.NONE ? null : new BrokerError(errorCode, { place, errorMessage })
+/**
+ * An error to give as a value, at a place that is already printable. A response may have one for each of 200,000
+ * partitions, so it has no stack, and its message shares the text of `place`.
+ */
+export function errorAt(place: string, errorCode: number, details: Omit<BrokerErrorDetails, 'place'>): BrokerError {
+  const limit: unknown = Reflect.get(Error, 'stackTraceLimit')
+  Reflect.set(Error, 'stackTraceLimit', 0)
+  const error = new BrokerError(errorCode, details)
+  Reflect.set(Error, 'stackTraceLimit', limit)
+  error.message = `${place}: ${error.message}`
+  return error
 }
 
+export function errorOf(errorCode: number, place: string, errorMessage?: string | null): BrokerError | null {
+  return errorCode === ErrorCode.NONE ? null : errorAt(place, errorCode, { errorMessage })
+}
+
+/** Partitions of one topic come in a row. */
+let lastTopic = { name: '', quoted: "''" }
+
 export function partitionPlace(apiName: string, topic: string, partition: number): string {
-  return `${apiName}: ${quote(topic, 249)}${partition < 0 ? '' : ` partition ${partition}`}`
+  if (topic !== lastTopic.name) lastTopic = { name: topic, quoted: quote(topic, 249) }
+  return `${apiName}: ${lastTopic.quoted}${partition < 0 ? '' : ` partition ${partition}`}`
 }
 
 export function partitionError(

@@ -1,10 +1,9 @@
 import type { Api, ResponseOf } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
-import { joinPath } from '../codec/errors.js'
-import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
+import { BrokerError } from '../frame/broker-error.js'
 import { topicNamesOf } from '../req/topic-names.js'
-import { expectExchange, partitionPlace, topicNamer } from './common.js'
+import { errorAt, expectExchange, partitionPlace, topicNamer } from './common.js'
 
 export interface PlacedError {
   /** The field that holds the code, such as `responses[0].partitions[2].errorCode`. */
@@ -22,11 +21,6 @@ interface Asked {
 
 type Struct = Record<string, unknown>
 type NameOf = ReturnType<typeof topicNamer>
-
-interface FoundError extends Omit<PlacedError, 'error'> {
-  errorCode: number
-  details: BrokerErrorDetails
-}
 
 // Kafka's schemas name these few things in several ways. A test checks the lists against the schemas.
 const TOPIC_KEYS = ['topic', 'topicName', 'name']
@@ -62,12 +56,13 @@ function isErrorCode(key: string, value: unknown): value is number {
 }
 
 /** `trail` holds the keys down to the code. */
-function describe(apiName: string, body: Struct, trail: readonly string[], nameOf: NameOf): FoundError {
-  const found: Pick<FoundError, 'path' | 'topic' | 'partition'> = { path: '' }
+function describe(apiName: string, body: Struct, trail: readonly string[], nameOf: NameOf): PlacedError {
+  const found: Omit<PlacedError, 'error'> = { path: '' }
+  const steps: string[] = []
   let subject: unknown
   let struct = body
   for (const [depth, key] of trail.entries()) {
-    found.path = joinPath(found.path, Array.isArray(struct) ? `[${key}]` : key)
+    steps.push(Array.isArray(struct) ? `[${key}]` : depth === 0 ? key : `.${key}`)
     const name = firstOf(struct, TOPIC_KEYS, 'string') as string | undefined
     const topic = typeof struct.topicId === 'string' ? nameOf({ name, topicId: struct.topicId }) : name
     const partition = firstOf(struct, PARTITION_KEYS, 'number') as number | undefined
@@ -76,42 +71,39 @@ function describe(apiName: string, body: Struct, trail: readonly string[], nameO
     subject = firstOf(struct, OTHER_SUBJECT_KEYS, 'string') ?? subject
     if (depth < trail.length - 1) struct = struct[key] as Struct
   }
+  // One flat string takes less memory than the tree of parts that `+` makes.
+  found.path = steps.join('')
   const key = trail.at(-1)!
   const place =
     found.topic === undefined
       ? apiName + (typeof subject === 'string' ? `: ${quote(subject)}` : '')
       : partitionPlace(apiName, found.topic, found.partition ?? -1)
   const errorMessage = struct[key.replace(/Code$/, 'Message')] as string | null | undefined
-  return { ...found, errorCode: struct[key] as number, details: { place, errorMessage } }
+  return Object.assign(found, { error: errorAt(place, struct[key] as number, { errorMessage }) })
 }
 
-function collectTrails(value: Struct, trail: string[], trails: string[][]): void {
+function visitErrors(value: Struct, trail: string[], visit: () => void): void {
   for (const key in value) {
     const inner = value[key]
-    if (isErrorCode(key, inner)) trails.push([...trail, key])
-    if (!isStruct(inner)) continue
     trail.push(key)
-    collectTrails(inner, trail, trails)
+    if (isErrorCode(key, inner)) visit()
+    // A list of numbers holds no code.
+    else if (isStruct(inner) && typeof inner[0] !== 'number') visitErrors(inner, trail, visit)
     trail.pop()
   }
 }
 
-function find(request: Asked, body: object): FoundError[] {
-  expectExchange(request, body)
-  const trails: string[][] = []
-  collectTrails(body as Struct, [], trails)
-  if (trails.length === 0) return []
-  const nameOf = topicNamer([...topicsWithIds(request.body), ...topicNamesOf(request.body)])
-  return trails.map((trail) => describe(request.api.name, body as Struct, trail, nameOf))
-}
-
-function placed({ errorCode, details, ...place }: FoundError): PlacedError {
-  return { ...place, error: new BrokerError(errorCode, details) }
-}
-
 /** Every error code in a response of any API, at any depth, with its place. */
 export function errors<Request extends Asked>(request: Request, body: ResponseOf<Request['api']>): PlacedError[] {
-  return find(request, body).map(placed)
+  expectExchange(request, body)
+  const found: PlacedError[] = []
+  const trail: string[] = []
+  let nameOf: NameOf | undefined
+  visitErrors(body as Struct, trail, () => {
+    nameOf ??= topicNamer([...topicsWithIds(request.body), ...topicNamesOf(request.body)])
+    found.push(describe(request.api.name, body as Struct, trail, nameOf))
+  })
+  return found
 }
 
 /** Throws the first of `errors`, with the rest as its `others`. Gives the body back when there is none. */
@@ -119,7 +111,9 @@ export function check<Request extends Asked>(
   request: Request,
   body: ResponseOf<Request['api']>,
 ): ResponseOf<Request['api']> {
-  const [first, ...rest] = find(request, body)
+  const [first, ...others] = errors(request, body).map(({ error }) => error)
   if (first === undefined) return body
-  throw new BrokerError(first.errorCode, { ...first.details, others: rest.map((other) => placed(other).error) })
+  const error = new BrokerError(first.errorCode, { errorMessage: first.errorMessage, others })
+  error.message = others.length > 0 ? `${first.message}; and ${others.length} more` : first.message
+  throw error
 }

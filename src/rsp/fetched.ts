@@ -18,8 +18,8 @@ import {
   unexpectedResponse,
 } from './common.js'
 import type { NewLeader, PartitionResult } from './common.js'
-import { partitionBatches } from './partition-batches.js'
-import { visibleRecords } from './visible-records.js'
+import { PartitionReader } from './partition-reader.js'
+import { BatchFilter, visibleRecords } from './visible-records.js'
 
 export interface FetchedPartition extends PartitionResult {
   highWatermark: bigint
@@ -46,7 +46,10 @@ export interface FetchedPartition extends PartitionResult {
   records: KafkaRecord[]
   /** The offset to fetch next. It passes markers and aborted records too, and stops before a batch that was not read. */
   nextOffset: bigint
-  /** Every batch that was read, unfiltered. With an `error`, those before the bad one. */
+  /**
+   * Every batch that was read, unfiltered. With an `error`, those before the bad one. A batch with more elements than
+   * `maxElements` has only the records that were read.
+   */
   batches: RecordBatch[]
   /** What a cut-off last batch lacks. With no batches before it, the partition's cap is too small. */
   missingBytes: number
@@ -89,19 +92,30 @@ function turnOf(wanted: readonly FetchRequestFetchTopic[]): number {
   return Math.imul(Number(BigInt.asIntN(32, sum)), 0x9e3779b1) >>> 12
 }
 
-/** `wanted` is all that the broker is fetching, which in a session is more than the request lists. */
-export function readFetched(
+/** Each call gives a partition's next part. */
+type ReadPart = () => FetchedPartition
+
+function partReaders(
   request: KafkaRequest<typeof Fetch>,
   wanted: readonly FetchRequestFetchTopic[],
   body: FetchResponse,
-  options: DecodeBatchesOptions | undefined,
-): FetchedPartition[] {
-  const settings = new DecodeSettings(options)
+  settings: DecodeSettings,
+): { count: number; open(index: number): ReadPart } {
   const hidesAborted = request.body.isolationLevel === ISOLATION_LEVELS.read_committed
   const offsets = fetchOffsets(wanted)
   const nameOf = topicNamer(wanted)
+  const answers: { topic: string; answer: PartitionData }[] =
+    body.errorCode === ErrorCode.NONE
+      ? body.responses.flatMap((topic) => topic.partitions.map((answer) => ({ topic: nameOf(topic), answer })))
+      : wanted.flatMap((topic) =>
+          topic.partitions.map(({ partition }) => ({
+            topic: nameOf(topic),
+            answer: refusal(partition, body.errorCode),
+          })),
+        )
 
-  const read = (topic: string, answer: PartitionData): FetchedPartition => {
+  const open = (index: number): ReadPart => {
+    const { topic, answer } = answers[index]
     const { partitionIndex: partition, errorCode } = answer
     const place = (): string => partitionPlace('Fetch', topic, partition)
     const fetchOffset = offsets.get(topic)?.get(partition)
@@ -109,53 +123,57 @@ export function readFetched(
       const hint = request.body.sessionEpoch > 0 ? '; a FetchSession reads incremental responses' : ''
       throw unexpectedResponse(`${place()} is in the response, and not in the request${hint}`)
     }
-    const { batches, missingBytes, error, unreadBytes } = partitionBatches(
+    const reader = new PartitionReader(
       errorCode === ErrorCode.NONE ? answer.records : null,
+      fetchOffset,
       settings,
       place,
     )
-    const { epoch, endOffset } = answer.divergingEpoch
-    const last = batches.findLast(({ nextOffset }) => nextOffset > fetchOffset)
-    return {
-      topic,
-      partition,
-      error: error ?? partitionError('Fetch', topic, partition, errorCode),
-      highWatermark: answer.highWatermark,
-      lastStableOffset: answer.lastStableOffset,
-      logStartOffset: answer.logStartOffset,
-      preferredReadReplica: answer.preferredReadReplica,
-      records: visibleRecords(batches, fetchOffset, (hidesAborted && answer.abortedTransactions) || []),
-      nextOffset: batches.reduce((next, { nextOffset }) => (nextOffset > next ? nextOffset : next), fetchOffset),
-      batches,
-      missingBytes,
-      ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
-      ...(endOffset >= 0n && { divergingEpoch: { epoch, endOffset } }),
-      ...(last !== undefined && last.partitionLeaderEpoch >= 0 && { lastBatchEpoch: last.partitionLeaderEpoch }),
-      ...(unreadBytes > 0 && { unreadBytes }),
+    const filter = new BatchFilter((hidesAborted && answer.abortedTransactions) || [])
+    return () => {
+      const { batches, missingBytes, error, nextOffset, unreadBytes } = reader.read()
+      const { epoch, endOffset } = answer.divergingEpoch
+      const last = batches.findLast(({ nextOffset }) => nextOffset > fetchOffset)
+      return {
+        topic,
+        partition,
+        error: error ?? partitionError('Fetch', topic, partition, errorCode),
+        highWatermark: answer.highWatermark,
+        lastStableOffset: answer.lastStableOffset,
+        logStartOffset: answer.logStartOffset,
+        preferredReadReplica: answer.preferredReadReplica,
+        records: visibleRecords(batches, fetchOffset, filter),
+        nextOffset,
+        batches,
+        missingBytes,
+        ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
+        ...(endOffset >= 0n && { divergingEpoch: { epoch, endOffset } }),
+        ...(last !== undefined && last.partitionLeaderEpoch >= 0 && { lastBatchEpoch: last.partitionLeaderEpoch }),
+        ...(unreadBytes > 0 && { unreadBytes }),
+      }
     }
   }
+  return { count: answers.length, open }
+}
 
-  if (body.errorCode !== ErrorCode.NONE) {
-    return wanted.flatMap((topic) =>
-      topic.partitions.map(({ partition }) => read(nameOf(topic), refusal(partition, body.errorCode))),
-    )
-  }
-  const answers = body.responses.flatMap((topic) =>
-    topic.partitions.map((answer) => ({ topic: nameOf(topic), answer })),
-  )
-  const results = new Array<FetchedPartition>(answers.length)
-  const first = answers.length > 1 ? turnOf(wanted) : 0
-  for (let step = 0; step < answers.length; step++) {
-    const index = (first + step) % answers.length
-    results[index] = read(answers[index].topic, answers[index].answer)
-  }
+/** `wanted` is all that the broker is fetching, which in a session is more than the request lists. */
+export function readFetched(
+  request: KafkaRequest<typeof Fetch>,
+  wanted: readonly FetchRequestFetchTopic[],
+  body: FetchResponse,
+  options: DecodeBatchesOptions | undefined,
+): FetchedPartition[] {
+  const { count, open } = partReaders(request, wanted, body, new DecodeSettings(options))
+  const results = new Array<FetchedPartition>(count)
+  const first = count > 1 ? turnOf(wanted) : 0
+  for (let step = 0; step < count; step++) results[(first + step) % count] = open((first + step) % count)()
   return results
 }
 
 /**
  * Each partition of a Fetch response, with its records decoded and filtered. An error of the whole response is given
- * for every partition that was asked for. All partitions share `maxDecompressedBytes` and `maxElements`, and one that
- * got nothing of them has a retriable error.
+ * for every partition that was asked for. All partitions share `maxDecompressedBytes` and `maxElements`. Those that
+ * did not fit have `unreadBytes`, and come again when you fetch from their `nextOffset`.
  */
 export function fetched(
   request: KafkaRequest<typeof Fetch>,
@@ -164,4 +182,27 @@ export function fetched(
 ): FetchedPartition[] {
   expectExchange(request, body, 'Fetch')
   return readFetched(request, request.body.topics, body, options)
+}
+
+/**
+ * Like `fetched`, for a response of any size: it reads all of it, one part at a time. A part is within the limits, and
+ * has records of one partition. A partition has at least one part, and its last has no `unreadBytes`.
+ */
+export function* fetchedParts(
+  request: KafkaRequest<typeof Fetch>,
+  body: FetchResponse,
+  options?: DecodeBatchesOptions,
+): Generator<FetchedPartition, void> {
+  expectExchange(request, body, 'Fetch')
+  const settings = new DecodeSettings(options)
+  const { count, open } = partReaders(request, request.body.topics, body, settings)
+  for (let index = 0; index < count; index++) {
+    const read = open(index)
+    for (let hasMore = true; hasMore;) {
+      settings.spent.reset()
+      const part = read()
+      hasMore = part.unreadBytes !== undefined
+      yield part
+    }
+  }
 }

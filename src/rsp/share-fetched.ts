@@ -7,7 +7,7 @@ import type { ShareFetch, ShareFetchResponse, ShareFetchResponseAcquiredRecords 
 import { ErrorCode } from '../schemas/errors.js'
 import { errorOf, expectExchange, newLeaderOf, partitionError, partitionPlace, topicNamer } from './common.js'
 import type { NewLeader, PartitionResult } from './common.js'
-import { partitionBatches } from './partition-batches.js'
+import { PartitionReader } from './partition-reader.js'
 
 export interface ShareRecord extends KafkaRecord {
   /** 1 the first time. */
@@ -22,7 +22,7 @@ export interface ShareFetchedPartition extends PartitionResult {
   records: ShareRecord[]
   /** The offsets to acknowledge. Some may have no record, as with a marker. */
   acquired: ShareFetchResponseAcquiredRecords[]
-  /** Acquired too, but past the call's limits and so in neither of those. Release them, and they come again. */
+  /** Acquired too, but past the call's limits or a bad batch, and so in neither of those. Release them, and they come again. */
   unread?: ShareFetchResponseAcquiredRecords[]
   newLeader?: NewLeader
 }
@@ -72,9 +72,17 @@ export function shareFetched(
     const topic = nameOf({ topicId })
     return partitions.map((answer) => {
       const { partitionIndex: partition, errorCode, acknowledgeErrorCode } = answer
-      const { batches, error, unreadBytes } = partitionBatches(answer.records, settings, () =>
-        partitionPlace('ShareFetch', topic, partition),
+      const first = answer.acquiredRecords.reduce(
+        (least, { firstOffset }) => (firstOffset < least ? firstOffset : least),
+        answer.acquiredRecords[0]?.firstOffset ?? 0n,
       )
+      const place = (): string => partitionPlace('ShareFetch', topic, partition)
+      const { batches, error, nextOffset, unreadBytes } = new PartitionReader(
+        answer.records,
+        first,
+        settings,
+        place,
+      ).read()
       return {
         topic,
         topicId,
@@ -89,7 +97,7 @@ export function shareFetched(
         ),
         records: acquiredRecords(batches, answer.acquiredRecords),
         acquired: answer.acquiredRecords,
-        ...(unreadBytes > 0 && splitAt(batches.at(-1)?.nextOffset ?? 0n, answer.acquiredRecords)),
+        ...((unreadBytes > 0 || error !== null) && splitAt(nextOffset, answer.acquiredRecords)),
         // Here the field is always on the wire, and holds zeros unless the broker has lost the partition.
         ...((hasMoved(errorCode) || hasMoved(acknowledgeErrorCode)) &&
           newLeaderOf(answer.currentLeader, body.nodeEndpoints)),

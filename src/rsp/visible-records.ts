@@ -30,9 +30,8 @@ export class BatchFilter {
 export function visibleRecords(
   batches: readonly RecordBatch[],
   fromOffset: bigint,
-  abortedTransactions: readonly AbortedTransaction[],
+  filter: BatchFilter,
 ): KafkaRecord[] {
-  const filter = new BatchFilter(abortedTransactions)
   const visible: KafkaRecord[] = []
   for (const batch of batches) {
     if (!filter.shows(batch, batch.records[0]?.key)) continue

@@ -179,12 +179,15 @@ const RETRIABLE: readonly ErrorName[] = [
   'SHARE_SESSION_LIMIT_REACHED',
 ]
 
+let names: Map<number, ErrorName> | undefined
+
 /** Undefined for a code that is newer than this table. */
 export function errorName(code: number): ErrorName | undefined {
-  return (Object.keys(ErrorCode) as ErrorName[]).find((name) => ErrorCode[name] === code)
+  names ??= new Map(Object.entries(ErrorCode).map(([name, code]) => [code, name as ErrorName]))
+  return names.get(code)
 }
 
 /** Whether Kafka's Java client would try again, perhaps after fresh metadata. */
 export function isRetriable(code: number): boolean {
-  return RETRIABLE.some((name) => ErrorCode[name] === code)
+  return RETRIABLE.includes(errorName(code)!)
 }

@@ -1,5 +1,5 @@
 import { kindOf, quote } from '../codec/describe.js'
-import { checkMaxElements } from '../codec/elements.js'
+import { checkMaxElements } from '../codec/budget.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkArray, checkLimit, orDefault } from '../codec/values.js'
 import { timer } from '../common/options.js'
@@ -18,7 +18,7 @@ export interface ChannelOptions {
   idleTimeoutMs?: number | null
   /** The largest request. The default is 100 MiB. Before authentication it is 512 KiB at most. */
   maxFrameBytes?: number
-  /** As for `decodeRequest`. */
+  /** For each request, as in `decodeRequest`. The default is 100,000. */
   maxElements?: number
 }
 
@@ -41,7 +41,7 @@ export interface ChannelSettings {
   idleTimeoutMs: number
   maxFrameBytes: number
   maxBufferedBytes: number
-  maxElements: number
+  maxElements: number | undefined
 }
 
 export const DEFAULT_IDLE_TIMEOUT_MS = 600_000

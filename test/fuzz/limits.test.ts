@@ -38,11 +38,9 @@ for (const [path, flags] of Object.entries(PATHS)) {
     const results = JSON.parse(
       execFileSync(...plain(process.execPath, '--max-old-space-size=256', ...flags, 'test/fuzz/refusals.js')),
     )
-    // fflate, and a Node with a plain zlib, take most of that second to inflate up to the limit, which leaves a busy machine no margin.
-    const isTight = (name) => name.endsWith('gzip')
     for (const [name, { code, ms }] of Object.entries(results))
       t.strictSame(
-        [code, ms < (isTight(name) ? 2500 : 1000)],
+        [code, ms < 1000],
         [NOT_BY_A_LIMIT[name] ?? 'LIMIT_EXCEEDED', true],
         `${name} is refused, in ${ms} ms`,
       )
@@ -100,8 +98,13 @@ t.test('and the batches, records and headers of a whole call', async (t) => {
     { responses: [{ topic: 'a', partitions: [0, 1].map((partitionIndex) => ({ partitionIndex, records: batch })) }] },
   )
   t.strictSame(
-    rsp.fetched(request, decodeResponse(request, frame).body, { maxElements: 9 }).map(({ error }) => error?.errorName),
-    [undefined, 'RECORD_LIST_TOO_LARGE'],
+    rsp
+      .fetched(request, decodeResponse(request, frame).body, { maxElements: 9 })
+      .map(({ error, unreadBytes }) => [error, unreadBytes]),
+    [
+      [null, undefined],
+      [null, batch.length],
+    ],
   )
 
   const headerCounts = (maxElements) => {

@@ -126,8 +126,8 @@ t.test('a partition fails alone', async (t) => {
   t.equal(results[0].error.cause.code, 'BAD_CRC')
   t.match(results[0].error.message, /'orders' partition 0: batches\[0\].crc.*at byte 17/)
   t.equal(rsp.fetched(request, body, { checkCrc: false })[0].records.length, 2)
-  const codes = withCodes(rsp.fetched(request, body, { maxDecompressedBytes: 150 })).map(({ error }) => error)
-  t.strictSame(codes, [2, null, 6, 18], 'the partitions share one budget')
+  const last = rsp.fetched(request, body, { maxDecompressedBytes: 150 }).at(-1)
+  t.strictSame([last.error, last.records, last.unreadBytes > 0], [null, [], true], 'the partitions share one budget')
 })
 
 t.test('an error of the whole response reaches each partition', async (t) => {

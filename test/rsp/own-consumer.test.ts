@@ -45,14 +45,17 @@ t.test('the epochs of a Fetch', async (t) => {
 
 t.test('the batches before a bad one are given', async (t) => {
   const good = [batchAt(0), batchAt(1)]
-  const cases = [
-    ['CORRUPT_MESSAGE', batchAt(2).fill(1, -1)],
-    ['RECORD_LIST_TOO_LARGE', large(2), { maxDecompressedBytes: 500 }],
-    ['RECORD_LIST_TOO_LARGE', encodeBatch(Array(9).fill({}), { baseOffset: 2 }), { maxElements: 9 }],
-  ]
-  for (const [errorName, bad, options] of cases) {
-    const { records, nextOffset, error } = fetched({ records: joined(...good, bad, batchAt(20)) }, options)
-    t.strictSame([offsetsOf(records), nextOffset, error.errorName], [[0, 1], 2n, errorName])
+  const { records, nextOffset, error } = fetched({ records: joined(...good, batchAt(2).fill(1, -1), batchAt(20)) })
+  t.strictSame([offsetsOf(records), nextOffset, error.errorName], [[0, 1], 2n, 'CORRUPT_MESSAGE'])
+
+  const manyHeaders = encodeBatch([{ headers: Array(10).fill({ key: '', value: '' }) }], { baseOffset: 2 })
+  for (const [bad, options, limit] of [
+    [large(2), { maxDecompressedBytes: 500 }, /maxDecompressedBytes, which is 500/],
+    [manyHeaders, { maxElements: 9 }, /maxElements, which is 9/],
+  ]) {
+    const first = fetched({ records: joined(...good, bad) }, options)
+    t.strictSame([offsetsOf(first.records), first.nextOffset, first.error], [[0, 1], 2n, null])
+    t.match(fetched({ records: bad }, options, 2).error, { errorName: 'RECORD_LIST_TOO_LARGE', message: limit })
   }
 })
 
@@ -70,7 +73,7 @@ t.test('batches that pass a limit only together block no partition', async (t) =
         records: [0n, 1n, 2n].map((step) => large(offset + step)),
       }))
       const results = rsp.fetched(request, answer(request, { responses: [{ topic: 'orders', partitions }] }), options)
-      if (results.some(({ error }) => error && !error.retriable)) t.fail('an error is not retriable')
+      if (results.some(({ error }) => error)) t.fail('a partition that must wait has an error')
       wanted = results.map((result) => ({ ...result, offset: result.nextOffset }))
     }
     t.ok(

@@ -1,3 +1,4 @@
+import { elementsOfText } from '../budget.js'
 import { dataViewOf, viewOf } from '../bytes.js'
 import type { DeviationCode } from '../deviations.js'
 import { DecodeError, joinPath } from '../errors.js'
@@ -14,6 +15,7 @@ import type { BatchHeader } from './types.js'
 export class BatchWalker {
   readonly parser: RecordParser
   batch: BatchHeader | undefined
+  batchIndex = -1
   recordsLeft = 0
   nextOffset: bigint | undefined
   missingBytes = 0
@@ -21,7 +23,6 @@ export class BatchWalker {
   private readonly input: Uint8Array
   private readonly view: DataView
   private readonly settings: DecodeSettings
-  private batchIndex = -1
   private batchStart = 0
   private batchEnd = 0
   private isInflated = false
@@ -42,6 +43,17 @@ export class BatchWalker {
     return this.input.length - this.batchEnd
   }
 
+  /** The bytes from the start of the current batch. */
+  get bytesFromBatch(): number {
+    return this.input.length - this.batchStart
+  }
+
+  /** What the current record's headers count as. */
+  get headerElements(): number {
+    const { headerCount, headerKeyBytes } = this.parser
+    return headerCount === 0 ? 0 : headerCount + elementsOfText(headerKeyBytes)
+  }
+
   /** What the next batch's header says that it holds, with itself. 0 if there is no whole one. */
   get nextBatchElements(): number {
     if (this.bytesLeft < layout.LENGTH_END) return 0
@@ -51,9 +63,11 @@ export class BatchWalker {
 
   /** Like `nextBatch`, and counts the batch and its records against `maxElements`: by its header, before it is inflated. */
   nextCountedBatch(): BatchHeader | undefined {
-    const { elements, maxElements } = this.settings
-    if (elements + this.nextBatchElements > maxElements)
-      throw tooManyAt(maxElements, this.batchIndex + 1, this.batchEnd)
+    const { spent, maxElements } = this.settings
+    if (this.nextBatchElements > Math.max(0, maxElements - spent.elements)) {
+      this.stepToBatch()
+      throw this.tooMany()
+    }
     const batch = this.nextBatch()
     if (batch !== undefined) this.count(1 + batch.recordCount)
     return batch
@@ -61,15 +75,18 @@ export class BatchWalker {
 
   /** Undefined when no whole batch is left. */
   nextBatch(): BatchHeader | undefined {
-    this.batchIndex++
-    this.batchStart = this.batchEnd
-    this.isInflated = false
-    this.recordsLeft = 0
+    this.stepToBatch()
     try {
       return (this.batch = this.openBatch())
     } catch (error) {
       throw this.located(error, '')
     }
+  }
+
+  /** Goes back to before the current batch, such as one that passed a limit. */
+  rewind(): void {
+    this.batchIndex--
+    this.batchEnd = this.batchStart
   }
 
   /** To be called while `recordsLeft` is above 0. */
@@ -87,9 +104,13 @@ export class BatchWalker {
 
   /** To be called before that many objects are made for the current batch. */
   count(elements: number): void {
-    const { settings } = this
-    if ((settings.elements += elements) > settings.maxElements)
-      throw tooManyAt(settings.maxElements, this.batchIndex, this.batchStart)
+    const { spent, maxElements } = this.settings
+    if (spent.elements + elements > maxElements) throw this.tooMany()
+    spent.elements += elements
+  }
+
+  tooMany(): DecodeError {
+    return tooManyAt(this.settings.maxElements, this.batchIndex, this.batchStart)
   }
 
   offset(): bigint {
@@ -106,6 +127,13 @@ export class BatchWalker {
       this.lastTimestamp = BigInt.asIntN(64, batch.baseTimestamp + BigInt(delta))
     }
     return this.lastTimestamp
+  }
+
+  private stepToBatch(): void {
+    this.batchIndex++
+    this.batchStart = this.batchEnd
+    this.isInflated = false
+    this.recordsLeft = 0
   }
 
   private openBatch(): BatchHeader | undefined {

@@ -1,3 +1,4 @@
+import { spentOn } from '../budget.js'
 import { invalidValue } from '../errors.js'
 import { BatchWalker } from './batch-walker.js'
 import { DecodeSettings, type DecodeBatchesOptions } from './decode-options.js'
@@ -16,7 +17,7 @@ export class RecordCursor {
   private failure: { error: unknown } | undefined
 
   constructor(bytes: Uint8Array, options?: DecodeBatchesOptions) {
-    this.walker = new BatchWalker(bytes, (this.settings = new DecodeSettings(options)))
+    this.walker = new BatchWalker(bytes, (this.settings = new DecodeSettings(options, spentOn(bytes))))
     this.parser = this.walker.parser
   }
 
@@ -89,8 +90,8 @@ export class RecordCursor {
 
   get headers(): RecordHeader[] {
     // The cursor keeps nothing, so the limit is for one record.
-    this.settings.elements = 0
-    this.current().count(this.headerCount)
+    const walker = this.current()
+    if (walker.headerElements > this.settings.maxElements) throw walker.tooMany()
     return this.parser.headers()
   }
 

@@ -1,3 +1,4 @@
+import { spentOn } from '../budget.js'
 import { dataViewOf } from '../bytes.js'
 import { BatchWalker } from './batch-walker.js'
 import { DecodeSettings, type DecodeBatchesOptions } from './decode-options.js'
@@ -14,7 +15,7 @@ export interface DecodedBatches {
 /** The walker's current record. */
 export function recordAt(walker: BatchWalker): KafkaRecord {
   const { parser } = walker
-  if (parser.headerCount > 0) walker.count(parser.headerCount)
+  if (parser.headerCount > 0) walker.count(walker.headerElements)
   return {
     offset: walker.offset(),
     timestamp: walker.timestamp(),
@@ -58,5 +59,5 @@ export function decodeBatchesWith(bytes: Uint8Array, settings: DecodeSettings): 
  * views into `bytes`, or into what a batch inflated to.
  */
 export function decodeBatches(bytes: Uint8Array, options?: DecodeBatchesOptions): DecodedBatches {
-  return decodeBatchesWith(bytes, new DecodeSettings(options))
+  return decodeBatchesWith(bytes, new DecodeSettings(options, spentOn(bytes)))
 }

@@ -1,7 +1,7 @@
 import { dataViewOf, viewOf } from '../bytes.js'
 import { COMPRESSION_NAMES, type CompressionName } from '../compression/codec.js'
 import { readSettingsOf, type DecodeOptions } from '../decode-options.js'
-import { tooManyElements } from '../elements.js'
+import { MAX_RECORD_ELEMENTS, tooManyElements } from '../budget.js'
 import { DecodeError, within } from '../errors.js'
 import { checkBytes } from '../values.js'
 import * as layout from './layout.js'
@@ -140,7 +140,7 @@ export function scanBatches(
   bytes: Uint8Array,
   options?: DecodeOptions,
 ): { batches: ScannedBatch[]; missingBytes: number } {
-  const { maxElements } = readSettingsOf(options)
+  const { maxElements = MAX_RECORD_ELEMENTS } = readSettingsOf(options)
   const view = dataViewOf(checkBytes('bytes', bytes))
   refuseTooMany(view, maxElements, () => 1)
   const batches: ScannedBatch[] = []

@@ -103,7 +103,7 @@ function encodeAddOffsetsToTxnResponse(init: AddOffsetsToTxnResponseInit, versio
 function readAddOffsetsToTxnResponse(r: codec.Reader, version: number): AddOffsetsToTxnResponse {
   const value: AddOffsetsToTxnResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 3) r.tags(value)
   return value

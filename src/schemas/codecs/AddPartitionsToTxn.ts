@@ -258,7 +258,7 @@ function encodeAddPartitionsToTxnResponse(init: AddPartitionsToTxnResponseInit, 
 function readAddPartitionsToTxnResponse(r: codec.Reader, version: number): AddPartitionsToTxnResponse {
   const value: AddPartitionsToTxnResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 4 ? r.int16('errorCode') : 0,
+    errorCode: version >= 4 ? r.errorCode('errorCode') : 0,
     resultsByTransaction: version >= 4 ? r.array('resultsByTransaction', readAddPartitionsToTxnResponseAddPartitionsToTxnResult) : [],
     resultsByTopicV3AndBelow: version <= 3 ? r.array('resultsByTopicV3AndBelow', readAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult) : [],
   }
@@ -311,7 +311,7 @@ function encodeAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(init:
 function readAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(r: codec.Reader, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
   const value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult = {
     partitionIndex: r.int32('partitionIndex'),
-    partitionErrorCode: r.int16('partitionErrorCode'),
+    partitionErrorCode: r.errorCode('partitionErrorCode'),
   }
   if (version >= 3) r.tags(value)
   return value

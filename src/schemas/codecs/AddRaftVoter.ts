@@ -160,7 +160,7 @@ function encodeAddRaftVoterResponse(init: AddRaftVoterResponseInit): AddRaftVote
 function readAddRaftVoterResponse(r: codec.Reader): AddRaftVoterResponse {
   const value: AddRaftVoterResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

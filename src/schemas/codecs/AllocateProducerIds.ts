@@ -101,7 +101,7 @@ function encodeAllocateProducerIdsResponse(init: AllocateProducerIdsResponseInit
 function readAllocateProducerIdsResponse(r: codec.Reader): AllocateProducerIdsResponse {
   const value: AllocateProducerIdsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     producerIdStart: r.int64('producerIdStart'),
     producerIdLen: r.int32('producerIdLen'),
   }

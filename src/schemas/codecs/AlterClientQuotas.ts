@@ -249,7 +249,7 @@ function encodeAlterClientQuotasResponseEntryData(init: AlterClientQuotasRespons
 
 function readAlterClientQuotasResponseEntryData(r: codec.Reader, version: number): AlterClientQuotasResponseEntryData {
   const value: AlterClientQuotasResponseEntryData = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     entity: r.array('entity', readAlterClientQuotasResponseEntityData),
   }

@@ -205,7 +205,7 @@ function encodeAlterConfigsResponseAlterConfigsResourceResponse(init: AlterConfi
 
 function readAlterConfigsResponseAlterConfigsResourceResponse(r: codec.Reader, version: number): AlterConfigsResponseAlterConfigsResourceResponse {
   const value: AlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     resourceType: r.int8('resourceType'),
     resourceName: r.string('resourceName'),

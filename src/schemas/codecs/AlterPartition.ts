@@ -176,7 +176,7 @@ function readAlterPartitionRequestPartitionData(r: codec.Reader, version: number
   const value: AlterPartitionRequestPartitionData = {
     partitionIndex: r.int32('partitionIndex'),
     leaderEpoch: r.int32('leaderEpoch'),
-    newIsr: version <= 2 ? r.int32Array('newIsr') : [],
+    newIsr: version <= 2 ? r.int32Array('newIsr', 8) : [],
     newIsrWithEpochs: version >= 3 ? r.array('newIsrWithEpochs', readAlterPartitionRequestBrokerState) : [],
     leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
     partitionEpoch: r.int32('partitionEpoch'),
@@ -290,7 +290,7 @@ function encodeAlterPartitionResponse(init: AlterPartitionResponseInit): AlterPa
 function readAlterPartitionResponse(r: codec.Reader): AlterPartitionResponse {
   const value: AlterPartitionResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     topics: r.array('topics', readAlterPartitionResponseTopicData),
   }
   r.tags(value)
@@ -332,10 +332,10 @@ function encodeAlterPartitionResponsePartitionData(init: AlterPartitionResponseP
 function readAlterPartitionResponsePartitionData(r: codec.Reader, version: number): AlterPartitionResponsePartitionData {
   const value: AlterPartitionResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr'),
+    isr: r.int32Array('isr', 8),
     leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
     partitionEpoch: r.int32('partitionEpoch'),
   }

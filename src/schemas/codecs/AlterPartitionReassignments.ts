@@ -131,7 +131,7 @@ function encodeAlterPartitionReassignmentsRequestReassignablePartition(init: Alt
 function readAlterPartitionReassignmentsRequestReassignablePartition(r: codec.Reader): AlterPartitionReassignmentsRequestReassignablePartition {
   const value: AlterPartitionReassignmentsRequestReassignablePartition = {
     partitionIndex: r.int32('partitionIndex'),
-    replicas: r.takeNullLength('replicas') ? null : r.int32Array('replicas'),
+    replicas: r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8),
   }
   r.tags(value)
   return value
@@ -216,7 +216,7 @@ function readAlterPartitionReassignmentsResponse(r: codec.Reader, version: numbe
   const value: AlterPartitionReassignmentsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
     allowReplicationFactorChange: version >= 1 ? r.bool('allowReplicationFactorChange') : true,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     responses: r.array('responses', readAlterPartitionReassignmentsResponseReassignableTopicResponse),
   }
@@ -253,7 +253,7 @@ function encodeAlterPartitionReassignmentsResponseReassignablePartitionResponse(
 function readAlterPartitionReassignmentsResponseReassignablePartitionResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignablePartitionResponse {
   const value: AlterPartitionReassignmentsResponseReassignablePartitionResponse = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

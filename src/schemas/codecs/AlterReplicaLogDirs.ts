@@ -217,7 +217,7 @@ function encodeAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(init
 function readAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(r: codec.Reader, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
   const value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 2) r.tags(value)
   return value

@@ -207,7 +207,7 @@ function encodeAlterShareGroupOffsetsResponse(init: AlterShareGroupOffsetsRespon
 function readAlterShareGroupOffsetsResponse(r: codec.Reader): AlterShareGroupOffsetsResponse {
   const value: AlterShareGroupOffsetsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     responses: r.array('responses', readAlterShareGroupOffsetsResponseTopic),
   }
@@ -246,7 +246,7 @@ function encodeAlterShareGroupOffsetsResponsePartition(init: AlterShareGroupOffs
 function readAlterShareGroupOffsetsResponsePartition(r: codec.Reader): AlterShareGroupOffsetsResponsePartition {
   const value: AlterShareGroupOffsetsResponsePartition = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

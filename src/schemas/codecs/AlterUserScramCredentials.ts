@@ -103,7 +103,7 @@ function encodeAlterUserScramCredentialsRequest(init: AlterUserScramCredentialsR
 function readAlterUserScramCredentialsRequest(r: codec.Reader): AlterUserScramCredentialsRequest {
   const value: AlterUserScramCredentialsRequest = {
     deletions: r.array('deletions', readAlterUserScramCredentialsRequestScramCredentialDeletion),
-    upsertions: r.array('upsertions', readAlterUserScramCredentialsRequestScramCredentialUpsertion),
+    upsertions: r.array('upsertions', readAlterUserScramCredentialsRequestScramCredentialUpsertion, 304),
   }
   r.tags(value)
   return value
@@ -214,7 +214,7 @@ function encodeAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(
 function readAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(r: codec.Reader): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
   const value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult = {
     user: r.string('user'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -192,7 +192,7 @@ function encodeApiVersionsResponse(init: ApiVersionsResponseInit, version: numbe
 
 function readApiVersionsResponse(r: codec.Reader, version: number): ApiVersionsResponse {
   const value: ApiVersionsResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     apiKeys: r.array('apiKeys', readApiVersionsResponseApiVersion),
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
     supportedFeatures: [],

@@ -243,7 +243,7 @@ function encodeAssignReplicasToDirsResponse(init: AssignReplicasToDirsResponseIn
 function readAssignReplicasToDirsResponse(r: codec.Reader): AssignReplicasToDirsResponse {
   const value: AssignReplicasToDirsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     directories: r.array('directories', readAssignReplicasToDirsResponseDirectoryData),
   }
   r.tags(value)
@@ -295,7 +295,7 @@ function encodeAssignReplicasToDirsResponsePartitionData(init: AssignReplicasToD
 function readAssignReplicasToDirsResponsePartitionData(r: codec.Reader): AssignReplicasToDirsResponsePartitionData {
   const value: AssignReplicasToDirsResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   r.tags(value)
   return value

@@ -288,7 +288,7 @@ function encodeBeginQuorumEpochResponse(init: BeginQuorumEpochResponseInit, vers
 
 function readBeginQuorumEpochResponse(r: codec.Reader, version: number): BeginQuorumEpochResponse {
   const value: BeginQuorumEpochResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     topics: r.array('topics', readBeginQuorumEpochResponseTopicData),
     nodeEndpoints: [],
   }
@@ -332,7 +332,7 @@ function encodeBeginQuorumEpochResponsePartitionData(init: BeginQuorumEpochRespo
 function readBeginQuorumEpochResponsePartitionData(r: codec.Reader, version: number): BeginQuorumEpochResponsePartitionData {
   const value: BeginQuorumEpochResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),
   }

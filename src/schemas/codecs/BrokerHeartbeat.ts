@@ -151,7 +151,7 @@ function encodeBrokerHeartbeatResponse(init: BrokerHeartbeatResponseInit): Broke
 function readBrokerHeartbeatResponse(r: codec.Reader): BrokerHeartbeatResponse {
   const value: BrokerHeartbeatResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     isCaughtUp: r.bool('isCaughtUp'),
     isFenced: r.bool('isFenced'),
     shouldShutDown: r.bool('shouldShutDown'),

@@ -223,7 +223,7 @@ function encodeBrokerRegistrationResponse(init: BrokerRegistrationResponseInit):
 function readBrokerRegistrationResponse(r: codec.Reader): BrokerRegistrationResponse {
   const value: BrokerRegistrationResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     brokerEpoch: r.int64('brokerEpoch'),
   }
   r.tags(value)

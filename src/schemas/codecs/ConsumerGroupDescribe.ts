@@ -242,14 +242,14 @@ function encodeConsumerGroupDescribeResponseDescribedGroup(init: ConsumerGroupDe
 
 function readConsumerGroupDescribeResponseDescribedGroup(r: codec.Reader): ConsumerGroupDescribeResponseDescribedGroup {
   const value: ConsumerGroupDescribeResponseDescribedGroup = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     groupId: r.string('groupId'),
     groupState: r.string('groupState'),
     groupEpoch: r.int32('groupEpoch'),
     assignmentEpoch: r.int32('assignmentEpoch'),
     assignorName: r.string('assignorName'),
-    members: r.array('members', readConsumerGroupDescribeResponseMember),
+    members: r.array('members', readConsumerGroupDescribeResponseMember, 488),
     authorizedOperations: r.int32('authorizedOperations'),
   }
   r.tags(value)

@@ -226,7 +226,7 @@ function encodeConsumerGroupHeartbeatResponse(init: ConsumerGroupHeartbeatRespon
 function readConsumerGroupHeartbeatResponse(r: codec.Reader): ConsumerGroupHeartbeatResponse {
   const value: ConsumerGroupHeartbeatResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
     memberEpoch: r.int32('memberEpoch'),

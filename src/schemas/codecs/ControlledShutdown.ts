@@ -106,7 +106,7 @@ function encodeControlledShutdownResponse(init: ControlledShutdownResponseInit, 
 
 function readControlledShutdownResponse(r: codec.Reader, version: number): ControlledShutdownResponse {
   const value: ControlledShutdownResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     remainingPartitions: r.array('remainingPartitions', readControlledShutdownResponseRemainingPartition),
   }
   if (version >= 3) r.tags(value)

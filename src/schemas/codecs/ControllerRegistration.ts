@@ -198,7 +198,7 @@ function encodeControllerRegistrationResponse(init: ControllerRegistrationRespon
 function readControllerRegistrationResponse(r: codec.Reader): ControllerRegistrationResponse {
   const value: ControllerRegistrationResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -181,7 +181,7 @@ function encodeCreateAclsResponseAclCreationResult(init: CreateAclsResponseAclCr
 
 function readCreateAclsResponseAclCreationResult(r: codec.Reader, version: number): CreateAclsResponseAclCreationResult {
   const value: CreateAclsResponseAclCreationResult = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   if (version >= 2) r.tags(value)

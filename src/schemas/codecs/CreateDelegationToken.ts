@@ -184,7 +184,7 @@ function encodeCreateDelegationTokenResponse(init: CreateDelegationTokenResponse
 
 function readCreateDelegationTokenResponse(r: codec.Reader, version: number): CreateDelegationTokenResponse {
   const value: CreateDelegationTokenResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     principalType: r.string('principalType'),
     principalName: r.string('principalName'),
     tokenRequesterPrincipalType: version >= 3 ? r.string('tokenRequesterPrincipalType') : '',

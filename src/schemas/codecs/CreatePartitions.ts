@@ -130,7 +130,7 @@ function encodeCreatePartitionsRequestCreatePartitionsAssignment(init: CreatePar
 
 function readCreatePartitionsRequestCreatePartitionsAssignment(r: codec.Reader, version: number): CreatePartitionsRequestCreatePartitionsAssignment {
   const value: CreatePartitionsRequestCreatePartitionsAssignment = {
-    brokerIds: r.int32Array('brokerIds'),
+    brokerIds: r.int32Array('brokerIds', 8),
   }
   if (version >= 2) r.tags(value)
   return value
@@ -201,7 +201,7 @@ function encodeCreatePartitionsResponseCreatePartitionsTopicResult(init: CreateP
 function readCreatePartitionsResponseCreatePartitionsTopicResult(r: codec.Reader, version: number): CreatePartitionsResponseCreatePartitionsTopicResult {
   const value: CreatePartitionsResponseCreatePartitionsTopicResult = {
     name: r.string('name'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   if (version >= 2) r.tags(value)

@@ -165,7 +165,7 @@ function encodeCreateTopicsRequestCreatableReplicaAssignment(init: CreateTopicsR
 function readCreateTopicsRequestCreatableReplicaAssignment(r: codec.Reader, version: number): CreateTopicsRequestCreatableReplicaAssignment {
   const value: CreateTopicsRequestCreatableReplicaAssignment = {
     partitionIndex: r.int32('partitionIndex'),
-    brokerIds: r.int32Array('brokerIds'),
+    brokerIds: r.int32Array('brokerIds', 8),
   }
   if (version >= 5) r.tags(value)
   return value
@@ -308,7 +308,7 @@ function readCreateTopicsResponseCreatableTopicResult(r: codec.Reader, version: 
   const value: CreateTopicsResponseCreatableTopicResult = {
     name: r.string('name'),
     topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 1 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
     topicConfigErrorCode: 0,
     numPartitions: version >= 5 ? r.int32('numPartitions') : -1,
@@ -320,7 +320,7 @@ function readCreateTopicsResponseCreatableTopicResult(r: codec.Reader, version: 
 }
 
 function tagOfCreateTopicsResponseCreatableTopicResult(r: codec.Reader, value: CreateTopicsResponseCreatableTopicResult, tag: number): boolean {
-  if (tag === 0) value.topicConfigErrorCode = r.int16('topicConfigErrorCode')
+  if (tag === 0) value.topicConfigErrorCode = r.errorCode('topicConfigErrorCode')
   else return false
   return true
 }

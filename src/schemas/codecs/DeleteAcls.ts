@@ -230,7 +230,7 @@ function encodeDeleteAclsResponseDeleteAclsFilterResult(init: DeleteAclsResponse
 
 function readDeleteAclsResponseDeleteAclsFilterResult(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsFilterResult {
   const value: DeleteAclsResponseDeleteAclsFilterResult = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     matchingAcls: r.array('matchingAcls', readDeleteAclsResponseDeleteAclsMatchingAcl),
   }
@@ -256,7 +256,7 @@ function encodeDeleteAclsResponseDeleteAclsMatchingAcl(init: DeleteAclsResponseD
 
 function readDeleteAclsResponseDeleteAclsMatchingAcl(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
   const value: DeleteAclsResponseDeleteAclsMatchingAcl = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     resourceType: r.int8('resourceType'),
     resourceName: r.string('resourceName'),

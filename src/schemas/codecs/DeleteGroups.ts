@@ -123,7 +123,7 @@ function encodeDeleteGroupsResponseDeletableGroupResult(init: DeleteGroupsRespon
 function readDeleteGroupsResponseDeletableGroupResult(r: codec.Reader, version: number): DeleteGroupsResponseDeletableGroupResult {
   const value: DeleteGroupsResponseDeletableGroupResult = {
     groupId: r.string('groupId'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 3 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
   }
   if (version >= 2) r.tags(value)

@@ -229,7 +229,7 @@ function readDeleteRecordsResponseDeleteRecordsPartitionResult(r: codec.Reader, 
   const value: DeleteRecordsResponseDeleteRecordsPartitionResult = {
     partitionIndex: r.int32('partitionIndex'),
     lowWatermark: r.int64('lowWatermark'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 2) r.tags(value)
   return value

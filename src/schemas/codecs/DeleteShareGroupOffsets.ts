@@ -152,7 +152,7 @@ function encodeDeleteShareGroupOffsetsResponse(init: DeleteShareGroupOffsetsResp
 function readDeleteShareGroupOffsetsResponse(r: codec.Reader): DeleteShareGroupOffsetsResponse {
   const value: DeleteShareGroupOffsetsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     responses: r.array('responses', readDeleteShareGroupOffsetsResponseTopic),
   }
@@ -174,7 +174,7 @@ function readDeleteShareGroupOffsetsResponseTopic(r: codec.Reader): DeleteShareG
   const value: DeleteShareGroupOffsetsResponseTopic = {
     topicName: r.string('topicName'),
     topicId: r.uuid('topicId'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

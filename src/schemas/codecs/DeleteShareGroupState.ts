@@ -216,7 +216,7 @@ function encodeDeleteShareGroupStateResponsePartitionResult(init: DeleteShareGro
 function readDeleteShareGroupStateResponsePartitionResult(r: codec.Reader): DeleteShareGroupStateResponsePartitionResult {
   const value: DeleteShareGroupStateResponsePartitionResult = {
     partition: r.int32('partition'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

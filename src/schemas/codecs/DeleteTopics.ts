@@ -176,7 +176,7 @@ function readDeleteTopicsResponseDeletableTopicResult(r: codec.Reader, version: 
   const value: DeleteTopicsResponseDeletableTopicResult = {
     name: version >= 6 && r.takeNullString('name') ? null : r.string('name'),
     topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 5 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
   }
   if (version >= 4) r.tags(value)

@@ -181,7 +181,7 @@ function encodeDescribeAclsResponse(init: DescribeAclsResponseInit, version: num
 function readDescribeAclsResponse(r: codec.Reader, version: number): DescribeAclsResponse {
   const value: DescribeAclsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     resources: r.array('resources', readDescribeAclsResponseDescribeAclsResource),
   }

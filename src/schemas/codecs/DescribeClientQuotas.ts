@@ -188,7 +188,7 @@ function encodeDescribeClientQuotasResponse(init: DescribeClientQuotasResponseIn
 function readDescribeClientQuotasResponse(r: codec.Reader, version: number): DescribeClientQuotasResponse {
   const value: DescribeClientQuotasResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     entries: r.takeNullLength('entries') ? null : r.array('entries', readDescribeClientQuotasResponseEntryData),
   }

@@ -158,7 +158,7 @@ function encodeDescribeClusterResponse(init: DescribeClusterResponseInit, versio
 function readDescribeClusterResponse(r: codec.Reader, version: number): DescribeClusterResponse {
   const value: DescribeClusterResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     endpointType: version >= 1 ? r.int8('endpointType') : 1,
     clusterId: r.string('clusterId'),

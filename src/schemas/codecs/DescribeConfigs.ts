@@ -249,7 +249,7 @@ function encodeDescribeConfigsResponseDescribeConfigsResult(init: DescribeConfig
 
 function readDescribeConfigsResponseDescribeConfigsResult(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsResult {
   const value: DescribeConfigsResponseDescribeConfigsResult = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     resourceType: r.int8('resourceType'),
     resourceName: r.string('resourceName'),

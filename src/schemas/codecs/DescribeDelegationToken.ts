@@ -186,8 +186,8 @@ function encodeDescribeDelegationTokenResponse(init: DescribeDelegationTokenResp
 
 function readDescribeDelegationTokenResponse(r: codec.Reader, version: number): DescribeDelegationTokenResponse {
   const value: DescribeDelegationTokenResponse = {
-    errorCode: r.int16('errorCode'),
-    tokens: r.array('tokens', readDescribeDelegationTokenResponseDescribedDelegationToken),
+    errorCode: r.errorCode('errorCode'),
+    tokens: r.array('tokens', readDescribeDelegationTokenResponseDescribedDelegationToken, 456),
     throttleTimeMs: r.int32('throttleTimeMs'),
   }
   if (version >= 2) r.tags(value)

@@ -164,7 +164,7 @@ function encodeDescribeGroupsResponse(init: DescribeGroupsResponseInit, version:
 function readDescribeGroupsResponse(r: codec.Reader, version: number): DescribeGroupsResponse {
   const value: DescribeGroupsResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    groups: r.array('groups', readDescribeGroupsResponseDescribedGroup),
+    groups: r.array('groups', readDescribeGroupsResponseDescribedGroup, 264),
   }
   if (version >= 5) r.tags(value)
   return value
@@ -188,13 +188,13 @@ function encodeDescribeGroupsResponseDescribedGroup(init: DescribeGroupsResponse
 
 function readDescribeGroupsResponseDescribedGroup(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroup {
   const value: DescribeGroupsResponseDescribedGroup = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 6 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
     groupId: r.string('groupId'),
     groupState: r.string('groupState'),
     protocolType: r.string('protocolType'),
     protocolData: r.string('protocolData'),
-    members: r.array('members', readDescribeGroupsResponseDescribedGroupMember),
+    members: r.array('members', readDescribeGroupsResponseDescribedGroupMember, 384),
     authorizedOperations: version >= 3 ? r.int32('authorizedOperations') : -2147483648,
   }
   if (version >= 5) r.tags(value)

@@ -195,7 +195,7 @@ function encodeDescribeLogDirsResponse(init: DescribeLogDirsResponseInit, versio
 function readDescribeLogDirsResponse(r: codec.Reader, version: number): DescribeLogDirsResponse {
   const value: DescribeLogDirsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 3 ? r.int16('errorCode') : 0,
+    errorCode: version >= 3 ? r.errorCode('errorCode') : 0,
     results: r.array('results', readDescribeLogDirsResponseDescribeLogDirsResult),
   }
   if (version >= 2) r.tags(value)
@@ -216,7 +216,7 @@ function encodeDescribeLogDirsResponseDescribeLogDirsResult(init: DescribeLogDir
 
 function readDescribeLogDirsResponseDescribeLogDirsResult(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
   const value: DescribeLogDirsResponseDescribeLogDirsResult = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     logDir: r.string('logDir'),
     topics: r.array('topics', readDescribeLogDirsResponseDescribeLogDirsTopic),
     totalBytes: version >= 4 ? r.int64('totalBytes') : codec.MINUS_ONE,

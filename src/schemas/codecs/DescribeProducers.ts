@@ -226,7 +226,7 @@ function encodeDescribeProducersResponsePartitionResponse(init: DescribeProducer
 function readDescribeProducersResponsePartitionResponse(r: codec.Reader): DescribeProducersResponsePartitionResponse {
   const value: DescribeProducersResponsePartitionResponse = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     activeProducers: r.array('activeProducers', readDescribeProducersResponseProducerState),
   }

@@ -275,7 +275,7 @@ function encodeDescribeQuorumResponse(init: DescribeQuorumResponseInit, version:
 
 function readDescribeQuorumResponse(r: codec.Reader, version: number): DescribeQuorumResponse {
   const value: DescribeQuorumResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 2 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
     topics: r.array('topics', readDescribeQuorumResponseTopicData),
     nodes: version >= 2 ? r.array('nodes', readDescribeQuorumResponseNode) : [],
@@ -318,7 +318,7 @@ function encodeDescribeQuorumResponsePartitionData(init: DescribeQuorumResponseP
 function readDescribeQuorumResponsePartitionData(r: codec.Reader, version: number): DescribeQuorumResponsePartitionData {
   const value: DescribeQuorumResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: version >= 2 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),

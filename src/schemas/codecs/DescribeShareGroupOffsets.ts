@@ -247,7 +247,7 @@ function readDescribeShareGroupOffsetsResponseGroup(r: codec.Reader): DescribeSh
   const value: DescribeShareGroupOffsetsResponseGroup = {
     groupId: r.string('groupId'),
     topics: r.array('topics', readDescribeShareGroupOffsetsResponseTopic),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)
@@ -291,7 +291,7 @@ function readDescribeShareGroupOffsetsResponsePartition(r: codec.Reader, version
     startOffset: r.int64('startOffset'),
     leaderEpoch: r.int32('leaderEpoch'),
     lag: version >= 1 ? r.int64('lag') : codec.MINUS_ONE,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

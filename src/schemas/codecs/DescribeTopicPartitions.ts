@@ -275,11 +275,11 @@ function encodeDescribeTopicPartitionsResponseTopic(init: DescribeTopicPartition
 
 function readDescribeTopicPartitionsResponseTopic(r: codec.Reader): DescribeTopicPartitionsResponseTopic {
   const value: DescribeTopicPartitionsResponseTopic = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     name: r.takeNullString('name') ? null : r.string('name'),
     topicId: r.uuid('topicId'),
     isInternal: r.bool('isInternal'),
-    partitions: r.array('partitions', readDescribeTopicPartitionsResponsePartition),
+    partitions: r.array('partitions', readDescribeTopicPartitionsResponsePartition, 344),
     topicAuthorizedOperations: r.int32('topicAuthorizedOperations'),
   }
   r.tags(value)
@@ -303,15 +303,15 @@ function encodeDescribeTopicPartitionsResponsePartition(init: DescribeTopicParti
 
 function readDescribeTopicPartitionsResponsePartition(r: codec.Reader): DescribeTopicPartitionsResponsePartition {
   const value: DescribeTopicPartitionsResponsePartition = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     partitionIndex: r.int32('partitionIndex'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),
-    replicaNodes: r.int32Array('replicaNodes'),
-    isrNodes: r.int32Array('isrNodes'),
-    eligibleLeaderReplicas: r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas'),
-    lastKnownElr: r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr'),
-    offlineReplicas: r.int32Array('offlineReplicas'),
+    replicaNodes: r.int32Array('replicaNodes', 8),
+    isrNodes: r.int32Array('isrNodes', 8),
+    eligibleLeaderReplicas: r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8),
+    lastKnownElr: r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8),
+    offlineReplicas: r.int32Array('offlineReplicas', 8),
   }
   r.tags(value)
   return value

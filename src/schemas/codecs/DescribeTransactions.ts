@@ -163,7 +163,7 @@ function encodeDescribeTransactionsResponseTransactionState(init: DescribeTransa
 
 function readDescribeTransactionsResponseTransactionState(r: codec.Reader): DescribeTransactionsResponseTransactionState {
   const value: DescribeTransactionsResponseTransactionState = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     transactionalId: r.string('transactionalId'),
     transactionState: r.string('transactionState'),
     transactionTimeoutMs: r.int32('transactionTimeoutMs'),

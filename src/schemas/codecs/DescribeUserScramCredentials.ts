@@ -162,7 +162,7 @@ function encodeDescribeUserScramCredentialsResponse(init: DescribeUserScramCrede
 function readDescribeUserScramCredentialsResponse(r: codec.Reader): DescribeUserScramCredentialsResponse {
   const value: DescribeUserScramCredentialsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     results: r.array('results', readDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult),
   }
@@ -183,7 +183,7 @@ function encodeDescribeUserScramCredentialsResponseDescribeUserScramCredentialsR
 function readDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(r: codec.Reader): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
   const value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult = {
     user: r.string('user'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     credentialInfos: r.array('credentialInfos', readDescribeUserScramCredentialsResponseCredentialInfo),
   }

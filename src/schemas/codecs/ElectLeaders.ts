@@ -173,7 +173,7 @@ function encodeElectLeadersResponse(init: ElectLeadersResponseInit, version: num
 function readElectLeadersResponse(r: codec.Reader, version: number): ElectLeadersResponse {
   const value: ElectLeadersResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 1 ? r.int16('errorCode') : 0,
+    errorCode: version >= 1 ? r.errorCode('errorCode') : 0,
     replicaElectionResults: r.array('replicaElectionResults', readElectLeadersResponseReplicaElectionResult),
   }
   if (version >= 2) r.tags(value)
@@ -209,7 +209,7 @@ function encodeElectLeadersResponsePartitionResult(init: ElectLeadersResponsePar
 function readElectLeadersResponsePartitionResult(r: codec.Reader, version: number): ElectLeadersResponsePartitionResult {
   const value: ElectLeadersResponsePartitionResult = {
     partitionId: r.int32('partitionId'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   if (version >= 2) r.tags(value)

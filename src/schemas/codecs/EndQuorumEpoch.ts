@@ -321,7 +321,7 @@ function encodeEndQuorumEpochResponse(init: EndQuorumEpochResponseInit, version:
 
 function readEndQuorumEpochResponse(r: codec.Reader, version: number): EndQuorumEpochResponse {
   const value: EndQuorumEpochResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     topics: r.array('topics', readEndQuorumEpochResponseTopicData),
     nodeEndpoints: [],
   }
@@ -365,7 +365,7 @@ function encodeEndQuorumEpochResponsePartitionData(init: EndQuorumEpochResponseP
 function readEndQuorumEpochResponsePartitionData(r: codec.Reader, version: number): EndQuorumEpochResponsePartitionData {
   const value: EndQuorumEpochResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),
   }

@@ -113,7 +113,7 @@ function encodeEndTxnResponse(init: EndTxnResponseInit, version: number): EndTxn
 function readEndTxnResponse(r: codec.Reader, version: number): EndTxnResponse {
   const value: EndTxnResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     producerId: version >= 5 ? r.int64('producerId') : codec.MINUS_ONE,
     producerEpoch: version >= 5 ? r.int16('producerEpoch') : -1,
   }

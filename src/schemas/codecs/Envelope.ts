@@ -97,7 +97,7 @@ function encodeEnvelopeResponse(init: EnvelopeResponseInit): EnvelopeResponse {
 function readEnvelopeResponse(r: codec.Reader): EnvelopeResponse {
   const value: EnvelopeResponse = {
     responseData: r.takeNullLength('responseData') ? null : r.bytes('responseData'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   r.tags(value)
   return value

@@ -95,7 +95,7 @@ function encodeExpireDelegationTokenResponse(init: ExpireDelegationTokenResponse
 
 function readExpireDelegationTokenResponse(r: codec.Reader, version: number): ExpireDelegationTokenResponse {
   const value: ExpireDelegationTokenResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     expiryTimestampMs: r.int64('expiryTimestampMs'),
     throttleTimeMs: r.int32('throttleTimeMs'),
   }

@@ -535,7 +535,7 @@ function encodeFetchResponse(init: FetchResponseInit, version: number): FetchRes
 function readFetchResponse(r: codec.Reader, version: number): FetchResponse {
   const value: FetchResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: version >= 7 ? r.int16('errorCode') : 0,
+    errorCode: version >= 7 ? r.errorCode('errorCode') : 0,
     sessionId: version >= 7 ? r.int32('sessionId') : 0,
     responses: r.array('responses', readFetchResponseFetchableTopicResponse),
     nodeEndpoints: [],
@@ -563,7 +563,7 @@ function readFetchResponseFetchableTopicResponse(r: codec.Reader, version: numbe
   const value: FetchResponseFetchableTopicResponse = {
     topic: version <= 12 ? r.string('topic') : '',
     topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readFetchResponsePartitionData),
+    partitions: r.array('partitions', readFetchResponsePartitionData, 536),
   }
   if (version >= 12) r.tags(value)
   return value
@@ -602,7 +602,7 @@ function encodeFetchResponsePartitionData(init: FetchResponsePartitionDataInit, 
 function readFetchResponsePartitionData(r: codec.Reader, version: number): FetchResponsePartitionData {
   const value: FetchResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     highWatermark: r.int64('highWatermark'),
     lastStableOffset: version >= 4 ? r.int64('lastStableOffset') : codec.MINUS_ONE,
     logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,

@@ -352,7 +352,7 @@ function encodeFetchSnapshotResponse(init: FetchSnapshotResponseInit, version: n
 function readFetchSnapshotResponse(r: codec.Reader): FetchSnapshotResponse {
   const value: FetchSnapshotResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     topics: r.array('topics', readFetchSnapshotResponseTopicSnapshot),
     nodeEndpoints: [],
   }
@@ -377,7 +377,7 @@ function encodeFetchSnapshotResponseTopicSnapshot(init: FetchSnapshotResponseTop
 function readFetchSnapshotResponseTopicSnapshot(r: codec.Reader): FetchSnapshotResponseTopicSnapshot {
   const value: FetchSnapshotResponseTopicSnapshot = {
     name: r.string('name'),
-    partitions: r.array('partitions', readFetchSnapshotResponsePartitionSnapshot),
+    partitions: r.array('partitions', readFetchSnapshotResponsePartitionSnapshot, 360),
   }
   r.tags(value)
   return value
@@ -401,7 +401,7 @@ function encodeFetchSnapshotResponsePartitionSnapshot(init: FetchSnapshotRespons
 function readFetchSnapshotResponsePartitionSnapshot(r: codec.Reader): FetchSnapshotResponsePartitionSnapshot {
   const value: FetchSnapshotResponsePartitionSnapshot = {
     index: r.int32('index'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     snapshotId: r.struct('snapshotId', readFetchSnapshotResponseSnapshotId),
     currentLeader: { leaderId: 0, leaderEpoch: 0 },
     size: r.int64('size'),

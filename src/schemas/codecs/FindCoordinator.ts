@@ -162,7 +162,7 @@ function encodeFindCoordinatorResponse(init: FindCoordinatorResponseInit, versio
 function readFindCoordinatorResponse(r: codec.Reader, version: number): FindCoordinatorResponse {
   const value: FindCoordinatorResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: version <= 3 ? r.int16('errorCode') : 0,
+    errorCode: version <= 3 ? r.errorCode('errorCode') : 0,
     errorMessage: version >= 1 && version <= 3 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
     nodeId: version <= 3 ? r.int32('nodeId') : 0,
     host: version <= 3 ? r.string('host') : '',
@@ -191,7 +191,7 @@ function readFindCoordinatorResponseCoordinator(r: codec.Reader): FindCoordinato
     nodeId: r.int32('nodeId'),
     host: r.string('host'),
     port: r.int32('port'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -120,7 +120,7 @@ function encodeGetTelemetrySubscriptionsResponse(init: GetTelemetrySubscriptions
 function readGetTelemetrySubscriptionsResponse(r: codec.Reader): GetTelemetrySubscriptionsResponse {
   const value: GetTelemetrySubscriptionsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     clientInstanceId: r.uuid('clientInstanceId'),
     subscriptionId: r.int32('subscriptionId'),
     acceptedCompressionTypes: r.array('acceptedCompressionTypes', (r) => r.int8('')),

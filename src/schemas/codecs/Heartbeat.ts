@@ -104,7 +104,7 @@ function encodeHeartbeatResponse(init: HeartbeatResponseInit, version: number): 
 function readHeartbeatResponse(r: codec.Reader, version: number): HeartbeatResponse {
   const value: HeartbeatResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 4) r.tags(value)
   return value

@@ -211,7 +211,7 @@ function encodeIncrementalAlterConfigsResponseAlterConfigsResourceResponse(init:
 
 function readIncrementalAlterConfigsResponseAlterConfigsResourceResponse(r: codec.Reader, version: number): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
   const value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     resourceType: r.int8('resourceType'),
     resourceName: r.string('resourceName'),

@@ -141,7 +141,7 @@ function encodeInitProducerIdResponse(init: InitProducerIdResponseInit, version:
 function readInitProducerIdResponse(r: codec.Reader, version: number): InitProducerIdResponse {
   const value: InitProducerIdResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     producerId: r.int64('producerId'),
     producerEpoch: r.int16('producerEpoch'),
     ongoingTxnProducerId: version >= 6 ? r.int64('ongoingTxnProducerId') : codec.MINUS_ONE,

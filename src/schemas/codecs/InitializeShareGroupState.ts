@@ -228,7 +228,7 @@ function encodeInitializeShareGroupStateResponsePartitionResult(init: Initialize
 function readInitializeShareGroupStateResponsePartitionResult(r: codec.Reader): InitializeShareGroupStateResponsePartitionResult {
   const value: InitializeShareGroupStateResponsePartitionResult = {
     partition: r.int32('partition'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

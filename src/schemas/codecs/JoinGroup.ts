@@ -218,7 +218,7 @@ function encodeJoinGroupResponse(init: JoinGroupResponseInit, version: number): 
 function readJoinGroupResponse(r: codec.Reader, version: number): JoinGroupResponse {
   const value: JoinGroupResponse = {
     throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     generationId: r.int32('generationId'),
     protocolType: version >= 7 ? (r.takeNullString('protocolType') ? null : r.string('protocolType')) : null,
     protocolName: version >= 7 && r.takeNullString('protocolName') ? null : r.string('protocolName'),

@@ -192,7 +192,7 @@ function readLeaderAndIsrRequest(r: codec.Reader, version: number): LeaderAndIsr
     controllerEpoch: r.int32('controllerEpoch'),
     brokerEpoch: version >= 2 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
     type: version >= 5 ? r.int8('type') : 0,
-    ungroupedPartitionStates: version <= 1 ? r.array('ungroupedPartitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState) : [],
+    ungroupedPartitionStates: version <= 1 ? r.array('ungroupedPartitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState, 344) : [],
     topicStates: version >= 2 ? r.array('topicStates', readLeaderAndIsrRequestLeaderAndIsrTopicState) : [],
     liveLeaders: r.array('liveLeaders', readLeaderAndIsrRequestLeaderAndIsrLiveLeader),
   }
@@ -226,11 +226,11 @@ function readLeaderAndIsrRequestLeaderAndIsrPartitionState(r: codec.Reader, vers
     controllerEpoch: r.int32('controllerEpoch'),
     leader: r.int32('leader'),
     leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr'),
+    isr: r.int32Array('isr', 8),
     partitionEpoch: r.int32('partitionEpoch'),
-    replicas: r.int32Array('replicas'),
-    addingReplicas: version >= 3 ? r.int32Array('addingReplicas') : [],
-    removingReplicas: version >= 3 ? r.int32Array('removingReplicas') : [],
+    replicas: r.int32Array('replicas', 8),
+    addingReplicas: version >= 3 ? r.int32Array('addingReplicas', 8) : [],
+    removingReplicas: version >= 3 ? r.int32Array('removingReplicas', 8) : [],
     isNew: version >= 1 ? r.bool('isNew') : false,
     leaderRecoveryState: version >= 6 ? r.int8('leaderRecoveryState') : 0,
   }
@@ -251,7 +251,7 @@ function readLeaderAndIsrRequestLeaderAndIsrTopicState(r: codec.Reader, version:
   const value: LeaderAndIsrRequestLeaderAndIsrTopicState = {
     topicName: r.string('topicName'),
     topicId: version >= 5 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionStates: r.array('partitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState),
+    partitionStates: r.array('partitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState, 344),
   }
   if (version >= 4) r.tags(value)
   return value
@@ -345,7 +345,7 @@ function encodeLeaderAndIsrResponse(init: LeaderAndIsrResponseInit, version: num
 
 function readLeaderAndIsrResponse(r: codec.Reader, version: number): LeaderAndIsrResponse {
   const value: LeaderAndIsrResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     partitionErrors: version <= 4 ? r.array('partitionErrors', readLeaderAndIsrResponseLeaderAndIsrPartitionError) : [],
     topics: version >= 5 ? r.array('topics', readLeaderAndIsrResponseLeaderAndIsrTopicError) : [],
   }
@@ -366,7 +366,7 @@ function readLeaderAndIsrResponseLeaderAndIsrPartitionError(r: codec.Reader, ver
   const value: LeaderAndIsrResponseLeaderAndIsrPartitionError = {
     topicName: version <= 4 ? r.string('topicName') : '',
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 4) r.tags(value)
   return value

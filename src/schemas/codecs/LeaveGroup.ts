@@ -164,7 +164,7 @@ function encodeLeaveGroupResponse(init: LeaveGroupResponseInit, version: number)
 function readLeaveGroupResponse(r: codec.Reader, version: number): LeaveGroupResponse {
   const value: LeaveGroupResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     members: version >= 3 ? r.array('members', readLeaveGroupResponseMemberResponse) : [],
   }
   if (version >= 4) r.tags(value)
@@ -184,7 +184,7 @@ function readLeaveGroupResponseMemberResponse(r: codec.Reader, version: number):
   const value: LeaveGroupResponseMemberResponse = {
     memberId: r.string('memberId'),
     groupInstanceId: r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 4) r.tags(value)
   return value

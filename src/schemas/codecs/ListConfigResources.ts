@@ -107,7 +107,7 @@ function encodeListConfigResourcesResponse(init: ListConfigResourcesResponseInit
 function readListConfigResourcesResponse(r: codec.Reader): ListConfigResourcesResponse {
   const value: ListConfigResourcesResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     configResources: r.array('configResources', readListConfigResourcesResponseConfigResource),
   }
   r.tags(value)

@@ -122,7 +122,7 @@ function encodeListGroupsResponse(init: ListGroupsResponseInit, version: number)
 function readListGroupsResponse(r: codec.Reader, version: number): ListGroupsResponse {
   const value: ListGroupsResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     groups: r.array('groups', readListGroupsResponseListedGroup),
   }
   if (version >= 3) r.tags(value)

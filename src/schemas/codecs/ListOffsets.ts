@@ -273,7 +273,7 @@ function encodeListOffsetsResponseListOffsetsPartitionResponse(init: ListOffsets
 function readListOffsetsResponseListOffsetsPartitionResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsPartitionResponse {
   const value: ListOffsetsResponseListOffsetsPartitionResponse = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     oldStyleOffsets: version === 0 ? r.array('oldStyleOffsets', (r) => r.int64('')) : [],
     timestamp: version >= 1 ? r.int64('timestamp') : codec.MINUS_ONE,
     offset: version >= 1 ? r.int64('offset') : codec.MINUS_ONE,

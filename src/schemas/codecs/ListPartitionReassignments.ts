@@ -174,7 +174,7 @@ function encodeListPartitionReassignmentsResponse(init: ListPartitionReassignmen
 function readListPartitionReassignmentsResponse(r: codec.Reader): ListPartitionReassignmentsResponse {
   const value: ListPartitionReassignmentsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     topics: r.array('topics', readListPartitionReassignmentsResponseOngoingTopicReassignment),
   }
@@ -212,9 +212,9 @@ function encodeListPartitionReassignmentsResponseOngoingPartitionReassignment(in
 function readListPartitionReassignmentsResponseOngoingPartitionReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingPartitionReassignment {
   const value: ListPartitionReassignmentsResponseOngoingPartitionReassignment = {
     partitionIndex: r.int32('partitionIndex'),
-    replicas: r.int32Array('replicas'),
-    addingReplicas: r.int32Array('addingReplicas'),
-    removingReplicas: r.int32Array('removingReplicas'),
+    replicas: r.int32Array('replicas', 8),
+    addingReplicas: r.int32Array('addingReplicas', 8),
+    removingReplicas: r.int32Array('removingReplicas', 8),
   }
   r.tags(value)
   return value

@@ -135,7 +135,7 @@ function encodeListTransactionsResponse(init: ListTransactionsResponseInit): Lis
 function readListTransactionsResponse(r: codec.Reader): ListTransactionsResponse {
   const value: ListTransactionsResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     unknownStateFilters: r.array('unknownStateFilters', (r) => r.string('')),
     transactionStates: r.array('transactionStates', readListTransactionsResponseTransactionState),
   }

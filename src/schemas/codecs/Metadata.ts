@@ -265,7 +265,7 @@ function readMetadataResponse(r: codec.Reader, version: number): MetadataRespons
     controllerId: version >= 1 ? r.int32('controllerId') : -1,
     topics: r.array('topics', readMetadataResponseTopic),
     clusterAuthorizedOperations: version >= 8 && version <= 10 ? r.int32('clusterAuthorizedOperations') : -2147483648,
-    errorCode: version >= 13 ? r.int16('errorCode') : 0,
+    errorCode: version >= 13 ? r.errorCode('errorCode') : 0,
   }
   if (version >= 9) r.tags(value)
   return value
@@ -308,7 +308,7 @@ function encodeMetadataResponseTopic(init: MetadataResponseTopicInit, version: n
 
 function readMetadataResponseTopic(r: codec.Reader, version: number): MetadataResponseTopic {
   const value: MetadataResponseTopic = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     name: version >= 12 && r.takeNullString('name') ? null : r.string('name'),
     topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
     isInternal: version >= 1 ? r.bool('isInternal') : false,
@@ -334,13 +334,13 @@ function encodeMetadataResponsePartition(init: MetadataResponsePartitionInit, ve
 
 function readMetadataResponsePartition(r: codec.Reader, version: number): MetadataResponsePartition {
   const value: MetadataResponsePartition = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     partitionIndex: r.int32('partitionIndex'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: version >= 7 ? r.int32('leaderEpoch') : -1,
-    replicaNodes: r.int32Array('replicaNodes'),
-    isrNodes: r.int32Array('isrNodes'),
-    offlineReplicas: version >= 5 ? r.int32Array('offlineReplicas') : [],
+    replicaNodes: r.int32Array('replicaNodes', 8),
+    isrNodes: r.int32Array('isrNodes', 8),
+    offlineReplicas: version >= 5 ? r.int32Array('offlineReplicas', 8) : [],
   }
   if (version >= 9) r.tags(value)
   return value

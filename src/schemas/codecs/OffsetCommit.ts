@@ -279,7 +279,7 @@ function encodeOffsetCommitResponsePartition(init: OffsetCommitResponsePartition
 function readOffsetCommitResponsePartition(r: codec.Reader, version: number): OffsetCommitResponsePartition {
   const value: OffsetCommitResponsePartition = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 8) r.tags(value)
   return value

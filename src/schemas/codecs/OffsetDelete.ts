@@ -184,7 +184,7 @@ function encodeOffsetDeleteResponse(init: OffsetDeleteResponseInit): OffsetDelet
 
 function readOffsetDeleteResponse(r: codec.Reader): OffsetDeleteResponse {
   const value: OffsetDeleteResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     throttleTimeMs: r.int32('throttleTimeMs'),
     topics: r.array('topics', readOffsetDeleteResponseTopic),
   }
@@ -218,7 +218,7 @@ function encodeOffsetDeleteResponsePartition(init: OffsetDeleteResponsePartition
 function readOffsetDeleteResponsePartition(r: codec.Reader): OffsetDeleteResponsePartition {
   const value: OffsetDeleteResponsePartition = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   return value
 }

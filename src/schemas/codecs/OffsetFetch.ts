@@ -350,7 +350,7 @@ function readOffsetFetchResponse(r: codec.Reader, version: number): OffsetFetchR
   const value: OffsetFetchResponse = {
     throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
     topics: version <= 7 ? r.array('topics', readOffsetFetchResponseTopic) : [],
-    errorCode: version >= 2 && version <= 7 ? r.int16('errorCode') : 0,
+    errorCode: version >= 2 && version <= 7 ? r.errorCode('errorCode') : 0,
     groups: version >= 8 ? r.array('groups', readOffsetFetchResponseGroup) : [],
   }
   if (version >= 6) r.tags(value)
@@ -391,7 +391,7 @@ function readOffsetFetchResponsePartition(r: codec.Reader, version: number): Off
     committedOffset: r.int64('committedOffset'),
     committedLeaderEpoch: version >= 5 ? r.int32('committedLeaderEpoch') : -1,
     metadata: r.takeNullString('metadata') ? null : r.string('metadata'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 6) r.tags(value)
   return value
@@ -410,7 +410,7 @@ function readOffsetFetchResponseGroup(r: codec.Reader): OffsetFetchResponseGroup
   const value: OffsetFetchResponseGroup = {
     groupId: r.string('groupId'),
     topics: r.array('topics', readOffsetFetchResponseTopics),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   r.tags(value)
   return value
@@ -452,7 +452,7 @@ function readOffsetFetchResponsePartitions(r: codec.Reader): OffsetFetchResponse
     committedOffset: r.int64('committedOffset'),
     committedLeaderEpoch: r.int32('committedLeaderEpoch'),
     metadata: r.takeNullString('metadata') ? null : r.string('metadata'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   r.tags(value)
   return value

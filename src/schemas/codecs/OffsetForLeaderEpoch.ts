@@ -238,7 +238,7 @@ function encodeOffsetForLeaderEpochResponseEpochEndOffset(init: OffsetForLeaderE
 
 function readOffsetForLeaderEpochResponseEpochEndOffset(r: codec.Reader, version: number): OffsetForLeaderEpochResponseEpochEndOffset {
   const value: OffsetForLeaderEpochResponseEpochEndOffset = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     partition: r.int32('partition'),
     leaderEpoch: version >= 1 ? r.int32('leaderEpoch') : -1,
     endOffset: r.int64('endOffset'),

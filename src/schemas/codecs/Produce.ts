@@ -327,7 +327,7 @@ function readProduceResponseTopicProduceResponse(r: codec.Reader, version: numbe
   const value: ProduceResponseTopicProduceResponse = {
     name: version <= 12 ? r.string('name') : '',
     topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionResponses: r.array('partitionResponses', readProduceResponsePartitionProduceResponse),
+    partitionResponses: r.array('partitionResponses', readProduceResponsePartitionProduceResponse, 288),
   }
   if (version >= 9) r.tags(value)
   return value
@@ -354,7 +354,7 @@ function encodeProduceResponsePartitionProduceResponse(init: ProduceResponsePart
 function readProduceResponsePartitionProduceResponse(r: codec.Reader, version: number): ProduceResponsePartitionProduceResponse {
   const value: ProduceResponsePartitionProduceResponse = {
     index: r.int32('index'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     baseOffset: r.int64('baseOffset'),
     logAppendTimeMs: version >= 2 ? r.int64('logAppendTimeMs') : codec.MINUS_ONE,
     logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,

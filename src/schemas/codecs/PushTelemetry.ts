@@ -109,7 +109,7 @@ function encodePushTelemetryResponse(init: PushTelemetryResponseInit): PushTelem
 function readPushTelemetryResponse(r: codec.Reader): PushTelemetryResponse {
   const value: PushTelemetryResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   r.tags(value)
   return value

@@ -261,7 +261,7 @@ function encodeReadShareGroupStateResponsePartitionResult(init: ReadShareGroupSt
 function readReadShareGroupStateResponsePartitionResult(r: codec.Reader): ReadShareGroupStateResponsePartitionResult {
   const value: ReadShareGroupStateResponsePartitionResult = {
     partition: r.int32('partition'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     stateEpoch: r.int32('stateEpoch'),
     startOffset: r.int64('startOffset'),

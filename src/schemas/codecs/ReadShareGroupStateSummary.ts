@@ -242,7 +242,7 @@ function encodeReadShareGroupStateSummaryResponsePartitionResult(init: ReadShare
 function readReadShareGroupStateSummaryResponsePartitionResult(r: codec.Reader, version: number): ReadShareGroupStateSummaryResponsePartitionResult {
   const value: ReadShareGroupStateSummaryResponsePartitionResult = {
     partition: r.int32('partition'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     stateEpoch: r.int32('stateEpoch'),
     leaderEpoch: r.int32('leaderEpoch'),

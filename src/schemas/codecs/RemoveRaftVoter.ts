@@ -102,7 +102,7 @@ function encodeRemoveRaftVoterResponse(init: RemoveRaftVoterResponseInit): Remov
 function readRemoveRaftVoterResponse(r: codec.Reader): RemoveRaftVoterResponse {
   const value: RemoveRaftVoterResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -95,7 +95,7 @@ function encodeRenewDelegationTokenResponse(init: RenewDelegationTokenResponseIn
 
 function readRenewDelegationTokenResponse(r: codec.Reader, version: number): RenewDelegationTokenResponse {
   const value: RenewDelegationTokenResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     expiryTimestampMs: r.int64('expiryTimestampMs'),
     throttleTimeMs: r.int32('throttleTimeMs'),
   }

@@ -94,7 +94,7 @@ function encodeSaslAuthenticateResponse(init: SaslAuthenticateResponseInit, vers
 
 function readSaslAuthenticateResponse(r: codec.Reader, version: number): SaslAuthenticateResponse {
   const value: SaslAuthenticateResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     authBytes: r.bytes('authBytes'),
     sessionLifetimeMs: version >= 1 ? r.int64('sessionLifetimeMs') : 0n,

@@ -83,7 +83,7 @@ function encodeSaslHandshakeResponse(init: SaslHandshakeResponseInit): SaslHands
 
 function readSaslHandshakeResponse(r: codec.Reader): SaslHandshakeResponse {
   const value: SaslHandshakeResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     mechanisms: r.array('mechanisms', (r) => r.string('')),
   }
   return value

@@ -315,7 +315,7 @@ function encodeShareAcknowledgeResponse(init: ShareAcknowledgeResponseInit, vers
 function readShareAcknowledgeResponse(r: codec.Reader, version: number): ShareAcknowledgeResponse {
   const value: ShareAcknowledgeResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     acquisitionLockTimeoutMs: version >= 2 ? r.int32('acquisitionLockTimeoutMs') : 0,
     responses: r.array('responses', readShareAcknowledgeResponseShareAcknowledgeTopicResponse),
@@ -355,7 +355,7 @@ function encodeShareAcknowledgeResponsePartitionData(init: ShareAcknowledgeRespo
 function readShareAcknowledgeResponsePartitionData(r: codec.Reader): ShareAcknowledgeResponsePartitionData {
   const value: ShareAcknowledgeResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     currentLeader: r.struct('currentLeader', readShareAcknowledgeResponseLeaderIdAndEpoch),
   }

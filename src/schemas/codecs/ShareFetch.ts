@@ -426,7 +426,7 @@ function encodeShareFetchResponse(init: ShareFetchResponseInit): ShareFetchRespo
 function readShareFetchResponse(r: codec.Reader): ShareFetchResponse {
   const value: ShareFetchResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     acquisitionLockTimeoutMs: r.int32('acquisitionLockTimeoutMs'),
     responses: r.array('responses', readShareFetchResponseShareFetchableTopicResponse),
@@ -447,7 +447,7 @@ function encodeShareFetchResponseShareFetchableTopicResponse(init: ShareFetchRes
 function readShareFetchResponseShareFetchableTopicResponse(r: codec.Reader): ShareFetchResponseShareFetchableTopicResponse {
   const value: ShareFetchResponseShareFetchableTopicResponse = {
     topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readShareFetchResponsePartitionData),
+    partitions: r.array('partitions', readShareFetchResponsePartitionData, 344),
   }
   r.tags(value)
   return value
@@ -471,9 +471,9 @@ function encodeShareFetchResponsePartitionData(init: ShareFetchResponsePartition
 function readShareFetchResponsePartitionData(r: codec.Reader): ShareFetchResponsePartitionData {
   const value: ShareFetchResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    acknowledgeErrorCode: r.int16('acknowledgeErrorCode'),
+    acknowledgeErrorCode: r.errorCode('acknowledgeErrorCode'),
     acknowledgeErrorMessage: r.takeNullString('acknowledgeErrorMessage') ? null : r.string('acknowledgeErrorMessage'),
     currentLeader: r.struct('currentLeader', readShareFetchResponseLeaderIdAndEpoch),
     records: r.records('records'),

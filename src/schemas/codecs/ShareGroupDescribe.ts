@@ -226,14 +226,14 @@ function encodeShareGroupDescribeResponseDescribedGroup(init: ShareGroupDescribe
 
 function readShareGroupDescribeResponseDescribedGroup(r: codec.Reader): ShareGroupDescribeResponseDescribedGroup {
   const value: ShareGroupDescribeResponseDescribedGroup = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     groupId: r.string('groupId'),
     groupState: r.string('groupState'),
     groupEpoch: r.int32('groupEpoch'),
     assignmentEpoch: r.int32('assignmentEpoch'),
     assignorName: r.string('assignorName'),
-    members: r.array('members', readShareGroupDescribeResponseMember),
+    members: r.array('members', readShareGroupDescribeResponseMember, 320),
     authorizedOperations: r.int32('authorizedOperations'),
   }
   r.tags(value)

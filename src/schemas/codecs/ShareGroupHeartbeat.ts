@@ -162,7 +162,7 @@ function encodeShareGroupHeartbeatResponse(init: ShareGroupHeartbeatResponseInit
 function readShareGroupHeartbeatResponse(r: codec.Reader): ShareGroupHeartbeatResponse {
   const value: ShareGroupHeartbeatResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
     memberEpoch: r.int32('memberEpoch'),

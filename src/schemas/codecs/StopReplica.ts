@@ -288,7 +288,7 @@ function encodeStopReplicaResponse(init: StopReplicaResponseInit, version: numbe
 
 function readStopReplicaResponse(r: codec.Reader, version: number): StopReplicaResponse {
   const value: StopReplicaResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     partitionErrors: r.array('partitionErrors', readStopReplicaResponseStopReplicaPartitionError),
   }
   if (version >= 2) r.tags(value)
@@ -308,7 +308,7 @@ function readStopReplicaResponseStopReplicaPartitionError(r: codec.Reader, versi
   const value: StopReplicaResponseStopReplicaPartitionError = {
     topicName: r.string('topicName'),
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 2) r.tags(value)
   return value

@@ -458,7 +458,7 @@ function encodeStreamsGroupDescribeResponse(init: StreamsGroupDescribeResponseIn
 function readStreamsGroupDescribeResponse(r: codec.Reader): StreamsGroupDescribeResponse {
   const value: StreamsGroupDescribeResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    groups: r.array('groups', readStreamsGroupDescribeResponseDescribedGroup),
+    groups: r.array('groups', readStreamsGroupDescribeResponseDescribedGroup, 512),
   }
   r.tags(value)
   return value
@@ -486,14 +486,14 @@ function encodeStreamsGroupDescribeResponseDescribedGroup(init: StreamsGroupDesc
 
 function readStreamsGroupDescribeResponseDescribedGroup(r: codec.Reader, version: number): StreamsGroupDescribeResponseDescribedGroup {
   const value: StreamsGroupDescribeResponseDescribedGroup = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     groupId: r.string('groupId'),
     groupState: r.string('groupState'),
     groupEpoch: r.int32('groupEpoch'),
     assignmentEpoch: r.int32('assignmentEpoch'),
     topology: r.takeNullStruct('topology') ? null : r.struct('topology', readStreamsGroupDescribeResponseTopology),
-    members: r.array('members', readStreamsGroupDescribeResponseMember),
+    members: r.array('members', readStreamsGroupDescribeResponseMember, 912),
     authorizedOperations: r.int32('authorizedOperations'),
     topologyDescription: version >= 1 ? (r.takeNullStruct('topologyDescription') ? null : r.struct('topologyDescription', readStreamsGroupDescribeResponseTopologyDescription)) : null,
     topologyDescriptionStatus: version >= 1 ? r.int8('topologyDescriptionStatus') : 0,
@@ -514,7 +514,7 @@ function encodeStreamsGroupDescribeResponseTopology(init: StreamsGroupDescribeRe
 function readStreamsGroupDescribeResponseTopology(r: codec.Reader): StreamsGroupDescribeResponseTopology {
   const value: StreamsGroupDescribeResponseTopology = {
     epoch: r.int32('epoch'),
-    subtopologies: r.takeNullLength('subtopologies') ? null : r.array('subtopologies', readStreamsGroupDescribeResponseSubtopology),
+    subtopologies: r.takeNullLength('subtopologies') ? null : r.array('subtopologies', readStreamsGroupDescribeResponseSubtopology, 288),
   }
   r.tags(value)
   return value
@@ -707,7 +707,7 @@ function encodeStreamsGroupDescribeResponseTopologyDescription(init: StreamsGrou
 function readStreamsGroupDescribeResponseTopologyDescription(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescription {
   const value: StreamsGroupDescribeResponseTopologyDescription = {
     subtopologies: r.array('subtopologies', readStreamsGroupDescribeResponseTopologyDescriptionSubtopology),
-    globalStores: r.array('globalStores', readStreamsGroupDescribeResponseTopologyDescriptionGlobalStore),
+    globalStores: r.array('globalStores', readStreamsGroupDescribeResponseTopologyDescriptionGlobalStore, 592),
   }
   r.tags(value)
   return value
@@ -724,7 +724,7 @@ function encodeStreamsGroupDescribeResponseTopologyDescriptionSubtopology(init: 
 function readStreamsGroupDescribeResponseTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
   const value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology = {
     subtopologyId: r.string('subtopologyId'),
-    nodes: r.array('nodes', readStreamsGroupDescribeResponseTopologyDescriptionNode),
+    nodes: r.array('nodes', readStreamsGroupDescribeResponseTopologyDescriptionNode, 272),
   }
   r.tags(value)
   return value

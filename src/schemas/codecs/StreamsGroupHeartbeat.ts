@@ -329,7 +329,7 @@ function encodeStreamsGroupHeartbeatRequestTopology(init: StreamsGroupHeartbeatR
 function readStreamsGroupHeartbeatRequestTopology(r: codec.Reader): StreamsGroupHeartbeatRequestTopology {
   const value: StreamsGroupHeartbeatRequestTopology = {
     epoch: r.int32('epoch'),
-    subtopologies: r.array('subtopologies', readStreamsGroupHeartbeatRequestSubtopology),
+    subtopologies: r.array('subtopologies', readStreamsGroupHeartbeatRequestSubtopology, 400),
   }
   r.tags(value)
   return value
@@ -655,7 +655,7 @@ function encodeStreamsGroupHeartbeatResponse(init: StreamsGroupHeartbeatResponse
 function readStreamsGroupHeartbeatResponse(r: codec.Reader, version: number): StreamsGroupHeartbeatResponse {
   const value: StreamsGroupHeartbeatResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     memberId: r.string('memberId'),
     memberEpoch: r.int32('memberEpoch'),

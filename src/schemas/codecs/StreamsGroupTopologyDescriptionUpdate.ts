@@ -167,7 +167,7 @@ function encodeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(i
 function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
   const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription = {
     subtopologies: r.array('subtopologies', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology),
-    globalStores: r.array('globalStores', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore),
+    globalStores: r.array('globalStores', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore, 592),
   }
   r.tags(value)
   return value
@@ -184,7 +184,7 @@ function encodeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSu
 function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
   const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology = {
     subtopologyId: r.string('subtopologyId'),
-    nodes: r.array('nodes', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
+    nodes: r.array('nodes', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode, 272),
   }
   r.tags(value)
   return value
@@ -264,7 +264,7 @@ function encodeStreamsGroupTopologyDescriptionUpdateResponse(init: StreamsGroupT
 function readStreamsGroupTopologyDescriptionUpdateResponse(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateResponse {
   const value: StreamsGroupTopologyDescriptionUpdateResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

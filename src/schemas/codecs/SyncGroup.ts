@@ -170,7 +170,7 @@ function encodeSyncGroupResponse(init: SyncGroupResponseInit, version: number): 
 function readSyncGroupResponse(r: codec.Reader, version: number): SyncGroupResponse {
   const value: SyncGroupResponse = {
     throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     protocolType: version >= 5 ? (r.takeNullString('protocolType') ? null : r.string('protocolType')) : null,
     protocolName: version >= 5 ? (r.takeNullString('protocolName') ? null : r.string('protocolName')) : null,
     assignment: r.bytes('assignment'),

@@ -286,7 +286,7 @@ function encodeTxnOffsetCommitResponsePartition(init: TxnOffsetCommitResponsePar
 function readTxnOffsetCommitResponsePartition(r: codec.Reader, version: number): TxnOffsetCommitResponsePartition {
   const value: TxnOffsetCommitResponsePartition = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 3) r.tags(value)
   return value

@@ -90,7 +90,7 @@ function encodeUnregisterBrokerResponse(init: UnregisterBrokerResponseInit): Unr
 function readUnregisterBrokerResponse(r: codec.Reader): UnregisterBrokerResponse {
   const value: UnregisterBrokerResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -90,7 +90,7 @@ function encodeUnregisterControllerResponse(init: UnregisterControllerResponseIn
 function readUnregisterControllerResponse(r: codec.Reader): UnregisterControllerResponse {
   const value: UnregisterControllerResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

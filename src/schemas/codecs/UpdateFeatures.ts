@@ -175,7 +175,7 @@ function encodeUpdateFeaturesResponse(init: UpdateFeaturesResponseInit, version:
 function readUpdateFeaturesResponse(r: codec.Reader, version: number): UpdateFeaturesResponse {
   const value: UpdateFeaturesResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
     results: version <= 1 ? r.array('results', readUpdateFeaturesResponseUpdatableFeatureResult) : [],
   }
@@ -195,7 +195,7 @@ function encodeUpdateFeaturesResponseUpdatableFeatureResult(init: UpdateFeatures
 function readUpdateFeaturesResponseUpdatableFeatureResult(r: codec.Reader): UpdateFeaturesResponseUpdatableFeatureResult {
   const value: UpdateFeaturesResponseUpdatableFeatureResult = {
     feature: r.string('feature'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -215,7 +215,7 @@ function readUpdateMetadataRequest(r: codec.Reader, version: number): UpdateMeta
     type: 0,
     controllerEpoch: r.int32('controllerEpoch'),
     brokerEpoch: version >= 5 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
-    ungroupedPartitionStates: version <= 4 ? r.array('ungroupedPartitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState) : [],
+    ungroupedPartitionStates: version <= 4 ? r.array('ungroupedPartitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState, 272) : [],
     topicStates: version >= 5 ? r.array('topicStates', readUpdateMetadataRequestUpdateMetadataTopicState) : [],
     liveBrokers: r.array('liveBrokers', readUpdateMetadataRequestUpdateMetadataBroker),
   }
@@ -251,10 +251,10 @@ function readUpdateMetadataRequestUpdateMetadataPartitionState(r: codec.Reader, 
     controllerEpoch: r.int32('controllerEpoch'),
     leader: r.int32('leader'),
     leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr'),
+    isr: r.int32Array('isr', 8),
     zkVersion: r.int32('zkVersion'),
-    replicas: r.int32Array('replicas'),
-    offlineReplicas: version >= 4 ? r.int32Array('offlineReplicas') : [],
+    replicas: r.int32Array('replicas', 8),
+    offlineReplicas: version >= 4 ? r.int32Array('offlineReplicas', 8) : [],
   }
   if (version >= 6) r.tags(value)
   return value
@@ -273,7 +273,7 @@ function readUpdateMetadataRequestUpdateMetadataTopicState(r: codec.Reader, vers
   const value: UpdateMetadataRequestUpdateMetadataTopicState = {
     topicName: r.string('topicName'),
     topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionStates: r.array('partitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState),
+    partitionStates: r.array('partitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState, 272),
   }
   if (version >= 6) r.tags(value)
   return value
@@ -344,7 +344,7 @@ function encodeUpdateMetadataResponse(init: UpdateMetadataResponseInit, version:
 
 function readUpdateMetadataResponse(r: codec.Reader, version: number): UpdateMetadataResponse {
   const value: UpdateMetadataResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 6) r.tags(value)
   return value

@@ -217,7 +217,7 @@ function encodeUpdateRaftVoterResponse(init: UpdateRaftVoterResponseInit): Updat
 function readUpdateRaftVoterResponse(r: codec.Reader): UpdateRaftVoterResponse {
   const value: UpdateRaftVoterResponse = {
     throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     currentLeader: { leaderId: -1, leaderEpoch: -1, host: '', port: 0 },
   }
   r.tags(value, tagOfUpdateRaftVoterResponse)

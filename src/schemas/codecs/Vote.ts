@@ -272,7 +272,7 @@ function encodeVoteResponse(init: VoteResponseInit, version: number): VoteRespon
 
 function readVoteResponse(r: codec.Reader): VoteResponse {
   const value: VoteResponse = {
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     topics: r.array('topics', readVoteResponseTopicData),
     nodeEndpoints: [],
   }
@@ -317,7 +317,7 @@ function encodeVoteResponsePartitionData(init: VoteResponsePartitionDataInit): V
 function readVoteResponsePartitionData(r: codec.Reader): VoteResponsePartitionData {
   const value: VoteResponsePartitionData = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     leaderId: r.int32('leaderId'),
     leaderEpoch: r.int32('leaderEpoch'),
     voteGranted: r.bool('voteGranted'),

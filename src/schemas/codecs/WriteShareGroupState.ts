@@ -291,7 +291,7 @@ function encodeWriteShareGroupStateResponsePartitionResult(init: WriteShareGroup
 function readWriteShareGroupStateResponsePartitionResult(r: codec.Reader): WriteShareGroupStateResponsePartitionResult {
   const value: WriteShareGroupStateResponsePartitionResult = {
     partition: r.int32('partition'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
     errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
   }
   r.tags(value)

@@ -268,7 +268,7 @@ function encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(init: Wri
 function readWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(r: codec.Reader, version: number): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
   const value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult = {
     partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.int16('errorCode'),
+    errorCode: r.errorCode('errorCode'),
   }
   if (version >= 1) r.tags(value)
   return value

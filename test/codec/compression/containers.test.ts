@@ -138,7 +138,7 @@ t.test('maxDecompressedBytes is one budget for the call', async (t) => {
     refusesBytes(t, read(0), 'batches[0].records', /maxDecompressedBytes/)
   }
   const gigabyteOfZeros = fromHex(`28b52ffd 00 58 ${'02001000'.repeat(8191)} 03001000`)
-  refusesBytes(t, () => valueIn(gigabyteOfZeros, 'zstd'), 'batches[0].records', /which is 268435456/)
+  refusesBytes(t, () => valueIn(gigabyteOfZeros, 'zstd'), 'batches[0].records', /which is 67108864/)
   refusesValue(t, () => decodeBatches(fromHex(''), { maxDecompressedBytes: -1 }), 'maxDecompressedBytes')
 })
 

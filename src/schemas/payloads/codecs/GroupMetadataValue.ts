@@ -103,7 +103,7 @@ function readGroupMetadataValue(r: codec.Reader, version: number): GroupMetadata
     protocol: r.takeNullString('protocol') ? null : r.string('protocol'),
     leader: r.takeNullString('leader') ? null : r.string('leader'),
     currentStateTimestamp: version >= 2 ? r.int64('currentStateTimestamp') : codec.MINUS_ONE,
-    members: r.array('members', readGroupMetadataValueMemberMetadata),
+    members: r.array('members', readGroupMetadataValueMemberMetadata, 400),
   }
   if (version >= 4) r.tags(value)
   return value

@@ -118,15 +118,15 @@ function readPartitionChangeRecord(r: codec.Reader): PartitionChangeRecord {
 }
 
 function tagOfPartitionChangeRecord(r: codec.Reader, value: PartitionChangeRecord, tag: number, version: number): boolean {
-  if (tag === 0) value.isr = r.takeNullLength('isr') ? null : r.int32Array('isr')
+  if (tag === 0) value.isr = r.takeNullLength('isr') ? null : r.int32Array('isr', 8)
   else if (tag === 1) value.leader = r.int32('leader')
-  else if (tag === 2) value.replicas = r.takeNullLength('replicas') ? null : r.int32Array('replicas')
-  else if (tag === 3) value.removingReplicas = r.takeNullLength('removingReplicas') ? null : r.int32Array('removingReplicas')
-  else if (tag === 4) value.addingReplicas = r.takeNullLength('addingReplicas') ? null : r.int32Array('addingReplicas')
+  else if (tag === 2) value.replicas = r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8)
+  else if (tag === 3) value.removingReplicas = r.takeNullLength('removingReplicas') ? null : r.int32Array('removingReplicas', 8)
+  else if (tag === 4) value.addingReplicas = r.takeNullLength('addingReplicas') ? null : r.int32Array('addingReplicas', 8)
   else if (tag === 5) value.leaderRecoveryState = r.int8('leaderRecoveryState')
   else if (tag === 8 && version >= 1) value.directories = r.takeNullLength('directories') ? null : r.array('directories', (r) => r.uuid(''))
-  else if (tag === 6 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas')
-  else if (tag === 7 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr')
+  else if (tag === 6 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
+  else if (tag === 7 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
   else return false
   return true
 }

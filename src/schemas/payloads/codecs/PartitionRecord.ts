@@ -105,10 +105,10 @@ function readPartitionRecord(r: codec.Reader, version: number): PartitionRecord 
   const value: PartitionRecord = {
     partitionId: r.int32('partitionId'),
     topicId: r.uuid('topicId'),
-    replicas: r.int32Array('replicas'),
+    replicas: r.int32Array('replicas', 8),
     isr: r.int32Array('isr'),
-    removingReplicas: r.int32Array('removingReplicas'),
-    addingReplicas: r.int32Array('addingReplicas'),
+    removingReplicas: r.int32Array('removingReplicas', 8),
+    addingReplicas: r.int32Array('addingReplicas', 8),
     leader: r.int32('leader'),
     leaderRecoveryState: 0,
     leaderEpoch: r.int32('leaderEpoch'),
@@ -123,8 +123,8 @@ function readPartitionRecord(r: codec.Reader, version: number): PartitionRecord 
 
 function tagOfPartitionRecord(r: codec.Reader, value: PartitionRecord, tag: number, version: number): boolean {
   if (tag === 0) value.leaderRecoveryState = r.int8('leaderRecoveryState')
-  else if (tag === 1 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas')
-  else if (tag === 2 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr')
+  else if (tag === 1 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
+  else if (tag === 2 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
   else return false
   return true
 }

@@ -135,7 +135,7 @@ function encodeStreamsGroupTopologyValue(init: StreamsGroupTopologyValueInit): S
 function readStreamsGroupTopologyValue(r: codec.Reader): StreamsGroupTopologyValue {
   const value: StreamsGroupTopologyValue = {
     epoch: r.int32('epoch'),
-    subtopologies: r.array('subtopologies', readStreamsGroupTopologyValueSubtopology),
+    subtopologies: r.array('subtopologies', readStreamsGroupTopologyValueSubtopology, 400),
   }
   r.tags(value)
   return value

@@ -19,7 +19,7 @@ import { count as checkCount, timer } from '../../../common/options.js'
 import { waitAtMost } from '../../../common/timers.js'
 import { wireNumber } from '../../../req/arguments.js'
 import { ISOLATION_LEVELS, type IsolationLevel } from '../../../req/isolation.js'
-import { visibleRecords } from '../../../rsp/visible-records.js'
+import { BatchFilter, visibleRecords } from '../../../rsp/visible-records.js'
 import { orInvalid } from '../refusal.js'
 import type { MockState } from '../state.js'
 import type { Partition } from './partition.js'
@@ -124,7 +124,10 @@ export function recordsOf(state: MockState, topic: string, options: MockRecordsO
       ({ bytes }) => decodeBatches(new Uint8Array(bytes)).batches,
     )
     const aborted = isCommitted ? log.abortedBetween(log.startOffset, end) : []
-    return visibleRecords(batches, log.startOffset, aborted).map((record) => ({ partition, ...record }))
+    return visibleRecords(batches, log.startOffset, new BatchFilter(aborted)).map((record) => ({
+      partition,
+      ...record,
+    }))
   })
 }
 
