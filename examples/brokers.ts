@@ -95,15 +95,17 @@ export class Brokers {
     return body
   }
 
-  /** The end is that for a consumer of committed records. */
+  /** Under `'read_committed'`, the end is at the first open transaction. */
   offsetsAt(
     time: 'earliest' | 'latest',
     partitions: readonly { topic: string; partition: number }[],
+    isolationLevel: req.IsolationLevel = 'read_committed',
   ): Promise<rsp.PartitionOffset[]> {
     return this.forEachLeader(partitions, async (leader, share) => {
       const request = req.listOffsetsMany(
         this.versions,
         share.map(({ topic, partition }) => ({ topic, partition, time })),
+        { isolationLevel },
       )
       return rsp.offsets(request, await this.send(leader, request))
     })

@@ -1,12 +1,14 @@
 // Consume, transform, produce: copies a topic to another in upper case, each record exactly once, whatever dies.
 //
-//   npx jiti examples/exactly-once.ts --broker host:port --from in --to out [--flow 2]
+//   npx jiti examples/exactly-once.ts --broker host:port --from in --to out [--flow 2] [--start-over]
 //
 // The output and the input's offsets are committed in one transaction. A restart fences the run before it, which
 // aborts what that left open, and goes on from the committed offsets. It stops when it has caught up.
+// Kafka drops offsets that nobody commits for a week, so each run renews them all. If one is lost even so, the run
+// fails, and --start-over copies that partition from its head.
 
 import { parseArgs } from 'node:util'
-import { nextSequence, req, rsp, type KafkaRecord, type RecordInit } from 'kafka-wire'
+import { BrokerError, nextSequence, req, rsp, type KafkaRecord, type RecordInit } from 'kafka-wire'
 import { parseAddress } from './bare-socket.js'
 import { Brokers, runMain } from './brokers.js'
 
@@ -14,6 +16,8 @@ interface Position {
   topic: string
   partition: number
   offset: bigint
+  /** That of the last batch that was read, or -1. */
+  leaderEpoch: number
 }
 
 interface Job {
@@ -22,10 +26,13 @@ interface Job {
   /** Names both the transaction and the group that keeps the offsets. */
   id: string
   partitionMaxBytes: number
+  startsOver: boolean
 }
 
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
+
 function transform({ key, value, headers }: KafkaRecord): RecordInit {
-  return { key, headers, value: value && new TextDecoder().decode(value).toUpperCase() }
+  return { key, headers, value: value && utf8.decode(value).toUpperCase() }
 }
 
 class Copier {
@@ -44,64 +51,83 @@ class Copier {
     const ends = await this.brokers.offsetsAt('latest', await this.brokers.partitionsOf([this.job.from]))
     const endOf = new Map(ends.map(({ partition, offset }) => [partition, offset]))
     const positions = await this.startPositions(ends)
+    await this.commit([...positions.values()])
     for (;;) {
       const behind = [...positions.values()].filter(({ partition, offset }) => offset < endOf.get(partition)!)
       if (behind.length === 0) return
       const fetched = await this.fetch(behind)
-      const next = fetched.map(({ topic, partition, nextOffset }) => ({ topic, partition, offset: nextOffset }))
-      const count = await this.produce(fetched)
+      const count = await this.produce(fetched.filter(({ records }) => records.length > 0))
       console.log(`produced ${count}`)
-      await this.commit(next)
+      for (const { topic, partition, nextOffset: offset, lastBatchEpoch: leaderEpoch = -1 } of fetched)
+        if (offset > positions.get(partition)!.offset)
+          positions.set(partition, { topic, partition, offset, leaderEpoch })
+      await this.commit([...positions.values()])
       console.log(`committed ${count}`)
-      for (const position of next) positions.set(position.partition, position)
     }
   }
 
-  private async startPositions(partitions: readonly Position[]): Promise<Map<number, Position>> {
+  private async startPositions(ends: readonly rsp.PartitionOffset[]): Promise<Map<number, Position>> {
     const { brokers, job } = this
-    const starts = await brokers.offsetsAt('earliest', partitions)
-    const positions = new Map<number, Position>(starts.map((start) => [start.partition, start]))
-    // Without requireStable, a commit whose markers are still on their way would be missed, and done twice.
-    const request = req.offsetFetch(brokers.versions, job.id, partitions, { requireStable: true })
-    for (const { topic, partition, offset } of rsp.committed(
-      request,
-      await brokers.sendToCoordinator('group', job.id, request),
-    )) {
-      if (offset >= 0n) positions.set(partition, { topic, partition, offset })
-    }
-    return positions
+    const heads = await brokers.offsetsAt('earliest', ends)
+    const outputs = await brokers.offsetsAt('latest', await brokers.partitionsOf([job.to]), 'read_uncommitted')
+    // While a commit's markers are on their way, Kafka answers UNSTABLE_OFFSET_COMMIT, which is retried.
+    const request = req.offsetFetch(brokers.versions, job.id, ends, { requireStable: true })
+    const committed = rsp.committed(request, await brokers.sendToCoordinator('group', job.id, request))
+    const positions = committed.map(({ topic, partition, offset, leaderEpoch }): Position => {
+      const offsetIn = (list: readonly rsp.PartitionOffset[]): bigint =>
+        list.find((entry) => entry.partition === partition)!.offset
+      if (offset > offsetIn(ends)) throw new Error(`${topic} ${partition} was truncated below offset ${offset}`)
+      if (offset >= 0n) return { topic, partition, offset, leaderEpoch }
+      // A run commits every offset before it produces, so output with no offset means that one was lost.
+      if (offsetIn(outputs) > 0n && !job.startsOver)
+        throw new Error(`${job.to} ${partition} has records, but group ${job.id} has no offset; see --start-over`)
+      return { topic, partition, offset: offsetIn(heads), leaderEpoch: -1 }
+    })
+    return new Map(positions.map((position) => [position.partition, position]))
   }
 
   private fetch(positions: readonly Position[]): Promise<rsp.FetchedPartition[]> {
     const { brokers, job } = this
-    return brokers.forEachLeader(positions, async (leader, share) => {
+    const wanted = positions.map(({ leaderEpoch, ...position }) => ({ ...position, lastFetchedEpoch: leaderEpoch }))
+    return brokers.forEachLeader(wanted, async (leader, share) => {
       const request = req.fetchMany(brokers.versions, share, { minBytes: 1, partitionMaxBytes: job.partitionMaxBytes })
       const fetched = rsp.fetched(request, await brokers.send(leader, request))
-      for (const { error } of fetched) if (error) throw error
+      for (const { topic, partition, error, divergingEpoch } of fetched) {
+        if (divergingEpoch) throw new Error(`${topic} ${partition} was truncated to offset ${divergingEpoch.endOffset}`)
+        // After a retriable error the partition has not moved, and the next round asks for it again.
+        if (error && !error.retriable) throw error
+      }
       return fetched
     })
   }
 
   private async produce(fetched: readonly rsp.FetchedPartition[]): Promise<number> {
     const { brokers, job, txn } = this
-    const batches = fetched
-      .filter(({ records }) => records.length > 0)
-      .map(({ partition, records }) => ({
-        topic: job.to,
-        partition,
-        records: records.map(transform),
-        firstSequence: this.sequences.get(partition) ?? 0,
-      }))
-    if (batches.length === 0) return 0
-    if (txn.flow === 1)
-      await brokers.sendToCoordinator('transaction', job.id, req.addPartitionsToTxn(brokers.versions, txn, batches))
+    const outputs = fetched.map(({ partition }) => ({ topic: job.to, partition }))
+    if (txn.flow === 1 && outputs.length > 0)
+      await brokers.sendToCoordinator('transaction', job.id, req.addPartitionsToTxn(brokers.versions, txn, outputs))
+    await Promise.all(fetched.map(({ partition, records }) => this.write(partition, records.map(transform))))
+    return fetched.reduce((count, { records }) => count + records.length, 0)
+  }
+
+  /** Only the broker knows how large a batch may be, so one that it refuses is written in halves. */
+  private async write(partition: number, records: readonly RecordInit[]): Promise<void> {
+    const { brokers, job, txn } = this
     // A batch that is sent again has the same sequence, so the broker keeps it once.
-    await brokers.forEachLeader(batches, async (leader, share) => [
-      await brokers.send(leader, req.produceMany(brokers.versions, share, { txn })),
-    ])
-    for (const { partition, firstSequence, records } of batches)
+    const firstSequence = this.sequences.get(partition) ?? 0
+    const request = req.produce(brokers.versions, job.to, partition, records, {
+      txn,
+      firstSequence,
+      compression: 'gzip',
+    })
+    try {
+      await brokers.sendToLeader(job.to, partition, request)
       this.sequences.set(partition, nextSequence(firstSequence, records.length))
-    return batches.reduce((count, { records }) => count + records.length, 0)
+    } catch (error) {
+      if (!(error instanceof BrokerError && error.errorName === 'MESSAGE_TOO_LARGE' && records.length > 1)) throw error
+      await this.write(partition, records.slice(0, records.length >> 1))
+      await this.write(partition, records.slice(records.length >> 1))
+    }
   }
 
   private async commit(positions: readonly Position[]): Promise<void> {
@@ -119,15 +145,23 @@ class Copier {
 runMain(async () => {
   const text = { type: 'string' } as const
   const options = { broker: text, from: text, to: text, flow: text, 'partition-max-bytes': text }
-  const { broker, from, to, flow = '1', 'partition-max-bytes': maxBytes = '65536' } = parseArgs({ options }).values
+  const { values } = parseArgs({ options: { ...options, 'start-over': { type: 'boolean' } } })
+  const {
+    broker,
+    from,
+    to,
+    flow = '1',
+    'partition-max-bytes': maxBytes = '65536',
+    'start-over': startsOver = false,
+  } = values
   if (!broker || !from || !to || (flow !== '1' && flow !== '2'))
-    throw new Error('Give --broker host:port --from TOPIC --to TOPIC [--flow 2]')
+    throw new Error('Give --broker host:port --from TOPIC --to TOPIC [--flow 2] [--start-over]')
 
   const brokers = await Brokers.connect(broker.split(',').map(parseAddress))
   try {
     const [inputs, outputs] = [await brokers.partitionsOf([from]), await brokers.partitionsOf([to])]
     if (outputs.length < inputs.length) throw new Error(`${to} needs the ${inputs.length} partitions of ${from}`)
-    const job = { from, to, id: `${from}-to-${to}`, partitionMaxBytes: Number(maxBytes) }
+    const job = { from, to, id: `${from}-to-${to}`, partitionMaxBytes: Number(maxBytes), startsOver }
     const init = req.initProducerId(brokers.versions, job.id)
     const txn = rsp.txn(init, await brokers.sendToCoordinator('transaction', job.id, init), {
       flow: flow === '2' ? 2 : 1,

@@ -18,7 +18,8 @@ const { values } = parseArgs({ options: { broker: text, group: text, topic: text
 const { broker = '', group = '', topic = '', protocol = 'classic' } = values
 const seeds = broker.split(',')
 const drivers = new Map<string, Driver>()
-const positions = new Map<number, bigint>()
+/** The next offset of each partition, with the leader epoch of the batch before it. */
+const positions = new Map<number, { offset: bigint; leaderEpoch: number }>()
 let coordinator: rsp.Broker | undefined
 let leaders: rsp.PartitionLeader[] = []
 let owned: { topic: string; partition: number }[] = []
@@ -52,6 +53,9 @@ function checked<Pair extends [EncodableRequest, object]>(exchange: Pair): Pair 
 const leadersOf = async (topics: string[]): Promise<rsp.PartitionLeader[]> =>
   rsp.leaders(...(await send(seeds[0], (v) => req.metadata(v, topics))))
 
+const partitionsIn = (list: rsp.PartitionLeader[]): string =>
+  String(list.map(({ topic, partition }) => `${topic} ${partition}`).sort())
+
 /** Gives whether the assignment has changed. */
 function own(partitions: number[], how: string): boolean {
   if (partitions.length === owned.length && owned.every(({ partition }) => partitions.includes(partition))) return false
@@ -65,10 +69,11 @@ function own(partitions: number[], how: string): boolean {
 const classic = {
   member: { memberId: '', generationId: -1 },
   previous: {} as payloads.StickyUserDataInit,
-  /** How many partitions the topic had at the last join, or 0 while a join is due. */
-  partitionCount: 0,
+  /** As the leader, every member's topics, and their partitions when it assigned them. Undefined while a join is due. */
+  watched: undefined as { topics: string[]; partitions: string } | undefined,
   async heartbeat(): Promise<number> {
-    if (this.partitionCount !== leaders.length) await this.join()
+    const { watched } = this
+    if (watched === undefined || watched.partitions !== partitionsIn(await leadersOf(watched.topics))) await this.join()
     else checked(await toCoordinator((v) => req.heartbeat(v, group, this.member)))
     return 1000
   },
@@ -85,17 +90,18 @@ const classic = {
     // Only the leader is told of the members, who may have other topics than ours.
     const topics = new Set(joined.members.flatMap((member) => payloads.decodeSubscription(member.metadata).topics))
     const assign = joined.protocolName === 'sticky' ? payloads.assignSticky : payloads.assignRange
-    const assignments = topics.size > 0 ? assign(joined.members, await leadersOf([...topics])) : []
+    const partitions = await leadersOf([...topics])
+    const assignments = topics.size > 0 ? assign(joined.members, partitions) : []
     const [, synced] = checked(await toCoordinator((v) => req.syncGroup(v, group, joined, assignments)))
     const { assignedPartitions } = payloads.decodeAssignment(synced.assignment)
     this.previous = { previousAssignment: assignedPartitions, generationId: joined.generationId }
-    this.partitionCount = leaders.length
+    this.watched = { topics: [...topics], partitions: partitionsIn(partitions) }
     const how = `as ${joined.leader === joined.memberId ? 'leader' : 'follower'}, by ${joined.protocolName}`
     own(assignedPartitions.find((entry) => entry.topic === topic)?.partitions ?? [], how)
   },
   revoke(isUnknown = false): void {
     if (isUnknown) this.member = { memberId: '', generationId: -1 }
-    this.partitionCount = 0
+    this.watched = undefined
     own([], 'until it has joined again')
   },
   leave: () => toCoordinator((v) => req.leaveGroup(v, group, [{ memberId: classic.member.memberId }])),
@@ -129,36 +135,46 @@ const write = promisify<string, void>(process.stdout.write.bind(process.stdout))
 const printable = (value: Uint8Array | null): string =>
   String(Buffer.from(value ?? [])).replace(/\p{Cc}/gu, encodeURIComponent)
 
-function seek(offsets: readonly { partition: number; offset: bigint }[]): void {
-  for (const { partition, offset } of offsets) positions.set(partition, offset)
+function seek(offsets: readonly { partition: number; offset: bigint; leaderEpoch?: number }[]): void {
+  for (const { partition, offset, leaderEpoch = -1 } of offsets) positions.set(partition, { offset, leaderEpoch })
 }
 
 async function consumeFrom({ leader, partitions }: rsp.LeaderGroup<(typeof owned)[number]>): Promise<void> {
   if (leader === null) throw new BrokerError(ErrorCode.LEADER_NOT_AVAILABLE, { place: topic })
-  const wanted = partitions.map(({ partition }) => ({ topic, partition, offset: positions.get(partition)! }))
+  const wanted = partitions.map(({ partition }) => ({ topic, partition, ...positions.get(partition)! }))
   const unset = wanted.filter(({ offset }) => offset < 0n).map((entry) => ({ ...entry, time: 'earliest' as const }))
   if (unset.length > 0) return seek(rsp.offsets(...checked(await send(leader, (v) => req.listOffsetsMany(v, unset)))))
-  const exchange = await send(leader, (v) => req.fetchMany(v, wanted, { minBytes: 1, maxWaitMs: 250 }))
+  // With the epoch of what was read last, the leader can tell whether its log still has that.
+  const entries = wanted.map(({ leaderEpoch, ...entry }) => ({ ...entry, lastFetchedEpoch: leaderEpoch }))
+  const exchange = await send(leader, (v) => req.fetchMany(v, entries, { minBytes: 1, maxWaitMs: 250 }))
   const fetched = rsp.fetched(...exchange)
-  const advanced = fetched.filter(({ partition, nextOffset }) => nextOffset > positions.get(partition)!)
+  const advanced = fetched.filter(({ partition, nextOffset }) => nextOffset > positions.get(partition)!.offset)
   for (const { partition, records } of advanced)
     await write(records.map(({ offset, value }) => `${partition} ${offset} ${printable(value)}\n`).join(''))
-  const offsets = advanced.map(({ partition, nextOffset }) => ({ topic, partition, offset: nextOffset }))
+  const offsets = advanced.map(({ partition, nextOffset: offset, lastBatchEpoch: leaderEpoch }) => ({
+    topic,
+    partition,
+    offset,
+    leaderEpoch,
+  }))
   if (offsets.length > 0) checked(await toCoordinator((v) => req.offsetCommit(v, group, offsets, membership.member)))
   seek(offsets)
-  for (const { partition, error } of fetched) {
-    if (error?.errorName === 'OFFSET_OUT_OF_RANGE') positions.set(partition, -1n)
-    else if (error) throw error
+  for (const { partition, error, divergingEpoch, nextOffset } of fetched) {
+    if (divergingEpoch) {
+      const offset = divergingEpoch.endOffset < nextOffset ? divergingEpoch.endOffset : nextOffset
+      console.error(`partition ${partition} was truncated: going back from offset ${nextOffset} to ${offset}`)
+      seek([{ partition, offset, leaderEpoch: divergingEpoch.epoch }])
+    } else if (error?.errorName === 'OFFSET_OUT_OF_RANGE') {
+      console.error(`partition ${partition} no longer has offset ${nextOffset}: going to its head`)
+      seek([{ partition, offset: -1n }])
+    } else if (error) throw error
   }
 }
 
 async function consume(): Promise<void> {
   if (owned.length === 0) return sleep(100)
   const added = owned.filter(({ partition }) => !positions.has(partition))
-  if (added.length > 0)
-    seek(
-      rsp.committed(...checked(await toCoordinator((v) => req.offsetFetch(v, group, added, { requireStable: true })))),
-    )
+  if (added.length > 0) seek(rsp.committed(...checked(await toCoordinator((v) => req.offsetFetch(v, group, added)))))
   // A broker that fails does not stop the others, and none is still at work when the next heartbeat goes.
   const results = await Promise.allSettled(rsp.byLeader(leaders, owned).map(consumeFrom))
   for (const result of results) if (result.status === 'rejected') throw result.reason

@@ -19,17 +19,17 @@ async function groupIds(brokers: Brokers): Promise<string[]> {
 }
 
 async function printLag(brokers: Brokers, groupId: string): Promise<void> {
+  // An open transaction must neither hold up the report nor hide the records behind it.
   const request = req.offsetFetch(brokers.versions, groupId, 'all', { requireStable: false })
   const committed = rsp.committed(request, await brokers.sendToCoordinator('group', groupId, request))
-  const ends = new Map(
-    (await brokers.offsetsAt('latest', committed)).map((end) => [`${end.partition} ${end.topic}`, end.offset]),
-  )
+  const highWatermarks = await brokers.offsetsAt('latest', committed, 'read_uncommitted')
+  const ends = new Map(highWatermarks.map((end) => [`${end.partition} ${end.topic}`, end.offset]))
   committed.sort((a, b) => a.topic.localeCompare(b.topic) || a.partition - b.partition)
   for (const { topic, partition, offset } of committed) {
     const end = ends.get(`${partition} ${topic}`)!
     // A group id may hold anything, a terminal's control characters too.
     const group = groupId.replace(/\p{Cc}/gu, encodeURIComponent)
-    console.log([group, topic, partition, offset, end, end > offset ? end - offset : 0].join('\t'))
+    console.log([group, topic, partition, offset, end, end - offset].join('\t'))
   }
 }
 
