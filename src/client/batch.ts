@@ -18,6 +18,8 @@ export interface PublishOptions extends UnsafePublishOptions {
   requireQuorum?: boolean
   /** How long the leader waits for them. The default is 10,000. */
   ackTimeoutMs?: number
+  /** What a topic or partition gives that is still unknown a second after the call. The default is `'throw'`. */
+  ifUnknown?: 'throw' | 'null'
 }
 
 export interface Batch extends Partition {
@@ -28,7 +30,7 @@ export interface Batch extends Partition {
 }
 
 const UNSAFE_OPTIONS = ['compression', 'compressionLevel', 'signal'] as const
-const OPTIONS = [...UNSAFE_OPTIONS, 'requireQuorum', 'ackTimeoutMs'] as const
+const OPTIONS = [...UNSAFE_OPTIONS, 'requireQuorum', 'ackTimeoutMs', 'ifUnknown'] as const
 
 /** Encodes the batch at once, so that its size is known and the caller may reuse its buffers. */
 export function batchOf(

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util'
 import type { KafkaWireError } from '../codec/errors.js'
 import { untilAborted, type Scope } from '../common/scope.js'
 import { startTimer, type Timer } from '../common/timers.js'
+import { ErrorCode } from '../schemas/errors.js'
 import type { Cluster } from './cluster.js'
-import { isTransient } from './errors.js'
+import { LogChangedError, hasErrorCode, isTransient } from './errors.js'
 import type { GroupOffset } from './group-offset.js'
 import type { Partition } from './offsets.js'
 import type { Position } from './position.js'
@@ -11,20 +12,33 @@ import type { Position } from './position.js'
 /** So that `break` returns, and the process can exit, within a second. */
 const LAST_COMMIT_MS = 700
 
+/** A changed log is left to the fetcher, which resets the position or ends the subscription. */
+function mayPassLater(error: unknown): boolean {
+  return isTransient(error) || error instanceof LogChangedError || hasErrorCode(error, ErrorCode.UNKNOWN_SERVER_ERROR)
+}
+
 /** Commits a subscription's offsets, one at a time, so that an older one never lands last. */
 export class Committer {
   readonly #cluster: Cluster
   readonly #place: Partition
   readonly #groupOffset: GroupOffset
+  readonly #onRefusal: (error: KafkaWireError) => void
+  readonly #finished = new AbortController()
   #previous: Promise<unknown> = Promise.resolve()
   #committed: Position | undefined
   #timer: Timer
-  #periodic: Scope | undefined
 
-  constructor(cluster: Cluster, place: Partition, groupOffset: GroupOffset) {
+  /** `onRefusal` is called when an automatic commit fails in a way that no retry can mend. */
+  constructor(
+    cluster: Cluster,
+    place: Partition,
+    groupOffset: GroupOffset,
+    onRefusal: (error: KafkaWireError) => void,
+  ) {
     this.#cluster = cluster
     this.#place = place
     this.#groupOffset = groupOffset
+    this.#onRefusal = onRefusal
   }
 
   commit(position: Position, scope: Scope): Promise<void> {
@@ -38,35 +52,33 @@ export class Committer {
     return done
   }
 
-  /**
-   * `positionOf` gives undefined while there is nothing to commit. An unchanged offset is committed again, or it would
-   * expire.
-   */
-  startPeriodic(intervalMs: number, positionOf: () => Position | undefined): void {
+  /** An automatic commit. Nobody awaits its result, so a failure is an event. */
+  async commitOrReport(position: Position, scope = this.#cluster.scope(this.#finished.signal)): Promise<void> {
+    try {
+      await this.commit(position, scope)
+    } catch (thrown) {
+      const error = thrown as KafkaWireError
+      const isSuperseded = error.code === 'ABORTED'
+      if (isSuperseded) return
+      this.#cluster.settings.emit({ type: 'commitFailed', ...this.#place, offset: position.offset, error })
+      if (!scope.signal.aborted && !mayPassLater(error)) this.#onRefusal(error)
+    }
+  }
+
+  /** An unchanged offset is committed again, or it would expire. */
+  startPeriodic(intervalMs: number, positionOf: () => Position): void {
     this.#timer = startTimer(intervalMs, async () => {
-      const position = positionOf()
-      if (position !== undefined)
-        await this.#commitOrReport(position, (this.#periodic = this.#cluster.scope(undefined)))
+      await this.commitOrReport(positionOf())
       this.#timer?.refresh()
     })?.unref()
   }
 
+  /** Stops the automatic commits, after a last one of `position`. */
   async finish(position: Position | undefined): Promise<void> {
     clearTimeout(this.#timer)
     this.#timer = undefined
-    this.#periodic?.abort(undefined)
+    this.#finished.abort()
     if (position === undefined || isDeepStrictEqual(position, this.#committed)) return
-    await this.#commitOrReport(position, this.#cluster.scope(undefined, LAST_COMMIT_MS))
-  }
-
-  async #commitOrReport(position: Position, scope: Scope): Promise<void> {
-    try {
-      await this.commit(position, scope)
-    } catch (error) {
-      const isSuperseded = scope === this.#periodic && this.#timer === undefined
-      if (isSuperseded) return
-      const { offset } = position
-      this.#cluster.settings.emit({ type: 'commitFailed', ...this.#place, offset, error: error as KafkaWireError })
-    }
+    await this.commitOrReport(position, this.#cluster.scope(undefined, LAST_COMMIT_MS))
   }
 }

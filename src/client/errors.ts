@@ -49,6 +49,7 @@ export class PublishError extends KafkaWireError {
 }
 
 const LOG_CHANGES = {
+  OFFSET_OUT_OF_RANGE: 'records were deleted before they were read',
   LOG_TRUNCATED: 'the log was truncated',
   TOPIC_RECREATED: 'the topic was deleted and created again',
   CLUSTER_CHANGED: 'another cluster has taken the address',
@@ -56,7 +57,7 @@ const LOG_CHANGES = {
 
 export type LogChange = keyof typeof LOG_CHANGES
 
-/** The log under a subscription was truncated or replaced, and there is no `offsetReset` policy. */
+/** The log under a subscription lost unread records, or was truncated or replaced, and there is no `offsetReset` policy. */
 export class LogChangedError extends KafkaWireError {
   override name = 'LogChangedError'
   readonly topic: string
@@ -75,7 +76,7 @@ export class LogChangedError extends KafkaWireError {
     const where = divergingOffset === undefined ? '' : ` to offset ${divergingOffset}`
     super(
       code,
-      `${partitionPlace('Subscribe', topic, partition)}: ${LOG_CHANGES[code]}${where}, so offset ${offset} is not where it was`,
+      `${partitionPlace('Subscribe', topic, partition)}: ${LOG_CHANGES[code]}${where}, so offset ${offset} is not where it was; set offsetReset to read on`,
     )
     this.topic = topic
     this.partition = partition

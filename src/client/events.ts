@@ -31,7 +31,8 @@ export type ClientEvent =
   /** Another cluster answers at the addresses of the first. Publishes go to it from now on. */
   | { type: 'clusterChanged'; clusterId: string; newClusterId: string }
   /** A subscription's offset was reset. */
-  | ({ type: 'offsetReset'; newOffset: bigint; reason: 'OFFSET_OUT_OF_RANGE' | LogChange } & AtOffset)
+  | ({ type: 'offsetReset'; newOffset: bigint; reason: LogChange } & AtOffset)
+  /** An automatic commit failed. If no retry can mend that, the subscription ends with the error too. */
   | ({ type: 'commitFailed'; error: KafkaWireError } & AtOffset)
   | ({ type: 'stalled'; reason: 'behind' | 'overdue' } & AtOffset)
   | ({ type: 'stallRecovery'; attempt: number } & AtOffset)

@@ -1,4 +1,4 @@
-// Buffers a fetcher's records for one reader, prefetches one Fetch, and tracks the consumed position.
+// Buffers a fetcher's records for one reader, prefetches one Fetch, and tracks how far the reader has finished.
 
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
@@ -21,22 +21,29 @@ function markHandled<Result>(work: Promise<Result>): Promise<Result> {
 
 export class FetchBuffer {
   readonly ready: Promise<bigint>
+  /** Called once the subscription has ended, and has nothing left to report. */
   onEnd = (): void => {}
+  /** Why an automatic commit was refused for good. */
+  refusal: KafkaWireError | undefined
 
   readonly #cluster: Cluster
   readonly #settings: SubscribeSettings
   readonly #fetcher: PartitionFetcher
   readonly #committer: Committer | undefined
-  readonly #autoCommits: boolean
+  readonly #autoCommitter: Committer | undefined
   readonly #life = new AbortController()
   #stopListening = (): void => {}
   #ending: Promise<void> | undefined
   #failure: unknown
+  #isRefusalReported = false
   #ahead: Promise<Chunk> | undefined
   #chunk: Chunk | undefined
   #handedOut = 0
-  /** Records count as consumed only once the reader asks for more, so that they are redelivered after a crash. */
-  #readUpTo: bigint | undefined
+  /** Whether the reader may still be at work on a record. */
+  #isInHand = false
+  /** The reader has finished all before this offset. It is apart from its position so that a record allocates nothing. */
+  #finishedOffset = 0n
+  #finishedIn: Position | undefined
 
   constructor(
     cluster: Cluster,
@@ -49,10 +56,8 @@ export class FetchBuffer {
     this.#cluster = cluster
     this.#settings = settings
     this.#fetcher = new PartitionFetcher(cluster, place, settings, this.#life.signal)
-    this.#committer = groupOffset && new Committer(cluster, place, groupOffset)
-    this.#autoCommits = settings.autoCommit && offset === undefined
-    if (this.#autoCommits)
-      this.#committer!.startPeriodic(settings.autoCommitIntervalMs, () => this.#positionAt(this.#readUpTo))
+    this.#committer = groupOffset && new Committer(cluster, place, groupOffset, (error) => this.#refuse(error))
+    this.#autoCommitter = settings.autoCommit && offset === undefined ? this.#committer : undefined
     this.#stopListening = onAbort(signal, (reason) => void this.end(callerAborted(reason)))
     this.ready = markHandled(this.#start(offset, groupOffset))
   }
@@ -62,16 +67,23 @@ export class FetchBuffer {
   }
 
   takeOne(): KafkaRecord {
-    const record = this.#chunk!.records[this.#handedOut++]
-    this.#readUpTo = record.offset
-    return record
+    this.#isInHand = true
+    return this.#chunk!.records[this.#handedOut++]
   }
 
   takeMany(): KafkaRecord[] {
     const records = this.#chunk!.records.slice(this.#handedOut, this.#handedOut + this.#settings.maxRecords)
     this.#handedOut += records.length
-    this.#readUpTo = records[0].offset
+    this.#isInHand = true
     return records
+  }
+
+  /** The reader has finished all that it was given so far. Automatic commits cover nothing else. */
+  confirm(): void {
+    if (this.#chunk === undefined) return
+    this.#finishedOffset = this.#nextOffset(this.#chunk)
+    this.#finishedIn = this.#chunk.end
+    this.#isInHand = false
   }
 
   /** Waits until there are records, or gives false at the end. A failure is thrown once. */
@@ -86,14 +98,17 @@ export class FetchBuffer {
     const failure = this.#failure
     this.#failure = undefined
     if (failure !== undefined) throw failure
+    this.throwIfRefused()
     return false
   }
 
-  async commit(signal: AbortSignal | undefined): Promise<bigint> {
+  async commit(last: bigint | undefined, signal: AbortSignal | undefined): Promise<bigint> {
     if (this.#committer === undefined) throw invalidValue('groupId', 'commit() needs one')
+    // The position is taken before any await, in which the reader could be given another record.
+    if (last === undefined) this.confirm()
+    const given = last === undefined ? this.#finished() : this.#positionAfter(last)
     await this.ready
-    const position = this.#position()!
-    this.#readUpTo = position.offset
+    const position = given ?? this.#finished()!
     await this.#committer.commit(position, this.#cluster.scope(signal))
     return position.offset
   }
@@ -101,45 +116,72 @@ export class FetchBuffer {
   end(failure?: unknown): Promise<void> {
     if (this.#ending !== undefined) return this.#ending
     this.#failure = failure
-    this.#ending = this.#autoCommits ? this.#committer!.finish(this.#position()) : Promise.resolve()
-    this.#life.abort(failure ?? new KafkaWireError('ABORTED', 'the subscription has ended'))
+    const lastCommit = this.#autoCommitter?.finish(this.refusal ? undefined : this.#finished())
+    this.#ending = Promise.resolve(lastCommit).then(() => void (this.refusal ?? this.onEnd()))
+    this.#life.abort(failure ?? this.refusal ?? new KafkaWireError('ABORTED', 'the subscription has ended'))
     this.#stopListening()
     this.#fetcher.stallWatch.setWanted(false)
     this.#fetcher.closeSockets()
-    return (this.#ending = this.#ending.then(() => this.onEnd()))
+    return this.#ending
   }
 
-  /** The position after the last record that was returned. */
-  #position(): Position | undefined {
-    return this.#positionAt(this.#chunk?.records[this.#handedOut]?.offset ?? this.#chunk?.end.offset)
+  /** Throws the refusal once. If the reader never asks for it, closing the client does. */
+  throwIfRefused(): void {
+    if (this.refusal === undefined || this.#isRefusalReported) return
+    this.#isRefusalReported = true
+    this.onEnd()
+    throw this.refusal
   }
 
-  /** For an offset within the present chunk. */
-  #positionAt(offset: bigint | undefined): Position | undefined {
-    return offset === undefined ? undefined : { ...this.#chunk!.end, offset }
+  #refuse(error: KafkaWireError): void {
+    this.refusal ??= error
+    void this.end()
+  }
+
+  #nextOffset({ records, end }: Chunk): bigint {
+    return this.#handedOut < records.length ? records[this.#handedOut].offset : end.offset
+  }
+
+  #positionAfter(offset: bigint): Position {
+    if (this.#chunk === undefined || offset < 0n || offset >= this.#nextOffset(this.#chunk))
+      throw invalidValue('after.offset', `the subscription has not delivered offset ${offset}`)
+    return { ...this.#chunk.end, offset: offset + 1n }
+  }
+
+  #finished(): Position | undefined {
+    return this.#finishedIn && { ...this.#finishedIn, offset: this.#finishedOffset }
   }
 
   async #start(offset: bigint | undefined, groupOffset: GroupOffset | undefined): Promise<bigint> {
-    const end = await this.#fetcher.start(offset, groupOffset)
+    const start = await this.#fetcher.start(offset, groupOffset)
     this.#life.signal.throwIfAborted()
-    this.#chunk = { records: [], end }
+    this.#autoCommitter?.startPeriodic(this.#settings.autoCommitIntervalMs, () => this.#finished()!)
+    await this.#accept(start)
+    this.#life.signal.throwIfAborted()
     if (this.#settings.prefetch) this.#ahead = markHandled(this.#fetcher.next())
-    return end.offset
+    return start.end.offset
   }
 
   async #receive(): Promise<void> {
     await this.ready
     this.#chunk = { records: [], end: this.#chunk!.end }
-    this.#readUpTo = this.#chunk.end.offset
     this.#fetcher.stallWatch.setWanted(this.#ending === undefined)
     const chunk = await (this.#ahead ?? this.#fetcher.next())
     this.#fetcher.stallWatch.setWanted(false)
     this.#ahead = this.#settings.prefetch ? markHandled(this.#fetcher.next()) : undefined
     // Lets the next Fetch be written before the reader blocks the event loop.
     if (this.#settings.prefetch) await nextTurn()
+    await this.#accept(chunk)
+  }
+
+  async #accept(chunk: Chunk): Promise<void> {
     this.#chunk = chunk
-    // After a reset, the old offset would mean nothing in the chunk's log.
-    this.#readUpTo = chunk.records[0]?.offset ?? chunk.end.offset
     this.#handedOut = 0
+    if (this.#isInHand) return
+    this.confirm()
+    // A restart before the first periodic commit would apply the policy again, and skip what came in between.
+    const { offsetReset, autoCommitIntervalMs } = this.#settings
+    if (chunk.isReset && offsetReset !== 'earliest' && autoCommitIntervalMs < Infinity)
+      await this.#autoCommitter?.commitOrReport(chunk.end)
   }
 }

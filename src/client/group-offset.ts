@@ -1,6 +1,8 @@
+import { quote } from '../codec/describe.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import type { Driver } from '../conn/driver.js'
+import { BrokerError } from '../frame/broker-error.js'
 import { findCoordinator } from '../req/coordinator.js'
 import { offsetCommit, offsetFetch } from '../req/group-offsets.js'
 import { committed } from '../rsp/committed.js'
@@ -8,14 +10,12 @@ import type { Broker } from '../rsp/common.js'
 import { coordinator } from '../rsp/coordinator.js'
 import { errors } from '../rsp/errors.js'
 import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
-import { OffsetFetch } from '../schemas/codecs/OffsetFetch.js'
 import { ErrorCode } from '../schemas/errors.js'
 import type { Cluster } from './cluster.js'
 import { LogChangedError } from './errors.js'
 import type { Partition } from './offsets.js'
 import { changeOfLog, type OffsetAndEpoch, type Position } from './position.js'
 
-const FIRST_WITH_REQUIRE_STABLE = 7
 const FIRST_WITH_LEADER_EPOCH = 6
 
 /**
@@ -37,8 +37,7 @@ export class GroupOffset {
   /** The offset is -1 if there is none. */
   read(signal: AbortSignal): Promise<OffsetAndEpoch> {
     return this.#askCoordinator(signal, async (driver) => {
-      const requireStable = driver.versions.pick(OffsetFetch) >= FIRST_WITH_REQUIRE_STABLE
-      const request = offsetFetch(driver.versions, this.#groupId, [this.#place], { requireStable })
+      const request = offsetFetch(driver.versions, this.#groupId, [this.#place])
       const [answer] = committed(request, await driver.request(request, { signal }))
       if (answer.error) throw answer.error
       return { offset: answer.offset, leaderEpoch: answer.leaderEpoch }
@@ -56,6 +55,10 @@ export class GroupOffset {
       const request = offsetCommit(driver.versions, this.#groupId, [{ ...this.#place, topic, offset, leaderEpoch }])
       const [problem] = errors(request, await driver.request(request, { signal }))
       if (problem?.error.errorCode === ErrorCode.UNKNOWN_TOPIC_ID) await this.#refuseOtherLog(position, signal)
+      if (problem?.error.errorCode === ErrorCode.UNKNOWN_MEMBER_ID) {
+        const place = `OffsetCommit: group ${quote(this.#groupId)} has members, and a subscription does not join it`
+        throw new BrokerError(ErrorCode.UNKNOWN_MEMBER_ID, { place })
+      }
       if (problem !== undefined) throw problem.error
     })
   }

@@ -16,12 +16,12 @@ import { waitAtMost } from '../common/timers.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { sendToNode, type RequestSource } from './any-request.js'
 import { batchOf, type Batch, type PublishOptions, type UnsafePublishOptions } from './batch.js'
-import { Cluster, isWorthRetrying } from './cluster.js'
+import { Cluster, NoSuchPartition, isWorthRetrying } from './cluster.js'
 import { clientClosed } from './errors.js'
 import { FetchBuffer } from './fetch-buffer.js'
 import { pollLeaders, type LeaderMap } from './leaders.js'
 import { offsetAt, type Partition } from './offsets.js'
-import { settingsOf, type ClientOptions } from './options.js'
+import { isSecond, settingsOf, type ClientOptions } from './options.js'
 import { Publisher } from './publisher.js'
 import { TAIL } from './start-offset.js'
 import { subscribeSettingsOf, type SubscribeOptions } from './subscribe-options.js'
@@ -32,12 +32,11 @@ export interface CallOptions {
 }
 
 export interface CloseOptions extends CallOptions {
-  /**
-   * How long to wait for queued publishes. The default is 10 s, or until none has been sent for 700 ms. An abort ends
-   * the wait too.
-   */
+  /** How long to wait for queued publishes. The default is 10,000. An abort ends the wait too. */
   timeoutMs?: number
 }
+
+type ThrowsIfUnknown = PublishOptions & { ifUnknown?: 'throw' }
 
 function partitionOf(topic: string, partition: number): Partition {
   return {
@@ -61,7 +60,7 @@ export class KafkaClient {
   readonly #publisher: Publisher
   readonly #buffers = new Set<FetchBuffer>()
   readonly #life = new AbortController()
-  #closing: Promise<void> | undefined
+  #closing: Promise<Error | undefined> | undefined
 
   private constructor(options: ClientOptions) {
     this.#cluster = new Cluster(settingsOf(options), this.#life.signal)
@@ -113,22 +112,42 @@ export class KafkaClient {
       }))
   }
 
-  /** Gives the record's offset, or null if the topic or partition is still unknown a second after the call. A failure is a `PublishError`. */
+  /** Gives the record's offset. A failure is a `PublishError`, and so is an unknown topic or partition. */
+  publish(topic: string, partition: number, record: RecordInit, options?: ThrowsIfUnknown): Promise<bigint>
+  publish(topic: string, partition: number, record: RecordInit, options?: PublishOptions): Promise<bigint | null>
   publish(topic: string, partition: number, record: RecordInit, options?: PublishOptions): Promise<bigint | null> {
     return this.publishN(topic, partition, [record], options)
   }
 
   /** `publish` for one batch of records. Gives the first offset. */
+  publishN(topic: string, partition: number, records: readonly RecordInit[], options?: ThrowsIfUnknown): Promise<bigint>
+  publishN(
+    topic: string,
+    partition: number,
+    records: readonly RecordInit[],
+    options?: PublishOptions,
+  ): Promise<bigint | null>
   async publishN(
     topic: string,
     partition: number,
     records: readonly RecordInit[],
     options: PublishOptions = {},
   ): Promise<bigint | null> {
-    return this.#publisher.publish(this.#batchOf(topic, partition, records, true, options), checkSignal(options.signal))
+    const batch = this.#batchOf(topic, partition, records, true, options)
+    const allowsUnknown = isSecond('ifUnknown', options.ifUnknown, 'throw', 'null')
+    try {
+      return await this.#publisher.publish(batch, checkSignal(options.signal))
+    } catch (error) {
+      if (allowsUnknown && (error as Error).cause instanceof NoSuchPartition) return null
+      throw error
+    }
   }
 
-  /** Publishes with acks 0. It resolves once the record is queued, and a later failure is a `dropped` event. */
+  /**
+   * Publishes with acks 0, and resolves once the record is queued. If it cannot be sent, that is a `dropped` event, or
+   * with no `onEvent` an error of `close()`. After a failure such as an unknown topic, calls for that partition wait
+   * until their record is sent, and reject if it is not.
+   */
   publishUnsafe(topic: string, partition: number, record: RecordInit, options?: UnsafePublishOptions): Promise<void> {
     return this.publishUnsafeN(topic, partition, [record], options)
   }
@@ -181,20 +200,26 @@ export class KafkaClient {
     return subscriptionOf(buffer, () => buffer.takeMany())
   }
 
-  /** Ends subscriptions, flushes queued publishes until a timeout, fails the rest, and leaves no socket or timer. */
+  /**
+   * Ends subscriptions, waits for queued publishes until a timeout, fails the rest, and leaves no socket or timer. Then
+   * it rejects if records of `publishUnsafe` did not reach their broker, or a subscription's commit was refused. A second call only
+   * waits.
+   */
   async close(options: CloseOptions = {}): Promise<void> {
     const { signal, timeoutMs } = checkKeys('options', options, ['signal', 'timeoutMs'])
-    return (this.#closing ??= this.#close(
-      timeoutMs === undefined ? undefined : count('timeoutMs', timeoutMs, 0),
-      checkSignal(signal),
-    ))
+    if (this.#closing !== undefined) return void (await this.#closing)
+    const failure = await (this.#closing = this.#close(count('timeoutMs', timeoutMs, 10_000), checkSignal(signal)))
+    if (failure !== undefined) throw failure
   }
 
-  async #close(timeoutMs: number | undefined, signal: AbortSignal | undefined): Promise<void> {
-    const ending = Promise.all([...this.#buffers].map((buffer) => buffer.end()))
-    await Promise.all([this.#publisher.flushWithin(timeoutMs, signal), waitAtMost(Infinity, signal, ending)])
+  async #close(timeoutMs: number, signal: AbortSignal | undefined): Promise<Error | undefined> {
+    const buffers = [...this.#buffers]
+    const ending = Promise.all(buffers.map((buffer) => buffer.end()))
+    const draining = this.#publisher.close(timeoutMs > 0)
+    await Promise.all([waitAtMost(timeoutMs, signal, draining), waitAtMost(Infinity, signal, ending)])
     this.#life.abort(clientClosed())
-    await Promise.all([this.#publisher.flush(), ending, this.#cluster.pool.close()])
+    const [loss] = await Promise.all([draining, ending, this.#cluster.pool.close()])
+    return loss ?? buffers.find(({ refusal }) => refusal)?.refusal
   }
 
   #refuseIfClosed(): void {

@@ -100,6 +100,7 @@ export interface ClientSettings {
   stallRecoveryAttempts: number
   stats: { intervalMs: number; samples: number; perBroker: boolean }
   subscribe: SubscribeOptions
+  hasListener: boolean
   emit(event: ClientEvent): void
 }
 
@@ -138,7 +139,7 @@ const OWN_OPTIONS = [
 ] as const
 
 /** Whether the value is the second of two words, the first being the default. */
-function isSecond(path: string, value: string | undefined, first: string, second: string): boolean {
+export function isSecond(path: string, value: string | undefined, first: string, second: string): boolean {
   if (value === undefined || value === first || value === second) return value === second
   throw invalidValue(path, `${show(value)} is not '${first}' or '${second}'`)
 }
@@ -208,6 +209,7 @@ export function settingsOf(options: ClientOptions): ClientSettings {
       lenient: options.lenient,
       ...checked('subscribe', orDefault(options.subscribe, {}), subscribeSettingsOf),
     },
+    hasListener: listener !== undefined,
     emit: (event) => notify(listener, event),
   }
 }

@@ -27,6 +27,8 @@ export interface Chunk {
   records: KafkaRecord[]
   /** After the records, whose batches all have its leader epoch. */
   end: Position
+  /** The position is the result of a reset, or of the reset policy at the start. */
+  isReset?: boolean
 }
 
 const FIRST_WITH_LEADER_EPOCH = 9
@@ -71,14 +73,15 @@ export class PartitionFetcher {
     })
   }
 
-  async start(offset: bigint | undefined, groupOffset: GroupOffset | undefined): Promise<Position> {
+  async start(offset: bigint | undefined, groupOffset: GroupOffset | undefined): Promise<Chunk> {
+    let isReset = false
     if (offset !== undefined && offset >= 0n) this.#keeper.startAt(offset)
     else {
-      await this.#withRetries(async (signal) =>
+      isReset = await this.#withRetries(async (signal) =>
         this.#keeper.findStart(await this.#route(signal), offset === undefined ? groupOffset : 'latest', signal),
       )
     }
-    return this.#keeper.position
+    return { records: [], end: this.#keeper.position, isReset }
   }
 
   /** Resolves once the position has changed. */
@@ -96,21 +99,21 @@ export class PartitionFetcher {
   async #withRetries<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
     const { leaderFailureMaxAttempts, leaderFailureTimeoutMs } = this.#settings
     const backoff = { ...this.#cluster.settings.retryBackoff, maxMs: leaderFailureTimeoutMs }
-    for (let failures = 0; ;) {
+    for (let failures = 0, pauses = 0; ;) {
       const attempt = (this.#attempt = new Scope({ parent: this.#ended }))
       try {
         return await attempt.run(work)
       } catch (error) {
         const isRecovery = attempt.signal.aborted
-        if (
-          this.#ended.aborted ||
-          !(isRecovery || (isRetriableFetchError(error) && failures < leaderFailureMaxAttempts))
-        )
-          throw error
+        // An open transaction holds a newer offset of the group. That is no failure, and ends at its timeout at the latest.
+        const isWaiting = hasErrorCode(error, ErrorCode.UNSTABLE_OFFSET_COMMIT)
+        const mayRetry =
+          isRecovery || isWaiting || (isRetriableFetchError(error) && failures++ < leaderFailureMaxAttempts)
+        if (this.#ended.aborted || !mayRetry) throw error
         this.#replica = undefined
         this.#cluster.forget(this.#place.topic)
         this.closeSockets()
-        if (!isRecovery) await pause(backoffMs(backoff, failures++), this.#ended)
+        if (!isRecovery) await pause(backoffMs(backoff, pauses++), this.#ended)
       }
     }
   }
@@ -134,7 +137,7 @@ export class PartitionFetcher {
 
   #afterReset(): Chunk {
     this.stallWatch.noteAnswer(true, false)
-    return { records: [], end: this.#keeper.position }
+    return { records: [], end: this.#keeper.position, isReset: true }
   }
 
   async #fetchOnce(signal: AbortSignal): Promise<Chunk | undefined> {

@@ -8,7 +8,7 @@ import { LogChangedError, type LogChange } from './errors.js'
 import type { GroupOffset } from './group-offset.js'
 import { epochEndAt, offsetAt, type Partition } from './offsets.js'
 import { ANY_LOG, EpochHistory, changeOfLog, filledIn, type OffsetAndEpoch, type Position } from './position.js'
-import { TAIL, offsetAfterOutOfRange, offsetByPolicy, offsetWithoutCommit, type OffsetAt } from './start-offset.js'
+import { TAIL, offsetByPolicy, offsetWithoutCommit, type OffsetAt } from './start-offset.js'
 import type { SubscribeSettings } from './subscribe-options.js'
 
 /** How many times Metadata may return a lower leader epoch than the position's before it is accepted. */
@@ -41,12 +41,14 @@ export class PositionKeeper {
     this.#callersOffset = offset
   }
 
-  async findStart(route: Route, source: GroupOffset | 'latest' | undefined, signal: AbortSignal): Promise<void> {
+  /** True if there was no offset to start from, and the reset policy chose one. */
+  async findStart(route: Route, source: GroupOffset | 'latest' | undefined, signal: AbortSignal): Promise<boolean> {
     const offsetAt = this.#offsetAt(signal)
-    let start = source === 'latest' ? await offsetAt(source) : await source?.read(signal)
-    if (start === undefined || (start.offset < 0n && source !== 'latest'))
-      start = await offsetWithoutCommit(this.#place, this.#settings.offsetReset, offsetAt)
+    const given = source === 'latest' ? await offsetAt(source) : await source?.read(signal)
+    const isReset = given === undefined || (given.offset < 0n && source !== 'latest')
+    const start = isReset ? await offsetWithoutCommit(this.#place, this.#settings.offsetReset, offsetAt) : given
     this.position = { ...start, log: route.log }
+    return isReset
   }
 
   /** A Fetch on this route has succeeded. */
@@ -121,13 +123,7 @@ export class PositionKeeper {
   /** `route` must be fresh, since the log may have been replaced. Throws `error` if no reset applies. */
   async resetOutOfRange(route: Route, error: BrokerError, signal: AbortSignal): Promise<void> {
     if (await this.validate(route, signal)) return
-    const { offset } = this.position
-    const start = await offsetAfterOutOfRange(
-      offset,
-      offset === this.#callersOffset,
-      this.#settings.offsetReset,
-      this.#offsetAt(signal),
-    )
+    const start = await this.#offsetAfterOutOfRange(this.#offsetAt(signal))
     if (start === undefined) throw error
     this.#history.clear()
     this.#jumpTo({ ...start, log: filledIn(route.log, this.position.log) }, 'OFFSET_OUT_OF_RANGE')
@@ -141,6 +137,17 @@ export class PositionKeeper {
     return (time) => offsetAt(this.#cluster, this.#place, time, this.#settings.fetch.isolationLevel, signal)
   }
 
+  /** Undefined if no reset applies. An offset that the caller gave means "from here on", so it may move up to the head. */
+  async #offsetAfterOutOfRange(offsetAt: OffsetAt): Promise<OffsetAndEpoch | undefined> {
+    const [{ offset }, policy] = [this.position, this.#settings.offsetReset]
+    if (policy === 'none') return undefined
+    const head = await offsetAt('earliest')
+    if (offset < head.offset && offset === this.#callersOffset) return head
+    if (policy !== undefined) return offsetByPolicy(policy, offsetAt)
+    if (offset < head.offset) throw new LogChangedError('OFFSET_OUT_OF_RANGE', this.#place, offset)
+    return undefined
+  }
+
   async #resetByPolicy(change: LogChange, route: Route, signal: AbortSignal): Promise<true> {
     if (this.#policy === undefined) throw new LogChangedError(change, this.#place, this.position.offset)
     const start = await offsetByPolicy(this.#policy, this.#offsetAt(signal))
@@ -149,7 +156,7 @@ export class PositionKeeper {
     return true
   }
 
-  #jumpTo(position: Position, reason: LogChange | 'OFFSET_OUT_OF_RANGE'): void {
+  #jumpTo(position: Position, reason: LogChange): void {
     const { offset } = this.position
     this.#cluster.settings.emit({ type: 'offsetReset', ...this.#place, offset, newOffset: position.offset, reason })
     this.position = position

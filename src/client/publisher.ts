@@ -3,12 +3,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { KafkaWireError } from '../codec/errors.js'
 import { Fifo } from '../common/fifo.js'
+import { messageOf } from '../common/message-of.js'
 import { callerAborted, untilAborted, type Scope } from '../common/scope.js'
-import { onAbort, waitAtMost } from '../common/timers.js'
+import { onAbort } from '../common/timers.js'
+import type { Driver } from '../conn/driver.js'
+import { metadata } from '../req/metadata.js'
 import type { Batch } from './batch.js'
-import { NoSuchPartition, type Cluster } from './cluster.js'
+import { isWorthRetrying, type Cluster } from './cluster.js'
 import { PublishError } from './errors.js'
 import { MemoryBudget, type Reservation } from './memory-budget.js'
+import type { Partition } from './offsets.js'
 import { sendBatch } from './send-batch.js'
 
 interface Entry {
@@ -27,9 +31,10 @@ const MAX_UNSAFE_QUEUED = 10_000
 const UNSAFE_QUEUED_BEFORE_YIELD = 100
 /** A call's deadline must not cut short an ack timeout that the caller chose. */
 const ACK_GRACE_MS = 1000
-/** So that a process whose brokers are gone still exits within a second. */
-const STUCK_FLUSH_MS = 700
-const MAX_FLUSH_MS = 10_000
+
+function keyOf({ topic, partition }: Batch): string {
+  return `${partition} ${topic}`
+}
 
 function refusal({ topic, partition }: Batch, reason: string): PublishError {
   return new PublishError(topic, partition, false, new KafkaWireError('LIMIT_EXCEEDED', reason))
@@ -40,27 +45,32 @@ export class Publisher {
   readonly #budget: MemoryBudget
   readonly #queues = new Map<string, Fifo<Entry>>()
   readonly #draining = new Set<Promise<void>>()
+  /** Partitions whose last `publishUnsafe` failed in a way that no retry can mend, such as an unknown topic. */
+  readonly #refusing = new Set<string>()
+  /** The open connections that have carried a batch with acks 0, each with its first partition. */
+  readonly #unanswered = new Map<Driver, Partition>()
   #unsafeQueued = 0
-  #sentCount = 0
+  #isClosing = false
+  /** What `close` has to report. */
+  #loss: { first: PublishError; recordCount: number } | undefined
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster
     this.#budget = new MemoryBudget(cluster.settings.memoryLimitBytes)
   }
 
-  async publish(batch: Batch, signal: AbortSignal | undefined): Promise<bigint | null> {
-    try {
-      return await this.#enqueue(batch, this.#claim(batch), signal)
-    } catch (error) {
-      if ((error as Error).cause instanceof NoSuchPartition) return null
-      throw error
-    }
+  publish(batch: Batch, signal: AbortSignal | undefined): Promise<bigint> {
+    return this.#enqueue(batch, this.#claim(batch), signal)
   }
 
-  /** Resolves once the batch is queued. The signal has no effect after that. */
+  /** Resolves once the batch is queued, unless its partition is refusing. The signal has no effect after that. */
   async publishUnsafe(batch: Batch, signal: AbortSignal | undefined): Promise<void> {
     if (this.#unsafeQueued >= MAX_UNSAFE_QUEUED)
       throw refusal(batch, `${MAX_UNSAFE_QUEUED} publishes are queued already`)
+    if (this.#refusing.size > 0 && this.#refusing.has(keyOf(batch))) {
+      await this.publish(batch, signal)
+      return void this.#refusing.delete(keyOf(batch))
+    }
     const claim = this.#claim(batch)
     const untilQueued = new AbortController()
     const stopListening = onAbort(signal, (reason) => untilQueued.abort(reason))
@@ -69,27 +79,50 @@ export class Publisher {
     if (claim.granted !== undefined || signal?.aborted)
       await Promise.race([claim.granted ?? sent, sent]).finally(stopListening)
     stopListening()
-    sent.catch((error: PublishError) =>
-      this.#cluster.settings.emit({ type: 'dropped', recordCount: batch.recordCount, error }),
-    )
+    sent.catch((error: PublishError) => this.#noteDrop(batch, error))
     if (this.#unsafeQueued > UNSAFE_QUEUED_BEFORE_YIELD) await nextTurn()
   }
 
-  /** Waits for the queues to empty. With no `timeoutMs`, it gives up when they stop making progress. */
-  async flushWithin(timeoutMs: number | undefined, signal: AbortSignal | undefined): Promise<void> {
-    const deadline = performance.now() + (timeoutMs ?? MAX_FLUSH_MS)
-    for (
-      let before = -1;
-      before !== this.#sentCount && this.#queues.size > 0 && !signal?.aborted && performance.now() < deadline;
-    ) {
-      before = this.#sentCount
-      await waitAtMost(Math.min(timeoutMs ?? STUCK_FLUSH_MS, deadline - performance.now()), signal, this.flush())
+  /** Resolves when every queue is empty, with an error if batches of `publishUnsafe` were lost. */
+  async close(awaitsReceipts: boolean): Promise<PublishError | undefined> {
+    this.#isClosing = true
+    if (this.#draining.size > 0) {
+      await Promise.all(this.#draining)
+      // The last failures reach `#noteDrop` a few promises later.
+      await nextTurn()
+    }
+    const receipts = awaitsReceipts ? [...this.#unanswered].map((sent) => this.#awaitReceipt(...sent)) : []
+    const doubt = (await Promise.all(receipts)).find(Boolean)
+    if (this.#loss === undefined) return doubt
+    const { first, recordCount } = this.#loss
+    const reason = `publishUnsafe dropped ${recordCount} of its records, starting with this batch: ${messageOf(first.cause)}`
+    const cause = new KafkaWireError(first.code, reason, { cause: first.cause })
+    return new PublishError(first.topic, first.partition, first.mayHaveBeenApplied, cause)
+  }
+
+  #noteSent(driver: Driver, { topic, partition }: Batch): void {
+    if (this.#unanswered.has(driver)) return
+    this.#unanswered.set(driver, { topic, partition })
+    void driver.closed.then(() => this.#unanswered.delete(driver))
+  }
+
+  /** A broker answers in order, so its answer to any request shows that it has read the batches before it. */
+  async #awaitReceipt(driver: Driver, { topic, partition }: Partition): Promise<PublishError | undefined> {
+    try {
+      await driver.request(metadata(driver.versions, []), { signal: this.#cluster.closed })
+      return undefined
+    } catch (error) {
+      const reason = `the broker did not confirm that it has read what publishUnsafe sent: ${messageOf(error)}`
+      return new PublishError(topic, partition, true, new KafkaWireError('CLIENT_CLOSED', reason, { cause: error }))
     }
   }
 
-  /** Resolves when every queue is empty. */
-  async flush(): Promise<void> {
-    await Promise.all(this.#draining)
+  #noteDrop(batch: Batch, error: PublishError): void {
+    const { emit, hasListener } = this.#cluster.settings
+    emit({ type: 'dropped', recordCount: batch.recordCount, error })
+    if (!isWorthRetrying(error.cause)) this.#refusing.add(keyOf(batch))
+    if (this.#isClosing || !hasListener)
+      (this.#loss ??= { first: error, recordCount: 0 }).recordCount += batch.recordCount
   }
 
   #claim(batch: Batch): Reservation {
@@ -123,7 +156,7 @@ export class Publisher {
         entry.isWithdrawn = true
         reject(new PublishError(topic, partition, false, callerAborted(reason)))
       })
-      this.#push(`${partition} ${topic}`, entry)
+      this.#push(keyOf(batch), entry)
     })
     return result.finally(claim.release)
   }
@@ -145,9 +178,10 @@ export class Publisher {
       if (entry.isWithdrawn) continue
       try {
         if (entry.claim.granted !== undefined) lastProgressAt = await this.#awaitMemory(entry)
-        entry.resolve(await sendBatch(this.#cluster, entry.batch, this.#scopeOf(entry, lastProgressAt), entry.calledAt))
+        const { batch, calledAt } = entry
+        const scope = this.#scopeOf(entry, lastProgressAt)
+        entry.resolve(await sendBatch(this.#cluster, batch, scope, calledAt, (driver) => this.#noteSent(driver, batch)))
         lastProgressAt = performance.now()
-        this.#sentCount++
       } catch (error) {
         entry.reject(error as PublishError)
       }

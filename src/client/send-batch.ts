@@ -1,6 +1,7 @@
 // Sends one batch to its partition's leader. It is retried only if it was certainly not written.
 
 import type { Scope } from '../common/scope.js'
+import type { Driver } from '../conn/driver.js'
 import { ConnectionError } from '../conn/errors.js'
 import type { BrokerError } from '../frame/broker-error.js'
 import { produce } from '../req/produce.js'
@@ -27,8 +28,14 @@ function mayBeInLog({ errorCode, errorName }: BrokerError, baseOffset: bigint): 
   return baseOffset >= 0n || errorName === null || MAYBE_WRITTEN_CODES.includes(errorCode)
 }
 
-/** Gives the batch's first offset, or -1 with acks 0. Any failure is a `PublishError`. */
-export async function sendBatch(cluster: Cluster, batch: Batch, scope: Scope, calledAt: number): Promise<bigint> {
+/** Gives the batch's first offset. With acks 0 it gives -1, after a call of `onUnanswered`. Any failure is a `PublishError`. */
+export async function sendBatch(
+  cluster: Cluster,
+  batch: Batch,
+  scope: Scope,
+  calledAt: number,
+  onUnanswered: (driver: Driver) => void,
+): Promise<bigint> {
   const { topic, partition, bytes, acks, ackTimeoutMs } = batch
   let mayBeWritten = false
   // With acks 0 nobody awaits the result, so an unknown topic is reported at once, unless this client just created it.
@@ -43,7 +50,10 @@ export async function sendBatch(cluster: Cluster, batch: Batch, scope: Scope, ca
           mayBeWritten = error instanceof ConnectionError && error.mayHaveBeenApplied
           throw error
         })
-        if (body === undefined) return -1n
+        if (body === undefined) {
+          onUnanswered(driver)
+          return -1n
+        }
         mayBeWritten = true
         const answer = produced(request, body).find((result) => result.partition === partition)
         if (answer === undefined) throw unexpectedResponse('the Produce response leaves the partition out')

@@ -1,4 +1,4 @@
-// Where a subscription starts, and where it resumes when its offset is out of range. No function here retries.
+// The offset that a reset policy gives. No function here retries.
 
 import type { OffsetReset } from '../config/offset-reset.js'
 import { KafkaWireError } from '../codec/errors.js'
@@ -32,22 +32,4 @@ export function offsetWithoutCommit(
     'NO_OFFSET',
     `${partitionPlace('Subscribe', topic, partition)} has no committed offset, and the reset policy is none`,
   )
-}
-
-/**
- * Undefined if no reset applies. An offset that the caller gave means "from here on", so it is never reset past the
- * head.
- */
-export async function offsetAfterOutOfRange(
-  offset: bigint,
-  isCallers: boolean,
-  policy: OffsetReset | undefined,
-  offsetAt: OffsetAt,
-): Promise<OffsetAndEpoch | undefined> {
-  if (policy === 'none') return undefined
-  if (isCallers || policy === undefined) {
-    const head = await offsetAt('earliest')
-    if (offset < head.offset) return head
-  }
-  return policy === undefined ? undefined : offsetByPolicy(policy, offsetAt)
 }

@@ -34,8 +34,8 @@ export interface SubscribeOptions extends DecodeBatchesOptions {
   /** The default is false. */
   allowAutoTopicCreation?: boolean
   /**
-   * By default, no offset means the tail, and one below the head means the head. One past the tail is an error, and so
-   * are a truncated log, a re-created topic and another cluster.
+   * By default, no offset means the tail, and an offset that the caller gives below the head means the head. Any other
+   * offset out of range is an error, and so are a truncated log, a re-created topic and another cluster.
    */
   offsetReset?: OffsetReset
   /** The group whose offset is the start when none is given, and for which `commit()` commits. */

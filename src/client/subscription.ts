@@ -1,13 +1,20 @@
-import { checkKeys } from '../codec/values.js'
+import { checkInt64, checkKeys } from '../codec/values.js'
 import { checkSignal } from '../common/options.js'
 import type { FetchBuffer } from './fetch-buffer.js'
 
-/** An endless iterator over one partition. It ends at `break` or `return()`, and when its client closes. */
+/**
+ * An endless iterator over one partition. It ends at `break` or `return()`, and when its client closes. A call of
+ * `next()` confirms that the program has finished what it was given before, and automatic commits cover only that.
+ */
 export interface Subscription<Item> extends AsyncIterableIterator<Item> {
   /** Resolves to the start offset, once that is known. Every record that is published afterwards is delivered. */
   readonly ready: Promise<bigint>
-  /** Commits the offset after the last delivered record, for the option `groupId`, and resolves to that offset. */
-  commit(options?: { signal?: AbortSignal }): Promise<bigint>
+  /**
+   * Commits the offset after the last delivered record, or after the record `after`, for the option `groupId`. It
+   * resolves to that offset.
+   */
+  commit(options?: { after?: { offset: bigint }; signal?: AbortSignal }): Promise<bigint>
+  /** Ends the subscription. It rejects if the broker refuses the last automatic commit for good. */
   return(): Promise<IteratorResult<Item>>
 }
 
@@ -25,14 +32,25 @@ export function subscriptionOf<Item>(buffer: FetchBuffer, take: () => Item): Sub
   const subscription: Subscription<Item> = {
     ready: buffer.ready,
     next() {
+      buffer.confirm()
       if (lastWaiting === undefined && buffer.hasRecords) return Promise.resolve({ done: false, value: take() })
       const result: Promise<IteratorResult<Item>> = afterRefill(lastWaiting).finally(() => {
         if (lastWaiting === result) lastWaiting = undefined
       })
       return (lastWaiting = result)
     },
-    return: () => buffer.end().then(() => DONE),
-    commit: async (options = {}) => buffer.commit(checkSignal(checkKeys('options', options, ['signal']).signal)),
+    async return() {
+      await buffer.end()
+      buffer.throwIfRefused()
+      return DONE
+    },
+    async commit(options = {}) {
+      const { after, signal } = checkKeys('options', options, ['after', 'signal'])
+      return buffer.commit(
+        after === undefined ? undefined : checkInt64('after.offset', after?.offset),
+        checkSignal(signal),
+      )
+    },
     [Symbol.asyncIterator]: () => subscription,
   }
   return subscription

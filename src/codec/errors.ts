@@ -29,6 +29,7 @@ export type KafkaWireErrorCode =
   | 'BROKER_NOT_ALLOWED'
   | 'NO_OFFSET'
   | 'CLIENT_CLOSED'
+  | 'OFFSET_OUT_OF_RANGE'
   | 'LOG_TRUNCATED'
   | 'TOPIC_RECREATED'
   | 'CLUSTER_CHANGED'

@@ -35,7 +35,8 @@ async function eachCall(t, kafka) {
   await client.publishUnsafe(topic, 0, { value: '4' })
   await client.publishUnsafeN(topic, 0, numbered(5, 2))
   t.strictSame(valuesOf(await take(tail, 7)), range(0, 6).map(String))
-  t.strictSame([await client.publish('absent', 0, {}), await client.publish(topic, 3, {})], [null, null])
+  t.match(await rejection(client.publish('absent', 0, {})), { name: 'PublishError', message: /UNKNOWN_TOPIC_OR/ })
+  t.equal(await client.publish(topic, 3, {}, { ifUnknown: 'null' }), null)
   t.match(await rejection(client.offsetRange('absent', 0)), { errorName: 'UNKNOWN_TOPIC_OR_PARTITION' })
 
   const [leaders] = await take(client.leadersFor([topic, 'absent'], 0), 1)
@@ -61,7 +62,7 @@ async function eachCall(t, kafka) {
   }
   await client.publishN(shared, 0, numbered(0, 10))
   const configured = await connect(t, new ConsumerConfig(settings))
-  for await (const { offset } of configured.subscribe(shared, 0)) if (offset === 2n) break
+  for await (const { offset } of configured.subscribe(shared, 0)) if (offset === 3n) break
   t.strictSame(
     await oracle.ask('resume', { settings, topic: shared, count: 4 }),
     [3, 4, 5, 6],
@@ -89,7 +90,7 @@ async function eachCall(t, kafka) {
   )
   t.equal(await client.subscribe(topic, 2, null, { offsetReset: { byDurationMs: 6 * 60_000 } }).ready, 2n)
   const created = configured.subscribe('created-by-a-subscription', 0, 0)
-  await eventually(async () => (await client.publish('created-by-a-subscription', 0, { value: 'x' })).toString())
+  await eventually(() => client.publish('created-by-a-subscription', 0, { value: 'x' }))
   t.strictSame(valuesOf(await take(created, 1)), ['x'])
 }
 

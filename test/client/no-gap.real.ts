@@ -10,9 +10,12 @@ import { NEWEST } from '../../scripts/kafka/jars.js'
 import { joined, range, text } from '../support/bytes.js'
 import { refusesValue } from '../support/errors.js'
 import { becomes, eventually } from '../support/eventually.js'
+import { examplesSuite, startQuietCopies } from '../support/examples-at-the-edges.js'
 import { allTopicsOfLibrdkafka, withLatin1 } from '../support/field-frames.js'
+import { startMember } from '../support/group-member.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { clientOf, driverOf, startProxy } from '../support/mock.js'
+import { noSkipSuite } from '../support/no-skip.js'
 import { needsKafka } from '../support/real.js'
 import { offsetsOf, take } from '../support/scripted-cluster.js'
 import { saslSettings } from '../support/secured.js'
@@ -61,6 +64,10 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
   await becomes(t, async () => (await committed(quietGroup, quietTopic))[0].offset, 1n)
   await kafka.ok(req.offsetCommit(8, idleGroup, [{ topic: quietTopic, partition: 0, offset: 1 }]))
   const expiresAt = Date.now() + RETENTION_MS
+  const afterQuietCopies = await startQuietCopies(kafka, RETENTION_MS)
+
+  await noSkipSuite(t, kafka)
+  await examplesSuite(t, kafka)
 
   await t.test('a quota', async (t) => {
     const { name } = await kafka.topic()
@@ -188,6 +195,8 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
     await quiet.return()
   })
 
+  await t.test('exactly-once renews the offset of a quiet partition, and notices a lost one', afterQuietCopies)
+
   await t.test('a truncated log', async (t) => {
     const [{ name }, groupId] = [await kafka.topic(), await kafka.group()]
     await writeEach(name, Array(5).fill('old'))
@@ -201,6 +210,10 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
     await failing.commit()
     const atTail = modern.client.subscribe(name, 0, -1, PATIENT)
     await atTail.ready
+    const memberGroup = await kafka.group()
+    const first = startMember(t, cluster.bootstrapServers, memberGroup, name, 'classic')
+    await becomes(t, async () => (await committed(memberGroup, name))[0].offset, 5n)
+    await first.stop()
 
     await cluster.stopBroker(1, 'SIGTERM')
     const folder = join(cluster.dataFolder(1), `${name}-0`)
@@ -222,6 +235,10 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
     const resumed = modern.client.subscribe(name, 0, null, { ...PATIENT, groupId, autoCommit: false })
     for (const records of [failing, atTail, resumed])
       t.match(await rejection(records.next()), { code: 'LOG_TRUNCATED', offset: 5n, divergingOffset: 3n })
+
+    const member = startMember(t, cluster.bootstrapServers, memberGroup, name, 'classic')
+    await becomes(t, member.values, Array(5).fill('new'), 'the example of a group member goes back too')
+    await member.stop()
 
     const [entry] = await committed(groupId, name)
     t.match(await kafka.read(rsp.epochEnds, req.offsetForLeaderEpoch(versions, [entry])), [

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { decodeBatches, encodeResponse } from 'kafka-wire'
 import t from 'tap'
 import { range, text } from '../support/bytes.js'
-import { becomes } from '../support/eventually.js'
+import { becomes, eventually } from '../support/eventually.js'
 import { ScriptedCluster, produceAnswer } from '../support/scripted-cluster.js'
 import { rejection } from '../support/servers.js'
 
@@ -105,7 +105,12 @@ t.test('what was not written says so', async (t) => {
     mayHaveBeenApplied: false,
     code: 'ABORTED',
   })
-  t.strictSame([await client.publish('missing', 0, {}), await client.publish('a', 1, {})], [null, null])
+  for (const [topic, partition] of Object.entries({ missing: 0, a: 1 })) {
+    const unknown = { name: 'PublishError', mayHaveBeenApplied: false, message: /UNKNOWN_TOPIC_OR_PARTITION/ }
+    t.match(await failure(client.publish(topic, partition, {})), unknown)
+    t.equal(await client.publishN(topic, partition, [{}], { ifUnknown: 'null' }), null)
+  }
+  t.match(await failure(client.publish('a', 0, {}, { ifUnknown: null })), { path: 'ifUnknown' })
   cluster.leaderId = -1
   cluster.once('Produce', refused(6))
   t.match(await failure(client.publish('a', 0, {})), {
@@ -191,8 +196,45 @@ t.test('a later drop is an event', async (t) => {
   cluster.leaderId = -1
   await client.publishUnsafe('a', 0, {})
   const waiting = failure(client.publish('a', 0, {}))
-  await client.close({ timeoutMs: 20 })
-  await sleep(0)
+  t.match(await failure(client.close({ timeoutMs: 20 })), {
+    name: 'PublishError',
+    code: 'CLIENT_CLOSED',
+    message: /dropped 1 of its records/,
+  })
   t.match(cluster.events[2], { type: 'dropped', error: { code: 'CLIENT_CLOSED' } })
   t.match(await waiting, { code: 'CLIENT_CLOSED', mayHaveBeenApplied: false })
+})
+
+t.test('close waits for a slow Metadata answer', async (t) => {
+  const cluster = await ScriptedCluster.start(t)
+  const client = await cluster.client()
+  const usual = cluster.on.Metadata
+  cluster.once('Metadata', (request, socket) => {
+    void sleep(1000).then(() => socket.write(encodeResponse(request, usual(request))))
+  })
+  for (const index of range(1, 50)) await client.publishUnsafe('a', 0, { value: `${index}` })
+  await client.close()
+  t.equal(written(cluster).join(), range(1, 50).join(), 'and until the broker has read them')
+})
+
+t.test('close rejects if the broker may not have read what was sent', async (t) => {
+  const cluster = await ScriptedCluster.start(t)
+  const client = await cluster.client()
+  await client.publish('a', 0, {})
+  cluster.sent('Produce')[0].socket.pause()
+  await client.publishUnsafe('a', 0, {})
+  t.match(await failure(client.close({ timeoutMs: 200 })), { mayHaveBeenApplied: true, message: /did not confirm/ })
+  cluster.sent('Produce')[0].socket.resume()
+})
+
+t.test('with no listener, publishUnsafe to an unknown topic is not lost in silence', async (t) => {
+  const cluster = await ScriptedCluster.start(t)
+  const client = await cluster.connect({ bootstrapServers: cluster.seeds }, { onEvent: undefined })
+  await client.publishUnsafeN('missing', 0, [{}, {}])
+  const refusal = await eventually(() => failure(client.publishUnsafe('missing', 0, {})))
+  t.match(refusal, { name: 'PublishError', message: /UNKNOWN_TOPIC_OR_PARTITION/ }, 'a later call rejects')
+  cluster.once('Metadata', { brokers: cluster.nodes, topics: [{ name: 'missing', partitions: [{}] }] })
+  await client.publishUnsafe('missing', 0, { value: 'once it exists' })
+  t.match(await failure(client.close()), { topic: 'missing', message: /dropped \d+ of its.*UNKNOWN_TOPIC_OR/ })
+  t.strictSame(written(cluster), ['once it exists'])
 })

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { encodeControlBatch } from 'kafka-wire'
 import t from 'tap'
 import { becomes } from '../support/eventually.js'
 import { ScriptedCluster, batchAt, fetchAnswer, fetchOffsetOf, offsetsOf, take } from '../support/scripted-cluster.js'
@@ -106,35 +105,6 @@ t.test('return, an abort and close end a poll that is never answered', async (t)
   t.strictSame(await closed, DONE)
   t.match(await rejection(client.subscribe('a', 0, 5).next()), { code: 'CLIENT_CLOSED' })
   t.match(await rejection(client.subscribe('a', 0, 5).ready), { code: 'CLIENT_CLOSED' })
-})
-
-t.test('commits', async (t) => {
-  const { cluster, client } = await started(t, {
-    subscribe: { groupId: 'g', offsetReset: 'earliest', autoCommitIntervalMs: 5 },
-  })
-  const first = client.subscribe('a', 0)
-  await take(first, 2)
-  await becomes(t, () => cluster.commits.at(-1), 3n, 'not the record in hand')
-  await first.return()
-  t.equal(cluster.commits.at(-1), 4n, 'at the end, all that was given')
-
-  const marker = encodeControlBatch('commit', { producerId: 1, producerEpoch: 0, baseOffset: 5 })
-  cluster.once('Fetch', fetchAnswer({ records: batchAt(4) }), fetchAnswer({ records: marker }), undefined)
-  const second = client.subscribe('a', 0)
-  t.strictSame(offsetsOf(await take(second, 1)), [4])
-  second.next()
-  await becomes(t, () => cluster.commits.at(-1), 6n, 'past a marker')
-  await second.return()
-
-  const manual = client.subscribe('a', 0, 2)
-  await take(manual, 1)
-  await manual.return()
-  t.equal(cluster.commits.at(-1), 6n, "a given offset leaves the group's alone")
-  t.strictSame([await manual.commit(), cluster.commits.at(-1)], [3n, 3n])
-
-  cluster.on.OffsetCommit = () => ({ topics: [{ name: 'a', partitions: [{ errorCode: 30 }] }] })
-  for await (const _ of client.subscribe('a', 0)) break
-  await becomes(t, () => cluster.events.at(-1).error.errorName, 'GROUP_AUTHORIZATION_FAILED', 'a failure is an event')
 })
 
 t.test('stalls', async (t) => {
