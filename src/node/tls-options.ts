@@ -55,6 +55,13 @@ export function listenerTlsOptionsOf(tls: TlsOptions): TlsOptions {
   // Node would start, and then fail each handshake with "no shared cipher".
   if (!(options.key && options.cert) && !(options.pfx ?? options.SNICallback ?? options.pskCallback))
     throw invalidValue('tls', 'a listener needs a key and a cert, or a pfx')
+  if (options.requestCert && !options.ca)
+    throw invalidValue('tls.ca', 'is missing, so requestCert would accept a certificate from any public authority')
+  if (options.requestCert && options.pfx)
+    throw invalidValue(
+      'tls.pfx',
+      'with requestCert, Node would trust the authorities in it beside ca: give key and cert',
+    )
   secureContextOf(options)
   return options
 }

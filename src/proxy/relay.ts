@@ -142,7 +142,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     this.#pass(letGo(frame), isAnswered(frame, apiKey, settings.read) ? 'response' : 'nothing', call, (response) => {
       if (!looksInto || response === undefined || isPlainProduceResponse(apiKey, response))
         return call.respond(letGo(response))
-      withOwnAddresses({ api, version }, response, rewriter, settings.read).then(
+      withOwnAddresses({ api, version }, response, rewriter, settings).then(
         (rewritten) => call.respond(letGo(rewritten)),
         (error: unknown) => call.fail(error),
       )
@@ -214,7 +214,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     }
     this.#heldRequestBytes += frame.length
     try {
-      const response = await followRoute(frame, route, exchange, rewriter, settings.read, () => !call.isSettled)
+      const response = await followRoute(frame, route, exchange, rewriter, settings, () => !call.isSettled)
       call.respond(response)
     } catch (error) {
       // A filter that gives up because its client has gone has done nothing wrong.

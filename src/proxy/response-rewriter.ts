@@ -6,7 +6,7 @@ import type { ApiVersionsResponse } from '../schemas/codecs/ApiVersions.js'
 import { SaslAuthenticate } from '../schemas/codecs/SaslAuthenticate.js'
 import { SaslHandshake } from '../schemas/codecs/SaslHandshake.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { wholeRangeOf, type AdvertisedRange } from '../server/api-versions.js'
+import { advertisedMinVersion, wholeRangeOf, type AdvertisedRange } from '../server/api-versions.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import type { Broker, BrokerPorts } from './broker-ports.js'
 import type { ProxySettings } from './options.js'
@@ -53,7 +53,7 @@ export class ResponseRewriter {
     // An address in a version that we cannot read would lead the client past the proxy.
     const lastReadable = this.#firstVersionOf(apiKey) === Infinity ? Infinity : allowed.api!.maxVersion
     const [least, most] = [
-      Math.max(minVersion, allowed.minVersion),
+      Math.max(minVersion, advertisedMinVersion(apiKey, allowed.minVersion)),
       Math.min(maxVersion, allowed.maxVersion, lastReadable),
     ]
     return least > most ? undefined : { apiKey, minVersion: least, maxVersion: most }

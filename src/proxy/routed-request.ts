@@ -1,10 +1,10 @@
 import type { Api } from '../codec/api.js'
-import type { ReadSettings } from '../codec/decode-options.js'
 import { readRequest, type DecodedRequest } from '../frame/decode-request.js'
 import { decodeResponse, type DecodedResponse } from '../frame/decode-response.js'
 import { encode, encodeResponse } from '../frame/encode.js'
 import { expectsResponse } from '../frame/request.js'
 import type { Outgoing } from './broker-socket.js'
+import type { ProxySettings } from './options.js'
 import type { ResponseRewriter } from './response-rewriter.js'
 import type { Route } from './router.js'
 
@@ -19,27 +19,20 @@ function unlessChanged(original: Uint8Array, encoded: Uint8Array, encodeUnchange
   return isSame(encoded, original) || isSame(encoded, encodeUnchanged()) ? original : encoded
 }
 
-export function readResponse(
-  request: { api: Api; version: number },
-  frame: Uint8Array,
-  { maxElements }: ReadSettings,
-): DecodedResponse<Api> {
-  return decodeResponse(request, frame, { lenient: true, maxElements })
-}
-
 /** Takes a decoded request through its route, and gives the frame for the client. */
 export async function followRoute(
   frame: Uint8Array,
   { request, omitsAbsentFields: omitAbsentFields, run }: Route,
   exchange: Exchange,
   rewriter: ResponseRewriter,
-  read: ReadSettings,
+  { read, upstream }: ProxySettings,
   isWanted: () => boolean,
 ): Promise<Uint8Array | undefined> {
   // A filter may change the request in place.
   const { api, version, correlationId, expectsResponse: isAnswered } = request
   const asked = { api, version, correlationId }
   const encodeRequest = (current: DecodedRequest<Api>): Uint8Array => encode(current.clientId, correlationId, current)
+  const { decodeOptions } = upstream.connection
   let headerTags: DecodedResponse<Api>['headerTags']
   let original: Uint8Array | undefined
 
@@ -49,7 +42,7 @@ export async function followRoute(
     const sentAs = { api: current.api, version: current.version }
     const response = await exchange(sent, awaits)
     if (response === undefined) return undefined
-    const decoded = readResponse(sentAs, response, read)
+    const decoded = decodeResponse(sentAs, response, decodeOptions)
     const rewritten = await rewriter.rewrite(sentAs, decoded.body)
     headerTags = decoded.headerTags
     original = rewritten === decoded.body && sentAs.api === api && sentAs.version === version ? response : undefined
@@ -60,7 +53,9 @@ export async function followRoute(
   const encodeBody = (value: object): Uint8Array =>
     encodeResponse(asked, value as never, { headerTags, omitAbsentFields })
   if (original === undefined) return encodeBody(body!)
-  return unlessChanged(original, encodeBody(body!), () => encodeBody(readResponse(asked, original!, read).body))
+  return unlessChanged(original, encodeBody(body!), () =>
+    encodeBody(decodeResponse(asked, original!, decodeOptions).body),
+  )
 }
 
 /** For a response that no route looks at. */
@@ -68,9 +63,9 @@ export async function withOwnAddresses(
   request: { api: Api; version: number },
   frame: Uint8Array,
   rewriter: ResponseRewriter,
-  read: ReadSettings,
+  { upstream }: ProxySettings,
 ): Promise<Uint8Array> {
-  const { body, correlationId, headerTags } = readResponse(request, frame, read)
+  const { body, correlationId, headerTags } = decodeResponse(request, frame, upstream.connection.decodeOptions)
   const rewritten = await rewriter.rewrite(request, body)
   return rewritten === body ? frame : encodeResponse({ ...request, correlationId }, rewritten as never, { headerTags })
 }

@@ -3,10 +3,12 @@ import { int16At } from '../codec/bytes.js'
 import { encodeResponse } from '../frame/encode.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { apiKeyOf, peekRequest } from '../frame/peek.js'
-import type { KafkaRequest } from '../frame/request.js'
+import { PRODUCE_KEY, type KafkaRequest } from '../frame/request.js'
 import { isSoftwareLabel, type ClientSoftware } from '../req/handshake.js'
 import { ApiVersions, type ApiVersionsRequest, type ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
 import { ErrorCode } from '../schemas/errors.js'
+
+const FIRST_PRODUCE_OF_KAFKA_4 = 3
 
 export interface AdvertisedRange {
   apiKey: number
@@ -16,6 +18,14 @@ export interface AdvertisedRange {
 
 export function wholeRangeOf({ key, minVersion, maxVersion }: Api): AdvertisedRange {
   return { apiKey: key, minVersion, maxVersion }
+}
+
+/**
+ * The lowest version to advertise, where `minVersion` is the lowest that is served. Like Kafka 4, a server advertises
+ * Produce from v0 though it takes only v3 and later. Otherwise librdkafka 2.0 would turn compression off, with no error.
+ */
+export function advertisedMinVersion(apiKey: number, minVersion: number): number {
+  return apiKey === PRODUCE_KEY && minVersion <= FIRST_PRODUCE_OF_KAFKA_4 ? 0 : minVersion
 }
 
 /** `features` has each one's finalized level. Level 0 is how Kafka says that one is off. */

@@ -14,7 +14,7 @@ import {
 import { ApiVersions, type ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
 import { SaslAuthenticate } from '../schemas/codecs/SaslAuthenticate.js'
 import { SaslHandshake } from '../schemas/codecs/SaslHandshake.js'
-import { apiVersionsBody, wholeRangeOf } from './api-versions.js'
+import { advertisedMinVersion, apiVersionsBody, wholeRangeOf } from './api-versions.js'
 import { CHANNEL_OPTIONS, channelSettingsOf, type ChannelOptions, type ChannelSettings } from './channel-options.js'
 import type { Handler } from './handler.js'
 import { isSaslKey } from './sasl/session.js'
@@ -89,7 +89,7 @@ export function serverSettingsOf(options: ServerConnectionOptions): ServerSettin
     ...[ApiVersions, SaslHandshake, SaslAuthenticate].map(wholeRangeOf),
     ...[...handlers].map(([apiKey, all]) => ({
       apiKey,
-      minVersion: all[0].minVersion,
+      minVersion: advertisedMinVersion(apiKey, all[0].minVersion),
       maxVersion: all.at(-1)!.maxVersion,
     })),
   ].filter(({ apiKey }) => channel.sasl !== undefined || !isSaslKey(apiKey))

@@ -1,11 +1,9 @@
 import type { Api } from '../codec/api.js'
 import type { ReadSettings } from '../codec/decode-options.js'
-import { invalidValue } from '../codec/errors.js'
 import { checkKeys, checkObject } from '../codec/values.js'
 import { readRequest } from '../frame/decode-request.js'
 import { apiKeyOf } from '../frame/peek.js'
 import { parseServers, type Address } from '../node/address.js'
-import type { ConnectOptions } from '../node/connect.js'
 import { NETWORK_OPTIONS, proxySettingsOf, type ProxyNetworkOptions } from '../proxy/options.js'
 import { versionOf } from '../proxy/peek.js'
 import { ProxyServer } from '../proxy/proxy-server.js'
@@ -17,15 +15,11 @@ import { BoundedMap } from './bounded-map.js'
 import type { ReceivedRequest } from './step.js'
 import { TARGET_OPTIONS, Target, type TargetOptions } from './target.js'
 
-/** `tls` and `mapAddress` are short for those of `upstream`. The rest is as for `startProxy`. */
-export interface ProxyOptions extends TargetOptions, ProxyNetworkOptions, Pick<ConnectOptions, 'tls' | 'mapAddress'> {}
+/** As for `startProxy`. `maxFrameBytes` and `maxElements` are the defaults for those of `listener` and `upstream`. */
+export interface ProxyOptions extends TargetOptions, ProxyNetworkOptions {}
 
 function networkOptionsOf(options: ProxyOptions): ProxyNetworkOptions {
   const { listener = {}, upstream = {}, maxFrameBytes, maxElements } = options
-  for (const name of ['tls', 'mapAddress'] as const)
-    if (options[name] !== undefined && checkObject('upstream', upstream)[name] !== undefined)
-      throw invalidValue(name, `means upstream.${name}, which is given too`)
-  const { tls = options.tls, mapAddress = options.mapAddress } = checkObject('upstream', upstream)
   return {
     ...options,
     // A test may pause in a debugger, or open any number of connections.
@@ -36,7 +30,7 @@ function networkOptionsOf(options: ProxyOptions): ProxyNetworkOptions {
       maxElements,
       ...checkObject('listener', listener),
     },
-    upstream: { maxFrameBytes, ...upstream, tls, mapAddress },
+    upstream: { maxFrameBytes, maxElements, ...checkObject('upstream', upstream) },
   }
 }
 
@@ -48,7 +42,7 @@ export class Proxy extends Target {
 
   private constructor(options: ProxyOptions) {
     super(options)
-    const settings = proxySettingsOf(networkOptionsOf(options), false)
+    const settings = proxySettingsOf(networkOptionsOf(options))
     const router: Router = {
       takesOneAtATime: () => this.hasSteps,
       versionsOf: (apiKey) => everyVersionOf(apiByKey(apiKey)),
@@ -65,7 +59,7 @@ export class Proxy extends Target {
     options: ProxyOptions = {},
   ): Promise<Proxy> {
     const seeds = parseServers('bootstrapServers', bootstrapServers)
-    const proxy = new Proxy(checkKeys('options', options, [...TARGET_OPTIONS, ...NETWORK_OPTIONS, 'tls', 'mapAddress']))
+    const proxy = new Proxy(checkKeys('options', options, [...TARGET_OPTIONS, ...NETWORK_OPTIONS]))
     await proxy.#server.start(seeds)
     return proxy
   }

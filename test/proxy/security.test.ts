@@ -1,20 +1,35 @@
 // TLS and SASL on either side.
 
+import { execFileSync } from 'node:child_process'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { createSecureContext } from 'node:tls'
 import { inspect } from 'node:util'
 import { encode, req } from 'kafka-wire'
+import { ConsumerConfig } from 'kafka-wire/config'
 import { oauthBearer, plain, scramSha256 } from 'kafka-wire/conn'
+import { listen } from 'kafka-wire/node'
 import { filter, startProxy } from 'kafka-wire/proxy'
 import { Metadata, SaslAuthenticate } from 'kafka-wire/schemas'
 import { acceptPlain } from 'kafka-wire/server'
 import t from 'tap'
 import { range } from '../support/bytes.js'
+import { command, temporaryFolder } from '../support/command.js'
 import { driverOf, startMock, startProxy as startTestProxy, untilClosed } from '../support/mock.js'
 import { makeCertificates } from '../support/secured.js'
 import { freePort, rejection } from '../support/servers.js'
 import { mockAndProxy, proxyBefore } from './support.js'
 
 const { ca, broker, client } = makeCertificates(t)
+const folder = temporaryFolder(t)
+writeFileSync(join(folder, 'client.pem'), client.key + client.cert)
+execFileSync('openssl', 'pkcs12 -export -in client.pem -out client.p12 -passout pass:secret'.split(' '), {
+  cwd: folder,
+})
+const pkcs12 = readFileSync(join(folder, 'client.p12'))
+const keystoreSettings = `bootstrap.servers=127.0.0.1:1\nsecurity.protocol=SSL\nssl.keystore.type=PKCS12
+ssl.keystore.location=${join(folder, 'client.p12')}\nssl.keystore.password=secret`
 const sasl = { users: { gateway: 'hunter2', alice: 'wonder' }, tokens: ['abc'] }
 const gateway = plain({ username: 'gateway', password: 'hunter2' })
 const acceptAlice = [acceptPlain(({ username, password }) => (password === 'wonder' ? username : undefined))]
@@ -117,44 +132,67 @@ t.test('behind SASL that passes through, a fixed port opens when its broker is f
   t.ok(await driverOf(t, { bootstrapServers: `127.0.0.1:${port}` }, { sasl: plain(alice) }))
 })
 
-t.test('it lends its login to nobody beyond loopback', async (t) => {
+t.test('its identity is open to nobody beyond loopback, however it is given', async (t) => {
   // The seed is closed, so that a proxy which passes the check fails before it listens.
   const seed = `127.0.0.1:${await freePort()}`
-  const codeOf = async (start, options) =>
-    (await rejection(start(seed, { host: '0.0.0.0', upstream: { sasl: gateway }, ...options }))).code
-  const optional = { ...broker, ca, requestCert: true, rejectUnauthorized: false }
+  const verifying = { ...broker, ca, requestCert: true }
+  const identities = [
+    { sasl: gateway },
+    { tls: { ...client, ca } },
+    { tls: { pfx: pkcs12, passphrase: 'secret' } },
+    { tls: { secureContext: createSecureContext(client) } },
+    { tls: ConsumerConfig.parse(keystoreSettings).connectOptions().tls },
+  ]
   for (const start of [startProxy, (...args) => startTestProxy(t, ...args)]) {
-    for (const options of [
-      {},
-      { host: '::' },
-      { host: 'gateway.invalid' },
-      { listener: { tls: broker } },
-      { listener: { tls: optional } },
-    ])
-      t.equal(await codeOf(start, options), 'INVALID_VALUE')
-    for (const options of [
-      { host: '::1' },
-      { host: 'localhost' },
-      { upstream: {} },
-      { listener: { sasl: acceptAlice } },
-      { listener: { tls: { ...broker, ca, requestCert: true } } },
-      { allowUnauthenticatedRemoteClients: true },
-    ])
-      t.equal(await codeOf(start, options), 'CONNECT_FAILED')
+    for (const upstream of identities) {
+      const errorOf = (options) => rejection(start(seed, { host: '0.0.0.0', upstream, ...options }))
+      for (const options of [
+        {},
+        { host: '::' },
+        { host: 'gateway.invalid' },
+        { listener: { tls: broker } },
+        { listener: { tls: { ...verifying, rejectUnauthorized: false } } },
+        { listener: { tls: { ...verifying, ca: undefined } } },
+      ])
+        t.match(await errorOf(options), { code: 'INVALID_VALUE', message: /would act as the user of upstream\./ })
+      for (const options of [
+        { host: '::1' },
+        { host: 'localhost' },
+        { upstream: { tls: { ca } } },
+        { listener: { sasl: acceptAlice } },
+        { listener: { tls: verifying } },
+        { allowUnauthenticatedRemoteClients: true },
+      ])
+        t.equal((await errorOf(options)).code, 'CONNECT_FAILED')
+    }
   }
 
-  const upstream = { tls: { ...broker, ca } }
-  t.match(await rejection(startProxy(seed, { host: '0.0.0.0', upstream })), { message: /the user of upstream\.tls/ })
-  for (const options of [{ upstream: { tls: { ca } } }, { upstream, allowUnauthenticatedRemoteClients: true }])
-    t.equal(await codeOf(startProxy, options), 'CONNECT_FAILED')
-  t.equal(await codeOf((...args) => startTestProxy(t, ...args), { upstream }), 'CONNECT_FAILED')
+  writeFileSync(join(folder, 'settings'), keystoreSettings)
+  const args = ['proxy', '-b', seed, '--command-config', join(folder, 'settings'), '--host', '0.0.0.0']
+  t.match(await command(args), { status: 2, stderr: /would act as the user of the certificate.*--tls-client-ca/ })
+  t.match(await command([...args, '--allow-unauthenticated-remote-clients']), { stderr: /reaches no broker/ })
+})
+
+t.test("only the authorities in ca vouch for a listener's clients", async (t) => {
+  for (const start of [
+    (tls) => listen({ handlers: [], tls }),
+    (tls) => startMock(t, { tls }),
+    (tls) => mockAndProxy(t, { listener: { tls } }),
+  ]) {
+    for (const rejectUnauthorized of [true, false])
+      t.match(await rejection(start({ ...broker, requestCert: true, rejectUnauthorized })), {
+        message: /tls\.ca: is missing, so requestCert would accept a certificate from any public authority/,
+      })
+    t.match(await rejection(start({ pfx: pkcs12, passphrase: 'secret', ca, requestCert: true })), {
+      message: /tls\.pfx: with requestCert, Node would trust the authorities in it/,
+    })
+  }
 })
 
 t.test('the proxy for tests takes the same options', async (t) => {
   const mock = await startMock(t, { tls: broker, sasl })
   const proxy = await startTestProxy(t, mock.bootstrapServers, {
-    tls: { ca },
-    upstream: { sasl: gateway },
+    upstream: { tls: { ca }, sasl: gateway },
     listener: { sasl: acceptAlice },
   })
   t.ok(await principalOf(await driverOf(t, proxy, { sasl: plain(alice) })))
@@ -162,7 +200,4 @@ t.test('the proxy for tests takes the same options', async (t) => {
     proxy.requests.map(({ apiName }) => apiName),
     ['ApiVersions', 'Metadata'],
   )
-  t.match(await rejection(startTestProxy(t, mock.bootstrapServers, { tls: true, upstream: { tls: true } })), {
-    message: /means upstream.tls/,
-  })
 })

@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { req } from 'kafka-wire'
+import { decodeBatches, req } from 'kafka-wire'
+import { scramSha256 } from 'kafka-wire/conn'
+import { connect } from 'kafka-wire/node'
 import { Metadata, Produce } from 'kafka-wire/schemas'
 import { acceptOauthBearer, acceptScram, handle, storedScramCredential } from 'kafka-wire/server'
 import t from 'tap'
@@ -48,6 +50,11 @@ t.test("other people's clients", needs, async (t) => {
         String(await client.consume('orders', written.length)) === String(written),
         `${name} reads what all three wrote`,
       )
+
+    const driver = await connect(address, { tls: { ca }, sasl: scramSha256({ username: 'alice', password: PASSWORD }) })
+    const { responses } = await driver.request(req.fetch(12, 'orders', 0, 0))
+    await driver.close()
+    t.equal(decodeBatches(responses[0].partitions[0].records).batches[0].compression, 'gzip', 'kcat has compressed')
 
     const settings = {
       ...clients.java.settings,
