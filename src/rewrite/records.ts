@@ -6,7 +6,7 @@ import { kindOf } from '../codec/describe.js'
 import { DecodeError, EncodeError, invalidValue, within } from '../codec/errors.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
 import { DECODE_BATCHES_OPTIONS, DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
-import { recordAt } from '../codec/records/decode.js'
+import { decodeBatches, recordAt } from '../codec/records/decode.js'
 import { emptiedBatch, rewriteBatch } from '../codec/records/rewrite-batch.js'
 import type { BatchHeader, KafkaRecord, RecordInit } from '../codec/records/types.js'
 import { checkBoolean, checkInt64, checkKeys, orDefault } from '../codec/values.js'
@@ -120,7 +120,7 @@ function mapBatch(
   bytes: Uint8Array,
   path: string,
   mapper: RecordMapper,
-  { renumber = false, codecs }: MapRecordsOptions,
+  { renumber = false, ...decodeOptions }: MapRecordsOptions,
 ): Uint8Array | undefined {
   const header = walker.batch!
   if (header.control) return bytes
@@ -129,9 +129,12 @@ function mapBatch(
   // Magic 0 and 1 have no empty batch.
   if (records.length === 0 && (renumber || header.magic < 2)) return undefined
   if (!mapped.isChanged && !mapped.hasGaps) return bytes
+  // New CRCs would hide any damage that the old ones show, also inside a wrapper of magic 0 or 1.
+  if (decodeOptions.checkCrc === false)
+    decodeBatches(bytes, { ...decodeOptions, checkCrc: true, onDeviation: undefined })
   if (records.length === 0) return emptiedBatch(bytes)
   try {
-    const codec = compressorOf(header, codecs)
+    const codec = compressorOf(header, decodeOptions.codecs)
     return rewriteBatch({ bytes, header, records, codec, renumber, keepsMaxTimestamp: !mapped.hasNewTimestamps })
   } catch (error) {
     throw inCallersTerms(error, path, mapped)

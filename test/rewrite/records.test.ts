@@ -2,6 +2,7 @@ import { decodeBatches, encodeBatch } from 'kafka-wire'
 import { mapRecords } from 'kafka-wire/rewrite'
 import { loadZstd } from 'kafka-wire/zstd'
 import t from 'tap'
+import { legacyWrapper } from '../support/field-frames.js'
 import { hex, joined, range, text, utf8, viewOf } from '../support/bytes.js'
 import { refusesBytes, refusesValue } from '../support/errors.js'
 import { Random } from '../support/random.js'
@@ -97,7 +98,6 @@ t.test("the options are the decoder's, and a codec also writes", async (t) => {
   const damaged = batchOf(['a', 'b'])
   damaged[17] ^= 1
   refusesBytes(t, () => mapRecords(damaged, without('a')), 'batches[0].crc')
-  t.strictSame(valuesIn(mapRecords(damaged, without('a'), { checkCrc: false })), ['1:b'])
 })
 
 t.test('errors name the record as it stood', async (t) => {
@@ -113,4 +113,24 @@ t.test('errors name the record as it stood', async (t) => {
   refusesValue(t, () => mapRecords(legacy, () => ({ headers: { a: 'b' } })), 'batches[0].records[0].headers')
   refusesValue(t, () => mapRecords(bytes, without('a'), { renumbr: true }), 'renumbr')
   refusesValue(t, () => mapRecords(null, without('a')), 'bytes')
+})
+
+t.test('a bad CRC is never made good, even with checkCrc off', async (t) => {
+  const damaged = (magic) => {
+    const batch = encodeBatch([{ value: 'value' }], { magic })
+    batch[batch.length - 2] ^= 1
+    return batch
+  }
+  const options = { checkCrc: false }
+  const changed = (record) => ({ ...record, key: 'new' })
+  for (const bytes of [damaged(0), damaged(1), damaged(2), legacyWrapper(1, 0, damaged(1))]) {
+    t.throws(() => mapRecords(bytes, changed, options), { code: 'BAD_CRC' })
+    t.strictSame(
+      mapRecords(bytes, (record) => record, options),
+      bytes,
+      'unchanged, it keeps its bad CRC',
+    )
+  }
+  t.throws(() => mapRecords(damaged(2), () => null, options), { code: 'BAD_CRC' })
+  t.equal(decodeBatches(mapRecords(encodeBatch([{}]), changed, options)).batches[0].records[0].key.length, 3)
 })

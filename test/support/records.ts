@@ -1,4 +1,5 @@
-import { encodeBatch, encodeControlBatch, stampBatch } from 'kafka-wire'
+import { encodeBatch, encodeControlBatch } from 'kafka-wire'
+import { crc32c } from 'kafka-wire/codec'
 import { loadZstd } from 'kafka-wire/zstd'
 import { joined, viewOf } from './bytes.js'
 
@@ -38,7 +39,7 @@ export function sampleRecords(random, magic, count, baseOffset = 0n) {
 /** A batch with its length and CRC mended, after a test has changed it. */
 export function mended(batch) {
   viewOf(batch).setInt32(8, batch.length - 12)
-  stampBatch(batch, {})
+  viewOf(batch).setUint32(17, crc32c(batch.subarray(21)))
   return batch
 }
 

@@ -1,8 +1,9 @@
 // Prints how many records a subscription reads of each hostile Fetch, or its error. A test runs it under a small heap.
 
 import { gzipSync } from 'node:zlib'
-import { FrameReader, decodeRequest, encodeBatch, encodeResponse, stampBatch } from 'kafka-wire'
+import { FrameReader, decodeRequest, encodeBatch, encodeResponse } from 'kafka-wire'
 import { KafkaClient } from 'kafka-wire/client'
+import { crc32c } from 'kafka-wire/codec'
 
 function varint(value) {
   const bytes = []
@@ -24,7 +25,7 @@ function batchOf(count, record) {
   )
   batch.writeInt32BE(count - 1, 23)
   batch.writeInt32BE(count, 57)
-  stampBatch(batch, {})
+  batch.writeUInt32BE(crc32c(batch.subarray(21)), 17)
   return batch
 }
 

@@ -1,7 +1,7 @@
 import { dataViewOf } from '../bytes.js'
 import { invalidValue } from '../errors.js'
 import { checkBytes, checkInt16, checkInt32, checkInt64, checkKeys, type Int64 } from '../values.js'
-import { setCrc } from './batch-crc.js'
+import { setCrc, verifyCrc } from './batch-crc.js'
 import { isInTransaction } from './encode.js'
 import * as layout from './layout.js'
 
@@ -30,8 +30,9 @@ const FIELDS = [
 ] as const
 
 /**
- * Sets fields of one magic 2 batch in place, and computes its CRC anew. The old CRC is not checked, so check a batch
- * from a peer first. If this throws, the batch is unchanged.
+ * Sets fields of one magic 2 batch in place. The CRC does not cover `baseOffset` and `partitionLeaderEpoch`, so they
+ * leave it as it is. For any other change, a bad CRC throws a `DecodeError`, since a new one would hide the damage. If
+ * this throws, the batch is unchanged.
  */
 export function stampBatch(batch: Uint8Array, stamp: BatchStamp): void {
   const size = checkBytes('batch', batch).length
@@ -64,6 +65,8 @@ export function stampBatch(batch: Uint8Array, stamp: BatchStamp): void {
     const others = view.getInt16(layout.ATTRIBUTES_AT) & ~layout.TRANSACTIONAL
     view.setInt16(layout.ATTRIBUTES_AT, transactional ? others | layout.TRANSACTIONAL : others)
   }
+  const needsNewCrc = header.some((byte, at) => at >= layout.ATTRIBUTES_AT && byte !== batch[at])
+  if (needsNewCrc) verifyCrc(batch, 0, size)
   batch.set(header)
-  setCrc(batch, 0, size)
+  if (needsNewCrc) setCrc(batch, 0, size)
 }

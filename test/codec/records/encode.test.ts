@@ -148,3 +148,14 @@ t.test('stampBatch sets fields in place, and mends the CRC', async (t) => {
   refusesValue(t, () => stampBatch(encodeBatch([{ value: 'x'.repeat(99) }], { magic: 1 }), {}), 'batch', /magic 2/)
   t.equal(scanBatches(bytes).batches[0].baseOffset, 40n)
 })
+
+t.test('stampBatch never makes a bad CRC good', async (t) => {
+  const bytes = encodeBatch([{ value: 'value' }])
+  bytes[bytes.length - 2] ^= 1
+  stampBatch(bytes, { baseOffset: 40, partitionLeaderEpoch: 3 })
+  t.throws(() => only(bytes), { code: 'BAD_CRC' })
+  const before = hex(bytes)
+  for (const stamp of [{ logAppendTime: 1 }, { producerId: 1 }, { firstSequence: 1 }, { transactionalId: 't' }])
+    t.throws(() => stampBatch(bytes, { baseOffset: 1, ...stamp }), { code: 'BAD_CRC' })
+  t.equal(hex(bytes), before)
+})

@@ -2,7 +2,6 @@ import { dataViewOf } from '../../../codec/bytes.js'
 import { FIRST_VERSION_OF_FLOW_2 } from '../../../codec/protocol.js'
 import { encodeControlBatch } from '../../../codec/records/control.js'
 import { encodeBatch } from '../../../codec/records/encode.js'
-import { ATTRIBUTES_AT, TRANSACTIONAL } from '../../../codec/records/layout.js'
 import { stampBatch } from '../../../codec/records/stamp.js'
 import { make } from '../../../frame/request.js'
 import * as req from '../../../req/index.js'
@@ -158,8 +157,7 @@ export const PRODUCE_CHECKS: Check[] = [
   refusesBatch('a control batch is refused', 'INVALID_RECORD', () => {
     const batch = encodeControlBatch('commit', { producerId: 0, producerEpoch: 0 })
     // Without the transactional bit, a missing transactional id is not what is refused.
-    batch[ATTRIBUTES_AT + 1] &= ~TRANSACTIONAL
-    stampBatch(batch, { producerId: -1, producerEpoch: -1 })
+    stampBatch(batch, { transactionalId: null, producerId: -1, producerEpoch: -1 })
     return batch
   }),
   refusesBatch('acks 2 is refused', 'INVALID_REQUIRED_ACKS', () => encodeBatch(ONE), 2),
