@@ -25,6 +25,12 @@ const NAMED_QUIRKS: Readonly<Record<string, Quirk>> = {
     matches: (version, body) => version >= 9 && body.length === (version <= 10 ? 8 : 7) && int32At(body, 0) === 0,
     trailingBytes: 3,
   },
+  // Before 1.4 it opens each connection with this request, and writes an empty list into its body, which has no fields.
+  'librdkafka: ApiVersions with a list': {
+    message: 'ApiVersions request',
+    matches: (version, body) => version === 0 && body.length === 4 && int32At(body, 0) === 0,
+    trailingBytes: 4,
+  },
   // Each of these two writes one empty section of tags too many.
   'librdkafka: SCRAM credentials': {
     message: 'AlterUserScramCredentials request',

@@ -26,7 +26,12 @@ import {
 import t from 'tap'
 import { framed, fromHex, hex, joined, text } from '../support/bytes.js'
 import { refusesValue, thrown } from '../support/errors.js'
-import { allTopicsOfLibrdkafka, legacyWrapper, withLatin1 } from '../support/field-frames.js'
+import {
+  allTopicsOfLibrdkafka,
+  apiVersionsOfOldLibrdkafka,
+  legacyWrapper,
+  withLatin1,
+} from '../support/field-frames.js'
 import { batchAround } from '../support/records.js'
 
 const MODES = { default: undefined, lenient: true, strict: false }
@@ -63,6 +68,11 @@ t.test('the named quirks decode with no option', async (t) => {
   }
   t.equal(decodeRequest(allTopicsOfLibrdkafka(13)).body.allowAutoTopicCreation, false, 'as a broker reads it')
   t.equal(quirk(t, (options) => Metadata.request.decode(fromHex('00000000 010000'), 13, options)).value.topics, null)
+
+  const opening = quirk(t, (options) => decodeRequest(apiVersionsOfOldLibrdkafka(), options))
+  t.strictSame([opening.value.apiName, opening.reported], ['ApiVersions', [['TRAILING_BYTES', '', 21]]])
+  for (const spare of ['00000001', '000000', '0000000000'])
+    leniently(t, (options) => decodeRequest(apiVersionsOfOldLibrdkafka(spare), options))
 
   t.hasStrict(quirk(t, versionsAt(4, '0023 00000000 00000000')), {
     value: { body: { errorCode: 35, apiKeys: [] } },

@@ -10,6 +10,10 @@ export function allTopicsOfLibrdkafka(version, allowsCreation = true) {
   return framed(`${header} 00000000 0${Number(allowsCreation)} ${version <= 10 ? '0000' : '00'} 00`)
 }
 
+/** Before 1.4, the first request of each connection has an empty list where its version has no fields. */
+export const apiVersionsOfOldLibrdkafka = (spare = '00000000') =>
+  framed(`0012 0000 00000001 0007 ${hex(utf8('rdkafka'))} ${spare}`)
+
 /** Each `#` after the frame's size becomes the `é` of Latin-1. */
 export const withLatin1 = (frame) => frame.map((byte, at) => (at >= 4 && byte === 0x23 ? 0xe9 : byte))
 
