@@ -199,6 +199,11 @@ export function refuseAbsent(name: string, versions: string): void {
   throw new EncodeError('NOT_IN_VERSION', `this version lacks the field; it exists in ${versions}`, { path: name })
 }
 
+/** For an ignorable field that is set, and that a request needs. `twin` is where this version has the same data. */
+export function refuseDropped(name: string, versions: string, twin?: string): void {
+  if (!pass.dropsIgnorable) refuseAbsent(name, twin ? `${versions}. Fill ${twin} for this version` : versions)
+}
+
 /** For a field that is null, and may be so only in `versions`. */
 export function refuseNull(name: string, versions?: string): void {
   if (versions === undefined) throw invalidValue(name, 'must be set, and cannot be null')

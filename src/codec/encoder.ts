@@ -1,7 +1,18 @@
 // What generated code calls to check a body and write it, in one pass. They are plain functions, so that the compiler
 // inlines them and a bundler drops those that a message does not need.
 
-export { array, finish, int32Array, records, refuseAbsent, refuseNull, struct, structs, tag } from './encode-structs.js'
+export {
+  array,
+  finish,
+  int32Array,
+  records,
+  refuseAbsent,
+  refuseDropped,
+  refuseNull,
+  struct,
+  structs,
+  tag,
+} from './encode-structs.js'
 export {
   bool,
   bytes,

@@ -31,7 +31,7 @@ export interface FieldSchema {
   readonly firstCompactVersion?: number
   /** Present where the default is not zero, false, empty, the zero uuid or a struct of defaults. */
   readonly default?: null | boolean | number | bigint | string
-  /** A version that lacks the field drops it, whatever it holds. */
+  /** Java drops the field from a version that lacks it, whatever it holds. */
   readonly ignorable?: true
   /** What the value names, such as `topicName` or `groupId`. */
   readonly entityType?: string

@@ -16,7 +16,10 @@ export interface MessageCodec<Value = object, Init = object> {
   readonly maxVersion: number
   /** The first version with compact lengths and tagged fields, or `Infinity`. */
   readonly firstFlexibleVersion: number
-  /** The message alone, with no size or header. */
+  /**
+   * The message alone, with no size or header, and just as Java writes it. So it drops every ignorable field that the
+   * version lacks, also those for which `make` and the `encode` of a frame throw.
+   */
   encode(init: Init, version: number): Uint8Array<ArrayBuffer>
   /** Bytes fields of the result are views into `bytes`. */
   decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value
@@ -65,6 +68,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 
   encode(init: Init, version: number): Uint8Array<ArrayBuffer> {
     const outer = this.begin(version, true, true, false)
+    pass.dropsIgnorable = true
     try {
       this.run(init)
       return writtenBytes(false)

@@ -32,6 +32,8 @@ export const pass = {
   keepsParts: false,
   /** What the version lacks is checked, and left out. */
   omits: false,
+  /** Every ignorable field that the version lacks is left out, as in Java. */
+  dropsIgnorable: false,
 
   /** This pass has the scratch buffer from `start` to `at`, and spills it once `at` is beyond `limit`. */
   start: 0,
@@ -67,6 +69,7 @@ export function beginPass(
   pass.flexible = flexible
   pass.keepsParts = keepsParts
   pass.omits = omits
+  pass.dropsIgnorable = false
   pass.unset = 0
   pass.isSpoiled = false
   return outer

@@ -32,7 +32,9 @@ const isNotEmpty = (value: string | readonly unknown[] | null): boolean => value
 const isPositive = (value: Int64): boolean => checkInt64('', value) > 0n
 const isOffset = (value: Int64): boolean => checkInt64('', value) !== -1n
 const isError = (code: number): boolean => code !== NO_ERROR
-const hasError = (items: readonly Struct[]): boolean => items.some(({ errorCode = NO_ERROR }) => errorCode !== NO_ERROR)
+const hasError = (items: readonly Struct[]): boolean =>
+  items.some((item) => item.errorCode || item.partitionErrorCode || Object.values(item).some(isListWithError))
+const isListWithError = (value: unknown): boolean => Array.isArray(value) && hasError(value as Struct[])
 const isTopicId = (id: string): boolean => checkUuid('', id) !== ZERO_UUID
 
 /** Whether the items only name what was asked about. */
@@ -44,11 +46,16 @@ function nameToId(path: readonly string[], name: string, movedIn: number): Move 
   return { path, movedIn, older: { [name]: isNotEmpty }, newer: { topicId: isTopicId } }
 }
 
+/** Before `movedIn`, only the entries of `list` have error codes, and without one a refusal would read as a success. */
+function outerCode(list: string, movedIn: number): Move {
+  return { path: [], movedIn, older: { [list]: hasError }, newer: { errorCode: isError }, everyVersionHas: 'older' }
+}
+
 /** A function, so that a bundle which encodes no response can drop the table. */
 function movesByApi(): Record<string, readonly Move[]> {
   return {
     Produce: [nameToId(['responses'], 'name', 13)],
-    Fetch: [nameToId(['responses'], 'topic', 13)],
+    Fetch: [nameToId(['responses'], 'topic', 13), outerCode('responses', 7)],
     ListOffsets: [
       {
         path: ['topics', 'partitions'],
@@ -57,7 +64,7 @@ function movesByApi(): Record<string, readonly Move[]> {
         newer: { offset: isOffset },
       },
     ],
-    Metadata: [{ ...nameToId(['topics'], 'name', 10), everyVersionHas: 'older' }],
+    Metadata: [{ ...nameToId(['topics'], 'name', 10), everyVersionHas: 'older' }, outerCode('topics', 13)],
     LeaderAndIsr: [
       {
         path: [],
@@ -77,6 +84,7 @@ function movesByApi(): Record<string, readonly Move[]> {
         allowsEmptyList: ({ groups }, isNewer) => !isNewer && holdNothing(groups, 'topics'),
       },
       { ...nameToId(['groups', 'topics'], 'name', 10), since: 8 },
+      outerCode('topics', 2),
     ],
     FindCoordinator: [
       {
@@ -101,6 +109,7 @@ function movesByApi(): Record<string, readonly Move[]> {
         allowsEmptyList: ({ resultsByTransaction }, isNewer) =>
           !isNewer && holdNothing(resultsByTransaction, 'topicResults'),
       },
+      outerCode('resultsByTopicV3AndBelow', 4),
     ],
     TxnOffsetCommit: [nameToId(['topics'], 'name', 6)],
     DescribeConfigs: [
@@ -111,6 +120,8 @@ function movesByApi(): Record<string, readonly Move[]> {
         newer: { configSource: (source: number) => source === CONFIG_SOURCES.default },
       },
     ],
+    DescribeLogDirs: [outerCode('results', 3)],
+    ElectLeaders: [outerCode('replicaElectionResults', 1)],
     AlterPartition: [nameToId(['topics'], 'topicName', 2)],
     UpdateFeatures: [
       { path: [], movedIn: 2, older: { results: hasError }, newer: { errorCode: isError }, everyVersionHas: 'newer' },
@@ -135,11 +146,10 @@ function isFilled(struct: Struct, shape: Shape, name: string): boolean {
 function checkStruct(move: Move, isNewer: boolean, struct: Struct): void {
   const [own, other] = isNewer ? [move.newer, move.older] : [move.older, move.newer]
   for (const name in own) if (isFilled(struct, own, name)) return
-  // An error code alone is a whole body, even for a version that has no place for it.
-  const filled = Object.keys(other).find((name) => name !== 'errorCode' && isFilled(struct, other, name))
+  const filled = Object.keys(other).find((name) => isFilled(struct, other, name))
   const [needed] = Object.keys(own)
   if (filled === undefined || (struct[needed] !== undefined && move.allowsEmptyList?.(struct, isNewer))) return
-  const reason = `this version lacks the field, and has its data in ${needed}, which is not filled`
+  const reason = `this version lacks the field, and has its data in ${needed}, which ${filled === 'errorCode' ? 'has no error' : 'is not filled'}`
   throw new EncodeError('NOT_IN_VERSION', reason, { path: filled })
 }
 

@@ -39,8 +39,9 @@ export function requestOf<A extends Api>(api: A, version: number, body: object):
 }
 
 /**
- * A request of any API. Its body is checked and filled to its decoded form. A field that the version may drop stays
- * in the body, which is how a reader still knows the name of a topic that went by id.
+ * A request of any API. Its body is checked and filled to its decoded form. A field that the version lacks throws,
+ * unless the request does the same without it. Such a field stays in the body, which is how a reader still knows the
+ * name of a topic that went by id.
  */
 export function make<A extends Api>(api: A, version: number, init: RequestInitOf<A>): KafkaRequest<A> {
   return requestOf(api, version, stepsOf(checkApi('api', api).request).check(init, version, false))

@@ -1,6 +1,7 @@
 import { allOf, block, canBeNull, defaultValue, differsFromDefault, functionName, functionOf, when } from './code.js'
 import type { Test } from './code.js'
 import { compactTest, untaggedVersions } from './field-code.js'
+import { keptField } from './kept-fields.js'
 import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
 import { describeVersions, union, versionTest, without } from './version-set.js'
 
@@ -88,6 +89,20 @@ function afterwards(field: Field, struct: Struct, { versions: all }: MessageSche
   ]
 }
 
+/** For an ignorable field without which a request would do something else. */
+function refuseDropped(field: Field, struct: Struct, message: MessageSchema): string[] {
+  const kept = keptField(message, field)
+  if (kept === undefined) return []
+  const twin = struct.fields.find(({ name }) => name === kept.twin)
+  const isLost = allOf(
+    versionTest(without(struct.versions, field.versions), message.versions),
+    twin ? `!(${differsFromDefault(twin, `value.${twin.name}`)})` : true,
+    differsFromDefault(field, `value.${field.name}`),
+  )
+  const versions = describeVersions(field.versions, message.versions)
+  return when(isLost, [`e.refuseDropped('${field.name}', '${versions}'${twin ? `, '${twin.name}'` : ''})`])
+}
+
 function finish(struct: Struct, { versions: all, firstFlexibleVersion }: MessageSchema): string {
   const flexible = all.filter((version) => version >= firstFlexibleVersion)
   const allowed = versionTest(union(flexible, without(all, struct.versions)), all)
@@ -113,6 +128,7 @@ export function emitEncode(struct: Struct, message: MessageSchema): string[] {
     [
       ...block(`const value: ${struct.typeName} = {`, members),
       ...struct.fields.flatMap((field) => afterwards(field, struct, message)),
+      ...struct.fields.flatMap((field) => refuseDropped(field, struct, message)),
       finish(struct, message),
     ],
   )

@@ -1,4 +1,5 @@
 import { block, canBeNull, docComment, literal, paragraphs } from './code.js'
+import { keptField } from './kept-fields.js'
 import type { Field, MessageSchema, Struct } from './model.js'
 import { describeVersions } from './version-set.js'
 
@@ -22,13 +23,16 @@ function typeOf(field: Field, isInit: boolean): string {
   return (field.array ? `${isInit ? 'readonly ' : ''}${item}[]` : item) + (canBeNull(field) ? ' | null' : '')
 }
 
-function factsOf(field: Field, { versions: all }: MessageSchema): string {
+function factsOf(field: Field, message: MessageSchema): string {
+  const all = message.versions
   const facts = [`${field.array ? 'array of ' : ''}${field.type}`, describeVersions(field.versions, all)]
   if (field.tagged.length > 0) facts.push(`tag ${field.tag}`)
   if (field.nullable.length === field.versions.length) facts.push('nullable')
   else if (field.nullable.length > 0) facts.push(`nullable in ${describeVersions(field.nullable, all)}`)
   if (field.default !== undefined) facts.push(`default ${literal(field.default)}`)
-  if (field.ignorable && field.versions.length < all.length) facts.push('dropped in other versions')
+  const kept = keptField(message, field)
+  if (kept?.twin) facts.push(`other versions take \`${kept.twin}\``)
+  else if (field.ignorable && !kept && field.versions.length < all.length) facts.push('dropped in other versions')
   return `${facts.join(', ')}.`
 }
 

@@ -90,7 +90,7 @@ export function joinGroup(
     groupId: required('groupId', groupId),
     protocolType,
     sessionTimeoutMs,
-    rebalanceTimeoutMs,
+    rebalanceTimeoutMs: version === 0 ? undefined : rebalanceTimeoutMs,
     protocols: distinct('protocols', offered, ({ name }) => named(name)),
   })
 }

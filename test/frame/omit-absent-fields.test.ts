@@ -16,6 +16,18 @@ const write = (api, version, body, options = OMIT) => encodeResponse({ api, vers
 const read = (api, version, body) => decodeResponse({ api, version }, write(api, version, body)).body
 const has = (range, version) => range !== undefined && version >= range[0] && version <= range[1]
 
+/** A version without a code for the whole response, and a body that has the code where that version does. */
+const failed = [{ errorCode: 16 }]
+const OUTER_CODES = {
+  AddPartitionsToTxn: [3, { resultsByTopicV3AndBelow: [{ resultsByPartition: [{ partitionErrorCode: 16 }] }] }],
+  DescribeLogDirs: [2, { results: failed }],
+  ElectLeaders: [0, { replicaElectionResults: [{ partitionResult: failed }] }],
+  Fetch: [6, { responses: [{ partitions: failed }] }],
+  FindCoordinator: [4, { coordinators: failed }],
+  Metadata: [12, { topics: failed }],
+  OffsetFetch: [1, { topics: [{ partitions: failed }] }],
+}
+
 /** What the option must do, worked out from the field tables. */
 function cutTo(version, fields, struct, isFlexible) {
   const result = isFlexible ? { unknownTags: struct.unknownTags } : {}
@@ -51,7 +63,7 @@ t.test("each version's samples are written at every other, or refused where data
         }
       }
   t.strictSame(
-    [...refusing].filter((name) => !MOVES.some(({ api }) => api === name)),
+    [...refusing].filter((name) => !MOVES.some(({ api }) => api === name) && !(name in OUTER_CODES)),
     [],
   )
 })
@@ -75,18 +87,21 @@ for (const move of MOVES) {
   })
 }
 
+t.test('a refusal never goes out as a success', async (t) => {
+  for (const [name, [version, inside]] of Object.entries(OUTER_CODES)) {
+    const api = schemas[name]
+    refusesValue(t, () => write(api, version, { errorCode: 16 }), 'errorCode', /has no error/, {
+      code: 'NOT_IN_VERSION',
+    })
+    t.equal(hex(write(api, version, { ...inside, errorCode: 16 })), hex(write(api, version, inside)))
+  }
+  refusesValue(t, () => write(OffsetFetch, 1, { errorCode: 16, topics: [{ partitions: [{}] }] }), 'errorCode')
+  refusesValue(t, () => write(OffsetFetch, 8, { errorCode: 16 }), 'errorCode')
+})
+
 /** Fields that look as if their data could have moved, and that are left out with no check. */
 const LEFT_OUT = {
-  'an error code for the whole response, which other versions have no one place for': [
-    'AddPartitionsToTxn.errorCode',
-    'DescribeLogDirs.errorCode',
-    'ElectLeaders.errorCode',
-    'Fetch.errorCode',
-    'FindCoordinator.errorCode',
-    'FindCoordinator.errorMessage',
-    'Metadata.errorCode',
-    'OffsetFetch.errorCode',
-  ],
+  'the text of an error': ['FindCoordinator.errorMessage'],
   'moved to another API': ['Metadata.clusterAuthorizedOperations'],
   'new data': [
     'CreateTopics.topics.topicConfigErrorCode',
@@ -117,7 +132,11 @@ t.test('every field that is not plainly additive is classified', async (t) => {
   )
   t.strictSame(
     found.sort(),
-    [...moved, ...Object.values(LEFT_OUT).flat()].sort(),
+    [
+      ...moved,
+      ...Object.keys(OUTER_CODES).map((name) => `${name}.errorCode`),
+      ...Object.values(LEFT_OUT).flat(),
+    ].sort(),
     'add a new one to LEFT_OUT, or to MOVES and src/frame/moved-fields.ts',
   )
 })
@@ -125,13 +144,12 @@ t.test('every field that is not plainly additive is classified', async (t) => {
 t.test('a body that is empty or has only an error code', async (t) => {
   const errorCode = ErrorCode.NOT_COORDINATOR
   for (const api of apis) {
-    const hasCode = fieldsOf(api.response).some(({ name }) => name === 'errorCode')
+    const code = fieldsOf(api.response).find(({ name }) => name === 'errorCode')
     for (const version of versionsOf(api))
-      for (const body of [{}, ...(hasCode ? [{ errorCode }] : [])])
+      for (const body of [{}, ...(has(code?.versions, version) ? [{ errorCode }] : [])])
         assert.equal(hex(write(api, version, body)), hex(strictly(api, version, body)))
   }
   t.equal(read(FindCoordinator, 3, { errorCode, coordinators: [{ errorCode }] }).errorCode, errorCode)
-  t.strictSame(read(FindCoordinator, 4, { errorCode, nodeId: -1, port: -1 }).coordinators, [])
   t.strictSame(read(FindCoordinator, 4, { host: 'h', coordinators: [] }).coordinators, [], 'no key was asked for')
   t.strictSame(read(OffsetFetch, 7, { topics: [], groups: [{ groupId: 'g' }] }).topics, [], 'nothing is committed')
   t.equal(read(LeaveGroup, 2, { members: [{ memberId: 'm' }] }).errorCode, 0)

@@ -52,9 +52,9 @@ export interface AlterPartitionRequestInit {
 }
 
 export interface AlterPartitionRequestTopicData {
-  /** string, v0 to v1, dropped in other versions. */
+  /** string, v0 to v1, other versions take `topicId`. */
   topicName: string
-  /** uuid, v2+, dropped in other versions. */
+  /** uuid, v2+, other versions take `topicName`. */
   topicId: string
   /** array of struct, v0+. */
   partitions: AlterPartitionRequestPartitionData[]
@@ -62,9 +62,9 @@ export interface AlterPartitionRequestTopicData {
 }
 
 export interface AlterPartitionRequestTopicDataInit {
-  /** string, v0 to v1, dropped in other versions. */
+  /** string, v0 to v1, other versions take `topicId`. */
   topicName?: string
-  /** uuid, v2+, dropped in other versions. */
+  /** uuid, v2+, other versions take `topicName`. */
   topicId?: string
   /** array of struct, v0+. */
   partitions?: readonly AlterPartitionRequestPartitionDataInit[]
@@ -144,6 +144,8 @@ function encodeAlterPartitionRequestTopicData(init: AlterPartitionRequestTopicDa
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 2),
     partitions: e.structs('partitions', init.partitions, encodeAlterPartitionRequestPartitionData),
   }
+  if (version >= 2 && !(value.topicId !== codec.ZERO_UUID) && value.topicName !== '') e.refuseDropped('topicName', 'v0 to v1', 'topicId')
+  if (version <= 1 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v2+', 'topicName')
   return e.finish(init, value, 3, true)
 }
 

@@ -20,6 +20,7 @@ export const ApiVersions: codec.Api<
     firstFlexibleVersion: 3,
     encode: encodeApiVersionsRequest,
     read: readApiVersionsRequest,
+    quirks: /* @__PURE__ */ codec.quirksOf('ApiVersionsRequest'),
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ApiVersionsResponse',
@@ -37,9 +38,9 @@ export interface ApiVersionsRequest {
   clientSoftwareName: string
   /** string, v3+, dropped in other versions. */
   clientSoftwareVersion: string
-  /** string, v5+, nullable, default null, dropped in other versions. */
+  /** string, v5+, nullable, default null. */
   clusterId: string | null
-  /** int32, v5+, default -1, dropped in other versions. */
+  /** int32, v5+, default -1. */
   nodeId: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -49,9 +50,9 @@ export interface ApiVersionsRequestInit {
   clientSoftwareName?: string
   /** string, v3+, dropped in other versions. */
   clientSoftwareVersion?: string
-  /** string, v5+, nullable, default null, dropped in other versions. */
+  /** string, v5+, nullable, default null. */
   clusterId?: string | null
-  /** int32, v5+, default -1, dropped in other versions. */
+  /** int32, v5+, default -1. */
   nodeId?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -63,6 +64,8 @@ function encodeApiVersionsRequest(init: ApiVersionsRequestInit, version: number)
     clusterId: e.isNullOrUnset(init.clusterId) ? e.nullString(version >= 5) : e.string('clusterId', init.clusterId, '', version >= 5),
     nodeId: e.int32('nodeId', init.nodeId, -1, version >= 5),
   }
+  if (version <= 4 && value.clusterId !== null) e.refuseDropped('clusterId', 'v5+')
+  if (version <= 4 && value.nodeId !== -1) e.refuseDropped('nodeId', 'v5+')
   return e.finish(init, value, 4, version >= 3)
 }
 

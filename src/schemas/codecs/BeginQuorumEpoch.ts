@@ -34,11 +34,11 @@ export const BeginQuorumEpoch: codec.Api<
 export interface BeginQuorumEpochRequest {
   /** string, v0+, nullable, default null. */
   clusterId: string | null
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   voterId: number
   /** array of struct, v0+. */
   topics: BeginQuorumEpochRequestTopicData[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+. */
   leaderEndpoints: BeginQuorumEpochRequestLeaderEndpoint[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -46,11 +46,11 @@ export interface BeginQuorumEpochRequest {
 export interface BeginQuorumEpochRequestInit {
   /** string, v0+, nullable, default null. */
   clusterId?: string | null
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   voterId?: number
   /** array of struct, v0+. */
   topics?: readonly BeginQuorumEpochRequestTopicDataInit[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+. */
   leaderEndpoints?: readonly BeginQuorumEpochRequestLeaderEndpointInit[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -74,7 +74,7 @@ export interface BeginQuorumEpochRequestTopicDataInit {
 export interface BeginQuorumEpochRequestPartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   voterDirectoryId: string
   /** int32, v0+. */
   leaderId: number
@@ -86,7 +86,7 @@ export interface BeginQuorumEpochRequestPartitionData {
 export interface BeginQuorumEpochRequestPartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   voterDirectoryId?: string
   /** int32, v0+. */
   leaderId?: number
@@ -122,6 +122,8 @@ function encodeBeginQuorumEpochRequest(init: BeginQuorumEpochRequestInit, versio
     topics: e.structs('topics', init.topics, encodeBeginQuorumEpochRequestTopicData),
     leaderEndpoints: e.structs('leaderEndpoints', init.leaderEndpoints, encodeBeginQuorumEpochRequestLeaderEndpoint, version >= 1),
   }
+  if (version === 0 && value.voterId !== -1) e.refuseDropped('voterId', 'v1+')
+  if (version === 0 && value.leaderEndpoints.length > 0) e.refuseDropped('leaderEndpoints', 'v1+')
   return e.finish(init, value, 4, version >= 1)
 }
 
@@ -160,6 +162,7 @@ function encodeBeginQuorumEpochRequestPartitionData(init: BeginQuorumEpochReques
     leaderId: e.int32('leaderId', init.leaderId),
     leaderEpoch: e.int32('leaderEpoch', init.leaderEpoch),
   }
+  if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) e.refuseDropped('voterDirectoryId', 'v1+')
   return e.finish(init, value, 4, version >= 1)
 }
 

@@ -46,9 +46,9 @@ export interface BrokerRegistrationRequest {
   rack: string | null
   /** bool, v1+. */
   isMigratingZkBroker: boolean
-  /** array of uuid, v2+, dropped in other versions. */
+  /** array of uuid, v2+. */
   logDirs: string[]
-  /** int64, v3+, default -1n, dropped in other versions. */
+  /** int64, v3+, default -1n. */
   previousBrokerEpoch: bigint
   unknownTags?: codec.UnknownTag[]
 }
@@ -68,9 +68,9 @@ export interface BrokerRegistrationRequestInit {
   rack?: string | null
   /** bool, v1+. */
   isMigratingZkBroker?: boolean
-  /** array of uuid, v2+, dropped in other versions. */
+  /** array of uuid, v2+. */
   logDirs?: readonly string[]
-  /** int64, v3+, default -1n, dropped in other versions. */
+  /** int64, v3+, default -1n. */
   previousBrokerEpoch?: codec.Int64
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -132,6 +132,8 @@ function encodeBrokerRegistrationRequest(init: BrokerRegistrationRequestInit, ve
     previousBrokerEpoch: e.int64('previousBrokerEpoch', init.previousBrokerEpoch, codec.MINUS_ONE, version >= 3),
   }
   if (version === 0 && value.isMigratingZkBroker) e.refuseAbsent('isMigratingZkBroker', 'v1+')
+  if (version <= 1 && value.logDirs.length > 0) e.refuseDropped('logDirs', 'v2+')
+  if (version <= 2 && value.previousBrokerEpoch !== codec.MINUS_ONE) e.refuseDropped('previousBrokerEpoch', 'v3+')
   return e.finish(init, value, 9, true)
 }
 

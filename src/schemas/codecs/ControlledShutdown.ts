@@ -34,7 +34,7 @@ export const ControlledShutdown: codec.Api<
 export interface ControlledShutdownRequest {
   /** int32, v0+. */
   brokerId: number
-  /** int64, v2+, default -1n, dropped in other versions. */
+  /** int64, v2+, default -1n. */
   brokerEpoch: bigint
   unknownTags?: codec.UnknownTag[]
 }
@@ -42,7 +42,7 @@ export interface ControlledShutdownRequest {
 export interface ControlledShutdownRequestInit {
   /** int32, v0+. */
   brokerId?: number
-  /** int64, v2+, default -1n, dropped in other versions. */
+  /** int64, v2+, default -1n. */
   brokerEpoch?: codec.Int64
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -52,6 +52,7 @@ function encodeControlledShutdownRequest(init: ControlledShutdownRequestInit, ve
     brokerId: e.int32('brokerId', init.brokerId),
     brokerEpoch: e.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE, version >= 2),
   }
+  if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) e.refuseDropped('brokerEpoch', 'v2+')
   return e.finish(init, value, 2, version >= 3)
 }
 

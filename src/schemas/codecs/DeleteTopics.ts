@@ -34,7 +34,7 @@ export const DeleteTopics: codec.Api<
 export interface DeleteTopicsRequest {
   /** array of struct, v6+. */
   topics: DeleteTopicsRequestDeleteTopicState[]
-  /** array of string, v0 to v5, dropped in other versions. */
+  /** array of string, v0 to v5. */
   topicNames: string[]
   /** int32, v0+. */
   timeoutMs: number
@@ -44,7 +44,7 @@ export interface DeleteTopicsRequest {
 export interface DeleteTopicsRequestInit {
   /** array of struct, v6+. */
   topics?: readonly DeleteTopicsRequestDeleteTopicStateInit[]
-  /** array of string, v0 to v5, dropped in other versions. */
+  /** array of string, v0 to v5. */
   topicNames?: readonly string[]
   /** int32, v0+. */
   timeoutMs?: number
@@ -74,6 +74,7 @@ function encodeDeleteTopicsRequest(init: DeleteTopicsRequestInit, version: numbe
     timeoutMs: e.int32('timeoutMs', init.timeoutMs),
   }
   if (version <= 5 && value.topics.length > 0) e.refuseAbsent('topics', 'v6+')
+  if (version >= 6 && value.topicNames.length > 0) e.refuseDropped('topicNames', 'v0 to v5')
   return e.finish(init, value, 3, version >= 4)
 }
 

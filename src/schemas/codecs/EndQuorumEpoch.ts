@@ -36,7 +36,7 @@ export interface EndQuorumEpochRequest {
   clusterId: string | null
   /** array of struct, v0+. */
   topics: EndQuorumEpochRequestTopicData[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+. */
   leaderEndpoints: EndQuorumEpochRequestLeaderEndpoint[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -46,7 +46,7 @@ export interface EndQuorumEpochRequestInit {
   clusterId?: string | null
   /** array of struct, v0+. */
   topics?: readonly EndQuorumEpochRequestTopicDataInit[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+. */
   leaderEndpoints?: readonly EndQuorumEpochRequestLeaderEndpointInit[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -74,9 +74,9 @@ export interface EndQuorumEpochRequestPartitionData {
   leaderId: number
   /** int32, v0+. */
   leaderEpoch: number
-  /** array of int32, v0, dropped in other versions. */
+  /** array of int32, v0, other versions take `preferredCandidates`. */
   preferredSuccessors: number[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+, other versions take `preferredSuccessors`. */
   preferredCandidates: EndQuorumEpochRequestReplicaInfo[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -88,9 +88,9 @@ export interface EndQuorumEpochRequestPartitionDataInit {
   leaderId?: number
   /** int32, v0+. */
   leaderEpoch?: number
-  /** array of int32, v0, dropped in other versions. */
+  /** array of int32, v0, other versions take `preferredCandidates`. */
   preferredSuccessors?: readonly number[]
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+, other versions take `preferredSuccessors`. */
   preferredCandidates?: readonly EndQuorumEpochRequestReplicaInfoInit[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -137,6 +137,7 @@ function encodeEndQuorumEpochRequest(init: EndQuorumEpochRequestInit, version: n
     topics: e.structs('topics', init.topics, encodeEndQuorumEpochRequestTopicData),
     leaderEndpoints: e.structs('leaderEndpoints', init.leaderEndpoints, encodeEndQuorumEpochRequestLeaderEndpoint, version >= 1),
   }
+  if (version === 0 && value.leaderEndpoints.length > 0) e.refuseDropped('leaderEndpoints', 'v1+')
   return e.finish(init, value, 3, version >= 1)
 }
 
@@ -175,6 +176,8 @@ function encodeEndQuorumEpochRequestPartitionData(init: EndQuorumEpochRequestPar
     preferredSuccessors: e.int32Array('preferredSuccessors', init.preferredSuccessors, version === 0),
     preferredCandidates: e.structs('preferredCandidates', init.preferredCandidates, encodeEndQuorumEpochRequestReplicaInfo, version >= 1),
   }
+  if (version >= 1 && !(value.preferredCandidates.length > 0) && value.preferredSuccessors.length > 0) e.refuseDropped('preferredSuccessors', 'v0', 'preferredCandidates')
+  if (version === 0 && !(value.preferredSuccessors.length > 0) && value.preferredCandidates.length > 0) e.refuseDropped('preferredCandidates', 'v1+', 'preferredSuccessors')
   return e.finish(init, value, 5, version >= 1)
 }
 

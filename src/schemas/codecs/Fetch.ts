@@ -32,7 +32,7 @@ export const Fetch: codec.Api<
 }
 
 export interface FetchRequest {
-  /** string, v12+, tag 0, nullable, default null, dropped in other versions. */
+  /** string, v12+, tag 0, nullable, default null. */
   clusterId: string | null
   /** int32, v0 to v14, default -1. */
   replicaId: number
@@ -44,9 +44,9 @@ export interface FetchRequest {
   minBytes: number
   /** int32, v3+, default 2147483647, dropped in other versions. */
   maxBytes: number
-  /** int8, v4+, dropped in other versions. */
+  /** int8, v4+. */
   isolationLevel: number
-  /** int32, v7+, dropped in other versions. */
+  /** int32, v7+. */
   sessionId: number
   /** int32, v7+, default -1, dropped in other versions. */
   sessionEpoch: number
@@ -60,7 +60,7 @@ export interface FetchRequest {
 }
 
 export interface FetchRequestInit {
-  /** string, v12+, tag 0, nullable, default null, dropped in other versions. */
+  /** string, v12+, tag 0, nullable, default null. */
   clusterId?: string | null
   /** int32, v0 to v14, default -1. */
   replicaId?: number
@@ -72,9 +72,9 @@ export interface FetchRequestInit {
   minBytes?: number
   /** int32, v3+, default 2147483647, dropped in other versions. */
   maxBytes?: number
-  /** int8, v4+, dropped in other versions. */
+  /** int8, v4+. */
   isolationLevel?: number
-  /** int32, v7+, dropped in other versions. */
+  /** int32, v7+. */
   sessionId?: number
   /** int32, v7+, default -1, dropped in other versions. */
   sessionEpoch?: number
@@ -104,9 +104,9 @@ export interface FetchRequestReplicaStateInit {
 }
 
 export interface FetchRequestFetchTopic {
-  /** string, v0 to v12, dropped in other versions. */
+  /** string, v0 to v12, other versions take `topicId`. */
   topic: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `topic`. */
   topicId: string
   /** array of struct, v0+. */
   partitions: FetchRequestFetchPartition[]
@@ -114,9 +114,9 @@ export interface FetchRequestFetchTopic {
 }
 
 export interface FetchRequestFetchTopicInit {
-  /** string, v0 to v12, dropped in other versions. */
+  /** string, v0 to v12, other versions take `topicId`. */
   topic?: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `topic`. */
   topicId?: string
   /** array of struct, v0+. */
   partitions?: readonly FetchRequestFetchPartitionInit[]
@@ -126,7 +126,7 @@ export interface FetchRequestFetchTopicInit {
 export interface FetchRequestFetchPartition {
   /** int32, v0+. */
   partition: number
-  /** int32, v9+, default -1, dropped in other versions. */
+  /** int32, v9+, default -1. */
   currentLeaderEpoch: number
   /** int64, v0+. */
   fetchOffset: bigint
@@ -136,7 +136,7 @@ export interface FetchRequestFetchPartition {
   logStartOffset: bigint
   /** int32, v0+. */
   partitionMaxBytes: number
-  /** uuid, v17+, tag 0, dropped in other versions. */
+  /** uuid, v17+, tag 0. */
   replicaDirectoryId: string
   /** int64, v18+, tag 1, default 9223372036854775807n, dropped in other versions. */
   highWatermark: bigint
@@ -146,7 +146,7 @@ export interface FetchRequestFetchPartition {
 export interface FetchRequestFetchPartitionInit {
   /** int32, v0+. */
   partition?: number
-  /** int32, v9+, default -1, dropped in other versions. */
+  /** int32, v9+, default -1. */
   currentLeaderEpoch?: number
   /** int64, v0+. */
   fetchOffset?: codec.Int64
@@ -156,7 +156,7 @@ export interface FetchRequestFetchPartitionInit {
   logStartOffset?: codec.Int64
   /** int32, v0+. */
   partitionMaxBytes?: number
-  /** uuid, v17+, tag 0, dropped in other versions. */
+  /** uuid, v17+, tag 0. */
   replicaDirectoryId?: string
   /** int64, v18+, tag 1, default 9223372036854775807n, dropped in other versions. */
   highWatermark?: codec.Int64
@@ -164,9 +164,9 @@ export interface FetchRequestFetchPartitionInit {
 }
 
 export interface FetchRequestForgottenTopic {
-  /** string, v7 to v12, dropped in other versions. */
+  /** string, v7 to v12, other versions take `topicId`. */
   topic: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `topic`. */
   topicId: string
   /** array of int32, v7+. */
   partitions: number[]
@@ -174,9 +174,9 @@ export interface FetchRequestForgottenTopic {
 }
 
 export interface FetchRequestForgottenTopicInit {
-  /** string, v7 to v12, dropped in other versions. */
+  /** string, v7 to v12, other versions take `topicId`. */
   topic?: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `topic`. */
   topicId?: string
   /** array of int32, v7+. */
   partitions?: readonly number[]
@@ -205,6 +205,9 @@ function encodeFetchRequest(init: FetchRequestInit, version: number): FetchReque
     if (version >= 15) e.tag(1, value.replicaState, encodeFetchRequestReplicaState)
   }
   if (version <= 6 && value.forgottenTopicsData.length > 0) e.refuseAbsent('forgottenTopicsData', 'v7+')
+  if (version <= 11 && value.clusterId !== null) e.refuseDropped('clusterId', 'v12+')
+  if (version <= 3 && value.isolationLevel !== 0) e.refuseDropped('isolationLevel', 'v4+')
+  if (version <= 6 && value.sessionId !== 0) e.refuseDropped('sessionId', 'v7+')
   return e.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
 }
 
@@ -257,6 +260,8 @@ function encodeFetchRequestFetchTopic(init: FetchRequestFetchTopicInit, version:
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 13),
     partitions: e.structs('partitions', init.partitions, encodeFetchRequestFetchPartition),
   }
+  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') e.refuseDropped('topic', 'v0 to v12', 'topicId')
+  if (version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v13+', 'topic')
   return e.finish(init, value, 3, version >= 12)
 }
 
@@ -284,6 +289,8 @@ function encodeFetchRequestFetchPartition(init: FetchRequestFetchPartitionInit, 
   if (version <= 11 && value.lastFetchedEpoch !== -1) e.refuseAbsent('lastFetchedEpoch', 'v12+')
   if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) e.tag(0, value.replicaDirectoryId, (given) => e.uuid('', given))
   if (version >= 18 && value.highWatermark !== 9223372036854775807n) e.tag(1, value.highWatermark, (given) => e.int64('', given))
+  if (version <= 8 && value.currentLeaderEpoch !== -1) e.refuseDropped('currentLeaderEpoch', 'v9+')
+  if (version <= 16 && value.replicaDirectoryId !== codec.ZERO_UUID) e.refuseDropped('replicaDirectoryId', 'v17+')
   return e.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
 }
 
@@ -315,6 +322,8 @@ function encodeFetchRequestForgottenTopic(init: FetchRequestForgottenTopicInit, 
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 13),
     partitions: e.int32Array('partitions', init.partitions),
   }
+  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') e.refuseDropped('topic', 'v7 to v12', 'topicId')
+  if (version >= 7 && version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v13+', 'topic')
   return e.finish(init, value, 3, (version <= 6 || version >= 12))
 }
 

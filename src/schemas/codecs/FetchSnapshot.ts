@@ -80,7 +80,7 @@ export interface FetchSnapshotRequestPartitionSnapshot {
   snapshotId: FetchSnapshotRequestSnapshotId
   /** int64, v0+. */
   position: bigint
-  /** uuid, v1+, tag 0, dropped in other versions. */
+  /** uuid, v1+, tag 0. */
   replicaDirectoryId: string
   unknownTags?: codec.UnknownTag[]
 }
@@ -94,7 +94,7 @@ export interface FetchSnapshotRequestPartitionSnapshotInit {
   snapshotId?: FetchSnapshotRequestSnapshotIdInit
   /** int64, v0+. */
   position?: codec.Int64
-  /** uuid, v1+, tag 0, dropped in other versions. */
+  /** uuid, v1+, tag 0. */
   replicaDirectoryId?: string
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -169,6 +169,7 @@ function encodeFetchSnapshotRequestPartitionSnapshot(init: FetchSnapshotRequestP
     replicaDirectoryId: e.uuid('replicaDirectoryId', init.replicaDirectoryId, codec.ZERO_UUID, false),
   }
   if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) e.tag(0, value.replicaDirectoryId, (given) => e.uuid('', given))
+  if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) e.refuseDropped('replicaDirectoryId', 'v1+')
   return e.finish(init, value, 5, true, init.unknownTags && { 0: version >= 1 && 'replicaDirectoryId' })
 }
 

@@ -36,7 +36,7 @@ export interface JoinGroupRequest {
   groupId: string
   /** int32, v0+. */
   sessionTimeoutMs: number
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   rebalanceTimeoutMs: number
   /** string, v0+. */
   memberId: string
@@ -56,7 +56,7 @@ export interface JoinGroupRequestInit {
   groupId?: string
   /** int32, v0+. */
   sessionTimeoutMs?: number
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   rebalanceTimeoutMs?: number
   /** string, v0+. */
   memberId?: string
@@ -99,6 +99,7 @@ function encodeJoinGroupRequest(init: JoinGroupRequestInit, version: number): Jo
     reason: e.isNullOrUnset(init.reason) ? e.nullString(version >= 8) : e.string('reason', init.reason, '', version >= 8),
   }
   if (version <= 4 && value.groupInstanceId !== null) e.refuseAbsent('groupInstanceId', 'v5+')
+  if (version === 0 && value.rebalanceTimeoutMs !== -1) e.refuseDropped('rebalanceTimeoutMs', 'v1+')
   return e.finish(init, value, 8, version >= 6)
 }
 

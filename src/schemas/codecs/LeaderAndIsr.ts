@@ -38,7 +38,7 @@ export interface LeaderAndIsrRequest {
   isKRaftController: boolean
   /** int32, v0+. */
   controllerEpoch: number
-  /** int64, v2+, default -1n, dropped in other versions. */
+  /** int64, v2+, default -1n. */
   brokerEpoch: bigint
   /** int8, v5+. */
   type: number
@@ -58,7 +58,7 @@ export interface LeaderAndIsrRequestInit {
   isKRaftController?: boolean
   /** int32, v0+. */
   controllerEpoch?: number
-  /** int64, v2+, default -1n, dropped in other versions. */
+  /** int64, v2+, default -1n. */
   brokerEpoch?: codec.Int64
   /** int8, v5+. */
   type?: number
@@ -88,11 +88,11 @@ export interface LeaderAndIsrRequestLeaderAndIsrPartitionState {
   partitionEpoch: number
   /** array of int32, v0+. */
   replicas: number[]
-  /** array of int32, v3+, dropped in other versions. */
+  /** array of int32, v3+. */
   addingReplicas: number[]
-  /** array of int32, v3+, dropped in other versions. */
+  /** array of int32, v3+. */
   removingReplicas: number[]
-  /** bool, v1+, dropped in other versions. */
+  /** bool, v1+. */
   isNew: boolean
   /** int8, v6+. */
   leaderRecoveryState: number
@@ -116,11 +116,11 @@ export interface LeaderAndIsrRequestLeaderAndIsrPartitionStateInit {
   partitionEpoch?: number
   /** array of int32, v0+. */
   replicas?: readonly number[]
-  /** array of int32, v3+, dropped in other versions. */
+  /** array of int32, v3+. */
   addingReplicas?: readonly number[]
-  /** array of int32, v3+, dropped in other versions. */
+  /** array of int32, v3+. */
   removingReplicas?: readonly number[]
-  /** bool, v1+, dropped in other versions. */
+  /** bool, v1+. */
   isNew?: boolean
   /** int8, v6+. */
   leaderRecoveryState?: number
@@ -130,7 +130,7 @@ export interface LeaderAndIsrRequestLeaderAndIsrPartitionStateInit {
 export interface LeaderAndIsrRequestLeaderAndIsrTopicState {
   /** string, v2+. */
   topicName: string
-  /** uuid, v5+, dropped in other versions. */
+  /** uuid, v5+, other versions take `topicName`. */
   topicId: string
   /** array of struct, v2+. */
   partitionStates: LeaderAndIsrRequestLeaderAndIsrPartitionState[]
@@ -140,7 +140,7 @@ export interface LeaderAndIsrRequestLeaderAndIsrTopicState {
 export interface LeaderAndIsrRequestLeaderAndIsrTopicStateInit {
   /** string, v2+. */
   topicName?: string
-  /** uuid, v5+, dropped in other versions. */
+  /** uuid, v5+, other versions take `topicName`. */
   topicId?: string
   /** array of struct, v2+. */
   partitionStates?: readonly LeaderAndIsrRequestLeaderAndIsrPartitionStateInit[]
@@ -182,6 +182,7 @@ function encodeLeaderAndIsrRequest(init: LeaderAndIsrRequestInit, version: numbe
   if (version <= 4 && value.type !== 0) e.refuseAbsent('type', 'v5+')
   if (version >= 2 && value.ungroupedPartitionStates.length > 0) e.refuseAbsent('ungroupedPartitionStates', 'v0 to v1')
   if (version <= 1 && value.topicStates.length > 0) e.refuseAbsent('topicStates', 'v2+')
+  if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) e.refuseDropped('brokerEpoch', 'v2+')
   return e.finish(init, value, 8, version >= 4)
 }
 
@@ -216,6 +217,9 @@ function encodeLeaderAndIsrRequestLeaderAndIsrPartitionState(init: LeaderAndIsrR
     leaderRecoveryState: e.int8('leaderRecoveryState', init.leaderRecoveryState, 0, version >= 6),
   }
   if (version <= 5 && value.leaderRecoveryState !== 0) e.refuseAbsent('leaderRecoveryState', 'v6+')
+  if (version <= 2 && value.addingReplicas.length > 0) e.refuseDropped('addingReplicas', 'v3+')
+  if (version <= 2 && value.removingReplicas.length > 0) e.refuseDropped('removingReplicas', 'v3+')
+  if (version === 0 && value.isNew) e.refuseDropped('isNew', 'v1+')
   return e.finish(init, value, 12, version >= 4)
 }
 
@@ -244,6 +248,7 @@ function encodeLeaderAndIsrRequestLeaderAndIsrTopicState(init: LeaderAndIsrReque
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 5),
     partitionStates: e.structs('partitionStates', init.partitionStates, encodeLeaderAndIsrRequestLeaderAndIsrPartitionState),
   }
+  if (version >= 2 && version <= 4 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v5+', 'topicName')
   return e.finish(init, value, 3, (version <= 1 || version >= 4))
 }
 

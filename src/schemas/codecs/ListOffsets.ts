@@ -74,7 +74,7 @@ export interface ListOffsetsRequestListOffsetsTopicInit {
 export interface ListOffsetsRequestListOffsetsPartition {
   /** int32, v0+. */
   partitionIndex: number
-  /** int32, v4+, default -1, dropped in other versions. */
+  /** int32, v4+, default -1. */
   currentLeaderEpoch: number
   /** int64, v0+. */
   timestamp: bigint
@@ -86,7 +86,7 @@ export interface ListOffsetsRequestListOffsetsPartition {
 export interface ListOffsetsRequestListOffsetsPartitionInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int32, v4+, default -1, dropped in other versions. */
+  /** int32, v4+, default -1. */
   currentLeaderEpoch?: number
   /** int64, v0+. */
   timestamp?: codec.Int64
@@ -142,6 +142,7 @@ function encodeListOffsetsRequestListOffsetsPartition(init: ListOffsetsRequestLi
     maxNumOffsets: e.int32('maxNumOffsets', init.maxNumOffsets, 1, version === 0),
   }
   if (version >= 1 && value.maxNumOffsets !== 1) e.refuseAbsent('maxNumOffsets', 'v0')
+  if (version <= 3 && value.currentLeaderEpoch !== -1) e.refuseDropped('currentLeaderEpoch', 'v4+')
   return e.finish(init, value, 4, version >= 6)
 }
 

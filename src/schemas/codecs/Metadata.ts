@@ -57,7 +57,7 @@ export interface MetadataRequestInit {
 }
 
 export interface MetadataRequestTopic {
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId: string
   /** string, v0+, nullable in v10+. */
   name: string | null
@@ -65,7 +65,7 @@ export interface MetadataRequestTopic {
 }
 
 export interface MetadataRequestTopicInit {
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId?: string
   /** string, v0+, nullable in v10+. */
   name?: string | null
@@ -103,6 +103,7 @@ function encodeMetadataRequestTopic(init: MetadataRequestTopicInit, version: num
     name: init.name === null ? e.nullString() : e.string('name', init.name),
   }
   if (version <= 9 && value.name === null) e.refuseNull('name', 'v10+')
+  if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v10+', 'name')
   return e.finish(init, value, 2, version >= 9)
 }
 

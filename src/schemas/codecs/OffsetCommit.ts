@@ -34,13 +34,13 @@ export const OffsetCommit: codec.Api<
 export interface OffsetCommitRequest {
   /** string, v0+. */
   groupId: string
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   generationIdOrMemberEpoch: number
-  /** string, v1+, dropped in other versions. */
+  /** string, v1+. */
   memberId: string
   /** string, v7+, nullable, default null. */
   groupInstanceId: string | null
-  /** int64, v2 to v4, default -1n, dropped in other versions. */
+  /** int64, v2 to v4, default -1n. */
   retentionTimeMs: bigint
   /** array of struct, v0+. */
   topics: OffsetCommitRequestTopic[]
@@ -50,13 +50,13 @@ export interface OffsetCommitRequest {
 export interface OffsetCommitRequestInit {
   /** string, v0+. */
   groupId?: string
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   generationIdOrMemberEpoch?: number
-  /** string, v1+, dropped in other versions. */
+  /** string, v1+. */
   memberId?: string
   /** string, v7+, nullable, default null. */
   groupInstanceId?: string | null
-  /** int64, v2 to v4, default -1n, dropped in other versions. */
+  /** int64, v2 to v4, default -1n. */
   retentionTimeMs?: codec.Int64
   /** array of struct, v0+. */
   topics?: readonly OffsetCommitRequestTopicInit[]
@@ -64,9 +64,9 @@ export interface OffsetCommitRequestInit {
 }
 
 export interface OffsetCommitRequestTopic {
-  /** string, v0 to v9, dropped in other versions. */
+  /** string, v0 to v9, other versions take `topicId`. */
   name: string
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId: string
   /** array of struct, v0+. */
   partitions: OffsetCommitRequestPartition[]
@@ -74,9 +74,9 @@ export interface OffsetCommitRequestTopic {
 }
 
 export interface OffsetCommitRequestTopicInit {
-  /** string, v0 to v9, dropped in other versions. */
+  /** string, v0 to v9, other versions take `topicId`. */
   name?: string
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId?: string
   /** array of struct, v0+. */
   partitions?: readonly OffsetCommitRequestPartitionInit[]
@@ -88,7 +88,7 @@ export interface OffsetCommitRequestPartition {
   partitionIndex: number
   /** int64, v0+. */
   committedOffset: bigint
-  /** int32, v6+, default -1, dropped in other versions. */
+  /** int32, v6+, default -1. */
   committedLeaderEpoch: number
   /** int64, v1, default -1n. */
   commitTimestamp: bigint
@@ -102,7 +102,7 @@ export interface OffsetCommitRequestPartitionInit {
   partitionIndex?: number
   /** int64, v0+. */
   committedOffset?: codec.Int64
-  /** int32, v6+, default -1, dropped in other versions. */
+  /** int32, v6+, default -1. */
   committedLeaderEpoch?: number
   /** int64, v1, default -1n. */
   commitTimestamp?: codec.Int64
@@ -121,6 +121,9 @@ function encodeOffsetCommitRequest(init: OffsetCommitRequestInit, version: numbe
     topics: e.structs('topics', init.topics, encodeOffsetCommitRequestTopic),
   }
   if (version <= 6 && value.groupInstanceId !== null) e.refuseAbsent('groupInstanceId', 'v7+')
+  if (version === 0 && value.generationIdOrMemberEpoch !== -1) e.refuseDropped('generationIdOrMemberEpoch', 'v1+')
+  if (version === 0 && value.memberId !== '') e.refuseDropped('memberId', 'v1+')
+  if ((version <= 1 || version >= 5) && value.retentionTimeMs !== codec.MINUS_ONE) e.refuseDropped('retentionTimeMs', 'v2 to v4')
   return e.finish(init, value, 6, version >= 8)
 }
 
@@ -143,6 +146,8 @@ function encodeOffsetCommitRequestTopic(init: OffsetCommitRequestTopicInit, vers
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 10),
     partitions: e.structs('partitions', init.partitions, encodeOffsetCommitRequestPartition),
   }
+  if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') e.refuseDropped('name', 'v0 to v9', 'topicId')
+  if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v10+', 'name')
   return e.finish(init, value, 3, version >= 8)
 }
 
@@ -165,6 +170,7 @@ function encodeOffsetCommitRequestPartition(init: OffsetCommitRequestPartitionIn
     committedMetadata: init.committedMetadata === null ? e.nullString() : e.string('committedMetadata', init.committedMetadata),
   }
   if ((version === 0 || version >= 2) && value.commitTimestamp !== codec.MINUS_ONE) e.refuseAbsent('commitTimestamp', 'v1')
+  if (version <= 5 && value.committedLeaderEpoch !== -1) e.refuseDropped('committedLeaderEpoch', 'v6+')
   return e.finish(init, value, 5, version >= 8)
 }
 

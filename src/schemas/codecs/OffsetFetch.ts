@@ -74,9 +74,9 @@ export interface OffsetFetchRequestTopicInit {
 export interface OffsetFetchRequestGroup {
   /** string, v8+. */
   groupId: string
-  /** string, v9+, nullable, default null, dropped in other versions. */
+  /** string, v9+, nullable, default null. */
   memberId: string | null
-  /** int32, v9+, default -1, dropped in other versions. */
+  /** int32, v9+, default -1. */
   memberEpoch: number
   /** array of struct, v8+, nullable. */
   topics: OffsetFetchRequestTopics[] | null
@@ -86,9 +86,9 @@ export interface OffsetFetchRequestGroup {
 export interface OffsetFetchRequestGroupInit {
   /** string, v8+. */
   groupId?: string
-  /** string, v9+, nullable, default null, dropped in other versions. */
+  /** string, v9+, nullable, default null. */
   memberId?: string | null
-  /** int32, v9+, default -1, dropped in other versions. */
+  /** int32, v9+, default -1. */
   memberEpoch?: number
   /** array of struct, v8+, nullable. */
   topics?: readonly OffsetFetchRequestTopicsInit[] | null
@@ -96,9 +96,9 @@ export interface OffsetFetchRequestGroupInit {
 }
 
 export interface OffsetFetchRequestTopics {
-  /** string, v8 to v9, dropped in other versions. */
+  /** string, v8 to v9, other versions take `topicId`. */
   name: string
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId: string
   /** array of int32, v8+. */
   partitionIndexes: number[]
@@ -106,9 +106,9 @@ export interface OffsetFetchRequestTopics {
 }
 
 export interface OffsetFetchRequestTopicsInit {
-  /** string, v8 to v9, dropped in other versions. */
+  /** string, v8 to v9, other versions take `topicId`. */
   name?: string
-  /** uuid, v10+, dropped in other versions. */
+  /** uuid, v10+, other versions take `name`. */
   topicId?: string
   /** array of int32, v8+. */
   partitionIndexes?: readonly number[]
@@ -165,6 +165,8 @@ function encodeOffsetFetchRequestGroup(init: OffsetFetchRequestGroupInit, versio
     memberEpoch: e.int32('memberEpoch', init.memberEpoch, -1, version >= 9),
     topics: init.topics === null ? e.nullLength() : e.structs('topics', init.topics, encodeOffsetFetchRequestTopics),
   }
+  if (version === 8 && value.memberId !== null) e.refuseDropped('memberId', 'v9+')
+  if (version === 8 && value.memberEpoch !== -1) e.refuseDropped('memberEpoch', 'v9+')
   return e.finish(init, value, 4, true)
 }
 
@@ -185,6 +187,8 @@ function encodeOffsetFetchRequestTopics(init: OffsetFetchRequestTopicsInit, vers
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 10),
     partitionIndexes: e.int32Array('partitionIndexes', init.partitionIndexes),
   }
+  if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') e.refuseDropped('name', 'v8 to v9', 'topicId')
+  if (version >= 8 && version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v10+', 'name')
   return e.finish(init, value, 3, true)
 }
 

@@ -66,7 +66,7 @@ export interface OffsetForLeaderEpochRequestOffsetForLeaderTopicInit {
 export interface OffsetForLeaderEpochRequestOffsetForLeaderPartition {
   /** int32, v0+. */
   partition: number
-  /** int32, v2+, default -1, dropped in other versions. */
+  /** int32, v2+, default -1. */
   currentLeaderEpoch: number
   /** int32, v0+. */
   leaderEpoch: number
@@ -76,7 +76,7 @@ export interface OffsetForLeaderEpochRequestOffsetForLeaderPartition {
 export interface OffsetForLeaderEpochRequestOffsetForLeaderPartitionInit {
   /** int32, v0+. */
   partition?: number
-  /** int32, v2+, default -1, dropped in other versions. */
+  /** int32, v2+, default -1. */
   currentLeaderEpoch?: number
   /** int32, v0+. */
   leaderEpoch?: number
@@ -123,6 +123,7 @@ function encodeOffsetForLeaderEpochRequestOffsetForLeaderPartition(init: OffsetF
     currentLeaderEpoch: e.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1, version >= 2),
     leaderEpoch: e.int32('leaderEpoch', init.leaderEpoch),
   }
+  if (version <= 1 && value.currentLeaderEpoch !== -1) e.refuseDropped('currentLeaderEpoch', 'v2+')
   return e.finish(init, value, 3, version >= 4)
 }
 

@@ -56,9 +56,9 @@ export interface ProduceRequestInit {
 }
 
 export interface ProduceRequestTopicProduceData {
-  /** string, v0 to v12, dropped in other versions. */
+  /** string, v0 to v12, other versions take `topicId`. */
   name: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `name`. */
   topicId: string
   /** array of struct, v0+. */
   partitionData: ProduceRequestPartitionProduceData[]
@@ -66,9 +66,9 @@ export interface ProduceRequestTopicProduceData {
 }
 
 export interface ProduceRequestTopicProduceDataInit {
-  /** string, v0 to v12, dropped in other versions. */
+  /** string, v0 to v12, other versions take `topicId`. */
   name?: string
-  /** uuid, v13+, dropped in other versions. */
+  /** uuid, v13+, other versions take `name`. */
   topicId?: string
   /** array of struct, v0+. */
   partitionData?: readonly ProduceRequestPartitionProduceDataInit[]
@@ -119,6 +119,8 @@ function encodeProduceRequestTopicProduceData(init: ProduceRequestTopicProduceDa
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 13),
     partitionData: e.structs('partitionData', init.partitionData, encodeProduceRequestPartitionProduceData),
   }
+  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') e.refuseDropped('name', 'v0 to v12', 'topicId')
+  if (version <= 12 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v13+', 'name')
   return e.finish(init, value, 3, version >= 9)
 }
 

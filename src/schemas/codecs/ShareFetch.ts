@@ -48,7 +48,7 @@ export interface ShareFetchRequest {
   maxRecords: number
   /** int32, v1+. */
   batchSize: number
-  /** int8, v2+, dropped in other versions. */
+  /** int8, v2+. */
   shareAcquireMode: number
   /** bool, v2+. */
   isRenewAck: boolean
@@ -76,7 +76,7 @@ export interface ShareFetchRequestInit {
   maxRecords?: number
   /** int32, v1+. */
   batchSize?: number
-  /** int8, v2+, dropped in other versions. */
+  /** int8, v2+. */
   shareAcquireMode?: number
   /** bool, v2+. */
   isRenewAck?: boolean
@@ -171,6 +171,7 @@ function encodeShareFetchRequest(init: ShareFetchRequestInit, version: number): 
     forgottenTopicsData: e.structs('forgottenTopicsData', init.forgottenTopicsData, encodeShareFetchRequestForgottenTopic),
   }
   if (version === 1 && value.isRenewAck) e.refuseAbsent('isRenewAck', 'v2+')
+  if (version === 1 && value.shareAcquireMode !== 0) e.refuseDropped('shareAcquireMode', 'v2+')
   return e.finish(init, value, 12, true)
 }
 

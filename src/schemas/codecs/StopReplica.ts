@@ -38,7 +38,7 @@ export interface StopReplicaRequest {
   isKRaftController: boolean
   /** int32, v0+. */
   controllerEpoch: number
-  /** int64, v1+, default -1n, dropped in other versions. */
+  /** int64, v1+, default -1n. */
   brokerEpoch: bigint
   /** bool, v0 to v2. */
   deletePartitions: boolean
@@ -58,7 +58,7 @@ export interface StopReplicaRequestInit {
   isKRaftController?: boolean
   /** int32, v0+. */
   controllerEpoch?: number
-  /** int64, v1+, default -1n, dropped in other versions. */
+  /** int64, v1+, default -1n. */
   brokerEpoch?: codec.Int64
   /** bool, v0 to v2. */
   deletePartitions?: boolean
@@ -155,6 +155,7 @@ function encodeStopReplicaRequest(init: StopReplicaRequestInit, version: number)
   if (version >= 1 && value.ungroupedPartitions.length > 0) e.refuseAbsent('ungroupedPartitions', 'v0')
   if ((version === 0 || version >= 3) && value.topics.length > 0) e.refuseAbsent('topics', 'v1 to v2')
   if (version <= 2 && value.topicStates.length > 0) e.refuseAbsent('topicStates', 'v3+')
+  if (version === 0 && value.brokerEpoch !== codec.MINUS_ONE) e.refuseDropped('brokerEpoch', 'v1+')
   return e.finish(init, value, 8, version >= 2)
 }
 

@@ -72,9 +72,9 @@ export interface TxnOffsetCommitRequestInit {
 }
 
 export interface TxnOffsetCommitRequestTopic {
-  /** string, v0 to v5, dropped in other versions. */
+  /** string, v0 to v5, other versions take `topicId`. */
   name: string
-  /** uuid, v6+, dropped in other versions. */
+  /** uuid, v6+, other versions take `name`. */
   topicId: string
   /** array of struct, v0+. */
   partitions: TxnOffsetCommitRequestPartition[]
@@ -82,9 +82,9 @@ export interface TxnOffsetCommitRequestTopic {
 }
 
 export interface TxnOffsetCommitRequestTopicInit {
-  /** string, v0 to v5, dropped in other versions. */
+  /** string, v0 to v5, other versions take `topicId`. */
   name?: string
-  /** uuid, v6+, dropped in other versions. */
+  /** uuid, v6+, other versions take `name`. */
   topicId?: string
   /** array of struct, v0+. */
   partitions?: readonly TxnOffsetCommitRequestPartitionInit[]
@@ -96,7 +96,7 @@ export interface TxnOffsetCommitRequestPartition {
   partitionIndex: number
   /** int64, v0+. */
   committedOffset: bigint
-  /** int32, v2+, default -1, dropped in other versions. */
+  /** int32, v2+, default -1. */
   committedLeaderEpoch: number
   /** string, v0+, nullable. */
   committedMetadata: string | null
@@ -108,7 +108,7 @@ export interface TxnOffsetCommitRequestPartitionInit {
   partitionIndex?: number
   /** int64, v0+. */
   committedOffset?: codec.Int64
-  /** int32, v2+, default -1, dropped in other versions. */
+  /** int32, v2+, default -1. */
   committedLeaderEpoch?: number
   /** string, v0+, nullable. */
   committedMetadata?: string | null
@@ -153,6 +153,8 @@ function encodeTxnOffsetCommitRequestTopic(init: TxnOffsetCommitRequestTopicInit
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 6),
     partitions: e.structs('partitions', init.partitions, encodeTxnOffsetCommitRequestPartition),
   }
+  if (version >= 6 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') e.refuseDropped('name', 'v0 to v5', 'topicId')
+  if (version <= 5 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v6+', 'name')
   return e.finish(init, value, 3, version >= 3)
 }
 
@@ -173,6 +175,7 @@ function encodeTxnOffsetCommitRequestPartition(init: TxnOffsetCommitRequestParti
     committedLeaderEpoch: e.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1, version >= 2),
     committedMetadata: init.committedMetadata === null ? e.nullString() : e.string('committedMetadata', init.committedMetadata),
   }
+  if (version <= 1 && value.committedLeaderEpoch !== -1) e.refuseDropped('committedLeaderEpoch', 'v2+')
   return e.finish(init, value, 4, version >= 3)
 }
 

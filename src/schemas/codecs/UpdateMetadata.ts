@@ -40,7 +40,7 @@ export interface UpdateMetadataRequest {
   type: number
   /** int32, v0+. */
   controllerEpoch: number
-  /** int64, v5+, default -1n, dropped in other versions. */
+  /** int64, v5+, default -1n. */
   brokerEpoch: bigint
   /** array of struct, v0 to v4. */
   ungroupedPartitionStates: UpdateMetadataRequestUpdateMetadataPartitionState[]
@@ -60,7 +60,7 @@ export interface UpdateMetadataRequestInit {
   type?: number
   /** int32, v0+. */
   controllerEpoch?: number
-  /** int64, v5+, default -1n, dropped in other versions. */
+  /** int64, v5+, default -1n. */
   brokerEpoch?: codec.Int64
   /** array of struct, v0 to v4. */
   ungroupedPartitionStates?: readonly UpdateMetadataRequestUpdateMetadataPartitionStateInit[]
@@ -88,7 +88,7 @@ export interface UpdateMetadataRequestUpdateMetadataPartitionState {
   zkVersion: number
   /** array of int32, v0+. */
   replicas: number[]
-  /** array of int32, v4+, dropped in other versions. */
+  /** array of int32, v4+. */
   offlineReplicas: number[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -110,7 +110,7 @@ export interface UpdateMetadataRequestUpdateMetadataPartitionStateInit {
   zkVersion?: number
   /** array of int32, v0+. */
   replicas?: readonly number[]
-  /** array of int32, v4+, dropped in other versions. */
+  /** array of int32, v4+. */
   offlineReplicas?: readonly number[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -118,7 +118,7 @@ export interface UpdateMetadataRequestUpdateMetadataPartitionStateInit {
 export interface UpdateMetadataRequestUpdateMetadataTopicState {
   /** string, v5+. */
   topicName: string
-  /** uuid, v7+, dropped in other versions. */
+  /** uuid, v7+, other versions take `topicName`. */
   topicId: string
   /** array of struct, v5+. */
   partitionStates: UpdateMetadataRequestUpdateMetadataPartitionState[]
@@ -128,7 +128,7 @@ export interface UpdateMetadataRequestUpdateMetadataTopicState {
 export interface UpdateMetadataRequestUpdateMetadataTopicStateInit {
   /** string, v5+. */
   topicName?: string
-  /** uuid, v7+, dropped in other versions. */
+  /** uuid, v7+, other versions take `topicName`. */
   topicId?: string
   /** array of struct, v5+. */
   partitionStates?: readonly UpdateMetadataRequestUpdateMetadataPartitionStateInit[]
@@ -138,13 +138,13 @@ export interface UpdateMetadataRequestUpdateMetadataTopicStateInit {
 export interface UpdateMetadataRequestUpdateMetadataBroker {
   /** int32, v0+. */
   id: number
-  /** string, v0, dropped in other versions. */
+  /** string, v0, other versions take `endpoints`. */
   v0Host: string
-  /** int32, v0, dropped in other versions. */
+  /** int32, v0, other versions take `endpoints`. */
   v0Port: number
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+, other versions take `v0Host`. */
   endpoints: UpdateMetadataRequestUpdateMetadataEndpoint[]
-  /** string, v2+, nullable, dropped in other versions. */
+  /** string, v2+, nullable. */
   rack: string | null
   unknownTags?: codec.UnknownTag[]
 }
@@ -152,13 +152,13 @@ export interface UpdateMetadataRequestUpdateMetadataBroker {
 export interface UpdateMetadataRequestUpdateMetadataBrokerInit {
   /** int32, v0+. */
   id?: number
-  /** string, v0, dropped in other versions. */
+  /** string, v0, other versions take `endpoints`. */
   v0Host?: string
-  /** int32, v0, dropped in other versions. */
+  /** int32, v0, other versions take `endpoints`. */
   v0Port?: number
-  /** array of struct, v1+, dropped in other versions. */
+  /** array of struct, v1+, other versions take `v0Host`. */
   endpoints?: readonly UpdateMetadataRequestUpdateMetadataEndpointInit[]
-  /** string, v2+, nullable, dropped in other versions. */
+  /** string, v2+, nullable. */
   rack?: string | null
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -168,7 +168,7 @@ export interface UpdateMetadataRequestUpdateMetadataEndpoint {
   port: number
   /** string, v1+. */
   host: string
-  /** string, v3+, dropped in other versions. */
+  /** string, v3+. */
   listener: string
   /** int16, v1+. */
   securityProtocol: number
@@ -180,7 +180,7 @@ export interface UpdateMetadataRequestUpdateMetadataEndpointInit {
   port?: number
   /** string, v1+. */
   host?: string
-  /** string, v3+, dropped in other versions. */
+  /** string, v3+. */
   listener?: string
   /** int16, v1+. */
   securityProtocol?: number
@@ -205,6 +205,7 @@ function encodeUpdateMetadataRequest(init: UpdateMetadataRequestInit, version: n
   }
   if (version >= 5 && value.ungroupedPartitionStates.length > 0) e.refuseAbsent('ungroupedPartitionStates', 'v0 to v4')
   if (version <= 4 && value.topicStates.length > 0) e.refuseAbsent('topicStates', 'v5+')
+  if (version <= 4 && value.brokerEpoch !== codec.MINUS_ONE) e.refuseDropped('brokerEpoch', 'v5+')
   return e.finish(init, value, 8, version >= 6, init.unknownTags && { 0: version >= 8 && 'type' })
 }
 
@@ -241,6 +242,7 @@ function encodeUpdateMetadataRequestUpdateMetadataPartitionState(init: UpdateMet
     replicas: e.int32Array('replicas', init.replicas),
     offlineReplicas: e.int32Array('offlineReplicas', init.offlineReplicas, version >= 4),
   }
+  if (version <= 3 && value.offlineReplicas.length > 0) e.refuseDropped('offlineReplicas', 'v4+')
   return e.finish(init, value, 9, version >= 6)
 }
 
@@ -266,6 +268,7 @@ function encodeUpdateMetadataRequestUpdateMetadataTopicState(init: UpdateMetadat
     topicId: e.uuid('topicId', init.topicId, codec.ZERO_UUID, version >= 7),
     partitionStates: e.structs('partitionStates', init.partitionStates, encodeUpdateMetadataRequestUpdateMetadataPartitionState),
   }
+  if (version >= 5 && version <= 6 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) e.refuseDropped('topicId', 'v7+', 'topicName')
   return e.finish(init, value, 3, (version <= 4 || version >= 6))
 }
 
@@ -287,6 +290,10 @@ function encodeUpdateMetadataRequestUpdateMetadataBroker(init: UpdateMetadataReq
     endpoints: e.structs('endpoints', init.endpoints, encodeUpdateMetadataRequestUpdateMetadataEndpoint, version >= 1),
     rack: init.rack === null ? e.nullString(version >= 2) : e.string('rack', init.rack, '', version >= 2),
   }
+  if (version >= 1 && !(value.endpoints.length > 0) && value.v0Host !== '') e.refuseDropped('v0Host', 'v0', 'endpoints')
+  if (version >= 1 && !(value.endpoints.length > 0) && value.v0Port !== 0) e.refuseDropped('v0Port', 'v0', 'endpoints')
+  if (version === 0 && !(value.v0Host !== '') && value.endpoints.length > 0) e.refuseDropped('endpoints', 'v1+', 'v0Host')
+  if (version <= 1 && value.rack !== '') e.refuseDropped('rack', 'v2+')
   return e.finish(init, value, 5, version >= 6)
 }
 
@@ -309,6 +316,7 @@ function encodeUpdateMetadataRequestUpdateMetadataEndpoint(init: UpdateMetadataR
     listener: e.string('listener', init.listener, '', version >= 3),
     securityProtocol: e.int16('securityProtocol', init.securityProtocol),
   }
+  if (version >= 1 && version <= 2 && value.listener !== '') e.refuseDropped('listener', 'v3+')
   return e.finish(init, value, 4, (version === 0 || version >= 6))
 }
 

@@ -34,7 +34,7 @@ export const Vote: codec.Api<
 export interface VoteRequest {
   /** string, v0+, nullable, default null. */
   clusterId: string | null
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   voterId: number
   /** array of struct, v0+. */
   topics: VoteRequestTopicData[]
@@ -44,7 +44,7 @@ export interface VoteRequest {
 export interface VoteRequestInit {
   /** string, v0+, nullable, default null. */
   clusterId?: string | null
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   voterId?: number
   /** array of struct, v0+. */
   topics?: readonly VoteRequestTopicDataInit[]
@@ -74,9 +74,9 @@ export interface VoteRequestPartitionData {
   replicaEpoch: number
   /** int32, v0+. */
   replicaId: number
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   replicaDirectoryId: string
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   voterDirectoryId: string
   /** int32, v0+. */
   lastOffsetEpoch: number
@@ -94,9 +94,9 @@ export interface VoteRequestPartitionDataInit {
   replicaEpoch?: number
   /** int32, v0+. */
   replicaId?: number
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   replicaDirectoryId?: string
-  /** uuid, v1+, dropped in other versions. */
+  /** uuid, v1+. */
   voterDirectoryId?: string
   /** int32, v0+. */
   lastOffsetEpoch?: number
@@ -113,6 +113,7 @@ function encodeVoteRequest(init: VoteRequestInit, version: number): VoteRequest 
     voterId: e.int32('voterId', init.voterId, -1, version >= 1),
     topics: e.structs('topics', init.topics, encodeVoteRequestTopicData),
   }
+  if (version === 0 && value.voterId !== -1) e.refuseDropped('voterId', 'v1+')
   return e.finish(init, value, 3, true)
 }
 
@@ -155,6 +156,8 @@ function encodeVoteRequestPartitionData(init: VoteRequestPartitionDataInit, vers
     preVote: e.bool('preVote', init.preVote, false, version >= 2),
   }
   if (version <= 1 && value.preVote) e.refuseAbsent('preVote', 'v2+')
+  if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) e.refuseDropped('replicaDirectoryId', 'v1+')
+  if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) e.refuseDropped('voterDirectoryId', 'v1+')
   return e.finish(init, value, 8, true)
 }
 

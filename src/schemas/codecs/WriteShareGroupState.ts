@@ -72,7 +72,7 @@ export interface WriteShareGroupStateRequestPartitionData {
   leaderEpoch: number
   /** int64, v0+. */
   startOffset: bigint
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   deliveryCompleteCount: number
   /** array of struct, v0+. */
   stateBatches: WriteShareGroupStateRequestStateBatch[]
@@ -88,7 +88,7 @@ export interface WriteShareGroupStateRequestPartitionDataInit {
   leaderEpoch?: number
   /** int64, v0+. */
   startOffset?: codec.Int64
-  /** int32, v1+, default -1, dropped in other versions. */
+  /** int32, v1+, default -1. */
   deliveryCompleteCount?: number
   /** array of struct, v0+. */
   stateBatches?: readonly WriteShareGroupStateRequestStateBatchInit[]
@@ -162,6 +162,7 @@ function encodeWriteShareGroupStateRequestPartitionData(init: WriteShareGroupSta
     deliveryCompleteCount: e.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1, version >= 1),
     stateBatches: e.structs('stateBatches', init.stateBatches, encodeWriteShareGroupStateRequestStateBatch),
   }
+  if (version === 0 && value.deliveryCompleteCount !== -1) e.refuseDropped('deliveryCompleteCount', 'v1+')
   return e.finish(init, value, 6, true)
 }
 

@@ -54,7 +54,7 @@ export interface WriteTxnMarkersRequestWritableTxnMarker {
   topics: WriteTxnMarkersRequestWritableTxnMarkerTopic[]
   /** int32, v0+. */
   coordinatorEpoch: number
-  /** int8, v2+, dropped in other versions. */
+  /** int8, v2+. */
   transactionVersion: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -70,7 +70,7 @@ export interface WriteTxnMarkersRequestWritableTxnMarkerInit {
   topics?: readonly WriteTxnMarkersRequestWritableTxnMarkerTopicInit[]
   /** int32, v0+. */
   coordinatorEpoch?: number
-  /** int8, v2+, dropped in other versions. */
+  /** int8, v2+. */
   transactionVersion?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -115,6 +115,7 @@ function encodeWriteTxnMarkersRequestWritableTxnMarker(init: WriteTxnMarkersRequ
     coordinatorEpoch: e.int32('coordinatorEpoch', init.coordinatorEpoch),
     transactionVersion: e.int8('transactionVersion', init.transactionVersion, 0, version >= 2),
   }
+  if (version <= 1 && value.transactionVersion !== 0) e.refuseDropped('transactionVersion', 'v2+')
   return e.finish(init, value, 6, version >= 1)
 }
 
