@@ -8,6 +8,16 @@ import { ALIASES, LIBRDKAFKA_KEYS } from '../src/config/librdkafka.js'
 
 const PAGE = 'docs/config.md'
 const HEADING = '## Keys\n'
+/** A key goes under the last subject that takes it. */
+const SUBJECTS = {
+  Connections: /./,
+  Reading: /fetch|offset|topics|^(isolation|check|max\.poll\.records|client\.rack)/,
+  Groups: /^(group|partition|session|heartbeat|share)\.|commit|poll\.interval/,
+  'TLS and SASL': /^(security|ssl|sasl)\./,
+  OAuth: /^sasl\.(oauthbearer|login)\./,
+}
+
+const subjectOf = (key: string): string => Object.entries(SUBJECTS).findLast(([, keys]) => keys.test(key))![0]
 
 function rowOf([key, { type, default: fallback, effect }]: [string, Definition]): string {
   const shown = [fallback ?? []]
@@ -16,16 +26,19 @@ function rowOf([key, { type, default: fallback, effect }]: [string, Definition])
   return `| \`${key}\` | ${type} | ${shown.join(', ') || 'none'} | ${effect} |`
 }
 
-function tableOf(keys: Record<string, Definition>): string {
-  return ['| Key | Type | Default | Effect |', '|-|-|-|-|', ...Object.entries(keys).map(rowOf)].join('\n')
+function tableOf(keys: [string, Definition][]): string {
+  return ['| Key | Type | Default | Effect |', '|-|-|-|-|', ...keys.map(rowOf)].join('\n')
 }
 
 export async function keysPage(page: string): Promise<string> {
   const aliases = [...ALIASES].map(([name, key]) => `| \`${name}\` | \`${key}\` |`)
   const sections = [
-    tableOf(JAVA_KEYS),
+    ...Object.keys(SUBJECTS).flatMap((subject) => [
+      `### ${subject}`,
+      tableOf(Object.entries(JAVA_KEYS).filter(([key]) => subjectOf(key) === subject)),
+    ]),
     '### Keys of librdkafka',
-    tableOf(LIBRDKAFKA_KEYS),
+    tableOf(Object.entries(LIBRDKAFKA_KEYS)),
     ['| Key | Is another name for |', '|-|-|', ...aliases].join('\n'),
   ]
   return format(`${page.split(HEADING)[0]}${HEADING}\n${sections.join('\n\n')}\n`, {

@@ -4,6 +4,7 @@ import { messageOf } from '../common/message-of.js'
 import { ConfigValues } from '../config/config-values.js'
 import { javaKeyOf, withOverrides } from '../config/librdkafka.js'
 import { connectOptionsOf } from '../config/options.js'
+import { outsidePool } from '../config/outside-pool.js'
 import { parseSettings } from '../config/properties.js'
 import { parseServers } from '../node/address.js'
 import type { ConnectOptions } from '../node/connect.js'
@@ -14,7 +15,7 @@ import { note } from './output.js'
 import { UsageError } from './usage-error.js'
 
 function readSettings(path: string): Map<string, string> {
-  const bytes = readFile(path)
+  const bytes = outsidePool(() => readFile(path))
   checkHeap('the file of --command-config', bytes.length * 100)
   return parseSettings(bytes)
 }

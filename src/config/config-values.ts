@@ -7,8 +7,9 @@ import { MAX_DELAY_MS } from '../common/timers.js'
 import { parseValue, shown, typed } from './definition.js'
 import type { ConfigValue, Definition, Value, ValueOfType } from './definition.js'
 import { ConfigError, InvalidConfigurationError, badSetting, disagreement, missingSetting } from './errors.js'
+import { HIDDEN, shownName } from './key-names.js'
 import { DEFINITIONS, isKey, type Key } from './known-keys.js'
-import { ALIASES, isLibrdkafkaKey, javaKeyOf, withJavaForms, withJavaWords } from './librdkafka.js'
+import { isLibrdkafkaKey, javaKeyOf, withJavaForms, withJavaWords } from './librdkafka.js'
 import { References } from './references.js'
 
 export type ConfigProperties = Readonly<Record<string, ConfigValue>> | ReadonlyMap<string, ConfigValue>
@@ -17,37 +18,20 @@ type Keys = typeof DEFINITIONS
 type ValueOf<K extends Key> =
   ValueOfType[Keys[K]['type']] | (Keys[K] extends { default: NonNullable<unknown> } ? never : null)
 
-const HIDDEN = '[hidden]'
 const REFUSED_UNDER: Record<string, Key[]> = {
   classic: ['group.remote.assignor'],
   consumer: ['partition.assignment.strategy', 'heartbeat.interval.ms', 'session.timeout.ms'],
 }
-/** Also after a prefix, as in `consumer.ssl.…`, and as the name of an environment variable. */
-const SECURITY_WORD = /(^|[^a-z])(ssl|tls|sasl|security|https|oauth)[._-]|^plugin\.library\.paths$/i
-/** The same file often serves a schema registry's client. */
-const OTHER_CLIENT = /schema\.registry\./
-/** The search for a near name is slow, and no client has more settings. */
-const MAX_SPELL_CHECKED = 1000
 
 let derivedClientIds = 0
-
-/** A PEM key whose lines lack their backslashes turns into many unknown names, and those are the secret. */
-function shownName(name: string): string {
-  return /^([\w-]+\.[\w.-]+|[a-z]{1,20}|[A-Z]+(_[A-Z]+)+)$/.test(name) ? name : HIDDEN
-}
-
-function meantBy(name: string): string | undefined {
-  return isKey(javaKeyOf(name)) ? undefined : nearest(name, [...Object.keys(DEFINITIONS), ...ALIASES.keys()])
-}
-
-function describeName(name: string): string {
-  const meant = meantBy(name)
-  return shownName(name) + (meant === undefined ? '' : ` (did you mean ${meant}?)`)
-}
 
 export class ConfigValues {
   /** Whether any key is one that only librdkafka has. */
   readonly isLibrdkafka: boolean
+  /** What `withOnly` gave. */
+  nested: ConfigValues | undefined
+  /** The last warning, so that it is given once. */
+  warning: string | undefined
   /** By Java's key, with references resolved. */
   readonly #given = new Map<string, unknown>()
   /** By the key as it was written: the value as it was written, or undefined for a secret. */
@@ -56,9 +40,7 @@ export class ConfigValues {
   readonly #sources = new Map<string, string[]>()
   readonly #derived = new Map<Key, Value>()
   readonly #used = new Set<string>()
-  readonly #withUnlistedProvider = new Set<string>()
-  readonly #warnedOf = new Set<string>()
-  #nested: ConfigValues | undefined
+  readonly #ignored = new Set<string>()
 
   constructor(properties: ConfigProperties) {
     const entries = properties instanceof Map ? properties : Object.entries(checkObject('properties', properties))
@@ -71,6 +53,8 @@ export class ConfigValues {
     this.#refuseContradictions()
     const groupId = this.peek('group.id')
     if (groupId === null) this.#derived.set('enable.auto.commit', false)
+    if (this.isLibrdkafka && !this.has('partition.assignment.strategy'))
+      this.#derived.set('partition.assignment.strategy', ['range', 'roundrobin'])
     if (this.peek('client.id') === '')
       this.#derived.set('client.id', `consumer-${groupId}-${this.peek('group.instance.id') ?? ++derivedClientIds}`)
   }
@@ -113,7 +97,7 @@ export class ConfigValues {
     const identity = (['bootstrap.servers', 'client.id'] as const).map((key) => [key, this.peek(key)] as const)
     const nested = new ConfigValues(new Map<string, ConfigValue>([...identity, ...entries]))
     for (const name of nested.#written.keys()) nested.#written.set(name, undefined)
-    return (this.#nested = nested)
+    return (this.nested = nested)
   }
 
   /** An error in the words of the file: with its keys, and with the value as it stands there. */
@@ -133,27 +117,15 @@ export class ConfigValues {
     return [...this.#written.keys()].filter((name) => !this.#used.has(javaKeyOf(name)))
   }
 
-  describeUnused(): string[] {
-    return this.unused().map(describeName)
+  ignore(key: string): void {
+    this.markUsed(key)
+    this.#ignored.add(javaKeyOf(key))
   }
 
-  /** What must not pass in silence, once the options of a connection have been read. Each warning is given once. */
-  takeWarnings(): string[] {
-    const ignored = [...this.#unusedSecurityKeys(), ...(this.#nested ? this.#nested.#unusedSecurityKeys() : [])]
-    const protocol = String(this.peek('security.protocol')).toUpperCase()
-    const lacking = ['SSL', 'SASL'].filter((layer) => !protocol.includes(layer)).join(' or ')
-    const isCause = lacking !== '' && new RegExp(lacking.replace(' or ', '|'), 'i').test(ignored.join())
-    const cause = isCause ? `. The connection does not use ${lacking}, which security.protocol turns on` : ''
-    const more = ignored.length > 20 ? ` and ${ignored.length - 20} more` : ''
-    const names = ignored.slice(0, 20).map(describeName).join(', ')
-    const warnings = [
-      ...(ignored.length > 0 ? [`These security settings have no effect: ${names}${more}${cause}`] : []),
-      ...[...this.#withUnlistedProvider].map(
-        (name) => `A reference in ${name} is taken as plain text, since config.providers does not list its provider`,
-      ),
-    ].filter((warning) => !this.#warnedOf.has(warning))
-    for (const warning of warnings) this.#warnedOf.add(warning)
-    return warnings
+  /** What was given and not passed to `ignore`, by the key as it was written. */
+  notIgnored(): Map<string, unknown> {
+    const names = [...this.#written.keys()].filter((name) => !this.#ignored.has(javaKeyOf(name)))
+    return new Map(names.map((name) => [name, this.#given.get(javaKeyOf(name))]))
   }
 
   equals(other: ConfigValues): boolean {
@@ -176,7 +148,6 @@ export class ConfigValues {
     }
     const { type } = DEFINITIONS[key]
     const resolved = typeof given === 'string' ? references.resolve(name, given) : given
-    if (typeof given === 'string' && references.seemsUnlisted(given)) this.#withUnlistedProvider.add(name)
     const spelled = withJavaWords(key, this.isLibrdkafka ? withJavaForms(name, type, resolved) : resolved)
     const value = parseValue(name, DEFINITIONS[key], spelled, shown(type, given))
     const earlier = this.#sources.get(key) ?? []
@@ -187,15 +158,6 @@ export class ConfigValues {
     this.#sources.set(key, [...earlier, name])
     // What a reference gives may be a secret, whatever its key.
     this.#written.set(name, shown(type, spelled === given ? value : (typed('string', given) ?? given)))
-  }
-
-  #unusedSecurityKeys(): string[] {
-    const bearsOnSecurity = (name: string, index: number): boolean =>
-      !OTHER_CLIENT.test(name) &&
-      (SECURITY_WORD.test(name) || (index < MAX_SPELL_CHECKED && SECURITY_WORD.test(meantBy(name) ?? '')))
-    return this.unused().filter(
-      (name, index) => this.#given.get(javaKeyOf(name)) !== '' && bearsOnSecurity(name, index),
-    )
   }
 
   #refuseContradictions(): void {

@@ -4,6 +4,7 @@ import type { ConnectOptions } from '../node/connect.js'
 import * as constants from './constants.js'
 import { ConfigValues, type ConfigProperties } from './config-values.js'
 import { ConfigError } from './errors.js'
+import { describeNames } from './key-names.js'
 import { DEFINITIONS, JAVA_KEYS, isKey } from './known-keys.js'
 import { withOverrides } from './librdkafka.js'
 import { clientOptionsOf, connectOptionsOf, fetchOptionsOf, groupOf, isolationLevelOf } from './options.js'
@@ -90,14 +91,17 @@ export class ConsumerConfig extends WithConstants {
   }
 
   /**
-   * For `connect` of `kafka-wire/node`. It reads the files that the `ssl.*` keys name. A security setting that has no
-   * effect gets a process warning, unless you `ignore` it first.
+   * For `connect` of `kafka-wire/node`. It reads the files that the `ssl.*` keys name. It throws for a misspelt security
+   * key, and for security settings with no `security.protocol`. Any other that has no effect gets a process warning.
    */
   connectOptions(): ConnectOptions {
     return connectOptionsOf(this.#settings)
   }
 
-  /** For `KafkaClient.connect`, which also takes the config itself. */
+  /**
+   * For `KafkaClient.connect`, which also takes the config itself. It also throws for a key that decides what is
+   * committed, read or created, if that is misspelt or cannot have its effect.
+   */
   clientOptions(): ClientSettings {
     return clientOptionsOf(this.#settings)
   }
@@ -115,14 +119,15 @@ export class ConsumerConfig extends WithConstants {
     return new Set(this.#settings.unused())
   }
 
+  /** Says that a key may have no effect, so that it gets no warning and no error for that. */
   ignore(key: string): void {
-    this.#settings.markUsed(key)
+    this.#settings.ignore(key)
   }
 
   /** Logs one line if any key is unused, with no values. */
   logUnused(log: (line: string) => void = console.warn): void {
-    const keys = this.#settings.describeUnused()
-    if (keys.length > 0) log(`These settings were given and are not used: ${keys.join(', ')}`)
+    const keys = this.#settings.unused()
+    if (keys.length > 0) log(`These settings were given and are not used: ${describeNames(keys, Infinity)}`)
   }
 
   /** Whether both were given the same keys with the same values. */

@@ -1,8 +1,8 @@
 // One HTTP POST, with timeouts and TLS options. It follows no redirect, which would carry the credentials elsewhere.
 
 import { once } from 'node:events'
-import { request as requestHttp, type IncomingMessage } from 'node:http'
-import { request as requestHttps, type RequestOptions } from 'node:https'
+import http, { type AgentOptions, type IncomingMessage } from 'node:http'
+import https, { type RequestOptions } from 'node:https'
 import { text } from 'node:stream/consumers'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 
@@ -34,20 +34,23 @@ async function postWithNode(url: URL, options: PostOptions): Promise<HttpRespons
   const isSecure = url.protocol === 'https:'
   const timeout = new AbortController()
   const abortAfter = (ms: number): NodeJS.Timeout => setTimeout(() => timeout.abort(), ms).unref()
-  // A shared agent could reuse a connection or a TLS session that another truststore let through.
-  const settings = { ...(tls as RequestOptions), method: 'POST', headers, agent: false, signal: timeout.signal }
-  const request = (isSecure ? requestHttps : requestHttp)(url, settings)
+  const { Agent, globalAgent, request: send } = isSecure ? https : http
+  // A shared agent could reuse a connection or a TLS session that another truststore let through. So only its proxy is
+  // taken, which NODE_USE_ENV_PROXY sets.
+  const { proxyEnv } = (globalAgent as { options?: { proxyEnv?: object } }).options ?? {}
+  // The signal does not reach a tunnel that a proxy leaves unanswered, and the agent's timeout does.
+  const agent = new Agent({ proxyEnv, timeout: connectTimeoutMs } as AgentOptions)
+  const request = send(url, { ...(tls as RequestOptions), method: 'POST', headers, agent, signal: timeout.signal })
   let timer = abortAfter(connectTimeoutMs)
-  request.once('socket', (socket) =>
-    socket.once(isSecure ? 'secureConnect' : 'connect', () => {
-      clearTimeout(timer)
-      timer = abortAfter(readTimeoutMs)
-    }),
-  )
+  // A request is flushed only once its connection is up, with any tunnel and TLS.
+  request.once('finish', () => {
+    clearTimeout(timer)
+    timer = abortAfter(readTimeoutMs)
+  })
   // An error after the headers also ends the response, and is reported from there.
   request.on('error', () => {}).end(body)
   try {
-    const [response] = (await once(request, 'response')) as [IncomingMessage]
+    const [response] = (await once(request, 'response', { signal: timeout.signal })) as [IncomingMessage]
     const answer = { status: response.statusCode!, body: await text(response) }
     timeout.signal.throwIfAborted()
     return answer

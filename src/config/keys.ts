@@ -22,20 +22,19 @@ export const KEYS = {
   [named.BOOTSTRAP_SERVERS_CONFIG]: {
     type: 'list',
     check: servers,
-    effect: 'Required. `host:port` or `[v6]:port`, with commas between. A `scheme://` is ignored',
+    effect: 'Required. `host:port` or `[v6]:port`, with commas between',
   },
   [named.CLIENT_DNS_LOOKUP_CONFIG]: {
     type: 'string',
     default: 'use_all_dns_ips',
     check: oneOf('use_all_dns_ips', 'resolve_canonical_bootstrap_servers_only'),
-    effect:
-      'Each address of a name is tried. The second value also replaces a seed by the canonical names of its addresses',
+    effect: '`resolve_canonical_bootstrap_servers_only` looks up the canonical names of the seeds',
   },
   [named.BOOTSTRAP_RESOLVE_TIMEOUT_MS_CONFIG]: {
     type: 'long',
     default: named.DEFAULT_BOOTSTRAP_RESOLVE_TIMEOUT_MS,
     check: atLeast(0),
-    effect: 'At 0, `connect` fails if no seed resolves. Above, it is retried this long, and then every call fails',
+    effect: 'How long to retry if no seed resolves. At 0, `connect` fails at once',
   },
   [named.CLIENT_ID_CONFIG]: {
     type: 'string',
@@ -94,19 +93,19 @@ export const KEYS = {
   [named.ENABLE_AUTO_COMMIT_CONFIG]: {
     type: 'boolean',
     default: true,
-    effect: 'A subscription with no offset commits what it delivered. With no group it is false',
+    effect: 'Whether a subscription with a group commits by itself',
   },
   [named.AUTO_COMMIT_INTERVAL_MS_CONFIG]: {
     type: 'int',
     default: 5000,
     check: atLeast(0),
-    effect: 'Between those commits',
+    effect: 'The time between those commits',
   },
   [named.AUTO_OFFSET_RESET_CONFIG]: {
     type: 'string',
     default: 'latest',
     check: offsetReset,
-    effect: '`earliest`, `latest`, `none` or such as `by_duration:PT6M`, when there is no offset or it is out of range',
+    effect: 'Where to start: `earliest`, `latest`, `none` or such as `by_duration:PT6M`',
   },
   [named.FETCH_MIN_BYTES_CONFIG]: {
     type: 'int',
@@ -212,7 +211,7 @@ export const KEYS = {
     type: 'long',
     default: named.DEFAULT_RETRY_BACKOFF_MAX_MS,
     check: atLeast(0),
-    effect: 'Where that doubling stops. For a subscription, `leaderFailureTimeoutMs` is that',
+    effect: 'Where that doubling stops, except in a subscription',
   },
   [named.SEND_BUFFER_CONFIG]: {
     type: 'int',
@@ -265,26 +264,26 @@ export const KEYS = {
   [named.SASL_MECHANISM]: {
     type: 'string',
     default: named.DEFAULT_SASL_MECHANISM,
-    effect: 'With SASL it must be `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`',
+    effect: '`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`',
   },
   [named.SASL_JAAS_CONFIG]: { type: 'password', effect: "The mechanism's credentials" },
   'sasl.login.callback.handler.class': {
     type: 'string',
-    effect: "For OAUTHBEARER: Kafka's, Strimzi's or AWS's handler. No class is loaded, and any other stays unused",
+    effect: "Kafka's, Strimzi's and AWS's handlers are known",
   },
   'sasl.client.callback.handler.class': {
     type: 'string',
-    effect: "AWS's handlers are known, and any other stays unused",
+    effect: "AWS's handlers are known",
   },
   'sasl.oauthbearer.jwt.retriever.class': {
     type: 'string',
     default: 'org.apache.kafka.common.security.oauthbearer.DefaultJwtRetriever',
-    effect: "Kafka's `JwtBearerJwtRetriever` chooses the jwt-bearer grant. A class that is not Kafka's stays unused",
+    effect: "Kafka's `JwtBearerJwtRetriever` chooses the jwt-bearer grant.",
   },
   [named.SASL_OAUTHBEARER_TOKEN_ENDPOINT_URL]: {
     type: 'string',
     check: tokenUrl,
-    effect: 'Where OAUTHBEARER gets tokens: an OAuth endpoint or a `file:`. With none, they are unsigned',
+    effect: 'An endpoint or a `file:`. With none, tokens are unsigned',
   },
   [named.SASL_OAUTHBEARER_CLIENT_CREDENTIALS_CLIENT_ID]: {
     type: 'string',
@@ -298,11 +297,11 @@ export const KEYS = {
   'sasl.oauthbearer.header.urlencode': {
     type: 'boolean',
     default: false,
-    effect: 'URL-encodes the client id and the secret in the Authorization header',
+    effect: 'Whether to URL-encode the client id, the secret and the scope',
   },
   'sasl.oauthbearer.assertion.file': {
     type: 'string',
-    effect: 'A file with a signed JWT, sent in place of the secret. The other `assertion` keys are then unused',
+    effect: 'A file with a signed JWT, sent in place of the secret',
   },
   'sasl.oauthbearer.assertion.private.key.file': { type: 'string', effect: 'A PEM key that signs each assertion' },
   'sasl.oauthbearer.assertion.private.key.passphrase': { type: 'password', effect: 'Opens that key' },
@@ -338,7 +337,7 @@ export const KEYS = {
   },
   [named.SASL_LOGIN_CONNECT_TIMEOUT_MS]: {
     type: 'int',
-    effect: 'For connecting to the token endpoint. Unset, it is 10 s, and 0 is no limit',
+    effect: 'For connecting to the endpoint. Unset is 10 s, and 0 is no limit',
   },
   [named.SASL_LOGIN_READ_TIMEOUT_MS]: { type: 'int', effect: "For the endpoint's whole answer, likewise" },
   [named.SASL_LOGIN_RETRY_BACKOFF_MS]: {
@@ -369,8 +368,7 @@ export const KEYS = {
     type: 'short',
     default: 300,
     check: between(0, 3600),
-    effect:
-      'The least time from a refresh to the expiry. This and the key above are ignored if their sum exceeds the lifetime',
+    effect: 'The least time from a refresh to the expiry, if the lifetime allows',
   },
   [named.SSL_TRUSTSTORE_LOCATION_CONFIG]: {
     type: 'string',

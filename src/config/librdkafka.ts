@@ -9,6 +9,8 @@ export const JWT_BEARER_GRANT = 'urn:ietf:params:oauth:grant-type:jwt-bearer'
 export const ALIASES: ReadonlyMap<string, string> = new Map([
   ['metadata.broker.list', 'bootstrap.servers'],
   ['topic.auto.offset.reset', 'auto.offset.reset'],
+  ['topic.auto.commit.enable', 'auto.commit.enable'],
+  ['topic.enable.auto.commit', 'auto.commit.enable'],
   ['fetch.wait.max.ms', 'fetch.max.wait.ms'],
   ['fetch.message.max.bytes', 'max.partition.fetch.bytes'],
   ['socket.send.buffer.bytes', 'send.buffer.bytes'],
@@ -21,6 +23,12 @@ export const ALIASES: ReadonlyMap<string, string> = new Map([
 
 /** Those for which Java has no key of just the same meaning. */
 export const LIBRDKAFKA_KEYS = {
+  'enable.auto.offset.store': {
+    type: 'boolean',
+    default: true,
+    effect: 'With `false`, only `commit()` commits',
+  },
+  'auto.commit.enable': { type: 'boolean', default: true, effect: 'The same' },
   'sasl.username': { type: 'password', effect: 'For PLAIN and SCRAM' },
   'sasl.password': { type: 'password', effect: 'For PLAIN and SCRAM' },
   'sasl.oauthbearer.method': {
@@ -62,6 +70,9 @@ const OFFSET_RESETS = new Map([
   ...['latest', 'largest', 'end'].map((word) => [word, 'latest'] as const),
   ['error', 'none'],
 ])
+/** Common keys of librdkafka's that only tune it. They have no effect here, but they tell the dialect. */
+const TUNING_KEYS =
+  /^((queued|queue\.buffering|api\.version|broker\.(address|version)|topic\.metadata|socket\.(keepalive|nagle|timeout)|offset\.store|fetch\.(error|queue)|log\.(connection|thread))\..+|enable\.partition\.eof|statistics\.interval\.ms|receive\.message\.max\.bytes|coordinator\.query\.interval\.ms|log_level)$/
 const JAVA_ONLY =
   /^(sasl\.jaas\.config|config\.providers|ssl\.truststore\..*|ssl\.keystore\.(type|key|certificate\.chain))$/
 /** No backslash belongs in these, so one that stands there is Java's: `\n`, or a line that goes on. */
@@ -70,7 +81,8 @@ const DEFAULT_PORT = 9092
 
 export const javaKeyOf = (name: string): string => ALIASES.get(name) ?? name
 
-export const isLibrdkafkaKey = (name: string): boolean => ALIASES.has(name) || Object.hasOwn(LIBRDKAFKA_KEYS, name)
+export const isLibrdkafkaKey = (name: string): boolean =>
+  ALIASES.has(name) || Object.hasOwn(LIBRDKAFKA_KEYS, name) || TUNING_KEYS.test(name)
 
 /** Which keys of a file have kcat's backslashes: librdkafka's own, and in a file with none of Java's own, all. */
 export function literalKeysAmong(names: string[]): Set<string> {

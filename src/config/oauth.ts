@@ -69,9 +69,14 @@ function fromEndpoint(settings: ConfigValues, endpoint: Endpoint, extensions: Re
   )
 }
 
+/** Java sends the scope as it stands unless it is told to encode it, so a file for Java may have it encoded already. */
+function decodedScope(scope: string | undefined): string | undefined {
+  return scope && new URLSearchParams(`scope=${scope.replaceAll('&', '%26')}`).get('scope')!
+}
+
 /** As in Java, an assertion goes before a secret. */
 function grantOf(settings: ConfigValues, options: JaasOptions): Endpoint['grant'] {
-  const scope = settings.read('sasl.oauthbearer.scope') ?? options.get('scope')
+  const scope = settings.read('sasl.oauthbearer.scope') ?? options.get('scope')?.trim()
   if (namesClass(settings, RETRIEVER_KEY, inKafka('JwtBearerJwtRetriever'))) {
     const assertion = assertionsOf(settings)
     return async () => ({
@@ -79,12 +84,14 @@ function grantOf(settings: ConfigValues, options: JaasOptions): Endpoint['grant'
     })
   }
   const form = { grant_type: 'client_credentials', scope }
-  const id = settings.read('sasl.oauthbearer.client.credentials.client.id') ?? options.get('clientId')
+  const id = settings.read('sasl.oauthbearer.client.credentials.client.id') ?? options.get('clientId')?.trim()
   if (!settings.read('sasl.oauthbearer.assertion.file') && !settings.read('sasl.oauthbearer.assertion.claim.iss')) {
-    const secret = settings.read('sasl.oauthbearer.client.credentials.client.secret') ?? options.get('clientSecret')
+    const secret =
+      settings.read('sasl.oauthbearer.client.credentials.client.secret') ?? options.get('clientSecret')?.trim()
     if (id && secret) {
-      const authorization = basicAuthorization(id, secret, settings.read('sasl.oauthbearer.header.urlencode'))
-      return () => ({ authorization, form })
+      const encodes = settings.read('sasl.oauthbearer.header.urlencode')
+      const authorization = basicAuthorization(id, secret, encodes)
+      return () => ({ authorization, form: { ...form, scope: encodes ? scope : decodedScope(scope) } })
     }
     if (!settings.read('sasl.oauthbearer.assertion.private.key.file')) {
       refuseUnknownClass(settings)

@@ -4,6 +4,12 @@ import type { ConnectOptions } from '../node/connect.js'
 import type { FetchManyOptions } from '../req/fetch.js'
 import type { ConfigValues } from './config-values.js'
 import { ConfigError } from './errors.js'
+import {
+  refuseIgnoredByClient,
+  refuseMisspeltSecurity,
+  refuseUnnamedProtocol,
+  unusedSecurityWarning,
+} from './ignored-settings.js'
 import { translateLogin } from './librdkafka-login.js'
 import { parseOffsetReset, type OffsetReset } from './offset-reset.js'
 import { outsidePool } from './outside-pool.js'
@@ -50,10 +56,10 @@ export interface ClientSettings extends Omit<ConnectOptions, 'onEvent' | 'superv
     checkCrc: boolean
     maxRecords: number
     allowAutoTopicCreation: boolean
-    offsetReset: OffsetReset
+    offsetReset?: OffsetReset
     groupId?: string
     autoCommit: boolean
-    autoCommitIntervalMs?: number
+    autoCommitIntervalMs?: number | null
   }
 }
 
@@ -117,6 +123,8 @@ export function connectOptionsOf(
   settings: ConfigValues,
   warn = (message: string): void => process.emitWarning(message, { code: 'KAFKA_WIRE_CONFIG' }),
 ): Omit<ConnectOptions, 'onEvent' | 'supervisor' | 'unrefWhenIdle'> {
+  refuseMisspeltSecurity(settings)
+  refuseUnnamedProtocol(settings)
   const protocol = settings.read('security.protocol').toUpperCase()
   if (protocol.startsWith('SASL')) translateLogin(settings)
   const options = {
@@ -128,13 +136,22 @@ export function connectOptionsOf(
     tls: protocol.endsWith('SSL') && outsidePool(() => tlsOf(settings)),
     sasl: protocol.startsWith('SASL') ? outsidePool(() => saslOf(settings)) : undefined,
   }
-  for (const message of settings.takeWarnings()) warn(message)
+  const warning = unusedSecurityWarning(settings)
+  if (warning !== undefined && warning !== settings.warning) warn((settings.warning = warning))
   return options
 }
 
+function commitOptionsOf(settings: ConfigValues): { autoCommit: boolean; autoCommitIntervalMs?: number | null } {
+  const switches = ['enable.auto.commit', 'enable.auto.offset.store', 'auto.commit.enable'] as const
+  if (switches.map((key) => settings.read(key)).includes(false)) return { autoCommit: false }
+  // In Java 0 commits at each poll.
+  const isOff = settings.isLibrdkafka && settings.read('auto.commit.interval.ms') === 0
+  return { autoCommit: true, autoCommitIntervalMs: isOff ? null : settings.readMs('auto.commit.interval.ms', 1) }
+}
+
 export function clientOptionsOf(settings: ConfigValues): ClientSettings {
+  refuseIgnoredByClient(settings)
   const idleTimeoutMs = settings.readMs('connections.max.idle.ms', -1)
-  const autoCommit = settings.read('enable.auto.commit')
   return {
     ...connectOptionsOf(settings),
     bootstrapServers: settings.read('bootstrap.servers')!,
@@ -155,10 +172,10 @@ export function clientOptionsOf(settings: ConfigValues): ClientSettings {
       checkCrc: settings.read('check.crcs'),
       maxRecords: settings.read('max.poll.records'),
       allowAutoTopicCreation: settings.read('allow.auto.create.topics'),
-      offsetReset: parseOffsetReset(settings.read('auto.offset.reset'))!,
+      // As a policy, the default `latest` would skip all that is left after an offset out of range.
+      offsetReset: settings.has('auto.offset.reset') ? parseOffsetReset(settings.read('auto.offset.reset')) : undefined,
       groupId: settings.read('group.id') ?? undefined,
-      autoCommit,
-      autoCommitIntervalMs: autoCommit ? settings.readMs('auto.commit.interval.ms', 1) : undefined,
+      ...commitOptionsOf(settings),
     },
   }
 }

@@ -8,6 +8,7 @@ import { outsidePool } from './outside-pool.js'
 import { parseProperties } from './properties.js'
 
 const PROVIDERS = 'config.providers'
+const USUAL_PROVIDERS = ['env', 'file', 'dir', 'directory', 'secrets']
 const PACKAGE = 'org.apache.kafka.common.config.provider'
 /** It also takes one that is not closed, so that the text is scanned only once. */
 const REFERENCE = /\$\{([^}]*)(\}?)/g
@@ -34,12 +35,12 @@ export class References {
     this.#providers = new Set(this.#listed(PROVIDERS))
   }
 
-  /** As in Java, what a reference gives is not searched again, and one to an unlisted provider is plain text. */
+  /** As in Java, what a reference gives is not searched again. Other text of that shape stays, as a password may have it. */
   resolve(key: string, text: string): string {
-    if (this.#providers.size === 0) return text
     return text.replace(REFERENCE, (reference, inner: string, closing: string) => {
       const [provider, ...parts] = inner.split(':')
-      if (closing === '' || parts.length === 0 || !this.#providers.has(provider)) return reference
+      const isMeant = this.#providers.has(provider) || USUAL_PROVIDERS.includes(provider)
+      if (closing === '' || parts.length === 0 || !isMeant) return reference
       const path = parts.length > 1 ? parts.shift()! : ''
       try {
         return outsidePool(() => this.#valueOf(provider, path, parts.join(':')))
@@ -53,12 +54,6 @@ export class References {
     })
   }
 
-  /** Whether the text seems to lack its `config.providers`. A password may hold other text of that shape. */
-  seemsUnlisted(text: string): boolean {
-    const found = text.matchAll(/\$\{(env|file|dir|directory|secrets):/g)
-    return [...found].some(([, provider]) => !this.#providers.has(provider))
-  }
-
   #setting(key: string): string {
     this.#markUsed(key)
     return String((this.#given.get(key) as string | undefined) ?? '').trim()
@@ -70,6 +65,7 @@ export class References {
   }
 
   #valueOf(provider: string, path: string, name: string): string {
+    if (!this.#providers.has(provider)) throw new Unresolved(`${PROVIDERS} does not list ${provider}`)
     const prefix = `${PROVIDERS}.${provider}`
     switch (this.#setting(`${prefix}.class`)) {
       case `${PACKAGE}.EnvVarConfigProvider`:

@@ -3,7 +3,7 @@
 import { readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ConfigValues } from './config-values.js'
-import { disagreement } from './errors.js'
+import { disagreement, missingSetting } from './errors.js'
 import type { Key } from './known-keys.js'
 import { certificatesIn, fileOf, fromStore, isPem, pemOf } from './pem.js'
 import { readTrustStore } from './stores/index.js'
@@ -48,6 +48,8 @@ export function trustAmong(settings: ConfigValues, keys: readonly Key[]): string
 
 export function trustOf(settings: ConfigValues): string[] | undefined {
   if (KEYS.some((key) => settings.has(key))) settings.read('ssl.truststore.type')
+  else if (settings.has('ssl.truststore.password') && settings.notIgnored().has('ssl.truststore.password'))
+    throw missingSetting(KEYS[0], 'ssl.truststore.password is set, and with no store every public authority is trusted')
   if (settings.has('ssl.truststore.location') && settings.has('ssl.truststore.certificates'))
     throw settings.refuse('ssl.truststore.location', 'ssl.truststore.certificates is set too')
   return trustAmong(settings, KEYS)

@@ -8,6 +8,7 @@ import { MAX_DELAY_MS } from '../common/timers.js'
 import type { ConfigValues } from './config-values.js'
 import { ConfigError } from './errors.js'
 import { post, type PostOptions } from './http-post.js'
+import { refuseMisspeltSecurity } from './ignored-settings.js'
 import { outsidePool } from './outside-pool.js'
 import { tlsOf } from './tls.js'
 
@@ -86,8 +87,10 @@ async function requestOnce(url: URL, options: PostOptions): Promise<Token | Fail
   const answer = await post(url, options).catch(failureOf)
   if ('reason' in answer) return answer
   const { status, body } = answer
-  const { access_token: value, expires_in: expiresIn, error } = fieldsOf(body)
-  if (status < 300 && typeof value === 'string') return { value, expiresAt: expiryOf(value, expiresIn, askedAt) }
+  const { access_token: accessToken, id_token: idToken, expires_in: expiresIn, error } = fieldsOf(body)
+  // Some endpoints give only an ID token, which Java takes too.
+  const value = [accessToken, idToken].find((token): token is string => typeof token === 'string' && token !== '')
+  if (status < 300 && value !== undefined) return { value, expiresAt: expiryOf(value, expiresIn, askedAt) }
   const code = OAUTH_ERRORS.find((known) => known === error)
   return {
     reason: `answered with status ${status} and no access_token${code ? ` (${code})` : ''}`,
@@ -98,7 +101,9 @@ async function requestOnce(url: URL, options: PostOptions): Promise<Token | Fail
 function endpointTlsOf(settings: ConfigValues, given: Endpoint['tlsOptions']): TlsOptions | undefined {
   if (given.length === 0) return undefined
   try {
-    return tlsOf(settings.withOnly(given))
+    const nested = settings.withOnly(given)
+    refuseMisspeltSecurity(nested)
+    return tlsOf(nested)
   } catch (error) {
     throw error instanceof ConfigError ? settings.refuse('sasl.jaas.config', error.message) : error
   }

@@ -136,6 +136,32 @@ t.test('no secret is shown', async (t) => {
   }
 })
 
+t.test('a secret in the wrong place is not shown either', async (t) => {
+  const padding = 'A'.repeat(40)
+  const lines = [
+    `ssl.keystore.location=-----BEGIN PRIVATE KEY-----hunter2`,
+    `ssl.keystore.location=MIIhunter2${padding}`,
+    `sasl.oauthbearer.assertion.file=eyJhunter2${padding}.a.b`,
+    'security.protocol=SASL_SSL sasl.password=hunter2',
+    'sasl.mechanism=PLAIN \\\nsasl.jaas.config=M required password="hunter2";',
+    'ssl.key.passwordhunter2',
+    'eyJhunter2.a.b',
+  ]
+  for (const line of lines) {
+    const shown = []
+    t.capture(process, 'emitWarning', (message) => shown.push(message))
+    try {
+      const settings = ConsumerConfig.parse(`bootstrap.servers=a:1\nsecurity.protocol=SASL_SSL\n${line}`)
+      shown.push(inspect(settings), JSON.stringify(settings))
+      settings.logUnused((message) => shown.push(message))
+      settings.connectOptions()
+    } catch (error) {
+      shown.push(inspect(error))
+    }
+    t.notMatch(shown.join(), 'hunter2', line.replace('hunter2', '…'))
+  }
+})
+
 t.test('unused keys', async (t) => {
   const settings = config({
     'fetch.min.bytes': 2,

@@ -55,6 +55,25 @@ t.test("kcat's reading of a file", needsProgram('kcat', '-V'), async (t) => {
   t.strictSame(wrong.slice(0, 3), [])
 })
 
+t.test("librdkafka's defaults are all taken", needsProgram('kcat', '-V'), async (t) => {
+  const rows = execFileSync('kcat', ['-X', 'list'])
+    .toString()
+    .split('\n')
+    .map((row) => row.split('|').map((cell) => cell.trim()))
+  const keys = rows.filter(([, side]) => /^[*CP]$/.test(side))
+  t.ok(keys.length > 100)
+  t.capture(process, 'emitWarning')
+  for (const [key, , , value] of keys.filter(
+    ([key]) =>
+      !/^(bootstrap.servers|metadata.broker.list|group.id|group.instance.id|sasl.oauthbearer.token.endpoint.url)$/.test(
+        key,
+      ),
+  )) {
+    const settings = { 'metadata.broker.list': 'b', 'security.protocol': 'ssl', [key]: value }
+    t.doesNotThrow(() => new ConsumerConfig(settings).clientOptions(), key)
+  }
+})
+
 t.test('references', needsKafka, async (t) => {
   const file = fileMaker(t)
   Object.assign(process.env, { TEST_SECRET: 'hunter2', TEST_EMPTY: '', TEST_AGAIN: '${env:TEST_SECRET} $& \\1' })

@@ -155,6 +155,8 @@ effect('auto.offset.reset', async (t, cluster, start) => {
   t.strictSame(times(), [-1, 0])
   t.strictSame(offsetsOf(await take(await subscribe('earliest', 99), 1)), [2], 'out of range')
   t.strictSame(offsetsOf(await take(await subscribe('latest', 0), 1)), [2], "the caller's offset below the head")
+  t.equal(await (await subscribe(undefined)).ready, 5n)
+  t.match(await rejection((await subscribe(undefined, 99)).next()), { errorName: 'OFFSET_OUT_OF_RANGE' }, 'unset')
   t.match(await rejection((await subscribe('none', 0)).next()), { errorName: 'OFFSET_OUT_OF_RANGE' })
 })
 

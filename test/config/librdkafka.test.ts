@@ -1,11 +1,11 @@
+import { createServer } from 'node:http'
+import { text as textIn } from 'node:stream/consumers'
 import { inspect } from 'node:util'
 import { ConsumerConfig } from 'kafka-wire/config'
 import t from 'tap'
 import { text } from '../support/bytes.js'
 import { thrown } from '../support/errors.js'
 import { listen } from '../support/servers.js'
-import { createServer } from 'node:http'
-import { text as textIn } from 'node:stream/consumers'
 import { fileMaker } from '../support/settings-files.js'
 
 const parse = (...lines) => ConsumerConfig.parse(['metadata.broker.list=b:1', ...lines].join('\n'))
@@ -23,7 +23,7 @@ function warningsOf(t, config) {
 
 t.test('keys and spellings', async (t) => {
   const config = parse(
-    'metadata.broker.list=a, b:2 ssl://c,[::1]',
+    'metadata.broker.list=a, b:2 plaintext://c,[::1]',
     'fetch.wait.max.ms=7',
     'fetch.message.max.bytes=8',
     'topic.auto.offset.reset=Smallest',
@@ -36,7 +36,7 @@ t.test('keys and spellings', async (t) => {
     'api.version.request=true',
   )
   t.match(config.clientOptions(), {
-    bootstrapServers: ['a:9092', 'b:2', 'ssl://c:9092', '[::1]:9092'],
+    bootstrapServers: ['a:9092', 'b:2', 'plaintext://c:9092', '[::1]:9092'],
     idleTimeoutMs: null,
     subscribe: {
       maxWaitMs: 7,
@@ -167,26 +167,97 @@ t.test('OIDC, and unsigned tokens', async (t) => {
   t.match(message, '\x01id=7\x01')
 })
 
+t.test('a near miss of a security key is refused, unless it is ignored', async (t) => {
+  const meant = {
+    'security.protocl': 'security.protocol',
+    SECURITY_PROTOCOL: 'security.protocol',
+    securityProtocol: 'security.protocol',
+    'ssl.crl.locaton': 'ssl.crl.location',
+    'sl.truststore.location': 'ssl.truststore.location',
+    ssl_endpoint_identification_algorithm: 'ssl.endpoint.identification.algorithm',
+    'sasl.mechanizm': 'sasl.mechanism',
+  }
+  for (const [key, right] of Object.entries(meant)) {
+    const config = parse('security.protocol=ssl', `${key}=hunter2`)
+    const message = `Unknown configuration '${key}': did you mean ${right}?`
+    t.throws(() => config.connectOptions(), { name: 'ConfigError', key, message })
+    t.throws(() => config.clientOptions(), { message }, 'each time')
+    config.ignore(key)
+    t.ok(config.connectOptions().tls)
+  }
+  const endpoint = [
+    'sasl.oauthbearer.token.endpoint.url=https://127.0.0.1:1',
+    jaas('clientId=a clientSecret=b ssl.truststore.locaton=c'),
+  ]
+  t.throws(() => withSasl('OAUTHBEARER', ...endpoint).connectOptions(), { message: /mean ssl.truststore.location/ })
+})
+
+t.test('security settings need their protocol', async (t) => {
+  const lines = [
+    'ssl.truststore.location=trust.jks',
+    'sasl.password=hunter2',
+    'consumer.security.protocol=SSL',
+    'ssl=true',
+    'metadata.broker.list=a:1,SASL_SSL://b:1',
+  ]
+  for (const line of lines) {
+    const error = thrown(() => parse(line).connectOptions())
+    t.match(error, { name: 'ConfigError', key: 'security.protocol', message: /would be plaintext/ }, line)
+    t.notMatch(inspect(error), 'hunter2')
+  }
+  const read = parse('sasl.mechanism=PLAIN')
+  read.getString('sasl.mechanism')
+  t.throws(() => read.connectOptions(), { key: 'security.protocol' }, 'a getter does not waive it')
+  t.equal(parse('ssl.ca.location=', 'schema.registry.ssl.ca.location=a').connectOptions().tls, false)
+  t.throws(() => parse('security.protocol=ssl', 'ssl.truststore.password=a').connectOptions(), {
+    key: 'ssl.truststore.location',
+  })
+})
+
+t.test('what is committed', async (t) => {
+  const commits = (line) => {
+    const { subscribe } = ConsumerConfig.parse(`bootstrap.servers=b:1\ngroup.id=g\n${line}`).clientOptions()
+    return subscribe.autoCommit && subscribe.autoCommitIntervalMs
+  }
+  t.equal(commits('enable.auto.offset.store=true'), 5000)
+  for (const key of ['enable.auto.offset.store', 'auto.commit.enable', 'topic.auto.commit.enable'])
+    t.equal(commits(`enable.auto.commit=true\n${key}=false`), false, key)
+  t.equal(commits('auto.commit.interval.ms=0'), 1, 'in Java, as often as can be')
+  for (const line of ['fetch.wait.max.ms=9', 'enable.partition.eof=false', 'socket.keepalive.enable=true'])
+    t.equal(commits(`auto.commit.interval.ms=0\n${line}`), null, line)
+  t.strictSame(parse('group.id=g').group().assignors, ['range', 'roundrobin'])
+})
+
+t.test('the client refuses a key that decides what is committed or read, and would have no effect', async (t) => {
+  const lines = [
+    ...['enable.auto.comit=false', 'enable_auto_offset_store=false', 'auto.offset.rest=earliest', 'groupId=g'],
+    ...['offset.store.method=file', 'topic.offset.store.method=file', 'topic.blacklist=a.*', 'group.protocol.type=x'],
+    ...['interceptor.classes=com.example.Decrypt', 'plugin.library.paths=decrypt', 'default.topic.config={}'],
+  ]
+  for (const line of lines) {
+    const [config, [key]] = [parse(line), line.split('=')]
+    t.throws(() => config.clientOptions(), { name: 'ConfigError', key })
+    t.equal(config.connectOptions().tls, false, 'a plain connection does not mind')
+    config.ignore(key)
+    t.equal(config.clientOptions().tls, false)
+  }
+  t.equal(parse('offset.store.method=broker', 'interceptor.classes=').clientOptions().tls, false)
+})
+
 t.test('a security setting that has no effect gets one warning', async (t) => {
   const login = ['sasl.username=a', 'sasl.password=hunter2']
-  t.strictSame(warningsOf(t, parse(...login)), [
+  t.strictSame(warningsOf(t, parse('security.protocol=plaintext', ...login)), [
     'These security settings have no effect: sasl.username, sasl.password. The connection does not use SSL or SASL, which security.protocol turns on',
   ])
   const secured = (...lines) => withSasl('PLAIN', 'security.protocol=sasl_ssl', ...login, ...lines)
   const keys = [
-    ...[
-      'ssl.engine.location',
-      'ssl.engine.factory.class',
-      'ssl.providers',
-      'security.providers',
-      'plugin.library.paths',
-    ],
-    ...['sasl.kerberos.keytab', 'sasl.login.class', 'sasl.oauthbearer.client.secret', 'ssl.truststore.password'],
-    ...['ssl.ca.locaton', 'securty.protocol', 'consumer.ssl.ca.location', 'SECURITY_PROTOCOL'],
+    ...['ssl.engine.location', 'ssl.engine.factory.class', 'ssl.providers', 'security.providers'],
+    ...['sasl.kerberos.keytab', 'sasl.login.class', 'sasl.oauthbearer.client.secret', 'ssl.keystore.password'],
+    ...['consumer.ssl.ca.location', 'KAFKA_SECURITY_PROTOCOL'],
   ]
   for (const key of keys) {
     const config = secured(`${key}=hunter2`)
-    t.match(warningsOf(t, config).join('\n'), new RegExp(`^[^\n]*no effect: ${key}( \\(did you mean [\\w.]+\\?\\))?$`))
+    t.match(warningsOf(t, config).join('\n'), new RegExp(`^[^\n]*no effect: ${key}$`))
   }
   const quiet = secured(
     'ssl.ca.location=probe',
@@ -206,5 +277,9 @@ t.test('a security setting that has no effect gets one warning', async (t) => {
     [/no effect: ssl.provider/],
     "also of the token endpoint's",
   )
-  t.match(warningsOf(t, secured('sasl.password=${env:PASSWORD}')), [/^A reference in sasl.password .*config.providers/])
+})
+
+t.test('a reference needs its provider', async (t) => {
+  t.throws(() => parse('group.id=${env:GROUP}'), { key: 'group.id', message: /config.providers does not list env$/ })
+  t.equal(parse('group.id=${other:GROUP}').getString('group.id'), '${other:GROUP}')
 })

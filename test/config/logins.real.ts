@@ -1,9 +1,12 @@
 // The login code of Kafka, Strimzi and AWS judges what we send for the same settings, and a broker takes the result.
 
+import { execFile, execFileSync } from 'node:child_process'
 import { verify } from 'node:crypto'
 import { createServer } from 'node:http'
+import { connect as connectTcp } from 'node:net'
 import { text as readText } from 'node:stream/consumers'
 import { pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
 import { make, req, rsp } from 'kafka-wire'
 import { awsMskIam, plain, scramSha256, scramSha512 } from 'kafka-wire/conn'
 import { connect } from 'kafka-wire/node'
@@ -28,8 +31,10 @@ import {
   saslConfig,
   setEnvironment,
 } from '../support/logins.js'
+import { NODES } from '../support/packed.js'
+import { plain as plainCommand } from '../support/plain.js'
 import { Random } from '../support/random.js'
-import { needsKafka, needsProgram } from '../support/real.js'
+import { needsAll, needsKafka, needsProgram, skipIf } from '../support/real.js'
 import { login, makeChain, saslSettings, startTokenEndpoint, unsignedToken } from '../support/secured.js'
 import { listen, rejection } from '../support/servers.js'
 
@@ -124,6 +129,7 @@ function oauthCases(url, file, keys, token) {
     'sasl.oauthbearer.jwt.retriever.class': 'org.apache.kafka.common.security.oauthbearer.JwtBearerJwtRetriever',
     'sasl.oauthbearer.scope': 'read write',
   }
+  const encodedScope = 'scope="api%3A%2F%2Forders%2F.default+read write"'
   const azure = {
     'sasl.oauthbearer.client.credentials.client.id': '0b1f6d5e-app',
     'sasl.oauthbearer.scope': 'https://orders.servicebus.windows.net/.default',
@@ -145,6 +151,18 @@ function oauthCases(url, file, keys, token) {
       }),
     }),
     'the jwt-bearer grant, from a file': kafka('', { ...jwtBearer, ...assertionSettings({ file: assertionFile }) }),
+    'spaces around the options': kafka('clientId=" app " clientSecret="s " scope=" read "'),
+    'an encoded scope': kafka(`clientId=app clientSecret=s ${encodedScope}`),
+    'an encoded scope that is to be encoded': kafka(`clientId=app clientSecret=s ${encodedScope}`, {
+      'sasl.oauthbearer.header.urlencode': 'true',
+    }),
+    'an encoded scope with an assertion': kafka(`clientId=app ${encodedScope}`, assertionSettings(signed)),
+    'an encoded scope with the jwt-bearer grant': kafka('', {
+      ...jwtBearer,
+      ...assertionSettings(signed),
+      'sasl.oauthbearer.scope': 'a%3Ab+c',
+    }),
+    'only an id_token': kafka('clientId=app clientSecret=s scope=openid'),
     'Confluent Cloud': kafka(
       "clientId='app' clientSecret='s' scope='kafka' extension_logicalCluster='lkc-1' extension_identityPoolId='pool-a,pool-b'",
     ),
@@ -214,7 +232,7 @@ t.test('logins', needsKafka, async (t) => {
       const client = authorization && Buffer.from(authorization.replace(/^Basic /, ''), 'base64').toString()
       requests.push({ form, client, acceptsJson: accept === 'application/json' })
       response.setHeader('content-type', 'application/json')
-      response.end(JSON.stringify({ access_token: token, expires_in: 3600 }))
+      response.end(JSON.stringify({ [form.scope === 'openid' ? 'id_token' : 'access_token']: token, expires_in: 3600 }))
     })
     const url = `http://127.0.0.1:${(await listen(t, endpoint)).port}/token`
     const signers = new Set()
@@ -278,4 +296,50 @@ t.test("Strimzi's truststore is the endpoint's", needsProgram('openssl', 'versio
     ).connectOptions().sasl
   t.equal(bearerIn(await trusting(anchors.root).start()).token, 'token1')
   t.match(await rejection(trusting(sibling).start()), { message: /certificate/ })
+})
+
+const proxyingNode = NODES.find((node) => parseInt(execFileSync(node, ['--version']).toString().slice(1)) >= 24)
+const needsProxying = needsAll(
+  needsProgram('openssl', 'version'),
+  skipIf(!proxyingNode && 'needs Node 24 or later, as this process or in OTHER_NODES'),
+)
+
+t.test('a token request goes through the proxy of NODE_USE_ENV_PROXY', needsProxying, async (t) => {
+  const { server, anchors, sibling } = makeChain(t)
+  const [secure, open] = [await startTokenEndpoint(t, { tls: server }), await startTokenEndpoint(t)]
+  const seen = []
+  let isSilent = false
+  const proxy = createServer((request, response) => {
+    seen.push(request.method)
+    response.end('{"access_token":"proxied"}')
+  }).on('connect', (request, socket) => {
+    seen.push(request.method)
+    socket.on('error', () => {})
+    if (isSilent) return void socket.resume().on('end', () => socket.end())
+    const upstream = connectTcp(Number(request.url.split(':')[1]), '127.0.0.1').on('error', () => {})
+    socket.write('HTTP/1.1 200 OK\r\n\r\n')
+    socket.pipe(upstream).pipe(socket)
+  })
+  const url = `http://127.0.0.1:${(await listen(t, proxy)).port}`
+
+  async function outcome(endpoint, more, environment?) {
+    const common = { 'bootstrap.servers': 'b:1', 'security.protocol': 'SASL_SSL', 'sasl.login.retry.backoff.max.ms': 0 }
+    const program = `
+      import { ConsumerConfig } from 'kafka-wire/config'
+      const { sasl } = new ConsumerConfig(${JSON.stringify({ ...common, ...endpoint.settings(), ...more })}).connectOptions()
+      console.log(await sasl.start().then(({ bytes }) => Buffer.from(bytes).toString(), ({ message }) => message))`
+    const env = { PATH: process.env.PATH, NODE_USE_ENV_PROXY: '1', HTTP_PROXY: url, HTTPS_PROXY: url, ...environment }
+    const command = plainCommand(proxyingNode, '--input-type=module', '--eval', program)
+    const { stdout } = await promisify(execFile)(...command, { env, timeout: 30_000 })
+    return `${seen.splice(0).join() || 'direct'}: ${stdout}`
+  }
+
+  const trusting = { 'https.ca.pem': anchors.root }
+  t.match(await outcome(secure, trusting), /^CONNECT: .*Bearer token1/)
+  t.match(await outcome(secure, { 'https.ca.pem': sibling }), /^CONNECT: .*certificate/)
+  t.match(await outcome(open, { 'sasl.login.connect.timeout.ms': 9000 }), /^POST: .*Bearer proxied/)
+  t.match(await outcome(secure, trusting, { NO_PROXY: '127.0.0.1' }), /^direct: .*Bearer token2/)
+  t.match(await outcome(secure, trusting, { NODE_USE_ENV_PROXY: undefined }), /^direct: .*Bearer token3/)
+  isSilent = true
+  t.match(await outcome(secure, { ...trusting, 'sasl.login.connect.timeout.ms': 200 }), /TimeoutError/)
 })

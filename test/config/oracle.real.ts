@@ -48,6 +48,7 @@ t.test("Java's reading of settings", needsKafka, async (t) => {
       }
     }
     t.strictSame(differences, {
+      'allow.auto.create.topics': ['false', 'true'],
       'isolation.level': ['read_committed', 'read_uncommitted'],
       'share.acquire.mode': ['batch_optimized', 'BATCH_OPTIMIZED'],
     })
@@ -56,12 +57,19 @@ t.test("Java's reading of settings", needsKafka, async (t) => {
     const named = Object.entries(exported).filter(([name]) => /^[A-Z_]+$/.test(name))
     t.strictSame(
       named.filter(([name, value]) => (value?.toString() ?? null) !== constants[name]).map(([name]) => name),
-      ['DEFAULT_ISOLATION_LEVEL', 'DEFAULT_SHARE_ACQUIRE_MODE'],
+      ['DEFAULT_ALLOW_AUTO_CREATE_TOPICS', 'DEFAULT_ISOLATION_LEVEL', 'DEFAULT_SHARE_ACQUIRE_MODE'],
     )
     t.strictSame(
       named.filter(([name, value]) => ConsumerConfig[name] !== value),
       [],
     )
+  })
+
+  await t.test("no key of Java's is taken for a misspelling", async (t) => {
+    const others = Object.keys(keys).filter((key) => !ConsumerConfig.configNames().has(key))
+    t.ok(others.length > 20)
+    const settings = config({ 'security.protocol': 'SSL', ...Object.fromEntries(others.map((key) => [key, ''])) })
+    t.ok(settings.clientOptions().tls)
   })
 
   await t.test('which numbers and booleans each key takes', async (t) => {

@@ -1,9 +1,9 @@
-import { execFileSync, execSync } from 'node:child_process'
+import { execFile, execFileSync, execSync } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createServer as createTcpServer } from 'node:net'
 import { createServer } from 'node:tls'
-import { inspect } from 'node:util'
+import { inspect, promisify } from 'node:util'
 import { req } from 'kafka-wire'
 import { KafkaClient } from 'kafka-wire/client'
 import { ConsumerConfig, parseProperties } from 'kafka-wire/config'
@@ -18,6 +18,7 @@ import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { startMock } from '../support/mock.js'
 import { install, pack } from '../support/packed.js'
+import { plain } from '../support/plain.js'
 import { needsAll, needsKafka, needsProgram, startOracle } from '../support/real.js'
 import { take } from '../support/scripted-cluster.js'
 import {
@@ -273,6 +274,76 @@ t.test('client files on a secured broker', needs, async (t) => {
       t.throws(() => settings.connectOptions(), { key: 'ssl.keystore.location', message })
       await t.rejects(connect(`127.0.0.1:${otherPorts.SSL}`, { tls: { key: pem, cert: pem } }), { message })
     }
+  })
+
+  await t.test("a file of librdkafka's commits and creates what librdkafka would", async (t) => {
+    const { name } = await kafka.topic()
+    await kafka.write(name, ['a', 'b', 'c'])
+    async function connectWith(...lines) {
+      const common = [
+        `metadata.broker.list=${kafka.cluster.bootstrapServers}`,
+        'group.id=g',
+        'auto.offset.reset=smallest',
+      ]
+      const connected = await KafkaClient.connect(ConsumerConfig.parse([...common, ...lines].join('\n')))
+      t.teardown(() => connected.close())
+      return connected
+    }
+    const observer = await connectWith('enable.auto.commit=false')
+    const committed = async () => (await take(observer.subscribe(name, 0), 1))[0].offset
+
+    const storing = await connectWith('enable.auto.offset.store=false', 'auto.commit.interval.ms=1')
+    await take(storing.subscribe(name, 0), 3)
+    await storing.close()
+    t.equal(await committed(), 0n)
+
+    const subscription = (await connectWith('auto.commit.interval.ms=0')).subscribe(name, 0)
+    for (let count = 0; count < 2; count++) await subscription.next()
+    t.equal(await committed(), 0n, 'no periodic commit')
+    await subscription.return()
+    t.not(await committed(), 0n, 'only the one at the end')
+
+    const misspelt = observer.subscribe('misspelt', 0, 0, { leaderFailureMaxAttempts: 0 })
+    t.match(await rejection(misspelt.next()), { errorName: 'UNKNOWN_TOPIC_OR_PARTITION' })
+    const creating = await connectWith('allow.auto.create.topics=true')
+    await creating.subscribe('wanted', 0).ready
+    const [leaders] = await take(creating.leaders(0), 1)
+    t.strictSame([leaders.has('misspelt'), leaders.has('wanted')], [false, true])
+  })
+
+  await t.test("no secret lies in Node's Buffer pool", async (t) => {
+    const endpoint = await startTokenEndpoint(t)
+    const provider = 'org.apache.kafka.common.config.provider.DirectoryConfigProvider'
+    const oauth = { ...endpoint.settings(), ...trusting, 'security.protocol': 'SASL_SSL', 'bootstrap.servers': 'b:1' }
+    file('password', 'hunter2')
+    const cases = [
+      { ...oauth, ...pkcs12, 'ssl.keystore.password': `\${dir:${folder}:password}` },
+      { ...oauth, 'ssl.keystore.location': file('client.pem') },
+      {
+        ...oauth,
+        'sasl.oauthbearer.assertion.private.key.file': file('signing.pem', encrypted),
+        'sasl.oauthbearer.assertion.private.key.passphrase': 'hunter2',
+        'sasl.oauthbearer.assertion.algorithm': 'ES256',
+        'sasl.oauthbearer.assertion.claim.iss': 'me',
+      },
+    ].map((settings) => ({ ...settings, 'config.providers': 'dir', 'config.providers.dir.class': provider }))
+    // One new pool is large enough for all that follows.
+    const program = `
+      import { ConsumerConfig } from 'kafka-wire/config'
+      Buffer.poolSize = 2 ** 22
+      const { buffer } = Buffer.allocUnsafe(2 ** 20).fill(0)
+      new Uint8Array(buffer).fill(0)
+      for (const settings of ${JSON.stringify(cases)}) await new ConsumerConfig(settings).connectOptions().sasl.start()
+      Buffer.from('in the pool')
+      console.log(Buffer.from(buffer).toString('latin1').replaceAll('\\0', ''))`
+    const command = plain(process.execPath, '--input-type=module', '--eval', program)
+    const { stdout } = await promisify(execFile)(...command, { maxBuffer: 2 ** 24 })
+    t.ok(stdout.includes('in the pool'))
+    const secrets = ['hunter2', btoa('id:hunter2'), 'PRIVATE KEY', 'eyJhbGci']
+    t.strictSame(
+      secrets.filter((secret) => stdout.includes(secret)),
+      [],
+    )
   })
 
   const site = await prepareSite(t, kafka, { authorities: [ca, chain.anchors.root], client, server: chain.server })
