@@ -3,6 +3,7 @@
 import type { Api } from '../codec/api.js'
 import { joinPath } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
+import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import { fieldsIn, has, knownFields, type Struct } from '../inspect/fields.js'
 import { ACL_ANY, PERMISSION_TYPES } from '../req/acls.js'
 import { timeoutOf } from '../req/admin-options.js'
@@ -33,7 +34,7 @@ const ACKNOWLEDGING: Record<string, Default> = {
   'topics.partitions.acknowledgementBatches.lastOffset': ({ firstOffset }) => firstOffset,
 }
 
-/** DeleteAcls has none: a filter that matched any value of a forgotten field would delete more than was typed. */
+/** A list that is null asks for all. Only an API that reads may have that default. */
 const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
   Produce: { acks: -1, timeoutMs: 10_000 },
   Fetch: {
@@ -43,7 +44,12 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
     'topics.partitions.partitionMaxBytes': (_, { maxBytes }) => maxBytes ?? FETCH_BYTES,
   },
   ListOffsets: { replicaId: CONSUMER_REPLICA_ID, isolationLevel: ISOLATION_LEVELS.read_committed },
-  Metadata: { allowAutoTopicCreation: false, 'topics.name': ({ topicId }) => (topicId ? null : undefined) },
+  Metadata: {
+    topics: null,
+    allowAutoTopicCreation: false,
+    'topics.name': ({ topicId }) => (topicId ? null : undefined),
+  },
+  OffsetFetch: { topics: null, 'groups.topics': null, requireStable: true },
   JoinGroup: { sessionTimeoutMs: 45_000, rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS, protocolType: 'consumer' },
   SyncGroup: { protocolType: 'consumer' },
   ApiVersions: {
@@ -65,6 +71,10 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
   },
   CreateAcls: { 'creations.host': '*', 'creations.permissionType': PERMISSION_TYPES.allow },
   DescribeConfigs: { 'resources.configurationKeys': null },
+  DescribeLogDirs: { topics: null },
+  DescribeDelegationToken: { owners: null },
+  DescribeUserScramCredentials: { users: null },
+  DescribeShareGroupOffsets: { 'groups.topics': null },
   IncrementalAlterConfigs: {
     'resources.configs.value': ({ configOperation }) =>
       configOperation === CONFIG_OPERATIONS.delete ? null : undefined,
@@ -84,31 +94,48 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
   ShareAcknowledge: ACKNOWLEDGING,
 }
 
-/** Fills `body` in place, and gives the values by their paths. What the version lacks is left out. */
-export function fillDefaults(api: Api, version: number, body: object): Map<string, Set<unknown>> {
+export interface Omission {
+  struct: Struct
+  name: string
+  path: string
+  /** Undefined where no builder has a default. */
+  value: unknown
+}
+
+/** Each field of the version that the body leaves out. A default may depend on those before it, once they are set. */
+export function* omissionsIn(api: Api, version: number, body: object): Generator<Omission> {
   const defaults: Record<string, Default> = { timeoutMs: timeoutOf({}), ...DEFAULTS[api.name as AnyApi['name']] }
-  const filled = new Map<string, Set<unknown>>()
-  const fill = (fields: readonly FieldSchema[], struct: Struct, parent: string): void => {
+  function* visit(fields: readonly FieldSchema[], struct: Struct, parent: string): Generator<Omission> {
     for (const { name, fields: inner, nullableVersions } of fieldsIn(fields, version)) {
       const path = joinPath(parent, name)
       if (struct[name] !== undefined) {
-        if (inner) for (const item of valuesAt(struct, name)) fill(inner, item as Struct, path)
+        if (inner) for (const item of valuesAt(struct, name)) yield* visit(inner, item as Struct, path)
         continue
       }
       const rule = defaults[path]
       const value: unknown = typeof rule === 'function' ? rule(struct, body as Struct) : rule
-      if (value === undefined || (value === null && !has(nullableVersions, version))) continue
-      struct[name] = value
-      filled.set(path, (filled.get(path) ?? new Set()).add(value))
+      yield { struct, name, path, value: value === null && !has(nullableVersions, version) ? undefined : value }
     }
   }
-  fill(knownFields(api.request), body as Struct, '')
+  yield* visit(knownFields(api.request), body as Struct, '')
+}
+
+/** Fills `body` in place, and gives the values by their paths. */
+export function fillDefaults(api: Api, version: number, body: object): Map<string, Set<unknown>> {
+  const filled = new Map<string, Set<unknown>>()
+  for (const { struct, name, path, value } of omissionsIn(api, version, body)) {
+    if (value === undefined) continue
+    struct[name] = value
+    filled.set(path, (filled.get(path) ?? new Set()).add(value))
+  }
   return filled
 }
 
-/** The last version at which a broker takes the body, where a later one needs a field that has no default. */
+/** Where a later version needs a field that has no default, or answers with topic ids that the user did not give. */
 export function lastUsableVersion(api: Api, body: Struct): number {
   if (api.name === 'SyncGroup' && body.protocolName === undefined && body.protocolType === undefined) return 4
   if (api.name === 'ConsumerGroupHeartbeat' && !body.memberId && !body.subscribedTopicRegex) return 0
+  if (api.name === 'OffsetFetch' && valuesAt(body, 'groups').some((group) => !(group as Struct).topics))
+    return LAST_VERSION_BY_NAME.OffsetFetch
   return api.maxVersion
 }

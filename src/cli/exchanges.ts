@@ -6,11 +6,11 @@ import { messageOf } from '../common/message-of.js'
 import { waitAtMost } from '../common/timers.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { peekRequest } from '../frame/peek.js'
-import { toJson } from '../inspect/json.js'
 import { errors } from '../rsp/errors.js'
 import type { ReceivedRequest } from '../testing/step.js'
 import type { Target, TargetEvent } from '../testing/target.js'
 import type { OutputFlags } from './arguments.js'
+import { bodyJson } from './body-json.js'
 import { HEAP_BUDGET, checkHeap } from './heap.js'
 import { writeJson } from './json-writer.js'
 import { LineQueue } from './line-queue.js'
@@ -109,8 +109,8 @@ class ExchangePrinter {
       this.#warn(exchange, 'response', decoded)
       if (!json) return { response: decoded?.body }
       const bodies = {
-        request: toJson(request.api.request, request.body as never, { secrets }),
-        response: decoded ? toJson(request.api.response, decoded.body as never, { secrets }) : null,
+        request: bodyJson(request, 'request', request.body, { secrets }),
+        response: decoded ? bodyJson(request, 'response', decoded.body, { secrets }) : null,
       }
       return { bodies }
     } catch (error) {

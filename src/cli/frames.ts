@@ -9,9 +9,8 @@ import { messageOf } from '../common/message-of.js'
 import { apiOfRequest, decodeRequest, type DecodedRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { PRODUCE_KEY } from '../frame/request.js'
-import { toJson } from '../inspect/json.js'
 import { checkVersion, findApi, versionFlag, type OutputFlags } from './arguments.js'
-import { errorsIn, withErrorNames } from './error-names.js'
+import { bodyJson, errorsIn, type Asked } from './body-json.js'
 import { complain, note, print, printJson } from './output.js'
 import { FORMATS, readPaste, type Format } from './paste.js'
 import { framesIn } from './pastes/framing.js'
@@ -20,7 +19,7 @@ import { responseHint } from './response-hint.js'
 import { printExplanation } from './span-text.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
-import { checkFrameFits, type Asked } from './weight.js'
+import { checkFrameFits } from './weight.js'
 
 export interface FrameFlags extends OutputFlags {
   response?: string
@@ -44,14 +43,13 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
   if (asked !== undefined) {
     const { body, deviations, ...header } = decodeResponse(asked, frame, { lenient: true })
     deviations?.forEach(warn)
-    const printed = toJson(asked.api.response, body as never, { secrets })
     return {
       api: asked.api.name,
       version: asked.version,
       response: isPaired,
       ...header,
-      body: json ? printed : withErrorNames(printed),
-      errors: json && !errorsIn(printed).next().done ? errorsIn(printed) : undefined,
+      body: bodyJson(asked, 'response', body, { secrets, errorNames: !json }),
+      errors: json && !errorsIn(body).next().done ? errorsIn(body) : undefined,
     }
   }
   const request = decodeRequest(frame, { lenient: true }) as DecodedRequest<Api>
@@ -63,7 +61,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
     correlationId,
     clientId,
     headerTags,
-    body: toJson(api.request, body as never, { secrets }),
+    body: bodyJson(request, 'request', body, { secrets }),
   }
 }
 

@@ -26,6 +26,11 @@ export function asText(bytes: Uint8Array): string | LongText {
   return bytes.length > PART_BYTES ? new LongText(bytes) : lenientUtf8At(bytes, 0, bytes.length)
 }
 
+/** A list whose items are converted only as `writeJson` writes them. */
+export function* mapLazily<Item>(items: Iterable<Item>, convert: (item: Item) => unknown): Generator<unknown> {
+  for (const item of items) yield convert(item)
+}
+
 /** `JSON.stringify` leaves some control characters as they are. */
 export function jsonText(value: string | number | boolean | bigint | null): string {
   const text = JSON.stringify(typeof value === 'bigint' ? String(value) : value)

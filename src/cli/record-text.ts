@@ -2,7 +2,7 @@
 
 import { printable } from '../codec/describe.js'
 import { HIDDEN } from '../inspect/secrets.js'
-import { asText, writeJson } from './json-writer.js'
+import { asText, mapLazily, writeJson } from './json-writer.js'
 import type { LazyRecord } from './lazy-records.js'
 import { color, isText, writeData } from './output.js'
 import { meaningOf, type Log, type Meaning } from './record-meaning.js'
@@ -17,10 +17,6 @@ function dataJson(bytes: Uint8Array | null): unknown {
   return bytes && (isText(bytes) ? asText(bytes) : { base64: bytes })
 }
 
-function* mapped<Item>(items: Iterable<Item>, convert: (item: Item) => unknown): Generator<unknown> {
-  for (const item of items) yield convert(item)
-}
-
 export function writeBatchJson(log: Log, { position, size, batch, records }: SegmentBatch): void {
   const recordJson = (record: LazyRecord): object => {
     const { marker, isHidden, decoded, notDecoded } = meaningOf(log, batch.control, record)
@@ -29,13 +25,13 @@ export function writeBatchJson(log: Log, { position, size, batch, records }: Seg
       timestamp: record.timestamp,
       key: dataJson(record.key),
       value: isHidden ? HIDDEN : dataJson(record.value),
-      headers: mapped(record.headers, ({ key, value }) => ({ key, value: dataJson(value) })),
+      headers: mapLazily(record.headers, ({ key, value }) => ({ key, value: dataJson(value) })),
       marker,
       decoded,
       notDecoded,
     }
   }
-  writeJson(write, { position, size, ...batch, records: mapped(records, recordJson) })
+  writeJson(write, { position, size, ...batch, records: mapLazily(records, recordJson) })
   write('\n')
 }
 

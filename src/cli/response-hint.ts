@@ -5,8 +5,8 @@ import { DecodeError } from '../codec/errors.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { apiByKey, apis } from '../schemas/codecs/api-table.js'
+import type { Asked } from './body-json.js'
 import { isWholeFrames } from './pastes/framing.js'
-import type { Asked } from './weight.js'
 
 const MAX_TRIAL_BYTES = 1 << 16
 const SHOWN_APIS = 5

@@ -36,11 +36,16 @@ const FIRST_METADATA_BY_ID = 12
 const brokersOf = (driver: Driver): Promise<MetadataResponse> =>
   driver.request(metadata(driver.versions, driver.versions.pick(Metadata) === 0 ? 'all' : []))
 
+const idsOf = (brokers: readonly Broker[]): string =>
+  brokers
+    .map(({ nodeId }) => nodeId)
+    .sort((a, b) => a - b)
+    .join(', ')
+
 function listed({ brokers }: MetadataResponse, nodeId: number): Broker {
   const broker = brokers.find((candidate) => candidate.nodeId === nodeId)
   if (broker !== undefined) return broker
-  const ids = brokers.map((other) => other.nodeId).sort((a, b) => a - b)
-  throw new Error(`the cluster lists no broker ${nodeId}, only ${ids.join(', ')}`)
+  throw new Error(`the cluster lists no broker ${nodeId}, only ${idsOf(brokers)}`)
 }
 
 export async function findNode(driver: Driver, nodeId: number): Promise<Destination> {
@@ -200,6 +205,23 @@ export async function findRoute(driver: Driver, api: Api, body: object): Promise
   if (distinct.length <= 1) return distinct[0]
   const shown = distinct.slice(0, SHOWN_BROKERS).map(({ broker, role }) => `node ${broker.nodeId}, ${role}`)
   throw new Error(`the request needs ${distinct.length} brokers, so send each its part: ${shown.join('; ')}`)
+}
+
+/** APIs in which a broker speaks only for itself, and gives no error for what the others have. */
+const OWN_PARTS: Partial<Record<AnyApi['name'], string>> = {
+  ListGroups: 'the groups that it coordinates',
+  ListTransactions: 'the transactions that it coordinates',
+  DescribeLogDirs: 'its own log folders',
+  AlterReplicaLogDirs: 'its own log folders',
+}
+
+/** Says so if the answer of this broker is not that of the whole cluster. */
+export async function describePartialAnswer(driver: Driver, api: Api): Promise<string | undefined> {
+  const part = OWN_PARTS[api.name as AnyApi['name']]
+  if (part === undefined || driver.versions.range(Metadata) === undefined) return undefined
+  const { brokers } = await brokersOf(driver)
+  if (brokers.length < 2) return undefined
+  return `one broker answered, only for ${part}; ask each of the brokers ${idsOf(brokers)} with --node ID`
 }
 
 const WRONG_BROKER: readonly number[] = [

@@ -11,9 +11,10 @@ import type { OutputFlags } from './arguments.js'
 import { checkHeap } from './heap.js'
 import { asText, jsonText, writeJson } from './json-writer.js'
 import { MAX_INFLATED_BYTES, recordsOf } from './lazy-records.js'
+import type { Asked } from './body-json.js'
 import { color, isText, print } from './output.js'
 import { write } from './stdio.js'
-import { checkTrialDecoding, type Asked } from './weight.js'
+import { checkTrialDecoding } from './weight.js'
 
 const SHOWN_BYTES = 8
 const SHOWN_CHARS = 200

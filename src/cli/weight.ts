@@ -1,6 +1,5 @@
 // Estimates the heap that decoding and printing a message takes. One byte on the wire can take hundreds there.
 
-import type { Api } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { readSettingsOf } from '../codec/decode-options.js'
 import type { DeviationCode } from '../codec/deviations.js'
@@ -15,9 +14,8 @@ import { requestHeaderVersion, responseHeaderVersion } from '../frame/headers.js
 import { API_KEYS } from '../schemas/api-keys.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
+import type { Asked } from './body-json.js'
 import { checkHeap } from './heap.js'
-
-export type Asked = { api: Api; version: number }
 
 /** Whether the decoded value also goes through `toJson` and `rsp.errors`. */
 export interface Conversions {

@@ -76,12 +76,15 @@ function checkPlain({ type }: FieldSchema, value: unknown): unknown {
   return check.checkInteger('', value, min, max, `${type[0] === 'i' ? 'an' : 'a'} ${type}`)
 }
 
+export function floatToJson(value: number): number | string {
+  return Object.is(value, -0) ? '-0' : Number.isFinite(value) ? value : String(value)
+}
+
 function valueToJson(field: FieldSchema, value: unknown): unknown {
   if (field.type === 'int64') return String(check.checkInt64('', value))
   if (field.type === 'bytes' || field.type === 'records')
     return toBase64(join([value].flat().map((part) => check.checkBytes('', part))))
-  if (field.type !== 'float64') return checkPlain(field, value)
-  return Object.is(value, -0) ? '-0' : Number.isFinite(checkPlain(field, value)) ? value : String(value)
+  return field.type === 'float64' ? floatToJson(checkPlain(field, value) as number) : checkPlain(field, value)
 }
 
 function valueFromJson(field: FieldSchema, json: unknown, isSecretHere: boolean): unknown {

@@ -79,15 +79,15 @@ t.test('send keeps what was typed, and says where it cannot help', async (t) => 
   writeFileSync(file, 'security.protocol=sasl_plaintext\nsasl.mechanisms=PLAIN\nsasl.username=u\nsasl.password=p\n')
   const send = (api, body, ...flags) =>
     command(['send', '-b', mock.bootstrapServers, '--command-config', file, api, JSON.stringify(body), ...flags])
-  const topics = [{ name: 'absent', partitions: [{}] }]
+  const topics = [{ name: 'absent', partitions: [{ timestamp: -1 }] }]
   const cases = [
-    [0, /^sending to node 2 at \S+\n$/, 'metadata', { allowAutoTopicCreation: true }, '--node', '2'],
+    [0, /^sending to node 2 at \S+\n$/, 'metadata', { topics: [], allowAutoTopicCreation: true }, '--node', '2'],
     [1, /lists no broker 7, only 1, 2/, 'metadata', {}, '--node', '7'],
     [2, /cannot be used with/, 'metadata', {}, '--node', '1', '--route'],
     [0, /--route finds no leader or coordinator/, 'listgroups', {}, '--route'],
     [1, /Metadata: 'absent' partition 0: UNKNOWN_TOPIC_OR_PARTITION/, 'listoffsets', { topics }, '--route'],
     [1, /below v4 a broker may create/, 'metadata', { topics: [{ name: '?' }] }, '--api-version', '3'],
-    [1, /DeleteAcls is not filled in/, 'deleteacls', { filters: [{}] }],
+    [2, /DeleteAcls v3 needs filters.resourceTypeFilter, /, 'deleteacls', { filters: [{}] }],
   ]
   for (const [status, stderr, ...args] of cases) t.match(await send(...args), { status, stderr }, args.join(' '))
   t.match((await command(['encode', 'deletetopics', '--api-version', '1'])).stdout, /0{16}\n$/, 'encode fills nothing')

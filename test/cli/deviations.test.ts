@@ -89,6 +89,11 @@ t.test('send, versions and proxy warn of a response', async (t) => {
   t.match(await command(['versions', '-b', address]), { status: 0, stdout: /SyncGroup/, stderr: /TRAILING_BYTES/ })
   const proxy = await startServerCommand(t, ['proxy', '-b', address])
   const stderr = /warning: SyncGroup v1 response.*: assignment: UNEXPECTED_NULL/
-  t.match(await command(['send', 'sync_group', '-b', proxy.address]), { status: 0, stdout: '"assignment": ""', stderr })
+  const body = '{"groupId": "g", "generationId": 1, "memberId": "m"}'
+  t.match(await command(['send', 'sync_group', body, '-b', proxy.address]), {
+    status: 0,
+    stdout: '"assignment": ""',
+    stderr,
+  })
   t.match(await proxy.stop(), { status: 0, stdout: /SyncGroup v1/, stderr })
 })

@@ -45,7 +45,13 @@ export async function sendOnACluster(t, kafka) {
   t.match(await send(1, 'listoffsets', offsets, '--node', '3'), { status: 0, stdout: '"offset":"1"' })
   const config = { resources: [{ resourceType: 4, resourceName: '2' }] }
   t.match(await send(1, 'describeconfigs', config), { status: 1, stderr: 'hint: --route' })
-  t.match(await send(1, 'describeconfigs', config, '--route'), { status: 0, stdout: '"name":"node.id","value":"2"' })
+  const configs = await send(1, 'describeconfigs', config, '--route')
+  t.match(configs, { status: 0, stdout: '"name":"node.id","value":"2"' })
+  t.notMatch(configs.stdout, 'isDefault', 'which only v0 has')
+  t.match(await send(1, 'unregisterbroker', {}), {
+    status: 2,
+    stderr: 'nothing was sent: UnregisterBroker v0 needs brokerId',
+  })
 
   // A coordinator that was just elected is still loading.
   const settled = (...args) =>
@@ -54,14 +60,25 @@ export async function sendOnACluster(t, kafka) {
       if (result.status !== 0) throw new Error(result.stderr)
       return Number(/sending to node (\d)/.exec(result.stderr)[1])
     })
-  const commit = { groupId: 'sent', topics: [{ name, partitions: [{ committedOffset: 7 }] }] }
+  const commit = { groupId: 'sent', topics: [{ name, partitions: [{ partitionIndex: 0, committedOffset: 7 }] }] }
   const other = ((await settled(1, 'offsetcommit', commit)) % 3) + 1
   const committed = { groups: [{ groupId: 'sent', topics: null }] }
   t.match(await send(other, 'offsetfetch', committed), { status: 1, stderr: /NOT_COORDINATOR.*\nhint: --route/ })
   t.match(await send(other, 'offsetfetch', committed, '--route'), { status: 0, stdout: '"committedOffset":"7"' })
+  for (const body of [{ groupId: 'sent' }, { groups: [{ groupId: 'sent' }] }]) {
+    const stdout = new RegExp(`"name":"${name}".*"committedOffset":"7"`)
+    t.match(await send(other, 'offsetfetch', body, '--route'), { status: 0, stdout }, 'all offsets, by name')
+  }
+  t.match(await send(other, 'listgroups', {}), { status: 0, stderr: /one broker answered.* 1, 2, 3 / })
+  t.match(await send(3, 'describelogdirs', {}), { status: 0, stdout: `"name":"${name}"`, stderr: 'own log folders' })
   t.ok(await settled(1, 'initproducerid', { transactionalId: 'sent' }))
 
-  const marker = { producerId: 9000, transactionResult: false, topics: [{ name, partitionIndexes: [1] }] }
+  const marker = {
+    producerId: 9000,
+    producerEpoch: 0,
+    transactionResult: false,
+    topics: [{ name, partitionIndexes: [1] }],
+  }
   t.equal(await settled(1, 'writetxnmarkers', { markers: [marker] }), 3)
   const byId = { groupId: 'shared', topics: [{ topicId: id, partitions: [{ partition: 0 }] }] }
   const notSharing = ((await settled(1, 'readsharegroupstatesummary', byId)) % 3) + 1

@@ -1,10 +1,7 @@
 // The line for each event of a capture, for programs.
 
 import type { CapturedExchange } from '../../capture/events.js'
-import { messageOf } from '../../common/message-of.js'
-import { toJson } from '../../inspect/json.js'
-import { checkHeap } from '../heap.js'
-import { weightOf } from '../weight.js'
+import { bodyJson } from '../body-json.js'
 import { bodyOf, type ExchangeContents } from './contents.js'
 import { errorNameOf, isoTime } from './event-text.js'
 import type { CaptureEvent, Ends } from './reader.js'
@@ -12,18 +9,11 @@ import type { CaptureEvent, Ends } from './reader.js'
 function partJson(exchange: CapturedExchange, kind: 'request' | 'response', secrets: boolean | undefined): object {
   const part = exchange[kind]
   const body = bodyOf(part)
-  let error = part?.error?.message
-  let json: object | undefined
-  try {
-    // The other part may take as much.
-    checkHeap(`the ${kind}`, weightOf(body, { json: true }) * 2)
-    json = body && toJson(exchange.request.api![kind], body as never, { secrets })
-  } catch (cause) {
-    error ??= messageOf(cause)
-  }
+  const { api, version } = exchange.request
+  const json = body && bodyJson({ api: api!, version }, kind, body, { secrets })
   return {
     [`${kind}Bytes`]: part?.size,
-    [`${kind}Error`]: error,
+    [`${kind}Error`]: part?.error?.message,
     [`${kind}Deviations`]: part?.decoded?.deviations,
     [kind]: (part?.decoded && json) ?? null,
     [`${kind}Start`]: part?.decoded ? undefined : json,

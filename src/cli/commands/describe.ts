@@ -2,9 +2,10 @@ import { Command } from 'commander'
 import type { Api } from '../../codec/api.js'
 import type { FieldSchema, VersionRange } from '../../codec/field-schema.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
-import { fieldsIn, has, knownFields } from '../../inspect/fields.js'
+import { fieldsIn, has, knownFields, type Struct } from '../../inspect/fields.js'
 import { apis } from '../../schemas/codecs/api-table.js'
 import { checkVersion, findApi, jsonFlag, versionFlag, type OutputFlags } from '../arguments.js'
+import { fillDefaults } from '../builder-defaults.js'
 import { jsonText } from '../json-writer.js'
 import { color, print, printJson, printTable } from '../output.js'
 
@@ -40,11 +41,26 @@ function rowsOf(fields: readonly FieldSchema[], version: number | undefined, dep
   })
 }
 
-/** With one item in each array of structs, so that their fields show. */
-function starterOf(fields: readonly FieldSchema[], version: number): object {
+/** The body, with one item in each array of structs so that their fields show. */
+function skeletonOf(fields: readonly FieldSchema[], version: number): Struct {
+  const structs = fieldsIn(fields, version).filter((field) => field.fields && field.tag === undefined)
+  return Object.fromEntries(
+    structs.map(({ name, array, fields: inner }) => {
+      const item = skeletonOf(inner!, version)
+      return [name, array ? [item] : item]
+    }),
+  )
+}
+
+/** Gives each field that `given` lacks its schema's default. */
+function starterOf(fields: readonly FieldSchema[], version: number, given: Struct): object {
   const valueOf = (field: FieldSchema): unknown => {
-    if (field.fields !== undefined)
-      return field.array ? [starterOf(field.fields, version)] : starterOf(field.fields, version)
+    const value = given[field.name]
+    if (field.fields !== undefined) {
+      const item = starterOf(field.fields, version, [value].flat()[0] as Struct)
+      return field.array ? [item] : item
+    }
+    if (value !== undefined) return value
     if (field.default === null && !has(field.nullableVersions, version)) return field.array ? [] : ZEROS[field.type]
     return field.array && field.default === undefined ? [] : defaultOf(field)
   }
@@ -59,7 +75,10 @@ function describeApi(api: Api, { apiVersion, json }: OutputFlags & { apiVersion?
   const { name, key, minVersion, maxVersion } = api
   const version = checkVersion(api, apiVersion ?? api.maxStableVersion)
   const [request, response] = [knownFields(api.request), knownFields(api.response)]
-  const body = starterOf(request, version)
+  // The body is there to be sent, and the schemas' defaults would create topics and produce with acks 0.
+  const skeleton = skeletonOf(request, version)
+  fillDefaults(api, version, skeleton)
+  const body = starterOf(request, version, skeleton)
   if (json) return printJson({ name, key, minVersion, maxVersion, request, response, version, body }, true)
   print(`${color.bold(name)}: key ${key}, versions ${rangeText([minVersion, maxVersion])}`)
   for (const [title, fields] of Object.entries({ Request: request, Response: response })) {

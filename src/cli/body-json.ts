@@ -1,0 +1,68 @@
+// A decoded body as the commands print it. Lists are converted as they are printed, so no second copy takes up the heap.
+
+import type { Api } from '../codec/api.js'
+import { isBytes } from '../codec/bytes.js'
+import { joinPath } from '../codec/errors.js'
+import type { FieldSchema } from '../codec/field-schema.js'
+import { refusesApiVersions } from '../frame/headers.js'
+import { has, knownFields, type Struct } from '../inspect/fields.js'
+import { floatToJson } from '../inspect/json.js'
+import { HIDDEN, isSecret } from '../inspect/secrets.js'
+import { ErrorCode } from '../schemas/errors.js'
+import { mapLazily } from './json-writer.js'
+
+/** An API at one version. */
+export interface Asked {
+  api: Api
+  version: number
+}
+
+export interface BodyJsonOptions {
+  secrets?: boolean
+  /** Each `errorCode` that is not 0 is followed by an `errorName`. */
+  errorNames?: boolean
+}
+
+const NAMES = new Map<unknown, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]))
+
+const isError = (key: string, value: unknown): boolean => value !== 0 && /^errorCode$|ErrorCode$/.test(key)
+
+/** For `writeJson`, which then writes what `toJson` gives, without the fields that the version lacks. */
+export function bodyJson(
+  { api, version: asked }: Asked,
+  kind: 'request' | 'response',
+  body: object,
+  { secrets, errorNames }: BodyJsonOptions,
+): Struct {
+  const version = refusesApiVersions(api, (body as { errorCode?: number }).errorCode) ? 0 : asked
+  const structJson = (fields: readonly FieldSchema[], struct: Struct, isUnderSensitive: boolean): Struct => {
+    const json: Struct = {}
+    for (const { name, type, array, fields: inner, versions } of fields) {
+      const value = struct[name]
+      if (value === undefined || !has(versions, version)) continue
+      const itemJson = (item: unknown): Struct => structJson(inner!, item as Struct, struct.isSensitive === true)
+      if (value === null) json[name] = null
+      else if (inner) json[name] = array ? mapLazily(value as unknown[], itemJson) : itemJson(value)
+      else if (!secrets && isSecret(name, struct, isUnderSensitive)) json[name] = HIDDEN
+      else json[name] = type === 'float64' && !array ? floatToJson(value as number) : value
+      if (errorNames && isError(name, value)) json[name.replace(/Code$/, 'Name')] = NAMES.get(value) ?? null
+    }
+    json.unknownTags = struct.unknownTags
+    return json
+  }
+  return structJson(knownFields(api[kind]), body as Struct, false)
+}
+
+export function* errorsIn(body: unknown, parent = ''): Generator<object> {
+  if (typeof body !== 'object' || body === null || isBytes(body)) return
+  if (Array.isArray(body)) {
+    for (let index = 0; index < body.length && typeof body[index] === 'object'; index++)
+      yield* errorsIn(body[index], `${parent}[${index}]`)
+    return
+  }
+  for (const [key, value] of Object.entries(body) as [string, unknown][]) {
+    if (isError(key, value))
+      yield { path: joinPath(parent, key), errorCode: value, errorName: NAMES.get(value) ?? null }
+    else if (typeof value === 'object') yield* errorsIn(value, joinPath(parent, key))
+  }
+}
