@@ -36,7 +36,7 @@ export interface CapturedResponse extends CapturedFrame {
 export type Doubt =
   /** One of its frames was found by its content, after a gap or a start in mid-stream. */
   | 'FOUND_BY_SEARCH'
-  /** The client used this correlation id more than once, and the order of the frames does not settle the pairing. */
+  /** The client repeats correlation ids, and frames were missed. If it has repeated this one, the exchange is `AMBIGUOUS`. */
   | 'REPEATED_CORRELATION_ID'
   /** The response passed that of an earlier request, or was seen before its own request. */
   | 'OUT_OF_ORDER'
@@ -50,9 +50,10 @@ export interface CapturedExchange {
   latencyMs?: number
   /**
    * Why there is no response. `UNANSWERED`: none had come by the end. `NOT_CAPTURED`: it may be in bytes that were
-   * missing or skipped. `LIMIT_EXCEEDED`: too much was waiting, so this request was given up.
+   * missing or skipped. `AMBIGUOUS`: the client repeats correlation ids and frames were missed, so nothing tells which
+   * response is this one's. `LIMIT_EXCEEDED`: too much was waiting, so this request was given up.
    */
-  noResponse?: 'ACKS_0' | 'UNANSWERED' | 'NOT_CAPTURED' | 'LIMIT_EXCEEDED'
+  noResponse?: 'ACKS_0' | 'UNANSWERED' | 'NOT_CAPTURED' | 'AMBIGUOUS' | 'LIMIT_EXCEEDED'
   /** Empty for most. */
   doubts: Doubt[]
 }
@@ -60,7 +61,7 @@ export interface CapturedExchange {
 /** New types may be added. */
 export type ConversationEvent =
   | CapturedExchange
-  /** A response to no request that waited, which therefore cannot be decoded. */
+  /** A response to no request that waited, or to one of several. It therefore cannot be decoded. */
   | { type: 'unpaired'; correlationId: number; time: number; size: number; deviation?: 'RESPONSE_TO_ACKS_0' }
   /** A token with no header, as they follow SaslHandshake v0. Its bytes are a secret, and are left out. */
   | { type: 'saslToken'; from: 'client' | 'server'; time: number; size: number }

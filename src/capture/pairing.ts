@@ -20,6 +20,8 @@ interface Waiting {
   exchange: CapturedExchange
   weight: number
   isRepeat: boolean
+  /** Whether a response may be owed to an earlier request that does not wait here. */
+  followsUnseen: boolean
   /** False for a Produce whose acks could not be read. */
   isOwedResponse: boolean
 }
@@ -63,8 +65,8 @@ export class Pairing {
   #requestCount = 0
   #bytes = 0
   #repeatsIds = false
-  /** Whether the order of the frames has ever been in doubt. */
-  #isOrderBroken = false
+  /** Whether a request was ever missed or given up, or a response came out of turn. Nothing shows when that is made good. */
+  #mayLackRequest = false
   /** Whether a response may have been missed since the last one that was paired. */
   #mayLackResponse = false
 
@@ -86,8 +88,8 @@ export class Pairing {
   }
 
   lose(kind: 'request' | 'response'): void {
-    this.#isOrderBroken = true
-    if (kind === 'response') this.#mayLackResponse = true
+    if (kind === 'request') this.#mayLackRequest = true
+    else this.#mayLackResponse = true
   }
 
   request(raw: RawFrame): CapturedRequest {
@@ -95,7 +97,7 @@ export class Pairing {
     const correlationId = int32At(raw.frame, REQUEST_ID_AT)
     const doubts: Doubt[] = raw.wasSearched ? ['FOUND_BY_SEARCH'] : []
     // Responses to requests from before the capture may still come.
-    this.#isOrderBroken ||= raw.wasSearched
+    this.#mayLackRequest ||= raw.wasSearched
     const exchange: CapturedExchange = { type: 'exchange', correlationId, request, doubts }
     const body = request.decoded?.body ?? request.partialBody
     if (request.api) learnTopicNames(this.#topicNames, request.api.request, body)
@@ -110,7 +112,14 @@ export class Pairing {
     if (isAcks0) {
       exchange.noResponse = 'ACKS_0'
       this.#emit(exchange)
-    } else this.#wait({ exchange, weight: weightOf(request), isRepeat, isOwedResponse: acks !== undefined })
+    } else
+      this.#wait({
+        exchange,
+        weight: weightOf(request),
+        isRepeat,
+        followsUnseen: this.#mayLackRequest,
+        isOwedResponse: acks !== undefined,
+      })
     return request
   }
 
@@ -118,12 +127,13 @@ export class Pairing {
     const waiting = this.#waitingById.get(idOf(raw))?.[0]
     if (waiting) {
       this.#releaseEarly(this.#early.length)
+      if (this.#isAmbiguous(waiting)) return this.#leaveUnpaired(waiting, raw)
       this.#pair(waiting, raw)
-      // After a guess, the request whose response was missed may be any that still waits.
       this.#mayLackResponse &&= waiting.exchange.doubts.includes('REPEATED_CORRELATION_ID')
       return
     }
-    this.#isOrderBroken = true
+    // Its request was missed, or is yet to be seen, and a later one with the same id must not take its place.
+    this.#mayLackRequest ||= this.#repeatsIds || this.#recentIds.includes(idOf(raw))
     this.#early.push(owned(raw))
     this.#bytes += raw.frame.length
     if (this.#isToAcks0(raw)) this.#releaseEarly(this.#early.length)
@@ -148,9 +158,11 @@ export class Pairing {
     else this.#waitingById.set(correlationId, [waiting])
     this.#waiting.add(waiting)
     this.#bytes += waiting.weight
-    const index =
-      waiting.isRepeat || this.#repeatsIds ? -1 : this.#early.findIndex((early) => idOf(early) === correlationId)
-    if (index >= 0) {
+    const index = this.#early.findIndex((early) => idOf(early) === correlationId)
+    const mayBeAnothers =
+      waiting.isRepeat || this.#repeatsIds || (waiting.followsUnseen && this.#early[index]?.time < request.time)
+    if (index >= 0 && mayBeAnothers) this.#mayLackResponse = true
+    else if (index >= 0) {
       this.#releaseEarly(index)
       const raw = this.#early.shift()!
       this.#bytes -= raw.frame.length
@@ -158,6 +170,21 @@ export class Pairing {
       this.#pair(waiting, raw)
     }
     this.#keepLimits()
+  }
+
+  /** Whether a response with the id of this request, the oldest that waits with it, may be to another one. */
+  #isAmbiguous({ exchange, isRepeat, followsUnseen, isOwedResponse }: Waiting): boolean {
+    const hasTwin = this.#waitingById.get(exchange.correlationId)!.length > 1
+    if (!hasTwin && !(isRepeat && this.#repeatsIds)) return false
+    return followsUnseen || ((this.#mayLackResponse || !isOwedResponse) && (hasTwin || this.#mayLackRequest))
+  }
+
+  /** The response may have been that of any request which still waits. */
+  #leaveUnpaired(waiting: Waiting, raw: RawFrame): void {
+    this.#mayLackResponse = true
+    doubt(waiting.exchange, 'REPEATED_CORRELATION_ID')
+    this.#giveUp(waiting, 'AMBIGUOUS')
+    this.#emit({ type: 'unpaired', correlationId: idOf(raw), time: raw.time, size: raw.size })
   }
 
   #pair(waiting: Waiting, raw: RawFrame): void {
@@ -168,15 +195,13 @@ export class Pairing {
       if (earlier === waiting) break
       if (this.#mayLackResponse || !earlier.isOwedResponse) this.#giveUp(earlier, 'NOT_CAPTURED')
       else {
-        this.#isOrderBroken = true
+        this.#mayLackRequest = true
         doubt(exchange, 'OUT_OF_ORDER')
         break
       }
     }
     this.#remove(waiting)
-    const hasTwin = waiting.isRepeat || this.#repeatsIds || this.#waitingById.has(exchange.correlationId)
-    if (hasTwin && !waiting.isOwedResponse) this.#isOrderBroken = true
-    if (hasTwin && this.#isOrderBroken) doubt(exchange, 'REPEATED_CORRELATION_ID')
+    if (this.#repeatsIds && waiting.followsUnseen) doubt(exchange, 'REPEATED_CORRELATION_ID')
     if (raw.wasSearched) doubt(exchange, 'FOUND_BY_SEARCH')
     const response = capturedResponse(request, raw, this.#options, this.#limits.maxBufferedBytes)
     exchange.response = response
@@ -193,7 +218,7 @@ export class Pairing {
       this.#releaseEarly(1)
     }
     while (this.#waiting.size > maxWaitingRequests || (this.#bytes > maxBufferedBytes && this.#waiting.size > 1)) {
-      this.#isOrderBroken = true
+      this.#mayLackRequest = true
       this.#giveUp(this.#waiting.values().next().value!, 'LIMIT_EXCEEDED')
     }
   }

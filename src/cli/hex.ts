@@ -2,7 +2,7 @@
 
 import { stripVTControlCharacters } from 'node:util'
 import { quote } from '../codec/describe.js'
-import { PasteError } from './pastes/reading.js'
+import { PasteError, repeatsUnknownAt } from './pastes/reading.js'
 
 /** An offset, and then either xxd's colon or the wide gap before single bytes. */
 const DUMP_LINE = /^\s*([\da-f]{4,16})(?::[ \t]+|(?: {2,}|\t)(?=[\da-f]{2}(?:\s|$)))(.*)$/i
@@ -75,6 +75,7 @@ function* linesOf(text: string): Generator<[index: number, line: string]> {
 function readPlain(text: string, digits: Digits): void {
   let last: { lineIndex: number; column: number } | undefined
   for (const [lineIndex, line] of linesOf(text)) {
+    if (line === '*') throw repeatsUnknownAt(lineIndex + 1)
     for (const { 0: token, 1: run, index: column } of line.matchAll(TOKEN)) {
       const bare = run?.replace(/[ :]/g, '') ?? token.replace(/^[0\\]x/i, '')
       const bad = bare.search(/[^\da-f]/i)
@@ -103,18 +104,19 @@ function digitsOfDumpLine(rest: string, hasColon: boolean): string {
 }
 
 function readDump(text: string, digits: Digits): void {
-  let [previous, isSqueezed] = ['', false]
+  let previous = ''
+  let repeatsAt: number | undefined
   let firstOffset: number | undefined
   for (const [index, line] of linesOf(text)) {
     if (line.trim() === '') continue
     if (line.trim() === '*') {
-      isSqueezed = true
+      repeatsAt = index + 1
       continue
     }
     const [, offset, rest] = DUMP_LINE.exec(line) ?? BARE_OFFSET.exec(line) ?? []
     if (offset === undefined) throw fault(index, 'it does not start with an offset, as the lines before it do')
     const gap = (parseInt(offset, 16) - (firstOffset ??= parseInt(offset, 16))) * 2 - digits.count
-    if (isSqueezed && gap > 0 && digits.count + gap < MAX_BYTES * 2 && gap % previous.length === 0)
+    if (repeatsAt && gap > 0 && digits.count + gap < MAX_BYTES * 2 && gap % previous.length === 0)
       digits.repeat(previous, gap / previous.length)
     else if (gap !== 0)
       throw fault(
@@ -125,8 +127,9 @@ function readDump(text: string, digits: Digits): void {
     if (previous.length % 2 !== 0 || /[^\da-f]/i.test(previous))
       throw fault(index, 'its bytes are not pairs of hex digits')
     digits.add(previous)
-    isSqueezed = false
+    repeatsAt = undefined
   }
+  if (repeatsAt) throw repeatsUnknownAt(repeatsAt)
 }
 
 export function withoutStyling(pasted: string): string {

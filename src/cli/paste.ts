@@ -5,6 +5,7 @@ import { int32At } from '../codec/bytes.js'
 import { textOf } from '../config/properties.js'
 import { checkHeap, HEAP_BUDGET } from './heap.js'
 import { parseHex, withoutStyling } from './hex.js'
+import { inWireOrder } from './pastes/byte-order.js'
 import { readDumps } from './pastes/dumps.js'
 import { isWholeFrames } from './pastes/framing.js'
 import { listReader } from './pastes/lists.js'
@@ -38,14 +39,16 @@ export interface Paste {
 interface Candidate extends Paste {
   format: Format
   isPackets: boolean
+  /** It was picked out of lines that have other text too. */
+  isFromLines: boolean
 }
 
 /** Unlike `parseHex`, the other readers hold every token, and a pattern's match has to fit into the stack. */
 const MAX_OTHER_CHARS = Math.min(HEAP_BUDGET / 100, 8 << 20)
 /** Kafka's default for `socket.request.max.bytes`. */
 const MAX_LIKELY_SIZE = 100 << 20
-/** Markdown's fences and quotes, and the command that printed the bytes. */
-const DECORATION = /^(?:```[\w-]*$|\$ .*|(?:> )+)/gm
+/** Markdown's fences and quotes, the command that printed the bytes, and the characters that `od -z` adds. */
+const DECORATION = /^(?:```[\w-]*$|\$ .*|(?:> )+)| {2}>.{1,64}<$/gm
 
 /** Colours and characters beyond ASCII cost copies of the text. */
 function hexTextOf(bytes: Buffer): string {
@@ -75,7 +78,14 @@ function candidateOf(format: Format, { pieces, cut, skippedLines }: Reading): Ca
     ? `lines, or parts of them, that are not whole frames were skipped: ${skippedLines}`
     : undefined
   const streams = packets?.streams ?? [{ bytes }]
-  return { format, streams, cut: cut ?? packets?.cut, warning, isPackets: packets !== undefined }
+  return {
+    format,
+    streams,
+    cut: cut ?? packets?.cut,
+    warning,
+    isPackets: packets !== undefined,
+    isFromLines: skippedLines !== undefined,
+  }
 }
 
 const sidesOf = ({ streams }: Paste): Uint8Array[] =>
@@ -127,13 +137,15 @@ export function readText(pasted: string, format?: Format): Paste {
   let plainHex: Candidate | undefined
   let fault: string | undefined
   if (format === undefined || format === 'hex' || format === 'dump') {
+    let bytes: Uint8Array | undefined
     try {
-      plainHex = candidateOf('hex', { pieces: [parseHex(text)] })
-      if (isWhole(plainHex)) return plainHex
+      bytes = parseHex(text)
     } catch (error) {
       if (!(error instanceof PasteError)) throw error
       fault = error.message
     }
+    plainHex = bytes && candidateOf('hex', { pieces: [format === 'hex' ? bytes : inWireOrder(text, bytes)] })
+    if (plainHex && isWhole(plainHex)) return plainHex
   }
   if (text.length > MAX_OTHER_CHARS) {
     if (plainHex) return plainHex
@@ -141,7 +153,8 @@ export function readText(pasted: string, format?: Format): Paste {
     throw new PasteError(fault === undefined ? limit : `${fault}; ${limit}`)
   }
   const faults: string[] = []
-  const others = (format ? [format] : FORMATS).flatMap((name) =>
+  let isDamagedDump = false
+  const readings = (format ? [format] : FORMATS).flatMap((name) =>
     READERS[name].flatMap((read) => {
       try {
         // Inside a string, what looks like styling may be data.
@@ -150,10 +163,13 @@ export function readText(pasted: string, format?: Format): Paste {
       } catch (error) {
         if (!(error instanceof PasteError)) throw error
         faults.push(error.message)
+        isDamagedDump ||= name === 'dump'
         return []
       }
     }),
   )
+  // The rows of a damaged dump may each be whole frames.
+  const others = readings.filter(({ isFromLines }) => !(isFromLines && isDamagedDump))
   if (others.length > 0 || (plainHex && (isLikely(plainHex) || faults.length === 0))) return choose(plainHex, others)
   const unknown = format ? (fault ?? `the text is not in --format ${format}`) : `${fault}; no other --format reads it`
   throw new PasteError(faults.at(-1) ?? unknown)

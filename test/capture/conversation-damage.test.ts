@@ -1,4 +1,4 @@
-// Whatever a capture loses, an exchange that it gives is one that took place, or says that it is a guess.
+// Whatever a capture loses, an exchange that it gives is one that took place.
 
 import assert from 'node:assert/strict'
 import { encode, req } from 'kafka-wire'
@@ -92,9 +92,9 @@ t.test('a frame that lacks its last byte has the fields of the whole one, for ev
   t.ok(fields > 800, `${fields} fields`)
 })
 
-t.test('where correlation ids repeat, a pairing after a loss is right or says that it is in doubt', async (t) => {
-  let guesses = 0
-  forSeeds(80, (random) => {
+t.test('where correlation ids repeat, no loss gives a wrong pairing', async (t) => {
+  const seen = { paired: 0, ambiguous: 0 }
+  forSeeds(200, (random) => {
     const period = random.pick([1, 2, 5])
     const exchanges = exchangesOf(random, 30, (index) => index % period)
     // Until an id has come twice, nothing tells such a client from any other.
@@ -103,10 +103,10 @@ t.test('where correlation ids repeat, a pairing after a loss is right or says th
       ...damaged(random, packetsOf(random, exchanges.slice(6))),
     ]
     for (const exchange of eventsOf(packets).filter(({ type }) => type === 'exchange')) {
-      if (tookPlace(exchanges, exchange)) continue
-      assert.notDeepEqual(exchange.doubts, [])
-      guesses++
+      assert.ok(!exchange.response || tookPlace(exchanges, exchange), `#${exchange.correlationId} is mispaired`)
+      if (exchange.response) seen.paired++
+      if (exchange.noResponse === 'AMBIGUOUS') seen.ambiguous++
     }
   })
-  t.ok(guesses > 0)
+  t.ok(seen.paired > 2000 && seen.ambiguous > 200, JSON.stringify(seen))
 })

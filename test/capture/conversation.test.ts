@@ -103,16 +103,17 @@ t.test('a half-close of the client leaves its requests waiting', async (t) => {
   t.strictSame(conversation.push(1, answer(1).bytes, 1).map(lineOf), ['Heartbeat 1'])
 })
 
-t.test('pairings that the order does not settle are marked', async (t) => {
+t.test('pairings that the order does not settle are marked, or not made', async (t) => {
   t.strictSame(linesOf([ask(0), ask(0), answer(0), answer(0)]), ['Heartbeat 0', 'Heartbeat 0'])
   t.strictSame(linesOf([ask(0), ask(0), lost(answer(0)), answer(0)]), [
     'server GAP 0+16',
-    'Heartbeat 0 REPEATED_CORRELATION_ID FOUND_BY_SEARCH',
+    'Heartbeat 0 AMBIGUOUS REPEATED_CORRELATION_ID',
+    'unpaired 0',
     'Heartbeat 0 NOT_CAPTURED',
   ])
   t.strictSame(
     linesOf([ask(0), answer(0), ask(0), answer(0)], { midStream: true }),
-    ['Heartbeat 0 FOUND_BY_SEARCH', 'Heartbeat 0 REPEATED_CORRELATION_ID'],
+    ['Heartbeat 0 FOUND_BY_SEARCH', 'Heartbeat 0 AMBIGUOUS REPEATED_CORRELATION_ID', 'unpaired 0'],
     'an earlier request may have been in flight',
   )
   t.strictSame(linesOf([ask(1), ask(2), answer(2), answer(1)]), ['Heartbeat 2 OUT_OF_ORDER', 'Heartbeat 1'])

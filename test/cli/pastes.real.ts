@@ -149,3 +149,20 @@ t.test('tcpdump and tshark', needsSniffers, async (t) => {
   t.match(await command(['decode'], answered), { stderr: /hint: it reads as a response of .*Metadata v1/ })
   t.match(readPaste(Buffer.from(answered.replace(/\t0x0050.*\n/, ''))).cut, /a packet is short or missing/)
 })
+
+t.test('repeats and words that od does not explain are refused', needsProgram('od', '--version'), async (t) => {
+  const ask = (id, clientId = 'hi') => encode(clientId, id, req.apiVersions(0))
+  const od = (flags, ...frames) => Buffer.from(run('od', flags.split(' '), Buffer.concat(frames)))
+  const repeated = [ask(1), ask(1), ask(1), ask(2)]
+  for (const flags of ['-An -tx1', '-An -tx1z', '-An -tu1', '-An -b', '-An -tx2'])
+    t.throws(() => readPaste(od(flags, ...repeated)), /the \* at line 2 stands for repeated lines.* od -v/, flags)
+  for (const flags of ['-An -v -tx1', '-An -v -tx1z', '-tx1'])
+    t.same(readPaste(od(flags, ...repeated)).streams[0].bytes, Buffer.concat(repeated), flags)
+  t.throws(() => readPaste(od('-tx1', ask(1), ask(1), ask(1), ask(1))), /may be octal, decimal or hex/)
+  const withoutLastOffset = od('-tx1', ask(2), ask(1), ask(1)).subarray(0, -8)
+  t.throws(() => readPaste(withoutLastOffset), /the \* at line 3/)
+  // A size of 0x0202 reads the same with its bytes swapped.
+  for (const frame of [ask(1), ask(1, 'odd'), ask(1, 'x'.repeat(504))])
+    for (const flags of ['-An -v', '-An -v -tx2', '-An -v -tx4', '-An -v -tx8'])
+      t.throws(() => readPaste(od(flags, frame)), /words with their bytes reversed/, flags)
+})

@@ -43,7 +43,35 @@ t.test('damage is named', async (t) => {
   for (const [text, message] of cases) t.throws(() => bytesOf(text), message, text)
   const cuts = ['<<0,0,0,200,0,...>>', String.raw`"\0\0\0\310"...`, String.raw`b'\x00\x00`, `got ${hex(frame)}...`]
   for (const text of cuts) t.ok(readPaste(Buffer.from(text)).cut, text)
-  t.match(readPaste(Buffer.from(`a=${hex(frame)}\nb=${hex(frame).slice(0, -2)}`)).warning, /skipped: 1/)
+})
+
+t.test('no reading passes over bytes in silence', async (t) => {
+  const cutOf = (text) => readPaste(Buffer.from(text)).cut
+  const whole = `a=${hex(frame)}\n`
+  t.match(cutOf(`${whole}b=${hex(frame).slice(0, -2)}`), /line 2 has bytes that are not part of a whole frame/)
+  t.match(cutOf(`${whole}b=${pairs.slice(5).join(' ')}`), /line 2 has bytes/)
+  t.match(cutOf(`[${decimal}]\n{${decimal.slice(0, -1)}, byte('a')}`), /not in a list/)
+  const log = readPaste(Buffer.from(`${whole}trace=00-4bf92f3577b34da6a3ce929d0e0e4736 00000000000000000123.log`))
+  t.match(log, { cut: null, warning: /skipped: 1/ }, 'ids are no frames')
+  const [row, message] = ['0000 000c 0012 0000 0000 0001 0002 6869', /line 2: .* offset 00000020/]
+  t.throws(() => bytesOf(`00000000: ${row}\n00000020: ${row}`), message, 'a dump that lacks a row')
+})
+
+t.test('responses are not paired by a correlation id that several APIs share', async (t) => {
+  const packet = (from, to, payload) => {
+    const headers = Buffer.from(`4500000000000000400600007f0000017f000001${'00'.repeat(12)}5000000000000000`, 'hex')
+    headers.writeUInt16BE(40 + payload.length, 2)
+    headers.writeUInt32BE(from * 0x10000 + to, 20)
+    return `0x0000:  ${hex(Buffer.concat([headers, payload]))}\n`
+  }
+  const requests = [req.heartbeat(0, 'g', { generationId: 1, memberId: 'm' }), req.listGroups(0)]
+  const paste = (ids) =>
+    packet(50_000, 9092, Buffer.concat(requests.map((request, index) => encode('c', ids[index], request)))) +
+    packet(9092, 50_000, encodeResponse({ ...requests[0], correlationId: 7 }, {}))
+  t.match(jsonLines(await command(['decode', '--json'], paste([7, 8]))).at(-1), { api: 'Heartbeat', response: true })
+  const repeated = await command(['decode', '--json'], paste([7, 7]))
+  t.match(repeated, { status: 1, stderr: /its correlation id does not tell which API it answers/ })
+  t.equal(jsonLines(repeated).length, 2)
 })
 
 t.test('text with two readings', async (t) => {

@@ -15,6 +15,7 @@ const NO_RESPONSE: Record<NonNullable<CapturedExchange['noResponse']>, string> =
   ACKS_0: 'acks 0',
   UNANSWERED: 'unanswered',
   NOT_CAPTURED: 'response not captured',
+  AMBIGUOUS: 'response cannot be told apart',
   LIMIT_EXCEEDED: 'response not awaited: too much was waiting',
 }
 const DOUBTS: Record<Doubt, string> = {
@@ -121,7 +122,9 @@ function otherText(event: Exclude<CaptureEvent, CapturedExchange>): string {
   if (event.type === 'tls') return 'TLS, which cannot be read and is skipped'
   if (event.type === 'saslToken') return `a SASL token of ${counted(event.size, 'byte')} from the ${event.from}`
   if (event.type === 'unpaired') {
-    const request = event.deviation ? 'a Produce with acks 0' : 'a request that was not captured'
+    const request = event.deviation
+      ? 'a Produce with acks 0'
+      : 'a request that was not captured, or cannot be told apart'
     return `#${event.correlationId}  a response of ${counted(event.size, 'byte')} to ${request}`
   }
   const { bytes, missingBytes, from, reason } = event

@@ -67,7 +67,7 @@ const CAPTURE_NOTES = {
   cutFrames: 'frames captured in part',
   unreadFrames: 'frames that are malformed, or of an unknown API or version',
   deviatingFrames: 'frames that deviate from the protocol',
-  unpairedResponses: 'responses without a request',
+  unpairedResponses: 'responses left unpaired',
   missedResponses: 'requests whose response may have been missed',
   doubtfulExchanges: 'exchanges that are in doubt',
 }

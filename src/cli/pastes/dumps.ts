@@ -1,7 +1,7 @@
 // Dumps whose lines start with an offset: od, hexdump, tcpdump, tshark, gdb, strace, OpenSSL and Netty.
 
 import { isWholeFrames } from './framing.js'
-import { PasteError, type Reading } from './reading.js'
+import { LINE_END, PasteError, looksLikeBytes, repeatsUnknownAt, unreadBytesAt, type Reading } from './reading.js'
 import { ESCAPED } from './strings.js'
 
 interface Row {
@@ -26,7 +26,8 @@ interface Layout {
 const ROW = /^(?:\| ?)?(?:0x)?([\da-f]{4,16})(?: <[^>]*>)?([:|]| -(?= ))?([ \t].*|)$/i
 const ROW_BYTES = 16
 const MAX_BYTES = 128 << 20
-const OFFSET_RADIXES = [16, 8, 10]
+/** od's octal and decimal offsets have this many digits, and so has hexdump's hex. */
+const OD_OFFSET_DIGITS = 7
 
 function numbers(cells: string[], pattern: RegExp, radix: number): number[] | undefined {
   return cells.every((cell) => pattern.test(cell)) ? cells.map((cell) => parseInt(cell, radix)) : undefined
@@ -118,20 +119,27 @@ const LAYOUTS: Layout[] = [
 ]
 
 /** Each dump starts at offset 0, or where the first one does. Other lines, such as a packet's summary, are passed over. */
-function dumpsIn(text: string): Row[][] {
+function dumpsIn(text: string): { dumps: Row[][]; cut?: string } {
   const dumps: Row[][] = []
-  let followsRepeats = false
-  for (const [index, line] of text.split(/\r\n|[\r\n]/).entries()) {
+  let cut: string | undefined
+  let repeatsAt: number | undefined
+  for (const [index, line] of text.split(LINE_END).entries()) {
+    if (line.trim() === '') continue
     const [, offset, mark, rest] = ROW.exec(line.trim()) ?? []
     // Four digits and a single space are a group of plain hex, or a year.
-    if (offset !== undefined && (offset.length > 4 || mark !== undefined || /^(?: {2}|\t)/.test(rest))) {
-      const isStart = /^0+$/.test(offset)
-      if (isStart || (dumps.length === 0 && mark === ':')) dumps.push([])
-      dumps.at(-1)?.push({ line: index + 1, offset, hasColon: mark === ':', rest, followsRepeats })
-    }
-    if (line.trim() !== '') followsRepeats = line.trim() === '*'
+    const isRow = offset !== undefined && (offset.length > 4 || mark !== undefined || /^(?: {2}|\t)/.test(rest))
+    const isStart = isRow && (/^0+$/.test(offset) || (dumps.length === 0 && mark === ':'))
+    if (repeatsAt !== undefined && (!isRow || isStart)) throw repeatsUnknownAt(repeatsAt)
+    if (isStart) dumps.push([])
+    if (isRow && dumps.length > 0)
+      dumps
+        .at(-1)!
+        .push({ line: index + 1, offset, hasColon: mark === ':', rest, followsRepeats: repeatsAt !== undefined })
+    else if (looksLikeBytes(line)) cut ??= unreadBytesAt(index + 1)
+    repeatsAt = line.trim() === '*' && dumps.length > 0 ? index + 1 : undefined
   }
-  return dumps
+  if (repeatsAt !== undefined) throw repeatsUnknownAt(repeatsAt)
+  return { dumps, cut }
 }
 
 /** Gives the row at which the dump stops making sense, if it does. */
@@ -155,12 +163,24 @@ function readRows(rows: Row[], layout: Layout, radix: number, room: number): Uin
   return Buffer.concat(parts, length)
 }
 
+/** Where `*` follows the first row, no two offsets show their radix. */
+function refuseUnknownRadix(readings: Reading[]): void {
+  if (readings.length < 2) return
+  const whole = readings.map(({ pieces }) => Buffer.concat(pieces)).filter(isWholeFrames)
+  if (whole.some(({ length }) => length !== whole[0].length))
+    throw new PasteError(
+      'the offset after * may be octal, decimal or hex, so the count of repeats is not known: print the bytes again with od -v or hexdump -v',
+    )
+}
+
 export function readDumps(text: string): Reading[] {
-  const dumps = dumpsIn(text)
+  const { dumps, cut } = dumpsIn(text)
   if (dumps.length === 0) return []
+  const mayBeOd = dumps[0][0].offset.length === OD_OFFSET_DIGITS
+  const radixes = mayBeOd ? [16, 8, 10] : [16, 10]
   let furthest = dumps[0][0]
-  const readings = LAYOUTS.flatMap((layout) =>
-    OFFSET_RADIXES.flatMap((radix) => {
+  const readings = LAYOUTS.flatMap((layout) => {
+    const byRadix = radixes.flatMap((radix) => {
       const pieces: Uint8Array[] = []
       let room = MAX_BYTES
       for (const rows of dumps) {
@@ -172,9 +192,11 @@ export function readDumps(text: string): Reading[] {
         pieces.push(piece)
         room -= piece.length
       }
-      return layout.isRare && !isWholeFrames(Buffer.concat(pieces)) ? [] : [{ pieces }]
-    }),
-  )
+      return layout.isRare && !isWholeFrames(Buffer.concat(pieces)) ? [] : [{ pieces, cut }]
+    })
+    if (mayBeOd) refuseUnknownRadix(byRadix)
+    return byRadix
+  })
   if (readings.length > 0 || furthest === dumps[0][0]) return readings
   throw new PasteError(
     `bad dump at line ${furthest.line}: its bytes are damaged, or its offset ${furthest.offset} is not where those before it end`,

@@ -1,7 +1,7 @@
 // Bytes as a list of numbers: what Go, Java, Erlang, Node and Rust print, and array literals.
 
 import { quote } from '../../codec/describe.js'
-import { PasteError, type Reading, type TextReader } from './reading.js'
+import { LINE_END, PasteError, looksLikeBytes, repeatsUnknownAt, type Reading, type TextReader } from './reading.js'
 
 const COMMENT = /(?<![^\s,{[])(?:\/\/|#(?=\s)|%+(?=\s)).*|\/\*[^*]*\*\//g
 const CAST = /\((?:byte|char|uint8_t)\)/g
@@ -10,21 +10,29 @@ const BRACKETS = /[[{<(]([^[\]{}<>()]*)(?=[\]}>)]|$)/g
 const INDEX = /"\d+":/g
 const ELLIPSIS = /(?:\.\.\.|…)(?: \d+ more \w+)?/
 const NUMBER = /^-?(?:0x[\da-f]+|\d+|[\da-f]{2}|[a-f])$/i
+const LOOSE_NUMBERS = /(?<!\w)(?:-?\d{1,3}, ?){8}/
 /** Fewer are more likely a part of the log line, such as a list of replicas. */
 const LEAST_ITEMS = 4
 
 function listsIn(text: string): { lists: string[][]; cut?: string } {
-  const bare = text.replace(COMMENT, ' ').replace(CAST, '').replace(INDEX, '')
-  const bracketed = Array.from(bare.matchAll(BRACKETS), (match) => match[1].replace(/^Buffer /, ''))
   const lists: string[][] = []
-  for (const inside of bracketed.length > 0 ? bracketed : [bare]) {
+  let cut: string | undefined
+  const take = (inside: string): boolean => {
     const ellipsis = ELLIPSIS.exec(inside)
     const items = inside.slice(0, ellipsis?.index).match(/[^\s,;]+/g) ?? []
-    if (items.length < LEAST_ITEMS || !items.slice(0, LEAST_ITEMS).every((item) => NUMBER.test(item))) continue
+    if (cut || items.length < LEAST_ITEMS || !items.slice(0, LEAST_ITEMS).every((item) => NUMBER.test(item)))
+      return false
     lists.push(items)
-    if (ellipsis) return { lists, cut: `it says ${quote(ellipsis[0])}` }
+    if (ellipsis) cut = `it says ${quote(ellipsis[0])}`
+    return true
   }
-  return { lists }
+  const bare = text.replace(COMMENT, ' ').replace(CAST, '').replace(INDEX, '')
+  if (bare.search(BRACKETS) < 0) take(bare)
+  else {
+    const rest = bare.replace(BRACKETS, (all, inside: string) => (take(inside.replace(/^Buffer /, '')) ? '[' : all))
+    if (looksLikeBytes(rest) || LOOSE_NUMBERS.test(rest)) cut ??= 'it has bytes that are not in a list of numbers'
+  }
+  return { lists, cut }
 }
 
 /** Whether the items with no `0x` are written as a program would write them in this radix. */
@@ -47,6 +55,7 @@ export function listReader(radix: 8 | 10 | 16): TextReader {
     const { lists, cut } = listsIn(text)
     for (const items of lists) {
       const bad = items.findIndex((item) => !NUMBER.test(item))
+      if (items[bad] === '*') throw repeatsUnknownAt(text.slice(0, text.indexOf('*')).split(LINE_END).length)
       if (bad >= 0) throw new PasteError(`item ${bad + 1} of the list is ${quote(items[bad])}, which is not a number`)
     }
     if (lists.length === 0 || !suits(lists.flat(), radix)) return []

@@ -1,7 +1,8 @@
 // Base64, and hex or base64 that stands inside a log line.
 
+import { int32At } from '../../codec/bytes.js'
 import { isWholeFrames } from './framing.js'
-import type { Reading } from './reading.js'
+import { LINE_END, looksLikeBytes, repeatsUnknownAt, unreadBytesAt, type Reading } from './reading.js'
 
 // A size below 16 MiB starts with a zero byte.
 const HEX_RUN = /(?<![\w-])(?:0x)?00(?:[ :-]?[\da-f]{2}){7,}(?![\da-z])(\.\.\.|…)?/gi
@@ -10,22 +11,34 @@ const BASE64_RUN = /(?<![\w+/-])A[A-P][\w+/-]{10}[\w+/-]*={0,2}(\.\.\.|…)?/g
 const fromBase64 = (text: string): Uint8Array => Buffer.from(text, 'base64')
 const fromHex = (text: string): Uint8Array => Buffer.from(text.replace(/^0x|[ :-]/gi, ''), 'hex')
 
+/** Unlike an id or a hash, a frame has a size and then a small number: an API's key, or a correlation id. */
+const startsLikeFrame = (bytes: Uint8Array): boolean => int32At(bytes, 0) > 0 && (bytes[1] === 0 || bytes[4] === 0)
+
 /** Ids and hashes look alike, so a run counts only if it is whole frames, or says that it is cut off. */
 function runsIn(text: string, pattern: RegExp, decode: (run: string) => Uint8Array): Reading[] {
   const pieces: Uint8Array[] = []
   let skippedLines = 0
-  for (const [line] of text.matchAll(/\S.*/g)) {
+  let cut: string | undefined
+  for (const [index, line] of text.split(LINE_END).entries()) {
+    if (line.trim() === '') continue
+    if (line.trim() === '*' && pieces.length > 0) throw repeatsUnknownAt(index + 1)
     const before = pieces.length
-    let hasDamage = false
-    for (const [run, ellipsis] of line.matchAll(pattern)) {
+    let [rest, restAt, hasDamage] = ['', 0, false]
+    for (const { 0: run, 1: ellipsis, index: at } of line.matchAll(pattern)) {
       const bytes = decode(ellipsis ? run.slice(0, -ellipsis.length) : run)
       if (ellipsis) return [{ pieces: [...pieces, bytes], cut: `it says '${ellipsis}'`, skippedLines }]
-      if (isWholeFrames(bytes)) pieces.push(bytes)
-      else hasDamage = true
+      if (isWholeFrames(bytes)) {
+        pieces.push(bytes)
+        ;[rest, restAt] = [`${rest}${line.slice(restAt, at)}|`, at + run.length]
+      } else {
+        hasDamage = true
+        if (startsLikeFrame(bytes)) cut ??= unreadBytesAt(index + 1)
+      }
     }
+    if (looksLikeBytes(rest + line.slice(restAt))) cut ??= unreadBytesAt(index + 1)
     if (hasDamage || pieces.length === before) skippedLines++
   }
-  return pieces.length === 0 ? [] : [{ pieces, skippedLines }]
+  return pieces.length === 0 ? [] : [{ pieces, cut, skippedLines }]
 }
 
 export const readHexRuns = (text: string): Reading[] => runsIn(text, HEX_RUN, fromHex)
