@@ -1,6 +1,5 @@
 // Splits one direction's bytes into frames, and finds the next frame when it has lost its place.
 
-import { allocate } from '#platform'
 import { int32At, viewOf } from '../codec/bytes.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import type { ConversationEvent } from './events.js'
@@ -217,7 +216,7 @@ export class Direction {
       return true
     }
     const start = unread.peek(limit)
-    const bytes = allocate(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
+    const bytes = new Uint8Array(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
     bytes.set(start)
     const { length: passed, time: firstTime } = unread
     const time = unread.advance(passed)
@@ -270,7 +269,7 @@ export class Direction {
     const taken = Math.min(chunk.length, incoming.size - incoming.passed)
     const kept = Math.min(taken, incoming.limit - incoming.held)
     if (incoming.held + kept > incoming.bytes.length) {
-      const bytes = allocate(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
+      const bytes = new Uint8Array(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
       bytes.set(viewOf(incoming.bytes, 0, incoming.held))
       incoming.bytes = bytes
     }

@@ -1,13 +1,16 @@
 // Decodes as much of a captured frame as there is.
 
-import { allocate } from '#platform'
+import { allocateAlone } from '#platform'
+import type { Api } from '../codec/api.js'
 import { int16At } from '../codec/bytes.js'
 import type { DecodeOptions, ReadSettings } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
+import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { lenientUtf8At } from '../codec/utf8.js'
 import { readRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { lacksClientId } from '../frame/headers.js'
+import { maskBody, maskFields } from '../inspect/masking.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import type { RawFrame } from './direction.js'
 import type { CapturedRequest, CapturedResponse } from './events.js'
@@ -17,7 +20,7 @@ import { CLIENT_ID_AT, KEY_AT, REQUEST_HEAD_BYTES, VERSION_AT } from './recogniz
 /** The same frame, fit to be kept. */
 export function owned(raw: RawFrame): RawFrame {
   if (!raw.isView) return raw
-  const frame = allocate(raw.frame.length)
+  const frame = allocateAlone(raw.frame.length)
   frame.set(raw.frame)
   return { frame, size: raw.size, time: raw.time, isView: false, wasSearched: raw.wasSearched }
 }
@@ -41,6 +44,13 @@ function clientIdOf({ frame, apiKey, version }: CapturedRequest): string | null 
   return end > frame.length ? undefined : lenientUtf8At(frame, REQUEST_HEAD_BYTES, end)
 }
 
+function masked<Part extends CapturedRequest | CapturedResponse>(api: Api | undefined, part: Part): Part {
+  if (api !== undefined && !mayHoldSecrets(api.name)) return part
+  maskBody(part.decoded?.body ?? part.partialBody)
+  maskFields(part, ['frame'])
+  return part
+}
+
 export function capturedRequest(raw: RawFrame, settings: ReadSettings, maxFrameBytes: number): CapturedRequest {
   const { frame, size, time } = raw
   const apiKey = int16At(frame, KEY_AT)
@@ -59,7 +69,7 @@ export function capturedRequest(raw: RawFrame, settings: ReadSettings, maxFrameB
     }
   }
   request.clientId = request.decoded ? request.decoded.clientId : clientIdOf(request)
-  return request
+  return masked(api, request)
 }
 
 export function capturedResponse(
@@ -82,5 +92,5 @@ export function capturedResponse(
       response.error = decodeErrorOf(error)
     }
   }
-  return response
+  return masked(api, response)
 }

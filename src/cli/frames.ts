@@ -1,19 +1,30 @@
 // How `decode` prints frames that were pasted or saved.
 
 import { Option } from 'commander'
+import {
+  CLIENT_ID_AT,
+  KEY_AT,
+  REQUEST_HEAD_BYTES,
+  REQUEST_ID_AT,
+  VERSION_AT,
+  startsKnownRequest,
+} from '../capture/recognize.js'
 import type { Api } from '../codec/api.js'
 import { int16At, int32At } from '../codec/bytes.js'
 import type { Deviation } from '../codec/deviations.js'
 import { DecodeError } from '../codec/errors.js'
 import { messageOf } from '../common/message-of.js'
-import { apiOfRequest, decodeRequest, type DecodedRequest } from '../frame/decode-request.js'
+import { decodeRequest, type DecodedRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
-import { PRODUCE_KEY } from '../frame/request.js'
+import { SIZE_BYTES } from '../frame/frame-size.js'
+import { HIDDEN } from '../inspect/secrets.js'
+import { API_KEYS } from '../schemas/api-keys.js'
+import { apiByKey } from '../schemas/codecs/api-table.js'
 import { checkVersion, findApi, versionFlag, type OutputFlags } from './arguments.js'
 import { bodyJson, errorsIn, type Asked } from './body-json.js'
 import { complain, note, print, printJson } from './output.js'
 import { FORMATS, readPaste, type Format } from './paste.js'
-import { framesIn } from './pastes/framing.js'
+import { framesIn, isWholeFrames } from './pastes/framing.js'
 import type { Stream } from './pastes/packets.js'
 import { responseHint } from './response-hint.js'
 import { printExplanation } from './span-text.js'
@@ -28,7 +39,8 @@ export interface FrameFlags extends OutputFlags {
   format?: Format
 }
 
-const UNPAIRED = 'its request is not in the paste, so give --response and --api-version'
+const UNPAIRED = 'its request is not in the paste'
+const AMBIGUOUS = 'its correlation id does not tell which API it answers'
 
 type Warn = (deviation: Deviation) => void
 
@@ -82,36 +94,56 @@ function printFrame(
   }
 }
 
-/** By their correlation ids. A request that is cut off after its header still counts. */
-function requestsIn(bytes: Uint8Array): Map<number, Asked> {
-  const requests = new Map<number, Asked>()
-  for (const [, frame] of framesIn(bytes)) {
-    try {
-      if (frame.length >= 12) requests.set(int32At(frame, 8), apiOfRequest(frame))
-    } catch (error) {
-      if (!(error instanceof DecodeError)) throw error
-    }
+/** A frame with how to read it, or with the reason that it cannot be read. */
+type Pasted = { place: string; frame: Uint8Array } & ({ role: Role } | { fault: string } | { isToken: true })
+
+/** After SaslHandshake v0, the client sends tokens with no header until its next request. */
+function* requestFramesIn(bytes: Uint8Array): Generator<[start: number, frame: Uint8Array, isToken: boolean]> {
+  let sendsTokens = false
+  for (const [start, frame] of framesIn(bytes)) {
+    sendsTokens &&= !(frame.length >= REQUEST_HEAD_BYTES && startsKnownRequest(frame, 0))
+    yield [start, frame, sendsTokens]
+    sendsTokens ||= int16At(frame, KEY_AT) === API_KEYS.SaslHandshake && int16At(frame, VERSION_AT) === 0
+  }
+}
+
+/**
+ * By their correlation ids. A request that is cut off after its header still counts. An id that several kinds of request
+ * share has null, since a paste may lack any of the responses.
+ */
+function requestsIn(bytes: Uint8Array): Map<number, Asked | null> {
+  const requests = new Map<number, Asked | null>()
+  for (const [, frame, isToken] of requestFramesIn(bytes)) {
+    if (isToken || frame.length < CLIENT_ID_AT) continue
+    const [id, api, version] = [
+      int32At(frame, REQUEST_ID_AT),
+      apiByKey(int16At(frame, KEY_AT)),
+      int16At(frame, VERSION_AT),
+    ]
+    const earlier = requests.get(id)
+    const isAlone = earlier === undefined || (earlier?.api === api && earlier?.version === version)
+    requests.set(id, api && isAlone ? { api, version } : null)
   }
   return requests
 }
 
-/** `role` is missing for an answer to a request that the paste lacks. */
-function* framesOf(streams: Stream[], asked?: Asked): Generator<{ place: string; frame: Uint8Array; role?: Role }> {
+function* framesOf(streams: Stream[], asked?: Asked): Generator<Pasted> {
   for (const [index, { bytes, answers }] of streams.entries()) {
     const of = streams.length > 1 ? ` of connection ${index + 1}` : ''
-    for (const [start, frame] of framesIn(bytes)) {
+    const role = { asked: answers ? undefined : asked }
+    for (const [start, frame, isToken] of requestFramesIn(bytes)) {
       const place = start === 0 && of === '' ? '' : `in the frame at byte ${start}${of}`
-      yield { place, frame, role: { asked: answers ? undefined : asked } }
+      yield isToken && !role.asked ? { place, frame, isToken } : { place, frame, role }
     }
     if (answers === undefined) continue
     const requests = requestsIn(bytes)
     for (const [start, frame] of framesIn(answers)) {
-      const request = requests.get(int32At(frame, 4)) ?? asked
-      yield {
-        place: `in the response at byte ${start}${of}`,
-        frame,
-        role: request && { asked: request, isPaired: true },
-      }
+      const place = `in the response at byte ${start}${of}`
+      const found = requests.get(int32At(frame, SIZE_BYTES))
+      const request = found ?? asked
+      if (request) yield { place, frame, role: { asked: request, isPaired: true } }
+      else
+        yield { place, frame, fault: `${found === null ? AMBIGUOUS : UNPAIRED}, so give --response and --api-version` }
     }
   }
 }
@@ -136,20 +168,29 @@ export function framePrinter(flags: FrameFlags): (input: Buffer) => void {
     const warnings = new Warnings(note)
     let count = 0
     let suspect: Uint8Array | undefined
-    for (const { place, frame, role } of framesOf(streams, asked)) {
+    for (const pasted of framesOf(streams, asked)) {
+      const { place, frame } = pasted
       if (count++ > 0 && flags.explain && !flags.json) print('')
+      if ('isToken' in pasted) {
+        printJson({ saslToken: flags.secrets ? frame.subarray(SIZE_BYTES) : HIDDEN }, flags.json)
+        if (!isWholeFrames(frame)) complain(`${place}: the token is cut off`)
+        continue
+      }
+      if ('fault' in pasted) {
+        complain(`${place}: ${pasted.fault}`)
+        continue
+      }
+      const { role } = pasted
       let isOdd = false
       const warn: Warn = (deviation) => {
         isOdd = true
         warnings.add(place, deviation)
       }
-      const { faults, isMalformed } = role
-        ? printFrame(frame, role, flags, warn)
-        : { faults: [UNPAIRED], isMalformed: false }
+      const { faults, isMalformed } = printFrame(frame, role, flags, warn)
       for (const fault of faults) complain(place === '' ? fault : `${place}: ${fault}`)
       // A response with a small correlation id may pass for a Produce request that bends the protocol.
-      const isSuspect = isMalformed || (isOdd && int16At(frame, 4) === PRODUCE_KEY)
-      if (isSuspect && role?.asked === undefined) suspect ??= frame
+      const isSuspect = isMalformed || (isOdd && int16At(frame, KEY_AT) === API_KEYS.Produce)
+      if (isSuspect && role.asked === undefined) suspect ??= frame
     }
     warnings.summarize()
     const hint = cut === undefined ? suspect && responseHint(suspect) : undefined

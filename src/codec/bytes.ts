@@ -1,4 +1,4 @@
-import { allocate } from '#platform'
+import { allocateAlone } from '#platform'
 
 /** Shared, so never part of a result. */
 export const NO_BYTES: Uint8Array = /* @__PURE__ */ new Uint8Array(0)
@@ -27,7 +27,7 @@ export function totalLength(parts: readonly Uint8Array[]): number {
 }
 
 export function concat(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const joined = allocate(totalLength(parts))
+  const joined = allocateAlone(totalLength(parts))
   let position = 0
   for (const part of parts) {
     joined.set(part, position)

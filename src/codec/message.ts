@@ -6,6 +6,7 @@ import { DecodeError, EncodeError, invalidValue, within } from './errors.js'
 import { writtenBytes } from './output.js'
 import { beginPass, endPass, pass, type OuterPass } from './pass.js'
 import { Reader, type ReadItem } from './reader.js'
+import { mayHoldSecrets } from './secret-messages.js'
 import { checkBytes } from './values.js'
 
 /** The encoder and decoder of one message, at all its versions. `Value` is its decoded form. */
@@ -49,6 +50,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   readonly maxVersion: number
   readonly firstFlexibleVersion: number
   readonly #definition: CodecDefinition<Value, Init>
+  readonly #isSecret: boolean
   readonly #readFields: ReadFields<Value>
 
   constructor(definition: CodecDefinition<Value, Init>) {
@@ -57,6 +59,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     this.maxVersion = definition.maxVersion
     this.firstFlexibleVersion = definition.firstFlexibleVersion
     this.#definition = definition
+    this.#isSecret = mayHoldSecrets(definition.name)
     const readFields: ReadFields<Value> = (reader, version, isLast) => {
       reader.enter(version, version >= this.firstFlexibleVersion)
       const value = definition.read(reader, version)
@@ -95,7 +98,9 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   /** The caller ends the pass. */
   begin(version: number, writes: boolean, keepsRecordParts: boolean, omitsAbsentFields: boolean): OuterPass {
     const flexible = this.checkVersion(version) >= this.firstFlexibleVersion
-    return beginPass(version, flexible, writes, keepsRecordParts, omitsAbsentFields)
+    const outer = beginPass(version, flexible, writes, keepsRecordParts, omitsAbsentFields)
+    pass.isSecret = this.#isSecret
+    return outer
   }
 
   run(init: Init): Value {

@@ -1,7 +1,7 @@
 // The bytes of a pass. Small fields go to the scratch buffer, and payloads are only noted. So the exact size is known
 // before the result is allocated, with no second walk over the message and no allocation for a field.
 
-import { allocate } from '#platform'
+import { allocate, allocateAlone } from '#platform'
 import { concat, putInt32 } from './bytes.js'
 import { EncodeError } from './errors.js'
 import { SCRATCH, SCRATCH_VIEW, pass } from './pass.js'
@@ -84,9 +84,13 @@ function sizeOf(fields: Uint8Array, isFrame: boolean): number {
   return size
 }
 
+function allocateResult(length: number): Uint8Array<ArrayBuffer> {
+  return pass.isSecret === true ? allocateAlone(length) : allocate(length)
+}
+
 export function writtenBytes(isFrame: boolean): Uint8Array<ArrayBuffer> {
   const fields = writtenFields()
-  const result = allocate(checkSize(sizeOf(fields, isFrame)))
+  const result = allocateResult(checkSize(sizeOf(fields, isFrame)))
   if (pass.held === undefined) result.set(fields)
   else interleave(fields, result)
   return result
@@ -107,7 +111,9 @@ function interleave(fields: Uint8Array, result: Uint8Array): void {
 }
 
 export function writtenChunks(isFrame: boolean): Uint8Array[] {
-  const fields = concat([writtenFields()])
+  const written = writtenFields()
+  const fields = allocateResult(written.length)
+  fields.set(written)
   sizeOf(fields, isFrame)
   const chunks: Uint8Array[] = []
   let start = 0

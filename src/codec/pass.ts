@@ -34,6 +34,8 @@ export const pass = {
   omits: false,
   /** Every ignorable field that the version lacks is left out, as in Java. */
   dropsIgnorable: false,
+  /** The message may hold a secret, so its bytes get a buffer of their own. */
+  isSecret: false,
 
   /** This pass has the scratch buffer from `start` to `at`, and spills it once `at` is beyond `limit`. */
   start: 0,

@@ -1,7 +1,7 @@
 // A new buffer for each large frame slows a proxy with page faults and collections. So the buffer of a
 // frame that only passes through is used again, once the socket has sent it.
 
-import { allocate } from '#platform'
+import { allocateAlone } from '#platform'
 
 /** From this size on, a frame is never a view into a chunk of a socket. */
 const MIN_BYTES = 128 << 10
@@ -14,10 +14,11 @@ const passingFrames = /* @__PURE__ */ new WeakSet<Uint8Array>()
 
 /** Its contents are undefined. */
 export function allocateFrame(length: number): Uint8Array {
-  if (length < MIN_BYTES || length > MAX_BYTES) return allocate(length)
+  if (length < MIN_BYTES || length > MAX_BYTES) return allocateAlone(length)
   const index = spares.findIndex(({ byteLength }) => byteLength >= length && byteLength <= length * 2)
-  if (index >= 0) return new Uint8Array(spares.splice(index, 1)[0], 0, length)
-  const frame = allocate(length)
+  // The rest of the buffer holds the end of another connection's frame.
+  if (index >= 0) return new Uint8Array(spares.splice(index, 1)[0]).fill(0, length).subarray(0, length)
+  const frame = allocateAlone(length)
   ownBuffers.add(frame.buffer)
   return frame
 }

@@ -1,4 +1,4 @@
-import { allocate } from '#platform'
+import { allocateAlone } from '#platform'
 import { int32At, viewOf } from '../codec/bytes.js'
 import { DecodeError, type KafkaWireErrorCode } from '../codec/errors.js'
 import { checkBytes, checkKeys, checkLimit, orDefault } from '../codec/values.js'
@@ -43,7 +43,7 @@ export class FrameReader {
   /** @internal A server raises it once its client has authenticated. */
   maxFrameBytes: number
   /** @internal Gives the memory of a frame that spans chunks. */
-  allocate: (length: number) => Uint8Array = allocate
+  allocate: (length: number) => Uint8Array = allocateAlone
   private readonly sizeBytes = new Uint8Array(SIZE_BYTES)
   /** The start of the next frame. */
   private partial: Uint8Array = this.sizeBytes

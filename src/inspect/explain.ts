@@ -4,6 +4,7 @@ import { MAX_RESPONSE_ELEMENTS } from '../codec/budget.js'
 import { DECODE_OPTIONS, readSettingsOf, type DecodeOptions } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
+import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { checkBoolean, checkBytes, checkInt16, checkKeys, checkObject } from '../codec/values.js'
 import { apiLookupOf, apiOfRequest } from '../frame/decode-request.js'
 import { responseBodyVersion } from '../frame/decode-response.js'
@@ -15,7 +16,7 @@ import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
 import { BatchExplainer } from './explain-batches.js'
 import type { ToJsonOptions } from './json.js'
-import { HIDDEN, holdsMetadataSecret, isSecret, mayHoldSecrets } from './secrets.js'
+import { HIDDEN, holdsMetadataSecret, isSecret } from './secrets.js'
 import { Spans, TRAILING, type Span } from './spans.js'
 import { TracingReader } from './tracing-reader.js'
 
@@ -76,7 +77,7 @@ function secretTestOf(frame: Uint8Array, readAhead: (onSpan: OnSpan) => void): (
   const setting: { name?: unknown; isSensitive?: boolean } = {}
   return (span) => {
     const [name, flag] = [nameOf(span), flagByStart[span.start]]
-    if (name === 'name') setting.name = span.value
+    if (name === 'name' || name === 'key') setting.name = span.value
     // In a malformed frame the flag may be missing.
     if (isSettingsValue(span)) setting.isSensitive = flag === UNKNOWN ? isCutShort : flag === SENSITIVE
     return span.error !== undefined || name === TRAILING || isSecret(name, setting)
@@ -93,9 +94,11 @@ function explainTo(
   if (options.secrets) return trace(frame, request, options, isInParts, onSpan)
   // A version that cannot be read may still hold a secret.
   const api = request?.api ?? apiLookupOf(options.apis)((frame[SIZE_BYTES] << 8) | frame[SIZE_BYTES + 1])
+  // A SASL token with no header is text or DER, which never reads as a known key and a version below that of a space.
+  const mayBeToken = !request && (api === undefined || frame[SIZE_BYTES + 2] !== 0 || frame[SIZE_BYTES + 3] >= 0x20)
   // An API that takes the place of one of Kafka's may have another name, and the same secrets.
   const hides =
-    api !== undefined && [api, apiByKey(api.key) ?? api].some(({ name }) => mayHoldSecrets(name))
+    mayBeToken || [api!, apiByKey(api!.key) ?? api!].some(({ name }) => mayHoldSecrets(name))
       ? secretTestOf(frame, (look) => trace(frame, request, { ...options, onDeviation: undefined }, true, look))
       : ({ value }: Span) => isBytes(value) && holdsMetadataSecret(value)
   trace(frame, request, options, isInParts, (span) => {

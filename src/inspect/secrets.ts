@@ -13,17 +13,13 @@ export const HIDDEN = '[hidden]'
  */
 const SECRET_FIELDS = ['authBytes', 'hmac', 'salt', 'saltedPassword', 'requestData', 'responseData', 'unalignedRecords']
 /** A request does not say which settings are sensitive, so their names must. */
-const SECRET_SETTING = /password|secret|jaas|credential|(^|[._])(key|token|certificates?|certificate.chain)$/i
+const SECRET_SETTING =
+  /password|passwd|passphrase|secret|jaas|credential|(^|[._-])(key|apikey|token|pem|certificates?|certificate.chain|user.info)$/i
 
 export function isSecret(name: string, struct: Struct, isUnderSensitive = false): boolean {
   if (name === 'records') return isBytes(struct.records) && holdsMetadataSecret(struct.records)
   if (name !== 'value') return SECRET_FIELDS.includes(name)
   return isUnderSensitive || struct.isSensitive === true || SECRET_SETTING.test(String(struct.name ?? struct.key))
-}
-
-/** Whether bytes of this API that cannot be read might be a secret. */
-export function mayHoldSecrets(apiName: string): boolean {
-  return /^Sasl|Token$|Scram|Configs$|^Envelope$|^CreateTopics$|^FetchSnapshot$/.test(apiName)
 }
 
 // A record of `__cluster_metadata` starts with a frame version, its type and the type's version, each in one byte.

@@ -5,10 +5,12 @@ import { isBytes } from '../codec/bytes.js'
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
+import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { optionalFunction } from '../codec/values.js'
 import { notify } from '../common/options.js'
 import type { Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
+import { maskBody, maskFields } from '../inspect/masking.js'
 import type { Call } from '../server/call.js'
 import { injector, type Injection } from './inject.js'
 import type { ReceivedRequest, Exchange, Next, Step } from './step.js'
@@ -145,12 +147,16 @@ export abstract class Target {
   /** @internal Remembers a request, and tells of the exchange once the call has its response. */
   protected record(requestFrame: Uint8Array, decoded: ReceivedRequest<Api> | undefined, call: Call): void {
     const request = decoded as ReceivedRequest | undefined
+    const isSecret = request === undefined || mayHoldSecrets(request.api.name)
+    if (isSecret) maskBody(request?.body)
     if (request !== undefined) this.#remember(request, requestFrame.length + HEAP_PER_OBJECT * objectsIn(request.body))
     if (this.#onEvent === undefined) return
     const startedAt = performance.now()
     call.onResponse = (responseFrame) => {
       const elapsedMs = performance.now() - startedAt
-      notify(this.#onEvent, { type: 'exchange', ...(request && { request }), requestFrame, responseFrame, elapsedMs })
+      const event = { type: 'exchange', ...(request && { request }), requestFrame, responseFrame, elapsedMs } as const
+      if (isSecret) maskFields(event, ['requestFrame', 'responseFrame'])
+      notify(this.#onEvent, event)
     }
   }
 

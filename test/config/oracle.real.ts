@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import * as exported from 'kafka-wire/config'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
+import { isSecret } from '../../src/inspect/secrets.js'
 import { text } from '../support/bytes.js'
 import { Random } from '../support/random.js'
 import { needsKafka, startOracle } from '../support/real.js'
@@ -35,6 +36,18 @@ t.test("Java's reading of settings", needsKafka, async (t) => {
     oracle.ask(operation, args).catch((error) => (/^Java threw/.test(error.message) ? REFUSED : Promise.reject(error)))
   const { keys, constants } = await oracle.ask('settingDefinitions')
   const valueOf = (settings, key) => settings[GETTERS[keys[key].type]](key)?.toString() ?? null
+
+  await t.test('each password of a client, broker, topic or group is hidden by its name alone', async (t) => {
+    const tables = [keys, ...Object.values(await oracle.ask('brokerSettingDefinitions'))]
+    const passwords = tables.flatMap((table) =>
+      Object.keys(table).filter((name) => /^password$/i.test(table[name].type)),
+    )
+    t.ok(passwords.length > 15)
+    t.strictSame(
+      passwords.filter((name) => !isSecret('value', { name })),
+      [],
+    )
+  })
 
   await t.test('types, defaults and constants', async (t) => {
     const differences = {}

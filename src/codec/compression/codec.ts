@@ -1,4 +1,4 @@
-import { concat } from '../bytes.js'
+import { allocate } from '#platform'
 import { DecodeError } from '../errors.js'
 
 export type CompressionName = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd'
@@ -48,8 +48,10 @@ export function withinLimit<Output>(output: Output | undefined): Output {
   return output
 }
 
-/** Records are views, and would keep all the spare room of `output` alive. */
+/** Records are views, which would keep the spare room of `output` alive, and expose what that memory held before. */
 export function filledPart(output: Uint8Array, length: number): Uint8Array {
-  const content = output.subarray(0, length)
-  return length * 2 < output.length ? concat([content]) : content
+  if (length * 2 >= output.length) return output.fill(0, length).subarray(0, length)
+  const content = allocate(length)
+  content.set(output.subarray(0, length))
+  return content
 }

@@ -1,29 +1,38 @@
 // What `#platform` is on Node. `portable.ts` has the same exports, and says what they mean.
 
-/** Small enough to come from Node's buffer pool, which cannot be transferred and so detached under other results. */
-const SLAB_BYTES = 4000
-const MAX_BYTES_FROM_SLAB = 512
+/** A buffer of its own takes several times as long to allocate as a small frame takes to encode. */
+const SLAB_BYTES = 8192
+const MAX_BYTES_FROM_SLAB = 4095
 
 /** Node makes the global a getter, which each use would call. */
 const NodeBuffer = /* @__PURE__ */ (() => Buffer)()
 
 let slab = /* @__PURE__ */ new ArrayBuffer(0)
-let slabAt = 0
-let slabEnd = 0
+let slabAt = SLAB_BYTES
+let canShare = true
 
-function allocateAlone(length: number): Uint8Array<ArrayBuffer> {
-  const buffer = NodeBuffer.allocUnsafe(length)
+/** Not from Node's pool of buffers, where any code's passwords may lie. A transfer would detach it under other results. */
+function startSlab(): boolean {
+  try {
+    slab = new ArrayBuffer(SLAB_BYTES)
+    process.getBuiltinModule('node:worker_threads').markAsUntransferable(slab)
+    slabAt = 0
+  } catch {
+    // Not every runtime that stands in for Node has that function.
+    canShare = false
+  }
+  return canShare
+}
+
+export function allocateAlone(length: number): Uint8Array<ArrayBuffer> {
+  if (length <= MAX_BYTES_FROM_SLAB) return new Uint8Array(length)
+  const buffer = NodeBuffer.allocUnsafeSlow(length)
   return new Uint8Array(buffer.buffer, buffer.byteOffset, length)
 }
 
 export function allocate(length: number): Uint8Array<ArrayBuffer> {
   if (length > MAX_BYTES_FROM_SLAB) return allocateAlone(length)
-  if (length > slabEnd - slabAt) {
-    const piece = allocateAlone(SLAB_BYTES)
-    slab = piece.buffer
-    slabAt = piece.byteOffset
-    slabEnd = slabAt + SLAB_BYTES
-  }
+  if (length >= SLAB_BYTES - slabAt && !(canShare && startSlab())) return allocateAlone(length)
   const bytes = new Uint8Array(slab, slabAt, length)
   slabAt += length
   return bytes

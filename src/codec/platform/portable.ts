@@ -1,9 +1,12 @@
 // What `#platform` is outside Node.
 
-/** The contents are undefined, so the caller writes every byte. */
-export function allocate(length: number): Uint8Array<ArrayBuffer> {
+/** Bytes with a buffer of their own, for what may be a secret. The contents are undefined, so the caller writes every byte. */
+export function allocateAlone(length: number): Uint8Array<ArrayBuffer> {
   return new Uint8Array(length)
 }
+
+/** The same, but small results may share one buffer, which each of them exposes. */
+export const allocate = allocateAlone
 
 /** `text` has no lone surrogate. */
 export function longUtf8Length(text: string): number {

@@ -1,8 +1,9 @@
 // What `#zlib` is on Node. `zlib-portable.ts` has the same exports, and says what they mean.
 
 import packages from '#packages'
+import { allocate } from '#platform'
 import type * as Zlib from 'node:zlib'
-import type { Inflated } from '../compression/codec.js'
+import { filledPart, type Inflated } from '../compression/codec.js'
 import type { RuntimeZstd } from './zlib-portable.js'
 
 /** With the option `info`, which Node's types do not follow. */
@@ -37,6 +38,15 @@ function chunkSizeFor(expectedBytes: number): number {
   return Math.max(MIN_CHUNK_BYTES, Math.min(expectedBytes + 1, MAX_CHUNK_BYTES))
 }
 
+/** Records are views, and must not expose Node's pool of buffers, where any code's passwords may lie. */
+function unpooled(output: Buffer): Uint8Array {
+  const { buffer, length } = output
+  if (length >= Buffer.poolSize >>> 1) return filledPart(new Uint8Array(buffer, output.byteOffset), length)
+  const content = allocate(length)
+  content.set(output)
+  return content
+}
+
 function inflate(run: Inflate, bytes: Uint8Array, maxBytes: number, expectedBytes: number): Inflated | undefined {
   try {
     const maxOutputLength = Math.max(1, Math.min(maxBytes, 0x7fffffff))
@@ -45,7 +55,7 @@ function inflate(run: Inflate, bytes: Uint8Array, maxBytes: number, expectedByte
       buffer: Buffer
       engine: Zlib.Zlib
     }
-    return { content: buffer, end: engine.bytesWritten }
+    return { content: unpooled(buffer), end: engine.bytesWritten }
   } catch (error) {
     if ((error as { code?: string }).code === 'ERR_BUFFER_TOO_LARGE') return undefined
     throw error
