@@ -27,7 +27,13 @@ function comesBack({ api, version, body }, trail) {
   const typed = structuredClone(body)
   delete trail.slice(0, -1).reduce((struct, key) => struct[key], typed)[trail.at(-1)]
   fillDefaults(api, version, typed)
-  return hex(api.request.encode(make(api, version, typed).body, version)) === hex(api.request.encode(body, version))
+  try {
+    return hex(api.request.encode(make(api, version, typed).body, version)) === hex(api.request.encode(body, version))
+  } catch (error) {
+    // A topic's id with no name, in a version that goes by name, or the reverse.
+    if (error.code === 'NOT_IN_VERSION') return false
+    throw error
+  }
 }
 
 t.test('send fills in each field as its builder does, at every version', async (t) => {
