@@ -9,8 +9,8 @@
 // - How busy the others are, which shows in the producer ids that the cluster counts up.
 // - Whoever reaches the brokers without it.
 //
-// It refuses ACLs, quotas, broker configs, regular expressions, share and Streams groups, and groups that mix the two
-// consumer protocols. It learns who owns an id from responses, and keeps that in memory, with no limit. After a
+// It refuses ACLs, quotas, broker configs, regular expressions, share and Streams groups, and classic groups that are
+// not consumers'. It learns who owns an id from responses, and keeps that in memory, with no limit. After a
 // restart, a topic id is unknown until Metadata has named it, and a transactional producer must start again before it
 // commits offsets.
 
@@ -80,15 +80,6 @@ function renaming(api: Api): Filter {
   })
 }
 
-// Under the protocol type `consumer`, a broker reads the topics in a classic member's bytes. Those have no prefix, so it
-// would expire the group's offsets, and could assign another tenant's topics. Under any other type it leaves them alone.
-function retyping(from: string, to: string) {
-  return <Entry extends { protocolType: string | null }>(entry: Entry): Entry =>
-    entry.protocolType === from ? { ...entry, protocolType: to } : entry
-}
-const opaque = retyping('consumer', 'tenant-consumer')
-const restored = retyping('tenant-consumer', 'consumer')
-
 /** What renaming alone would get wrong. */
 const guards = [
   on(schemas.Fetch, (request, next) => {
@@ -102,16 +93,6 @@ const guards = [
     on(api, ({ body }, next) => {
       if (body.resources.every(({ resourceType }) => TOPIC_AND_GROUP_CONFIGS.includes(resourceType))) return next()
       throw new BrokerError(ErrorCode.CLUSTER_AUTHORIZATION_FAILED)
-    }),
-  ),
-  ...[schemas.JoinGroup, schemas.SyncGroup].map((api) =>
-    on(api, async (request, next) => restored(await next({ ...request, body: opaque(request.body) }))),
-  ),
-  ...[schemas.ListGroups, schemas.DescribeGroups].map((api) =>
-    on(api, async (_, next) => {
-      const body = await next()
-      for (const group of body.groups) group.protocolType = restored(group).protocolType
-      return body
     }),
   ),
   ...[schemas.InitProducerId, schemas.EndTxn].map((api) =>
@@ -129,10 +110,13 @@ const guards = [
   }),
 ]
 
-/** A page that held only other tenants' topics would end the listing. This comes after the renaming, and sees its names. */
-const firstPage = on(schemas.DescribeTopicPartitions, (request, next, { principal }) => {
-  if (request.body.topics.length > 0 || request.body.cursor?.topicName) return next()
-  return next({ ...request, body: { ...request.body, cursor: { topicName: `${principal}.`, partitionIndex: 0 } } })
+/** Pages go in the order of names, so this keeps them to the tenant's prefix. It comes after the renaming, and sees its names. */
+const ownPages = on(schemas.DescribeTopicPartitions, async (request, next, { principal }) => {
+  const prefix = `${principal}.`
+  const startsAll = request.body.topics.length === 0 && !request.body.cursor?.topicName
+  const cursor = startsAll ? { topicName: prefix, partitionIndex: 0 } : request.body.cursor
+  const page = await next({ ...request, body: { ...request.body, cursor } })
+  return page.nextCursor?.topicName.startsWith(prefix) ? page : { ...page, nextCursor: null }
 })
 
 const digest = (password: string): Buffer => createHash('sha256').update(password).digest()
@@ -150,7 +134,7 @@ const login = acceptPlain(({ username, password }) =>
 const proxy = await startProxy(values.broker, {
   port: Number(values.port),
   listener: { sasl: [login] },
-  filters: [...guards, ...schemas.apis.filter(({ name }) => name in OFFERED).map(renaming), firstPage],
+  filters: [...guards, ...schemas.apis.filter(({ name }) => name in OFFERED).map(renaming), ownPages],
   unfiltered: 'refuse',
 })
 console.log(proxy.bootstrapServers)

@@ -7,6 +7,7 @@ import { checkArray, checkObject } from '../codec/values.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { isPartition, isTopicId, isTopicName, namesPlace } from '../inspect/places.js'
 import { ErrorCode } from '../schemas/errors.js'
+import { endAtFirstCursor, isPaged } from './pages.js'
 import { cachedPlans, checkRequest, type ApiAndVersion } from './plans.js'
 
 interface MergePlan {
@@ -151,5 +152,7 @@ export function mergeResponses(request: ApiAndVersion, parts: Iterable<unknown>)
     throw invalidValue('parts', `${kindOf(parts)} is not a list of response bodies`)
   const bodies = Array.from(parts, (part, index) => checkObject(`parts[${index}]`, part) as Struct)
   if (bodies.length === 0) throw invalidValue('parts', 'there must be at least one')
-  return bodies.length === 1 ? bodies[0] : mergeStructs(bodies, planFor(api.response, version))
+  if (bodies.length === 1) return bodies[0]
+  const merged = mergeStructs(bodies, planFor(api.response, version))
+  return isPaged(api) ? endAtFirstCursor(merged, bodies) : merged
 }

@@ -35,6 +35,7 @@ type NameKind = 'topic' | 'group' | 'transactionalId'
 /** Null is for a resource whose name is none of ours, such as a broker. */
 type KindsByType = Readonly<Record<number, NameKind | null>>
 
+const ACL_WILDCARD = '*'
 const FULL_FETCH_EPOCHS = [0, -1]
 const DEAD_LETTER_TOPIC_CONFIG = 'errors.deadletterqueue.topic.name'
 /** A group's id may have colons of its own. */
@@ -58,7 +59,7 @@ const ACL_KINDS: KindsByType = {
 }
 
 // No error here quotes a name, since a proxy may pass the error on to a client.
-function unmappable(reason: string, path = ''): Error {
+export function unmappable(reason: string, path = ''): Error {
   return invalidValue(path, `cannot be mapped: ${reason}`)
 }
 
@@ -82,7 +83,11 @@ function mapTopicId(id: string, topic: string | undefined, mapping: Mapping): st
 }
 
 /** No topic has the empty name, which is what stands beside the id of a topic that goes by id. A group may have it. */
-const topic: Rule = (name, _, mapping) => (name === '' ? name : mapName('topic', name, mapping))
+export function mapTopic(name: string, mapping: Mapping): string | undefined {
+  return name === '' ? name : (mapName('topic', name, mapping) as string | undefined)
+}
+
+const topic: Rule = (name, _, mapping) => (name === null ? null : mapTopic(name, mapping))
 const group: Rule = (name, _, mapping) => mapName('group', name, mapping)
 const transactionalId: Rule = (name, _, mapping) => mapName('transactionalId', name, mapping)
 
@@ -100,6 +105,22 @@ function regexOf(kind: NameKind): Rule {
     if (regex && mappers[kind]) throw unmappable('it is a regular expression')
     return regex
   }
+}
+
+/** Only the consumer protocol says where its bytes have topics. */
+const protocolType: Rule = (type, _, { mappers }) => {
+  if (type && type !== 'consumer' && mappers.topic) throw unmappable("the group's protocol type is not 'consumer'")
+  return type
+}
+
+const describedProtocolType: Rule = (type, group, mapping) =>
+  (group.members as unknown[] | undefined)?.length ? protocolType(type, group, mapping) : type
+
+/** With no cursor a client would take the listing for complete. */
+const nextCursorTopic: Rule = (name, cursor, mapping) => {
+  const mapped = topic(name, cursor, mapping)
+  if (mapped === undefined) throw unmappable('the next page starts at a topic that the topic mapper drops')
+  return mapped
 }
 
 function kindOfResource(kinds: KindsByType, type: unknown): NameKind | null {
@@ -120,6 +141,13 @@ const configValue: Rule = (value, config, mapping) =>
 
 const aclResource: Rule = (name, { resourceType }, mapping) =>
   mapName(kindOfResource(ACL_KINDS, resourceType), name, mapping)
+
+/** Under another name the wildcard would cover nothing, so an ACL that denies would have no effect. */
+const newAclResource: Rule = (name, acl, mapping) => {
+  const mapped = aclResource(name, acl, mapping)
+  if (name === ACL_WILDCARD && mapped !== name) throw unmappable('the wildcard stands for all names')
+  return mapped
+}
 
 const aclFilter: Rule = (name, { resourceTypeFilter }, mapping) => {
   if (resourceTypeFilter !== ACL_ANY) return mapName(kindOfResource(ACL_KINDS, resourceTypeFilter), name, mapping)
@@ -168,7 +196,7 @@ const RULES_BY_PATH: Readonly<Record<string, Rule>> = {
   'FindCoordinatorRequest.coordinatorKeys': coordinatorKey,
   'FindCoordinatorResponse.coordinators.key': coordinatorKey,
 
-  'CreateAclsRequest.creations.resourceName': aclResource,
+  'CreateAclsRequest.creations.resourceName': newAclResource,
   'DescribeAclsRequest.resourceNameFilter': aclFilter,
   'DescribeAclsResponse.resources.resourceName': aclResource,
   'DeleteAclsRequest.filters.resourceNameFilter': aclDeletionFilter,
@@ -185,6 +213,14 @@ const RULES_BY_PATH: Readonly<Record<string, Rule>> = {
   'IncrementalAlterConfigsRequest.resources.configs.value': configValue,
   'IncrementalAlterConfigsResponse.responses.resourceName': configResource,
   'ListConfigResourcesResponse.configResources.resourceName': listedConfigResource,
+
+  'JoinGroupRequest.protocolType': protocolType,
+  'JoinGroupResponse.protocolType': protocolType,
+  'SyncGroupRequest.protocolType': protocolType,
+  'SyncGroupResponse.protocolType': protocolType,
+  'DescribeGroupsResponse.groups.protocolType': describedProtocolType,
+
+  'DescribeTopicPartitionsResponse.nextCursor.topicName': nextCursorTopic,
 
   'InitializeShareGroupStateRequest.groupId': group,
   'ReadShareGroupStateRequest.groupId': group,

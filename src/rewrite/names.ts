@@ -3,16 +3,18 @@ import { invalidValue, within } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
-import { checkArray, checkKeys, checkObject, checkText, optionalFunction } from '../codec/values.js'
+import { checkArray, checkBytes, checkKeys, checkObject, checkText, optionalFunction } from '../codec/values.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { decodedFields, fieldsIn, has, knownFields, type Struct } from '../inspect/fields.js'
-import { checkNamesAreShown, ruleOf, type Mapping, type NameMappers, type Rule } from './name-rules.js'
+import { PAYLOAD_RULES, type PayloadRule } from './consumer-protocol.js'
+import { checkNamesAreShown, mapTopic, ruleOf, type Mapping, type NameMappers, type Rule } from './name-rules.js'
 import { cachedPlans, checkRequest } from './plans.js'
 
-/** A field that has a name in it, at any depth. It has a `rule` or `inner` steps. */
+/** A field that has a name in it, at any depth. It has a `rule`, a `payloadRule` or `inner` steps. */
 interface Step {
   field: FieldSchema
   rule?: Rule
+  payloadRule?: PayloadRule
   inner?: Step[]
   isNullable: boolean
   /** What goes on the wire if the field is left out. */
@@ -55,6 +57,7 @@ function stepsOf(path: string, fields: readonly FieldSchema[], all: readonly Fie
       const inner = stepsOf(fieldPath, onWire?.fields ?? [], decoded.fields, version)
       return inner.length > 0 ? [{ ...step, inner }] : []
     }
+    if (PAYLOAD_RULES[fieldPath]) return [{ ...step, payloadRule: PAYLOAD_RULES[fieldPath], fallback: undefined }]
     const rule = ruleOf(fieldPath, field, all, version)
     if (rule === undefined) return []
     return [{ ...step, rule: onWire ? rule : offTheWire(field.type === 'uuid' ? optionalId(rule) : rule) }]
@@ -66,7 +69,12 @@ const planFor = /* @__PURE__ */ cachedPlans((message, version) =>
   stepsOf(message.name, knownFields(message), decodedFields(message), version),
 )
 
-function mapItem({ rule, inner }: Step, item: unknown, struct: Struct, mapping: Mapping): unknown {
+function mapItem({ rule, payloadRule, inner }: Step, item: unknown, struct: Struct, mapping: Mapping): unknown {
+  if (payloadRule) {
+    // A member has no bytes while its group rebalances, or if the leader left it out.
+    const isMapped = mapping.mappers.topic && checkBytes('', item).length > 0
+    return isMapped ? payloadRule(item as Uint8Array, (name) => mapTopic(name, mapping)) : item
+  }
   if (rule) return rule(item === null ? null : checkText('', item), struct, mapping)
   return mapStruct(inner!, checkObject('', item as Struct), mapping, false)
 }
@@ -88,7 +96,7 @@ function mapArray(step: Step, items: readonly unknown[], struct: Struct, mapping
 
 function mapField(step: Step, value: unknown, struct: Struct, mapping: Mapping): unknown {
   if (step.field.array) return value === null ? null : mapArray(step, checkArray('', value as []), struct, mapping)
-  if (step.rule) return mapItem(step, value, struct, mapping)
+  if (!step.inner) return mapItem(step, value, struct, mapping)
   if (value === null) return null
   return mapItem(step, value, struct, mapping) ?? (step.isNullable ? null : undefined)
 }

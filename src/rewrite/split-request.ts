@@ -6,6 +6,7 @@ import type { EncodableRequest } from '../frame/encode.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { namesPlace, namesTopic, placeReader, type Place } from '../inspect/places.js'
 import { topicNamesOf, withTopicNames } from '../req/topic-names.js'
+import { isPaged, splitPage } from './pages.js'
 import { cachedPlans, checkRequest, type ApiAndVersion } from './plans.js'
 
 /** An array on the way from a message to its partitions. */
@@ -70,10 +71,12 @@ export function splitRequest<Request extends EncodableRequest, Key>(
   const { api, version } = checkRequest(request)
   if (typeof keyOf !== 'function') throw invalidValue('keyOf', `${kindOf(keyOf)} is not a function`)
   const { list } = planFor(api.request, version)
-  const bodies = split(list, checkObject('request.body', request.body), {}, keyOf)
+  const whole = checkObject('request.body', request.body) as Struct
+  const splitBody = (body: object): Map<Key, unknown> => split(list, body, {}, keyOf)
+  const bodies = isPaged(api) ? splitPage(whole, splitBody) : splitBody(whole)
   if (bodies.size > 1 && !canSplit(request))
     throw invalidValue(list!.name, `cannot be split: ${api.name} has one answer for all its topics`)
-  const topics = topicNamesOf(request.body).map(({ name, topicId }) => ({ name, id: topicId }))
+  const topics = topicNamesOf(whole).map(({ name, topicId }) => ({ name, id: topicId }))
   const parts = new Map<Key, Request>()
   for (const [key, body] of bodies) {
     const part = { ...request, body: body as object }

@@ -1,4 +1,5 @@
 import { ErrorCode, req, rsp } from 'kafka-wire'
+import { mergeResponses, splitRequest } from 'kafka-wire/rewrite'
 import {
   AlterConfigs,
   CreatePartitions,
@@ -189,6 +190,22 @@ onEachRelease('topic admin', async (t, kafka) => {
     const copies = results.map(({ topic, partition, offset }) => ({ topic, partition, offset }))
     await t.rejects(async () => kafka.ok(req.deleteRecords(versions, copies)), /there is no offset/)
     t.strictSame(await kafka.values(topic), ['unread'])
+  })
+
+  await t.test('pages that are split and merged list each partition once', async (t) => {
+    const topics = [await kafka.topic(3), await kafka.topic(1), await kafka.topic(3)]
+    const listed = []
+    let cursor = null
+    do {
+      const request = req.describeTopicPartitions(versions, topics.toReversed(), { responsePartitionLimit: 2, cursor })
+      const pages = []
+      for (const part of splitRequest(request, ({ topic }) => topic).values()) pages.push(await kafka.ok(part))
+      const page = mergeResponses(request, pages)
+      for (const { name, partitions } of page.topics)
+        listed.push(...partitions.map((each) => `${name} ${each.partitionIndex}`))
+      cursor = page.nextCursor
+    } while (cursor !== null)
+    t.strictSame([listed.length, new Set(listed).size], [7, 7])
   })
 
   await t.test('describeTopicPartitions', async (t) => {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { BrokerError, decodeRequest, encode, encodeBatch, encodeResponse, make, req } from 'kafka-wire'
 import { errorResponse } from 'kafka-wire/inspect'
+import { decodeSubscription, encodeAssignment, encodeSubscription } from 'kafka-wire/payloads'
 import { mapRequestNames, mapResponseNames } from 'kafka-wire/rewrite'
 import * as schemas from 'kafka-wire/schemas'
 import t from 'tap'
@@ -37,6 +38,14 @@ const CONFIG_TYPES = [[2, 'topic'], [4], [8], [16], [32, 'group']]
 const inVersion = ({ versions }, version) => version >= versions[0] && version <= versions[1]
 const reached = new Set()
 
+const CLASSIC = /^(JoinGroup|SyncGroup|DescribeGroups)/
+function payloadOf(fieldName, topic, version) {
+  const [entries, userData] = [[{ topic, partitions: [2] }], Uint8Array.of(7)]
+  return /assignment/i.test(fieldName)
+    ? encodeAssignment({ version, assignedPartitions: entries, userData })
+    : encodeSubscription({ version, topics: [topic], ownedPartitions: entries, userData, generationId: 4, rackId: 'r' })
+}
+
 /** A sample with a name in each field that can hold one, and nothing that cannot be mapped. `namesFor()` is asked for each. */
 function planted(message, version, body, namesFor, { keyType, text }) {
   let turn = version
@@ -50,15 +59,17 @@ function planted(message, version, body, namesFor, { keyType, text }) {
     if ('patternTypeFilter' in struct) struct.patternTypeFilter = 3
     if ('keyType' in struct) struct.keyType = keyType
     if ('sessionEpoch' in struct) struct.sessionEpoch = -1
+    if (struct.protocolType) struct.protocolType = 'consumer'
     if (path === 'ElectLeadersRequest') struct.topicPartitions ??= []
     for (const field of sent) {
       const fieldPath = `${path}.${field.name}`
       const kind = CLASSES.get(fieldPath)
       const one = (value) => {
         if (field.fields) return plant(field.fields, value, fieldPath)
+        if (field.type === 'bytes' && CLASSIC.test(path)) return payloadOf(field.name, namesFor().topic, version % 4)
         if (kind === undefined) return value
         reached.add(fieldPath)
-        const names = namesFor()
+        const names = namesFor(fieldPath)
         if (kind in names) return names[kind]
         if (kind === 'regex') return ''
         if (kind === 'message') return text === null && !field.nullableVersions ? '' : text
@@ -115,7 +126,12 @@ t.test('in every API and version, each name is mapped and nothing else changes',
     )
 
     let turn = count
-    const mixed = fill(api.response, answered, () => (turn++ % 3 === 0 ? FOREIGN : UPSTREAM), quoting)
+    const mixed = fill(
+      api.response,
+      answered,
+      (path = '') => (turn++ % 3 === 0 && !path.includes('nextCursor') ? FOREIGN : UPSTREAM),
+      quoting,
+    )
     const frame = encodeResponse({ api, version, correlationId: 1 }, mapResponseNames(request, mixed, DOWN))
     const bytes = Buffer.from(frame)
     for (const names of [UPSTREAM, FOREIGN]) {
@@ -147,6 +163,8 @@ t.test('what cannot be mapped throws and names the field', async (t) => {
   refusesValue(t, () => mapResponseNames(...answer('Envelope', 0, {}), DOWN), 'responseData')
   refuses(t, ask('DescribeConfigs', 4, { resources: [{ resourceType: 64 }] }), 'resources[0].resourceName', /type 64/)
   refuses(t, ask('CreateAcls', 3, { creations: [{ resourceType: 8 }] }), 'creations[0].resourceName', /type 8/)
+  const denyAll = ask('CreateAcls', 3, { creations: [{ resourceType: 2, resourceName: '*', permissionType: 2 }] })
+  refuses(t, denyAll, 'creations[0].resourceName', /wildcard/, { topic: (name) => `acme.${name}` })
   refuses(t, ask('DescribeAcls', 3, { resourceTypeFilter: 1, resourceNameFilter: 'x' }), 'resourceNameFilter', /any/)
   refuses(t, ask('FindCoordinator', 3, { keyType: 3 }), 'key', /key type 3/)
   refuses(t, ask('FindCoordinator', 6, { keyType: 2, coordinatorKeys: ['g'] }), 'coordinatorKeys[0]', /groupId:topicId/)
@@ -213,7 +231,44 @@ t.test('a response loses just the entries of others', async (t) => {
 
   const cursorTo = (topicName) =>
     mapResponseNames(...answer('DescribeTopicPartitions', 0, { nextCursor: { topicName } }), DOWN).nextCursor
-  t.strictSame([cursorTo(UPSTREAM.topic), cursorTo(FOREIGN.topic)], [{ topicName: 'orders', partitionIndex: 0 }, null])
+  t.strictSame(cursorTo(UPSTREAM.topic), { topicName: 'orders', partitionIndex: 0 })
+  refusesValue(t, () => cursorTo(FOREIGN.topic), 'nextCursor.topicName', /the next page starts at a topic/)
+})
+
+t.test("a classic group's bytes are mapped, or refused", async (t) => {
+  const groupId = CLIENT.group
+  const join = (metadata, protocolType = 'consumer') =>
+    ask('JoinGroup', 5, { groupId, protocolType, protocols: [{ metadata }] })
+  const subscription = (version) =>
+    Object.assign(encodeSubscription({ version: 0, topics: ['orders'] }), { 1: version })
+  const { metadata } = mapRequestNames(join(subscription(1)), UP).body.protocols[0]
+  t.strictSame(decodeSubscription(metadata).topics, [UPSTREAM.topic], "kafka-go's quirk")
+
+  const connect = join(subscription(0), 'connect')
+  refuses(t, connect, 'protocolType', /not 'consumer'/)
+  t.equal(mapRequestNames(connect, { group: UP.group }).body.protocols, connect.body.protocols)
+  refuses(t, join(Uint8Array.of(0, 0, 1)), 'protocols[0].metadata', /do not decode/)
+  const newer = Object.assign(encodeSubscription({ topics: ['orders'] }), { 1: 4 })
+  refuses(t, join(newer), 'protocols[0].metadata', /v4 of the consumer protocol/)
+  refuses(t, join(encodeSubscription({ topics: ['other'] })), 'protocols[0].metadata', /gave undefined/)
+  const sync = ask('SyncGroup', 3, { groupId, assignments: [{ assignment: new TextEncoder().encode('{"leader":1}') }] })
+  refuses(t, sync, 'assignments[0].assignment', /cannot be mapped/)
+
+  const describe = (groupId, protocolType, members) =>
+    mapResponseNames(...answer('DescribeGroups', 5, { groups: [{ groupId, protocolType, members }] }), DOWN).groups
+  refusesValue(t, () => describe(UPSTREAM.group, 'connect', [{}]), 'groups[0].protocolType')
+  t.equal(describe(UPSTREAM.group, 'connect', []).length, 1)
+  t.equal(describe(FOREIGN.group, 'connect', [{}]).length, 0)
+  t.equal(describe(UPSTREAM.group, 'consumer', [{}])[0].members[0].memberAssignment.length, 0, 'during a rebalance')
+})
+
+t.test('a name beside an id is mapped with it, also where the version has only the id', async (t) => {
+  const request = ask('Produce', 13, { topicData: [{ name: CLIENT.topic, topicId: CLIENT.topicId }] })
+  const responses = [FOREIGN, UPSTREAM].map(({ topic, topicId }) => ({ name: topic, topicId }))
+  t.strictSame(mapResponseNames(request, frozen({ responses }), DOWN).responses, [
+    { name: 'orders', topicId: TOPIC_ID },
+  ])
+  refuses(t, request, 'topicData[0].topicId', /needs a topicId mapper/, { topic: UP.topic })
 })
 
 t.test('the empty group is a group, also when it is left out', async (t) => {

@@ -5,6 +5,7 @@ import { mergeResponses, splitRequest } from 'kafka-wire/rewrite'
 import {
   ConsumerGroupHeartbeat,
   CreateTopics,
+  DescribeTopicPartitions,
   ErrorCode,
   Fetch,
   fieldsOf,
@@ -15,6 +16,7 @@ import {
 } from 'kafka-wire/schemas'
 import t from 'tap'
 import { refusesValue } from '../support/errors.js'
+import { TOPIC_ID } from '../support/versions.js'
 import { eachExchange, frozen, frozenRequest } from './samples.js'
 
 const { NOT_LEADER_OR_FOLLOWER, TOPIC_AUTHORIZATION_FAILED, NOT_COORDINATOR } = ErrorCode
@@ -163,4 +165,44 @@ t.test('the fields around the partitions', async (t) => {
   refusesValue(t, () => mergeResponses(request, []), 'parts', /at least one/)
   refusesValue(t, () => mergeResponses(request, [{}, undefined]), 'parts[1]')
   refusesValue(t, () => splitRequest(make(Heartbeat, 0, {})), 'keyOf')
+})
+
+t.test('a cursor goes with its topic, and a merged page ends at the first cursor', async (t) => {
+  const named = (...names) => names.map((name) => ({ name }))
+  const at = (topicName, partitionIndex) => ({ topicName, partitionIndex })
+  const request = (cursor) => frozenRequest(DescribeTopicPartitions, 0, { topics: named('c', 'a', 'b'), cursor })
+  const partsAt = (cursor) =>
+    [...splitRequest(request(cursor), ({ topic }) => topic).values()].map(({ body }) => [body.topics, body.cursor])
+  t.strictSame(partsAt(at('b', 2)), [
+    [named('c'), null],
+    [named('b'), at('b', 2)],
+  ])
+  t.strictSame(
+    partsAt(at('z', 0)).map(([, cursor]) => cursor),
+    Array(3).fill(at('z', 0)),
+    'a broker refuses this one',
+  )
+
+  const pages = [
+    { topics: named('c'), nextCursor: at('c', 1) },
+    { topics: named('a', 'd'), nextCursor: null },
+    { topics: named('b'), nextCursor: at('b', 2) },
+  ]
+  t.strictSame(mergeResponses(request(null), frozen(pages)), { topics: named('a', 'b'), nextCursor: at('b', 2) })
+})
+
+t.test('a place that was not attempted yields to a part that served it', async (t) => {
+  const request = frozenRequest(Produce, 9, { topicData })
+  const refused = errorResponse(request, TOPIC_AUTHORIZATION_FAILED, { where: { topic: 'b' } })
+  const served = { responses: [{ name: 'a', partitionResponses: [{ index: 0, errorCode: 0 }] }] }
+  t.strictSame(answersIn(mergeResponses(request, frozen([refused, served]))), ['a 0 0', 'a 1 55', 'b 0 29'])
+})
+
+t.test('entries that go by id are joined, with or without a name beside it', async (t) => {
+  const topic = { name: 'a', topicId: TOPIC_ID }
+  const request = frozenRequest(Produce, 13, { topicData: [{ ...topicData[0], ...topic }] })
+  const parts = splitRequest(request, ({ topic, partition }) => `${topic} ${partition}`)
+  const served = { responses: [{ ...topic, partitionResponses: [{ index: 1, errorCode: 0 }] }] }
+  const merged = mergeResponses(request, [errorResponse(parts.get('a 0'), NOT_LEADER_OR_FOLLOWER), served])
+  t.strictSame(answersIn(merged), [`a ${TOPIC_ID} 0 6`, `a ${TOPIC_ID} 1 0`])
 })

@@ -1,14 +1,17 @@
+import { execFile } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { inspect } from 'node:util'
+import { inspect, promisify } from 'node:util'
 import { ErrorCode, encode, make, req, rsp } from 'kafka-wire'
 import { plain } from 'kafka-wire/conn'
 import { connect } from 'kafka-wire/node'
-import { encodeSubscription } from 'kafka-wire/payloads'
+import { decodeAssignment, decodeSubscription, encodeAssignment, encodeSubscription } from 'kafka-wire/payloads'
 import * as schemas from 'kafka-wire/schemas'
 import { sample } from 'kafka-wire/testing'
 import kafkajs from 'kafkajs'
 import { retrying } from '../../../examples/brokers.js'
-import { range, utf8 } from '../bytes.js'
+import { NEWEST } from '../../../scripts/kafka/jars.js'
+import { classPath } from '../../../scripts/kafka/jvm.js'
+import { hex, range, utf8 } from '../bytes.js'
 import { eventually } from '../eventually.js'
 import { login } from '../secured.js'
 import { rejection } from '../servers.js'
@@ -294,10 +297,11 @@ export async function tenantSuite(t, kafka, oracle) {
       protocolType: 'consumer',
       protocols,
     }
-    const joined = await acme.codes(make(schemas.JoinGroup, 3, join))
+    const joined = await acme.ok(make(schemas.JoinGroup, 3, join))
+    const [{ members }] = (await kafka.ok(req.consumerGroupDescribe(kafka.versions, ['acme.mixed']))).groups
     t.strictSame(
-      joined,
-      ['INCONSISTENT_GROUP_PROTOCOL'],
+      members.find(({ memberId }) => memberId === joined.memberId).subscribedTopicNames,
+      ['acme.acme-eu.secret-1'],
       "a classic member cannot have the broker assign another's topic",
     )
 
@@ -332,6 +336,38 @@ export async function tenantSuite(t, kafka, oracle) {
       })
       t.pass(`pages list all the topics of ${name}`)
     }
+  })
+
+  await t.test("a classic group's topics are known to the broker", async (t) => {
+    const [groupId, place] = ['live', { topic: 'in', partition: 0 }]
+    const protocols = [{ name: 'range', metadata: encodeSubscription({ topics: ['in'] }) }]
+    const member = await acme.ok(req.joinGroup(3, groupId, protocols))
+    t.strictSame(decodeSubscription(member.members[0].metadata).topics, ['in'])
+    const assignment = encodeAssignment({ assignedPartitions: [{ topic: 'in', partitions: [0] }] })
+    const synced = await acme.ok(req.syncGroup(3, groupId, member, [{ memberId: member.memberId, assignment }]))
+    t.equal(hex(synced.assignment), hex(assignment))
+    await acme.ok(req.offsetCommit(versions, groupId, [{ ...place, offset: 1 }], member))
+    t.strictSame(await acme.codes(req.offsetDelete(0, groupId, [place])), ['GROUP_SUBSCRIBED_TO_TOPIC'])
+
+    for (const [client, prefix] of [
+      [kafka, 'acme.'],
+      [acme, ''],
+    ]) {
+      const [{ protocolType, members }] = (await client.ok(req.describeGroups(versions, [prefix + groupId]))).groups
+      const [{ topic }] = decodeAssignment(members[0].memberAssignment).assignedPartitions
+      t.strictSame([protocolType, topic], ['consumer', `${prefix}in`])
+    }
+    const tool = ['-classpath', classPath(NEWEST), 'org.apache.kafka.tools.consumer.group.ConsumerGroupCommand']
+    const flags = ['--bootstrap-server', kafka.cluster.bootstrapServers, '--describe', '--group', `acme.${groupId}`]
+    const { stdout } = await promisify(execFile)('java', ['-XX:TieredStopAtLevel=1', ...tool, ...flags])
+    t.match(
+      stdout,
+      new RegExp(`acme.live +acme.in +0 +1 .* ${member.memberId}`),
+      'kafka-consumer-groups shows the member',
+    )
+    const connect = req.joinGroup(3, 'workers', protocols, { protocolType: 'connect' })
+    t.strictSame(await acme.codes(connect), ['INVALID_REQUEST'])
+    await acme.ok(req.leaveGroup(versions, groupId, [{ memberId: member.memberId }]))
   })
 
   await t.test('without the proxy, the same requests do see and touch', async (t) => {
