@@ -16,6 +16,7 @@ import { LeaderCache, type TopicLeaders } from './leader-cache.js'
 import type { ClientSettings } from './options.js'
 import { Pool, type Lane } from './pool.js'
 import type { LogId } from './position.js'
+import { ReadBudget } from './read-budget.js'
 import { resolveSeeds, resolveSeedsUntil } from './seeds.js'
 import { SharedWork } from './shared-work.js'
 
@@ -56,6 +57,7 @@ export function isWorthRetrying(error: unknown): boolean {
 export class Cluster {
   readonly settings: ClientSettings
   readonly pool: Pool
+  readonly readBudget = new ReadBudget()
   /** Aborts when the client has closed. */
   readonly closed: AbortSignal
   /** When a request of this client last created a topic or partitions. */

@@ -13,12 +13,6 @@ import { PartitionFetcher, type Chunk } from './partition-fetcher.js'
 import type { Position } from './position.js'
 import type { SubscribeSettings } from './subscribe-options.js'
 
-/** Marks a rejection as handled, since the reader awaits it only later. */
-function markHandled<Result>(work: Promise<Result>): Promise<Result> {
-  work.catch(() => {})
-  return work
-}
-
 export class FetchBuffer {
   readonly ready: Promise<bigint>
   /** Called once the subscription has ended, and has nothing left to report. */
@@ -36,7 +30,6 @@ export class FetchBuffer {
   #ending: Promise<void> | undefined
   #failure: unknown
   #isRefusalReported = false
-  #ahead: Promise<Chunk> | undefined
   #chunk: Chunk | undefined
   #handedOut = 0
   /** Whether the reader may still be at work on a record. */
@@ -59,7 +52,9 @@ export class FetchBuffer {
     this.#committer = groupOffset && new Committer(cluster, place, groupOffset, (error) => this.#refuse(error))
     this.#autoCommitter = settings.autoCommit && offset === undefined ? this.#committer : undefined
     this.#stopListening = onAbort(signal, (reason) => void this.end(callerAborted(reason)))
-    this.ready = markHandled(this.#start(offset, groupOffset))
+    this.ready = this.#start(offset, groupOffset)
+    // The reader awaits it only later.
+    this.ready.catch(() => {})
   }
 
   get hasRecords(): boolean {
@@ -68,13 +63,16 @@ export class FetchBuffer {
 
   takeOne(): KafkaRecord {
     this.#isInHand = true
-    return this.#chunk!.records[this.#handedOut++]
+    const record = this.#chunk!.records[this.#handedOut++]
+    if (!this.hasRecords) this.#dropRecords()
+    return record
   }
 
   takeMany(): KafkaRecord[] {
     const records = this.#chunk!.records.slice(this.#handedOut, this.#handedOut + this.#settings.maxRecords)
     this.#handedOut += records.length
     this.#isInHand = true
+    if (!this.hasRecords) this.#dropRecords()
     return records
   }
 
@@ -120,8 +118,8 @@ export class FetchBuffer {
     this.#ending = Promise.resolve(lastCommit).then(() => void (this.refusal ?? this.onEnd()))
     this.#life.abort(failure ?? this.refusal ?? new KafkaWireError('ABORTED', 'the subscription has ended'))
     this.#stopListening()
-    this.#fetcher.stallWatch.setWanted(false)
-    this.#fetcher.closeSockets()
+    this.#fetcher.close()
+    this.#dropRecords()
     return this.#ending
   }
 
@@ -136,6 +134,10 @@ export class FetchBuffer {
   #refuse(error: KafkaWireError): void {
     this.refusal ??= error
     void this.end()
+  }
+
+  #dropRecords(): void {
+    this.#chunk &&= { records: [], end: { ...this.#chunk.end, offset: this.#nextOffset(this.#chunk) } }
   }
 
   #nextOffset({ records, end }: Chunk): bigint {
@@ -158,19 +160,17 @@ export class FetchBuffer {
     this.#autoCommitter?.startPeriodic(this.#settings.autoCommitIntervalMs, () => this.#finished()!)
     await this.#accept(start)
     this.#life.signal.throwIfAborted()
-    if (this.#settings.prefetch) this.#ahead = markHandled(this.#fetcher.next())
+    if (this.#settings.prefetch) this.#fetcher.prefetch()
     return start.end.offset
   }
 
   async #receive(): Promise<void> {
     await this.ready
-    this.#chunk = { records: [], end: this.#chunk!.end }
     this.#fetcher.stallWatch.setWanted(this.#ending === undefined)
-    const chunk = await (this.#ahead ?? this.#fetcher.next())
+    const chunk = await this.#fetcher.next()
     this.#fetcher.stallWatch.setWanted(false)
-    this.#ahead = this.#settings.prefetch ? markHandled(this.#fetcher.next()) : undefined
-    // Lets the next Fetch be written before the reader blocks the event loop.
-    if (this.#settings.prefetch) await nextTurn()
+    // The turn lets the next Fetch be written before the reader blocks the event loop.
+    if (this.#settings.prefetch && this.#fetcher.prefetch()) await nextTurn()
     await this.#accept(chunk)
   }
 

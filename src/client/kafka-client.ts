@@ -189,7 +189,7 @@ export class KafkaClient {
     return subscriptionOf(buffer, () => buffer.takeOne())
   }
 
-  /** `subscribe`, with the records of each Fetch as one array, or as several if they are very many. None is empty. */
+  /** `subscribe`, with the records of each Fetch as one array, or as several if the budget requires. None is empty. */
   subscribeBatches(
     topic: string,
     partition: number,

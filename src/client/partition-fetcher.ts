@@ -1,5 +1,6 @@
 // Fetches one partition, across failures and leader changes. A gap in its offsets is reported as an event or an error.
 
+import { NO_BYTES } from '../codec/bytes.js'
 import { KafkaWireError } from '../codec/errors.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import type { KafkaRecord } from '../codec/records/types.js'
@@ -13,12 +14,13 @@ import { Fetch, type FetchResponse, type FetchResponsePartitionData } from '../s
 import { ErrorCode } from '../schemas/errors.js'
 import type { Cluster, Route } from './cluster.js'
 import { hasErrorCode, isTransient } from './errors.js'
-import { FetchedParts } from './fetched-parts.js'
+import { FetchedParts, type PartSource } from './fetched-parts.js'
 import type { GroupOffset } from './group-offset.js'
 import type { Partition } from './offsets.js'
 import type { Lane } from './pool.js'
 import type { Position } from './position.js'
 import { PositionKeeper } from './position-keeper.js'
+import { ReadShare } from './read-budget.js'
 import { StallWatch } from './stall-watch.js'
 import type { SubscribeSettings } from './subscribe-options.js'
 
@@ -31,6 +33,15 @@ export interface Chunk {
   isReset?: boolean
 }
 
+interface Unread {
+  parts: FetchedParts
+  /** The end of the log, for the subscription's isolation level. */
+  visibleEnd: bigint
+}
+
+type Answer = Unread | 'reset'
+
+const FIRST_WITH_WHOLE_FIRST_BATCH = 3
 const FIRST_WITH_LEADER_EPOCH = 9
 const FIRST_WITH_LAST_FETCHED_EPOCH = 12
 /** No topic can be deleted, recreated and written to in less time than this. */
@@ -54,9 +65,11 @@ export class PartitionFetcher {
   readonly #ended: AbortSignal
   readonly #lane: Lane = `subscription ${++subscriptions}`
   readonly #keeper: PositionKeeper
+  readonly #source: PartSource
   #attempt: Scope | undefined
   #replica: { broker: Broker; until: number } | undefined
-  #unread: FetchedParts | undefined
+  #ahead: Promise<Answer> | undefined
+  #unread: Unread | undefined
   /** Until this time, the topic id need not be checked again with Metadata. */
   #topicIdCheckAt = -Infinity
 
@@ -66,6 +79,13 @@ export class PartitionFetcher {
     this.#settings = settings
     this.#ended = ended
     this.#keeper = new PositionKeeper(cluster, place, settings)
+    this.#source = {
+      place: partitionPlace('Fetch', place.topic, place.partition),
+      decode: settings.decode,
+      share: new ReadShare(cluster.readBudget),
+      ended,
+      timeoutMs: cluster.settings.operationTimeoutMs,
+    }
     this.stallWatch = new StallWatch(cluster.settings, {
       ...place,
       position: () => this.#keeper.position.offset,
@@ -84,16 +104,48 @@ export class PartitionFetcher {
     return { records: [], end: this.#keeper.position, isReset }
   }
 
-  /** Resolves once the position has changed. */
+  /** Sends the next Fetch, whose response waits undecoded for `next`. False if the last one is still being read. */
+  prefetch(): boolean {
+    if (this.#unread !== undefined) return false
+    this.#ahead = this.#fetch()
+    this.#ahead.catch(() => {})
+    return true
+  }
+
+  /** Resolves once the position has changed. The caller must have finished the chunk before. */
   async next(): Promise<Chunk> {
     for (;;) {
-      const chunk = this.#nextPart() ?? (await this.#withRetries((signal) => this.#fetchOnce(signal)))
-      if (chunk !== undefined) return chunk
+      this.#source.share.release(this.#unread?.parts.isInBatch ?? false)
+      if (this.#unread === undefined) {
+        const answer = await (this.#ahead ?? this.#fetch())
+        this.#ahead = undefined
+        if (answer === 'reset') return { records: [], end: this.#keeper.position, isReset: true }
+        this.#unread = answer
+      }
+      const { parts, visibleEnd } = this.#unread
+      const part = await parts.next()
+      if (!parts.hasMore) this.#unread = undefined
+      if (part === undefined) continue
+      // With a larger minBytes, the next Fetch may wait even though there is more data.
+      this.stallWatch.noteAnswer(true, part.offset < visibleEnd && this.#settings.fetch.minBytes <= 1)
+      return { records: part.records, end: this.#keeper.advanceTo(part) }
     }
   }
 
-  closeSockets(): void {
+  close(): void {
+    this.stallWatch.setWanted(false)
+    this.#source.share.close()
+    this.#unread = this.#ahead = undefined
     this.#cluster.pool.closeLane(this.#lane)
+  }
+
+  async #fetch(): Promise<Answer> {
+    for (;;) {
+      const answer = await this.#withRetries((signal) => this.#fetchOnce(signal))
+      if (answer === undefined) continue
+      this.stallWatch.noteAnswer(true, false)
+      return answer
+    }
   }
 
   async #withRetries<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
@@ -112,7 +164,7 @@ export class PartitionFetcher {
         if (this.#ended.aborted || !mayRetry) throw error
         this.#replica = undefined
         this.#cluster.forget(this.#place.topic)
-        this.closeSockets()
+        this.#cluster.pool.closeLane(this.#lane)
         if (!isRecovery) await pause(backoffMs(backoff, pauses++), this.#ended)
       }
     }
@@ -129,22 +181,11 @@ export class PartitionFetcher {
     return pause(backoffMs(this.#cluster.settings.retryBackoff, 0), signal).then(() => undefined)
   }
 
-  #nextPart(): Chunk | undefined {
-    const part = this.#unread?.next()
-    if (part === undefined) return (this.#unread = undefined)
-    return { records: part.records, end: this.#keeper.advanceTo(part) }
-  }
-
-  #afterReset(): Chunk {
-    this.stallWatch.noteAnswer(true, false)
-    return { records: [], end: this.#keeper.position, isReset: true }
-  }
-
-  async #fetchOnce(signal: AbortSignal): Promise<Chunk | undefined> {
+  async #fetchOnce(signal: AbortSignal): Promise<Answer | undefined> {
     const { topic, partition } = this.#place
     this.stallWatch.noteFetch(this.#settings.fetch.maxWaitMs)
     const route = await this.#route(signal)
-    if (await this.#keeper.validate(route, signal)) return this.#afterReset()
+    if (await this.#keeper.validate(route, signal)) return 'reset'
 
     const body = await this.#send(route, signal)
     const answer = body.responses
@@ -158,7 +199,7 @@ export class PartitionFetcher {
       if (this.#replica !== undefined) return this.#pause(signal).then(() => (this.#replica = undefined))
       this.#cluster.forget(topic)
       await this.#keeper.resetOutOfRange(await this.#route(signal), error!, signal)
-      return this.#afterReset()
+      return 'reset'
     }
     if (error) throw error
     if (answer === undefined) {
@@ -168,12 +209,14 @@ export class PartitionFetcher {
     }
     const { epoch, endOffset } = answer.divergingEpoch
     if (endOffset < 0n) return this.#take(answer, route, signal)
-    return this.#keeper.diverge(epoch, endOffset) ? this.#afterReset() : this.#pause(signal)
+    return this.#keeper.diverge(epoch, endOffset) ? 'reset' : this.#pause(signal)
   }
 
   #send(route: Route, signal: AbortSignal): Promise<FetchResponse> {
     const { pool, settings } = this.#cluster
-    const { fetch: options } = this.#settings
+    const { fetch: options, partitionMaxBytes: maxBytes } = this.#settings
+    // A broker would wait out `maxWaitMs` for more bytes than it may send.
+    const shareBytes = Math.max(this.#source.share.bytes, options.minBytes)
     if (this.#replica !== undefined && performance.now() > this.#replica.until) this.#replica = undefined
     const maxElements =
       settings.driver.maxElements ??
@@ -187,6 +230,7 @@ export class PartitionFetcher {
         const mayDiverge = version >= FIRST_WITH_LAST_FETCHED_EPOCH && this.#replica === undefined
         const request = fetch(driver.versions, route.topic, this.#place.partition, this.#keeper.position.offset, {
           ...options,
+          partitionMaxBytes: version >= FIRST_WITH_WHOLE_FIRST_BATCH ? Math.min(maxBytes, shareBytes) : maxBytes,
           leaderEpoch: version >= FIRST_WITH_LEADER_EPOCH ? route.leaderEpoch : -1,
           lastFetchedEpoch: mayDiverge ? this.#keeper.lastFetchedEpoch : -1,
         })
@@ -200,24 +244,21 @@ export class PartitionFetcher {
     )
   }
 
-  async #take(answer: FetchResponsePartitionData, route: Route, signal: AbortSignal): Promise<Chunk | undefined> {
-    const { fetch: options, decode, readsCommitted } = this.#settings
+  async #take(answer: FetchResponsePartitionData, route: Route, signal: AbortSignal): Promise<Answer | undefined> {
+    const { readsCommitted } = this.#settings
     const { records, abortedTransactions, lastStableOffset, highWatermark, preferredReadReplica } = answer
-    const place = partitionPlace('Fetch', this.#place.topic, this.#place.partition)
     const { offset } = this.#keeper.confirm(route)
-    const parts = new FetchedParts(records, offset, (readsCommitted && abortedTransactions) || [], decode, place)
-    this.#unread = parts
-    const chunk = this.#nextPart()
-    const hasMoved = chunk !== undefined
+    const aborted = (readsCommitted && abortedTransactions) || []
+    const parts = new FetchedParts(records ?? NO_BYTES, offset, aborted, this.#source)
     const visibleEnd = readsCommitted && lastStableOffset >= 0n ? lastStableOffset : highWatermark
-    // With a larger minBytes, the next Fetch may wait even though there is more data.
-    const isBehind = (chunk?.end.offset ?? offset) < visibleEnd && (!hasMoved || options.minBytes <= 1)
-    this.stallWatch.noteAnswer(hasMoved, isBehind)
     const isRedirected = preferredReadReplica >= 0 && this.#follow(preferredReadReplica)
-    if (hasMoved) return chunk
-    if (parts.isCutOff)
-      throw new KafkaWireError('LIMIT_EXCEEDED', `${place}: the batch at offset ${offset} is larger than maxBytes`)
-    return isBehind && !isRedirected ? this.#pause(signal) : undefined
+    if (parts.hasMore) return { parts, visibleEnd }
+    this.stallWatch.noteAnswer(false, offset < visibleEnd)
+    if (parts.isCutOff) {
+      const reason = `the batch at offset ${offset} is larger than maxBytes`
+      throw new KafkaWireError('LIMIT_EXCEEDED', `${this.#source.place}: ${reason}`)
+    }
+    return offset < visibleEnd && !isRedirected ? this.#pause(signal) : undefined
   }
 
   #follow(nodeId: number): boolean {

@@ -7,7 +7,7 @@ import { count, timer } from '../common/options.js'
 import { fetch, type FetchManyOptions } from '../req/fetch.js'
 import { ISOLATION_LEVELS, type IsolationLevel } from '../req/isolation.js'
 
-/** The decoding limits apply to each batch. */
+/** `maxDecompressedBytes` applies to each batch, and `maxElements` to each record with its headers. */
 export interface SubscribeOptions extends DecodeBatchesOptions {
   /** Keeps one Fetch ahead of the reader. The default is true. */
   prefetch?: boolean
@@ -23,7 +23,7 @@ export interface SubscribeOptions extends DecodeBatchesOptions {
   isolationLevel?: IsolationLevel
   /** Lets the leader name a nearer replica, which is then followed. */
   rackId?: string
-  /** The most records that `subscribeBatches` gives at a time. By default, all of one Fetch. */
+  /** The most records that `subscribeBatches` gives at a time. By default, as many of one Fetch as the budget allows. */
   maxRecords?: number
   /**
    * The maximum backoff after a failure. It starts at the client's `retryBackoffMs` and doubles. The default is 3000.
@@ -48,6 +48,7 @@ export interface SubscribeOptions extends DecodeBatchesOptions {
 
 export interface SubscribeSettings {
   fetch: FetchManyOptions & { minBytes: number; maxWaitMs: number }
+  partitionMaxBytes: number
   decode: DecodeBatchesOptions
   readsCommitted: boolean
   prefetch: boolean
@@ -101,6 +102,7 @@ export function subscribeSettingsOf(defaults: SubscribeOptions, own: SubscribeOp
     throw invalidValue('autoCommit', 'needs a groupId')
   return {
     fetch: fetchOptions,
+    partitionMaxBytes: trial.body.topics[0].partitions[0].partitionMaxBytes,
     decode,
     readsCommitted: trial.body.isolationLevel === ISOLATION_LEVELS.read_committed,
     prefetch: checkBoolean('prefetch', orDefault(options.prefetch, true)),

@@ -1,10 +1,13 @@
+import { execFile } from 'node:child_process'
 import { readFileSync, readdirSync, rmSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
 import { gzipSync } from 'node:zlib'
 import { decodeRequest, decodeResponse, encode, encodeBatch, req, rsp, scanBatches } from 'kafka-wire'
 import { plain } from 'kafka-wire/conn'
 import { SaslAuthenticate } from 'kafka-wire/schemas'
+import { loadZstd } from 'kafka-wire/zstd'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { joined, range, text } from '../support/bytes.js'
@@ -16,6 +19,7 @@ import { startMember } from '../support/group-member.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { clientOf, driverOf, startProxy } from '../support/mock.js'
 import { noSkipSuite } from '../support/no-skip.js'
+import { plain as withoutLoaders } from '../support/plain.js'
 import { needsKafka } from '../support/real.js'
 import { offsetsOf, take } from '../support/scripted-cluster.js'
 import { saslSettings } from '../support/secured.js'
@@ -69,6 +73,34 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
   await noSkipSuite(t, kafka)
   await examplesSuite(t, kafka)
 
+  await t.test('under a heap of 256 MB, subscriptions share one budget', async (t) => {
+    const zstd = await loadZstd()
+    async function filled(batches, count, note, compression) {
+      const { name } = await kafka.topic()
+      for (const first of range(0, batches - 1).map((batch) => batch * count)) {
+        const values = range(first, first + count - 1).map((id) => JSON.stringify({ id, note: 'x'.repeat(note) }))
+        await kafka.write(name, values, { compression })
+      }
+      return name
+    }
+    const json = { topic: await filled(1, 10_000, 80, zstd), subscriptions: 200, records: 10_000 }
+    const large = { topic: await filled(1, 100, 80_000, zstd), subscriptions: 200, records: 100 }
+    const small = { topic: await filled(60, 30_000, 0), subscriptions: 1, records: 1_800_000 }
+    for (const [name, job, expected] of [
+      ['200 catch up', { ...json, way: 'together' }, 2_000_000],
+      ['200 are merged', { ...json, way: 'merged' }, 2_000_000],
+      ['one reads beside 200 that hold a batch of 8 MB each', { ...large, way: 'abandoned' }, 100],
+      ['a Fetch of 50 MiB', { ...small, way: 'together', options: { maxBytes: 50 << 20 } }, 1_800_000],
+    ]) {
+      const settings = JSON.stringify({ ...job, bootstrapServers: cluster.bootstrapServers })
+      const program = ['--max-old-space-size=256', 'test/support/many-subscribers.js', settings]
+      const { stdout } = await promisify(execFile)(...withoutLoaders(process.execPath, ...program))
+      const { inOrder, peakMegabytes } = JSON.parse(stdout)
+      t.equal(inOrder, expected, name)
+      t.ok(peakMegabytes < 800, `the process took ${peakMegabytes} MB`)
+    }
+  })
+
   await t.test('a quota', async (t) => {
     const { name } = await kafka.topic()
     await writeEach(name, Array(12).fill('x'.repeat(100_000)))
@@ -83,10 +115,10 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
   await t.test('batches that together inflate past the limit', async (t) => {
     const { name } = await kafka.topic()
     const batch = encodeBatch([{ value: new Uint8Array(16 << 20) }], { compression: 'gzip' })
-    for (const _ of range(1, 17)) await kafka.ok(req.produce(versions, name, 0, batch))
+    for (const _ of range(1, 5)) await kafka.ok(req.produce(versions, name, 0, batch))
     const records = (await watched(t)).client.subscribe(name, 0, 0)
-    for (const offset of range(0, 16)) t.equal((await records.next()).value.offset, BigInt(offset))
-    t.match(await kafka.read(rsp.fetched, req.fetch(versions, name, 0, 0)), [{ error: null, nextOffset: 15n }])
+    for (const offset of range(0, 4)) t.equal((await records.next()).value.offset, BigInt(offset))
+    t.match(await kafka.read(rsp.fetched, req.fetch(versions, name, 0, 0)), [{ error: null, nextOffset: 3n }])
   })
 
   await t.test('a publish straight after its topic was created', async (t) => {

@@ -166,11 +166,11 @@ t.test('under a heap of 256 MB, a subscription reads or refuses', async (t) => {
     ...plain(process.execPath, '--max-old-space-size=256', 'test/support/small-heap-subscriber.js'),
   )
   t.match(JSON.parse(stdout), {
-    'the most records in one batch': 3_999_000,
-    'one more than maxElements': /maxElements/,
+    'four million records in one batch': 4_000_000,
     'a million batches': 1_000_000,
-    'two million headers': /2000000 headers.*set maxElements/,
-    'a header key of 200 MB': /200000000 bytes of keys/,
+    'two million headers': /maxElements/,
+    'a header key of 60 MB': /maxElements/,
+    'a batch of 200 MB': /maxDecompressedBytes/,
     'many records with many headers': 200,
     'three million aborted transactions': /maxElements/,
   })

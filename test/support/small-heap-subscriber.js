@@ -33,17 +33,18 @@ const answerWith = (records) => (request) =>
   encodeResponse(request, { responses: [{ topic: 'a', partitions: [{ records, abortedTransactions: [] }] }] })
 const [EMPTY, HEADER] = [recordWith(0, Buffer.of()), Buffer.of(0, 1)]
 
+const withKeyOf = (size) => recordWith(1, Buffer.concat([varint(size), Buffer.alloc(size, 'a'), Buffer.of(1)]))
+
 const CASES = {
-  'the most records in one batch': () => answerWith(batchOf(3_999_000, EMPTY)),
-  'one more than maxElements': () => answerWith(batchOf(4_000_000, EMPTY)),
+  'four million records in one batch': () => answerWith(batchOf(4_000_000, EMPTY)),
   'a million batches'() {
     const bytes = times(1e6, encodeBatch([{}]))
     for (let index = 0; index < 1e6; index++) bytes.writeInt32BE(index, (bytes.length / 1e6) * index + 4)
     return answerWith(bytes)
   },
   'two million headers': () => answerWith(batchOf(1, recordWith(2e6, times(2e6, HEADER)))),
-  'a header key of 200 MB': () =>
-    answerWith(batchOf(1, recordWith(1, Buffer.concat([varint(2e8), Buffer.alloc(2e8, 'a'), Buffer.of(1)])))),
+  'a header key of 60 MB': () => answerWith(batchOf(1, withKeyOf(6e7))),
+  'a batch of 200 MB': () => answerWith(batchOf(200, withKeyOf(1e6))),
   'many records with many headers': () => answerWith(batchOf(200, recordWith(19_000, times(19_000, Buffer.of(0, 0))))),
   'three million aborted transactions': () => (request) => {
     // Version 11 ends with their count, a replica and the length of the records.
