@@ -99,11 +99,15 @@ export interface NewLeader extends Partial<Broker> {
   leaderEpoch: number
 }
 
+/** Each partition of a response looks in the same list. */
+const endpointsById = /* @__PURE__ */ new WeakMap<readonly Broker[], Map<number, Broker>>()
+
 export function newLeaderOf(
   { leaderId, leaderEpoch }: { leaderId: number; leaderEpoch: number },
   endpoints: readonly Broker[],
 ): { newLeader?: NewLeader } {
   if (leaderId < 0) return {}
-  const endpoint = endpoints.find(({ nodeId }) => nodeId === leaderId)
+  if (!endpointsById.has(endpoints)) endpointsById.set(endpoints, new Map(endpoints.map((one) => [one.nodeId, one])))
+  const endpoint = endpointsById.get(endpoints)!.get(leaderId)
   return { newLeader: { nodeId: leaderId, ...(endpoint && { host: endpoint.host, port: endpoint.port }), leaderEpoch } }
 }

@@ -16,8 +16,12 @@ export class RecordCursor {
   private readonly settings: DecodeSettings
   private failure: { error: unknown } | undefined
 
+  constructor(bytes: Uint8Array, options?: DecodeBatchesOptions)
+  /** @internal */
+  constructor(bytes: Uint8Array, settings: DecodeSettings)
   constructor(bytes: Uint8Array, options?: DecodeBatchesOptions) {
-    this.walker = new BatchWalker(bytes, (this.settings = new DecodeSettings(options, spentOn(bytes))))
+    this.settings = options instanceof DecodeSettings ? options : new DecodeSettings(options, spentOn(bytes))
+    this.walker = new BatchWalker(bytes, this.settings)
     this.parser = this.walker.parser
   }
 

@@ -1,8 +1,10 @@
 import type { Api, RequestOf, ResponseInitOf } from '../../codec/api.js'
+import type { RequestBudget } from './request-budget.js'
 import type { MockState } from './state.js'
 
 export interface MockCall {
   state: MockState
+  budget: RequestBudget
   nodeId: number
   version: number
   clientId: string

@@ -1,7 +1,7 @@
 import { quote, show } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
 import type { RecordInit } from '../../codec/records/types.js'
-import { checkInteger, checkKeys, checkObject, checkText, type Int64 } from '../../codec/values.js'
+import { checkInteger, checkKeys, checkLimit, checkObject, checkText, type Int64 } from '../../codec/values.js'
 import { count } from '../../common/options.js'
 import { addressText } from '../../node/address.js'
 import { checkListenHost, checkListenPort } from '../../node/listeners.js'
@@ -37,7 +37,8 @@ export class MockCluster extends Target {
 
   private constructor(options: MockClusterOptions) {
     super(options)
-    const { brokers = 1, firstNodeId = 1, clock = 'real', maxFrameBytes, maxElements } = options
+    const { brokers = 1, firstNodeId = 1, clock = 'real', maxFrameBytes, maxElements, maxDecompressedBytes } = options
+    if (maxDecompressedBytes !== undefined) checkLimit('maxDecompressedBytes', maxDecompressedBytes)
     const address = checkListenHost(options.host)
     const host = checkText('advertisedHost', options.advertisedHost ?? address)
     checkInteger('brokers', brokers, 1, MAX_BROKERS, `a count from 1 to ${MAX_BROKERS}`)
@@ -50,7 +51,7 @@ export class MockCluster extends Target {
     const tls = (this.#tls = new MockTls(options, [host, address]))
     this.ca = tls.ca
     this.#ports = new MockPorts(address, tls.listener, {
-      apis: new ServedApis(options.versions),
+      apis: new ServedApis(options.versions, { maxElements, maxDecompressedBytes }),
       channel: channelSettingsOf({ maxFrameBytes, maxElements, idleTimeoutMs: null, authenticationTimeoutMs: null }),
       currentState: () => this.#state,
       exchange: (frame, request, call, serve) => {

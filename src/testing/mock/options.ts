@@ -21,6 +21,8 @@ export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
   configs?: Readonly<Record<string, string | number | boolean>>
   /** Past about this much in all, the oldest records go. The default is 256 MiB. */
   maxLogBytes?: number
+  /** For all partitions of a Produce together. The default is 64 MiB. */
+  maxDecompressedBytes?: number
 }
 
 export const MOCK_OPTIONS = [
@@ -34,4 +36,5 @@ export const MOCK_OPTIONS = [
   'fetchSessions',
   'configs',
   'maxLogBytes',
+  'maxDecompressedBytes',
 ] as const

@@ -24,13 +24,14 @@ import { CONFIG_HANDLERS } from './configs/handlers.js'
 import { GROUP_HANDLERS } from './groups/handlers.js'
 import { LOG_HANDLERS } from './logs/handlers.js'
 import { Refusal } from './refusal.js'
+import { RequestBudget, type MockLimits } from './request-budget.js'
 import { guard, type GuardedCall } from './security/guard.js'
 import { SECURITY_HANDLERS } from './security/handlers.js'
 import { SHARE_HANDLERS } from './share/handlers.js'
 import { TRANSACTION_HANDLERS } from './transactions/handlers.js'
 
 /** What a connection knows of a request. */
-export interface MockClient extends Omit<GuardedCall, 'nodeId' | 'version' | 'clientId'> {
+export interface MockClient extends Omit<GuardedCall, 'budget' | 'nodeId' | 'version' | 'clientId'> {
   answerSasl(request: ReceivedRequest<Api>): Promise<object>
 }
 
@@ -74,8 +75,10 @@ export class ServedApis {
     ].map((handler) => [handler.api.key, handler]),
   )
   readonly #ranges = new Map<number, AdvertisedRange>()
+  readonly #limits: MockLimits
 
-  constructor(versions: VersionsByApi | string | undefined) {
+  constructor(versions: VersionsByApi | string | undefined, limits: MockLimits = {}) {
+    this.#limits = limits
     const capOf = capsOf(versions, 'versions')
     const isRelease = typeof versions === 'string'
     const release = Versions.release(isRelease ? versions : '4.4')
@@ -112,7 +115,13 @@ export class ServedApis {
     if (!this.serves(api.key, version))
       throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
     if (isSaslKey(api.key)) return fit(await client.answerSasl(request))
-    const call: GuardedCall = { ...client, nodeId, version, clientId: clientId ?? '' }
+    const call: GuardedCall = {
+      ...client,
+      budget: new RequestBudget(this.#limits),
+      nodeId,
+      version,
+      clientId: clientId ?? '',
+    }
     return guard(request, call, async (allowed) => {
       try {
         return fit(await this.#handlers.get(api.key)!.answer(allowed.body as never, call))

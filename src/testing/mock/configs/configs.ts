@@ -6,7 +6,7 @@ import { DescribeConfigs } from '../../../schemas/codecs/DescribeConfigs.js'
 import { ListConfigResources } from '../../../schemas/codecs/ListConfigResources.js'
 import { serves, type MockCall } from '../handler.js'
 import { checkTopicName } from '../logs/topics.js'
-import { attempt, Refusal, refuseIf } from '../refusal.js'
+import { Refusal, refuseIf } from '../refusal.js'
 import { BrokerConfig, type Synonym } from './broker-config.js'
 import { BROKER_CONFIG_DEF } from './config-defs.js'
 import { CONFIG_TYPES, keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
@@ -136,7 +136,7 @@ export const describeConfigs = serves(
       results: resources.map(({ resourceType, resourceName, configurationKeys }) => ({
         resourceType,
         resourceName,
-        ...attempt(() => {
+        ...call.budget.attempt(() => {
           const configs = describe(resourceType, resourceName, configurationKeys, call)
           const unasked = {
             ...(!includeSynonyms && { synonyms: [] }),

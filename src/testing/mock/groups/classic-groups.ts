@@ -97,7 +97,7 @@ function describe({ state, protocolType, protocolName, members }: ClassicGroup):
 export const describeGroups = serves(DescribeGroups, [0, 6], ({ groups }, call) => ({
   groups: groups.map((groupId) => ({
     groupId,
-    ...attempt(() => {
+    ...call.budget.attempt(() => {
       const group = findGroup(groupId, call)
       if (group instanceof ClassicGroup) return describe(group)
       if (call.version < 6) return { groupState: 'Dead' }

@@ -202,7 +202,7 @@ export const offsetFetch = serves(OffsetFetch, [0, 10], ({ groupId, topics, grou
     : {
         groups: groups.map((group) => ({
           groupId: group.groupId,
-          ...attempt(() => fetchOffsets(group, requireStable, call)),
+          ...call.budget.attempt(() => fetchOffsets(group, requireStable, call)),
         })),
       },
 )

@@ -159,7 +159,7 @@ function describe(group: ConsumerGroup): object {
 export const consumerGroupDescribe = serves(ConsumerGroupDescribe, [0, 1], ({ groupIds }, call) => ({
   groups: groupIds.map((groupId) => ({
     groupId,
-    ...attempt(() => {
+    ...call.budget.attempt(() => {
       refuseIf(groupId === '', 'INVALID_GROUP_ID')
       return describe(asConsumerGroup(findGroup(groupId, call)))
     }),

@@ -2,7 +2,6 @@
 
 import { quote } from '../../../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../../../codec/errors.js'
-import { decodeBatches } from '../../../codec/records/decode.js'
 import { encodeBatch } from '../../../codec/records/encode.js'
 import type { KafkaRecord, RecordInit } from '../../../codec/records/types.js'
 import { lenientUtf8At } from '../../../codec/utf8.js'
@@ -25,6 +24,7 @@ import type { MockState } from '../state.js'
 import type { Partition } from './partition.js'
 import { applyCleanupPolicies } from './retention.js'
 import type { Topic } from './topics.js'
+import { recordsIn } from './rewrite.js'
 import { inCodecOf } from './validate-batch.js'
 
 export interface MockTopicOptions {
@@ -120,9 +120,10 @@ export function recordsOf(state: MockState, topic: string, options: MockRecordsO
     const { log } = partitionOf(state, topic, partition)
     const end = isCommitted ? log.lastStableOffset : log.highWatermark
     // A copy, so that a test cannot change the log through a record.
-    const batches = [...log.read(log.startOffset, end)].flatMap(
-      ({ bytes }) => decodeBatches(new Uint8Array(bytes)).batches,
-    )
+    const batches = [...log.read(log.startOffset, end)].map(({ header, bytes }) => ({
+      ...header,
+      records: recordsIn(new Uint8Array(bytes)),
+    }))
     const aborted = isCommitted ? log.abortedBetween(log.startOffset, end) : []
     return visibleRecords(batches, log.startOffset, new BatchFilter(aborted)).map((record) => ({
       partition,

@@ -1,6 +1,5 @@
 import { DescribeProducers } from '../../../schemas/codecs/DescribeProducers.js'
 import { serves } from '../handler.js'
-import { attempt } from '../refusal.js'
 import type { Log } from './log.js'
 import { checkTopicName } from './topic-names.js'
 
@@ -16,12 +15,12 @@ function activeProducersOf({ producers, transactions }: Log): object[] {
   }))
 }
 
-export const describeProducers = serves(DescribeProducers, [0, 0], ({ topics }, { state, nodeId }) => ({
+export const describeProducers = serves(DescribeProducers, [0, 0], ({ topics }, { state, nodeId, budget }) => ({
   topics: topics.map(({ name, partitionIndexes }) => ({
     name,
     partitions: partitionIndexes.map((partitionIndex) => ({
       partitionIndex,
-      ...attempt(() => {
+      ...budget.attempt(() => {
         checkTopicName(name)
         const { log } = state.topics.partition({ name }, partitionIndex).checkReplica(nodeId)
         return { activeProducers: activeProducersOf(log) }

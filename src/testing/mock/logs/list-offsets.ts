@@ -1,4 +1,3 @@
-import { RecordCursor } from '../../../codec/records/cursor.js'
 import { ISOLATION_LEVELS } from '../../../req/isolation.js'
 import { POSITIONS } from '../../../req/list-offsets.js'
 import { ListOffsets, type ListOffsetsRequest } from '../../../schemas/codecs/ListOffsets.js'
@@ -7,7 +6,7 @@ import { attempt, refuseIf } from '../refusal.js'
 import { byTopic } from './by-topic.js'
 import type { Log } from './log.js'
 import type { Partition } from './partition.js'
-import { recordsIn } from './rewrite.js'
+import { cursorOver } from './rewrite.js'
 import type { StoredBatch } from './segment.js'
 import { checkInflatedSizes } from './validate-batch.js'
 
@@ -35,7 +34,7 @@ const FIRST_VERSIONS = new Map<number, number>([
 function firstAtOrAfter({ log, settings }: Partition, time: bigint, batches: Iterable<StoredBatch>): Listed {
   for (const { header, bytes } of batches) {
     if (header.maxTimestamp < time) continue
-    const cursor = new RecordCursor(bytes, { checkCrc: false })
+    const cursor = cursorOver(bytes)
     let [count, isFound] = [0, false]
     for (; !isFound && cursor.next(); count++) isFound = cursor.timestamp >= time && cursor.offset >= log.startOffset
     checkInflatedSizes(header, cursor, count, settings)
@@ -52,8 +51,10 @@ function withMaxTimestamp(partition: Partition): Listed {
     if (maxTimestamp <= (best.timestamp ?? -2n) || recordCount === 0) continue
     if (baseOffset >= log.startOffset) best = { offset: baseOffset, timestamp: maxTimestamp }
     else
-      for (const { offset, timestamp } of recordsIn(batch.bytes))
+      for (const cursor = cursorOver(batch.bytes); cursor.next();) {
+        const { offset, timestamp } = cursor
         if (offset >= log.startOffset && timestamp > (best.timestamp ?? -2n)) best = { offset, timestamp }
+      }
   }
   return best.offset === undefined
     ? {}

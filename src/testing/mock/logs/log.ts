@@ -114,7 +114,10 @@ export class Log {
     const position = batches.positionOf(offset)
     const cut = batches.batchAt(position)
     batches.dropFrom(position)
-    const kept = cut === undefined ? [] : recordsIn(cut.bytes).filter((record) => record.offset < offset)
+    const kept =
+      cut === undefined || cut.header.baseOffset >= offset
+        ? []
+        : recordsIn(cut.bytes).filter((record) => record.offset < offset)
     if (cut !== undefined && kept.length > 0 && offset > this.startOffset) {
       const lastOffsetDelta = Number(offset - cut.header.baseOffset) - 1
       batches.push(withRecords(cut.bytes, { ...cut.header, lastOffsetDelta }, kept), cut)

@@ -11,7 +11,7 @@ import { attempt } from '../refusal.js'
 import type { MockState } from '../state.js'
 import { NO_LEADER, type Partition } from './partition.js'
 import { checkTopicName, isInternalTopic } from './topic-names.js'
-import type { Topic } from './topics.js'
+import { MAX_NEW_PARTITIONS, type Topic } from './topics.js'
 
 const FIRST_VERSION_WITH_TOPIC_IDS = 12
 
@@ -68,7 +68,11 @@ function describeTopics(keys: MetadataRequestTopic[], mayCreate: boolean, call: 
       name: null,
       ...attempt(() => describeTopic(state.topics.get({ topicId }), call)),
     }))
-  return [...new Set(keys.map(({ name }) => name!))].map((name) => ({
+  const names = [...new Set(keys.map(({ name }) => name!))]
+  // Kafka creates them with one CreateTopics, which is refused whole.
+  const missing = names.filter((name) => !state.topics.byName.has(name)).length
+  mayCreate &&= missing * state.configs.broker.number('num.partitions') <= MAX_NEW_PARTITIONS
+  return names.map((name) => ({
     name,
     isInternal: isInternalTopic(name),
     ...attempt(() => describeTopic(lookUp(state, name, mayCreate), call)),

@@ -29,10 +29,10 @@ const WITHOUT_LOG_START: readonly number[] = [
   ErrorCode.CORRUPT_MESSAGE,
 ]
 
-function append(batch: ProducedBatch, { settings }: Topic, partition: Partition): Appended {
+function append(batch: ProducedBatch, { settings }: Topic, partition: Partition, { budget }: MockCall): Appended {
   const { log, leaderEpoch } = partition
   const { header } = batch
-  const bytes = validated(batch, settings)
+  const bytes = validated(batch, settings, budget.records())
   const earlier = log.producers.duplicateOf(header)
   // Kafka gives a duplicate's time under CreateTime too.
   if (earlier) return { baseOffset: earlier.baseOffset, logAppendTimeMs: earlier.maxTimestamp }
@@ -49,7 +49,7 @@ function produceTo(key: TopicKey, index: number, entries: Entries, request: Prod
   refuseIf(!topic && version >= FIRST_VERSION_WITH_TOPIC_IDS, 'UNKNOWN_TOPIC_ID')
   refuseIf(!topic?.partitions[index] && !(isInternal && index === 0), 'UNKNOWN_TOPIC_OR_PARTITION')
   // Of a partition that comes twice, Kafka writes the last well-formed batch, and reports the last malformed one.
-  const checked = entries.map((records) => attempt(() => ({ batch: onlyBatchOf(records, version) })))
+  const checked = entries.map((records) => attempt(() => ({ batch: onlyBatchOf(records, version, call.budget) })))
   const batch = checked.findLast((each) => each.batch)?.batch
   const written = batch && attempt(() => write(batch, topic, index, request, call))
   return checked.findLast((each) => !each.batch) ?? written!
@@ -73,7 +73,7 @@ function write(
   checkTransaction(batch.header, partition, [topic!.name, index], transactionalId, call)
   const outcome = attempt(() => {
     refuseIf(acks === ALL_REPLICAS && partition.isUnderMinIsr, 'NOT_ENOUGH_REPLICAS')
-    return append(batch, topic!, partition)
+    return append(batch, topic!, partition, call)
   })
   return { ...outcome, logStartOffset: WITHOUT_LOG_START.includes(outcome.errorCode) ? -1n : partition.log.startOffset }
 }

@@ -4,7 +4,9 @@ import { runtimeZstd } from '#zlib'
 import { concat } from '../../../codec/bytes.js'
 import { codecToWrite } from '../../../codec/compression/built-in.js'
 import type { CompressionName, Compressor } from '../../../codec/compression/codec.js'
-import { decodeBatches } from '../../../codec/records/decode.js'
+import { RecordCursor } from '../../../codec/records/cursor.js'
+import { DecodeSettings } from '../../../codec/records/decode-options.js'
+import { decodeBatchesWith } from '../../../codec/records/decode.js'
 import { rewriteBatch } from '../../../codec/records/rewrite-batch.js'
 import type { BatchHeader, KafkaRecord } from '../../../codec/records/types.js'
 
@@ -27,9 +29,17 @@ function compressorOf(name: CompressionName): Compressor | undefined {
   return name === 'zstd' && !runtimeZstd() ? { name, compress: rawZstdFrame } : codecToWrite(name)
 }
 
-/** For a batch that was validated, and so is read with no limit on its count. */
-export function recordsIn(batch: Uint8Array): KafkaRecord[] {
-  return decodeBatches(batch, { checkCrc: false, maxElements: Infinity }).batches[0].records
+/** A stored batch was within the limits when it came. */
+const unlimited = (): DecodeSettings =>
+  new DecodeSettings({ checkCrc: false, maxElements: Infinity, maxDecompressedBytes: Infinity })
+
+/** What a request must use for a stored batch, since it makes no object for a record. */
+export function cursorOver(batch: Uint8Array): RecordCursor {
+  return new RecordCursor(batch, unlimited())
+}
+
+export function recordsIn(batch: Uint8Array, settings = unlimited()): KafkaRecord[] {
+  return decodeBatchesWith(batch, settings).batches[0].records
 }
 
 /** The batch with other records, at least one. Its attributes come from `bytes`, and all else from `header`. */

@@ -7,7 +7,7 @@ import { configEntries } from '../configs/configs.js'
 import { serves } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
 import type { MockState } from '../state.js'
-import { MAX_NEW_PARTITIONS, type Topic } from './topics.js'
+import { MAX_NEW_PARTITIONS, TOO_MANY_PARTITIONS, type Topic } from './topics.js'
 
 /** Null stands for a key that comes twice. */
 function uniqueBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item | null> {
@@ -60,8 +60,13 @@ export const createTopics = serves(CreateTopics, [0, 7], ({ topics, validateOnly
     0,
   )
   if (total > MAX_NEW_PARTITIONS) {
-    const errorMessage = `at most ${MAX_NEW_PARTITIONS} partitions are made at a time`
-    return { topics: topics.map(({ name }) => ({ name, errorCode: ErrorCode.POLICY_VIOLATION, errorMessage })) }
+    return {
+      topics: topics.map(({ name }) => ({
+        name,
+        errorCode: ErrorCode.POLICY_VIOLATION,
+        errorMessage: TOO_MANY_PARTITIONS,
+      })),
+    }
   }
   const planned: Topic[] = []
   const results = eachName(topics, (wanted) => {
@@ -76,25 +81,35 @@ export const createTopics = serves(CreateTopics, [0, 7], ({ topics, validateOnly
       topicId: id,
       numPartitions: partitions.length,
       replicationFactor: partitions[0].replicas.length,
-      configs: configEntries(settings, null),
+      configs: configEntries(settings, null).map(({ name, value, readOnly, configSource, isSensitive }) => ({
+        name,
+        value,
+        readOnly,
+        configSource,
+        isSensitive,
+      })),
     }
   })
   for (const topic of validateOnly ? [] : planned) state.topics.add(topic)
   return { topics: results }
 })
 
-export const createPartitions = serves(CreatePartitions, [0, 3], ({ topics, validateOnly }, { state }) => ({
-  results: eachName(topics, ({ name, count, assignments }) => {
+export const createPartitions = serves(CreatePartitions, [0, 3], ({ topics, validateOnly }, { state }) => {
+  let total = 0
+  const results = eachName(topics, ({ name, count, assignments }) => {
     const topic = state.topics.get({ name })
     const [had, replicationFactor] = [topic.partitions.length, topic.partitions[0].replicas.length]
     refuseIf(count <= had, 'INVALID_PARTITIONS', `the topic has ${had} partitions`)
+    refuseIf(total + count - had > MAX_NEW_PARTITIONS, 'POLICY_VIOLATION', TOO_MANY_PARTITIONS)
+    total += count - had
     const added =
       assignments?.map(({ brokerIds }) => brokerIds) ?? state.topics.spread(had, count - had, replicationFactor)
     refuseIf(added.length !== count - had, 'INVALID_REPLICA_ASSIGNMENT')
     state.topics.checkAssignments(added, replicationFactor)
     if (!validateOnly) state.topics.grow(topic, added)
-  }),
-}))
+  })
+  return { results }
+})
 
 interface Deletion {
   name: string | null

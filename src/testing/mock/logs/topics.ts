@@ -28,6 +28,7 @@ export interface TopicKey {
 
 const MAX_PARTITIONS = 100_000
 export const MAX_NEW_PARTITIONS = 10_000
+export const TOO_MANY_PARTITIONS = `at most ${MAX_NEW_PARTITIONS} partitions are made at a time`
 
 interface Surroundings {
   clock: MockClock
@@ -78,11 +79,7 @@ export class Topics {
     const { nodes } = this.#cluster
     const live = nodes.live.map(({ nodeId }) => nodeId)
     const stopped = nodes.all.map(({ nodeId }) => nodeId).filter((nodeId) => !nodes.isUp(nodeId))
-    refuseIf(
-      count > MAX_NEW_PARTITIONS,
-      'POLICY_VIOLATION',
-      `at most ${MAX_NEW_PARTITIONS} partitions are made at a time`,
-    )
+    refuseIf(count > MAX_NEW_PARTITIONS, 'POLICY_VIOLATION', TOO_MANY_PARTITIONS)
     refuseIf(
       replicationFactor < 1 || replicationFactor > nodes.all.length || live.length === 0,
       'INVALID_REPLICATION_FACTOR',

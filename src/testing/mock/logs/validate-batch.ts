@@ -6,7 +6,8 @@ import { DecodeError, EncodeError } from '../../../codec/errors.js'
 import { FIRST_VERSION_WITH_ZSTD } from '../../../codec/protocol.js'
 import { setCrc, verifyCrc } from '../../../codec/records/batch-crc.js'
 import { RecordCursor } from '../../../codec/records/cursor.js'
-import { decodeBatches } from '../../../codec/records/decode.js'
+import type { DecodeSettings } from '../../../codec/records/decode-options.js'
+import { decodeBatchesWith } from '../../../codec/records/decode.js'
 import { encodeBatch } from '../../../codec/records/encode.js'
 import * as layout from '../../../codec/records/layout.js'
 import { headerAt, wholeBatchSize } from '../../../codec/records/scan.js'
@@ -14,6 +15,7 @@ import type { BatchHeader } from '../../../codec/records/types.js'
 import type { ErrorName } from '../../../schemas/errors.js'
 import type { ResourceConfig } from '../configs/resource-config.js'
 import { Refusal, found, refuseIf } from '../refusal.js'
+import type { RequestBudget } from '../request-budget.js'
 import { recordsIn, withRecords } from './rewrite.js'
 
 export interface ProducedBatch {
@@ -43,12 +45,13 @@ function orRefusal<Result>(name: ErrorName, step: () => Result): Result {
   try {
     return step()
   } catch (error) {
-    throw error instanceof DecodeError || error instanceof EncodeError ? new Refusal(name, error.message) : error
+    if (!(error instanceof DecodeError || error instanceof EncodeError)) throw error
+    throw new Refusal(error.code === 'LIMIT_EXCEEDED' ? 'MESSAGE_TOO_LARGE' : name, error.message)
   }
 }
 
-function upConverted(bytes: Uint8Array): Uint8Array {
-  const { batches } = orRefusal('CORRUPT_MESSAGE', () => decodeBatches(bytes))
+function upConverted(bytes: Uint8Array, limits: DecodeSettings): Uint8Array {
+  const { batches } = orRefusal('CORRUPT_MESSAGE', () => decodeBatchesWith(bytes, limits))
   const records = batches.flatMap((batch) =>
     batch.records.map(({ key, value, timestamp }) => ({ key, value, timestamp })),
   )
@@ -56,9 +59,12 @@ function upConverted(bytes: Uint8Array): Uint8Array {
 }
 
 /** A partition's one batch, by its header alone. Bytes after it that make no whole batch are left out. */
-export function onlyBatchOf(records: Uint8Array | null, version: number): ProducedBatch {
+export function onlyBatchOf(records: Uint8Array | null, version: number, budget: RequestBudget): ProducedBatch {
   const given = found(records ?? undefined, 'INVALID_RECORD')
-  const bytes = version < FIRST_VERSION_WITH_MAGIC_2 && given[layout.MAGIC_AT] !== 2 ? upConverted(given) : given
+  const bytes =
+    version < FIRST_VERSION_WITH_MAGIC_2 && given[layout.MAGIC_AT] !== 2
+      ? upConverted(given, budget.records(true))
+      : given
   const view = dataViewOf(bytes)
   const sizeAt = (at: number): number | undefined => orRefusal('CORRUPT_MESSAGE', () => wholeBatchSize(view, at))
   const size = sizeAt(0)
@@ -105,12 +111,13 @@ export function checkInflatedSizes(
 function checkRecords(
   { header, bytes }: ProducedBatch,
   settings: ResourceConfig,
+  limits: DecodeSettings,
 ): { maxTimestamp: bigint; isInOrder: boolean } {
   const needsKeys = settings.get('cleanup.policy').includes('compact')
   const isCreateTime = settings.get('message.timestamp.type') === 'CreateTime'
   const earliest = isCreateTime ? Date.now() - settings.number('message.timestamp.before.max.ms') : -Infinity
   const latest = isCreateTime ? Date.now() + settings.number('message.timestamp.after.max.ms') : Infinity
-  const cursor = new RecordCursor(bytes, { checkCrc: false })
+  const cursor = new RecordCursor(bytes, limits)
   const errors: RecordError[] = []
   let [maxTimestamp, previous, isInRange, isInOrder, hasBadTime] = [-1n, -1n, true, true, false]
   const claimsAppendTime = (dataViewOf(bytes).getInt16(layout.ATTRIBUTES_AT) & layout.LOG_APPEND_TIME) !== 0
@@ -145,15 +152,15 @@ function codecOf(settings: ResourceConfig): CompressionName | undefined {
 }
 
 /** A valid batch in the codec that `compression.type` asks for. */
-export function inCodecOf(settings: ResourceConfig, bytes: Uint8Array): Uint8Array {
+export function inCodecOf(settings: ResourceConfig, bytes: Uint8Array, limits?: DecodeSettings): Uint8Array {
   const compression = codecOf(settings)
   if (compression === undefined) return bytes
   const header = headerAt(dataViewOf(bytes), 0, bytes.length)
-  return compression === header.compression ? bytes : rebuilt({ header, bytes }, compression)
+  return compression === header.compression ? bytes : rebuilt({ header, bytes }, compression, limits)
 }
 
-function rebuilt({ header, bytes }: ProducedBatch, compression: CompressionName): Uint8Array {
-  const records = recordsIn(bytes).map((record, index) => ({ ...record, offset: BigInt(index) }))
+function rebuilt({ header, bytes }: ProducedBatch, compression: CompressionName, limits?: DecodeSettings): Uint8Array {
+  const records = recordsIn(bytes, limits).map((record, index) => ({ ...record, offset: BigInt(index) }))
   return withRecords(bytes, { ...header, compression, baseTimestamp: records[0].timestamp }, records)
 }
 
@@ -171,17 +178,17 @@ function withTime(bytes: Uint8Array, maxTimestamp: bigint, isLogAppendTime: bool
 }
 
 /** The batch as a topic with these configs stores it. The given bytes are never changed. */
-export function validated(batch: ProducedBatch, settings: ResourceConfig): Uint8Array {
+export function validated(batch: ProducedBatch, settings: ResourceConfig, limits: DecodeSettings): Uint8Array {
   const { header, bytes } = batch
   refuseIf(header.baseOffset !== 0n, 'INVALID_RECORD', "a batch's base offset must be 0")
   checkSize(bytes, settings)
   orRefusal('CORRUPT_MESSAGE', () => verifyCrc(bytes, 0, bytes.length))
   checkHeader(header)
-  const { maxTimestamp, isInOrder } = orRefusal('INVALID_RECORD', () => checkRecords(batch, settings))
+  const { maxTimestamp, isInOrder } = orRefusal('INVALID_RECORD', () => checkRecords(batch, settings, limits))
   // Kafka corrects wrong offsets inside a compressed batch, and stores those of any other as they are.
   const needsOffsets = !isInOrder && header.compression !== 'none'
   const stored = orRefusal('INVALID_RECORD', () =>
-    inCodecOf(settings, needsOffsets ? rebuilt(batch, header.compression) : bytes),
+    inCodecOf(settings, needsOffsets ? rebuilt(batch, header.compression, limits) : bytes, limits),
   )
   checkSize(stored, settings)
   refuseIf(stored.length > settings.number('segment.bytes'), 'RECORD_LIST_TOO_LARGE')

@@ -18,6 +18,8 @@ import type { AclBinding, AclBindingFilter } from './acls.js'
 type Codes = readonly [number, number, number, number]
 
 const UNKNOWN = 0
+/** Looking at an ACL takes less time than answering with one. */
+const ACLS_PER_ELEMENT = 8
 const KNOWN_CODES = [RESOURCE_TYPES, { ...PATTERN_TYPES, ACL_PATTERN_MATCH }, OPERATIONS, PERMISSION_TYPES].map(
   (codes): number[] => [ACL_ANY, ...Object.values(codes)],
 )
@@ -59,14 +61,14 @@ export const describeAcls = serves(DescribeAcls, [0, 3], (filter, { state }) => 
   return { resources: [...byPattern.values()].map((acls) => ({ ...acls[0], acls })) }
 })
 
-export const deleteAcls = serves(DeleteAcls, [0, 3], ({ filters }, { state }) => {
+export const deleteAcls = serves(DeleteAcls, [0, 3], ({ filters }, { state, budget }) => {
   const { acls } = state.security.authorizer
   checkReadable({ filters })
   // Each filter sees the ACLs as they were before the request.
   const filterResults = filters.map((filter) =>
-    attempt(() => {
+    budget.attempt(() => {
       refuseIf(!isKnown(codesOf(filter)), 'INVALID_REQUEST', 'the filter has an unknown code')
-      return { matchingAcls: acls.find(filter) }
+      return { matchingAcls: acls.find(filter, (count) => budget.spend(count / ACLS_PER_ELEMENT)) }
     }),
   )
   for (const acl of filterResults.flatMap(({ matchingAcls = [] }) => matchingAcls)) acls.delete(acl)

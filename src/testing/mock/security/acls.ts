@@ -100,9 +100,10 @@ export class Acls {
     if (entries?.size === 0) this.#byPattern.delete(key)
   }
 
-  find(filter: AclBindingFilter): AclBinding[] {
+  find(filter: AclBindingFilter, onCandidates?: (count: number) => void): AclBinding[] {
     const { resourceTypeFilter: type, resourceNameFilter: name } = filter
     const candidates = type === ACL_ANY || name === null ? this.all : this.covering(type, name)
+    onCandidates?.(candidates.length)
     return candidates.filter((acl) => matches(acl, filter))
   }
 

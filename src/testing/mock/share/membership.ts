@@ -64,5 +64,5 @@ function describe(groupId: string, call: MockCall): object {
 }
 
 export const shareGroupDescribe = serves(ShareGroupDescribe, [1, 1], ({ groupIds }, call) => ({
-  groups: groupIds.map((groupId) => ({ groupId, ...attempt(() => describe(groupId, call)) })),
+  groups: groupIds.map((groupId) => ({ groupId, ...call.budget.attempt(() => describe(groupId, call)) })),
 }))

@@ -65,7 +65,10 @@ function describe(groupId: string, wanted: readonly Wanted[] | null, { state, no
 }
 
 export const describeShareGroupOffsets = serves(DescribeShareGroupOffsets, [0, 1], ({ groups }, call) => ({
-  groups: groups.map(({ groupId, topics }) => ({ groupId, ...attempt(() => describe(groupId, topics, call)) })),
+  groups: groups.map(({ groupId, topics }) => ({
+    groupId,
+    ...call.budget.attempt(() => describe(groupId, topics, call)),
+  })),
 }))
 
 function emptyGroupOf(groupId: string, call: MockCall, mayBeNew: boolean): ShareGroup {

@@ -1,5 +1,5 @@
 import type { Log } from '../logs/log.js'
-import { recordsIn } from '../logs/rewrite.js'
+import { cursorOver } from '../logs/rewrite.js'
 import { Refusal } from '../refusal.js'
 import type { ShareSurroundings } from './share-group.js'
 
@@ -21,8 +21,8 @@ export function resetOffset({ configs, clock }: ShareSurroundings, groupId: stri
     // A record has aged by as much as the clock was advanced after it came.
     const least = since + clock.advancedMs - advancedMs
     if (header.maxTimestamp < least) continue
-    const record = recordsIn(bytes).find(({ offset, timestamp }) => timestamp >= least && offset >= log.startOffset)
-    if (record) return record.offset
+    for (const cursor = cursorOver(bytes); cursor.next();)
+      if (cursor.timestamp >= least && cursor.offset >= log.startOffset) return cursor.offset
   }
   throw new Refusal('OFFSET_NOT_AVAILABLE', `no record is recent enough for ${strategy}`)
 }

@@ -2,7 +2,6 @@ import { DescribeTransactions } from '../../../schemas/codecs/DescribeTransactio
 import { ListTransactions, type ListTransactionsRequest } from '../../../schemas/codecs/ListTransactions.js'
 import { compile } from '../groups/subscriptions.js'
 import { serves, type MockCall } from '../handler.js'
-import { attempt } from '../refusal.js'
 import type { Transaction } from './transaction.js'
 import { transactionOf } from './transactions.js'
 
@@ -31,7 +30,7 @@ function describe({ state, timeoutMs, start, producerId, producerEpoch, partitio
 export const describeTransactions = serves(DescribeTransactions, [0, 0], ({ transactionalIds }, call) => ({
   transactionStates: transactionalIds.map((transactionalId) => ({
     transactionalId,
-    ...attempt(() => describe(transactionOf(transactionalId, call, 'TRANSACTIONAL_ID_NOT_FOUND'))),
+    ...call.budget.attempt(() => describe(transactionOf(transactionalId, call, 'TRANSACTIONAL_ID_NOT_FOUND'))),
   })),
 }))
 
