@@ -23,7 +23,8 @@ export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataRe
   const nameOf = topicNamer(request.body.topics ?? [])
   return body.topics.flatMap((answer) => {
     const topic = nameOf(answer)
-    const failedWhole = answer.errorCode !== ErrorCode.NONE && answer.partitions.length === 0
+    const topicError = partitionError('Metadata', topic, -1, answer.errorCode)
+    const failedWhole = topicError !== null && answer.partitions.length === 0
     const partitions = failedWhole
       ? [{ partitionIndex: -1, errorCode: ErrorCode.NONE, leaderId: -1, leaderEpoch: -1 }]
       : answer.partitions.toSorted((a, b) => a.partitionIndex - b.partitionIndex)
@@ -31,7 +32,7 @@ export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataRe
       topic,
       topicId: answer.topicId,
       partition,
-      error: partitionError('Metadata', topic, partition, errorCode || answer.errorCode),
+      error: partitionError('Metadata', topic, partition, errorCode) ?? topicError,
       leader: brokers.get(leaderId) ?? null,
       leaderEpoch,
     }))
