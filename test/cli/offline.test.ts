@@ -26,8 +26,12 @@ t.test('encode takes JSON from an argument, a file or stdin', async (t) => {
   for (const name of ['LIST_OFFSETS', 'list-offsets', 'ListOffsetsRequest', '2'])
     t.match((await command(['encode', name, '--api-version', '1'])).stdout, /^.{8}00020001/)
   t.match(await command(['encode', 'fetch', '--api-version', '13', '{"topics": [{"topic": "a"}]}']), {
+    status: 1,
+    stderr: 'Fill topicId for this version',
+  })
+  t.match(await command(['encode', 'fetch', '--api-version', '10', '{"rackId": "a"}']), {
     status: 0,
-    stderr: 'Fetch v13 does not send topics.topic',
+    stderr: 'Fetch v10 does not send rackId',
   })
 })
 
