@@ -43,7 +43,6 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   import: compareImports,
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
-  elements: () => runWorker('elements-worker', '', '--expose-gc'),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
   proxy: () => compareProxy(rounds),
   'start-up': () => compareStartUps(rounds),

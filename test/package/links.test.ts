@@ -24,7 +24,7 @@ const linksOf = (page) =>
 
 t.test("the manual's links lead somewhere, and the README's to every page", async (t) => {
   t.strictSame(
-    [...pages, 'CONTRIBUTING.md']
+    [...pages, 'CONTRIBUTING.md', 'CHANGELOG.md']
       .flatMap(linksOf)
       .filter(({ target, anchor }) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor))),
     [],
