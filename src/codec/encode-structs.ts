@@ -6,7 +6,7 @@ import { EncodeError, invalidValue, within } from './errors.js'
 import { checkSize, makeRoom, writeLength, writePayload, writeTags, writtenBytes } from './output.js'
 import { SCRATCH_VIEW, beginPass, endPass, pass } from './pass.js'
 import { checkUnknownTags, type KnownTags, type UnknownTag } from './tags.js'
-import { checkArray, checkBytes, checkObject, unknownField } from './values.js'
+import { checkArray, checkBytes, checkObject, checkText, unknownField } from './values.js'
 
 export type EncodeStruct<Init, Value> = (init: Init, version: number) => Value
 
@@ -188,8 +188,12 @@ function otherKeys(init: Tagged, value: Tagged, allowsTags: boolean, knownTags: 
     if (pass.writes && pass.flexible) pass.tags = tags.concat(pass.tags ?? [])
   }
   for (const key in init) {
-    if (init[key as keyof Tagged] !== undefined && !Object.hasOwn(value, key))
+    const given = init[key as keyof Tagged]
+    if (given === undefined || Object.hasOwn(value, key)) continue
+    // Where a schema has only a topic's id, its name may stand beside it, as in the versions that drop a name.
+    if (key !== 'topicName' || !('topicId' in value) || 'name' in value || 'topic' in value)
       throw unknownField(key, Object.keys(value), init)
+    Object.assign(value, { topicName: checkText(key, given) })
   }
 }
 

@@ -58,6 +58,11 @@ export class FrameReader {
     this.maxFrameBytes = checkLimit('maxFrameBytes', orDefault(maxFrameBytes, DEFAULT_MAX_FRAME_BYTES))
   }
 
+  /** @internal The size of the frame that is being put together, or 0 if it is not known yet. */
+  get nextFrameBytes(): number {
+    return this.wanted - SIZE_BYTES
+  }
+
   /** @internal How many bytes would complete the next frame, or its size. */
   get bytesWanted(): number {
     return this.wanted - this.held

@@ -43,7 +43,8 @@ export function placeReader(field: FieldSchema): (item: unknown, outer: Place) =
   const valueOf = (item: unknown, inner: FieldSchema | undefined): unknown =>
     inner && (inner === field ? item : (item as Struct)[inner.name])
   return (item, outer) => {
-    const topic = (valueOf(item, topicField) as string | null | undefined) || outer.topic
+    const ownName = topicField ? valueOf(item, topicField) : idField && (item as Struct).topicName
+    const topic = (ownName as string | null | undefined) || outer.topic
     const ownId = valueOf(item, idField) as string | undefined
     const topicId = ownId && ownId !== ZERO_UUID ? ownId : outer.topicId
     const partition = partitionField ? (valueOf(item, partitionField) ?? partitionField.default ?? 0) : outer.partition

@@ -24,6 +24,9 @@ export interface Outgoing {
   reject(error: unknown): void
 }
 
+/** Sends a frame, and gives the response if one is due. */
+export type Exchange = (frame: Uint8Array, awaits: Outgoing['awaits']) => Promise<Uint8Array | undefined>
+
 export interface BrokerSocketListener {
   /** Bytes have been read or written. */
   onProgress(): void

@@ -5,11 +5,12 @@ import type { DecodedRequest } from '../frame/decode-request.js'
 import { refuseMovedFields } from '../frame/moved-fields.js'
 import { make } from '../frame/request.js'
 import type { RequestContext } from '../server/handler.js'
-import { bodyForThrown, errorUnderAcks0 } from '../server/refusal.js'
-import type { Filter } from './filter.js'
-import type { Forward } from './router.js'
+import { bodyForThrown } from '../server/refusal.js'
+import type { Filter, FilterContext } from './filter.js'
+import type { Forward, Link } from './router.js'
 
 type Request = DecodedRequest<Api>
+type Body = object | undefined
 
 /** What a filter gave to `next`, as the filters after it must see it. */
 function passedOn(request: Request, changed: Request, later: readonly Filter[]): Request {
@@ -28,20 +29,9 @@ function decodedForm({ api, version }: Request, init: object): object {
   return body
 }
 
-async function runFirst(
-  [filter, ...later]: readonly Filter[],
-  request: Request,
-  forward: Forward,
-  context: RequestContext,
-): Promise<object | undefined> {
-  const passOn = async (changed: Request): Promise<object | undefined> => {
-    const current = passedOn(request, changed, later)
-    if (later.length === 0) return forward(current)
-    const body = await runFirst(later, current, forward, context)
-    return body && decodedForm(current, body)
-  }
-  let passed: Promise<object | undefined> | undefined
-  const next = (changed = request): Promise<object | undefined> => {
+async function runFilter(filter: Filter, request: Request, passOn: Forward, context: FilterContext): Promise<Body> {
+  let passed: Promise<Body> | undefined
+  const next = (changed = request): Promise<Body> => {
     // A filter that does not wait for it must not leave an unhandled rejection.
     ;(passed = passOn(changed)).catch(() => {})
     return passed
@@ -55,16 +45,28 @@ async function runFirst(
   }
 }
 
+function runFirst(
+  [filter, ...later]: readonly Filter[],
+  request: Request,
+  link: Link,
+  context: FilterContext,
+): Promise<Body> {
+  const runLater: Forward = async (current) => {
+    if (later.length === 0) return link.forward(current)
+    const body = await runFirst(later, current, link, context)
+    return body && decodedForm(current, body)
+  }
+  const run = (next: Forward): Promise<Body> =>
+    runFilter(filter, request, async (changed) => next(passedOn(request, changed, later)), context)
+  return link.naming ? link.naming.through(request, run, runLater) : run(runLater)
+}
+
 /** The first filter is outermost. */
-export async function runFilters(
+export function runFilters(
   filters: readonly Filter[],
   request: Request,
-  forward: Forward,
-  context: RequestContext,
-): Promise<object | undefined> {
-  const { expectsResponse } = request
-  const body = await runFirst(filters, request, forward, context)
-  const error = expectsResponse ? undefined : errorUnderAcks0(body)
-  if (error !== undefined) throw error
-  return body
+  link: Link,
+  client: RequestContext,
+): Promise<Body> {
+  return runFirst(filters, request, link, { ...client, send: link.send as FilterContext['send'] })
 }

@@ -7,11 +7,21 @@ import { readRequest } from '../frame/decode-request.js'
 import { apiKeyOf } from '../frame/peek.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { apiByKey, apis } from '../schemas/codecs/api-table.js'
+import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import { runFilters } from './filter-chain.js'
 import type { Filter } from './filter.js'
-import { everyVersionOf, type AllowedVersions, type ProxyClient, type Route, type Router } from './router.js'
+import {
+  everyVersionOf,
+  type AllowedVersions,
+  type MetadataRoute,
+  type ProxyClient,
+  type Route,
+  type Router,
+} from './router.js'
+
+const FIRST_METADATA_WITH_IDS = 10
 
 interface Rule extends AllowedVersions {
   filters: readonly Filter[]
@@ -51,6 +61,7 @@ function sharedVersions(key: number, filters: readonly Filter[]): AllowedVersion
 /** Sends each request through its API's filters, and allows nothing that could get around one. */
 export class FilterRouter implements Router {
   readonly keepsFrames = false
+  readonly #hasFilters: boolean
   /** Undefined for an API that is refused. */
   readonly #rules = new Map<number, Rule | undefined>()
   readonly #ofUnknownApi: Rule | undefined
@@ -58,6 +69,7 @@ export class FilterRouter implements Router {
 
   constructor(all: readonly Filter[], { refusesUnfiltered, answersSasl, read }: FilterSettings) {
     checkFilters(all, answersSasl)
+    this.#hasFilters = all.length > 0
     this.#read = read
     const isAllWatched = all.some(({ versions }) => versions === undefined)
     this.#ofUnknownApi = refusesUnfiltered || isAllWatched ? undefined : { ...everyVersionOf(undefined), filters: [] }
@@ -75,6 +87,10 @@ export class FilterRouter implements Router {
     }
   }
 
+  hasFilters(): boolean {
+    return this.#hasFilters
+  }
+
   takesOneAtATime(): boolean {
     return false
   }
@@ -88,6 +104,17 @@ export class FilterRouter implements Router {
     if (rule.filters.length === 0) return undefined
     const request = readRequest<Api>(frame, this.#read, rule.api)
     const { context } = client
-    return { request, omitsAbsentFields: true, run: (forward) => runFilters(rule.filters, request, forward, context) }
+    return {
+      request,
+      omitsAbsentFields: true,
+      needsNames: true,
+      run: (named, link) => runFilters(rule.filters, named, link, context),
+    }
+  }
+
+  metadataRoute({ context }: ProxyClient): MetadataRoute | undefined {
+    const rule = this.versionsOf(API_KEYS.Metadata)
+    if (!rule?.filters.length || rule.api !== Metadata || rule.maxVersion < FIRST_METADATA_WITH_IDS) return undefined
+    return { version: rule.maxVersion, run: (request, link) => runFilters(rule.filters, request, link, context) }
   }
 }

@@ -4,37 +4,52 @@ import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
 import { servedVersionsOf, type Answer, type RequestContext, type ServedVersions } from '../server/handler.js'
+import type { WithTopicNames } from './named-api.js'
 
 /** Sends the request on, or a changed one of the same API, and gives the response's body. Under acks 0 that is undefined. */
 export type FilterNext<A extends Api> = (
   request?: EncodableRequest<A> & { clientId?: string | null },
 ) => Promise<ResponseOf<A>>
 
+/** What a filter knows of its client, and how it reaches that client's broker. */
+export interface FilterContext extends RequestContext {
+  /**
+   * Sends a request of any API to the client's broker, on the client's connection and so with its rights. It passes no
+   * filter. Before `next`, it goes behind the client's earlier requests and ahead of its later ones.
+   */
+  send<A extends Api>(request: EncodableRequest<A>): Promise<ResponseOf<WithTopicNames<A>>>
+}
+
 /** What `filter` gives. */
 export interface Filter {
   /** Undefined for a filter of every API. */
   readonly versions: ServedVersions | undefined
   /** @internal */
-  run(request: never, next: never, context: RequestContext): object | void | Promise<object | void>
+  run(request: never, next: never, context: FilterContext): object | void | Promise<object | void>
 }
 
 /**
  * Sees each request of an API, and gives its response's body. Only what it passes to `next` reaches the broker. Clients
- * can use no version outside `[min, max]`. A thrown `BrokerError` becomes the API's error response.
+ * can use no version outside `[min, max]`. A thrown `BrokerError` becomes the API's error response. A topic that goes
+ * by id has its name too, and to change that name is to change the topic.
  */
 export function filter<A extends Api>(
   api: A,
   versions: readonly [min: number, max: number],
   run: (
-    request: DecodedRequest<A> & Narrowable<A>,
-    next: FilterNext<A>,
-    context: RequestContext,
-  ) => Answer<A> | Promise<Answer<A>>,
+    request: DecodedRequest<WithTopicNames<A>> & Narrowable<A>,
+    next: FilterNext<WithTopicNames<A>>,
+    context: FilterContext,
+  ) => Answer<WithTopicNames<A>> | Promise<Answer<WithTopicNames<A>>>,
 ): Filter
 /** Sees every request. Clients can then use no API or version that the proxy cannot read. */
 export function filter(
   api: 'all',
-  run: (request: DecodedRequest, next: FilterNext<AnyApi>, context: RequestContext) => object | Promise<object>,
+  run: (
+    request: DecodedRequest<WithTopicNames<AnyApi>>,
+    next: FilterNext<WithTopicNames<AnyApi>>,
+    context: FilterContext,
+  ) => object | Promise<object>,
 ): Filter
 export function filter(api: Api | 'all', second: unknown, third?: unknown): Filter {
   const versions = api === 'all' ? undefined : servedVersionsOf(api, second as [number, number])

@@ -9,17 +9,17 @@ import { SIZE_BYTES, framed } from '../frame/frame-size.js'
 import type { Versions } from '../frame/versions.js'
 import { make } from '../frame/request.js'
 import { Metadata, type MetadataResponse } from '../schemas/codecs/Metadata.js'
-import type { BrokerSocket, Outgoing } from './broker-socket.js'
+import type { Exchange } from './broker-socket.js'
 
-/** Speaks on a socket only while no client's request awaits a response there, so the correlation ids cannot clash. */
+/** Responses come in order, so it does not matter if a client uses the same correlation id. */
 export class OwnRequests {
-  readonly #socket: BrokerSocket
+  readonly #exchange: Exchange
   readonly #settings: ConnectionSettings
   #versions: Versions | undefined
   #hasAuthenticated = false
 
-  constructor(socket: BrokerSocket, settings: ConnectionSettings) {
-    this.#socket = socket
+  constructor(exchange: Exchange, settings: ConnectionSettings) {
+    this.#exchange = exchange
     this.#settings = settings
   }
 
@@ -45,20 +45,15 @@ export class OwnRequests {
       const { done, value: need } = script.next(answer)
       if (done) return need
       if ('request' in need) answer = await this.#request(need.request)
-      else if ('token' in need) answer = (await this.#exchange(framed(need.token), 'token')).subarray(SIZE_BYTES)
+      else if ('token' in need) answer = (await this.#exchange(framed(need.token), 'token'))!.subarray(SIZE_BYTES)
       else answer = await askMechanism(need.ask)
     }
   }
 
   async #request(request: Parameters<typeof encode>[2]): Promise<object> {
     const { clientId, decodeOptions } = this.#settings
-    return decodeResponse(request, await this.#exchange(encode(clientId, 0, request), 'response'), decodeOptions).body
-  }
-
-  async #exchange(frame: Uint8Array, awaits: Outgoing['awaits']): Promise<Uint8Array> {
-    return (await new Promise<Uint8Array | undefined>((resolve, reject) =>
-      this.#socket.send({ frame, awaits, resolve, reject }),
-    ))!
+    return decodeResponse(request, (await this.#exchange(encode(clientId, 0, request), 'response'))!, decodeOptions)
+      .body
   }
 }
 

@@ -9,6 +9,7 @@ import type { OwnRequests } from './own-requests.js'
 import { Relay, type RelayParts } from './relay.js'
 import { ResponseRewriter } from './response-rewriter.js'
 import type { Router } from './router.js'
+import { TopicCache } from './topic-directory.js'
 import { Upstream } from './upstream.js'
 
 const BOOTSTRAP_NODE_ID = -1
@@ -26,7 +27,8 @@ export class ProxyServer {
       onEvent({ type: 'error', error, remoteAddress })
     this.#listeners = atPath('listener', () => new Listeners(host, sockets, channel.authenticationTimeoutMs, onError))
     this.#ports = new BrokerPorts(brokerPort, (port, broker) => this.#listen(port, broker.nodeId, [broker]))
-    this.#parts = { settings, router, onEvent, rewriter: new ResponseRewriter(settings, router, this.#ports) }
+    const rewriter = new ResponseRewriter(settings, router, this.#ports)
+    this.#parts = { settings, router, onEvent, rewriter, topics: new TopicCache(), brokersWantLogin: false }
   }
 
   get bootstrapServers(): string {

@@ -17,17 +17,20 @@ import { ErrorCode } from '../schemas/errors.js'
 import { apiVersionsRefusal, clientSoftwareOf, wholeRangeOf } from '../server/api-versions.js'
 import type { Call } from '../server/call.js'
 import { ChannelRunner } from '../server/channel-runner.js'
-import { Channel, type Dispatcher } from '../server/channel.js'
+import { Channel, MAX_ANONYMOUS_FRAME_BYTES, type Dispatcher } from '../server/channel.js'
 import type { RequestContext } from '../server/handler.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import type { ServedConnection, ServerEvent } from '../server/serve.js'
-import type { Outgoing } from './broker-socket.js'
+import type { Exchange, Outgoing } from './broker-socket.js'
+import { LoginGate, isLoginKey } from './login-gate.js'
 import type { ProxySettings } from './options.js'
+import { OwnRequests } from './own-requests.js'
 import { LEAST_REQUEST_BYTES, couldBeRequest, isAnswered, isPlainProduceResponse, versionOf } from './peek.js'
 import type { ResponseRewriter } from './response-rewriter.js'
-import { followRoute, withOwnAddresses, type Exchange } from './routed-request.js'
+import { RoutedRequest, withOwnAddresses, type RouteHost } from './routed-request.js'
 import type { ProxyClient, Route, Router } from './router.js'
-import { SendOrder } from './send-order.js'
+import { SendOrder, type Turn } from './send-order.js'
+import type { TopicCache } from './topic-directory.js'
 import { LINGER_MS, Upstream } from './upstream.js'
 
 /** What all of a proxy's connections share. */
@@ -35,9 +38,13 @@ export interface RelayParts {
   settings: ProxySettings
   router: Router
   rewriter: ResponseRewriter
+  topics: TopicCache
+  /** Set once a broker has taken a client's SaslHandshake. */
+  brokersWantLogin: boolean
   onEvent: (event: ServerEvent) => void
 }
 
+const FIRST_API_VERSIONS_WITH_IDS = 5
 const MAX_IN_FLIGHT = 256
 /** Of requests, and apart from them of responses, that are in filters or wait behind one. */
 const MAX_HELD_BYTES = 16 << 20
@@ -53,14 +60,17 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
   readonly #channel: Channel
   readonly #runner: ChannelRunner
   readonly #upstream: Upstream
-  readonly #order = new SendOrder((outgoing) => this.#upstream.send(outgoing))
+  readonly #order = new SendOrder()
+  readonly #login: LoginGate
+  readonly #host: RouteHost
   readonly #stopped = new AbortController()
   #clientSoftware: ClientSoftware | undefined
   #passedSasl: 'none' | 'bare tokens' | 'done' = 'none'
   #heldRequestBytes = 0
   #heldResponseBytes = 0
-  /** Requests that a filter sent after its first. Their responses come behind those of later requests. */
+  /** Requests whose responses may come behind those of later ones, which must then be read. */
   #lateRequests = 0
+  #hasLargeFrame = false
 
   constructor(
     { transport, principal, remoteAddress }: AcceptedClient,
@@ -68,11 +78,22 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     brokers: readonly Address[],
     parts: RelayParts,
   ) {
-    const { settings, onEvent } = parts
+    const { settings, router, rewriter, topics, onEvent } = parts
     const report = (error: Error | undefined): void => error && onEvent({ type: 'error', error, remoteAddress })
     this.nodeId = nodeId
     this.#parts = parts
     this.#remoteAddress = remoteAddress
+    this.#login = new LoginGate(
+      settings.answersSasl,
+      new OwnRequests((frame, awaits) => this.#exchange(undefined, true, frame, awaits), settings.upstream.connection),
+    )
+    this.#host = {
+      settings,
+      rewriter,
+      topics: { broker: topics.newScope(), client: topics.newScope() },
+      hasFilters: () => router.hasFilters(),
+      metadataRoute: () => router.metadataRoute(this),
+    }
     this.#channel = new Channel({ ...settings.channel, principal }, this)
     this.#upstream = new Upstream(brokers, settings.upstream, {
       onProgress: () => this.#channel.handleRoom(),
@@ -97,6 +118,26 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
       remoteAddress: this.#remoteAddress,
       signal: this.#runner.signal,
     }
+  }
+
+  get awaitsLogin(): boolean {
+    return !this.#login.isOpen
+  }
+
+  onLargeFrame(bytes: number): void {
+    if (this.#hasLargeFrame) return
+    this.#hasLargeFrame = true
+    this.#login.confirm().then(
+      () => this.#channel.handleRoom(),
+      (cause: Error) => {
+        const message = `a frame has ${bytes} bytes, and the limit before a login is ${MAX_ANONYMOUS_FRAME_BYTES}: ${cause.message}`
+        // The broker's close may have ended the channel already.
+        const error = new KafkaWireError('LIMIT_EXCEEDED', message, { cause })
+        if (!this.#stopped.signal.aborted)
+          this.#parts.onEvent({ type: 'error', error, remoteAddress: this.#remoteAddress })
+        this.#channel.closeAfterPending()
+      },
+    )
   }
 
   async close(): Promise<void> {
@@ -132,7 +173,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
         `the proxy does not offer ${name}${allowed ? ` v${version}` : ''}`,
       )
     }
-    const route = router.route(frame, call, this)
+    const route = router.route(frame, call, this) ?? this.#ownRoute(frame, apiKey, version)
     if (apiKey === API_KEYS.SaslHandshake) this.#watchHandshake(version, call)
     if (route !== undefined) return void this.#follow(frame, route, call)
 
@@ -140,9 +181,10 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     const looksInto = api !== undefined && rewriter.looksInto(api, version)
     const letGo = router.keepsFrames ? <Frame>(kept: Frame): Frame => kept : passing
     this.#pass(letGo(frame), isAnswered(frame, apiKey, settings.read) ? 'response' : 'nothing', call, (response) => {
+      if (response !== undefined) this.#login.handleResponse(apiKey)
       if (!looksInto || response === undefined || isPlainProduceResponse(apiKey, response))
         return call.respond(letGo(response))
-      withOwnAddresses({ api, version }, response, rewriter, settings).then(
+      withOwnAddresses({ api, version }, response, this.#host).then(
         (rewritten) => call.respond(letGo(rewritten)),
         (error: unknown) => call.fail(error),
       )
@@ -161,6 +203,15 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     return true
   }
 
+  /** Under filters, an ApiVersions that says which cluster the client expects must not pass as it is. */
+  #ownRoute(frame: Uint8Array, apiKey: number, version: number): Route | undefined {
+    const { router, settings } = this.#parts
+    if (apiKey !== API_KEYS.ApiVersions || version < FIRST_API_VERSIONS_WITH_IDS || !router.hasFilters())
+      return undefined
+    const request = readRequest<Api>(frame, settings.read)
+    return { request, omitsAbsentFields: false, needsNames: false, run: (_, { forward }) => forward(request) }
+  }
+
   #answerSasl(frame: Uint8Array, call: Call): void {
     const request = readRequest<Api>(frame, this.#parts.settings.read)
     this.#channel.answerSasl(request, call, (body) =>
@@ -171,10 +222,12 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
   /** The channel begins nothing after a SaslHandshake until that is answered. */
   #watchHandshake(version: number, call: Call): void {
     const { onResponse } = call
+    this.#login.hasSasl = true
     call.onResponse = (response) => {
       onResponse?.(response)
       // The error code follows the correlation id.
       if (response === undefined || int16At(response, SIZE_BYTES + 4) !== ErrorCode.NONE) return
+      this.#parts.brokersWantLogin = true
       this.#passedSasl = version === 0 ? 'bare tokens' : 'done'
     }
   }
@@ -188,41 +241,68 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
       this.#heldRequestBytes -= length
       resolve(response)
     }
-    this.#order.send(this.#order.open(), { frame, awaits, resolve: release, reject })
+    const turn = this.#order.open()
+    this.#order.enqueue(turn, { go: () => this.#upstream.send({ frame, awaits, resolve: release, reject }), reject })
+    this.#order.release(turn)
+  }
+
+  /** With no turn, the frame goes at once. */
+  async #exchange(
+    turn: Turn | undefined,
+    isLate: boolean,
+    ...[frame, awaits]: Parameters<Exchange>
+  ): ReturnType<Exchange> {
+    this.#lateRequests += Number(isLate)
+    this.#pauseOrResume()
+    try {
+      return await new Promise((resolve, reject) => {
+        const go = (): void => this.#upstream.send({ frame, awaits, resolve, reject })
+        if (turn === undefined) go()
+        else this.#order.enqueue(turn, { go, reject })
+      })
+    } finally {
+      this.#lateRequests -= Number(isLate)
+      this.#pauseOrResume()
+    }
   }
 
   async #follow(frame: Uint8Array, route: Route, call: Call): Promise<void> {
-    const { rewriter, settings } = this.#parts
-    const turn = this.#order.open()
+    const [login, turn] = [this.#login, this.#order.open()]
+    const { api, expectsResponse } = route.request
     let responseBytes = 0
-    const exchange: Exchange = async (sent, awaits) => {
-      const late = turn.state === 'open' ? 0 : 1
-      this.#lateRequests += late
+    const forward: Exchange = async (sent, awaits) => {
+      const exchanged = this.#exchange(turn, turn.state !== 'open', sent, awaits)
+      this.#order.release(turn)
+      const response = await exchanged
+      if (response === undefined || call.isSettled) return response
+      login.handleResponse(api.key)
+      responseBytes += response.length
+      this.#heldResponseBytes += response.length
       this.#pauseOrResume()
-      try {
-        const response = await new Promise<Uint8Array | undefined>((resolve, reject) =>
-          this.#order.send(turn, { frame: sent, awaits, resolve, reject }),
-        )
-        const bytes = call.isSettled ? 0 : (response?.length ?? 0)
-        responseBytes += bytes
-        this.#heldResponseBytes += bytes
-        return response
-      } finally {
-        this.#lateRequests -= late
-        this.#pauseOrResume()
-      }
+      return response
     }
+    const routed = new RoutedRequest(frame, route, this.#host, {
+      wait: () => new Promise((go, reject) => this.#order.enqueue(turn, { go, reject })),
+      forward,
+      send: (sent, awaits) => this.#exchange(turn, turn.state !== 'open', sent, awaits),
+    })
+    const needsLogin = !isLoginKey(api.key)
     this.#heldRequestBytes += frame.length
     try {
-      const response = await followRoute(frame, route, exchange, rewriter, settings, () => !call.isSettled)
-      call.respond(response)
+      // Until a login is known to be wanted, a filter may start at once, and only its own answer waits for the check.
+      if (needsLogin && !login.isOpen && (login.hasSasl || this.#parts.brokersWantLogin)) await login.confirm()
+      const body = await routed.run()
+      const isDue = expectsResponse && !call.isSettled
+      if (isDue && needsLogin && !routed.isAnsweredByBroker && !login.isCurrent) await login.confirm()
+      call.respond(isDue ? routed.responseFrameOf(body!) : undefined)
     } catch (error) {
       // A filter that gives up because its client has gone has done nothing wrong.
       if (isAbortOf(this.#runner.signal, error)) call.respond(undefined)
       else call.fail(error)
     }
-    this.#heldRequestBytes -= frame.length
     this.#heldResponseBytes -= responseBytes
+    if (turn.state === 'open' && !call.isLast) await routed.allPassed()
+    this.#heldRequestBytes -= frame.length
     this.#order.release(turn, call.isLast ? 'failed' : 'released')
     this.#channel.handleRoom()
   }

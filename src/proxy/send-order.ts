@@ -1,11 +1,16 @@
 import { KafkaWireError } from '../codec/errors.js'
 import { Fifo } from '../common/fifo.js'
-import type { Outgoing } from './broker-socket.js'
+
+/** Something that waits for its turn. Just one of its methods is called, once. */
+export interface Waiter {
+  go(): void
+  reject(error: unknown): void
+}
 
 /** One request's place in the order in which requests go to the broker. */
 export interface Turn {
   /** Undefined once the turn has come. */
-  waiting: Outgoing[] | undefined
+  waiting: Waiter[] | undefined
   state: 'open' | 'released' | 'failed'
 }
 
@@ -13,14 +18,9 @@ export interface Turn {
 export class SendOrder {
   /** Hears that no turn is left. */
   onEmpty: (() => void) | undefined
-  readonly #send: (outgoing: Outgoing) => void
   readonly #turns = new Fifo<Turn>()
   #isAdvancing = false
   #hasFailed = false
-
-  constructor(send: (outgoing: Outgoing) => void) {
-    this.#send = send
-  }
 
   get isEmpty(): boolean {
     return this.#turns.length === 0
@@ -32,37 +32,38 @@ export class SendOrder {
   }
 
   open(): Turn {
-    const turn: Turn = { waiting: [], state: 'open' }
+    const turn: Turn = { waiting: this.isOpen ? undefined : [], state: 'open' }
     this.#turns.push(turn)
     return turn
   }
 
-  send(turn: Turn, outgoing: Outgoing): void {
-    if (turn.waiting === undefined) return this.#send(outgoing)
-    turn.waiting.push(outgoing)
-    this.release(turn)
+  /** Later turns go on waiting until this one is released. */
+  enqueue(turn: Turn, waiter: Waiter): void {
+    if (turn.waiting === undefined) return waiter.go()
+    turn.waiting.push(waiter)
+    if (this.#hasFailed) refuseAll(turn)
   }
 
   /** After a failure nothing later is sent, since that would leave a gap in what the client wrote. */
   release(turn: Turn, state: 'released' | 'failed' = 'released'): void {
     if (turn.state !== 'failed') turn.state = state
-    if (this.#hasFailed && turn.waiting !== undefined) refuseAll(turn)
     if (this.#isAdvancing) return
     this.#isAdvancing = true
-    for (let first; (first = this.#turns.first) !== undefined && first.state !== 'open'; this.#turns.shift()) {
+    for (let first; (first = this.#turns.first) !== undefined; this.#turns.shift()) {
       if (this.#hasFailed) refuseAll(first)
-      else this.#sendAll(first)
+      else beginTurn(first)
+      if (first.state === 'open') break
+      this.#hasFailed ||= first.state === 'failed'
     }
     this.#isAdvancing = false
     if (this.isEmpty) this.onEmpty?.()
   }
+}
 
-  #sendAll(turn: Turn): void {
-    const waiting = turn.waiting!
-    turn.waiting = undefined
-    for (const outgoing of waiting) this.#send(outgoing)
-    this.#hasFailed = turn.state === 'failed'
-  }
+function beginTurn(turn: Turn): void {
+  const { waiting = [] } = turn
+  turn.waiting = undefined
+  for (const { go } of waiting) go()
 }
 
 function refuseAll({ waiting }: Turn): void {

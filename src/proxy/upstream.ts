@@ -6,7 +6,14 @@ import { apiKeyOf } from '../frame/peek.js'
 import type { Address } from '../node/address.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { asError } from '../server/call.js'
-import { BrokerSocket, brokerClosed, dialAny, type BrokerSocketListener, type Outgoing } from './broker-socket.js'
+import {
+  BrokerSocket,
+  brokerClosed,
+  dialAny,
+  type BrokerSocketListener,
+  type Exchange,
+  type Outgoing,
+} from './broker-socket.js'
 import type { UpstreamSettings } from './options.js'
 import { OwnRequests } from './own-requests.js'
 
@@ -83,7 +90,9 @@ export class Upstream {
     }
     if (sasl === undefined) this.#renewAt = Infinity
     if (sasl === undefined && ask === undefined) return undefined
-    const own = (this.#own ??= new OwnRequests(this.#socket, {
+    const exchange: Exchange = (frame, awaits) =>
+      new Promise((resolve, reject) => this.#socket!.send({ frame, awaits, resolve, reject }))
+    const own = (this.#own ??= new OwnRequests(exchange, {
       ...this.#settings.connection,
       brokerHost: this.#brokerHost,
     }))

@@ -23,10 +23,14 @@ export interface Dispatcher {
   hasRoom(pending: number): boolean
   /** What it throws fails the call. */
   dispatch(frame: Uint8Array, call: Call): void
+  /** For a proxy, while the broker may still want a login. The rest of a frame that is too large for that then waits. */
+  readonly awaitsLogin?: boolean
+  /** Hears of such a frame, perhaps many times. */
+  onLargeFrame?(bytes: number): void
 }
 
 /** Kafka's `sasl.server.max.receive.size`. */
-const MAX_ANONYMOUS_FRAME_BYTES = 512 << 10
+export const MAX_ANONYMOUS_FRAME_BYTES = 512 << 10
 /** Reading a little ahead is how a reset is noticed while a handler waits. */
 const READ_AHEAD_BYTES = 64 << 10
 const MAX_UNSENT_BYTES = 256 << 10
@@ -258,10 +262,16 @@ export class Channel {
       !this.#dispatcher.hasRoom(this.#calls.length)
     // While a verdict is awaited, it is not known how large the next frame may be.
     if (isBlocked && (this.#input !== 'lost' || (isAnonymous && this.#inbox.bufferedBytes > 0))) return false
+    const pauseAbove = this.#dispatcher.awaitsLogin ? MAX_ANONYMOUS_FRAME_BYTES : Infinity
     const frame = this.#inbox.peek(
       isAnonymous ? Math.min(maxFrameBytes, MAX_ANONYMOUS_FRAME_BYTES) : maxFrameBytes,
       isAnonymous,
+      pauseAbove,
     )
+    if (frame === undefined && this.#inbox.nextFrameBytes > pauseAbove) {
+      this.#dispatcher.onLargeFrame!(this.#inbox.nextFrameBytes)
+      return false
+    }
     if (frame === undefined) {
       if (this.#input === 'lost') this.close()
       if (this.#input !== 'ended') return false

@@ -16,6 +16,11 @@ export class Inbox {
   #offset = 0
   #failure: FrameError | undefined
 
+  /** The size of the frame that `peek` last found incomplete, or 0 if that is not known. */
+  get nextFrameBytes(): number {
+    return this.#reader.nextFrameBytes
+  }
+
   push(chunk: Uint8Array): void {
     this.#chunks.push(chunk)
     this.bufferedBytes += chunk.length + CHUNK_OVERHEAD
@@ -23,14 +28,14 @@ export class Inbox {
 
   /**
    * The next whole frame. It throws once the frames before a bad size are taken. With `limitMayRise`, nothing after that
-   * frame is held to `maxFrameBytes`.
+   * frame is held to `maxFrameBytes`. It takes no more of a frame above `pauseAbove` once it knows the size.
    */
-  peek(maxFrameBytes: number, limitMayRise: boolean): Uint8Array | undefined {
+  peek(maxFrameBytes: number, limitMayRise: boolean, pauseAbove: number): Uint8Array | undefined {
     this.#reader.maxFrameBytes = maxFrameBytes
     while (this.#frames.length === 0) {
       if (this.#failure !== undefined) throw this.#failure
       const chunk = this.#chunks.first
-      if (chunk === undefined) return undefined
+      if (chunk === undefined || this.nextFrameBytes > pauseAbove) return undefined
       const start = this.#offset
       const end = limitMayRise ? Math.min(chunk.length, start + this.#reader.bytesWanted) : chunk.length
       this.bufferedBytes -= end - start

@@ -7,8 +7,8 @@ import { checkApi } from '../frame/request.js'
 import { errorResponse, hasThrottleTime, placeTest } from '../inspect/error-response.js'
 import type { Struct } from '../inspect/fields.js'
 import type { Place } from '../inspect/places.js'
-import { mergeResponses } from '../rewrite/merge-responses.js'
-import { canSplit, splitRequest } from '../rewrite/split-request.js'
+import { refusePartitions } from '../proxy/refuse-partitions.js'
+import { splitRequest } from '../rewrite/split-request.js'
 import type { Exchange, Step } from './step.js'
 
 export interface Injection {
@@ -63,28 +63,16 @@ export function checkInjection(injection: Injection): void {
     throw invalidValue('drop', 'leaves no response for an error or a throttle')
 }
 
-export function injector(
-  injection: Injection,
-  topicNameOf: (id: string) => string | undefined,
-  counter: { hits: number },
-): Step {
+export function injector(injection: Injection, counter: { hits: number }): Step {
   checkInjection(injection)
   const { api, topic, partition, times = 1, error, throttleMs, delayMs, drop } = injection
   const isNamed = placeTest({ topic, partition })
-  const where = (place: Place): boolean =>
-    isNamed({ ...place, topic: place.topic ?? (place.topicId && topicNameOf(place.topicId)) })
-
-  const isForAll = (topic ?? partition) === undefined
 
   return async (request, next, exchange: Exchange) => {
     if (counter.hits >= times) return next(request)
-    const isSplit = !isForAll && canSplit(request)
-    let isHit = isForAll
-    const parts = splitRequest(request, (place) => {
-      const isNamedHere = where(place)
-      isHit ||= isNamedHere
-      return isSplit && !isNamedHere ? 'served' : 'refused'
-    })
+    let isHit = (topic ?? partition) === undefined
+    const isForAll = isHit
+    if (!isForAll) splitRequest(request, (place) => void (isHit ||= isNamed(place)))
     if (!isHit) return next(request)
     counter.hits++
     // The sockets keep the process alive for as long as the delay matters.
@@ -96,10 +84,10 @@ export function injector(
     let response: Struct | undefined
     if (error === undefined) response = (await next(request)) as Struct | undefined
     else {
-      const refused = errorResponse(parts.get('refused')!, error, isSplit ? { where } : {}) as Struct
-      const rest = parts.get('served')
-      const served = rest && ((await next(rest)) as Struct | undefined)
-      response = served ? (mergeResponses(request, [served, refused]) as Struct) : refused
+      const codeOf = (place: Place): number | undefined => (isNamed(place) ? error : undefined)
+      response = (
+        isForAll ? errorResponse(request, error) : await refusePartitions(request, next as never, codeOf)
+      ) as Struct
       // That is all that a broker can do about an error under acks 0.
       exchange.drops ||= !request.expectsResponse
     }

@@ -7,12 +7,10 @@ import { parseServers, type Address } from '../node/address.js'
 import { NETWORK_OPTIONS, proxySettingsOf, type ProxyNetworkOptions } from '../proxy/options.js'
 import { versionOf } from '../proxy/peek.js'
 import { ProxyServer } from '../proxy/proxy-server.js'
-import { everyVersionOf, type Forward, type Route, type Router } from '../proxy/router.js'
+import { everyVersionOf, type MetadataRoute, type Route, type Router } from '../proxy/router.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
-import { Metadata, type MetadataResponse } from '../schemas/codecs/Metadata.js'
+import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
-import { BoundedMap } from './bounded-map.js'
-import type { ReceivedRequest } from './step.js'
 import { TARGET_OPTIONS, Target, type TargetOptions } from './target.js'
 
 /** As for `startProxy`. `maxFrameBytes` and `maxElements` are the defaults for those of `listener` and `upstream`. */
@@ -38,7 +36,6 @@ function networkOptionsOf(options: ProxyOptions): ProxyNetworkOptions {
 export class Proxy extends Target {
   readonly #server: ProxyServer
   readonly #read: ReadSettings
-  readonly #topicNames = new BoundedMap<string, string>(undefined, 100_000)
 
   private constructor(options: ProxyOptions) {
     super(options)
@@ -47,6 +44,8 @@ export class Proxy extends Target {
       takesOneAtATime: () => this.hasSteps,
       versionsOf: (apiKey) => everyVersionOf(apiByKey(apiKey)),
       keepsFrames: true,
+      hasFilters: () => this.hasHadSteps,
+      metadataRoute: ({ nodeId }) => this.#metadataRoute(nodeId),
       route: (frame, call, { nodeId }) => this.#route(frame, call, nodeId),
     }
     this.#read = settings.read
@@ -72,26 +71,23 @@ export class Proxy extends Target {
     return this.#server.close()
   }
 
-  /** @internal */
-  protected override topicNameOf(id: string): string | undefined {
-    return this.#topicNames.get(id)
-  }
-
   #route(frame: Uint8Array, call: Call, nodeId: number): Route | undefined {
     const [api, version] = [apiByKey(apiKeyOf(frame)) as Api | undefined, versionOf(frame)]
     const isKnown = api !== undefined && version >= api.minVersion && version <= api.maxVersion
     const request = isKnown ? { ...readRequest(frame, this.#read, api), nodeId } : undefined
     this.record(frame, request, call)
-    if (request === undefined || (api !== Metadata && !this.isIntercepted(request.api))) return undefined
-    const run = (forward: Forward): Promise<object | undefined> =>
-      this.runSteps(request, call, async (current) => this.#learnTopics(current, await forward(current)))
-    return { request, omitsAbsentFields: false, run }
+    if (request === undefined || !this.isIntercepted(request.api)) return undefined
+    return {
+      request,
+      omitsAbsentFields: false,
+      needsNames: this.needsTopicNames(request.api),
+      run: (named, { forward, naming }) => this.runSteps({ ...named, nodeId }, call, forward, naming),
+    }
   }
 
-  /** An injection names its topic, and a request may have only the id. */
-  #learnTopics({ api }: ReceivedRequest<Api>, body: object | undefined): object | undefined {
-    if (api === Metadata)
-      for (const { topicId, name } of (body as MetadataResponse).topics) if (name) this.#topicNames.set(topicId, name)
-    return body
+  #metadataRoute(nodeId: number): MetadataRoute | undefined {
+    const intercepted = this.interceptorsOf(Metadata)
+    if (intercepted === undefined) return undefined
+    return { version: Metadata.maxVersion, run: (request, { forward }) => intercepted({ ...request, nodeId }, forward) }
   }
 }

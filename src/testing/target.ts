@@ -11,18 +11,21 @@ import { notify } from '../common/options.js'
 import type { Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
+import type { WithTopicNames } from '../proxy/named-api.js'
+import type { TopicNaming } from '../proxy/topic-naming.js'
 import type { Call } from '../server/call.js'
 import { injector, type Injection } from './inject.js'
 import type { ReceivedRequest, Exchange, Next, Step } from './step.js'
 
 /**
  * `next` serves the request, or a changed one, and gives the response's body. Give a body to answer with, or nothing to
- * leave the answer to `next`. Under acks 0 the body is not sent, and a proxy has none.
+ * leave the answer to `next`. Under acks 0 the body is not sent, and a proxy has none. A topic that goes by id has its
+ * name too, as in a proxy's filter.
  */
 export type Interceptor<A extends Api> = (
-  request: ReceivedRequest<A>,
-  next: (request?: ReceivedRequest<A>) => Promise<ResponseOf<A>>,
-) => ResponseInitOf<A> | void | Promise<ResponseInitOf<A> | void>
+  request: ReceivedRequest<WithTopicNames<A>>,
+  next: (request?: ReceivedRequest<A>) => Promise<ResponseOf<WithTopicNames<A>>>,
+) => ResponseInitOf<WithTopicNames<A>> | void | Promise<ResponseInitOf<WithTopicNames<A>> | void>
 
 export type TargetEvent =
   /** The frames are the client's, and the one that it gets, if any. `request` is missing for a key or version that is unknown. */
@@ -52,6 +55,24 @@ export interface TargetOptions {
 
 export const TARGET_OPTIONS = ['host', 'advertisedHost', 'port', 'maxFrameBytes', 'maxElements', 'onEvent'] as const
 
+interface AddedStep {
+  api: Api
+  step: Step
+  /** Missing for an interceptor. */
+  injection?: Injection
+}
+
+function chainOf(steps: readonly AddedStep[], serve: Next, exchange: Exchange, naming?: TopicNaming): Next {
+  return steps.reduceRight<Next>(
+    (later, { step }) =>
+      (request) =>
+        naming
+          ? naming.through(request, (next) => step(request, next, exchange), later)
+          : step(request, later, exchange),
+    serve,
+  )
+}
+
 const KEPT_REQUESTS = 10_000
 const KEPT_REQUEST_BYTES = 64 << 20
 const KEPT_ERRORS = 100
@@ -73,7 +94,8 @@ export abstract class Target {
   readonly errors: Error[] = []
 
   readonly #onEvent: TargetOptions['onEvent']
-  readonly #steps = new Set<{ api: Api; step: Step }>()
+  readonly #steps = new Set<AddedStep>()
+  #hasHadSteps = false
   readonly #sizes = new WeakMap<object, number>()
   #keptBytes = 0
 
@@ -89,7 +111,7 @@ export abstract class Target {
   intercept<A extends Api>(
     api: A,
     interceptor: (
-      request: ReceivedRequest<A> & Narrowable<A>,
+      request: ReceivedRequest<WithTopicNames<A>> & Narrowable<A>,
       next: Parameters<Interceptor<A>>[1],
     ) => ReturnType<Interceptor<A>>,
   ): { remove(): void } {
@@ -113,8 +135,8 @@ export abstract class Target {
   /** Makes the next requests of an API fail, be throttled or lose their connection. */
   inject(injection: Injection): { readonly hits: number; remove(): void } {
     const counter = { hits: 0 }
-    const step = injector(injection, (id) => this.topicNameOf(id), counter)
-    return Object.assign(counter, this.#add(injection.api, step))
+    const step = injector(injection, counter)
+    return Object.assign(counter, this.#add(injection.api, step, injection))
   }
 
   /** Closes every listener and connection. */
@@ -131,7 +153,9 @@ export abstract class Target {
   }
 
   /** @internal */
-  protected abstract topicNameOf(id: string): string | undefined
+  protected get hasHadSteps(): boolean {
+    return this.#hasHadSteps
+  }
 
   /** @internal */
   protected get hasSteps(): boolean {
@@ -162,21 +186,31 @@ export abstract class Target {
 
   /** @internal */
   protected isIntercepted(api: Api): boolean {
-    return this.hasSteps && [...this.#steps].some((added) => added.api === api)
+    return this.#stepsOf(api).length > 0
+  }
+
+  /** @internal */
+  protected needsTopicNames(api: Api): boolean {
+    return this.#stepsOf(api).some(({ injection }) => injection === undefined || injection.topic !== undefined)
+  }
+
+  /** @internal Runs an API's interceptors, if it has any, and none of its injections. */
+  protected interceptorsOf(api: Api): ((request: ReceivedRequest<Api>, serve: Next) => ReturnType<Next>) | undefined {
+    const steps = this.#stepsOf(api).filter(({ injection }) => injection === undefined)
+    if (steps.length === 0) return undefined
+    return (request, serve) => chainOf(steps, serve, { drops: false, muteMs: 0 })(request)
   }
 
   /** @internal Takes a request through the interceptors to `serve`. A dropped connection settles the call. */
-  protected async runSteps(request: ReceivedRequest<Api>, call: Call, serve: Next): Promise<object | undefined> {
+  protected async runSteps(
+    request: ReceivedRequest<Api>,
+    call: Call,
+    serve: Next,
+    naming: TopicNaming | undefined,
+  ): Promise<object | undefined> {
     if (!this.hasSteps) return serve(request)
     const exchange: Exchange = { drops: false, muteMs: 0 }
-    const steps = [...this.#steps].filter(({ api }) => api === request.api)
-    const run = steps.reduceRight<Next>(
-      (next, { step }) =>
-        (current) =>
-          step(current, next, exchange),
-      serve,
-    )
-    const body = await run(request)
+    const body = await chainOf(this.#stepsOf(request.api), serve, exchange, naming)(request)
     call.muteMs = Math.max(call.muteMs, exchange.muteMs)
     if (exchange.drops) {
       call.closeAfter(undefined)
@@ -185,8 +219,13 @@ export abstract class Target {
     return body
   }
 
-  #add(api: Api, step: Step): { remove(): void } {
-    const added = { api, step }
+  #stepsOf(api: Api): AddedStep[] {
+    return this.hasSteps ? [...this.#steps].filter((added) => added.api === api) : []
+  }
+
+  #add(api: Api, step: Step, injection?: Injection): { remove(): void } {
+    const added = { api, step, injection }
+    this.#hasHadSteps = true
     this.#steps.add(added)
     return { remove: () => void this.#steps.delete(added) }
   }

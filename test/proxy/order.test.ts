@@ -109,7 +109,9 @@ t.test('order holds whatever the filters do', async (t) => {
     socket.end()
     const allBut = (left) => plans.flatMap(({ kind }, id) => (kind === left ? [] : id))
     t.strictSame(idsOf(await closed), allBut('acks 0'), `responses, seed ${seed}`)
-    await becomes(t, () => mock.requests.map(({ correlationId }) => correlationId), allBut('answer'))
+    const arrived = () =>
+      mock.requests.flatMap(({ clientId, correlationId }) => (clientId === 'c' ? correlationId : []))
+    await becomes(t, arrived, allBut('answer'))
   }
 })
 

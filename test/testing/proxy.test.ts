@@ -78,12 +78,12 @@ t.test('a broker that does not read holds the client back', async (t) => {
   ])
   const socket = connect(Number(proxy.bootstrapServers.split(':')[1]), '127.0.0.1').on('error', () => {})
   t.teardown(() => socket.destroy())
-  const frame = encode('c', 1, req.produce(9, 'a', 0, [{ value: new Uint8Array(1 << 20) }], { acks: 0 }))
-  for (const _ of range(1, 60)) socket.write(frame)
+  const frame = encode('c', 1, req.produce(9, 'a', 0, [{ value: new Uint8Array(500_000) }], { acks: 0 }))
+  for (const _ of range(1, 120)) socket.write(frame)
   await sleep(300)
-  t.ok(proxy.requests.length < 30, `it took ${proxy.requests.length} of 60`)
+  t.ok(proxy.requests.length < 60, `it took ${proxy.requests.length} of 120`)
   for (const upstream of sockets) upstream.resume()
-  await becomes(t, () => proxy.requests.length, 60)
+  await becomes(t, () => proxy.requests.length, 120)
 })
 
 t.test('a broker that is not there', async (t) => {

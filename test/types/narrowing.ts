@@ -1,9 +1,17 @@
 // Never run: it passes by compiling. It has each place where the package hands a request to its user.
 
 import { decodeRequest, type Api, type DecodedRequest } from 'kafka-wire'
-import { filter } from 'kafka-wire/proxy'
+import { filter, refusePartitions } from 'kafka-wire/proxy'
 import { mapRequestNames, splitRequest } from 'kafka-wire/rewrite'
-import { Fetch, Produce, apis, type FetchRequest, type ProduceRequest } from 'kafka-wire/schemas'
+import {
+  Fetch,
+  Produce,
+  ShareFetch,
+  ConsumerGroupHeartbeat,
+  apis,
+  type FetchRequest,
+  type ProduceRequest,
+} from 'kafka-wire/schemas'
 import { handle, type ServerConnection, type ServerConnectionEvent } from 'kafka-wire/server'
 import { MockCluster, Proxy, type TargetEvent } from 'kafka-wire/testing'
 import { typeOf } from './type-of.js'
@@ -85,6 +93,27 @@ export async function theMockAndTheRecordingProxy() {
       })
     }
   }
+}
+
+export function namesBesideIds(proxy: Proxy) {
+  filter(ShareFetch, [1, 2], async (request, next, context) => {
+    typeOf(request.body.topics[0].topicName).is<string>(true)
+    typeOf((await context.send(request)).responses[0].topicName).is<string>(true)
+    const topics = request.body.topics.map((topic) => ({ ...topic, topicName: 'other' }))
+    const { responses } = await next({ ...request, body: { ...request.body, topics } })
+    typeOf(responses[0].topicName).is<string>(true)
+    return { responses: [{ topicId: responses[0].topicId }, { topicName: 'other' }] }
+  })
+  filter('all', (request, next) => {
+    if (request.apiName === 'ShareAcknowledge') typeOf(request.body.topics[0].topicName).is<string>(true)
+    return refusePartitions(request, next, () => undefined)
+  })
+  filter(Produce, [3, 13], (request, next) => refusePartitions(request, next, ({ topic }) => (topic ? 29 : undefined)))
+  proxy.intercept(Fetch, (request, next) => refusePartitions(request, next, () => 29))
+  proxy.intercept(ConsumerGroupHeartbeat, async (_, next) => {
+    const { assignment } = await next()
+    if (assignment) typeOf(assignment.topicPartitions[0].topicName).is<string>(true)
+  })
 }
 
 export function rewritten(request: DecodedRequest) {

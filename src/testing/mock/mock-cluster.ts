@@ -1,3 +1,4 @@
+import type { Api } from '../../codec/api.js'
 import { quote, show } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
 import type { RecordInit } from '../../codec/records/types.js'
@@ -5,8 +6,13 @@ import { checkInteger, checkKeys, checkLimit, checkObject, checkText, type Int64
 import { count } from '../../common/options.js'
 import { addressText } from '../../node/address.js'
 import { checkListenHost, checkListenPort } from '../../node/listeners.js'
+import type { TopicDirectory } from '../../proxy/topic-directory.js'
+import { TopicNaming, usesTopicIds } from '../../proxy/topic-naming.js'
 import type { Broker } from '../../rsp/common.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import type { Call } from '../../server/call.js'
 import { channelSettingsOf } from '../../server/channel-options.js'
+import type { Next, ReceivedRequest } from '../step.js'
 import { Target } from '../target.js'
 import * as groups from './groups/controls.js'
 import * as logs from './logs/controls.js'
@@ -56,7 +62,7 @@ export class MockCluster extends Target {
       currentState: () => this.#state,
       exchange: (frame, request, call, serve) => {
         this.record(frame, request, call)
-        return this.runSteps(request, call, serve)
+        return this.#intercepted(request, call, serve)
       },
       report: (error) => this.report(error),
     })
@@ -222,9 +228,20 @@ export class MockCluster extends Target {
     this.#state.dispose()
   }
 
-  /** @internal */
-  protected override topicNameOf(topicId: string): string | undefined {
-    return this.#state.topics.find({ topicId })?.name
+  #intercepted(request: ReceivedRequest<Api>, call: Call, serve: Next): Promise<object | undefined> {
+    if (!this.needsTopicNames(request.api) || !usesTopicIds(request.api))
+      return this.runSteps(request, call, serve, undefined)
+    const { topics } = this.#state
+    const directory: TopicDirectory = {
+      namesOf: (ids) =>
+        new Map(ids.map((topicId) => [topicId, topics.find({ topicId })?.name ?? ErrorCode.UNKNOWN_TOPIC_ID])),
+      idsOf: (names) =>
+        new Map(names.map((name) => [name, topics.find({ name })?.id ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION])),
+    }
+    const naming = new TopicNaming(directory, directory, { passesUnknownIds: true })
+    return naming.fromClient(request, (named) =>
+      this.runSteps(named, call, (current) => naming.toBroker(current, serve), naming),
+    )
   }
 
   #firstState(): MockState {
