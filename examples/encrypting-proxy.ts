@@ -1,6 +1,7 @@
-// Encrypts record values with AES-256-GCM on their way to the brokers, and decrypts them on their way back.
+// Encrypts record values with AES-256-GCM on their way to the brokers, and decrypts them on their way back. With
+// `--topic`, which may be repeated, it does so only for those topics.
 //
-//   RECORD_KEY=$(openssl rand -hex 32) npx jiti examples/encrypting-proxy.ts --broker host:port [--port 9192]
+//   RECORD_KEY=$(openssl rand -hex 32) npx jiti examples/encrypting-proxy.ts --broker host:port [--topic payroll] [--port 9192]
 //
 // - Keys, headers, sizes and tombstones stay in the clear, so that compaction works. Nothing authenticates a tombstone.
 // - A value is bound to its record's key, but not to a topic or an offset: a broker could still move or repeat it.
@@ -13,13 +14,19 @@ import { parseArgs } from 'node:util'
 import { ErrorCode, type KafkaRecord, type RecordInit } from 'kafka-wire'
 import { filter, startProxy } from 'kafka-wire/proxy'
 import { mapRecords } from 'kafka-wire/rewrite'
-import { Fetch, Produce, ShareFetch, type FetchResponse, type ShareFetchResponse } from 'kafka-wire/schemas'
+import { Fetch, Produce, ShareFetch } from 'kafka-wire/schemas'
 import { loadZstd } from 'kafka-wire/zstd'
 
 const NONCE_BYTES = 12
 const TAG_BYTES = 16
 
-const { values } = parseArgs({ options: { broker: { type: 'string' }, port: { type: 'string', default: '0' } } })
+const { values } = parseArgs({
+  options: {
+    broker: { type: 'string' },
+    topic: { type: 'string', multiple: true },
+    port: { type: 'string', default: '0' },
+  },
+})
 const { RECORD_KEY = '' } = process.env
 if (values.broker === undefined || !/^[\da-f]{64}$/i.test(RECORD_KEY)) {
   console.error('Give --broker host:port, and 64 hex digits in RECORD_KEY')
@@ -27,6 +34,8 @@ if (values.broker === undefined || !/^[\da-f]{64}$/i.test(RECORD_KEY)) {
 }
 const secret = Buffer.from(RECORD_KEY, 'hex')
 const options = { codecs: { zstd: await loadZstd() } }
+/** A filter gets a topic's name also where the client sent only its id. */
+const isEncrypted = (topic: string): boolean => values.topic?.includes(topic) ?? true
 
 function encrypt({ key, value }: KafkaRecord): RecordInit {
   if (value === null) return {}
@@ -46,32 +55,40 @@ function decrypt({ key, value }: KafkaRecord): RecordInit {
 }
 
 const encrypting = filter(Produce, [0, 13], (request, next) => {
-  for (const partition of request.body.topicData.flatMap(({ partitionData }) => partitionData))
-    partition.records &&= mapRecords(partition.records, encrypt, options)
+  for (const { name, partitionData } of request.body.topicData)
+    for (const partition of isEncrypted(name) ? partitionData : [])
+      partition.records &&= mapRecords(partition.records, encrypt, options)
   return next(request)
 })
 
-function decrypted<Body extends FetchResponse | ShareFetchResponse>(body: Body): Body {
-  for (const { partitions } of body.responses) {
-    for (const partition of partitions) {
-      try {
-        partition.records &&= mapRecords(partition.records, decrypt, options)
-      } catch (error) {
-        console.error(`Cannot decrypt partition ${partition.partitionIndex}: ${(error as Error).message}`)
-        partition.errorCode = ErrorCode.CORRUPT_MESSAGE
-        partition.records = new Uint8Array(0)
-      }
+type FetchedPartition = { partitionIndex: number; errorCode: number; records: Uint8Array | null }
+
+function decryptPartitions(topic: string, partitions: FetchedPartition[]): void {
+  for (const partition of isEncrypted(topic) ? partitions : []) {
+    try {
+      partition.records &&= mapRecords(partition.records, decrypt, options)
+    } catch (error) {
+      console.error(`Cannot decrypt partition ${partition.partitionIndex} of ${topic}: ${(error as Error).message}`)
+      partition.errorCode = ErrorCode.CORRUPT_MESSAGE
+      partition.records = new Uint8Array(0)
     }
   }
-  return body
 }
 
 const proxy = await startProxy(values.broker, {
   port: Number(values.port),
   filters: [
     encrypting,
-    filter(Fetch, [0, 18], async (_, next) => decrypted(await next())),
-    filter(ShareFetch, [1, 2], async (_, next) => decrypted(await next())),
+    filter(Fetch, [0, 18], async (_, next) => {
+      const body = await next()
+      for (const { topic, partitions } of body.responses) decryptPartitions(topic, partitions)
+      return body
+    }),
+    filter(ShareFetch, [1, 2], async (_, next) => {
+      const body = await next()
+      for (const { topicName, partitions } of body.responses) decryptPartitions(topicName, partitions)
+      return body
+    }),
     // This hides the APIs that the proxy cannot read, which might carry records too.
     filter('all', (_, next) => next()),
   ],

@@ -10,9 +10,8 @@
 // - Whoever reaches the brokers without it.
 //
 // It refuses ACLs, quotas, broker configs, regular expressions, share and Streams groups, and classic groups that are
-// not consumers'. It learns who owns an id from responses, and keeps that in memory, with no limit. After a
-// restart, a topic id is unknown until Metadata has named it, and a transactional producer must start again before it
-// commits offsets.
+// not consumers'. It learns who owns a producer id from responses, and keeps that in memory, with no limit. After a
+// restart, a transactional producer must start again before it commits offsets.
 
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { parseArgs } from 'node:util'
@@ -38,7 +37,6 @@ const TOPIC_AND_GROUP_CONFIGS = [2, 32]
 /** No dot, and no underscore, which Kafka takes for a dot when it compares topics. So no prefix starts another. */
 const TENANT = /^([a-z0-9-]+):(.+)$/
 
-const topicOwners = new Map<string, string | undefined>()
 const producerOwners = new Map<bigint, string | undefined>()
 
 const versionsOf = ({ name }: Api) => [0, OFFERED[name as keyof typeof OFFERED]] as const
@@ -50,25 +48,12 @@ function renaming(api: Api): Filter {
     const add = (name: string): string => prefix + name
     const strip = (name: string): string | undefined =>
       name.startsWith(prefix) ? name.slice(prefix.length) : undefined
-
-    // A random id stands in for another's, so the broker answers just as for a topic that does not exist.
-    const askedIds = new Map<string, string>()
-    function hideId(id: string): string {
-      if (topicOwners.get(id) === principal) return id
-      const standIn = randomBytes(16).toString('base64url')
-      askedIds.set(standIn, id)
-      return standIn
-    }
-    function learnId(id: string, topic: string | undefined): string {
-      if (askedIds.has(id)) return askedIds.get(id)!
-      // An assignment has no names, but it follows from the member's subscription.
-      if (topic !== undefined || api === schemas.ConsumerGroupHeartbeat) topicOwners.set(id, principal)
-      return id
-    }
+    // The proxy refuses an id whose topic this tenant's Metadata does not show, and makes the other ids follow their names.
+    const topicId = (id: string): string => id
 
     let mapped
     try {
-      mapped = mapRequestNames(request, { topic: add, topicId: hideId, group: add, transactionalId: add })
+      mapped = mapRequestNames(request, { topic: add, topicId, group: add, transactionalId: add })
     } catch (error) {
       if (!(error instanceof EncodeError)) throw error
       throw new BrokerError(ErrorCode.INVALID_REQUEST, { errorMessage: error.message })
@@ -76,7 +61,7 @@ function renaming(api: Api): Filter {
     const body = await next(mapped)
     // A Produce with acks 0 has no response.
     if (!request.expectsResponse) return body
-    return mapResponseNames(request, body, { topic: strip, topicId: learnId, group: strip, transactionalId: strip })
+    return mapResponseNames(request, body, { topic: strip, topicId, group: strip, transactionalId: strip })
   })
 }
 

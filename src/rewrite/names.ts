@@ -6,6 +6,7 @@ import { ZERO_UUID } from '../codec/uuid.js'
 import { checkArray, checkBytes, checkKeys, checkObject, checkText, optionalFunction } from '../codec/values.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { decodedFields, fieldsIn, has, knownFields, type Struct } from '../inspect/fields.js'
+import { isTopicId, isTopicName } from '../inspect/places.js'
 import { PAYLOAD_RULES, type PayloadRule } from './consumer-protocol.js'
 import { checkNamesAreShown, mapTopic, ruleOf, type Mapping, type NameMappers, type Rule } from './name-rules.js'
 import { cachedPlans, checkRequest } from './plans.js'
@@ -46,7 +47,12 @@ function rankOf({ field }: Step): number {
   return field.array || field.fields ? 2 : field.type === 'uuid' ? 1 : 0
 }
 
-function stepsOf(path: string, fields: readonly FieldSchema[], all: readonly FieldSchema[], version: number): Step[] {
+/** Where a schema has only a topic's id, a proxy puts the name beside it. No version sends it. */
+const NAME_BESIDE_ID: FieldSchema = { name: 'topicName', type: 'string', entityType: 'topicName', versions: [-1, -1] }
+
+function stepsOf(path: string, fields: readonly FieldSchema[], own: readonly FieldSchema[], version: number): Step[] {
+  const all =
+    own.some(isTopicId) && !own.some((field) => isTopicName(field) && !field.array) ? [...own, NAME_BESIDE_ID] : own
   const sent = fieldsIn(fields, version)
   const steps = all.flatMap((decoded): Step[] => {
     const onWire = sent.find(({ name }) => name === decoded.name)

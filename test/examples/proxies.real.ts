@@ -4,6 +4,7 @@ import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { encryptionSuite } from '../support/proxies/encryption.js'
+import { filterSuite } from '../support/proxies/filters.js'
 import { SESSION_MS, sessionSuite } from '../support/proxies/sessions.js'
 import { tenantSuite } from '../support/proxies/tenants.js'
 import { needsAll, needsKafka, needsProgram, startOracle } from '../support/real.js'
@@ -31,5 +32,6 @@ t.test(`proxies before Kafka ${NEWEST}`, needs, async (t) => {
 
   await t.test('the tenant proxy', needs, (t) => tenantSuite(t, kafka, oracle))
   await t.test('the encrypting proxy', needs, (t) => encryptionSuite(t, kafka, oracle))
+  await t.test('filters', needs, (t) => filterSuite(t, kafka, oracle, ca))
   await t.test('SASL and closing', needs, (t) => sessionSuite(t, kafka, ca))
 })

@@ -47,6 +47,8 @@ function entriesById(fields, struct, version, isRequest) {
   return isById ? [{ struct, nameKey: nameField?.name ?? 'topicName' }, ...inner] : inner
 }
 
+const holdsId = (fields) => fields.some((field) => field.name === 'topicId' || holdsId(field.fields ?? []))
+
 const KINDS = {
   filter: (t, servers, run) => proxyBefore(t, servers, { filters: [filter('all', run)] }),
   async interceptor(t, servers, run) {
@@ -66,7 +68,7 @@ for (const [kind, start] of Object.entries(KINDS)) {
     const seen = {}
     let answer
 
-    const served = apis.filter(({ name }) => !/^(ApiVersions|Sasl)/.test(name))
+    const served = apis.filter((api) => [api.request, api.response].map(fieldsOf).some(holdsId))
     const handlers = served.map((api) =>
       handle(api, [api.minVersion, api.maxVersion], (request) => {
         if (!isOwn(request)) return ((seen.byBroker = inRequest(request).map(idsOf)), answer)
@@ -229,13 +231,12 @@ t.test('a new name that no topic has is an error, and a topic that is created ag
   }
 })
 
-t.test('a filter may change between a version with names and one with ids', async (t) => {
-  const flipping = filter(Produce, [12, 13], (request, next) => next({ ...request, version: 25 - request.version }))
-  const { mock, proxy } = await mockAndProxy(t, { filters: [filter('all', (_, next) => next()), flipping] })
+t.test('a filter may send by name what came by id', async (t) => {
+  const lowering = filter(Produce, [12, 13], (request, next) => next({ ...request, version: 12 }))
+  const { mock, proxy } = await mockAndProxy(t, { filters: [filter('all', (_, next) => next()), lowering] })
   const [{ a }, driver] = [await topicsOf(t, mock), await driverOf(t, proxy)]
   t.match((await driver.request(produce(a, '13'))).responses, [{ topicId: a.id }])
-  t.match((await driver.request(req.produce(12, a, 0, [{ value: '12' }]))).responses, [{ name: 'a' }])
-  t.strictSame(valuesIn(mock, 'a'), ['13', '12'])
+  t.strictSame(valuesIn(mock, 'a'), ['13'])
 })
 
 t.test('a name is asked for once on a connection, or learned from Metadata, and only under a filter', async (t) => {

@@ -135,6 +135,23 @@ export async function encryptionSuite(t, kafka, oracle) {
     t.equal(output.stderr, '')
   })
 
+  await t.test("only the topics that are named, though Java's clients send only ids", async (t) => {
+    const [payroll, open] = [(await sharedTopic()).name, (await sharedTopic()).name]
+    const env = { RECORD_KEY: randomBytes(32).toString('hex') }
+    const { address } = await startExample(t, 'encrypting-proxy', kafka, env, ['--topic', payroll])
+    for (const topic of [payroll, open]) {
+      const settings = { ...proxied, 'bootstrap.servers': address }
+      await oracle.ask('produce', { settings, topic, records: [{ value: utf8(MARK) }] })
+      t.equal(await holdsPlainText(topic), topic === open)
+      const consumed = await oracle.ask('consume', { settings, topic })
+      t.strictSame(
+        consumed.map(({ value }) => text(fromBase64(value))),
+        [MARK],
+      )
+      t.strictSame(await oracle.ask('share', { settings: { ...settings, 'group.id': topic }, topic, count: 1 }), [MARK])
+    }
+  })
+
   await t.test('what does not decrypt is an error', async (t) => {
     const genuine = await kafka.topic()
     await driver.request(req.produce(9, genuine, 0, [{ key: 'key', value: MARK }]))

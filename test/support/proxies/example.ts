@@ -12,8 +12,14 @@ function start(t, command, args, env) {
 }
 
 /** Starts a proxy of `examples` before the cluster, and gives the address that it prints. */
-export async function startExample(t, name, kafka, env) {
-  const args = ['node_modules/jiti/lib/jiti-cli.mjs', `examples/${name}.ts`, '--broker', kafka.cluster.bootstrapServers]
+export async function startExample(t, name, kafka, env, flags = []) {
+  const args = [
+    'node_modules/jiti/lib/jiti-cli.mjs',
+    `examples/${name}.ts`,
+    '--broker',
+    kafka.cluster.bootstrapServers,
+    ...flags,
+  ]
   const { child, output, ended } = start(t, process.execPath, args, env)
   const [address] = await Promise.race([
     once(createInterface({ input: child.stdout }), 'line'),
