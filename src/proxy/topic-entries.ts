@@ -76,7 +76,7 @@ function mapEntry(
   struct: Struct,
   { idField, nameField, isNameSent }: NonNullable<Layout['entry']>,
   mapper: TopicMapper,
-) {
+): Struct | undefined {
   const topic = { id: checkUuid(idField, struct[idField] ?? ZERO_UUID), name: (struct[nameField] ?? '') as string }
   if (isNameSent && topic.id === ZERO_UUID) return struct
   const mapped = mapper(topic, isNameSent)

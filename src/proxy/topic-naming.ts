@@ -77,7 +77,8 @@ async function withIds(
 ): Promise<Outcomes> {
   const known = (topic: Topic): Topic | undefined => (topic.name === '' ? topic : settle(topic))
   const names = await directory.namesOf(topics.flatMap((topic) => (known(topic) ? [] : topic.id)))
-  const checked = (topic: Topic) => known(topic) ?? (names.get(topic.id) === topic.name ? topic : undefined)
+  const checked = (topic: Topic): Topic | undefined =>
+    known(topic) ?? (names.get(topic.id) === topic.name ? topic : undefined)
   return complete(topics, 'id', checked, (wanted) => directory.idsOf(wanted))
 }
 
