@@ -11,7 +11,7 @@ import { checkInt64, type Int64 } from '../codec/values.js'
 type Struct = Readonly<Record<string, unknown>>
 
 /** The fields that hold the data on one side of a move, each with a test of whether it does. */
-type Shape = Readonly<Record<string, (value: never) => boolean>>
+type Shape = Readonly<Record<string, (value: never, struct: Struct) => boolean>>
 
 interface Move {
   /** The arrays that lead to the struct. */
@@ -48,7 +48,15 @@ function nameToId(path: readonly string[], name: string, movedIn: number): Move 
 
 /** Before `movedIn`, only the entries of `list` have error codes, and without one a refusal would read as a success. */
 function outerCode(list: string, movedIn: number): Move {
-  return { path: [], movedIn, older: { [list]: hasError }, newer: { errorCode: isError }, everyVersionHas: 'older' }
+  // Few bodies have the code, so the others are spared a walk over every partition.
+  const hasSameOutcome = (items: readonly Struct[], body: Struct): boolean => !body.errorCode || hasError(items)
+  return {
+    path: [],
+    movedIn,
+    older: { [list]: hasSameOutcome },
+    newer: { errorCode: isError },
+    everyVersionHas: 'older',
+  }
 }
 
 /** A function, so that a bundle which encodes no response can drop the table. */
@@ -140,7 +148,7 @@ function movesByApi(): Record<string, readonly Move[]> {
 let moves: Map<string, readonly Move[]> | undefined
 
 function isFilled(struct: Struct, shape: Shape, name: string): boolean {
-  return struct[name] !== undefined && struct[name] !== null && shape[name](struct[name] as never)
+  return struct[name] !== undefined && struct[name] !== null && shape[name](struct[name] as never, struct)
 }
 
 function checkStruct(move: Move, isNewer: boolean, struct: Struct): void {
