@@ -134,7 +134,8 @@ function withValueAt(holder, [step, ...rest], value) {
 }
 
 t.test('each pair does what is meant, or says why not', async (t) => {
-  const readers = Object.keys(rsp).filter((name) => name !== 'check' && name !== 'FetchSession')
+  // These give a body, or what `fetched` gives.
+  const readers = Object.keys(rsp).filter((name) => !['check', 'FetchSession', 'fetchedParts'].includes(name))
   t.strictSame(
     readers.map((name) => `rsp.${name}`).sort(),
     Object.keys(RESULTS)
