@@ -20,6 +20,12 @@ interface Position {
   leaderEpoch: number
 }
 
+interface Batch {
+  topic: string
+  partition: number
+  records: RecordInit[]
+}
+
 interface Job {
   from: string
   to: string
@@ -33,6 +39,10 @@ const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
 
 function transform({ key, value, headers }: KafkaRecord): RecordInit {
   return { key, headers, value: value && utf8.decode(value).toUpperCase() }
+}
+
+function halves<Item>(items: readonly Item[]): Item[][] {
+  return [items.slice(0, items.length >> 1), items.slice(items.length >> 1)]
 }
 
 class Copier {
@@ -56,7 +66,7 @@ class Copier {
       const behind = [...positions.values()].filter(({ partition, offset }) => offset < endOf.get(partition)!)
       if (behind.length === 0) return
       const fetched = await this.fetch(behind)
-      const count = await this.produce(fetched.filter(({ records }) => records.length > 0))
+      const count = await this.produce(fetched)
       console.log(`produced ${count}`)
       for (const { topic, partition, nextOffset: offset, lastBatchEpoch: leaderEpoch = -1 } of fetched)
         if (offset > positions.get(partition)!.offset)
@@ -94,8 +104,7 @@ class Copier {
       const fetched = rsp.fetched(request, await brokers.send(leader, request))
       for (const { topic, partition, error, divergingEpoch } of fetched) {
         if (divergingEpoch) throw new Error(`${topic} ${partition} was truncated to offset ${divergingEpoch.endOffset}`)
-        // After a retriable error the partition has not moved, and the next round asks for it again.
-        if (error && !error.retriable) throw error
+        if (error) throw error
       }
       return fetched
     })
@@ -103,30 +112,33 @@ class Copier {
 
   private async produce(fetched: readonly rsp.FetchedPartition[]): Promise<number> {
     const { brokers, job, txn } = this
-    const outputs = fetched.map(({ partition }) => ({ topic: job.to, partition }))
-    if (txn.flow === 1 && outputs.length > 0)
-      await brokers.sendToCoordinator('transaction', job.id, req.addPartitionsToTxn(brokers.versions, txn, outputs))
-    await Promise.all(fetched.map(({ partition, records }) => this.write(partition, records.map(transform))))
-    return fetched.reduce((count, { records }) => count + records.length, 0)
+    const batches = fetched
+      .filter(({ records }) => records.length > 0)
+      .map(({ partition, records }) => ({ topic: job.to, partition, records: records.map(transform) }))
+    if (batches.length === 0) return 0
+    if (txn.flow === 1)
+      await brokers.sendToCoordinator('transaction', job.id, req.addPartitionsToTxn(brokers.versions, txn, batches))
+    await this.write(batches)
+    return batches.reduce((count, { records }) => count + records.length, 0)
   }
 
-  /** Only the broker knows how large a batch may be, so one that it refuses is written in halves. */
-  private async write(partition: number, records: readonly RecordInit[]): Promise<void> {
-    const { brokers, job, txn } = this
+  /** Only the broker knows how large a batch may be, so what it refuses is written in halves. */
+  private async write(batches: readonly Batch[]): Promise<void> {
+    const { brokers, txn } = this
     // A batch that is sent again has the same sequence, so the broker keeps it once.
-    const firstSequence = this.sequences.get(partition) ?? 0
-    const request = req.produce(brokers.versions, job.to, partition, records, {
-      txn,
-      firstSequence,
-      compression: 'gzip',
-    })
+    const numbered = batches.map((batch) => ({ ...batch, firstSequence: this.sequences.get(batch.partition) ?? 0 }))
     try {
-      await brokers.sendToLeader(job.to, partition, request)
-      this.sequences.set(partition, nextSequence(firstSequence, records.length))
+      await brokers.forEachLeader(numbered, async (leader, share) => [
+        await brokers.send(leader, req.produceMany(brokers.versions, share, { txn, compression: 'gzip' })),
+      ])
+      for (const { partition, firstSequence, records } of numbered)
+        this.sequences.set(partition, nextSequence(firstSequence, records.length))
     } catch (error) {
-      if (!(error instanceof BrokerError && error.errorName === 'MESSAGE_TOO_LARGE' && records.length > 1)) throw error
-      await this.write(partition, records.slice(0, records.length >> 1))
-      await this.write(partition, records.slice(records.length >> 1))
+      if (!(error instanceof BrokerError && error.errorName === 'MESSAGE_TOO_LARGE')) throw error
+      const [first] = batches
+      if (batches.length > 1) for (const half of halves(batches)) await this.write(half)
+      else if (first.records.length === 1) throw error
+      else for (const records of halves(first.records)) await this.write([{ ...first, records }])
     }
   }
 

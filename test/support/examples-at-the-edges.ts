@@ -51,12 +51,14 @@ export async function examplesSuite(t, kafka) {
 
   await t.test('exactly-once writes batches that fit', async (t) => {
     const lines = range(1, 40_000).map((id) => JSON.stringify({ id, state: 'paid', note: 'x'.repeat(60) }))
-    const { name: from } = await kafka.topic()
+    const { name: from } = await kafka.topic(2)
+    await kafka.write(from, ['fits'], {}, 1)
     await kafka.write(from, lines, { compression: await loadZstd() })
     for (const flow of ['1', '2']) {
-      const { name: to } = await kafka.topic(1, { configs: { 'max.message.bytes': '50000' } })
+      const { name: to } = await kafka.topic(2, { configs: { 'max.message.bytes': '50000' } })
       t.hasStrict(await copy(kafka, from, to, '--flow', flow), { status: 0, stderr: '' })
       t.ok(String(await kafka.values(to)) === String(lines).toUpperCase(), `each line once, in flow ${flow}`)
+      t.strictSame(await kafka.values(to, {}, 1), ['FITS'], 'and so is a batch that was taken beside a refused one')
     }
   })
 
