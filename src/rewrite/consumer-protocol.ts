@@ -1,8 +1,9 @@
 // A classic group's members send their subscriptions and assignments as bytes. The broker reads the topics in them, to
 // tell whose offsets may be deleted, and to assign partitions in a group that also has the newer protocol.
 
+import { MAX_RESPONSE_ELEMENTS, type Spent } from '../codec/budget.js'
 import { int16At } from '../codec/bytes.js'
-import { DecodeError } from '../codec/errors.js'
+import { DecodeError, EncodeError } from '../codec/errors.js'
 import {
   decodeAssignment,
   decodeSubscription,
@@ -14,13 +15,23 @@ import { unmappable } from './name-rules.js'
 /** Undefined drops the topic. */
 type TopicMapper = (name: string) => string | undefined
 
-export type PayloadRule = (bytes: Uint8Array, mapTopic: TopicMapper) => Uint8Array
+export type PayloadRule = (bytes: Uint8Array, mapTopic: TopicMapper, spent: Spent) => Uint8Array
 
 function mapEntries<Entry extends { topic: string }>(entries: readonly Entry[], mapTopic: TopicMapper): Entry[] {
   return entries.flatMap((entry) => {
     const topic = mapTopic(entry.topic)
     return topic === undefined ? [] : { ...entry, topic }
   })
+}
+
+/** Each payload is decoded by itself, so a message with many would otherwise have a budget for each. */
+function spend(spent: Spent, topicCount: number, entries: readonly { partitions: readonly number[] }[]): void {
+  spent.elements += entries.reduce((sum, { partitions }) => sum + 1 + partitions.length, topicCount)
+  if (spent.elements > MAX_RESPONSE_ELEMENTS)
+    throw new EncodeError(
+      'LIMIT_EXCEEDED',
+      `the members list more than ${MAX_RESPONSE_ELEMENTS} topics and partitions in all`,
+    )
 }
 
 function readWhole<Value extends { version: number }>(bytes: Uint8Array, decode: (bytes: Uint8Array) => Value): Value {
@@ -36,8 +47,9 @@ function readWhole<Value extends { version: number }>(bytes: Uint8Array, decode:
   return value
 }
 
-const subscription: PayloadRule = (bytes, mapTopic) => {
+const subscription: PayloadRule = (bytes, mapTopic, spent) => {
   const { topics, ownedPartitions, ...rest } = readWhole(bytes, decodeSubscription)
+  spend(spent, topics.length, ownedPartitions)
   return encodeSubscription({
     ...rest,
     topics: topics.flatMap((topic) => mapTopic(topic) ?? []),
@@ -45,8 +57,9 @@ const subscription: PayloadRule = (bytes, mapTopic) => {
   })
 }
 
-const assignment: PayloadRule = (bytes, mapTopic) => {
+const assignment: PayloadRule = (bytes, mapTopic, spent) => {
   const { assignedPartitions, ...rest } = readWhole(bytes, decodeAssignment)
+  spend(spent, 0, assignedPartitions)
   return encodeAssignment({ ...rest, assignedPartitions: mapEntries(assignedPartitions, mapTopic) })
 }
 

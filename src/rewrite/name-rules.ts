@@ -1,5 +1,6 @@
 // What each field of a message names. The schemas' `entityType` says most of it, and the rest is listed here.
 
+import type { Spent } from '../codec/budget.js'
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
@@ -22,6 +23,8 @@ export interface NameMappers {
 
 /** One call of `mapRequestNames` or `mapResponseNames`. */
 export interface Mapping {
+  /** What the payloads inside the message have held so far. */
+  spent?: Spent
   mappers: NameMappers
   isResponse: boolean
   requestBody: Struct | undefined

@@ -1,3 +1,4 @@
+import { Spent } from '../codec/budget.js'
 import type { ResponseInitOf } from '../codec/api.js'
 import { invalidValue, within } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
@@ -79,7 +80,9 @@ function mapItem({ rule, payloadRule, inner }: Step, item: unknown, struct: Stru
   if (payloadRule) {
     // A member has no bytes while its group rebalances, or if the leader left it out.
     const isMapped = mapping.mappers.topic && checkBytes('', item).length > 0
-    return isMapped ? payloadRule(item as Uint8Array, (name) => mapTopic(name, mapping)) : item
+    return isMapped
+      ? payloadRule(item as Uint8Array, (name) => mapTopic(name, mapping), (mapping.spent ??= new Spent()))
+      : item
   }
   if (rule) return rule(item === null ? null : checkText('', item), struct, mapping)
   return mapStruct(inner!, checkObject('', item as Struct), mapping, false)

@@ -1,4 +1,4 @@
-import { ErrorCode, Versions, encodeBatch, req, rsp } from 'kafka-wire'
+import { ErrorCode, Versions, encodeBatch, req, rsp, stampBatch } from 'kafka-wire'
 import { Fetch, ListOffsets, Metadata, Produce, apis } from 'kafka-wire/schemas'
 import { BareSocket } from '../../examples/bare-socket.js'
 import { NEWEST } from '../../scripts/kafka/jars.js'
@@ -47,6 +47,14 @@ onEachRelease('data requests', async (t, kafka) => {
     }
     const made = await kafka.read(rsp.leaders, req.metadata(kafka.versions, ['made'], { allowAutoTopicCreation: true }))
     t.equal(made[0].topic, 'made')
+  })
+
+  await t.test('a damaged batch is still refused after a stamp', async (t) => {
+    const batch = encodeBatch([{ value: 'value' }])
+    batch[batch.length - 3] ^= 1
+    stampBatch(batch, { baseOffset: 0, partitionLeaderEpoch: 3 })
+    const request = req.produce(kafka.versions, await kafka.topic(), 0, batch)
+    t.strictSame(await kafka.errorCodes(request), [ErrorCode.CORRUPT_MESSAGE])
   })
 
   await t.test('produce, in each codec', async (t) => {

@@ -262,6 +262,20 @@ t.test("a classic group's bytes are mapped, or refused", async (t) => {
   t.equal(describe(UPSTREAM.group, 'consumer', [{}])[0].members[0].memberAssignment.length, 0, 'during a rebalance')
 })
 
+t.test("the members' bytes share one limit", async (t) => {
+  const metadata = encodeSubscription({
+    topics: ['a'],
+    ownedPartitions: [{ topic: 'a', partitions: Array(200_000).fill(0) }],
+  })
+  const joinWith = (count) =>
+    make(schemas.JoinGroup, 5, { protocolType: 'consumer', protocols: Array(count).fill({ name: 'range', metadata }) })
+  t.ok(mapRequestNames(joinWith(2), { topic: (name) => name }))
+  t.throws(() => mapRequestNames(joinWith(3), { topic: (name) => name }), {
+    code: 'LIMIT_EXCEEDED',
+    path: 'protocols[2].metadata',
+  })
+})
+
 t.test('a name beside an id is mapped with it, also where the version has only the id', async (t) => {
   const request = ask('Produce', 13, { topicData: [{ name: CLIENT.topic, topicId: CLIENT.topicId }] })
   const responses = [FOREIGN, UPSTREAM].map(({ topic, topicId }) => ({ name: topic, topicId }))
