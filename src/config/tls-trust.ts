@@ -46,10 +46,20 @@ export function trustAmong(settings: ConfigValues, keys: readonly Key[]): string
   return lists.at(0)
 }
 
+/** Settings that mean to name a truststore and name none, as after an empty variable, must not widen the trust. */
+function refuseLostTruststore(settings: ConfigValues): void {
+  const given = settings.notIgnored()
+  const effect = 'with no truststore every public authority is trusted'
+  // For kcat an empty `ssl.ca.location` is the way to say none.
+  const empty = KEYS.find((key) => key.startsWith('ssl.truststore.') && given.has(key))
+  if (empty !== undefined) throw settings.refuse(empty, `it is empty, and ${effect}; remove it if that is meant`)
+  if (given.get('ssl.truststore.password'))
+    throw missingSetting(KEYS[0], `ssl.truststore.password is set, and ${effect}`)
+}
+
 export function trustOf(settings: ConfigValues): string[] | undefined {
   if (KEYS.some((key) => settings.has(key))) settings.read('ssl.truststore.type')
-  else if (settings.has('ssl.truststore.password') && settings.notIgnored().has('ssl.truststore.password'))
-    throw missingSetting(KEYS[0], 'ssl.truststore.password is set, and with no store every public authority is trusted')
+  else refuseLostTruststore(settings)
   if (settings.has('ssl.truststore.location') && settings.has('ssl.truststore.certificates'))
     throw settings.refuse('ssl.truststore.location', 'ssl.truststore.certificates is set too')
   return trustAmong(settings, KEYS)

@@ -209,9 +209,11 @@ t.test('security settings need their protocol', async (t) => {
   read.getString('sasl.mechanism')
   t.throws(() => read.connectOptions(), { key: 'security.protocol' }, 'a getter does not waive it')
   t.equal(parse('ssl.ca.location=', 'schema.registry.ssl.ca.location=a').connectOptions().tls, false)
-  t.throws(() => parse('security.protocol=ssl', 'ssl.truststore.password=a').connectOptions(), {
-    key: 'ssl.truststore.location',
-  })
+})
+
+t.test('a truststore that went missing is not replaced by the public authorities', async (t) => {
+  for (const line of ['ssl.truststore.password=a', 'ssl.truststore.location=', 'ssl.truststore.certificates='])
+    t.throws(() => parse('security.protocol=ssl', line).connectOptions(), { message: /every public authority/ }, line)
 })
 
 t.test('what is committed', async (t) => {
