@@ -1,8 +1,9 @@
 import { execFile, execFileSync, execSync } from 'node:child_process'
+import { X509Certificate } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createServer as createTcpServer } from 'node:net'
-import { createServer } from 'node:tls'
+import { createSecureContext, createServer } from 'node:tls'
 import { inspect, promisify } from 'node:util'
 import { req } from 'kafka-wire'
 import { KafkaClient } from 'kafka-wire/client'
@@ -33,6 +34,15 @@ import { answering, listen, rejection } from '../support/servers.js'
 import { BROKER_SETTINGS, prepareSite, runWith, settingsFiles, testSettingsFiles } from '../support/settings-files.js'
 
 const needs = needsAll(needsKafka, needsProgram('openssl', 'version'), needsProgram('kcat', '-V'))
+
+/** What counts as too weak depends on how Node's OpenSSL was built. */
+function isTakenByNode(pem) {
+  try {
+    return Boolean(createSecureContext({ key: pem, cert: pem }))
+  } catch {
+    return false
+  }
+}
 
 t.test('client files on a secured broker', needs, async (t) => {
   const { ca, broker, client, stranger, settings } = makeCertificates(t)
@@ -271,6 +281,10 @@ t.test('client files on a secured broker', needs, async (t) => {
     for (const [flags, message] of Object.entries(cases)) {
       const pem = shell(`openssl req -x509 -nodes -subj /CN=weak -keyout - ${flags} ${issuer}`)
       const settings = config({ 'ssl.keystore.location': file('weak.pem', pem) })
+      if (isTakenByNode(pem)) {
+        t.equal(settings.connectOptions().tls.cert, `${new X509Certificate(pem)}`)
+        continue
+      }
       t.throws(() => settings.connectOptions(), { key: 'ssl.keystore.location', message })
       await t.rejects(connect(`127.0.0.1:${otherPorts.SSL}`, { tls: { key: pem, cert: pem } }), { message })
     }
@@ -425,12 +439,14 @@ t.test('client files on a secured broker', needs, async (t) => {
   await t.test('an expired authority is named, and the ways out work', async (t) => {
     const request = 'openssl req -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes'
     shell(`${request} -x509 -subj /CN=old-root -keyout old.key -out renewed.crt`)
-    shell('openssl x509 -in renewed.crt -key old.key -days -1 -out expired.crt')
     const pem = shell(
       `${request} -x509 -subj /CN=leaf -addext subjectAltName=IP:127.0.0.1 -keyout - -CA renewed.crt -CAkey old.key`,
     )
     const mock = await startMock(t, { tls: { key: pem, cert: pem } })
-    const [expired, renewed] = ['expired.crt', 'renewed.crt'].map((name) => readFileSync(file(name)))
+    const renewed = readFileSync(file('renewed.crt'))
+    // Newer releases of openssl refuse to date a certificate back, and nothing checks a root's own signature.
+    const backdated = new X509Certificate(renewed).raw.toString('latin1').replace(/\d{12}Z/g, '200101000000Z')
+    const expired = `${new X509Certificate(Buffer.from(backdated, 'latin1'))}`
     const open = (trusted) =>
       connect(mock.bootstrapServers, config({ 'ssl.truststore.location': file('dated.pem', trusted) }).connectOptions())
     const message = /ssl.truststore.*'CN=old-root' expired on .*renewed certificate/
