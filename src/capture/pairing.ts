@@ -1,7 +1,9 @@
 // Joins each response with its request.
 
+import { ELEMENT_BYTES } from '../codec/budget.js'
 import { int32At } from '../codec/bytes.js'
 import { readSettingsOf, type DecodeOptions, type ReadSettings } from '../codec/decode-options.js'
+import { objectsIn } from '../common/objects-in.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
 import type { RawFrame } from './direction.js'
@@ -30,7 +32,9 @@ interface Waiting {
 const RECENT_IDS = 16
 /** How many responses may wait for a request that the capture has out of order. */
 const MAX_EARLY_RESPONSES = 16
-const HEAP_PER_FIELD_BYTE = 16
+/** Twice what each takes at most, so that the requests which wait leave the heap to the frame that is being read. */
+const HEAP_PER_FIELD_BYTE = 4
+const HEAP_PER_OBJECT = 2 * ELEMENT_BYTES
 const HEAP_PER_REQUEST = 1000
 
 function doubt({ doubts }: CapturedExchange, reason: Doubt): void {
@@ -38,12 +42,13 @@ function doubt({ doubts }: CapturedExchange, reason: Doubt): void {
 }
 
 /** The decoded form takes far more memory than its bytes, but for records, which stay a view. */
-function weightOf({ frame, decoded }: CapturedRequest): number {
+function weightOf({ frame, decoded, partialBody }: CapturedRequest): number {
   let fieldBytes = decoded ? frame.length : 0
   if (decoded?.apiName === 'Produce')
     for (const { partitionData } of decoded.body.topicData)
       for (const { records } of partitionData) fieldBytes -= records?.length ?? 0
-  return HEAP_PER_REQUEST + frame.length + fieldBytes * HEAP_PER_FIELD_BYTE
+  const objects = objectsIn([decoded?.body ?? partialBody ?? {}, decoded?.headerTags, decoded?.deviations])
+  return HEAP_PER_REQUEST + frame.length + fieldBytes * HEAP_PER_FIELD_BYTE + objects * HEAP_PER_OBJECT
 }
 
 function idOf({ frame }: RawFrame): number {

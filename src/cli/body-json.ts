@@ -53,7 +53,10 @@ export function bodyJson(
   return structJson(knownFields(api[kind]), body as Struct, false)
 }
 
-export function* errorsIn(body: unknown, parent = ''): Generator<object> {
+export function* errorsIn(
+  body: unknown,
+  parent = '',
+): Generator<{ path: string; errorCode: number; errorName: string | null }> {
   if (typeof body !== 'object' || body === null || isBytes(body)) return
   if (Array.isArray(body)) {
     for (let index = 0; index < body.length && typeof body[index] === 'object'; index++)
@@ -62,7 +65,7 @@ export function* errorsIn(body: unknown, parent = ''): Generator<object> {
   }
   for (const [key, value] of Object.entries(body) as [string, unknown][]) {
     if (isError(key, value))
-      yield { path: joinPath(parent, key), errorCode: value, errorName: NAMES.get(value) ?? null }
+      yield { path: joinPath(parent, key), errorCode: value as number, errorName: NAMES.get(value) ?? null }
     else if (typeof value === 'object') yield* errorsIn(value, joinPath(parent, key))
   }
 }

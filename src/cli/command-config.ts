@@ -9,14 +9,14 @@ import { parseSettings } from '../config/properties.js'
 import { parseServers } from '../node/address.js'
 import type { ConnectOptions } from '../node/connect.js'
 import type { BrokerFlags } from './arguments.js'
-import { checkHeap } from './heap.js'
+import { checkBudget } from './budget.js'
 import { readFile } from './input.js'
 import { note } from './output.js'
 import { UsageError } from './usage-error.js'
 
 function readSettings(path: string): Map<string, string> {
   const bytes = outsidePool(() => readFile(path))
-  checkHeap('the file of --command-config', bytes.length * 100)
+  checkBudget('the file of --command-config', bytes.length * 100)
   return parseSettings(bytes)
 }
 

@@ -6,19 +6,17 @@ import { messageOf } from '../common/message-of.js'
 import { waitAtMost } from '../common/timers.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { peekRequest } from '../frame/peek.js'
-import { errors } from '../rsp/errors.js'
 import type { ReceivedRequest } from '../testing/step.js'
 import type { Target, TargetEvent } from '../testing/target.js'
 import type { OutputFlags } from './arguments.js'
-import { bodyJson } from './body-json.js'
-import { HEAP_BUDGET, checkHeap } from './heap.js'
+import { bodyJson, errorsIn } from './body-json.js'
+import { budget } from './budget.js'
 import { writeJson } from './json-writer.js'
 import { LineQueue } from './line-queue.js'
-import { color } from './output.js'
+import { color, withFlagHint } from './output.js'
 import { exitForStdout } from './stdio.js'
 import { stopSignal } from './stop-signal.js'
 import { Warnings } from './warnings.js'
-import { checkFrameFits, weightOf } from './weight.js'
 
 type Exchange = Extract<TargetEvent, { type: 'exchange' }> & { request?: ReceivedRequest<Api> }
 type Flags = OutputFlags & { quiet?: boolean }
@@ -41,9 +39,8 @@ function exchangeJson({ request, requestFrame, elapsedMs }: Exchange, bodies: ob
 
 function exchangeText({ request, requestFrame, responseFrame, elapsedMs }: Exchange, response?: object): string {
   const { apiKey, version, correlationId, clientId } = peekRequest(requestFrame)
-  const codes = new Set(
-    request && response && errors(request, response).map(({ error }) => error.errorName ?? error.errorCode),
-  )
+  const codes = new Set<string | number>()
+  for (const { errorName, errorCode } of errorsIn(response)) codes.add(errorName ?? errorCode)
   return [
     color.dim(new Date().toISOString().slice(11, 23)),
     (request === undefined || request.nodeId < 0 ? '' : `node ${request.nodeId}`).padEnd(6),
@@ -73,7 +70,7 @@ class ExchangePrinter {
   }
 
   note(text: string): void {
-    this.#stderr.add((write) => write(printable(text)))
+    this.#stderr.add((write) => write(printable(withFlagHint(text))))
   }
 
   print(event: TargetEvent): void {
@@ -101,11 +98,8 @@ class ExchangePrinter {
     if (request === undefined) return {}
     const { json, secrets } = this.#flags
     try {
-      // The server holds decoded forms of its own, so these get half of the heap.
-      const taken = HEAP_BUDGET / 2 + weightOf(request.body, { json })
-      checkHeap('the frame', taken)
-      if (responseFrame) checkFrameFits(responseFrame, request, { json, errors: !json }, taken)
-      const decoded = responseFrame && decodeResponse(request, responseFrame, { lenient: true })
+      const decoded =
+        responseFrame && decodeResponse(request, responseFrame, { lenient: true, maxElements: budget.maxElements })
       this.#warn(exchange, 'response', decoded)
       if (!json) return { response: decoded?.body }
       const bodies = {

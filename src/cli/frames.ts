@@ -22,6 +22,7 @@ import { API_KEYS } from '../schemas/api-keys.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { checkVersion, findApi, versionFlag, type OutputFlags } from './arguments.js'
 import { bodyJson, errorsIn, type Asked } from './body-json.js'
+import { budget } from './budget.js'
 import { complain, note, print, printJson } from './output.js'
 import { FORMATS, readPaste, type Format } from './paste.js'
 import { framesIn, isWholeFrames } from './pastes/framing.js'
@@ -30,7 +31,6 @@ import { responseHint } from './response-hint.js'
 import { printExplanation } from './span-text.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
-import { checkFrameFits } from './weight.js'
 
 export interface FrameFlags extends OutputFlags {
   response?: string
@@ -51,9 +51,9 @@ interface Role {
 }
 
 function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }: FrameFlags, warn: Warn): object {
-  checkFrameFits(frame, asked, { json: true })
+  const options = { lenient: true, maxElements: budget.maxElements }
   if (asked !== undefined) {
-    const { body, deviations, ...header } = decodeResponse(asked, frame, { lenient: true })
+    const { body, deviations, ...header } = decodeResponse(asked, frame, options)
     deviations?.forEach(warn)
     return {
       api: asked.api.name,
@@ -64,7 +64,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
       errors: json && !errorsIn(body).next().done ? errorsIn(body) : undefined,
     }
   }
-  const request = decodeRequest(frame, { lenient: true }) as DecodedRequest<Api>
+  const request = decodeRequest(frame, options) as DecodedRequest<Api>
   const { api, version, correlationId, clientId, headerTags, body, deviations } = request
   deviations?.forEach(warn)
   return {
@@ -89,7 +89,7 @@ function printFrame(
     if (!flags.explain) printJson(jsonOf(frame, role, flags, warn), flags.json)
     return { faults, isMalformed: faults.length > 0 }
   } catch (error) {
-    const isMalformed = error instanceof DecodeError
+    const isMalformed = error instanceof DecodeError && error.code !== 'LIMIT_EXCEEDED'
     return { faults: [messageOf(error) + (isMalformed ? '; --explain shows how far it can be read' : '')], isMalformed }
   }
 }
@@ -188,7 +188,7 @@ export function framePrinter(flags: FrameFlags): (input: Buffer) => void {
       }
       const { faults, isMalformed } = printFrame(frame, role, flags, warn)
       for (const fault of faults) complain(place === '' ? fault : `${place}: ${fault}`)
-      // A response with a small correlation id may pass for a Produce request that bends the protocol.
+      // A response with a small correlation id may pass for a Produce request that violates the protocol.
       const isSuspect = isMalformed || (isOdd && int16At(frame, KEY_AT) === API_KEYS.Produce)
       if (isSuspect && role.asked === undefined) suspect ??= frame
     }

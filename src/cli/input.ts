@@ -7,7 +7,7 @@ import { createScanner, type Node } from 'jsonc-parser'
 import { quote } from '../codec/describe.js'
 import { textOf } from '../config/properties.js'
 import { badJsonAt, parseJsonText } from '../gen/json-text.js'
-import { checkHeap } from './heap.js'
+import { checkBudget } from './budget.js'
 import { looksPasted } from './paste.js'
 import { UsageError } from './usage-error.js'
 
@@ -69,10 +69,11 @@ function jsonTextOf(bytes: Uint8Array): string {
   let heapBytes = bytes.length * (isAscii(bytes) ? 3 : 6)
   for (let at = 0; at < bytes.length; at++)
     heapBytes += bytes[at] === 0x5c ? 100 : bytes[at] <= 0x20 && bytes[at] > 0 ? 32 : 0
-  checkHeap('the JSON', heapBytes)
+  checkBudget('the JSON', heapBytes)
   const text = textOf(bytes)
   const scanner = createScanner(text, true)
-  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) checkHeap('the JSON', (heapBytes += 160))
+  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan())
+    checkBudget('the JSON', (heapBytes += 160))
   return text
 }
 

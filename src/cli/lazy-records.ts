@@ -1,17 +1,22 @@
 // Records and headers one at a time, since a few kilobytes can inflate to millions of either.
 
+import type { DecodeOptions } from '../codec/decode-options.js'
 import type { BatchWalker } from '../codec/records/batch-walker.js'
+import { DecodeSettings } from '../codec/records/decode-options.js'
 import type { KafkaRecord } from '../codec/records/types.js'
 import { headersAt } from '../inspect/explain-batches.js'
-import { HEAP_BUDGET } from './heap.js'
+import { budget } from './budget.js'
 import { asText } from './json-writer.js'
 
 export interface LazyRecord extends Omit<KafkaRecord, 'headers'> {
   headers: Iterable<{ key: ReturnType<typeof asText>; value: Uint8Array | null }>
 }
 
-/** To check a header's key, the parser makes a string of it, and that key may be all of the batch. */
-export const MAX_INFLATED_BYTES = Math.min(256, Math.floor(HEAP_BUDGET / 2 ** 21)) * 2 ** 20
+/** For one batch. Its records are made one at a time, so any number of them fits. */
+export function batchSettings(onDeviation?: DecodeOptions['onDeviation']): DecodeSettings {
+  const { maxDecompressedBytes } = budget
+  return new DecodeSettings({ maxElements: Infinity, maxDecompressedBytes, lenient: true, onDeviation })
+}
 
 function* headersOf(bytes: Uint8Array, at: number): LazyRecord['headers'] {
   for (const { key, value } of headersAt(bytes, at)) yield { key: asText(key), value }

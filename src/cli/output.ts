@@ -24,15 +24,20 @@ export function progress(text: string | undefined): void {
   progressAt = text === undefined ? undefined : performance.now()
 }
 
+/** The decoders' errors name their options, where the command has a flag. */
+export function withFlagHint(text: string): string {
+  return text.replace(/max(?:Elements|DecompressedBytes), which is \d+(?![\d;])/, '$&; --max-elements raises it')
+}
+
 export function note(text: string): void {
   progress(undefined)
-  writeStderr(`${printable(text)}\n`)
+  writeStderr(`${printable(withFlagHint(text))}\n`)
 }
 
 /** Reports a failure. The command may go on, and then exits with 1. */
 export function complain(text: string): void {
   progress(undefined)
-  writeStderr(`${errorColor.red('error:')} ${printable(text)}\n`)
+  writeStderr(`${errorColor.red('error:')} ${printable(withFlagHint(text))}\n`)
   process.exitCode = 1
 }
 

@@ -3,7 +3,7 @@
 import { isAscii } from 'node:buffer'
 import { int32At } from '../codec/bytes.js'
 import { textOf } from '../config/properties.js'
-import { checkHeap, HEAP_BUDGET } from './heap.js'
+import { checkBudget, fitsBudget } from './budget.js'
 import { parseHex, withoutStyling } from './hex.js'
 import { inWireOrder } from './pastes/byte-order.js'
 import { readDumps } from './pastes/dumps.js'
@@ -44,7 +44,8 @@ interface Candidate extends Paste {
 }
 
 /** Unlike `parseHex`, the other readers hold every token, and a pattern's match has to fit into the stack. */
-const MAX_OTHER_CHARS = Math.min(HEAP_BUDGET / 100, 8 << 20)
+const HEAP_PER_OTHER_CHAR = 64
+const MAX_OTHER_CHARS = 8 << 20
 /** Kafka's default for `socket.request.max.bytes`. */
 const MAX_LIKELY_SIZE = 100 << 20
 /** Markdown's fences and quotes, the command that printed the bytes, and the characters that `od -z` adds. */
@@ -52,8 +53,10 @@ const DECORATION = /^(?:```[\w-]*$|\$ .*|(?:> )+)| {2}>.{1,64}<$/gm
 
 /** Colours and characters beyond ASCII cost copies of the text. */
 function hexTextOf(bytes: Buffer): string {
-  checkHeap('the hex', bytes.length * (isAscii(bytes) && !bytes.includes(0x1b) ? 2.5 : 6))
-  return textOf(bytes)
+  const isPlain = isAscii(bytes) && !bytes.includes(0x1b) && !bytes.includes(0)
+  checkBudget('the text', bytes.length * (isPlain ? 1 : 6))
+  // Node keeps a long Latin-1 string outside the heap.
+  return isPlain ? bytes.toString('latin1') : textOf(bytes)
 }
 
 /** Hex has no control characters, and the size of any frame starts with one. */
@@ -133,7 +136,8 @@ function choose(plainHex: Candidate | undefined, readings: Candidate[]): Paste {
 }
 
 export function readText(pasted: string, format?: Format): Paste {
-  const text = pasted.length > MAX_OTHER_CHARS ? pasted : withoutStyling(pasted).replace(DECORATION, '')
+  const isLong = pasted.length > MAX_OTHER_CHARS || !fitsBudget(pasted.length * HEAP_PER_OTHER_CHAR)
+  const text = isLong ? pasted : withoutStyling(pasted).replace(DECORATION, '')
   let plainHex: Candidate | undefined
   let fault: string | undefined
   if (format === undefined || format === 'hex' || format === 'dump') {
@@ -147,9 +151,10 @@ export function readText(pasted: string, format?: Format): Paste {
     plainHex = bytes && candidateOf('hex', { pieces: [format === 'hex' ? bytes : inWireOrder(text, bytes)] })
     if (plainHex && isWhole(plainHex)) return plainHex
   }
-  if (text.length > MAX_OTHER_CHARS) {
+  if (isLong) {
     if (plainHex) return plainHex
-    const limit = `over ${Math.floor(MAX_OTHER_CHARS / 1024)} KiB, text is read only as plain hex, xxd or hexdump -C`
+    const remedy = pasted.length > MAX_OTHER_CHARS ? '' : ', unless --max-elements is raised'
+    const limit = `text of this length is read only as plain hex, xxd or hexdump -C${remedy}`
     throw new PasteError(fault === undefined ? limit : `${fault}; ${limit}`)
   }
   const faults: string[] = []

@@ -14,7 +14,7 @@ import {
   decodeTransactionStateRecord,
   type KeyAndValue,
 } from '../payloads/internal-topics.js'
-import { HEAP_LIMITS, TooLargeError } from './heap.js'
+import { budget } from './budget.js'
 import type { LazyRecord } from './lazy-records.js'
 import { complain } from './output.js'
 import type { Warnings } from './warnings.js'
@@ -109,12 +109,7 @@ export const PAYLOAD_DECODERS = new Map<string, Format>([
 function decodeAs({ decode, whyUnknown }: Format, record: LazyRecord, warnings: Warnings, isSecret = false): Meaning {
   const { offset, key, value } = record
   const subject = `the record at offset ${offset}`
-  const { maxElements, maxFrameBytes } = HEAP_LIMITS
-  const tooLarge = (): Meaning => {
-    complain(new TooLargeError(`the payload of ${subject}`).message)
-    return { notDecoded: 'too large' }
-  }
-  if ((key?.length ?? 0) + (value?.length ?? 0) > maxFrameBytes) return tooLarge()
+  const { maxElements } = budget
   const deviations: Deviation[] = []
   try {
     const decoded = decode(
@@ -125,7 +120,10 @@ function decodeAs({ decode, whyUnknown }: Format, record: LazyRecord, warnings: 
     return decoded.type === 'unknown' ? { notDecoded: whyUnknown({ key, value }) } : { decoded }
   } catch (error) {
     if (!(error instanceof DecodeError)) throw error
-    if (error.code === 'LIMIT_EXCEEDED') return tooLarge()
+    if (error.code === 'LIMIT_EXCEEDED') {
+      complain(`the payload of ${subject} has ${error.reason}`)
+      return { notDecoded: 'too large' }
+    }
     return { notDecoded: isSecret ? 'malformed, and --secrets shows how' : error.message }
   }
 }

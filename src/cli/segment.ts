@@ -4,11 +4,11 @@ import { dataViewOf, int32At } from '../codec/bytes.js'
 import type { Deviation } from '../codec/deviations.js'
 import { DecodeError } from '../codec/errors.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
-import { DecodeSettings } from '../codec/records/decode-options.js'
 import * as layout from '../codec/records/layout.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { checkRecords, pathInBatch } from '../inspect/explain-batches.js'
-import { MAX_INFLATED_BYTES, recordsOf, type LazyRecord } from './lazy-records.js'
+import { batchSettings, recordsOf, type LazyRecord } from './lazy-records.js'
+import { withFlagHint } from './output.js'
 import { CRC32, CRC32C, RangeCrc } from './range-crc.js'
 
 type Place = { position: number; size: number }
@@ -164,8 +164,7 @@ class SegmentReader {
     const onDeviation = (deviation: Deviation): void => {
       if (!isChecked) this.#onDeviation?.(this.#window.position, { ...deviation, path: pathInBatch(deviation) })
     }
-    const limits = { maxElements: Infinity, maxDecompressedBytes: MAX_INFLATED_BYTES }
-    const walker = new BatchWalker(bytes, new DecodeSettings({ ...limits, lenient: true, onDeviation }))
+    const walker = new BatchWalker(bytes, batchSettings(onDeviation))
     const batch = walker.nextBatch()!
     checkRecords(walker)
     isChecked = true
@@ -195,10 +194,7 @@ class SegmentReader {
 
 function problemOf(error: DecodeError): Problem {
   if (error.code === 'LIMIT_EXCEEDED')
-    return {
-      problem: `the batch is too large: it inflates to more than ${MAX_INFLATED_BYTES >> 20} MiB`,
-      cause: 'limit',
-    }
+    return { problem: `the batch is too large: ${withFlagHint(error.reason)}`, cause: 'limit' }
   return { problem: `the batch is corrupt: ${[pathInBatch(error), error.reason].filter(Boolean).join(': ')}` }
 }
 

@@ -8,17 +8,18 @@ import { Utf8Bytes, type Span } from '../inspect/spans.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { errorName } from '../schemas/errors.js'
 import type { OutputFlags } from './arguments.js'
-import { checkHeap } from './heap.js'
-import { asText, jsonText, writeJson } from './json-writer.js'
-import { MAX_INFLATED_BYTES, recordsOf } from './lazy-records.js'
 import type { Asked } from './body-json.js'
+import { budget } from './budget.js'
+import { asText, jsonText, writeJson } from './json-writer.js'
+import { recordsOf } from './lazy-records.js'
 import { color, isText, print } from './output.js'
 import { write } from './stdio.js'
-import { checkTrialDecoding } from './weight.js'
 
 const SHOWN_BYTES = 8
 const SHOWN_CHARS = 200
 const MAX_PATH_COLUMNS = 60
+/** A longer frame is not read twice only to fit the column to its paths. */
+const MAX_MEASURED_BYTES = 1 << 16
 const MAX_FAULTS = 100
 
 const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex')
@@ -85,12 +86,9 @@ export function printExplanation(
   { json, secrets }: OutputFlags,
   onDeviation: DecodeOptions['onDeviation'],
 ): string[] {
-  checkTrialDecoding(frame, asked)
-  // As in a batch that is inflated, one header's key may be all of it.
-  checkHeap('the frame', frame.length * 2)
-  const common = { lenient: true, maxDecompressedBytes: MAX_INFLATED_BYTES }
-  let pathWidth = 0
-  if (!json) {
+  const common = { lenient: true, ...budget }
+  let pathWidth = frame.length > MAX_MEASURED_BYTES ? MAX_PATH_COLUMNS : 0
+  if (!json && pathWidth === 0) {
     explainInParts(frame, asked, { ...common, secrets: true }, ({ path, start, end }) => {
       if (end > start) pathWidth = Math.min(MAX_PATH_COLUMNS, Math.max(pathWidth, path.length))
     })

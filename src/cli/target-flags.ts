@@ -10,8 +10,8 @@ import { ErrorCode, type ErrorName } from '../schemas/errors.js'
 import { checkInjection, type Injection } from '../testing/inject.js'
 import type { Target, TargetOptions } from '../testing/target.js'
 import { findApi, integer, jsonFlag, secretsFlag, type OutputFlags } from './arguments.js'
+import { budget, budgetFlag } from './budget.js'
 import { runUntilStopped } from './exchanges.js'
-import { HEAP_LIMITS } from './heap.js'
 import { readFile } from './input.js'
 import { UsageError } from './usage-error.js'
 
@@ -81,6 +81,7 @@ export function addTargetFlags(command: Command): Command {
       addInjection,
     )
     .option('--quiet', 'print no exchanges')
+    .addOption(budgetFlag())
     .addOption(jsonFlag())
     .addOption(secretsFlag())
 }
@@ -118,8 +119,8 @@ export async function runTarget<Started extends Target>(
   const { host, advertisedHost, inject = [] } = flags
   const tls = tlsOf(flags)
   const startWithFaults = async (onEvent: TargetOptions['onEvent']): Promise<Started> => {
-    const target = await start({ ...HEAP_LIMITS, host, advertisedHost, onEvent }, tls).catch((error: unknown) =>
-      Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error),
+    const target = await start({ maxElements: budget.maxElements, host, advertisedHost, onEvent }, tls).catch(
+      (error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error),
     )
     for (const injection of inject) target.inject(injection)
     return target

@@ -2,8 +2,8 @@ import { connectToAny } from '../client/connect-to-any.js'
 import type { Driver } from '../conn/driver.js'
 import { parseServers, type Address } from '../node/address.js'
 import type { BrokerFlags } from './arguments.js'
+import { budget } from './budget.js'
 import { brokerOptionsOf } from './command-config.js'
-import { HEAP_LIMITS } from './heap.js'
 import { note } from './output.js'
 import { Warnings } from './warnings.js'
 
@@ -21,7 +21,7 @@ export async function withBroker(
     const connection = await connectToAny(addresses, {
       ...options,
       lenient: true,
-      ...HEAP_LIMITS,
+      maxElements: budget.maxElements,
       onEvent: (event) => event.type === 'deviation' && warnings.add(`${event.request} response`, event),
     })
     opened.push(connection)

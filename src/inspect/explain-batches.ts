@@ -12,6 +12,12 @@ import { TRAILING, Utf8Bytes, unsignedVarintAt, type Spans } from './spans.js'
 
 type Field = [name: string, end: number, value: unknown]
 
+/**
+ * In parts, one batch is in memory at a time, so the limit on a frame's decompressed bytes only bounds the time. What
+ * inflates by no more than this is given back to it.
+ */
+const USUAL_RATIO = 16
+
 function attributesOf({ compression, timestampType, transactional, control, hasDeleteHorizon }: BatchHeader): string {
   const flags = Object.entries({ transactional, control, hasDeleteHorizon }).filter(([, isSet]) => isSet)
   return [compression === 'none' ? 'uncompressed' : compression, timestampType, ...flags.map(([name]) => name)].join(
@@ -156,6 +162,7 @@ export class BatchExplainer {
     this.#settings = new DecodeSettings({
       ...options,
       checkCrc: false,
+      ...(isInParts && { maxElements: Infinity }),
       onDeviation:
         onDeviation &&
         ((deviation) => {
@@ -198,6 +205,8 @@ export class BatchExplainer {
   #contentOf({ magic, compression, recordCount }: BatchHeader, batch: Uint8Array): Iterable<Field> {
     if (compression !== 'none' && !this.#isInParts)
       return [['records', batch.length, decodeBatchesWith(batch, this.#settings).batches[0].records]]
+    const { spent } = this.#settings
+    if (this.#isInParts) spent.decompressedBytes = Math.max(0, spent.decompressedBytes - batch.length * USUAL_RATIO)
     const walker = new BatchWalker(batch, this.#settings)
     walker.nextBatch()
     checkRecords(walker)

@@ -37,7 +37,7 @@ function trace(
 ): void {
   const { secrets: _, apis, maxDecompressedBytes, ...decodeOptions } = options
   const settings = readSettingsOf(decodeOptions)
-  const spans = new Spans(settings.maxElements ?? MAX_RESPONSE_ELEMENTS, onSpan)
+  const spans = new Spans(isInParts ? Infinity : (settings.maxElements ?? MAX_RESPONSE_ELEMENTS), onSpan)
   const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts)
   const reader = new TracingReader(frame, settings, spans, batches)
   try {
@@ -108,7 +108,7 @@ function explainTo(
 }
 
 /**
- * `explain` in little memory: no span is kept, the records of a compressed batch come as a `BatchWalker` that stands
+ * `explain` in little memory: no span is kept or counted, the records of a compressed batch come as a `BatchWalker` that stands
  * before the first, and the key of a record's header as `Utf8Bytes`.
  */
 export function explainInParts(frame: Uint8Array, request: Asked | undefined, options: Options, onSpan: OnSpan): void {

@@ -67,14 +67,18 @@ export class TracingReader extends Reader {
     return this.#below(name, () => super.struct(name, read))
   }
 
-  override array<Item>(name: string, read: ReadItem<Item>): Item[] {
+  override array<Item>(name: string, read: ReadItem<Item>, itemHeap?: number): Item[] {
     let index = 0
     // Until the first item, the reader is in the count.
     this.#isInField = true
-    super.array(name, (reader, version) => {
-      if (index === 0) this.#addCount(name)
-      this.#below(`${name}[${index++}]`, () => read(reader, version))
-    })
+    super.array(
+      name,
+      (reader, version) => {
+        if (index === 0) this.#addCount(name)
+        this.#below(`${name}[${index++}]`, () => read(reader, version))
+      },
+      itemHeap,
+    )
     if (index === 0) this.#addCount(name)
     return []
   }

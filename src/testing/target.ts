@@ -1,12 +1,12 @@
 // What a test can do to a mock and to a proxy alike.
 
 import type { Api, ResponseInitOf, ResponseOf } from '../codec/api.js'
-import { isBytes } from '../codec/bytes.js'
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { optionalFunction } from '../codec/values.js'
+import { objectsIn } from '../common/objects-in.js'
 import { notify } from '../common/options.js'
 import type { Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
@@ -79,13 +79,6 @@ const KEPT_ERRORS = 100
 
 /** A decoded struct of a few fields, with its int64s. */
 const HEAP_PER_OBJECT = 150
-
-function objectsIn(value: unknown): number {
-  if (typeof value !== 'object' || value === null || isBytes(value)) return 0
-  if (!Array.isArray(value)) return Object.values(value).reduce<number>((sum, field) => sum + objectsIn(field), 1)
-  // A list of numbers or names takes more room than on the wire too.
-  return typeof value[0] === 'object' ? value.reduce<number>((sum, item) => sum + objectsIn(item), 0) : value.length / 8
-}
 
 export abstract class Target {
   /** The newest requests, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it. */

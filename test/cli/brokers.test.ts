@@ -86,7 +86,8 @@ t.test('send keeps what was typed, and says where it cannot help', async (t) => 
     [2, /cannot be used with/, 'metadata', {}, '--node', '1', '--route'],
     [0, /--route finds no leader or coordinator/, 'listgroups', {}, '--route'],
     [1, /Metadata: 'absent' partition 0: UNKNOWN_TOPIC_OR_PARTITION/, 'listoffsets', { topics }, '--route'],
-    [1, /below v4 a broker may create/, 'metadata', { topics: [{ name: '?' }] }, '--api-version', '3'],
+    [2, /below v4 a broker may create/, 'metadata', { topics: [{ name: 'new' }] }, '--api-version', '3'],
+    [1, /INVALID_TOPIC/, 'metadata', { topics: [{ name: '?' }], allowAutoTopicCreation: true }, '--api-version', '3'],
     [2, /DeleteAcls v3 needs filters.resourceTypeFilter, /, 'deleteacls', { filters: [{}] }],
   ]
   for (const [status, stderr, ...args] of cases) t.match(await send(...args), { status, stderr }, args.join(' '))

@@ -2,6 +2,7 @@ import { apis, fieldsOf } from 'kafka-wire/schemas'
 import t from 'tap'
 import { REQUIREMENTS, missingFields } from '../../src/cli/required-fields.js'
 import { omissionsIn } from '../../src/cli/builder-defaults.js'
+import { versionsOf } from '../support/bytes.js'
 import { command, jsonLines } from '../support/command.js'
 import { startMock } from '../support/mock.js'
 
@@ -67,7 +68,6 @@ const MAY_BE_LEFT_OUT = {
     sourceTopics sinkTopic stores successors source processor`,
 }
 
-const versionsOf = ({ minVersion, maxVersion }) => Array.from({ length: maxVersion + 1 }, (_, n) => n).slice(minVersion)
 const namesIn = (fields) => fields.flatMap(({ name, fields = [] }) => [name, ...namesIn(fields)])
 const changing = apis.filter(({ name }) => REQUIREMENTS[name]?.changesCluster)
 

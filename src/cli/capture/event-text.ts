@@ -3,7 +3,7 @@
 import type { CapturedExchange, CapturedFrame, Doubt } from '../../capture/events.js'
 import { printable, quote } from '../../codec/describe.js'
 import { errorName } from '../../schemas/errors.js'
-import { color } from '../output.js'
+import { color, withFlagHint } from '../output.js'
 import { bodyOf, type Contents, type ExchangeContents } from './contents.js'
 import type { CaptureEvent, Ends } from './reader.js'
 import { countRecords } from './records.js'
@@ -89,7 +89,9 @@ function faultText(kind: string, part: CapturedFrame | undefined): string[] {
   if (part?.error === undefined) return []
   const isCut = part.frame.length < part.size && part.error.code === 'TRUNCATED'
   return [
-    isCut ? `${kind} cut at ${part.frame.length} of ${part.size} bytes` : `${kind}: ${printable(part.error.message)}`,
+    isCut
+      ? `${kind} cut at ${part.frame.length} of ${part.size} bytes`
+      : `${kind}: ${printable(withFlagHint(part.error.message))}`,
   ]
 }
 

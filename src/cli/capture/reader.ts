@@ -2,7 +2,7 @@
 
 import { Conversation } from '../../capture/conversation.js'
 import type { ConversationEvent } from '../../capture/events.js'
-import { HEAP_LIMITS } from '../heap.js'
+import { budget } from '../budget.js'
 import { ContainerReader, type Packet } from './containers.js'
 import { segmentOf } from './segments.js'
 import type { Side } from './tcp-connection.js'
@@ -56,6 +56,9 @@ interface Shared {
 
 const portOf = (endpoint: string): number => Number(endpoint.slice(endpoint.lastIndexOf(':') + 1))
 
+/** The frames that one push completes are all decoded before any is printed, and a packet may hold many. */
+const MAX_PUSHED_BYTES = 128 << 10
+
 class Stream implements TableListener {
   heldBytes = 0
   readonly #shared: Shared
@@ -82,7 +85,8 @@ class Stream implements TableListener {
       this.#absentSide = undefined
       this.restart()
     }
-    this.#take(this.#open(time).push(side, bytes, time))
+    for (let at = 0; at < bytes.length; at += MAX_PUSHED_BYTES)
+      this.#take(this.#open(time).push(side, bytes.subarray(at, at + MAX_PUSHED_BYTES), time))
   }
 
   gap(side: Side, length: number | undefined, time: number): void {
@@ -112,7 +116,7 @@ class Stream implements TableListener {
     this.#time = time
     if (this.#conversation) return this.#conversation
     const { topicNames } = this.#shared
-    const { maxElements } = HEAP_LIMITS
+    const { maxElements } = budget
     this.#conversation = new Conversation({ midStream: this.#isMidStream, topicNames, maxElements })
     this.#endAbsentSide(this.#conversation)
     return this.#conversation

@@ -3,10 +3,9 @@
 import { dataViewOf } from '../../codec/bytes.js'
 import { DecodeError } from '../../codec/errors.js'
 import { BatchWalker } from '../../codec/records/batch-walker.js'
-import { DecodeSettings } from '../../codec/records/decode-options.js'
 import { headerAt, wholeBatchSize } from '../../codec/records/scan.js'
 import { checkRecords, pathInBatch } from '../../inspect/explain-batches.js'
-import { MAX_INFLATED_BYTES, recordsOf } from '../lazy-records.js'
+import { batchSettings, recordsOf } from '../lazy-records.js'
 import type { SegmentBatch } from '../segment.js'
 import type { PartitionRecords } from './contents.js'
 
@@ -42,8 +41,7 @@ function problemOf(error: unknown, position: number): { problem: string } {
 
 function batchAt(bytes: Uint8Array, position: number, size: number): SegmentBatch | { problem: string } {
   try {
-    const settings = new DecodeSettings({ lenient: true, maxDecompressedBytes: MAX_INFLATED_BYTES })
-    const walker = new BatchWalker(bytes.subarray(position, position + size), settings)
+    const walker = new BatchWalker(bytes.subarray(position, position + size), batchSettings())
     const batch = walker.nextBatch()!
     checkRecords(walker)
     return { position, size, batch, records: recordsOf(walker) }

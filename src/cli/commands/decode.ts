@@ -1,5 +1,6 @@
 import { Command, type Option } from 'commander'
 import { jsonFlag, secretsFlag } from '../arguments.js'
+import { budgetFlag } from '../budget.js'
 import { SIGNATURE_BYTES } from '../capture/containers.js'
 import { captureDecoder, captureOptions, type CaptureFlags } from '../capture/decode-capture.js'
 import { holdsCapture } from '../capture/source.js'
@@ -22,6 +23,7 @@ export const decode = new Command('decode')
   .description('print frames as JSON, annotate their bytes, or list the exchanges of a packet capture')
   .argument('[input]', 'bytes as a log prints them, a file of such text or of raw bytes, a pcap file, or - for stdin')
   .option('--explain', 'the bytes field by field, as far as a bad frame goes')
+  .addOption(budgetFlag())
   .addOption(jsonFlag())
   .addOption(secretsFlag())
   .addHelpText('after', EXAMPLES)

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs'
 import { Command, Option } from 'commander'
 import { nearest, quote } from '../../codec/describe.js'
 import { jsonFlag, secretsFlag, type OutputFlags } from '../arguments.js'
+import { budgetFlag } from '../budget.js'
 import { DamageError, guarded } from '../dump/file.js'
 import { parseHexKey, parseOffset, parseTime, type Filter } from '../dump/filter.js'
 import { isPartitionFolder, listFolder, parsePartitionName, type Folder } from '../dump/layout.js'
@@ -91,6 +92,7 @@ export const dump = new Command('dump')
     '--topic <name>',
     "in a data folder, only this topic; elsewhere, whose records they are if the folder's name does not tell",
   )
+  .addOption(budgetFlag())
   .addOption(jsonFlag())
   .addOption(secretsFlag())
   .addHelpText(

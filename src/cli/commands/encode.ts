@@ -3,6 +3,7 @@ import { encode as encodeRequest } from '../../frame/encode.js'
 import { make } from '../../frame/request.js'
 import { checkVersion, findApi, integer, versionFlag } from '../arguments.js'
 import { readBody, warnOfDropped } from '../body.js'
+import { budgetFlag } from '../budget.js'
 import { print, writeHex } from '../output.js'
 import { write, writeStdout } from '../stdio.js'
 import { UsageError } from '../usage-error.js'
@@ -22,6 +23,7 @@ export const encode = new Command('encode')
   .option('--client-id <id>', 'for the header', 'kafka-wire')
   .option('--correlation-id <n>', 'for the header', integer(-0x80000000, 0x7fffffff), 1)
   .option('--binary', 'raw bytes, and not hex')
+  .addOption(budgetFlag())
   .addHelpText('after', `\nExample:\n  kafka-wire encode metadata --api-version 12 '{"topics": [{"name": "orders"}]}'`)
   .action(async (name: string, json: string, { apiVersion, clientId, correlationId, binary }: Flags) => {
     const api = findApi(name)

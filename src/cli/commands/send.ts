@@ -21,14 +21,13 @@ import {
 } from '../arguments.js'
 import { bodyJson } from '../body-json.js'
 import { lacking, readBody, valuesAt, warnOfDropped } from '../body.js'
+import { budgetFlag } from '../budget.js'
 import { fillDefaults, lastUsableVersion } from '../builder-defaults.js'
-import { checkHeap } from '../heap.js'
 import { writeJson } from '../json-writer.js'
 import { complain, note, printJson } from '../output.js'
 import { droppedChanges, missingFields } from '../required-fields.js'
 import { describePartialAnswer, findNode, findRoute, mayBeMisrouted } from '../route.js'
 import { UsageError } from '../usage-error.js'
-import { weightOf } from '../weight.js'
 import { withBroker, type Dial } from '../with-broker.js'
 
 interface Flags extends BrokerFlags, OutputFlags {
@@ -52,6 +51,11 @@ function versionFor(api: Api, body: Struct, versions?: Versions): number {
 
 /** Why the body must not be sent at this version, if it must not. */
 function usageFaultOf(api: Api, version: number, body: Struct): UsageError | undefined {
+  const mayCreateTopics = api.name === 'Metadata' && version < 4 && valuesAt(body, 'topics').length > 0
+  if (mayCreateTopics && body.allowAutoTopicCreation !== true)
+    return new UsageError(
+      'nothing was sent: below v4 a broker may create the topics that Metadata names; to allow that, add "allowAutoTopicCreation": true',
+    )
   const missing = missingFields(api, version, body)
   const dropped = droppedChanges(api, version, body)
   if (missing.length + dropped.length === 0) return undefined
@@ -115,6 +119,7 @@ export const send = new Command('send')
   .option('--route', 'send it to the leader or coordinator that it needs')
   .addOption(new Option('--node <id>', 'send it to this broker').argParser(integer(0, 0x7fffffff)).conflicts('route'))
   .addOption(configFlag())
+  .addOption(budgetFlag())
   .addOption(jsonFlag())
   .addOption(secretsFlag())
   .addHelpText('after', `\nExample:\n  kafka-wire send -b 127.0.0.1:9092 metadata '{"topics": [{"name": "orders"}]}'`)
@@ -130,11 +135,8 @@ export const send = new Command('send')
       const request = make(api, version, body)
       noteFilled(filled)
       warnOfDropped(api, body, version)
-      if (api.name === 'Metadata' && version < 4 && valuesAt(body, 'topics').length > 0)
-        note('warning: below v4 a broker may create the topics that Metadata names')
       const response = await driver.request(request)
       if (response === undefined) return note('sent with acks 0, so no response comes')
-      checkHeap('the response', weightOf(response, { json: true, errors: true }))
       const { secrets, json: isForScripts } = flags
       printJson(bodyJson(request, 'response', response, { secrets, errorNames: !isForScripts }), isForScripts)
       const found = errors(request, response)
