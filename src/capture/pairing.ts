@@ -9,7 +9,7 @@ import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
 import type { RawFrame } from './direction.js'
 import type { CapturedExchange, CapturedRequest, ConversationEvent, Doubt } from './events.js'
 import { capturedRequest, capturedResponse, owned } from './read-frames.js'
-import { REQUEST_ID_AT } from './recognize.js'
+import { REQUEST_ID_AT, readsAsResponse } from './recognize.js'
 import { learnTopicNames } from './topic-names.js'
 
 export interface Limits {
@@ -132,6 +132,7 @@ export class Pairing {
     const waiting = this.#waitingById.get(idOf(raw))?.[0]
     if (waiting) {
       this.#releaseEarly(this.#early.length)
+      this.#mayLackResponse ||= this.#answersOnlyATwin(waiting, raw)
       if (this.#isAmbiguous(waiting)) return this.#leaveUnpaired(waiting, raw)
       this.#pair(waiting, raw)
       this.#mayLackResponse &&= waiting.exchange.doubts.includes('REPEATED_CORRELATION_ID')
@@ -175,6 +176,16 @@ export class Pairing {
       this.#pair(waiting, raw)
     }
     this.#keepLimits()
+  }
+
+  /** A response can be missing where no byte is, as when a peer skips one. Only the content of the next shows that. */
+  #answersOnlyATwin(oldest: Waiting, { frame, size }: RawFrame): boolean {
+    const next = this.#waitingById.get(oldest.exchange.correlationId)!.at(1)
+    const answers = ({ api, version }: CapturedRequest): boolean =>
+      api !== undefined && readsAsResponse({ api, version }, frame, size, this.#limits.maxElements)
+    if (next === undefined) return false
+    const [first, second] = [oldest.exchange.request, next.exchange.request]
+    return (first.api !== second.api || first.version !== second.version) && !answers(first) && answers(second)
   }
 
   /** Whether a response with the id of this request, the oldest that waits with it, may be to another one. */

@@ -116,6 +116,12 @@ t.test('pairings that the order does not settle are marked, or not made', async 
     ['Heartbeat 0 FOUND_BY_SEARCH', 'Heartbeat 0 AMBIGUOUS REPEATED_CORRELATION_ID', 'unpaired 0'],
     'an earlier request may have been in flight',
   )
+  const listing = req.listGroups(0)
+  t.strictSame(
+    linesOf([ask(0), ask(0, listing), answer(0, listing)]),
+    ['Heartbeat 0 AMBIGUOUS REPEATED_CORRELATION_ID', 'unpaired 0', 'ListGroups 0 NOT_CAPTURED'],
+    'a response that was skipped, with no gap to show it',
+  )
   t.strictSame(linesOf([ask(1), ask(2), answer(2), answer(1)]), ['Heartbeat 2 OUT_OF_ORDER', 'Heartbeat 1'])
   t.strictSame(linesOf([answer(1), ask(1)]), ['Heartbeat 1 OUT_OF_ORDER'])
   t.strictSame(linesOf([ask(1), answer(9)]), ['Heartbeat 1 UNANSWERED', 'unpaired 9'])

@@ -272,7 +272,7 @@ export const TARGETS = {
         '0010   00 01   ..',
       ].map((text) => Buffer.from(text)),
     run: (bytes) => parseHex(Buffer.from(bytes).toString()),
-    isOurs: ({ message }) => message.startsWith('bad hex at line '),
+    isOurs: pasteTarget.isOurs,
   },
   schemas: {
     seeds: () => [
