@@ -8,7 +8,6 @@ import { writeFileSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
 import { FrameReader, decodeRequest, decodeResponse, encode, req } from 'kafka-wire'
-import { toJson } from 'kafka-wire/inspect'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { CaptureReader } from '../../src/cli/capture/reader.js'
@@ -20,6 +19,7 @@ import { Random } from '../support/random.js'
 import { needsAll, needsKafka, needsProgram, skipIf } from '../support/real.js'
 import { saslSettings } from '../support/secured.js'
 import { listen } from '../support/servers.js'
+import { versionJson } from '../support/version-json.js'
 
 const HOST = '127.0.0.1'
 const ROUNDS = Number(process.env.ROUNDS ?? 1)
@@ -125,9 +125,9 @@ function expected({ request, requestFrame, response, responseFrame }, port) {
     client: `${HOST}:${port}`,
     api: request.apiName,
     requestBytes: requestFrame.length,
-    request: toJson(request.api.request, request.body),
+    request: versionJson(request.api.request, request.version, request.body),
     responseBytes: responseFrame?.length,
-    response: response ? toJson(request.api.response, response.body) : null,
+    response: response ? versionJson(request.api.response, request.version, response.body) : null,
   })
 }
 
