@@ -59,6 +59,7 @@ async function eachCall(t, kafka) {
     'group.id': 'shared',
     'auto.offset.reset': 'earliest',
     'max.poll.records': 2,
+    'allow.auto.create.topics': true,
   }
   await client.publishN(shared, 0, numbered(0, 10))
   const configured = await connect(t, new ConsumerConfig(settings))
