@@ -47,6 +47,11 @@ function secureContextOf(options: SecureContextOptions): SecureContext {
 export function tlsOptionsOf(tls: boolean | ConnectionOptions): ConnectionOptions | undefined {
   if (tls === false) return undefined
   const options = withTrustAnchors(tls === true ? {} : tls)
+  if (options.pfx && options.ca)
+    throw invalidValue(
+      'tls.pfx',
+      'Node would trust the authorities in it beside ca: give key and cert, or a ConsumerConfig',
+    )
   return { ...options, secureContext: options.secureContext ?? secureContextOf(options) }
 }
 

@@ -61,6 +61,7 @@ t.test('bad addresses and options show no secret', async (t) => {
     const error = await rejection(connect('127.0.0.1:1', { tls }))
     t.ok(error.path === 'tls' && !/hunter2|1234567/.test(inspect(error)), error.message)
   }
+  t.match(await rejection(connect('127.0.0.1:1', { tls: { pfx: Buffer.of(1), ca: 'x' } })), { path: 'tls.pfx' })
   t.match(await rejection(connect('127.0.0.1:1', { ssl: true })), { code: 'UNKNOWN_FIELD' })
   const mapAddress = (broker) => (t.strictSame(broker, { host: '::1', port: 9092 }), 'no port')
   t.match(await rejection(connect('[::1]:9092', { mapAddress })), { path: 'mapAddress()' })
