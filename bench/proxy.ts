@@ -46,18 +46,24 @@ async function withRelays(roundTripMs: number, use: (relays: Process[]) => Promi
   await use(relays).finally(() => [...relays, broker].forEach(({ child }) => child.kill()))
 }
 
-/** Gives the socket after one exchange, and the length of the response. */
-async function dial({ port }: Process, frame: Uint8Array): Promise<{ socket: Socket; responseBytes: number }> {
-  const socket = connect({ port, host: '127.0.0.1', noDelay: true })
+/** Gives the length of the response. */
+function roundTrip(socket: Socket, frame: Uint8Array): Promise<number> {
   socket.write(frame)
   let [responseBytes, received] = [0, 0]
-  await new Promise<void>((resolve) =>
-    socket.on('data', (chunk) => {
+  return new Promise((resolve) =>
+    socket.removeAllListeners('data').on('data', (chunk) => {
       responseBytes ||= 4 + chunk.readInt32BE()
-      if ((received += chunk.length) === responseBytes) resolve()
+      if ((received += chunk.length) === responseBytes) resolve(responseBytes)
     }),
   )
-  return { socket, responseBytes }
+}
+
+/** Gives the socket after an exchange of `frame`, and the length of the response. */
+async function dial({ port }: Process, frame: Uint8Array): Promise<{ socket: Socket; responseBytes: number }> {
+  const socket = connect({ port, host: '127.0.0.1', noDelay: true })
+  // Before a large first frame, the proxy would ask this broker for an ApiVersions that it does not have.
+  await roundTrip(socket, SMALL)
+  return { socket, responseBytes: await roundTrip(socket, frame) }
 }
 
 /** Like a client, it writes each request by itself, and sends the next when a response is in. */

@@ -33,7 +33,8 @@ if (values.broker === undefined || !/^[\da-f]{64}$/i.test(RECORD_KEY)) {
   process.exit(2)
 }
 const secret = Buffer.from(RECORD_KEY, 'hex')
-const options = { codecs: { zstd: await loadZstd() } }
+// A cipher for each record is slow, so one frame gets fewer records than by default. A consumer fetches the rest again.
+const options = { codecs: { zstd: await loadZstd() }, maxElements: 100_000 }
 /** A filter gets a topic's name also where the client sent only its id. */
 const isEncrypted = (topic: string): boolean => values.topic?.includes(topic) ?? true
 
@@ -77,6 +78,7 @@ function decryptPartitions(topic: string, partitions: FetchedPartition[]): void 
 
 const proxy = await startProxy(values.broker, {
   port: Number(values.port),
+  onEvent: (event) => event.type === 'error' && console.error(`Closed a connection: ${event.error.message}`),
   filters: [
     encrypting,
     filter(Fetch, [0, 18], async (_, next) => {

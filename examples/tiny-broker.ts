@@ -13,9 +13,11 @@ const { KAFKA_USERNAME: user, KAFKA_PASSWORD: password } = process.env
 if (!cert || !user || !password) throw new Error('give a key and a certificate, KAFKA_USERNAME and KAFKA_PASSWORD')
 const credential = await storedScramCredential(await req.scramCredential('SCRAM-SHA-256', password))
 
-type Log = { batches: { bytes: Buffer; end: bigint }[]; end: bigint }
+type Batch = { bytes: Buffer; start: bigint; end: bigint; timestamps: bigint[]; origin: string }
+type Log = { batches: Batch[]; end: bigint }
 const logs = new Map<string, Log>()
 const offsets = new Map<string, bigint>()
+let lastProducerId = Date.now()
 const self = (): kafka.MetadataResponseBrokerInit => ({ nodeId: 1, host: server.host, port: server.port })
 
 /** A thrown `BrokerError` refuses the whole request. A real broker would refuse only the partition. */
@@ -25,12 +27,25 @@ function logOf(topic: string, partition: number): Log {
 }
 
 function append(log: Log, bytes: Buffer): bigint {
-  const [baseOffset, { batches }] = [log.end, decodeBatches(bytes)]
+  const [start, { batches }] = [log.end, decodeBatches(bytes)]
   if (batches.length !== 1 || batches[0].magic !== 2) throw new BrokerError(kafka.ErrorCode.INVALID_RECORD)
+  const [{ producerId, producerEpoch, firstSequence, records }] = batches
+  const origin = `${producerId} ${producerEpoch} ${firstSequence}`
+  const retried = producerId < 0n ? undefined : log.batches.findLast((batch) => batch.origin === origin)
+  if (retried) return retried.start
   // A batch starts with its offset, which its checksum does not cover.
-  bytes.writeBigInt64BE(baseOffset)
-  log.batches.push({ bytes, end: (log.end += BigInt(batches[0].records.length)) })
-  return baseOffset
+  bytes.writeBigInt64BE(start)
+  log.end += BigInt(records.length)
+  log.batches.push({ bytes, start, end: log.end, timestamps: records.map(({ timestamp }) => timestamp), origin })
+  return start
+}
+
+/** The time -1 asks for the end of the log, and -2 for its start. */
+function offsetAt({ batches, end }: Log, time: bigint): { offset: bigint; timestamp?: bigint } {
+  if (time < 0n) return { offset: time === -1n ? end : 0n }
+  const timestamps = batches.flatMap((batch) => batch.timestamps)
+  const index = timestamps.findIndex((timestamp) => timestamp >= time)
+  return { offset: BigInt(index), timestamp: timestamps[index] }
 }
 
 const handlers: Handler[] = [
@@ -42,8 +57,8 @@ const handlers: Handler[] = [
       return { name, partitions: [{ partitionIndex: 0, leaderId: 1, replicaNodes: [1], isrNodes: [1] }] }
     }),
   })),
-  // Java's producer needs an id. This broker does not use it to drop duplicates.
-  handle(kafka.InitProducerId, [0, 4], () => ({ producerId: 1, producerEpoch: 0 })),
+  handle(kafka.InitProducerId, [0, 4], () => ({ producerId: ++lastProducerId, producerEpoch: 0 })),
+  // Like Kafka, the server still advertises Produce from v0, without which librdkafka 2.0 would not compress.
   handle(kafka.Produce, [3, 9], ({ body }) => ({
     responses: body.topicData.map(({ name, partitionData }) => ({
       name,
@@ -56,8 +71,7 @@ const handlers: Handler[] = [
   handle(kafka.ListOffsets, [1, 6], ({ body }) => ({
     topics: body.topics.map(({ name, partitions: [{ partitionIndex, timestamp }] }) => ({
       name,
-      // -1 asks for the end. Any other time gets the start.
-      partitions: [{ partitionIndex, offset: timestamp === -1n ? logOf(name, partitionIndex).end : 0n }],
+      partitions: [{ partitionIndex, ...offsetAt(logOf(name, partitionIndex), timestamp) }],
     })),
   })),
   handle(kafka.Fetch, [4, 12], async ({ body }, { signal }) => {

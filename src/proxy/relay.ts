@@ -1,6 +1,7 @@
 import type { Api } from '../codec/api.js'
 import { int16At } from '../codec/bytes.js'
 import { KafkaWireError } from '../codec/errors.js'
+import { heapBytesOf } from '../common/objects-in.js'
 import { passing } from '../common/spare-frames.js'
 import { isAbortOf, waitAtMost } from '../common/timers.js'
 import { readRequest } from '../frame/decode-request.js'
@@ -46,7 +47,7 @@ export interface RelayParts {
 
 const FIRST_API_VERSIONS_WITH_IDS = 5
 const MAX_IN_FLIGHT = 256
-/** Of requests, and apart from them of responses, that are in filters or wait behind one. */
+/** Of requests, and apart from them of responses, that are in filters or wait behind one. A decoded body counts too. */
 const MAX_HELD_BYTES = 16 << 20
 
 /** Joins one client's connection to one of the proxy's own to a broker. */
@@ -274,20 +275,24 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
       const exchanged = this.#exchange(turn, turn.state !== 'open', sent, awaits)
       this.#order.release(turn)
       const response = await exchanged
-      if (response === undefined || call.isSettled) return response
-      login.handleResponse(api.key)
-      responseBytes += response.length
-      this.#heldResponseBytes += response.length
-      this.#pauseOrResume()
+      if (response !== undefined) login.handleResponse(api.key)
       return response
+    }
+    const holdResponse = (bytes: number): void => {
+      if (call.isSettled) return
+      responseBytes += bytes
+      this.#heldResponseBytes += bytes
+      this.#pauseOrResume()
     }
     const routed = new RoutedRequest(frame, route, this.#host, {
       wait: () => new Promise((go, reject) => this.#order.enqueue(turn, { go, reject })),
       forward,
+      holdResponse,
       send: (sent, awaits) => this.#exchange(turn, turn.state !== 'open', sent, awaits),
     })
     const needsLogin = !isLoginKey(api.key)
-    this.#heldRequestBytes += frame.length
+    const requestBytes = frame.length + heapBytesOf(route.request.body)
+    this.#heldRequestBytes += requestBytes
     try {
       // Until a login is known to be wanted, a filter may start at once, and only its own answer waits for the check.
       if (needsLogin && !login.isOpen && (login.hasSasl || this.#parts.brokersWantLogin)) await login.confirm()
@@ -302,7 +307,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     }
     this.#heldResponseBytes -= responseBytes
     if (turn.state === 'open' && !call.isLast) await routed.allPassed()
-    this.#heldRequestBytes -= frame.length
+    this.#heldRequestBytes -= requestBytes
     this.#order.release(turn, call.isLast ? 'failed' : 'released')
     this.#channel.handleRoom()
   }

@@ -2,6 +2,7 @@ import type { Api } from '../codec/api.js'
 import { shareBudget } from '../codec/budget.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkObject } from '../codec/values.js'
+import { heapBytesOf } from '../common/objects-in.js'
 import { readRequest, type DecodedRequest } from '../frame/decode-request.js'
 import { decodeResponse, type DecodedResponse } from '../frame/decode-response.js'
 import { encode, encodeResponse, type EncodableRequest } from '../frame/encode.js'
@@ -42,6 +43,8 @@ export interface RouteTurn {
   forward: Exchange
   /** Sends in this turn. */
   send: Exchange
+  /** Counts a response that the filters hold, until the client's request is answered. */
+  holdResponse(bytes: number): void
 }
 
 /** The first version in which a broker finds a topic by its id. */
@@ -131,6 +134,7 @@ export class RoutedRequest {
     if (response === undefined) return undefined
     const { body, isRewritten, headerTags } = await rewriteResponse(sentAs, response, this.#host)
     shareRecordBudget(current.api, body)
+    this.#turn.holdResponse(response.length + heapBytesOf(body))
     this.isAnsweredByBroker = true
     this.#headerTags = headerTags
     this.#original = !isRewritten && sentAs.api === api && sentAs.version === version ? response : undefined

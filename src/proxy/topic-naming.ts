@@ -145,7 +145,8 @@ export class TopicNaming {
     }
     const body = await filter((changed) => {
       const passed = next(changed)
-      this.#passes.push(passed.catch(() => {}))
+      // This must not keep the response alive.
+      this.#passes.push(Promise.allSettled([passed]).then(() => {}))
       return passed
     })
     const { topics } = new TopicList(layout, body)

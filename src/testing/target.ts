@@ -6,7 +6,7 @@ import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { optionalFunction } from '../codec/values.js'
-import { objectsIn } from '../common/objects-in.js'
+import { heapBytesOf } from '../common/objects-in.js'
 import { notify } from '../common/options.js'
 import type { Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
@@ -76,9 +76,6 @@ function chainOf(steps: readonly AddedStep[], serve: Next, exchange: Exchange, n
 const KEPT_REQUESTS = 10_000
 const KEPT_REQUEST_BYTES = 64 << 20
 const KEPT_ERRORS = 100
-
-/** A decoded struct of a few fields, with its int64s. */
-const HEAP_PER_OBJECT = 150
 
 export abstract class Target {
   /** The newest requests, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it. */
@@ -166,7 +163,7 @@ export abstract class Target {
     const request = decoded as ReceivedRequest | undefined
     const isSecret = request === undefined || mayHoldSecrets(request.api.name)
     if (isSecret) maskBody(request?.body)
-    if (request !== undefined) this.#remember(request, requestFrame.length + HEAP_PER_OBJECT * objectsIn(request.body))
+    if (request !== undefined) this.#remember(request, requestFrame.length + heapBytesOf(request.body))
     if (this.#onEvent === undefined) return
     const startedAt = performance.now()
     call.onResponse = (responseFrame) => {

@@ -1,7 +1,6 @@
 // Frames that once ended or stalled a process, and honest ones that are as large.
 // Usage: node --max-old-space-size=256 cases.js
 
-import { gzipSync } from 'node:zlib'
 import {
   BrokerError,
   ErrorCode,
@@ -21,22 +20,8 @@ import { encodeSubscription } from 'kafka-wire/payloads'
 import { mapRecords } from 'kafka-wire/rewrite'
 import { handle } from 'kafka-wire/server'
 import { MockCluster } from 'kafka-wire/testing'
+import { list, produceOf, withHeaders, withZeros } from './batches.js'
 import { outcomeOf, report } from './largest.js'
-
-const list = (length, make) => Array.from({ length }, (_, index) => make(index))
-const varint = (value) => (value < 0x80 ? [value] : [0x80 | (value & 0x7f), ...varint(value >>> 7)])
-
-/** A gzip batch of one record, whose fields from the value on are `tail`. */
-function batchEndingIn(...tail) {
-  const record = Buffer.concat([Buffer.from([0, 0, 0, 1]), ...tail.map((part) => Buffer.from(part))])
-  const compressed = gzipSync(Buffer.concat([Buffer.from(varint(record.length * 2)), record]))
-  return encodeBatch([{}], { compression: { name: 'gzip', compress: () => compressed } })
-}
-const withHeaders = (count) => batchEndingIn([1], varint(count * 2), Buffer.alloc(count * 2))
-const withZeros = (length) => batchEndingIn(varint(length * 2), Buffer.alloc(length), [0])
-
-const produceOf = (name, count, records) =>
-  make(Produce, 9, { acks: 1, topicData: [{ name, partitionData: list(count, (index) => ({ index, records })) }] })
 
 function fetchOf(partitions) {
   const request = req.fetchMany(

@@ -101,6 +101,14 @@ t.test('a refusal under acks 0 closes the connection, as in Kafka', async (t) =>
   t.match(proxy.errors, [{ errorCode: ErrorCode.POLICY_VIOLATION }])
 })
 
+t.test('so does a refusal for which the response has no place, since it would pass for an empty result', async (t) => {
+  const refuse = () => Promise.reject(new BrokerError(ErrorCode.POLICY_VIOLATION))
+  const { proxy } = await mockAndProxy(t, { filters: [filter(Metadata, [1, 13], refuse)] })
+  t.equal((await untilClosed(proxy, encode('c', 1, req.metadata(12, 'all')))).length, 0)
+  t.match(proxy.errors, [{ errorCode: ErrorCode.POLICY_VIOLATION }])
+  t.equal((await (await driverOf(t, proxy)).request(req.metadata(13, 'all'))).errorCode, ErrorCode.POLICY_VIOLATION)
+})
+
 t.test('no frame gets around a filter', async (t) => {
   const mock = await startMock(t)
   const offer = versionsBody({ Metadata: 99, Heartbeat: 99 })

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { decodeBatches, req } from 'kafka-wire'
+import { decodeBatches, encodeBatch, req } from 'kafka-wire'
 import { scramSha256 } from 'kafka-wire/conn'
 import { connect } from 'kafka-wire/node'
 import { Metadata, Produce } from 'kafka-wire/schemas'
@@ -53,6 +53,17 @@ t.test("other people's clients", needs, async (t) => {
 
     const driver = await connect(address, { tls: { ca }, sasl: scramSha256({ username: 'alice', password: PASSWORD }) })
     const { responses } = await driver.request(req.fetch(12, 'orders', 0, 0))
+    await driver.request(req.metadata(9, ['other']))
+    const records = [10, 20].map((timestamp) => ({ timestamp }))
+    const producer = { producerId: 1, producerEpoch: 0, firstSequence: 0 }
+    for (const _ of range(1, 2)) await driver.request(req.produce(9, 'other', 0, encodeBatch(records, producer)))
+    const offsetAt = async (time) =>
+      (await driver.request(req.listOffsets(6, 'other', 0, time))).topics[0].partitions[0].offset
+    t.strictSame(
+      await Promise.all(['latest', 15, 25].map(offsetAt)),
+      [2n, 1n, -1n],
+      'a retry is stored once, and found by time',
+    )
     await driver.close()
     t.equal(decodeBatches(responses[0].partitions[0].records).batches[0].compression, 'gzip', 'kcat has compressed')
 
