@@ -130,12 +130,13 @@ export class TopicList {
     return this.#ids.get(name)
   }
 
-  /** Whether a filter, which got this list, left the name of its entry at `index` missing or out of date. */
-  isNameStale(topic: Topic, index: number): boolean {
+  /** Whether a filter, which got this list, left the name of one of its `entries` missing or out of date. */
+  isNameStale(entries: readonly Topic[], index: number): boolean {
+    const topic = entries[index]
     const { id, name } = topic
     if (name === '') return true
     if (id === ZERO_UUID || this.has(topic) || !this.#ids.has(name)) return false
     // With the id of one entry and the name of another, only the position tells which of the two was changed.
-    return !this.#names.has(id) || this.topics[index]?.name === name
+    return !this.#names.has(id) || (entries.length === this.topics.length && this.topics[index].name === name)
   }
 }

@@ -61,7 +61,7 @@ async function complete(
 /** Adds the names that a filter, which got `given`, left out or left stale. */
 function withNames(topics: Topic[], given: TopicList, asked: TopicList, directory: TopicDirectory): Promise<Outcomes> {
   const settle = (topic: Topic, index: number): Topic | undefined => {
-    if (!given.isNameStale(topic, index))
+    if (!given.isNameStale(topics, index))
       return topic.id === ZERO_UUID ? { ...topic, id: asked.idOf(topic.name) ?? ZERO_UUID } : topic
     const name = asked.nameOf(topic.id) ?? given.nameOf(topic.id)
     return name === undefined ? undefined : { ...topic, name }
@@ -121,7 +121,7 @@ export class TopicNaming {
   }
 
   /** For a request that a filter sends of its own, in the broker's names. */
-  async fromFilter<Given extends Request>(request: Given, send: Serve<Given>): Promise<Body> {
+  fromFilter<Given extends Request>(request: Given, send: Serve<Given>): Promise<Body> {
     return this.through(
       request,
       (next) => next(request),

@@ -218,6 +218,17 @@ t.test('a later filter sees the name of the id that an earlier one set', async (
   t.strictSame([valuesIn(mock, 'a'), valuesIn(mock, 'b')], [['for b'], ['alone', 'for a']])
 })
 
+t.test('a topic may take the name of one that the filter drops', async (t) => {
+  const replacing = filter(Produce, [13, 13], (request, next) =>
+    next({ ...request, body: { ...request.body, topicData: [{ ...request.body.topicData[1], name: 'a' }] } }),
+  )
+  const { mock, proxy } = await mockAndProxy(t, { filters: [replacing] }, TOPICS)
+  const { a, b } = await topicsOf(t, mock)
+  const entries = [a, b].map((topic) => ({ topic, partition: 0, records: [{ value: `for ${topic.name}` }] }))
+  await (await driverOf(t, proxy)).request(req.produceMany(13, entries))
+  t.strictSame([valuesIn(mock, 'a'), valuesIn(mock, 'b')], [['for b'], []])
+})
+
 t.test('a new name that no topic has is an error, and a topic that is created again is found again', async (t) => {
   const moving = filter(Produce, [3, 13], (request, next) => ((request.body.topicData[0].name = 'c'), next()))
   const { mock, proxy } = await mockAndProxy(t, { filters: [moving] })

@@ -130,5 +130,7 @@ t.test("users' own schemas", async (t) => {
   await unregistered.ask(make(Ping, 0, {}))
   t.match(unregistered.state, { message: /registerSchemas/ }, 'an error response needs the field tables')
   registerSchemas(generated)
-  t.strictSame((await refusing().ask(make(Ping, 0, {}))).items, [])
+  const registered = refusing()
+  await registered.ask(make(Ping, 0, {}))
+  t.match(registered.state, { errorCode: 42 }, 'which show that this one has no place for a code')
 })
