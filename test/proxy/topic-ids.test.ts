@@ -1,5 +1,6 @@
 // Topics that go by id, and the requests that a filter sends of its own.
 
+import assert from 'node:assert/strict'
 import { setImmediate as turn, setTimeout as sleep } from 'node:timers/promises'
 import { encode, make, peekResponse, req, rsp } from 'kafka-wire'
 import { plain } from 'kafka-wire/conn'
@@ -104,7 +105,7 @@ for (const [kind, start] of Object.entries(KINDS)) {
           if (api === Metadata) for (const { struct } of asked) struct.name = 'a lie'
           for (const { struct } of answered) struct.topicId = broker
           const body = await driver.request(make(api, version, request.body))
-          t.strictSame(
+          assert.deepEqual(
             { ...seen, byClient: inResponse(request, body).map(idsOf) },
             {
               inRequest: asked.map(() => 'old'),
