@@ -98,6 +98,7 @@ for (const [kind, start] of Object.entries(KINDS)) {
           const [asked, answered] = [inRequest(request), inResponse(request, answer)]
           if (asked.length + answered.length === 0) continue
           if (api === Produce) request.body.acks = 1
+          if (answer.throttleTimeMs) answer.throttleTimeMs = 0
           if (answer.nodeEndpoints) answer.nodeEndpoints = []
           if (api === Metadata) answer.brokers = []
           for (const { struct, nameKey } of asked)
