@@ -37,10 +37,11 @@ export function filter<A extends Api>(
   api: A,
   versions: readonly [min: number, max: number],
   run: (
-    request: DecodedRequest<WithTopicNames<A>> & Narrowable<A>,
-    next: FilterNext<WithTopicNames<A>>,
+    // Where `A` is a type parameter, TypeScript cannot see that the first of each pair is also the second.
+    request: DecodedRequest<WithTopicNames<A>> & DecodedRequest<A> & Narrowable<A>,
+    next: FilterNext<WithTopicNames<A>> & FilterNext<A>,
     context: FilterContext,
-  ) => Answer<WithTopicNames<A>> | Promise<Answer<WithTopicNames<A>>>,
+  ) => Answer<WithTopicNames<A>> | Answer<A> | Promise<Answer<WithTopicNames<A>> | Answer<A>>,
 ): Filter
 /** Sees every request. Clients can then use no API or version that the proxy cannot read. */
 export function filter(

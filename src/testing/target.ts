@@ -23,9 +23,13 @@ import type { ReceivedRequest, Exchange, Next, Step } from './step.js'
  * name too, as in a proxy's filter.
  */
 export type Interceptor<A extends Api> = (
-  request: ReceivedRequest<WithTopicNames<A>>,
-  next: (request?: ReceivedRequest<A>) => Promise<ResponseOf<WithTopicNames<A>>>,
-) => ResponseInitOf<WithTopicNames<A>> | void | Promise<ResponseInitOf<WithTopicNames<A>> | void>
+  request: NamedRequest<A>,
+  next: (request?: ReceivedRequest<A>) => Promise<ResponseOf<WithTopicNames<A>> & ResponseOf<A>>,
+) => InterceptorAnswer<A> | Promise<InterceptorAnswer<A>>
+
+// Where `A` is a type parameter, TypeScript cannot see that the first of each pair is also the second.
+type NamedRequest<A extends Api> = ReceivedRequest<WithTopicNames<A>> & ReceivedRequest<A>
+type InterceptorAnswer<A extends Api> = ResponseInitOf<WithTopicNames<A>> | ResponseInitOf<A> | void
 
 export type TargetEvent =
   /** The frames are the client's, and the one that it gets, if any. `request` is missing for a key or version that is unknown. */
@@ -101,7 +105,7 @@ export abstract class Target {
   intercept<A extends Api>(
     api: A,
     interceptor: (
-      request: ReceivedRequest<WithTopicNames<A>> & Narrowable<A>,
+      request: NamedRequest<A> & Narrowable<A>,
       next: Parameters<Interceptor<A>>[1],
     ) => ReturnType<Interceptor<A>>,
   ): { remove(): void } {

@@ -99,7 +99,7 @@ export function namesBesideIds(proxy: Proxy) {
   filter(ShareFetch, [1, 2], async (request, next, context) => {
     typeOf(request.body.topics[0].topicName).is<string>(true)
     typeOf((await context.send(request)).responses[0].topicName).is<string>(true)
-    const topics = request.body.topics.map((topic) => ({ ...topic, topicName: 'other' }))
+    const topics = request.body.topics.map((topic) => ({ ...topic, topicName: topic.topicName.trim() }))
     const { responses } = await next({ ...request, body: { ...request.body, topics } })
     typeOf(responses[0].topicName).is<string>(true)
     return { responses: [{ topicId: responses[0].topicId }, { topicName: 'other' }] }

@@ -54,6 +54,7 @@ export function wrappers<A extends Api>(
 ): DecodedRequest<A | Api> {
   handle(api, [0, 0], (request) => answer(request))
   filter(api, [0, 0], answer)
+  mock.intercept(api, (request) => answer(request))
   mock.intercept(api, interceptor)
   mock.intercept(api, (request, next) => interceptor(request, next))
   return decodeRequest(frame, { apis: [api] })
