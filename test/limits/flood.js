@@ -33,7 +33,13 @@ async function fullMock() {
     ),
   )
   const protocols = [{ name: 'range', metadata: new Uint8Array(100_000) }]
-  const joining = { groupId: 'classic', sessionTimeoutMs: 60_000, rebalanceTimeoutMs: 60_000, protocolType: 'consumer', protocols }
+  const joining = {
+    groupId: 'classic',
+    sessionTimeoutMs: 60_000,
+    rebalanceTimeoutMs: 60_000,
+    protocolType: 'consumer',
+    protocols,
+  }
   const { memberId, generationId } = await ok(make(schemas.JoinGroup, 3, joining))
   await ok(make(schemas.SyncGroup, 3, { groupId: 'classic', memberId, generationId }))
   await ok(req.consumerGroupHeartbeat(versions, 'consumer', { memberId: 'm', memberEpoch: 0 }, { topics: TOPICS }))

@@ -8,7 +8,7 @@ import { arraysOf, bodyWith, mostItems, report } from './largest.js'
 const READERS = Object.entries(rsp).filter(
   ([name]) => !/^(FetchSession|byLeader|partitions|fetchedParts|check)$/.test(name),
 )
-const BY_TYPE = { uuid: 'BAAAAAAAAAAAAAAAAAAAAA', int64: 1234n, int32: 0, int8: 1 }
+const BY_TYPE = { uuid: 'BAAAAAAAAAAAAAAAAAAAAA', int64: 1234n, int32: 0, int8: 1, records: new Uint8Array() }
 
 /** The first item has the longest name that a topic can have, which each error under it repeats. */
 const valuesWith = (errorCode) => (field, index) => {
