@@ -54,7 +54,7 @@ async function main(): Promise<void> {
     values.out === undefined ? fileURLToPath(new URL('../src/schemas', import.meta.url)) : typedPath(values.out)
   console.error(syncGenerated(out, files, values.check))
   if (values.out !== undefined) return
-  const configs = fileURLToPath(new URL('../src/testing/mock/configs', import.meta.url))
+  const configs = fileURLToPath(new URL('../src/mock/configs', import.meta.url))
   console.error(syncGenerated(configs, await generateMockConfigs(), values.check))
 }
 

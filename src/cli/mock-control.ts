@@ -3,7 +3,7 @@
 import { createInterface } from 'node:readline'
 import { show } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
-import type { MockCluster } from '../testing/mock/mock-cluster.js'
+import type { MockCluster } from '../mock/mock-cluster.js'
 import { writeJson } from './json-writer.js'
 import { flush, write } from './stdio.js'
 import { injectionOf } from './target-flags.js'

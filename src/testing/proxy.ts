@@ -11,7 +11,7 @@ import { everyVersionOf, type MetadataRoute, type Route, type Router } from '../
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
-import { TARGET_OPTIONS, Target, type TargetOptions } from './target.js'
+import { TARGET_OPTIONS, Target, type TargetOptions } from '../target/target.js'
 
 /** As for `startProxy`. `maxFrameBytes` and `maxElements` are the defaults for those of `listener` and `upstream`. */
 export interface ProxyOptions extends TargetOptions, ProxyNetworkOptions {}

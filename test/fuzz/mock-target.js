@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { decodeRequest, encodeResponse } from '../../src/index.js'
-import { createTopic } from '../../src/testing/mock/logs/controls.js'
-import { ServedApis } from '../../src/testing/mock/served-apis.js'
-import { MockState } from '../../src/testing/mock/state.js'
+import { createTopic } from '../../src/mock/logs/controls.js'
+import { ServedApis } from '../../src/mock/served-apis.js'
+import { MockState } from '../../src/mock/state.js'
 
 const apis = new ServedApis(undefined)
 const client = {

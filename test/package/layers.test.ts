@@ -40,7 +40,7 @@ t.test('the lint rules forbid import cycles', async (t) => {
     'through other files',
   )
   t.match(
-    await complaints('src/testing/mock/state.ts', "import './handler.js'"),
+    await complaints('src/mock/state.ts', "import './handler.js'"),
     'import cycle',
     'where the way back imports only a type',
   )

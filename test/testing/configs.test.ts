@@ -73,7 +73,7 @@ t.test('a group is listed while it has a setting', async (t) => {
 t.test('the option takes each setting that the mock reads, and none without effect', async (t) => {
   t.match((await rejection(MockCluster.start({ configs: { 'num.io.threads': 2 } }))).message, /no effect/)
   t.match((await rejection(MockCluster.start({ configs: { 'num.partitions': 'x' } }))).message, /type int/)
-  const folder = new URL('../../src/testing/mock/', import.meta.url)
+  const folder = new URL('../../src/mock/', import.meta.url)
   const sources = readdirSync(folder, { recursive: true })
     .filter((path) => path.endsWith('.ts') && !path.startsWith('configs'))
     .map((path) => readFileSync(new URL(path, folder), 'utf8'))

@@ -7,7 +7,7 @@ import {
   ListConfigResources,
   ShareFetch,
 } from 'kafka-wire/schemas'
-import { BROKER_CONFIG_DEF, GROUP_CONFIG_DEF, TOPIC_CONFIG_DEF } from '../../../src/testing/mock/configs/config-defs.js'
+import { BROKER_CONFIG_DEF, GROUP_CONFIG_DEF, TOPIC_CONFIG_DEF } from '../../../src/mock/configs/config-defs.js'
 import { afterMetadata } from '../side.js'
 
 const [TOPIC, BROKER, LOGGER, METRICS, GROUP] = [2, 4, 8, 16, 32]

@@ -1,0 +1,46 @@
+import { ENDPOINT_TYPES } from '../../req/cluster.js'
+import { KEY_TYPES } from '../../req/coordinator.js'
+import type { Broker } from '../../rsp/common.js'
+import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
+import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
+import { serves, type MockCall } from '../handler.js'
+import { attempt, refuseIf } from '../refusal.js'
+
+const FIRST_VERSION_WITH_SHARE_KEYS = 6
+const NO_BROKER: Broker = { nodeId: -1, host: '', port: -1 }
+
+export const describeCluster = serves(DescribeCluster, [0, 2], ({ endpointType, includeFencedBrokers }, { state }) => {
+  const { nodes, clusterId } = state
+  refuseIf(endpointType === ENDPOINT_TYPES.controller, 'MISMATCHED_ENDPOINT_TYPE')
+  refuseIf(endpointType !== ENDPOINT_TYPES.broker, 'UNSUPPORTED_ENDPOINT_TYPE')
+  const brokers = (includeFencedBrokers ? nodes.all : nodes.live).map(({ nodeId, host, port }) => ({
+    brokerId: nodeId,
+    host,
+    port,
+    isFenced: !nodes.isUp(nodeId),
+  }))
+  return { errorMessage: null, clusterId, controllerId: nodes.live[0]?.nodeId, brokers }
+})
+
+/** A share partition's key is `group:topicId:partition`. Its state is kept by its group's coordinator. */
+function groupOfShareKey(key: string, version: number): string {
+  const [, groupId] = /^(.+):[\w-]{22}:[+-]?\d{1,10}$/s.exec(key) ?? []
+  refuseIf(!groupId?.trim() || version < FIRST_VERSION_WITH_SHARE_KEYS, 'INVALID_REQUEST')
+  return groupId
+}
+
+function coordinatorOf(keyType: number, key: string, { state: { nodes }, version }: MockCall): Broker {
+  if (keyType === KEY_TYPES.transaction) return nodes.coordinatorOf('transaction', key)
+  return nodes.coordinatorOf('group', keyType === KEY_TYPES.share ? groupOfShareKey(key, version) : key)
+}
+
+export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, coordinatorKeys }, call) => {
+  const find = (each: string): object => ({
+    ...NO_BROKER,
+    ...attempt(() => {
+      refuseIf(!Object.values<number>(KEY_TYPES).includes(keyType), 'INVALID_REQUEST')
+      return coordinatorOf(keyType, each, call)
+    }),
+  })
+  return { ...find(key), coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) }
+})

@@ -1,0 +1,177 @@
+// What a test does to topics and logs, without a client.
+
+import { quote } from '../../codec/describe.js'
+import { KafkaWireError, invalidValue } from '../../codec/errors.js'
+import { encodeBatch } from '../../codec/records/encode.js'
+import type { KafkaRecord, RecordInit } from '../../codec/records/types.js'
+import { lenientUtf8At } from '../../codec/utf8.js'
+import {
+  checkArray,
+  checkInt64,
+  checkInteger,
+  checkKeys,
+  checkObject,
+  checkText,
+  type Int64,
+} from '../../codec/values.js'
+import { count as checkCount, timer } from '../../common/options.js'
+import { waitAtMost } from '../../common/timers.js'
+import { wireNumber } from '../../req/arguments.js'
+import { ISOLATION_LEVELS, type IsolationLevel } from '../../req/isolation.js'
+import { BatchFilter, visibleRecords } from '../../rsp/visible-records.js'
+import { orInvalid } from '../refusal.js'
+import type { MockState } from '../state.js'
+import type { Partition } from './partition.js'
+import { applyCleanupPolicies } from './retention.js'
+import type { Topic } from './topics.js'
+import { recordsIn } from './rewrite.js'
+import { inCodecOf } from './validate-batch.js'
+
+export interface MockTopicOptions {
+  /** The default is 1. */
+  partitions?: number
+  /** The default is 3, or as many as there are brokers. */
+  replicationFactor?: number
+  configs?: Readonly<Record<string, string | number | boolean>>
+}
+
+export interface MockRecord extends KafkaRecord {
+  partition: number
+}
+
+export interface MockRecordsOptions {
+  /** The default is all of them, one after the other. */
+  partition?: number
+  /** The default is `'read_committed'`. */
+  isolationLevel?: IsolationLevel
+}
+
+export interface WaitForRecordsOptions extends MockRecordsOptions {
+  /** In real time. The default is 3,000. */
+  timeoutMs?: number
+}
+
+const RECORDS_OPTIONS = ['partition', 'isolationLevel'] as const
+const POLL_MS = 5
+
+function topicOf({ topics }: MockState, name: string): Topic {
+  const topic = topics.find({ name: checkText('topic', name) })
+  if (topic === undefined) throw invalidValue('topic', `the mock has no topic ${quote(name)}`)
+  return topic
+}
+
+export function partitionOf(state: MockState, topic: string, index: number): Partition {
+  const { partitions } = topicOf(state, topic)
+  return partitions[
+    checkInteger('partition', index, 0, partitions.length - 1, `one of its ${partitions.length} partitions`)
+  ]
+}
+
+export function createTopic(
+  { topics, nodes }: MockState,
+  path: string,
+  name: string,
+  given: number | MockTopicOptions,
+): Topic {
+  const options =
+    typeof given === 'object'
+      ? checkKeys(path, given, ['partitions', 'replicationFactor', 'configs'])
+      : { partitions: given }
+  const { partitions = 1, replicationFactor = Math.min(3, nodes.live.length), configs = {} } = options
+  checkInteger(path, partitions, 1, 0x7fffffff, 'a count of partitions')
+  checkInteger(`${path}.replicationFactor`, replicationFactor, 1, 0x7fff, 'a count of replicas')
+  const entries = Object.entries(checkObject(`${path}.configs`, configs)).map(([key, value]): [string, string] => [
+    key,
+    String(value),
+  ])
+  return orInvalid(path, () => topics.plan(name, () => topics.spread(0, partitions, replicationFactor), entries))
+}
+
+export function produce(state: MockState, topic: string, index: number, records: readonly RecordInit[]): bigint {
+  const { log, leaderEpoch } = partitionOf(state, topic, index)
+  if (checkArray('records', records).some((record) => record?.offset !== undefined))
+    throw invalidValue('records', 'the log gives each its offset')
+  return log.append(inCodecOf(topicOf(state, topic).settings, encodeBatch(records)), leaderEpoch).baseOffset
+}
+
+export function truncateLog(state: MockState, topic: string, index: number, given: Int64): void {
+  const partition = partitionOf(state, topic, index)
+  const [offset, { startOffset, endOffset }] = [checkInt64('offset', given), partition.log]
+  if (offset < startOffset || offset > endOffset)
+    throw invalidValue('offset', `${offset} is not within the log, which goes from ${startOffset} to ${endOffset}`)
+  partition.truncateTo(offset)
+}
+
+export function cleanLogs(state: MockState): void {
+  applyCleanupPolicies(state)
+}
+
+/** Kafka's cleaner would run all through that time, so a tombstone's `delete.retention.ms` counts from its start. */
+export function advanceTime(state: MockState, ms: number): void {
+  cleanLogs(state)
+  state.clock.advance(ms)
+  cleanLogs(state)
+}
+
+export function recordsOf(state: MockState, topic: string, options: MockRecordsOptions): MockRecord[] {
+  const { partition: only, isolationLevel = 'read_committed' } = checkKeys('options', options, RECORDS_OPTIONS)
+  const isCommitted = wireNumber('isolationLevel', ISOLATION_LEVELS, isolationLevel) === ISOLATION_LEVELS.read_committed
+  return (only === undefined ? [...topicOf(state, topic).partitions.keys()] : [only]).flatMap((partition) => {
+    const { log } = partitionOf(state, topic, partition)
+    const end = isCommitted ? log.lastStableOffset : log.highWatermark
+    // A copy, so that a test cannot change the log through a record.
+    const batches = [...log.read(log.startOffset, end)].map(({ header, bytes }) => ({
+      ...header,
+      records: recordsIn(new Uint8Array(bytes)),
+    }))
+    const aborted = isCommitted ? log.abortedBetween(log.startOffset, end) : []
+    return visibleRecords(batches, log.startOffset, new BatchFilter(aborted)).map((record) => ({
+      partition,
+      ...record,
+    }))
+  })
+}
+
+function describeArrived(records: readonly MockRecord[]): string {
+  const shown = records.slice(-5).map(({ partition, offset, value }) => {
+    const text = value && quote(lenientUtf8At(value, 0, Math.min(value.length, 200)), 40)
+    return `${text} at offset ${offset} of partition ${partition}`
+  })
+  return `${records.length} arrived${records.length > 5 ? ', ending in' : records.length > 0 ? ':' : ''} ${shown.join(', ')}`.trim()
+}
+
+/** The topic may be created, and the state reset, while this waits. */
+export async function waitForRecords(
+  currentState: () => MockState,
+  closed: AbortSignal,
+  topic: string,
+  count: number,
+  options: WaitForRecordsOptions,
+): Promise<MockRecord[]> {
+  const { timeoutMs: given, ...which } = checkKeys('options', options, [...RECORDS_OPTIONS, 'timeoutMs'])
+  const timeoutMs = timer('timeoutMs', given, 3000)
+  const deadline = performance.now() + timeoutMs
+  checkCount('count', count, NaN)
+  for (let records: MockRecord[] = [], seen = -1n; ; await waitAtMost(POLL_MS, closed)) {
+    if (closed.aborted)
+      throw new KafkaWireError(
+        'ABORTED',
+        `the mock closed during a wait for ${quote(topic)}: ${describeArrived(records)}`,
+      )
+    const state = currentState()
+    const partitions = state.topics.find({ name: checkText('topic', topic) })?.partitions
+    const written = partitions?.reduce((sum, { log }) => sum + log.highWatermark, 0n) ?? -1n
+    const isLate = performance.now() >= deadline
+    // Decoding is left until the offsets allow for enough records.
+    if (partitions && (isLate || (written !== seen && written >= count))) records = recordsOf(state, topic, which)
+    seen = written
+    if (records.length >= count) return records
+    if (!isLate) continue
+    const uncommitted = partitions
+      ? recordsOf(state, topic, { ...which, isolationLevel: 'read_uncommitted' }).length - records.length
+      : 0
+    const more = uncommitted > 0 ? `; ${uncommitted} more are aborted or behind an open transaction` : ''
+    const outcome = partitions ? describeArrived(records) + more : 'the mock has no such topic'
+    throw new KafkaWireError('TIMEOUT', `waited ${timeoutMs} ms for ${count} records in ${quote(topic)}: ${outcome}`)
+  }
+}

@@ -1,0 +1,140 @@
+import { ZERO_UUID } from '../../codec/uuid.js'
+import {
+  DescribeTopicPartitions,
+  type DescribeTopicPartitionsRequest,
+} from '../../schemas/codecs/DescribeTopicPartitions.js'
+import { Metadata, type MetadataRequestTopic } from '../../schemas/codecs/Metadata.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import { serves, type MockCall } from '../handler.js'
+import type { Nodes } from '../nodes.js'
+import { attempt } from '../refusal.js'
+import type { MockState } from '../state.js'
+import { NO_LEADER, type Partition } from './partition.js'
+import { checkTopicName, isInternalTopic } from './topic-names.js'
+import { MAX_NEW_PARTITIONS, type Topic } from './topics.js'
+
+const FIRST_VERSION_WITH_TOPIC_IDS = 12
+
+function describePartition(partition: Partition, partitionIndex: number, nodes: Nodes): object {
+  const { leaderId, leaderEpoch, replicas, isr } = partition
+  const offlineReplicas = replicas.filter((nodeId) => !nodes.isUp(nodeId))
+  return { partitionIndex, leaderId, leaderEpoch, replicaNodes: replicas, isrNodes: isr, offlineReplicas }
+}
+
+function describeTopic({ name, id, partitions }: Topic, { state: { nodes }, version }: MockCall): object {
+  return {
+    name,
+    topicId: id,
+    isInternal: isInternalTopic(name),
+    partitions: partitions.map((partition, index) => {
+      const described = describePartition(partition, index, nodes)
+      const errorCode = partition.leaderId === NO_LEADER ? ErrorCode.LEADER_NOT_AVAILABLE : ErrorCode.NONE
+      if (version > 0) return { ...described, errorCode }
+      // Clients of version 0 expect to find every replica among the brokers.
+      const replicaNodes = partition.replicas.filter((nodeId) => nodes.isUp(nodeId))
+      const isShort = replicaNodes.length < partition.replicas.length
+      return {
+        ...described,
+        replicaNodes,
+        errorCode: errorCode || (isShort ? ErrorCode.REPLICA_NOT_AVAILABLE : errorCode),
+      }
+    }),
+  }
+}
+
+/** Kafka creates it after the response, so a client never learns why that failed. */
+function autoCreate({ topics, configs: { broker } }: MockState, name: string): void {
+  const assign = (): number[][] =>
+    topics.spread(0, broker.number('num.partitions'), broker.number('default.replication.factor'))
+  attempt(
+    () => void topics.add(topics.plan(name, assign, isInternalTopic(name) ? [['cleanup.policy', 'compact']] : [])),
+  )
+}
+
+function lookUp(state: MockState, name: string, mayCreate: boolean): Topic {
+  checkTopicName(name)
+  const isEnabled = state.configs.broker.get('auto.create.topics.enable').toLowerCase() === 'true'
+  if (mayCreate && isEnabled && !state.topics.byName.has(name)) autoCreate(state, name)
+  return state.topics.get({ name })
+}
+
+/** If any topic is given by its id, the names are ignored. */
+function describeTopics(keys: MetadataRequestTopic[], mayCreate: boolean, call: MockCall): object[] {
+  const { state } = call
+  const ids = new Set(keys.map(({ topicId }) => topicId).filter((topicId) => topicId !== ZERO_UUID))
+  if (ids.size > 0)
+    return [...ids].map((topicId) => ({
+      topicId,
+      name: null,
+      ...attempt(() => describeTopic(state.topics.get({ topicId }), call)),
+    }))
+  const names = [...new Set(keys.map(({ name }) => name!))]
+  // Kafka creates them with one CreateTopics, which is refused whole.
+  const missing = names.filter((name) => !state.topics.byName.has(name)).length
+  mayCreate &&= missing * state.configs.broker.number('num.partitions') <= MAX_NEW_PARTITIONS
+  return names.map((name) => ({
+    name,
+    isInternal: isInternalTopic(name),
+    ...attempt(() => describeTopic(lookUp(state, name, mayCreate), call)),
+  }))
+}
+
+function faultOf(keys: MetadataRequestTopic[], version: number): number {
+  const [hasIds, lacksNames] = [
+    keys.some(({ topicId }) => topicId !== ZERO_UUID),
+    keys.some(({ name }) => name === null),
+  ]
+  if (version < FIRST_VERSION_WITH_TOPIC_IDS) return hasIds || lacksNames ? ErrorCode.INVALID_REQUEST : ErrorCode.NONE
+  return lacksNames && !hasIds ? ErrorCode.UNKNOWN_SERVER_ERROR : ErrorCode.NONE
+}
+
+export const metadata = serves(Metadata, [0, 13], ({ topics, allowAutoTopicCreation }, call) => {
+  const { state, version } = call
+  const errorCode = faultOf(topics ?? [], version)
+  if (errorCode !== ErrorCode.NONE)
+    return { errorCode, topics: topics!.map(({ name, topicId }) => ({ name: name ?? '', topicId, errorCode })) }
+  return {
+    brokers: state.nodes.live,
+    clusterId: state.clusterId,
+    controllerId: state.nodes.live[0]?.nodeId,
+    topics:
+      topics === null || (version === 0 && topics.length === 0)
+        ? [...state.topics.byName.values()].map((topic) => describeTopic(topic, call))
+        : describeTopics(topics, allowAutoTopicCreation, call),
+  }
+})
+
+/** In order, from the cursor's topic on. */
+function namesToDescribe({ topics, cursor }: DescribeTopicPartitionsRequest, state: MockState): string[] {
+  const names = topics.length === 0 ? [...state.topics.byName.keys()] : [...new Set(topics.map(({ name }) => name))]
+  return names.filter((name) => name >= (cursor?.topicName ?? '')).sort()
+}
+
+export const describeTopicPartitions = serves(DescribeTopicPartitions, [0, 0], (request, { state }) => {
+  const { cursor } = request
+  const names = namesToDescribe(request, state)
+  if (cursor !== null && (cursor.partitionIndex < 0 || (request.topics.length > 0 && names[0] !== cursor.topicName))) {
+    const errorCode = ErrorCode.INVALID_REQUEST
+    return { topics: request.topics.map(({ name }) => ({ name, errorCode })) }
+  }
+  const most = state.configs.broker.number('max.request.partition.size.limit')
+  let room = Math.max(1, Math.min(most, request.responsePartitionLimit))
+  const topics: object[] = []
+  for (const name of names) {
+    if (room === 0) return { topics, nextCursor: { topicName: name, partitionIndex: 0 } }
+    const first = name === cursor?.topicName ? cursor.partitionIndex : 0
+    const topic = state.topics.find({ name })
+    const page = topic?.partitions.slice(first, first + room) ?? []
+    const partitions = page.map((partition, index) => ({
+      ...describePartition(partition, first + index, state.nodes),
+      eligibleLeaderReplicas: partition.eligible,
+      lastKnownElr: partition.lastLeaderId === NO_LEADER ? [] : [partition.lastLeaderId],
+    }))
+    const outcome = attempt(() => ({ topicId: lookUp(state, name, false).id }))
+    topics.push({ name, isInternal: topic !== undefined && isInternalTopic(name), partitions, ...outcome })
+    if (first + room < (topic?.partitions.length ?? 0))
+      return { topics, nextCursor: { topicName: name, partitionIndex: first + room } }
+    room -= page.length
+  }
+  return { topics }
+})

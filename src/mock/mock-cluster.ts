@@ -1,0 +1,286 @@
+import type { Api } from '../codec/api.js'
+import { quote, show } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
+import type { RecordInit } from '../codec/records/types.js'
+import { checkInteger, checkKeys, checkLimit, checkObject, checkText, type Int64 } from '../codec/values.js'
+import { count } from '../common/options.js'
+import { addressText } from '../node/address.js'
+import { checkListenHost, checkListenPort } from '../node/listeners.js'
+import type { TopicDirectory } from '../proxy/topic-directory.js'
+import { TopicNaming, usesTopicIds } from '../proxy/topic-naming.js'
+import type { Broker } from '../rsp/common.js'
+import { ErrorCode } from '../schemas/errors.js'
+import type { Call } from '../server/call.js'
+import { channelSettingsOf } from '../server/channel-options.js'
+import type { Next, ReceivedRequest } from '../target/step.js'
+import { Target } from '../target/target.js'
+import * as groups from './groups/controls.js'
+import * as logs from './logs/controls.js'
+import { MOCK_OPTIONS, type MockClusterOptions } from './options.js'
+import { MockPorts } from './ports.js'
+import type { MockCertificate } from './security/authority.js'
+import { MockTls } from './security/tls.js'
+import { ServedApis } from './served-apis.js'
+import { MockState } from './state.js'
+import { expireTransaction } from './transactions/controls.js'
+
+const MAX_BROKERS = 100
+
+/** Brokers in memory, on real sockets, for real clients. */
+export class MockCluster extends Target {
+  /** With `tls: true`, the certificate of the authority that clients must trust, as PEM. */
+  readonly ca: string | undefined
+
+  readonly #options: MockClusterOptions
+  readonly #firstBrokers: readonly Broker[]
+  readonly #firstTopicIds = new Map<string, string>()
+  readonly #ports: MockPorts
+  readonly #tls: MockTls
+  readonly #closed = new AbortController()
+  #state: MockState
+  #lastNodeId: number
+  #lastProducerId = -1n
+
+  private constructor(options: MockClusterOptions) {
+    super(options)
+    const { brokers = 1, firstNodeId = 1, clock = 'real', maxFrameBytes, maxElements, maxDecompressedBytes } = options
+    if (maxDecompressedBytes !== undefined) checkLimit('maxDecompressedBytes', maxDecompressedBytes)
+    const address = checkListenHost(options.host)
+    const host = checkText('advertisedHost', options.advertisedHost ?? address)
+    checkInteger('brokers', brokers, 1, MAX_BROKERS, `a count from 1 to ${MAX_BROKERS}`)
+    checkInteger('firstNodeId', firstNodeId, 0, 2 ** 30, 'a node id')
+    if (clock !== 'real' && clock !== 'manual') throw invalidValue('clock', `${show(clock)} is not 'real' or 'manual'`)
+    this.#options = { ...options }
+    this.#firstBrokers = Array.from({ length: brokers }, (_, index) => ({ nodeId: firstNodeId + index, host, port: 0 }))
+    this.#lastNodeId = firstNodeId + brokers - 1
+    this.#state = this.#firstState()
+    const tls = (this.#tls = new MockTls(options, [host, address]))
+    this.ca = tls.ca
+    this.#ports = new MockPorts(address, tls.listener, {
+      apis: new ServedApis(options.versions, { maxElements, maxDecompressedBytes }),
+      channel: channelSettingsOf({ maxFrameBytes, maxElements, idleTimeoutMs: null, authenticationTimeoutMs: null }),
+      currentState: () => this.#state,
+      exchange: (frame, request, call, serve) => {
+        this.record(frame, request, call)
+        return this.#intercepted(request, call, serve)
+      },
+      report: (error) => this.report(error),
+    })
+  }
+
+  static async start(options: MockClusterOptions = {}): Promise<MockCluster> {
+    const mock = new MockCluster(checkKeys('options', options, MOCK_OPTIONS))
+    try {
+      for (const broker of mock.#firstBrokers)
+        broker.port = await mock.#ports.open(broker.nodeId, mock.#portFor(broker.nodeId))
+      return mock
+    } catch (error) {
+      await mock.close()
+      throw error
+    }
+  }
+
+  /** With those that are stopped. */
+  get brokers(): Broker[] {
+    return this.#state.nodes.all.map((broker) => ({ ...broker }))
+  }
+
+  get bootstrapServers(): string {
+    return this.#state.nodes.all.map(addressText).join()
+  }
+
+  /** A client's key and certificate, from the authority of `tls: true`. Its principal is `User:CN=` and the name. */
+  issueCertificate(name: string): MockCertificate {
+    return this.#tls.issueCertificate(name)
+  }
+
+  /** `partitions` is their count, or has more options. */
+  createTopic(name: string, partitions: number | logs.MockTopicOptions = 1): void {
+    this.#state.topics.add(logs.createTopic(this.#state, `topic ${quote(checkText('name', name))}`, name, partitions))
+  }
+
+  /** Appends one batch, and gives its first offset. */
+  produce(topic: string, partition: number, records: readonly RecordInit[]): bigint {
+    return logs.produce(this.#state, topic, partition, records)
+  }
+
+  /** What a consumer would read from the start. */
+  records(topic: string, options?: logs.MockRecordsOptions): logs.MockRecord[]
+  /** What a consumer would read from the start of one partition. */
+  records(topic: string, partition: number | undefined, options?: logs.MockRecordsOptions): logs.MockRecord[]
+  records(
+    topic: string,
+    which?: number | logs.MockRecordsOptions,
+    options: logs.MockRecordsOptions = {},
+  ): logs.MockRecord[] {
+    return logs.recordsOf(this.#state, topic, typeof which === 'object' ? which : { partition: which, ...options })
+  }
+
+  /** Gives `records` once there are `count` or more. A timeout says what did arrive. */
+  waitForRecords(topic: string, count: number, options: logs.WaitForRecordsOptions = {}): Promise<logs.MockRecord[]> {
+    return logs.waitForRecords(() => this.#state, this.#closed.signal, topic, count, options)
+  }
+
+  /** The leader epoch goes up, and a Fetch that waits on the old leader is refused at once. */
+  moveLeader(topic: string, partition: number, nodeId: number): void {
+    logs.partitionOf(this.#state, topic, partition).moveTo(this.#liveBroker(nodeId).nodeId)
+  }
+
+  /** A group's offsets, without those of open transactions. */
+  committed(groupId: string): groups.MockCommit[] {
+    return groups.committedOf(this.#state, groupId)
+  }
+
+  group(groupId: string): groups.MockGroup | undefined {
+    return groups.groupOf(this.#state, groupId)
+  }
+
+  /** As when its session times out. */
+  expireMember(groupId: string, memberId: string): void {
+    groups.expireMember(this.#state, groupId, memberId)
+  }
+
+  /** As when it times out: it is aborted, and its producer is fenced. */
+  expireTransaction(transactionalId: string): void {
+    expireTransaction(this.#state, transactionalId)
+  }
+
+  /** `key` is a group id or a transactional id. */
+  moveCoordinator(type: 'group' | 'transaction', key: string, nodeId: number): void {
+    if (type !== 'group' && type !== 'transaction')
+      throw invalidValue('type', `${show(type)} is not 'group' or 'transaction'`)
+    const [state, broker] = [this.#state, this.#liveBroker(nodeId)]
+    state.changeNodes(() => state.nodes.moveCoordinator(type, checkText('key', key), broker.nodeId))
+  }
+
+  /** Its port and connections close, and its leaders and coordinators move. */
+  async stopBroker(nodeId: number): Promise<void> {
+    this.#setUp(this.#broker(nodeId), false)
+    await this.#ports.close((id) => id === nodeId)
+  }
+
+  /** On its old port. As in Kafka, it leads again only what had no leader, until an election. */
+  async startBroker(nodeId: number): Promise<void> {
+    const broker = this.#broker(nodeId)
+    await this.#open(broker)
+    this.#setUp(broker, true)
+  }
+
+  /** It has the next node id, and no replicas yet. */
+  async addBroker(): Promise<Broker> {
+    const { nodes } = this.#state
+    if (nodes.all.length >= MAX_BROKERS) throw invalidValue('', `the mock has at most ${MAX_BROKERS} brokers`)
+    const nodeId = ++this.#lastNodeId
+    const broker = { nodeId, host: this.#firstBrokers[0].host, port: this.#portFor(nodeId) }
+    broker.port = await this.#open(broker)
+    nodes.add(broker)
+    this.#setUp(broker, true)
+    return { ...broker }
+  }
+
+  /** Its replicas are first moved to the other brokers, so no record is lost. */
+  async removeBroker(nodeId: number): Promise<void> {
+    const [state, broker] = [this.#state, this.#broker(nodeId)]
+    if (state.nodes.live.every((other) => other === broker))
+      throw invalidValue('nodeId', 'no other broker is up to take its replicas')
+    state.changeNodes(() => {
+      state.nodes.setUp(nodeId, false)
+      state.topics.evacuate(nodeId)
+      state.nodes.remove(nodeId)
+    })
+    await this.#ports.close((id) => id === nodeId)
+  }
+
+  /** Fires the timeouts of groups, locks and transactions that fall in that time, and cleans the logs. */
+  advanceTime(ms: number): void {
+    logs.advanceTime(this.#state, count('ms', ms, NaN))
+  }
+
+  /** Applies each topic's retention and compaction, which otherwise only `advanceTime` does. */
+  cleanLogs(): void {
+    logs.cleanLogs(this.#state)
+  }
+
+  /** Removes the records from `offset` on, as an unclean election does. The leader stays, with a new epoch. */
+  truncateLog(topic: string, partition: number, offset: Int64): void {
+    logs.truncateLog(this.#state, topic, partition, offset)
+  }
+
+  /**
+   * Restores the state at the start, empties `requests` and `errors`, and removes interceptors. Ports and connections stay.
+   * All that is done at once. The promise is for brokers that must start again or go.
+   */
+  reset(): Promise<void> {
+    this.forget()
+    this.#state.dispose()
+    this.#state = this.#firstState()
+    const lastNodeId = (this.#lastNodeId = this.#firstBrokers.at(-1)!.nodeId)
+    const opened = this.#firstBrokers.map((broker) => this.#open(broker))
+    const done = Promise.all([...opened, this.#ports.close((nodeId) => nodeId > lastNodeId)]).then(() => {})
+    // A test need not wait for it.
+    done.catch((error: unknown) => this.report(error as Error))
+    return done
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort()
+    await this.#ports.close(() => true)
+    this.#state.dispose()
+  }
+
+  #intercepted(request: ReceivedRequest<Api>, call: Call, serve: Next): Promise<object | undefined> {
+    if (!this.needsTopicNames(request.api) || !usesTopicIds(request.api))
+      return this.runSteps(request, call, serve, undefined)
+    const { topics } = this.#state
+    const directory: TopicDirectory = {
+      namesOf: (ids) =>
+        new Map(ids.map((topicId) => [topicId, topics.find({ topicId })?.name ?? ErrorCode.UNKNOWN_TOPIC_ID])),
+      idsOf: (names) =>
+        new Map(names.map((name) => [name, topics.find({ name })?.id ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION])),
+    }
+    const naming = new TopicNaming(directory, directory, { passesUnknownIds: true })
+    return naming.fromClient(request, (named) =>
+      this.runSteps(named, call, (current) => naming.toBroker(current, serve), naming),
+    )
+  }
+
+  #firstState(): MockState {
+    const state = new MockState(this.#firstBrokers, this.#options, () => ++this.#lastProducerId)
+    for (const [name, options] of Object.entries(checkObject('topics', this.#options.topics ?? {}))) {
+      const topic = logs.createTopic(state, `topics[${quote(name)}]`, name, options)
+      topic.id = this.#firstTopicIds.get(name) ?? topic.id
+      this.#firstTopicIds.set(name, state.topics.add(topic).id)
+    }
+    return state
+  }
+
+  #portFor(nodeId: number): number {
+    const first = checkListenPort('port', this.#options.port)
+    return first && first + nodeId - this.#firstBrokers[0].nodeId
+  }
+
+  async #open({ nodeId, port }: Broker): Promise<number> {
+    if (this.#closed.signal.aborted) throw invalidValue('', 'the mock is closed')
+    return this.#ports.open(nodeId, port)
+  }
+
+  #setUp({ nodeId }: Broker, isUp: boolean): void {
+    this.#state.changeNodes(() => this.#state.nodes.setUp(nodeId, isUp))
+  }
+
+  #broker(nodeId: number): Broker {
+    const { all } = this.#state.nodes
+    const broker = all.find((each) => each.nodeId === nodeId)
+    if (broker !== undefined) return broker
+    throw invalidValue(
+      'nodeId',
+      `${show(nodeId)} is not one of the brokers ${all.map((each) => each.nodeId).join(', ')}`,
+    )
+  }
+
+  #liveBroker(nodeId: number): Broker {
+    const broker = this.#broker(nodeId)
+    if (!this.#state.nodes.isUp(nodeId)) throw invalidValue('nodeId', `broker ${nodeId} is stopped`)
+    return broker
+  }
+}

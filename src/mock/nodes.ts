@@ -1,0 +1,69 @@
+import { partitionFor } from '../codec/records/partitioner.js'
+import { utf8Bytes } from '../codec/utf8.js'
+import type { Broker } from '../rsp/common.js'
+import { found, refuseIf } from './refusal.js'
+
+export type CoordinatorKind = 'group' | 'transaction'
+
+/** The brokers, and which of them coordinates what. */
+export class Nodes {
+  /** With those that are stopped. */
+  all: readonly Broker[]
+  /** Those that are up. */
+  live: readonly Broker[]
+  /** The leaders of the coordinators' partitions. As in Kafka, one that has moved does not move back. */
+  #slots: number[]
+  readonly #moved = { group: new Map<string, number>(), transaction: new Map<string, number>() }
+
+  constructor(brokers: readonly Broker[]) {
+    this.all = this.live = brokers
+    this.#slots = brokers.map(({ nodeId }) => nodeId)
+  }
+
+  has(nodeId: number): boolean {
+    return this.all.some((broker) => broker.nodeId === nodeId)
+  }
+
+  isUp(nodeId: number): boolean {
+    return this.live.some((broker) => broker.nodeId === nodeId)
+  }
+
+  /** It starts as stopped. */
+  add(broker: Broker): void {
+    this.all = [...this.all, broker]
+  }
+
+  /** It must be stopped. */
+  remove(nodeId: number): void {
+    this.all = this.all.filter((broker) => broker.nodeId !== nodeId)
+  }
+
+  setUp(nodeId: number, isUp: boolean): void {
+    const live = (this.live = this.all.filter((broker) => (broker.nodeId === nodeId ? isUp : this.isUp(broker.nodeId))))
+    if (live.length === 0) return
+    const successorOf = (id: number): number => (live.find((broker) => broker.nodeId >= id) ?? live[0]).nodeId
+    this.#slots = this.#slots.map(successorOf)
+    for (const moved of Object.values(this.#moved)) for (const [key, id] of moved) moved.set(key, successorOf(id))
+  }
+
+  coordinatorIdOf(kind: CoordinatorKind, key: string): number {
+    const slots = this.#slots
+    return this.#moved[kind].get(key) ?? slots[slots.length === 1 ? 0 : partitionFor(utf8Bytes(key), slots.length)]
+  }
+
+  coordinatorOf(kind: CoordinatorKind, key: string): Broker {
+    const id = this.coordinatorIdOf(kind, key)
+    return found(
+      this.live.find(({ nodeId }) => nodeId === id),
+      'COORDINATOR_NOT_AVAILABLE',
+    )
+  }
+
+  checkCoordinator(kind: CoordinatorKind, key: string, nodeId: number): void {
+    refuseIf(this.coordinatorIdOf(kind, key) !== nodeId, 'NOT_COORDINATOR')
+  }
+
+  moveCoordinator(kind: CoordinatorKind, key: string, nodeId: number): void {
+    this.#moved[kind].set(key, nodeId)
+  }
+}

@@ -1,0 +1,40 @@
+import type { VersionsByApi } from '../conn/options.js'
+import { TARGET_OPTIONS, type TargetOptions } from '../target/target.js'
+import type { MockTopicOptions } from './logs/controls.js'
+import { SECURITY_OPTIONS, type MockSecurityOptions } from './security/options.js'
+
+/** With a `port`, the brokers take it and those after it. */
+export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
+  /** The default is 1. */
+  brokers?: number
+  /** The default is 1. */
+  firstNodeId?: number
+  /** The count of partitions, or more, by name. The brokers lead the partitions in turn. */
+  topics?: Readonly<Record<string, number | MockTopicOptions>>
+  /** Caps on what it speaks, such as `{ Fetch: 11 }`, or the versions of a release, such as `'3.6'`. */
+  versions?: VersionsByApi | string
+  /** Under `'manual'`, the timers of groups, locks, transactions and retention move only with `advanceTime`. */
+  clock?: 'real' | 'manual'
+  /** Whether it grants fetch sessions. The default is false. */
+  fetchSessions?: boolean
+  /** Settings of the brokers, such as `{ 'group.min.session.timeout.ms': 100 }`. */
+  configs?: Readonly<Record<string, string | number | boolean>>
+  /** Past about this much in all, the oldest records go. The default is 256 MiB. */
+  maxLogBytes?: number
+  /** For all partitions of a Produce together. The default is 64 MiB. */
+  maxDecompressedBytes?: number
+}
+
+export const MOCK_OPTIONS = [
+  ...TARGET_OPTIONS,
+  ...SECURITY_OPTIONS,
+  'brokers',
+  'firstNodeId',
+  'topics',
+  'versions',
+  'clock',
+  'fetchSessions',
+  'configs',
+  'maxLogBytes',
+  'maxDecompressedBytes',
+] as const

@@ -1,0 +1,76 @@
+import { KafkaWireError } from '../../codec/errors.js'
+import {
+  ACL_ANY,
+  ACL_PATTERN_MATCH,
+  OPERATIONS,
+  PATTERN_TYPES,
+  PERMISSION_TYPES,
+  RESOURCE_TYPES,
+} from '../../req/acls.js'
+import { CreateAcls, type CreateAclsRequest } from '../../schemas/codecs/CreateAcls.js'
+import { DeleteAcls, type DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
+import { DescribeAcls, type DescribeAclsRequest } from '../../schemas/codecs/DescribeAcls.js'
+import { serves } from '../handler.js'
+import { attempt, refuseIf } from '../refusal.js'
+import type { AclBinding, AclBindingFilter } from './acls.js'
+
+/** A resource type, a pattern type, an operation and a permission type. */
+type Codes = readonly [number, number, number, number]
+
+const UNKNOWN = 0
+/** Looking at an ACL takes less time than answering with one. */
+const ACLS_PER_ELEMENT = 8
+const KNOWN_CODES = [RESOURCE_TYPES, { ...PATTERN_TYPES, ACL_PATTERN_MATCH }, OPERATIONS, PERMISSION_TYPES].map(
+  (codes): number[] => [ACL_ANY, ...Object.values(codes)],
+)
+
+const isKnown = (codes: Codes): boolean => codes.every((code, index) => KNOWN_CODES[index].includes(code))
+
+function codesOf({ resourceTypeFilter, patternTypeFilter, operation, permissionType }: AclBindingFilter): Codes {
+  return [resourceTypeFilter, patternTypeFilter, operation, permissionType]
+}
+
+function allCodesOf(body: CreateAclsRequest | DescribeAclsRequest | DeleteAclsRequest): Codes[] {
+  if (!('creations' in body)) return ('filters' in body ? body.filters : [body]).map(codesOf)
+  return body.creations.map((acl) => [acl.resourceType, acl.resourcePatternType, acl.operation, acl.permissionType])
+}
+
+/** Kafka fails to read such a request, and closes the connection, whoever sent it. */
+export function checkReadable(body: Parameters<typeof allCodesOf>[0]): void {
+  if (allCodesOf(body).some((codes) => codes.includes(UNKNOWN)))
+    throw new KafkaWireError('INVALID_VALUE', 'a type, an operation or a permission of an ACL is 0, for unknown')
+}
+
+export const createAcls = serves(CreateAcls, [0, 3], (body, { state }) => {
+  checkReadable(body)
+  const acls = body.creations.map(({ resourcePatternType, ...acl }) => ({ ...acl, patternType: resourcePatternType }))
+  refuseIf(
+    allCodesOf(body).some((each) => each.includes(ACL_ANY) || each[1] === ACL_PATTERN_MATCH),
+    'UNKNOWN_SERVER_ERROR',
+  )
+  return { results: acls.map((acl) => attempt(() => state.security.authorizer.acls.add(acl))) }
+})
+
+export const describeAcls = serves(DescribeAcls, [0, 3], (filter, { state }) => {
+  checkReadable(filter)
+  const byPattern = new Map<string, AclBinding[]>()
+  for (const acl of state.security.authorizer.acls.find(filter)) {
+    const key = `${acl.resourceType} ${acl.patternType} ${acl.resourceName}`
+    if (!byPattern.get(key)?.push(acl)) byPattern.set(key, [acl])
+  }
+  return { resources: [...byPattern.values()].map((acls) => ({ ...acls[0], acls })) }
+})
+
+export const deleteAcls = serves(DeleteAcls, [0, 3], ({ filters }, { state, budget }) => {
+  const { acls } = state.security.authorizer
+  checkReadable({ filters })
+  // Each filter sees the ACLs as they were before the request.
+  const filterResults = filters.map((filter) =>
+    budget.attempt(() => {
+      refuseIf(!isKnown(codesOf(filter)), 'INVALID_REQUEST', 'the filter has an unknown code')
+      return { matchingAcls: acls.find(filter, (count) => budget.spend(count / ACLS_PER_ELEMENT)) }
+    }),
+  )
+  for (const acl of filterResults.flatMap(({ matchingAcls = [] }) => matchingAcls)) acls.delete(acl)
+  return { filterResults }
+})

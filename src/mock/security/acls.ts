@@ -1,0 +1,117 @@
+import {
+  ACL_ANY,
+  ACL_PATTERN_MATCH,
+  OPERATIONS,
+  PATTERN_TYPES,
+  PERMISSION_TYPES,
+  RESOURCE_TYPES,
+} from '../../req/acls.js'
+import { refuseIf } from '../refusal.js'
+import { isValidHost } from './acl-hosts.js'
+
+export interface AclBinding {
+  resourceType: number
+  resourceName: string
+  patternType: number
+  principal: string
+  host: string
+  operation: number
+  permissionType: number
+}
+
+export interface AclBindingFilter {
+  resourceTypeFilter: number
+  resourceNameFilter: string | null
+  patternTypeFilter: number
+  principalFilter: string | null
+  hostFilter: string | null
+  operation: number
+  permissionType: number
+}
+
+export const CLUSTER_NAME = 'kafka-cluster'
+export const WILDCARD = '*'
+const MAX_ACLS = 100_000
+
+const patternKey = (resourceType: number, patternType: number, name: string): string =>
+  `${resourceType} ${patternType} ${name}`
+const entryKey = ({ operation, permissionType, host, principal }: AclBinding): string =>
+  JSON.stringify([operation, permissionType, host, principal])
+const isOneOf = (numbers: Record<string, number>, value: number): boolean => Object.values(numbers).includes(value)
+
+function checkBinding(acl: AclBinding): void {
+  const check = (isValid: boolean, message: string): void => refuseIf(!isValid, 'INVALID_REQUEST', message)
+  check(isOneOf(RESOURCE_TYPES, acl.resourceType), 'an ACL needs a resource type')
+  check(isOneOf(PATTERN_TYPES, acl.patternType), 'an ACL is literal or prefixed')
+  check(isOneOf(OPERATIONS, acl.operation), 'an ACL needs an operation')
+  check(isOneOf(PERMISSION_TYPES, acl.permissionType), 'an ACL allows or denies')
+  check(acl.resourceName !== '', 'an ACL needs a resource name')
+  check(
+    acl.resourceType !== RESOURCE_TYPES.cluster || acl.resourceName === CLUSTER_NAME,
+    `the cluster's name is ${CLUSTER_NAME}`,
+  )
+  check(acl.principal.includes(':'), 'a principal has a type, as in User:alice')
+  check(isValidHost(acl.host), 'a host is *, an address or a CIDR range')
+}
+
+function matchesName(acl: AclBinding, { resourceNameFilter: name, patternTypeFilter }: AclBindingFilter): boolean {
+  if (name === null || name === acl.resourceName) return true
+  if (patternTypeFilter !== ACL_PATTERN_MATCH) return false
+  return acl.patternType === PATTERN_TYPES.literal ? acl.resourceName === WILDCARD : name.startsWith(acl.resourceName)
+}
+
+function matches(acl: AclBinding, filter: AclBindingFilter): boolean {
+  return (
+    [ACL_ANY, acl.resourceType].includes(filter.resourceTypeFilter) &&
+    [ACL_ANY, ACL_PATTERN_MATCH, acl.patternType].includes(filter.patternTypeFilter) &&
+    [ACL_ANY, acl.operation].includes(filter.operation) &&
+    [ACL_ANY, acl.permissionType].includes(filter.permissionType) &&
+    [null, acl.principal].includes(filter.principalFilter) &&
+    [null, acl.host].includes(filter.hostFilter) &&
+    matchesName(acl, filter)
+  )
+}
+
+/** The cluster's ACLs, by their resource patterns. */
+export class Acls {
+  readonly #byPattern = new Map<string, Map<string, AclBinding>>()
+  readonly #prefixLengths = new Set<number>()
+  #count = 0
+
+  get all(): AclBinding[] {
+    return [...this.#byPattern.values()].flatMap((entries) => [...entries.values()])
+  }
+
+  add(acl: AclBinding): void {
+    checkBinding(acl)
+    const key = patternKey(acl.resourceType, acl.patternType, acl.resourceName)
+    const entries = this.#byPattern.get(key) ?? new Map<string, AclBinding>()
+    if (entries.has(entryKey(acl))) return
+    refuseIf(this.#count >= MAX_ACLS, 'POLICY_VIOLATION', `the mock holds at most ${MAX_ACLS} ACLs`)
+    this.#count++
+    this.#byPattern.set(key, entries.set(entryKey(acl), acl))
+    if (acl.patternType === PATTERN_TYPES.prefixed) this.#prefixLengths.add(acl.resourceName.length)
+  }
+
+  delete(acl: AclBinding): void {
+    const key = patternKey(acl.resourceType, acl.patternType, acl.resourceName)
+    const entries = this.#byPattern.get(key)
+    if (entries?.delete(entryKey(acl))) this.#count--
+    if (entries?.size === 0) this.#byPattern.delete(key)
+  }
+
+  find(filter: AclBindingFilter, onCandidates?: (count: number) => void): AclBinding[] {
+    const { resourceTypeFilter: type, resourceNameFilter: name } = filter
+    const candidates = type === ACL_ANY || name === null ? this.all : this.covering(type, name)
+    onCandidates?.(candidates.length)
+    return candidates.filter((acl) => matches(acl, filter))
+  }
+
+  /** Those whose patterns cover a resource. */
+  covering(resourceType: number, name: string): AclBinding[] {
+    const keys = new Set([name, WILDCARD].map((literal) => patternKey(resourceType, PATTERN_TYPES.literal, literal)))
+    for (const length of this.#prefixLengths)
+      keys.add(patternKey(resourceType, PATTERN_TYPES.prefixed, name.slice(0, length)))
+    return [...keys].flatMap((key) => [...(this.#byPattern.get(key)?.values() ?? [])])
+  }
+}

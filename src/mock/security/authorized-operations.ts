@@ -1,0 +1,73 @@
+import { OPERATIONS } from '../../req/acls.js'
+import { ConsumerGroupDescribe } from '../../schemas/codecs/ConsumerGroupDescribe.js'
+import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
+import { DescribeGroups } from '../../schemas/codecs/DescribeGroups.js'
+import { DescribeTopicPartitions } from '../../schemas/codecs/DescribeTopicPartitions.js'
+import { Metadata } from '../../schemas/codecs/Metadata.js'
+import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import type { Operation } from './authorizer.js'
+import { around, type Exchange, type Layer } from './exchange.js'
+
+const OF_CONFIGS = ['describe_configs', 'alter_configs'] as const
+const SUPPORTED = {
+  topic: ['read', 'write', 'create', 'delete', 'alter', 'describe', ...OF_CONFIGS],
+  group: ['read', 'delete', 'describe', ...OF_CONFIGS],
+  cluster: ['create', 'alter', 'describe', 'cluster_action', 'idempotent_write', ...OF_CONFIGS],
+} satisfies Record<string, Operation[]>
+
+type Asker = Pick<Exchange, 'may'>
+
+function bitsOf({ may }: Asker, type: keyof typeof SUPPORTED, name?: string): number {
+  let bits = 0
+  for (const operation of SUPPORTED[type]) if (may(operation, type, name)) bits |= 1 << OPERATIONS[operation]
+  return bits
+}
+
+const clusterBitsOf = (asker: Asker): number => (asker.may('describe', 'cluster') ? bitsOf(asker, 'cluster') : 0)
+
+function withTopicBits<Topic extends { name?: string | null; errorCode?: number }>(
+  asker: Asker,
+  topics: readonly Topic[] = [],
+): Topic[] {
+  return topics.map((topic) =>
+    topic.name == null || topic.errorCode === ErrorCode.TOPIC_AUTHORIZATION_FAILED
+      ? topic
+      : { ...topic, topicAuthorizedOperations: bitsOf(asker, 'topic', topic.name) },
+  )
+}
+
+/** Fills in the authorized operations that a request asks for. */
+export const AUTHORIZED_OPERATIONS: readonly Layer[] = [
+  around(Metadata, async (exchange) => {
+    const { includeClusterAuthorizedOperations, includeTopicAuthorizedOperations } = exchange.body
+    const response = await exchange.serve()
+    // A request that is refused as a whole gets no brokers, and no operations.
+    if (!response.brokers?.length) return response
+    return {
+      ...response,
+      ...(includeClusterAuthorizedOperations && { clusterAuthorizedOperations: clusterBitsOf(exchange) }),
+      ...(includeTopicAuthorizedOperations && { topics: withTopicBits(exchange, response.topics) }),
+    }
+  }),
+  around(DescribeCluster, async (exchange) => {
+    const response = await exchange.serve()
+    if (!exchange.body.includeClusterAuthorizedOperations || response.errorCode) return response
+    return { ...response, clusterAuthorizedOperations: clusterBitsOf(exchange) }
+  }),
+  around(DescribeTopicPartitions, async (exchange) => {
+    const response = await exchange.serve()
+    if (response.topics?.some(({ errorCode }) => errorCode === ErrorCode.INVALID_REQUEST)) return response
+    return { ...response, topics: withTopicBits(exchange, response.topics) }
+  }),
+  ...[DescribeGroups, ConsumerGroupDescribe, ShareGroupDescribe].map((api) =>
+    around(api as typeof DescribeGroups, async (exchange) => {
+      const response = await exchange.serve()
+      if (!exchange.body.includeAuthorizedOperations) return response
+      const groups = response.groups?.map((group) =>
+        group.errorCode ? group : { ...group, authorizedOperations: bitsOf(exchange, 'group', group.groupId) },
+      )
+      return { groups }
+    }),
+  ),
+]

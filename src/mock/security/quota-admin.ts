@@ -1,0 +1,101 @@
+import { isIP } from 'node:net'
+import { ENTITY_TYPES, MATCH_TYPES, type QuotaEntity } from '../../req/quotas.js'
+import { AlterClientQuotas, type AlterClientQuotasRequestOpData } from '../../schemas/codecs/AlterClientQuotas.js'
+import { DescribeClientQuotas } from '../../schemas/codecs/DescribeClientQuotas.js'
+import { serves } from '../handler.js'
+import { attempt, refuseIf, type Outcome } from '../refusal.js'
+import type { Quotas } from './quotas.js'
+
+type EntityPart = { entityType: string; entityName: string | null }
+
+/** Each quota's greatest value if it is a whole number. */
+const OF_CLIENTS = new Map([
+  ['producer_byte_rate', 2 ** 63],
+  ['consumer_byte_rate', 2 ** 63],
+  ['request_percentage', undefined],
+  ['controller_mutation_rate', undefined],
+])
+const OF_ADDRESSES = new Map([['connection_creation_rate', 2 ** 31 - 1]])
+
+const isEntityType = (type: string): type is keyof QuotaEntity => (ENTITY_TYPES as readonly string[]).includes(type)
+const check = (isValid: boolean, message: string): void => refuseIf(!isValid, 'INVALID_REQUEST', message)
+
+function partsOf(entity: Readonly<Record<string, string | null>>): EntityPart[] {
+  return Object.entries(entity).map(([entityType, entityName]) => ({ entityType, entityName }))
+}
+
+function checkEntity(entity: QuotaEntity): void {
+  const types = Object.keys(entity)
+  check(types.length > 0 && types.every(isEntityType), `an entity has parts of the types ${ENTITY_TYPES.join(', ')}`)
+  check(!Object.values(entity).includes(''), 'a name cannot be empty')
+  if (entity.ip === undefined) return
+  check(types.length === 1, 'an ip cannot be joined with a user or a client id')
+  // Kafka takes any name that resolves. The mock asks no resolver.
+  check(entity.ip === null || entity.ip === 'localhost' || isIP(entity.ip) !== 0, 'an ip must be an address')
+}
+
+function alter(
+  quotas: Quotas,
+  entity: QuotaEntity,
+  ops: readonly AlterClientQuotasRequestOpData[],
+  validateOnly: boolean,
+): void {
+  checkEntity(entity)
+  const known = entity.ip === undefined ? OF_CLIENTS : OF_ADDRESSES
+  const values = new Map(quotas.valuesOf(entity))
+  for (const { key, value, remove } of ops) {
+    if (remove) {
+      values.delete(key)
+      continue
+    }
+    const most = known.get(key)
+    check(known.has(key), `the entity has no quota ${key}`)
+    check(Number.isFinite(value) && value > 0, `${key} must be over 0`)
+    check(most === undefined || (value <= most && value % 1 <= 1e-6), `${key} must be a whole number`)
+    values.set(key, value)
+  }
+  if (!validateOnly) quotas.replace(entity, values)
+}
+
+export const alterClientQuotas = serves(AlterClientQuotas, [0, 1], ({ entries, validateOnly }, { state }) => {
+  const results = new Map<string, Outcome & { entity: EntityPart[] }>()
+  for (const { entity: parts, ops } of entries) {
+    const entity = Object.fromEntries(parts.map(({ entityType, entityName }) => [entityType, entityName]))
+    const key = JSON.stringify(entity, Object.keys(entity).sort())
+    const outcome = attempt(() => {
+      check(!results.has(key), 'the entity comes twice')
+      check(new Set(ops.map((op) => op.key)).size === ops.length, 'a quota comes twice')
+      alter(state.security.quotas, entity, ops, validateOnly)
+    })
+    results.set(key, { ...outcome, entity: partsOf(entity) })
+  }
+  return { entries: [...results.values()] }
+})
+
+export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ components, strict }, { state }) => ({
+  entries: null,
+  ...attempt(() => {
+    const types = new Set<string>()
+    for (const { entityType, matchType, match } of components) {
+      check(entityType !== '' && !types.has(entityType), 'each component needs an entity type of its own')
+      refuseIf(!isEntityType(entityType), 'UNSUPPORTED_VERSION', `the entity types are ${ENTITY_TYPES.join(', ')}`)
+      check(Object.values<number>(MATCH_TYPES).includes(matchType), 'the match type is unknown')
+      check((matchType === MATCH_TYPES.exact) === (match !== null), 'an exact match has a name, and no other does')
+      types.add(entityType)
+    }
+    check(!types.has('ip') || types.size === 1, 'an ip cannot be joined with a user or a client id')
+    const isMatch = (entity: QuotaEntity): boolean =>
+      (!strict || Object.keys(entity).length === types.size) &&
+      components.every(({ entityType, matchType, match }) => {
+        const name = entity[entityType as keyof QuotaEntity]
+        return matchType === MATCH_TYPES.any ? name !== undefined : name === match
+      })
+    const entries = state.security.quotas.all.filter(({ entity }) => isMatch(entity))
+    return {
+      entries: entries.map(({ entity, values }) => ({
+        entity: partsOf(entity),
+        values: [...values].map(([key, value]) => ({ key, value })),
+      })),
+    }
+  }),
+}))

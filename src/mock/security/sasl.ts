@@ -1,0 +1,65 @@
+import { show } from '../../codec/describe.js'
+import { invalidValue } from '../../codec/errors.js'
+import { checkArray, checkKeys, checkObject, checkText } from '../../codec/values.js'
+import { count } from '../../common/options.js'
+import type { ChannelSettings } from '../../server/channel-options.js'
+import type { SaslAcceptor } from '../../server/sasl/acceptor.js'
+import { acceptOauthBearer } from '../../server/sasl/oauth-bearer.js'
+import { acceptPlain } from '../../server/sasl/plain.js'
+import { acceptScram } from '../../server/sasl/scram.js'
+import type { ScramName, ScramUsers } from './scram-users.js'
+
+type MechanismName = 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER'
+
+export interface MockSaslOptions {
+  /** Passwords by user name, for PLAIN and SCRAM. */
+  users?: Readonly<Record<string, string>>
+  /** What OAUTHBEARER accepts. */
+  tokens?: readonly string[]
+  /** The default is all four. */
+  mechanisms?: readonly MechanismName[]
+  /** After this long a client must have authenticated again. The default is 0, for never. */
+  sessionLifetimeMs?: number
+}
+
+/** The mock's tokens are opaque, so they name nobody. */
+const BEARER_PRINCIPAL = 'bearer'
+
+const SCRAM_NAMES: readonly ScramName[] = ['SCRAM-SHA-256', 'SCRAM-SHA-512']
+
+/** It also adds the option's users to `scramUsers`. */
+export function saslSettingsOf(
+  options: MockSaslOptions,
+  scramUsers: ScramUsers,
+): Pick<ChannelSettings, 'sasl' | 'sessionLifetimeMs'> {
+  const {
+    users = {},
+    tokens = [],
+    mechanisms,
+    sessionLifetimeMs,
+  } = checkKeys('sasl', options, ['users', 'tokens', 'mechanisms', 'sessionLifetimeMs'])
+  const passwords = new Map(
+    Object.entries(checkObject('sasl.users', users)).map(([name, password]) => [
+      name,
+      checkText('sasl.users', password),
+    ]),
+  )
+  checkArray('sasl.tokens', tokens)
+  const all = [
+    acceptPlain(({ username, password }) => (passwords.get(username) === password ? username : undefined)),
+    ...SCRAM_NAMES.map((mechanism) => acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism))),
+    acceptOauthBearer(({ token }) => (tokens.includes(token) ? BEARER_PRINCIPAL : undefined)),
+  ]
+  const acceptorOf = (wanted: string): SaslAcceptor => {
+    const acceptor = all.find(({ name }) => name === wanted)
+    if (acceptor !== undefined) return acceptor
+    throw invalidValue('sasl.mechanisms', `${show(wanted)} is not one of ${all.map(({ name }) => name).join(', ')}`)
+  }
+  const sasl = mechanisms === undefined ? all : checkArray('sasl.mechanisms', mechanisms).map(acceptorOf)
+  for (const mechanism of SCRAM_NAMES.filter((name) => sasl.includes(acceptorOf(name))))
+    for (const [name, password] of passwords) if (password !== '') scramUsers.setPassword(name, mechanism, password)
+  return {
+    sasl,
+    sessionLifetimeMs: count('sasl.sessionLifetimeMs', sessionLifetimeMs, 0) || Infinity,
+  }
+}

@@ -1,0 +1,146 @@
+// The mock's logic: a decoded request in, a response's body out, and no socket.
+
+import type { Api } from '../codec/api.js'
+import { KafkaWireError } from '../codec/errors.js'
+import type { FieldSchema } from '../codec/field-schema.js'
+import { capsOf, type VersionsByApi } from '../conn/options.js'
+import { Versions } from '../frame/versions.js'
+import { errorResponse } from '../inspect/error-response.js'
+import { has, knownFields, type Struct } from '../inspect/fields.js'
+import { API_KEYS, type ApiName } from '../schemas/api-keys.js'
+import { ApiVersions, type ApiVersionsRequest, type ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
+import { SaslAuthenticate } from '../schemas/codecs/SaslAuthenticate.js'
+import { SaslHandshake } from '../schemas/codecs/SaslHandshake.js'
+import { ErrorCode } from '../schemas/errors.js'
+import { apiVersionsBody, apiVersionsRefusal, clientSoftwareOf, type AdvertisedRange } from '../server/api-versions.js'
+import { isSaslKey } from '../server/sasl/session.js'
+import type { ReceivedRequest } from '../target/step.js'
+import { CONFIG_HANDLERS } from './configs/handlers.js'
+import { GROUP_HANDLERS } from './groups/handlers.js'
+import { LOG_HANDLERS } from './logs/handlers.js'
+import { Refusal } from './refusal.js'
+import { RequestBudget, type MockLimits } from './request-budget.js'
+import { guard, type GuardedCall } from './security/guard.js'
+import { SECURITY_HANDLERS } from './security/handlers.js'
+import { SHARE_HANDLERS } from './share/handlers.js'
+import { TRANSACTION_HANDLERS } from './transactions/handlers.js'
+
+/** What a connection knows of a request. */
+export interface MockClient extends Omit<GuardedCall, 'budget' | 'nodeId' | 'version' | 'clientId'> {
+  answerSasl(request: ReceivedRequest<Api>): Promise<object>
+}
+
+/** Kafka 4 has dropped versions of these that the mock offers unless it stands for a release. */
+const FROM_VERSION_0: readonly ApiName[] = ['Produce', 'CreateTopics', 'DeleteTopics', 'DescribeConfigs']
+
+/** Each feature's level, and the versions that it takes. */
+const FEATURES: readonly [name: string, level: number, needs: VersionsByApi][] = [
+  ['transaction.version', 2, { EndTxn: 5, Produce: 12, TxnOffsetCommit: 5 }],
+  ['group.version', 1, { ConsumerGroupHeartbeat: 1 }],
+  ['share.version', 1, { ShareFetch: 1 }],
+]
+
+/** Leaves out what the version lacks. */
+function fitted(fields: readonly FieldSchema[], version: number, struct: Struct): Struct {
+  const result: Struct = {}
+  for (const field of fields) {
+    const value = struct[field.name]
+    if (
+      value === undefined ||
+      !has(field.versions, version) ||
+      (value === null && !has(field.nullableVersions, version))
+    )
+      continue
+    if (value === null || field.fields === undefined) result[field.name] = value
+    else if (field.array) result[field.name] = (value as Struct[]).map((item) => fitted(field.fields!, version, item))
+    else result[field.name] = fitted(field.fields, version, value as Struct)
+  }
+  return result
+}
+
+export class ServedApis {
+  readonly #handlers = new Map(
+    [
+      ...LOG_HANDLERS,
+      ...GROUP_HANDLERS,
+      ...SHARE_HANDLERS,
+      ...TRANSACTION_HANDLERS,
+      ...CONFIG_HANDLERS,
+      ...SECURITY_HANDLERS,
+    ].map((handler) => [handler.api.key, handler]),
+  )
+  readonly #ranges = new Map<number, AdvertisedRange>()
+  readonly #limits: MockLimits
+
+  constructor(versions: VersionsByApi | string | undefined, limits: MockLimits = {}) {
+    this.#limits = limits
+    const capOf = capsOf(versions, 'versions')
+    const isRelease = typeof versions === 'string'
+    const release = Versions.release(isRelease ? versions : '4.4')
+    const ofConnection = [ApiVersions, SaslHandshake, SaslAuthenticate].map((api: Api) => ({
+      api,
+      min: 0,
+      max: api.maxVersion,
+    }))
+    for (const { api, min, max } of [...this.#handlers.values(), ...ofConnection]) {
+      const maxVersion = Math.min(max, capOf(api.key))
+      // Kafka 4 advertises Produce from v0 too.
+      const isFrom0 = isRelease ? api.key === API_KEYS.Produce : FROM_VERSION_0.includes(api.name as ApiName)
+      const lowest = isFrom0 ? 0 : (release.rangeOfKey(api.key)?.[0] ?? 0)
+      // A cap below what Kafka 4 has asks for an older broker.
+      const minVersion = Math.max(min, lowest > maxVersion ? 0 : lowest)
+      if (minVersion <= maxVersion) this.#ranges.set(api.key, { apiKey: api.key, minVersion, maxVersion })
+    }
+  }
+
+  get apiVersionsRange(): AdvertisedRange {
+    return this.#ranges.get(ApiVersions.key) ?? { apiKey: ApiVersions.key, minVersion: 0, maxVersion: 0 }
+  }
+
+  serves(apiKey: number, version: number): boolean {
+    const range = this.#ranges.get(apiKey)
+    return range !== undefined && version >= range.minVersion && version <= range.maxVersion
+  }
+
+  /** It throws where Kafka would close the connection. */
+  async answer(request: ReceivedRequest<Api>, client: MockClient): Promise<object> {
+    const { api, version, nodeId, clientId } = request
+    const fit = (body: object): object => fitted(knownFields(api.response), version, body as Struct)
+    if (api === ApiVersions) return fit(this.#apiVersions(request, client.state.clusterId))
+    if (!this.serves(api.key, version))
+      throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
+    if (isSaslKey(api.key)) return fit(await client.answerSasl(request))
+    const call: GuardedCall = {
+      ...client,
+      budget: new RequestBudget(this.#limits),
+      nodeId,
+      version,
+      clientId: clientId ?? '',
+    }
+    return guard(request, call, async (allowed) => {
+      try {
+        return fit(await this.#handlers.get(api.key)!.answer(allowed.body as never, call))
+      } catch (error) {
+        if (error instanceof Refusal) return errorResponse(allowed, error.errorCode)
+        throw error
+      }
+    })
+  }
+
+  #apiVersions(request: ReceivedRequest<Api>, ownClusterId: string): ApiVersionsResponseInit {
+    if (!this.serves(ApiVersions.key, request.version)) return apiVersionsRefusal(this.apiVersionsRange)
+    if (request.version >= 3 && clientSoftwareOf(request) === undefined) return { errorCode: ErrorCode.INVALID_REQUEST }
+    // A client may say which broker it expects to reach (KIP-1242).
+    const { clusterId, nodeId } = request.body as ApiVersionsRequest
+    if ((clusterId === null) !== (nodeId === -1)) return { errorCode: ErrorCode.INVALID_REQUEST }
+    if (clusterId !== null && (clusterId !== ownClusterId || nodeId !== request.nodeId))
+      return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED }
+    const features = FEATURES.filter(([, , needs]) =>
+      Object.entries(needs).every(([name, version]) => this.serves(API_KEYS[name as ApiName], version)),
+    )
+    return apiVersionsBody(
+      [...this.#ranges.values()],
+      Object.fromEntries(features.map(([name, level]) => [name, level])),
+    )
+  }
+}

@@ -1,0 +1,199 @@
+// The settings of topics.
+
+import { CONFIG_SOURCES } from '../../codec/protocol.js'
+import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
+import { AlterConfigs } from '../../schemas/codecs/AlterConfigs.js'
+import { DescribeConfigs } from '../../schemas/codecs/DescribeConfigs.js'
+import { IncrementalAlterConfigs } from '../../schemas/codecs/IncrementalAlterConfigs.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import type { Check } from '../check.js'
+import { SOME_TEXT, including, partly } from '../expected.js'
+import { newTopic } from '../fixtures/topics.js'
+import type { ProbeClient } from '../probe-client.js'
+import type { OwnTopic } from '../probed-cluster.js'
+import { expectSame, settingsIn } from '../verdicts.js'
+
+type AlterApi = typeof AlterConfigs | typeof IncrementalAlterConfigs
+type Change = { name: string; value: string | null; configOperation?: number }
+
+const RETENTION = { 'retention.ms': '123456789' }
+const POLICY = { 'cleanup.policy': 'compact' }
+const CONFIG_TYPES = { long: 5, list: 7 }
+
+const resourceOf = (resourceName: string): { resourceType: number; resourceName: string } => ({
+  resourceType: CONFIG_RESOURCE_TYPES.topic,
+  resourceName,
+})
+const changesOf = (configs: Record<string, string>): Change[] =>
+  Object.entries(configs).map(([name, value]) => ({ name, value }))
+const configured = (checking: ProbeClient): Promise<OwnTopic> =>
+  checking.shared('configured', (client) => newTopic(client, 1, { ...RETENTION, ...POLICY }))
+
+/** Expects the settings that checks change to be just these on the topic itself. */
+function expectOverrides(client: ProbeClient, name: string, expected: Record<string, string>): Promise<void> {
+  const resources = [{ ...resourceOf(name), configurationKeys: Object.keys({ ...RETENTION, ...POLICY }) }]
+  return client.eventually(async () => {
+    const { results } = await client.setUp('DescribeConfigs', () =>
+      client.call(DescribeConfigs, undefined, { resources }),
+    )
+    const own = results[0]?.configs.filter(({ configSource, isDefault }) =>
+      client.versionOf(DescribeConfigs) === 0 ? !isDefault : configSource === CONFIG_SOURCES.topic,
+    )
+    expectSame("the topic's own settings", settingsIn(own ?? []), expected)
+  })
+}
+
+function alter(
+  client: ProbeClient,
+  api: AlterApi,
+  names: readonly string[],
+  configs: Change[],
+  validateOnly = false,
+): Promise<unknown> {
+  const resources = names.map((name) => ({ ...resourceOf(name), configs }))
+  return client.expect(api, undefined, { resources, validateOnly }, { responses: names.map(resourceOf) })
+}
+
+function checksOfAltering(api: AlterApi): Check[] {
+  return [
+    {
+      api,
+      async run(client) {
+        const { name } = await newTopic(client)
+        await alter(client, api, [name], changesOf(RETENTION))
+        await expectOverrides(client, name, RETENTION)
+      },
+    },
+    {
+      api,
+      name: 'several settings of several topics change',
+      async run(client) {
+        const names = [(await newTopic(client)).name, (await newTopic(client)).name]
+        await alter(client, api, names, changesOf({ ...RETENTION, ...POLICY }))
+        for (const name of names) await expectOverrides(client, name, { ...RETENTION, ...POLICY })
+      },
+    },
+    {
+      api,
+      name: 'validateOnly and a bad value change nothing',
+      async run(client) {
+        const [{ name }, later] = [await newTopic(client), await newTopic(client)]
+        await alter(client, api, [name], changesOf(POLICY), true)
+        const resources = [{ ...resourceOf(name), configs: changesOf({ ...POLICY, 'retention.ms': 'soon' }) }]
+        await client.refuses(api, undefined, { resources }, 'INVALID_CONFIG')
+        // Changes become visible in order, so after this one the others would be too.
+        await alter(client, api, [later.name], changesOf(RETENTION))
+        await expectOverrides(client, later.name, RETENTION)
+        await expectOverrides(client, name, {})
+      },
+    },
+  ]
+}
+
+export const CONFIG_CHECKS: Check[] = [
+  {
+    api: DescribeConfigs,
+    run: async (client) => expectOverrides(client, (await configured(client)).name, { ...RETENTION, ...POLICY }),
+  },
+  {
+    api: DescribeConfigs,
+    name: 'keys choose the settings, and an unknown topic fails alone',
+    everyVersion: true,
+    async run(client) {
+      const [{ name }, unknown] = [await configured(client), client.cluster.newName()]
+      const entry = (key: string, value: string, configType: number): object => ({
+        name: key,
+        value,
+        configType,
+        configSource: CONFIG_SOURCES.topic,
+      })
+      const configurationKeys = ['retention.ms', 'cleanup.policy']
+      await client.expect(
+        DescribeConfigs,
+        undefined,
+        { resources: [name, unknown].map((topic) => ({ ...resourceOf(topic), configurationKeys })) },
+        {
+          results: [
+            {
+              ...resourceOf(name),
+              configs: [
+                entry('retention.ms', RETENTION['retention.ms'], CONFIG_TYPES.long),
+                entry('cleanup.policy', 'compact', CONFIG_TYPES.list),
+              ],
+            },
+            { ...resourceOf(unknown), errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
+          ],
+        },
+      )
+    },
+  },
+  {
+    api: DescribeConfigs,
+    name: 'null keys ask for the defaults too',
+    async run(client) {
+      const resource = resourceOf((await configured(client)).name)
+      const configs = ['retention.ms', 'segment.bytes', 'max.message.bytes'].map((name) =>
+        partly({ name, value: SOME_TEXT }),
+      )
+      await client.expect(
+        DescribeConfigs,
+        undefined,
+        { resources: [{ ...resource, configurationKeys: null }] },
+        {
+          results: [{ ...resource, configs: including(...configs) }],
+        },
+      )
+    },
+  },
+  {
+    api: DescribeConfigs,
+    name: 'synonyms and documentation come when asked for',
+    min: 1,
+    async run(client) {
+      const resource = resourceOf((await configured(client)).name)
+      const synonyms = including(
+        { name: 'cleanup.policy', value: 'compact', source: CONFIG_SOURCES.topic },
+        { name: 'log.cleanup.policy', value: 'delete', source: CONFIG_SOURCES.default },
+      )
+      const init = {
+        resources: [{ ...resource, configurationKeys: ['cleanup.policy'] }],
+        includeSynonyms: true,
+        includeDocumentation: true,
+      }
+      await client.expect(DescribeConfigs, undefined, init, {
+        results: [{ ...resource, configs: [partly({ synonyms, documentation: SOME_TEXT })] }],
+      })
+    },
+  },
+  ...checksOfAltering(AlterConfigs),
+  {
+    api: AlterConfigs,
+    name: 'settings that are left out go back to their defaults',
+    async run(client) {
+      const { name } = await newTopic(client, 1, POLICY)
+      await alter(client, AlterConfigs, [name], changesOf(RETENTION))
+      await expectOverrides(client, name, RETENTION)
+    },
+  },
+  ...checksOfAltering(IncrementalAlterConfigs),
+  {
+    api: IncrementalAlterConfigs,
+    name: 'append, subtract and delete change only their setting',
+    async run(client) {
+      const { name } = await newTopic(client, 1, { ...RETENTION, ...POLICY })
+      for (const [operation, value, after] of [
+        ['append', 'delete', { 'cleanup.policy': 'compact,delete' }],
+        ['subtract', 'compact', { 'cleanup.policy': 'delete' }],
+        ['delete', null, {}],
+      ] as const) {
+        await alter(
+          client,
+          IncrementalAlterConfigs,
+          [name],
+          [{ name: 'cleanup.policy', value, configOperation: CONFIG_OPERATIONS[operation] }],
+        )
+        await expectOverrides(client, name, { ...RETENTION, ...after })
+      }
+    },
+  },
+]

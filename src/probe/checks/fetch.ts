@@ -1,0 +1,404 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
+import { encodeBatch } from '../../codec/records/encode.js'
+import * as req from '../../req/index.js'
+import { ISOLATION_LEVELS } from '../../req/isolation.js'
+import type { Broker } from '../../rsp/common.js'
+import * as rsp from '../../rsp/index.js'
+import { Fetch, type FetchRequestInit } from '../../schemas/codecs/Fetch.js'
+import { ErrorCode } from '../../schemas/errors.js'
+import type { Check } from '../check.js'
+import { ANYTHING, oneOf } from '../expected.js'
+import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
+import {
+  FILLING,
+  MEBIBYTE,
+  ONE,
+  awkwardRecords,
+  endOf,
+  expectRecords,
+  filled,
+  filledThree,
+  holding,
+  read,
+  recordsOf,
+  textOf,
+  trimmed,
+  write,
+} from '../fixtures/records.js'
+import { beyond, leaderEndpoints, onePartition, otherBroker, threePartitions } from '../fixtures/topics.js'
+import { begin, endWith, producer, writeIn } from '../fixtures/transactions.js'
+import type { ProbeClient } from '../probe-client.js'
+import { newId, type OwnPartition } from '../probed-cluster.js'
+import { Skip, expectSame, expectWait } from '../verdicts.js'
+
+const POLL_MS = 300
+/** Longer than any response should take, and below a connection's response timeout. */
+const LONG_POLL_MS = 20_000
+
+async function valuesFrom(
+  client: ProbeClient,
+  version: number,
+  offset: number,
+  options?: req.FetchOptions,
+): Promise<unknown> {
+  const { topic, partition, leader } = await filled(client)
+  const [{ records, highWatermark, error }] = await client.read(
+    rsp.fetched,
+    req.fetch(version, topic, partition, offset, options),
+    leader,
+  )
+  if (error) throw error
+  return { highWatermark, records: records.map(({ offset, key, value }) => [offset, textOf(key), textOf(value)]) }
+}
+
+type PartitionInit = NonNullable<NonNullable<FetchRequestInit['topics']>[number]['partitions']>[number]
+
+function fetching(
+  owns: readonly OwnPartition[],
+  fieldsOf?: (index: number) => PartitionInit,
+  more?: FetchRequestInit,
+): FetchRequestInit {
+  const topics = byTopic(owns, (index) => ({ partitionMaxBytes: MEBIBYTE, ...fieldsOf?.(index) }))
+  return { maxBytes: MEBIBYTE, topics, ...more }
+}
+
+/** A partition whose log ends at `end`, with no open transaction. */
+function served(end: bigint, ...values: string[]): object {
+  return { highWatermark: end, lastStableOffset: end, logStartOffset: 0n, records: holding(...values) }
+}
+
+/** A session of `threePartitions`, each of which has given its one record. */
+async function openSession(client: ProbeClient): Promise<{ owns: OwnPartition[]; sessionId: number; leader: Broker }> {
+  const owns = await threePartitions(client)
+  for (const own of owns) await write(client, own, ONE)
+  const { leader } = owns[0]
+  const { sessionId } = await client.expect(Fetch, leader, fetching(owns, undefined, { sessionEpoch: 0 }), {
+    sessionId: ANYTHING,
+    responses: byTopic(owns, () => served(1n, 'a')),
+  })
+  if (sessionId === 0) throw new Skip('the broker declines fetch sessions')
+  return { owns, sessionId, leader }
+}
+
+export const FETCH_CHECKS: Check[] = [
+  {
+    api: Fetch,
+    run: async (client, version) =>
+      expectSame('from offset 1', await valuesFrom(client, version, 1), {
+        highWatermark: 3n,
+        records: [
+          [1n, null, 'b'],
+          [2n, 'key', 'c'],
+        ],
+      }),
+  },
+  {
+    api: Fetch,
+    name: 'a first batch above the cap still comes',
+    min: 3,
+    run: async (client, version) =>
+      expectSame('under a cap of 1 byte', await valuesFrom(client, version, 2, { maxBytes: 1 }), {
+        highWatermark: 3n,
+        records: [[2n, 'key', 'c']],
+      }),
+  },
+  {
+    api: Fetch,
+    name: 'an offset past the end is refused',
+    async run(client, version) {
+      const { topic, partition, leader } = await filled(client)
+      await client.refused(req.fetch(version, topic, partition, 99), leader, 'OFFSET_OUT_OF_RANGE')
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a poll waits for records',
+    waits: true,
+    async run(client, version) {
+      await valuesFrom(client, version, 3)
+      await expectWait(POLL_MS, () => valuesFrom(client, version, 3, { minBytes: 1, maxWaitMs: POLL_MS }))
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a poll waits for minBytes, and then gives what there is',
+    waits: true,
+    min: 4,
+    async run(client) {
+      const own = await filled(client)
+      const init = fetching([own], undefined, { minBytes: 10_000, maxWaitMs: POLL_MS })
+      await expectWait(POLL_MS, () =>
+        client.expect(Fetch, own.leader, init, { responses: byTopic([own], () => served(3n, 'a', 'b', 'c')) }),
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a write ends a poll',
+    waits: true,
+    min: 4,
+    async run(client) {
+      const own = await onePartition(client)
+      const init = fetching([own], undefined, { minBytes: 1, maxWaitMs: LONG_POLL_MS })
+      await Promise.all([
+        client.expect(Fetch, own.leader, init, { responses: byTopic([own], () => served(1n, 'a')) }, 'poll'),
+        sleep(POLL_MS).then(() => write(client, own, ONE)),
+      ])
+    },
+  },
+  {
+    api: Fetch,
+    name: 'several topics and partitions are read, each from its offset',
+    everyVersion: true,
+    min: 4,
+    async run(client) {
+      const owns = await filledThree(client)
+      await client.expect(
+        Fetch,
+        owns[0].leader,
+        fetching(owns, (index) => ({ fetchOffset: BigInt(index) })),
+        {
+          responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(index))),
+        },
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'nulls, headers and times survive',
+    everyVersion: true,
+    min: 4,
+    async run(client, version) {
+      const { own, records } = await client.shared('awkward', async (maker) => {
+        const made = { own: await onePartition(maker), records: awkwardRecords() }
+        await write(maker, made.own, made.records)
+        return made
+      })
+      const [fetched] = await client.read(rsp.fetched, req.fetch(version, own.topic, own.partition, 0), own.leader)
+      if (fetched.error) throw fetched.error
+      expectRecords(fetched.records, records)
+    },
+  },
+  {
+    api: Fetch,
+    name: "a batch keeps its producer, and gets its offset and the leader's epoch",
+    needs: 'idempotence',
+    min: 4,
+    async run(client) {
+      const [own, txn] = [await onePartition(client), await producer(client, null)]
+      await write(client, own, ONE)
+      await write(client, own, recordsOf('b', 'c'), { txn, firstSequence: 0 })
+      const batch = (await read(client, own)).batches.at(-1)
+      expectSame(
+        "the batch's offset, leader epoch, producer id, producer epoch and sequence",
+        [batch?.baseOffset, batch?.partitionLeaderEpoch, batch?.producerId, batch?.producerEpoch, batch?.firstSequence],
+        [1n, own.leaderEpoch, txn.producerId, txn.producerEpoch, 0],
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'maxBytes caps the whole response',
+    min: 4,
+    async run(client) {
+      const owns = await filledThree(client)
+      await client.expect(Fetch, owns[0].leader, fetching(owns, undefined, { maxBytes: 1 }), {
+        responses: byTopic(owns, (index) => served(endOf(index), ...(index === 0 ? ['a0'] : []))),
+      })
+    },
+  },
+  {
+    api: Fetch,
+    name: 'partitionMaxBytes caps each partition',
+    min: 4,
+    async run(client) {
+      const owns = await filledThree(client)
+      const batchBytes = encodeBatch(recordsOf('a0')).length
+      const [caps, counts] = [
+        [1, 2 * batchBytes, MEBIBYTE],
+        [1, 2, 4],
+      ]
+      await client.expect(
+        Fetch,
+        owns[0].leader,
+        fetching(owns, (index) => ({ partitionMaxBytes: caps[index] })),
+        {
+          responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(0, counts[index]))),
+        },
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'an unknown partition fails alone',
+    min: 4,
+    async run(client) {
+      const own = await filled(client)
+      const owns = [beyond(own), own]
+      const results = [{ errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION }, served(3n, 'a', 'b', 'c')]
+      await client.expect(Fetch, own.leader, fetching(owns), { responses: byTopic(owns, (index) => results[index]) })
+    },
+  },
+  {
+    api: Fetch,
+    name: 'an unknown topic id is refused',
+    min: LAST_VERSION_BY_NAME.Fetch + 1,
+    async run(client) {
+      const own = await filled(client)
+      const unknown = { ...own, topic: { name: '', id: newId() } }
+      await client.refuses(Fetch, own.leader, fetching([unknown]), 'UNKNOWN_TOPIC_ID')
+    },
+  },
+  {
+    api: Fetch,
+    name: 'deleted records are out of range',
+    min: 5,
+    async run(client) {
+      const own = await trimmed(client)
+      await client.refuses(Fetch, own.leader, fetching([own]), 'OFFSET_OUT_OF_RANGE')
+      await client.expect(
+        Fetch,
+        own.leader,
+        fetching([own], () => ({ fetchOffset: 1n })),
+        {
+          responses: byTopic([own], () => ({ ...served(3n, 'b', 'c'), logStartOffset: 1n })),
+        },
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a leader epoch from the future is refused',
+    min: 9,
+    async run(client) {
+      const own = await filled(client)
+      await client.call(
+        Fetch,
+        own.leader,
+        fetching([own], () => ({ currentLeaderEpoch: own.leaderEpoch })),
+      )
+      await client.refuses(
+        Fetch,
+        own.leader,
+        fetching([own], () => ({ currentLeaderEpoch: own.leaderEpoch + 1 })),
+        'UNKNOWN_LEADER_EPOCH',
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a reader that is ahead of the log learns where it diverged',
+    min: 12,
+    async run(client) {
+      const own = await filled(client)
+      const init = fetching([own], () => ({ fetchOffset: 5n, lastFetchedEpoch: own.leaderEpoch }))
+      const divergingEpoch = { epoch: own.leaderEpoch, endOffset: 3n }
+      await client.expect(Fetch, own.leader, init, {
+        responses: byTopic([own], () => ({ ...served(3n), divergingEpoch })),
+      })
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a broker that does not lead names the leader',
+    min: 16,
+    async run(client) {
+      const own = await filled(client)
+      const currentLeader = { leaderId: own.leader.nodeId, leaderEpoch: own.leaderEpoch }
+      await client.expect(Fetch, await otherBroker(client, own.leader), fetching([own]), {
+        responses: byTopic([own], () => ({ errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER, currentLeader })),
+        nodeEndpoints: await leaderEndpoints(client, own),
+      })
+    },
+  },
+  {
+    api: Fetch,
+    name: 'an unknown session is refused',
+    min: 7,
+    async run(client) {
+      const own = await filled(client)
+      await client.refuses(
+        Fetch,
+        own.leader,
+        fetching([own], undefined, { sessionId: 7, sessionEpoch: 1 }),
+        'FETCH_SESSION_ID_NOT_FOUND',
+      )
+    },
+  },
+  {
+    api: Fetch,
+    name: 'a session gives only what changed, and forgets partitions',
+    everyVersion: true,
+    min: 7,
+    async run(client) {
+      const { owns, sessionId, leader } = await openSession(client)
+      const next = (sessionEpoch: number, more?: FetchRequestInit): FetchRequestInit =>
+        fetching([], undefined, { sessionId, sessionEpoch, ...more })
+      await client.expect(
+        Fetch,
+        leader,
+        next(
+          1,
+          fetching(owns, () => ({ fetchOffset: 1n })),
+        ),
+        { sessionId },
+      )
+      await write(client, owns[1], recordsOf('b'))
+      await client.expect(Fetch, leader, next(2), { sessionId, responses: byTopic([owns[1]], () => served(2n, 'b')) })
+      await client.refuses(Fetch, leader, next(2), 'INVALID_FETCH_SESSION_EPOCH')
+      for (const own of owns) await write(client, own, recordsOf('c'))
+      // Kafka closes a session that has no partitions left.
+      await client.expect(Fetch, leader, next(3, { forgottenTopicsData: indexesByTopic(owns) }), {
+        sessionId: oneOf(0, sessionId),
+      })
+    },
+  },
+  {
+    api: Fetch,
+    name: 'read_committed hides what is open or aborted',
+    needs: 'transactions',
+    min: 4,
+    async run(client, version) {
+      const [open, own] = [await begin(client), await onePartition(client)]
+      const visible = async (): Promise<unknown> => {
+        const [{ records }] = await client.read(
+          rsp.fetched,
+          req.fetch(version, own.topic, own.partition, 0),
+          own.leader,
+        )
+        return records.map(({ value }) => textOf(value))
+      }
+      await writeIn(client, open, own, 'aborted')
+      await write(client, own, [{ value: 'plain' }])
+      const whileOpen = await visible()
+      await endWith(client, open, 'abort')
+      expectSame('while it is open', whileOpen, [])
+      await client.eventually(async () => expectSame('after the abort', await visible(), ['plain']))
+    },
+  },
+  {
+    api: Fetch,
+    name: 'the stable offset and the aborted transactions are right',
+    needs: 'transactions',
+    min: 4,
+    async run(client) {
+      const [first, second, own] = [await begin(client), await begin(client), await onePartition(client)]
+      const expectUnder = (level: keyof typeof ISOLATION_LEVELS, fields: object): Promise<unknown> =>
+        client.expectSoon(Fetch, own.leader, fetching([own], undefined, { isolationLevel: ISOLATION_LEVELS[level] }), {
+          responses: byTopic([own], () => fields),
+        })
+      await write(client, own, ONE)
+      await writeIn(client, first, own, 'b')
+      await writeIn(client, second, own, 'c')
+      await expectUnder('read_committed', { ...served(3n, 'a'), lastStableOffset: 1n })
+      await expectUnder('read_uncommitted', { ...served(3n, 'a', 'b', 'c'), lastStableOffset: 1n })
+      for (const open of [first, second]) await endWith(client, open, 'abort')
+      const abortedTransactions = [first, second].map(({ txn }, index) => ({
+        producerId: txn.producerId,
+        firstOffset: BigInt(index + 1),
+      }))
+      await expectUnder('read_committed', { ...served(5n, 'a', 'b', 'c'), abortedTransactions })
+    },
+  },
+]

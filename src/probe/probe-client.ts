@@ -1,0 +1,259 @@
+// The client of one check: its own connections, retries, and the last exchange for the report.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Api, RequestInitOf, ResponseOf } from '../codec/api.js'
+import type { FieldSchema } from '../codec/field-schema.js'
+import { messageOf } from '../common/message-of.js'
+import type { Driver } from '../conn/driver.js'
+import { BrokerError } from '../frame/broker-error.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import { make } from '../frame/request.js'
+import type { Versions } from '../frame/versions.js'
+import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
+import { addressText, type Address } from '../node/address.js'
+import * as rsp from '../rsp/index.js'
+import { DescribeClientQuotas } from '../schemas/codecs/DescribeClientQuotas.js'
+import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
+import { compare, type Mismatch } from './compare.js'
+import type { Expected } from './expected.js'
+import type { ProbedCluster } from './probed-cluster.js'
+import { Blocked, Skip, difference, expectSame, isSkip } from './verdicts.js'
+
+/** Errors that a broker returns briefly after a topic, a coordinator or a transaction has changed. */
+const TRANSIENT_ERRORS: readonly (number | undefined)[] = [
+  ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+  ErrorCode.LEADER_NOT_AVAILABLE,
+  ErrorCode.NOT_LEADER_OR_FOLLOWER,
+  ErrorCode.COORDINATOR_LOAD_IN_PROGRESS,
+  ErrorCode.COORDINATOR_NOT_AVAILABLE,
+  ErrorCode.NOT_COORDINATOR,
+  ErrorCode.CONCURRENT_TRANSACTIONS,
+  ErrorCode.OFFSET_NOT_AVAILABLE,
+  ErrorCode.UNSTABLE_OFFSET_COMMIT,
+  ErrorCode.UNKNOWN_TOPIC_ID,
+]
+const MISMATCHES_SHOWN = 3
+
+export interface Exchange {
+  request: EncodableRequest
+  /** Missing if none came. */
+  response?: object
+}
+
+export function isTransient(error: unknown): boolean {
+  return error instanceof BrokerError && TRANSIENT_ERRORS.includes(error.errorCode)
+}
+
+/** Leaves out what a version lacks, so that one body serves all versions. */
+function prune(fields: readonly FieldSchema[], version: number, init: Struct): Struct {
+  const given = fieldsIn(fields, version).filter(({ name }) => init[name] !== undefined)
+  return Object.fromEntries(
+    given.map(({ name, fields: inner }) => {
+      const value = init[name] as Struct | Struct[] | null
+      if (inner === undefined || value === null) return [name, value]
+      return [
+        name,
+        Array.isArray(value) ? value.map((item) => prune(inner, version, item)) : prune(inner, version, value),
+      ]
+    }),
+  )
+}
+
+export class ProbeClient {
+  readonly cluster: ProbedCluster
+  readonly versions: Versions
+  /** The one that ended last, which is the one that a failure is about. */
+  lastExchange: Exchange | undefined
+  readonly #checked: { api: Api; version: number } | undefined
+  readonly #drivers = new Map<string, Promise<Driver>>()
+  /** Ends retries. A request in flight still gets its answer, so that the clean-up knows all that was made. */
+  readonly #signal: AbortSignal | undefined
+  #isClosed = false
+
+  constructor(cluster: ProbedCluster, checked?: { api: Api; version: number }, signal?: AbortSignal) {
+    this.#signal = signal
+    this.cluster = cluster
+    this.versions = cluster.versions
+    this.#checked = checked
+  }
+
+  /** The check's version of its own API, and the highest of any other. */
+  versionOf(api: Api): number {
+    return api === this.#checked?.api ? this.#checked.version : this.versions.pick(api)
+  }
+
+  has(api: Api, min = 0): boolean {
+    return (this.versions.range(api)?.max ?? -1) >= min
+  }
+
+  request<A extends Api>(api: A, init: RequestInitOf<A>): EncodableRequest<A> {
+    const version = this.versionOf(api)
+    return make(api, version, prune(knownFields(api.request), version, init as Struct) as never) as never
+  }
+
+  /** One connection for each address and `socketName`. */
+  driver(to: Address = this.cluster.seed, socketName = ''): Promise<Driver> {
+    if (this.#isClosed) return Promise.reject(new Blocked('the check has ended'))
+    const key = `${socketName} ${addressText(to)}`
+    if (!this.#drivers.has(key))
+      this.#drivers.set(
+        key,
+        this.setUp('a connection', () => this.cluster.connect(to)),
+      )
+    return this.#drivers.get(key)!
+  }
+
+  async send<A extends Api>(request: EncodableRequest<A>, to?: Address, socketName?: string): Promise<ResponseOf<A>> {
+    const driver = await this.driver(to, socketName)
+    let response: object | undefined
+    try {
+      response = (await driver.request(request)) as object | undefined
+      return response as ResponseOf<A>
+    } finally {
+      this.lastExchange = { request, response }
+    }
+  }
+
+  /** Sends the request, and retries transient errors. Any other error in the response is thrown. */
+  ok<A extends Api>(request: EncodableRequest<A>, to?: Address): Promise<ResponseOf<A>> {
+    return this.eventually(
+      async () => rsp.check(request as never, (await this.send(request, to)) as never) as ResponseOf<A>,
+      isTransient,
+    )
+  }
+
+  call<A extends Api>(api: A, to: Address | undefined, init: RequestInitOf<A>): Promise<ResponseOf<A>> {
+    return this.ok(this.request(api, init), to)
+  }
+
+  async read<Request extends EncodableRequest, Result>(
+    reader: (request: Request, body: ResponseOf<Request['api']>) => Result,
+    request: Request,
+    to?: Address,
+  ): Promise<Result> {
+    return reader(request, (await this.ok(request, to)) as ResponseOf<Request['api']>)
+  }
+
+  /** Sends a request, and compares every field of its response. A transient error that is not expected is retried. */
+  async expect<A extends Api>(
+    api: A,
+    to: Address | undefined,
+    init: RequestInitOf<A>,
+    expected: Expected<ResponseOf<A>>,
+    socketName?: string,
+  ): Promise<ResponseOf<A>> {
+    const request = this.request(api, init)
+    let mismatches: Mismatch[] = []
+    return this.eventually(
+      async () => {
+        mismatches = []
+        const response = await this.send(request, to, socketName)
+        mismatches = compare(api, request.version, response, expected)
+        const { throttleTimeMs = 0 } = response as { throttleTimeMs?: number }
+        if (throttleTimeMs !== 0 && !(await this.#mayBeThrottled()))
+          mismatches.push({ text: difference('throttleTimeMs, with no quota', String(throttleTimeMs), '0') })
+        if (mismatches.length === 0) return response
+        this.lastExchange = { request, response }
+        const texts = mismatches.slice(0, MISMATCHES_SHOWN).map(({ text }) => text)
+        const rest = mismatches.length - texts.length
+        throw new Error([...texts, ...(rest > 0 ? [`and ${rest} more`] : [])].join('; '))
+      },
+      () => mismatches.some(({ errorCode }) => TRANSIENT_ERRORS.includes(errorCode)),
+    )
+  }
+
+  /** `expect`, for a change that takes a moment to become visible. */
+  expectSoon<A extends Api>(
+    api: A,
+    to: Address | undefined,
+    init: RequestInitOf<A>,
+    expected: Expected<ResponseOf<A>>,
+  ): Promise<ResponseOf<A>> {
+    return this.eventually(() => this.expect(api, to, init, expected))
+  }
+
+  /** Expects the response to have one of these errors. */
+  async refused(request: EncodableRequest, to: Address | undefined, ...expected: ErrorName[]): Promise<void> {
+    let code: number = ErrorCode.NONE
+    await this.eventually(
+      async () => {
+        code = ErrorCode.NONE
+        code = rsp.errors(request, await this.send(request, to))[0]?.error.errorCode ?? ErrorCode.NONE
+        const name = errorName(code)
+        expectSame('the error', name ?? code, expected.find((wanted) => wanted === name) ?? expected[0])
+      },
+      () => TRANSIENT_ERRORS.includes(code),
+    )
+  }
+
+  refuses<A extends Api>(
+    api: A,
+    to: Address | undefined,
+    init: RequestInitOf<A>,
+    ...expected: ErrorName[]
+  ): Promise<void> {
+    return this.refused(this.request(api, init), to, ...expected)
+  }
+
+  /**
+   * Retries `look` until it stops throwing or the settle timeout passes, since a change takes a moment to propagate.
+   * `extraMs` is for a change that one of the broker's timers makes.
+   */
+  async eventually<Result>(
+    look: () => Promise<Result>,
+    isRetriable = (error: unknown) => !(error instanceof Blocked || isSkip(error)),
+    extraMs = 0,
+  ): Promise<Result> {
+    const deadline = performance.now() + this.cluster.settleMs + extraMs
+    for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 200)) {
+      try {
+        return await look()
+      } catch (error) {
+        if (this.#isClosed || this.#signal?.aborted || !isRetriable(error) || performance.now() > deadline) throw error
+      }
+      await sleep(pauseMs)
+    }
+  }
+
+  async setUp<Result>(what: string, work: () => Promise<Result>): Promise<Result> {
+    try {
+      return await work()
+    } catch (error) {
+      if (error instanceof Blocked || error instanceof Skip) throw error
+      throw new (isSkip(error) ? Skip : Blocked)(`it needs ${what}: ${messageOf(error)}`)
+    }
+  }
+
+  /** Makes a fixture once for all checks, on a client of its own, so that no check's version or end affects it. */
+  async shared<Result>(name: string, make: (client: ProbeClient) => Promise<Result>): Promise<Result> {
+    const { shared } = this.cluster
+    if (!shared.has(name)) {
+      const maker = new ProbeClient(this.cluster, undefined, this.#signal)
+      const failed = (error: unknown): never => {
+        this.lastExchange = maker.lastExchange
+        throw error
+      }
+      shared.set(
+        name,
+        make(maker)
+          .catch(failed)
+          .finally(() => maker.close()),
+      )
+    }
+    return shared.get(name) as Promise<Result>
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await Promise.allSettled([...this.#drivers.values()].map(async (driver) => (await driver).close()))
+  }
+
+  /** A cluster that does not tell its quotas may have some. */
+  #mayBeThrottled(): Promise<boolean> {
+    return this.shared('quotas', async (client) => {
+      if (!client.has(DescribeClientQuotas)) return true
+      const { errorCode, entries } = await client.send(client.request(DescribeClientQuotas, { components: [] }))
+      return errorCode !== ErrorCode.NONE || Boolean(entries?.length)
+    })
+  }
+}
