@@ -4,6 +4,18 @@ import globals from 'globals'
 import typescript from 'typescript-eslint'
 import { layerRule } from './scripts/layer-rule.js'
 
+const EXPECTS_ERROR = 'CallExpression[callee.property.name=/^(throws|rejects)$/]'
+/** A string in the place of the expected error is taken as the name of the check. */
+const ANY_ERROR = [
+  `${EXPECTS_ERROR}[arguments.length<2]`,
+  `${EXPECTS_ERROR}[arguments.1.type='Literal']:not([arguments.1.regex])`,
+  `${EXPECTS_ERROR}[arguments.1.type='TemplateLiteral']`,
+  `${EXPECTS_ERROR}[arguments.1.name=/^(Error|undefined)$/]`,
+  `${EXPECTS_ERROR}[arguments.1.properties.length=0]`,
+  "ExpressionStatement > CallExpression[callee.name='thrown']",
+  "ExpressionStatement > AwaitExpression > CallExpression[callee.name='rejection']",
+]
+
 export default defineConfig(
   { ignores: ['dist', '.cache', '.tap', 'docs/reference', 'examples/worker/worker.js'] },
   js.configs.recommended,
@@ -23,6 +35,15 @@ export default defineConfig(
   {
     files: ['{src,scripts,examples,bench}/**/*.ts'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  {
+    files: ['test/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        { selector: ANY_ERROR.join(), message: 'Any error would pass here: say which one is expected.' },
+      ],
+    },
   },
   {
     files: ['src/**/*.ts'],
