@@ -61,7 +61,7 @@ t.test('a body that changed after it was built is checked, and the next one is w
 t.test('a getter of the body may encode too, even in vain', async (t) => {
   const meddle = (value) => {
     encode('other', 2, req.fetch(12, 'x'.repeat(200), 9, 9n))
-    t.throws(() => Fetch.request.encode({ maxWaitMs: 1, rackId: 5 }, 12))
+    t.throws(() => Fetch.request.encode({ maxWaitMs: 1, rackId: 5 }, 12), { name: 'EncodeError', path: /rackId$/ })
     return value
   }
   const bodyWith = (partition) => ({ clusterId: 'c', topics: [{ name: 'a', partitions: [partition, partition] }] })

@@ -128,9 +128,13 @@ t.test('a transport that fails', async (t) => {
     })
     t.ok((await driver.closed) instanceof ConnectionError && transport.closes === 1)
   }
-  for (const options of [{ supervisor: true }, { connectMaxRetries: -1 }, { signal: AbortSignal.abort() }]) {
+  for (const [options, error] of [
+    [{ supervisor: true }, { path: /supervisor/ }],
+    [{ connectMaxRetries: -1 }, { path: /connectMaxRetries/ }],
+    [{ signal: AbortSignal.abort() }, { code: 'ABORTED' }],
+  ]) {
     const transport = memoryTransport()
-    await rejection(open(transport, options))
+    await t.rejects(open(transport, options), error)
     t.equal(transport.closes, 1, 'a failed open closes it')
   }
   t.match(await rejection(open({ write() {} })), { path: 'transport', message: /fromDuplex/ })

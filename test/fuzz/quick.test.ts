@@ -6,6 +6,7 @@ import { TARGETS, tryInput } from './targets.js'
 
 for (const [name, target] of Object.entries(TARGETS)) {
   t.test(`${name}: any input gives a value or our own error`, async (t) => {
+    const warnings = t.capture(process, 'emitWarning')
     const [random, seeds] = [new Random(9), await target.seeds()]
     const isTaken = (input) =>
       tryInput(target, input).catch((cause) =>
@@ -24,5 +25,7 @@ for (const [name, target] of Object.entries(TARGETS)) {
       if (await isTaken(input)) taken++
     }
     t.ok(taken > 0 && (taken < runs || target.takesAnything), `${taken} changed ones are taken`)
+    const codes = new Set(warnings.args().map(([, options]) => options?.code))
+    t.strictSame([...codes], name === 'properties' ? ['KAFKA_WIRE_CONFIG'] : [], 'only unused settings give warnings')
   })
 }

@@ -102,8 +102,7 @@ const container = (name, seeds) => ({
 /** Tolerance is never silent: a frame has deviations just when `lenient: false` refuses it. */
 function decodeAndCompare(decode, options) {
   const decoded = decode(options)
-  const refusesStrictly = () => assert.throws(() => decode({ lenient: false }))
-  if (decoded.deviations) refusesStrictly()
+  if (decoded.deviations) assert.throws(() => decode({ lenient: false }), { name: 'DecodeError' })
   else assert.doesNotThrow(() => decode({ lenient: false }))
   return decoded
 }

@@ -9,7 +9,6 @@ import t from 'tap'
 import { joined, range, utf8 } from '../support/bytes.js'
 import { becomes } from '../support/eventually.js'
 import { driverOf, startMock, startProxy, untilClosed } from '../support/mock.js'
-import { rejection } from '../support/servers.js'
 import { mockAndProxy, produceFrame, proxyBefore, rawClient, valuesSentTo } from './support.js'
 
 const sasl = { users: { alice: 'wonder' } }
@@ -87,7 +86,7 @@ t.test('requests and responses have limits of their own', async (t) => {
   const { mock, proxy } = await mockAndProxy(t, { filters, listener: { maxElements: 10 } }, { topics })
   const driver = await driverOf(t, proxy)
   t.equal((await driver.request(req.metadata(12, 'all'))).topics.length, 50)
-  await rejection(driver.request(req.metadata(12, many)))
+  await t.rejects(driver.request(req.metadata(12, many)), { name: 'ConnectionError', code: 'CONNECTION_CLOSED' })
   t.match(proxy.errors, [{ message: /Metadata v12 request.*maxElements, which is 10/ }])
 
   const strict = await proxyBefore(t, mock.bootstrapServers, { upstream: { maxElements: 10 } })

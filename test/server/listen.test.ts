@@ -49,7 +49,7 @@ t.test("with no onEvent, a handler's error is a warning, and a client's is not",
   const warnings = t.capture(process, 'emitWarning')
   const server = await startServer(t, { handlers: [buggy], onEvent: undefined })
   await connectSocket(server.address).end('GET / HTTP/1.1\r\n\r\n').toArray()
-  await rejection((await server.connect()).request(named('bug')))
+  await t.rejects((await server.connect()).request(named('bug')), { name: 'ConnectionError', code: 'CONNECTION_CLOSED' })
   await becomes(t, () => warnings.args(), [['kafka-wire closed a connection: a bug']], 'one warning')
 })
 
@@ -100,8 +100,9 @@ t.test('a client that does not read is not served, and is closed when idle', asy
 t.test('the count of connections has a limit', async (t) => {
   const server = await startServer(t, { maxConnections: 2 })
   const [first, second] = [await server.connect(), await server.connect()]
-  await rejection(server.connect())
-  t.match(server.errors, [{ error: { code: 'LIMIT_EXCEEDED' }, remoteAddress: '127.0.0.1' }])
+  await t.rejects(server.connect(), { name: 'ConnectionError', code: 'CONNECTION_CLOSED' })
+  // A client that is dropped in the handshake tries two older versions of ApiVersions.
+  t.match(server.errors, Array(3).fill({ error: { code: 'LIMIT_EXCEEDED' }, remoteAddress: '127.0.0.1' }))
   await first.close()
   for (const driver of [second, await eventually(server.connect)])
     t.equal(nameIn(await driver.request(named('a'))), 'a')

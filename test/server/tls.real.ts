@@ -46,7 +46,8 @@ t.test('listen with TLS', needsOpenssl, async (t) => {
 
   await t.test('a certificate may be required', async (t) => {
     const server = await start(t, verifying)
-    for (const identity of [stranger, {}]) await rejection(seenAs(server, identity))
+    await t.rejects(seenAs(server, stranger), { code: 'CONNECTION_CLOSED' })
+    await t.rejects(seenAs(server, {}), { code: 'TLS_FAILED', message: /wants a client certificate/ })
     t.equal(await seenAs(server, client), 'CN=client')
     t.match(server.errors[0].error, { code: 'TLS_FAILED', message: /SELF_SIGNED/ })
     t.match(server.errors.at(-1), { error: { code: 'TLS_FAILED', message: /certificate/ }, remoteAddress: '127.0.0.1' })
@@ -83,7 +84,7 @@ t.test('listen with TLS', needsOpenssl, async (t) => {
 
   await t.test('a client without TLS is reported', async (t) => {
     const server = await start(t)
-    await rejection(server.connect())
+    await t.rejects(server.connect(), { name: 'ConnectionError', code: 'CONNECTION_CLOSED' })
     t.match(await eventually(() => server.errors[0].error), { code: 'TLS_FAILED' })
   })
 

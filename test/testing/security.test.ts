@@ -35,7 +35,10 @@ t.test('tls: true is trusted through mock.ca, under each name', async (t) => {
   await driverOf(t, address, { tls: { ca: mock.ca, checkServerIdentity } })
   t.ok(certificate.checkHost('localhost') && certificate.checkHost('kafka.test') && certificate.checkIP('::1'))
   const other = await startMock(t, { tls: true })
-  await t.rejects(driverOf(t, address, { tls: { ca: other.ca }, ...ONCE }))
+  await t.rejects(driverOf(t, address, { tls: { ca: other.ca }, ...ONCE }), {
+    code: 'TLS_FAILED',
+    message: /not trusted/,
+  })
 })
 
 t.test("a client's certificate can be required, and names its principal", async (t) => {
@@ -44,7 +47,7 @@ t.test("a client's certificate can be required, and names its principal", async 
   const as = (name) => driverOf(t, mock, { tls: { ca: mock.ca, ...mock.issueCertificate(name) } })
   t.strictSame(await codesOf(await as('alice'), write('a')), [])
   t.strictSame(await codesOf(await as('bob'), write('a')), [TOPIC_AUTHORIZATION_FAILED])
-  await t.rejects(driverOf(t, mock, { tls: { ca: mock.ca }, ...ONCE }))
+  await t.rejects(driverOf(t, mock, { tls: { ca: mock.ca }, ...ONCE }), { code: 'TLS_FAILED', message: /certificate/ })
   const plaintext = await startMock(t)
   t.throws(() => plaintext.issueCertificate('alice'), /tls: true/)
 })
@@ -70,9 +73,9 @@ t.test('a SCRAM user from the API can log in, until it is deleted', async (t) =>
     { user: 'u', credentialInfos: [{ mechanism: 1, iterations: 5000 }] },
   ])
   await t.resolves(logIn('secret'))
-  await t.rejects(logIn('wrong'))
+  await t.rejects(logIn('wrong'), /refused the SCRAM-SHA-256 credentials/)
   await admin.request(req.alterUserScramCredentials(0, { deletions: [{ user: 'u', mechanism: 'SCRAM-SHA-256' }] }))
-  await t.rejects(logIn('secret'))
+  await t.rejects(logIn('secret'), /refused the SCRAM-SHA-256 credentials/)
 })
 
 t.test('without the option, ACLs are kept and everything is allowed', async (t) => {
