@@ -2,9 +2,9 @@
 
 import { readFileSync, writeFileSync } from 'node:fs'
 import { format, resolveConfig } from 'prettier'
-import type { Definition } from '../src/config/definition.js'
-import { JAVA_KEYS } from '../src/config/known-keys.js'
-import { ALIASES, LIBRDKAFKA_KEYS } from '../src/config/librdkafka.js'
+import type { Definition } from '../src/config/settings/definition.js'
+import { JAVA_KEYS } from '../src/config/settings/known-keys.js'
+import { ALIASES, LIBRDKAFKA_KEYS } from '../src/config/settings/librdkafka.js'
 
 const PAGE = 'docs/config.md'
 const HEADING = '## Keys\n'

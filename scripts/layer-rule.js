@@ -12,6 +12,22 @@ const LAYERS =
     ' ',
   )
 
+/**
+ * The folders of `config`, and which of the others each may import. The files beside them join them all.
+ * @type {Record<string, string[] | undefined>}
+ */
+const CONFIG_FOLDERS = { settings: [], stores: [], tls: ['settings', 'stores'], logins: ['settings', 'tls'] }
+
+/**
+ * @param {string} file
+ * @param {string} target
+ */
+function configObjection(file, target) {
+  const [from, to] = [file, target].map((path) => relative(SOURCE, path).split(sep)[1])
+  if (from === to || from.endsWith('.ts') || CONFIG_FOLDERS[from]?.includes(to)) return undefined
+  return `config/${from} may not import from config/${to}`
+}
+
 /** @param {string} path */
 function layerOf(path) {
   return relative(SOURCE, path)
@@ -30,6 +46,7 @@ function objection(file, imported) {
   if (!imported.startsWith('.')) return undefined
   const [from, to] = [layerOf(file), layerOf(resolve(dirname(file), imported))]
   if (!LAYERS.includes(from) || !LAYERS.includes(to)) return `${LAYERS.includes(from) ? to : from} is not a layer`
+  if (from === 'config' && to === 'config') return configObjection(file, resolve(dirname(file), imported))
   if (from === 'gen' && to !== 'gen' && to !== 'codec') return 'the generator imports nothing that needs its output'
   return LAYERS.indexOf(to) > LAYERS.indexOf(from) ? `${from} may not import from ${to}` : undefined
 }

@@ -1,11 +1,11 @@
 // The brokers and the options of a connection, from `-b` and `--command-config`.
 
 import { messageOf } from '../common/message-of.js'
-import { ConfigValues } from '../config/config-values.js'
-import { javaKeyOf, withOverrides } from '../config/librdkafka.js'
+import { ConfigValues } from '../config/settings/config-values.js'
+import { javaKeyOf, withOverrides } from '../config/settings/librdkafka.js'
 import { connectOptionsOf } from '../config/options.js'
-import { outsidePool } from '../config/outside-pool.js'
-import { parseSettings } from '../config/properties.js'
+import { outsidePool } from '../config/settings/outside-pool.js'
+import { parseSettings } from '../config/settings/properties.js'
 import { parseServers } from '../node/address.js'
 import type { ConnectOptions } from '../node/connect.js'
 import type { BrokerFlags } from './arguments.js'

@@ -2,7 +2,7 @@
 
 import { isAscii } from 'node:buffer'
 import { int32At } from '../codec/bytes.js'
-import { textOf } from '../config/properties.js'
+import { textOf } from '../config/settings/properties.js'
 import { checkBudget, fitsBudget } from './budget.js'
 import { parseHex, withoutStyling } from './hex.js'
 import { inWireOrder } from './pastes/byte-order.js'

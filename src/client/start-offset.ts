@@ -1,6 +1,6 @@
 // The offset that a reset policy gives. No function here retries.
 
-import type { OffsetReset } from '../config/offset-reset.js'
+import type { OffsetReset } from '../config/settings/offset-reset.js'
 import { KafkaWireError } from '../codec/errors.js'
 import type { OffsetTime } from '../req/list-offsets.js'
 import { partitionPlace } from '../rsp/common.js'

@@ -1,15 +1,15 @@
 import { quote } from '../codec/describe.js'
 import { KafkaWireError } from '../codec/errors.js'
 import type { ConnectOptions } from '../node/connect.js'
-import * as constants from './constants.js'
-import { ConfigValues, type ConfigProperties } from './config-values.js'
-import { ConfigError } from './errors.js'
-import { describeNames } from './key-names.js'
-import { DEFINITIONS, JAVA_KEYS, isKey } from './known-keys.js'
-import { withOverrides } from './librdkafka.js'
+import * as constants from './settings/constants.js'
+import { ConfigValues, type ConfigProperties } from './settings/config-values.js'
+import { ConfigError } from './settings/errors.js'
+import { describeNames } from './settings/key-names.js'
+import { DEFINITIONS, JAVA_KEYS, isKey } from './settings/known-keys.js'
+import { withOverrides } from './settings/librdkafka.js'
 import { clientOptionsOf, connectOptionsOf, fetchOptionsOf, groupOf, isolationLevelOf } from './options.js'
 import type { ClassicGroup, ClientSettings, ConsumerGroup, FetchSettings } from './options.js'
-import { parseSettings } from './properties.js'
+import { parseSettings } from './settings/properties.js'
 
 /** Java has the constants as static members. */
 const WithConstants: (new () => object) & typeof constants = /* @__PURE__ */ Object.assign(class {}, constants)

@@ -2,19 +2,19 @@
 
 import type { ConnectOptions } from '../node/connect.js'
 import type { FetchManyOptions } from '../req/fetch.js'
-import type { ConfigValues } from './config-values.js'
-import { ConfigError } from './errors.js'
+import type { ConfigValues } from './settings/config-values.js'
+import { ConfigError } from './settings/errors.js'
 import {
   refuseIgnoredByClient,
   refuseMisspeltSecurity,
   refuseUnnamedProtocol,
   unusedSecurityWarning,
-} from './ignored-settings.js'
-import { translateLogin } from './librdkafka-login.js'
-import { parseOffsetReset, type OffsetReset } from './offset-reset.js'
-import { outsidePool } from './outside-pool.js'
-import { saslOf } from './sasl.js'
-import { tlsOf } from './tls.js'
+} from './settings/ignored-settings.js'
+import { translateLogin } from './logins/librdkafka.js'
+import { parseOffsetReset, type OffsetReset } from './settings/offset-reset.js'
+import { outsidePool } from './settings/outside-pool.js'
+import { saslOf } from './logins/sasl.js'
+import { tlsOf } from './tls/options.js'
 
 export type FetchSettings = Required<
   Pick<FetchManyOptions, 'minBytes' | 'maxBytes' | 'partitionMaxBytes' | 'maxWaitMs' | 'isolationLevel' | 'rackId'>

@@ -20,6 +20,16 @@ t.test('the lint rules hold the layers', async (t) => {
   t.match(await complaints('src/req/a.ts', 'Buffer.alloc(1)'), 'Buffer')
 })
 
+t.test('the lint rules hold settings, logins and key stores apart', async (t) => {
+  const importing = (from, to) => complaints(`src/config/${from}/a.ts`, `import '../${to}.js'`)
+  t.equal(await importing('logins', 'settings/errors'), '')
+  t.equal(await importing('tls', 'stores/index'), '')
+  t.equal(await importing('settings', 'logins/jaas'), 'config/settings may not import from config/logins')
+  t.equal(await importing('stores', 'settings/errors'), 'config/stores may not import from config/settings')
+  t.equal(await importing('logins', 'stores/index'), 'config/logins may not import from config/stores')
+  t.equal(await importing('tls', 'index'), 'config/tls may not import from config/index.js')
+})
+
 t.test('the lint rules forbid import cycles', async (t) => {
   const file = 'src/frame/request.ts'
   for (const code of [

@@ -1,7 +1,7 @@
 // Checkpoints, and the other small files of a data folder. What would stop a broker from loading one is damage.
 
 import { quote } from '../../codec/describe.js'
-import { parseProperties } from '../../config/properties.js'
+import { parseProperties } from '../../config/settings/properties.js'
 import { DamageError, readWhole, withFile } from './file.js'
 import { CLEAN_SHUTDOWN, type TextKind } from './layout.js'
 

@@ -1,8 +1,8 @@
 // The format of `java.util.Properties`, and the lines that kcat reads in another way.
 
-import { isBytes } from '../codec/bytes.js'
-import { kindOf } from '../codec/describe.js'
-import { invalidValue } from '../codec/errors.js'
+import { isBytes } from '../../codec/bytes.js'
+import { kindOf } from '../../codec/describe.js'
+import { invalidValue } from '../../codec/errors.js'
 import { ConfigError } from './errors.js'
 import { literalKeysAmong } from './librdkafka.js'
 

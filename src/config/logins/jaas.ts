@@ -1,7 +1,7 @@
 // The value of `sasl.jaas.config`: a login module, a flag, options, and a semicolon.
 
-import { SASL_JAAS_CONFIG } from './constants.js'
-import { badSetting, type ConfigError } from './errors.js'
+import { SASL_JAAS_CONFIG } from '../settings/constants.js'
+import { badSetting, type ConfigError } from '../settings/errors.js'
 
 export type JaasOptions = ReadonlyMap<string, string>
 

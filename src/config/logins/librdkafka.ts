@@ -1,11 +1,11 @@
 // librdkafka's credentials as the options of `sasl.jaas.config`, which is where the mechanisms look for them.
 
-import type { ConfigValues } from './config-values.js'
-import { disagreement, missingSetting } from './errors.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { disagreement, missingSetting } from '../settings/errors.js'
 import { parseJaas } from './jaas.js'
-import type { Key } from './known-keys.js'
-import { JWT_BEARER_GRANT } from './librdkafka.js'
-import { trustAmong } from './tls-trust.js'
+import type { Key } from '../settings/known-keys.js'
+import { JWT_BEARER_GRANT } from '../settings/librdkafka.js'
+import { trustAmong } from '../tls/trust.js'
 
 type Option = [name: string, value: string, from: Key]
 

@@ -1,6 +1,6 @@
 // The definition of a config key, and how its value is parsed.
 
-import { kindOf } from '../codec/describe.js'
+import { kindOf } from '../../codec/describe.js'
 import { badSetting } from './errors.js'
 
 /** A string is read as in a file. Undefined and null mean that the key is not set. */

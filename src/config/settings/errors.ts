@@ -1,5 +1,5 @@
-import { quote } from '../codec/describe.js'
-import { KafkaWireError } from '../codec/errors.js'
+import { quote } from '../../codec/describe.js'
+import { KafkaWireError } from '../../codec/errors.js'
 
 /** A setting that is missing or wrong, or a file of settings that cannot be read. */
 export class ConfigError extends KafkaWireError {

@@ -1,10 +1,10 @@
 // The JWT with which a client proves itself to a token endpoint (RFC 7523), from the `sasl.oauthbearer.assertion.*` keys.
 
 import { randomUUID, sign, type KeyObject } from 'node:crypto'
-import type { ConfigValues } from './config-values.js'
-import { ConfigError } from './errors.js'
-import { outsidePool } from './outside-pool.js'
-import { fileOf, privateKeyIn } from './pem.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { ConfigError } from '../settings/errors.js'
+import { outsidePool } from '../settings/outside-pool.js'
+import { fileOf, privateKeyIn } from '../tls/pem.js'
 import { readTokenFile } from './token-file.js'
 
 const PREFIX = 'sasl.oauthbearer.assertion'

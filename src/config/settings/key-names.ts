@@ -1,6 +1,6 @@
 // The names of keys that were given, as messages show them.
 
-import { nearest } from '../codec/describe.js'
+import { nearest } from '../../codec/describe.js'
 import { DEFINITIONS, isKey } from './known-keys.js'
 import { ALIASES, javaKeyOf } from './librdkafka.js'
 

@@ -1,7 +1,7 @@
 // One OAuth token for all the connections of a config. It is refreshed on demand, so an idle client asks for none.
 
-import { waitAtMost } from '../common/timers.js'
-import type { ConfigValues } from './config-values.js'
+import { waitAtMost } from '../../common/timers.js'
+import type { ConfigValues } from '../settings/config-values.js'
 import type { Token } from './token-endpoint.js'
 
 /** How long a slow endpoint may hold up a connection that the old token would serve. */

@@ -2,11 +2,11 @@
 
 import { readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { ConfigValues } from './config-values.js'
-import { disagreement, missingSetting } from './errors.js'
-import type { Key } from './known-keys.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { disagreement, missingSetting } from '../settings/errors.js'
+import type { Key } from '../settings/known-keys.js'
 import { certificatesIn, fileOf, fromStore, isPem, pemOf } from './pem.js'
-import { readTrustStore } from './stores/index.js'
+import { readTrustStore } from '../stores/index.js'
 
 const KEYS = ['ssl.truststore.location', 'ssl.truststore.certificates', 'ssl.ca.location', 'ssl.ca.pem'] as const
 

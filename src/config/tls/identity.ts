@@ -2,12 +2,12 @@
 
 import { X509Certificate, type KeyObject } from 'node:crypto'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
-import { whyTlsRefuses } from '../node/tls-options.js'
-import type { ConfigValues } from './config-values.js'
-import { disagreement, missingSetting } from './errors.js'
-import type { Key } from './known-keys.js'
+import { whyTlsRefuses } from '../../node/tls-options.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { disagreement, missingSetting } from '../settings/errors.js'
+import type { Key } from '../settings/known-keys.js'
 import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf, privateKeyIn } from './pem.js'
-import { readKeyStore } from './stores/index.js'
+import { readKeyStore } from '../stores/index.js'
 
 const STORE = 'ssl.keystore.location'
 const KEY_PASSWORD = 'ssl.key.password'

@@ -1,6 +1,6 @@
 // Settings that would have no effect, where going on without them could expose a connection or lose records.
 
-import { printable } from '../codec/describe.js'
+import { printable } from '../../codec/describe.js'
 import type { ConfigValues } from './config-values.js'
 import { badSetting, ConfigError, missingSetting } from './errors.js'
 import { describeNames, meantBy } from './key-names.js'

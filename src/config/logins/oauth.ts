@@ -1,9 +1,9 @@
 // OAUTHBEARER's three sources of tokens: an endpoint, a file, and unsigned ones for development.
 
-import type { SaslMechanism } from '../conn/sasl/mechanism.js'
-import { oauthBearer, watchedOauthBearer } from '../conn/sasl/oauth-bearer.js'
+import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
+import { oauthBearer, watchedOauthBearer } from '../../conn/sasl/oauth-bearer.js'
 import { JWT_ASSERTION_TYPE, assertionsOf, jwtPart } from './assertion.js'
-import type { ConfigValues } from './config-values.js'
+import type { ConfigValues } from '../settings/config-values.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
 import { namesClass, refuseUnknownClass } from './login-class.js'
 import { StrimziLogin } from './strimzi.js'

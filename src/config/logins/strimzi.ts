@@ -1,9 +1,9 @@
 // The `oauth.*` JAAS options of Strimzi's login handler, with its order of precedence.
 
-import { nearest } from '../codec/describe.js'
-import { MAX_DELAY_MS } from '../common/timers.js'
+import { nearest } from '../../codec/describe.js'
+import { MAX_DELAY_MS } from '../../common/timers.js'
 import { JWT_ASSERTION_TYPE } from './assertion.js'
-import type { ConfigValues } from './config-values.js'
+import type { ConfigValues } from '../settings/config-values.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
 import { basicAuthorization, type Endpoint, type Grant } from './token-endpoint.js'
 import { readTokenFile } from './token-file.js'

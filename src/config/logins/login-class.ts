@@ -1,7 +1,7 @@
 // Java classes that the settings name. None is loaded: a known name chooses our own code for the same job.
 
-import type { ConfigValues } from './config-values.js'
-import type { Key } from './keys.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import type { Key } from '../settings/keys.js'
 
 type ClassKey = Key & `${string}.class`
 

@@ -1,12 +1,12 @@
 // The settings of AWS's Java library for Amazon MSK. Only the environment is read: no profile, role or metadata service.
 
-import { quote } from '../codec/describe.js'
-import { mskBearerToken, mskIamIn, type AwsCredentials } from '../conn/sasl/aws-msk-iam.js'
-import { isRegion, regionInHost } from '../conn/sasl/aws-region.js'
-import type { SaslMechanism } from '../conn/sasl/mechanism.js'
-import { oauthBearer } from '../conn/sasl/oauth-bearer.js'
-import type { ConfigValues } from './config-values.js'
-import { ConfigError } from './errors.js'
+import { quote } from '../../codec/describe.js'
+import { mskBearerToken, mskIamIn, type AwsCredentials } from '../../conn/sasl/aws-msk-iam.js'
+import { isRegion, regionInHost } from '../../conn/sasl/aws-region.js'
+import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
+import { oauthBearer } from '../../conn/sasl/oauth-bearer.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { ConfigError } from '../settings/errors.js'
 import type { JaasOptions } from './jaas.js'
 import { namesClass } from './login-class.js'
 

@@ -2,9 +2,9 @@
 
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import type { ConfigValues } from './config-values.js'
-import type { Key } from './known-keys.js'
-import { cipherNameOf, StoreError } from './stores/index.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import type { Key } from '../settings/known-keys.js'
+import { cipherNameOf, StoreError } from '../stores/index.js'
 
 const UNKNOWN_CIPHER_CODES = /^ERR_OSSL_(EVP_UNSUPPORTED|UNKNOWN_ALGORITHM|UNSUPPORTED_CIPHER)$/
 

@@ -1,4 +1,4 @@
-import { parseServers } from '../node/address.js'
+import { parseServers } from '../../node/address.js'
 import type { Check } from './definition.js'
 import { parseOffsetReset } from './offset-reset.js'
 

@@ -2,15 +2,15 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
-import { KafkaWireError } from '../codec/errors.js'
-import { messageOf } from '../common/message-of.js'
-import { MAX_DELAY_MS } from '../common/timers.js'
-import type { ConfigValues } from './config-values.js'
-import { ConfigError } from './errors.js'
+import { KafkaWireError } from '../../codec/errors.js'
+import { messageOf } from '../../common/message-of.js'
+import { MAX_DELAY_MS } from '../../common/timers.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import { ConfigError } from '../settings/errors.js'
 import { post, type PostOptions } from './http-post.js'
-import { refuseMisspeltSecurity } from './ignored-settings.js'
-import { outsidePool } from './outside-pool.js'
-import { tlsOf } from './tls.js'
+import { refuseMisspeltSecurity } from '../settings/ignored-settings.js'
+import { outsidePool } from '../settings/outside-pool.js'
+import { tlsOf } from '../tls/options.js'
 
 export interface Token {
   value: string

@@ -1,9 +1,9 @@
 // The checked values of one configuration under Java's keys, how each was written, and which have been read.
 
-import { kindOf, nearest, printable } from '../codec/describe.js'
-import { invalidValue } from '../codec/errors.js'
-import { checkObject } from '../codec/values.js'
-import { MAX_DELAY_MS } from '../common/timers.js'
+import { kindOf, nearest, printable } from '../../codec/describe.js'
+import { invalidValue } from '../../codec/errors.js'
+import { checkObject } from '../../codec/values.js'
+import { MAX_DELAY_MS } from '../../common/timers.js'
 import { parseValue, shown, typed } from './definition.js'
 import type { ConfigValue, Definition, Value, ValueOfType } from './definition.js'
 import { ConfigError, InvalidConfigurationError, badSetting, disagreement, missingSetting } from './errors.js'

@@ -2,7 +2,7 @@
 
 import { readFileSync, realpathSync } from 'node:fs'
 import { basename, isAbsolute, join, relative, sep } from 'node:path'
-import { quote } from '../codec/describe.js'
+import { quote } from '../../codec/describe.js'
 import { ConfigError } from './errors.js'
 import { outsidePool } from './outside-pool.js'
 import { parseProperties } from './properties.js'

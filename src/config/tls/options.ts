@@ -1,12 +1,12 @@
 // The `ssl.*` keys as Node's TLS options.
 
 import { getCiphers, type ConnectionOptions as TlsOptions, type SecureVersion } from 'node:tls'
-import { whyTlsRefuses } from '../node/tls-options.js'
-import type { ConfigValues } from './config-values.js'
-import type { Key } from './known-keys.js'
+import { whyTlsRefuses } from '../../node/tls-options.js'
+import type { ConfigValues } from '../settings/config-values.js'
+import type { Key } from '../settings/known-keys.js'
 import { pemBlocks, pemOf } from './pem.js'
-import { identityOf } from './tls-identity.js'
-import { trustOf } from './tls-trust.js'
+import { identityOf } from './identity.js'
+import { trustOf } from './trust.js'
 
 const VERSIONS: SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3']
 

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises'
-import { KafkaWireError } from '../codec/errors.js'
+import { KafkaWireError } from '../../codec/errors.js'
 
 /** Reads a token or an assertion. It is read for each use, since a platform such as Kubernetes replaces the file. */
 export async function readTokenFile(setting: string, path: string | URL): Promise<string> {
