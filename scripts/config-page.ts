@@ -1,10 +1,9 @@
-// Fills the tables of keys in docs/config.md from their definitions.
+// Fills the tables of keys in docs/config.md from their definitions. Only the column "Effect" is written in the page.
 
 import { readFileSync, writeFileSync } from 'node:fs'
 import { format, resolveConfig } from 'prettier'
 import type { Definition } from '../src/config/settings/definition.js'
-import { JAVA_KEYS } from '../src/config/settings/known-keys.js'
-import { ALIASES, LIBRDKAFKA_KEYS } from '../src/config/settings/librdkafka.js'
+import { ALIASES, JAVA_KEYS, LIBRDKAFKA_KEYS } from '../src/config/settings/keys.js'
 
 const PAGE = 'docs/config.md'
 const HEADING = '## Keys\n'
@@ -19,29 +18,36 @@ const SUBJECTS = {
 
 const subjectOf = (key: string): string => Object.entries(SUBJECTS).findLast(([, keys]) => keys.test(key))![0]
 
-function rowOf([key, { type, default: fallback, effect }]: [string, Definition]): string {
+function rowOf(page: string, [key, { type, default: fallback }]: [string, Definition]): string {
+  const row = page.split('\n').find((line) => line.startsWith(`| \`${key}\` `))
+  const effect = row?.split('|').at(4)?.trim()
+  if (!effect) throw new Error(`${PAGE} needs a row that gives the effect of ${key}`)
   const shown = [fallback ?? []]
     .flat()
     .map((value) => (value === '' ? 'empty' : `\`${String(value).replace(/^org\..*\./, '')}\``))
   return `| \`${key}\` | ${type} | ${shown.join(', ') || 'none'} | ${effect} |`
 }
 
-function tableOf(keys: [string, Definition][]): string {
-  return ['| Key | Type | Default | Effect |', '|-|-|-|-|', ...keys.map(rowOf)].join('\n')
+function tableOf(page: string, keys: [string, Definition][]): string {
+  return ['| Key | Type | Default | Effect |', '|-|-|-|-|', ...keys.map((key) => rowOf(page, key))].join('\n')
 }
 
 export async function keysPage(page: string): Promise<string> {
+  const [text, tables] = page.split(HEADING)
   const aliases = [...ALIASES].map(([name, key]) => `| \`${name}\` | \`${key}\` |`)
   const sections = [
     ...Object.keys(SUBJECTS).flatMap((subject) => [
       `### ${subject}`,
-      tableOf(Object.entries(JAVA_KEYS).filter(([key]) => subjectOf(key) === subject)),
+      tableOf(
+        tables,
+        Object.entries(JAVA_KEYS).filter(([key]) => subjectOf(key) === subject),
+      ),
     ]),
     '### Keys of librdkafka',
-    tableOf(Object.entries(LIBRDKAFKA_KEYS)),
+    tableOf(tables, Object.entries(LIBRDKAFKA_KEYS)),
     ['| Key | Is another name for |', '|-|-|', ...aliases].join('\n'),
   ]
-  return format(`${page.split(HEADING)[0]}${HEADING}\n${sections.join('\n\n')}\n`, {
+  return format(`${text}${HEADING}\n${sections.join('\n\n')}\n`, {
     ...(await resolveConfig(PAGE)),
     parser: 'markdown',
   })

@@ -1,9 +1,10 @@
 // The brokers and the options of a connection, from `-b` and `--command-config`.
 
 import { messageOf } from '../common/message-of.js'
-import { ConfigValues } from '../config/settings/config-values.js'
-import { javaKeyOf, withOverrides } from '../config/settings/librdkafka.js'
-import { connectOptionsOf } from '../config/options.js'
+import { Settings } from '../config/settings/settings.js'
+import { javaKeyOf } from '../config/settings/keys.js'
+import { withOverrides } from '../config/settings/librdkafka.js'
+import { connectOptionsOf } from '../config/connect-options.js'
 import { outsidePool } from '../config/settings/outside-pool.js'
 import { parseSettings } from '../config/settings/properties.js'
 import { parseServers } from '../node/address.js'
@@ -40,7 +41,7 @@ export function brokerOptionsOf({ bootstrapServer, commandConfig }: BrokerFlags)
     throw new UsageError('give a broker with -b HOST:PORT')
   // The file may be a producer's or a group member's, and no command here has a group whose settings could conflict.
   for (const key of properties.keys()) if (/^(group\.|share\.|enable\.auto\.commit$)/.test(key)) properties.delete(key)
-  const settings = new ConfigValues(
+  const settings = new Settings(
     new Map([['client.id', 'kafka-wire'], ['default.api.timeout.ms', '30000'], ...properties]),
   )
   return {

@@ -1,15 +1,81 @@
 import { quote } from '../codec/describe.js'
 import { KafkaWireError } from '../codec/errors.js'
 import type { ConnectOptions } from '../node/connect.js'
+import type { FetchManyOptions } from '../req/fetch.js'
+import { connectOptionsOf, type ConnectSettings } from './connect-options.js'
 import * as constants from './settings/constants.js'
-import { ConfigValues, type ConfigProperties } from './settings/config-values.js'
+import { Settings, type ConfigProperties } from './settings/settings.js'
 import { ConfigError } from './settings/errors.js'
+import { refuseIgnoredByClient } from './settings/ignored-settings.js'
 import { describeNames } from './settings/key-names.js'
-import { DEFINITIONS, JAVA_KEYS, isKey } from './settings/known-keys.js'
+import { DEFINITIONS, JAVA_KEYS, isKey } from './settings/keys.js'
 import { withOverrides } from './settings/librdkafka.js'
-import { clientOptionsOf, connectOptionsOf, fetchOptionsOf, groupOf, isolationLevelOf } from './options.js'
-import type { ClassicGroup, ClientSettings, ConsumerGroup, FetchSettings } from './options.js'
+import { parseOffsetReset, type OffsetReset } from './settings/offset-reset.js'
 import { parseSettings } from './settings/properties.js'
+
+export type FetchSettings = Required<
+  Pick<FetchManyOptions, 'minBytes' | 'maxBytes' | 'partitionMaxBytes' | 'maxWaitMs' | 'isolationLevel' | 'rackId'>
+>
+
+export interface ClassicGroup {
+  protocol: 'classic'
+  groupId: string
+  /** The names for the protocols of `req.joinGroup`, such as `'range'`. A class that is not Kafka's keeps its name. */
+  assignors: string[]
+  heartbeatIntervalMs: number
+  /** For `req.joinGroup`. */
+  options: { groupInstanceId: string | null; sessionTimeoutMs: number; rebalanceTimeoutMs: number }
+}
+
+export interface ConsumerGroup {
+  protocol: 'consumer'
+  groupId: string
+  /** For `req.consumerGroupHeartbeat`. */
+  options: { groupInstanceId: string | null; rebalanceTimeoutMs: number; serverAssignor?: string; rackId?: string }
+}
+
+/** Options of `KafkaClient.connect`. */
+export interface ClientSettings extends ConnectSettings {
+  bootstrapServers: string[]
+  dnsLookup: 'use_all_dns_ips' | 'resolve_canonical_bootstrap_servers_only'
+  bootstrapResolveTimeoutMs: number
+  connectTimeoutMaxMs: number
+  reconnectBackoffMs: number
+  reconnectBackoffMaxMs: number
+  retryBackoffMs: number
+  retryBackoffMaxMs: number
+  idleTimeoutMs: number | null
+  metadataMaxAgeMs: number
+  excludeInternalTopics: boolean
+  statsSamples: number
+  statsPerBroker: boolean
+  subscribe: FetchSettings & {
+    checkCrc: boolean
+    maxRecords: number
+    allowAutoTopicCreation: boolean
+    offsetReset?: OffsetReset
+    groupId?: string
+    autoCommit: boolean
+    autoCommitIntervalMs?: number | null
+  }
+}
+
+const ASSIGNOR_NAMES = new Map(
+  Object.entries({
+    Range: 'range',
+    RoundRobin: 'roundrobin',
+    Sticky: 'sticky',
+    CooperativeSticky: 'cooperative-sticky',
+  }).map(([type, name]) => [`org.apache.kafka.clients.consumer.${type}Assignor`, name]),
+)
+
+function commitOptionsOf(settings: Settings): { autoCommit: boolean; autoCommitIntervalMs?: number | null } {
+  const switches = ['enable.auto.commit', 'enable.auto.offset.store', 'auto.commit.enable'] as const
+  if (switches.map((key) => settings.read(key)).includes(false)) return { autoCommit: false }
+  // In Java 0 commits at each poll.
+  const isOff = settings.isLibrdkafka && settings.read('auto.commit.interval.ms') === 0
+  return { autoCommit: true, autoCommitIntervalMs: isOff ? null : settings.readMs('auto.commit.interval.ms', 1) }
+}
 
 /** Java has the constants as static members. */
 const WithConstants: (new () => object) & typeof constants = /* @__PURE__ */ Object.assign(class {}, constants)
@@ -19,11 +85,11 @@ const WithConstants: (new () => object) & typeof constants = /* @__PURE__ */ Obj
  * key marks it as used.
  */
 export class ConsumerConfig extends WithConstants {
-  readonly #settings: ConfigValues
+  readonly #settings: Settings
 
   constructor(properties: ConfigProperties) {
     super()
-    this.#settings = new ConfigValues(properties)
+    this.#settings = new Settings(properties)
   }
 
   /** From the text or bytes of a `.properties` file or of kcat's. `overrides` go on top, as a tool's flags do. */
@@ -67,7 +133,15 @@ export class ConsumerConfig extends WithConstants {
 
   /** For `req.fetch` and `req.fetchMany`. */
   fetchOptions(): FetchSettings {
-    return fetchOptionsOf(this.#settings)
+    const settings = this.#settings
+    return {
+      minBytes: settings.read('fetch.min.bytes'),
+      maxBytes: settings.read('fetch.max.bytes'),
+      partitionMaxBytes: settings.read('max.partition.fetch.bytes'),
+      maxWaitMs: settings.read('fetch.max.wait.ms'),
+      isolationLevel: settings.read('isolation.level') as FetchSettings['isolationLevel'],
+      rackId: settings.read('client.rack'),
+    }
   }
 
   /** For `rsp.fetched`. */
@@ -77,7 +151,8 @@ export class ConsumerConfig extends WithConstants {
 
   /** For `req.listOffsets` and `req.listOffsetsMany`. */
   listOffsetsOptions(): { isolationLevel: 'read_committed' | 'read_uncommitted'; timeoutMs: number } {
-    return { isolationLevel: isolationLevelOf(this.#settings), timeoutMs: this.#settings.read('request.timeout.ms') }
+    const isolationLevel = this.#settings.read('isolation.level') as 'read_committed' | 'read_uncommitted'
+    return { isolationLevel, timeoutMs: this.#settings.read('request.timeout.ms') }
   }
 
   /** For `req.metadata`. */
@@ -87,7 +162,39 @@ export class ConsumerConfig extends WithConstants {
 
   /** What a member of the group needs, by its protocol. */
   group(): ClassicGroup | ConsumerGroup {
-    return groupOf(this.#settings)
+    const settings = this.#settings
+    const groupId = settings.read('group.id')
+    if (groupId === null)
+      throw new ConfigError("Missing configuration 'group.id', which a group's requests need", 'group.id')
+    const member = {
+      groupInstanceId: settings.read('group.instance.id'),
+      rebalanceTimeoutMs: settings.read('max.poll.interval.ms'),
+    }
+    if (settings.read('group.protocol').toLowerCase() === 'consumer') {
+      const serverAssignor = settings.read('group.remote.assignor') || undefined
+      return {
+        protocol: 'consumer',
+        groupId,
+        options: { ...member, serverAssignor, rackId: settings.read('client.rack') || undefined },
+      }
+    }
+    const [sessionTimeoutMs, heartbeatIntervalMs] = [
+      settings.read('session.timeout.ms'),
+      settings.read('heartbeat.interval.ms'),
+    ]
+    if (heartbeatIntervalMs >= sessionTimeoutMs) {
+      throw settings.has('heartbeat.interval.ms')
+        ? settings.invalid(
+            'heartbeat.interval.ms',
+            `it must be below the session timeout, which is ${sessionTimeoutMs}`,
+          )
+        : settings.invalid(
+            'session.timeout.ms',
+            `it must be above the heartbeat interval, which is ${heartbeatIntervalMs}`,
+          )
+    }
+    const assignors = settings.read('partition.assignment.strategy').map((type) => ASSIGNOR_NAMES.get(type) ?? type)
+    return { protocol: 'classic', groupId, assignors, heartbeatIntervalMs, options: { ...member, sessionTimeoutMs } }
   }
 
   /**
@@ -103,7 +210,37 @@ export class ConsumerConfig extends WithConstants {
    * committed, read or created, if that is misspelt or cannot have its effect.
    */
   clientOptions(): ClientSettings {
-    return clientOptionsOf(this.#settings)
+    const settings = this.#settings
+    refuseIgnoredByClient(settings)
+    const idleTimeoutMs = settings.readMs('connections.max.idle.ms', -1)
+    return {
+      ...connectOptionsOf(settings),
+      bootstrapServers: settings.read('bootstrap.servers')!,
+      dnsLookup: settings.read('client.dns.lookup') as ClientSettings['dnsLookup'],
+      bootstrapResolveTimeoutMs: settings.readMs('bootstrap.resolve.timeout.ms'),
+      connectTimeoutMaxMs: settings.readMs('socket.connection.setup.timeout.max.ms', 1),
+      reconnectBackoffMs: settings.readMs('reconnect.backoff.ms'),
+      reconnectBackoffMaxMs: settings.readMs('reconnect.backoff.max.ms'),
+      retryBackoffMs: settings.readMs('retry.backoff.ms'),
+      retryBackoffMaxMs: settings.readMs('retry.backoff.max.ms'),
+      idleTimeoutMs: idleTimeoutMs < 0 ? null : Math.max(1, idleTimeoutMs),
+      metadataMaxAgeMs: settings.readMs('metadata.max.age.ms'),
+      excludeInternalTopics: settings.read('exclude.internal.topics'),
+      statsSamples: settings.read('metrics.num.samples'),
+      statsPerBroker: settings.read('metrics.recording.level') !== 'INFO',
+      subscribe: {
+        ...this.fetchOptions(),
+        ...this.decodeOptions(),
+        ...this.metadataOptions(),
+        maxRecords: settings.read('max.poll.records'),
+        // As a policy, the default `latest` would skip all that is left after an offset out of range.
+        offsetReset: settings.has('auto.offset.reset')
+          ? parseOffsetReset(settings.read('auto.offset.reset'))
+          : undefined,
+        groupId: settings.read('group.id') ?? undefined,
+        ...commitOptionsOf(settings),
+      },
+    }
   }
 
   /** For a dialer that can set them. -1 leaves a size to the system. */
@@ -137,11 +274,13 @@ export class ConsumerConfig extends WithConstants {
 
   /** What was given. Secrets and the values of unknown keys are hidden, here and wherever the config is printed. */
   toJSON(): Record<string, string> {
-    return Object.fromEntries(this.#settings.shownEntries())
+    return Object.fromEntries(this.#settings.printableEntries())
   }
 
   override toString(): string {
-    return ['ConsumerConfig:', ...this.#settings.shownEntries().map(([key, value]) => `  ${key} = ${value}`)].join('\n')
+    return ['ConsumerConfig:', ...this.#settings.printableEntries().map(([key, value]) => `  ${key} = ${value}`)].join(
+      '\n',
+    )
   }
 
   /** @internal */

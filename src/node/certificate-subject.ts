@@ -1,11 +1,7 @@
 // A certificate's subject as Java writes it, so that a principal is the same here and in Kafka's ACLs. Node's own text
 // has other names for attributes, and another order.
 
-interface Element {
-  tag: number
-  content: Buffer
-  whole: Buffer
-}
+import { items, oidAndValue, readDer, type DerValue } from './der.js'
 
 /** RFC 2253 names only these. Others go by their number, with the value in hex. */
 const KEYWORDS: Record<string, string> = {
@@ -33,34 +29,9 @@ const ENCODINGS: Record<number, BufferEncoding> = {
 }
 const VERSION_TAG = 0xa0
 
-/** OpenSSL has verified the certificate, so its DER is well formed. */
-function elementsOf(der: Buffer): Element[] {
-  const elements: Element[] = []
-  for (let at = 0; at < der.length;) {
-    const lengthBytes = der[at + 1] > 0x80 ? der[at + 1] - 0x80 : 0
-    const start = at + 2 + lengthBytes
-    const end = start + (lengthBytes > 0 ? der.readUIntBE(at + 2, lengthBytes) : der[at + 1])
-    elements.push({ tag: der[at], content: der.subarray(start, end), whole: der.subarray(at, end) })
-    at = end
-  }
-  return elements
-}
-
-function oidOf(bytes: Buffer): string {
-  const arcs: bigint[] = []
-  let arc = 0n
-  for (const byte of bytes) {
-    arc = (arc << 7n) | BigInt(byte & 0x7f)
-    if (byte < 0x80) [arcs[arcs.length], arc] = [arc, 0n]
-  }
-  const top = arcs[0] < 80n ? arcs[0] / 40n : 2n
-  return [top, arcs[0] - top * 40n, ...arcs.slice(1)].join('.')
-}
-
-function attributeText({ content }: Element): string {
-  const [type, value] = elementsOf(content)
-  const oid = oidOf(type.content)
-  if (!(oid in KEYWORDS && value.tag in ENCODINGS)) return `${KEYWORDS[oid] ?? oid}=#${value.whole.toString('hex')}`
+function attributeText(attribute: DerValue): string {
+  const [oid, value] = oidAndValue(attribute) as [string, DerValue]
+  if (!(oid in KEYWORDS && value.tag in ENCODINGS)) return `${KEYWORDS[oid] ?? oid}=#${value.encoded.toString('hex')}`
   // Not `TextDecoder`, whose latin1 is Windows-1252 in some releases of Node.
   const encoding = ENCODINGS[value.tag]
   const escaped = (encoding === 'utf16le' ? Buffer.from(value.content).swap16() : value.content)
@@ -73,11 +44,11 @@ function attributeText({ content }: Element): string {
 
 /** In the form of RFC 2253, such as `CN=alice,O=Example`. */
 export function subjectOf(certificate: Buffer): string {
-  const [signed] = elementsOf(elementsOf(certificate)[0].content)
+  const [signed] = items(readDer(certificate))
   // After the optional version come the serial number, the algorithm, the issuer and the validity.
-  const subject = elementsOf(signed.content).filter(({ tag }) => tag !== VERSION_TAG)[4]
-  return elementsOf(subject.content)
-    .map(({ content }) => elementsOf(content).map(attributeText).join('+'))
+  const subject = items(signed).filter(({ tag }) => tag !== VERSION_TAG)[4]
+  return items(subject)
+    .map((attributes) => items(attributes).map(attributeText).join('+'))
     .reverse()
     .join(',')
 }

@@ -33,8 +33,8 @@ const trustStoreOf = ({ bytes, password }) => readTrustStore(bytes, password)
 const tlsOf = (settings) =>
   new ConsumerConfig({ 'bootstrap.servers': 'b:1', 'security.protocol': 'SSL', ...settings }).connectOptions().tls
 
-function refuses(t, read, blames, message) {
-  const error = t.throws(read, { name: 'StoreError', blames, message })
+function refuses(t, read, setting, message) {
+  const error = t.throws(read, { name: 'StoreError', setting, message })
   t.notMatch(inspect(error), /hunter2/)
 }
 
@@ -357,7 +357,7 @@ await t.test('key stores', needs, async (t) => {
     for (const store of [...checked, ...unchecked])
       for (const read of [trustStoreOf, keyStoreOf]) {
         const cuts = random.list(20, () => store.bytes.subarray(0, random.below(store.bytes.length)))
-        t.strictSame(new Set(cuts.map((bytes) => outcome(read, { ...store, bytes }).blames)), new Set(['location']))
+        t.strictSame(new Set(cuts.map((bytes) => outcome(read, { ...store, bytes }).setting)), new Set(['location']))
         const changed = random.list(Number(process.env.ROUNDS ?? 1) * 100, () =>
           mutated(random, store.bytes, store.bytes),
         )

@@ -1,7 +1,7 @@
 // The JWT with which a client proves itself to a token endpoint (RFC 7523), from the `sasl.oauthbearer.assertion.*` keys.
 
 import { randomUUID, sign, type KeyObject } from 'node:crypto'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
 import { outsidePool } from '../settings/outside-pool.js'
 import { fileOf, privateKeyIn } from '../tls/pem.js'
@@ -18,12 +18,12 @@ export function jwtPart(json: object): string {
   return outsidePool(() => Buffer.from(JSON.stringify(json))).toString('base64url')
 }
 
-function privateKeyOf(settings: ConfigValues, algorithm: string): KeyObject {
+function privateKeyOf(settings: Settings, algorithm: string): KeyObject {
   const key = privateKeyIn(settings, KEY_FILE, PASSPHRASE)
   const isP256 = key.asymmetricKeyDetails?.namedCurve === 'prime256v1'
   const fitting = key.asymmetricKeyType === 'rsa' ? 'RS256' : isP256 ? 'ES256' : undefined
   if (fitting === algorithm) return key
-  throw settings.refuse(
+  throw settings.invalid(
     KEY_FILE,
     fitting ? `this key needs ${PREFIX}.algorithm=${fitting}` : 'the key must be RSA, or EC on the curve P-256',
   )
@@ -33,24 +33,27 @@ function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
-function templateOf(settings: ConfigValues): { header?: object; payload?: object } {
+function templateOf(settings: Settings): { header?: object; payload?: object } {
   if (!settings.read(TEMPLATE_FILE)) return {}
   const bytes = fileOf(settings, TEMPLATE_FILE)
   let template: unknown
   try {
     template = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes))
   } catch {
-    throw settings.refuse(TEMPLATE_FILE, 'it is not JSON in UTF-8, which has no comments and no trailing commas')
+    throw settings.invalid(TEMPLATE_FILE, 'it is not JSON in UTF-8, which has no comments and no trailing commas')
   }
   if (isObject(template)) {
     const parts = [template.header, template.payload].filter((part) => part != null)
     if (parts.every(isObject) && (parts.length > 0 || Object.keys(template).length === 0)) return template
   }
-  throw settings.refuse(TEMPLATE_FILE, 'it must be an object that holds the objects header and payload, or one of them')
+  throw settings.invalid(
+    TEMPLATE_FILE,
+    'it must be an object that holds the objects header and payload, or one of them',
+  )
 }
 
 /** As in Java, the template goes over the claims in the settings, and the times and the algorithm go over both. */
-function signAssertion(settings: ConfigValues): string {
+function signAssertion(settings: Settings): string {
   const alg = settings.read(`${PREFIX}.algorithm`).toUpperCase()
   const [key, { header, payload }] = [privateKeyOf(settings, alg), templateOf(settings)]
   const now = Math.floor(Date.now() / 1000)
@@ -69,7 +72,7 @@ function signAssertion(settings: ConfigValues): string {
 }
 
 /** Gives a function for each request's assertion. It reads the files anew, so they can be replaced. */
-export function assertionsOf(settings: ConfigValues): () => string | Promise<string> {
+export function assertionsOf(settings: Settings): () => string | Promise<string> {
   const file = settings.read(`${PREFIX}.file`)
   if (file) return () => readTokenFile(`${PREFIX}.file`, file)
   if (!settings.read(KEY_FILE))

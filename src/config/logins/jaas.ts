@@ -1,14 +1,8 @@
 // The value of `sasl.jaas.config`: a login module, a flag, options, and a semicolon.
 
-import { SASL_JAAS_CONFIG } from '../settings/constants.js'
 import { badSetting, type ConfigError } from '../settings/errors.js'
 
 export type JaasOptions = ReadonlyMap<string, string>
-
-export interface JaasEntry {
-  module: string
-  options: JaasOptions
-}
 
 interface Token {
   kind: 'text' | '=' | ';' | 'end'
@@ -22,7 +16,7 @@ const WORD = /[\w$.\-\u00a0-\uffff]+/y
 
 /** The error has a position and never the text, which holds a password. */
 function jaasError(at: number, rule: string): ConfigError {
-  return badSetting(SASL_JAAS_CONFIG, undefined, `at character ${at + 1}, ${rule}`)
+  return badSetting('sasl.jaas.config', undefined, `at character ${at + 1}, ${rule}`)
 }
 
 function unescape(text: string): string {
@@ -73,14 +67,15 @@ function unexpected(source: string, { kind, at }: Token, rule: string): ConfigEr
   return jaasError(at, rule + hint)
 }
 
-export function parseJaas(source: string): JaasEntry {
+/** Gives the options. The login module's name does not matter, since `sasl.mechanism` chooses the login. */
+export function parseJaas(source: string): JaasOptions {
   const tokens = tokensOf(source)
   const take = (kinds: Token['kind'][], rule: string): Token => {
     const token = tokens.next().value
     if (kinds.includes(token.kind)) return token
     throw unexpected(source, token, rule)
   }
-  const module = take(['text'], "a login module's name is expected").text
+  take(['text'], "a login module's name is expected")
   const flag = take(['text'], 'the word required is expected')
   if (!FLAGS.includes(flag.text.toLowerCase())) throw unexpected(source, flag, 'the word required is expected')
   const options = new Map<string, string>()
@@ -89,7 +84,7 @@ export function parseJaas(source: string): JaasEntry {
     options.set(name.text, take(['text'], "the option's value is expected").text)
   }
   take(['end'], 'nothing may follow the closing ;')
-  return { module, options }
+  return options
 }
 
 /** The options whose names start with `prefix`, without it. */

@@ -5,7 +5,7 @@ import { mskBearerToken, mskIamIn, type AwsCredentials } from '../../conn/sasl/a
 import { isRegion, regionInHost } from '../../conn/sasl/aws-region.js'
 import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
 import { oauthBearer } from '../../conn/sasl/oauth-bearer.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
 import type { JaasOptions } from './jaas.js'
 import { namesClass } from './login-class.js'
@@ -37,12 +37,12 @@ function noRegion(host = ''): never {
 }
 
 /** An option that chooses an identity is refused, or the client would act as someone else than the file says. */
-function checkLogin(settings: ConfigValues, options: JaasOptions): void {
+function checkLogin(settings: Settings, options: JaasOptions): void {
   const name = [...options.keys()].find((option) => !HARMLESS_OPTIONS.includes(option))
   if (name !== undefined) {
     // A name of another shape may be a piece of a secret whose quotes are wrong.
     const option = /^aws[A-Za-z]{1,30}$/.test(name) ? `the option ${name}` : 'one of its options'
-    throw settings.refuse(
+    throw settings.invalid(
       'sasl.jaas.config',
       `${option} is not supported, as credentials come only from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN. Remove it and set those, or in code give awsMskIam a provider of the AWS SDK`,
     )
@@ -50,14 +50,14 @@ function checkLogin(settings: ConfigValues, options: JaasOptions): void {
   credentialsInEnvironment()
 }
 
-export function mskIamOf(settings: ConfigValues, options: JaasOptions): SaslMechanism {
+export function mskIamOf(settings: Settings, options: JaasOptions): SaslMechanism {
   namesClass(settings, 'sasl.client.callback.handler.class', `${PACKAGE}.IAMClientCallbackHandler`)
   checkLogin(settings, options)
   return mskIamIn((host) => regionInHost(host) ?? regionInEnvironment() ?? noRegion(host), credentialsInEnvironment)
 }
 
 /** Undefined unless the settings name AWS's handler for OAUTHBEARER. */
-export function mskOauthBearerOf(settings: ConfigValues, options: JaasOptions): SaslMechanism | undefined {
+export function mskOauthBearerOf(settings: Settings, options: JaasOptions): SaslMechanism | undefined {
   const keys = ['sasl.login.callback.handler.class', 'sasl.client.callback.handler.class'] as const
   const naming = keys.filter((key) => namesClass(settings, key, `${PACKAGE}.IAMOAuthBearerLoginCallbackHandler`))
   if (naming.length === 0) return undefined

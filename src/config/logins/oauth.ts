@@ -3,12 +3,13 @@
 import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
 import { oauthBearer, watchedOauthBearer } from '../../conn/sasl/oauth-bearer.js'
 import { JWT_ASSERTION_TYPE, assertionsOf, jwtPart } from './assertion.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
+import { JWT_BEARER_GRANT } from '../settings/keys.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
 import { namesClass, refuseUnknownClass } from './login-class.js'
 import { StrimziLogin } from './strimzi.js'
 import { TokenCache } from './token-cache.js'
-import { basicAuthorization, tokenEndpoint, type Endpoint } from './token-endpoint.js'
+import { basicAuthorization, tokenEndpoint, type Endpoint, type Grant } from './token-endpoint.js'
 import { readTokenFile } from './token-file.js'
 
 const URL_KEY = 'sasl.oauthbearer.token.endpoint.url'
@@ -29,7 +30,7 @@ const STRIMZI_HANDLER = 'io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallb
 
 const inKafka = (name: string): string => `org.apache.kafka.common.security.oauthbearer.${name}`
 
-function unsignedTokens(settings: ConfigValues, options: JaasOptions): () => string {
+function unsignedTokens(settings: Settings, options: JaasOptions): () => string {
   const claims = Object.fromEntries<unknown>([
     ...withPrefix(options, 'unsecuredLoginStringClaim_'),
     ...withPrefix(options, 'unsecuredLoginNumberClaim_').map(([name, value]) => [name, Number(value)] as const),
@@ -41,13 +42,13 @@ function unsignedTokens(settings: ConfigValues, options: JaasOptions): () => str
   const lifetime = Number(options.get('unsecuredLoginLifetimeSeconds') ?? 3600)
   if (Object.keys(claims).length === 0) {
     refuseUnknownClass(settings)
-    throw settings.refuse(
+    throw settings.invalid(
       'sasl.jaas.config',
       `OAUTHBEARER needs ${URL_KEY}, or the option unsecuredLoginStringClaim_sub`,
     )
   }
   if ([lifetime, ...Object.values(claims)].some(Number.isNaN))
-    throw settings.refuse('sasl.jaas.config', 'a lifetime or a number claim is not a number')
+    throw settings.invalid('sasl.jaas.config', 'a lifetime or a number claim is not a number')
   return () => {
     const iat = Date.now() / 1000
     return `${jwtPart({ alg: 'none' })}.${jwtPart({ ...claims, iat, exp: iat + lifetime })}.`
@@ -55,14 +56,14 @@ function unsignedTokens(settings: ConfigValues, options: JaasOptions): () => str
 }
 
 /** Each call of `connectOptions()` makes a mechanism, and those of one config share their tokens. */
-const caches = /* @__PURE__ */ new WeakMap<ConfigValues, TokenCache>()
+const caches = /* @__PURE__ */ new WeakMap<Settings, TokenCache>()
 
-function cacheOf(settings: ConfigValues): TokenCache {
+function cacheOf(settings: Settings): TokenCache {
   if (!caches.has(settings)) caches.set(settings, new TokenCache(settings))
   return caches.get(settings)!
 }
 
-function fromEndpoint(settings: ConfigValues, endpoint: Endpoint, extensions: Record<string, string>): SaslMechanism {
+function fromEndpoint(settings: Settings, endpoint: Endpoint, extensions: Record<string, string>): SaslMechanism {
   const [requestToken, cache] = [tokenEndpoint(settings, endpoint), cacheOf(settings)]
   return watchedOauthBearer({ token: () => cache.get(requestToken), extensions }, (token, isAccepted) =>
     cache.noteReply(token, isAccepted),
@@ -74,15 +75,13 @@ function decodedScope(scope: string | undefined): string | undefined {
   return scope && new URLSearchParams(`scope=${scope.replaceAll('&', '%26')}`).get('scope')!
 }
 
-/** As in Java, an assertion goes before a secret. */
-function grantOf(settings: ConfigValues, options: JaasOptions): Endpoint['grant'] {
+/** As in Java, an assertion takes precedence over a secret. */
+function grantOf(settings: Settings, options: JaasOptions): Grant {
   const scope = settings.read('sasl.oauthbearer.scope') ?? options.get('scope')?.trim()
-  if (namesClass(settings, RETRIEVER_KEY, inKafka('JwtBearerJwtRetriever'))) {
-    const assertion = assertionsOf(settings)
-    return async () => ({
-      form: { grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion: await assertion(), scope },
-    })
-  }
+  const isJwtBearer =
+    namesClass(settings, RETRIEVER_KEY, inKafka('JwtBearerJwtRetriever')) ||
+    settings.read('sasl.oauthbearer.grant.type')?.toLowerCase() === JWT_BEARER_GRANT
+  if (isJwtBearer) return { form: { grant_type: JWT_BEARER_GRANT, assertion: assertionsOf(settings), scope } }
   const form = { grant_type: 'client_credentials', scope }
   const id = settings.read('sasl.oauthbearer.client.credentials.client.id') ?? options.get('clientId')?.trim()
   if (!settings.read('sasl.oauthbearer.assertion.file') && !settings.read('sasl.oauthbearer.assertion.claim.iss')) {
@@ -91,21 +90,25 @@ function grantOf(settings: ConfigValues, options: JaasOptions): Endpoint['grant'
     if (id && secret) {
       const encodes = settings.read('sasl.oauthbearer.header.urlencode')
       const authorization = basicAuthorization(id, secret, encodes)
-      return () => ({ authorization, form: { ...form, scope: encodes ? scope : decodedScope(scope) } })
+      return { authorization, form: { ...form, scope: encodes ? scope : decodedScope(scope) } }
     }
     if (!settings.read('sasl.oauthbearer.assertion.private.key.file')) {
       refuseUnknownClass(settings)
-      throw settings.refuse(URL_KEY, 'an endpoint needs a client id and a client secret, or an assertion')
+      throw settings.invalid(URL_KEY, 'an endpoint needs a client id and a client secret, or an assertion')
     }
   }
-  const assertion = assertionsOf(settings)
-  return async () => ({
-    form: { ...form, client_id: id, client_assertion_type: JWT_ASSERTION_TYPE, client_assertion: await assertion() },
-  })
+  return {
+    form: {
+      ...form,
+      client_id: id,
+      client_assertion_type: JWT_ASSERTION_TYPE,
+      client_assertion: assertionsOf(settings),
+    },
+  }
 }
 
 /** Undefined unless the settings are written for Strimzi's handler. */
-function strimziOf(settings: ConfigValues, options: JaasOptions): SaslMechanism | undefined {
+function strimziOf(settings: Settings, options: JaasOptions): SaslMechanism | undefined {
   const hasOptions = withPrefix(options, 'oauth.').length > 0
   const isNamed = namesClass(settings, HANDLER_KEY, STRIMZI_HANDLER)
   const suitsKafka = (): boolean => settings.read(URL_KEY) !== null || withPrefix(options, 'unsecuredLogin').length > 0
@@ -117,7 +120,7 @@ function strimziOf(settings: ConfigValues, options: JaasOptions): SaslMechanism 
   return token ? oauthBearer({ token, extensions }) : fromEndpoint(settings, login.endpoint, extensions)
 }
 
-export function oauthBearerOf(settings: ConfigValues, options: JaasOptions): SaslMechanism {
+export function oauthBearerOf(settings: Settings, options: JaasOptions): SaslMechanism {
   const strimzi = strimziOf(settings, options)
   if (strimzi !== undefined) return strimzi
   // Kafka's own classes count as used, since the code below does their work.

@@ -2,19 +2,20 @@ import { EncodeError } from '../../codec/errors.js'
 import type { SaslMechanism, UserAndPassword } from '../../conn/sasl/mechanism.js'
 import { plain } from '../../conn/sasl/plain.js'
 import { scramSha256, scramSha512 } from '../../conn/sasl/scram.js'
-import type { ConfigValues } from '../settings/config-values.js'
-import { ConfigError } from '../settings/errors.js'
+import type { Settings } from '../settings/settings.js'
+import { ConfigError, missingSetting } from '../settings/errors.js'
 import { parseJaas, type JaasOptions } from './jaas.js'
+import { withLibrdkafkaOptions } from './librdkafka.js'
 import { mskIamOf, mskOauthBearerOf } from './msk-iam.js'
 import { oauthBearerOf } from './oauth.js'
 
-type MechanismOf = (settings: ConfigValues, options: JaasOptions) => SaslMechanism
+type MechanismOf = (settings: Settings, options: JaasOptions) => SaslMechanism
 
-function credentialsOf(settings: ConfigValues, options: JaasOptions): UserAndPassword {
+function credentialsOf(settings: Settings, options: JaasOptions): UserAndPassword {
   const [username, password] = [options.get('username'), options.get('password')]
   if (username && password) return { username, password }
   const name = settings.read('sasl.mechanism').toUpperCase()
-  throw settings.refuse('sasl.jaas.config', `${name} needs the options username and password`)
+  throw settings.invalid('sasl.jaas.config', `${name} needs the options username and password`)
 }
 
 function isDelegationToken(options: JaasOptions): boolean {
@@ -23,7 +24,7 @@ function isDelegationToken(options: JaasOptions): boolean {
 
 const plainOf: MechanismOf = (settings, options) => {
   if (isDelegationToken(options))
-    throw settings.refuse('sasl.jaas.config', 'delegation tokens need SCRAM-SHA-256 or SCRAM-SHA-512')
+    throw settings.invalid('sasl.jaas.config', 'delegation tokens need SCRAM-SHA-256 or SCRAM-SHA-512')
   return plain(credentialsOf(settings, options))
 }
 
@@ -39,17 +40,25 @@ const MECHANISMS = new Map<string, MechanismOf>([
   ['AWS_MSK_IAM', mskIamOf],
 ])
 
-export function saslOf(settings: ConfigValues): SaslMechanism {
+function jaasOptionsOf(settings: Settings, mechanism: string): JaasOptions {
+  const jaas = settings.read('sasl.jaas.config')
+  if (settings.isLibrdkafka && mechanism !== 'AWS_MSK_IAM')
+    return withLibrdkafkaOptions(settings, mechanism, jaas ? parseJaas(jaas) : new Map())
+  if (jaas) return parseJaas(jaas)
+  throw new ConfigError(`Missing configuration 'sasl.jaas.config', which ${mechanism} needs`, 'sasl.jaas.config')
+}
+
+export function saslOf(settings: Settings): SaslMechanism {
+  if (!settings.has('sasl.mechanism'))
+    throw missingSetting('sasl.mechanism', 'SASL needs one, such as PLAIN, since Kerberos is not supported')
   const name = settings.read('sasl.mechanism').toUpperCase()
+  if (name === 'GSSAPI') throw settings.invalid('sasl.mechanism', 'Kerberos is not supported')
   const mechanismOf = MECHANISMS.get(name)
   if (mechanismOf === undefined)
-    throw settings.refuse('sasl.mechanism', `it must be one of ${[...MECHANISMS.keys()].join(', ')}`)
-  const jaas = settings.read('sasl.jaas.config')
-  if (!jaas) throw new ConfigError(`Missing configuration 'sasl.jaas.config', which ${name} needs`, 'sasl.jaas.config')
-  const { options } = parseJaas(jaas)
+    throw settings.invalid('sasl.mechanism', `it must be one of ${[...MECHANISMS.keys()].join(', ')}`)
   try {
-    return mechanismOf(settings, options)
+    return mechanismOf(settings, jaasOptionsOf(settings, name))
   } catch (error) {
-    throw error instanceof EncodeError ? settings.refuse('sasl.jaas.config', error.message) : error
+    throw error instanceof EncodeError ? settings.invalid('sasl.jaas.config', error.message) : error
   }
 }

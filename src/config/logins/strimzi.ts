@@ -3,9 +3,9 @@
 import { nearest } from '../../codec/describe.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
 import { JWT_ASSERTION_TYPE } from './assertion.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
-import { basicAuthorization, type Endpoint, type Grant } from './token-endpoint.js'
+import { basicAuthorization, type Endpoint, type Grant, type SecretSource } from './token-endpoint.js'
 import { readTokenFile } from './token-file.js'
 
 const EXTENSION = 'oauth.sasl.extension.'
@@ -53,15 +53,14 @@ const OPTIONS = [
 ] as const
 
 type Option = (typeof OPTIONS)[number]
-type Secret = () => string | Promise<string>
 
 export class StrimziLogin {
-  readonly #settings: ConfigValues
+  readonly #settings: Settings
   readonly #options: JaasOptions
   readonly #environment: NodeJS.ProcessEnv
 
   /** A variable of `environment`, such as `OAUTH_CLIENT_ID`, goes over the option of that name. */
-  constructor(settings: ConfigValues, options: JaasOptions, environment: NodeJS.ProcessEnv) {
+  constructor(settings: Settings, options: JaasOptions, environment: NodeJS.ProcessEnv) {
     this.#settings = settings
     this.#options = options
     this.#environment = environment
@@ -72,7 +71,7 @@ export class StrimziLogin {
       const meant = nearest(name, known) ?? nearest(`oauth.${name}`, known)
       // A name of another shape may be a piece of a secret whose quotes are wrong.
       const option = /^[a-z]+(\.[a-z]+)+$/.test(name) ? `the option ${name}` : 'one of its options'
-      throw this.#refuse(`${option} is not one of Strimzi's for a client${meant ? `; did you mean ${meant}?` : ''}`)
+      throw this.#invalid(`${option} is not one of Strimzi's for a client${meant ? `; did you mean ${meant}?` : ''}`)
     }
   }
 
@@ -81,14 +80,14 @@ export class StrimziLogin {
   }
 
   /** Undefined where tokens come from an endpoint. */
-  get accessToken(): Secret | undefined {
+  get accessToken(): SecretSource | undefined {
     return this.#secret('access.token')
   }
 
   get endpoint(): Endpoint {
     const uri = this.#need('token.endpoint.uri', 'unless oauth.access.token or its location is given')
     if (!/^https?:/i.test(uri) || !URL.canParse(uri))
-      throw this.#refuse('oauth.token.endpoint.uri must be an https or http URL')
+      throw this.#invalid('oauth.token.endpoint.uri must be an https or http URL')
     const retries = this.#count('http.retries')
     return {
       url: new URL(uri),
@@ -108,33 +107,29 @@ export class StrimziLogin {
     }
   }
 
-  #grant(): () => Grant | Promise<Grant> {
+  #grant(): Grant {
     const id = this.#need('client.id', 'for an endpoint')
     const [secret, username] = [this.#get('client.secret'), this.#get('password.grant.username')]
     const [refreshToken, assertion] = [this.#secret('refresh.token'), this.#secret('client.assertion')]
     const authorization = basicAuthorization(id, secret ?? '', true)
     const wanted = { scope: this.#get('scope'), audience: this.#get('audience') }
     if (refreshToken !== undefined) {
-      return async () => ({
-        authorization: secret === undefined ? undefined : authorization,
-        form: { grant_type: 'refresh_token', refresh_token: await refreshToken(), client_id: id, ...wanted },
-      })
+      const form = { grant_type: 'refresh_token', refresh_token: refreshToken, client_id: id, ...wanted }
+      return secret === undefined ? { form } : { authorization, form }
     }
     if (username !== undefined) {
       const password = this.#need('password.grant.password', 'with a username')
-      return () => ({ authorization, form: { grant_type: 'password', username, password, ...wanted } })
+      return { authorization, form: { grant_type: 'password', username, password, ...wanted } }
     }
     const form = { grant_type: this.#get('client.credentials.grant.type') ?? 'client_credentials', ...wanted }
-    if (secret !== undefined) return () => ({ authorization, form })
+    if (secret !== undefined) return { authorization, form }
     if (assertion === undefined)
-      throw this.#refuse('an endpoint needs oauth.client.secret, a client assertion, a refresh token or a username')
+      throw this.#invalid('an endpoint needs oauth.client.secret, a client assertion, a refresh token or a username')
     const type = this.#get('client.assertion.type') ?? JWT_ASSERTION_TYPE
-    return async () => ({
-      form: { ...form, client_id: id, client_assertion: await assertion(), client_assertion_type: type },
-    })
+    return { form: { ...form, client_id: id, client_assertion: assertion, client_assertion_type: type } }
   }
 
-  #secret(option: 'access.token' | 'refresh.token' | 'client.assertion'): Secret | undefined {
+  #secret(option: 'access.token' | 'refresh.token' | 'client.assertion'): SecretSource | undefined {
     const [path, value] = [this.#get(`${option}.location`), this.#get(option)]
     if (path !== undefined) return () => readTokenFile(`oauth.${option}.location`, path)
     return value === undefined ? undefined : () => value
@@ -148,13 +143,13 @@ export class StrimziLogin {
   #need(option: Option, when: string): string {
     const value = this.#get(option)
     if (value) return value
-    throw this.#refuse(`the option oauth.${option} is needed ${when}`)
+    throw this.#invalid(`the option oauth.${option} is needed ${when}`)
   }
 
   /** Strimzi takes a negative number as none. */
   #count(option: Option): number | undefined {
     const text = this.#get(option)
-    if (text !== undefined && !/^-?\d+$/.test(text)) throw this.#refuse(`oauth.${option} must be a whole number`)
+    if (text !== undefined && !/^-?\d+$/.test(text)) throw this.#invalid(`oauth.${option} must be a whole number`)
     return Number(text) >= 0 ? Number(text) : undefined
   }
 
@@ -162,7 +157,7 @@ export class StrimziLogin {
     return Math.min((this.#count(option) ?? 0) * 1000, MAX_DELAY_MS) || undefined
   }
 
-  #refuse(rule: string): Error {
-    return this.#settings.refuse('sasl.jaas.config', rule)
+  #invalid(rule: string): Error {
+    return this.#settings.invalid('sasl.jaas.config', rule)
   }
 }

@@ -1,7 +1,7 @@
 // One OAuth token for all the connections of a config. It is refreshed on demand, so an idle client asks for none.
 
 import { waitAtMost } from '../../common/timers.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import type { Token } from './token-endpoint.js'
 
 /** How long a slow endpoint may hold up a connection that the old token would serve. */
@@ -23,7 +23,7 @@ export class TokenCache {
   #cached: CachedToken | undefined
   #refreshing: Promise<CachedToken> | undefined
 
-  constructor(settings: ConfigValues) {
+  constructor(settings: Settings) {
     this.#window = {
       factor: settings.read('sasl.login.refresh.window.factor'),
       jitter: settings.read('sasl.login.refresh.window.jitter'),

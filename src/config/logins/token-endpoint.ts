@@ -5,7 +5,7 @@ import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { KafkaWireError } from '../../codec/errors.js'
 import { messageOf } from '../../common/message-of.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
 import { post, type PostOptions } from './http-post.js'
 import { refuseMisspeltSecurity } from '../settings/ignored-settings.js'
@@ -18,17 +18,19 @@ export interface Token {
   expiresAt: number
 }
 
-/** What one request proves the client by. A field that is empty is not sent. */
+/** It is called for each attempt, since a file may be replaced, and an endpoint may take an assertion only once. */
+export type SecretSource = () => string | Promise<string>
+
+/** The credentials in a token request. An empty field is not sent. */
 export interface Grant {
   authorization?: string
-  form: Record<string, string | undefined>
+  form: Record<string, string | SecretSource | undefined>
 }
 
 /** What is left out comes from the `sasl.login.*` keys. */
 export interface Endpoint {
   url: URL
-  /** Called for each attempt, since an endpoint may take an assertion only once. */
-  grant: () => Grant | Promise<Grant>
+  grant: Grant
   /** As in Java, the endpoint's `ssl.*` settings are JAAS options, and those outside are only for brokers. */
   tlsOptions: [string, string][]
   omitsAccept?: boolean
@@ -98,14 +100,14 @@ async function requestOnce(url: URL, options: PostOptions): Promise<Token | Fail
   }
 }
 
-function endpointTlsOf(settings: ConfigValues, given: Endpoint['tlsOptions']): TlsOptions | undefined {
+function endpointTlsOf(settings: Settings, given: Endpoint['tlsOptions']): TlsOptions | undefined {
   if (given.length === 0) return undefined
   try {
-    const nested = settings.withOnly(given)
+    const nested = settings.nest(given)
     refuseMisspeltSecurity(nested)
     return tlsOf(nested)
   } catch (error) {
-    throw error instanceof ConfigError ? settings.refuse('sasl.jaas.config', error.message) : error
+    throw error instanceof ConfigError ? settings.invalid('sasl.jaas.config', error.message) : error
   }
 }
 
@@ -121,22 +123,24 @@ export function basicAuthorization(id: string, secret: string, isUrlEncoded: boo
 }
 
 async function messageFor({ grant, omitsAccept }: Endpoint): Promise<Pick<PostOptions, 'headers' | 'body'>> {
-  const { authorization, form } = await grant()
-  const fields = Object.entries(form).filter((field): field is [string, string] => Boolean(field[1]))
+  const { authorization, form } = grant
+  const fields = new URLSearchParams()
+  for (const [name, value] of Object.entries(form))
+    if (value) fields.set(name, typeof value === 'string' ? value : await value())
   return {
     headers: {
       ...(authorization && { authorization }),
       ...(!omitsAccept && { accept: 'application/json' }),
       'content-type': 'application/x-www-form-urlencoded;charset=UTF-8',
     },
-    body: new URLSearchParams(fields).toString(),
+    body: fields.toString(),
   }
 }
 
 /** Gives the pause after so many failed attempts, or undefined to give up. */
 type Backoff = (attempts: number, elapsedMs: number) => number | undefined
 
-function backoffOf(settings: ConfigValues, { retries }: Endpoint): Backoff {
+function backoffOf(settings: Settings, { retries }: Endpoint): Backoff {
   if (retries !== undefined) return (attempts) => (attempts <= retries.count ? retries.pauseMs : undefined)
   const backoffMs = settings.readMs('sasl.login.retry.backoff.ms')
   const retryForMs = settings.readMs('sasl.login.retry.backoff.max.ms')
@@ -146,7 +150,7 @@ function backoffOf(settings: ConfigValues, { retries }: Endpoint): Backoff {
   }
 }
 
-export function tokenEndpoint(settings: ConfigValues, endpoint: Endpoint): () => Promise<Token> {
+export function tokenEndpoint(settings: Settings, endpoint: Endpoint): () => Promise<Token> {
   const { url, longestLifetimeMs = Infinity } = endpoint
   const transport = {
     tls: url.protocol === 'https:' ? endpointTlsOf(settings, endpoint.tlsOptions) : undefined,

@@ -26,8 +26,6 @@ export interface Definition {
   type: keyof ValueOfType
   default?: string | number | boolean | readonly string[] | null
   check?: Check
-  /** For the manual. */
-  effect: string
 }
 
 const BITS = { short: 16, int: 32, long: 64 }
@@ -58,13 +56,13 @@ function doubleOf(given: unknown): number | undefined {
   return Number.isFinite(value) ? (value as number) : undefined
 }
 
-function listOf(given: unknown): string[] | undefined {
+export function listOf(given: unknown): string[] | undefined {
   const items: unknown = typeof given === 'string' ? given.split(',') : given
   if (!Array.isArray(items) || items.some((item) => typeof item !== 'string')) return undefined
   return (items as string[]).map((item) => item.trim()).filter((item) => item !== '')
 }
 
-export function typed(type: Definition['type'], untrimmed: unknown): Value | undefined {
+export function convert(type: Definition['type'], untrimmed: unknown): Value | undefined {
   const given = typeof untrimmed === 'string' ? untrimmed.trim() : untrimmed
   if (type === 'short' || type === 'int' || type === 'long') return integerOf(given, type)
   if (type === 'double') return doubleOf(given)
@@ -81,7 +79,7 @@ export function typed(type: Definition['type'], untrimmed: unknown): Value | und
 const MISPLACED_SECRET = /[:/].*[@?]|-----BEGIN|^\W*(MI|LS0t|eyJ)[\w+/.-]{30}|(password|passphrase|secret|token)\s*=/is
 
 /** The text of a value, or undefined if it may be a secret. */
-export function shown(type: Definition['type'], value: unknown): string | undefined {
+export function printableValue(type: Definition['type'], value: unknown): string | undefined {
   const isPlain = typeof value !== 'object' && typeof value !== 'function'
   const text = isPlain || listOf(value) ? String(value) : kindOf(value)
   return type === 'password' || MISPLACED_SECRET.test(text.slice(0, 1000)) ? undefined : text
@@ -89,7 +87,7 @@ export function shown(type: Definition['type'], value: unknown): string | undefi
 
 /** `text` is what an error shows in place of `given`. */
 export function parseValue(key: string, { type, check }: Definition, given: unknown, text: string | undefined): Value {
-  const value = typed(type, given)
+  const value = convert(type, given)
   const rule = value === undefined ? RULES[type] : check?.(value)
   if (rule !== undefined) throw badSetting(key, text, rule)
   return value!

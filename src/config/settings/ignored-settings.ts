@@ -1,10 +1,10 @@
 // Settings that would have no effect, where going on without them could expose a connection or lose records.
 
 import { printable } from '../../codec/describe.js'
-import type { ConfigValues } from './config-values.js'
+import type { Settings } from './settings.js'
 import { badSetting, ConfigError, missingSetting } from './errors.js'
-import { describeNames, meantBy } from './key-names.js'
-import { javaKeyOf } from './librdkafka.js'
+import { describeNames, intendedKeyOf } from './key-names.js'
+import { javaKeyOf } from './keys.js'
 
 /** Also after a prefix, as in `consumer.ssl.…`, and as the name of an environment variable. */
 const SECURITY_WORD = /(^|[^a-z])(ssl|tls|sasl|security|https|oauth)([._-]|$)/i
@@ -39,20 +39,20 @@ const UNSUPPORTED = new Map<string, { reason: string; harmless?: string }>([
 
 const isAboutSecurity = (name: string): boolean => SECURITY_WORD.test(name) && !OTHER_CLIENT.test(name)
 
-function refuseNearMiss(settings: ConfigValues, matters: (key: string) => boolean): void {
+function refuseNearMiss(settings: Settings, matters: (key: string) => boolean): void {
   for (const name of settings.notIgnored().keys()) {
-    const meant = meantBy(name)
+    const meant = intendedKeyOf(name)
     if (meant !== undefined && matters(javaKeyOf(meant)))
       throw new ConfigError(`Unknown configuration '${printable(name)}': did you mean ${meant}?`, name)
   }
 }
 
-export function refuseMisspeltSecurity(settings: ConfigValues): void {
+export function refuseMisspeltSecurity(settings: Settings): void {
   refuseNearMiss(settings, isAboutSecurity)
 }
 
 /** Java and librdkafka connect in plaintext then, whatever else is set. */
-export function refuseUnnamedProtocol(settings: ConfigValues): void {
+export function refuseMissingProtocol(settings: Settings): void {
   if (settings.has('security.protocol')) return
   const given = [...settings.notIgnored()].filter(([name, value]) => value !== '' && isAboutSecurity(name))
   const signs = given.length > 0 ? describeNames(given.map(([name]) => name)) : undefined
@@ -63,7 +63,7 @@ export function refuseUnnamedProtocol(settings: ConfigValues): void {
   )
 }
 
-export function refuseIgnoredByClient(settings: ConfigValues): void {
+export function refuseIgnoredByClient(settings: Settings): void {
   refuseNearMiss(settings, (key) => CONSUMER_KEYS.includes(key))
   for (const [name, value] of settings.notIgnored()) {
     const { reason, harmless = '' } = UNSUPPORTED.get(name) ?? UNSUPPORTED.get(name.replace(/^topic\./, '')) ?? {}
@@ -74,7 +74,7 @@ export function refuseIgnoredByClient(settings: ConfigValues): void {
 }
 
 /** Call it once the options of a connection have been read. */
-export function unusedSecurityWarning(settings: ConfigValues): string | undefined {
+export function unusedSecurityWarning(settings: Settings): string | undefined {
   const unused = [settings, settings.nested ?? []].flat().flatMap((values) => {
     const given = values.notIgnored()
     return values.unused().filter((name) => given.get(name) !== '' && isAboutSecurity(name))

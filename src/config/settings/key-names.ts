@@ -1,8 +1,7 @@
 // The names of keys that were given, as messages show them.
 
 import { nearest } from '../../codec/describe.js'
-import { DEFINITIONS, isKey } from './known-keys.js'
-import { ALIASES, javaKeyOf } from './librdkafka.js'
+import { ALIASES, DEFINITIONS, isKey, javaKeyOf } from './keys.js'
 
 export const HIDDEN = '[hidden]'
 const KNOWN_NAMES = [...Object.keys(DEFINITIONS), ...ALIASES.keys()]
@@ -10,19 +9,19 @@ const KNOWN_NAMES = [...Object.keys(DEFINITIONS), ...ALIASES.keys()]
 const SECRET_AS_NAME = /^eyJ|\.(password|passphrase|secret)[^.]/
 
 /** A PEM key whose lines lack their backslashes turns into many unknown names, and those are the secret. */
-export function shownName(name: string): string {
+export function printableName(name: string): string {
   return /^([\w-]+\.[\w.-]+|[a-z]{1,20}|[A-Z]+(_[A-Z]+)+)$/.test(name) && !SECRET_AS_NAME.test(name) ? name : HIDDEN
 }
 
 /** The known key that an unknown name is a near miss of. */
-export function meantBy(name: string): string | undefined {
+export function intendedKeyOf(name: string): string | undefined {
   return isKey(javaKeyOf(name)) ? undefined : nearest(name.replace(/[_-]/g, '.'), KNOWN_NAMES)
 }
 
 export function describeNames(names: string[], most = 20): string {
   const described = names.slice(0, most).map((name) => {
-    const meant = meantBy(name)
-    return shownName(name) + (meant === undefined ? '' : ` (did you mean ${meant}?)`)
+    const meant = intendedKeyOf(name)
+    return printableName(name) + (meant === undefined ? '' : ` (did you mean ${meant}?)`)
   })
   return described.join(', ') + (names.length > most ? ` and ${names.length - most} more` : '')
 }

@@ -3,6 +3,7 @@
 import { readFileSync, realpathSync } from 'node:fs'
 import { basename, isAbsolute, join, relative, sep } from 'node:path'
 import { quote } from '../../codec/describe.js'
+import { listOf } from './definition.js'
 import { ConfigError } from './errors.js'
 import { outsidePool } from './outside-pool.js'
 import { parseProperties } from './properties.js'
@@ -32,7 +33,7 @@ export class References {
   constructor(given: ReadonlyMap<string, unknown>, markUsed: (key: string) => void) {
     this.#given = given
     this.#markUsed = markUsed
-    this.#providers = new Set(this.#listed(PROVIDERS))
+    this.#providers = new Set(listOf(this.#setting(PROVIDERS)))
   }
 
   /** As in Java, what a reference gives is not searched again. Other text of that shape stays, as a password may have it. */
@@ -57,11 +58,6 @@ export class References {
   #setting(key: string): string {
     this.#markUsed(key)
     return String((this.#given.get(key) as string | undefined) ?? '').trim()
-  }
-
-  #listed(key: string): string[] {
-    const items = this.#setting(key).split(',')
-    return items.map((item) => item.trim()).filter((item) => item !== '')
   }
 
   #valueOf(provider: string, path: string, name: string): string {
@@ -100,7 +96,7 @@ export class References {
   #allowed(prefix: string, path: string): string {
     if (path === '') throw new Unresolved('it needs a path and a key, with a colon between')
     const key = `${prefix}.param.allowed.paths`
-    const allowed = this.#listed(key)
+    const allowed = listOf(this.#setting(key))!
     if (!allowed.every(isAbsolute)) throw new Unresolved(`each of ${key} must be absolute`)
     if (allowed.length > 0 && !allowed.some((root) => isInside(path, root)))
       throw new Unresolved(`${key} does not allow it`)

@@ -2,7 +2,7 @@
 
 import type { KeyObject } from 'node:crypto'
 import { algorithmName } from './algorithms.js'
-import { parse } from './asn1.js'
+import { readDer } from '../../node/der.js'
 import { isJks, openJks } from './jks.js'
 import { isPkcs12, openPkcs12 } from './pkcs12.js'
 import { cipherOf } from './protection.js'
@@ -21,11 +21,11 @@ function open(bytes: Buffer, password: string | undefined): Store {
   throw new StoreError('location', 'it is not PEM, JKS, JCEKS or PKCS12')
 }
 
-function reading<Value>(read: () => Value): Value {
+function withStoreErrors<Value>(read: () => Value): Value {
   try {
     return read()
   } catch (error) {
-    // The ASN.1 parser and OpenSSL have errors of their own for damage. A broken install is not the file's fault.
+    // The DER reader and OpenSSL have errors of their own for damage. A broken install is not the file's fault.
     if (error instanceof StoreError || (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND') throw error
     throw damaged()
   }
@@ -33,7 +33,7 @@ function reading<Value>(read: () => Value): Value {
 
 /** The certificates that Java would trust, as PEM. */
 export function readTrustStore(bytes: Buffer, password: string | undefined): string[] {
-  return reading(() => {
+  return withStoreErrors(() => {
     const certificates = open(bytes, password).trusted()
     if (certificates.length === 0) throw new StoreError('location', 'it holds no certificate')
     return [...new Set(certificates.map(String))]
@@ -45,7 +45,7 @@ export function readKeyStore(
   bytes: Buffer,
   passwords: { store: string | undefined; key: string | undefined },
 ): { key: KeyObject; cert: string } {
-  return reading(() => {
+  return withStoreErrors(() => {
     const { keys } = open(bytes, passwords.store)
     if (keys.length === 0) throw new StoreError('location', 'it holds no private key; it may be a truststore')
     if (keys.length > 1) {
@@ -61,4 +61,4 @@ export function readKeyStore(
 }
 
 /** The name of the cipher of an encrypted PKCS8 key. */
-export const cipherNameOf = (der: Buffer): string => reading(() => algorithmName(cipherOf(parse(der))))
+export const cipherNameOf = (der: Buffer): string => withStoreErrors(() => algorithmName(cipherOf(readDer(der))))

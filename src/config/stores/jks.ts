@@ -1,7 +1,7 @@
 // Java's own formats, JKS and JCEKS, which have one layout.
 
 import { createHash, X509Certificate } from 'node:crypto'
-import { parse } from './asn1.js'
+import { readDer } from '../../node/der.js'
 import { decryptedKey, utf16be } from './protection.js'
 import { damaged, StoreError, wrongKeyPassword, wrongPassword, type Store } from './store.js'
 
@@ -67,7 +67,7 @@ export function openJks(bytes: Buffer, password: string | undefined): Store {
     keys: entries
       .filter(({ key }) => key !== undefined)
       .map((entry) => (keyPassword) => {
-        const key = decryptedKey(parse(entry.key!), keyPassword ?? password ?? '')
+        const key = decryptedKey(readDer(entry.key!), keyPassword ?? password ?? '')
         if (key === undefined) throw wrongKeyPassword(password, keyPassword)
         return { key, chain: entry.chain.map((der) => new X509Certificate(der)) }
       }),

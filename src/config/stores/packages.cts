@@ -1,16 +1,10 @@
-// What `#stores` is: the package that helps to read key stores, loaded at its first use.
+// What `#stores` is: node-forge, for the two old algorithms that Node lacks. It is loaded at its first use.
 
 /* eslint-disable @typescript-eslint/no-require-imports */
 
 /** node-forge keeps bytes in Latin-1 strings. */
 interface ByteBuffer {
   getBytes(): string
-}
-
-interface Asn1 {
-  tagClass: number
-  type: number
-  value: string | Asn1[]
 }
 
 interface Digest {
@@ -22,11 +16,6 @@ interface Digest {
 }
 
 interface Forge {
-  asn1: {
-    fromDer(bytes: string, options: { parseAllBytes: boolean; decodeBitStrings: boolean }): Asn1
-    toDer(value: Asn1): ByteBuffer
-    derToOid(bytes: string): string
-  }
   pkcs12: {
     generateKey(
       password: string | null,

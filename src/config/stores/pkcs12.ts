@@ -1,7 +1,7 @@
 // PKCS12, as RFC 7292 has it. node-forge's own reader takes one password for the store and its keys, and cannot skip a key.
 
 import { X509Certificate, type KeyObject } from 'node:crypto'
-import { encode, identified, items, octets, oid, parse, type Asn1 } from './asn1.js'
+import { oidAndValue, items, octets, oid, readDer, type DerValue } from '../../node/der.js'
 import {
   checkIterations,
   decrypted,
@@ -37,7 +37,7 @@ const MAX_CHAIN_LENGTH = 100
 
 interface Bag {
   type: string
-  value: Asn1
+  value: DerValue
   /** What ties a key to its certificate, the surest first. */
   labels: string[]
   isTrusted: boolean
@@ -53,12 +53,12 @@ export function isPkcs12(bytes: Buffer): boolean {
   return bytes[0] === 0x30 && bytes.toString('hex', start, start + 3) === '020103'
 }
 
-function bagsIn(contents: Asn1): Bag[] {
+function bagsIn(contents: DerValue): Bag[] {
   return items(contents).flatMap((bag) => {
     const [id, wrapped, attributeSet] = items(bag)
     const [type, [value]] = [oid(id), items(wrapped)]
     if (type === NESTED_BAGS) return bagsIn(value)
-    const attributes = new Map(attributeSet ? items(attributeSet).map(identified) : [])
+    const attributes = new Map(attributeSet ? items(attributeSet).map(oidAndValue) : [])
     const labels = [LOCAL_KEY_ID, FRIENDLY_NAME]
       .filter((name) => attributes.has(name))
       .map((name) => `${name} ${octets(attributes.get(name)).toString('hex')}`)
@@ -66,8 +66,8 @@ function bagsIn(contents: Asn1): Bag[] {
   })
 }
 
-function sectionOf(contentInfo: Asn1): Buffer | Encrypted {
-  const [type, content] = identified(contentInfo)
+function sectionOf(contentInfo: DerValue): Buffer | Encrypted {
+  const [type, content] = oidAndValue(contentInfo)
   if (type === DATA) return octets(content)
   if (type !== ENCRYPTED_DATA) throw unsupported(type)
   const [, encryptedContentInfo] = items(items(content)[0])
@@ -77,14 +77,14 @@ function sectionOf(contentInfo: Asn1): Buffer | Encrypted {
 
 /** With no password the MAC goes unchecked, as in Java. */
 function bagsOf(bytes: Buffer, password: string | undefined): Bag[] {
-  const [, authenticatedSafe, macData] = items(parse(bytes))
+  const [, authenticatedSafe, macData] = items(readDer(bytes))
   const content = sectionOf(authenticatedSafe)
   if (!Buffer.isBuffer(content)) throw damaged()
-  const sections = items(parse(content)).map(sectionOf)
+  const sections = items(readDer(content)).map(sectionOf)
   checkIterations(sections.reduce((sum, section) => sum + (Buffer.isBuffer(section) ? 0 : section.iterations), 0))
   if (macData && password !== undefined && !macMatches(macData, content, password)) throw wrongPassword()
 
-  const read = (plain: Buffer): Bag[] => bagsIn(parse(plain))
+  const read = (plain: Buffer): Bag[] => bagsIn(readDer(plain))
   return sections.flatMap((section) => {
     const bags = Buffer.isBuffer(section) ? read(section) : decrypted(section, password ?? '', read)
     if (bags === undefined) throw password === undefined ? missingPassword() : wrongPassword()
@@ -95,7 +95,7 @@ function bagsOf(bytes: Buffer, password: string | undefined): Bag[] {
 function certificatesIn(bags: Bag[]): CertificateBag[] {
   return bags.flatMap((bag) => {
     if (bag.type !== CERTIFICATE_BAG) return []
-    const [type, der] = identified(bag.value)
+    const [type, der] = oidAndValue(bag.value)
     return type === X509_CERTIFICATE ? { ...bag, certificate: new X509Certificate(octets(der)) } : []
   })
 }
@@ -120,7 +120,7 @@ function chainFrom(leaf: X509Certificate, bags: CertificateBag[]): X509Certifica
 }
 
 function keyIn({ type, value }: Bag, password: string | undefined, keyPassword: string | undefined): KeyObject {
-  if (type === KEY_BAG) return privateKey(encode(value))
+  if (type === KEY_BAG) return privateKey(value.encoded)
   // keytool ignores -keypass for PKCS12, so settings may name a key password that was never applied.
   for (const candidate of new Set([keyPassword ?? password ?? '', password ?? ''])) {
     const key = decryptedKey(value, candidate)

@@ -1,8 +1,10 @@
 // Password-based encryption and MACs, as key stores use them.
 
 import { createDecipheriv, createHmac, createPrivateKey, hash, pbkdf2Sync, type KeyObject } from 'node:crypto'
+import packages from '#stores'
+import { withCommonJsGlobals } from '../../codec/platform/commonjs-globals-node.js'
 import { DIGESTS, PBES2_CIPHERS, PKCS12_CIPHERS, type Cipher, type Digest } from './algorithms.js'
-import { forge, identified, items, octets, parse, positiveInteger, Tag, type Asn1 } from './asn1.js'
+import { oidAndValue, items, octets, readDer, positiveInteger, Tag, type DerValue } from '../../node/der.js'
 import { damaged, StoreError, unsupported } from './store.js'
 
 const PBKDF2 = '1.2.840.113549.1.5.12'
@@ -34,16 +36,19 @@ interface Pbkdf2 {
   derive: (password: Password, keyLength: number) => Buffer
 }
 
+let loadedForge: ReturnType<typeof packages.forge> | undefined
+const forge = (): NonNullable<typeof loadedForge> => (loadedForge ??= withCommonJsGlobals(packages.forge))
+
 export function checkIterations(count: number): number {
   if (count <= MAX_ITERATIONS) return count
   throw new StoreError('location', `it asks for more than ${MAX_ITERATIONS} iterations to derive its keys`)
 }
 
-const iterationsIn = (node: Asn1 | undefined): number => checkIterations(positiveInteger(node))
+const iterationsIn = (value: DerValue | undefined): number => checkIterations(positiveInteger(value))
 const latin1 = (bytes: Buffer): string => bytes.toString('latin1')
 
-/** Tools differ in which of the two they take an empty password for. */
-const readingsOf = (password: string): Password[] => (password === '' ? ['', null] : [password])
+/** Some tools treat an empty password as no password, so both are tried. */
+const passwordsFor = (password: string): Password[] => (password === '' ? ['', null] : [password])
 
 export const utf16be = (text: string): Buffer => Buffer.from(text, 'utf16le').swap16()
 
@@ -70,13 +75,13 @@ function pkcs12Kdf({ name, blockLength }: Digest, salt: Buffer, iterations: numb
   }
 }
 
-function pbkdf2Of(algorithm: Asn1): Pbkdf2 {
-  const [id, parameters] = identified(algorithm)
+function pbkdf2Of(algorithm: DerValue): Pbkdf2 {
+  const [id, parameters] = oidAndValue(algorithm)
   if (id !== PBKDF2) throw unsupported(id)
   const [salt, count, ...optional] = items(parameters)
-  const [length, prf] = [Tag.INTEGER, Tag.SEQUENCE].map((tag) => optional.find(({ type }) => type === tag))
+  const [length, prf] = [Tag.INTEGER, Tag.SEQUENCE].map((tag) => optional.find((value) => value.tag === tag))
   const iterations = iterationsIn(count)
-  const { name } = prf ? digestOf(identified(prf)[0]) : SHA1
+  const { name } = prf ? digestOf(oidAndValue(prf)[0]) : SHA1
   return {
     iterations,
     keyLength: length && positiveInteger(length),
@@ -106,9 +111,9 @@ function decipher(name: string, key: Buffer, iv: Buffer, data: Buffer): Buffer {
   return Buffer.concat([cipher.update(data), cipher.final()])
 }
 
-function pbes2([derivation, encryption]: Asn1[], data: Buffer): Encrypted {
+function pbes2([derivation, encryption]: DerValue[], data: Buffer): Encrypted {
   const { iterations, derive } = pbkdf2Of(derivation)
-  const [id, iv] = identified(encryption)
+  const [id, iv] = oidAndValue(encryption)
   const cipher = PBES2_CIPHERS.get(id)
   if (cipher === undefined) throw unsupported(id)
   return {
@@ -117,7 +122,7 @@ function pbes2([derivation, encryption]: Asn1[], data: Buffer): Encrypted {
   }
 }
 
-function pkcs12Pbe({ name, keyLength }: Cipher, [salt, count]: Asn1[], data: Buffer): Encrypted {
+function pkcs12Pbe({ name, keyLength }: Cipher, [salt, count]: DerValue[], data: Buffer): Encrypted {
   const iterations = iterationsIn(count)
   const derive = pkcs12Kdf(SHA1, octets(salt), iterations)
   return {
@@ -144,8 +149,8 @@ function jksProtector(data: Buffer): Encrypted {
 }
 
 /** Java's PBEWithMD5AndTripleDES: each half of the salt gives half of the key and IV. */
-function jceksProtector([saltNode, count]: Asn1[], data: Buffer): Encrypted {
-  const [salt, iterations] = [octets(saltNode), iterationsIn(count)]
+function jceksProtector([saltValue, count]: DerValue[], data: Buffer): Encrypted {
+  const [salt, iterations] = [Buffer.from(octets(saltValue)), iterationsIn(count)]
   const halves = [salt.subarray(0, 4), salt.subarray(4)]
   if (halves[0].equals(halves[1])) halves[0].reverse()
   const decrypt = (password: Password): Buffer => {
@@ -163,8 +168,8 @@ function jceksProtector([saltNode, count]: Asn1[], data: Buffer): Encrypted {
 }
 
 /** Checks the algorithm and its cost, and derives nothing yet. */
-export function encrypted(algorithm: Asn1, content: Asn1): Encrypted {
-  const [[id, parameters], data] = [identified(algorithm), octets(content)]
+export function encrypted(algorithm: DerValue, content: DerValue): Encrypted {
+  const [[id, parameters], data] = [oidAndValue(algorithm), octets(content)]
   if (id === PBES2) return pbes2(items(parameters), data)
   if (id === JKS_PROTECTOR) return jksProtector(data)
   if (id === JCEKS_PROTECTOR) return jceksProtector(items(parameters), data)
@@ -174,16 +179,16 @@ export function encrypted(algorithm: Asn1, content: Asn1): Encrypted {
 }
 
 /** The OID of the cipher in an EncryptedPrivateKeyInfo. */
-export function cipherOf(info: Asn1): string {
-  const [id, parameters] = identified(items(info)[0])
-  return id === PBES2 ? identified(items(parameters)[1])[0] : id
+export function cipherOf(info: DerValue): string {
+  const [id, parameters] = oidAndValue(items(info)[0])
+  return id === PBES2 ? oidAndValue(items(parameters)[1])[0] : id
 }
 
 /** Undefined for a wrong password. Noise can have valid padding, so `read` must throw on it. */
 export function decrypted<Value>(data: Encrypted, password: string, read: (plain: Buffer) => Value): Value | undefined {
-  for (const reading of readingsOf(password)) {
+  for (const candidate of passwordsFor(password)) {
     try {
-      return read(data.decrypt(reading))
+      return read(data.decrypt(candidate))
     } catch {
       continue
     }
@@ -200,17 +205,22 @@ export function privateKey(pkcs8: Buffer): KeyObject {
 }
 
 /** Opens an EncryptedPrivateKeyInfo. Undefined for a wrong password. */
-export function decryptedKey(info: Asn1, password: string): KeyObject | undefined {
+export function decryptedKey(info: DerValue, password: string): KeyObject | undefined {
   const [algorithm, content] = items(info)
   const pkcs8 = decrypted(encrypted(algorithm, content), password, (plain) => {
-    identified(items(parse(plain))[1])
+    // This throws for noise, so that a wrong password is not reported as a damaged key.
+    oidAndValue(items(readDer(plain))[1])
     return plain
   })
   return pkcs8 && privateKey(pkcs8)
 }
 
-function macKeyOf(algorithm: Asn1, salt: Asn1, count: Asn1 | undefined): [Digest, (password: Password) => Buffer] {
-  const [id, parameters] = identified(algorithm)
+function macKeyOf(
+  algorithm: DerValue,
+  salt: DerValue,
+  count: DerValue | undefined,
+): [Digest, (password: Password) => Buffer] {
+  const [id, parameters] = oidAndValue(algorithm)
   if (id !== PBMAC1) {
     const derive = pkcs12Kdf(digestOf(id), octets(salt), count ? iterationsIn(count) : 1)
     return [digestOf(id), (password) => derive(password, Purpose.MAC)]
@@ -219,13 +229,13 @@ function macKeyOf(algorithm: Asn1, salt: Asn1, count: Asn1 | undefined): [Digest
   const { derive, keyLength } = pbkdf2Of(derivation)
   // A key of a byte or two could be guessed without the password.
   if (keyLength === undefined || keyLength < SHA1_LENGTH || keyLength > MAX_MAC_KEY_LENGTH) throw damaged()
-  return [digestOf(identified(hmac)[0]), (password) => derive(password, keyLength)]
+  return [digestOf(oidAndValue(hmac)[0]), (password) => derive(password, keyLength)]
 }
 
-export function macMatches(macData: Asn1, content: Buffer, password: string): boolean {
+export function macMatches(macData: DerValue, content: Buffer, password: string): boolean {
   const [digestInfo, salt, count] = items(macData)
   const [algorithm, expected] = items(digestInfo)
   const [{ name }, keyOf] = macKeyOf(algorithm, salt, count)
-  const macWith = (reading: Password): Buffer => createHmac(name, keyOf(reading)).update(content).digest()
-  return readingsOf(password).some((reading) => macWith(reading).equals(octets(expected)))
+  const macWith = (candidate: Password): Buffer => createHmac(name, keyOf(candidate)).update(content).digest()
+  return passwordsFor(password).some((candidate) => macWith(candidate).equals(octets(expected)))
 }

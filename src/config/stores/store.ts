@@ -7,11 +7,11 @@ import { algorithmName } from './algorithms.js'
 export class StoreError extends Error {
   override name = 'StoreError'
   /** The setting to correct. */
-  readonly blames: 'location' | 'password' | 'keyPassword'
+  readonly setting: 'location' | 'password' | 'keyPassword'
 
-  constructor(blames: StoreError['blames'], reason: string) {
+  constructor(setting: StoreError['setting'], reason: string) {
     super(reason)
-    this.blames = blames
+    this.setting = setting
   }
 }
 

@@ -3,9 +3,9 @@
 import { X509Certificate, type KeyObject } from 'node:crypto'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { whyTlsRefuses } from '../../node/tls-options.js'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { disagreement, missingSetting } from '../settings/errors.js'
-import type { Key } from '../settings/known-keys.js'
+import type { Key } from '../settings/keys.js'
 import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf, privateKeyIn } from './pem.js'
 import { readKeyStore } from '../stores/index.js'
 
@@ -37,15 +37,15 @@ class PrivateKey {
   }
 }
 
-function pemIdentity(settings: ConfigValues, keyKey: Key, chainKey: Key): Identity {
+function pemIdentity(settings: Settings, keyKey: Key, chainKey: Key): Identity {
   const key = privateKeyIn(settings, keyKey, KEY_PASSWORD)
   const chain = certificatesIn(settings, chainKey, pemOf(settings, chainKey))
   if (!new X509Certificate(chain[0]).checkPrivateKey(key))
-    throw settings.refuse(keyKey, "the key is not the certificate's")
+    throw settings.invalid(keyKey, "the key is not the certificate's")
   return { key, cert: chain.join('') }
 }
 
-function storeIdentity(settings: ConfigValues): Identity {
+function storeIdentity(settings: Settings): Identity {
   const bytes = fileOf(settings, STORE)
   if (isPem(bytes)) return pemIdentity(settings, STORE, STORE)
   const password = 'ssl.keystore.password'
@@ -55,7 +55,7 @@ function storeIdentity(settings: ConfigValues): Identity {
 }
 
 /** A file for both Java and kcat has the same identity in two forms. */
-function agreedIdentity(settings: ConfigValues, keys: Key[], chains: Key[]): Identity {
+function agreedIdentity(settings: Settings, keys: Key[], chains: Key[]): Identity {
   if (chains.length === 0)
     throw missingSetting(CHAINS[PRIVATE_KEYS.findIndex((key) => key === keys[0])], `${keys[0]} needs its certificate`)
   if (keys.length === 0)
@@ -73,16 +73,16 @@ function agreedIdentity(settings: ConfigValues, keys: Key[], chains: Key[]): Ide
 }
 
 /** `ciphers` may set OpenSSL's security level, which decides what it takes as too weak. */
-export function identityOf(settings: ConfigValues, ciphers: string | undefined): Pick<TlsOptions, 'key' | 'cert'> {
+export function identityOf(settings: Settings, ciphers: string | undefined): Pick<TlsOptions, 'key' | 'cert'> {
   const [keys, chains] = [PRIVATE_KEYS, CHAINS].map((names) => names.filter((name) => settings.read(name)))
   const [hasStore, hasPem] = [Boolean(settings.read(STORE)), keys.length + chains.length > 0]
   if (!hasStore && !hasPem) return {}
   settings.read('ssl.keystore.type')
   if (hasStore && (settings.has(PRIVATE_KEYS[0]) || settings.has(CHAINS[0])))
-    throw settings.refuse(STORE, 'an inline key or chain is set too')
+    throw settings.invalid(STORE, 'an inline key or chain is set too')
   const { key, cert } = hasPem ? agreedIdentity(settings, keys, chains) : storeIdentity(settings)
   const options = { key: [new PrivateKey(key)], cert }
   const reason = whyTlsRefuses({ ...options, ciphers })
-  if (reason !== undefined) throw settings.refuse(hasPem ? chains[0] : STORE, reason)
+  if (reason !== undefined) throw settings.invalid(hasPem ? chains[0] : STORE, reason)
   return options
 }

@@ -2,20 +2,20 @@
 
 import { getCiphers, type ConnectionOptions as TlsOptions, type SecureVersion } from 'node:tls'
 import { whyTlsRefuses } from '../../node/tls-options.js'
-import type { ConfigValues } from '../settings/config-values.js'
-import type { Key } from '../settings/known-keys.js'
+import type { Settings } from '../settings/settings.js'
+import type { Key } from '../settings/keys.js'
 import { pemBlocks, pemOf } from './pem.js'
 import { identityOf } from './identity.js'
 import { trustOf } from './trust.js'
 
 const VERSIONS: SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3']
 
-function versionsOf(settings: ConfigValues): SecureVersion[] {
+function versionsOf(settings: Settings): SecureVersion[] {
   const listed = settings.read('ssl.enabled.protocols')
   const newest = settings.read('ssl.protocol') === 'TLSv1.2' ? 'TLSv1.2' : 'TLSv1.3'
   const allowed = VERSIONS.filter((version) => version <= newest)
   const enabled = allowed.filter((version) => (listed.length > 0 ? listed.includes(version) : version >= 'TLSv1.2'))
-  if (enabled.length === 0) throw settings.refuse('ssl.enabled.protocols', `it must list one of ${allowed.join(', ')}`)
+  if (enabled.length === 0) throw settings.invalid('ssl.enabled.protocols', `it must list one of ${allowed.join(', ')}`)
   return enabled
 }
 
@@ -28,7 +28,7 @@ function opensslNameOf(javaName: string): string {
     .replaceAll('_', '-')
 }
 
-function protocolsOf(settings: ConfigValues): TlsOptions {
+function protocolsOf(settings: Settings): TlsOptions {
   let versions = versionsOf(settings)
   let suites = settings.read('ssl.cipher.suites')
   if (suites.length > 0 && suites.every((suite) => /^(TLS|SSL)_\w+$/.test(suite))) {
@@ -39,7 +39,7 @@ function protocolsOf(settings: ConfigValues): TlsOptions {
       suites.some((suite) => suite.startsWith('TLS_') === (version === 'TLSv1.3')),
     )
     if (versions.length === 0)
-      throw settings.refuse('ssl.cipher.suites', 'Node has none of them for the enabled versions of TLS')
+      throw settings.invalid('ssl.cipher.suites', 'Node has none of them for the enabled versions of TLS')
   }
   return {
     minVersion: versions[0],
@@ -48,14 +48,14 @@ function protocolsOf(settings: ConfigValues): TlsOptions {
   }
 }
 
-function revocationsOf(settings: ConfigValues): string[] {
+function revocationsOf(settings: Settings): string[] {
   const lists = pemBlocks(pemOf(settings, 'ssl.crl.location'), /^X509 CRL$/)
-  if (lists.length === 0) throw settings.refuse('ssl.crl.location', 'it holds no whole PEM revocation list')
+  if (lists.length === 0) throw settings.invalid('ssl.crl.location', 'it holds no whole PEM revocation list')
   return lists
 }
 
 /** It never gives `pfx`, whose authorities Node would trust, nor a `secureContext`, which would hide the identity. */
-export function tlsOf(settings: ConfigValues): TlsOptions {
+export function tlsOf(settings: Settings): TlsOptions {
   const ca = trustOf(settings)
   const options: TlsOptions = {
     // As in Java, each certificate of a truststore is a trust anchor. OpenSSL by itself stops only at a self-signed one.
@@ -71,7 +71,7 @@ export function tlsOf(settings: ConfigValues): TlsOptions {
   for (const [key, read] of limits.filter(([key]) => settings.has(key))) {
     const limit = read()
     const reason = whyTlsRefuses(limit)
-    if (reason !== undefined) throw settings.refuse(key, `Node cannot use it (${reason})`)
+    if (reason !== undefined) throw settings.invalid(key, `Node cannot use it (${reason})`)
     Object.assign(options, limit)
   }
   if (settings.read('ssl.endpoint.identification.algorithm') === '') options.checkServerIdentity = () => undefined

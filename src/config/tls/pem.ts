@@ -2,8 +2,8 @@
 
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import type { ConfigValues } from '../settings/config-values.js'
-import type { Key } from '../settings/known-keys.js'
+import type { Settings } from '../settings/settings.js'
+import type { Key } from '../settings/keys.js'
 import { cipherNameOf, StoreError } from '../stores/index.js'
 
 const UNKNOWN_CIPHER_CODES = /^ERR_OSSL_(EVP_UNSUPPORTED|UNKNOWN_ALGORITHM|UNSUPPORTED_CIPHER)$/
@@ -22,30 +22,30 @@ export function pemBlocks(text: string, label: RegExp): string[] {
     })
 }
 
-export function certificatesIn(settings: ConfigValues, key: Key, text: string): string[] {
+export function certificatesIn(settings: Settings, key: Key, text: string): string[] {
   const certificates = pemBlocks(text, /CERTIFICATE$/)
-  if (certificates.length === 0) throw settings.refuse(key, 'it holds no whole PEM certificate')
+  if (certificates.length === 0) throw settings.invalid(key, 'it holds no whole PEM certificate')
   try {
     // Node skips an authority that it cannot read, and the handshake would then blame the broker.
     for (const certificate of certificates) new X509Certificate(certificate)
   } catch {
-    throw settings.refuse(key, 'a certificate in it is damaged')
+    throw settings.invalid(key, 'a certificate in it is damaged')
   }
   return certificates
 }
 
-export function fileOf(settings: ConfigValues, key: Key, read: (path: string) => Buffer = readFileSync): Buffer {
+export function fileOf(settings: Settings, key: Key, read: (path: string) => Buffer = readFileSync): Buffer {
   const path = String(settings.read(key))
   try {
     return read(path)
   } catch (error) {
-    if (path.includes('-----BEGIN')) throw settings.refuse(key, 'it must be a path, and holds PEM')
-    throw settings.refuse(key, `the file cannot be read (${(error as NodeJS.ErrnoException).code})`)
+    if (path.includes('-----BEGIN')) throw settings.invalid(key, 'it must be a path, and holds PEM')
+    throw settings.invalid(key, `the file cannot be read (${(error as NodeJS.ErrnoException).code})`)
   }
 }
 
 /** The text of an inline key, or of the file that a key names. */
-export function pemOf(settings: ConfigValues, key: Key): string {
+export function pemOf(settings: Settings, key: Key): string {
   return /\.(location|file)$/.test(key) ? fileOf(settings, key).toString('latin1') : String(settings.read(key))
 }
 
@@ -54,19 +54,22 @@ function cipherIn(encryptedKey: string): string {
   return traditional ?? cipherNameOf(Buffer.from(encryptedKey.split('-----')[2], 'base64'))
 }
 
-export function privateKeyIn(settings: ConfigValues, key: Key, passwordKey: Key): KeyObject {
+export function privateKeyIn(settings: Settings, key: Key, passwordKey: Key): KeyObject {
   const [pem] = pemBlocks(pemOf(settings, key), /PRIVATE KEY$/)
-  if (pem === undefined) throw settings.refuse(key, 'it holds no whole PEM private key')
+  if (pem === undefined) throw settings.invalid(key, 'it holds no whole PEM private key')
   try {
     // With no passphrase at all, OpenSSL may ask for one on the terminal.
     return createPrivateKey({ key: pem, passphrase: String(settings.read(passwordKey) ?? '') })
   } catch (error) {
-    if (!pem.includes('ENCRYPTED')) throw settings.refuse(key, 'the key is damaged, or of a kind that Node lacks')
+    if (!pem.includes('ENCRYPTED')) throw settings.invalid(key, 'the key is damaged, or of a kind that Node lacks')
     if (!UNKNOWN_CIPHER_CODES.test(String((error as NodeJS.ErrnoException).code)))
-      throw settings.refuse(passwordKey, `${settings.nameOf(key)} is encrypted, and opens only with the right password`)
+      throw settings.invalid(
+        passwordKey,
+        `${settings.nameOf(key)} is encrypted, and opens only with the right password`,
+      )
     const cipher = fromStore(settings, { location: key, password: key, keyPassword: key }, () => cipherIn(pem))
     const remedy = 'encrypt it again with openssl pkcs8 -topk8 -provider legacy -provider default'
-    throw settings.refuse(key, `the key is encrypted with ${cipher}, which Node lacks; ${remedy}`)
+    throw settings.invalid(key, `the key is encrypted with ${cipher}, which Node lacks; ${remedy}`)
   }
 }
 
@@ -74,13 +77,13 @@ export const isPem = (bytes: Buffer): boolean => bytes.includes('-----BEGIN')
 
 /** Reads a JKS or PKCS12 store. A fault is put down to the key that `keys` gives for it. */
 export function fromStore<Value>(
-  settings: ConfigValues,
-  keys: Record<StoreError['blames'], Key>,
+  settings: Settings,
+  keys: Record<StoreError['setting'], Key>,
   read: () => Value,
 ): Value {
   try {
     return read()
   } catch (error) {
-    throw error instanceof StoreError ? settings.refuse(keys[error.blames], error.message) : error
+    throw error instanceof StoreError ? settings.invalid(keys[error.setting], error.message) : error
   }
 }

@@ -2,9 +2,9 @@
 
 import { readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { ConfigValues } from '../settings/config-values.js'
+import type { Settings } from '../settings/settings.js'
 import { disagreement, missingSetting } from '../settings/errors.js'
-import type { Key } from '../settings/known-keys.js'
+import type { Key } from '../settings/keys.js'
 import { certificatesIn, fileOf, fromStore, isPem, pemOf } from './pem.js'
 import { readTrustStore } from '../stores/index.js'
 
@@ -20,11 +20,11 @@ function readFileOrHashed(path: string): Buffer {
 }
 
 /** Undefined stands for Node's own. */
-function trustedBy(settings: ConfigValues, key: Key): string[] | undefined {
+function trustedBy(settings: Settings, key: Key): string[] | undefined {
   if (key.endsWith('.ca.location')) {
     if (settings.read(key) === 'probe') return undefined
     const bytes = fileOf(settings, key, readFileOrHashed)
-    if (bytes.length === 0) throw settings.refuse(key, 'it is empty, or a directory that needs `openssl rehash`')
+    if (bytes.length === 0) throw settings.invalid(key, 'it is empty, or a directory that needs `openssl rehash`')
     return certificatesIn(settings, key, bytes.toString('latin1'))
   }
   if (key !== 'ssl.truststore.location') return certificatesIn(settings, key, pemOf(settings, key))
@@ -37,7 +37,7 @@ function trustedBy(settings: ConfigValues, key: Key): string[] | undefined {
 }
 
 /** What `keys` give, which must be the same. A file for both Java and kcat has its certificates in two forms. */
-export function trustAmong(settings: ConfigValues, keys: readonly Key[]): string[] | undefined {
+export function trustAmong(settings: Settings, keys: readonly Key[]): string[] | undefined {
   const given = keys.filter((key) => settings.read(key))
   const lists = given.map((key) => trustedBy(settings, key))
   const contents = lists.map((list) => [...new Set(list)].sort().join())
@@ -47,20 +47,20 @@ export function trustAmong(settings: ConfigValues, keys: readonly Key[]): string
 }
 
 /** Settings that mean to name a truststore and name none, as after an empty variable, must not widen the trust. */
-function refuseLostTruststore(settings: ConfigValues): void {
+function refuseEmptyTruststore(settings: Settings): void {
   const given = settings.notIgnored()
   const effect = 'with no truststore every public authority is trusted'
   // For kcat an empty `ssl.ca.location` is the way to say none.
   const empty = KEYS.find((key) => key.startsWith('ssl.truststore.') && given.has(key))
-  if (empty !== undefined) throw settings.refuse(empty, `it is empty, and ${effect}; remove it if that is meant`)
+  if (empty !== undefined) throw settings.invalid(empty, `it is empty, and ${effect}; remove it if that is meant`)
   if (given.get('ssl.truststore.password'))
     throw missingSetting(KEYS[0], `ssl.truststore.password is set, and ${effect}`)
 }
 
-export function trustOf(settings: ConfigValues): string[] | undefined {
+export function trustOf(settings: Settings): string[] | undefined {
   if (KEYS.some((key) => settings.has(key))) settings.read('ssl.truststore.type')
-  else refuseLostTruststore(settings)
+  else refuseEmptyTruststore(settings)
   if (settings.has('ssl.truststore.location') && settings.has('ssl.truststore.certificates'))
-    throw settings.refuse('ssl.truststore.location', 'ssl.truststore.certificates is set too')
+    throw settings.invalid('ssl.truststore.location', 'ssl.truststore.certificates is set too')
   return trustAmong(settings, KEYS)
 }

@@ -4,12 +4,12 @@ import { kindOf, nearest, printable } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
 import { checkObject } from '../../codec/values.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
-import { parseValue, shown, typed } from './definition.js'
+import { parseValue, printableValue, convert } from './definition.js'
 import type { ConfigValue, Definition, Value, ValueOfType } from './definition.js'
 import { ConfigError, InvalidConfigurationError, badSetting, disagreement, missingSetting } from './errors.js'
-import { HIDDEN, shownName } from './key-names.js'
-import { DEFINITIONS, isKey, type Key } from './known-keys.js'
-import { isLibrdkafkaKey, javaKeyOf, withJavaForms, withJavaWords } from './librdkafka.js'
+import { HIDDEN, printableName } from './key-names.js'
+import { DEFINITIONS, isKey, javaKeyOf, type Key } from './keys.js'
+import { isLibrdkafkaKey, translateValue, translateSynonyms } from './librdkafka.js'
 import { References } from './references.js'
 
 export type ConfigProperties = Readonly<Record<string, ConfigValue>> | ReadonlyMap<string, ConfigValue>
@@ -25,11 +25,11 @@ const REFUSED_UNDER: Record<string, Key[]> = {
 
 let derivedClientIds = 0
 
-export class ConfigValues {
+export class Settings {
   /** Whether any key is one that only librdkafka has. */
   readonly isLibrdkafka: boolean
-  /** What `withOnly` gave. */
-  nested: ConfigValues | undefined
+  /** What `nest` gave. */
+  nested: Settings | undefined
   /** The last warning, so that it is given once. */
   warning: string | undefined
   /** By Java's key, with references resolved. */
@@ -76,9 +76,9 @@ export class ConfigValues {
   }
 
   /** The value, which does not count as read. */
-  peek(key: Key): Value | null {
+  peek<K extends Key>(key: K): ValueOf<K> {
     const { type, default: fallback }: Definition = DEFINITIONS[key]
-    return this.#derived.get(key) ?? (this.#given.get(key) as Value | undefined) ?? typed(type, fallback) ?? null
+    return (this.#derived.get(key) ?? this.#given.get(key) ?? convert(type, fallback) ?? null) as ValueOf<K>
   }
 
   /** The key as it was written. */
@@ -86,22 +86,21 @@ export class ConfigValues {
     return this.#sources.get(key)?.[0] ?? key
   }
 
-  /** Sets a key from others, which its errors then name. */
-  derive(key: Key, value: Value, from: Key[]): void {
-    this.#derived.set(key, value)
+  /** Records that other keys add to the value of `key`, so that its errors name them too. */
+  addSources(key: Key, from: Key[]): void {
     this.#sources.set(key, [...new Set([...(this.#sources.get(key) ?? []), ...from])])
   }
 
   /** The settings of the same client, with `entries` in place of all that was given. They come from a secret value. */
-  withOnly(entries: readonly [string, string][]): ConfigValues {
+  nest(entries: readonly [string, string][]): Settings {
     const identity = (['bootstrap.servers', 'client.id'] as const).map((key) => [key, this.peek(key)] as const)
-    const nested = new ConfigValues(new Map<string, ConfigValue>([...identity, ...entries]))
+    const nested = new Settings(new Map<string, ConfigValue>([...identity, ...entries]))
     for (const name of nested.#written.keys()) nested.#written.set(name, undefined)
     return (this.nested = nested)
   }
 
   /** An error in the words of the file: with its keys, and with the value as it stands there. */
-  refuse(key: Key, rule: string): ConfigError {
+  invalid(key: Key, rule: string): ConfigError {
     const names = this.#sources.get(key) ?? []
     const worded = rule.replace(/\b[a-z]+(\.[a-z]+)+\b/g, (word) => (isKey(word) ? this.nameOf(word) : word))
     if (names.length === 0) return missingSetting(key, worded)
@@ -128,15 +127,15 @@ export class ConfigValues {
     return new Map(names.map((name) => [name, this.#given.get(javaKeyOf(name))]))
   }
 
-  equals(other: ConfigValues): boolean {
+  equals(other: Settings): boolean {
     const sameAt = (key: string): boolean =>
       other.#given.has(key) && String(this.#given.get(key)) === String(other.#given.get(key))
     return this.#given.size === other.#given.size && [...this.#given.keys()].every(sameAt)
   }
 
   /** What was given, safe to print. */
-  shownEntries(): [string, string][] {
-    return [...this.#written].map(([name, text]) => [shownName(name), printable(text ?? HIDDEN)])
+  printableEntries(): [string, string][] {
+    return [...this.#written].map(([name, text]) => [printableName(name), printable(text ?? HIDDEN)])
   }
 
   #add(name: string, given: unknown, references: References): void {
@@ -148,8 +147,8 @@ export class ConfigValues {
     }
     const { type } = DEFINITIONS[key]
     const resolved = typeof given === 'string' ? references.resolve(name, given) : given
-    const spelled = withJavaWords(key, this.isLibrdkafka ? withJavaForms(name, type, resolved) : resolved)
-    const value = parseValue(name, DEFINITIONS[key], spelled, shown(type, given))
+    const spelled = translateSynonyms(key, this.isLibrdkafka ? translateValue(name, type, resolved) : resolved)
+    const value = parseValue(name, DEFINITIONS[key], spelled, printableValue(type, given))
     const earlier = this.#sources.get(key) ?? []
     const comparable = (one: unknown): string => (key === 'sasl.mechanism' ? String(one).toUpperCase() : String(one))
     if (earlier.length > 0 && comparable(this.#given.get(key)) !== comparable(value))
@@ -157,7 +156,7 @@ export class ConfigValues {
     this.#given.set(key, value)
     this.#sources.set(key, [...earlier, name])
     // What a reference gives may be a secret, whatever its key.
-    this.#written.set(name, shown(type, spelled === given ? value : (typed('string', given) ?? given)))
+    this.#written.set(name, printableValue(type, spelled === given ? value : (convert('string', given) ?? given)))
   }
 
   #refuseContradictions(): void {
@@ -166,13 +165,13 @@ export class ConfigValues {
       const hint = typo === undefined ? '' : `; is ${printable(typo)} meant as that?`
       throw new ConfigError(`Missing required configuration 'bootstrap.servers'${hint}`, 'bootstrap.servers')
     }
-    const protocol = String(this.peek('group.protocol')).toLowerCase()
+    const protocol = this.peek('group.protocol').toLowerCase()
     for (const key of REFUSED_UNDER[protocol]) {
-      if (this.has(key)) throw this.refuse(key, `it cannot be set when group.protocol is ${protocol}`)
+      if (this.has(key)) throw this.invalid(key, `it cannot be set when group.protocol is ${protocol}`)
     }
     // librdkafka takes this, and commits nothing.
     if (this.#given.get('enable.auto.commit') === true && !this.#given.has('group.id') && !this.isLibrdkafka) {
-      const { message } = this.refuse('enable.auto.commit', 'there is no group.id to commit for')
+      const { message } = this.invalid('enable.auto.commit', 'there is no group.id to commit for')
       throw new InvalidConfigurationError(message, 'enable.auto.commit')
     }
   }
