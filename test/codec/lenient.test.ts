@@ -148,7 +148,7 @@ t.test('lenient takes what Java does, and says where', async (t) => {
     nodeEndpoints: [{}, { host: '#' }],
   })
   t.hasStrict(leniently(t, (options) => decodeResponse(asked, withLatin1(nested), options)).reported, [
-    ['INVALID_UTF8', 'nodeEndpoints[1].host'],
+    ['INVALID_UTF8', 'nodeEndpoints[1].host', nested.lastIndexOf('#'.charCodeAt(0))],
   ])
 })
 

@@ -268,11 +268,13 @@ t.test("a class of someone else's", async (t) => {
   refuses(t, oauthSettings('com.example.EntraHandler'), /'com.example.EntraHandler' for .*a Java class cannot run/)
   const retriever = { [URL_KEY]: url, 'sasl.oauthbearer.jwt.retriever.class': 'com.example.Retriever' }
   refuses(t, oauthSettings(KAFKA_HANDLER, '', retriever), /'com.example.Retriever' for /)
+  const warnings = t.capture(process, 'emitWarning')
   for (const handler of ['com.example.EntraHandler', `shaded.${KAFKA_HANDLER}`]) {
     const config = saslConfig(oauthSettings(handler, 'clientId=a clientSecret=b', { [URL_KEY]: url }))
     t.equal(await tokenOf(config.connectOptions().sasl), 'abc')
     t.equal(config.unused().has(key), handler.startsWith('com'))
   }
+  t.strictSame(warnings.args(), [[`These security settings have no effect: ${key}`, { code: 'KAFKA_WIRE_CONFIG' }]])
 })
 
 t.test("Strimzi's options", async (t) => {

@@ -63,12 +63,15 @@ t.test('an abort', async (t) => {
   for (const id of [first, unsent, first, 99]) machine.connection.cancel(id)
   t.strictSame(machine.sent(), [], 'one that had not gone out never does')
   sent.forEach((request, controllerId) => machine.answer(request, { controllerId }))
-  const events = machine.events()
-  t.match(events, [
-    { error: { message: /^Metadata v12 may have been applied: the caller aborted/ } },
-    { error: { message: /was never sent/ } },
-  ])
-  t.hasStrict([events.length, events[2]], [3, { id: 2, body: { controllerId: 1 } }], 'one that had keeps its place')
+  t.match(
+    machine.events(),
+    [
+      { error: { message: /^Metadata v12 may have been applied: the caller aborted/ } },
+      { error: { message: /was never sent/ } },
+      { id: 2, body: { controllerId: 1 } },
+    ],
+    'one that had keeps its place',
+  )
 })
 
 t.test('a close fails each request, and says whether it was sent', async (t) => {

@@ -65,6 +65,7 @@ t.test('a transport that takes nothing times out too', async (t) => {
   t.match(machine.at(190).events(), [
     { id: 1 },
     { error: { mayHaveBeenApplied: false, message: /did not take Metadata v12.*acks 0/ } },
+    { type: 'closed', error: { code: 'TIMEOUT' } },
   ])
 })
 

@@ -1,7 +1,9 @@
 // The checks that the other tests rely on fail where they should.
 
+import { spawnSync } from 'node:child_process'
 import { ESLint } from 'eslint'
 import t, { Test } from 'tap'
+import { plain } from '../support/plain.js'
 
 /** Runs `check` in a test of its own, whose failure does not count here. */
 async function passes(check) {
@@ -33,6 +35,12 @@ t.test('a collection must have just the expected items', async (t) => {
   const error = Object.assign(new Error('failed'), { partitions: [0] })
   t.equal(await passes((inner) => inner.rejects(Promise.reject(error), { partitions: [] })), false)
   t.equal(await passes((inner) => inner.rejects(Promise.reject(error), { partitions: [0] })), true)
+})
+
+t.test('a warning that no test captures is a failure', async (t) => {
+  const run = (code) => spawnSync(...plain(process.execPath, '--import=./test/support/tight-checks.js', '-e', code))
+  t.equal(run("process.emitWarning('a leak')").status, 1)
+  t.equal(run('0').status, 0)
 })
 
 t.test('the lint rule refuses a check that takes any error', async (t) => {
