@@ -1,12 +1,12 @@
 // The brokers and the options of a connection, from `-b` and `--command-config`.
 
 import { messageOf } from '../common/message-of.js'
-import { Settings } from '../config/settings/settings.js'
+import { connectOptionsOf } from '../config/connect-options.js'
 import { javaKeyOf } from '../config/settings/keys.js'
 import { withOverrides } from '../config/settings/librdkafka.js'
-import { connectOptionsOf } from '../config/connect-options.js'
 import { outsidePool } from '../config/settings/outside-pool.js'
 import { parseSettings } from '../config/settings/properties.js'
+import { Settings } from '../config/settings/settings.js'
 import { parseServers } from '../node/address.js'
 import type { ConnectOptions } from '../node/connect.js'
 import type { BrokerFlags } from './arguments.js'

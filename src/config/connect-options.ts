@@ -2,9 +2,9 @@
 
 import type { ConnectOptions } from '../node/connect.js'
 import { saslOf } from './logins/sasl.js'
-import type { Settings } from './settings/settings.js'
 import { refuseMisspeltSecurity, refuseMissingProtocol, unusedSecurityWarning } from './settings/ignored-settings.js'
 import { outsidePool } from './settings/outside-pool.js'
+import type { Settings } from './settings/settings.js'
 import { tlsOf } from './tls/options.js'
 
 export type ConnectSettings = Omit<ConnectOptions, 'onEvent' | 'supervisor' | 'unrefWhenIdle'>

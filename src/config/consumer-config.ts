@@ -4,7 +4,6 @@ import type { ConnectOptions } from '../node/connect.js'
 import type { FetchManyOptions } from '../req/fetch.js'
 import { connectOptionsOf, type ConnectSettings } from './connect-options.js'
 import * as constants from './settings/constants.js'
-import { Settings, type ConfigProperties } from './settings/settings.js'
 import { ConfigError } from './settings/errors.js'
 import { refuseIgnoredByClient } from './settings/ignored-settings.js'
 import { describeNames } from './settings/key-names.js'
@@ -12,6 +11,7 @@ import { DEFINITIONS, JAVA_KEYS, isKey } from './settings/keys.js'
 import { withOverrides } from './settings/librdkafka.js'
 import { parseOffsetReset, type OffsetReset } from './settings/offset-reset.js'
 import { parseSettings } from './settings/properties.js'
+import { Settings, type ConfigProperties } from './settings/settings.js'
 
 export type FetchSettings = Required<
   Pick<FetchManyOptions, 'minBytes' | 'maxBytes' | 'partitionMaxBytes' | 'maxWaitMs' | 'isolationLevel' | 'rackId'>
@@ -81,8 +81,8 @@ function commitOptionsOf(settings: Settings): { autoCommit: boolean; autoCommitI
 const WithConstants: (new () => object) & typeof constants = /* @__PURE__ */ Object.assign(class {}, constants)
 
 /**
- * The settings of Java's consumer or of librdkafka, checked, as options for the builders, a connection and the client. Whatever reads a
- * key marks it as used.
+ * Checks the settings of Java's consumer or of librdkafka, and turns them into options for the builders, a connection
+ * and the client. Each method marks the keys that it reads as used.
  */
 export class ConsumerConfig extends WithConstants {
   readonly #settings: Settings
@@ -233,7 +233,7 @@ export class ConsumerConfig extends WithConstants {
         ...this.decodeOptions(),
         ...this.metadataOptions(),
         maxRecords: settings.read('max.poll.records'),
-        // As a policy, the default `latest` would skip all that is left after an offset out of range.
+        // After an offset out of range, the default `latest` would skip all remaining records.
         offsetReset: settings.has('auto.offset.reset')
           ? parseOffsetReset(settings.read('auto.offset.reset'))
           : undefined,

@@ -1,10 +1,11 @@
-// The JWT with which a client proves itself to a token endpoint (RFC 7523), from the `sasl.oauthbearer.assertion.*` keys.
+// The JWT that authenticates a client to a token endpoint (RFC 7523).
 
 import { randomUUID, sign, type KeyObject } from 'node:crypto'
-import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
 import { outsidePool } from '../settings/outside-pool.js'
+import type { Settings } from '../settings/settings.js'
 import { fileOf, privateKeyIn } from '../tls/pem.js'
+import type { SecretSource } from './token-endpoint.js'
 import { readTokenFile } from './token-file.js'
 
 const PREFIX = 'sasl.oauthbearer.assertion'
@@ -52,7 +53,7 @@ function templateOf(settings: Settings): { header?: object; payload?: object } {
   )
 }
 
-/** As in Java, the template goes over the claims in the settings, and the times and the algorithm go over both. */
+/** As in Java, the template overrides the claims in the settings, and the times and the algorithm override both. */
 function signAssertion(settings: Settings): string {
   const alg = settings.read(`${PREFIX}.algorithm`).toUpperCase()
   const [key, { header, payload }] = [privateKeyOf(settings, alg), templateOf(settings)]
@@ -71,8 +72,8 @@ function signAssertion(settings: Settings): string {
   return `${content}.${sign('sha256', Buffer.from(content), { key, dsaEncoding: 'ieee-p1363' }).toString('base64url')}`
 }
 
-/** Gives a function for each request's assertion. It reads the files anew, so they can be replaced. */
-export function assertionsOf(settings: Settings): () => string | Promise<string> {
+/** The returned function reads the files again for each assertion, so they can be replaced. */
+export function assertionsOf(settings: Settings): SecretSource {
   const file = settings.read(`${PREFIX}.file`)
   if (file) return () => readTokenFile(`${PREFIX}.file`, file)
   if (!settings.read(KEY_FILE))

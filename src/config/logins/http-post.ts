@@ -35,7 +35,7 @@ async function postWithNode(url: URL, options: PostOptions): Promise<HttpRespons
   const timeout = new AbortController()
   const abortAfter = (ms: number): NodeJS.Timeout => setTimeout(() => timeout.abort(), ms).unref()
   const { Agent, globalAgent, request: send } = isSecure ? https : http
-  // A shared agent could reuse a connection or a TLS session that another truststore let through. So only its proxy is
+  // A shared agent could reuse a connection or a TLS session that another truststore verified. So only its proxy is
   // taken, which NODE_USE_ENV_PROXY sets.
   const { proxyEnv } = (globalAgent as { options?: { proxyEnv?: object } }).options ?? {}
   // The signal does not reach a tunnel that a proxy leaves unanswered, and the agent's timeout does.

@@ -1,10 +1,10 @@
 // librdkafka's credentials as the options of `sasl.jaas.config`, which is where the mechanisms look for them.
 
-import type { Settings } from '../settings/settings.js'
 import { disagreement, missingSetting } from '../settings/errors.js'
-import type { JaasOptions } from './jaas.js'
 import { JWT_BEARER_GRANT, type Key } from '../settings/keys.js'
+import type { Settings } from '../settings/settings.js'
 import { trustAmong } from '../tls/trust.js'
+import type { JaasOptions } from './jaas.js'
 
 type Option = [name: string, value: string, from: Key]
 

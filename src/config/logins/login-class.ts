@@ -1,7 +1,7 @@
 // Java classes that the settings name. None is loaded: a known name chooses our own code for the same job.
 
-import type { Settings } from '../settings/settings.js'
 import type { Key } from '../settings/keys.js'
+import type { Settings } from '../settings/settings.js'
 
 /** Whether `key` names one of these classes, which then counts as used. A shaded jar puts a prefix before the name. */
 export function namesClass(settings: Settings, key: Key & `${string}.class`, ...classes: string[]): boolean {

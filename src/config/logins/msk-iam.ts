@@ -5,8 +5,8 @@ import { mskBearerToken, mskIamIn, type AwsCredentials } from '../../conn/sasl/a
 import { isRegion, regionInHost } from '../../conn/sasl/aws-region.js'
 import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
 import { oauthBearer } from '../../conn/sasl/oauth-bearer.js'
-import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
+import type { Settings } from '../settings/settings.js'
 import type { JaasOptions } from './jaas.js'
 import { namesClass } from './login-class.js'
 
@@ -36,7 +36,7 @@ function noRegion(host = ''): never {
   throw new ConfigError(`the host ${quote(host, 255)} names no region: set the environment variable AWS_REGION`)
 }
 
-/** An option that chooses an identity is refused, or the client would act as someone else than the file says. */
+/** An option that chooses an identity is refused, or the client would log in as another identity than the file names. */
 function checkLogin(settings: Settings, options: JaasOptions): void {
   const name = [...options.keys()].find((option) => !HARMLESS_OPTIONS.includes(option))
   if (name !== undefined) {

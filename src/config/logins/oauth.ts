@@ -2,9 +2,9 @@
 
 import type { SaslMechanism } from '../../conn/sasl/mechanism.js'
 import { oauthBearer, watchedOauthBearer } from '../../conn/sasl/oauth-bearer.js'
-import { JWT_ASSERTION_TYPE, assertionsOf, jwtPart } from './assertion.js'
-import type { Settings } from '../settings/settings.js'
 import { JWT_BEARER_GRANT } from '../settings/keys.js'
+import type { Settings } from '../settings/settings.js'
+import { JWT_ASSERTION_TYPE, assertionsOf, jwtPart } from './assertion.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
 import { namesClass, refuseUnknownClass } from './login-class.js'
 import { StrimziLogin } from './strimzi.js'
@@ -70,7 +70,7 @@ function fromEndpoint(settings: Settings, endpoint: Endpoint, extensions: Record
   )
 }
 
-/** Java sends the scope as it stands unless it is told to encode it, so a file for Java may have it encoded already. */
+/** By default Java sends the scope without encoding it, so a file for Java may have it encoded already. */
 function decodedScope(scope: string | undefined): string | undefined {
   return scope && new URLSearchParams(`scope=${scope.replaceAll('&', '%26')}`).get('scope')!
 }
@@ -112,9 +112,9 @@ function strimziOf(settings: Settings, options: JaasOptions): SaslMechanism | un
   const hasOptions = withPrefix(options, 'oauth.').length > 0
   const isNamed = namesClass(settings, HANDLER_KEY, STRIMZI_HANDLER)
   const suitsKafka = (): boolean => settings.read(URL_KEY) !== null || withPrefix(options, 'unsecuredLogin').length > 0
-  // Half of Strimzi's form counts too, unless Kafka's own settings say where tokens come from.
-  const isMeant = (isNamed && hasOptions) || ((isNamed || hasOptions) && !suitsKafka())
-  if (!isMeant) return undefined
+  // Strimzi's handler or its options alone are enough, unless Kafka's own settings say where tokens come from.
+  const isStrimzi = (isNamed && hasOptions) || ((isNamed || hasOptions) && !suitsKafka())
+  if (!isStrimzi) return undefined
   const login = new StrimziLogin(settings, options, isNamed ? process.env : {})
   const { accessToken: token, extensions } = login
   return token ? oauthBearer({ token, extensions }) : fromEndpoint(settings, login.endpoint, extensions)

@@ -2,8 +2,8 @@
 
 import { nearest } from '../../codec/describe.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
-import { JWT_ASSERTION_TYPE } from './assertion.js'
 import type { Settings } from '../settings/settings.js'
+import { JWT_ASSERTION_TYPE } from './assertion.js'
 import { withPrefix, type JaasOptions } from './jaas.js'
 import { basicAuthorization, type Endpoint, type Grant, type SecretSource } from './token-endpoint.js'
 import { readTokenFile } from './token-file.js'
@@ -59,7 +59,7 @@ export class StrimziLogin {
   readonly #options: JaasOptions
   readonly #environment: NodeJS.ProcessEnv
 
-  /** A variable of `environment`, such as `OAUTH_CLIENT_ID`, goes over the option of that name. */
+  /** A variable of `environment`, such as `OAUTH_CLIENT_ID`, overrides the option of that name. */
   constructor(settings: Settings, options: JaasOptions, environment: NodeJS.ProcessEnv) {
     this.#settings = settings
     this.#options = options
@@ -79,7 +79,7 @@ export class StrimziLogin {
     return Object.fromEntries(withPrefix(this.#options, EXTENSION))
   }
 
-  /** Undefined where tokens come from an endpoint. */
+  /** Undefined if tokens come from an endpoint. */
   get accessToken(): SecretSource | undefined {
     return this.#secret('access.token')
   }
@@ -146,7 +146,7 @@ export class StrimziLogin {
     throw this.#invalid(`the option oauth.${option} is needed ${when}`)
   }
 
-  /** Strimzi takes a negative number as none. */
+  /** Strimzi treats a negative number as unset. */
   #count(option: Option): number | undefined {
     const text = this.#get(option)
     if (text !== undefined && !/^-?\d+$/.test(text)) throw this.#invalid(`oauth.${option} must be a whole number`)

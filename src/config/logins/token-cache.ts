@@ -4,11 +4,11 @@ import { waitAtMost } from '../../common/timers.js'
 import type { Settings } from '../settings/settings.js'
 import type { Token } from './token-endpoint.js'
 
-/** How long a slow endpoint may hold up a connection that the old token would serve. */
+/** How long a login waits for a refresh while the old token is still valid. */
 const REFRESH_WAIT_MS = 2000
 /**
- * Some brokers refuse with an error code, which a mechanism never sees. So a token with no reply for this long is
- * suspect.
+ * Some brokers refuse a token with an error code, which a mechanism never sees. So a token that gets no reply for this
+ * long is refreshed.
  */
 const REPLY_WAIT_MS = 1000
 

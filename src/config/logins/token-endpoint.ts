@@ -5,12 +5,12 @@ import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { KafkaWireError } from '../../codec/errors.js'
 import { messageOf } from '../../common/message-of.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
-import type { Settings } from '../settings/settings.js'
 import { ConfigError } from '../settings/errors.js'
-import { post, type PostOptions } from './http-post.js'
 import { refuseMisspeltSecurity } from '../settings/ignored-settings.js'
 import { outsidePool } from '../settings/outside-pool.js'
+import type { Settings } from '../settings/settings.js'
 import { tlsOf } from '../tls/options.js'
+import { post, type PostOptions } from './http-post.js'
 
 export interface Token {
   value: string

@@ -19,7 +19,7 @@ export interface ValueOfType {
 
 export type Value = ValueOfType[keyof ValueOfType]
 
-/** Gives the rule that a value breaks, if it breaks one. */
+/** Returns the rule that a value breaks, or undefined if the value is valid. */
 export type Check = (value: Value) => string | undefined
 
 export interface Definition {
@@ -73,8 +73,8 @@ export function convert(type: Definition['type'], untrimmed: unknown): Value | u
 }
 
 /**
- * A secret under a key that is not for one: a URL with a login or a query, a key or a token where its path belongs, and
- * another setting that ran into this one's line.
+ * Matches a secret in the wrong setting: a URL with a login or a query, a key or a token in place of a path, or a
+ * password setting that is missing the line break before it.
  */
 const MISPLACED_SECRET = /[:/].*[@?]|-----BEGIN|^\W*(MI|LS0t|eyJ)[\w+/.-]{30}|(password|passphrase|secret|token)\s*=/is
 

@@ -4,7 +4,7 @@ import { KafkaWireError } from '../../codec/errors.js'
 /** A setting that is missing or wrong, or a file of settings that cannot be read. */
 export class ConfigError extends KafkaWireError {
   override name = 'ConfigError'
-  /** Undefined where the fault is in no single setting. */
+  /** Undefined if no single setting is the cause. */
   readonly key: string | undefined
 
   constructor(message: string, key?: string) {

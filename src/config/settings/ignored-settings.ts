@@ -1,12 +1,12 @@
-// Settings that would have no effect, where going on without them could expose a connection or lose records.
+// Refuses settings that would have no effect, where ignoring them could expose a connection or lose records.
 
 import { printable } from '../../codec/describe.js'
-import type { Settings } from './settings.js'
 import { badSetting, ConfigError, missingSetting } from './errors.js'
 import { describeNames, intendedKeyOf } from './key-names.js'
 import { javaKeyOf } from './keys.js'
+import type { Settings } from './settings.js'
 
-/** Also after a prefix, as in `consumer.ssl.…`, and as the name of an environment variable. */
+/** It also matches after a prefix, as in `consumer.ssl.…`, and in the name of an environment variable. */
 const SECURITY_WORD = /(^|[^a-z])(ssl|tls|sasl|security|https|oauth)([._-]|$)/i
 /** The same file often serves a schema registry's client. */
 const OTHER_CLIENT = /schema\.registry\./
@@ -26,7 +26,7 @@ const CONSUMER_KEYS = [
 const NO_PLUGINS = { reason: 'no interceptor is loaded, so records would pass without it' }
 const NO_TOPIC_CONFIG = { reason: 'its settings are not read, so give them beside the others' }
 
-/** Keys of Java's and librdkafka's that decide the same, and that the client cannot follow. */
+/** Other keys that decide what is committed or read, and that the client does not support. */
 const UNSUPPORTED = new Map<string, { reason: string; harmless?: string }>([
   ['interceptor.classes', NO_PLUGINS],
   ['plugin.library.paths', NO_PLUGINS],
@@ -39,7 +39,7 @@ const UNSUPPORTED = new Map<string, { reason: string; harmless?: string }>([
 
 const isAboutSecurity = (name: string): boolean => SECURITY_WORD.test(name) && !OTHER_CLIENT.test(name)
 
-function refuseNearMiss(settings: Settings, matters: (key: string) => boolean): void {
+function refuseMisspelt(settings: Settings, matters: (key: string) => boolean): void {
   for (const name of settings.notIgnored().keys()) {
     const meant = intendedKeyOf(name)
     if (meant !== undefined && matters(javaKeyOf(meant)))
@@ -48,10 +48,10 @@ function refuseNearMiss(settings: Settings, matters: (key: string) => boolean): 
 }
 
 export function refuseMisspeltSecurity(settings: Settings): void {
-  refuseNearMiss(settings, isAboutSecurity)
+  refuseMisspelt(settings, isAboutSecurity)
 }
 
-/** Java and librdkafka connect in plaintext then, whatever else is set. */
+/** With no `security.protocol`, Java and librdkafka connect in plaintext, whatever else is set. */
 export function refuseMissingProtocol(settings: Settings): void {
   if (settings.has('security.protocol')) return
   const given = [...settings.notIgnored()].filter(([name, value]) => value !== '' && isAboutSecurity(name))
@@ -64,7 +64,7 @@ export function refuseMissingProtocol(settings: Settings): void {
 }
 
 export function refuseIgnoredByClient(settings: Settings): void {
-  refuseNearMiss(settings, (key) => CONSUMER_KEYS.includes(key))
+  refuseMisspelt(settings, (key) => CONSUMER_KEYS.includes(key))
   for (const [name, value] of settings.notIgnored()) {
     const { reason, harmless = '' } = UNSUPPORTED.get(name) ?? UNSUPPORTED.get(name.replace(/^topic\./, '')) ?? {}
     const text = typeof value === 'string' || Array.isArray(value) ? String(value).trim().toLowerCase() : undefined

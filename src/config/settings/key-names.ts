@@ -13,7 +13,7 @@ export function printableName(name: string): string {
   return /^([\w-]+\.[\w.-]+|[a-z]{1,20}|[A-Z]+(_[A-Z]+)+)$/.test(name) && !SECRET_AS_NAME.test(name) ? name : HIDDEN
 }
 
-/** The known key that an unknown name is a near miss of. */
+/** If `name` is a misspelling of a known key, returns that key. */
 export function intendedKeyOf(name: string): string | undefined {
   return isKey(javaKeyOf(name)) ? undefined : nearest(name.replace(/[_-]/g, '.'), KNOWN_NAMES)
 }

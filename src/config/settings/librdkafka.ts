@@ -8,19 +8,19 @@ const OFFSET_RESETS = new Map([
   ...['latest', 'largest', 'end'].map((word) => [word, 'latest'] as const),
   ['error', 'none'],
 ])
-/** Common keys of librdkafka's that only tune it. They have no effect here, but they tell the dialect. */
+/** Common keys of librdkafka's that only tune it. They have no effect here, but they identify the dialect. */
 const TUNING_KEYS =
   /^((queued|queue\.buffering|api\.version|broker\.(address|version)|topic\.metadata|socket\.(keepalive|nagle|timeout)|offset\.store|fetch\.(error|queue)|log\.(connection|thread))\..+|enable\.partition\.eof|statistics\.interval\.ms|receive\.message\.max\.bytes|coordinator\.query\.interval\.ms|log_level)$/
 const JAVA_ONLY =
   /^(sasl\.jaas\.config|config\.providers|ssl\.truststore\..*|ssl\.keystore\.(type|key|certificate\.chain))$/
-/** No backslash belongs in these, so one that stands there is Java's: `\n`, or a line that goes on. */
+/** These values never contain a backslash, so one is always Java's escape: `\n`, or a line continuation. */
 const WITHOUT_BACKSLASHES = /\.pem$|^bootstrap\.servers$|^metadata\.broker\.list$/
 const DEFAULT_PORT = 9092
 
 export const isLibrdkafkaKey = (name: string): boolean =>
   ALIASES.has(name) || Object.hasOwn(LIBRDKAFKA_KEYS, name) || TUNING_KEYS.test(name)
 
-/** Which keys of a file have kcat's backslashes: librdkafka's own, and in a file with none of Java's own, all. */
+/** The keys whose backslashes are literal, as in kcat: librdkafka's keys, or all keys if no key is only Java's. */
 export function literalKeysAmong(names: string[]): Set<string> {
   const isKcatFile = names.some(isLibrdkafkaKey) && !names.some((name) => JAVA_ONLY.test(name))
   return new Set(names.filter((name) => (isKcatFile || isLibrdkafkaKey(name)) && !WITHOUT_BACKSLASHES.test(name)))
@@ -31,7 +31,7 @@ function withDefaultPorts(servers: string): string[] {
   return entries.map((entry) => (/^(\w+:\/\/)?([\w.-]+|\[[^\]]+\])$/.test(entry) ? `${entry}:${DEFAULT_PORT}` : entry))
 }
 
-/** The words that only librdkafka has. They need no other sign of the dialect. */
+/** Translates words such as `smallest`. Java has none of them, so this is safe in any file. */
 export function translateSynonyms(key: string, given: unknown): unknown {
   if (typeof given !== 'string') return given
   const word = given.trim().toLowerCase()
@@ -40,7 +40,7 @@ export function translateSynonyms(key: string, given: unknown): unknown {
   return key === 'ssl.endpoint.identification.algorithm' && word === 'none' ? '' : given
 }
 
-/** What Java refuses, or reads otherwise. So this is only for settings that have a key of librdkafka's. */
+/** Translates values that Java refuses or reads differently, so this is only for librdkafka's dialect. */
 export function translateValue(name: string, type: Definition['type'], given: unknown): unknown {
   if (typeof given !== 'string' && typeof given !== 'number') return given
   const text = String(given).trim()
@@ -50,7 +50,7 @@ export function translateValue(name: string, type: Definition['type'], given: un
   return text === '0' && /^socket\.\w+\.buffer\.bytes$|^connections\.max\.idle\.ms$/.test(name) ? -1 : given
 }
 
-/** An override replaces a setting under any of its names. A replaced name stays, unset, since it tells the dialect. */
+/** An override replaces a setting under any of its names. The old name stays with no value, to identify the dialect. */
 export function withOverrides(
   properties: ReadonlyMap<string, ConfigValue>,
   overrides: Iterable<[string, ConfigValue]>,

@@ -11,13 +11,10 @@ import { parseProperties } from './properties.js'
 const PROVIDERS = 'config.providers'
 const USUAL_PROVIDERS = ['env', 'file', 'dir', 'directory', 'secrets']
 const PACKAGE = 'org.apache.kafka.common.config.provider'
-/** It also takes one that is not closed, so that the text is scanned only once. */
+/** It also matches a reference that is not closed, so that the text is scanned only once. */
 const REFERENCE = /\$\{([^}]*)(\}?)/g
 /** Text of another shape may hold a secret, as the shell's `${env:NAME:-default}` does. */
 const SAFE_TO_SHOW = /^[\w.-]+:(\w+|[^\s"':]*[/\\.][^\s"':]*:[\w.-]+)$/
-
-/** Why a reference has no value. It quotes nothing that was read. */
-class Unresolved extends Error {}
 
 function isInside(path: string, allowed: string): boolean {
   const way = relative(realpathSync(allowed), realpathSync(path))
@@ -36,19 +33,19 @@ export class References {
     this.#providers = new Set(listOf(this.#setting(PROVIDERS)))
   }
 
-  /** As in Java, what a reference gives is not searched again. Other text of that shape stays, as a password may have it. */
+  /** As in Java, a resolved value is not resolved again. Any other `${…}` stays, since a password may contain it. */
   resolve(key: string, text: string): string {
     return text.replace(REFERENCE, (reference, inner: string, closing: string) => {
       const [provider, ...parts] = inner.split(':')
-      const isMeant = this.#providers.has(provider) || USUAL_PROVIDERS.includes(provider)
-      if (closing === '' || parts.length === 0 || !isMeant) return reference
+      const isReference = this.#providers.has(provider) || USUAL_PROVIDERS.includes(provider)
+      if (closing === '' || parts.length === 0 || !isReference) return reference
       const path = parts.length > 1 ? parts.shift()! : ''
       try {
         return outsidePool(() => this.#valueOf(provider, path, parts.join(':')))
       } catch (error) {
         const { code, message } = error as NodeJS.ErrnoException
-        const isOurs = error instanceof Unresolved || error instanceof ConfigError
-        const reason = isOurs ? message : `the file cannot be read (${code})`
+        // Our own messages quote nothing that was read.
+        const reason = error instanceof ConfigError ? message : `the file cannot be read (${code})`
         const shown = SAFE_TO_SHOW.test(inner) ? reference : `\${${provider}:…}`
         throw new ConfigError(`Cannot resolve ${quote(shown, 200)} in ${key}: ${reason}`, key)
       }
@@ -61,19 +58,19 @@ export class References {
   }
 
   #valueOf(provider: string, path: string, name: string): string {
-    if (!this.#providers.has(provider)) throw new Unresolved(`${PROVIDERS} does not list ${provider}`)
+    if (!this.#providers.has(provider)) throw new ConfigError(`${PROVIDERS} does not list ${provider}`)
     const prefix = `${PROVIDERS}.${provider}`
     switch (this.#setting(`${prefix}.class`)) {
       case `${PACKAGE}.EnvVarConfigProvider`:
-        if (path !== '') throw new Unresolved('an environment variable has no path')
+        if (path !== '') throw new ConfigError('an environment variable has no path')
         return this.#variable(`${prefix}.param.allowlist.pattern`, name)
       case `${PACKAGE}.FileConfigProvider`:
         return this.#property(this.#allowed(prefix, path), name)
       case `${PACKAGE}.DirectoryConfigProvider`:
-        if (basename(name) !== name) throw new Unresolved('it must name a file of the directory itself')
+        if (basename(name) !== name) throw new ConfigError('it must name a file of the directory itself')
         return readFileSync(join(this.#allowed(prefix, path), name), 'utf8')
       default:
-        throw new Unresolved(
+        throw new ConfigError(
           `${prefix}.class must be EnvVarConfigProvider, FileConfigProvider or DirectoryConfigProvider of ${PACKAGE}`,
         )
     }
@@ -83,30 +80,30 @@ export class References {
     const pattern = this.#setting(patternKey)
     let allowed: RegExp
     try {
-      // With `u`, what only Java's patterns have is refused, and not read as something else.
+      // With `u`, syntax that only Java has is an error, and is not read as something else.
       allowed = new RegExp(`^(?:${this.#given.has(patternKey) ? pattern : '.*'})$`, 'u')
     } catch {
-      throw new Unresolved(`${patternKey} is not a regular expression that JavaScript reads`)
+      throw new ConfigError(`${patternKey} is not a regular expression that JavaScript reads`)
     }
-    if (!allowed.test(name)) throw new Unresolved(`${patternKey} does not allow it`)
-    if (!Object.hasOwn(process.env, name)) throw new Unresolved('the environment variable is not set')
+    if (!allowed.test(name)) throw new ConfigError(`${patternKey} does not allow it`)
+    if (!Object.hasOwn(process.env, name)) throw new ConfigError('the environment variable is not set')
     return process.env[name]!
   }
 
   #allowed(prefix: string, path: string): string {
-    if (path === '') throw new Unresolved('it needs a path and a key, with a colon between')
+    if (path === '') throw new ConfigError('it needs a path and a key, with a colon between')
     const key = `${prefix}.param.allowed.paths`
     const allowed = listOf(this.#setting(key))!
-    if (!allowed.every(isAbsolute)) throw new Unresolved(`each of ${key} must be absolute`)
+    if (!allowed.every(isAbsolute)) throw new ConfigError(`each of ${key} must be absolute`)
     if (allowed.length > 0 && !allowed.some((root) => isInside(path, root)))
-      throw new Unresolved(`${key} does not allow it`)
+      throw new ConfigError(`${key} does not allow it`)
     return realpathSync(path)
   }
 
   #property(path: string, name: string): string {
     if (!this.#files.has(path)) this.#files.set(path, parseProperties(readFileSync(path)))
     const value = this.#files.get(path)!.get(name)
-    if (value === undefined) throw new Unresolved('the file has no such key')
+    if (value === undefined) throw new ConfigError('the file has no such key')
     return value
   }
 }

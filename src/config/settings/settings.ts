@@ -18,7 +18,7 @@ type Keys = typeof DEFINITIONS
 type ValueOf<K extends Key> =
   ValueOfType[Keys[K]['type']] | (Keys[K] extends { default: NonNullable<unknown> } ? never : null)
 
-const REFUSED_UNDER: Record<string, Key[]> = {
+const REFUSED_BY_GROUP_PROTOCOL: Record<string, Key[]> = {
   classic: ['group.remote.assignor'],
   consumer: ['partition.assignment.strategy', 'heartbeat.interval.ms', 'session.timeout.ms'],
 }
@@ -28,7 +28,7 @@ let derivedClientIds = 0
 export class Settings {
   /** Whether any key is one that only librdkafka has. */
   readonly isLibrdkafka: boolean
-  /** What `nest` gave. */
+  /** The result of `nest`, whose unused keys get a warning too. */
   nested: Settings | undefined
   /** The last warning, so that it is given once. */
   warning: string | undefined
@@ -91,7 +91,7 @@ export class Settings {
     this.#sources.set(key, [...new Set([...(this.#sources.get(key) ?? []), ...from])])
   }
 
-  /** The settings of the same client, with `entries` in place of all that was given. They come from a secret value. */
+  /** Makes settings of the `ssl.*` options inside `sasl.jaas.config`. That is a secret, so no value is ever printed. */
   nest(entries: readonly [string, string][]): Settings {
     const identity = (['bootstrap.servers', 'client.id'] as const).map((key) => [key, this.peek(key)] as const)
     const nested = new Settings(new Map<string, ConfigValue>([...identity, ...entries]))
@@ -99,7 +99,7 @@ export class Settings {
     return (this.nested = nested)
   }
 
-  /** An error in the words of the file: with its keys, and with the value as it stands there. */
+  /** Makes the error for a key that breaks `rule`. It spells the keys and the value as the user wrote them. */
   invalid(key: Key, rule: string): ConfigError {
     const names = this.#sources.get(key) ?? []
     const worded = rule.replace(/\b[a-z]+(\.[a-z]+)+\b/g, (word) => (isKey(word) ? this.nameOf(word) : word))
@@ -121,7 +121,7 @@ export class Settings {
     this.#ignored.add(javaKeyOf(key))
   }
 
-  /** What was given and not passed to `ignore`, by the key as it was written. */
+  /** The values that were not passed to `ignore`, by the key as it was written. */
   notIgnored(): Map<string, unknown> {
     const names = [...this.#written.keys()].filter((name) => !this.#ignored.has(javaKeyOf(name)))
     return new Map(names.map((name) => [name, this.#given.get(javaKeyOf(name))]))
@@ -155,7 +155,7 @@ export class Settings {
       throw disagreement(earlier[0], name)
     this.#given.set(key, value)
     this.#sources.set(key, [...earlier, name])
-    // What a reference gives may be a secret, whatever its key.
+    // A resolved reference may be a secret under any key, so the reference itself is printed.
     this.#written.set(name, printableValue(type, spelled === given ? value : (convert('string', given) ?? given)))
   }
 
@@ -166,10 +166,10 @@ export class Settings {
       throw new ConfigError(`Missing required configuration 'bootstrap.servers'${hint}`, 'bootstrap.servers')
     }
     const protocol = this.peek('group.protocol').toLowerCase()
-    for (const key of REFUSED_UNDER[protocol]) {
+    for (const key of REFUSED_BY_GROUP_PROTOCOL[protocol]) {
       if (this.has(key)) throw this.invalid(key, `it cannot be set when group.protocol is ${protocol}`)
     }
-    // librdkafka takes this, and commits nothing.
+    // librdkafka accepts this, and commits nothing.
     if (this.#given.get('enable.auto.commit') === true && !this.#given.has('group.id') && !this.isLibrdkafka) {
       const { message } = this.invalid('enable.auto.commit', 'there is no group.id to commit for')
       throw new InvalidConfigurationError(message, 'enable.auto.commit')

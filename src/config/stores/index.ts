@@ -1,8 +1,8 @@
 // Truststores and keystores. A store's format is known by its content.
 
 import type { KeyObject } from 'node:crypto'
-import { algorithmName } from './algorithms.js'
 import { readDer } from '../../node/der.js'
+import { algorithmName } from './algorithms.js'
 import { isJks, openJks } from './jks.js'
 import { isPkcs12, openPkcs12 } from './pkcs12.js'
 import { cipherOf } from './protection.js'

@@ -1,7 +1,7 @@
-// PKCS12, as RFC 7292 has it. node-forge's own reader takes one password for the store and its keys, and cannot skip a key.
+// PKCS12 (RFC 7292). node-forge's own reader takes one password for the store and its keys, and cannot skip a key.
 
 import { X509Certificate, type KeyObject } from 'node:crypto'
-import { oidAndValue, items, octets, oid, readDer, type DerValue } from '../../node/der.js'
+import { items, octets, oid, oidAndValue, readDer, type DerValue } from '../../node/der.js'
 import {
   checkIterations,
   decrypted,
@@ -32,13 +32,13 @@ const FRIENDLY_NAME = '1.2.840.113549.1.9.20'
 const LOCAL_KEY_ID = '1.2.840.113549.1.9.21'
 const TRUSTED_BY_JAVA = '2.16.840.1.113894.746875.1.1'
 
-/** OpenSSL verifies no longer chain. */
+/** The longest chain that OpenSSL verifies. */
 const MAX_CHAIN_LENGTH = 100
 
 interface Bag {
   type: string
   value: DerValue
-  /** What ties a key to its certificate, the surest first. */
+  /** The attributes that link a key to its certificate, the most reliable first. */
   labels: string[]
   isTrusted: boolean
 }

@@ -3,8 +3,8 @@
 import { createDecipheriv, createHmac, createPrivateKey, hash, pbkdf2Sync, type KeyObject } from 'node:crypto'
 import packages from '#stores'
 import { withCommonJsGlobals } from '../../codec/platform/commonjs-globals-node.js'
+import { items, octets, oidAndValue, positiveInteger, readDer, Tag, type DerValue } from '../../node/der.js'
 import { DIGESTS, PBES2_CIPHERS, PKCS12_CIPHERS, type Cipher, type Digest } from './algorithms.js'
-import { oidAndValue, items, octets, readDer, positiveInteger, Tag, type DerValue } from '../../node/der.js'
 import { damaged, StoreError, unsupported } from './store.js'
 
 const PBKDF2 = '1.2.840.113549.1.5.12'

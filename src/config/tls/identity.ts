@@ -1,13 +1,13 @@
-// The client's own key and certificate. Every format ends as the same two options.
+// The client's own key and certificate. Every format becomes Node's options `key` and `cert`.
 
 import { X509Certificate, type KeyObject } from 'node:crypto'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { whyTlsRefuses } from '../../node/tls-options.js'
-import type { Settings } from '../settings/settings.js'
 import { disagreement, missingSetting } from '../settings/errors.js'
 import type { Key } from '../settings/keys.js'
-import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf, privateKeyIn } from './pem.js'
+import type { Settings } from '../settings/settings.js'
 import { readKeyStore } from '../stores/index.js'
+import { certificatesIn, fileOf, fromStore, isPem, pemBlocks, pemOf, privateKeyIn } from './pem.js'
 
 const STORE = 'ssl.keystore.location'
 const KEY_PASSWORD = 'ssl.key.password'
@@ -72,7 +72,7 @@ function agreedIdentity(settings: Settings, keys: Key[], chains: Key[]): Identit
   return identity
 }
 
-/** `ciphers` may set OpenSSL's security level, which decides what it takes as too weak. */
+/** `ciphers` may set OpenSSL's security level, which decides what is too weak. */
 export function identityOf(settings: Settings, ciphers: string | undefined): Pick<TlsOptions, 'key' | 'cert'> {
   const [keys, chains] = [PRIVATE_KEYS, CHAINS].map((names) => names.filter((name) => settings.read(name)))
   const [hasStore, hasPem] = [Boolean(settings.read(STORE)), keys.length + chains.length > 0]

@@ -2,10 +2,10 @@
 
 import { getCiphers, type ConnectionOptions as TlsOptions, type SecureVersion } from 'node:tls'
 import { whyTlsRefuses } from '../../node/tls-options.js'
-import type { Settings } from '../settings/settings.js'
 import type { Key } from '../settings/keys.js'
-import { pemBlocks, pemOf } from './pem.js'
+import type { Settings } from '../settings/settings.js'
 import { identityOf } from './identity.js'
+import { pemBlocks, pemOf } from './pem.js'
 import { trustOf } from './trust.js'
 
 const VERSIONS: SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3']

@@ -2,8 +2,8 @@
 
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import type { Settings } from '../settings/settings.js'
 import type { Key } from '../settings/keys.js'
+import type { Settings } from '../settings/settings.js'
 import { cipherNameOf, StoreError } from '../stores/index.js'
 
 const UNKNOWN_CIPHER_CODES = /^ERR_OSSL_(EVP_UNSUPPORTED|UNKNOWN_ALGORITHM|UNSUPPORTED_CIPHER)$/
@@ -75,7 +75,7 @@ export function privateKeyIn(settings: Settings, key: Key, passwordKey: Key): Ke
 
 export const isPem = (bytes: Buffer): boolean => bytes.includes('-----BEGIN')
 
-/** Reads a JKS or PKCS12 store. A fault is put down to the key that `keys` gives for it. */
+/** Reads a JKS or PKCS12 store. A `StoreError` becomes an error of the matching setting in `keys`. */
 export function fromStore<Value>(
   settings: Settings,
   keys: Record<StoreError['setting'], Key>,

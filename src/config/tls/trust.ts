@@ -2,11 +2,11 @@
 
 import { readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Settings } from '../settings/settings.js'
 import { disagreement, missingSetting } from '../settings/errors.js'
 import type { Key } from '../settings/keys.js'
-import { certificatesIn, fileOf, fromStore, isPem, pemOf } from './pem.js'
+import type { Settings } from '../settings/settings.js'
 import { readTrustStore } from '../stores/index.js'
+import { certificatesIn, fileOf, fromStore, isPem, pemOf } from './pem.js'
 
 const KEYS = ['ssl.truststore.location', 'ssl.truststore.certificates', 'ssl.ca.location', 'ssl.ca.pem'] as const
 
@@ -19,7 +19,7 @@ function readFileOrHashed(path: string): Buffer {
   return Buffer.concat(files.map((file) => readFileSync(file)))
 }
 
-/** Undefined stands for Node's own. */
+/** Undefined means Node's public authorities. */
 function trustedBy(settings: Settings, key: Key): string[] | undefined {
   if (key.endsWith('.ca.location')) {
     if (settings.read(key) === 'probe') return undefined
@@ -36,7 +36,7 @@ function trustedBy(settings: Settings, key: Key): string[] | undefined {
   )
 }
 
-/** What `keys` give, which must be the same. A file for both Java and kcat has its certificates in two forms. */
+/** A file for both Java and kcat gives its certificates under several keys, and those must agree. */
 export function trustAmong(settings: Settings, keys: readonly Key[]): string[] | undefined {
   const given = keys.filter((key) => settings.read(key))
   const lists = given.map((key) => trustedBy(settings, key))
@@ -46,7 +46,7 @@ export function trustAmong(settings: Settings, keys: readonly Key[]): string[] |
   return lists.at(0)
 }
 
-/** Settings that mean to name a truststore and name none, as after an empty variable, must not widen the trust. */
+/** A truststore that is missing by mistake, such as through an empty variable, must not widen the trust. */
 function refuseEmptyTruststore(settings: Settings): void {
   const given = settings.notIgnored()
   const effect = 'with no truststore every public authority is trusted'
