@@ -381,7 +381,8 @@ t.test('client files on a secured broker', needs, async (t) => {
         ...Object.fromEntries(parseProperties(text)),
         'fetch.max.wait.ms': '10',
       }
-      t.match(await oracle.ask('consume', { settings, topic }), [{ offset: /^0$/ }], name)
+      const [first] = await oracle.ask('consume', { settings, topic })
+      t.hasStrict(first, { offset: '0', value: btoa('secured') }, name)
     }
   })
 

@@ -122,6 +122,7 @@ t.test('a partition fails alone', async (t) => {
       nextOffset: 5n,
       newLeader: { nodeId: 2, host: 'b', port: 9092, leaderEpoch: 8 },
     },
+    { topic: 'orders', partition: 3, error: null, nextOffset: 7n },
   ])
   t.equal(results[0].error.cause.code, 'BAD_CRC')
   t.match(results[0].error.message, /'orders' partition 0: batches\[0\].crc.*at byte 17/)
