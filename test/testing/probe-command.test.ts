@@ -24,7 +24,15 @@ t.test('kafka-wire probe', async (t) => {
     status: 0,
     stdout: /Fetch v5 \(expected\): .*\n +Fetch v6: passed, though it is expected to fail\n/,
   })
-  t.match(jsonLines(await run(...only, '--json')), [{ ok: false, checks: [{ name: 'Fetch v5', status: 'failed' }] }])
+  t.match(jsonLines(await run(...only, '--json')), [
+    {
+      ok: false,
+      checks: [
+        { name: 'Fetch v5', status: 'failed' },
+        { name: 'Fetch v6', status: 'passed' },
+      ],
+    },
+  ])
 
   t.match(await run('--skip', 'Fetsh'), { status: 2, stderr: /--skip.*did you mean 'Fetch'/ })
   t.match(await run('--junit', join(file, 'below')), { status: 2, stderr: /--junit: / })

@@ -103,7 +103,10 @@ t.test('only, skip, quick and expectedFailures', async (t) => {
   t.equal((await run({ only, expectedFailures: ['Heartbeat v0'] })).ok, false)
   t.match(await run({ only, expectedFailures: ['Heartbeat v0', 'Heartbeat v1', 'Heartbeat v2'] }), {
     ok: true,
-    checks: ['failed', 'failed', 'passed'].map((status) => ({ status, expectedToFail: true })),
+    checks: [
+      ...['failed', 'failed', 'passed'].map((status) => ({ status, expectedToFail: true })),
+      ...Array(2).fill({ status: 'passed', expectedToFail: undefined }),
+    ],
   })
 
   for (const [options, message] of [
