@@ -66,7 +66,11 @@ async function runCheck(check: Check, version: number, client: ProbeClient): Pro
     await check.run(client, version)
     return { status: 'passed' }
   } catch (error) {
-    const detail = printable(messageOf(error))
+    // A check reads the items that it asked for without testing that each is there.
+    const isMissingItem =
+      error instanceof TypeError && /properties of undefined|not iterable|destructure/.test(error.message)
+    const cause = printable(messageOf(error))
+    const detail = isMissingItem ? `a response lacks an item that Apache Kafka gives (${cause})` : cause
     if (isSkip(error)) return { status: 'skipped', detail }
     const exchange = client.lastExchange && exchangeText(client.lastExchange)
     return { status: error instanceof Blocked ? 'blocked' : 'failed', detail, ...exchange }

@@ -17,7 +17,7 @@ t.test('kafka-wire probe', async (t) => {
   const [only, file] = [['--only', 'Fetch v5', 'Fetch v6'], join(temporaryFolder(t), 'probe.xml')]
   t.match(await run(...only, '--junit', file), {
     status: 1,
-    stdout: /^failed +Fetch .*\n +Fetch v5: .*\n +request: Fetch v5 \{.*\n +response: \{/,
+    stdout: /^failed +Fetch .*\n +Fetch v5: a response lacks an item .*\n +request: Fetch v5 \{.*\n +response: \{/,
   })
   t.match(readFileSync(file, 'utf8'), /tests="2" failures="1".*name="Fetch v5">\s+<failure /s)
   t.match(await run(...only, '--expected-failures', 'Fetch'), {

@@ -38,7 +38,7 @@ for (const [kind, start] of Object.entries(TARGETS)) {
     t.strictSame(await names(), ['made up'])
     t.match(target.requests, [
       { apiName: 'ApiVersions', clientId: 'me' },
-      { apiName: 'Metadata', version: 12 },
+      ...Array(3).fill({ apiName: 'Metadata', version: 12 }),
     ])
 
     target.intercept(Heartbeat, () => Promise.reject(new Error('mine')))
