@@ -54,7 +54,7 @@ export default defineConfig(
     // These also run in browsers and workers.
     files: [
       'src/index.ts',
-      'src/{codec,schemas,frame,payloads,req,rsp,inspect,rewrite,common,capture,conn,server}/**/*.ts',
+      'src/{codec,schemas,facts,frame,payloads,req,rsp,inspect,rewrite,common,capture,conn,cluster,server}/**/*.ts',
     ],
     ignores: ['src/codec/platform/*node.ts'],
     rules: {

@@ -24,7 +24,9 @@ function inputs(pattern: RegExp, sourceExtension: 'ts' | 'cts'): Record<string, 
 function isCore(path: string): boolean {
   const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
   const standsApart = /^codec\/(platform\/|base64$|long$|index$|compression\/zstd-loader$)/.test(name)
-  return !standsApart && /^(codec\/|schemas\/(codecs\/|errors$|releases$)|frame\/|req\/|rsp\/)/.test(name)
+  return (
+    !standsApart && /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/places$|frame\/|req\/|rsp\/)/.test(name)
+  )
 }
 
 /**

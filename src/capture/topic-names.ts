@@ -4,7 +4,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { knownFields, type Struct } from '../inspect/fields.js'
-import { isTopicId, isTopicName } from '../inspect/places.js'
+import { isTopicId, isTopicName } from '../facts/places.js'
 
 const MAX_TOPIC_NAMES = 100_000
 const MAX_NAME_LENGTH = 249

@@ -11,7 +11,7 @@ import { findCoordinator, type CoordinatorType } from '../req/coordinator.js'
 import { metadata } from '../req/metadata.js'
 import { partitionPlace, type Broker } from '../rsp/common.js'
 import { coordinator } from '../rsp/coordinator.js'
-import { PARTITION_KEYS } from '../rsp/errors.js'
+import { partitionIn } from '../facts/places.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
 import { Metadata, type MetadataResponse } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
@@ -55,7 +55,7 @@ export async function findNode(driver: Driver, nodeId: number): Promise<Destinat
 function partitionsOf(topic: Struct): number[] {
   return ['partitions', 'partitionData', 'partitionIndexes']
     .flatMap((name) => valuesAt(topic, name) as (number | Struct)[])
-    .map((item) => (typeof item === 'number' ? item : (item[PARTITION_KEYS.find((key) => key in item)!] as number)))
+    .map((item) => (typeof item === 'number' ? item : partitionIn(item)!))
 }
 
 function leadersOf(path: string): Finder {

@@ -1,6 +1,6 @@
 import { connectToAny } from '../client/connect-to-any.js'
 import type { Driver } from '../conn/driver.js'
-import { parseServers, type Address } from '../node/address.js'
+import { parseServers, type Address } from '../common/address.js'
 import type { BrokerFlags } from './arguments.js'
 import { budget } from './budget.js'
 import { brokerOptionsOf } from './command-config.js'

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
+import { hasErrorCode, isTransient } from '../cluster/errors.js'
 import type { KafkaWireError } from '../codec/errors.js'
 import { untilAborted, type Scope } from '../common/scope.js'
 import { startTimer, type Timer } from '../common/timers.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Cluster } from './cluster.js'
-import { LogChangedError, hasErrorCode, isTransient } from './errors.js'
+import type { ClientCluster } from './cluster.js'
+import { LogChangedError } from './errors.js'
 import type { GroupOffset } from './group-offset.js'
 import type { Partition } from './offsets.js'
 import type { Position } from './position.js'
@@ -19,7 +20,7 @@ function mayPassLater(error: unknown): boolean {
 
 /** Commits a subscription's offsets, one at a time, so that an older one never lands last. */
 export class Committer {
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #place: Partition
   readonly #groupOffset: GroupOffset
   readonly #onRefusal: (error: KafkaWireError) => void
@@ -30,7 +31,7 @@ export class Committer {
 
   /** `onRefusal` is called when an automatic commit fails in a way that no retry can mend. */
   constructor(
-    cluster: Cluster,
+    cluster: ClientCluster,
     place: Partition,
     groupOffset: GroupOffset,
     onRefusal: (error: KafkaWireError) => void,

@@ -1,7 +1,7 @@
+import { NoBrokerAvailable, isTransient } from '../cluster/errors.js'
 import type { Driver } from '../conn/driver.js'
-import { addressText, type Address } from '../node/address.js'
+import { addressText, type Address } from '../common/address.js'
 import { connect, type ConnectOptions } from '../node/connect.js'
-import { NoBrokerAvailable, isTransient } from './errors.js'
 
 /** Tries each seed once, for tools that want a single connection and no pool. */
 export async function connectToAny(

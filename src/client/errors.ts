@@ -1,32 +1,9 @@
 import { printable } from '../codec/describe.js'
-import { KafkaWireError, type KafkaWireErrorCode } from '../codec/errors.js'
+import { KafkaWireError } from '../codec/errors.js'
 import { messageOf } from '../common/message-of.js'
-import { ConnectionError } from '../conn/errors.js'
 import { BrokerError } from '../frame/broker-error.js'
 import { partitionPlace } from '../rsp/common.js'
 import { ErrorCode } from '../schemas/errors.js'
-
-/** Every broker was tried, and none answered. */
-export class NoBrokerAvailable extends KafkaWireError {
-  override name = 'NoBrokerAvailable'
-  /** The error of each broker, by `host:port`. */
-  readonly failures: ReadonlyMap<string, Error>
-
-  constructor(failures: ReadonlyMap<string, Error>) {
-    const reasons = [...failures].map(([address, error]) => `${address}: ${error.message}`)
-    super('NO_BROKER_AVAILABLE', printable(`no broker answered. ${reasons.join('; ')}`))
-    this.failures = failures
-  }
-}
-
-/** None of the seeds resolves in DNS. */
-export class BootstrapResolutionError extends KafkaWireError {
-  override name = 'BootstrapResolutionError'
-
-  constructor(hosts: readonly string[], cause: unknown) {
-    super('BOOTSTRAP_UNRESOLVED', printable(`no seed resolves, of ${hosts.join(', ')}: ${messageOf(cause)}`), { cause })
-  }
-}
 
 /** A publish that was not acknowledged. Its `code` is that of its `cause`. */
 export class PublishError extends KafkaWireError {
@@ -92,23 +69,4 @@ export function missingPartitionError(
 ): BrokerError {
   const place = `${partitionPlace(apiName, topic, partition)} is not in the response`
   return new BrokerError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, { place })
-}
-
-export function clientClosed(): KafkaWireError {
-  return new KafkaWireError('CLIENT_CLOSED', 'the client is closed')
-}
-
-export function hasErrorCode(error: unknown, errorCode: number): boolean {
-  return error instanceof BrokerError && error.errorCode === errorCode
-}
-
-const TRANSIENT_CODES: readonly KafkaWireErrorCode[] = ['CONNECT_FAILED', 'CONNECTION_CLOSED', 'TIMEOUT']
-
-/** Whether the same request may succeed later, perhaps on another broker. */
-export function isTransient(error: unknown): boolean {
-  // Java calls a bad checksum retriable, but the same bytes would come again.
-  if (error instanceof BrokerError) return error.retriable && error.errorCode !== ErrorCode.CORRUPT_MESSAGE
-  return (
-    error instanceof NoBrokerAvailable || (error instanceof ConnectionError && TRANSIENT_CODES.includes(error.code))
-  )
 }

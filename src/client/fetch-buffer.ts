@@ -5,7 +5,7 @@ import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import type { KafkaRecord } from '../codec/records/types.js'
 import { callerAborted } from '../common/scope.js'
 import { onAbort } from '../common/timers.js'
-import type { Cluster } from './cluster.js'
+import type { ClientCluster } from './cluster.js'
 import { Committer } from './committer.js'
 import { GroupOffset } from './group-offset.js'
 import type { Partition } from './offsets.js'
@@ -20,7 +20,7 @@ export class FetchBuffer {
   /** Why an automatic commit was refused for good. */
   refusal: KafkaWireError | undefined
 
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #settings: SubscribeSettings
   readonly #fetcher: PartitionFetcher
   readonly #committer: Committer | undefined
@@ -39,7 +39,7 @@ export class FetchBuffer {
   #finishedIn: Position | undefined
 
   constructor(
-    cluster: Cluster,
+    cluster: ClientCluster,
     place: Partition,
     offset: bigint | undefined,
     settings: SubscribeSettings,

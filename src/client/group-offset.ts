@@ -3,15 +3,13 @@ import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import type { Driver } from '../conn/driver.js'
 import { BrokerError } from '../frame/broker-error.js'
-import { findCoordinator } from '../req/coordinator.js'
 import { offsetCommit, offsetFetch } from '../req/group-offsets.js'
 import { committed } from '../rsp/committed.js'
 import type { Broker } from '../rsp/common.js'
-import { coordinator } from '../rsp/coordinator.js'
 import { errors } from '../rsp/errors.js'
 import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Cluster } from './cluster.js'
+import type { ClientCluster } from './cluster.js'
 import { LogChangedError } from './errors.js'
 import type { Partition } from './offsets.js'
 import { changeOfLog, type OffsetAndEpoch, type Position } from './position.js'
@@ -23,12 +21,11 @@ const FIRST_WITH_LEADER_EPOCH = 6
  * retries.
  */
 export class GroupOffset {
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #groupId: string
   readonly #place: Partition
-  #coordinator: Broker | undefined
 
-  constructor(cluster: Cluster, groupId: string, place: Partition) {
+  constructor(cluster: ClientCluster, groupId: string, place: Partition) {
     this.#cluster = cluster
     this.#groupId = groupId
     this.#place = place
@@ -71,16 +68,14 @@ export class GroupOffset {
   }
 
   async #askCoordinator<Result>(signal: AbortSignal, work: (driver: Driver) => Promise<Result>): Promise<Result> {
+    const destination = { type: 'coordinator', keyType: 'group', key: this.#groupId } as const
     try {
-      this.#coordinator ??= await this.#cluster.askAny('lookups', {}, signal, async (driver, bounded) => {
-        const request = findCoordinator(driver.versions, 'group', this.#groupId)
-        const { error, ...broker } = coordinator(request, await driver.request(request, { signal: bounded }))
-        if (error) throw error
-        return broker
-      })
-      return await this.#cluster.pool.use(this.#coordinator, 'commits', signal, work)
+      const [target] = await this.#cluster.locate([destination], signal)
+      if (typeof target === 'number')
+        throw new BrokerError(target, { place: `FindCoordinator: ${quote(this.#groupId)}` })
+      return await this.#cluster.pool.use(target as Broker, 'groups', signal, work)
     } catch (error) {
-      if (!signal.aborted) this.#coordinator = undefined
+      if (!signal.aborted) this.#cluster.forget(destination)
       throw error
     }
   }

@@ -1,7 +1,8 @@
 /** @module kafka-wire/client */
 
 export type { PublishOptions, UnsafePublishOptions } from './batch.js'
-export { BootstrapResolutionError, LogChangedError, NoBrokerAvailable, PublishError } from './errors.js'
+export { BootstrapResolutionError, NoBrokerAvailable, SendError } from '../cluster/errors.js'
+export { LogChangedError, PublishError } from './errors.js'
 export type { ClientEvent, ClientStats } from './events.js'
 export { KafkaClient, type CallOptions, type CloseOptions } from './kafka-client.js'
 export type { LeaderMap } from './leaders.js'

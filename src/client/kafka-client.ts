@@ -1,3 +1,6 @@
+import { Cluster, type RequestSource, type SendOptions, type SendResult } from '../cluster/cluster.js'
+import { SendError, clientClosed } from '../cluster/errors.js'
+import { isSecond } from '../cluster/options.js'
 import { invalidValue } from '../codec/errors.js'
 import type { KafkaRecord, RecordInit } from '../codec/records/types.js'
 import {
@@ -14,14 +17,12 @@ import { checkSignal, count } from '../common/options.js'
 import type { ResponseTo } from '../conn/driver.js'
 import { waitAtMost } from '../common/timers.js'
 import type { EncodableRequest } from '../frame/encode.js'
-import { sendToNode, type RequestSource } from './any-request.js'
 import { batchOf, type Batch, type PublishOptions, type UnsafePublishOptions } from './batch.js'
-import { Cluster, NoSuchPartition, isWorthRetrying } from './cluster.js'
-import { clientClosed } from './errors.js'
+import { ClientCluster, NoSuchPartition, isWorthRetrying } from './cluster.js'
 import { FetchBuffer } from './fetch-buffer.js'
 import { pollLeaders, type LeaderMap } from './leaders.js'
 import { offsetAt, type Partition } from './offsets.js'
-import { isSecond, settingsOf, type ClientOptions } from './options.js'
+import { settingsOf, type ClientOptions } from './options.js'
 import { Publisher } from './publisher.js'
 import { TAIL } from './start-offset.js'
 import { subscribeSettingsOf, type SubscribeOptions } from './subscribe-options.js'
@@ -56,14 +57,15 @@ function optionsOf(source: ClientOptions | ConsumerConfig, overrides: Partial<Cl
 
 /** For small jobs on single partitions. An idle client does not keep the process alive. */
 export class KafkaClient {
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
+  readonly #sender: Cluster
   readonly #publisher: Publisher
   readonly #buffers = new Set<FetchBuffer>()
-  readonly #life = new AbortController()
   #closing: Promise<Error | undefined> | undefined
 
   private constructor(options: ClientOptions) {
-    this.#cluster = new Cluster(settingsOf(options), this.#life.signal)
+    this.#cluster = new ClientCluster(settingsOf(options))
+    this.#sender = new Cluster(this.#cluster)
     this.#publisher = new Publisher(this.#cluster)
   }
 
@@ -77,13 +79,8 @@ export class KafkaClient {
   ): Promise<KafkaClient> {
     const all = optionsOf(options, overrides)
     const client = new KafkaClient(all)
-    try {
-      await client.#cluster.scope(all.signal, Infinity).run((signal) => client.#cluster.start(signal))
-      return client
-    } catch (error) {
-      await client.close()
-      throw error
-    }
+    await client.#cluster.start(all.signal)
+    return client
   }
 
   /** The leaders of all topics: at once, and then `delayMs` after each map is taken. It ends when the client closes. */
@@ -165,14 +162,29 @@ export class KafkaClient {
     )
   }
 
+  /** Sends any request to the brokers that it belongs to, as `send` of `kafka-wire/cluster` does. */
+  async send<Request extends EncodableRequest>(
+    request: RequestSource<Request>,
+    options?: SendOptions,
+  ): Promise<SendResult<Request>> {
+    this.#refuseIfClosed()
+    return this.#sender.send(request, options)
+  }
+
   /** Sends any request, once. Given a function, it calls that with the versions of the broker. */
   async request<Request extends EncodableRequest>(
     nodeId: number | 'any',
     request: RequestSource<Request>,
     options: CallOptions = {},
   ): Promise<ResponseTo<Request['api']>> {
-    if (nodeId !== 'any') checkInteger('nodeId', nodeId, 0, 0x7fffffff, "a node id or 'any'")
-    return (await sendToNode(this.#cluster, nodeId, request, this.#signalOf(options))) as ResponseTo<Request['api']>
+    if (nodeId === undefined) throw invalidValue('nodeId', "give a node id or 'any'")
+    const signal = this.#signalOf(options)
+    const built = typeof request === 'function' ? request(await this.#sender.versions({ nodeId, signal })) : request
+    try {
+      return (await this.#sender.send(built, { nodeId, signal, resend: false })).body
+    } catch (error) {
+      throw error instanceof SendError ? error.cause : error
+    }
   }
 
   /**
@@ -217,8 +229,7 @@ export class KafkaClient {
     const ending = Promise.all(buffers.map((buffer) => buffer.end()))
     const draining = this.#publisher.close(timeoutMs > 0)
     await Promise.all([waitAtMost(timeoutMs, signal, draining), waitAtMost(Infinity, signal, ending)])
-    this.#life.abort(clientClosed())
-    const [loss] = await Promise.all([draining, ending, this.#cluster.pool.close()])
+    const [loss] = await Promise.all([draining, ending, this.#cluster.close()])
     return loss ?? buffers.find(({ refusal }) => refusal)?.refusal
   }
 

@@ -1,8 +1,8 @@
+import { isTransient } from '../cluster/errors.js'
 import { pause } from '../common/timers.js'
 import type { Broker } from '../rsp/common.js'
 import type { PartitionLeader } from '../rsp/leaders.js'
-import type { Cluster } from './cluster.js'
-import { isTransient } from './errors.js'
+import type { ClientCluster } from './cluster.js'
 
 /** By topic and partition. A partition with no leader has null, and a topic that does not exist is left out. */
 export type LeaderMap = Map<string, Map<number, Broker | null>>
@@ -17,17 +17,18 @@ function leaderMapOf(entries: readonly PartitionLeader[]): LeaderMap {
 }
 
 export async function* pollLeaders(
-  cluster: Cluster,
+  cluster: ClientCluster,
   topics: readonly string[] | 'all',
   delayMs: number,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<LeaderMap, void> {
+  const excludesInternalTopics = topics === 'all' && cluster.settings.excludeInternalTopics
   for (let isFirst = true; ; isFirst = false) {
     let entries: PartitionLeader[]
     try {
       entries = await cluster.scope(signal, Infinity).run(async (bounded) => {
         if (!isFirst) await pause(delayMs, bounded)
-        return cluster.metadata(topics, { seedsOnly: true }, bounded)
+        return cluster.metadata(topics, { seedsOnly: true, excludesInternalTopics }, bounded)
       })
     } catch (error) {
       if (cluster.closed.aborted) return

@@ -7,7 +7,7 @@ import { epochEnds, type EpochEnd } from '../rsp/epoch-ends.js'
 import { offsets } from '../rsp/offsets.js'
 import { OffsetForLeaderEpoch } from '../schemas/codecs/OffsetForLeaderEpoch.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Cluster, Route, RouteOptions } from './cluster.js'
+import type { ClientCluster, Route, RouteOptions } from './cluster.js'
 import { missingPartitionError } from './errors.js'
 import type { OffsetAndEpoch } from './position.js'
 
@@ -22,7 +22,7 @@ const FIRST_FOR_CONSUMERS = 3
 const NOT_SERVED: readonly number[] = [ErrorCode.UNSUPPORTED_VERSION, ErrorCode.INVALID_REQUEST]
 
 export function offsetAt(
-  cluster: Cluster,
+  cluster: ClientCluster,
   place: Partition,
   time: OffsetTime,
   isolationLevel: IsolationLevel | undefined,
@@ -47,7 +47,7 @@ export function offsetAt(
 
 /** Where an epoch ends in the log of the route's leader. Undefined if that broker cannot be asked. */
 export function epochEndAt(
-  cluster: Cluster,
+  cluster: ClientCluster,
   place: Partition,
   route: Route,
   leaderEpoch: number,

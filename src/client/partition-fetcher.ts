@@ -1,23 +1,23 @@
 // Fetches one partition, across failures and leader changes. A gap in its offsets is reported as an event or an error.
 
+import { hasErrorCode, isTransient } from '../cluster/errors.js'
 import { NO_BYTES } from '../codec/bytes.js'
 import { KafkaWireError } from '../codec/errors.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import type { KafkaRecord } from '../codec/records/types.js'
 import { ZERO_UUID } from '../codec/uuid.js'
-import { backoffMs } from '../common/backoff.js'
+import { backoffMs, retry } from '../common/retry.js'
 import { Scope } from '../common/scope.js'
 import { pause } from '../common/timers.js'
 import { fetch } from '../req/fetch.js'
 import { newLeaderOf, partitionError, partitionPlace, type Broker } from '../rsp/common.js'
 import { Fetch, type FetchResponse, type FetchResponsePartitionData } from '../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Cluster, Route } from './cluster.js'
-import { hasErrorCode, isTransient } from './errors.js'
+import type { ClientCluster, Route } from './cluster.js'
 import { FetchedParts, type PartSource } from './fetched-parts.js'
 import type { GroupOffset } from './group-offset.js'
 import type { Partition } from './offsets.js'
-import type { Lane } from './pool.js'
+import type { Lane } from '../cluster/pool.js'
 import type { Position } from './position.js'
 import { PositionKeeper } from './position-keeper.js'
 import { ReadShare } from './read-budget.js'
@@ -59,7 +59,7 @@ function isRetriableFetchError(error: unknown): boolean {
 
 export class PartitionFetcher {
   readonly stallWatch: StallWatch
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #place: Partition
   readonly #settings: SubscribeSettings
   readonly #ended: AbortSignal
@@ -73,7 +73,7 @@ export class PartitionFetcher {
   /** Until this time, the topic id need not be checked again with Metadata. */
   #topicIdCheckAt = -Infinity
 
-  constructor(cluster: Cluster, place: Partition, settings: SubscribeSettings, ended: AbortSignal) {
+  constructor(cluster: ClientCluster, place: Partition, settings: SubscribeSettings, ended: AbortSignal) {
     this.#cluster = cluster
     this.#place = place
     this.#settings = settings
@@ -148,31 +148,30 @@ export class PartitionFetcher {
     }
   }
 
-  async #withRetries<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  #withRetries<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
     const { leaderFailureMaxAttempts, leaderFailureTimeoutMs } = this.#settings
     const backoff = { ...this.#cluster.settings.retryBackoff, maxMs: leaderFailureTimeoutMs }
-    for (let failures = 0, pauses = 0; ;) {
-      const attempt = (this.#attempt = new Scope({ parent: this.#ended }))
-      try {
-        return await attempt.run(work)
-      } catch (error) {
-        const isRecovery = attempt.signal.aborted
-        // An open transaction holds a newer offset of the group. That is no failure, and ends at its timeout at the latest.
-        const isWaiting = hasErrorCode(error, ErrorCode.UNSTABLE_OFFSET_COMMIT)
-        const mayRetry =
-          isRecovery || isWaiting || (isRetriableFetchError(error) && failures++ < leaderFailureMaxAttempts)
-        if (this.#ended.aborted || !mayRetry) throw error
-        this.#replica = undefined
-        this.#cluster.forget(this.#place.topic)
-        this.#cluster.pool.closeLane(this.#lane)
-        if (!isRecovery) await pause(backoffMs(backoff, pauses++), this.#ended)
-      }
+    const isRecovery = (): boolean => this.#attempt!.signal.aborted
+    let failures = 0
+    const isWorthRetrying = (error: unknown): boolean => {
+      // An open transaction holds a newer offset of the group. That is no failure, and ends at its timeout at the latest.
+      const isWaiting = hasErrorCode(error, ErrorCode.UNSTABLE_OFFSET_COMMIT)
+      if (!(isRecovery() || isWaiting || (isRetriableFetchError(error) && failures++ < leaderFailureMaxAttempts)))
+        return false
+      this.#replica = undefined
+      this.#cluster.leaders.expire(this.#place.topic)
+      this.#cluster.pool.closeLane(this.#lane)
+      return true
     }
+    const adjustDelay = (delayMs: number): number => (isRecovery() ? 0 : delayMs)
+    return retry({ backoff, signal: this.#ended, isWorthRetrying, adjustDelay }, () =>
+      (this.#attempt = new Scope({ parent: this.#ended })).run(work),
+    )
   }
 
   #route(signal: AbortSignal): Promise<Route> {
     const { topic, partition } = this.#place
-    if (performance.now() > this.#topicIdCheckAt) this.#cluster.forget(topic)
+    if (performance.now() > this.#topicIdCheckAt) this.#cluster.leaders.expire(topic)
     this.#topicIdCheckAt = Infinity
     return this.#cluster.route(topic, partition, signal, this.#settings)
   }
@@ -193,11 +192,15 @@ export class PartitionFetcher {
       .find(({ partitionIndex }) => partitionIndex === partition)
     const error = partitionError('Fetch', topic, partition, body.errorCode || (answer?.errorCode ?? ErrorCode.NONE))
     if (answer !== undefined)
-      this.#cluster.applyLeaderHint(topic, partition, newLeaderOf(answer.currentLeader, body.nodeEndpoints).newLeader)
+      this.#cluster.applyLeaderHint(
+        { topic },
+        partition,
+        newLeaderOf(answer.currentLeader, body.nodeEndpoints).newLeader,
+      )
     if (hasErrorCode(error, ErrorCode.OFFSET_OUT_OF_RANGE)) {
       // A replica may lag, so this is confirmed with the leader.
       if (this.#replica !== undefined) return this.#pause(signal).then(() => (this.#replica = undefined))
-      this.#cluster.forget(topic)
+      this.#cluster.leaders.expire(topic)
       await this.#keeper.resetOutOfRange(await this.#route(signal), error!, signal)
       return 'reset'
     }
@@ -262,8 +265,8 @@ export class PartitionFetcher {
   }
 
   #follow(nodeId: number): boolean {
-    const broker = this.#cluster.knownBroker(nodeId)
-    if (broker === undefined) this.#cluster.forget(this.#place.topic)
+    const broker = this.#cluster.brokers.get(nodeId)
+    if (broker === undefined) this.#cluster.leaders.expire(this.#place.topic)
     // One Fetch must reach the replica even if metadata is never cached, or the leader would redirect forever.
     else this.#replica = { broker, until: performance.now() + Math.max(this.#cluster.settings.metadataMaxAgeMs, 1000) }
     return broker !== undefined

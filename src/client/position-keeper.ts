@@ -3,7 +3,7 @@
 import { BrokerError } from '../frame/broker-error.js'
 import { partitionPlace } from '../rsp/common.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Cluster, Route } from './cluster.js'
+import type { ClientCluster, Route } from './cluster.js'
 import { LogChangedError, type LogChange } from './errors.js'
 import type { GroupOffset } from './group-offset.js'
 import { epochEndAt, offsetAt, type Partition } from './offsets.js'
@@ -17,7 +17,7 @@ const MAX_LAGGING_ANSWERS = 5
 export class PositionKeeper {
   position: Position = { offset: TAIL, leaderEpoch: -1, log: ANY_LOG }
 
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #place: Partition
   readonly #settings: SubscribeSettings
   readonly #history = new EpochHistory()
@@ -26,7 +26,7 @@ export class PositionKeeper {
   #validatedEpoch = -1
   #laggingAnswers = 0
 
-  constructor(cluster: Cluster, place: Partition, settings: SubscribeSettings) {
+  constructor(cluster: ClientCluster, place: Partition, settings: SubscribeSettings) {
     this.#cluster = cluster
     this.#place = place
     this.#settings = settings

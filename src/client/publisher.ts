@@ -9,7 +9,7 @@ import { onAbort } from '../common/timers.js'
 import type { Driver } from '../conn/driver.js'
 import { metadata } from '../req/metadata.js'
 import type { Batch } from './batch.js'
-import { isWorthRetrying, type Cluster } from './cluster.js'
+import { isWorthRetrying, type ClientCluster } from './cluster.js'
 import { PublishError } from './errors.js'
 import { MemoryBudget, type Reservation } from './memory-budget.js'
 import type { Partition } from './offsets.js'
@@ -41,7 +41,7 @@ function refusal({ topic, partition }: Batch, reason: string): PublishError {
 }
 
 export class Publisher {
-  readonly #cluster: Cluster
+  readonly #cluster: ClientCluster
   readonly #budget: MemoryBudget
   readonly #queues = new Map<string, Fifo<Entry>>()
   readonly #draining = new Set<Promise<void>>()
@@ -54,7 +54,7 @@ export class Publisher {
   /** What `close` has to report. */
   #loss: { first: PublishError; recordCount: number } | undefined
 
-  constructor(cluster: Cluster) {
+  constructor(cluster: ClientCluster) {
     this.#cluster = cluster
     this.#budget = new MemoryBudget(cluster.settings.memoryLimitBytes)
   }

@@ -1,36 +1,19 @@
 // Sends one batch to its partition's leader. It is retried only if it was certainly not written.
 
+import { mayBeApplied } from '../cluster/verdicts.js'
 import type { Scope } from '../common/scope.js'
 import type { Driver } from '../conn/driver.js'
 import { ConnectionError } from '../conn/errors.js'
-import type { BrokerError } from '../frame/broker-error.js'
 import { produce } from '../req/produce.js'
 import { unexpectedResponse } from '../rsp/common.js'
 import { produced } from '../rsp/produced.js'
-import { ErrorCode } from '../schemas/errors.js'
 import type { Batch } from './batch.js'
-import { isWorthRetrying, type Cluster } from './cluster.js'
+import { isWorthRetrying, type ClientCluster } from './cluster.js'
 import { PublishError } from './errors.js'
-
-const MAYBE_WRITTEN_CODES: readonly number[] = [
-  ErrorCode.UNKNOWN_SERVER_ERROR,
-  ErrorCode.REQUEST_TIMED_OUT,
-  ErrorCode.NETWORK_EXCEPTION,
-  ErrorCode.NOT_ENOUGH_REPLICAS_AFTER_APPEND,
-  ErrorCode.KAFKA_STORAGE_ERROR,
-]
-
-/**
- * A leader that loses its partition while it waits for the replicas answers NOT_LEADER_OR_FOLLOWER, though the new
- * leader may have the batch. Only the offset in its answer tells that from a plain refusal.
- */
-function mayBeInLog({ errorCode, errorName }: BrokerError, baseOffset: bigint): boolean {
-  return baseOffset >= 0n || errorName === null || MAYBE_WRITTEN_CODES.includes(errorCode)
-}
 
 /** Gives the batch's first offset. With acks 0 it gives -1, after a call of `onUnanswered`. Any failure is a `PublishError`. */
 export async function sendBatch(
-  cluster: Cluster,
+  cluster: ClientCluster,
   batch: Batch,
   scope: Scope,
   calledAt: number,
@@ -62,8 +45,8 @@ export async function sendBatch(
             throw unexpectedResponse('the Produce response has neither an offset nor an error')
           return answer.baseOffset
         }
-        cluster.applyLeaderHint(topic, partition, answer.newLeader)
-        mayBeWritten = mayBeInLog(answer.error, answer.baseOffset)
+        cluster.applyLeaderHint({ topic }, partition, answer.newLeader)
+        mayBeWritten = mayBeApplied(answer.error.errorCode, answer.baseOffset)
         throw answer.error
       },
       { newSince: acks === 'none' ? cluster.createdAt : calledAt },

@@ -1,10 +1,10 @@
 // Timeouts and cancellation. The reason of a scope's signal is always the error to throw.
 
 import { KafkaWireError } from '../codec/errors.js'
-import { backoffMs, type Backoff } from './backoff.js'
+import { retry, type Backoff } from './retry.js'
 import { ConnectionError } from './connection-error.js'
 import { messageOf } from './message-of.js'
-import { onAbort, pause, startTimer } from './timers.js'
+import { onAbort, startTimer } from './timers.js'
 
 export function callerAborted(cause: unknown): KafkaWireError {
   return new KafkaWireError('ABORTED', 'the caller aborted', { cause })
@@ -69,17 +69,12 @@ export class Scope {
     isWorthRetrying: (error: unknown) => boolean,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    return this.run(async (signal) => {
-      for (let failures = 0; ; failures++) {
-        try {
-          return await work(signal)
-        } catch (error) {
-          if (signal.aborted || !isWorthRetrying(error)) throw error
-          this.lastError = error
-        }
-        await pause(backoffMs(backoff, failures), signal)
-      }
-    })
+    const mayRetry = (error: unknown): boolean => {
+      if (!isWorthRetrying(error)) return false
+      this.lastError = error
+      return true
+    }
+    return this.run((signal) => retry({ backoff, signal, isWorthRetrying: mayRetry }, () => work(signal)))
   }
 
   #timeout(ms: number): ConnectionError {

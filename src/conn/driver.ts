@@ -13,7 +13,8 @@ import { establish, type Endpoint, type Established } from './establish.js'
 import type { Traffic } from './events.js'
 import { labelOf } from './exchange.js'
 import type { ConnectionRunner, Submit } from './connection-runner.js'
-import { onAbort, startTimer, waitAtMost } from '../common/timers.js'
+import { retry } from '../common/retry.js'
+import { onAbort, startTimer } from '../common/timers.js'
 import { checkTransport, closeQuietly, type Dial, type Transport } from './transport.js'
 
 export interface RequestOptions {
@@ -32,8 +33,7 @@ export type ResponseTo<A extends Api> = A extends { name: 'Produce' } ? Response
 /** A request that waits for the supervisor's next connection. */
 type WaitingRequest = (outcome: ConnectionRunner | Fault) => void
 
-const FIRST_RECONNECT_MS = 100
-const MAX_RECONNECT_MS = 60_000
+const RECONNECT_BACKOFF = { initialMs: 100, maxMs: 60_000 }
 /** A retry of these would fail the same way, and might lock an account. */
 const FATAL_CODES: readonly KafkaWireErrorCode[] = ['AUTHENTICATION_FAILED', 'TLS_FAILED', 'MISSING_FEATURE']
 
@@ -129,33 +129,34 @@ export class Driver {
   }
 
   async #supervise(): Promise<ConnectionError | undefined> {
-    const { emit, random, supervisor } = this.#settings
     const { signal } = this.#closing
     let error = await this.#run()
-    for (
-      let failures = 0;
-      supervisor && error !== undefined && !FATAL_CODES.includes(error.code) && !signal.aborted;
-      failures++
-    ) {
-      // The jitter keeps the clients of a restarted broker from all coming back at once.
-      const delayMs = Math.min(FIRST_RECONNECT_MS * 2 ** failures, MAX_RECONNECT_MS) * (0.8 + 0.2 * random())
-      emit({ type: 'reconnecting', error, delayMs })
-      await waitAtMost(delayMs, signal)
-      try {
-        this.#current = await establish(this.#endpoint, { ...this.#settings, connectMaxRetries: 0 }, signal, emit)
-      } catch (cause) {
-        error =
-          cause instanceof ConnectionError
-            ? cause
-            : new ConnectionError('CONNECT_FAILED', messageOf(cause), { phase: 'connecting', cause })
-        continue
-      }
-      failures = -1
-      error = await this.#run()
+    try {
+      for (; this.#settings.supervisor && error !== undefined; error = await this.#run())
+        this.#current = await this.#reconnect(error)
+    } catch (fatal) {
+      error = fatal as ConnectionError
     }
     if (signal.aborted) return undefined
     this.#end(error ?? CLOSED_BY_CALLER)
     return error
+  }
+
+  #reconnect(drop: ConnectionError): Promise<Established> {
+    const { emit, random } = this.#settings
+    const { signal } = this.#closing
+    const isWorthRetrying = (cause: unknown, _: number, delayMs: number): boolean => {
+      const error = cause as ConnectionError
+      if (FATAL_CODES.includes(error.code)) return false
+      emit({ type: 'reconnecting', error, delayMs })
+      return true
+    }
+    return retry({ backoff: { ...RECONNECT_BACKOFF, random }, signal, firstFailure: drop, isWorthRetrying }, () =>
+      establish(this.#endpoint, { ...this.#settings, connectMaxRetries: 0 }, signal, emit).catch((cause) => {
+        if (cause instanceof ConnectionError) throw cause
+        throw new ConnectionError('CONNECT_FAILED', messageOf(cause), { phase: 'connecting', cause })
+      }),
+    )
   }
 
   /** Serves on the current connection until it ends. */

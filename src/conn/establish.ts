@@ -8,11 +8,11 @@ import type { DriverSettings } from './driver-options.js'
 import { messageOf } from '../common/message-of.js'
 import { ConnectionError } from './errors.js'
 import { ConnectionRunner, type Notice } from './connection-runner.js'
+import { retry } from '../common/retry.js'
 import { onAbort, waitAtMost } from '../common/timers.js'
 import { checkTransport, closeQuietly, type Dial, type Transport } from './transport.js'
 
-const FIRST_BACKOFF_MS = 50
-const MAX_BACKOFF_MS = 1000
+const DIAL_BACKOFF = { initialMs: 50, maxMs: 1000 }
 
 /** How to reach one broker. */
 export interface Endpoint {
@@ -43,7 +43,7 @@ async function dialOnce(dial: Dial, timeoutMs: number, signal: AbortSignal | und
   attempt.abort()
   // A dial that ignores its signal may still succeed.
   dialing.then(closeQuietly, () => {})
-  throw signal?.aborted ? abortedError(signal) : new Error(`no connection in ${Math.round(timeoutMs)} ms`)
+  throw new Error(`no connection in ${Math.round(timeoutMs)} ms`)
 }
 
 async function dialWithRetries(
@@ -52,21 +52,21 @@ async function dialWithRetries(
   deadline: number,
   signal: AbortSignal | undefined,
 ): Promise<Transport> {
-  for (let attempts = 1; ; attempts++) {
+  let [attempts, isLate] = [0, false]
+  const isWorthRetrying = (cause: unknown, failures: number, delayMs: number): boolean => {
+    ;[attempts, isLate] = [failures, performance.now() + delayMs >= deadline]
+    return !(cause instanceof KafkaWireError) && failures <= settings.connectMaxRetries && !isLate
+  }
+  try {
+    return await retry({ backoff: { ...DIAL_BACKOFF, random: settings.random }, signal, isWorthRetrying }, () =>
+      dialOnce(dial, Math.min(settings.connectTimeoutMs, deadline - performance.now()), signal),
+    )
+  } catch (cause) {
     if (signal?.aborted) throw abortedError(signal)
-    try {
-      return await dialOnce(dial, Math.min(settings.connectTimeoutMs, deadline - performance.now()), signal)
-    } catch (cause) {
-      if (cause instanceof KafkaWireError) throw cause
-      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), MAX_BACKOFF_MS)
-      const isLate = performance.now() + backoffMs >= deadline
-      if (attempts > settings.connectMaxRetries || isLate) {
-        const tries = attempts === 1 ? 'one attempt' : `${attempts} attempts`
-        const message = `could not connect in ${tries}${isLate ? ', and operationTimeoutMs is spent' : ''}: ${messageOf(cause)}`
-        throw new ConnectionError(isLate ? 'TIMEOUT' : 'CONNECT_FAILED', message, { phase: 'connecting', cause })
-      }
-      await waitAtMost(backoffMs, signal)
-    }
+    if (cause instanceof KafkaWireError) throw cause
+    const tries = attempts === 1 ? 'one attempt' : `${attempts} attempts`
+    const message = `could not connect in ${tries}${isLate ? ', and operationTimeoutMs is spent' : ''}: ${messageOf(cause)}`
+    throw new ConnectionError(isLate ? 'TIMEOUT' : 'CONNECT_FAILED', message, { phase: 'connecting', cause })
   }
 }
 

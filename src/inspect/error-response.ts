@@ -8,7 +8,7 @@ import { refusesApiVersions } from '../frame/headers.js'
 import { checkApi } from '../frame/request.js'
 import { ErrorCode, type ErrorName } from '../schemas/errors.js'
 import { fieldsIn, has, knownFields, type Struct } from './fields.js'
-import { isPartition, isTopicName, placeReader, type Place } from './places.js'
+import { isCode, isPartition, isTopicName, placeReader, type Place } from '../facts/places.js'
 
 export interface ErrorResponseOptions {
   /**
@@ -47,7 +47,6 @@ const SOURCES: Record<string, readonly string[]> = {
   'DescribeLogDirs.results': [],
 }
 
-const isCode = ({ name }: FieldSchema): boolean => name === 'errorCode' || name === 'partitionErrorCode'
 const holdsCode = (field: FieldSchema): boolean => isCode(field) || (field.fields?.some(holdsCode) ?? false)
 
 /** Plans each kind of struct once, since a request may list very many places. */

@@ -2,7 +2,8 @@ import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { checkKeys, optionalFunction } from '../codec/values.js'
 import { DRIVER_OPTIONS, type DriverOptions } from '../conn/driver-options.js'
 import { openAt, type Driver } from '../conn/driver.js'
-import { addressText, parseAddress, type Address } from './address.js'
+import type { Dial, Transport } from '../conn/transport.js'
+import { addressText, parseAddress, type Address } from '../common/address.js'
 import { dialSocket } from './dial.js'
 import { fromDuplex } from './duplex.js'
 import { tlsOptionsOf } from './tls-options.js'
@@ -29,12 +30,16 @@ export async function connect(address: string | Address, options: ConnectOptions
     tlsOptionsOf(tls),
     optionalFunction('mapAddress', mapAddress),
   ]
-  return openAt(
-    addressText(broker),
-    async (signal) => {
-      const target = map === undefined ? broker : parseAddress('mapAddress()', await map({ ...broker }))
-      return fromDuplex(await dialSocket(broker, target, tlsOptions, signal))
-    },
-    { ...driverOptions, brokerHost: broker.host },
-  )
+  const dial: Dial = (signal) => dialBroker(broker, tlsOptions, map, signal)
+  return openAt(addressText(broker), dial, { ...driverOptions, brokerHost: broker.host })
+}
+
+export async function dialBroker(
+  broker: Address,
+  tls: TlsOptions | undefined,
+  map: ConnectOptions['mapAddress'],
+  signal: AbortSignal,
+): Promise<Transport> {
+  const target = map === undefined ? broker : parseAddress('mapAddress()', await map({ ...broker }))
+  return fromDuplex(await dialSocket(broker, target, tls, signal))
 }

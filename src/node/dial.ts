@@ -8,7 +8,7 @@ import { quote } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import { ConnectionError } from '../conn/errors.js'
 import { onAbort, waitAtMost } from '../common/timers.js'
-import { addressText, type Address } from './address.js'
+import { addressText, type Address } from '../common/address.js'
 
 const PLAIN_PEER_CODES = /^(ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG)|EPROTO)$/
 const DROPPED_CODES = /^(ECONNRESET|EPIPE)$/

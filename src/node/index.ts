@@ -1,6 +1,6 @@
 /** @module kafka-wire/node */
 
-export type { Address } from './address.js'
+export type { Address } from '../common/address.js'
 export { connect, type ConnectOptions } from './connect.js'
 export { fromDuplex } from './duplex.js'
 export { listen, type KafkaServer, type ListenOptions } from './listen.js'

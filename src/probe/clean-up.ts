@@ -1,5 +1,5 @@
 import type { EncodableRequest } from '../frame/encode.js'
-import type { Address } from '../node/address.js'
+import type { Address } from '../common/address.js'
 import * as req from '../req/index.js'
 import * as rsp from '../rsp/index.js'
 import { ErrorCode } from '../schemas/errors.js'

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto'
 import type { Driver } from '../conn/driver.js'
 import type { Versions } from '../frame/versions.js'
-import type { Address } from '../node/address.js'
+import type { Address } from '../common/address.js'
 import { connect, type ConnectOptions } from '../node/connect.js'
 import type { Broker } from '../rsp/common.js'
 

@@ -1,7 +1,7 @@
 import { KafkaWireError } from '../codec/errors.js'
 import { MAX_PORT } from '../codec/protocol.js'
 import { checkInteger } from '../codec/values.js'
-import { addressText, type Address } from '../node/address.js'
+import { addressText, type Address } from '../common/address.js'
 import type { ProxySettings } from './options.js'
 
 export interface Broker extends Address {

@@ -2,11 +2,12 @@
 
 import type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from '../codec/api.js'
 import type { MessageCodec } from '../codec/message.js'
+import type { TOPIC_NAME_FIELDS } from '../facts/places.js'
 
 type Leaf = string | number | bigint | boolean | null | undefined | Uint8Array
 
 type LacksName<Struct> = 'topicId' extends keyof Struct
-  ? [keyof Struct & ('name' | 'topic' | 'topicName')] extends [never]
+  ? [keyof Struct & (typeof TOPIC_NAME_FIELDS)[number]] extends [never]
     ? true
     : never
   : never

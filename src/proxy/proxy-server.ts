@@ -1,5 +1,5 @@
 import { ConnectionError } from '../common/connection-error.js'
-import { addressText, type Address } from '../node/address.js'
+import { addressText, type Address } from '../common/address.js'
 import { Listeners } from '../node/listeners.js'
 import { atPath } from '../codec/errors.js'
 import type { ServerEvent } from '../server/serve.js'

@@ -4,7 +4,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID, checkUuid } from '../codec/uuid.js'
 import { decodedFields, fieldsIn, has, knownFields, type Struct } from '../inspect/fields.js'
-import { isTopicId, isTopicName } from '../inspect/places.js'
+import { isTopicId, isTopicName } from '../facts/places.js'
 import { cachedPlans } from '../rewrite/plans.js'
 
 /** The name is empty and the id is zero where they are missing. */

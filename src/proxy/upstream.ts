@@ -3,7 +3,8 @@ import { Fifo } from '../common/fifo.js'
 import { Scope, untilAborted } from '../common/scope.js'
 import { waitAtMost } from '../common/timers.js'
 import { apiKeyOf } from '../frame/peek.js'
-import type { Address } from '../node/address.js'
+import type { Address } from '../common/address.js'
+import { factsOf } from '../facts/apis.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { asError } from '../server/call.js'
 import {
@@ -22,7 +23,9 @@ const FLUSH_TIMEOUT_MS = 1000
 /** How long a broker may take over what a client left behind, counted from its last sign of life. */
 export const LINGER_MS = 30_000
 /** A broker may hold these for long, and would read what is behind them only after the session has ended. */
-const LONG_POLL_KEYS = new Set<number>([API_KEYS.Fetch, API_KEYS.ShareFetch, API_KEYS.JoinGroup, API_KEYS.SyncGroup])
+const LONG_POLL_KEYS = new Set(
+  Object.entries(API_KEYS).flatMap(([name, key]) => (factsOf({ name }).waits ? [key as number] : [])),
+)
 
 /** Kafka closes a connection that re-authenticates more often. */
 const MIN_RENEWAL_INTERVAL_MS = 1000

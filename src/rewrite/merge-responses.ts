@@ -5,7 +5,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkArray, checkObject } from '../codec/values.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
-import { isPartition, isTopicId, isTopicName, namesPlace } from '../inspect/places.js'
+import { isCode, isPartition, isTopicId, isTopicName, namesPlace } from '../facts/places.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { endAtFirstCursor, isPaged } from './pages.js'
 import { cachedPlans, checkRequest, type ApiAndVersion } from './plans.js'
@@ -26,7 +26,6 @@ interface MergePlan {
 }
 
 const SUBJECT_FIELDS = ['groupId', 'transactionalId', 'producerId', 'nodeId', 'brokerId', 'logDir', 'id']
-const CODE_FIELDS = ['errorCode', 'partitionErrorCode']
 
 function planOf(all: readonly FieldSchema[], version: number): MergePlan {
   const fields = fieldsIn(all, version)
@@ -41,7 +40,7 @@ function planOf(all: readonly FieldSchema[], version: number): MergePlan {
       .map(({ name }) => name),
     topicIdField: scalars.find(isTopicId)?.name,
     topicField: scalars.find(isTopicName)?.name,
-    codeField: scalars.find(({ name }) => CODE_FIELDS.includes(name))?.name,
+    codeField: scalars.find(isCode)?.name,
     isWhole: answerLists.length === 0 || scalars.some(isPartition),
     lists,
     answerLists,

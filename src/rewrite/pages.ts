@@ -2,6 +2,8 @@
 
 import type { Api } from '../codec/api.js'
 import { checkArray } from '../codec/values.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import { unexpectedResponse } from '../rsp/common.js'
 import type {
   DescribeTopicPartitionsRequestInit as Request,
   DescribeTopicPartitionsResponseInit as Page,
@@ -27,6 +29,15 @@ export function splitPage<Key>(body: Request, split: (body: Request) => Map<Key,
 function earlier(a: Cursor, b: Cursor): Cursor {
   if (a.topicName === b.topicName) return (a.partitionIndex ?? 0) <= (b.partitionIndex ?? 0) ? a : b
   return (a.topicName ?? '') < (b.topicName ?? '') ? a : b
+}
+
+/** The request for the page after this one, if there is one. */
+export function nextPageOf(request: EncodableRequest, { nextCursor }: Page): EncodableRequest | undefined {
+  if (!nextCursor || !isPaged(request.api)) return undefined
+  const { cursor } = request.body as Request
+  if (cursor && earlier(nextCursor, cursor) === nextCursor)
+    throw unexpectedResponse(`the cursor of ${request.api.name} does not move on`)
+  return { ...request, body: { ...request.body, cursor: nextCursor } }
 }
 
 /** The next page starts where the first part stopped, so it brings all later topics again. */

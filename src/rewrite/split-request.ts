@@ -1,16 +1,17 @@
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
+import type { MessageCodec } from '../codec/message.js'
 import { checkArray, checkObject } from '../codec/values.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
-import { namesPlace, namesTopic, placeReader, type Place } from '../inspect/places.js'
+import { namesPlace, namesTopic, placeReader, type Place } from '../facts/places.js'
 import { topicNamesOf, withTopicNames } from '../req/topic-names.js'
 import { isPaged, splitPage } from './pages.js'
 import { cachedPlans, checkRequest, type ApiAndVersion } from './plans.js'
 
 /** An array on the way from a message to its partitions. */
-interface PlaceList {
+export interface PlaceList {
   name: string
   placeOf: (item: unknown, outer: Place) => Place
   inner: PlaceList | undefined
@@ -30,20 +31,25 @@ const planFor = /* @__PURE__ */ cachedPlans((message, version) => ({
   list: listIn(knownFields(message), version, true),
 }))
 
+export function placeListOf(message: MessageCodec<object, never>, version: number): PlaceList | undefined {
+  return planFor(message, version).list
+}
+
 /** False where the topics of a request get one answer together, as a member's subscription does. */
 export function canSplit({ api, version }: ApiAndVersion): boolean {
-  return planFor(api.response, version).list !== undefined
+  return placeListOf(api.response, version) !== undefined
 }
 
 /** A struct that has one key all through is not copied. */
-function split<Key>(
+export function splitBody<Key>(
   list: PlaceList | undefined,
   value: unknown,
-  place: Place,
-  keyOf: (place: Place) => Key,
+  keyOf: (place: Place, entry: unknown) => Key,
+  place: Place = {},
 ): Map<Key, unknown> {
   const items = list && (value as Struct)[list.name]
-  if (items == null || checkArray(list!.name, items as unknown[]).length === 0) return new Map([[keyOf(place), value]])
+  if (items == null || checkArray(list!.name, items as unknown[]).length === 0)
+    return new Map([[keyOf(place, value), value]])
   const { name, placeOf, inner } = list!
   const itemsByKey = new Map<Key, unknown[]>()
   const add = (item: unknown, key: Key): void => {
@@ -51,8 +57,8 @@ function split<Key>(
     else itemsByKey.set(key, [item])
   }
   for (const item of items as unknown[]) {
-    if (inner) split(inner, item, placeOf(item, place), keyOf).forEach(add)
-    else add(item, keyOf(placeOf(item, place)))
+    if (inner) splitBody(inner, item, keyOf, placeOf(item, place)).forEach(add)
+    else add(item, keyOf(placeOf(item, place), item))
   }
   const parts = new Map<Key, unknown>()
   for (const [key, own] of itemsByKey)
@@ -70,13 +76,21 @@ export function splitRequest<Request extends EncodableRequest, Key>(
 ): Map<Key, Request> {
   const { api, version } = checkRequest(request)
   if (typeof keyOf !== 'function') throw invalidValue('keyOf', `${kindOf(keyOf)} is not a function`)
-  const { list } = planFor(api.request, version)
+  const list = placeListOf(api.request, version)
   const whole = checkObject('request.body', request.body) as Struct
-  const splitBody = (body: object): Map<Key, unknown> => split(list, body, {}, keyOf)
-  const bodies = isPaged(api) ? splitPage(whole, splitBody) : splitBody(whole)
+  const split = (body: object): Map<Key, unknown> => splitBody(list, body, (place) => keyOf(place))
+  const bodies = isPaged(api) ? splitPage(whole, split) : split(whole)
   if (bodies.size > 1 && !canSplit(request))
     throw invalidValue(list!.name, `cannot be split: ${api.name} has one answer for all its topics`)
-  const topics = topicNamesOf(whole).map(({ name, topicId }) => ({ name, id: topicId }))
+  return withBodies(request, bodies)
+}
+
+/** A request like `request` for each body. Each still knows the names of topics that go by id. */
+export function withBodies<Request extends EncodableRequest, Key>(
+  request: Request,
+  bodies: Map<Key, unknown>,
+): Map<Key, Request> {
+  const topics = topicNamesOf(request.body).map(({ name, topicId }) => ({ name, id: topicId }))
   const parts = new Map<Key, Request>()
   for (const [key, body] of bodies) {
     const part = { ...request, body: body as object }

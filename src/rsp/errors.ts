@@ -1,6 +1,7 @@
 import type { Api, ResponseOf } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
+import { partitionIn, topicNameIn } from '../facts/places.js'
 import { BrokerError } from '../frame/broker-error.js'
 import { topicNamesOf } from '../req/topic-names.js'
 import { errorAt, expectExchange, partitionPlace, topicNamer } from './common.js'
@@ -22,9 +23,6 @@ interface Asked {
 type Struct = Record<string, unknown>
 type NameOf = ReturnType<typeof topicNamer>
 
-// Kafka's schemas name these few things in several ways. A test checks the lists against the schemas.
-const TOPIC_KEYS = ['topic', 'topicName', 'name']
-export const PARTITION_KEYS = ['partition', 'partitionIndex', 'partitionId', 'index']
 const OTHER_SUBJECT_KEYS = [
   'groupId',
   'transactionalId',
@@ -36,18 +34,13 @@ const OTHER_SUBJECT_KEYS = [
   'key',
 ]
 
-function firstOf(struct: Struct, keys: readonly string[], type: 'string' | 'number'): unknown {
-  return keys.map((key) => struct[key]).find((value) => typeof value === type && value !== '')
-}
-
 function isStruct(value: unknown): value is Struct {
   return typeof value === 'object' && value !== null && !isBytes(value)
 }
 
 function* topicsWithIds(value: unknown): Generator<{ name: string | undefined; topicId: string }> {
   if (!isStruct(value)) return
-  if (typeof value.topicId === 'string')
-    yield { name: firstOf(value, TOPIC_KEYS, 'string') as string, topicId: value.topicId }
+  if (typeof value.topicId === 'string') yield { name: topicNameIn(value), topicId: value.topicId }
   else for (const inner of Object.values(value)) yield* topicsWithIds(inner)
 }
 
@@ -63,12 +56,13 @@ function describe(apiName: string, body: Struct, trail: readonly string[], nameO
   let struct = body
   for (const [depth, key] of trail.entries()) {
     steps.push(Array.isArray(struct) ? `[${key}]` : depth === 0 ? key : `.${key}`)
-    const name = firstOf(struct, TOPIC_KEYS, 'string') as string | undefined
+    const name = topicNameIn(struct)
     const topic = typeof struct.topicId === 'string' ? nameOf({ name, topicId: struct.topicId }) : name
-    const partition = firstOf(struct, PARTITION_KEYS, 'number') as number | undefined
+    const partition = partitionIn(struct)
     if (topic) found.topic = topic
     if (partition !== undefined) found.partition = partition
-    subject = firstOf(struct, OTHER_SUBJECT_KEYS, 'string') ?? subject
+    subject =
+      OTHER_SUBJECT_KEYS.map((name) => struct[name]).find((value) => value && typeof value === 'string') ?? subject
     if (depth < trail.length - 1) struct = struct[key] as Struct
   }
   // One flat string takes less memory than the tree of parts that `+` makes.

@@ -6,7 +6,7 @@ import { checkInt16, checkInt32, checkInteger, checkKeys, checkText } from '../c
 import { checkApi } from '../frame/request.js'
 import { errorResponse, hasThrottleTime, placeTest } from '../inspect/error-response.js'
 import type { Struct } from '../inspect/fields.js'
-import type { Place } from '../inspect/places.js'
+import type { Place } from '../facts/places.js'
 import { refusePartitions } from '../proxy/refuse-partitions.js'
 import { splitRequest } from '../rewrite/split-request.js'
 import type { Exchange, Step } from './step.js'

@@ -1,6 +1,7 @@
 import { apis, fieldsOf } from 'kafka-wire/schemas'
 import t from 'tap'
-import { REQUIREMENTS, missingFields } from '../../src/cli/required-fields.js'
+import { REQUIRED_FIELDS, missingFields } from '../../src/cli/required-fields.js'
+import { API_FACTS } from '../../src/facts/apis.js'
 import { omissionsIn } from '../../src/cli/builder-defaults.js'
 import { versionsOf } from '../support/bytes.js'
 import { command, jsonLines } from '../support/command.js'
@@ -8,7 +9,7 @@ import { startMock } from '../support/mock.js'
 
 /**
  * What a request that changes something may leave to the schema's default. A new field of such an API fails the test
- * below until it is listed here, or is required in `REQUIREMENTS`.
+ * below until it is listed here, or is required in `REQUIRED_FIELDS`.
  */
 const MAY_BE_LEFT_OUT = {
   Produce: 'transactionalId',
@@ -69,7 +70,8 @@ const MAY_BE_LEFT_OUT = {
 }
 
 const namesIn = (fields) => fields.flatMap(({ name, fields = [] }) => [name, ...namesIn(fields)])
-const changing = apis.filter(({ name }) => REQUIREMENTS[name]?.changesCluster)
+const requiredIn = (name) => REQUIRED_FIELDS[name].split(/\s+/).filter(Boolean)
+const changing = apis.filter(({ name }) => API_FACTS[name].effect !== 'reads')
 
 /** Bodies that each have one more struct, with nothing in it. */
 function* skeletons(fields) {
@@ -79,18 +81,18 @@ function* skeletons(fields) {
 }
 
 t.test('each API is classified, by fields that it has', async (t) => {
-  t.strictSame(Object.keys(REQUIREMENTS).sort(), apis.map(({ name }) => name).sort())
+  t.strictSame(Object.keys(REQUIRED_FIELDS).sort(), apis.map(({ name }) => name).sort())
   for (const { name, request } of apis) {
     const known = namesIn(fieldsOf(request))
     t.strictSame(
-      [...REQUIREMENTS[name].names].filter((field) => !known.includes(field)),
+      requiredIn(name).filter((field) => !known.includes(field)),
       [],
       name,
     )
   }
   const byName = /^(Describe|List|Fetch|Get|Sasl)|Describe$|Summary$/
   t.strictSame(
-    apis.map(({ name }) => name).filter((name) => REQUIREMENTS[name].changesCluster === byName.test(name)),
+    apis.map(({ name }) => name).filter((name) => (API_FACTS[name].effect !== 'reads') === byName.test(name)),
     ['Metadata', 'OffsetFetch', 'FindCoordinator', 'ApiVersions', 'OffsetForLeaderEpoch'],
     'only these read without saying so in their names',
   )
@@ -105,7 +107,7 @@ t.test(
         t.equal(missingFields(api, version, {}).length > 0, api.name !== 'InitProducerId', `${api.name} v${version}`)
         for (const body of skeletons(fieldsOf(api.request)))
           for (const { name, value } of omissionsIn(api, version, body))
-            if (value === undefined && !REQUIREMENTS[api.name].names.has(name)) names.add(name)
+            if (value === undefined && !requiredIn(api.name).includes(name)) names.add(name)
       }
       t.strictSame([...names].sort(), MAY_BE_LEFT_OUT[api.name]?.split(/\s+/).sort() ?? [], api.name)
     }

@@ -144,7 +144,9 @@ t.test('dialing is retried, with pauses from 50 ms to 1 s', async (t) => {
   const time = fakeTime(t)
   async function attemptsWith(options, dial = refused) {
     const [start, times] = [time.now(), []]
-    const failure = rejection(open((signal) => (times.push(time.now() - start), dial(signal)), options))
+    const failure = rejection(
+      open((signal) => (times.push(time.now() - start), dial(signal)), { random: () => 0.5, ...options }),
+    )
     await time.pass(100_000)
     return { times, error: await failure }
   }
@@ -206,7 +208,7 @@ t.test('the supervisor', async (t) => {
     apiName === 'Produce' ? undefined : { errorCode: apiName === 'SaslAuthenticate' && !isAccepted ? 58 : 0 }
   const dial = () => (isUp ? transports[transports.push(memoryTransport(respond)) - 1] : refused())
   const sasl = plain(() => ({ username: 'a', password: `${++asked}` }))
-  const driver = await open(dial, { supervisor: true, sasl, random: () => 1, onEvent: (event) => events.push(event) })
+  const driver = await open(dial, { supervisor: true, sasl, random: () => 0.5, onEvent: (event) => events.push(event) })
 
   const inFlight = rejection(driver.request(large(1)))
   await turn()

@@ -6,7 +6,7 @@ import type { FieldSchema } from '../../codec/field-schema.js'
 import type { MessageCodec } from '../../codec/message.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
 import { has, knownFields, type Struct } from '../../inspect/fields.js'
-import { isPartition, isTopicId, isTopicName } from '../../inspect/places.js'
+import { isPartition, isTopicId, isTopicName } from '../../facts/places.js'
 import { CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
 
 export interface PartitionRecords {

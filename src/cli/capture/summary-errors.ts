@@ -5,7 +5,7 @@ import type { FieldSchema } from '../../codec/field-schema.js'
 import type { MessageCodec } from '../../codec/message.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
 import { knownFields, type Struct } from '../../inspect/fields.js'
-import { isTopicId, isTopicName } from '../../inspect/places.js'
+import { isTopicId, isTopicName } from '../../facts/places.js'
 
 /** `topic` is a name, or else an id. */
 type OnError = (errorCode: number, topic: string | null) => void

@@ -5,7 +5,7 @@ import type { Driver } from '../../conn/driver.js'
 import { make } from '../../frame/request.js'
 import type { Versions } from '../../frame/versions.js'
 import type { Struct } from '../../inspect/fields.js'
-import { addressText } from '../../node/address.js'
+import { addressText } from '../../common/address.js'
 import { errors } from '../../rsp/errors.js'
 import {
   brokerFlag,

@@ -1,6 +1,6 @@
 // Every key that ConsumerConfig knows, with its type, default and check. docs/config.md says what each does.
 
-import { parseServers } from '../../node/address.js'
+import { parseServers } from '../../common/address.js'
 import * as java from './constants.js'
 import type { Check, Definition } from './definition.js'
 import { parseOffsetReset } from './offset-reset.js'

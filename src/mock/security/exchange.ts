@@ -3,6 +3,7 @@
 import type { Api, RequestOf, ResponseInitOf } from '../../codec/api.js'
 import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
+import { topicNameIn } from '../../facts/places.js'
 import { errorResponse } from '../../inspect/error-response.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
 import type { ReceivedRequest } from '../../target/step.js'
@@ -52,7 +53,7 @@ export function joined(topics: readonly NamedTopic[], joining: Joining): object[
       string,
       Record<string, unknown>[],
     ]
-    const key = `${topic.name ?? topic.topicName} ${topic.topicId}`
+    const key = `${topicNameIn(topic)} ${topic.topicId}`
     if (partitions.length === 0 && joining === 'by partition') continue
     if (!byTopic.has(key)) byTopic.set(key, { topic, list, partitions: new Map() })
     for (const partition of partitions) {
@@ -80,8 +81,9 @@ export class Exchange<A extends Api = Api> {
     this.call.state.security.authorizer.allows(this.call, operation, type, name)
 
   /** An unknown id passes, for the handler to refuse. */
-  mayOnTopic(operation: Operation, { name, topic, topicName, topicId = ZERO_UUID }: NamedTopic): boolean {
-    const known = name || topic || topicName || this.call.state.topics.find({ topicId })?.name
+  mayOnTopic(operation: Operation, entry: NamedTopic): boolean {
+    const { topicId = ZERO_UUID } = entry
+    const known = topicNameIn(entry) ?? this.call.state.topics.find({ topicId })?.name
     const { api, version } = this.request
     const lastByName = (LAST_VERSION_BY_NAME as Partial<Record<string, number>>)[api.name] ?? Infinity
     return known === undefined && (topicId !== ZERO_UUID || version > lastByName)

@@ -2,7 +2,7 @@ import type { Driver } from '../conn/driver.js'
 import type { Traffic } from '../conn/events.js'
 import { combine, noTraffic, ratesBetween } from '../conn/stats.js'
 import { startTimer, type Timer } from '../common/timers.js'
-import type { ClientSettings } from './options.js'
+import type { ClusterSettings } from './options.js'
 
 type Totals = Map<string, Traffic>
 
@@ -14,15 +14,15 @@ function add(totals: Totals, address: string, traffic: Traffic): void {
 
 /** Emits the rates of all of a client's connections, those that have closed too. */
 export class TrafficMeter {
-  readonly #settings: ClientSettings
+  readonly #settings: ClusterSettings
   readonly #open = new Map<Driver, string>()
   readonly #ofClosed: Totals = new Map()
   readonly #sweeps: { at: number; totals: Totals }[] = []
-  readonly #timer: Timer
+  #timer: Timer
 
-  constructor(settings: ClientSettings) {
+  constructor(settings: ClusterSettings) {
     this.#settings = settings
-    this.#timer = startTimer(settings.stats.intervalMs, () => this.#sweep())?.unref()
+    this.#schedule()
   }
 
   watch(address: string, driver: Driver): void {
@@ -37,6 +37,12 @@ export class TrafficMeter {
     clearTimeout(this.#timer)
   }
 
+  #schedule(): void {
+    // Outside Node a timer is a number.
+    this.#timer = startTimer(this.#settings.stats.intervalMs, () => this.#sweep())
+    this.#timer?.unref?.()
+  }
+
   #sweep(): void {
     const { stats, emit } = this.#settings
     const totals = new Map(this.#ofClosed)
@@ -44,7 +50,7 @@ export class TrafficMeter {
     const [oldest] = this.#sweeps
     const at = performance.now()
     if (this.#sweeps.push({ at, totals }) > stats.samples) this.#sweeps.shift()
-    this.#timer!.refresh()
+    this.#schedule()
     if (oldest === undefined) return
     const elapsedMs = at - oldest.at
     const perBroker: Totals = new Map()

@@ -2,8 +2,27 @@
 
 import type { FieldSchema } from '../codec/field-schema.js'
 import { ZERO_UUID } from '../codec/uuid.js'
-import { PARTITION_KEYS } from '../rsp/errors.js'
-import type { Struct } from './fields.js'
+
+type Struct = Record<string, unknown>
+
+// Code that has a body and no schema goes by these names. A test checks them against the schemas.
+export const TOPIC_NAME_FIELDS = ['topic', 'topicName', 'name'] as const
+export const PARTITION_FIELDS = ['partition', 'partitionIndex', 'partitionId', 'index'] as const
+/** The code of the struct itself. Other codes, such as `acknowledgeErrorCode`, are about one aspect of it. */
+export const CODE_FIELDS = ['errorCode', 'partitionErrorCode'] as const
+
+/** The name of the topic that an entry of any message is about, if it has one. */
+export function topicNameIn(entry: object): string | undefined {
+  for (const field of TOPIC_NAME_FIELDS) {
+    const name = (entry as Struct)[field]
+    if (typeof name === 'string' && name !== '') return name
+  }
+  return undefined
+}
+
+export function partitionIn(entry: object): number | undefined {
+  return PARTITION_FIELDS.map((field) => (entry as Struct)[field]).find((value) => typeof value === 'number')
+}
 
 /** Each is missing where the part is about no such thing, or its version lacks it. */
 export interface Place {
@@ -22,9 +41,12 @@ export function isTopicId({ entityType, name, type }: FieldSchema): boolean {
 }
 
 export function isPartition({ name, type, array }: FieldSchema): boolean {
-  return (
-    type === 'int32' && (array ? name === 'partitions' || name === 'partitionIndexes' : PARTITION_KEYS.includes(name))
-  )
+  const names: readonly string[] = array ? ['partitions', 'partitionIndexes'] : PARTITION_FIELDS
+  return type === 'int32' && names.includes(name)
+}
+
+export function isCode({ name }: FieldSchema): boolean {
+  return (CODE_FIELDS as readonly string[]).includes(name)
 }
 
 /** In itself or at any depth. */

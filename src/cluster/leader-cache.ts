@@ -23,6 +23,7 @@ const MAX_LAG_MS = 10_000
  */
 export class LeaderCache {
   readonly #topics = new Map<string, CachedTopic>()
+  readonly #namesById = new Map<string | undefined, string>()
   readonly #maxAgeMs: number
   #expiredAt = -Infinity
 
@@ -35,6 +36,10 @@ export class LeaderCache {
     const { answeredAt = -Infinity, leaders } = this.#topics.get(topic) ?? {}
     const isFresh = answeredAt > this.#expiredAt && performance.now() - answeredAt < this.#maxAgeMs
     return isFresh ? leaders!.get(partition) : undefined
+  }
+
+  nameOf(topicId: string | undefined): string | undefined {
+    return this.#namesById.get(topicId)
   }
 
   /** Caches a Metadata answer, and returns it with stale entries replaced by the cached ones. */
@@ -53,6 +58,8 @@ export class LeaderCache {
     if (newer.length > 0 && topicId !== known!.topicId) leaders.clear()
     for (const entry of newer) leaders.set(entry.partition, entry)
     const keptId = newer[0]?.topicId ?? topicId
+    if (known !== undefined) this.#namesById.delete(known.topicId)
+    this.#namesById.set(keptId, topic)
     this.#topics.set(topic, {
       leaders,
       topicId: keptId,
@@ -84,6 +91,7 @@ export class LeaderCache {
 
   clear(): void {
     this.#topics.clear()
+    this.#namesById.clear()
   }
 }
 

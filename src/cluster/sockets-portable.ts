@@ -1,0 +1,5 @@
+// What `#sockets` is outside Node.
+
+import type { Sockets } from './options.js'
+
+export const sockets: Sockets | undefined = undefined

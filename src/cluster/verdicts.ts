@@ -1,0 +1,173 @@
+// What an answer means for each part of its request, and whether a request may be sent again. No I/O.
+
+import type { ResponseOf } from '../codec/api.js'
+import { int32At, isBytes } from '../codec/bytes.js'
+import { MAGIC_AT, PRODUCER_ID_AT, RECORDS_AT } from '../codec/records/layout.js'
+import { checkInt64, type Int64 } from '../codec/values.js'
+import { factsOf, type ApiFacts } from '../facts/apis.js'
+import { CODE_FIELDS } from '../facts/places.js'
+import type { BrokerError } from '../frame/broker-error.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import type { Struct } from '../inspect/fields.js'
+import { checkRequest } from '../rewrite/plans.js'
+import { splitBody, withBodies } from '../rewrite/split-request.js'
+import { expectExchange } from '../rsp/common.js'
+import { errors } from '../rsp/errors.js'
+import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
+import { isInSession } from './destinations.js'
+import { EntryMap, forEachEntry, layoutOf } from './entries.js'
+
+export interface Verdict<Request extends EncodableRequest = EncodableRequest> {
+  /**
+   * - `done`: it succeeded.
+   * - `lookUp`: find the leader, coordinator or controller again, and send this part there.
+   * - `wait`: send this part again after a backoff.
+   * - `giveUp`: a repeat would fail too, or is not safe.
+   */
+  action: 'done' | 'lookUp' | 'wait' | 'giveUp'
+  /** The part of the request that this verdict is about, and its share of the answer. */
+  request: Request
+  body: ResponseOf<Request['api']>
+  /** The first error in `body`. */
+  error: BrokerError | null
+  /** True for a write that failed, and may have been applied all the same. */
+  mayHaveBeenApplied: boolean
+}
+
+type Action = Verdict['action']
+type Effect = ApiFacts['effect']
+
+/** Java's other retriable codes need a changed request, as FENCED_LEADER_EPOCH does, or are answers, as ELECTION_NOT_NEEDED is. */
+const ACTIONS: Partial<Record<ErrorName, Action>> = {
+  NOT_COORDINATOR: 'lookUp',
+  COORDINATOR_NOT_AVAILABLE: 'lookUp',
+  NOT_CONTROLLER: 'lookUp',
+  REBOOTSTRAP_REQUIRED: 'lookUp',
+  COORDINATOR_LOAD_IN_PROGRESS: 'wait',
+  CONCURRENT_TRANSACTIONS: 'wait',
+  UNSTABLE_OFFSET_COMMIT: 'wait',
+  THROTTLING_QUOTA_EXCEEDED: 'wait',
+  REQUEST_TIMED_OUT: 'wait',
+  NETWORK_EXCEPTION: 'wait',
+}
+
+/** From any other than a partition's leader, as in Metadata, these codes are the answer. */
+const LEADER_ACTIONS: Partial<Record<ErrorName, Action>> = {
+  NOT_LEADER_OR_FOLLOWER: 'lookUp',
+  LEADER_NOT_AVAILABLE: 'lookUp',
+  REPLICA_NOT_AVAILABLE: 'lookUp',
+  KAFKA_STORAGE_ERROR: 'lookUp',
+  UNKNOWN_TOPIC_OR_PARTITION: 'lookUp',
+  UNKNOWN_TOPIC_ID: 'lookUp',
+  INCONSISTENT_TOPIC_ID: 'lookUp',
+  UNKNOWN_LEADER_EPOCH: 'wait',
+  OFFSET_NOT_AVAILABLE: 'wait',
+  NOT_ENOUGH_REPLICAS: 'wait',
+  NOT_ENOUGH_REPLICAS_AFTER_APPEND: 'wait',
+}
+
+const MAYBE_APPLIED: readonly (ErrorName | undefined)[] = [
+  'UNKNOWN_SERVER_ERROR',
+  'REQUEST_TIMED_OUT',
+  'NETWORK_EXCEPTION',
+  'NOT_ENOUGH_REPLICAS_AFTER_APPEND',
+  'KAFKA_STORAGE_ERROR',
+]
+
+function hasProducerId(records: unknown): boolean {
+  return (
+    isBytes(records) && records.length >= RECORDS_AT && records[MAGIC_AT] === 2 && int32At(records, PRODUCER_ID_AT) >= 0
+  )
+}
+
+/** The `effect` of a request's API, corrected by what its body says. Only a request that `changes` is unsafe to repeat. */
+export function effectOf(request: EncodableRequest): Effect {
+  const { api, version, body } = checkRequest(request)
+  const { validateOnly, sessionId } = body as Struct
+  const isTrueOfAll = (test: (entry: Struct) => boolean): boolean => {
+    let isTrue = true
+    forEachEntry(layoutOf(api.request, version).list, body, (_, entry) => (isTrue &&= test(entry)))
+    return isTrue
+  }
+  if (validateOnly === true) return 'reads'
+  // A broker knows a repeated batch by its producer's id and its sequence.
+  if (api.name === 'Produce' && isTrueOfAll(({ records }) => hasProducerId(records))) return 'idempotent'
+  // Offset -1 is the high watermark, which may have moved on.
+  if (api.name === 'DeleteRecords' && !isTrueOfAll(({ offset = 0 }) => checkInt64('offset', offset as Int64) >= 0n))
+    return 'changes'
+  // Each Fetch moves its session's epoch on.
+  return api.name === 'Fetch' && sessionId ? 'changes' : factsOf(api).effect
+}
+
+/** Whether a write that failed with this code may have been applied. `baseOffset` is that of a Produce's answer. */
+export function mayBeApplied(errorCode: number, baseOffset = -1n): boolean {
+  const name = errorName(errorCode)
+  // A leader that loses its partition while it waits for the replicas answers NOT_LEADER_OR_FOLLOWER, though the new
+  // leader may have the batch. Only the offset tells that from a plain refusal.
+  return baseOffset >= 0n || name === undefined || MAYBE_APPLIED.includes(name)
+}
+
+/** The struct's own code if that is an error or the only one, and otherwise all the codes inside it. */
+export function codesIn(struct: object): number[] {
+  const own = CODE_FIELDS.flatMap((name) => ((struct as Struct)[name] ?? []) as number)
+  if (own[0]) return own
+  const lists = Object.values(struct).filter((value) => Array.isArray(value) && typeof value[0] === 'object')
+  const inner = (lists as Struct[][]).flatMap((items) => items.flatMap(codesIn))
+  return inner.length > 0 ? inner : own
+}
+
+export function hasErrors(request: EncodableRequest, body: object): boolean {
+  return errors(request, body).length > 0
+}
+
+/** An action, with `?` after it if a write may have been applied. */
+type Outcome = Action | `${Action}?`
+
+function outcomeOf(request: EncodableRequest, effect: Effect, entry: Struct): Outcome {
+  const codes = codesIn(entry)
+  const failures = codes.filter((code) => code !== ErrorCode.NONE)
+  if (failures.length === 0) return 'done'
+  const isForLeader = factsOf(request.api).goesTo === 'leader'
+  const actions = codes.map((code) => ACTIONS[errorName(code)!] ?? (isForLeader && LEADER_ACTIONS[errorName(code)!]))
+  const isInDoubt = effect !== 'reads' && failures.some((code) => mayBeApplied(code, entry.baseOffset as bigint))
+  const isSafe = !isInSession(request) && (effect !== 'changes' || (!isInDoubt && actions.every(Boolean)))
+  const action = (isSafe && (actions.includes('lookUp') ? 'lookUp' : actions.find(Boolean))) || 'giveUp'
+  return isInDoubt ? `${action}?` : action
+}
+
+/**
+ * Sorts a request's partitions, groups or other entries by what their answers mean. Only a part that is safe to send
+ * again gets `lookUp` or `wait`. A request in a fetch session or share session is judged as a whole, and never sent again.
+ */
+export function judgeResponse<Request extends EncodableRequest>(
+  request: Request,
+  body: ResponseOf<Request['api']>,
+): Verdict<Request>[] {
+  expectExchange(request, body)
+  const { api, version } = request
+  const verdictOf = (outcome: Outcome, part: Request, share: unknown): Verdict<Request> => ({
+    action: outcome.replace('?', '') as Action,
+    request: part,
+    body: share as typeof body,
+    error: errors(request, share as typeof body)[0]?.error ?? null,
+    mayHaveBeenApplied: outcome.endsWith('?'),
+  })
+  const effect = effectOf(request)
+  const [asked, answered] = [layoutOf(api.request, version).list, layoutOf(api.response, version).list]
+  if (asked && answered && !(body as Struct).errorCode && !isInSession(request)) {
+    const outcomes = new EntryMap<Outcome>()
+    const shares = splitBody(answered, body, (subject, entry) => {
+      const outcome = outcomeOf(request, effect, entry as Struct)
+      outcomes.set(subject, outcome)
+      return outcome
+    })
+    const parts = withBodies(
+      request,
+      splitBody(asked, request.body, (subject) => outcomes.get(subject) ?? 'done'),
+    )
+    if ([...shares.keys()].every((outcome) => parts.has(outcome)))
+      return [...shares].map(([outcome, share]) => verdictOf(outcome, parts.get(outcome)!, share))
+  }
+  // The answer is one whole, or has entries that the request does not list, as when it asks about all partitions.
+  return [verdictOf(outcomeOf(request, effect, body as Struct), request, body)]
+}

@@ -1,0 +1,54 @@
+// Asks every broker, for the APIs in which each answers only for itself and gives no error for what the others have.
+
+import type { Driver } from '../conn/driver.js'
+import { factsOf } from '../facts/apis.js'
+import { BrokerError } from '../frame/broker-error.js'
+import type { EncodableRequest } from '../frame/encode.js'
+import { errorOf, partitionPlace, type Broker } from '../rsp/common.js'
+import type { PartitionLeader } from '../rsp/leaders.js'
+import { ErrorCode } from '../schemas/errors.js'
+import { askMetadata, type Directory } from './directory.js'
+
+const leadershipIn = (partitions: readonly PartitionLeader[]): string =>
+  partitions
+    .flatMap(({ partition, leader, leaderEpoch }) => (partition < 0 ? [] : [leader?.nodeId, leaderEpoch]))
+    .join()
+
+/**
+ * One attempt, which fails unless the answers are the whole list. Groups and transactions move with the partitions of
+ * their internal topic. So each of those must have a leader, and every broker must still see the same leaders after its
+ * answer. A principal that may not describe that topic goes without this check.
+ */
+export async function askEveryBroker(
+  directory: Directory,
+  request: EncodableRequest,
+  signal: AbortSignal,
+  use: (broker: Broker, work: (driver: Driver, signal: AbortSignal | undefined) => Promise<void>) => Promise<void>,
+): Promise<Map<Broker, object>> {
+  const { name } = request.api
+  const { stateTopic } = factsOf(request.api)
+  const topics = stateTopic === undefined ? [] : [stateTopic]
+  const before = await directory.metadata(topics, {}, signal)
+  const brokers = [...directory.brokers.values()].sort((a, b) => a.nodeId - b.nodeId)
+  const unavailable = (place: string): BrokerError => new BrokerError(ErrorCode.COORDINATOR_NOT_AVAILABLE, { place })
+  const offline = before.find(({ partition, leader }) => partition >= 0 && leader === null)
+  if (offline) throw unavailable(`${partitionPlace(name, offline.topic, offline.partition)} has no leader`)
+  if (brokers.length === 0) throw unavailable(`${name}: Metadata lists no broker`)
+
+  const answers = new Map<Broker, object>(brokers.map((broker) => [broker, {}]))
+  const asking = brokers.map((broker) =>
+    use(broker, async (driver, signal) => {
+      const [body, after] = await Promise.all([
+        driver.request(request, { signal }) as Promise<{ errorCode?: number }>,
+        stateTopic === undefined ? undefined : askMetadata(driver, topics, {}, signal),
+      ])
+      const place = `${name}: broker ${broker.nodeId}`
+      if (body.errorCode) throw errorOf(body.errorCode, place)
+      if (after && leadershipIn(after.partitions) !== leadershipIn(before))
+        throw unavailable(`${place} reports that coordinators are moving`)
+      answers.set(broker, body)
+    }),
+  )
+  await Promise.all(asking)
+  return answers
+}
