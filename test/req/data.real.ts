@@ -119,12 +119,8 @@ onEachRelease('data requests', async (t, kafka) => {
           rsp.fetched,
           req.fetch(version, topic, 0, offset, version >= 9 ? { leaderEpoch: 0 } : {}),
         )
-        t.hasStrict(result, {
-          topic: topic.name,
-          error: null,
-          highWatermark: 12n,
-          batches: [{ magic: Math.min(2, version >> 1) }],
-        })
+        t.hasStrict(result, { topic: topic.name, error: null, highWatermark: 12n })
+        t.strictSame([...new Set(result.batches.map(({ magic }) => magic))], [Math.min(2, version >> 1)])
         found.push(...result.records.map((record) => [record.offset, text(record.value)]))
         offset = result.nextOffset
       }
