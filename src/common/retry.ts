@@ -21,11 +21,13 @@ export interface RetryPolicy {
   isWorthRetrying(error: unknown, failures: number, delayMs: number): boolean
   /** Changes a pause, for example to the time that a server asked for. */
   adjustDelay?(delayMs: number, error: unknown): number
+  /** Replaces the timer of a pause, for example with one that lets the process exit. */
+  wait?(delayMs: number, signal?: AbortSignal): Promise<void>
 }
 
 /** Calls `attempt` until it succeeds, with a backoff between the calls. An error that is not worth retrying is thrown. */
 export async function retry<Result>(policy: RetryPolicy, attempt: () => Promise<Result>): Promise<Result> {
-  const { backoff, signal, isWorthRetrying, adjustDelay } = policy
+  const { backoff, signal, isWorthRetrying, adjustDelay, wait = waitAtMost } = policy
   for (let failures = 0; ; failures++) {
     signal?.throwIfAborted()
     try {
@@ -36,7 +38,7 @@ export async function retry<Result>(policy: RetryPolicy, attempt: () => Promise<
       const usualMs = backoffMs(backoff, failures)
       const delayMs = adjustDelay?.(usualMs, error) ?? usualMs
       if (!isWorthRetrying(error, failures + 1, delayMs)) throw error
-      await waitAtMost(delayMs, signal)
+      await wait(delayMs, signal)
     }
   }
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import { KafkaWireError } from '../../codec/errors.js'
 import { messageOf } from '../../common/message-of.js'
+import { retry, type RetryPolicy } from '../../common/retry.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
 import { ConfigError } from '../settings/errors.js'
 import { refuseMisspeltSecurity } from '../settings/ignored-settings.js'
@@ -40,9 +41,14 @@ export interface Endpoint {
   retries?: { count: number; pauseMs: number }
 }
 
-interface Failure {
-  reason: string
-  isRetriable: boolean
+/** Its message continues the words "the token endpoint". */
+class RequestFailure extends Error {
+  readonly isRetriable: boolean
+
+  constructor(message: string, isRetriable: boolean) {
+    super(message)
+    this.isRetriable = isRetriable
+  }
 }
 
 /** The errors that Java does not retry. */
@@ -77,27 +83,23 @@ function expiryOf(token: string, expiresIn: unknown, askedAt: number): number {
   return times.length > 0 ? Math.min(...times) : 0
 }
 
-function failureOf({ name, cause }: Error): Failure {
+function throwNoResponse({ name, cause }: Error): never {
   // The error's own message may quote the URL, and a secret in it.
-  if (!cause) return { reason: `did not answer (${name})`, isRetriable: name === 'TimeoutError' }
+  if (!cause) throw new RequestFailure(`did not answer (${name})`, name === 'TimeoutError')
   const { code = '' } = cause as NodeJS.ErrnoException
-  return { reason: `did not answer (${messageOf(cause)})`, isRetriable: !TLS_ERROR_CODES.test(code) }
+  throw new RequestFailure(`did not answer (${messageOf(cause)})`, !TLS_ERROR_CODES.test(code))
 }
 
-async function requestOnce(url: URL, options: PostOptions): Promise<Token | Failure> {
+async function requestOnce(url: URL, options: PostOptions): Promise<Token> {
   const askedAt = Date.now()
-  const answer = await post(url, options).catch(failureOf)
-  if ('reason' in answer) return answer
-  const { status, body } = answer
+  const { status, body } = await post(url, options).catch(throwNoResponse)
   const { access_token: accessToken, id_token: idToken, expires_in: expiresIn, error } = fieldsOf(body)
   // Some endpoints give only an ID token, which Java takes too.
   const value = [accessToken, idToken].find((token): token is string => typeof token === 'string' && token !== '')
   if (status < 300 && value !== undefined) return { value, expiresAt: expiryOf(value, expiresIn, askedAt) }
   const code = OAUTH_ERRORS.find((known) => known === error)
-  return {
-    reason: `answered with status ${status} and no access_token${code ? ` (${code})` : ''}`,
-    isRetriable: status >= 400 && !NON_RETRIABLE_STATUSES.includes(status),
-  }
+  const isRetriable = status >= 400 && !NON_RETRIABLE_STATUSES.includes(status)
+  throw new RequestFailure(`answered with status ${status} and no access_token${code ? ` (${code})` : ''}`, isRetriable)
 }
 
 function endpointTlsOf(settings: Settings, given: Endpoint['tlsOptions']): TlsOptions | undefined {
@@ -137,16 +139,21 @@ async function messageFor({ grant, omitsAccept }: Endpoint): Promise<Pick<PostOp
   }
 }
 
-/** Gives the pause after so many failed attempts, or undefined to give up. */
-type Backoff = (attempts: number, elapsedMs: number) => number | undefined
-
-function backoffOf(settings: Settings, { retries }: Endpoint): Backoff {
-  if (retries !== undefined) return (attempts) => (attempts <= retries.count ? retries.pauseMs : undefined)
-  const backoffMs = settings.readMs('sasl.login.retry.backoff.ms')
-  const retryForMs = settings.readMs('sasl.login.retry.backoff.max.ms')
-  return (attempts, elapsedMs) => {
-    const waitMs = Math.min(backoffMs * 2 ** (attempts - 1), retryForMs - elapsedMs)
-    return waitMs > 0 ? waitMs : undefined
+/** Strimzi retries a number of times at a fixed interval. Kafka's handler doubles its backoff until a time is up. */
+function retryPolicyOf(settings: Settings, { retries }: Endpoint): () => RetryPolicy {
+  const initialMs = retries?.pauseMs ?? settings.readMs('sasl.login.retry.backoff.ms')
+  const maxMs = retries?.pauseMs ?? settings.readMs('sasl.login.retry.backoff.max.ms')
+  return () => {
+    const deadline = retries ? Infinity : performance.now() + maxMs
+    return {
+      // Neither has jitter.
+      backoff: { initialMs, maxMs, random: () => 0.5 },
+      adjustDelay: (delayMs) => Math.min(delayMs, deadline - performance.now()),
+      isWorthRetrying: (error, failures, delayMs) =>
+        error instanceof RequestFailure && error.isRetriable && (retries ? failures <= retries.count : delayMs > 0),
+      // The timer is unref'd, since a connection that waits for the token keeps the process alive by itself.
+      wait: (delayMs) => sleep(delayMs, undefined, { ref: false }),
+    }
   }
 }
 
@@ -157,20 +164,19 @@ export function tokenEndpoint(settings: Settings, endpoint: Endpoint): () => Pro
     connectTimeoutMs: endpoint.connectTimeoutMs ?? timeoutOf(settings.read('sasl.login.connect.timeout.ms')),
     readTimeoutMs: endpoint.readTimeoutMs ?? timeoutOf(settings.read('sasl.login.read.timeout.ms')),
   }
-  const backoff = backoffOf(settings, endpoint)
+  const newPolicy = retryPolicyOf(settings, endpoint)
   return async () => {
-    const startedAt = performance.now()
-    for (let attempts = 1; ; attempts++) {
-      const outcome = await requestOnce(url, { ...transport, ...(await messageFor(endpoint)) })
-      if ('value' in outcome)
-        return { ...outcome, expiresAt: Math.min(outcome.expiresAt, Date.now() + longestLifetimeMs) }
-      const waitMs = outcome.isRetriable ? backoff(attempts, performance.now() - startedAt) : undefined
-      if (waitMs === undefined) {
-        const tries = attempts === 1 ? '' : `, in the last of ${attempts} attempts`
-        throw new KafkaWireError('CREDENTIALS_FAILED', `the token endpoint at ${url.host} ${outcome.reason}${tries}`)
-      }
-      // The timer is unref'd, since a connection that waits for the token keeps the process alive by itself.
-      await sleep(waitMs, undefined, { ref: false })
+    let attempts = 0
+    try {
+      const { value, expiresAt } = await retry(newPolicy(), async () => {
+        attempts++
+        return requestOnce(url, { ...transport, ...(await messageFor(endpoint)) })
+      })
+      return { value, expiresAt: Math.min(expiresAt, Date.now() + longestLifetimeMs) }
+    } catch (error) {
+      if (!(error instanceof RequestFailure)) throw error
+      const tries = attempts === 1 ? '' : `, in the last of ${attempts} attempts`
+      throw new KafkaWireError('CREDENTIALS_FAILED', `the token endpoint at ${url.host} ${error.message}${tries}`)
     }
   }
 }
