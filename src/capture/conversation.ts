@@ -106,7 +106,7 @@ export class Conversation {
 
   /**
    * The next bytes that `side` sent, at a time in milliseconds. Pass packets one by one, since their bounds help a
-   * search. It keeps no reference to `bytes`, but a response that it gives may be a view of them.
+   * search. Neither it nor its events keep a reference to `bytes`.
    */
   push(side: 0 | 1, bytes: Uint8Array, time: number): ConversationEvent[] {
     checkBytes('bytes', bytes)

@@ -76,3 +76,38 @@ export type ConversationEvent =
       /** Those in gaps, or undefined if a gap's length is not known. */
       missingBytes: number | undefined
     }
+
+/** All events of one TCP connection have the same object. */
+export interface CapturedConnection {
+  /** It counts from 1, and tells connections apart that had the same ports. */
+  id: number
+  /** As `host:port`, with an IPv6 address in brackets. */
+  client: string
+  /** For TLS, the end with the lower port counts as the server. */
+  server: string
+  /** The name and version that the client gave in ApiVersions, once that exchange has been read. */
+  clientSoftware: string | null
+}
+
+/** A connection that uses TLS cannot be read, and has only the event `tls`. New types may be added. */
+export type CaptureEvent = (ConversationEvent | { type: 'tls'; time: number }) & { connection: CapturedConnection }
+
+/** What a capture had, and what could not be read. */
+export interface CaptureStats {
+  packets: number
+  connections: { kafka: number; tls: number; other: number }
+  /** TCP packets whose payload the snap length cut, and packets that are too short to tell. */
+  cutPackets: number
+  /** IP fragments are not joined. */
+  fragments: number
+  /** By link type, the packets that are not Ethernet, Linux cooked, loopback or raw IP. */
+  packetsByUnknownLink: Map<number, number>
+  /** Connections of which only one direction was captured. */
+  oneSidedConnections: number
+  /** Idle Kafka connections that were ended at the limit on open ones. */
+  evictedConnections: number
+  /** How often a connection dropped its frames at the limit on their total size. */
+  restarts: number
+  /** The size of a last packet that the file has only in part. */
+  leftoverBytes: number
+}

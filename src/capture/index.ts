@@ -1,11 +1,6 @@
 /** @module kafka-wire/capture */
 
 export { Conversation, type ConversationOptions } from './conversation.js'
-export type {
-  CapturedExchange,
-  CapturedFrame,
-  CapturedRequest,
-  CapturedResponse,
-  ConversationEvent,
-  Doubt,
-} from './events.js'
+export type * from './events.js'
+export { readCapture, type Capture, type ReadCaptureOptions } from './read-capture.js'
+export { CaptureSummarizer, type CaptureSummary, type CaptureSummaryOptions } from './summary.js'

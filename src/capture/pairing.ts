@@ -8,9 +8,9 @@ import { SIZE_BYTES } from '../frame/frame-size.js'
 import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
 import type { RawFrame } from './direction.js'
 import type { CapturedExchange, CapturedRequest, ConversationEvent, Doubt } from './events.js'
-import { capturedRequest, capturedResponse, owned } from './read-frames.js'
+import { bodyOf, capturedRequest, capturedResponse, owned } from './read-frames.js'
 import { REQUEST_ID_AT, readsAsResponse } from './recognize.js'
-import { learnTopicNames } from './topic-names.js'
+import { learnTopicNames } from './field-search.js'
 
 export interface Limits {
   maxBufferedBytes: number
@@ -104,8 +104,8 @@ export class Pairing {
     // Responses to requests from before the capture may still come.
     this.#mayLackRequest ||= raw.wasSearched
     const exchange: CapturedExchange = { type: 'exchange', correlationId, request, doubts }
-    const body = request.decoded?.body ?? request.partialBody
-    if (request.api) learnTopicNames(this.#topicNames, request.api.request, body)
+    const body = bodyOf(request)
+    learnTopicNames(request.api?.request, body, this.#topicNames)
     const acks = request.apiKey === PRODUCE_KEY ? (body as { acks?: number } | undefined)?.acks : 1
     const isAcks0 = !expectsResponse(request.apiKey, acks)
     const isRepeat = this.#recentIds.includes(correlationId) || this.#waitingById.has(correlationId)
@@ -219,11 +219,10 @@ export class Pairing {
     this.#remove(waiting)
     if (this.#repeatsIds && waiting.followsUnseen) doubt(exchange, 'REPEATED_CORRELATION_ID')
     if (raw.wasSearched) doubt(exchange, 'FOUND_BY_SEARCH')
-    const response = capturedResponse(request, raw, this.#options, this.#limits.maxBufferedBytes)
+    const response = capturedResponse(request, owned(raw), this.#options, this.#limits.maxBufferedBytes)
     exchange.response = response
     exchange.latencyMs = response.time - request.time
-    if (request.api)
-      learnTopicNames(this.#topicNames, request.api.response, response.decoded?.body ?? response.partialBody)
+    learnTopicNames(request.api?.response, bodyOf(response), this.#topicNames)
     this.#emit(exchange)
   }
 

@@ -10,6 +10,7 @@ import { lenientUtf8At } from '../codec/utf8.js'
 import { readRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { lacksClientId } from '../frame/headers.js'
+import type { Struct } from '../inspect/fields.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import type { RawFrame } from './direction.js'
@@ -23,6 +24,11 @@ export function owned(raw: RawFrame): RawFrame {
   const frame = allocateAlone(raw.frame.length)
   frame.set(raw.frame)
   return { frame, size: raw.size, time: raw.time, isView: false, wasSearched: raw.wasSearched }
+}
+
+/** The fields of a frame, or those that lie before its cut. */
+export function bodyOf(part: CapturedRequest | CapturedResponse | undefined): Struct | undefined {
+  return (part?.decoded?.body as Struct | undefined) ?? part?.partialBody
 }
 
 function cutError({ frame, size }: RawFrame, maxFrameBytes: number): DecodeError {
@@ -46,7 +52,7 @@ function clientIdOf({ frame, apiKey, version }: CapturedRequest): string | null 
 
 function masked<Part extends CapturedRequest | CapturedResponse>(api: Api | undefined, part: Part): Part {
   if (api !== undefined && !mayHoldSecrets(api.name)) return part
-  maskBody(part.decoded?.body ?? part.partialBody)
+  maskBody(bodyOf(part))
   maskFields(part, ['frame'])
   return part
 }

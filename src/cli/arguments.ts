@@ -54,3 +54,8 @@ export function checkVersion(api: Api, version: number | undefined): number {
   if (version < api.minVersion || version > api.maxVersion) throw new UsageError(`${range}, and not ${version}`)
   return version
 }
+
+/** For a flag that may be repeated. */
+export const repeatable =
+  <Value>(parse: (text: string) => Value) =>
+  (text: string, earlier: Value[] = []): Value[] => [...earlier, parse(text)]

@@ -1,5 +1,6 @@
 // A decoded body as the commands print it. Lists are converted as they are printed, so no second copy takes up the heap.
 
+import { isErrorCode } from '../capture/field-search.js'
 import type { Api } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { joinPath } from '../codec/errors.js'
@@ -25,7 +26,7 @@ export interface BodyJsonOptions {
 
 const NAMES = new Map<unknown, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]))
 
-const isError = (key: string, value: unknown): boolean => value !== 0 && /^errorCode$|ErrorCode$/.test(key)
+const isError = (key: string, value: unknown): boolean => value !== 0 && isErrorCode(key)
 
 /** For `writeJson`, which then writes what `toJson` gives, without the fields that the version lacks. */
 export function bodyJson(

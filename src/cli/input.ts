@@ -1,12 +1,13 @@
 // An argument that is the data itself, a file, or `-` for stdin.
 
 import { isAscii } from 'node:buffer'
-import { createReadStream, fstatSync, readFileSync, statSync } from 'node:fs'
+import { createReadStream, existsSync, readFileSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { createScanner, type Node } from 'jsonc-parser'
 import { quote } from '../codec/describe.js'
-import { textOf } from '../config/settings/properties.js'
+import { fileText } from '../codec/file-text.js'
 import { badJsonAt, parseJsonText } from '../gen/json-text.js'
+import { UnreadableError, guarded, statsOf } from '../log/file.js'
 import { checkBudget } from './budget.js'
 import { looksPasted } from './paste.js'
 import { UsageError } from './usage-error.js'
@@ -14,32 +15,7 @@ import { UsageError } from './usage-error.js'
 const MAX_INPUT_BYTES = 2 ** 31
 const FILE_CHUNK_BYTES = 1 << 18
 
-const FILE_FAULTS: Record<string, string> = {
-  ENOENT: 'no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission denied',
-}
-
-export function fileFault(path: string, error: unknown): Error {
-  const { code = '', message } = error as NodeJS.ErrnoException
-  return new Error(`cannot read ${quote(path, 200)}: ${FILE_FAULTS[code] ?? (code || message)}`)
-}
-
-export function readFile(path: string): Uint8Array {
-  try {
-    return readFileSync(path)
-  } catch (error) {
-    throw fileFault(path, error)
-  }
-}
-
-function exists(path: string): boolean {
-  try {
-    return statSync(path) !== undefined
-  } catch {
-    return false
-  }
-}
+export const readFile = (path: string): Uint8Array => guarded(path, () => readFileSync(path))
 
 function streamOf(argument: string): Readable {
   return argument === '-' ? process.stdin : createReadStream(argument, { highWaterMark: FILE_CHUNK_BYTES })
@@ -49,7 +25,7 @@ async function* chunksOf(argument: string, stream = streamOf(argument)): AsyncGe
   try {
     yield* stream
   } catch (error) {
-    throw fileFault(argument, error)
+    throw new UnreadableError(argument, error)
   }
 }
 
@@ -58,7 +34,8 @@ async function readAll(argument: string, source: AsyncIterable<Buffer> = chunksO
   const chunks: Buffer[] = []
   let length = 0
   for await (const chunk of source) {
-    if ((length += chunk.length) > MAX_INPUT_BYTES) throw fileFault(argument, new Error('it has more than 2 GiB'))
+    if ((length += chunk.length) > MAX_INPUT_BYTES)
+      throw new UnreadableError(argument, new Error('it has more than 2 GiB'))
     chunks.push(chunk)
   }
   return Buffer.concat(chunks)
@@ -70,7 +47,7 @@ function jsonTextOf(bytes: Uint8Array): string {
   for (let at = 0; at < bytes.length; at++)
     heapBytes += bytes[at] === 0x5c ? 100 : bytes[at] <= 0x20 && bytes[at] > 0 ? 32 : 0
   checkBudget('the JSON', heapBytes)
-  const text = textOf(bytes)
+  const text = fileText(bytes, (problem) => new Error(`the JSON ${problem}`))
   const scanner = createScanner(text, true)
   for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan())
     checkBudget('the JSON', (heapBytes += 160))
@@ -88,7 +65,7 @@ function refuseRepeatedNames(text: string, node: Node): void {
 }
 
 export async function readJson(argument = '{}'): Promise<unknown> {
-  const isInline = /^\s*['"]?[{[]/.test(argument) && !exists(argument)
+  const isInline = /^\s*['"]?[{[]/.test(argument) && !existsSync(argument)
   const text = isInline ? argument : jsonTextOf(await readAll(argument))
   const { tree, value } = parseJsonText(text, (message) => {
     throw new Error(message)
@@ -108,16 +85,11 @@ export interface Input {
   close(): void
 }
 
-function sizeOf(argument: string): number {
-  const stats = argument === '-' ? fstatSync(0) : statSync(argument)
-  return stats.isFile() ? stats.size : 0
-}
-
 /** `start` has at least `startBytes`, unless the input is shorter. */
 export async function openInput(argument: string | undefined, startBytes: number): Promise<Input> {
   if (argument === undefined && process.stdin.isTTY) throw new UsageError('give hex, a file, or - to read stdin')
   const name = argument ?? '-'
-  const isInline = name !== '-' && !exists(name) && looksPasted(name)
+  const isInline = name !== '-' && !existsSync(name) && looksPasted(name)
   const stream = isInline ? undefined : streamOf(name)
   const rest = stream && chunksOf(name, stream)
   let start = Buffer.from(isInline ? name : '')
@@ -126,13 +98,14 @@ export async function openInput(argument: string | undefined, startBytes: number
     if (next.done) break
     start = Buffer.concat([start, next.value])
   }
+  const stats = isInline ? undefined : statsOf(name === '-' ? 0 : name)
   const chunks = (async function* () {
     yield start
     yield* rest ?? []
   })()
   return {
     start,
-    size: isInline ? 0 : sizeOf(name),
+    size: stats?.isFile() ? stats.size : 0,
     chunks,
     readAll: () => readAll(name, chunks),
     close: () => stream?.destroy(),

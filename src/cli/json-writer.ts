@@ -2,6 +2,7 @@
 
 import { isBytes } from '../codec/bytes.js'
 import { lenientUtf8At } from '../codec/utf8.js'
+import { Utf8Bytes } from '../inspect/spans.js'
 import type { Write } from './stdio.js'
 
 /** A multiple of three, so that parts of base64 need no padding. */
@@ -12,18 +13,9 @@ export function* partsOf(bytes: Uint8Array): Generator<Buffer> {
     yield Buffer.from(bytes.buffer, bytes.byteOffset + at, Math.min(PART_BYTES, bytes.length - at))
 }
 
-/** A string that is too long to be made at once. */
-class LongText {
-  readonly bytes: Uint8Array
-
-  constructor(bytes: Uint8Array) {
-    this.bytes = bytes
-  }
-}
-
 /** What `writeJson` writes as a string. Bytes that are not UTF-8 become U+FFFD. */
-export function asText(bytes: Uint8Array): string | LongText {
-  return bytes.length > PART_BYTES ? new LongText(bytes) : lenientUtf8At(bytes, 0, bytes.length)
+export function asText(bytes: Uint8Array): string | Utf8Bytes {
+  return bytes.length > PART_BYTES ? new Utf8Bytes(bytes) : lenientUtf8At(bytes, 0, bytes.length)
 }
 
 /** A list whose items are converted only as `writeJson` writes them. */
@@ -40,7 +32,7 @@ export function jsonText(value: string | number | boolean | bigint | null): stri
     : text
 }
 
-function writeLongString(write: Write, value: string | LongText | Uint8Array): void {
+function writeLongString(write: Write, value: string | Utf8Bytes | Uint8Array): void {
   const writePart = (text: string): void => write(jsonText(text).slice(1, -1))
   write('"')
   if (typeof value === 'string')
@@ -59,7 +51,7 @@ function writeLongString(write: Write, value: string | LongText | Uint8Array): v
  * With `paintKey` it is indented, for people.
  */
 export function writeJson(write: Write, value: unknown, paintKey?: (key: string) => string, margin = '\n'): void {
-  if (isBytes(value) || value instanceof LongText || (typeof value === 'string' && value.length > PART_BYTES))
+  if (isBytes(value) || value instanceof Utf8Bytes || (typeof value === 'string' && value.length > PART_BYTES))
     return writeLongString(write, value)
   if (typeof value !== 'object' || value === null) return write(jsonText((value ?? null) as string | null))
   const inner = paintKey ? `${margin}  ` : ''

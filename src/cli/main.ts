@@ -3,9 +3,8 @@
 import { CommanderError } from 'commander'
 import { messageOf } from '../common/message-of.js'
 import { UsageError } from './usage-error.js'
-import { complain } from './output.js'
+import { complain, progress } from './output.js'
 import { createProgram } from './program.js'
-import { flush } from './stdio.js'
 
 createProgram()
   .parseAsync()
@@ -14,4 +13,5 @@ createProgram()
     complain(messageOf(error))
     process.exitCode = error instanceof UsageError ? 2 : 1
   })
-  .finally(flush)
+  // This also flushes stdout.
+  .finally(() => progress(undefined))

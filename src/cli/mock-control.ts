@@ -4,8 +4,7 @@ import { createInterface } from 'node:readline'
 import { show } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import type { MockCluster } from '../mock/mock-cluster.js'
-import { writeJson } from './json-writer.js'
-import { flush, write } from './stdio.js'
+import { printJson } from './output.js'
 import { injectionOf } from './target-flags.js'
 
 const METHODS = [
@@ -31,12 +30,6 @@ const METHODS = [
   'waitForRecords',
 ] as const satisfies readonly (keyof MockCluster)[]
 
-function printLine(value: object): void {
-  writeJson(write, value)
-  write('\n')
-  flush()
-}
-
 function call(mock: MockCluster, line: string): unknown {
   const parsed: unknown = JSON.parse(line)
   const [given, ...args] = Array.isArray(parsed) ? (parsed as unknown[]) : []
@@ -49,15 +42,15 @@ function call(mock: MockCluster, line: string): unknown {
 /** Settles when stdin ends, so the mock does not outlive a test that was killed. */
 export async function controlByStdin(mock: MockCluster): Promise<void> {
   const { bootstrapServers, brokers, ca = null } = mock
-  printLine({ bootstrapServers, brokers, ca })
+  printJson({ bootstrapServers, brokers, ca }, true)
   for await (const text of createInterface({ input: process.stdin })) {
     // That takes a byte-order mark too.
     const line = text.trim()
     if (line === '') continue
     try {
-      printLine({ result: (await call(mock, line)) ?? null })
+      printJson({ result: (await call(mock, line)) ?? null }, true)
     } catch (error) {
-      printLine({ error: messageOf(error) })
+      printJson({ error: messageOf(error) }, true)
     }
   }
 }

@@ -6,23 +6,45 @@ import Table from 'cli-table3'
 import picocolors from 'picocolors'
 import { printable } from '../codec/describe.js'
 import { asText, partsOf, writeJson } from './json-writer.js'
-import { flush, write, writeStderr, type Write } from './stdio.js'
+import { flush, statusLine, write, writeStderr, type Write } from './stdio.js'
 
 // Reading `process.stdout` makes a pipe non-blocking, which slows the writes to it.
 export const color = picocolors.createColors(isatty(1) && process.stdout.hasColors())
 const errorColor = picocolors.createColors(isatty(2) && process.stderr.hasColors())
 
-const CLEAR_LINE = '\r\x1b[K'
 const PROGRESS_EVERY_MS = 100
-let progressAt: number | undefined
+/** Short work, and work whose output is scrolling by, needs no line of progress. */
+const QUIET_MS = 500
+const LATEST_DATE = 8.64e15
+let progressAt = -Infinity
 
 /** Shows how far a long job is, on a terminal. Undefined removes the line. */
 export function progress(text: string | undefined): void {
-  if (text === undefined ? progressAt === undefined : !process.stderr.isTTY) return
-  if (text !== undefined && performance.now() - (progressAt ?? -Infinity) < PROGRESS_EVERY_MS) return
-  writeStderr(CLEAR_LINE + errorColor.dim(text ?? ''))
-  progressAt = text === undefined ? undefined : performance.now()
+  if (text === undefined) return writeStderr('')
+  if (!isatty(2) || (statusLine.isShown && performance.now() - progressAt < PROGRESS_EVERY_MS)) return
+  writeStderr(errorColor.dim(text))
+  statusLine.isShown = true
+  progressAt = performance.now()
 }
+
+/** Call it before a read, which may block, so that what came before is printed first. A pipe's total is 0. */
+export function showReadProgress(doneBytes: number, totalBytes: number): void {
+  flush()
+  if (performance.now() - statusLine.outputAt < QUIET_MS) return
+  const percent = Math.floor((doneBytes * 100) / totalBytes)
+  progress(totalBytes > 0 ? `${percent}% of ${sizeText(totalBytes)}` : `${sizeText(doneBytes)} read`)
+}
+
+export function sizeText(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
+
+export const timeText = (time: bigint): string =>
+  time < 0n || time > LATEST_DATE ? String(time) : new Date(Number(time)).toISOString()
 
 /** The decoders' errors name their options, where the command has a flag. */
 export function withFlagHint(text: string): string {
@@ -30,13 +52,11 @@ export function withFlagHint(text: string): string {
 }
 
 export function note(text: string): void {
-  progress(undefined)
   writeStderr(`${printable(withFlagHint(text))}\n`)
 }
 
 /** Reports a failure. The command may go on, and then exits with 1. */
 export function complain(text: string): void {
-  progress(undefined)
   writeStderr(`${errorColor.red('error:')} ${printable(withFlagHint(text))}\n`)
   process.exitCode = 1
 }
@@ -50,6 +70,12 @@ export function print(text: string): void {
 export function printJson(value: unknown, isForScripts: boolean | undefined): void {
   writeJson(write, value, isForScripts ? undefined : color.cyan)
   print('')
+}
+
+/** Unlike `printJson`, it leaves the line in the buffer. */
+export function writeJsonLine(value: object): void {
+  writeJson(write, value)
+  write('\n')
 }
 
 export function writeHex(write: Write, bytes: Uint8Array): void {

@@ -2,7 +2,7 @@
 
 import { isAscii } from 'node:buffer'
 import { int32At } from '../codec/bytes.js'
-import { textOf } from '../config/settings/properties.js'
+import { fileText } from '../codec/file-text.js'
 import { checkBudget, fitsBudget } from './budget.js'
 import { parseHex, withoutStyling } from './hex.js'
 import { inWireOrder } from './pastes/byte-order.js'
@@ -56,14 +56,13 @@ function hexTextOf(bytes: Buffer): string {
   const isPlain = isAscii(bytes) && !bytes.includes(0x1b) && !bytes.includes(0)
   checkBudget('the text', bytes.length * (isPlain ? 1 : 6))
   // Node keeps a long Latin-1 string outside the heap.
-  return isPlain ? bytes.toString('latin1') : textOf(bytes)
+  return isPlain ? bytes.toString('latin1') : fileText(bytes, (problem) => new PasteError(`the input ${problem}`))
 }
 
-/** Hex has no control characters, and the size of any frame starts with one. */
-function isRaw(bytes: Uint8Array): boolean {
-  const hasUtf16Mark = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] === 0xfe && bytes[1] === 0xff)
-  const isUtf16 = hasUtf16Mark || (bytes[0] >= 0x20 && bytes[1] === 0 && bytes[3] === 0)
-  return !isUtf16 && bytes.subarray(0, 4).some((byte) => byte < 0x09 || (byte > 0x0d && byte < 0x1b))
+/** The size of any frame starts with a control character. Text has none, but for the zeros of UTF-16. */
+function isRaw(bytes: Buffer): boolean {
+  const isWideText = /^(?:\xff\xfe|\xfe\xff|\0?(?:[\t-\r -~]\0){6})/.test(bytes.toString('latin1', 0, 16))
+  return !isWideText && bytes.subarray(0, 4).some((byte) => byte < 0x09 || (byte > 0x0d && byte < 0x1b))
 }
 
 /** Whether an argument that names no file is the bytes themselves, and not a mistyped path. */

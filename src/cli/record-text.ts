@@ -1,44 +1,29 @@
-// How `dump` shows a batch and its records.
+// How `dump` and `decode --records` show a batch and its records.
 
 import { printable } from '../codec/describe.js'
 import { HIDDEN } from '../inspect/secrets.js'
+import type { LogBatch, LogRecord } from '../log/index.js'
 import { asText, mapLazily, writeJson } from './json-writer.js'
-import type { LazyRecord } from './lazy-records.js'
-import { color, isText, writeData } from './output.js'
-import { meaningOf, type Log, type Meaning } from './record-meaning.js'
-import type { SegmentBatch } from './segment.js'
+import { color, counted, isText, timeText, writeData, writeJsonLine } from './output.js'
 import { write } from './stdio.js'
-
-export { PAYLOAD_DECODERS, type Log } from './record-meaning.js'
-
-const LATEST_DATE = 8.64e15
 
 function dataJson(bytes: Uint8Array | null): unknown {
   return bytes && (isText(bytes) ? asText(bytes) : { base64: bytes })
 }
 
-export function writeBatchJson(log: Log, { position, size, batch, records }: SegmentBatch): void {
-  const recordJson = (record: LazyRecord): object => {
-    const { marker, isHidden, decoded, notDecoded } = meaningOf(log, batch.control, record)
-    return {
-      offset: record.offset,
-      timestamp: record.timestamp,
-      key: dataJson(record.key),
-      value: isHidden ? HIDDEN : dataJson(record.value),
-      headers: mapLazily(record.headers, ({ key, value }) => ({ key, value: dataJson(value) })),
-      marker,
-      decoded,
-      notDecoded,
-    }
-  }
-  writeJson(write, { position, size, ...batch, records: mapLazily(records, recordJson) })
-  write('\n')
+function recordJson({ isHidden, ...record }: LogRecord): object {
+  const headers = mapLazily(record.headers, ({ key, value }) => ({ key, value: dataJson(value) }))
+  return { ...record, key: dataJson(record.key), value: dataJson(record.value), headers }
 }
 
-function writeRecordLine(record: LazyRecord, { marker, isHidden, decoded, notDecoded }: Meaning): void {
-  const { offset, timestamp, key, value, headers } = record
-  const time = timestamp < 0n || timestamp > LATEST_DATE ? String(timestamp) : new Date(Number(timestamp)).toISOString()
-  write(`  ${color.cyan(String(offset))}  ${color.dim(time)}  `)
+export function writeBatchJson(batch: LogBatch, place?: object): void {
+  const records = mapLazily(batch.records, recordJson)
+  writeJsonLine({ ...place, ...batch, file: batch.file || undefined, records, ...place })
+}
+
+function writeRecordLine(record: LogRecord): void {
+  const { offset, timestamp, key, value, headers, marker, isHidden, decoded, notDecoded } = record
+  write(`  ${color.cyan(String(offset))}  ${color.dim(timeText(timestamp))}  `)
   if (marker !== undefined) write(`${color.yellow(`${marker} marker`)}  `)
   if (decoded !== undefined) {
     write(`${decoded.type} `)
@@ -48,7 +33,8 @@ function writeRecordLine(record: LazyRecord, { marker, isHidden, decoded, notDec
     }
     writeJson(write, decoded.value)
   } else {
-    if (notDecoded !== undefined) write(`${color.yellow(`(${printable(notDecoded)})`)}  `)
+    const hint = notDecoded === 'malformed' ? ', and --secrets shows how' : ''
+    if (notDecoded !== undefined) write(`${color.yellow(`(${printable(notDecoded)}${hint})`)}  `)
     writeData(write, key)
     write(' = ')
     if (isHidden) write(HIDDEN)
@@ -65,11 +51,11 @@ function writeRecordLine(record: LazyRecord, { marker, isHidden, decoded, notDec
   write(hasHeaders ? '}\n' : '\n')
 }
 
-export function writeBatchText(log: Log, { position, size, batch, records }: SegmentBatch): void {
+export function writeBatchText(batch: LogBatch): void {
   const { recordCount, magic, compression, partitionLeaderEpoch, producerId, producerEpoch, firstSequence } = batch
   const facts = [
-    `${recordCount} ${recordCount === 1 ? 'record' : 'records'}`,
-    `${size} bytes at ${position}`,
+    counted(recordCount, 'record'),
+    `${batch.size} bytes at ${batch.position}`,
     magic < 2 ? `magic ${magic}` : `leader epoch ${partitionLeaderEpoch}`,
     compression !== 'none' && compression,
     batch.timestampType === 'log_append_time' && 'log append time',
@@ -78,5 +64,5 @@ export function writeBatchText(log: Log, { position, size, batch, records }: Seg
     batch.control ? 'control' : batch.transactional && 'transactional',
   ]
   write(`${color.bold(`batch ${batch.baseOffset}-${batch.nextOffset - 1n}`)}: ${facts.filter(Boolean).join(', ')}\n`)
-  for (const record of records) writeRecordLine(record, meaningOf(log, batch.control, record))
+  for (const record of batch.records) writeRecordLine(record)
 }

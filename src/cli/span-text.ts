@@ -5,13 +5,13 @@ import type { DecodeOptions } from '../codec/decode-options.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
 import { explainInParts } from '../inspect/explain.js'
 import { Utf8Bytes, type Span } from '../inspect/spans.js'
+import { recordsOf } from '../log/records.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { errorName } from '../schemas/errors.js'
 import type { OutputFlags } from './arguments.js'
 import type { Asked } from './body-json.js'
 import { budget } from './budget.js'
 import { asText, jsonText, writeJson } from './json-writer.js'
-import { recordsOf } from './lazy-records.js'
 import { color, isText, print } from './output.js'
 import { write } from './stdio.js'
 
@@ -74,8 +74,7 @@ function spanLine(frame: Uint8Array, span: Span, pathWidth: number): string {
 }
 
 function spanJson({ path, start, end, value, hidden, error }: Span): object {
-  const json =
-    value instanceof Utf8Bytes ? asText(value.bytes) : value instanceof BatchWalker ? recordsOf(value) : value
+  const json = value instanceof BatchWalker ? recordsOf(value) : value
   return { path, start, end, value: json, hidden, error: error?.message }
 }
 

@@ -1,13 +1,22 @@
 // Blocking writes to stdout and stderr. A decoder cannot be paused, so only these give it backpressure.
 
-import { writeSync } from 'node:fs'
+import { fstatSync, writeSync } from 'node:fs'
 import { isatty } from 'node:tty'
 
 export type Write = (text: string) => void
 
 const CHUNK_CHARS = 1 << 16
 const MAX_PAUSE_MS = 20
+const CLEAR_LINE = '\r\x1b[K'
 const sleeper = new Int32Array(new SharedArrayBuffer(4))
+
+/** A last line on a terminal's stderr, which any other output removes. */
+export const statusLine = {
+  isShown: false,
+  /** Through a pipe, stdout may reach the same terminal. */
+  sharesTerminal: isatty(2) && !fstatSync(1).isFile(),
+  outputAt: performance.now(),
+}
 
 /** Joins small writes into chunks. */
 export function buffered(send: (chunk: Uint8Array) => void): { write: Write; flush: () => void } {
@@ -43,6 +52,10 @@ export function exitForStdout({ code, message }: NodeJS.ErrnoException): never {
 }
 
 export function writeStdout(bytes: Uint8Array): void {
+  if (statusLine.sharesTerminal) {
+    statusLine.outputAt = performance.now()
+    if (statusLine.isShown) writeStderr('')
+  }
   try {
     writeAll(1, bytes)
   } catch (error) {
@@ -54,6 +67,8 @@ export const { write, flush } = buffered(writeStdout)
 
 export function writeStderr(text: string): void {
   flush()
+  if (statusLine.isShown) text = CLEAR_LINE + text
+  statusLine.isShown = false
   try {
     writeAll(2, Buffer.from(text))
   } catch {

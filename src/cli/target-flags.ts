@@ -4,15 +4,17 @@ import type { TlsOptions } from 'node:tls'
 import { InvalidArgumentError, type Command } from 'commander'
 import { nearest, quote } from '../codec/describe.js'
 import { EncodeError } from '../codec/errors.js'
+import { fileText } from '../codec/file-text.js'
 import { messageOf } from '../common/message-of.js'
-import { textOf } from '../config/settings/properties.js'
+import { waitAtMost } from '../common/timers.js'
 import { ErrorCode, type ErrorName } from '../schemas/errors.js'
 import { checkInjection, type Injection } from '../target/inject.js'
-import type { Target, TargetOptions } from '../target/target.js'
-import { findApi, integer, jsonFlag, secretsFlag, type OutputFlags } from './arguments.js'
+import type { Target, TargetEvent, TargetOptions } from '../target/target.js'
+import { findApi, integer, jsonFlag, repeatable, secretsFlag, type OutputFlags } from './arguments.js'
 import { budget, budgetFlag } from './budget.js'
-import { runUntilStopped } from './exchanges.js'
+import { ExchangePrinter } from './exchange-printer.js'
 import { readFile } from './input.js'
+import { stopSignal } from './stop-signal.js'
 import { UsageError } from './usage-error.js'
 
 export interface TargetFlags extends OutputFlags {
@@ -60,9 +62,9 @@ export function injectionOf(text: string): Injection {
   return injection
 }
 
-function addInjection(text: string, injections: Injection[] = []): Injection[] {
+function parseInjection(text: string): Injection {
   try {
-    return [...injections, injectionOf(text)]
+    return injectionOf(text)
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error).replaceAll('Ms', '-ms'))
   }
@@ -78,7 +80,7 @@ export function addTargetFlags(command: Command): Command {
     .option(
       '--inject <fault>',
       'API,NAME=VALUE,… with error, throttle-ms, delay-ms or drop, and topic, partition or times; may be repeated',
-      addInjection,
+      repeatable(parseInjection),
     )
     .option('--quiet', 'print no exchanges')
     .addOption(budgetFlag())
@@ -87,9 +89,15 @@ export function addTargetFlags(command: Command): Command {
 }
 
 function readPem(flag: string, path: string, label: string): string {
-  const text = textOf(readFile(path))
-  if (!text.includes(`${label}-----`))
-    throw new UsageError(`${flag}: ${quote(path, 200)} has no PEM ${label.toLowerCase()}`)
+  const errorOf = (problem: string): Error => new UsageError(`${flag}: ${quote(path, 200)} ${problem}`)
+  const noPem = `has no PEM ${label.toLowerCase()}`
+  // PEM is ASCII, and the text around it may be in any encoding.
+  const text = fileText(
+    readFile(path),
+    () => errorOf(`${noPem}: it is binary, or in another encoding than UTF-8`),
+    (bytes) => String(Buffer.from(bytes)),
+  )
+  if (!text.includes(`${label}-----`)) throw errorOf(noPem)
   return text
 }
 
@@ -109,7 +117,7 @@ function tlsOf({ tlsCert, tlsKey, tlsClientCa }: TargetFlags): TlsOptions | unde
   return { cert, key, ca: readPem('--tls-client-ca', tlsClientCa, 'CERTIFICATE'), requestCert: true }
 }
 
-/** Starts a mock or a proxy as the flags say, and prints its exchanges until Ctrl-C. */
+/** Starts a mock or a proxy as the flags say, and prints its exchanges until Ctrl-C, or until `control` settles. */
 export async function runTarget<Started extends Target>(
   name: string,
   flags: TargetFlags,
@@ -118,12 +126,27 @@ export async function runTarget<Started extends Target>(
 ): Promise<void> {
   const { host, advertisedHost, inject = [] } = flags
   const tls = tlsOf(flags)
-  const startWithFaults = async (onEvent: TargetOptions['onEvent']): Promise<Started> => {
-    const target = await start({ maxElements: budget.maxElements, host, advertisedHost, onEvent }, tls).catch(
-      (error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error),
-    )
-    for (const injection of inject) target.inject(injection)
-    return target
+  const printer = new ExchangePrinter(flags)
+  let requests: Target['requests'] = []
+  const onEvent = (event: TargetEvent): void => {
+    // They are kept for tests to look at, and here would only fill the heap.
+    requests.length = 0
+    try {
+      printer.print(event)
+    } catch (error) {
+      printer.note(`an exchange passed that cannot be shown: ${messageOf(error)}`)
+    }
   }
-  await runUntilStopped(name, flags, startWithFaults, control)
+  const target = await start({ maxElements: budget.maxElements, host, advertisedHost, onEvent }, tls).catch(
+    (error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error),
+  )
+  requests = target.requests
+  for (const injection of inject) target.inject(injection)
+  const stopped = stopSignal()
+  printer.note(`The ${name} is at ${target.bootstrapServers}. Ctrl-C stops it.`)
+  await waitAtMost(Infinity, stopped, control?.(target))
+  if (control) process.stdin.destroy()
+  await target.close()
+  // A write that nobody reads would keep the process alive.
+  if (!(await printer.end())) process.exit()
 }

@@ -33,6 +33,7 @@ export type KafkaWireErrorCode =
   | 'LOG_TRUNCATED'
   | 'TOPIC_RECREATED'
   | 'CLUSTER_CHANGED'
+  | 'FILE_UNREADABLE'
 
 /** The base of every error that this package throws. */
 export class KafkaWireError extends Error {

@@ -1,3 +1,4 @@
+import { fileText } from '../codec/file-text.js'
 import { parseJsonText } from './json-text.js'
 import type { RawObject, RawSchema } from './model.js'
 import { SchemaError } from './schema-error.js'
@@ -6,19 +7,10 @@ export function isRawObject(value: unknown): value is RawObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
-function decodeText(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes)
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes)
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
-  } catch {
-    return new TextDecoder('windows-1252').decode(bytes)
-  }
-}
-
-/** Reads JSON with comments, in the encodings that editors save. */
+/** Reads JSON with comments, in UTF-8 or marked UTF-16. */
 export function parseSchema(file: string, bytes: Uint8Array): RawSchema {
-  const { value: json } = parseJsonText(decodeText(bytes), (message) => {
+  const text = fileText(bytes, (problem) => new SchemaError(file, '', `it ${problem}`))
+  const { value: json } = parseJsonText(text, (message) => {
     throw new SchemaError(file, '', message)
   })
   if (!isRawObject(json)) throw new SchemaError(file, '', 'a schema is one JSON object')

@@ -10,7 +10,7 @@ import { join } from 'node:path'
 import { FrameReader, decodeRequest, decodeResponse, encode, req } from 'kafka-wire'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
-import { CaptureReader } from '../../src/cli/capture/reader.js'
+import { eagerReader } from '../support/captures.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
@@ -202,7 +202,8 @@ function countRightExchanges(file, seen, { port, brokerPort }, saslPort) {
     part.size === frame?.length && Buffer.compare(part.frame, frame.subarray(0, part.frame.length)) === 0
   const counts = { whole: 0, cut: 0, found: 0 }
   const given = new Set()
-  const reader = new CaptureReader((event, { client, server }) => {
+  const reader = eagerReader((event) => {
+    const { client, server } = event.connection
     if (event.type !== 'exchange' || portOf(server) === saslPort) return
     const leg = { [port]: 'clientPort', [brokerPort]: 'relayPort' }[portOf(server)]
     assert.ok(leg, `${server} is no server`)

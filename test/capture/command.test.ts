@@ -133,7 +133,7 @@ t.test('a damaged batch is data too', async (t) => {
   const body = { acks: 0, topicData: [{ name: 'logs', partitionData: [{ records }] }] }
   t.match(await decode(['--records'], captureOf([[asking('Produce', 9, body)]])), {
     status: 0,
-    stdout: /logs-0 the batch at byte 0: crc.*\nlogs-0 batch 0-0: .*\n.*"k" = "second"\n$/,
+    stdout: /logs-0 at byte 0, the batch is corrupt: crc.*\nlogs-0 batch 0-0: .*\n.*"k" = "second"\n$/,
   })
 })
 

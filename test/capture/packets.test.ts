@@ -56,7 +56,6 @@ t.test('a file that ends anywhere gives the exchanges before that place', async 
       [line.replace(/t\d$/, 'UNANSWERED'), line].map((last) => [...SESSION.slice(0, index), last].join()),
     )
     t.strictSame([...seen], ['', ...expected])
-    t.ok(read(bytes.subarray(0, -1)).counts.leftoverBytes > 0)
   }
 })
 

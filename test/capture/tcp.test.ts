@@ -1,9 +1,9 @@
 import t from 'tap'
 import { TCP_FLAGS, pcapOf } from '../../scripts/capture/packets.js'
-import { ContainerReader } from '../../src/cli/capture/containers.js'
-import { LIMITS } from '../../src/cli/capture/reader.js'
-import { segmentOf } from '../../src/cli/capture/segments.js'
-import { TcpTable } from '../../src/cli/capture/tcp-table.js'
+import { ContainerReader } from '../../src/capture/containers.js'
+import { LIMITS } from '../../src/capture/reader.js'
+import { segmentOf } from '../../src/capture/segments.js'
+import { TcpTable } from '../../src/capture/tcp-table.js'
 import { encode, req } from '../../src/index.js'
 import { SESSION, START, flowOf, lookUp, read, session, startReader } from '../support/captures.js'
 import { Random } from '../support/random.js'
@@ -26,7 +26,9 @@ function streamsOf(bytes, limits = LIMITS) {
     end() {},
   }
   const table = new TcpTable(() => listener, limits)
-  new ContainerReader((packet) => table.add(segmentOf(packet))).push(bytes)
+  const packets = new ContainerReader()
+  packets.push(bytes)
+  for (let packet; (packet = packets.next());) table.add(segmentOf(packet))
   table.end()
   return streams
 }
@@ -145,10 +147,10 @@ t.test('a capture of one direction', async (t) => {
   reader.push(pcapOf(packets.filter(isFromClient).slice(0, -2)))
   reader.idle(1100)
   const requests = lines.filter((line) => line.startsWith('#'))
-  t.strictSame([requests, counts.oneSided], [[1, 2, 3].map((id) => `#${id} t${id} NOT_CAPTURED`), 1])
+  t.strictSame([requests, counts.oneSidedConnections], [[1, 2, 3].map((id) => `#${id} t${id} NOT_CAPTURED`), 1])
   t.match(read(pcapOf(packets.filter((packet) => !isFromClient(packet)))), {
     lines: { length: 0 },
-    counts: { oneSided: 1, connections: { kafka: 0, other: 1 } },
+    counts: { oneSidedConnections: 1, connections: { kafka: 0, other: 1 } },
   })
 })
 
@@ -169,9 +171,9 @@ t.test('the limit on connections', async (t) => {
   const others = (count, packetsOf) => Array.from({ length: count }, (_, index) => packetsOf(flowOf(20_000 + index)))
   const around = (packets) => pcapOf([...lasting.slice(0, 4), ...packets.flat(), ...lasting.slice(4)])
   const scanned = read(around(others(100, (flow) => flow.open(START))), { limits })
-  t.strictSame([scanned.lines, scanned.counts.forgotten], [SESSION, 0], 'ends those that are not Kafka first')
+  t.strictSame([scanned.lines, scanned.counts.evictedConnections], [SESSION, 0], 'ends those that are not Kafka first')
   const crowded = read(around(others(30, (flow) => session(flow, [9]).slice(0, -3))), { limits })
-  t.equal(crowded.counts.forgotten, 22)
+  t.equal(crowded.counts.evictedConnections, 22)
   t.strictSame(crowded.lines.slice(-2), SESSION.slice(1), 'and one that was ended is read on')
 })
 
@@ -200,6 +202,6 @@ t.test('the limit on frames drops the largest', async (t) => {
   const { lines, counts } = read(pcapOf([...small.slice(0, 4), ...packets, ...small.slice(4)]), {
     limits: { ...LIMITS, maxFrameBytes: 50_000 },
   })
-  t.ok(counts.restarted > 0)
+  t.ok(counts.restarts > 0)
   t.strictSame(lines.slice(-4), ['#7 t7 t7', ...SESSION])
 })

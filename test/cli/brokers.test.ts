@@ -35,7 +35,7 @@ t.test('serve, a proxy before it, and commands through that', async (t) => {
   )
   t.match(await mock.stop(), {
     status: 0,
-    stdout: /node 1 +Produce v9 +'kafka-wire' #3 .* ms +UNKNOWN_TOPIC_OR_PARTITION\n/,
+    stdout: /node 1 +'kafka-wire' #3 +Produce v9 +orders-5, 1 record .* ms +UNKNOWN_TOPIC_OR_PARTITION +118 B > 57 B\n/,
   })
   for (const args of [['versions'], ['send', 'metadata'], ['probe'], ['proxy']])
     t.match(await command([...args, '-b', mock.address]), {

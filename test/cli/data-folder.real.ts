@@ -1,15 +1,13 @@
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { cpSync, readFileSync, readdirSync, statSync } from 'node:fs'
+import { cpSync, readdirSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { promisify } from 'node:util'
 import { req, rsp } from 'kafka-wire'
+import { readEntries } from 'kafka-wire/log'
 import t from 'tap'
 import { NEWEST, RELEASES } from '../../scripts/kafka/jars.js'
 import { classPath } from '../../scripts/kafka/jvm.js'
-import { withFile } from '../../src/cli/dump/file.js'
-import { abortedTransactions, offsetEntries, timeEntries } from '../../src/cli/dump/indexes.js'
-import { producersOf } from '../../src/cli/dump/producer-snapshot.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { Random } from '../support/random.js'
@@ -63,11 +61,12 @@ const producerLine = ({ lastOffset, lastSequence, offsetDelta, timestamp, ...res
   ...(lastOffset >= 0 && { lastOffset, lastSequence, offsetDelta, timestamp }),
 })
 
+const entriesOf = (path) => [...readEntries(path)]
 const READERS = {
-  index: (path, base) => withFile(path, ({ read }) => [...offsetEntries(read, base)]),
-  timeindex: (path, base) => withFile(path, ({ read }) => [...timeEntries(read, base)]),
-  txnindex: (path) => withFile(path, ({ read }) => [...abortedTransactions(read)]),
-  snapshot: (path) => [...producersOf(readFileSync(path))].map(producerLine),
+  index: entriesOf,
+  timeindex: entriesOf,
+  txnindex: entriesOf,
+  snapshot: (path) => entriesOf(path).map(producerLine),
 }
 
 const batchLine = ({ baseOffset, recordCount, position, size, crc }) =>

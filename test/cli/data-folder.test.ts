@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { encodeBatch } from 'kafka-wire'
 import t from 'tap'
-import { parseTime } from '../../src/cli/dump/filter.js'
+import { parseTime } from '../../src/cli/commands/dump.js'
 import { setCrc } from '../../src/codec/records/batch-crc.js'
 import { joined, viewOf } from '../support/bytes.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
@@ -54,7 +54,7 @@ const WITHOUT_FIRST = { '0.log': null, '0.index': null, '0.timeindex': null }
 const LATER = { '20.log': batchOf(20, ['z']), '20.index': '', '20.timeindex': rows([8, 4], [START + 20_000, 0]) }
 
 function findingsOf(t, changes) {
-  return verified(dataFolder(t, changes), ['orders-0'])
+  return verified(dataFolder(t, changes))
     .filter(({ message }) => message !== undefined)
     .map(({ type, file, message }) => `${type} ${file.replace(/0{19}/, '')}: ${message}`)
 }
@@ -160,7 +160,7 @@ t.test('a transaction that the cleaner has removed is not open', async (t) => {
     '../cleaner-offset-checkpoint': offsetOf(20),
     'leader-epoch-checkpoint': '0\n1\n3 5\n',
   })
-  t.match(verified(root, ['orders-0']), { length: 1, 0: { type: 'partition', ok: true } })
+  t.match(verified(root), { length: 1, 0: { type: 'partition', ok: true } })
 })
 
 t.test('--verify takes a partition, one file or stdin, and exits with 1 on damage', async (t) => {
@@ -200,7 +200,7 @@ t.test('a data folder is read by topic, partition and offset', async (t) => {
       'orders-10 0',
     ],
   )
-  t.match(run, { status: 0, stderr: /^orders-3.*-delete is skipped/ })
+  t.match(run, { status: 0, stderr: /^warning: orders-3.*-delete: it is skipped/ })
   t.equal(jsonLines(await command(['dump', '--json', '--topic', 'a.b', root])).length, 1)
   t.match(await command(['dump', '--topic', 'order', root]), { status: 1, stderr: /did you mean orders\?/ })
 })

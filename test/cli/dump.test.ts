@@ -2,8 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { encodeBatch, encodeControlBatch } from 'kafka-wire'
 import t from 'tap'
-import { CRC32C, RangeCrc } from '../../src/cli/range-crc.js'
-import { itemsOf } from '../../src/cli/segment.js'
+import { CRC32C, RangeCrc } from '../../src/log/range-crc.js'
+import { SegmentReader } from '../../src/log/segment.js'
 import { crc32c } from '../../src/codec/checksums/crc32c.js'
 import { setCrc } from '../../src/codec/records/batch-crc.js'
 import { joined, range, viewOf } from '../support/bytes.js'
@@ -65,11 +65,11 @@ t.test('damage anywhere costs only the batch that it is in', async (t) => {
     batches[hit][random.pick([...range(8, 11), ...range(16, 70)])] ^= 1 + random.below(255)
     let rest = joined(...batches)
     const items = [
-      ...itemsOf((bytes, at) =>
+      ...new SegmentReader((bytes, at) =>
         ((piece) => (bytes.set(piece, at), (rest = rest.subarray(piece.length)), piece.length))(
           rest.subarray(0, 1 + random.below(500)),
         ),
-      ),
+      ).items(),
     ]
     const found = items.map(({ batch, size }) => `${batch?.baseOffset} ${size}`).join()
     if (found !== batches.map(({ length }, offset) => `${offset === hit ? undefined : offset} ${length}`).join())

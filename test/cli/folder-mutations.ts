@@ -3,12 +3,11 @@
 import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { scanBatches } from 'kafka-wire'
-import { listFolder } from '../../src/cli/dump/layout.js'
-import { verifyPartitions } from '../../src/cli/dump/verify.js'
+import { verifyLog } from 'kafka-wire/log'
 
-export function verified(root, names) {
+export function verified(path) {
   const results = []
-  verifyPartitions(listFolder(root), names, (result) => results.push(result))
+  verifyLog(path, { onResult: (result) => results.push(result) })
   return results
 }
 
@@ -41,7 +40,7 @@ export function* mutations(root, names, random, count) {
     count--
     if (after === undefined) rmSync(file.path)
     else writeFileSync(file.path, after)
-    const types = verified(root, [file.folder]).map(({ type }) => type)
+    const types = verified(join(root, file.folder)).map(({ type }) => type)
     writeFileSync(file.path, before)
     yield { ...file, change, at, before, after, verdict: ['damage', 'warning'].find((type) => types.includes(type)) }
   }

@@ -223,7 +223,7 @@ t.test('send and proxy show the largest response that fits, and refuse a larger 
   t.match(await send(), REFUSED)
   answer.frame = frameOf('00000001 00 00000000 01 00 00000001 01', tagsOf(499_000))
   t.match(await run(`send metadata --json -b ${proxy.address}`), read(/"tag":498999,"data":""/))
-  t.match(await proxy.stop(), { status: 0, stderr: /DeleteTopics #\d+ is shown without its content: .*maxElements/ })
+  t.match(await proxy.stop(), { status: 0, stdout: /DeleteTopics.*maxElements/ })
 })
 
 t.test('serve and proxy close a connection whose frame would not fit, and go on', async (t) => {

@@ -205,7 +205,6 @@ t.test('a file as people save it reads as a clean one', async (t) => {
       (text) => Buffer.from(text),
     ),
     Buffer.from(clean, 'latin1'),
-    utf16(clean),
     utf16(`\ufeff${clean}`),
     utf16(`\ufeff${clean}`).swap16(),
     '\tbootstrap.servers : a:1, b:2,  \n\n! note\ngroup.id gr\\u00fcppe \t\n',
@@ -214,6 +213,13 @@ t.test('a file as people save it reads as a clean one', async (t) => {
     t.strictSame(ConsumerConfig.parse(source).toJSON(), { 'bootstrap.servers': 'a:1,b:2', 'group.id': 'grüppe' })
   t.match(thrown(() => parseProperties('a=1\nb=C:\\users')).message, /^line 2: .*Windows path/)
   t.match(thrown(() => parseProperties(utf16(`\ufeff${clean}`).subarray(0, -1))).message, /UTF-16.*cut off/)
+  for (const [bytes, message] of [
+    [utf16(clean), /UTF-16 without a byte-order mark: save it as UTF-8/],
+    [Buffer.from('\xff\xfe\0\0a\0\0\0', 'latin1'), /UTF-32/],
+    [Buffer.from('\xef\xbb\xbfa=\xe9', 'latin1'), /begins as UTF-8, and is damaged/],
+    [Buffer.from('# \x93a comment\x94\na=5\x80', 'latin1'), /^line 2 .* may be Windows-1252/],
+  ])
+    t.throws(() => parseProperties(bytes), { name: 'ConfigError', message })
   t.equal(ConsumerConfig.parse(clean, { 'group.id': 'other' }).getString('group.id'), 'other')
 })
 

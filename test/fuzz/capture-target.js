@@ -1,24 +1,22 @@
 import assert from 'node:assert/strict'
 import { TCP_FLAGS, pcapOf } from '../../scripts/capture/packets.js'
-import { DamagedCaptureError } from '../../src/cli/capture/containers.js'
-import { contentsOf } from '../../src/cli/capture/contents.js'
-import { eventJson, exchangeJson } from '../../src/cli/capture/event-json.js'
-import { eventText, exchangeText } from '../../src/cli/capture/event-text.js'
-import { CaptureReader } from '../../src/cli/capture/reader.js'
-import { batchesOf } from '../../src/cli/capture/records.js'
-import { TcpConnection } from '../../src/cli/capture/tcp-connection.js'
-import { encodeBatch, req } from '../../src/index.js'
+import { TcpConnection } from '../../src/capture/tcp-connection.js'
+import { contentsOf } from '../../src/cli/exchange-contents.js'
+import { eventJson, eventText, exchangeJson, exchangeText } from '../../src/cli/exchange-output.js'
+import { KafkaWireError, encodeBatch, req } from '../../src/index.js'
+import { readLog } from '../../src/log/index.js'
 import { FORMS } from '../support/capture-forms.js'
-import { START, V4, V6, exchangeOn, flowOf, session } from '../support/captures.js'
+import { START, V4, V6, eagerReader, exchangeOn, flowOf, session } from '../support/captures.js'
 
 /** Small enough for a short input to reach. */
 const LIMITS = { maxConnections: 3, maxHeldBytes: 1000, maxFrameBytes: 300 }
 
-function show(event, ends, topicNames) {
-  if (event.type !== 'exchange') return [eventText(event, ends), eventJson(event, ends)]
+function show(event, topicNames) {
+  const ends = event.connection
+  if (event.type !== 'exchange') return [eventText(event), eventJson(event)]
   const contents = contentsOf(event, topicNames)
   const batches = [...contents.request.records, ...contents.response.records].flatMap(({ bytes }) => [
-    ...batchesOf(bytes),
+    ...readLog(bytes, { onFinding() {} }),
   ])
   return [exchangeText(event, ends, contents), exchangeJson(event, ends, contents), batches]
 }
@@ -35,8 +33,8 @@ export const captureTarget = {
     return [...forms, pcapOf(produced), pcapOf(produced, 90)]
   },
   run(bytes) {
-    const reader = new CaptureReader((event, ends) => {
-      const [line] = show(event, ends, reader.topicNames)
+    const reader = eagerReader((event, topicNames) => {
+      const [line] = show(event, topicNames)
       // Colours are the only control characters.
       assert.doesNotMatch(line.replace(/\p{Cc}\[\d+m/gu, ''), /\p{Cc}/u)
     }, LIMITS)
@@ -47,7 +45,7 @@ export const captureTarget = {
       reader.end()
     }
   },
-  isOurs: (error) => error instanceof DamagedCaptureError,
+  isOurs: (error) => error instanceof KafkaWireError && error.name === 'KafkaWireError',
 }
 
 /**

@@ -2,8 +2,7 @@
 // its side and kind, a two-byte length, and that many bytes.
 
 import assert from 'node:assert/strict'
-import { Conversation } from '../../src/capture/index.js'
-import { Summary } from '../../src/cli/capture/summary.js'
+import { CaptureSummarizer, Conversation } from '../../src/capture/index.js'
 import { encode, encodeResponse, make, req } from '../../src/index.js'
 import { apis } from '../../src/schemas/codecs/api-table.js'
 import { sample } from '../../src/testing/sample.js'
@@ -73,9 +72,9 @@ function run(input) {
   assert.equal(conversation.bufferedBytes, 0, 'bytes are held after the end')
   assert.ok(conversation.protocol === 'kafka' || (conversation.protocol && events.length === 0))
 
-  const [summary, connection] = [new Summary(conversation), { clientHost: 'host' }]
+  const [summary, connection] = [new CaptureSummarizer(conversation), { client: 'host:1', clientSoftware: null }]
   for (const event of events) {
-    summary.add(event, connection)
+    summary.add({ ...event, connection })
     given -= event.type === 'skipped' ? event.bytes : 0
     if (event.type !== 'exchange') continue
     const { request, response, correlationId, noResponse } = event
@@ -89,7 +88,7 @@ function run(input) {
     }
   }
   assert.ok(given >= 0, 'bytes were used twice')
-  assert.equal(summary.report().requests, events.filter(({ type }) => type === 'exchange').length)
+  assert.equal(summary.summary().requests, events.filter(({ type }) => type === 'exchange').length)
 }
 
 /** No bytes make it throw, so any error is a fault. */

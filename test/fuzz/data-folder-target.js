@@ -4,13 +4,11 @@ import assert from 'node:assert/strict'
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { DamageError } from '../../src/cli/dump/file.js'
-import { abortedTransactions, offsetEntries, timeEntries } from '../../src/cli/dump/indexes.js'
-import { listFolder } from '../../src/cli/dump/layout.js'
-import { producersOf } from '../../src/cli/dump/producer-snapshot.js'
-import { entriesOfText } from '../../src/cli/dump/text-files.js'
-import { verifyPartitions } from '../../src/cli/dump/verify.js'
 import { crc32c } from '../../src/codec/checksums/crc32c.js'
+import { abortedTransactions, offsetEntries, producersOf, timeEntries } from '../../src/log/binary-files.js'
+import { DamageError } from '../../src/log/file.js'
+import { verifyLog } from '../../src/log/index.js'
+import { entriesOfText } from '../../src/log/text-files.js'
 import { TEXT_FILES, partitionFiles } from '../cli/small-folder.js'
 
 const isOurs = (error) => error instanceof DamageError
@@ -71,14 +69,12 @@ const partitionFolders = {
       for (const [name, sound] of FILES) writeFileSync(join(root, 'orders-0', name), sound)
     }
     const [name, sound] = FILES[(bytes[0] ?? 0) % FILES.length]
-    const results = []
     writeFileSync(join(root, 'orders-0', name), bytes.subarray(1))
     try {
-      verifyPartitions(listFolder(root), ['orders-0'], (result) => results.push(result))
+      if (!verifyLog(root).ok) throw new DamageError()
     } finally {
       writeFileSync(join(root, 'orders-0', name), sound)
     }
-    if (!results.find(({ type }) => type === 'partition').ok) throw new DamageError()
   },
   isOurs,
 }

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { rootCertificates } from 'node:tls'
 import { parseHex } from '../../src/cli/hex.js'
-import { itemsOf } from '../../src/cli/segment.js'
+import { SegmentReader } from '../../src/log/segment.js'
 import { BUILT_IN_CODECS } from '../../src/codec/compression/built-in.js'
 import { loadZstd } from '../../src/codec/compression/zstd-loader.js'
 import { ConsumerConfig } from '../../src/config/consumer-config.js'
@@ -211,10 +211,7 @@ export const TARGETS = {
     takesAnything: true,
     seeds: async () => (await batchSeeds()).map((batch) => Buffer.concat([batch, batch])),
     run(bytes) {
-      let read = 0
-      const items = [
-        ...itemsOf((target, at) => ((count) => ((read += count), count))(Buffer.from(bytes).copy(target, at, read))),
-      ]
+      const items = [...new SegmentReader(bytes).items()]
       assert.equal(
         items.reduce((sum, { size }) => sum + size, 0),
         bytes.length,

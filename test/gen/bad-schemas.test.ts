@@ -74,18 +74,14 @@ t.test('a bad message is named by its file', async (t) => {
 t.test('files as editors save them', async (t) => {
   const text = '// é\r\n{ "name": "a // é", /* b */ "list": [1,], }\r\n'
   const utf16 = Buffer.from(`\ufeff${text}`, 'utf16le')
-  for (const bytes of [
-    utf8(text),
-    utf8(`\ufeff${text}`),
-    utf16,
-    Buffer.from(utf16).swap16(),
-    Buffer.from(text, 'latin1'),
-  ]) {
+  for (const bytes of [utf8(text), utf8(`\ufeff${text}`), utf16, Buffer.from(utf16).swap16()]) {
     t.same(parseSchema('a.json', bytes).json, { name: 'a // é', list: [1] })
   }
   t.throws(() => parseSchema('a.json', utf8('{\n  "a": 1\n  "b": 2 }')), {
     message: 'a.json: bad JSON at line 3, column 3: comma expected',
   })
+  t.throws(() => parseSchema('a.json', Buffer.from(text, 'latin1')), { message: /^a\.json: it is not UTF-8/ })
+  t.throws(() => parseSchema('a.json', utf16.subarray(2)), { message: /UTF-16 without a byte-order mark/ })
   t.throws(() => parseSchema('a.json', utf8('[]')), /one JSON object/)
 })
 

@@ -2,7 +2,7 @@
 
 import { encode, encodeResponse } from '../../src/index.js'
 import { TcpFlow } from '../../scripts/capture/packets.js'
-import { CaptureReader } from '../../src/cli/capture/reader.js'
+import { CaptureReader } from '../../src/capture/reader.js'
 import { metadata } from '../../src/req/metadata.js'
 
 export const START = Date.UTC(2026, 0, 15, 9, 30)
@@ -33,20 +33,38 @@ export const session = (flow, ids = [1, 2, 3], start = START) => [
 /** What `session` must give. */
 export const SESSION = ['#1 t1 t1', '#2 t2 t2', '#3 t3 t3']
 
-function lineOf(event) {
+export function lineOf(event) {
   if (event.type === 'skipped') return `skipped ${event.from} ${event.reason}`
   if (event.type !== 'exchange') return event.type
-  const topicOf = (part) => part.decoded?.body.topics[0].name ?? 'cut'
+  const topicOf = (part) => part.decoded?.body.topics?.[0].name ?? 'cut'
   return `#${event.correlationId} ${topicOf(event.request)} ${event.noResponse ?? topicOf(event.response)}`
+}
+
+/** The reader behind `readCapture`, with limits of the test's own, and each event passed to `take` at once. */
+export function eagerReader(take, limits) {
+  const reader = new CaptureReader(undefined, limits)
+  const eager =
+    (name) =>
+    (...args) => {
+      reader[name](...args)
+      while (reader.hasEvent()) take(reader.events.shift(), reader.topicNames)
+    }
+  return {
+    push: eager('push'),
+    idle: eager('idle'),
+    end: eager('end'),
+    stats: reader.stats,
+  }
 }
 
 export function startReader(limits) {
   const [lines, events] = [[], []]
-  const reader = new CaptureReader((event, ends) => {
+  const reader = eagerReader((event) => {
+    const { client, server } = event.connection
     lines.push(lineOf(event))
-    events.push({ ...ends, time: event.request?.time, latencyMs: event.latencyMs, doubts: event.doubts })
+    events.push({ client, server, time: event.request?.time, latencyMs: event.latencyMs, doubts: event.doubts })
   }, limits)
-  return { reader, lines, events, counts: reader.counts }
+  return { reader, lines, events, counts: reader.stats }
 }
 
 export function read(bytes, { chunkBytes = bytes.length, limits } = {}) {

@@ -1,9 +1,8 @@
 import { Command, type Option } from 'commander'
+import { SIGNATURE_BYTES, isCapture } from '../../capture/containers.js'
 import { jsonFlag, secretsFlag } from '../arguments.js'
 import { budgetFlag } from '../budget.js'
-import { SIGNATURE_BYTES } from '../capture/containers.js'
-import { captureDecoder, captureOptions, type CaptureFlags } from '../capture/decode-capture.js'
-import { holdsCapture } from '../capture/source.js'
+import { captureDecoder, captureOptions, type CaptureFlags } from '../decode-capture.js'
 import { frameOptions, framePrinter, type FrameFlags } from '../frames.js'
 import { openInput } from '../input.js'
 import { UsageError } from '../usage-error.js'
@@ -31,7 +30,7 @@ export const decode = new Command('decode')
     const [printFrames, decodeCapture] = [framePrinter(flags), captureDecoder(flags)]
     const input = await openInput(source, SIGNATURE_BYTES)
     try {
-      if (holdsCapture(input)) {
+      if (isCapture(input.start)) {
         refuse(frameOptions, flags, 'is for frames, and the input is a packet capture')
         await decodeCapture(input)
       } else {

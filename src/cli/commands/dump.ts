@@ -1,73 +1,128 @@
-import { statSync } from 'node:fs'
-import { Command, Option } from 'commander'
-import { nearest, quote } from '../../codec/describe.js'
-import { jsonFlag, secretsFlag, type OutputFlags } from '../arguments.js'
-import { budgetFlag } from '../budget.js'
-import { DamageError, guarded } from '../dump/file.js'
-import { parseHexKey, parseOffset, parseTime, type Filter } from '../dump/filter.js'
-import { isPartitionFolder, listFolder, parsePartitionName, type Folder } from '../dump/layout.js'
-import { printFile, printPartitions } from '../dump/print.js'
-import { reportVerification } from '../dump/verify-report.js'
-import { verifyFile, verifyPartitions } from '../dump/verify.js'
-import { note } from '../output.js'
+import { Command, InvalidArgumentError, Option } from 'commander'
+import { printable, quote } from '../../codec/describe.js'
+import { EncodeError } from '../../codec/errors.js'
+import { entryKindOf, readEntries, readLog, verifyLog, type LogFinding } from '../../log/index.js'
+import { jsonFlag, repeatable, secretsFlag, type OutputFlags } from '../arguments.js'
+import { budget, budgetFlag } from '../budget.js'
+import { writeJson } from '../json-writer.js'
+import { color, complain, note, showReadProgress, timeText, withFlagHint, writeJsonLine } from '../output.js'
+import { writeBatchJson, writeBatchText } from '../record-text.js'
+import { write } from '../stdio.js'
 import { UsageError } from '../usage-error.js'
+import { printResult, printTotals } from '../verify-text.js'
+import { Warnings } from '../warnings.js'
 
-interface Flags extends OutputFlags, Omit<Filter, 'keys'> {
+const STDIN = 0
+
+type Range = Partial<Record<'fromOffset' | 'toOffset' | 'fromTime' | 'toTime', bigint>>
+
+interface Flags extends OutputFlags, Range {
   topic?: string
-  key?: Buffer[]
+  key?: string[]
   keyHex?: Buffer[]
   verify?: boolean
 }
 
-function filterOf({ fromOffset, toOffset, fromTime, toTime, key = [], keyHex = [] }: Flags): Filter {
+function parseOffset(text: string): bigint {
+  if (/^\d{1,19}$/.test(text) && BigInt(text) < 2n ** 63n) return BigInt(text)
+  throw new InvalidArgumentError('It must be a whole number, from 0 up.')
+}
+
+export function parseTime(text: string): bigint {
+  // Such a time would be in the first months of 1970.
+  if (/^\d{4}$|^\d{8}$|^\d{10}$/.test(text))
+    throw new InvalidArgumentError(
+      'It could be a date, seconds or milliseconds. Write it as 2025-01-31T09:30Z, or in milliseconds with 13 digits.',
+    )
+  if (/^\d{1,18}$/.test(text)) return BigInt(text)
+  const match = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i.exec(text)
+  const [, day, clock, zone] = match ?? []
+  if (clock !== undefined && zone === undefined)
+    throw new InvalidArgumentError('It needs a time zone: add Z for UTC, or an offset such as +02:00.')
+  const time = Date.parse(`${day}T${clock?.replace(',', '.') ?? '00:00'}${zone?.toUpperCase() ?? 'Z'}`)
+  // `Date` takes 30 February for a day in March.
+  if (!Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return BigInt(time)
+  throw new InvalidArgumentError('It must be a time such as 2025-01-31T09:30Z, or milliseconds since 1970.')
+}
+
+function parseHexKey(text: string): Buffer {
+  const digits = /^(?:0x)?((?:[\da-f]{2})*)$/i.exec(text)?.[1]
+  if (digits === undefined) throw new InvalidArgumentError('It must be pairs of hex digits.')
+  return Buffer.from(digits, 'hex')
+}
+
+function rangeOf({ fromOffset, toOffset, fromTime, toTime }: Flags): Range {
   if (fromOffset !== undefined && toOffset !== undefined && fromOffset > toOffset)
     throw new UsageError('--from-offset is after --to-offset')
   if (fromTime !== undefined && toTime !== undefined && fromTime > toTime)
     throw new UsageError('--from-time is after --to-time')
-  const keys = [...key, ...keyHex]
-  return { fromOffset, toOffset, fromTime, toTime, keys: keys.length > 0 ? keys : undefined }
+  return { fromOffset, toOffset, fromTime, toTime }
 }
 
-/** The names of the partitions' folders in a data folder, or only '' for a partition's own. */
-function partitionsIn(folder: Folder, topic: string | undefined): string[] {
-  if (isPartitionFolder(folder)) return ['']
-  const all = folder.folders.flatMap((name) => {
-    const partition = parsePartitionName(name)
-    return partition ? [{ name, ...partition }] : []
+function printFinding({ type, file, message, skipped }: LogFinding, json: boolean | undefined): void {
+  const [where, error] = [file && `${file}: `, withFlagHint(message)]
+  if (type === 'warning') return note(`warning: ${where}${message}`)
+  if (skipped === undefined) return complain(where + message)
+  const { position, size } = skipped
+  if (json) writeJsonLine({ file: file || undefined, position, size, error })
+  complain(`${where}at byte ${position}, ${error}; ${size} bytes are skipped`)
+}
+
+function printBatches(source: string | number, flags: Flags): void {
+  const { topic, json, secrets, key = [], keyHex = [] } = flags
+  const warnings = new Warnings(note)
+  const batches = readLog(source, {
+    ...budget,
+    ...rangeOf(flags),
+    topic,
+    secrets,
+    keys: key.length + keyHex.length > 0 ? [...key, ...keyHex] : undefined,
+    onFinding: (finding) => printFinding(finding, json),
+    onDeviation: (deviation, subject) => warnings.add(subject, deviation),
+    onProgress: showReadProgress,
   })
-  if (all.length === 0 && !folder.files.some(({ kind }) => kind === 'meta.properties'))
-    throw new Error(`cannot read ${quote(folder.path, 200)}: it is a folder with no segments and no partitions`)
-  const wanted = all.filter((partition) => (topic ?? partition.topic) === partition.topic)
-  if (topic !== undefined && wanted.length === 0) {
-    const meant = nearest(topic, [...new Set(all.map((partition) => partition.topic))])
-    throw new Error(`the folder has no partition of ${quote(topic, 250)}${meant ? `; did you mean ${meant}?` : ''}`)
+  let file = ''
+  for (const batch of batches) {
+    if (!json && batch.file !== file) write(`${color.underline(printable((file = batch.file)))}\n`)
+    if (json) writeBatchJson(batch)
+    else writeBatchText(batch)
   }
-  // A broker removes their files in any order.
-  for (const { name, state } of wanted) if (state === 'delete') note(`${name} is skipped, since it was deleted`)
-  return wanted.filter(({ state }) => state !== 'delete').map(({ name }) => name)
+  warnings.summarize()
+}
+
+function writeEntryLine(entry: object): void {
+  Object.entries(entry).forEach(([key, value], index) => {
+    write(`${index === 0 ? '' : '  '}${color.dim(`${printable(key)}:`)} `)
+    if (typeof value === 'bigint') write(key === 'timestamp' ? timeText(value) : String(value))
+    else if (typeof value === 'string' && /^[\w.-]+$/.test(value)) write(value)
+    else writeJson(write, value)
+  })
+  write('\n')
+}
+
+function printEntries(path: string, flags: Flags): void {
+  if (flags.key ?? flags.keyHex) throw new UsageError('that file has no keys to filter by')
+  const onFinding = ({ type, message }: LogFinding): void =>
+    type === 'warning' ? note(`warning: ${message}`) : complain(`${quote(path, 200)} is damaged: ${message}`)
+  try {
+    for (const entry of readEntries(path, { ...rangeOf(flags), onFinding }))
+      (flags.json ? writeJsonLine : writeEntryLine)(entry)
+  } catch (error) {
+    throw error instanceof EncodeError ? new UsageError(error.reason) : error
+  }
 }
 
 function run(path: string, flags: Flags): void {
-  const { topic, json = false, secrets = false, verify } = flags
-  const options = { topic, json, secrets, filter: filterOf(flags) }
-  if (path !== '-' && guarded(path, () => statSync(path)).isDirectory()) {
-    const folder = listFolder(path)
-    const names = partitionsIn(folder, topic)
-    if (verify) reportVerification(json, (emit) => verifyPartitions(folder, names, emit))
-    else printPartitions(path, names, options)
-  } else if (verify) reportVerification(json, (emit) => verifyFile(path, emit))
-  else {
-    try {
-      printFile(path, options)
-    } catch (error) {
-      throw error instanceof DamageError ? new Error(`${quote(path, 200)} is damaged: ${error.message}`) : error
-    }
-  }
+  const source = path === '-' ? STDIN : path
+  if (!flags.verify) return entryKindOf(path) ? printEntries(path, flags) : printBatches(source, flags)
+  const report = verifyLog(source, {
+    topic: flags.topic,
+    maxDecompressedBytes: budget.maxDecompressedBytes,
+    onResult: (result) => printResult(result, flags.json),
+    onProgress: showReadProgress,
+  })
+  printTotals(report, flags.json)
 }
-
-const collected =
-  (parse: (text: string) => Buffer) =>
-  (text: string, earlier: Buffer[] = []): Buffer[] => [...earlier, parse(text)]
 
 export const dump = new Command('dump')
   .description("what a broker's files hold, and whether they are damaged")
@@ -82,12 +137,8 @@ export const dump = new Command('dump')
   .option('--to-offset <n>', 'the last offset to show', parseOffset)
   .option('--from-time <time>', 'the earliest timestamp, as 2025-01-31T09:30Z or in milliseconds', parseTime)
   .option('--to-time <time>', 'the latest timestamp', parseTime)
-  .option(
-    '--key <text>',
-    'only records with this key; it may be repeated',
-    collected((text) => Buffer.from(text)),
-  )
-  .option('--key-hex <hex>', 'the same for a key that is not text', collected(parseHexKey))
+  .option('--key <text>', 'only records with this key; it may be repeated', repeatable(String))
+  .option('--key-hex <hex>', 'the same for a key that is not text', repeatable(parseHexKey))
   .option(
     '--topic <name>',
     "in a data folder, only this topic; elsewhere, whose records they are if the folder's name does not tell",

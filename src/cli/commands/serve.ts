@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { MockCluster } from '../../mock/mock-cluster.js'
 import type { MockClusterOptions } from '../../mock/options.js'
-import { integer } from '../arguments.js'
+import { integer, repeatable } from '../arguments.js'
 import { controlByStdin } from '../mock-control.js'
 import { addTargetFlags, runTarget, type TargetFlags } from '../target-flags.js'
 import { UsageError } from '../usage-error.js'
@@ -23,13 +23,11 @@ interface Flags
   control?: boolean
 }
 
-function addTopic(text: string, topics: [string, number][] = []): [string, number][] {
+function parseTopic(text: string): [string, number] {
   const [, name, partitions = '1'] = /^([^:]+)(?::(\d+))?$/.exec(text) ?? []
   if (name === undefined) throw new InvalidArgumentError('It must be NAME or NAME:PARTITIONS.')
-  return [...topics, [name, Number(partitions)]]
+  return [name, Number(partitions)]
 }
-
-const addText = (text: string, earlier: string[] = []): string[] => [...earlier, text]
 
 /** Commander's own error would show the argument, which may hold a password. */
 function pairsOf(texts: readonly string[], separator: string, usage: string): Record<string, string> {
@@ -40,19 +38,8 @@ function pairsOf(texts: readonly string[], separator: string, usage: string): Re
 }
 
 function mockOptionsOf(flags: Flags): MockClusterOptions {
-  const {
-    port,
-    brokers,
-    firstNodeId,
-    clock,
-    fetchSessions,
-    clientAuth,
-    topic = [],
-    config = [],
-    user = [],
-    token = [],
-    superUser,
-  } = flags
+  const { port, brokers, firstNodeId, clock, fetchSessions, clientAuth } = flags
+  const { topic = [], config = [], user = [], token = [], superUser } = flags
   if (superUser && !flags.enforceAcls) throw new UsageError('--super-user needs --enforce-acls')
   if (flags.tls && !flags.tlsCaOut && !flags.control)
     throw new UsageError('clients need the authority of --tls: add --tls-ca-out or --control')
@@ -77,14 +64,18 @@ export const serve = new Command('serve')
   .option('--port <n>', 'of the first broker, and the others follow it; 0 takes free ones', integer(0, 0xffff), 9092)
   .option('--brokers <n>', 'how many', integer(1, 100), 1)
   .option('--first-node-id <n>', 'of the first broker', integer(0, 2 ** 30), 1)
-  .option('--topic <name:partitions>', 'a topic to start with; may be repeated', addTopic)
+  .option('--topic <name:partitions>', 'a topic to start with; may be repeated', repeatable(parseTopic))
   .option('--release <x.y>', 'speak the versions of this release of Kafka')
-  .option('--config <name=value>', 'a setting of the brokers; may be repeated', addText)
+  .option('--config <name=value>', 'a setting of the brokers; may be repeated', repeatable(String))
   .option('--fetch-sessions', 'grant fetch sessions')
-  .option('--user <name:password>', 'require SASL, and know this user for PLAIN and SCRAM; may be repeated', addText)
-  .option('--token <token>', 'require SASL, and take this for OAUTHBEARER; may be repeated', addText)
+  .option(
+    '--user <name:password>',
+    'require SASL, and know this user for PLAIN and SCRAM; may be repeated',
+    repeatable(String),
+  )
+  .option('--token <token>', 'require SASL, and take this for OAUTHBEARER; may be repeated', repeatable(String))
   .option('--enforce-acls', 'deny what no ACL allows')
-  .option('--super-user <principal>', 'who may do anything, such as User:admin; may be repeated', addText)
+  .option('--super-user <principal>', 'who may do anything, such as User:admin; may be repeated', repeatable(String))
   .addOption(new Option('--tls', 'serve TLS from an authority of its own').conflicts('tlsCert'))
   .addOption(
     new Option('--tls-ca-out <file>', "as --tls, and write that authority's certificate here")

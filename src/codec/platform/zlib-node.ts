@@ -101,6 +101,12 @@ export function gunzip(bytes: Uint8Array, maxBytes: number, expectedBytes: numbe
   }
 }
 
+export function gunzipChunks(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  // A file that was cut off gives what it has.
+  const gunzip = zlib().createGunzip({ finishFlush: zlib().constants.Z_SYNC_FLUSH, chunkSize: 1 << 17 })
+  return process.getBuiltinModule('node:stream').pipeline(chunks, gunzip, () => {})
+}
+
 export function runtimeZstd(): RuntimeZstd | undefined {
   const { zstdCompressSync, zstdDecompressSync } = zlib()
   if (zstdCompressSync === undefined) return undefined

@@ -76,6 +76,19 @@ export function gunzip(bytes: Uint8Array, maxBytes: number, _expectedBytes: numb
   return { content: join(members), end: start }
 }
 
+/** For a file of any length. */
+export async function* gunzipChunks(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  const { readable, writable } = new DecompressionStream('gzip')
+  const [reader, writer] = [readable.getReader(), writable.getWriter()]
+  const feed = async (): Promise<void> => {
+    for await (const chunk of chunks) await writer.write(chunk.slice())
+    await writer.close()
+  }
+  // The reader then fails with the same error.
+  feed().catch((error: unknown) => writer.abort(error).catch(() => {}))
+  for (let part; !(part = await reader.read()).done;) yield part.value as Uint8Array
+}
+
 /** The runtime's own zstd, where it has one. */
 export function runtimeZstd(): RuntimeZstd | undefined {
   return undefined

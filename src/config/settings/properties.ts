@@ -3,24 +3,21 @@
 import { isBytes } from '../../codec/bytes.js'
 import { kindOf } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
+import { fileText } from '../../codec/file-text.js'
 import { ConfigError } from './errors.js'
 import { literalKeysAmong } from './librdkafka.js'
 
 const ESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', f: '\f' }
 const KCAT_KEY = /^[ \t\f]*([\w.]+)[ \t]*=/
 
-export function textOf(bytes: Uint8Array): string {
-  const [first, second] = bytes
-  // With no byte-order mark, UTF-16 still shows in the zero half of its first character.
-  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0)
-  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0)
-  try {
-    return new TextDecoder(isLittle ? 'utf-16le' : isBig ? 'utf-16be' : 'utf-8', { fatal: true }).decode(bytes)
-  } catch {
-    if (isLittle || isBig) throw new ConfigError('the file begins as UTF-16, and is damaged or cut off')
-    const hasUtf8Mark = first === 0xef && second === 0xbb && bytes[2] === 0xbf
-    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1', hasUtf8Mark ? 3 : 0)
-  }
+/** Java's encoding. It has only control characters where Windows-1252 has `€` and curly quotes. */
+function latin1(bytes: Uint8Array): string {
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1')
+  const index = text.split(/\r\n|[\r\n]/).findIndex((line) => !/^\s*[#!]/.test(line) && /[\x80-\x9f]/.test(line))
+  if (index < 0) return text
+  throw new ConfigError(
+    `line ${index + 1} is neither UTF-8 nor Latin-1, and may be Windows-1252: save the file as UTF-8`,
+  )
 }
 
 function isContinued(line: string): boolean {
@@ -32,7 +29,8 @@ function isContinued(line: string): boolean {
 function linesOf(source: string | Uint8Array): string[] {
   if (typeof source !== 'string' && !isBytes(source))
     throw invalidValue('source', `${kindOf(source)} is not a file's text or bytes`)
-  const text = typeof source === 'string' ? source.replace(/^\ufeff/, '') : textOf(source)
+  const errorOf = (problem: string): Error => new ConfigError(`the file ${problem}`)
+  const text = typeof source === 'string' ? source.replace(/^\ufeff/, '') : fileText(source, errorOf, latin1)
   return text.replace(/(?<!\r)\n$|\r$/, '').split(/\r\n|[\r\n]/)
 }
 
@@ -86,8 +84,8 @@ function propertiesOf(lines: string[], literalKeys: ReadonlySet<string>): Map<st
 }
 
 /**
- * Reads a `.properties` file as Java does. Bytes may be UTF-8, UTF-16 or Latin-1. Of a key that stands twice, the last
- * counts.
+ * Reads a `.properties` file as Java does. Bytes may be UTF-8, Latin-1, or UTF-16 with a byte-order mark. Of a key that
+ * stands twice, the last counts.
  */
 export function parseProperties(source: string | Uint8Array): Map<string, string> {
   return propertiesOf(linesOf(source), new Set())

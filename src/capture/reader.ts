@@ -1,0 +1,219 @@
+// From the bytes of a capture to the events of its Kafka connections. A packet may complete many frames, and each may
+// take much of the heap once decoded. So what TCP delivers is queued as steps, which run only as events are taken.
+
+import { KafkaWireError } from '../codec/errors.js'
+import { ContainerReader, type Packet } from './containers.js'
+import { Conversation } from './conversation.js'
+import type { CaptureEvent, CaptureStats, CapturedConnection, ConversationEvent } from './events.js'
+import { segmentOf, unknownLinkText } from './segments.js'
+import type { Side } from './tcp-connection.js'
+import { TcpTable, type TableListener } from './tcp-table.js'
+
+/** `maxFrameBytes` is for the frames of all connections that are incomplete, or wait for a response. */
+export const LIMITS = { maxConnections: 20_000, maxHeldBytes: 32 << 20, maxFrameBytes: 128 << 20 }
+
+/** No message has its name beside its id. */
+const METADATA_TOPIC = ['AAAAAAAAAAAAAAAAAAAAAQ', '__cluster_metadata'] as const
+const MAX_STEP_BYTES = 128 << 10
+
+const portOf = (endpoint: string): number => Number(endpoint.slice(endpoint.lastIndexOf(':') + 1))
+
+class Stream implements TableListener {
+  heldBytes = 0
+  isWanted = false
+  readonly #reader: CaptureReader
+  readonly #endpoints: [string, string]
+  #conversation: Conversation | undefined
+  #isMidStream: boolean
+  #absentSide: Side | undefined
+  #connection: CapturedConnection | undefined
+  #time = 0
+
+  constructor(reader: CaptureReader, endpoints: [string, string], isMidStream: boolean) {
+    this.#reader = reader
+    this.#endpoints = endpoints
+    this.#isMidStream = isMidStream
+  }
+
+  data(side: Side, bytes: Uint8Array, time: number): void {
+    for (let at = 0; at < bytes.length; at += MAX_STEP_BYTES)
+      this.#reader.steps.push(() => {
+        if (side === this.#absentSide) {
+          this.#absentSide = undefined
+          this.restart()
+        }
+        this.#take(this.#open(time).push(side, bytes.subarray(at, at + MAX_STEP_BYTES), time))
+      })
+  }
+
+  gap(side: Side, length: number | undefined, time: number): void {
+    this.#reader.steps.push(() => this.#take(this.#open(time).gap(side, length, time)))
+  }
+
+  absent(side: Side, time: number): void {
+    this.#reader.steps.push(() => {
+      this.#reader.stats.oneSidedConnections++
+      this.#absentSide = side
+      this.#time = time
+      if (this.#conversation) this.#endAbsentSide(this.#conversation)
+    })
+  }
+
+  end(): void {
+    this.#reader.steps.push(() => {
+      if (this.#conversation === undefined && !this.#isMidStream) return
+      this.#finish()
+      if (this.#connection === undefined) this.#reader.stats.connections.other++
+    })
+  }
+
+  /** Lets go of all that it holds, and reads on as from mid-stream. */
+  restart(): void {
+    this.#finish('LIMIT_EXCEEDED')
+    this.#isMidStream = true
+  }
+
+  #open(time: number): Conversation {
+    this.#time = time
+    if (this.#conversation) return this.#conversation
+    const { topicNames, maxElements } = this.#reader
+    this.#conversation = new Conversation({ midStream: this.#isMidStream, topicNames, maxElements })
+    this.#endAbsentSide(this.#conversation)
+    return this.#conversation
+  }
+
+  /** So that requests are shown as they come, and not as unanswered. */
+  #endAbsentSide(conversation: Conversation): void {
+    const side = this.#absentSide
+    if (side !== undefined) this.#take([...conversation.gap(side, undefined, this.#time), ...conversation.end(side)])
+  }
+
+  #finish(noResponse?: 'LIMIT_EXCEEDED'): void {
+    const events = this.#conversation?.end() ?? []
+    for (const event of events)
+      if (noResponse && event.type === 'exchange' && event.noResponse === 'UNANSWERED') event.noResponse = noResponse
+    this.#take(events)
+    this.#conversation = undefined
+    this.#hold(0)
+  }
+
+  #take(events: ConversationEvent[]): void {
+    if (this.#conversation === undefined) return
+    const { protocol, clientSide, bufferedBytes } = this.#conversation
+    if (this.#connection === undefined && (protocol === 'kafka' || protocol === 'tls')) {
+      const { connections } = this.#reader.stats
+      connections[protocol]++
+      const side = clientSide ?? (portOf(this.#endpoints[0]) < portOf(this.#endpoints[1]) ? 1 : 0)
+      const [client, server] = [this.#endpoints[side], this.#endpoints[1 - side]]
+      this.#connection = { id: connections.kafka + connections.tls, client, server, clientSoftware: null }
+      this.isWanted = protocol === 'kafka'
+      if (protocol === 'tls') this.#reader.events.push({ type: 'tls', time: this.#time, connection: this.#connection })
+    }
+    const connection = this.#connection!
+    for (const event of events) {
+      if (event.type === 'exchange' && event.request.decoded?.apiName === 'ApiVersions') {
+        const { clientSoftwareName: name, clientSoftwareVersion: version } = event.request.decoded.body
+        if (name !== '') connection.clientSoftware ??= `${name} ${version}`.trim()
+      }
+      this.#reader.events.push(Object.assign(event, { connection }))
+    }
+    this.#hold(bufferedBytes)
+  }
+
+  #hold(bytes: number): void {
+    if (bytes === 0) this.#reader.holders.delete(this)
+    else if (this.heldBytes === 0) this.#reader.holders.add(this)
+    this.#reader.heldBytes += bytes - this.heldBytes
+    this.heldBytes = bytes
+  }
+}
+
+/** After `push`, `idle` or `end`, take the first of `events` for as long as `hasEvent` is true. */
+export class CaptureReader {
+  readonly stats: CaptureStats = {
+    packets: 0,
+    connections: { kafka: 0, tls: 0, other: 0 },
+    cutPackets: 0,
+    fragments: 0,
+    packetsByUnknownLink: new Map(),
+    oneSidedConnections: 0,
+    evictedConnections: 0,
+    restarts: 0,
+    leftoverBytes: 0,
+  }
+  readonly topicNames = new Map<string, string>([METADATA_TOPIC])
+  readonly maxElements: number | undefined
+  readonly steps: (() => void)[] = []
+  readonly events: CaptureEvent[] = []
+  /** The streams that hold bytes, and how many in all. */
+  readonly holders = new Set<Stream>()
+  heldBytes = 0
+  readonly #containers = new ContainerReader()
+  readonly #table: TcpTable
+  readonly #maxFrameBytes: number
+  #hasEnded = false
+
+  constructor(maxElements?: number, limits = LIMITS) {
+    this.maxElements = maxElements
+    this.#table = new TcpTable((endpoints, isMidStream) => new Stream(this, endpoints, isMidStream), limits)
+    this.#maxFrameBytes = limits.maxFrameBytes
+  }
+
+  push(chunk: Uint8Array): void {
+    this.#containers.push(chunk)
+  }
+
+  /** Says that a live capture has had no packet for so long. */
+  idle(ms: number): void {
+    this.#table.expire(ms)
+  }
+
+  end(): void {
+    this.#hasEnded = true
+    this.#table.end()
+    this.stats.evictedConnections = this.#table.evicted
+  }
+
+  /** Reads on until there is an event. If it throws for damage, only `end` may follow. */
+  hasEvent(): boolean {
+    while (this.events.length === 0) {
+      if (this.steps.length > 0) this.steps.shift()!()
+      else if (this.heldBytes > this.#maxFrameBytes) this.#shed()
+      else {
+        const packet = this.#hasEnded ? undefined : this.#containers.next()
+        if (packet === undefined) return false
+        this.#takePacket(packet)
+      }
+    }
+    return true
+  }
+
+  /** For input that has come to its end. It throws if none of it could be read. */
+  checkEnd(): void {
+    this.stats.leftoverBytes = this.#containers.leftoverBytes()
+    for (const [linkType, count] of this.stats.packetsByUnknownLink)
+      if (count === this.stats.packets) throw new KafkaWireError('MALFORMED', unknownLinkText(linkType))
+  }
+
+  #takePacket(packet: Packet): void {
+    const { stats } = this
+    stats.packets++
+    const segment = segmentOf(packet)
+    if (typeof segment !== 'string') {
+      if (packet.cutBytes > 0 && segment.end - segment.start < segment.length) stats.cutPackets++
+      this.#table.add(segment)
+    } else if (segment === 'cut header') stats.cutPackets += packet.cutBytes > 0 ? 1 : 0
+    else if (segment === 'fragment') stats.fragments++
+    else if (segment === 'unknown link')
+      stats.packetsByUnknownLink.set(packet.linkType, (stats.packetsByUnknownLink.get(packet.linkType) ?? 0) + 1)
+  }
+
+  /** It frees a quarter, so that the next packet need not do it again. */
+  #shed(): void {
+    for (const stream of [...this.holders].sort((a, b) => b.heldBytes - a.heldBytes)) {
+      if (this.heldBytes <= this.#maxFrameBytes * 0.75) return
+      if (stream.isWanted) this.stats.restarts++
+      stream.restart()
+    }
+  }
+}

@@ -1,0 +1,241 @@
+// What `decode` does with a packet capture.
+
+import { Option } from 'commander'
+import { CaptureSummarizer, readCapture } from '../capture/index.js'
+import type { CaptureEvent, CaptureStats, CapturedExchange } from '../capture/index.js'
+import { LIMITS } from '../capture/reader.js'
+import { unknownLinkText } from '../capture/segments.js'
+import { printable } from '../codec/describe.js'
+import type { Deviation } from '../codec/deviations.js'
+import { messageOf } from '../common/message-of.js'
+import { Versions } from '../frame/versions.js'
+import { readLog, type LogFinding } from '../log/index.js'
+import { findApi, repeatable, type OutputFlags } from './arguments.js'
+import { budget } from './budget.js'
+import { contentsOf, type ExchangeContents, type PartitionRecords } from './exchange-contents.js'
+import { eventJson, eventText, exchangeJson, exchangeText, topicText } from './exchange-output.js'
+import type { Input } from './input.js'
+import { color, complain, counted, note, printJson, showReadProgress, withFlagHint, writeJsonLine } from './output.js'
+import { writeBatchJson, writeBatchText } from './record-text.js'
+import { printExplanation } from './span-text.js'
+import { flush, write } from './stdio.js'
+import { stopSignal } from './stop-signal.js'
+import { printSummary } from './summary-text.js'
+import { UsageError } from './usage-error.js'
+import { Warnings } from './warnings.js'
+
+export interface CaptureFlags extends OutputFlags {
+  summary?: boolean
+  release?: string
+  records?: boolean
+  explain?: boolean
+  api?: string[]
+  topic?: string[]
+  clientId?: string[]
+  errors?: boolean
+}
+
+type Exchange = Extract<CaptureEvent, { type: 'exchange' }>
+type Filter = (exchange: CapturedExchange, contents: () => ExchangeContents) => boolean
+
+const MAX_LINK_TYPES_NAMED = 5
+const FLUSH_EVERY_MS = 100
+/** Ctrl-C also reaches tcpdump, which then writes its last packets. */
+const LAST_PACKETS_MS = 500
+const INTERRUPTED = 130
+
+/** No API or topic has a comma in its name, but a client id may. */
+const listed = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').map((name) => name.trim()),
+]
+
+/** The options that apply to captures alone. */
+export const captureOptions: readonly Option[] = [
+  new Option('--summary', 'clients, latencies, errors, throttles and rebalances').conflicts(['records', 'explain']),
+  new Option('--release <version>', 'with --summary, the Kafka release whose refusals are listed, such as 4.0'),
+  new Option('--records', 'the records that are produced and fetched'),
+  new Option('--api <names>', 'only these APIs, with commas between').argParser(listed),
+  new Option('--topic <names>', 'only exchanges that name one of these topics, or topic ids').argParser(listed),
+  new Option('--client-id <id>', 'only this client; it may be repeated').argParser(repeatable(String)),
+  new Option('--errors', 'only exchanges with an error code, a malformed frame or no answer'),
+]
+
+function hasFailed({ request, response, noResponse }: CapturedExchange, contents: ExchangeContents): boolean {
+  const isMalformed = [request, response].some((part) => part?.error !== undefined && part.frame.length === part.size)
+  return isMalformed || noResponse === 'UNANSWERED' || contents.response.errorCodes.size > 0
+}
+
+function namesAny(topics: string[], { request, response }: ExchangeContents): boolean {
+  return [request, response].some((part) => topics.some((name) => part.topics.has(name) || part.topicIds.has(name)))
+}
+
+/** Undefined if all is shown. */
+function filterOf({ api, topic, clientId, errors }: CaptureFlags): Filter | undefined {
+  if (!api && !topic && !clientId && !errors) return undefined
+  const apiKeys = api?.filter(Boolean).map((name) => findApi(name).key)
+  if (apiKeys?.length === 0) throw new UsageError('--api needs the name of an API')
+  if (topic?.some(Boolean) === false) throw new UsageError('--topic needs the name of a topic')
+  return (exchange, contents) =>
+    (apiKeys?.includes(exchange.request.apiKey) ?? true) &&
+    (clientId?.some((id) => id === exchange.request.clientId) ?? true) &&
+    (topic === undefined || namesAny(topic, contents())) &&
+    (!errors || hasFailed(exchange, contents()))
+}
+
+function explain(exchange: Exchange, kind: 'request' | 'response', flags: CaptureFlags): void {
+  const { api, version } = exchange.request
+  const frame = exchange[kind]?.frame
+  // The bytes of an unknown API may hold any secret.
+  if (frame === undefined || (api === undefined && (kind === 'response' || !flags.secrets))) return
+  if (!flags.json) write(`${color.bold(kind)}\n`)
+  try {
+    // Faults are marked in place.
+    printExplanation(frame, api && kind === 'response' ? { api, version } : undefined, flags, undefined)
+  } catch (error) {
+    note(`warning: ${kind} #${exchange.correlationId} is not explained: ${messageOf(error)}`)
+  }
+}
+
+function printRecords(exchange: Exchange, records: PartitionRecords, flags: CaptureFlags, warnings: Warnings): void {
+  const [{ topic, partition, bytes }, { client, server }] = [records, exchange.connection]
+  const place = { type: 'batch', client, server, correlationId: exchange.correlationId, topic, partition }
+  const label = `${topicText(topic)}-${partition} `
+  // A fetch may end with part of a batch.
+  let isAtEnd = false
+  const onFinding = ({ message, skipped }: LogFinding): void => {
+    if ((isAtEnd ||= skipped?.isCutOff === true)) return
+    const error = withFlagHint(skipped ? `at byte ${skipped.position}, ${message}` : message)
+    if (skipped === undefined) note(`warning: ${label}${error}`)
+    else if (flags.json) writeJsonLine({ ...place, error })
+    else write(`${label}${color.red(printable(error))}\n`)
+  }
+  const onDeviation = (deviation: Deviation, subject: string): void => warnings.add(label + subject, deviation)
+  for (const batch of readLog(bytes, { ...budget, topic, secrets: flags.secrets, onFinding, onDeviation })) {
+    if (isAtEnd) return
+    if (flags.json) writeBatchJson(batch, place)
+    else {
+      write(label)
+      writeBatchText(batch)
+    }
+  }
+}
+
+function printExchange(exchange: Exchange, contents: ExchangeContents, flags: CaptureFlags, warnings: Warnings): void {
+  const { connection, request, correlationId } = exchange
+  if (flags.json) writeJsonLine(exchangeJson(exchange, connection, contents, flags.secrets))
+  else write(`${exchangeText(exchange, connection, contents)}\n`)
+  for (const kind of ['request', 'response'] as const) {
+    for (const deviation of exchange[kind]?.decoded?.deviations ?? [])
+      warnings.add(
+        `${connection.client}: ${request.api!.name} v${request.version} ${kind} #${correlationId}`,
+        deviation,
+      )
+    if (flags.explain) explain(exchange, kind, flags)
+    if (flags.records) for (const records of contents[kind].records) printRecords(exchange, records, flags, warnings)
+  }
+}
+
+/** Says what was not read, which the output alone would hide. */
+function printStats(stats: CaptureStats, isTlsShown: boolean): void {
+  const { packets, cutPackets, fragments, oneSidedConnections, evictedConnections, restarts, leftoverBytes } = stats
+  const { kafka, tls, other } = stats.connections
+  const warn = (count: number, text: string): void => void (count > 0 && note(`warning: ${text}`))
+  warn(cutPackets, `the snap length cut ${counted(cutPackets, 'packet')}; tcpdump -s 0 keeps them whole`)
+  warn(fragments, `IP fragments are not joined, which leaves out ${counted(fragments, 'packet')}`)
+  warn(oneSidedConnections, `only one direction of ${counted(oneSidedConnections, 'connection')} was captured`)
+  const [connections, mebibytes] = [counted(LIMITS.maxConnections, 'connection'), LIMITS.maxFrameBytes >> 20]
+  warn(evictedConnections, `at the limit of ${connections}, ${evictedConnections} idle ones were ended`)
+  warn(restarts, `at the limit of ${mebibytes} MiB, frames were dropped ${counted(restarts, 'time')}`)
+  warn(leftoverBytes, `the capture ends in mid-packet, so the last ${counted(leftoverBytes, 'byte')} cannot be read`)
+  for (const [linkType, count] of [...stats.packetsByUnknownLink].slice(0, MAX_LINK_TYPES_NAMED)) {
+    // `readCapture` has then failed for that reason.
+    if (count === packets) return
+    warn(count, `${unknownLinkText(linkType)}, which leaves out ${counted(count, 'packet')}`)
+  }
+  if (tls > 0 && !isTlsShown) note(`skipped ${counted(tls, 'TLS connection')}`)
+  if (kafka === 0)
+    note(`found no Kafka request in ${counted(packets, 'packet')}, with ${counted(tls + other, 'TCP connection')}`)
+}
+
+/** They end at Ctrl-C too, so that a summary can follow. */
+async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }): AsyncGenerator<Buffer> {
+  const stop = (): void => {
+    state.isStopped = true
+    input.close()
+  }
+  stopSignal().addEventListener('abort', () => (input.size > 0 ? stop() : setTimeout(stop, LAST_PACKETS_MS).unref()))
+  let doneBytes = 0
+  try {
+    for await (const chunk of input.chunks) {
+      yield chunk
+      showReadProgress((doneBytes += chunk.length), input.size)
+    }
+  } catch (error) {
+    if (!state.isStopped) throw error
+  }
+  if (!state.isStopped || input.size === 0) return
+  note(`stopped after ${Math.floor((doneBytes * 100) / input.size)}% of the capture`)
+  process.exitCode = INTERRUPTED
+}
+
+/** Checks the flags at once, so that wrong usage does not wait for stdin. */
+export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<void> {
+  const [filter, { release }] = [filterOf(flags), flags]
+  if (!flags.summary && release !== undefined) throw new UsageError('--release goes with --summary')
+  try {
+    if (release !== undefined) Versions.release(release)
+  } catch (error) {
+    throw new UsageError(messageOf(error))
+  }
+  return async (input) => {
+    const state = { isStopped: false }
+    const capture = readCapture(chunksUntilStopped(input, state), {
+      live: input.size === 0,
+      maxElements: budget.maxElements,
+    })
+    const summarizer = flags.summary ? new CaptureSummarizer(capture, { release }) : undefined
+    const warnings = new Warnings(note)
+    let [exchanges, matches, hiddenSkips] = [0, 0, 0]
+    const take = (event: CaptureEvent): void => {
+      if (event.type !== 'exchange') {
+        if (summarizer) summarizer.add(event)
+        else if (filter) hiddenSkips += event.type === 'skipped' || event.type === 'unpaired' ? 1 : 0
+        else if (flags.json) writeJsonLine(eventJson(event))
+        else write(`${eventText(event)}\n`)
+        return
+      }
+      let known: ExchangeContents | undefined
+      const contents = (): ExchangeContents => (known ??= contentsOf(event, capture.topicNames))
+      exchanges++
+      if (filter && !filter(event, contents)) return
+      matches++
+      if (summarizer) summarizer.add(event)
+      else printExchange(event, contents(), flags, warnings)
+    }
+    // In a live capture, an event may come when no chunk does.
+    setInterval(flush, FLUSH_EVERY_MS).unref()
+    let failure: unknown
+    const events = capture[Symbol.asyncIterator]()
+    // `for await` would hold each event while the next is decoded, and two may not fit into the heap.
+    const takeNext = async (): Promise<boolean> => {
+      const { done, value } = await events.next()
+      if (!done) take(value)
+      return !done
+    }
+    try {
+      while (await takeNext());
+    } catch (error) {
+      if (capture.stats.packets === 0) throw error
+      failure = error
+    }
+    warnings.summarize()
+    if (summarizer && flags.json) printJson(summarizer.summary(), true)
+    else if (summarizer) printSummary(summarizer.summary())
+    printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, !summarizer && !filter)
+    if (hiddenSkips > 0)
+      note(`warning: bytes were skipped in ${counted(hiddenSkips, 'place')}, which are listed without a filter`)
+    if (exchanges > 0 && matches === 0) note(`the filters leave out all ${counted(exchanges, 'exchange')}`)
+    if (failure !== undefined) complain(messageOf(failure))
+  }
+}

@@ -1,0 +1,60 @@
+// Records and headers one at a time, since a few kilobytes can inflate to millions of either.
+
+import { int16At } from '../codec/bytes.js'
+import type { BatchWalker } from '../codec/records/batch-walker.js'
+import type { KafkaRecord, RecordHeader } from '../codec/records/types.js'
+import { lenientUtf8At } from '../codec/utf8.js'
+import { headersAt } from '../inspect/explain-batches.js'
+
+export interface LazyRecord extends Omit<KafkaRecord, 'headers'> {
+  /** An array, unless there are more than 1,000. */
+  headers: Iterable<RecordHeader>
+}
+
+const MAX_LISTED_HEADERS = 1000
+
+/** Only the metadata log has the types after `commit`, and each snapshot of it starts with one. */
+export const CONTROL_TYPES = { abort: 0, commit: 1, snapshotHeader: 3, snapshotFooter: 4, lastKnown: 6 } as const
+
+export function int16IfAny(bytes: Uint8Array | null, at: number): number | undefined {
+  return bytes !== null && bytes.length >= at + 2 ? int16At(bytes, at) : undefined
+}
+
+/** Of a control batch, by the key of its first record. Undefined if the cleaner has emptied it. */
+export function controlTypeIn([first]: Iterable<LazyRecord>): number | undefined {
+  return first && int16IfAny(first.key, 2)
+}
+
+/** Unlike a generator's, its items can be iterated again. */
+export const iterable = <Item>(start: () => Iterator<Item>): Iterable<Item> => ({ [Symbol.iterator]: start })
+
+function headersOf(bytes: Uint8Array, at: number, count: number): Iterable<RecordHeader> {
+  const headers = iterable(function* () {
+    for (const { key, value } of headersAt(bytes, at)) yield { key: lenientUtf8At(key, 0, key.length), value }
+  })
+  return count > MAX_LISTED_HEADERS ? headers : [...headers]
+}
+
+/** The rest of the walker's batch, which was checked. */
+export function recordsOf(walker: BatchWalker): Iterable<LazyRecord> {
+  const { parser, recordsLeft } = walker
+  const start = parser.position
+  return iterable(function* () {
+    // Each iteration keeps its own place, since they share the walker.
+    for (let left = recordsLeft, position = start; left > 0;) {
+      parser.position = position
+      walker.recordsLeft = left
+      walker.nextRecord()
+      position = parser.position
+      left = walker.recordsLeft
+      const { bytes, keyStart, keyLength, valueStart, valueLength, headerCount } = parser
+      yield {
+        offset: walker.offset(),
+        timestamp: walker.timestamp(),
+        key: parser.view(keyStart, keyLength),
+        value: parser.view(valueStart, valueLength),
+        headers: headerCount === 0 ? [] : headersOf(bytes, valueStart + Math.max(0, valueLength), headerCount),
+      }
+    }
+  })
+}
