@@ -1,7 +1,6 @@
-import { req } from 'kafka-wire'
-import { Brokers } from '../examples/brokers.js'
 import { Cluster } from '../scripts/kafka/cluster.js'
 import { NEWEST, missingTools } from '../scripts/kafka/jars.js'
+import { createEmptyTopic } from './empty-topic.js'
 import { JAVASCRIPT_PEERS, US, compiled, jsonFrom, reasonOf } from './processes.js'
 import { figure, printHeading, printRow } from './table.js'
 import { median } from './timing.js'
@@ -20,27 +19,21 @@ export async function withBroker(what: string, use: (cluster: Cluster) => Promis
 
 export async function compareOnBroker(cluster: Cluster, rounds: number): Promise<void> {
   const worker = await compiled('broker-worker')
-  const brokers = await Brokers.connect(cluster.nodes)
   const rates = new Map([US, ...JAVASCRIPT_PEERS].map((name) => [name, [] as Rates[]]))
-  try {
-    let topics = 0
-    // The first round warms the broker up.
-    for (let round = 0; round <= rounds; round++) {
-      for (const [name, own] of rates) {
-        const topic = `bench-${topics++}`
-        await brokers.sendToAny(req.createTopics(brokers.versions, [{ name: topic }]))
-        await brokers.offsetsAt('latest', [{ topic, partition: 0 }])
-        try {
-          const result = jsonFrom<Rates>([worker, name, cluster.bootstrapServers, topic])
-          if (round > 0) own.push(result)
-        } catch (error) {
-          console.error(`${name} failed: ${reasonOf(error)}`)
-          rates.delete(name)
-        }
+  let topics = 0
+  // The first round warms the broker up.
+  for (let round = 0; round <= rounds; round++) {
+    for (const [name, own] of rates) {
+      const topic = `bench-${topics++}`
+      await createEmptyTopic(cluster.bootstrapServers, topic)
+      try {
+        const result = jsonFrom<Rates>([worker, name, cluster.bootstrapServers, topic])
+        if (round > 0) own.push(result)
+      } catch (error) {
+        console.error(`${name} failed: ${reasonOf(error)}`)
+        rates.delete(name)
       }
     }
-  } finally {
-    await brokers.close()
   }
   printHeading([`Records a second, with Kafka ${NEWEST}`, ...rates.keys(), 'Times the best peer'])
   for (const [title, key] of [

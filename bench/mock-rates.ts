@@ -3,11 +3,9 @@
 import { spawn, spawnSync, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { createInterface } from 'node:readline'
-import { req } from 'kafka-wire'
-import { parseAddress } from '../examples/bare-socket.js'
-import { Brokers } from '../examples/brokers.js'
 import type { Cluster } from '../scripts/kafka/cluster.js'
 import { NEWEST, run } from '../scripts/kafka/jars.js'
+import { createEmptyTopic } from './empty-topic.js'
 import type { Rates } from './end-to-end.js'
 import { SCRATCH, US, compiled, jsonFrom } from './processes.js'
 import { figure, printHeading, printRow } from './table.js'
@@ -34,10 +32,8 @@ export async function compareMockRates(cluster: Cluster, rounds: number): Promis
   // The first round warms the brokers up.
   for (let round = 0; round <= rounds; round++) {
     for (const [index, address] of [...addresses.values()].entries()) {
-      const [topic, brokers] = [`rates-${round}`, await Brokers.connect([parseAddress(address)])]
-      await brokers.sendToAny(req.createTopics(brokers.versions, [{ name: topic, numPartitions: 1 }]))
-      await brokers.offsetsAt('latest', [{ topic, partition: 0 }])
-      await brokers.close()
+      const topic = `rates-${round}`
+      await createEmptyTopic(address, topic)
       const result = jsonFrom<Rates>([worker, US, address, topic])
       if (round > 0) rates[index].push(result)
     }

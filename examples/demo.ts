@@ -1,74 +1,59 @@
 // Creates a topic, produces, runs two transactions, and prints what a consumer sees.
 
 import { parseArgs } from 'node:util'
-import { nextSequence, req, rsp } from 'kafka-wire'
+import { nextSequence, req, rsp, type EncodableRequest, type ResponseOf } from 'kafka-wire'
+import { connectCluster, type Cluster } from 'kafka-wire/cluster'
 import { MockCluster } from 'kafka-wire/testing'
-import { parseAddress, type Address } from './bare-socket.js'
-import { Brokers, runMain } from './brokers.js'
 
-async function runTransactions(brokers: Brokers, topic: string): Promise<void> {
-  const { versions } = brokers
-  const transactionalId = topic
-  const init = req.initProducerId(versions, transactionalId)
-  const txn = rsp.txn(init, await brokers.sendToCoordinator('transaction', transactionalId, init))
+async function demo(cluster: Cluster): Promise<void> {
+  // The cluster finds each request's broker. A broker's refusal is a code in the body, which `rsp.check` throws.
+  const send = async <R extends EncodableRequest>(request: R): Promise<ResponseOf<R['api']>> =>
+    rsp.check(request, (await cluster.send(request)).body as ResponseOf<R['api']>)
+  const versions = await cluster.versions()
+  const topic = `kafka-wire-demo-${Date.now()}`
+  await send(req.createTopics(versions, [{ name: topic, numPartitions: 1 }]))
+  console.log(`created ${topic}`)
+
+  const greetings = ['hello', 'world'].map((value) => ({ key: 'greeting', value }))
+  await send(req.produce(versions, topic, 0, greetings, { compression: 'lz4' }))
+  console.log(`produced ${greetings.length} records`)
+
+  const init = req.initProducerId(versions, topic)
+  const txn = rsp.txn(init, await send(init))
   let firstSequence = 0
   for (const outcome of ['abort', 'commit'] as const) {
-    const add = req.addPartitionsToTxn(versions, txn, [{ topic, partition: 0 }])
-    await brokers.sendToCoordinator('transaction', transactionalId, add)
+    await send(req.addPartitionsToTxn(versions, txn, [{ topic, partition: 0 }]))
     const records = [{ key: 'txn', value: `written in a transaction that ends in ${outcome}` }]
-    await brokers.sendToLeader(topic, 0, req.produce(versions, topic, 0, records, { txn, firstSequence }))
+    await send(req.produce(versions, topic, 0, records, { txn, firstSequence }))
     firstSequence = nextSequence(firstSequence, records.length)
-    await brokers.sendToCoordinator('transaction', transactionalId, req.endTxn(versions, txn, outcome))
+    await send(req.endTxn(versions, txn, outcome))
     console.log(`ran a transaction: ${outcome}`)
   }
-}
 
-async function printRecords(brokers: Brokers, topic: string, count: number): Promise<void> {
+  console.log('fetched, with read_committed:')
   const text = (bytes: Uint8Array | null): string => JSON.stringify(bytes && new TextDecoder().decode(bytes))
   const deadline = Date.now() + 30_000
-  for (let offset = 0n, seen = 0; seen < count;) {
-    if (Date.now() > deadline) throw new Error(`only ${seen} of ${count} records came`)
-    const request = req.fetch(brokers.versions, topic, 0, offset, { minBytes: 1 })
-    const [{ records, nextOffset, error }] = rsp.fetched(request, await brokers.sendToLeader(topic, 0, request))
+  for (let offset = 0n, missing = greetings.length + 1; missing > 0;) {
+    if (Date.now() > deadline) throw new Error(`${missing} of the records did not come`)
+    const request = req.fetch(versions, topic, 0, offset, { minBytes: 1 })
+    const [{ records, nextOffset, error }] = rsp.fetched(request, await send(request))
     if (error) throw error
     for (const record of records) console.log(`  offset ${record.offset}: ${text(record.key)} = ${text(record.value)}`)
-    seen += records.length
+    missing -= records.length
     offset = nextOffset
   }
+
+  await send(req.deleteTopics(versions, [topic]))
+  console.log(`deleted ${topic}`)
 }
 
-async function demo(seeds: readonly Address[]): Promise<void> {
-  const brokers = await Brokers.connect(seeds)
-  try {
-    const { versions } = brokers
-    const topic = `kafka-wire-demo-${Date.now()}`
-    await brokers.sendToAny(req.createTopics(versions, [{ name: topic, numPartitions: 1 }]))
-    console.log(`created ${topic}`)
-
-    const records = [
-      { key: 'greeting', value: 'hello' },
-      { key: 'greeting', value: 'world' },
-    ]
-    await brokers.sendToLeader(topic, 0, req.produce(versions, topic, 0, records, { compression: 'lz4' }))
-    console.log(`produced ${records.length} records`)
-    await runTransactions(brokers, topic)
-
-    console.log('fetched, with read_committed:')
-    await printRecords(brokers, topic, records.length + 1)
-    await brokers.sendToAny(req.deleteTopics(versions, [topic]))
-    console.log(`deleted ${topic}`)
-  } finally {
-    await brokers.close()
-  }
-}
-
-async function main(): Promise<void> {
+try {
   const { broker } = parseArgs({ options: { broker: { type: 'string' } } }).values
-  if (broker !== undefined) return demo(broker.split(',').map(parseAddress))
-
-  console.log('starting a mock of three brokers; for a real one, add: -- --broker host:port')
-  const mock = await MockCluster.start({ brokers: 3 })
-  await demo(mock.brokers).finally(() => mock.close())
+  const mock = broker === undefined ? await MockCluster.start({ brokers: 3 }) : undefined
+  if (mock) console.log('starting a mock of three brokers; for a real one, add: -- --broker host:port')
+  const cluster = await connectCluster({ bootstrapServers: broker ?? mock!.bootstrapServers })
+  await demo(cluster).finally(() => Promise.all([cluster.close(), mock?.close()]))
+} catch (error) {
+  console.error((error as Error).message)
+  process.exitCode = 1
 }
-
-runMain(main)

@@ -8,29 +8,22 @@
 // fails, and --start-over copies that partition from its head.
 
 import { parseArgs } from 'node:util'
-import { BrokerError, nextSequence, req, rsp, type KafkaRecord, type RecordInit } from 'kafka-wire'
-import { parseAddress } from './bare-socket.js'
-import { Brokers, runMain } from './brokers.js'
+import { BrokerError, nextSequence, req, rsp } from 'kafka-wire'
+import type { EncodableRequest, KafkaRecord, RecordInit, ResponseOf, Versions } from 'kafka-wire'
+import { connectCluster, type Cluster } from 'kafka-wire/cluster'
 
-interface Position {
-  topic: string
-  partition: number
-  offset: bigint
-  /** That of the last batch that was read, or -1. */
-  leaderEpoch: number
-}
-
-interface Batch {
-  topic: string
-  partition: number
-  records: RecordInit[]
-}
+type Partition = { topic: string; partition: number }
+/** `leaderEpoch` is that of the last batch that was read, or -1. */
+type Position = Partition & { offset: bigint; leaderEpoch: number }
+type Batch = Partition & { records: RecordInit[] }
+type Offsets = readonly rsp.PartitionOffset[]
 
 interface Job {
   from: string
   to: string
   /** Names both the transaction and the group that keeps the offsets. */
   id: string
+  flow: 1 | 2
   partitionMaxBytes: number
   startsOver: boolean
 }
@@ -46,21 +39,27 @@ function halves<Item>(items: readonly Item[]): Item[][] {
 }
 
 class Copier {
-  private readonly brokers: Brokers
+  private readonly cluster: Cluster
+  private readonly versions: Versions
   private readonly job: Job
-  private txn: rsp.TxnIdentity
+  private txn!: rsp.TxnIdentity
   private readonly sequences = new Map<number, number>()
 
-  constructor(brokers: Brokers, job: Job, txn: rsp.TxnIdentity) {
-    this.brokers = brokers
+  constructor(cluster: Cluster, versions: Versions, job: Job) {
+    this.cluster = cluster
+    this.versions = versions
     this.job = job
-    this.txn = txn
   }
 
   async run(): Promise<void> {
-    const ends = await this.brokers.offsetsAt('latest', await this.brokers.partitionsOf([this.job.from]))
+    const { from, to, id, flow } = this.job
+    const [inputs, outputs] = [await this.partitionsOf(from), await this.partitionsOf(to)]
+    if (outputs.length < inputs.length) throw new Error(`${to} needs the ${inputs.length} partitions of ${from}`)
+    const init = req.initProducerId(this.versions, id)
+    this.txn = rsp.txn(init, await this.send(init), { flow })
+    const ends = await this.offsetsAt('latest', inputs, 'read_committed')
     const endOf = new Map(ends.map(({ partition, offset }) => [partition, offset]))
-    const positions = await this.startPositions(ends)
+    const positions = await this.startPositions(ends, await this.offsetsAt('latest', outputs, 'read_uncommitted'))
     await this.commit([...positions.values()])
     for (;;) {
       const behind = [...positions.values()].filter(({ partition, offset }) => offset < endOf.get(partition)!)
@@ -76,16 +75,36 @@ class Copier {
     }
   }
 
-  private async startPositions(ends: readonly rsp.PartitionOffset[]): Promise<Map<number, Position>> {
-    const { brokers, job } = this
-    const heads = await brokers.offsetsAt('earliest', ends)
-    const outputs = await brokers.offsetsAt('latest', await brokers.partitionsOf([job.to]), 'read_uncommitted')
+  /** The cluster finds each part's broker, and retries where that is safe. What a broker then still refuses is thrown. */
+  private async send<R extends EncodableRequest>(request: R): Promise<ResponseOf<R['api']>> {
+    return rsp.check(request, (await this.cluster.send(request)).body as ResponseOf<R['api']>)
+  }
+
+  private async partitionsOf(topic: string): Promise<rsp.PartitionLeader[]> {
+    const { request, body } = await this.cluster.send(req.metadata(this.versions, [topic]))
+    const partitions = rsp.leaders(request, body)
+    if (partitions[0].partition < 0) throw partitions[0].error!
+    return partitions
+  }
+
+  private async offsetsAt(
+    time: 'earliest' | 'latest',
+    partitions: Partition[],
+    isolationLevel?: req.IsolationLevel,
+  ): Promise<Offsets> {
+    const wanted = partitions.map(({ topic, partition }) => ({ topic, partition, time }))
+    const request = req.listOffsetsMany(this.versions, wanted, { isolationLevel })
+    return rsp.offsets(request, await this.send(request))
+  }
+
+  private async startPositions(ends: Offsets, outputs: Offsets): Promise<Map<number, Position>> {
+    const { versions, job } = this
+    const heads = await this.offsetsAt('earliest', ends)
     // While a commit's markers are on their way, Kafka answers UNSTABLE_OFFSET_COMMIT, which is retried.
-    const request = req.offsetFetch(brokers.versions, job.id, ends, { requireStable: true })
-    const committed = rsp.committed(request, await brokers.sendToCoordinator('group', job.id, request))
+    const request = req.offsetFetch(versions, job.id, ends, { requireStable: true })
+    const committed = rsp.committed(request, await this.send(request))
     const positions = committed.map(({ topic, partition, offset, leaderEpoch }): Position => {
-      const offsetIn = (list: readonly rsp.PartitionOffset[]): bigint =>
-        list.find((entry) => entry.partition === partition)!.offset
+      const offsetIn = (list: Offsets): bigint => list.find((entry) => entry.partition === partition)!.offset
       if (offset > offsetIn(ends)) throw new Error(`${topic} ${partition} was truncated below offset ${offset}`)
       if (offset >= 0n) return { topic, partition, offset, leaderEpoch }
       // A run commits every offset before it produces, so output with no offset means that one was lost.
@@ -96,41 +115,34 @@ class Copier {
     return new Map(positions.map((position) => [position.partition, position]))
   }
 
-  private fetch(positions: readonly Position[]): Promise<rsp.FetchedPartition[]> {
-    const { brokers, job } = this
+  private async fetch(positions: readonly Position[]): Promise<rsp.FetchedPartition[]> {
     const wanted = positions.map(({ leaderEpoch, ...position }) => ({ ...position, lastFetchedEpoch: leaderEpoch }))
-    return brokers.forEachLeader(wanted, async (leader, share) => {
-      const request = req.fetchMany(brokers.versions, share, { minBytes: 1, partitionMaxBytes: job.partitionMaxBytes })
-      const fetched = rsp.fetched(request, await brokers.send(leader, request))
-      for (const { topic, partition, error, divergingEpoch } of fetched) {
-        if (divergingEpoch) throw new Error(`${topic} ${partition} was truncated to offset ${divergingEpoch.endOffset}`)
-        if (error) throw error
-      }
-      return fetched
-    })
+    const request = req.fetchMany(this.versions, wanted, { minBytes: 1, partitionMaxBytes: this.job.partitionMaxBytes })
+    const fetched = rsp.fetched(request, await this.send(request))
+    for (const { topic, partition, error, divergingEpoch } of fetched) {
+      if (divergingEpoch) throw new Error(`${topic} ${partition} was truncated to offset ${divergingEpoch.endOffset}`)
+      if (error) throw error
+    }
+    return fetched
   }
 
   private async produce(fetched: readonly rsp.FetchedPartition[]): Promise<number> {
-    const { brokers, job, txn } = this
+    const { versions, job, txn } = this
     const batches = fetched
       .filter(({ records }) => records.length > 0)
       .map(({ partition, records }) => ({ topic: job.to, partition, records: records.map(transform) }))
     if (batches.length === 0) return 0
-    if (txn.flow === 1)
-      await brokers.sendToCoordinator('transaction', job.id, req.addPartitionsToTxn(brokers.versions, txn, batches))
+    if (txn.flow === 1) await this.send(req.addPartitionsToTxn(versions, txn, batches))
     await this.write(batches)
     return batches.reduce((count, { records }) => count + records.length, 0)
   }
 
   /** Only the broker knows how large a batch may be, so what it refuses is written in halves. */
   private async write(batches: readonly Batch[]): Promise<void> {
-    const { brokers, txn } = this
     // A batch that is sent again has the same sequence, so the broker keeps it once.
     const numbered = batches.map((batch) => ({ ...batch, firstSequence: this.sequences.get(batch.partition) ?? 0 }))
     try {
-      await brokers.forEachLeader(numbered, async (leader, share) => [
-        await brokers.send(leader, req.produceMany(brokers.versions, share, { txn, compression: 'gzip' })),
-      ])
+      await this.send(req.produceMany(this.versions, numbered, { txn: this.txn, compression: 'gzip' }))
       for (const { partition, firstSequence, records } of numbered)
         this.sequences.set(partition, nextSequence(firstSequence, records.length))
     } catch (error) {
@@ -143,43 +155,28 @@ class Copier {
   }
 
   private async commit(positions: readonly Position[]): Promise<void> {
-    const { brokers, job, txn } = this
-    const { versions } = brokers
-    if (txn.flow === 1)
-      await brokers.sendToCoordinator('transaction', job.id, req.addOffsetsToTxn(versions, txn, job.id))
-    await brokers.sendToCoordinator('group', job.id, req.txnOffsetCommit(versions, txn, job.id, positions))
+    const { versions, job, txn } = this
+    if (txn.flow === 1) await this.send(req.addOffsetsToTxn(versions, txn, job.id))
+    await this.send(req.txnOffsetCommit(versions, txn, job.id, positions))
     const end = req.endTxn(versions, txn, 'commit')
-    this.txn = rsp.txn(end, await brokers.sendToCoordinator('transaction', job.id, end))
+    this.txn = rsp.txn(end, await this.send(end))
     if (this.txn.producerId !== txn.producerId || this.txn.producerEpoch !== txn.producerEpoch) this.sequences.clear()
   }
 }
 
-runMain(async () => {
+try {
   const text = { type: 'string' } as const
   const options = { broker: text, from: text, to: text, flow: text, 'partition-max-bytes': text }
   const { values } = parseArgs({ options: { ...options, 'start-over': { type: 'boolean' } } })
-  const {
-    broker,
-    from,
-    to,
-    flow = '1',
-    'partition-max-bytes': maxBytes = '65536',
-    'start-over': startsOver = false,
-  } = values
+  const { broker, from, to, flow = '1', 'start-over': startsOver = false } = values
   if (!broker || !from || !to || (flow !== '1' && flow !== '2'))
     throw new Error('Give --broker host:port --from TOPIC --to TOPIC [--flow 2] [--start-over]')
 
-  const brokers = await Brokers.connect(broker.split(',').map(parseAddress))
-  try {
-    const [inputs, outputs] = [await brokers.partitionsOf([from]), await brokers.partitionsOf([to])]
-    if (outputs.length < inputs.length) throw new Error(`${to} needs the ${inputs.length} partitions of ${from}`)
-    const job = { from, to, id: `${from}-to-${to}`, partitionMaxBytes: Number(maxBytes), startsOver }
-    const init = req.initProducerId(brokers.versions, job.id)
-    const txn = rsp.txn(init, await brokers.sendToCoordinator('transaction', job.id, init), {
-      flow: flow === '2' ? 2 : 1,
-    })
-    await new Copier(brokers, job, txn).run()
-  } finally {
-    await brokers.close()
-  }
-})
+  const partitionMaxBytes = Number(values['partition-max-bytes'] ?? 65536)
+  const job: Job = { from, to, id: `${from}-to-${to}`, flow: flow === '2' ? 2 : 1, partitionMaxBytes, startsOver }
+  const cluster = await connectCluster({ bootstrapServers: broker })
+  await new Copier(cluster, await cluster.versions(), job).run().finally(() => cluster.close())
+} catch (error) {
+  console.error((error as Error).message)
+  process.exitCode = 1
+}

@@ -3,55 +3,35 @@
 //   npx jiti examples/group-member.ts --broker host:port --group billing --topic orders [--protocol consumer]
 //
 // One loop heartbeats, fetches, prints and commits in turn, so nothing is left to commit when a partition is revoked.
-// Work that may outlast the session timeout needs the heartbeats on a timer, and a connection of their own.
+// Work that may outlast the session timeout needs the heartbeats on a timer.
 
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs, promisify } from 'node:util'
-import { BrokerError, ErrorCode, req, rsp, type EncodableRequest, type Versions } from 'kafka-wire'
-import { ConnectionError, type Driver, type ResponseTo } from 'kafka-wire/conn'
-import { connect } from 'kafka-wire/node'
+import { BrokerError, ErrorCode, req, rsp, type EncodableRequest, type ResponseOf } from 'kafka-wire'
+import { NoBrokerAvailable, SendError, connectCluster, type Cluster, type RequestSource } from 'kafka-wire/cluster'
+import { ConnectionError } from 'kafka-wire/conn'
 import * as payloads from 'kafka-wire/payloads'
 
 const text = { type: 'string' } as const
 const { values } = parseArgs({ options: { broker: text, group: text, topic: text, protocol: text } })
 const { broker = '', group = '', topic = '', protocol = 'classic' } = values
-const seeds = broker.split(',')
-const drivers = new Map<string, Driver>()
+let cluster: Cluster
 /** The next offset of each partition, with the leader epoch of the batch before it. */
 const positions = new Map<number, { offset: bigint; leaderEpoch: number }>()
-let coordinator: rsp.Broker | undefined
 let leaders: rsp.PartitionLeader[] = []
 let owned: { topic: string; partition: number }[] = []
 
-/** A request for the versions that its broker speaks. */
-type Build<R> = (versions: Versions) => R
-/** A request and its response's body, as a reader takes them. */
-type Exchange<R extends EncodableRequest> = [R, ResponseTo<R['api']>]
-
-async function send<R extends EncodableRequest>(to: rsp.Broker | string, build: Build<R>): Promise<Exchange<R>> {
-  const key = typeof to === 'string' ? to : `${to.host}:${to.port}`
-  if (!drivers.has(key)) {
-    const driver = await connect(to, { connectMaxRetries: 0, responseTimeoutMs: 10_000, unrefWhenIdle: true })
-    drivers.set(key, driver)
-    void driver.closed.then(() => drivers.delete(key))
-  }
-  const request = build(drivers.get(key)!.versions)
-  return [request, await drivers.get(key)!.request(request)]
+/** Gives the request and its response's body, as a reader takes them. An error in the response is thrown. */
+async function send<R extends EncodableRequest>(build: RequestSource<R>): Promise<[R, ResponseOf<R['api']>]> {
+  const { request, body } = await cluster.send(build)
+  return [request, rsp.check(request, body as ResponseOf<R['api']>)]
 }
 
-async function toCoordinator<R extends EncodableRequest>(build: Build<R>): Promise<Exchange<R>> {
-  coordinator ??= rsp.coordinator(...checked(await send(seeds[0], (v) => req.findCoordinator(v, 'group', group))))
-  return send(coordinator, build)
+async function leadersOf(topics: string[]): Promise<rsp.PartitionLeader[]> {
+  const { request, body } = await cluster.send((v) => req.metadata(v, topics))
+  return rsp.leaders(request, body)
 }
-
-function checked<Pair extends [EncodableRequest, object]>(exchange: Pair): Pair {
-  rsp.check(exchange[0], exchange[1])
-  return exchange
-}
-
-const leadersOf = async (topics: string[]): Promise<rsp.PartitionLeader[]> =>
-  rsp.leaders(...(await send(seeds[0], (v) => req.metadata(v, topics))))
 
 const partitionsIn = (list: rsp.PartitionLeader[]): string =>
   String(list.map(({ topic, partition }) => `${topic} ${partition}`).sort())
@@ -74,7 +54,7 @@ const classic = {
   async heartbeat(): Promise<number> {
     const { watched } = this
     if (watched === undefined || watched.partitions !== partitionsIn(await leadersOf(watched.topics))) await this.join()
-    else checked(await toCoordinator((v) => req.heartbeat(v, group, this.member)))
+    else await send((v) => req.heartbeat(v, group, this.member))
     return 1000
   },
   async join(): Promise<void> {
@@ -83,7 +63,7 @@ const classic = {
     const metadata = payloads.encodeSubscription({ topics: [topic], userData })
     const protocols = ['sticky', 'range'].map((name) => ({ name, metadata }))
     const { memberId } = this.member
-    const [request, joined] = await toCoordinator((v) => req.joinGroup(v, group, protocols, { memberId }))
+    const { request, body: joined } = await cluster.send((v) => req.joinGroup(v, group, protocols, { memberId }))
     this.member.memberId = joined.memberId || memberId
     if (joined.errorCode === ErrorCode.MEMBER_ID_REQUIRED) return this.join()
     this.member = rsp.check(request, joined)
@@ -92,7 +72,7 @@ const classic = {
     const assign = joined.protocolName === 'sticky' ? payloads.assignSticky : payloads.assignRange
     const partitions = await leadersOf([...topics])
     const assignments = topics.size > 0 ? assign(joined.members, partitions) : []
-    const [, synced] = checked(await toCoordinator((v) => req.syncGroup(v, group, joined, assignments)))
+    const [, synced] = await send((v) => req.syncGroup(v, group, joined, assignments))
     const { assignedPartitions } = payloads.decodeAssignment(synced.assignment)
     this.previous = { previousAssignment: assignedPartitions, generationId: joined.generationId }
     this.watched = { topics: [...topics], partitions: partitionsIn(partitions) }
@@ -104,7 +84,7 @@ const classic = {
     this.watched = undefined
     own([], 'until it has joined again')
   },
-  leave: () => toCoordinator((v) => req.leaveGroup(v, group, [{ memberId: classic.member.memberId }])),
+  leave: () => cluster.send((v) => req.leaveGroup(v, group, [{ memberId: classic.member.memberId }])),
 }
 
 /** KIP-848: the coordinator assigns the partitions, and each heartbeat acknowledges what the last one brought. */
@@ -114,7 +94,7 @@ const consumer = {
   async heartbeat(): Promise<number> {
     // With all of these the coordinator repeats the assignment, so a lost response does no harm.
     const state = { topics: [topic], ownedPartitions: this.ownedPartitions, rebalanceTimeoutMs: 300_000 }
-    const exchange = await toCoordinator((v) => req.consumerGroupHeartbeat(v, group, this.member, state))
+    const exchange = await send((v) => req.consumerGroupHeartbeat(v, group, this.member, state))
     const { partitions, heartbeatIntervalMs, memberEpoch } = (this.member = rsp.assigned(...exchange))
     this.ownedPartitions = partitions ?? this.ownedPartitions
     const numbers = this.ownedPartitions.map(({ partition }) => partition)
@@ -125,7 +105,7 @@ const consumer = {
     this.ownedPartitions = []
     own([], 'until it has joined again')
   },
-  leave: () => toCoordinator((v) => req.consumerGroupHeartbeat(v, group, { ...consumer.member, memberEpoch: -1 })),
+  leave: () => cluster.send((v) => req.consumerGroupHeartbeat(v, group, { ...consumer.member, memberEpoch: -1 })),
 }
 
 /** `heartbeat` gives the time until the next. */
@@ -143,11 +123,11 @@ async function consumeFrom({ leader, partitions }: rsp.LeaderGroup<(typeof owned
   if (leader === null) throw new BrokerError(ErrorCode.LEADER_NOT_AVAILABLE, { place: topic })
   const wanted = partitions.map(({ partition }) => ({ topic, partition, ...positions.get(partition)! }))
   const unset = wanted.filter(({ offset }) => offset < 0n).map((entry) => ({ ...entry, time: 'earliest' as const }))
-  if (unset.length > 0) return seek(rsp.offsets(...checked(await send(leader, (v) => req.listOffsetsMany(v, unset)))))
+  if (unset.length > 0) return seek(rsp.offsets(...(await send((v) => req.listOffsetsMany(v, unset)))))
   // With the epoch of what was read last, the leader can tell whether its log still has that.
   const entries = wanted.map(({ leaderEpoch, ...entry }) => ({ ...entry, lastFetchedEpoch: leaderEpoch }))
-  const exchange = await send(leader, (v) => req.fetchMany(v, entries, { minBytes: 1, maxWaitMs: 250 }))
-  const fetched = rsp.fetched(...exchange)
+  const { request, body } = await cluster.send((v) => req.fetchMany(v, entries, { minBytes: 1, maxWaitMs: 250 }))
+  const fetched = rsp.fetched(request, body)
   const advanced = fetched.filter(({ partition, nextOffset }) => nextOffset > positions.get(partition)!.offset)
   for (const { partition, records } of advanced)
     await write(records.map(({ offset, value }) => `${partition} ${offset} ${printable(value)}\n`).join(''))
@@ -157,7 +137,7 @@ async function consumeFrom({ leader, partitions }: rsp.LeaderGroup<(typeof owned
     offset,
     leaderEpoch,
   }))
-  if (offsets.length > 0) checked(await toCoordinator((v) => req.offsetCommit(v, group, offsets, membership.member)))
+  if (offsets.length > 0) await send((v) => req.offsetCommit(v, group, offsets, membership.member))
   seek(offsets)
   for (const { partition, error, divergingEpoch, nextOffset } of fetched) {
     if (divergingEpoch) {
@@ -174,8 +154,8 @@ async function consumeFrom({ leader, partitions }: rsp.LeaderGroup<(typeof owned
 async function consume(): Promise<void> {
   if (owned.length === 0) return sleep(100)
   const added = owned.filter(({ partition }) => !positions.has(partition))
-  if (added.length > 0) seek(rsp.committed(...checked(await toCoordinator((v) => req.offsetFetch(v, group, added)))))
-  // A broker that fails does not stop the others, and none is still at work when the next heartbeat goes.
+  if (added.length > 0) seek(rsp.committed(...(await send((v) => req.offsetFetch(v, group, added)))))
+  // Each leader gets a Fetch of its own, so one that fails does not stop the others. All end before the next heartbeat.
   const results = await Promise.allSettled(rsp.byLeader(leaders, owned).map(consumeFrom))
   for (const result of results) if (result.status === 'rejected') throw result.reason
 }
@@ -185,10 +165,10 @@ async function recover(error: unknown): Promise<void> {
   if (name === 'UNKNOWN_MEMBER_ID' || name === 'FENCED_MEMBER_EPOCH') return membership.revoke(true)
   if (name === 'REBALANCE_IN_PROGRESS' || name === 'ILLEGAL_GENERATION') return membership.revoke()
   if (name === 'STALE_MEMBER_EPOCH') return
-  if (!(error instanceof ConnectionError || (error instanceof BrokerError && error.retriable))) throw error
-  console.error(`retrying: ${error.message}`)
-  coordinator = undefined
-  seeds.push(seeds.shift()!)
+  const cause = error instanceof SendError ? error.cause : error
+  const isUnreachable = cause instanceof ConnectionError || cause instanceof NoBrokerAvailable
+  if (!isUnreachable && !(cause instanceof BrokerError && cause.retriable)) throw error
+  console.error(`retrying: ${cause.message}`)
   await sleep(250)
 }
 
@@ -197,6 +177,8 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => (isStoppi
 try {
   if (!broker || !group || !topic || !['classic', 'consumer'].includes(protocol))
     throw new Error('Give --broker host:port --group GROUP --topic TOPIC [--protocol classic|consumer]')
+  // A broker that is down must not keep the loop from its next heartbeat for long.
+  cluster = await connectCluster({ bootstrapServers: broker, operationTimeoutMs: 5000, responseTimeoutMs: 10_000 })
   for (let heartbeatAt = 0; !isStopping;) {
     try {
       if (performance.now() >= heartbeatAt) {
@@ -212,6 +194,7 @@ try {
   }
   // After a failure the group drops the member when its session times out.
   if (leaders.length > 0 && membership.member.memberId) await membership.leave()
+  await cluster.close()
 } catch (error) {
   console.error((error as Error).message)
   process.exitCode = 1

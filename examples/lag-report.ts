@@ -1,46 +1,29 @@
-// Prints how far each consumer group is behind, for every partition in which it has committed.
-//
-//   npx jiti examples/lag-report.ts --broker host:port
-
+// Prints how far each consumer group is behind. Run it with: npx jiti examples/lag-report.ts --broker host:port
 import { parseArgs } from 'node:util'
 import { req, rsp } from 'kafka-wire'
-import { parseAddress } from './bare-socket.js'
-import { Brokers, retrying, runMain } from './brokers.js'
+import { connectCluster } from 'kafka-wire/cluster'
 
-/** Each broker knows only the groups that it coordinates. */
-async function groupIds(brokers: Brokers): Promise<string[]> {
-  const { brokers: nodes } = await brokers.sendToAny(req.metadata(brokers.versions, []))
-  const lists = await Promise.all(
-    nodes.map((node) => retrying(() => brokers.send(node, req.listGroups(brokers.versions)))),
-  )
-  // The offsets of a share group are kept elsewhere.
-  const groups = lists.flatMap(({ groups }) => groups).filter(({ groupType }) => groupType !== 'share')
-  return groups.map(({ groupId }) => groupId).sort()
-}
+const { broker } = parseArgs({ options: { broker: { type: 'string' } } }).values
+if (broker === undefined) throw new Error('Give --broker host:port')
+const cluster = await connectCluster({ bootstrapServers: broker })
+const versions = await cluster.versions()
+const { groups } = (await cluster.send(req.listGroups(versions))).body
+const consumerGroups = groups.filter(({ groupType }) => groupType !== 'share').map(({ groupId }) => groupId)
 
-async function printLag(brokers: Brokers, groupId: string): Promise<void> {
+console.log('group\ttopic\tpartition\tcommitted\tend\tlag')
+for (const groupId of consumerGroups.sort()) {
   // An open transaction must neither hold up the report nor hide the records behind it.
-  const request = req.offsetFetch(brokers.versions, groupId, 'all', { requireStable: false })
-  const committed = rsp.committed(request, await brokers.sendToCoordinator('group', groupId, request))
-  const highWatermarks = await brokers.offsetsAt('latest', committed, 'read_uncommitted')
-  const ends = new Map(highWatermarks.map((end) => [`${end.partition} ${end.topic}`, end.offset]))
+  const commits = await cluster.send(req.offsetFetch(versions, groupId, 'all', { requireStable: false }))
+  const committed = rsp.committed(commits.request, rsp.check(commits.request, commits.body))
+  const wanted = committed.map(({ topic, partition }) => ({ topic, partition, time: 'latest' as const }))
+  const latest = await cluster.send(req.listOffsetsMany(versions, wanted, { isolationLevel: 'read_uncommitted' }))
+  const ends = rsp.offsets(latest.request, rsp.check(latest.request, latest.body))
+  // A group id may hold anything, a terminal's control characters too.
+  const group = groupId.replace(/\p{Cc}/gu, encodeURIComponent)
   committed.sort((a, b) => a.topic.localeCompare(b.topic) || a.partition - b.partition)
   for (const { topic, partition, offset } of committed) {
-    const end = ends.get(`${partition} ${topic}`)!
-    // A group id may hold anything, a terminal's control characters too.
-    const group = groupId.replace(/\p{Cc}/gu, encodeURIComponent)
+    const end = ends.find((entry) => entry.topic === topic && entry.partition === partition)!.offset
     console.log([group, topic, partition, offset, end, end - offset].join('\t'))
   }
 }
-
-runMain(async () => {
-  const { broker } = parseArgs({ options: { broker: { type: 'string' } } }).values
-  if (broker === undefined) throw new Error('Give --broker host:port')
-  const brokers = await Brokers.connect(broker.split(',').map(parseAddress))
-  try {
-    console.log(['group', 'topic', 'partition', 'committed', 'end', 'lag'].join('\t'))
-    for (const groupId of await groupIds(brokers)) await printLag(brokers, groupId)
-  } finally {
-    await brokers.close()
-  }
-})
+await cluster.close()

@@ -9,11 +9,10 @@ import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
 import { WebSocketServer, createWebSocketStream } from 'ws'
 import { parseAddress } from '../bare-socket.js'
-import { runMain } from '../brokers.js'
 
 const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url))
 
-runMain(async () => {
+try {
   const broker = parseAddress(process.argv[2] ?? '127.0.0.1:9092')
   const { output } = await build({ input: beside('page.ts'), platform: 'browser', write: false })
   const server = createServer(({ url }, response) => {
@@ -30,4 +29,7 @@ runMain(async () => {
     pipeline(stream, connect(broker), stream, () => socket.close())
   })
   console.log(`Open ${origin}`)
-})
+} catch (error) {
+  console.error((error as Error).message)
+  process.exitCode = 1
+}

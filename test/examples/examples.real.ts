@@ -15,10 +15,10 @@ const valuesOf = (partition) => VALUES.filter((_, index) => index % PARTITIONS =
 onEachRelease(
   'the examples',
   async (t, kafka) => {
-    const { versions, cluster, brokers } = kafka
+    const { versions, cluster } = kafka
     const replicated = { replicationFactor: 3, configs: { 'min.insync.replicas': '2' } }
     const allInSync = async () => {
-      const body = await brokers.sendToAny(req.metadata(versions, 'all'))
+      const body = await kafka.routed(req.metadata(versions, 'all'))
       return (
         body.brokers.length === 3 &&
         body.topics.every(({ partitions }) => partitions.every(({ isrNodes }) => isrNodes.length === 3))
@@ -36,9 +36,7 @@ onEachRelease(
           .slice(start, start + 10)
           .map((value) => ({ value })),
       }))
-      await brokers.forEachLeader(batches, async (leader, share) => [
-        await brokers.send(leader, req.produceMany(versions, share)),
-      ])
+      await kafka.routed(req.produceMany(versions, batches))
     }
     const oracle = startOracle(t, kafka.release)
 
@@ -73,7 +71,7 @@ onEachRelease(
         await untilProduced(4)
         // The coordinator also leads a third of the partitions.
         const lookup = req.findCoordinator(versions, 'transaction', id)
-        const { nodeId } = rsp.coordinator(lookup, await brokers.sendToAny(lookup))
+        const { nodeId } = rsp.coordinator(lookup, await kafka.routed(lookup))
         await cluster.stopBroker(nodeId, 'SIGKILL')
         await untilProduced(4)
 
@@ -83,8 +81,7 @@ onEachRelease(
           await untilProduced(1)
           loop.child.kill('SIGKILL')
           await loop.ended
-          state = (await brokers.sendToCoordinator('transaction', id, req.describeTransactions(versions, [id])))
-            .transactionStates[0].transactionState
+          state = (await kafka.routed(req.describeTransactions(versions, [id]))).transactionStates[0].transactionState
         }
         t.hasStrict(await runScript('examples/exactly-once.ts', ...args), { status: 0, stderr: '' })
         await cluster.startBroker(nodeId)
@@ -112,9 +109,7 @@ onEachRelease(
 
     await t.test('the lag report', async (t) => {
       const groupId = 'behind\x1b[2J'
-      await brokers.sendToCoordinator(
-        'group',
-        groupId,
+      await kafka.routed(
         req.offsetCommit(
           versions,
           groupId,

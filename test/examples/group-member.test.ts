@@ -33,6 +33,8 @@ for (const protocol of ['classic', 'consumer']) {
     await becomes(t, beats, true, 'it finds the new coordinator')
     await reads('from a new leader')
     mock.inject({ api: OffsetCommit, error: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, times: 1 })
+    await reads('once, if the coordinator is loading')
+    mock.inject({ api: OffsetCommit, error: ErrorCode.STALE_MEMBER_EPOCH, times: 1 })
     await reads('again, if the commit fails', 0, Array(2).fill('again, if the commit fails'))
     mock.expireMember('g', mock.group('g').members[0].memberId)
     await becomes(t, () => mock.group('g').members[0]?.assignment.length, 1, 'it joins again when it was dropped')

@@ -11,7 +11,7 @@ const sorted = (items, key) => items.map((item) => item[key]).sort()
 onEachRelease(
   'a cluster of three',
   async (t, kafka) => {
-    const { versions, cluster, brokers } = kafka
+    const { versions, cluster } = kafka
     await becomes(t, async () => (await kafka.ok(req.metadata(versions, []))).brokers.length, 3, 'all are up')
     const placed = async (replicas) => ({ topic: await kafka.topic(-1, { assignments: [replicas] }), partition: 0 })
     async function stateOf({ topic }) {
@@ -80,7 +80,7 @@ onEachRelease(
 
     await t.test('updateFeatures', async (t) => {
       const name = kafka.release === NEWEST ? 'transaction.version' : 'metadata.version'
-      const levelNow = async () => Versions.from(await brokers.sendToAny(req.apiVersions(versions))).feature(name)
+      const levelNow = async () => Versions.from(await kafka.routed(req.apiVersions(versions))).feature(name)
       const top = await levelNow()
       for (const version of kafka.versionsOf(schemas.UpdateFeatures)) {
         // A KRaft controller ignores the flag with which v0 allows a downgrade.

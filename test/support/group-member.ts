@@ -62,16 +62,14 @@ function sharedGroup(t, kafka, oracle, topic, { protocol, java, ...expected }) {
 }
 
 export async function groupMemberSuite(t, kafka, oracle) {
-  const { versions, brokers, cluster } = kafka
+  const { versions, cluster } = kafka
   const topic = (await kafka.topic(PARTITIONS.length, { replicationFactor: 3 })).name
   const groups = CASES.map((expected) => sharedGroup(t, kafka, oracle, topic, expected))
   const written = []
   async function write() {
     const values = PARTITIONS.map((partition) => `record ${written.length + partition}`)
     const batches = values.map((value, partition) => ({ topic, partition, records: [{ value }] }))
-    await brokers.forEachLeader(batches, async (leader, share) => [
-      await brokers.send(leader, req.produceMany(versions, share)),
-    ])
+    await kafka.routed(req.produceMany(versions, batches))
     written.push(...values)
     return values
   }
@@ -88,9 +86,13 @@ export async function groupMemberSuite(t, kafka, oracle) {
   const lacking = (values, seen) => ((known) => values.filter((value) => !known.has(value)))(new Set(seen))
   const noneLost = ({ java, ours }) => assert.deepEqual(lacking(written, [...java.values, ...ours.values]), [])
   async function allCommitted(_, { name }) {
-    const ends = await brokers.offsetsAt('latest', await brokers.partitionsOf([topic]))
+    const latest = req.listOffsetsMany(
+      versions,
+      PARTITIONS.map((partition) => ({ topic, partition, time: 'latest' })),
+    )
+    const ends = rsp.offsets(latest, await kafka.routed(latest))
     const request = req.offsetFetch(versions, name, ends)
-    const committed = rsp.committed(request, await brokers.sendToCoordinator('group', name, request))
+    const committed = rsp.committed(request, await kafka.routed(request))
     const offsets = (list) => list.map(({ partition, offset }) => `${partition} ${offset}`).sort()
     assert.deepEqual(offsets(committed), offsets(ends))
   }
@@ -118,7 +120,7 @@ export async function groupMemberSuite(t, kafka, oracle) {
 
   // The groups have one coordinator, which also leads some of the partitions.
   const lookup = req.findCoordinator(versions, 'group', groups[0].name)
-  await cluster.stopBroker(rsp.coordinator(lookup, await brokers.sendToAny(lookup)).nodeId, 'SIGKILL')
+  await cluster.stopBroker(rsp.coordinator(lookup, await kafka.routed(lookup)).nodeId, 'SIGKILL')
   await write()
   await inEach('no record is lost, through the rebalances and the death of the coordinator', noneLost)
   await inEach('and all are committed', allCommitted)
@@ -126,7 +128,7 @@ export async function groupMemberSuite(t, kafka, oracle) {
   for (const { ours } of groups) t.hasStrict(await ours.stop(), { status: 0 })
   for (const { name, protocol } of groups) {
     const describe = protocol === 'classic' ? req.describeGroups : req.consumerGroupDescribe
-    const [{ members }] = (await brokers.sendToCoordinator('group', name, describe(versions, [name]))).groups
+    const [{ members }] = (await kafka.routed(describe(versions, [name]))).groups
     t.strictSame(members, [], `it has left ${name}`)
   }
 }

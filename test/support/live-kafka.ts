@@ -1,11 +1,11 @@
-import { req, rsp } from 'kafka-wire'
+import { Versions, req, rsp } from 'kafka-wire'
+import { connectCluster } from 'kafka-wire/cluster'
 import t from 'tap'
 import { BareSocket } from '../../examples/bare-socket.js'
-import { Brokers, retrying } from '../../examples/brokers.js'
 import { Cluster } from '../../scripts/kafka/cluster.js'
 import { RELEASES } from '../../scripts/kafka/jars.js'
 import { range, text } from './bytes.js'
-import { eventually } from './eventually.js'
+import { eventually, retrying } from './eventually.js'
 import { needsKafka } from './real.js'
 
 /** A real cluster, and the short cuts that tests of it share. */
@@ -18,12 +18,12 @@ export class LiveKafka {
     kafka.cluster = await Cluster.start(release, options)
     t.teardown(async () => {
       kafka.socket?.close()
-      await kafka.brokers?.close()
+      await kafka.router?.close()
       await kafka.cluster.stop()
     })
-    kafka.brokers = await Brokers.connect(kafka.cluster.nodes)
+    kafka.router = await connectCluster({ bootstrapServers: kafka.cluster.bootstrapServers })
     kafka.socket = await BareSocket.open(kafka.cluster.nodes[0])
-    kafka.versions = kafka.brokers.versions
+    kafka.versions = Versions.from(await kafka.ok(req.apiVersions(3)))
     return kafka
   }
 
@@ -47,6 +47,11 @@ export class LiveKafka {
     return retrying(async () => rsp.check(request, await this.ask(request)))
   }
 
+  /** The answer of the brokers that the request belongs to. An error in it is thrown. */
+  async routed(request) {
+    return rsp.check(request, (await this.router.send(request)).body)
+  }
+
   async read(reader, request) {
     return reader(request, await this.ok(request))
   }
@@ -63,9 +68,8 @@ export class LiveKafka {
   async topic(numPartitions = 1, more = {}) {
     const name = this.name('topic')
     const { topics } = await this.ok(req.createTopics(this.versions, [{ name, numPartitions, ...more }]))
-    for (const partition of range(0, topics[0].numPartitions - 1)) {
-      await this.brokers.sendToLeader(name, partition, req.listOffsets(this.versions, name, partition, 'latest'))
-    }
+    const ends = range(0, topics[0].numPartitions - 1).map((partition) => ({ topic: name, partition, time: 'latest' }))
+    await retrying(() => this.routed(req.listOffsetsMany(this.versions, ends)))
     return { name, id: topics[0].topicId }
   }
 
