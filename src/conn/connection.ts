@@ -8,7 +8,6 @@ import { SIZE_BYTES, framed } from '../frame/frame-size.js'
 import type { Versions } from '../frame/versions.js'
 import { apiVersions } from '../req/handshake.js'
 import { API_KEYS } from '../schemas/api-keys.js'
-import { Deadlines } from './deadlines.js'
 import { closedByPeer, mismatchOf, silence, type History, type Situation } from './diagnosis.js'
 import {
   CLOSED_BY_CALLER,
@@ -21,7 +20,7 @@ import {
 import type { ConnectionEvent, Traffic } from './events.js'
 import { exchangeOf, labelOf, rawExchangeOf, type Exchange } from './exchange.js'
 import { Fifo } from '../common/fifo.js'
-import { checkTime } from '../common/options.js'
+import { TimerTable } from '../common/timer-table.js'
 import { authenticate, negotiate, type Need, type Script } from './handshake.js'
 import { decodeInHandshake } from './handshake-response.js'
 import { RequestQueue } from './request-queue.js'
@@ -31,6 +30,9 @@ import { UnansweredIds } from './unanswered.js'
 import { Stats, countRecords } from './stats.js'
 
 const MAX_CORRELATION_ID = 0x7fffffff
+
+/** `operation` bounds the handshake or a re-authentication, and `unmute` ends a broker's throttle. */
+type TimerName = 'operation' | 'response' | 'keepalive' | 'reauthentication' | 'unmute' | 'stats'
 
 /**
  * One connection to a broker, as a state machine with no socket, clock, timer or promise inside. After each call, take
@@ -47,7 +49,7 @@ export class Connection {
   readonly #settings: ConnectionSettings
   readonly #frames: FrameReader
   readonly #stats: Stats
-  readonly #time: Deadlines
+  readonly #timers = new TimerTable<TimerName>()
   readonly #queue = new RequestQueue()
   readonly #unanswered = new UnansweredIds()
   readonly #history: History = { last: undefined, isUnheard: true, hasServed: false, hasUnconfirmedProduce: false }
@@ -61,12 +63,16 @@ export class Connection {
   #lastId = 0
   #correlationId: number
   #rebalanceWaitMs = 0
+  /** The request whose response is due next. */
+  #head: Exchange | undefined
+  #headSince = 0
+  #quietSince = 0
+  #mutedUntil = -Infinity
 
   constructor(options: ConnectionOptions = {}) {
     this.#settings = settingsOf(options)
     this.#frames = new FrameReader({ maxFrameBytes: this.#settings.maxFrameBytes })
     this.#stats = new Stats(this.#settings.statsIntervalMs)
-    this.#time = new Deadlines(this.#settings)
     this.#correlationId = this.#settings.firstCorrelationId
   }
 
@@ -80,8 +86,8 @@ export class Connection {
     if (this.#phase !== 'connecting') throw invalidValue('', 'the connection was started before')
     if (!this.#advanceTo(now)) return
     this.#phase = 'handshake'
-    this.#time.noteTraffic()
-    this.#time.startOperation(dialedAt)
+    this.#quietSince = this.#timers.now
+    this.#startOperation(dialedAt)
     this.#stats.start(now)
     this.#script = this.#handshake()
     this.#resume(undefined)
@@ -124,7 +130,7 @@ export class Connection {
   handleBytes(bytes: Uint8Array, now: number): void {
     checkBytes('bytes', bytes)
     if (!this.#advanceTo(now) || bytes.length === 0) return
-    this.#time.noteTraffic()
+    this.#quietSince = this.#timers.now
     this.#stats.traffic.bytesReceived += bytes.length
     let frames: Uint8Array[]
     let fault: FrameError | undefined
@@ -143,7 +149,8 @@ export class Connection {
   handleTimeout(now: number): void {
     if (!this.#advanceTo(now)) return
     const { operationTimeoutMs } = this.#settings
-    if (this.#time.now >= this.#time.operationAt) {
+    this.#updateTimers()
+    if (this.#timers.isDue('operation')) {
       const what = this.#phase === 'reauthenticating' ? 're-authentication' : 'the handshake'
       const unanswered = {
         code: 'TIMEOUT',
@@ -153,15 +160,15 @@ export class Connection {
         this.#awaitsCredentials ? unanswered : silence(`${what} did not finish`, operationTimeoutMs, this.#situation()),
       )
     }
-    if (this.#time.now >= this.#time.responseAt) {
-      const head = this.#time.head!
+    if (this.#timers.isDue('response')) {
+      const head = this.#head!
       const what =
         head.frame !== undefined
           ? `the transport did not take ${labelOf(head)}`
           : `no response came to ${head.owner === 'keepalive' ? 'a keepalive' : labelOf(head)}`
-      return this.#closeWith(silence(what, this.#time.allowanceOf(head), this.#situation()))
+      return this.#closeWith(silence(what, this.#allowanceOf(head), this.#situation()))
     }
-    if (this.#time.now >= this.#time.keepaliveAt(this.#phase === 'ready')) {
+    if (this.#timers.isDue('keepalive')) {
       const version = Math.min(3, this.#versions!.rangeOfKey(API_KEYS.ApiVersions)?.[1] ?? 0)
       this.#queue.own = this.#exchangeOf(
         'keepalive',
@@ -169,7 +176,7 @@ export class Connection {
         apiVersions(version, { clientSoftware: this.#settings.clientSoftware }),
       )
     }
-    const stats = this.#time.now >= this.#stats.dueAt ? this.#stats.sweep(this.#time.now) : undefined
+    const stats = this.#timers.isDue('stats') ? this.#stats.sweep(this.#timers.now) : undefined
     if (stats !== undefined) this.#events.push(stats)
     this.#noteHead()
   }
@@ -212,11 +219,11 @@ export class Connection {
   pollTransmit(now?: number): Uint8Array | undefined {
     if (now !== undefined) this.#advanceTo(now)
     const exchange = this.#nextToSend()
-    if (exchange === undefined || this.#time.isMuted) return undefined
+    if (exchange === undefined || this.#timers.now < this.#mutedUntil) return undefined
     const frame = this.#queue.takeToSend(exchange)
     const { traffic } = this.#stats
     this.#history.last = exchange
-    this.#time.noteTraffic()
+    this.#quietSince = this.#timers.now
     traffic.bytesSent += frame.length
     traffic.recordsSent += exchange.recordCount
     if (exchange.owner === 'caller') traffic.requests++
@@ -236,19 +243,48 @@ export class Connection {
   /** When `handleTimeout` is next due, if ever. */
   pollTimeout(): number | undefined {
     if (this.#closedBy !== undefined) return undefined
-    const at = Math.min(this.#time.earliest(this.#phase === 'ready'), this.#stats.dueAt)
-    return at === Infinity ? undefined : at
+    this.#updateTimers()
+    return this.#timers.earliest()
+  }
+
+  /** Sets the timers that follow from the state. */
+  #updateTimers(): void {
+    const [timers, head, mutedUntil] = [this.#timers, this.#head, this.#mutedUntil]
+    const since = head?.owner === 'keepalive' ? Math.max(this.#headSince, this.#quietSince) : this.#headSince
+    timers.set('response', head ? Math.max(since, mutedUntil) + this.#allowanceOf(head) : Infinity)
+    const keepaliveAt = Math.max(this.#quietSince, mutedUntil) + this.#settings.keepaliveIntervalMs
+    timers.set('keepalive', this.#phase === 'ready' && !head ? keepaliveAt : Infinity)
+    timers.set('unmute', timers.now < mutedUntil ? mutedUntil : Infinity)
+    timers.set('stats', this.#stats.dueAt)
+  }
+
+  #allowanceOf({ owner, longestWaitMs }: Exchange): number {
+    const { keepaliveIntervalMs, responseTimeoutMs } = this.#settings
+    return owner === 'keepalive' ? keepaliveIntervalMs : responseTimeoutMs + longestWaitMs
+  }
+
+  /** An operation that is already under way keeps its deadline. */
+  #startOperation(since = this.#timers.now): void {
+    const at = Math.max(since, this.#mutedUntil) + this.#settings.operationTimeoutMs
+    this.#timers.set('operation', Math.min(this.#timers.get('operation'), at))
+  }
+
+  /** The broker reads nothing while it throttles, so that time counts against no timeout. */
+  #mute(throttleTimeMs: number): void {
+    const timers = this.#timers
+    const from = Math.max(this.#mutedUntil, timers.now)
+    this.#mutedUntil = Math.max(from, timers.now + throttleTimeMs)
+    timers.set('operation', timers.get('operation') + this.#mutedUntil - from)
   }
 
   /** False once the connection is closed. */
   #advanceTo(now: number): boolean {
-    checkTime(now)
+    this.#timers.advanceTo(now)
     if (this.#closedBy !== undefined) return false
-    this.#time.now = Math.max(this.#time.now, now)
     // Checked at every call and not only on a timeout, so that no request goes out on a session that has lapsed.
-    if (this.#time.now >= this.#time.reauthenticateAt) {
+    if (this.#timers.isDue('reauthentication')) {
       this.#phase = 'reauthenticating'
-      this.#time.reauthenticateAt = Infinity
+      this.#timers.stop('reauthentication')
       this.#script = this.#reauthenticate()
       this.#resume(undefined)
     }
@@ -271,7 +307,8 @@ export class Connection {
 
   *#authenticate(): Script<void> {
     const lifetimeMs = yield* authenticate(this.#settings, this.#versions!, this.#phase === 'reauthenticating')
-    if (lifetimeMs > 0) this.#time.startSession(lifetimeMs)
+    if (lifetimeMs > 0)
+      this.#timers.set('reauthentication', this.#timers.now + lifetimeMs * (0.85 + 0.1 * this.#settings.random()))
   }
 
   #resume(answer: unknown): void {
@@ -285,7 +322,7 @@ export class Connection {
     if (next.done) {
       this.#phase = 'ready'
       this.#script = undefined
-      this.#time.operationAt = Infinity
+      this.#timers.stop('operation')
     } else if ('request' in next.value) {
       // This replaces a keepalive that has not gone out, which must not enter a SASL exchange.
       this.#queue.own = this.#exchangeOf('handshake', 0, next.value.request)
@@ -293,7 +330,7 @@ export class Connection {
       this.#queue.own = rawExchangeOf('token', 0, framed(next.value.token), true)
     } else {
       // A re-authentication may first wait behind a long poll, so its time starts here.
-      this.#time.startOperation()
+      this.#startOperation()
       this.#awaitsCredentials = true
       this.#events.push({ type: 'credentials', ask: next.value.ask })
     }
@@ -324,12 +361,14 @@ export class Connection {
     const queue = this.#queue
     if (queue.own !== undefined || this.#phase !== 'ready') return queue.own
     // Behind a long poll, the broker might come to this request only after the session has lapsed.
-    return this.#time.now + queue.usualWaitMs >= this.#time.reauthenticateAt ? undefined : queue.firstUnsent
+    return this.#timers.now + queue.usualWaitMs >= this.#timers.get('reauthentication') ? undefined : queue.firstUnsent
   }
 
   /** An unsent request heads the line too, or a transport that takes no bytes would hold it for good. */
   #noteHead(): void {
-    this.#time.setHead(this.#queue.firstAwaited ?? this.#nextToSend())
+    const head = this.#queue.firstAwaited ?? this.#nextToSend()
+    if (head !== this.#head) this.#headSince = this.#timers.now
+    this.#head = head
   }
 
   #handleFrame(frame: Uint8Array): void {
@@ -380,7 +419,7 @@ export class Connection {
       this.#stats.traffic.recordsReceived += countRecords(body)
     const { throttleTimeMs = 0 } = body as { throttleTimeMs?: number }
     if (throttleTimeMs > 0) {
-      this.#time.mute(throttleTimeMs)
+      this.#mute(throttleTimeMs)
       this.#events.push({ type: 'throttled', throttleTimeMs })
     }
     return body

@@ -26,6 +26,10 @@ export function apiKeyOf(frame: Uint8Array): number {
   return frame.length < SIZE_BYTES + 2 ? -1 : int16At(frame, SIZE_BYTES)
 }
 
+export function versionOf(frame: Uint8Array): number {
+  return int16At(frame, SIZE_BYTES + 2)
+}
+
 export function peekResponse(frame: Uint8Array): { correlationId: number } {
   return { correlationId: openFrame(frame).int32('correlationId') }
 }

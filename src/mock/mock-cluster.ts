@@ -7,12 +7,10 @@ import { count } from '../common/options.js'
 import { addressText } from '../common/address.js'
 import { checkListenHost, checkListenPort } from '../node/listeners.js'
 import type { TopicDirectory } from '../proxy/topic-directory.js'
-import { TopicNaming, usesTopicIds } from '../proxy/topic-naming.js'
+import { TopicNaming, chainWithNames, usesTopicIds } from '../proxy/topic-naming.js'
 import type { Broker } from '../rsp/common.js'
 import { ErrorCode } from '../schemas/errors.js'
-import type { Call } from '../server/call.js'
 import { channelSettingsOf } from '../server/channel-options.js'
-import type { Next, ReceivedRequest } from '../target/step.js'
 import { Target } from '../target/target.js'
 import * as groups from './groups/controls.js'
 import * as logs from './logs/controls.js'
@@ -62,9 +60,13 @@ export class MockCluster extends Target {
       currentState: () => this.#state,
       exchange: (frame, request, call, serve) => {
         this.record(frame, request, call)
-        return this.#intercepted(request, call, serve)
+        return chainWithNames(
+          this.#namingFor(request.api),
+          (named) => this.middlewareOf<typeof request>(request.api, call).map(named),
+          serve,
+        )(request)
       },
-      report: (error) => this.report(error),
+      onEvent: (event) => event.type === 'error' && this.report(event.error),
     })
   }
 
@@ -228,9 +230,8 @@ export class MockCluster extends Target {
     this.#state.dispose()
   }
 
-  #intercepted(request: ReceivedRequest<Api>, call: Call, serve: Next): Promise<object | undefined> {
-    if (!this.needsTopicNames(request.api) || !usesTopicIds(request.api))
-      return this.runSteps(request, call, serve, undefined)
+  #namingFor(api: Api): TopicNaming | undefined {
+    if (!this.needsTopicNames(api) || !usesTopicIds(api)) return undefined
     const { topics } = this.#state
     const directory: TopicDirectory = {
       namesOf: (ids) =>
@@ -238,10 +239,7 @@ export class MockCluster extends Target {
       idsOf: (names) =>
         new Map(names.map((name) => [name, topics.find({ name })?.id ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION])),
     }
-    const naming = new TopicNaming(directory, directory, { passesUnknownIds: true })
-    return naming.fromClient(request, (named) =>
-      this.runSteps(named, call, (current) => naming.toBroker(current, serve), naming),
-    )
+    return new TopicNaming(directory, directory, { passesUnknownIds: true })
   }
 
   #firstState(): MockState {

@@ -25,9 +25,12 @@ export class MockPorts {
         this.#address,
         { tls: this.#tls, maxConnections: Infinity },
         Infinity,
-        this.#host.report,
+        this.#host.onEvent,
       )
-      const opened = await listeners.listen(port, (client) => new MockConnection(client, nodeId, this.#host))
+      const opened = await listeners.listen(
+        port,
+        (transport, client) => new MockConnection(transport, client, nodeId, this.#host).runner,
+      )
       this.#open.set(nodeId, listeners)
       return opened
     })

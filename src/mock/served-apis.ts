@@ -14,7 +14,7 @@ import { SaslHandshake } from '../schemas/codecs/SaslHandshake.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { apiVersionsBody, apiVersionsRefusal, clientSoftwareOf, type AdvertisedRange } from '../server/api-versions.js'
 import { isSaslKey } from '../server/sasl/session.js'
-import type { ReceivedRequest } from '../target/step.js'
+import type { ReceivedRequest } from '../target/target.js'
 import { CONFIG_HANDLERS } from './configs/handlers.js'
 import { GROUP_HANDLERS } from './groups/handlers.js'
 import { LOG_HANDLERS } from './logs/handlers.js'
@@ -40,7 +40,10 @@ const FEATURES: readonly [name: string, level: number, needs: VersionsByApi][] =
   ['share.version', 1, { ShareFetch: 1 }],
 ]
 
-/** Leaves out what the version lacks. */
+/**
+ * Keeps only the fields that the version has, so that the guard and interceptors see what a client would. The encoder's
+ * `omitAbsentFields` leaves them out only as it writes, and refuses a key that no version has, as `attempt` may add.
+ */
 function fitted(fields: readonly FieldSchema[], version: number, struct: Struct): Struct {
   const result: Struct = {}
   for (const field of fields) {

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { recyclerOf } from '../common/spare-frames.js'
-import { gatheringWrites } from '../conn/frame-writer.js'
+import { gatheringWrites } from '../conn/pump.js'
 import type { Transport } from '../conn/transport.js'
 
 /** A transport over a Node stream of bytes, such as a socket or a tunnel. It may still be connecting. */

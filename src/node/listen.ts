@@ -1,7 +1,7 @@
 import { checkKeys, optionalFunction } from '../codec/values.js'
 import { notify } from '../common/options.js'
 import type { ServerOptions } from '../server/options.js'
-import type { ServerEvent } from '../server/serve.js'
+import type { ServerEvent } from '../server/events.js'
 import {
   Listeners,
   SOCKET_OPTIONS,
@@ -37,15 +37,9 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
   checkKeys('options', options, [...SERVER_OPTIONS, ...SOCKET_OPTIONS, 'host', 'port', 'onEvent'])
   const [settings, host] = [serverSettingsOf(options), checkListenHost(options.host)]
   const onEvent = optionalFunction('onEvent', options.onEvent) ?? warnOfOwnFault
-  const listeners = new Listeners(host, options, settings.authenticationTimeoutMs, (error, remoteAddress) =>
-    notify<ServerEvent>(onEvent, { type: 'error', error, remoteAddress }),
-  )
-  const port = await listeners.listen(
-    checkListenPort('port', options.port),
-    ({ transport, principal, remoteAddress }) =>
-      serveWith(transport, { ...settings, principal, remoteAddress }, (event) =>
-        notify<ServerEvent>(onEvent, { ...event, remoteAddress }),
-      ),
+  const listeners = new Listeners(host, options, settings.authenticationTimeoutMs, (event) => notify(onEvent, event))
+  const port = await listeners.listen(checkListenPort('port', options.port), (transport, client) =>
+    serveWith(transport, { ...settings, ...client }, onEvent),
   )
   return { host, port, close: () => listeners.close() }
 }

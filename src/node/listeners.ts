@@ -7,7 +7,7 @@ import { checkInteger, checkText, orDefault } from '../codec/values.js'
 import { messageOf } from '../common/message-of.js'
 import { MAX_DELAY_MS } from '../common/timers.js'
 import type { Transport } from '../conn/transport.js'
-import type { ServedConnection } from '../server/serve.js'
+import type { ServerEvent } from '../server/events.js'
 import { addressText } from '../common/address.js'
 import { subjectOf } from './certificate-subject.js'
 import { fromDuplex } from './duplex.js'
@@ -23,13 +23,17 @@ export interface SocketOptions {
 export const SOCKET_OPTIONS = ['tls', 'maxConnections'] as const
 
 export interface AcceptedClient {
-  transport: Transport
   /** The subject of its certificate, if that was verified. */
   principal: string | undefined
   remoteAddress: string | undefined
 }
 
-export type OnError = (error: Error, remoteAddress: string | undefined) => void
+type Serve = (transport: Transport, client: AcceptedClient) => OpenConnection
+
+export interface OpenConnection {
+  readonly closed: Promise<unknown>
+  close(): Promise<void>
+}
 
 export function checkListenPort(path: string, port: number | undefined): number {
   return checkInteger(path, orDefault(port, 0), 0, 0xffff, 'a port')
@@ -46,17 +50,17 @@ export class Listeners {
   readonly #host: string
   readonly #tls: TlsOptions | undefined
   readonly #maxConnections: number
-  readonly #onError: OnError
+  readonly #onError: (error: Error, remoteAddress: string | undefined) => void
   readonly #servers: Server[] = []
   readonly #sockets = new Set<Socket>()
-  readonly #connections = new Set<ServedConnection>()
+  readonly #connections = new Set<OpenConnection>()
   #closed: Promise<unknown> | undefined
 
   constructor(
     host: string,
     { tls, maxConnections = 10_000 }: SocketOptions,
     handshakeTimeoutMs: number,
-    onError: OnError,
+    onEvent: (event: ServerEvent) => void,
   ) {
     this.#host = host
     this.#tls =
@@ -67,11 +71,11 @@ export class Listeners {
       maxConnections === Infinity
         ? Infinity
         : checkInteger('maxConnections', maxConnections, 1, 0x7fffffff, 'a count above 0')
-    this.#onError = onError
+    this.#onError = (error, remoteAddress) => onEvent({ type: 'error', error, remoteAddress })
   }
 
   /** Gives the port. */
-  async listen(port: number, serve: (client: AcceptedClient) => ServedConnection): Promise<number> {
+  async listen(port: number, serve: Serve): Promise<number> {
     const accept = (socket: Socket): void => this.#accept(socket, serve)
     const secure = this.#tls && this.#tlsServer(this.#tls, accept)
     // Keepalive probes find a client that vanished while a handler waits.
@@ -127,7 +131,7 @@ export class Listeners {
     })
   }
 
-  #accept(socket: Socket, serve: (client: AcceptedClient) => ServedConnection): void {
+  #accept(socket: Socket, serve: Serve): void {
     if (this.#closed !== undefined) return void socket.destroy()
     const { remoteAddress, authorized } = socket as Partial<TLSSocket>
     let principal: string | undefined
@@ -139,12 +143,9 @@ export class Listeners {
       const message = "the subject of a client's certificate cannot be read"
       return this.#onError(new KafkaWireError('TLS_FAILED', message, { cause }), remoteAddress)
     }
-    const connection = serve({ transport: fromDuplex(socket), principal, remoteAddress })
+    const connection = serve(fromDuplex(socket), { principal, remoteAddress })
     this.#connections.add(connection)
-    void connection.closed.then((error) => {
-      this.#connections.delete(connection)
-      if (error !== undefined) this.#onError(error, remoteAddress)
-    })
+    void connection.closed.then(() => this.#connections.delete(connection))
   }
 }
 

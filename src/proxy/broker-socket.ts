@@ -5,7 +5,7 @@ import { messageOf } from '../common/message-of.js'
 import { Scope, untilAborted } from '../common/scope.js'
 import { waitAtMost } from '../common/timers.js'
 import { allocateFrame } from '../common/spare-frames.js'
-import { FrameWriter } from '../conn/frame-writer.js'
+import { Pump } from '../conn/pump.js'
 import type { Transport } from '../conn/transport.js'
 import { UnansweredIds } from '../conn/unanswered.js'
 import { FrameError, FrameReader } from '../frame/frame-reader.js'
@@ -25,7 +25,7 @@ export interface Outgoing {
 }
 
 /** Sends a frame, and gives the response if one is due. */
-export type Exchange = (frame: Uint8Array, awaits: Outgoing['awaits']) => Promise<Uint8Array | undefined>
+export type SendFrame = (frame: Uint8Array, awaits: Outgoing['awaits']) => Promise<Uint8Array | undefined>
 
 export interface BrokerSocketListener {
   /** Bytes have been read or written. */
@@ -67,13 +67,11 @@ export function brokerClosed(what: string, cause?: unknown): ConnectionError {
 }
 
 /** Writes frames to a broker, and pairs its responses with them. It reads nothing of a frame but the correlation id. */
-export class BrokerSocket {
+export class BrokerSocket extends Pump {
   unsentBytes = 0
   isClosed = false
-  readonly #transport: Transport
   readonly #listener: BrokerSocketListener
   readonly #reader: FrameReader
-  readonly #writer: FrameWriter
   readonly #unsent = new Fifo<Uint8Array>()
   /** Without their frames, which are free once they are written. */
   readonly #awaited = new Fifo<{
@@ -82,16 +80,14 @@ export class BrokerSocket {
     reject: Outgoing['reject']
   }>()
   readonly #unanswered = new UnansweredIds()
-  #isWriteQueued = false
   #ended: Promise<void> | undefined
 
   constructor(transport: Transport, maxFrameBytes: number | undefined, listener: BrokerSocketListener) {
-    this.#transport = transport
+    super(transport)
     this.#listener = listener
     this.#reader = new FrameReader({ maxFrameBytes })
     this.#reader.allocate = allocateFrame
-    this.#writer = new FrameWriter(transport, this.#write, this.#lose)
-    transport.start({ onBytes: this.#read, onClose: this.#lose })
+    transport.start({ onBytes: this.#read, onClose: this.lose })
   }
 
   get awaitsResponses(): boolean {
@@ -102,28 +98,22 @@ export class BrokerSocket {
     if (this.isClosed) return reject(brokerClosed('before a request was sent'))
     this.#unsent.push(frame)
     this.unsentBytes += frame.length
-    // The frames of one turn of the event loop share a write.
-    if (!this.#isWriteQueued) queueMicrotask(this.#write)
-    this.#isWriteQueued = true
+    this.queuePump()
     const correlationId = awaits === 'token' ? undefined : int32At(frame, CORRELATION_ID_OFFSET)
     if (awaits !== 'nothing') return this.#awaited.push({ correlationId, resolve, reject })
     this.#unanswered.add(correlationId!)
     resolve(undefined)
   }
 
-  setPaused(isPaused: boolean): void {
-    this.#transport[isPaused ? 'pause' : 'resume']!()
-  }
-
   /** Sends a FIN. The broker then serves what it has, and closes. */
   end(): Promise<void> {
-    return (this.#ended ??= this.#transport.flush!())
+    return (this.#ended ??= this.transport.flush!())
   }
 
   async close(flushMs: number): Promise<void> {
-    this.#write()
+    this.pump()
     if (!this.isClosed) await waitAtMost(flushMs, undefined, this.end())
-    await this.#transport.close()
+    await this.transport.close()
   }
 
   readonly #poll = (): Uint8Array | undefined => {
@@ -132,11 +122,12 @@ export class BrokerSocket {
     return frame
   }
 
-  readonly #write = (): void => {
-    this.#isWriteQueued = false
-    if (this.isClosed) return
-    this.#writer.writeFrom(this.#poll)
-    this.#listener.onProgress()
+  protected drain(): void {
+    this.writeFrom(this.#poll)
+  }
+
+  protected afterPump(): void {
+    if (!this.isClosed) this.#listener.onProgress()
   }
 
   readonly #read = (bytes: Uint8Array): void => {
@@ -159,8 +150,8 @@ export class BrokerSocket {
     this.#fail(new ConnectionError('UNEXPECTED_RESPONSE', message, { phase: 'ready' }))
   }
 
-  readonly #lose = (cause?: unknown): void => {
-    const hasLost = this.awaitsResponses || this.#unsent.length > 0 || this.#writer.isFull
+  protected onLost(cause: unknown): void {
+    const hasLost = this.awaitsResponses || this.#unsent.length > 0 || this.isFull
     this.#fail(
       hasLost
         ? brokerClosed(this.awaitsResponses ? 'and did not answer' : 'before it had read every request', cause)
@@ -171,7 +162,7 @@ export class BrokerSocket {
   #fail(error: Error | undefined): void {
     if (this.isClosed) return
     this.isClosed = true
-    void this.#transport.close()
+    void this.transport.close()
     this.#unsent.takeAll()
     this.unsentBytes = 0
     const awaited = this.#awaited.takeAll()

@@ -10,8 +10,7 @@ import { apiByKey, apis } from '../schemas/codecs/api-table.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
 import { isSaslKey } from '../server/sasl/session.js'
-import { runFilters } from './filter-chain.js'
-import type { Filter } from './filter.js'
+import { filterMiddleware, type Filter } from './filter.js'
 import {
   everyVersionOf,
   type AllowedVersions,
@@ -108,13 +107,13 @@ export class FilterRouter implements Router {
       request,
       omitsAbsentFields: true,
       needsNames: true,
-      run: (named, link) => runFilters(rule.filters, named, link, context),
+      middleware: (link) => filterMiddleware(rule.filters, context, link),
     }
   }
 
   metadataRoute({ context }: ProxyClient): MetadataRoute | undefined {
     const rule = this.versionsOf(API_KEYS.Metadata)
     if (!rule?.filters.length || rule.api !== Metadata || rule.maxVersion < FIRST_METADATA_WITH_IDS) return undefined
-    return { version: rule.maxVersion, run: (request, link) => runFilters(rule.filters, request, link, context) }
+    return { version: rule.maxVersion, middleware: (link) => filterMiddleware(rule.filters, context, link) }
   }
 }

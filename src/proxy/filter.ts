@@ -1,10 +1,17 @@
 import type { Api, ResponseOf } from '../codec/api.js'
+import { invalidValue } from '../codec/errors.js'
+import { stepsOf } from '../codec/message.js'
 import { checkFunction } from '../common/options.js'
 import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import type { EncodableRequest } from '../frame/encode.js'
+import { refuseMovedFields } from '../frame/moved-fields.js'
+import { make } from '../frame/request.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
 import { servedVersionsOf, type Answer, type RequestContext, type ServedVersions } from '../server/handler.js'
+import { runCallback, type Middleware } from '../server/middleware.js'
+import { bodyForThrown } from '../server/refusal.js'
 import type { WithTopicNames } from './named-api.js'
+import type { Link } from './router.js'
 
 /** Sends the request on, or a changed one of the same API, and gives the response's body. Under acks 0 that is undefined. */
 export type FilterNext<A extends Api> = (
@@ -55,4 +62,53 @@ export function filter(
 export function filter(api: Api | 'all', second: unknown, third?: unknown): Filter {
   const versions = api === 'all' ? undefined : servedVersionsOf(api, second as [number, number])
   return { versions, run: checkFunction('run', versions ? third : second) as Filter['run'] }
+}
+
+/** What a filter gave to `next`, as the filters after it must see it. */
+function passedOn(
+  request: DecodedRequest<Api>,
+  changed: DecodedRequest<Api>,
+  later: readonly Filter[],
+): DecodedRequest<Api> {
+  const { api, correlationId } = request
+  if (changed?.api !== api) throw invalidValue('next()', `give a request of ${api.name}, such as { ...request, body }`)
+  const { version, body, clientId = request.clientId } = changed
+  if (later.some(({ versions }) => versions && (version < versions.minVersion || version > versions.maxVersion)))
+    throw invalidValue('next().version', `a later filter does not take ${api.name} v${version}`)
+  return { ...changed, ...make(api, version, body as never), correlationId, clientId }
+}
+
+/** An outer filter reads the answer of an inner one as it would a broker's. */
+const inDecodedForm: Middleware = async (request, next) => {
+  const { api, version } = request
+  const init = await next(request)
+  if (init === undefined) return undefined
+  const body = stepsOf(api.response).check(init, version, true, true)
+  refuseMovedFields(api, version, init)
+  return body
+}
+
+export function filterMiddleware(
+  filters: readonly Filter[],
+  client: RequestContext,
+  { send, named }: Link,
+): Middleware[] {
+  const context = { ...client, send: send as FilterContext['send'] }
+  return filters.flatMap((filter, index) => {
+    const later = filters.slice(index + 1)
+    const run = named(async (request, next) => {
+      try {
+        const body = await runCallback(
+          (given, passOn) => filter.run(given as never, passOn as never, context),
+          request,
+          async (changed) => next(passedOn(request, changed, later)),
+        )
+        if (body !== undefined || !request.expectsResponse) return body
+        throw invalidValue('body', `a filter of ${request.apiName} gave none: return a body, or what next() gives`)
+      } catch (error) {
+        return bodyForThrown(request, error)
+      }
+    })
+    return later.length === 0 ? run : [run, inDecodedForm]
+  })
 }

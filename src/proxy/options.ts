@@ -95,7 +95,7 @@ export function proxySettingsOf(options: ProxyNetworkOptions): ProxySettings {
     sockets: listener,
     channel,
     upstream: atPath('upstream', () => upstreamSettingsOf(upstream)),
-    read: { maxElements: channel.maxElements, tolerance: LENIENT },
+    read: { ...channel.read, tolerance: LENIENT },
     answersSasl: (listener.sasl ?? upstream.sasl) !== undefined,
   }
 }

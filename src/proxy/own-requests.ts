@@ -9,16 +9,16 @@ import { SIZE_BYTES, framed } from '../frame/frame-size.js'
 import type { Versions } from '../frame/versions.js'
 import { make } from '../frame/request.js'
 import { Metadata, type MetadataResponse } from '../schemas/codecs/Metadata.js'
-import type { Exchange } from './broker-socket.js'
+import type { SendFrame } from './broker-socket.js'
 
 /** Responses come in order, so it does not matter if a client uses the same correlation id. */
 export class OwnRequests {
-  readonly #exchange: Exchange
+  readonly #exchange: SendFrame
   readonly #settings: ConnectionSettings
   #versions: Versions | undefined
   #hasAuthenticated = false
 
-  constructor(exchange: Exchange, settings: ConnectionSettings) {
+  constructor(exchange: SendFrame, settings: ConnectionSettings) {
     this.#exchange = exchange
     this.#settings = settings
   }

@@ -1,10 +1,10 @@
 // What a proxy must know of a frame that it does not decode.
 
-import { int16At } from '../codec/bytes.js'
 import type { ReadSettings } from '../codec/decode-options.js'
 import { stepsOf } from '../codec/message.js'
 import { SIZE_BYTES, openFrame } from '../frame/frame-size.js'
 import { requestHeaderVersion } from '../frame/headers.js'
+import { versionOf } from '../frame/peek.js'
 import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
 import { Produce } from '../schemas/codecs/Produce.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
@@ -14,10 +14,6 @@ export const LEAST_REQUEST_BYTES = SIZE_BYTES + 8
 const FIRST_TRANSACTIONAL_PRODUCE = 3
 /** Above every version of any API, and below what text gives in that place. */
 const MOST_PLAUSIBLE_VERSION = 31
-
-export function versionOf(frame: Uint8Array): number {
-  return int16At(frame, SIZE_BYTES + 2)
-}
 
 /** Every version of Produce so far has its acks in the same place, so this serves for newer ones too. */
 export function isAnswered(frame: Uint8Array, apiKey: number, read: ReadSettings): boolean {

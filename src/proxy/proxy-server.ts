@@ -2,7 +2,7 @@ import { ConnectionError } from '../common/connection-error.js'
 import { addressText, type Address } from '../common/address.js'
 import { Listeners } from '../node/listeners.js'
 import { atPath } from '../codec/errors.js'
-import type { ServerEvent } from '../server/serve.js'
+import type { ServerEvent } from '../server/events.js'
 import { BrokerPorts, type Broker } from './broker-ports.js'
 import type { ProxySettings } from './options.js'
 import type { OwnRequests } from './own-requests.js'
@@ -23,9 +23,7 @@ export class ProxyServer {
 
   constructor(settings: ProxySettings, router: Router, onEvent: (event: ServerEvent) => void) {
     const { host, sockets, channel, brokerPort } = settings
-    const onError = (error: Error, remoteAddress: string | undefined): void =>
-      onEvent({ type: 'error', error, remoteAddress })
-    this.#listeners = atPath('listener', () => new Listeners(host, sockets, channel.authenticationTimeoutMs, onError))
+    this.#listeners = atPath('listener', () => new Listeners(host, sockets, channel.authenticationTimeoutMs, onEvent))
     this.#ports = new BrokerPorts(brokerPort, (port, broker) => this.#listen(port, broker.nodeId, [broker]))
     const rewriter = new ResponseRewriter(settings, router, this.#ports)
     this.#parts = { settings, router, onEvent, rewriter, topics: new TopicCache(), brokersWantLogin: false }
@@ -68,6 +66,9 @@ export class ProxyServer {
   }
 
   #listen(port: number, nodeId: number, brokers: readonly Address[]): Promise<number> {
-    return this.#listeners.listen(port, (client) => new Relay(client, nodeId, brokers, this.#parts))
+    return this.#listeners.listen(
+      port,
+      (transport, client) => new Relay(transport, client, nodeId, brokers, this.#parts).connection,
+    )
   }
 }

@@ -4,29 +4,29 @@ import { KafkaWireError } from '../codec/errors.js'
 import { heapBytesOf } from '../common/objects-in.js'
 import { passing } from '../common/spare-frames.js'
 import { isAbortOf, waitAtMost } from '../common/timers.js'
+import type { Transport } from '../conn/transport.js'
 import { readRequest } from '../frame/decode-request.js'
-import { encodeResponse } from '../frame/encode.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
-import { apiKeyOf, peekRequest } from '../frame/peek.js'
+import { apiKeyOf, peekRequest, versionOf } from '../frame/peek.js'
 import type { Address } from '../common/address.js'
-import type { AcceptedClient } from '../node/listeners.js'
+import type { AcceptedClient, OpenConnection } from '../node/listeners.js'
 import type { ClientSoftware } from '../req/handshake.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { ApiVersions } from '../schemas/codecs/ApiVersions.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { apiVersionsRefusal, clientSoftwareOf, wholeRangeOf } from '../server/api-versions.js'
+import { apiVersionsRefusalFrame, clientSoftwareOf, wholeRangeOf } from '../server/api-versions.js'
 import type { Call } from '../server/call.js'
-import { ChannelRunner } from '../server/channel-runner.js'
-import { Channel, MAX_ANONYMOUS_FRAME_BYTES, type Dispatcher } from '../server/channel.js'
+import { MAX_ANONYMOUS_FRAME_BYTES, ServerEngine } from '../server/engine.js'
+import type { ServerEvent } from '../server/events.js'
 import type { RequestContext } from '../server/handler.js'
 import { isSaslKey } from '../server/sasl/session.js'
-import type { ServedConnection, ServerEvent } from '../server/serve.js'
-import type { Exchange, Outgoing } from './broker-socket.js'
+import { ServerRunner } from '../server/server-runner.js'
+import type { SendFrame, Outgoing } from './broker-socket.js'
 import { LoginGate, isLoginKey } from './login-gate.js'
 import type { ProxySettings } from './options.js'
 import { OwnRequests } from './own-requests.js'
-import { LEAST_REQUEST_BYTES, couldBeRequest, isAnswered, isPlainProduceResponse, versionOf } from './peek.js'
+import { LEAST_REQUEST_BYTES, couldBeRequest, isAnswered, isPlainProduceResponse } from './peek.js'
 import type { ResponseRewriter } from './response-rewriter.js'
 import { RoutedRequest, withOwnAddresses, type RouteHost } from './routed-request.js'
 import type { ProxyClient, Route, Router } from './router.js'
@@ -51,15 +51,13 @@ const MAX_IN_FLIGHT = 256
 const MAX_HELD_BYTES = 16 << 20
 
 /** Joins one client's connection to one of the proxy's own to a broker. */
-export class Relay implements Dispatcher, ProxyClient, ServedConnection {
+export class Relay extends ServerEngine implements ProxyClient {
   readonly nodeId: number
-  /** Resolves once both connections are closed. Errors have gone to `onEvent` by then. */
-  readonly closed: Promise<undefined>
+  /** It counts as closed once both connections are. Errors have gone to `onEvent` by then. */
+  readonly connection: OpenConnection
 
   readonly #parts: RelayParts
-  readonly #remoteAddress: string | undefined
-  readonly #channel: Channel
-  readonly #runner: ChannelRunner
+  readonly #runner: ServerRunner
   readonly #upstream: Upstream
   readonly #order = new SendOrder()
   readonly #login: LoginGate
@@ -74,16 +72,16 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
   #hasLargeFrame = false
 
   constructor(
-    { transport, principal, remoteAddress }: AcceptedClient,
+    transport: Transport,
+    client: AcceptedClient,
     nodeId: number,
     brokers: readonly Address[],
     parts: RelayParts,
   ) {
     const { settings, router, rewriter, topics, onEvent } = parts
-    const report = (error: Error | undefined): void => error && onEvent({ type: 'error', error, remoteAddress })
+    super({ ...settings.channel, ...client })
     this.nodeId = nodeId
     this.#parts = parts
-    this.#remoteAddress = remoteAddress
     this.#login = new LoginGate(
       settings.answersSasl,
       new OwnRequests((frame, awaits) => this.#exchange(undefined, true, frame, awaits), settings.upstream.connection),
@@ -95,58 +93,54 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
       hasFilters: () => router.hasFilters(),
       metadataRoute: () => router.metadataRoute(this),
     }
-    this.#channel = new Channel({ ...settings.channel, principal }, this)
     this.#upstream = new Upstream(brokers, settings.upstream, {
-      onProgress: () => this.#channel.handleRoom(),
-      onClose: (error) => {
-        report(error)
-        this.#channel.closeAfterPending()
-      },
+      onProgress: () => this.handleRoom(),
+      onClose: (error) => this.#closeAfterReport(error),
     })
-    this.#runner = new ChannelRunner(this.#channel, transport, {
-      onEvent: (event) => event.type === 'authenticated' && onEvent({ ...event, remoteAddress }),
-      onWritten: () => this.#pauseOrResume(),
-      onClosing: report,
-    })
-    this.closed = this.#runner.start().closed.then(() => this.#deliverTheRest())
+    this.#runner = new ServerRunner(this, transport, { onEvent, onWritten: () => this.#pauseOrResume() })
+    const closed = this.#runner.start().closed.then(() => this.#deliverTheRest())
+    const close = async (): Promise<void> => {
+      this.#stopped.abort()
+      await Promise.all([this.#runner.close(), this.#upstream.close(), closed])
+    }
+    this.connection = { closed, close }
   }
 
   get context(): RequestContext {
     return {
       // The broker knows the client by a name that the proxy cannot see.
-      principal: this.#passedSasl === 'none' ? this.#channel.principal : undefined,
+      principal: this.#passedSasl === 'none' ? this.principal : undefined,
       clientSoftware: this.#clientSoftware,
-      remoteAddress: this.#remoteAddress,
+      remoteAddress: this.remoteAddress,
       signal: this.#runner.signal,
     }
   }
 
-  get awaitsLogin(): boolean {
+  protected override awaitsLogin(): boolean {
     return !this.#login.isOpen
   }
 
-  onLargeFrame(bytes: number): void {
+  protected override onLargeFrame(bytes: number): void {
     if (this.#hasLargeFrame) return
     this.#hasLargeFrame = true
     this.#login.confirm().then(
-      () => this.#channel.handleRoom(),
+      () => this.handleRoom(),
       (cause: Error) => {
         const message = `a frame has ${bytes} bytes, and the limit before a login is ${MAX_ANONYMOUS_FRAME_BYTES}: ${cause.message}`
-        // The broker's close may have ended the channel already.
-        const error = new KafkaWireError('LIMIT_EXCEEDED', message, { cause })
-        if (!this.#stopped.signal.aborted)
-          this.#parts.onEvent({ type: 'error', error, remoteAddress: this.#remoteAddress })
-        this.#channel.closeAfterPending()
+        this.#closeAfterReport(
+          this.#stopped.signal.aborted ? undefined : new KafkaWireError('LIMIT_EXCEEDED', message, { cause }),
+        )
       },
     )
   }
 
-  async close(): Promise<void> {
-    this.#stopped.abort()
-    await Promise.all([this.#runner.close(), this.#upstream.close(), this.closed])
+  /** The client's connection may have closed already, and then would not report the error. */
+  #closeAfterReport(error: Error | undefined): void {
+    if (error !== undefined) this.#parts.onEvent({ type: 'error', error, remoteAddress: this.remoteAddress })
+    this.closeAfterPending()
   }
 
-  hasRoom(pending: number): boolean {
+  protected hasRoom(pending: number): boolean {
     if (this.#upstream.isFull) return false
     return (
       pending === 0 ||
@@ -154,7 +148,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     )
   }
 
-  dispatch(frame: Uint8Array, call: Call): void {
+  protected dispatch(frame: Uint8Array, call: Call): void {
     if (this.#passedSasl === 'bare tokens') {
       if (!couldBeRequest(frame)) return this.#pass(frame, 'token', call, (response) => call.respond(response))
       this.#passedSasl = 'done'
@@ -164,8 +158,13 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     const { settings, router, rewriter } = this.#parts
     const apiKey = apiKeyOf(frame)
     const version = versionOf(frame)
-    if (apiKey === API_KEYS.ApiVersions && this.#refusesApiVersions(frame, version, call)) return
-    if (settings.answersSasl && isSaslKey(apiKey)) return this.#answerSasl(frame, call)
+    if (apiKey === API_KEYS.ApiVersions) {
+      const refusal = apiVersionsRefusalFrame(frame, rewriter.offered(wholeRangeOf(ApiVersions)))
+      if (refusal !== undefined) return call.respond(refusal)
+      const request = readRequest(frame, settings.read)
+      this.#clientSoftware ??= clientSoftwareOf(request)
+    }
+    if (settings.answersSasl && isSaslKey(apiKey)) return this.answerSasl(readRequest<Api>(frame, settings.read), call)
     const allowed = router.versionsOf(apiKey)
     if (allowed === undefined || version < allowed.minVersion || version > allowed.maxVersion) {
       const name = apiByKey(apiKey)?.name ?? `the API with the key ${apiKey}`
@@ -192,35 +191,16 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     })
   }
 
-  #refusesApiVersions(frame: Uint8Array, version: number, call: Call): boolean {
-    const range = this.#parts.rewriter.offered(wholeRangeOf(ApiVersions))!
-    if (version >= range.minVersion && version <= range.maxVersion) {
-      const request = readRequest(frame, this.#parts.settings.read)
-      this.#clientSoftware ??= clientSoftwareOf(request)
-      return false
-    }
-    const { correlationId } = peekRequest(frame)
-    call.respond(encodeResponse({ api: ApiVersions, version: 0, correlationId }, apiVersionsRefusal(range)))
-    return true
-  }
-
   /** Under filters, an ApiVersions that says which cluster the client expects must not pass as it is. */
   #ownRoute(frame: Uint8Array, apiKey: number, version: number): Route | undefined {
     const { router, settings } = this.#parts
     if (apiKey !== API_KEYS.ApiVersions || version < FIRST_API_VERSIONS_WITH_IDS || !router.hasFilters())
       return undefined
     const request = readRequest<Api>(frame, settings.read)
-    return { request, omitsAbsentFields: false, needsNames: false, run: (_, { forward }) => forward(request) }
+    return { request, omitsAbsentFields: false, needsNames: false, middleware: () => [] }
   }
 
-  #answerSasl(frame: Uint8Array, call: Call): void {
-    const request = readRequest<Api>(frame, this.#parts.settings.read)
-    this.#channel.answerSasl(request, call, (body) =>
-      call.respond(encodeResponse(request, body as never, { omitAbsentFields: true })),
-    )
-  }
-
-  /** The channel begins nothing after a SaslHandshake until that is answered. */
+  /** The engine begins nothing after a SaslHandshake until that is answered. */
   #watchHandshake(version: number, call: Call): void {
     const { onResponse } = call
     this.#login.hasSasl = true
@@ -251,8 +231,8 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
   async #exchange(
     turn: Turn | undefined,
     isLate: boolean,
-    ...[frame, awaits]: Parameters<Exchange>
-  ): ReturnType<Exchange> {
+    ...[frame, awaits]: Parameters<SendFrame>
+  ): ReturnType<SendFrame> {
     this.#lateRequests += Number(isLate)
     this.#pauseOrResume()
     try {
@@ -271,7 +251,7 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     const [login, turn] = [this.#login, this.#order.open()]
     const { api, expectsResponse } = route.request
     let responseBytes = 0
-    const forward: Exchange = async (sent, awaits) => {
+    const forward: SendFrame = async (sent, awaits) => {
       const exchanged = this.#exchange(turn, turn.state !== 'open', sent, awaits)
       this.#order.release(turn)
       const response = await exchanged
@@ -297,9 +277,12 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
       // Until a login is known to be wanted, a filter may start at once, and only its own answer waits for the check.
       if (needsLogin && !login.isOpen && (login.hasSasl || this.#parts.brokersWantLogin)) await login.confirm()
       const body = await routed.run()
-      const isDue = expectsResponse && !call.isSettled
-      if (isDue && needsLogin && !routed.isAnsweredByBroker && !login.isCurrent) await login.confirm()
-      call.respond(isDue ? routed.responseFrameOf(body!) : undefined)
+      const isDue = !call.isSettled && !call.isDropped
+      if (isDue && expectsResponse && needsLogin && !routed.isAnsweredByBroker && !login.isCurrent)
+        await login.confirm()
+      if (!isDue) call.respond(undefined)
+      else if (expectsResponse) call.respond(routed.responseFrameOf(body!))
+      else call.answer(route.request, body)
     } catch (error) {
       // A filter that gives up because its client has gone has done nothing wrong.
       if (isAbortOf(this.#runner.signal, error)) call.respond(undefined)
@@ -309,13 +292,12 @@ export class Relay implements Dispatcher, ProxyClient, ServedConnection {
     if (turn.state === 'open' && !call.isLast) await routed.allPassed()
     this.#heldRequestBytes -= requestBytes
     this.#order.release(turn, call.isLast ? 'failed' : 'released')
-    this.#channel.handleRoom()
+    this.handleRoom()
   }
 
   #pauseOrResume(): void {
-    const channel = this.#channel
-    const isHeldUp = channel.unsentBytes + this.#heldResponseBytes > MAX_HELD_BYTES && this.#lateRequests === 0
-    this.#upstream.setPaused(!this.#runner.signal.aborted && (channel.isBackedUp || isHeldUp))
+    const isHeldUp = this.unsentBytes + this.#heldResponseBytes > MAX_HELD_BYTES && this.#lateRequests === 0
+    this.#upstream.setPaused(!this.#runner.signal.aborted && (this.isBackedUp || isHeldUp))
   }
 
   /** The client has gone, but it may have sent requests with acks 0 that are still in a filter or a buffer. */

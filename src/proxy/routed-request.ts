@@ -18,13 +18,13 @@ import {
   type MetadataResponseInit,
 } from '../schemas/codecs/Metadata.js'
 import { ShareFetch, type ShareFetchResponse } from '../schemas/codecs/ShareFetch.js'
-import { errorUnderAcks0 } from '../server/refusal.js'
-import type { Exchange } from './broker-socket.js'
+import type { Next } from '../server/middleware.js'
+import type { SendFrame } from './broker-socket.js'
 import type { ProxySettings } from './options.js'
 import type { ResponseRewriter } from './response-rewriter.js'
-import type { Forward, Link, MetadataRoute, Route } from './router.js'
+import type { MetadataRoute, Route } from './router.js'
 import type { MetadataSource, MetadataTopics, TopicDirectory, TopicScope } from './topic-directory.js'
-import { TopicNaming, usesTopicIds } from './topic-naming.js'
+import { TopicNaming, chainWithNames, usesTopicIds } from './topic-naming.js'
 
 /** What a request needs of its client's connection. */
 export interface RouteHost {
@@ -40,9 +40,9 @@ export interface RouteHost {
 export interface RouteTurn {
   wait(): Promise<void>
   /** Sends in this turn, and lets later requests follow. */
-  forward: Exchange
+  forward: SendFrame
   /** Sends in this turn. */
-  send: Exchange
+  send: SendFrame
   /** Counts a response that the filters hold, until the client's request is answered. */
   holdResponse(bytes: number): void
 }
@@ -96,17 +96,14 @@ export class RoutedRequest {
   }
 
   /** Gives the body for the client. */
-  async run(): Promise<object | undefined> {
-    const { request, needsNames, run } = this.#route
-    const { api, expectsResponse: isAnswered } = request
-    const naming = (this.#naming = needsNames && usesTopicIds(api) ? this.#newNaming() : undefined)
-    const forward: Forward = naming ? (current) => naming.toBroker(current, this.#forward) : this.#forward
-    const link: Link = { forward, send: this.#send, naming }
-    const body = await (naming ? naming.fromClient(request, (named) => run(named, link)) : run(request, link))
-    // Closing is all that a broker can do about an error under acks 0.
-    const error = isAnswered ? undefined : errorUnderAcks0(body)
-    if (error !== undefined) throw error
-    return body
+  run(): Promise<object | undefined> {
+    const { request, needsNames } = this.#route
+    if (needsNames && usesTopicIds(request.api)) this.#naming = this.#newNaming()
+    return this.#chain(this.#route, this.#naming, this.#forward)(request)
+  }
+
+  #chain(route: Pick<Route, 'middleware'>, naming: TopicNaming | undefined, last: Next): Next {
+    return chainWithNames(naming, (named) => route.middleware({ send: this.#send, named }), last)
   }
 
   /** A filter may have answered with no wait for its `next`, which is then still looking up a topic. */
@@ -124,7 +121,7 @@ export class RoutedRequest {
     return unlessChanged(original, encoded, () => encodeBody(readResponse(asked, original, this.#host).body))
   }
 
-  readonly #forward: Forward = async (current) => {
+  readonly #forward: Next = async (current) => {
     const { api, version, correlationId } = this.#asked
     const encodeRequest = (request: DecodedRequest<Api>): Uint8Array => encode(request.clientId, correlationId, request)
     const encodeUnchanged = (): Uint8Array => encodeRequest(readRequest(this.#frame, this.#host.settings.read, api))
@@ -203,9 +200,9 @@ export class RoutedRequest {
     if (topics.length === 0) return refused
     const { clientId } = this.#host.settings.upstream.connection
     const request = make(Metadata, route.version, { topics, allowAutoTopicCreation: false })
-    const forward: Forward = ({ body }) => this.#askMetadata(body)
+    const run = this.#chain(route, undefined, ({ body }) => this.#askMetadata(body))
     const own = { ...request, clientId, correlationId: this.#asked.correlationId }
-    return [...refused, ...topicsOf(await route.run(own, { forward, send: this.#send, naming: undefined }))]
+    return [...refused, ...topicsOf(await run(own))]
   }
 }
 

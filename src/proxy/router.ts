@@ -5,19 +5,14 @@ import type { DecodedRequest } from '../frame/decode-request.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import type { Call } from '../server/call.js'
 import type { RequestContext } from '../server/handler.js'
-import type { TopicNaming } from './topic-naming.js'
+import type { Middleware } from '../server/middleware.js'
 
-/** Gives the response's body with the proxy's addresses in it. */
-export type Forward = (request: DecodedRequest<Api>) => Promise<object | undefined>
-
-/** How one client's request reaches the broker. */
+/** What a route builds its middleware with. */
 export interface Link {
-  /** For the request itself. Later requests wait for the first call. */
-  forward: Forward
-  /** For a further request of a filter's. Later requests go on waiting. */
-  send(request: EncodableRequest): Promise<object | undefined>
-  /** Undefined where no topic goes by id. */
-  naming: TopicNaming | undefined
+  /** Sends a further request of a filter's. Later requests go on waiting. */
+  send: (request: EncodableRequest) => Promise<object | undefined>
+  /** Wraps a user's middleware, so that the topics which it passes on have their names. */
+  named: (middleware: Middleware) => Middleware
 }
 
 export interface Route {
@@ -25,12 +20,11 @@ export interface Route {
   omitsAbsentFields: boolean
   /** Whether topics that go by id must have their names. */
   needsNames: boolean
-  /** Gives the body for the client. `request` is the one above, with those names. */
-  run(request: DecodedRequest<Api>, link: Link): Promise<object | undefined>
+  middleware(link: Link): Middleware[]
 }
 
 /** Takes a Metadata request of the proxy's own through all that may rename its topics. */
-export interface MetadataRoute extends Pick<Route, 'run'> {
+export interface MetadataRoute extends Pick<Route, 'middleware'> {
   version: number
 }
 

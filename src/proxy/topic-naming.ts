@@ -13,13 +13,13 @@ import type { KafkaRequest } from '../frame/request.js'
 import { canSplit } from '../rewrite/split-request.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { ErrorCode } from '../schemas/errors.js'
+import { chain, type Middleware, type Next } from '../server/middleware.js'
 import { refusePartitions } from './refuse-partitions.js'
 import type { Found, TopicDirectory } from './topic-directory.js'
 import { TopicList, layoutOf, mapTopics, type Layout, type Topic } from './topic-entries.js'
 
 type Request = KafkaRequest<Api>
 type Body = object | undefined
-type Serve<Given> = (request: Given) => Promise<Body>
 
 /** What each entry should say, in order. A number is the error code for one whose topic was not found. */
 type Outcomes = (Topic | number)[]
@@ -99,7 +99,7 @@ export class TopicNaming {
   }
 
   /** Where the client's request enters the filters, and its response leaves them. */
-  async fromClient<Given extends Request>(request: Given, filters: Serve<Given>): Promise<Body> {
+  async fromClient<Given extends Request>(request: Given, filters: Next<Given>): Promise<Body> {
     const [askedLayout, layout] = [requestLayout(request), responseLayout(request)]
     // A client could send any name beside an id. Metadata ignores that name, and DeleteTopics refuses it.
     const refusesBoth = request.api.key === API_KEYS.DeleteTopics
@@ -121,20 +121,16 @@ export class TopicNaming {
   }
 
   /** For a request that a filter sends of its own, in the broker's names. */
-  fromFilter<Given extends Request>(request: Given, send: Serve<Given>): Promise<Body> {
+  fromFilter<Given extends Request>(request: Given, send: Next<Given>): Promise<Body> {
     return this.through(
       request,
-      (next) => next(request),
+      (same, next) => next(same),
       (named) => this.toBroker(named, send),
     )
   }
 
   /** Runs one filter. Whatever it passes on, in either direction, has its names again. */
-  async through<Given extends Request>(
-    request: Given,
-    filter: (next: Serve<Given>) => Promise<Body>,
-    later: Serve<Given>,
-  ): Promise<Body> {
+  async through<Given extends Request>(request: Given, filter: Middleware<Given>, later: Next<Given>): Promise<Body> {
     const [asked, layout] = [new TopicList(requestLayout(request), request.body), responseLayout(request)]
     let given = NO_TOPICS
     const next = async (changed: Given): Promise<Body> => {
@@ -143,7 +139,7 @@ export class TopicNaming {
       given = new TopicList(responseLayout(changed), body)
       return body
     }
-    const body = await filter((changed) => {
+    const body = await filter(request, (changed) => {
       const passed = next(changed)
       // This must not keep the response alive.
       this.#passes.push(Promise.allSettled([passed]).then(() => {}))
@@ -154,7 +150,7 @@ export class TopicNaming {
   }
 
   /** Where a request leaves the filters, and the broker's response enters them. */
-  async toBroker<Given extends Request>(request: Given, send: Serve<Given>): Promise<Body> {
+  async toBroker<Given extends Request>(request: Given, send: Next<Given>): Promise<Body> {
     const [layout, answerLayout] = [requestLayout(request), responseLayout(request)]
     const { topics } = new TopicList(layout, request.body)
     const settle = (topic: Topic): Topic | undefined => (this.#fromClient.has(topic) ? topic : undefined)
@@ -175,7 +171,7 @@ export class TopicNaming {
   }
 
   /** Serves the request with its entries as `outcomes` has them, and refuses those that were not found. */
-  async #serve<Given extends Request>(request: Given, outcomes: Outcomes, serve: Serve<Given>): Promise<Body> {
+  async #serve<Given extends Request>(request: Given, outcomes: Outcomes, serve: Next<Given>): Promise<Body> {
     const layout = requestLayout(request)
     const refused = new Map<string, number>()
     const keyOf = (id = ZERO_UUID, name = ''): string => id + name
@@ -215,4 +211,20 @@ export class TopicNaming {
       throw new KafkaWireError('UNEXPECTED_RESPONSE', message, { cause })
     })
   }
+}
+
+/** Chains the middleware that `build` gives. With a `naming`, each that it wraps in `named` sees the topics' names. */
+export function chainWithNames<Given extends Request>(
+  naming: TopicNaming | undefined,
+  build: (named: (middleware: Middleware<Given>) => Middleware<Given>) => Middleware<Given>[],
+  last: Next<Given>,
+): Next<Given> {
+  if (naming === undefined)
+    return chain(
+      build((middleware) => middleware),
+      last,
+    )
+  const inner = build((middleware) => (request, next) => naming.through(request, middleware, next))
+  const run = chain(inner, (request) => naming.toBroker(request, last))
+  return (request) => naming.fromClient(request, run)
 }

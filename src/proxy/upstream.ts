@@ -12,7 +12,7 @@ import {
   brokerClosed,
   dialAny,
   type BrokerSocketListener,
-  type Exchange,
+  type SendFrame,
   type Outgoing,
 } from './broker-socket.js'
 import type { UpstreamSettings } from './options.js'
@@ -52,7 +52,6 @@ export class Upstream {
   #isPreparing = false
   #renewAt = -Infinity
   #isBehindLongPoll = false
-  #isPaused = false
   #isEnding = false
   #hasProgressed = false
 
@@ -93,7 +92,7 @@ export class Upstream {
     }
     if (sasl === undefined) this.#renewAt = Infinity
     if (sasl === undefined && ask === undefined) return undefined
-    const exchange: Exchange = (frame, awaits) =>
+    const exchange: SendFrame = (frame, awaits) =>
       new Promise((resolve, reject) => this.#socket!.send({ frame, awaits, resolve, reject }))
     const own = (this.#own ??= new OwnRequests(exchange, {
       ...this.#settings.connection,
@@ -109,9 +108,7 @@ export class Upstream {
 
   setPaused(isPaused: boolean): void {
     // A login must be able to read its responses.
-    const wanted = isPaused && !this.#isPreparing
-    if (this.#socket === undefined || wanted === this.#isPaused) return
-    this.#socket.setPaused((this.#isPaused = wanted))
+    this.#socket?.setPaused(isPaused && !this.#isPreparing)
   }
 
   /** Delivers what is left, and waits for the broker to close: a reset would make it drop requests that it has not read. */

@@ -1,8 +1,6 @@
 import type { Api } from '../codec/api.js'
-import { int16At } from '../codec/bytes.js'
 import { encodeResponse } from '../frame/encode.js'
-import { SIZE_BYTES } from '../frame/frame-size.js'
-import { apiKeyOf, peekRequest } from '../frame/peek.js'
+import { apiKeyOf, peekRequest, versionOf } from '../frame/peek.js'
 import { PRODUCE_KEY, type KafkaRequest } from '../frame/request.js'
 import { isSoftwareLabel, type ClientSoftware } from '../req/handshake.js'
 import { ApiVersions, type ApiVersionsRequest, type ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
@@ -45,17 +43,24 @@ export function apiVersionsBody(
 }
 
 /** Tells the client which version to try next. */
-export function apiVersionsRefusal(range: AdvertisedRange = wholeRangeOf(ApiVersions)): ApiVersionsResponseInit {
-  return { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [range] }
+export function apiVersionsRefusal({
+  minVersion,
+  maxVersion,
+}: Omit<AdvertisedRange, 'apiKey'>): ApiVersionsResponseInit {
+  return { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [{ apiKey: ApiVersions.key, minVersion, maxVersion }] }
 }
 
-/** The answer to an ApiVersions of a version that we cannot read. Undefined for any other frame. */
-export function refuseNewerApiVersions(frame: Uint8Array, range?: AdvertisedRange): Uint8Array | undefined {
+/** The answer to an ApiVersions outside the `readable` versions. Undefined for any other frame. */
+export function apiVersionsRefusalFrame(
+  frame: Uint8Array,
+  readable: Omit<AdvertisedRange, 'apiKey'> = ApiVersions,
+  offered = readable,
+): Uint8Array | undefined {
   if (apiKeyOf(frame) !== ApiVersions.key) return undefined
-  const version = int16At(frame, SIZE_BYTES + 2)
-  if (version >= 0 && version <= ApiVersions.maxVersion) return undefined
+  const version = versionOf(frame)
+  if (version >= readable.minVersion && version <= readable.maxVersion) return undefined
   const { correlationId } = peekRequest(frame)
-  return encodeResponse({ api: ApiVersions, version: 0, correlationId }, apiVersionsRefusal(range))
+  return encodeResponse({ api: ApiVersions, version: 0, correlationId }, apiVersionsRefusal(offered))
 }
 
 /** Undefined below v3, and where Kafka would answer INVALID_REQUEST. */

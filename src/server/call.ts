@@ -1,4 +1,9 @@
+import type { Api } from '../codec/api.js'
+import { invalidValue } from '../codec/errors.js'
 import { messageOf } from '../common/message-of.js'
+import type { DecodedRequest } from '../frame/decode-request.js'
+import { encodeResponse } from '../frame/encode.js'
+import { errorUnderAcks0 } from './refusal.js'
 
 /** One request's place in the order of responses. It settles once, and later calls do nothing. */
 export class Call {
@@ -6,6 +11,8 @@ export class Call {
   /** The connection closes after this call. A `failure` says why, unless the close is meant. */
   isLast = false
   failure: Error | undefined
+  /** For an injected fault: the connection closes in place of the response, with no error. */
+  isDropped = false
   /** No further request is begun for this long after it. */
   muteMs = 0
   response: Uint8Array | undefined
@@ -17,9 +24,21 @@ export class Call {
     this.#onSettled = onSettled
   }
 
+  /** A body that cannot be encoded throws, and leaves the call unsettled. */
+  answer(request: DecodedRequest<Api>, body: object | void, omitAbsentFields = true): void {
+    if (request.expectsResponse) {
+      if (body === undefined) throw invalidValue('body', `the handler of ${request.apiName} gave none`)
+      return this.respond(encodeResponse(request, body as never, { omitAbsentFields }))
+    }
+    const error = errorUnderAcks0(body)
+    if (error === undefined) this.respond(undefined)
+    else this.fail(error)
+  }
+
   /** Undefined where no response is due. */
   respond(frame: Uint8Array | undefined): void {
     if (this.isSettled) return
+    if (this.isDropped) this.closeAfter(undefined)
     this.onResponse?.(frame)
     this.response = frame
     this.#settle()

@@ -1,5 +1,7 @@
 import { kindOf, quote } from '../codec/describe.js'
 import { checkMaxElements } from '../codec/budget.js'
+import type { ReadSettings } from '../codec/decode-options.js'
+import { LIKE_JAVA } from '../codec/deviations.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkArray, checkLimit, orDefault } from '../codec/values.js'
 import { timer } from '../common/options.js'
@@ -36,12 +38,13 @@ export interface ChannelSettings {
   sasl: readonly SaslAcceptor[] | undefined
   /** Who the transport says that the client is. */
   principal: string | undefined
+  remoteAddress: string | undefined
   sessionLifetimeMs: number
   authenticationTimeoutMs: number
   idleTimeoutMs: number
   maxFrameBytes: number
   maxBufferedBytes: number
-  maxElements: number | undefined
+  read: ReadSettings
 }
 
 export const DEFAULT_IDLE_TIMEOUT_MS = 600_000
@@ -64,6 +67,7 @@ export function channelSettingsOf(options: ChannelOptions): ChannelSettings {
   return {
     sasl: options.sasl === undefined ? undefined : checkAcceptors(options.sasl),
     principal: undefined,
+    remoteAddress: undefined,
     // Kafka's settings and its wire both say 0 for a session with no end.
     sessionLifetimeMs: timer(
       'sessionLifetimeMs',
@@ -74,6 +78,6 @@ export function channelSettingsOf(options: ChannelOptions): ChannelSettings {
     idleTimeoutMs: timer('idleTimeoutMs', options.idleTimeoutMs, DEFAULT_IDLE_TIMEOUT_MS),
     maxFrameBytes,
     maxBufferedBytes: Math.max(LEAST_BUFFERED_BYTES, Math.min(maxFrameBytes, DEFAULT_MAX_FRAME_BYTES)),
-    maxElements: checkMaxElements(options.maxElements),
+    read: { maxElements: checkMaxElements(options.maxElements), tolerance: LIKE_JAVA },
   }
 }

@@ -1,7 +1,7 @@
 /** @module kafka-wire/server */
 
 export type { ChannelOptions } from './channel-options.js'
-export type { ServerConnectionEvent } from './events.js'
+export type { ServerConnectionEvent, ServerEvent } from './events.js'
 export { handle, type Handler, type RequestContext } from './handler.js'
 export type { ServerConnectionOptions, ServerOptions } from './options.js'
 export type { Identity, SaslAcceptor, SaslChallenge, SaslVerdict } from './sasl/acceptor.js'
@@ -13,5 +13,5 @@ export {
   type AcceptScramOptions,
   type StoredScramCredential,
 } from './sasl/scram.js'
-export { serve, type ServeOptions, type ServedConnection, type ServerEvent } from './serve.js'
+export { serve, type ServeOptions, type ServedConnection } from './serve.js'
 export { ServerConnection } from './server-connection.js'

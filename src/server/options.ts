@@ -1,6 +1,4 @@
-import type { ReadSettings } from '../codec/decode-options.js'
 import { kindOf } from '../codec/describe.js'
-import { LIKE_JAVA } from '../codec/deviations.js'
 import { invalidValue } from '../codec/errors.js'
 import {
   checkArray,
@@ -56,8 +54,6 @@ export interface ServerSettings extends ChannelSettings {
   handlers: ReadonlyMap<number, readonly Handler[]>
   apiVersions: ApiVersionsResponseInit
   maxConcurrentRequests: number
-  read: ReadSettings
-  remoteAddress: string | undefined
 }
 
 function handlersByKey(handlers: readonly Handler[]): Map<number, Handler[]> {
@@ -107,6 +103,5 @@ export function serverSettingsOf(options: ServerConnectionOptions): ServerSettin
       0x7fffffff,
       'a count above 0',
     ),
-    read: { maxElements: channel.maxElements, tolerance: LIKE_JAVA },
   }
 }

@@ -2,23 +2,15 @@ import { checkKeys, optionalFunction } from '../codec/values.js'
 import { notify } from '../common/options.js'
 import { isAbortOf } from '../common/timers.js'
 import { checkTransport, type Transport } from '../conn/transport.js'
-import { ChannelRunner } from './channel-runner.js'
-import type { AuthenticatedEvent, RequestEvent } from './events.js'
-import { HandlerDispatcher } from './handler-dispatcher.js'
+import type { RequestEvent, ServerEvent } from './events.js'
 import {
   SERVER_CONNECTION_OPTIONS,
   serverSettingsOf,
   type ServerConnectionOptions,
   type ServerSettings,
 } from './options.js'
-
-/** Why a connection was closed: a malformed frame, a failed authentication, a limit, or what a handler threw. */
-export interface ServerErrorEvent {
-  type: 'error'
-  error: Error
-}
-
-export type ServerEvent = (AuthenticatedEvent | ServerErrorEvent) & { remoteAddress: string | undefined }
+import { ServerConnection } from './server-connection.js'
+import { ServerRunner } from './server-runner.js'
 
 export interface ServeOptions extends ServerConnectionOptions {
   onEvent?: (event: ServerEvent) => void
@@ -32,13 +24,13 @@ export interface ServedConnection {
   close(): Promise<void>
 }
 
-function answer(dispatcher: HandlerDispatcher, { id, answer }: RequestEvent, signal: AbortSignal): void {
+function answer(connection: ServerConnection, { id, answer }: RequestEvent, signal: AbortSignal): void {
   const fail = (error: unknown): void => {
     // A handler that gives up because its client has gone has done nothing wrong.
-    if (isAbortOf(signal, error)) dispatcher.abandon(id)
-    else dispatcher.fail(id, error)
+    if (isAbortOf(signal, error)) connection.abandon(id)
+    else connection.fail(id, error, performance.now())
   }
-  const respond = (body: object | void): void => dispatcher.respond(id, body)
+  const respond = (body: object | void): void => connection.respond(id, body, performance.now())
   try {
     const result = answer(signal)
     if (typeof (result as Promise<void> | undefined)?.then === 'function')
@@ -49,15 +41,16 @@ function answer(dispatcher: HandlerDispatcher, { id, answer }: RequestEvent, sig
   }
 }
 
-/** `serve`, for settings that are already checked. It leaves the report of an error to its caller. */
+/** `serve`, for settings that are already checked. */
 export function serveWith(
   transport: Transport,
   settings: ServerSettings,
-  onAuthenticated: (event: AuthenticatedEvent) => void,
-): ChannelRunner {
-  const dispatcher = new HandlerDispatcher(settings)
-  const runner: ChannelRunner = new ChannelRunner(dispatcher.channel, transport, {
-    onEvent: (event) => (event.type === 'request' ? answer(dispatcher, event, runner.signal) : onAuthenticated(event)),
+  onEvent: ServeOptions['onEvent'],
+): ServerRunner {
+  const connection = new ServerConnection(undefined, settings)
+  const runner: ServerRunner = new ServerRunner(connection, transport, {
+    onEvent: (event) => notify(onEvent, event),
+    onRequest: (event) => answer(connection, event, runner.signal),
   })
   return runner.start()
 }
@@ -65,8 +58,6 @@ export function serveWith(
 /** Serves one client over a transport. */
 export function serve(transport: Transport, options: ServeOptions): ServedConnection {
   const settings = serverSettingsOf(checkKeys('options', options, [...SERVER_CONNECTION_OPTIONS, 'onEvent']))
-  const [onEvent, { remoteAddress }] = [optionalFunction('onEvent', options.onEvent), settings]
-  const runner = serveWith(checkTransport(transport), settings, (event) => notify(onEvent, { ...event, remoteAddress }))
-  void runner.closed.then((error) => error && notify(onEvent, { type: 'error', error, remoteAddress }))
+  const runner = serveWith(checkTransport(transport), settings, optionalFunction('onEvent', options.onEvent))
   return { closed: runner.closed, close: () => runner.close() }
 }

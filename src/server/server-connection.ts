@@ -1,101 +1,109 @@
+import type { Api } from '../codec/api.js'
+import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { checkKeys } from '../codec/values.js'
-import type { Channel } from './channel.js'
-import type { ServerConnectionEvent } from './events.js'
-import { HandlerDispatcher } from './handler-dispatcher.js'
-import { SERVER_CONNECTION_OPTIONS, serverSettingsOf, type ServerConnectionOptions } from './options.js'
-import type { SaslVerdict } from './sasl/acceptor.js'
+import { readRequest, type DecodedRequest, type OpenRequest } from '../frame/decode-request.js'
+import { apiKeyOf, versionOf } from '../frame/peek.js'
+import type { ClientSoftware } from '../req/handshake.js'
+import { ApiVersions } from '../schemas/codecs/ApiVersions.js'
+import { ErrorCode } from '../schemas/errors.js'
+import { apiVersionsRefusalFrame, clientSoftwareOf } from './api-versions.js'
+import type { Call } from './call.js'
+import { ServerEngine } from './engine.js'
+import {
+  SERVER_CONNECTION_OPTIONS,
+  serverSettingsOf,
+  type ServerConnectionOptions,
+  type ServerSettings,
+} from './options.js'
+import { bodyForThrown } from './refusal.js'
+import { isSaslKey } from './sasl/session.js'
 
 /**
- * One connection from a client, as a state machine with no socket, clock, timer or promise inside. After each call, take
- * all that `pollTransmit` and then `pollEvent` have, and see that `handleTimeout` is called by the time of `pollTimeout`.
- * `now` is in milliseconds, on any clock that does not go back.
+ * One connection from a client, as a state machine with no socket, clock, timer or promise inside. It answers ApiVersions
+ * and SASL, and makes an event of each request that has a handler. After each call, take all that `pollTransmit` and then
+ * `pollEvent` have, and see that `handleTimeout` is called by the time of `pollTimeout`. `now` is in milliseconds, on any
+ * clock that does not go back.
  */
-export class ServerConnection {
-  // These are #private so that printing a connection shows no credential and no frame.
-  readonly #dispatcher: HandlerDispatcher
-  readonly #channel: Channel
+export class ServerConnection extends ServerEngine {
+  readonly #settings: ServerSettings
+  readonly #pending = new Map<number, { call: Call; request: DecodedRequest<Api> }>()
+  #clientSoftware: ClientSoftware | undefined
+  #lastId = 0
 
-  constructor(options: ServerConnectionOptions) {
-    this.#dispatcher = new HandlerDispatcher(serverSettingsOf(checkKeys('options', options, SERVER_CONNECTION_OPTIONS)))
-    this.#channel = this.#dispatcher.channel
-  }
-
-  /** The acceptor's string, or else the option `principal`. */
-  get principal(): string | undefined {
-    return this.#channel.principal
-  }
-
-  /** Backpressure: while this is false, stop reading from the transport. */
-  get wantsBytes(): boolean {
-    return this.#channel.wantsBytes
-  }
-
-  /** The client has connected, and the deadlines count from now. */
-  start(now: number): void {
-    this.#channel.start(now)
+  constructor(options: ServerConnectionOptions)
+  /** @internal For a listener, which checks its options once for all connections. */
+  constructor(options: undefined, checked: ServerSettings)
+  constructor(options: ServerConnectionOptions | undefined, checked?: ServerSettings) {
+    const settings = checked ?? serverSettingsOf(checkKeys('options', options!, SERVER_CONNECTION_OPTIONS))
+    super(settings)
+    this.#settings = settings
   }
 
   /** Answers a `request` event. Under acks 0 the body is not sent. A body that cannot be encoded throws. */
   respond(id: number, body: object | void, now: number): void {
-    this.#channel.setTime(now)
-    this.#dispatcher.respond(id, body)
+    this.setTime(now)
+    const { call, request } = this.#pendingOf(id)
+    call.answer(request, body)
+    this.#pending.delete(id)
   }
 
   /** Answers a `request` event with a `BrokerError`. Any other error closes the connection, after the earlier responses. */
   fail(id: number, error: unknown, now: number): void {
-    this.#channel.setTime(now)
-    this.#dispatcher.fail(id, error)
+    this.setTime(now)
+    const { call, request } = this.#pendingOf(id)
+    this.#pending.delete(id)
+    try {
+      call.answer(request, bodyForThrown(request, error))
+    } catch (failure) {
+      call.fail(failure)
+    }
   }
 
-  /** Drops what is pending. */
-  close(): void {
-    this.#channel.close()
+  /** @internal For a request whose client has gone. */
+  abandon(id: number): void {
+    this.#pendingOf(id).call.respond(undefined)
+    this.#pending.delete(id)
   }
 
-  /** Bytes from the transport, split in any way. Requests may hold views of them. */
-  handleBytes(bytes: Uint8Array, now: number): void {
-    this.#channel.handleBytes(bytes, now)
+  /** @internal */
+  protected hasRoom(pending: number): boolean {
+    return pending < this.#settings.maxConcurrentRequests
   }
 
-  /** The client will send no more. What it sent is answered, and then the connection closes. */
-  handleEnd(now?: number): void {
-    if (now !== undefined) this.#channel.setTime(now)
-    this.#channel.handleEnd()
+  /** @internal */
+  protected dispatch(frame: Uint8Array, call: Call): void {
+    const refusal = apiVersionsRefusalFrame(frame)
+    if (refusal !== undefined) return call.respond(refusal)
+    const { handlers, read, remoteAddress } = this.#settings
+    const [apiKey, version] = [apiKeyOf(frame), versionOf(frame)]
+    const handler = handlers.get(apiKey)?.find((one) => version >= one.minVersion && version <= one.maxVersion)
+    const request = readRequest<Api>(frame, read, handler?.api)
+    if (apiKey === ApiVersions.key) return call.answer(request, this.#apiVersions(request))
+    if (isSaslKey(apiKey)) return this.answerSasl(request, call)
+    if (handler === undefined)
+      throw new KafkaWireError('UNSUPPORTED_VERSION', `the server has no handler for ${request.apiName} v${version}`)
+    const [id, principal, clientSoftware] = [++this.#lastId, this.principal, this.#clientSoftware]
+    this.#pending.set(id, { call, request })
+    this.emit({
+      type: 'request',
+      id,
+      request: request as OpenRequest,
+      principal,
+      clientSoftware,
+      answer: (signal) => handler.answer(request as never, { principal, clientSoftware, remoteAddress, signal }),
+    })
   }
 
-  /** The transport is gone. Requests that had arrived whole still come as events, and their responses are dropped. */
-  handleClose(now?: number): void {
-    if (now !== undefined) this.#channel.setTime(now)
-    this.#channel.handleClose()
+  #pendingOf(id: number): { call: Call; request: DecodedRequest<Api> } {
+    const pending = this.#pending.get(id)
+    if (pending === undefined) throw invalidValue('id', `no request with the id ${id} is pending`)
+    return pending
   }
 
-  /** Acts on each time that has come. An early call does nothing. */
-  handleTimeout(now: number): void {
-    this.#channel.handleTimeout(now)
-  }
-
-  /** Answers a `credentials` event with what its `ask` gave. */
-  handleCredentials(verdict: SaslVerdict, now: number): void {
-    this.#channel.handleCredentials(verdict, now)
-  }
-
-  /** Answers a `credentials` event with what its `ask` threw. */
-  handleCredentialsError(error: unknown): void {
-    this.#channel.handleCredentialsError(error)
-  }
-
-  /** The next frame to write. Leave frames here while the transport is full, and pass `now` when it has room again. */
-  pollTransmit(now?: number): Uint8Array | undefined {
-    if (now !== undefined) this.#channel.setTime(now)
-    return this.#channel.pollTransmit()
-  }
-
-  pollEvent(): ServerConnectionEvent | undefined {
-    return this.#channel.pollEvent()
-  }
-
-  /** When `handleTimeout` is next due, if ever. */
-  pollTimeout(): number | undefined {
-    return this.#channel.pollTimeout()
+  #apiVersions(request: DecodedRequest<Api>): object {
+    const software = clientSoftwareOf(request)
+    if (request.version >= 3 && software === undefined) return { errorCode: ErrorCode.INVALID_REQUEST }
+    this.#clientSoftware ??= software
+    return this.#settings.apiVersions
   }
 }

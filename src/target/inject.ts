@@ -3,13 +3,15 @@ import type { Api } from '../codec/api.js'
 import { show } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkInt16, checkInt32, checkInteger, checkKeys, checkText } from '../codec/values.js'
+import type { DecodedRequest } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
 import { errorResponse, hasThrottleTime, placeTest } from '../inspect/error-response.js'
 import type { Struct } from '../inspect/fields.js'
 import type { Place } from '../facts/places.js'
 import { refusePartitions } from '../proxy/refuse-partitions.js'
 import { splitRequest } from '../rewrite/split-request.js'
-import type { Exchange, Step } from './step.js'
+import type { Call } from '../server/call.js'
+import type { Next } from '../server/middleware.js'
 
 export interface Injection {
   api: Api
@@ -63,12 +65,19 @@ export function checkInjection(injection: Injection): void {
     throw invalidValue('drop', 'leaves no response for an error or a throttle')
 }
 
+/** The middleware of an interceptor or an injection. */
+export type Step = <Request extends DecodedRequest<Api>>(
+  request: Request,
+  next: Next<Request>,
+  call: Call,
+) => Promise<object | undefined>
+
 export function injector(injection: Injection, counter: { hits: number }): Step {
   checkInjection(injection)
   const { api, topic, partition, times = 1, error, throttleMs, delayMs, drop } = injection
   const isNamed = placeTest({ topic, partition })
 
-  return async (request, next, exchange: Exchange) => {
+  return async (request, next, call) => {
     if (counter.hits >= times) return next(request)
     let isHit = (topic ?? partition) === undefined
     const isForAll = isHit
@@ -79,7 +88,7 @@ export function injector(injection: Injection, counter: { hits: number }): Step 
     if (delayMs !== undefined) await sleep(delayMs, undefined, { ref: false })
     if (drop !== undefined) {
       if (drop === 'after') await next(request)
-      return void (exchange.drops = true)
+      return void (call.isDropped = true)
     }
     let response: Struct | undefined
     if (error === undefined) response = (await next(request)) as Struct | undefined
@@ -89,10 +98,10 @@ export function injector(injection: Injection, counter: { hits: number }): Step 
         isForAll ? errorResponse(request, error) : await refusePartitions(request, next as never, codeOf)
       ) as Struct
       // That is all that a broker can do about an error under acks 0.
-      exchange.drops ||= !request.expectsResponse
+      call.isDropped ||= !request.expectsResponse
     }
     if (throttleMs === undefined) return response
-    exchange.muteMs = throttleMs
+    call.muteMs = Math.max(call.muteMs, throttleMs)
     return response && hasThrottleTime(api, request.version) ? { ...response, throttleTimeMs: throttleMs } : response
   }
 }

@@ -8,14 +8,19 @@ import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { optionalFunction } from '../codec/values.js'
 import { heapBytesOf } from '../common/objects-in.js'
 import { notify } from '../common/options.js'
-import type { Narrowable } from '../frame/decode-request.js'
+import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
 import type { WithTopicNames } from '../proxy/named-api.js'
-import type { TopicNaming } from '../proxy/topic-naming.js'
+import type { AnyApi } from '../schemas/codecs/api-table.js'
 import type { Call } from '../server/call.js'
-import { injector, type Injection } from './inject.js'
-import type { ReceivedRequest, Exchange, Next, Step } from './step.js'
+import { runCallback, type Middleware } from '../server/middleware.js'
+import { injector, type Injection, type Step } from './inject.js'
+
+export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
+  /** The broker that it went to. On a proxy's bootstrap address it is -1. */
+  nodeId: number
+}
 
 /**
  * `next` serves the request, or a changed one, and gives the response's body. Give a body to answer with, or nothing to
@@ -66,17 +71,6 @@ interface AddedStep {
   injection?: Injection
 }
 
-function chainOf(steps: readonly AddedStep[], serve: Next, exchange: Exchange, naming?: TopicNaming): Next {
-  return steps.reduceRight<Next>(
-    (later, { step }) =>
-      (request) =>
-        naming
-          ? naming.through(request, (next) => step(request, next, exchange), later)
-          : step(request, later, exchange),
-    serve,
-  )
-}
-
 const KEPT_REQUESTS = 10_000
 const KEPT_REQUEST_BYTES = 64 << 20
 const KEPT_ERRORS = 100
@@ -110,19 +104,12 @@ export abstract class Target {
     ) => ReturnType<Interceptor<A>>,
   ): { remove(): void } {
     if (typeof interceptor !== 'function') throw invalidValue('interceptor', `${kindOf(interceptor)} is not a function`)
-    return this.#add(checkApi('api', api), async (request, next) => {
-      let served: Promise<object | undefined> | undefined
-      const serve = (changed = request): Promise<object | undefined> => {
-        // An interceptor that does not wait for it must not leave an unhandled rejection.
-        served = next(changed).then((body) => body && stepsOf(api.response).check(body, changed.version, false))
-        served.catch(() => {})
-        return served
+    return this.#add(checkApi('api', api), (request, next) => {
+      const serve: typeof next = async (changed) => {
+        const body = await next(changed)
+        return body && stepsOf(api.response).check(body, changed.version, false)
       }
-      return (
-        (await (interceptor as unknown as (...args: unknown[]) => Promise<object | undefined>)(request, serve)) ??
-        served ??
-        next(request)
-      )
+      return runCallback(interceptor as never, request, serve, next)
     })
   }
 
@@ -188,29 +175,14 @@ export abstract class Target {
     return this.#stepsOf(api).some(({ injection }) => injection === undefined || injection.topic !== undefined)
   }
 
-  /** @internal Runs an API's interceptors, if it has any, and none of its injections. */
-  protected interceptorsOf(api: Api): ((request: ReceivedRequest<Api>, serve: Next) => ReturnType<Next>) | undefined {
-    const steps = this.#stepsOf(api).filter(({ injection }) => injection === undefined)
-    if (steps.length === 0) return undefined
-    return (request, serve) => chainOf(steps, serve, { drops: false, muteMs: 0 })(request)
-  }
-
-  /** @internal Takes a request through the interceptors to `serve`. A dropped connection settles the call. */
-  protected async runSteps(
-    request: ReceivedRequest<Api>,
-    call: Call,
-    serve: Next,
-    naming: TopicNaming | undefined,
-  ): Promise<object | undefined> {
-    if (!this.hasSteps) return serve(request)
-    const exchange: Exchange = { drops: false, muteMs: 0 }
-    const body = await chainOf(this.#stepsOf(request.api), serve, exchange, naming)(request)
-    call.muteMs = Math.max(call.muteMs, exchange.muteMs)
-    if (exchange.drops) {
-      call.closeAfter(undefined)
-      call.respond(undefined)
-    }
-    return body
+  /** @internal An API's interceptors and injections. A proxy's own request has no `call`, and meets no injection. */
+  protected middlewareOf<Request extends DecodedRequest<Api>>(api: Api, call?: Call): Middleware<Request>[] {
+    const steps = this.#stepsOf(api).filter(({ injection }) => call !== undefined || injection === undefined)
+    return steps.map(
+      ({ step }) =>
+        (request, next) =>
+          step(request, next, call!),
+    )
   }
 
   #stepsOf(api: Api): AddedStep[] {

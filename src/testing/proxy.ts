@@ -2,15 +2,15 @@ import type { Api } from '../codec/api.js'
 import type { ReadSettings } from '../codec/decode-options.js'
 import { checkKeys, checkObject } from '../codec/values.js'
 import { readRequest } from '../frame/decode-request.js'
-import { apiKeyOf } from '../frame/peek.js'
+import { apiKeyOf, versionOf } from '../frame/peek.js'
 import { parseServers, type Address } from '../common/address.js'
 import { NETWORK_OPTIONS, proxySettingsOf, type ProxyNetworkOptions } from '../proxy/options.js'
-import { versionOf } from '../proxy/peek.js'
 import { ProxyServer } from '../proxy/proxy-server.js'
 import { everyVersionOf, type MetadataRoute, type Route, type Router } from '../proxy/router.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
+import type { Middleware } from '../server/middleware.js'
 import { TARGET_OPTIONS, Target, type TargetOptions } from '../target/target.js'
 
 /** As for `startProxy`. `maxFrameBytes` and `maxElements` are the defaults for those of `listener` and `upstream`. */
@@ -81,13 +81,14 @@ export class Proxy extends Target {
       request,
       omitsAbsentFields: false,
       needsNames: this.needsTopicNames(request.api),
-      run: (named, { forward, naming }) => this.runSteps({ ...named, nodeId }, call, forward, naming),
+      middleware: ({ named }) => this.middlewareOf(request.api, call).map(named),
     }
   }
 
   #metadataRoute(nodeId: number): MetadataRoute | undefined {
-    const intercepted = this.interceptorsOf(Metadata)
-    if (intercepted === undefined) return undefined
-    return { version: Metadata.maxVersion, run: (request, { forward }) => intercepted({ ...request, nodeId }, forward) }
+    const interceptors = this.middlewareOf(Metadata)
+    if (interceptors.length === 0) return undefined
+    const addNodeId: Middleware = (request, next) => next(Object.assign(request, { nodeId }))
+    return { version: Metadata.maxVersion, middleware: () => [addNodeId, ...interceptors] }
   }
 }

@@ -1,27 +1,26 @@
-import { isIP, isIPv4 } from 'node:net'
-import { ipBytes } from './ip-address.js'
+import { BlockList, isIP } from 'node:net'
 
-const bitsOf = (address: string): string =>
-  [...ipBytes(address)].map((byte) => byte.toString(2).padStart(8, '0')).join('')
+/** As Java prints it: eight groups, with no leading zeros. */
+const JAVA_IPV6 = /^((0|[1-9a-f][\da-f]{0,3})(:|$)){8}$/
 
-/** The leading bits of a CIDR range. */
-function prefixOf(range: string): string | undefined {
-  const [, address = '', length] = /^(.+)\/(\d{1,3})$/.exec(range) ?? []
-  if (!isIP(address) || Number(length) > bitsOf(address).length) return undefined
-  return `${isIP(address)} ${bitsOf(address).slice(0, Number(length))}`
+function cidrOf(range: string): [network: string, prefix: number] | undefined {
+  const [, network = '', prefix] = /^(.+)\/(\d{1,3})$/.exec(range) ?? []
+  return isIP(network) && Number(prefix) <= (isIP(network) === 4 ? 32 : 128) ? [network, Number(prefix)] : undefined
 }
 
 /** Kafka takes any text that is no range, though only an address can match. */
 export function isValidHost(host: string): boolean {
-  return host.includes('/') ? prefixOf(host) !== undefined : host !== ''
+  return host.includes('/') ? cidrOf(host) !== undefined : host !== ''
 }
 
-/** Kafka compares an address as Java prints it, so `::1` must be written `0:0:0:0:0:0:0:1`. */
+/** Kafka compares an address as text, so `::1` must be written `0:0:0:0:0:0:0:1`. */
 export function coversHost(host: string, address: string): boolean {
   if (host === '*') return true
-  if (!isIP(address)) return false
-  if (host.includes('/')) return `${isIP(address)} ${bitsOf(address)}`.startsWith(prefixOf(host)!)
-  if (isIPv4(address)) return host === address
-  const groups = ipBytes(address).toString('hex').match(/.{4}/g)!
-  return host === groups.map((group) => parseInt(group, 16).toString(16)).join(':')
+  const cidr = isIP(host) === 6 && JAVA_IPV6.test(host) ? ([host, 128] as const) : cidrOf(host)
+  if (cidr === undefined) return host === address && isIP(address) === 4
+  // A BlockList would find an IPv4 address in an IPv6 range.
+  if (isIP(cidr[0]) !== isIP(address)) return false
+  const [list, family] = [new BlockList(), isIP(address) === 4 ? 'ipv4' : 'ipv6'] as const
+  list.addSubnet(cidr[0], cidr[1], family)
+  return list.check(address, family)
 }

@@ -3,7 +3,6 @@
 import { createHash, generateKeyPairSync, randomBytes, sign, type KeyObject } from 'node:crypto'
 import { isIP } from 'node:net'
 import { domainToASCII } from 'node:url'
-import { ipBytes } from './ip-address.js'
 
 /** As PEM, under the names that Node's TLS options have. */
 export interface MockCertificate {
@@ -58,6 +57,15 @@ function der(tag: keyof typeof TAGS, ...parts: (Uint8Array | string | readonly n
 const sequence = (...parts: Buffer[]): Buffer => der('sequence', ...parts)
 const oid = (name: keyof typeof OIDS): Buffer => der('oid', Buffer.from(OIDS[name], 'hex'))
 const derTrue = (): Buffer => der('boolean', [0xff])
+
+/** 4 bytes, or 16. */
+function ipBytes(address: string): Buffer {
+  if (isIP(address) === 4) return Buffer.from(address.split('.').map(Number))
+  // A URL has every form of an address as hexadecimal groups, with at most one gap.
+  const halves = new URL(`http://[${address.replace(/%.*/, '')}]`).hostname.slice(1, -1).split('::')
+  const [head, tail = ''] = halves.map((half) => half.replace(/(\w+):?/g, (_, group: string) => group.padStart(4, '0')))
+  return Buffer.from(head + tail.padStart(32 - head.length, '0'), 'hex')
+}
 
 function extension(name: keyof typeof OIDS, value: Buffer, isCritical = false): Buffer {
   return sequence(oid(name), ...(isCritical ? [derTrue()] : []), der('octets', value))

@@ -7,7 +7,7 @@ import { Metadata } from '../../schemas/codecs/Metadata.js'
 import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Operation } from './authorizer.js'
-import { around, type Exchange, type Layer } from './exchange.js'
+import { around, type GuardedRequest, type Layer } from './guarded-request.js'
 
 const OF_CONFIGS = ['describe_configs', 'alter_configs'] as const
 const SUPPORTED = {
@@ -16,7 +16,7 @@ const SUPPORTED = {
   cluster: ['create', 'alter', 'describe', 'cluster_action', 'idempotent_write', ...OF_CONFIGS],
 } satisfies Record<string, Operation[]>
 
-type Asker = Pick<Exchange, 'may'>
+type Asker = Pick<GuardedRequest, 'may'>
 
 function bitsOf({ may }: Asker, type: keyof typeof SUPPORTED, name?: string): number {
   let bits = 0
@@ -39,33 +39,33 @@ function withTopicBits<Topic extends { name?: string | null; errorCode?: number 
 
 /** Fills in the authorized operations that a request asks for. */
 export const AUTHORIZED_OPERATIONS: readonly Layer[] = [
-  around(Metadata, async (exchange) => {
-    const { includeClusterAuthorizedOperations, includeTopicAuthorizedOperations } = exchange.body
-    const response = await exchange.serve()
+  around(Metadata, async (guarded) => {
+    const { includeClusterAuthorizedOperations, includeTopicAuthorizedOperations } = guarded.body
+    const response = await guarded.serve()
     // A request that is refused as a whole gets no brokers, and no operations.
     if (!response.brokers?.length) return response
     return {
       ...response,
-      ...(includeClusterAuthorizedOperations && { clusterAuthorizedOperations: clusterBitsOf(exchange) }),
-      ...(includeTopicAuthorizedOperations && { topics: withTopicBits(exchange, response.topics) }),
+      ...(includeClusterAuthorizedOperations && { clusterAuthorizedOperations: clusterBitsOf(guarded) }),
+      ...(includeTopicAuthorizedOperations && { topics: withTopicBits(guarded, response.topics) }),
     }
   }),
-  around(DescribeCluster, async (exchange) => {
-    const response = await exchange.serve()
-    if (!exchange.body.includeClusterAuthorizedOperations || response.errorCode) return response
-    return { ...response, clusterAuthorizedOperations: clusterBitsOf(exchange) }
+  around(DescribeCluster, async (guarded) => {
+    const response = await guarded.serve()
+    if (!guarded.body.includeClusterAuthorizedOperations || response.errorCode) return response
+    return { ...response, clusterAuthorizedOperations: clusterBitsOf(guarded) }
   }),
-  around(DescribeTopicPartitions, async (exchange) => {
-    const response = await exchange.serve()
+  around(DescribeTopicPartitions, async (guarded) => {
+    const response = await guarded.serve()
     if (response.topics?.some(({ errorCode }) => errorCode === ErrorCode.INVALID_REQUEST)) return response
-    return { ...response, topics: withTopicBits(exchange, response.topics) }
+    return { ...response, topics: withTopicBits(guarded, response.topics) }
   }),
   ...[DescribeGroups, ConsumerGroupDescribe, ShareGroupDescribe].map((api) =>
-    around(api as typeof DescribeGroups, async (exchange) => {
-      const response = await exchange.serve()
-      if (!exchange.body.includeAuthorizedOperations) return response
+    around(api as typeof DescribeGroups, async (guarded) => {
+      const response = await guarded.serve()
+      if (!guarded.body.includeAuthorizedOperations) return response
       const groups = response.groups?.map((group) =>
-        group.errorCode ? group : { ...group, authorizedOperations: bitsOf(exchange, 'group', group.groupId) },
+        group.errorCode ? group : { ...group, authorizedOperations: bitsOf(guarded, 'group', group.groupId) },
       )
       return { groups }
     }),

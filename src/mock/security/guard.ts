@@ -1,7 +1,8 @@
 import type { Api } from '../../codec/api.js'
-import type { ReceivedRequest } from '../../target/step.js'
+import { chain } from '../../server/middleware.js'
+import type { ReceivedRequest } from '../../target/target.js'
 import { AUTHORIZED_OPERATIONS } from './authorized-operations.js'
-import { Exchange, type GuardedCall, type Layer, type Serve } from './exchange.js'
+import { GuardedRequest, type GuardedCall, type Layer, type Serve } from './guarded-request.js'
 import { CLUSTER_RULES } from './rules/cluster.js'
 import { GROUP_RULES } from './rules/groups.js'
 import { TOPIC_RULES } from './rules/topics.js'
@@ -21,12 +22,14 @@ const QUOTAS = byKey(THROTTLES)
 export function guard(request: ReceivedRequest<Api>, call: GuardedCall, serve: Serve): Promise<object> {
   const { authorizer, quotas } = call.state.security
   const { key, name } = request.api
-  const wrap = (next: Serve, layer: Layer | undefined): Serve =>
-    layer ? async (current) => layer.step(new Exchange(current, call, next) as never) : next
-  let next = quotas.isEmpty ? serve : wrap(serve, QUOTAS.get(key))
-  if (!authorizer.allowsAll(call)) {
-    if (!RULES.has(key)) throw new Error(`the mock has no rule for who may send ${name}`)
-    next = wrap(next, RULES.get(key))
-  }
-  return wrap(next, OPERATIONS.get(key))(request)
+  const needsRule = !authorizer.allowsAll(call)
+  if (needsRule && !RULES.has(key)) throw new Error(`the mock has no rule for who may send ${name}`)
+  const layers = [OPERATIONS.get(key), needsRule && RULES.get(key), !quotas.isEmpty && QUOTAS.get(key)]
+  const middleware = layers
+    .filter((layer) => !!layer)
+    .map(
+      (layer) => async (current: ReceivedRequest<Api>, next: Serve) =>
+        layer.step(new GuardedRequest(current, call, next) as never),
+    )
+  return chain(middleware, serve)(request)
 }

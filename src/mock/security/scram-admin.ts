@@ -3,7 +3,7 @@ import { AlterUserScramCredentials } from '../../schemas/codecs/AlterUserScramCr
 import { DescribeUserScramCredentials } from '../../schemas/codecs/DescribeUserScramCredentials.js'
 import { serves } from '../handler.js'
 import { attempt, found, refuseIf, type Outcome } from '../refusal.js'
-import { repeatedIn } from './exchange.js'
+import { repeatedIn } from './guarded-request.js'
 import { checkIterations, type ScramName } from './scram-users.js'
 
 function mechanismOf({ name, mechanism }: { name: string; mechanism: number }): ScramName {

@@ -8,10 +8,10 @@ import { Fetch } from '../../schemas/codecs/Fetch.js'
 import { Produce } from '../../schemas/codecs/Produce.js'
 import { ShareFetch } from '../../schemas/codecs/ShareFetch.js'
 import type { ErrorName } from '../../schemas/errors.js'
-import { around, repeatedIn, type Exchange, type Layer } from './exchange.js'
+import { around, repeatedIn, type GuardedRequest, type Layer } from './guarded-request.js'
 import type { Rate, TokenBucket } from './meters.js'
 
-type Seen = Pick<Exchange, 'call' | 'request'>
+type Seen = Pick<GuardedRequest, 'call' | 'request'>
 
 const SIZE_BYTES = 4
 
@@ -52,16 +52,16 @@ class Mutations {
 }
 
 async function mutating<Body extends object>(
-  exchange: Seen & { serve(): Promise<Body> },
+  guarded: Seen & { serve(): Promise<Body> },
   firstStrictVersion: number,
   serve: (mutations: Mutations) => Promise<Body>,
 ): Promise<Body> {
-  const { call } = exchange
+  const { call } = guarded
   const bucket = call.state.security.quotas.mutationsOf(call)
-  if (bucket === undefined) return exchange.serve()
+  if (bucket === undefined) return guarded.serve()
   const mutations = new Mutations(bucket, call.version >= firstStrictVersion)
   const body = await serve(mutations)
-  return throttled(exchange, body, mutations.throttleMs)
+  return throttled(guarded, body, mutations.throttleMs)
 }
 
 function validNames(results: readonly { name?: string; errorCode?: number }[] = []): Set<string | undefined> {
@@ -69,65 +69,65 @@ function validNames(results: readonly { name?: string; errorCode?: number }[] = 
 }
 
 export const THROTTLES: readonly Layer[] = [
-  around(Produce, async (exchange) => {
-    const { call } = exchange
-    const body = await exchange.serve()
+  around(Produce, async (guarded) => {
+    const { call } = guarded
+    const body = await guarded.serve()
     const rate = call.state.security.quotas.byteRateOf('producer_byte_rate', call)
-    return rate ? throttled(exchange, body, rate.record(call.requestBytes - SIZE_BYTES)) : body
+    return rate ? throttled(guarded, body, rate.record(call.requestBytes - SIZE_BYTES)) : body
   }),
-  around(Fetch, async (exchange) => {
-    const { call, body: asked } = exchange
+  around(Fetch, async (guarded) => {
+    const { call, body: asked } = guarded
     const rate = call.state.security.quotas.byteRateOf('consumer_byte_rate', call)
-    if (rate === undefined || asked.replicaId >= 0 || asked.replicaState.replicaId >= 0) return exchange.serve()
-    const body = await exchange.serve({ maxBytes: Math.min(asked.maxBytes, Math.floor(rate.burst)) })
-    const throttleMs = fetchThrottleMs(exchange, rate, body, call.version >= 12)
+    if (rate === undefined || asked.replicaId >= 0 || asked.replicaState.replicaId >= 0) return guarded.serve()
+    const body = await guarded.serve({ maxBytes: Math.min(asked.maxBytes, Math.floor(rate.burst)) })
+    const throttleMs = fetchThrottleMs(guarded, rate, body, call.version >= 12)
     if (throttleMs === 0) return body
     return throttled(
-      exchange,
+      guarded,
       asked.sessionEpoch > 0 ? { errorCode: body.errorCode, sessionId: body.sessionId } : {},
       throttleMs,
     )
   }),
-  around(ShareFetch, async (exchange) => {
-    const { call } = exchange
-    const body = await exchange.serve()
+  around(ShareFetch, async (guarded) => {
+    const { call } = guarded
+    const body = await guarded.serve()
     const rate = call.state.security.quotas.byteRateOf('consumer_byte_rate', call)
-    const throttleMs = rate && !body.errorCode ? fetchThrottleMs(exchange, rate, body, true) : 0
-    return throttleMs === 0 ? body : throttled(exchange, { errorMessage: null }, throttleMs)
+    const throttleMs = rate && !body.errorCode ? fetchThrottleMs(guarded, rate, body, true) : 0
+    return throttleMs === 0 ? body : throttled(guarded, { errorMessage: null }, throttleMs)
   }),
 
   // What would fail anyway costs nothing.
-  around(CreateTopics, (exchange) =>
-    mutating(exchange, 6, async (mutations) => {
-      const valid = validNames((await exchange.serve({ validateOnly: true })).topics)
-      const byDefault = exchange.call.state.configs.broker.number('num.partitions')
-      return exchange.serveSome('topics', 'topics', ({ name, numPartitions, assignments }) =>
+  around(CreateTopics, (guarded) =>
+    mutating(guarded, 6, async (mutations) => {
+      const valid = validNames((await guarded.serve({ validateOnly: true })).topics)
+      const byDefault = guarded.call.state.configs.broker.number('num.partitions')
+      return guarded.serveSome('topics', 'topics', ({ name, numPartitions, assignments }) =>
         mutations.charge(
           valid.has(name) ? assignments.length || (numPartitions === -1 ? byDefault : numPartitions) : 0,
         ),
       )
     }),
   ),
-  around(CreatePartitions, (exchange) =>
-    mutating(exchange, 3, async (mutations) => {
-      const valid = validNames((await exchange.serve({ validateOnly: true })).results)
-      return exchange.serveSome('topics', 'results', ({ name, count }) =>
-        mutations.charge(valid.has(name) ? count - exchange.call.state.topics.get({ name }).partitions.length : 0),
+  around(CreatePartitions, (guarded) =>
+    mutating(guarded, 3, async (mutations) => {
+      const valid = validNames((await guarded.serve({ validateOnly: true })).results)
+      return guarded.serveSome('topics', 'results', ({ name, count }) =>
+        mutations.charge(valid.has(name) ? count - guarded.call.state.topics.get({ name }).partitions.length : 0),
       )
     }),
   ),
-  around(DeleteTopics, (exchange) =>
-    mutating(exchange, 5, (mutations) => {
-      const { topics } = exchange.call.state
-      const keys = [...exchange.body.topics, ...exchange.body.topicNames.map((name) => ({ name }))]
+  around(DeleteTopics, (guarded) =>
+    mutating(guarded, 5, (mutations) => {
+      const { topics } = guarded.call.state
+      const keys = [...guarded.body.topics, ...guarded.body.topicNames.map((name) => ({ name }))]
       const repeated = repeatedIn(keys.map((key) => topics.find(key)))
       const charge = (key: (typeof keys)[number]): ErrorName | undefined => {
         const topic = topics.find(key)
         return mutations.charge(topic && !repeated.has(topic) ? topic.partitions.length : 0)
       }
-      return exchange.call.version >= 6
-        ? exchange.serveSome('topics', 'responses', charge)
-        : exchange.serveSome('topicNames', 'responses', (name) => charge({ name }))
+      return guarded.call.version >= 6
+        ? guarded.serveSome('topics', 'responses', charge)
+        : guarded.serveSome('topicNames', 'responses', (name) => charge({ name }))
     }),
   ),
 ]

@@ -22,7 +22,7 @@ import { ErrorCode, type ErrorName } from '../../../schemas/errors.js'
 import { failsInController, flawFinder } from '../../configs/alter-configs.js'
 import { checkReadable } from '../acl-admin.js'
 import type { Operation, ResourceType } from '../authorizer.js'
-import { around, type Layer } from '../exchange.js'
+import { around, type Layer } from '../guarded-request.js'
 import { denial, needs } from './rule.js'
 
 const errorCode = ErrorCode.CLUSTER_AUTHORIZATION_FAILED
@@ -45,64 +45,64 @@ function configDenial(
 }
 
 export const CLUSTER_RULES: readonly Layer[] = [
-  around(DescribeCluster, (exchange) => exchange.serve()),
-  around(FindCoordinator, (exchange) => {
-    const { keyType, key } = exchange.body
-    if (keyType === KEY_TYPES.share && exchange.call.version >= 6 && exchange.body.coordinatorKeys.length > 0)
-      return needs<typeof FindCoordinator>('cluster_action', 'cluster')(exchange)
-    if (keyType !== KEY_TYPES.group && keyType !== KEY_TYPES.transaction) return exchange.serve()
+  around(DescribeCluster, (guarded) => guarded.serve()),
+  around(FindCoordinator, (guarded) => {
+    const { keyType, key } = guarded.body
+    if (keyType === KEY_TYPES.share && guarded.call.version >= 6 && guarded.body.coordinatorKeys.length > 0)
+      return needs<typeof FindCoordinator>('cluster_action', 'cluster')(guarded)
+    if (keyType !== KEY_TYPES.group && keyType !== KEY_TYPES.transaction) return guarded.serve()
     const errorOf = (name: string): ErrorName | undefined =>
-      denial(exchange, 'describe', keyType === KEY_TYPES.group ? 'group' : 'transactional_id', name)
-    if (exchange.call.version >= 4) return exchange.serveSome('coordinatorKeys', 'coordinators', errorOf)
+      denial(guarded, 'describe', keyType === KEY_TYPES.group ? 'group' : 'transactional_id', name)
+    if (guarded.call.version >= 4) return guarded.serveSome('coordinatorKeys', 'coordinators', errorOf)
     const error = errorOf(key)
-    return error ? exchange.refusal(error) : exchange.serve()
+    return error ? guarded.refusal(error) : guarded.serve()
   }),
 
-  around(DescribeConfigs, (exchange) =>
-    exchange.body.resources.every(({ resourceType }) => CONFIG_OWNERS.has(resourceType))
-      ? exchange.serveSome('resources', 'results', (resource) => configDenial(exchange, 'describe_configs', resource))
-      : exchange.serve(),
+  around(DescribeConfigs, (guarded) =>
+    guarded.body.resources.every(({ resourceType }) => CONFIG_OWNERS.has(resourceType))
+      ? guarded.serveSome('resources', 'results', (resource) => configDenial(guarded, 'describe_configs', resource))
+      : guarded.serve(),
   ),
   ...[AlterConfigs, IncrementalAlterConfigs].map((api) =>
-    around(api as typeof AlterConfigs, (exchange) => {
-      const { resources } = exchange.body
+    around(api as typeof AlterConfigs, (guarded) => {
+      const { resources } = guarded.body
       const flawOf = flawFinder(resources)
       const errorOf = (resource: (typeof resources)[number]): ErrorName | undefined =>
-        flawOf(resource) ? undefined : configDenial(exchange, 'alter_configs', resource)
+        flawOf(resource) ? undefined : configDenial(guarded, 'alter_configs', resource)
       const fails = failsInController(resources.filter((resource) => !errorOf(resource)))
-      return exchange.serveSome('resources', 'responses', (resource) =>
+      return guarded.serveSome('resources', 'responses', (resource) =>
         fails && resource.resourceType !== CONFIG_RESOURCE_TYPES.broker ? undefined : errorOf(resource),
       )
     }),
   ),
 
   ...[DescribeAcls, CreateAcls, DeleteAcls].map((api) =>
-    around(api as typeof CreateAcls, (exchange) => {
-      checkReadable(exchange.body)
-      return needs<typeof CreateAcls>(api === DescribeAcls ? 'describe' : 'alter', 'cluster')(exchange)
+    around(api as typeof CreateAcls, (guarded) => {
+      checkReadable(guarded.body)
+      return needs<typeof CreateAcls>(api === DescribeAcls ? 'describe' : 'alter', 'cluster')(guarded)
     }),
   ),
-  around(DescribeUserScramCredentials, (exchange) =>
-    exchange.may('describe', 'cluster')
-      ? exchange.serve()
-      : { errorCode, results: exchange.body.users?.map(() => ({ errorCode })) },
+  around(DescribeUserScramCredentials, (guarded) =>
+    guarded.may('describe', 'cluster')
+      ? guarded.serve()
+      : { errorCode, results: guarded.body.users?.map(() => ({ errorCode })) },
   ),
-  around(AlterUserScramCredentials, (exchange) => {
-    if (exchange.may('alter', 'cluster')) return exchange.serve()
-    const users = new Set([...exchange.body.deletions, ...exchange.body.upsertions].map(({ name }) => name))
+  around(AlterUserScramCredentials, (guarded) => {
+    if (guarded.may('alter', 'cluster')) return guarded.serve()
+    const users = new Set([...guarded.body.deletions, ...guarded.body.upsertions].map(({ name }) => name))
     return { results: [...users].map((user) => ({ user, errorCode })) }
   }),
   ...[AlterPartitionReassignments, AlterReplicaLogDirs, ElectLeaders].map((api) =>
     around(api, needs('alter', 'cluster')),
   ),
   around(ListConfigResources, needs('describe_configs', 'cluster')),
-  around(DescribeClientQuotas, (exchange) =>
-    exchange.may('describe_configs', 'cluster') ? exchange.serve() : { errorCode, entries: null },
+  around(DescribeClientQuotas, (guarded) =>
+    guarded.may('describe_configs', 'cluster') ? guarded.serve() : { errorCode, entries: null },
   ),
-  around(DescribeLogDirs, (exchange) => (exchange.may('describe', 'cluster') ? exchange.serve() : { errorCode })),
-  around(ListPartitionReassignments, (exchange) => {
-    if (exchange.may('describe', 'cluster')) return exchange.serve()
-    const topics = exchange.body.topics?.map(({ name, partitionIndexes }) => ({
+  around(DescribeLogDirs, (guarded) => (guarded.may('describe', 'cluster') ? guarded.serve() : { errorCode })),
+  around(ListPartitionReassignments, (guarded) => {
+    if (guarded.may('describe', 'cluster')) return guarded.serve()
+    const topics = guarded.body.topics?.map(({ name, partitionIndexes }) => ({
       name,
       partitions: partitionIndexes.map((partitionIndex) => ({ partitionIndex })),
     }))

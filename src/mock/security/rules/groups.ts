@@ -19,7 +19,7 @@ import { ShareGroupHeartbeat } from '../../../schemas/codecs/ShareGroupHeartbeat
 import { SyncGroup } from '../../../schemas/codecs/SyncGroup.js'
 import { ErrorCode } from '../../../schemas/errors.js'
 import { isMemberId } from '../../share/membership.js'
-import { around, type Exchange, type Layer, type NamedTopic } from '../exchange.js'
+import { around, type GuardedRequest, type Layer, type NamedTopic } from '../guarded-request.js'
 import { denial, DENIED, needs, topicDenial } from './rule.js'
 
 const errorCode = ErrorCode.TOPIC_AUTHORIZATION_FAILED
@@ -31,7 +31,7 @@ interface GroupOffsets<Topic> {
 
 /** One group's offsets. Of all its topics the hidden ones are left out, and of named ones they are refused. */
 async function visibleOffsets<Asked extends NamedTopic, Topic extends NamedTopic>(
-  asker: Pick<Exchange, 'mayOnTopic'>,
+  asker: Pick<GuardedRequest, 'mayOnTopic'>,
   asked: Asked[] | null,
   serve: (topics: Asked[] | null) => Promise<GroupOffsets<Topic>>,
   refuse: (topic: Asked) => Topic,
@@ -56,18 +56,18 @@ function refusedOffsets({
   return { name, topicId, partitions }
 }
 
-const offsetFetch = around(OffsetFetch, async (exchange) => {
-  const { groupId, topics, groups } = exchange.body
-  if (exchange.call.version < 8) {
-    if (!exchange.may('describe', 'group', groupId)) return exchange.refusal(DENIED.group)
-    return visibleOffsets(exchange, topics, (visible) => exchange.serve({ topics: visible }), refusedOffsets)
+const offsetFetch = around(OffsetFetch, async (guarded) => {
+  const { groupId, topics, groups } = guarded.body
+  if (guarded.call.version < 8) {
+    if (!guarded.may('describe', 'group', groupId)) return guarded.refusal(DENIED.group)
+    return visibleOffsets(guarded, topics, (visible) => guarded.serve({ topics: visible }), refusedOffsets)
   }
   const answers = groups.map(async (group) =>
-    exchange.may('describe', 'group', group.groupId)
+    guarded.may('describe', 'group', group.groupId)
       ? visibleOffsets(
-          exchange,
+          guarded,
           group.topics,
-          async (visible) => (await exchange.serve({ groups: [{ ...group, topics: visible }] })).groups![0],
+          async (visible) => (await guarded.serve({ groups: [{ ...group, topics: visible }] })).groups![0],
           refusedOffsets,
         )
       : { groupId: group.groupId, errorCode: ErrorCode[DENIED.group] },
@@ -75,13 +75,13 @@ const offsetFetch = around(OffsetFetch, async (exchange) => {
   return { groups: await Promise.all(answers) }
 })
 
-const describeShareGroupOffsets = around(DescribeShareGroupOffsets, async (exchange) => {
-  const answers = exchange.body.groups.map(async ({ groupId, topics }) =>
-    exchange.may('describe', 'group', groupId)
+const describeShareGroupOffsets = around(DescribeShareGroupOffsets, async (guarded) => {
+  const answers = guarded.body.groups.map(async ({ groupId, topics }) =>
+    guarded.may('describe', 'group', groupId)
       ? visibleOffsets(
-          exchange,
+          guarded,
           topics,
-          async (visible) => (await exchange.serve({ groups: [{ groupId, topics: visible }] })).groups![0],
+          async (visible) => (await guarded.serve({ groups: [{ groupId, topics: visible }] })).groups![0],
           ({ topicName, partitions }) => ({
             topicName,
             partitions: partitions.map((partitionIndex) => ({ partitionIndex, startOffset: -1n, errorCode })),
@@ -94,15 +94,15 @@ const describeShareGroupOffsets = around(DescribeShareGroupOffsets, async (excha
 
 /** A group whose assignments would show a hidden topic is refused. */
 function describeWithAssignments(api: typeof ConsumerGroupDescribe): Layer {
-  return around(api, async (exchange) => {
-    const response = await exchange.serveSome('groupIds', 'groups', (id) => denial(exchange, 'describe', 'group', id))
+  return around(api, async (guarded) => {
+    const response = await guarded.serveSome('groupIds', 'groups', (id) => denial(guarded, 'describe', 'group', id))
     const groups = response.groups?.map((group) => {
       const assignments = (group.members ?? []).flatMap(({ assignment, targetAssignment }) => [
         assignment,
         targetAssignment,
       ])
       const topics = assignments.flatMap((assignment) => assignment?.topicPartitions ?? [])
-      return topics.every((topic) => exchange.mayOnTopic('describe', topic))
+      return topics.every((topic) => guarded.mayOnTopic('describe', topic))
         ? group
         : { groupId: group.groupId, errorCode }
     })
@@ -114,58 +114,58 @@ function describeWithAssignments(api: typeof ConsumerGroupDescribe): Layer {
 function heartbeatWithTopics(api: typeof ConsumerGroupHeartbeat, takesMemberId = (_id: string) => true): Layer {
   return around(
     api,
-    needs('read', 'group', (exchange) => {
-      const isDenied = (topic = ''): boolean => !exchange.may('describe', 'topic', topic)
-      exchange.call.isDenied = isDenied
-      const { memberId, subscribedTopicNames } = exchange.body
+    needs('read', 'group', (guarded) => {
+      const isDenied = (topic = ''): boolean => !guarded.may('describe', 'topic', topic)
+      guarded.call.isDenied = isDenied
+      const { memberId, subscribedTopicNames } = guarded.body
       return takesMemberId(memberId) && subscribedTopicNames?.some((name) => isDenied(name))
-        ? exchange.refusal(DENIED.topic)
-        : exchange.serve()
+        ? guarded.refusal(DENIED.topic)
+        : guarded.serve()
     }),
   )
 }
 
 export const GROUP_RULES: readonly Layer[] = [
-  around(JoinGroup, (exchange) => {
-    if (exchange.may('read', 'group', exchange.body.groupId)) return exchange.serve()
-    return { errorCode: ErrorCode[DENIED.group], protocolName: exchange.call.version >= 7 ? null : '' }
+  around(JoinGroup, (guarded) => {
+    if (guarded.may('read', 'group', guarded.body.groupId)) return guarded.serve()
+    return { errorCode: ErrorCode[DENIED.group], protocolName: guarded.call.version >= 7 ? null : '' }
   }),
-  around(SyncGroup, (exchange) => {
-    const { protocolType, protocolName } = exchange.body
-    const isMalformed = exchange.call.version >= 5 && (protocolType === null || protocolName === null)
+  around(SyncGroup, (guarded) => {
+    const { protocolType, protocolName } = guarded.body
+    const isMalformed = guarded.call.version >= 5 && (protocolType === null || protocolName === null)
     return isMalformed
-      ? exchange.refusal('INCONSISTENT_GROUP_PROTOCOL')
-      : needs<typeof SyncGroup>('read', 'group')(exchange)
+      ? guarded.refusal('INCONSISTENT_GROUP_PROTOCOL')
+      : needs<typeof SyncGroup>('read', 'group')(guarded)
   }),
   ...[Heartbeat, LeaveGroup].map((api) => around(api, needs('read', 'group'))),
   heartbeatWithTopics(ConsumerGroupHeartbeat),
   heartbeatWithTopics(ShareGroupHeartbeat as never, isMemberId),
   describeWithAssignments(ConsumerGroupDescribe),
   describeWithAssignments(ShareGroupDescribe as never),
-  around(DescribeGroups, (exchange) =>
-    exchange.serveSome('groups', 'groups', (id) => denial(exchange, 'describe', 'group', id)),
+  around(DescribeGroups, (guarded) =>
+    guarded.serveSome('groups', 'groups', (id) => denial(guarded, 'describe', 'group', id)),
   ),
-  around(DeleteGroups, async (exchange) => {
-    const response = await exchange.serveSome('groupsNames', 'results', (id) => denial(exchange, 'delete', 'group', id))
+  around(DeleteGroups, async (guarded) => {
+    const response = await guarded.serveSome('groupsNames', 'results', (id) => denial(guarded, 'delete', 'group', id))
     return { results: [...new Map(response.results?.map((result) => [result.groupId, result])).values()] }
   }),
-  around(ListGroups, async (exchange) => {
-    const response = await exchange.serve()
-    if (exchange.may('describe', 'cluster')) return response
-    return { ...response, groups: response.groups?.filter(({ groupId }) => exchange.may('describe', 'group', groupId)) }
+  around(ListGroups, async (guarded) => {
+    const response = await guarded.serve()
+    if (guarded.may('describe', 'cluster')) return response
+    return { ...response, groups: response.groups?.filter(({ groupId }) => guarded.may('describe', 'group', groupId)) }
   }),
 
   offsetFetch,
   around(
     OffsetCommit,
-    needs('read', 'group', (exchange) =>
-      exchange.serveSome('topics', 'topics', topicDenial(exchange, 'read'), 'by topic'),
+    needs('read', 'group', (guarded) =>
+      guarded.serveSome('topics', 'topics', topicDenial(guarded, 'read'), 'by topic'),
     ),
   ),
   around(
     OffsetDelete,
-    needs('delete', 'group', (exchange) =>
-      exchange.serveSome('topics', 'topics', topicDenial(exchange, 'read'), 'by topic'),
+    needs('delete', 'group', (guarded) =>
+      guarded.serveSome('topics', 'topics', topicDenial(guarded, 'read'), 'by topic'),
     ),
   ),
 
@@ -173,17 +173,17 @@ export const GROUP_RULES: readonly Layer[] = [
   ...[ShareFetch, ShareAcknowledge].map((api) =>
     around(
       api,
-      needs('read', 'group', (exchange) => {
-        exchange.call.isDenied = (topic) => topic !== undefined && !exchange.may('read', 'topic', topic)
-        return exchange.serve()
+      needs('read', 'group', (guarded) => {
+        guarded.call.isDenied = (topic) => topic !== undefined && !guarded.may('read', 'topic', topic)
+        return guarded.serve()
       }),
     ),
   ),
   around(
     AlterShareGroupOffsets,
-    needs('read', 'group', async (exchange) => {
-      const response = await exchange.serveSome('topics', 'responses', topicDenial(exchange, 'read'), 'by topic')
-      const { topics } = exchange.call.state
+    needs('read', 'group', async (guarded) => {
+      const response = await guarded.serveSome('topics', 'responses', topicDenial(guarded, 'read'), 'by topic')
+      const { topics } = guarded.call.state
       const responses = response.responses?.map((each) => ({
         ...each,
         topicId: topics.find({ name: each.topicName })?.id,
@@ -193,6 +193,6 @@ export const GROUP_RULES: readonly Layer[] = [
   ),
   around(
     DeleteShareGroupOffsets,
-    needs('delete', 'group', (exchange) => exchange.serveSome('topics', 'responses', topicDenial(exchange, 'read'))),
+    needs('delete', 'group', (guarded) => guarded.serveSome('topics', 'responses', topicDenial(guarded, 'read'))),
   ),
 ]

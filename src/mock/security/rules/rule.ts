@@ -1,7 +1,7 @@
 import type { Api, RequestOf } from '../../../codec/api.js'
 import type { ErrorName } from '../../../schemas/errors.js'
 import type { Operation, ResourceType } from '../authorizer.js'
-import type { Exchange, NamedTopic, Step } from '../exchange.js'
+import type { GuardedRequest, NamedTopic, Step } from '../guarded-request.js'
 
 export const DENIED = {
   topic: 'TOPIC_AUTHORIZATION_FAILED',
@@ -10,7 +10,7 @@ export const DENIED = {
   transactional_id: 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
 } as const
 
-type Asker = Pick<Exchange, 'may' | 'mayOnTopic'>
+type Asker = Pick<GuardedRequest, 'may' | 'mayOnTopic'>
 
 /** The error for a resource on which the client may not do this. */
 export function denial(asker: Asker, operation: Operation, type: ResourceType, name?: string): ErrorName | undefined {
@@ -25,13 +25,13 @@ export function topicDenial(asker: Asker, operation: Operation): (topic: NamedTo
 export function needs<A extends Api>(
   operation: Operation,
   type: Exclude<ResourceType, 'topic'>,
-  then: Step<A> = (exchange) => exchange.serve(),
+  then: Step<A> = (guarded) => guarded.serve(),
 ): Step<A> {
-  return (exchange) => {
-    const { groupId, transactionalId } = exchange.body as RequestOf<A> & Record<string, string | null | undefined>
+  return (guarded) => {
+    const { groupId, transactionalId } = guarded.body as RequestOf<A> & Record<string, string | null | undefined>
     const name = type === 'cluster' ? undefined : type === 'group' ? groupId : transactionalId
     // Where the id is null, the handler refuses the request.
-    const error = name === null ? undefined : denial(exchange, operation, type, name)
-    return error ? exchange.refusal(error) : then(exchange)
+    const error = name === null ? undefined : denial(guarded, operation, type, name)
+    return error ? guarded.refusal(error) : then(guarded)
   }
 }

@@ -8,34 +8,33 @@ import { TxnOffsetCommit } from '../../../schemas/codecs/TxnOffsetCommit.js'
 import { WriteTxnMarkers } from '../../../schemas/codecs/WriteTxnMarkers.js'
 import { ErrorCode } from '../../../schemas/errors.js'
 import { refusedMarkers } from '../../transactions/markers.js'
-import { around, type Layer } from '../exchange.js'
+import { around, type Layer } from '../guarded-request.js'
 import { DENIED, needs, topicDenial } from './rule.js'
 
-const initProducerId = around(InitProducerId, (exchange) => {
-  const { transactionalId, enable2Pc } = exchange.body
-  const { call } = exchange
+const initProducerId = around(InitProducerId, (guarded) => {
+  const { transactionalId, enable2Pc } = guarded.body
+  const { call } = guarded
   if (transactionalId === null) {
-    const isAllowed =
-      exchange.may('idempotent_write', 'cluster') || call.state.security.authorizer.allowsSomeWrite(call)
-    return isAllowed ? exchange.serve() : exchange.refusal(DENIED.cluster)
+    const isAllowed = guarded.may('idempotent_write', 'cluster') || call.state.security.authorizer.allowsSomeWrite(call)
+    return isAllowed ? guarded.serve() : guarded.refusal(DENIED.cluster)
   }
   const isAllowed =
-    exchange.may('write', 'transactional_id', transactionalId) &&
-    (!enable2Pc || exchange.may('two_phase_commit', 'transactional_id', transactionalId))
-  return isAllowed ? exchange.serve() : exchange.refusal(DENIED.transactional_id)
+    guarded.may('write', 'transactional_id', transactionalId) &&
+    (!enable2Pc || guarded.may('two_phase_commit', 'transactional_id', transactionalId))
+  return isAllowed ? guarded.serve() : guarded.refusal(DENIED.transactional_id)
 })
 
 /** Either all partitions are added, or none. From v4 on, only brokers send it. */
-const addPartitionsToTxn = around(AddPartitionsToTxn, (exchange) => {
-  const { v3AndBelowTransactionalId: transactionalId, v3AndBelowTopics: topics } = exchange.body
-  const { state, version } = exchange.call
+const addPartitionsToTxn = around(AddPartitionsToTxn, (guarded) => {
+  const { v3AndBelowTransactionalId: transactionalId, v3AndBelowTopics: topics } = guarded.body
+  const { state, version } = guarded.call
   if (version >= 4)
-    return exchange.may('cluster_action', 'cluster') ? exchange.serve() : { errorCode: ErrorCode[DENIED.cluster] }
-  if (!exchange.may('write', 'transactional_id', transactionalId)) return exchange.refusal(DENIED.transactional_id)
-  if (topics.every((topic) => topic.partitions.length === 0 || exchange.mayOnTopic('write', topic)))
-    return exchange.serve()
+    return guarded.may('cluster_action', 'cluster') ? guarded.serve() : { errorCode: ErrorCode[DENIED.cluster] }
+  if (!guarded.may('write', 'transactional_id', transactionalId)) return guarded.refusal(DENIED.transactional_id)
+  if (topics.every((topic) => topic.partitions.length === 0 || guarded.mayOnTopic('write', topic)))
+    return guarded.serve()
   const codeOf = (name: string, index: number): number => {
-    if (!exchange.may('write', 'topic', name)) return ErrorCode[DENIED.topic]
+    if (!guarded.may('write', 'topic', name)) return ErrorCode[DENIED.topic]
     return state.topics.find({ name })?.partitions[index]
       ? ErrorCode.OPERATION_NOT_ATTEMPTED
       : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
@@ -60,29 +59,29 @@ export const TRANSACTION_RULES: readonly Layer[] = [
     needs(
       'write',
       'transactional_id',
-      needs('read', 'group', (exchange) =>
-        exchange.serveSome('topics', 'topics', topicDenial(exchange, 'read'), 'by topic'),
+      needs('read', 'group', (guarded) =>
+        guarded.serveSome('topics', 'topics', topicDenial(guarded, 'read'), 'by topic'),
       ),
     ),
   ),
-  around(WriteTxnMarkers, (exchange) =>
-    exchange.may('alter', 'cluster') || exchange.may('cluster_action', 'cluster')
-      ? exchange.serve()
-      : refusedMarkers(exchange.body.markers, DENIED.cluster),
+  around(WriteTxnMarkers, (guarded) =>
+    guarded.may('alter', 'cluster') || guarded.may('cluster_action', 'cluster')
+      ? guarded.serve()
+      : refusedMarkers(guarded.body.markers, DENIED.cluster),
   ),
-  around(DescribeTransactions, async (exchange) => {
-    const response = await exchange.serve()
+  around(DescribeTransactions, async (guarded) => {
+    const response = await guarded.serve()
     const transactionStates = response.transactionStates?.map(({ transactionalId, ...rest }) =>
-      exchange.may('describe', 'transactional_id', transactionalId)
-        ? { transactionalId, ...rest, topics: rest.topics?.filter((topic) => exchange.mayOnTopic('describe', topic)) }
+      guarded.may('describe', 'transactional_id', transactionalId)
+        ? { transactionalId, ...rest, topics: rest.topics?.filter((topic) => guarded.mayOnTopic('describe', topic)) }
         : { transactionalId, errorCode: ErrorCode[DENIED.transactional_id] },
     )
     return { ...response, transactionStates }
   }),
-  around(ListTransactions, async (exchange) => {
-    const response = await exchange.serve()
+  around(ListTransactions, async (guarded) => {
+    const response = await guarded.serve()
     const transactionStates = response.transactionStates?.filter(({ transactionalId }) =>
-      exchange.may('describe', 'transactional_id', transactionalId),
+      guarded.may('describe', 'transactional_id', transactionalId),
     )
     return { ...response, transactionStates }
   }),

@@ -6,7 +6,8 @@ import { ZERO_UUID } from '../../codec/uuid.js'
 import { topicNameIn } from '../../facts/places.js'
 import { errorResponse } from '../../inspect/error-response.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import type { ReceivedRequest } from '../../target/step.js'
+import type { Next } from '../../server/middleware.js'
+import type { ReceivedRequest } from '../../target/target.js'
 import type { MockCall } from '../handler.js'
 import type { Operation, ResourceType } from './authorizer.js'
 
@@ -17,7 +18,7 @@ export interface GuardedCall extends MockCall {
   mute(ms: number): void
 }
 
-export type Serve = (request: ReceivedRequest<Api>) => Promise<object>
+export type Serve = Next<ReceivedRequest<Api>, object>
 
 /** A topic as any request or response names it. */
 export interface NamedTopic {
@@ -64,7 +65,7 @@ export function joined(topics: readonly NamedTopic[], joining: Joining): object[
   return [...byTopic.values()].map(({ topic, list, partitions }) => ({ ...topic, [list]: [...partitions.values()] }))
 }
 
-export class Exchange<A extends Api = Api> {
+export class GuardedRequest<A extends Api = Api> {
   readonly request: ReceivedRequest<Api>
   readonly body: RequestOf<A>
   readonly call: GuardedCall
@@ -133,12 +134,12 @@ export class Exchange<A extends Api = Api> {
   }
 }
 
-export type Step<A extends Api> = (exchange: Exchange<A>) => ResponseInitOf<A> | Promise<ResponseInitOf<A>>
+export type Step<A extends Api> = (guarded: GuardedRequest<A>) => ResponseInitOf<A> | Promise<ResponseInitOf<A>>
 
 /** What the guard does for one API, in one respect. */
 export interface Layer {
   api: Api
-  step(exchange: never): object | Promise<object>
+  step(guarded: never): object | Promise<object>
 }
 
 export function around<A extends Api>(api: A, step: Step<A>): Layer {

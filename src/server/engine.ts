@@ -1,9 +1,14 @@
+// The server's state machine. `ServerConnection`, the mock and the proxy extend it, and say what a request means.
+//
+// Bytes wait in the inbox. A frame becomes a call once nothing blocks it, and calls settle in any order. Their responses
+// move to the outbox in the order of the requests. Nothing but ApiVersions and SASL is dispatched without a valid session.
+
 import { viewOf } from '../codec/bytes.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { checkBytes } from '../codec/values.js'
 import { Fifo } from '../common/fifo.js'
-import { checkTime } from '../common/options.js'
-import type { KafkaRequest } from '../frame/request.js'
+import { TimerTable } from '../common/timer-table.js'
+import type { DecodedRequest } from '../frame/decode-request.js'
 import { SIZE_BYTES, framed } from '../frame/frame-size.js'
 import { apiKeyOf } from '../frame/peek.js'
 import type { Api } from '../codec/api.js'
@@ -17,17 +22,17 @@ import { Inbox } from './inbox.js'
 import type { SaslVerdict } from './sasl/acceptor.js'
 import { SaslSession, isSaslKey, type SaslAnswer } from './sasl/session.js'
 
-/** What gives the frames their meaning: the handlers, the mock or the proxy. */
-export interface Dispatcher {
-  /** Whether another request may begin beside those whose responses are still due. */
-  hasRoom(pending: number): boolean
-  /** What it throws fails the call. */
-  dispatch(frame: Uint8Array, call: Call): void
-  /** For a proxy, while the broker may still want a login. The rest of a frame that is too large for that then waits. */
-  readonly awaitsLogin?: boolean
-  /** Hears of such a frame, perhaps many times. */
-  onLargeFrame?(bytes: number): void
-}
+/** What the client has done. After `ended` it sends no more but may still read, and after `lost` it does neither. */
+type ClientState = 'unstarted' | 'open' | 'ended' | 'lost'
+
+/**
+ * It only moves forward. `draining` follows a call that says that it is the last, and waits for the calls before it.
+ * `closing` waits for the outbox to be polled, and `closed` follows the event of that name.
+ */
+type ServerState = 'serving' | 'draining' | 'closing' | 'closed'
+
+/** No request begins while `mute` runs. */
+type TimerName = 'authentication' | 'idle' | 'mute'
 
 /** Kafka's `sasl.server.max.receive.size`. */
 export const MAX_ANONYMOUS_FRAME_BYTES = 512 << 10
@@ -35,81 +40,97 @@ export const MAX_ANONYMOUS_FRAME_BYTES = 512 << 10
 const READ_AHEAD_BYTES = 64 << 10
 const MAX_UNSENT_BYTES = 256 << 10
 
-/**
- * One client's connection, in frames and with no I/O: their order, backpressure, half-close, deadlines, and the rule that
- * nothing but ApiVersions and SASL is dispatched without a valid session.
- */
-export class Channel {
-  /** Of responses that are ready, whether or not it is their turn. */
-  unsentBytes = 0
-  /** Hears that there may be something new to poll, after a call has settled. */
+/** One client's connection, with no I/O: the order of its frames, backpressure, half-close, timeouts and SASL. */
+export abstract class ServerEngine {
+  /** @internal Hears that there may be something new to poll, after a call has settled. */
   onOutput: (() => void) | undefined
-  /** How long a re-authentication waits after the responses before it. */
+  /** @internal How long a re-authentication waits after the responses before it. */
   reauthenticationDelayMs = 0
+  /** @internal Of responses that are ready, whether or not it is their turn. */
+  protected unsentBytes = 0
 
+  // These are #private so that printing a connection shows no credential and no frame.
   readonly #settings: ChannelSettings
-  readonly #dispatcher: Dispatcher
+  readonly #timers = new TimerTable<TimerName>()
   readonly #session: SaslSession
   readonly #calls = new Fifo<Call>()
   readonly #outbox = new Fifo<Uint8Array>()
   readonly #events = new Fifo<ServerConnectionEvent>()
   #inbox = new Inbox()
 
-  #input: 'unstarted' | 'open' | 'ended' | 'lost' = 'unstarted'
-  /** False once a call has said that it is the last. */
-  #takesRequests = true
-  #closing: { error: Error | undefined; isAnnounced: boolean } | undefined
+  #client: ClientState = 'unstarted'
+  #state: ServerState = 'serving'
+  #error: Error | undefined
   #barrier: Call | undefined
   #awaitedVerdict: { call: Call; answer(body: SaslAuthenticateResponseInit): void } | undefined
   #isAdvancing = false
-  #now = -Infinity
   #lastBytesAt = -Infinity
   #hasDelayedNextFrame = false
-  /** Undefined from some progress until the time is next told. */
+  /** Cleared on progress, and set again when the time is next told. */
   #idleSince: number | undefined
-  /** Undefined from a SaslHandshake until the time is next told, since the handshake may have waited behind a handler. */
-  #authenticateBy: number | undefined = Infinity
-  #muteMs = 0
-  #mutedUntil = Infinity
 
-  constructor(settings: ChannelSettings, dispatcher: Dispatcher) {
+  /** @internal */
+  protected constructor(settings: ChannelSettings) {
     this.#settings = settings
-    this.#dispatcher = dispatcher
     this.#session = new SaslSession(settings.sasl, settings.sessionLifetimeMs)
   }
 
+  /** @internal Whether another request may begin beside those whose responses are still due. */
+  protected abstract hasRoom(pending: number): boolean
+  /** @internal What it throws fails the call. */
+  protected abstract dispatch(frame: Uint8Array, call: Call): void
+  /** @internal For a proxy, while the broker may still want a login. A frame that is too large for that then waits. */
+  protected awaitsLogin?(): boolean
+  /** @internal Hears of such a frame, perhaps many times. */
+  protected onLargeFrame?(bytes: number): void
+
+  /** The acceptor's string, or else the option `principal`. */
   get principal(): string | undefined {
     return this.#settings.sasl === undefined ? this.#settings.principal : this.#session.principal
   }
 
-  /** A closing connection reads on and discards: unread bytes would turn its close into a reset, which loses responses. */
-  get wantsBytes(): boolean {
-    return !this.#takesRequests || this.#inbox.bufferedBytes < READ_AHEAD_BYTES
+  /** @internal */
+  get remoteAddress(): string | undefined {
+    return this.#settings.remoteAddress
   }
 
-  /** The client does not read as fast as it is answered. */
-  get isBackedUp(): boolean {
+  /** Backpressure: while this is false, stop reading from the transport. */
+  get wantsBytes(): boolean {
+    // A closing connection reads on and discards: unread bytes would turn its close into a reset, which loses responses.
+    return this.#state !== 'serving' || this.#inbox.bufferedBytes < READ_AHEAD_BYTES
+  }
+
+  /** @internal The client does not read as fast as it is answered. */
+  protected get isBackedUp(): boolean {
     return this.#outbox.length > 0 && this.unsentBytes >= MAX_UNSENT_BYTES
   }
 
+  get #isClosing(): boolean {
+    return this.#state === 'closing' || this.#state === 'closed'
+  }
+
+  /** The client has connected, and the timeouts count from now. */
   start(now: number): void {
-    if (this.#input !== 'unstarted') throw invalidValue('', 'the connection was started before')
+    if (this.#client !== 'unstarted') throw invalidValue('', 'the connection was started before')
     this.setTime(now)
-    this.#input = 'open'
-    if (this.#session.isAnonymous) this.#authenticateBy = this.#now + this.#settings.authenticationTimeoutMs
+    this.#client = 'open'
+    if (this.#session.isAnonymous)
+      this.#timers.set('authentication', this.#timers.now + this.#settings.authenticationTimeoutMs)
   }
 
+  /** @internal */
   setTime(now: number): void {
-    this.#now = Math.max(this.#now, checkTime(now))
-    this.#startDeadlines()
+    this.#timers.advanceTo(now)
+    this.#idleSince ??= this.#timers.now
   }
 
+  /** Bytes from the transport, split in any way. Requests may hold views of them. */
   handleBytes(bytes: Uint8Array, now: number): void {
-    if (this.#input === 'unstarted') this.start(now)
-    if (checkBytes('bytes', bytes).length === 0 || this.#input !== 'open' || !this.#takesRequests) return
+    if (this.#client === 'unstarted') this.start(now)
+    if (checkBytes('bytes', bytes).length === 0 || this.#client !== 'open' || this.#state !== 'serving') return
     this.#idleSince = undefined
     this.setTime(now)
-    this.#lastBytesAt = this.#now
+    this.#lastBytesAt = this.#timers.now
     const { maxBufferedBytes } = this.#settings
     const most = this.#session.isAnonymous
       ? Math.min(maxBufferedBytes, 2 * MAX_ANONYMOUS_FRAME_BYTES)
@@ -118,129 +139,148 @@ export class Channel {
     this.#inbox.push(bytes)
     if (isUnwanted && this.#inbox.bufferedBytes > most) {
       const message = `more than ${most} bytes wait to be served: give the transport pause and resume, or raise maxBufferedBytes`
-      return this.close(new KafkaWireError('LIMIT_EXCEEDED', message))
+      return this.closeWith(new KafkaWireError('LIMIT_EXCEEDED', message))
     }
-    this.advance()
+    this.#advance()
   }
 
-  handleEnd(): void {
-    if (this.#input === 'ended' || this.#input === 'lost') return
-    this.#input = 'ended'
+  /** The client will send no more. What it sent is answered, and then the connection closes. */
+  handleEnd(now?: number): void {
+    if (now !== undefined) this.setTime(now)
+    if (this.#client === 'ended' || this.#client === 'lost') return
+    this.#client = 'ended'
     this.#idleSince = undefined
-    this.advance()
+    this.#advance()
   }
 
-  /** What the client sent is still served, since it may have sent it with acks 0. */
-  handleClose(): void {
-    if (this.#input === 'lost') return
-    this.#input = 'lost'
+  /** The transport is gone. Requests that had arrived whole are still served, since they may have acks 0. */
+  handleClose(now?: number): void {
+    if (now !== undefined) this.setTime(now)
+    if (this.#client === 'lost') return
+    this.#client = 'lost'
     this.#idleSince = undefined
     for (const frame of this.#outbox.takeAll()) this.unsentBytes -= frame.length
-    this.advance()
+    this.#advance()
   }
 
+  /** Acts on each time that has come. An early call does nothing. */
   handleTimeout(now: number): void {
     this.setTime(now)
     if (this.pollTimeout() === undefined) return
-    if (this.#now >= this.#authenticateBy!) {
+    if (this.#timers.isDue('authentication')) {
       const message = `a client did not authenticate in ${this.#settings.authenticationTimeoutMs} ms`
-      return this.close(new KafkaWireError('TIMEOUT', message))
+      return this.closeWith(new KafkaWireError('TIMEOUT', message))
     }
-    if (this.#now >= this.#idleAt()) {
+    if (this.#timers.isDue('idle')) {
       const isStuck = this.#calls.length + this.#outbox.length > 0
       const reason =
         this.#outbox.length > 0 ? 'the client read nothing' : 'the client had left, and a request was not served'
-      const waitedMs = Math.round(this.#now - this.#idleSince!)
-      return this.close(isStuck ? new KafkaWireError('TIMEOUT', `${reason} in ${waitedMs} ms`) : undefined)
+      const waitedMs = Math.round(this.#timers.now - this.#idleSince!)
+      return this.closeWith(isStuck ? new KafkaWireError('TIMEOUT', `${reason} in ${waitedMs} ms`) : undefined)
     }
-    if (this.#now >= this.#mutedUntil) [this.#muteMs, this.#mutedUntil] = [0, Infinity]
-    this.advance()
+    if (this.#timers.isDue('mute')) this.#timers.stop('mute')
+    this.#advance()
   }
 
-  /** Answers a SaslHandshake or SaslAuthenticate. If it fails, the connection closes after `call`. */
-  answerSasl({ api, version, body }: KafkaRequest<Api>, call: Call, answer: (body: object) => void): void {
+  /** @internal Answers a SaslHandshake or SaslAuthenticate. If it fails, the connection closes after `call`. */
+  protected answerSasl(
+    request: DecodedRequest<Api>,
+    call: Call,
+    answer = (body: object) => call.answer(request, body),
+  ): void {
+    const { api, version, body } = request
     if (api.key === API_KEYS.SaslAuthenticate)
       return this.#authenticate((body as SaslAuthenticateRequest).authBytes, call, answer)
     const outcome = this.#session.handshake((body as SaslHandshakeRequest).mechanism, version)
-    if (this.#session.nextStep && this.#authenticateBy === Infinity) this.#authenticateBy = undefined
+    if (this.#session.nextStep) this.#timers.start('authentication', this.#settings.authenticationTimeoutMs)
     answer(bodyOf(outcome, call))
   }
 
+  /** Answers a `credentials` event with what its `ask` gave. */
   handleCredentials(verdict: SaslVerdict, now: number): void {
     this.setTime(now)
-    if (this.#closing !== undefined) return
+    if (this.#isClosing) return
     if (this.#awaitedVerdict === undefined) throw invalidValue('', 'no credentials were asked for')
     const { call, answer } = this.#awaitedVerdict
-    const outcome = this.#session.conclude(verdict, this.#now)
+    const outcome = this.#session.conclude(verdict, this.#timers.now)
     this.#awaitedVerdict = undefined
     const { principal, mechanism, nextStep } = this.#session
     if (outcome.failure === undefined && nextStep === undefined) {
-      this.#authenticateBy = Infinity
+      this.#timers.stop('authentication')
       this.emit({ type: 'authenticated', principal: principal!, mechanism: mechanism! })
     }
     answer(bodyOf(outcome, call))
   }
 
-  handleCredentialsError(cause: unknown): void {
+  /** Answers a `credentials` event with what its `ask` threw. */
+  handleCredentialsError(error: unknown): void {
     // Another's message may quote a password.
-    const reason = cause instanceof KafkaWireError ? cause.message : 'see the cause'
-    this.close(new KafkaWireError('CREDENTIALS_FAILED', `the SASL acceptor failed: ${reason}`, { cause }))
+    const reason = error instanceof KafkaWireError ? error.message : 'see the cause'
+    this.closeWith(new KafkaWireError('CREDENTIALS_FAILED', `the SASL acceptor failed: ${reason}`, { cause: error }))
   }
 
-  /** Closes once the requests that have begun are answered. */
-  closeAfterPending(error?: Error): void {
-    if (!this.#takesRequests) return
+  /** @internal Closes once the requests that have begun are answered. */
+  protected closeAfterPending(error?: Error): void {
+    if (this.#state !== 'serving') return
     const call = this.#addCall()
     call.closeAfter(error)
     call.respond(undefined)
   }
 
-  /** Drops all that is pending. */
-  close(error?: Error): void {
+  /** Drops what is pending. */
+  close(): void {
+    this.closeWith(undefined)
+  }
+
+  /** @internal */
+  closeWith(error: Error | undefined): void {
     this.#outbox.takeAll()
     this.#beginClosing(error)
     this.onOutput?.()
   }
 
-  emit(event: ServerConnectionEvent): void {
+  /** @internal */
+  protected emit(event: ServerConnectionEvent): void {
     this.#events.push(event)
     this.onOutput?.()
   }
 
-  pollTransmit(): Uint8Array | undefined {
+  /** The next frame to write. Leave frames here while the transport is full, and pass `now` when it has room again. */
+  pollTransmit(now?: number): Uint8Array | undefined {
+    if (now !== undefined) this.setTime(now)
     const frame = this.#outbox.shift()
     if (frame === undefined) return undefined
     const wasFull = this.unsentBytes >= MAX_UNSENT_BYTES
     this.unsentBytes -= frame.length
     this.#idleSince = undefined
-    if (wasFull) this.advance()
+    if (wasFull) this.#advance()
     return frame
   }
 
   pollEvent(): ServerConnectionEvent | undefined {
-    const closing = this.#closing
-    if (this.#events.length > 0 || closing?.isAnnounced !== false || this.#outbox.length > 0)
-      return this.#events.shift()
-    closing.isAnnounced = true
-    return { type: 'closed', error: closing.error }
+    if (this.#events.length > 0 || this.#state !== 'closing' || this.#outbox.length > 0) return this.#events.shift()
+    this.#state = 'closed'
+    return { type: 'closed', error: this.#error }
   }
 
+  /** When `handleTimeout` is next due, if ever. */
   pollTimeout(): number | undefined {
-    if (this.#input === 'unstarted' || (this.#closing !== undefined && this.#outbox.length === 0)) return undefined
-    this.#startDeadlines()
-    const at = Math.min(this.#authenticateBy!, this.#idleAt(), this.#mutedUntil)
-    return at === Infinity ? undefined : at
+    if (this.#client === 'unstarted' || (this.#isClosing && this.#outbox.length === 0)) return undefined
+    // A caller that tells no time after some progress has the timers count from the last one.
+    if (this.#timers.now > -Infinity) this.setTime(this.#timers.now)
+    this.#timers.set('idle', this.#idleAt())
+    return this.#timers.earliest()
   }
 
-  /** The dispatcher may have room again. */
-  handleRoom(): void {
+  /** @internal `hasRoom` may be true again. */
+  protected handleRoom(): void {
     const wantedBytes = this.wantsBytes
-    this.advance()
+    this.#advance()
     if (this.wantsBytes !== wantedBytes) this.onOutput?.()
   }
 
   /** Begins the requests that may begin. */
-  advance(): void {
+  #advance(): void {
     if (this.#isAdvancing) return
     this.#isAdvancing = true
     try {
@@ -252,29 +292,29 @@ export class Channel {
   }
 
   #beginNext(): boolean {
-    if (!this.#takesRequests) return false
+    if (this.#state !== 'serving') return false
     const { isAnonymous } = this.#session
     const { maxFrameBytes } = this.#settings
     const isBlocked =
       this.#barrier !== undefined ||
-      this.#muteMs > 0 ||
+      this.#timers.isRunning('mute') ||
       this.unsentBytes >= MAX_UNSENT_BYTES ||
-      !this.#dispatcher.hasRoom(this.#calls.length)
+      !this.hasRoom(this.#calls.length)
     // While a verdict is awaited, it is not known how large the next frame may be.
-    if (isBlocked && (this.#input !== 'lost' || (isAnonymous && this.#inbox.bufferedBytes > 0))) return false
-    const pauseAbove = this.#dispatcher.awaitsLogin ? MAX_ANONYMOUS_FRAME_BYTES : Infinity
+    if (isBlocked && (this.#client !== 'lost' || (isAnonymous && this.#inbox.bufferedBytes > 0))) return false
+    const pauseAbove = this.awaitsLogin?.() ? MAX_ANONYMOUS_FRAME_BYTES : Infinity
     const frame = this.#inbox.peek(
       isAnonymous ? Math.min(maxFrameBytes, MAX_ANONYMOUS_FRAME_BYTES) : maxFrameBytes,
       isAnonymous,
       pauseAbove,
     )
     if (frame === undefined && this.#inbox.nextFrameBytes > pauseAbove) {
-      this.#dispatcher.onLargeFrame!(this.#inbox.nextFrameBytes)
+      this.onLargeFrame!(this.#inbox.nextFrameBytes)
       return false
     }
     if (frame === undefined) {
-      if (this.#input === 'lost') this.close()
-      if (this.#input !== 'ended') return false
+      if (this.#client === 'lost') this.close()
+      if (this.#client !== 'ended') return false
       this.#inbox.end()
       this.closeAfterPending()
       return false
@@ -300,7 +340,7 @@ export class Channel {
     if (this.#session.principal === undefined || this.reauthenticationDelayMs === 0 || this.#hasDelayedNextFrame)
       return false
     this.#hasDelayedNextFrame = true
-    this.#muteMs = this.reauthenticationDelayMs
+    this.#timers.start('mute', this.reauthenticationDelayMs)
     this.onOutput?.()
     return true
   }
@@ -313,7 +353,7 @@ export class Channel {
     }
     // A request that came in time is not refused for having waited behind a handler.
     const refusal = this.#session.refusalOf(apiKey, this.#lastBytesAt)
-    if (refusal === undefined) this.#dispatcher.dispatch(frame, call)
+    if (refusal === undefined) this.dispatch(frame, call)
     else call.fail(refusal)
   }
 
@@ -336,42 +376,34 @@ export class Channel {
   }
 
   readonly #onSettled = (settled: Call): void => {
-    if (this.#closing !== undefined) return
+    if (this.#isClosing) return
     this.#idleSince = undefined
-    if (settled.isLast) this.#takesRequests = false
+    if (settled.isLast) this.#state = 'draining'
     if (settled === this.#barrier) this.#barrier = undefined
-    this.#muteMs ||= settled.muteMs
+    if (settled.muteMs > 0) this.#timers.start('mute', settled.muteMs)
     this.unsentBytes += settled.response?.length ?? 0
     while (this.#calls.first?.isSettled) {
       const { response, isLast, failure } = this.#calls.shift()!
-      if (this.#input === 'lost') this.unsentBytes -= response?.length ?? 0
+      if (this.#client === 'lost') this.unsentBytes -= response?.length ?? 0
       else if (response !== undefined) this.#outbox.push(response)
       if (isLast) this.#beginClosing(failure)
     }
-    this.advance()
+    this.#advance()
     this.onOutput?.()
   }
 
   #beginClosing(error: Error | undefined): void {
-    this.#closing ??= { error, isAnnounced: false }
-    this.#closing.error ??= error
-    this.#takesRequests = false
-    this.#muteMs = 0
-    this.#mutedUntil = Infinity
+    if (!this.#isClosing) this.#state = 'closing'
+    this.#error ??= error
+    this.#timers.stop('mute')
     this.#calls.takeAll()
     this.#inbox = new Inbox()
-  }
-
-  #startDeadlines(): void {
-    this.#idleSince ??= this.#now
-    this.#authenticateBy ??= this.#now + this.#settings.authenticationTimeoutMs
-    if (this.#muteMs > 0 && this.#mutedUntil === Infinity) this.#mutedUntil = this.#now + this.#muteMs
   }
 
   /** A handler may take any time while its client waits. A client that has left or does not read is not waited for. */
   #idleAt(): number {
     const { idleTimeoutMs } = this.#settings
-    if (this.#input !== 'open') return this.#idleSince! + Math.min(idleTimeoutMs, DEFAULT_IDLE_TIMEOUT_MS)
+    if (this.#client !== 'open') return this.#idleSince! + Math.min(idleTimeoutMs, DEFAULT_IDLE_TIMEOUT_MS)
     return this.#calls.length > 0 && this.#outbox.length === 0 ? Infinity : this.#idleSince! + idleTimeoutMs
   }
 }
