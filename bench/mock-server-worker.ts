@@ -2,6 +2,6 @@
 
 import { MockCluster } from 'kafka-wire/testing'
 
-const mock = await MockCluster.start()
+const mock = await MockCluster.start(JSON.parse(process.argv[2] ?? '{}') as object)
 console.log(mock.bootstrapServers)
 process.stdin.resume().on('end', () => void mock.close())

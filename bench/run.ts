@@ -44,6 +44,7 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
+  cluster: async () => runWorker('cluster-worker', await compiled('mock-server-worker')),
   proxy: () => compareProxy(rounds),
   'start-up': () => compareStartUps(rounds),
   async 'mock-rates'() {

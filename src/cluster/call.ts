@@ -346,7 +346,7 @@ export class Call {
 
   #noteAnswer(part: Part, nodeId: number, body: object | undefined): void {
     const whole = { nodeId, request: part.request, body }
-    if (body === undefined || !hasErrors(part.request, body)) return void this.#answers.push(whole)
+    if (body === undefined || !hasErrors(body)) return void this.#answers.push(whole)
     const verdicts = judgeResponse(part.request, body)
     for (const verdict of verdicts) if (verdict.action === 'lookUp' || verdict.error?.retriable) this.#noteMove(verdict)
     const isInDoubt = (verdict: Verdict): boolean =>

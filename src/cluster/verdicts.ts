@@ -116,8 +116,15 @@ export function codesIn(struct: object): number[] {
   return inner.length > 0 ? inner : own
 }
 
-export function hasErrors(request: EncodableRequest, body: object): boolean {
-  return errors(request, body).length > 0
+/** Every response passes through this, so it is quicker than `codesIn`. */
+export function hasErrors(struct: object): boolean {
+  for (const name in struct) {
+    const value = (struct as Struct)[name]
+    if (typeof value === 'number') {
+      if (value !== ErrorCode.NONE && (name === CODE_FIELDS[0] || name === CODE_FIELDS[1])) return true
+    } else if (Array.isArray(value) && typeof value[0] === 'object' && value.some(hasErrors)) return true
+  }
+  return false
 }
 
 /** An action, with `?` after it if a write may have been applied. */
