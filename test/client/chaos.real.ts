@@ -5,6 +5,7 @@ import { req, rsp } from 'kafka-wire'
 import { LogChangedError } from 'kafka-wire/client'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
+import { sendThroughFaults } from '../cluster/seeded-faults.js'
 import { range, text } from '../support/bytes.js'
 import { becomes, eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
@@ -62,7 +63,10 @@ t.test(
   { ...needsKafka, timeout: 600_000 * ROUNDS },
   async (t) => {
     const random = new Random(SEED)
-    const { cluster } = await LiveKafka.start(t, NEWEST, { brokers: 3 })
+    const { cluster } = await LiveKafka.start(t, NEWEST, {
+      brokers: 3,
+      settings: { 'offsets.topic.num.partitions': 3 },
+    })
     const admin = await clientOf(t, cluster, { retryBackoffMs: 50, operationTimeoutMs: 10_000 })
     const ask = (request) => eventually(async () => rsp.check(request, await admin.request('any', request)))
     const state = async () => (await ask(req.metadata(12, [TOPIC]))).topics[0].partitions[0]
@@ -91,6 +95,10 @@ t.test(
         await eventually(async () => assert.notEqual(await admin.publishN(TOPIC, 0, values()), null))
       }
     }
+
+    await t.test('cluster.send repeats no write and shortens no list', (t) =>
+      sendThroughFaults(t, cluster, new Random(SEED), ROUNDS),
+    )
 
     await create()
     await write(3)

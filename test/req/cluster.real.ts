@@ -3,6 +3,7 @@ import * as schemas from 'kafka-wire/schemas'
 import { BareSocket } from '../../examples/bare-socket.js'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { sendOnACluster } from '../cli/send-on-a-cluster.js'
+import { sendEveryBuilder } from '../cluster/every-builder.js'
 import { becomes, eventually } from '../support/eventually.js'
 import { onEachRelease } from '../support/live-kafka.js'
 
@@ -102,6 +103,8 @@ onEachRelease(
       }
     })
 
+    await t.test('each builder goes through cluster.send', (t) => sendEveryBuilder(t, cluster))
+
     await t.test('with a broker down', async (t) => {
       const partition = await placed([1])
       await cluster.stopBroker(3, 'SIGTERM')
@@ -126,5 +129,5 @@ onEachRelease(
       t.equal(fenced, 3)
     })
   },
-  { brokers: 3 },
+  { brokers: 3, settings: { 'offsets.topic.num.partitions': 3, 'transaction.state.log.num.partitions': 3 } },
 )
