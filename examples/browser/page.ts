@@ -1,14 +1,14 @@
 // A page that speaks Kafka's protocol itself. The bridge only moves its bytes.
 
-import { fromWebSocket, open } from 'kafka-wire/conn'
+import type { Dialer } from 'kafka-wire/cluster'
+import { fromWebSocket } from 'kafka-wire/conn'
 import { roundTrip } from '../round-trip.js'
 
 const [form, output] = [document.querySelector('form')!, document.querySelector('output')!]
 
-async function send(topic: string, text: string): Promise<string> {
-  const driver = await open(fromWebSocket(new WebSocket(`ws://${location.host}`)))
-  return roundTrip(driver, topic, text).finally(() => driver.close())
-}
+const dial: Dialer = ({ host, port }) => fromWebSocket(new WebSocket(`ws://${location.host}/${host}:${port}`))
+const send = (topic: string, text: string): Promise<string> =>
+  roundTrip({ bootstrapServers: 'seed:9092', dial }, topic, text)
 
 form.addEventListener('submit', async (event) => {
   event.preventDefault()

@@ -1,17 +1,18 @@
-// A worker that writes each POST's body to Kafka over its own socket, with SCRAM, and answers with what it reads back.
+// A worker that writes each POST's body to Kafka over its own sockets, with SCRAM, and answers with what it reads back.
 
 import { connect } from 'cloudflare:sockets'
-import { fromWebStreams, open, scramSha512 } from 'kafka-wire/conn'
+import type { Dialer } from 'kafka-wire/cluster'
+import { fromWebStreams, scramSha512 } from 'kafka-wire/conn'
 import { roundTrip } from '../round-trip.js'
 
 type Env = Record<'KAFKA_BROKER' | 'KAFKA_TOPIC' | 'KAFKA_USERNAME' | 'KAFKA_PASSWORD', string>
 
-async function send(text: string, env: Env): Promise<string> {
-  // For a broker with TLS, add `{ secureTransport: 'on' }`.
-  const socket = connect(env.KAFKA_BROKER)
+// For brokers with TLS, add `{ secureTransport: 'on' }`.
+const dial: Dialer = ({ host, port }) => fromWebStreams(connect(`${host}:${port}`))
+
+function send(text: string, env: Env): Promise<string> {
   const sasl = scramSha512({ username: env.KAFKA_USERNAME, password: env.KAFKA_PASSWORD })
-  const driver = await open(fromWebStreams(socket), { sasl })
-  return roundTrip(driver, env.KAFKA_TOPIC, text).finally(() => driver.close())
+  return roundTrip({ bootstrapServers: env.KAFKA_BROKER, sasl, dial }, env.KAFKA_TOPIC, text)
 }
 
 export default {

@@ -28,7 +28,7 @@ export async function* pollLeaders(
     try {
       entries = await cluster.scope(signal, Infinity).run(async (bounded) => {
         if (!isFirst) await pause(delayMs, bounded)
-        return cluster.metadata(topics, { seedsOnly: true, excludesInternalTopics }, bounded)
+        return (await cluster.metadata(topics, { seedsOnly: true, excludesInternalTopics }, bounded)).partitions
       })
     } catch (error) {
       if (cluster.closed.aborted) return

@@ -30,6 +30,11 @@ export interface MetadataLookup {
   excludesInternalTopics?: boolean
 }
 
+export interface MetadataAnswer {
+  body: MetadataResponse
+  partitions: PartitionLeader[]
+}
+
 /** A destination's broker, or the error code that a lookup gave in its place. */
 export type Target = Broker | 'any' | number
 
@@ -48,7 +53,7 @@ export async function askMetadata(
   topics: readonly (string | { id: string })[] | 'all',
   { allowAutoTopicCreation = false, excludesInternalTopics = false }: MetadataLookup,
   signal: AbortSignal | undefined,
-): Promise<{ body: MetadataResponse; partitions: PartitionLeader[] }> {
+): Promise<MetadataAnswer> {
   const version = driver.versions.pick(Metadata)
   const firstVersion = allowAutoTopicCreation ? 0 : FIRST_METADATA_THAT_CREATES_NOTHING
   const canAsk =
@@ -168,13 +173,13 @@ export class Directory<Settings extends ClusterSettings = ClusterSettings> {
     lookup: MetadataLookup,
     parent: AbortSignal,
     mayRebootstrap = true,
-  ): Promise<PartitionLeader[]> {
+  ): Promise<MetadataAnswer> {
     try {
-      const { body, partitions } = await this.askAny('lookups', lookup, parent, (driver, signal) =>
+      const answer = await this.askAny('lookups', lookup, parent, (driver, signal) =>
         askMetadata(driver, topics, lookup, signal),
       )
-      this.#noteCluster(body)
-      return partitions
+      this.#noteCluster(answer.body)
+      return answer
     } catch (error) {
       if (!hasErrorCode(error, ErrorCode.REBOOTSTRAP_REQUIRED)) throw error
       this.rebootstrap()
@@ -201,7 +206,7 @@ export class Directory<Settings extends ClusterSettings = ClusterSettings> {
   ): Promise<Map<string, TopicLeaders>> {
     return this.#lookups.join(JSON.stringify([allowAutoTopicCreation, topics]), signal, async (shared) => {
       const byTopic = new Map<string, PartitionLeader[]>()
-      for (const entry of await this.metadata(topics, { allowAutoTopicCreation }, shared)) {
+      for (const entry of (await this.metadata(topics, { allowAutoTopicCreation }, shared)).partitions) {
         entry.leader &&= this.#canonicalOf(entry.leader)
         if (!byTopic.has(entry.topic)) byTopic.set(entry.topic, [])
         byTopic.get(entry.topic)!.push(entry)

@@ -163,8 +163,10 @@ export function judgeResponse<Request extends EncodableRequest>(
   const [asked, answered] = [layoutOf(api.request, version).list, layoutOf(api.response, version).list]
   if (asked && answered && !(body as Struct).errorCode && !isInSession(request)) {
     const outcomes = new EntryMap<Outcome>()
+    let isAmbiguous = false
     const shares = splitBody(answered, body, (subject, entry) => {
       const outcome = outcomeOf(request, effect, entry as Struct)
+      isAmbiguous ||= (outcomes.get(subject) ?? outcome) !== outcome
       outcomes.set(subject, outcome)
       return outcome
     })
@@ -172,8 +174,10 @@ export function judgeResponse<Request extends EncodableRequest>(
       request,
       splitBody(asked, request.body, (subject) => outcomes.get(subject) ?? 'done'),
     )
-    if ([...shares.keys()].every((outcome) => parts.has(outcome)))
+    if (!isAmbiguous && [...shares.keys()].every((outcome) => parts.has(outcome)))
       return [...shares].map(([outcome, share]) => verdictOf(outcome, parts.get(outcome)!, share))
+    // Nothing says which batches were written.
+    if (api.name === 'Produce') return [verdictOf('giveUp?', request, body)]
   }
   // The answer is one whole, or has entries that the request does not list, as when it asks about all partitions.
   return [verdictOf(outcomeOf(request, effect, body as Struct), request, body)]

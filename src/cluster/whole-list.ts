@@ -6,6 +6,8 @@ import { BrokerError } from '../frame/broker-error.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { errorOf, partitionPlace, type Broker } from '../rsp/common.js'
 import type { PartitionLeader } from '../rsp/leaders.js'
+import type { DescribeLogDirsRequestInit } from '../schemas/codecs/DescribeLogDirs.js'
+import type { MetadataResponse } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { askMetadata, type Directory } from './directory.js'
 
@@ -13,6 +15,21 @@ const leadershipIn = (partitions: readonly PartitionLeader[]): string =>
   partitions
     .flatMap(({ partition, leader, leaderEpoch }) => (partition < 0 ? [] : [leader?.nodeId, leaderEpoch]))
     .join()
+
+function topicsInFolders({ body }: EncodableRequest): string[] | 'all' {
+  const { topics = [] } = body as DescribeLogDirsRequestInit
+  return topics === null ? 'all' : topics.map(({ topic = '' }) => topic)
+}
+
+/** Metadata does not list a broker that is down, and no other takes over its log folders. */
+function refuseOfflineReplicas(apiName: string, { brokers, topics }: MetadataResponse): void {
+  const listed = new Set(brokers.map(({ nodeId }) => nodeId))
+  const replicas = topics.flatMap(({ partitions }) => partitions.flatMap(({ replicaNodes }) => replicaNodes))
+  const down = replicas.find((nodeId) => !listed.has(nodeId))
+  if (down === undefined) return
+  const place = `${apiName}: broker ${down} has replicas and is down, so ask the others one by one, by their node ids`
+  throw new BrokerError(ErrorCode.BROKER_NOT_AVAILABLE, { place })
+}
 
 /**
  * One attempt, which fails unless the answers are the whole list. Groups and transactions move with the partitions of
@@ -28,12 +45,13 @@ export async function askEveryBroker(
   const { name } = request.api
   const { stateTopic } = factsOf(request.api)
   const topics = stateTopic === undefined ? [] : [stateTopic]
-  const before = await directory.metadata(topics, {}, signal)
+  const before = await directory.metadata(stateTopic ? topics : topicsInFolders(request), {}, signal)
   const brokers = [...directory.brokers.values()].sort((a, b) => a.nodeId - b.nodeId)
   const unavailable = (place: string): BrokerError => new BrokerError(ErrorCode.COORDINATOR_NOT_AVAILABLE, { place })
-  const offline = before.find(({ partition, leader }) => partition >= 0 && leader === null)
-  if (offline) throw unavailable(`${partitionPlace(name, offline.topic, offline.partition)} has no leader`)
   if (brokers.length === 0) throw unavailable(`${name}: Metadata lists no broker`)
+  if (stateTopic === undefined) refuseOfflineReplicas(name, before.body)
+  const offline = stateTopic && before.partitions.find(({ partition, leader }) => partition >= 0 && leader === null)
+  if (offline) throw unavailable(`${partitionPlace(name, offline.topic, offline.partition)} has no leader`)
 
   const answers = new Map<Broker, object>(brokers.map((broker) => [broker, {}]))
   const asking = brokers.map((broker) =>
@@ -44,7 +62,7 @@ export async function askEveryBroker(
       ])
       const place = `${name}: broker ${broker.nodeId}`
       if (body.errorCode) throw errorOf(body.errorCode, place)
-      if (after && leadershipIn(after.partitions) !== leadershipIn(before))
+      if (after && leadershipIn(after.partitions) !== leadershipIn(before.partitions))
         throw unavailable(`${place} reports that coordinators are moving`)
       answers.set(broker, body)
     }),

@@ -171,6 +171,8 @@ t.test('judgeResponse', async (t) => {
   ])
 
   const actionsOf = (request, body) => judgeResponse(request, decoded(request, body)).map(({ action }) => action)
+  const twice = { responses: [{ topicId: TOPIC_ID, partitionResponses: [ANSWERS[2], ANSWERS[1]] }] }
+  t.strictSame(actionsOf(produce(1), twice), ['giveUp'], 'two answers for one partition')
   const deletion = req.deleteAcls(3, [{ resourceType: 'topic' }, { resourceType: 'group' }])
   const filterResults = (...codes) => ({ filterResults: codes.map((errorCode) => ({ errorCode })) })
   t.strictSame(actionsOf(deletion, filterResults(41, 41)), ['lookUp'])

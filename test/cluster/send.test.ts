@@ -251,6 +251,10 @@ t.test('a list is whole, or an error', async (t) => {
   })
   t.strictSame(await list(), groups, 'its groups moved to brokers that had already answered')
 
+  t.match(await rejection(cluster.send(req.describeLogDirs(4, 'all'))), {
+    message: /broker 3 has replicas and is down/,
+  })
+
   const refusing = mock.intercept(ListGroups, ({ nodeId }) =>
     nodeId === 2 ? { errorCode: ErrorCode.UNKNOWN_SERVER_ERROR } : undefined,
   )

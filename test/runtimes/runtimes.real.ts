@@ -7,7 +7,7 @@ import { createRequire } from 'node:module'
 import { createServer } from 'node:http'
 import { delimiter, join, resolve } from 'node:path'
 import { encodeResponse, req } from 'kafka-wire'
-import { Fetch } from 'kafka-wire/schemas'
+import { Fetch, Produce } from 'kafka-wire/schemas'
 import { build } from 'rolldown'
 import t from 'tap'
 import { WebSocket } from 'ws'
@@ -16,6 +16,7 @@ import { fromBase64, joined } from '../support/bytes.js'
 import { temporaryFolder } from '../support/command.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
+import { startMock } from '../support/mock.js'
 import { install, pack, run } from '../support/packed.js'
 import { plain } from '../support/plain.js'
 import { Random } from '../support/random.js'
@@ -151,21 +152,34 @@ t.test('the packed package', needsKafka, async (t) => {
     settings: saslSettings('SASL_PLAINTEXT'),
   })
   await t.test('the page produces and fetches through the bridge', needsChromium, async (t) => {
-    const { name: topic } = await kafka.topic()
-    const bridge = startScript('examples/browser/bridge.ts', kafka.cluster.bootstrapServers)
-    t.teardown(() => bridge.child.kill())
-    const url = await eventually(() => /http:\S+/.exec(bridge.output.stdout)[0])
+    async function bridgeTo({ bootstrapServers }) {
+      const bridge = startScript('examples/browser/bridge.ts', bootstrapServers)
+      t.teardown(() => bridge.child.kill())
+      return eventually(() => /http:\S+/.exec(bridge.output.stdout)[0])
+    }
+    const mock = await startMock(t, { brokers: 3 })
+    const [url, mockUrl] = await Promise.all([kafka.cluster, mock].map(bridgeTo))
     const page = await openPage(t, url)
-    await page.fill('[name=topic]', topic)
-    await page.fill('[name=text]', '<b>é</b>')
-    await page.click('button')
-    t.equal(await page.textContent('output:not(:empty)'), 'offset 0: <b>é</b>')
+    async function submit(topic) {
+      await page.fill('[name=topic]', topic)
+      await page.fill('[name=text]', '<b>é</b>')
+      await page.click('button')
+      t.equal(await page.textContent('output:not(:empty)'), 'offset 0: <b>é</b>')
+    }
+    const { name: topic } = await kafka.topic()
+    await submit(topic)
     t.strictSame(await kafka.values(topic), ['<b>é</b>'])
-    t.match(
-      (await once(new WebSocket(url, { origin: 'http://other.invalid' }), 'error'))[0].message,
-      /401/,
-      "another site's page is refused",
-    )
+
+    mock.moveLeader('a', 0, 2)
+    const moving = mock.intercept(Produce, () => (moving.remove(), mock.moveLeader('a', 0, 3)))
+    await page.goto(mockUrl)
+    await submit('a')
+    const writes = mock.requests.filter(({ apiName }) => apiName === 'Produce').map(({ nodeId }) => nodeId)
+    t.strictSame(writes, [2, 3], 'it follows a leader that moves')
+
+    const refusal = async (path, origin) => (await once(new WebSocket(url + path, { origin }), 'error'))[0].message
+    t.match(await refusal('/seed:9092', 'http://other.invalid'), /401/, "another site's page is refused")
+    t.match(await refusal(`/127.0.0.1:${mock.brokers[0].port}`, url), /404/, 'and so is a broker of another cluster')
   })
 
   await t.test('the worker does so over its own socket, with SCRAM', needsTool('workerd'), async (t) => {
