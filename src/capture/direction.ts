@@ -1,17 +1,16 @@
 // Splits one direction's bytes into frames, and finds the next frame when it has lost its place.
 
+import { allocateAlone } from '#platform'
 import { int32At, viewOf } from '../codec/bytes.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import type { ConversationEvent } from './events.js'
 import { UnreadBytes } from './unread-bytes.js'
 
 export interface RawFrame {
-  /** Up to the first byte that is missing. */
+  /** Up to the first byte that is missing, in a buffer of its own. */
   frame: Uint8Array
   size: number
   time: number
-  /** Whether `frame` is a view of bytes that must not be kept. */
-  isView: boolean
   wasSearched: boolean
 }
 
@@ -72,6 +71,12 @@ type Next = 'bytes' | 'gap' | 'end' | 'answer'
 
 function isLast(next: Next): boolean {
   return next === 'gap' || next === 'end'
+}
+
+function copyOf(bytes: Uint8Array): Uint8Array {
+  const copy = allocateAlone(bytes.length)
+  copy.set(bytes)
+  return copy
 }
 
 export class Direction {
@@ -211,8 +216,8 @@ export class Direction {
     this.#wasSearched = false
     const limit = size > this.#maxFrameBytes ? Math.min(FEW_BYTES, this.#maxFrameBytes) : size
     if (size <= unread.length) {
-      const frame = unread.peek(limit)
-      this.#deliver({ frame, size, time: unread.advance(size), isView: true, wasSearched })
+      const frame = copyOf(unread.peek(limit))
+      this.#deliver({ frame, size, time: unread.advance(size), wasSearched })
       return true
     }
     const start = unread.peek(limit)
@@ -288,8 +293,8 @@ export class Direction {
       this.#state = 'searching'
       return this.#note(firstTime, passed - missing, missing)
     }
-    const frame = held === bytes.length ? bytes : viewOf(bytes, 0, held)
-    this.#deliver({ frame, size, time, isView: held < bytes.length, wasSearched })
+    const frame = held === bytes.length ? bytes : copyOf(viewOf(bytes, 0, held))
+    this.#deliver({ frame, size, time, wasSearched })
   }
 
   #deliver(frame: RawFrame): void {

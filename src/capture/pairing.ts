@@ -8,7 +8,7 @@ import { SIZE_BYTES } from '../frame/frame-size.js'
 import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
 import type { RawFrame } from './direction.js'
 import type { CapturedExchange, CapturedRequest, ConversationEvent, Doubt } from './events.js'
-import { bodyOf, capturedRequest, capturedResponse, owned } from './read-frames.js'
+import { bodyOf, capturedRequest, capturedResponse } from './read-frames.js'
 import { REQUEST_ID_AT, readsAsResponse } from './recognize.js'
 import { learnTopicNames } from './field-search.js'
 
@@ -98,7 +98,7 @@ export class Pairing {
   }
 
   request(raw: RawFrame): CapturedRequest {
-    const request = capturedRequest(owned(raw), this.#settings, this.#limits.maxBufferedBytes)
+    const request = capturedRequest(raw, this.#settings, this.#limits.maxBufferedBytes)
     const correlationId = int32At(raw.frame, REQUEST_ID_AT)
     const doubts: Doubt[] = raw.wasSearched ? ['FOUND_BY_SEARCH'] : []
     // Responses to requests from before the capture may still come.
@@ -140,7 +140,7 @@ export class Pairing {
     }
     // Its request was missed, or is yet to be seen, and a later one with the same id must not take its place.
     this.#mayLackRequest ||= this.#repeatsIds || this.#recentIds.includes(idOf(raw))
-    this.#early.push(owned(raw))
+    this.#early.push(raw)
     this.#bytes += raw.frame.length
     if (this.#isToAcks0(raw)) this.#releaseEarly(this.#early.length)
     this.#keepLimits()
@@ -219,7 +219,7 @@ export class Pairing {
     this.#remove(waiting)
     if (this.#repeatsIds && waiting.followsUnseen) doubt(exchange, 'REPEATED_CORRELATION_ID')
     if (raw.wasSearched) doubt(exchange, 'FOUND_BY_SEARCH')
-    const response = capturedResponse(request, owned(raw), this.#options, this.#limits.maxBufferedBytes)
+    const response = capturedResponse(request, raw, this.#options, this.#limits.maxBufferedBytes)
     exchange.response = response
     exchange.latencyMs = response.time - request.time
     learnTopicNames(request.api?.response, bodyOf(response), this.#topicNames)

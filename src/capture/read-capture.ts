@@ -7,6 +7,7 @@ import { kindOf } from '../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkBytes, checkKeys } from '../codec/values.js'
 import { messageOf } from '../common/message-of.js'
+import { peekChunks } from '../common/peek-chunks.js'
 import { waitAtMost } from '../common/timers.js'
 import { isGzip } from './containers.js'
 import type { CaptureEvent, CaptureStats } from './events.js'
@@ -45,14 +46,9 @@ async function* uncompressed(source: Chunks): AsyncGenerator<Uint8Array> {
       throw error
     }
   })()
-  const first = await chunks.next()
-  if (first.done) return
-  const all = (async function* () {
-    yield first.value
-    yield* chunks
-  })()
+  const { start, chunks: all } = await peekChunks(chunks, 1)
   try {
-    yield* isGzip(first.value) ? gunzipChunks(all) : all
+    yield* isGzip(start) ? gunzipChunks(all) : all
   } catch (cause) {
     if (hasSourceFailed) throw cause
     throw new KafkaWireError('MALFORMED', `the gzip data is damaged: ${messageOf(cause)}`, { cause })
@@ -118,9 +114,7 @@ export function readCapture(chunks: Chunks, options: ReadCaptureOptions = {}): C
   if (!isIterable || isBytes(chunks))
     throw invalidValue('chunks', `${kindOf(chunks)} is not a stream of a file's bytes, or a list such as [bytes]`)
   const reader = new CaptureReader(checkMaxElements(maxElements))
-  const events = eventsOf(
-    reader,
-    checkBoolean('live', live) ? withIdleTimes(uncompressed(chunks)) : uncompressed(chunks),
-  )
+  const bytes = uncompressed(chunks)
+  const events = eventsOf(reader, checkBoolean('live', live) ? withIdleTimes(bytes) : bytes)
   return { topicNames: reader.topicNames, stats: reader.stats, [Symbol.asyncIterator]: () => events }
 }

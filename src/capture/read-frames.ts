@@ -1,7 +1,5 @@
 // Decodes as much of a captured frame as there is.
 
-import { allocateAlone } from '#platform'
-import type { Api } from '../codec/api.js'
 import { int16At } from '../codec/bytes.js'
 import type { DecodeOptions, ReadSettings } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
@@ -16,30 +14,11 @@ import { apiByKey } from '../schemas/codecs/api-table.js'
 import type { RawFrame } from './direction.js'
 import type { CapturedRequest, CapturedResponse } from './events.js'
 import { partialBodyOf } from './partial-body.js'
-import { CLIENT_ID_AT, KEY_AT, REQUEST_HEAD_BYTES, VERSION_AT } from './recognize.js'
-
-/** The same frame, fit to be kept. */
-export function owned(raw: RawFrame): RawFrame {
-  if (!raw.isView) return raw
-  const frame = allocateAlone(raw.frame.length)
-  frame.set(raw.frame)
-  return { frame, size: raw.size, time: raw.time, isView: false, wasSearched: raw.wasSearched }
-}
+import { CLIENT_ID_AT, KEY_AT, REQUEST_HEAD_BYTES, VERSION_AT, orDecodeError } from './recognize.js'
 
 /** The fields of a frame, or those that lie before its cut. */
 export function bodyOf(part: CapturedRequest | CapturedResponse | undefined): Struct | undefined {
   return (part?.decoded?.body as Struct | undefined) ?? part?.partialBody
-}
-
-function cutError({ frame, size }: RawFrame, maxFrameBytes: number): DecodeError {
-  return size > maxFrameBytes
-    ? new DecodeError('LIMIT_EXCEEDED', `a frame of ${size} bytes, where at most ${maxFrameBytes} are kept`, 0)
-    : new DecodeError('TRUNCATED', `only the first ${frame.length} of ${size} bytes were captured`, frame.length)
-}
-
-function decodeErrorOf(error: unknown): DecodeError {
-  if (error instanceof DecodeError) return error
-  throw error
 }
 
 function clientIdOf({ frame, apiKey, version }: CapturedRequest): string | null | undefined {
@@ -50,7 +29,27 @@ function clientIdOf({ frame, apiKey, version }: CapturedRequest): string | null 
   return end > frame.length ? undefined : lenientUtf8At(frame, REQUEST_HEAD_BYTES, end)
 }
 
-function masked<Part extends CapturedRequest | CapturedResponse>(api: Api | undefined, part: Part): Part {
+/** Gives `part` its decoded form, or else the reason that it has none and the fields before a cut. */
+function decodeInto<Part extends CapturedRequest | CapturedResponse>(
+  part: Part,
+  kind: 'request' | 'response',
+  { api, version }: CapturedRequest,
+  maxFrameBytes: number,
+  decode: () => Part['decoded'],
+): Part {
+  const { frame, size } = part
+  if (frame.length < size) {
+    part.error ??=
+      size > maxFrameBytes
+        ? new DecodeError('LIMIT_EXCEEDED', `a frame of ${size} bytes, where at most ${maxFrameBytes} are kept`, 0)
+        : new DecodeError('TRUNCATED', `only the first ${frame.length} of ${size} bytes were captured`, frame.length)
+    const partialBody = api && partialBodyOf(kind, { api, version }, frame, size)
+    if (partialBody) part.partialBody = partialBody
+  } else if (part.error === undefined) {
+    const decoded = orDecodeError(decode)
+    if (decoded instanceof DecodeError) part.error = decoded
+    else part.decoded = decoded
+  }
   if (api !== undefined && !mayHoldSecrets(api.name)) return part
   maskBody(bodyOf(part))
   maskFields(part, ['frame'])
@@ -61,42 +60,21 @@ export function capturedRequest(raw: RawFrame, settings: ReadSettings, maxFrameB
   const { frame, size, time } = raw
   const apiKey = int16At(frame, KEY_AT)
   const version = int16At(frame, VERSION_AT)
-  const api = apiByKey(apiKey)
-  const request: CapturedRequest = { time, size, frame, apiKey, api, version, clientId: undefined }
-  if (frame.length < size) {
-    request.error = cutError(raw, maxFrameBytes)
-    const partialBody = api && partialBodyOf('request', { api, version }, frame, size)
-    if (partialBody) request.partialBody = partialBody
-  } else {
-    try {
-      request.decoded = readRequest(frame, settings)
-    } catch (error) {
-      request.error = decodeErrorOf(error)
-    }
-  }
+  const request: CapturedRequest = { time, size, frame, apiKey, api: apiByKey(apiKey), version, clientId: undefined }
+  decodeInto(request, 'request', request, maxFrameBytes, () => readRequest(frame, settings))
   request.clientId = request.decoded ? request.decoded.clientId : clientIdOf(request)
-  return masked(api, request)
+  return request
 }
 
 export function capturedResponse(
-  { api, apiKey, version }: CapturedRequest,
-  raw: RawFrame,
+  request: CapturedRequest,
+  { frame, size, time }: Omit<RawFrame, 'wasSearched'>,
   options: DecodeOptions,
   maxFrameBytes: number,
 ): CapturedResponse {
-  const { frame, size, time } = raw
+  const { api, apiKey, version } = request
   const response: CapturedResponse = { time, size, frame }
   if (api === undefined) response.error = new DecodeError('UNKNOWN_API', `no API has the key ${apiKey}`, 0)
-  else if (frame.length < size) {
-    response.error = cutError(raw, maxFrameBytes)
-    const partialBody = partialBodyOf('response', { api, version }, frame, size)
-    if (partialBody) response.partialBody = partialBody
-  } else {
-    try {
-      response.decoded = decodeResponse({ api, version }, frame, options)
-    } catch (error) {
-      response.error = decodeErrorOf(error)
-    }
-  }
-  return masked(api, response)
+  const decode = (): CapturedResponse['decoded'] => decodeResponse({ api: api!, version }, frame, options)
+  return decodeInto(response, 'response', request, maxFrameBytes, decode)
 }

@@ -58,13 +58,19 @@ function hasClientId(start: Uint8Array): boolean {
   return id.length > 0 && id.every((byte) => byte >= 0x20)
 }
 
-function bodyOf(decode: () => { body: object }): object | undefined {
+/** Any other error is thrown. */
+export function orDecodeError<Result>(decode: () => Result): Result | DecodeError {
   try {
-    return decode().body
+    return decode()
   } catch (error) {
-    if (error instanceof DecodeError) return undefined
+    if (error instanceof DecodeError) return error
     throw error
   }
+}
+
+function bodyOf(decode: () => { body: object }): object | undefined {
+  const decoded = orDecodeError(decode)
+  return decoded instanceof DecodeError ? undefined : decoded.body
 }
 
 function requestBodyOf(start: Uint8Array, size: number, maxElements: number | undefined): object | undefined {

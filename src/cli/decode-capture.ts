@@ -159,7 +159,7 @@ function printStats(stats: CaptureStats, isTlsShown: boolean): void {
 }
 
 /** They end at Ctrl-C too, so that a summary can follow. */
-async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }): AsyncGenerator<Buffer> {
+async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }): AsyncGenerator<Uint8Array> {
   const stop = (): void => {
     state.isStopped = true
     input.close()

@@ -2,9 +2,9 @@
 
 import type { CaptureEvent, CapturedExchange, CapturedFrame, Doubt } from '../capture/index.js'
 import { bodyOf } from '../capture/read-frames.js'
+import { orDecodeError } from '../capture/recognize.js'
 import { dataViewOf } from '../codec/bytes.js'
 import { printable, quote } from '../codec/describe.js'
-import { DecodeError } from '../codec/errors.js'
 import { headerAt, wholeBatchSize } from '../codec/records/scan.js'
 import { errorName } from '../schemas/errors.js'
 import { bodyJson } from './body-json.js'
@@ -82,31 +82,26 @@ function detailOf(
 /** By the batches' headers, without a last batch that a fetch has only in part. Undefined where they do not tell. */
 function countRecords(partitions: readonly PartitionRecords[]): number | undefined {
   let count = 0
-  try {
-    for (const view of partitions.map(({ bytes }) => dataViewOf(bytes))) {
-      for (let at = 0, size; (size = wholeBatchSize(view, at)) !== undefined; at += size) {
-        const { magic, compression, control, recordCount } = headerAt(view, at, size)
-        if (recordCount < 0 || (magic < 2 && compression !== 'none')) return undefined
-        if (!control) count += recordCount
-      }
+  for (const view of partitions.map(({ bytes }) => dataViewOf(bytes))) {
+    for (let at = 0, size; (size = wholeBatchSize(view, at)) !== undefined; at += size) {
+      const { magic, compression, control, recordCount } = headerAt(view, at, size)
+      if (recordCount < 0 || (magic < 2 && compression !== 'none')) return undefined
+      if (!control) count += recordCount
     }
-    return count
-  } catch (error) {
-    if (error instanceof DecodeError) return undefined
-    throw error
   }
+  return count
 }
 
 function aboutText({ request: asked }: CapturedExchange, { request, response }: ExchangeContents): string {
   const detail = detailOf(asked, bodyOf(asked) ?? {}, request.topics)
   // In a fetch session, only the response names the partitions.
   const { topics } = request.topics.size > 0 || detail !== '' ? request : response
-  const records = countRecords([...request.records, ...response.records])
+  const records = orDecodeError(() => countRecords([...request.records, ...response.records]))
   return [
     ...firstFew(request.ids, request.ids.size, ([id, kind]) => `${kind} ${quote(id, 60)}`),
     ...firstFew(topics, topics.size, placeText),
     detail,
-    records === 0 ? '' : records === undefined ? 'records' : counted(records, 'record'),
+    records === 0 ? '' : typeof records === 'number' ? counted(records, 'record') : 'records',
   ]
     .filter(Boolean)
     .join(', ')

@@ -1,11 +1,13 @@
 // What `proxy` and `serve` print.
 
+import type { Writable } from 'node:stream'
 import { learnTopicNames } from '../capture/field-search.js'
 import type { CapturedExchange, CapturedRequest } from '../capture/index.js'
 import { bodyOf, capturedResponse } from '../capture/read-frames.js'
 import { printable } from '../codec/describe.js'
 import type { Deviation } from '../codec/deviations.js'
 import { messageOf } from '../common/message-of.js'
+import { waitAtMost } from '../common/timers.js'
 import { peekRequest } from '../frame/peek.js'
 import { expectsResponse } from '../frame/request.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
@@ -15,9 +17,8 @@ import { budget } from './budget.js'
 import { contentsOf } from './exchange-contents.js'
 import { exchangeJson, exchangeText } from './exchange-output.js'
 import { writeJson } from './json-writer.js'
-import { LineQueue } from './line-queue.js'
 import { withFlagHint } from './output.js'
-import { exitForStdout } from './stdio.js'
+import { buffered, exitForStdout, type Write } from './stdio.js'
 import { Warnings } from './warnings.js'
 
 type Served = Extract<TargetEvent, { type: 'exchange' }>
@@ -25,6 +26,59 @@ type Flags = OutputFlags & { quiet?: boolean }
 
 const WARNINGS_PERIOD_MS = 10_000
 const FLUSH_TIMEOUT_MS = 1000
+const MAX_LINES = 20_000
+const MAX_BYTES = 32 << 20
+
+/** A server cannot wait for a slow reader, so lines past the limit are dropped. */
+class LineQueue {
+  readonly #stream: Writable
+  readonly #onDropped: (count: number) => void
+  #waiting = 0
+  #dropped = 0
+  #onEmpty = (): void => {}
+
+  /** `onDropped` is called when the reader has caught up, and at the end. */
+  constructor(stream: Writable, onDropped: (count: number) => void) {
+    this.#stream = stream
+    this.#onDropped = onDropped
+  }
+
+  get isDropping(): boolean {
+    return this.#dropped > 0
+  }
+
+  /** A line is written whole, or dropped whole. */
+  add(writeLine: (write: Write) => void): void {
+    const stream = this.#stream
+    if (!stream.writable) return
+    if (this.isDropping || this.#waiting >= MAX_LINES || stream.writableLength >= MAX_BYTES) return void this.#dropped++
+    // Queued as bytes, which are outside the heap.
+    const chunks: Uint8Array[] = []
+    const { write, flush } = buffered((chunk) => chunks.push(chunk))
+    writeLine(write)
+    write('\n')
+    flush()
+    this.#waiting++
+    for (const chunk of chunks) stream.write(chunk, chunk === chunks.at(-1) ? () => this.#written() : undefined)
+  }
+
+  /** Resolves to whether everything was written before the timeout. */
+  async end(timeoutMs: number): Promise<boolean> {
+    if (this.#waiting > 0)
+      await waitAtMost(timeoutMs, undefined, new Promise<void>((resolve) => (this.#onEmpty = resolve)))
+    if (this.#waiting === 0) return true
+    this.#onDropped(this.#dropped + this.#waiting)
+    return false
+  }
+
+  #written(): void {
+    if (--this.#waiting > 0) return
+    const dropped = this.#dropped
+    this.#dropped = 0
+    if (dropped > 0) this.#onDropped(dropped)
+    this.#onEmpty()
+  }
+}
 
 /** The exchange as a capture would have it. */
 function asCaptured({ request: decoded, requestFrame: frame, responseFrame, elapsedMs }: Served): CapturedExchange {
@@ -45,7 +99,7 @@ function asCaptured({ request: decoded, requestFrame: frame, responseFrame, elap
     const isDue = expectsResponse(apiKey, bodyOf(request)?.acks as number | undefined)
     return { ...exchange, noResponse: isDue ? 'UNANSWERED' : 'ACKS_0' }
   }
-  const raw = { frame: responseFrame, size: responseFrame.length, time: now, isView: false, wasSearched: false }
+  const raw = { frame: responseFrame, size: responseFrame.length, time: now }
   const response = capturedResponse(request, raw, { lenient: true, maxElements: budget.maxElements }, Infinity)
   return { ...exchange, response, latencyMs: elapsedMs }
 }

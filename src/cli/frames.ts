@@ -1,14 +1,8 @@
 // How `decode` prints frames that were pasted or saved.
 
 import { Option } from 'commander'
-import {
-  CLIENT_ID_AT,
-  KEY_AT,
-  REQUEST_HEAD_BYTES,
-  REQUEST_ID_AT,
-  VERSION_AT,
-  startsKnownRequest,
-} from '../capture/recognize.js'
+import { CLIENT_ID_AT, KEY_AT, REQUEST_HEAD_BYTES, REQUEST_ID_AT, VERSION_AT } from '../capture/recognize.js'
+import { orDecodeError, startsKnownRequest } from '../capture/recognize.js'
 import type { Api } from '../codec/api.js'
 import { int16At, int32At } from '../codec/bytes.js'
 import type { Deviation } from '../codec/deviations.js'
@@ -19,15 +13,14 @@ import { decodeResponse } from '../frame/decode-response.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { HIDDEN } from '../inspect/secrets.js'
 import { API_KEYS } from '../schemas/api-keys.js'
-import { apiByKey } from '../schemas/codecs/api-table.js'
+import { apiByKey, apis } from '../schemas/codecs/api-table.js'
 import { checkVersion, findApi, versionFlag, type OutputFlags } from './arguments.js'
 import { bodyJson, errorsIn, type Asked } from './body-json.js'
 import { budget } from './budget.js'
 import { complain, note, print, printJson } from './output.js'
 import { FORMATS, readPaste, type Format } from './paste.js'
-import { framesIn, isWholeFrames } from './pastes/framing.js'
+import { framesIn, isWholeFrames } from './pastes/reading.js'
 import type { Stream } from './pastes/packets.js'
-import { responseHint } from './response-hint.js'
 import { printExplanation } from './span-text.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
@@ -41,6 +34,9 @@ export interface FrameFlags extends OutputFlags {
 
 const UNPAIRED = 'its request is not in the paste'
 const AMBIGUOUS = 'its correlation id does not tell which API it answers'
+const MAX_TRIAL_BYTES = 1 << 16
+const SHOWN_APIS = 5
+const FLAGS = '--response API --api-version N'
 
 type Warn = (deviation: Deviation) => void
 
@@ -146,6 +142,33 @@ function* framesOf(streams: Stream[], asked?: Asked): Generator<Pasted> {
         yield { place, frame, fault: `${found === null ? AMBIGUOUS : UNPAIRED}, so give --response and --api-version` }
     }
   }
+}
+
+/** Each API of which the frame is a flawless response, with those versions. */
+function fitsOf(frame: Uint8Array): { name: string; versions: number[] }[] {
+  return apis.flatMap((api) => {
+    const all = Array.from({ length: api.maxVersion - api.minVersion + 1 }, (_, index) => api.minVersion + index)
+    const versions = all.filter((version) => {
+      const decoded = orDecodeError(() => decodeResponse({ api, version }, frame))
+      return !(decoded instanceof DecodeError) && decoded.deviations === undefined
+    })
+    return versions.length > 0 ? [{ name: api.name, versions }] : []
+  })
+}
+
+/** A response does not say what it answers, so one that is read as a request fails in odd ways. */
+function responseHint(frame: Uint8Array): string | undefined {
+  // The upper half of a small correlation id passes for the key of Produce.
+  const key = int16At(frame, SIZE_BYTES)
+  const mayBeAnId = key === 0 || apiByKey(key) === undefined
+  if (!isWholeFrames(frame)) return undefined
+  const fits = frame.length > MAX_TRIAL_BYTES ? [] : fitsOf(frame)
+  if (fits.length === 0) return mayBeAnId ? `if it is a response, add ${FLAGS}` : undefined
+  const shown = fits.slice(0, SHOWN_APIS).map(({ name, versions }) => `${name} v${versions.join(', v')}`)
+  const more = fits.length > SHOWN_APIS ? `; or ${fits.length - SHOWN_APIS} more APIs` : ''
+  const [{ name, versions }] = fits
+  const flags = fits.length > 1 ? FLAGS : `--response ${name} --api-version ${versions.length > 1 ? 'N' : versions[0]}`
+  return `it reads as a response of ${shown.join('; ')}${more}: add ${flags}`
 }
 
 /** The options that apply to frames alone. `--explain`, `--json` and `--secrets` are the command's own. */

@@ -2,10 +2,11 @@
 
 import { isAscii } from 'node:buffer'
 import { createReadStream, existsSync, readFileSync } from 'node:fs'
-import type { Readable } from 'node:stream'
+import { Readable } from 'node:stream'
 import { createScanner, type Node } from 'jsonc-parser'
 import { quote } from '../codec/describe.js'
 import { fileText } from '../codec/file-text.js'
+import { peekChunks } from '../common/peek-chunks.js'
 import { badJsonAt, parseJsonText } from '../gen/json-text.js'
 import { UnreadableError, guarded, statsOf } from '../log/file.js'
 import { checkBudget } from './budget.js'
@@ -30,8 +31,8 @@ async function* chunksOf(argument: string, stream = streamOf(argument)): AsyncGe
 }
 
 /** A pipe or a device may have no end. */
-async function readAll(argument: string, source: AsyncIterable<Buffer> = chunksOf(argument)): Promise<Buffer> {
-  const chunks: Buffer[] = []
+async function readAll(argument: string, source: AsyncIterable<Uint8Array> = chunksOf(argument)): Promise<Buffer> {
+  const chunks: Uint8Array[] = []
   let length = 0
   for await (const chunk of source) {
     if ((length += chunk.length) > MAX_INPUT_BYTES)
@@ -76,10 +77,10 @@ export async function readJson(argument = '{}'): Promise<unknown> {
 
 /** Input that is not read yet, but for its start. Use either `chunks` or `readAll`. */
 export interface Input {
-  start: Buffer
+  start: Uint8Array
   /** 0 for a pipe. */
   size: number
-  chunks: AsyncIterable<Buffer>
+  chunks: AsyncIterable<Uint8Array>
   readAll(): Promise<Buffer>
   /** An open pipe would keep the process alive. */
   close(): void
@@ -90,24 +91,9 @@ export async function openInput(argument: string | undefined, startBytes: number
   if (argument === undefined && process.stdin.isTTY) throw new UsageError('give hex, a file, or - to read stdin')
   const name = argument ?? '-'
   const isInline = name !== '-' && !existsSync(name) && looksPasted(name)
-  const stream = isInline ? undefined : streamOf(name)
-  const rest = stream && chunksOf(name, stream)
-  let start = Buffer.from(isInline ? name : '')
-  while (rest !== undefined && start.length < startBytes) {
-    const next = await rest.next()
-    if (next.done) break
-    start = Buffer.concat([start, next.value])
-  }
+  const stream = isInline ? Readable.from(Buffer.from(name)) : streamOf(name)
+  const { start, chunks } = await peekChunks(chunksOf(name, stream), startBytes)
   const stats = isInline ? undefined : statsOf(name === '-' ? 0 : name)
-  const chunks = (async function* () {
-    yield start
-    yield* rest ?? []
-  })()
-  return {
-    start,
-    size: stats?.isFile() ? stats.size : 0,
-    chunks,
-    readAll: () => readAll(name, chunks),
-    close: () => stream?.destroy(),
-  }
+  const size = stats?.isFile() ? stats.size : 0
+  return { start, size, chunks, readAll: () => readAll(name, chunks), close: () => stream.destroy() }
 }

@@ -2,7 +2,7 @@
 
 import { dataViewOf } from '../codec/bytes.js'
 import { crc32c } from '../codec/checksums/crc32c.js'
-import { DamageError, fill, readWhole, type Read } from './file.js'
+import { DamageError, Window, readWhole, type Read } from './file.js'
 
 /** `position` is the byte in the segment at which a search for `offset` can start. */
 export type OffsetEntry = { offset: bigint; position: number }
@@ -44,11 +44,10 @@ function* entriesOf<Entry>(
   parse: (view: DataView, at: number) => Entry,
   keepsLoneZero = false,
 ): Entries<Entry> {
-  const buffer = new Uint8Array(CHUNK_ENTRIES * size)
+  const window = new Window(read)
   const zero = (): Entry => parse(new DataView(new ArrayBuffer(size)), 0)
   let [count, zeros] = [0, 0]
-  for (let bytes = buffer; bytes.length === buffer.length;) {
-    bytes = fill(read, buffer) as typeof buffer
+  for (let bytes; (bytes = window.peek(CHUNK_ENTRIES * size)).length > 0; window.skip(bytes.length)) {
     const view = dataViewOf(bytes)
     for (let at = 0; at + size <= bytes.length; at += size, count++) {
       let used = 0

@@ -59,6 +59,12 @@ export class Range {
     const { fromTime = time, toTime = time } = this.#bounds
     return time >= fromTime && time <= toTime
   }
+
+  /** An aborted transaction counts with all its offsets, and a producer with its last one. */
+  hasEntry(entry: Partial<TimeEntry & TransactionEntry>): boolean {
+    const { offset = 0n, lastOffset = offset, firstOffset = lastOffset, timestamp = 0n } = entry
+    return this.hasOffsets(firstOffset, lastOffset) && this.hasTime(timestamp)
+  }
 }
 
 /** What a file's name says that it holds. Undefined for a segment, a KRaft snapshot, or a name that is not Kafka's. */
@@ -80,13 +86,9 @@ export function* readEntries<Kind extends EntryKind>(
   path: string,
   options: ReadEntriesOptions<Kind> = {},
 ): Generator<EntryTypes[Kind]> {
-  const named = entryKindOf(path)
-  const {
-    kind = named,
-    onFinding,
-    fromTime,
-    toTime,
-  } = checkKeys('options', options, [...RANGE_OPTIONS, 'kind', 'onFinding'])
+  checkText('path', path)
+  checkKeys('options', options, [...RANGE_OPTIONS, 'kind', 'onFinding'])
+  const { kind = entryKindOf(path), onFinding, fromTime, toTime } = options
   if (kind === undefined) throw invalidValue('path', `${quote(path, 200)} is not named like an index or a checkpoint`)
   if (entryKindOf(kind) !== kind && entryKindOf(`.${kind}`) !== kind)
     throw invalidValue('kind', `${quote(kind)} is not a kind of file that has entries`)
@@ -100,17 +102,8 @@ export function* readEntries<Kind extends EntryKind>(
     report({ type: 'warning', file: '', message: "the file's name has no base offset, so offsets count from 0" }, true)
   const entries = entriesOfFile(path, kind, baseOffset)
   try {
-    let step
-    while (!(step = entries.next()).done) {
-      const {
-        offset = 0n,
-        lastOffset = offset,
-        firstOffset = lastOffset,
-        timestamp = 0n,
-      } = step.value as Record<string, bigint>
-      if (range.isAll || (range.hasOffsets(firstOffset, lastOffset) && range.hasTime(timestamp)))
-        yield step.value as EntryTypes[Kind]
-    }
+    let step = entries.next()
+    for (; !step.done; step = entries.next()) if (range.hasEntry(step.value)) yield step.value as EntryTypes[Kind]
     if (step.value)
       report({ type: 'warning', file: '', message: 'the rest is zeros, as in an index that was preallocated' })
   } catch (error) {

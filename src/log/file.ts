@@ -1,6 +1,6 @@
 // Files, opened only for reading.
 
-import { closeSync, fstatSync, openSync, readSync, statSync, type Stats } from 'node:fs'
+import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync, type Stats } from 'node:fs'
 import { kindOf, quote } from '../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 
@@ -10,6 +10,7 @@ export type FileSource = string | number
 /** Fills `bytes` from `at` on, and gives how much it read: 0 at the end. */
 export type Read = (bytes: Uint8Array, at: number) => number
 
+const CHUNK_BYTES = 64 << 10
 const REASONS: Record<string, string> = {
   ENOENT: 'no such file',
   EISDIR: 'it is a folder',
@@ -67,18 +68,55 @@ export function* reading<Item, Result>(
   }
 }
 
-/** Gives less than all of `bytes` only at the end of the input. */
-export function fill(read: Read, bytes: Uint8Array): Uint8Array {
-  let end = 0
-  for (let count = 1; count > 0 && end < bytes.length; end += count) count = read(bytes, end)
-  return bytes.subarray(0, end)
+/** The bytes from the reader's position on. None is ever overwritten, so that a batch can be kept. */
+export class Window {
+  position = 0
+  /** Undefined once the input has ended. */
+  #read: Read | undefined
+  #bytes: Uint8Array
+  #start = 0
+  #end: number
+
+  constructor(input: Read | Uint8Array) {
+    ;[this.#read, this.#bytes] = typeof input === 'function' ? [input, new Uint8Array(0)] : [undefined, input]
+    this.#end = this.#bytes.length
+  }
+
+  /** Undefined until the end of the input has been read. */
+  get bytesLeft(): number | undefined {
+    return this.#read ? undefined : this.#end - this.#start
+  }
+
+  /** Gives fewer bytes only at the end of the input. */
+  peek(length: number): Uint8Array {
+    while (this.#end - this.#start < length && this.#read) {
+      if (this.#end === this.#bytes.length) this.#makeRoom()
+      const count = this.#read(this.#bytes, this.#end)
+      this.#end += count
+      if (count === 0) this.#read = undefined
+    }
+    return this.#bytes.subarray(this.#start, Math.min(this.#end, this.#start + length))
+  }
+
+  skip(length: number): void {
+    this.#start += length
+    this.position += length
+  }
+
+  #makeRoom(): void {
+    const held = this.#bytes.subarray(this.#start, this.#end)
+    this.#bytes = new Uint8Array(Math.max(CHUNK_BYTES, held.length * 2))
+    this.#bytes.set(held)
+    ;[this.#start, this.#end] = [0, held.length]
+  }
 }
 
 export function readWhole(path: string, maxMebibytes: number): Uint8Array {
-  const [{ size }, maxBytes] = [statsOf(path), maxMebibytes * 2 ** 20]
+  const [stats, maxBytes] = [statsOf(path), maxMebibytes * 2 ** 20]
+  if (stats.isFile() && stats.size <= maxBytes) return guarded(path, () => readFileSync(path))
+  // A pipe has no size, and one byte more shows that it is too long.
   const [bytes] = reading(path, function* (read) {
-    // One byte more shows a pipe that is too long.
-    if (size <= maxBytes) yield fill(read, new Uint8Array(size || maxBytes + 1))
+    if (stats.size <= maxBytes) yield new Window(read).peek(maxBytes + 1)
   })
   if (bytes?.length <= maxBytes) return bytes
   throw new UnreadableError(path, new Error(`it is over the limit of ${maxMebibytes} MiB for such a file`))

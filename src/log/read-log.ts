@@ -13,7 +13,7 @@ import { reporter, type LogFinding, type Report } from './findings.js'
 import * as layout from './layout.js'
 import { withMeaning, type LogRecord, type RecordContext } from './record-meaning.js'
 import { CONTROL_TYPES, controlTypeIn, iterable, type LazyRecord } from './records.js'
-import { Segments, type SegmentOptions } from './segment.js'
+import { SEGMENT_OPTIONS, Segments, type SegmentOptions } from './segment.js'
 
 export interface ReadLogOptions extends RangeOptions, SegmentOptions {
   /** In a data folder, only this topic. Elsewhere, whose records they are if the folder's name does not tell. */
@@ -43,11 +43,7 @@ export interface LogBatch extends BatchHeader {
   records: Iterable<LogRecord>
 }
 
-const OPTIONS = [
-  ...RANGE_OPTIONS,
-  ...(['topic', 'keys', 'secrets', 'maxElements', 'maxDecompressedBytes'] as const),
-  ...(['onFinding', 'onDeviation', 'onProgress'] as const),
-]
+const OPTIONS = ['topic', 'keys', 'secrets', 'maxElements', 'onFinding', 'onDeviation'] as const
 
 class LogReader {
   readonly #options: ReadLogOptions
@@ -181,5 +177,8 @@ class LogReader {
  */
 export function readLog(source: string | number | Uint8Array, options: ReadLogOptions = {}): Generator<LogBatch> {
   if (!isBytes(source)) checkSource(source)
-  return new LogReader(source, checkKeys('options', options, OPTIONS)).batches(source)
+  return new LogReader(
+    source,
+    checkKeys('options', options, [...OPTIONS, ...RANGE_OPTIONS, ...SEGMENT_OPTIONS]),
+  ).batches(source)
 }

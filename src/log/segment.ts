@@ -9,7 +9,7 @@ import * as layout from '../codec/records/layout.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { checkLimit, optionalFunction } from '../codec/values.js'
 import { checkRecords, pathInBatch } from '../inspect/explain-batches.js'
-import { reading, type FileSource, type Read } from './file.js'
+import { Window, reading, type FileSource, type Read } from './file.js'
 import { CRC32, CRC32C, RangeCrc } from './range-crc.js'
 import { recordsOf, type LazyRecord } from './records.js'
 
@@ -29,51 +29,10 @@ export interface SegmentOptions {
   onProgress?: (doneBytes: number, totalBytes: number) => void
 }
 
-const CHUNK_BYTES = 64 << 10
+export const SEGMENT_OPTIONS = ['maxDecompressedBytes', 'onProgress'] as const
+
+const SEARCH_BYTES = 16 << 10
 const MAX_BATCH_BYTES = 100 << 20
-
-/** The bytes from the reader's position on. None is ever overwritten, so that a batch can be kept. */
-class Window {
-  position = 0
-  /** Undefined once the input has ended. */
-  #read: Read | undefined
-  #bytes: Uint8Array
-  #start = 0
-  #end: number
-
-  constructor(input: Read | Uint8Array) {
-    ;[this.#read, this.#bytes] = typeof input === 'function' ? [input, new Uint8Array(0)] : [undefined, input]
-    this.#end = this.#bytes.length
-  }
-
-  /** The largest size that a batch from here on can have. */
-  get mostBatchBytes(): number {
-    return this.#read ? MAX_BATCH_BYTES : this.#end - this.#start
-  }
-
-  /** Gives fewer bytes only at the end of the input. */
-  peek(length: number): Uint8Array {
-    while (this.#end - this.#start < length && this.#read) {
-      if (this.#end === this.#bytes.length) this.#makeRoom()
-      const count = this.#read(this.#bytes, this.#end)
-      this.#end += count
-      if (count === 0) this.#read = undefined
-    }
-    return this.#bytes.subarray(this.#start, Math.min(this.#end, this.#start + length))
-  }
-
-  skip(length: number): void {
-    this.#start += length
-    this.position += length
-  }
-
-  #makeRoom(): void {
-    const held = this.#bytes.subarray(this.#start, this.#end)
-    this.#bytes = new Uint8Array(Math.max(CHUNK_BYTES, held.length * 2))
-    this.#bytes.set(held)
-    ;[this.#start, this.#end] = [0, held.length]
-  }
-}
 
 /** The size that the header at `at` claims, if it could be that of a batch. */
 function plausibleSize(bytes: Uint8Array, at: number, magics: readonly number[]): number | undefined {
@@ -97,10 +56,11 @@ class Checksums {
     const batch = window.peek(size + 1).subarray(0, size)
     const magic = batch[layout.MAGIC_AT]
     if (batch.length < size || magic > 2) return false
+    const longest = window.bytesLeft ?? MAX_BATCH_BYTES
     const [crc, statedAt, from] =
       magic === 2
-        ? [(this.#current ??= new RangeCrc(CRC32C, window.mostBatchBytes)), layout.CRC_AT, layout.ATTRIBUTES_AT]
-        : [(this.#legacy ??= new RangeCrc(CRC32, window.mostBatchBytes)), layout.LEGACY_CRC_AT, layout.MAGIC_AT]
+        ? [(this.#current ??= new RangeCrc(CRC32C, longest)), layout.CRC_AT, layout.ATTRIBUTES_AT]
+        : [(this.#legacy ??= new RangeCrc(CRC32, longest)), layout.LEGACY_CRC_AT, layout.MAGIC_AT]
     return crc.of(batch.subarray(from), window.position + from) === int32At(batch, statedAt) >>> 0
   }
 }
@@ -188,8 +148,8 @@ export class SegmentReader {
     const window = this.#window
     let isZeros = true
     for (;;) {
-      const bytes = window.peek(CHUNK_BYTES / 4)
-      const isLast = bytes.length < CHUNK_BYTES / 4
+      const bytes = window.peek(SEARCH_BYTES)
+      const isLast = bytes.length < SEARCH_BYTES
       const end = isLast ? bytes.length : bytes.length - layout.RECORDS_AT
       let size: number | undefined
       let at = 0

@@ -21,7 +21,7 @@ import {
   type OffsetCheckpoint,
 } from './layout.js'
 import type { OpenTransaction } from './producer-checks.js'
-import { Segments, type SegmentOptions } from './segment.js'
+import { SEGMENT_OPTIONS, Segments, type SegmentOptions } from './segment.js'
 import { parseOffsets, readText } from './text-files.js'
 import { verifyAlone } from './verify-file.js'
 import { PartitionVerifier, type Checkpointed, type PartitionCounts } from './verify-partition.js'
@@ -219,12 +219,7 @@ class Verification {
  */
 export function verifyLog(source: string | number, options: VerifyLogOptions = {}): LogReport {
   checkSource(source)
-  const { topic = '', onResult } = checkKeys('options', options, [
-    'topic',
-    'maxDecompressedBytes',
-    'onResult',
-    'onProgress',
-  ])
+  const { topic = '', onResult } = checkKeys('options', options, ['topic', 'onResult', ...SEGMENT_OPTIONS])
   checkText('topic', topic)
   optionalFunction('onResult', onResult)
   const [verification, stats] = [new Verification(options), statsOf(source)]

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { encode, encodeResponse, req } from 'kafka-wire'
 import { Metadata } from 'kafka-wire/schemas'
 import t from 'tap'
-import { parseHex } from '../../src/cli/hex.js'
+import { parseHex } from '../../src/cli/pastes/hex.js'
 import { hex, joined, utf8 } from '../support/bytes.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
 

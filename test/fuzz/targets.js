@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { rootCertificates } from 'node:tls'
-import { parseHex } from '../../src/cli/hex.js'
+import { parseHex } from '../../src/cli/pastes/hex.js'
 import { SegmentReader } from '../../src/log/segment.js'
 import { BUILT_IN_CODECS } from '../../src/codec/compression/built-in.js'
 import { loadZstd } from '../../src/codec/compression/zstd-loader.js'

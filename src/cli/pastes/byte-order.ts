@@ -1,7 +1,6 @@
 // od, hexdump and `xxd -e` print words with the last byte first, and such text passes for plain hex.
 
-import { isWholeFrames } from './framing.js'
-import { PasteError } from './reading.js'
+import { PasteError, isWholeFrames } from './reading.js'
 
 const WORD_SIZES = [2, 4, 8] as const
 const ROW_BYTES = 16

@@ -1,7 +1,14 @@
 // Dumps whose lines start with an offset: od, hexdump, tcpdump, tshark, gdb, strace, OpenSSL and Netty.
 
-import { isWholeFrames } from './framing.js'
-import { LINE_END, PasteError, looksLikeBytes, repeatsUnknownAt, unreadBytesAt, type Reading } from './reading.js'
+import {
+  LINE_END,
+  PasteError,
+  isWholeFrames,
+  looksLikeBytes,
+  repeatsUnknownAt,
+  unreadBytesAt,
+  type Reading,
+} from './reading.js'
 import { ESCAPED } from './strings.js'
 
 interface Row {

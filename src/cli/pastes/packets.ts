@@ -1,9 +1,10 @@
 // The TCP payloads of pasted packets, as `tcpdump -X` and `tshark -x` print them with their headers.
 
+import { orDecodeError } from '../../capture/recognize.js'
 import { endpointsOf, segmentOfAnyLink, type Segment } from '../../capture/segments.js'
 import { DecodeError } from '../../codec/errors.js'
 import { apiOfRequest, decodeRequest } from '../../frame/decode-request.js'
-import { framesIn } from './framing.js'
+import { framesIn } from './reading.js'
 
 /** What one side sent, and what the other answered if the paste has both. */
 export interface Stream {
@@ -31,17 +32,11 @@ function assemble(segments: Segment[]): { bytes: Uint8Array; missing: number } {
 
 /** A response's correlation id often passes for the key and version of Produce, so a header says less than a body. */
 function likenessToRequest(bytes: Uint8Array): number {
-  let likeness = 0
-  try {
-    const [[, frame] = [0, bytes]] = framesIn(bytes)
-    likeness = apiOfRequest(frame).api.name === 'Produce' ? 1 : 2
-    if (frame.length > MAX_TRIAL_BYTES) return likeness
-    decodeRequest(frame)
-    return 3
-  } catch (error) {
-    if (error instanceof DecodeError) return likeness
-    throw error
-  }
+  const [[, frame] = [0, bytes]] = framesIn(bytes)
+  const asked = orDecodeError(() => apiOfRequest(frame))
+  if (asked instanceof DecodeError) return 0
+  if (frame.length <= MAX_TRIAL_BYTES && !(orDecodeError(() => decodeRequest(frame)) instanceof DecodeError)) return 3
+  return asked.api.name === 'Produce' ? 1 : 2
 }
 
 /** Undefined unless every piece is a TCP packet. */

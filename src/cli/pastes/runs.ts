@@ -1,8 +1,7 @@
 // Base64, and hex or base64 that stands inside a log line.
 
 import { int32At } from '../../codec/bytes.js'
-import { isWholeFrames } from './framing.js'
-import { LINE_END, looksLikeBytes, repeatsUnknownAt, unreadBytesAt, type Reading } from './reading.js'
+import { LINE_END, isWholeFrames, looksLikeBytes, repeatsUnknownAt, unreadBytesAt, type Reading } from './reading.js'
 
 // A size below 16 MiB starts with a zero byte.
 const HEX_RUN = /(?<![\w-])(?:0x)?00(?:[ :-]?[\da-f]{2}){7,}(?![\da-z])(\.\.\.|…)?/gi

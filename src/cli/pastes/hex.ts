@@ -1,8 +1,8 @@
 // Hex as people paste it.
 
 import { stripVTControlCharacters } from 'node:util'
-import { quote } from '../codec/describe.js'
-import { PasteError, repeatsUnknownAt } from './pastes/reading.js'
+import { quote } from '../../codec/describe.js'
+import { PasteError, repeatsUnknownAt } from './reading.js'
 
 /** An offset, and then either xxd's colon or the wide gap before single bytes. */
 const DUMP_LINE = /^\s*([\da-f]{4,16})(?::[ \t]+|(?: {2,}|\t)(?=[\da-f]{2}(?:\s|$)))(.*)$/i
