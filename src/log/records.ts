@@ -28,33 +28,36 @@ export function controlTypeIn([first]: Iterable<LazyRecord>): number | undefined
 /** Unlike a generator's, its items can be iterated again. */
 export const iterable = <Item>(start: () => Iterator<Item>): Iterable<Item> => ({ [Symbol.iterator]: start })
 
+function* headersFrom(bytes: Uint8Array, at: number): Generator<RecordHeader> {
+  for (const { key, value } of headersAt(bytes, at)) yield { key: lenientUtf8At(key, 0, key.length), value }
+}
+
 function headersOf(bytes: Uint8Array, at: number, count: number): Iterable<RecordHeader> {
-  const headers = iterable(function* () {
-    for (const { key, value } of headersAt(bytes, at)) yield { key: lenientUtf8At(key, 0, key.length), value }
-  })
-  return count > MAX_LISTED_HEADERS ? headers : [...headers]
+  return count > MAX_LISTED_HEADERS ? iterable(() => headersFrom(bytes, at)) : [...headersFrom(bytes, at)]
+}
+
+/** Each iteration keeps its own place, since they share the walker. */
+function* recordsFrom(walker: BatchWalker, position: number, left: number): Generator<LazyRecord> {
+  const { parser } = walker
+  while (left > 0) {
+    parser.position = position
+    walker.recordsLeft = left
+    walker.nextRecord()
+    position = parser.position
+    left = walker.recordsLeft
+    const { bytes, keyStart, keyLength, valueStart, valueLength, headerCount } = parser
+    yield {
+      offset: walker.offset(),
+      timestamp: walker.timestamp(),
+      key: parser.view(keyStart, keyLength),
+      value: parser.view(valueStart, valueLength),
+      headers: headerCount === 0 ? [] : headersOf(bytes, valueStart + Math.max(0, valueLength), headerCount),
+    }
+  }
 }
 
 /** The rest of the walker's batch, which was checked. */
 export function recordsOf(walker: BatchWalker): Iterable<LazyRecord> {
-  const { parser, recordsLeft } = walker
-  const start = parser.position
-  return iterable(function* () {
-    // Each iteration keeps its own place, since they share the walker.
-    for (let left = recordsLeft, position = start; left > 0;) {
-      parser.position = position
-      walker.recordsLeft = left
-      walker.nextRecord()
-      position = parser.position
-      left = walker.recordsLeft
-      const { bytes, keyStart, keyLength, valueStart, valueLength, headerCount } = parser
-      yield {
-        offset: walker.offset(),
-        timestamp: walker.timestamp(),
-        key: parser.view(keyStart, keyLength),
-        value: parser.view(valueStart, valueLength),
-        headers: headerCount === 0 ? [] : headersOf(bytes, valueStart + Math.max(0, valueLength), headerCount),
-      }
-    }
-  })
+  const [{ position }, left] = [walker.parser, walker.recordsLeft]
+  return iterable(() => recordsFrom(walker, position, left))
 }
