@@ -1,11 +1,16 @@
-import { isBytes } from '../codec/bytes.js'
-
 /** How many objects a decoded body holds, for those who keep many bodies and must bound their memory. */
 export function objectsIn(value: unknown): number {
-  if (typeof value !== 'object' || value === null || isBytes(value)) return 0
-  if (!Array.isArray(value)) return Object.values(value).reduce<number>((sum, field) => sum + objectsIn(field), 1)
-  // A list of numbers or names takes more room than on the wire too.
-  return typeof value[0] === 'object' ? value.reduce<number>((sum, item) => sum + objectsIn(item), 0) : value.length / 8
+  if (typeof value !== 'object' || value === null) return 0
+  let count = 0
+  if (Array.isArray(value)) {
+    // A list of numbers or names takes more room than on the wire too.
+    if (typeof value[0] !== 'object') return value.length / 8
+    for (const item of value) count += objectsIn(item)
+    return count
+  }
+  if (ArrayBuffer.isView(value)) return 0
+  for (const name in value) count += objectsIn(value[name as keyof object])
+  return count + 1
 }
 
 /** A decoded struct of a few fields, with its int64s. */

@@ -60,6 +60,7 @@ export class MockCluster extends Target {
       currentState: () => this.#state,
       exchange: (frame, request, call, serve) => {
         this.record(frame, request, call)
+        if (!this.hasSteps) return serve(request)
         return chainWithNames(
           this.#namingFor(request.api),
           (named) => this.middlewareOf<typeof request>(request.api, call).map(named),

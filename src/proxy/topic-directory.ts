@@ -69,7 +69,8 @@ export class TopicScope {
   }
 
   learn(topics: MetadataTopics = []): void {
-    for (const { topicId, name } of topics.filter(isFound))
+    // The cache would drop the others before the loop ends.
+    for (const { topicId, name } of topics.filter(isFound).slice(-2 * ENTRIES_PER_GENERATION))
       this.#cache.set(`${this.#number} topicId ${topicId}`, { value: name!, expiresAt: Infinity })
   }
 
