@@ -6,6 +6,7 @@ import { plain, scramSha256 } from 'kafka-wire/conn'
 import * as schemas from 'kafka-wire/schemas'
 import { MockCluster } from 'kafka-wire/testing'
 import t from 'tap'
+import { coversHost, isValidHost } from '../../src/mock/security/acl-hosts.js'
 import { driverOf, startMock } from '../support/mock.js'
 import { rejection } from '../support/servers.js'
 
@@ -39,6 +40,42 @@ t.test('tls: true is trusted through mock.ca, under each name', async (t) => {
     code: 'TLS_FAILED',
     message: /not trusted/,
   })
+})
+
+t.test("the mock's certificate holds an IPv6 address in any of its forms", async (t) => {
+  for (const advertisedHost of ['2001:DB8::a:1', '2001:db8::', '2001:db8:1:2:3:4:5:6', '64:ff9b::192.0.2.1']) {
+    const mock = await startMock(t, { tls: true, advertisedHost })
+    let certificate
+    const checkServerIdentity = (_, { raw }) => void (certificate = new X509Certificate(raw))
+    await driverOf(
+      t,
+      { bootstrapServers: `127.0.0.1:${mock.brokers[0].port}` },
+      { tls: { ca: mock.ca, checkServerIdentity } },
+    )
+    t.equal(certificate.checkIP(advertisedHost), advertisedHost)
+  }
+})
+
+t.test("an ACL's host is an address as Java prints it, or a range of the same family", async (t) => {
+  const addresses = ['127.0.0.1', '127.0.1.1', '::1', '2001:db8::1']
+  for (const [host, covered] of Object.entries({
+    '*': addresses,
+    '127.0.0.1': ['127.0.0.1'],
+    '127.0.0.9/24': ['127.0.0.1'],
+    '0.0.0.0/0': ['127.0.0.1', '127.0.1.1'],
+    '::/0': ['::1', '2001:db8::1'],
+    '2001:db8::/32': ['2001:db8::1'],
+    '0:0:0:0:0:0:0:1': ['::1'],
+    '0:0:0:0:0:0:0:01': [],
+    '::1': [],
+    localhost: [],
+  }))
+    t.strictSame(
+      addresses.filter((address) => coversHost(host, address)),
+      covered,
+      host,
+    )
+  t.strictSame(['', '127.0.0.1/33', '::/129', 'a/8', '::/128', 'a'].filter(isValidHost), ['::/128', 'a'])
 })
 
 t.test("a client's certificate can be required, and names its principal", async (t) => {

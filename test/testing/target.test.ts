@@ -48,6 +48,16 @@ for (const [kind, start] of Object.entries(TARGETS)) {
     t.match(target.errors, [{ message: 'mine' }])
   })
 
+  t.test(`${kind}: under acks 0, an error in an interceptor's body closes the connection`, async (t) => {
+    const target = await start(t)
+    target.intercept(Produce, () => ({ responses: [{ name: 'a', partitionResponses: [{ errorCode: 6 }] }] }))
+    t.equal((await untilClosed(target, encode('me', 1, req.produce(9, 'a', 0, [{}], { acks: 0 })))).length, 0)
+    t.strictSame(
+      target.errors.map(({ errorCode }) => errorCode),
+      [6],
+    )
+  })
+
   t.test(`${kind}: an injected error spares the log and the other partitions`, async (t) => {
     const target = await start(t)
     const [driver, client] = [await driverOf(t, target), await clientOf(t, target)]
