@@ -12,7 +12,7 @@ export const OVERLOOKED = [
   { text: 'Lists may come in another order.' },
   { text: 'Error messages are in its own words.' },
   {
-    text: 'Nothing takes time, so the passing errors of a new topic, a loading coordinator or an ending transaction come only if you inject them.',
+    text: 'Nothing takes time, so the transient errors of a new topic, a loading coordinator or an ending transaction come only if you inject them.',
   },
   ...Object.values(AREAS).flatMap(({ overlooked = [] }) => overlooked),
 ]

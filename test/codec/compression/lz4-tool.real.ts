@@ -17,7 +17,7 @@ t.test('the lz4 tool', needsProgram('lz4', '--version'), async (t) => {
   const plain = encodeBatch([{ value, timestamp: 0 }]).subarray(61)
   const folder = temporaryFolder(t)
   writeFileSync(join(folder, 'plain'), plain)
-  const lz4 = (args, input) => execFileSync('lz4', ['-c', ...args], { input, cwd: folder, maxBuffer: 1 << 26 })
+  const lz4 = (args, input) => execFileSync('lz4', ['-cq', ...args], { input, cwd: folder, maxBuffer: 1 << 26 })
   const valueIn = (frame) => Buffer.from(decodeBatches(batchAround(frame, 'lz4')).batches[0].records[0].value)
 
   for (const sizeId of [4, 5, 6, 7]) {
