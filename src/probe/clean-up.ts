@@ -1,16 +1,15 @@
 import type { EncodableRequest } from '../frame/encode.js'
-import type { Address } from '../common/address.js'
 import * as req from '../req/index.js'
 import * as rsp from '../rsp/index.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { LEAVING_EPOCH, coordinatorOf } from './fixtures/groups.js'
+import { LEAVING_EPOCH } from './fixtures/groups.js'
 import { ProbeClient } from './probe-client.js'
 import type { OwnMember, ProbedCluster } from './probed-cluster.js'
 
 const NOT_FOUND_ERRORS: readonly number[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.GROUP_ID_NOT_FOUND]
 
-async function remove(client: ProbeClient, request: EncodableRequest, to?: Address): Promise<void> {
-  for (const { error } of rsp.errors(request, await client.send(request, to)))
+function checkRemoved(request: EncodableRequest, body: unknown): void {
+  for (const { error } of rsp.errors(request, body as object))
     if (!NOT_FOUND_ERRORS.includes(error.errorCode)) throw error
 }
 
@@ -26,13 +25,19 @@ async function removeGroup(client: ProbeClient, groupId: string): Promise<void> 
     const configs = Object.fromEntries(keys.map((key) => [key, null]))
     await client.send(req.incrementalAlterConfigs(client.versions, [{ type: 'group', name: groupId, configs }]))
   }
-  const coordinator = await coordinatorOf(client, 'group', groupId)
   const own = new Map(members.filter((member) => member.groupId === groupId).map((member) => [member.memberId, member]))
-  for (const member of own.values()) if (member.memberId !== '') await client.send(leaving(client, member), coordinator)
-  await remove(client, req.deleteGroups(client.versions, [groupId]), coordinator)
+  for (const member of own.values()) if (member.memberId !== '') await client.route(leaving(client, member))
+  const request = req.deleteGroups(client.versions, [groupId])
+  checkRemoved(request, await client.route(request))
 }
 
-/** Gives what it could not remove. Each connection takes one at a time, since a long queue would time out. */
+/** It goes to the seed, as CreateTopics did, and so works even if the cluster's Metadata is wrong. */
+async function removeTopic(client: ProbeClient, name: string): Promise<void> {
+  const request = req.deleteTopics(client.versions, [name])
+  checkRemoved(request, await client.send(request))
+}
+
+/** Gives what it could not remove. It removes a few at a time, since a long queue would time out. */
 export async function cleanUp(cluster: ProbedCluster): Promise<string[]> {
   const leftBehind: string[] = []
   const removeAll = async (
@@ -48,8 +53,6 @@ export async function cleanUp(cluster: ProbedCluster): Promise<string[]> {
     await Promise.all(Array.from({ length: 8 }, () => work(new ProbeClient(cluster))))
   }
   await removeAll('group', cluster.groups, removeGroup)
-  await removeAll('topic', cluster.topics, async (client, name) =>
-    remove(client, req.deleteTopics(client.versions, [name])),
-  )
+  await removeAll('topic', cluster.topics, removeTopic)
   return leftBehind
 }

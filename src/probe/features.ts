@@ -2,6 +2,7 @@
 
 import type { Api } from '../codec/api.js'
 import { BrokerError } from '../frame/broker-error.js'
+import type { EncodableRequest } from '../frame/encode.js'
 import * as req from '../req/index.js'
 import * as rsp from '../rsp/index.js'
 import { AddPartitionsToTxn } from '../schemas/codecs/AddPartitionsToTxn.js'
@@ -13,7 +14,6 @@ import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
 import { ShareFetch } from '../schemas/codecs/ShareFetch.js'
 import { ShareGroupHeartbeat } from '../schemas/codecs/ShareGroupHeartbeat.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { coordinatorOf } from './fixtures/groups.js'
 import type { ProbeClient } from './probe-client.js'
 import { newId } from './probed-cluster.js'
 import { Skip, isSkip } from './verdicts.js'
@@ -23,45 +23,41 @@ export type Feature = 'groups' | 'idempotence' | 'transactions' | 'the consumer 
 interface FeatureTest {
   apis: readonly Api[]
   /** A request that changes no group, and that a broker refuses as unsupported when the feature is off. */
-  ask?(client: ProbeClient): Promise<unknown>
+  question?(client: ProbeClient): EncodableRequest
 }
 
-async function heartbeatOfNobody(
+function heartbeatOfNobody(
   client: ProbeClient,
   api: typeof ConsumerGroupHeartbeat | typeof ShareGroupHeartbeat,
-): Promise<unknown> {
-  const groupId = client.cluster.newName()
-  return client.call(api, await coordinatorOf(client, 'group', groupId), { groupId, memberId: newId(), memberEpoch: 1 })
+): EncodableRequest {
+  return client.request(api, { groupId: client.cluster.newName(), memberId: newId(), memberEpoch: 1 })
 }
 
 const FEATURES: Record<Feature, FeatureTest> = {
   groups: { apis: [FindCoordinator, OffsetCommit] },
-  idempotence: { apis: [InitProducerId], ask: (client) => client.ok(req.initProducerId(client.versions, null)) },
+  idempotence: { apis: [InitProducerId], question: ({ versions }) => req.initProducerId(versions, null) },
   transactions: {
     apis: [FindCoordinator, InitProducerId, AddPartitionsToTxn, EndTxn],
-    async ask(client) {
-      const id = client.cluster.newName()
-      const coordinator = await client.read(rsp.coordinator, req.findCoordinator(client.versions, 'transaction', id))
-      return client.ok(req.initProducerId(client.versions, id), coordinator)
-    },
+    question: ({ versions, cluster }) => req.initProducerId(versions, cluster.newName()),
   },
   'the consumer protocol': {
     apis: [ConsumerGroupHeartbeat],
-    ask: (client) => heartbeatOfNobody(client, ConsumerGroupHeartbeat),
+    question: (client) => heartbeatOfNobody(client, ConsumerGroupHeartbeat),
   },
   'share groups': {
     apis: [ShareGroupHeartbeat, ShareFetch],
-    ask: (client) => heartbeatOfNobody(client, ShareGroupHeartbeat),
+    question: (client) => heartbeatOfNobody(client, ShareGroupHeartbeat),
   },
 }
 
 export async function skipWithout(checking: ProbeClient, feature: Feature): Promise<void> {
-  const { apis, ask } = FEATURES[feature]
+  const { apis, question } = FEATURES[feature]
   const missing = apis.find((api) => !checking.has(api))
   if (missing) throw new Skip(`it needs ${feature}, and the broker does not advertise ${missing.name}`)
   const isOff = await checking.shared(feature, async (client) => {
     try {
-      await ask?.(client)
+      const request = question?.(client)
+      if (request) rsp.check(request, await client.route(request))
       return false
     } catch (error) {
       // Any other failure is for the checks to report.

@@ -1,9 +1,10 @@
 // The client of one check: its own connections, retries, and the last exchange for the report.
 
-import { setTimeout as sleep } from 'node:timers/promises'
+import { SendError } from '../cluster/errors.js'
 import type { Api, RequestInitOf, ResponseOf } from '../codec/api.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import { messageOf } from '../common/message-of.js'
+import { retry } from '../common/retry.js'
 import type { Driver } from '../conn/driver.js'
 import { BrokerError } from '../frame/broker-error.js'
 import type { EncodableRequest } from '../frame/encode.js'
@@ -16,7 +17,7 @@ import { DescribeClientQuotas } from '../schemas/codecs/DescribeClientQuotas.js'
 import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
 import { compare, type Mismatch } from './compare.js'
 import type { Expected } from './expected.js'
-import type { ProbedCluster } from './probed-cluster.js'
+import { BACKOFF, type ProbedCluster } from './probed-cluster.js'
 import { Blocked, Skip, difference, expectSame, isSkip } from './verdicts.js'
 
 /** Errors that a broker returns briefly after a topic, a coordinator or a transaction has changed. */
@@ -33,6 +34,8 @@ const TRANSIENT_ERRORS: readonly (number | undefined)[] = [
   ErrorCode.UNKNOWN_TOPIC_ID,
 ]
 const MISMATCHES_SHOWN = 3
+/** If a broker has died, the clean-up must not wait in full for each of hundreds of groups. */
+const ROUTE_TIMEOUT_AFTER_FAILURE_MS = 1000
 
 export interface Exchange {
   request: EncodableRequest
@@ -69,6 +72,7 @@ export class ProbeClient {
   /** Ends retries. A request in flight still gets its answer, so that the clean-up knows all that was made. */
   readonly #signal: AbortSignal | undefined
   #isClosed = false
+  #routeTimeoutMs: number | undefined
 
   constructor(cluster: ProbedCluster, checked?: { api: Api; version: number }, signal?: AbortSignal) {
     this.#signal = signal
@@ -111,6 +115,18 @@ export class ProbeClient {
       return response as ResponseOf<A>
     } finally {
       this.lastExchange = { request, response }
+    }
+  }
+
+  /** For set-up and clean-up only: the cluster finds the brokers and retries, which would hide a fault from a check. */
+  async route<A extends Api>(request: EncodableRequest<A>): Promise<ResponseOf<A>> {
+    const router = await this.cluster.router()
+    try {
+      return (await router.send(request, { signal: this.#signal, timeoutMs: this.#routeTimeoutMs }))
+        .body as ResponseOf<A>
+    } catch (error) {
+      if (error instanceof SendError) this.#routeTimeoutMs = ROUTE_TIMEOUT_AFTER_FAILURE_MS
+      throw error
     }
   }
 
@@ -205,14 +221,9 @@ export class ProbeClient {
     extraMs = 0,
   ): Promise<Result> {
     const deadline = performance.now() + this.cluster.settleMs + extraMs
-    for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 200)) {
-      try {
-        return await look()
-      } catch (error) {
-        if (this.#isClosed || this.#signal?.aborted || !isRetriable(error) || performance.now() > deadline) throw error
-      }
-      await sleep(pauseMs)
-    }
+    const isWorthRetrying = (error: unknown): boolean =>
+      !this.#isClosed && !this.#signal?.aborted && isRetriable(error) && performance.now() <= deadline
+    return retry({ backoff: BACKOFF, isWorthRetrying }, look)
   }
 
   async setUp<Result>(what: string, work: () => Promise<Result>): Promise<Result> {

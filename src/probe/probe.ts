@@ -1,4 +1,3 @@
-import { connectToAny } from '../client/connect-to-any.js'
 import { printable } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { MessageCodec } from '../codec/message.js'
@@ -8,6 +7,7 @@ import { count } from '../common/options.js'
 import { callerAborted } from '../common/scope.js'
 import { toJson } from '../inspect/json.js'
 import { parseServers, type Address } from '../common/address.js'
+import { connectToFirst } from '../node/connect-to-first.js'
 import type { ConnectOptions } from '../node/connect.js'
 import type { Check } from './check.js'
 import { cleanUp } from './clean-up.js'
@@ -79,17 +79,6 @@ async function runCheck(check: Check, version: number, client: ProbeClient): Pro
   }
 }
 
-async function findCluster(
-  seeds: readonly Address[],
-  settleMs: number,
-  options: ConnectOptions,
-  signal: AbortSignal | undefined,
-): Promise<ProbedCluster> {
-  const { seed, driver } = await connectToAny(seeds, { ...options, signal })
-  await driver.close()
-  return new ProbedCluster(seed, driver.versions, settleMs, options)
-}
-
 /** Tells how a broker differs from Apache Kafka. It makes topics and groups named `kafka-wire-probe-…`, and removes them. */
 export async function probe(
   bootstrapServers: string | readonly (string | Address)[],
@@ -120,12 +109,10 @@ export async function probe(
     count('settleTimeoutMs', settleTimeoutMs, 15_000),
     optionalFunction('onProgress', onProgress),
   ]
-  const cluster = await findCluster(
-    parseServers('bootstrapServers', bootstrapServers),
-    settleMs,
-    connectOptions,
-    signal,
-  )
+  const seeds = parseServers('bootstrapServers', bootstrapServers)
+  const { seed, driver } = await connectToFirst(seeds, { ...connectOptions, signal })
+  await driver.close()
+  const cluster = new ProbedCluster(seed, driver.versions, settleMs, connectOptions)
 
   const outcomeOf = async (planned: PlannedCheck): Promise<Outcome> => {
     const { check, version } = planned
@@ -158,7 +145,7 @@ export async function probe(
     return Array.from({ length: CHECKS_AT_ONCE }, () => work(queue))
   })
   const results = await Promise.allSettled(workers)
-  const leftBehind = await cleanUp(cluster)
+  const leftBehind = await cleanUp(cluster).finally(() => cluster.close())
   for (const result of results) if (result.status === 'rejected') throw result.reason
   if (signal?.aborted) throw callerAborted(signal.reason)
   return { ok: checks.every((check) => !isTrouble(check) || check.expectedToFail), checks, leftBehind }

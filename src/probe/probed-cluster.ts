@@ -1,6 +1,8 @@
 // The cluster under test, and the topics and groups that the probe has made there.
 
 import { randomBytes } from 'node:crypto'
+import { connectCluster, type Cluster } from '../cluster/cluster.js'
+import type { Backoff } from '../common/retry.js'
 import type { Driver } from '../conn/driver.js'
 import type { Versions } from '../frame/versions.js'
 import type { Address } from '../common/address.js'
@@ -36,6 +38,11 @@ export function newId(): string {
   return `k${randomBytes(16).toString('base64url').slice(1)}`
 }
 
+/** Most changes show within a few milliseconds, and a run waits for hundreds of them. */
+export const BACKOFF: Backoff = { initialMs: 5, maxMs: 200, random: Math.random }
+/** However soon a change must show, finding a broker and dialing it take their time. */
+const MIN_ROUTING_MS = 3000
+
 export class ProbedCluster {
   readonly seed: Address
   readonly versions: Versions
@@ -54,6 +61,7 @@ export class ProbedCluster {
   readonly #options: ConnectOptions
   readonly #prefix = `kafka-wire-probe-${crypto.randomUUID().slice(0, 8)}`
   #names = 0
+  #router: Promise<Cluster> | undefined
 
   constructor(seed: Address, versions: Versions, settleMs: number, options: ConnectOptions) {
     this.seed = seed
@@ -65,6 +73,22 @@ export class ProbedCluster {
 
   connect({ host, port }: Address): Promise<Driver> {
     return connect({ host, port }, this.#options)
+  }
+
+  /** It connects at its first use, so that a broker whose Metadata is wrong still gets a report. */
+  router(): Promise<Cluster> {
+    const { onEvent: _onEvent, unrefWhenIdle: _unrefWhenIdle, ...options } = this.#options
+    return (this.#router ??= connectCluster({
+      operationTimeoutMs: Math.max(this.settleMs, MIN_ROUTING_MS),
+      ...options,
+      bootstrapServers: [this.seed],
+      retryBackoffMs: BACKOFF.initialMs,
+      retryBackoffMaxMs: BACKOFF.maxMs,
+    }))
+  }
+
+  async close(): Promise<void> {
+    await (await this.#router?.catch(() => undefined))?.close()
   }
 
   /** With `list`, the name is recorded for clean-up before anything is created under it. */

@@ -90,7 +90,7 @@ t.test('send, versions and proxy warn of a response', async (t) => {
   const proxy = await startServerCommand(t, ['proxy', '-b', address])
   const stderr = /warning: SyncGroup v1 response.*: assignment: UNEXPECTED_NULL/
   const body = '{"groupId": "g", "generationId": 1, "memberId": "m"}'
-  t.match(await command(['send', 'sync_group', body, '-b', proxy.address]), {
+  t.match(await command(['send', 'sync_group', body, '-b', proxy.address, '--direct']), {
     status: 0,
     stdout: '"assignment": ""',
     stderr,

@@ -149,7 +149,7 @@ t.test('send refuses a body that does not say what to change or ask about, and s
     t.match(await send(...args), { status: 2, stdout: /^$/, stderr }, args[0])
   }
   t.strictSame(
-    mock.requests.filter(({ apiName }) => apiName !== 'ApiVersions'),
+    mock.requests.filter(({ apiName }) => !['ApiVersions', 'Metadata'].includes(apiName)),
     [],
   )
   const removal = { resources: [{ ...topic, configs: [{ name: 'retention.ms', configOperation: 1 }] }] }
@@ -165,10 +165,13 @@ t.test(
     const [metadata] = jsonLines(await send('metadata', {}, '--api-version', '1'))
     t.strictSame(Object.keys(metadata), ['brokers', 'controllerId', 'topics'])
     t.strictSame(Object.keys(metadata.topics[0]), ['errorCode', 'name', 'isInternal', 'partitions'])
-    const stderr = /^warning: one broker answered, only for the groups .* brokers 1, 2 with --node/
-    t.match(await send('listgroups', {}), { status: 0, stderr })
-    t.notMatch((await send('listgroups', {}, '--node', '2')).stderr, /warning/)
-    t.match(await send('describetopicpartitions', { responsePartitionLimit: 1 }), { status: 0, stderr: /one page/ })
+    const stderr = /^warning: a broker answers ListGroups only for itself/
+    t.match(await send('listgroups', {}, '--direct'), { status: 0, stderr })
+    const paged = (...flags) => send('describetopicpartitions', { responsePartitionLimit: 1 }, ...flags)
+    t.match(await paged('--direct'), { status: 0, stderr: /one page/ })
+    const [{ topics, nextCursor }] = jsonLines(await paged())
+    const indexes = topics.find(({ name }) => name === 'orders').partitions.map(({ partitionIndex }) => partitionIndex)
+    t.strictSame([indexes, nextCursor], [[0, 1], null], 'by default every page is fetched')
   },
 )
 

@@ -1,11 +1,19 @@
 import { Command, Option } from 'commander'
 import type { Api } from '../../codec/api.js'
+import { EncodeError } from '../../codec/errors.js'
+import type { Cluster, SendResult } from '../../cluster/cluster.js'
+import { SendError } from '../../cluster/errors.js'
+import { effectOf, judgeResponse } from '../../cluster/verdicts.js'
 import { messageOf } from '../../common/message-of.js'
+import { Scope } from '../../common/scope.js'
 import type { Driver } from '../../conn/driver.js'
+import { ConnectionError } from '../../conn/errors.js'
+import { factsOf } from '../../facts/apis.js'
+import { BrokerError } from '../../frame/broker-error.js'
+import type { EncodableRequest } from '../../frame/encode.js'
 import { make } from '../../frame/request.js'
 import type { Versions } from '../../frame/versions.js'
 import type { Struct } from '../../inspect/fields.js'
-import { addressText } from '../../common/address.js'
 import { errors } from '../../rsp/errors.js'
 import {
   brokerFlag,
@@ -26,17 +34,18 @@ import { fillDefaults, lastUsableVersion } from '../builder-defaults.js'
 import { writeJson } from '../json-writer.js'
 import { complain, note, printJson } from '../output.js'
 import { droppedChanges, missingFields } from '../required-fields.js'
-import { describePartialAnswer, findNode, findRoute, mayBeMisrouted } from '../route.js'
 import { UsageError } from '../usage-error.js'
-import { withBroker, type Dial } from '../with-broker.js'
+import { withBroker, withCluster } from '../with-broker.js'
 
 interface Flags extends BrokerFlags, OutputFlags {
   apiVersion?: number
-  route?: boolean
+  direct?: boolean
   node?: number
+  timeout?: number
 }
 
 const SHOWN_VALUES = 3
+const WRONG_BROKER = /NOT_(LEADER_OR_FOLLOWER|COORDINATOR|CONTROLLER)|INVALID_REQUEST.*broker id/i
 
 /**
  * The highest version that has all the fields given, since the newest would drop a topic's name in an API that has moved
@@ -87,37 +96,93 @@ function noteFilled(filled: Map<string, Set<unknown>>): void {
   if (parts.length > 0) note(`filled in ${parts.join(', ')}`)
 }
 
-function usableVersion(api: Api, body: Struct, flags: Flags, versions: Versions): number {
+function requestOf(api: Api, body: Struct, flags: Flags, versions: Versions): EncodableRequest {
   const version = flags.apiVersion ?? versionFor(api, body, versions)
   const fault = usageFaultOf(api, version, body)
   if (fault !== undefined) throw fault
-  return version
+  const filled = fillDefaults(api, version, body)
+  const request = make(api, version, body as never)
+  noteFilled(filled)
+  warnOfDropped(api, body, version)
+  return request
 }
 
-async function driverFor(api: Api, body: Struct, flags: Flags, first: Driver, dial: Dial): Promise<Driver> {
-  if (flags.node === undefined && !flags.route) return first
-  const { broker, role } =
-    (flags.node === undefined
-      ? await findRoute(first, api, make(api, usableVersion(api, body, flags, first.versions), body as never).body)
-      : await findNode(first, flags.node)) ?? {}
-  if (broker === undefined) {
-    note(`--route finds no leader or coordinator in this ${api.name}, so it goes to the first broker; --node picks one`)
-    return first
+function printResponse(request: EncodableRequest, response: unknown, flags: Flags): void {
+  if (response === undefined) return note('sent with acks 0, so no response comes')
+  const { secrets, json: isForScripts } = flags
+  printJson(bodyJson(request, 'response', response as object, { secrets, errorNames: !isForScripts }), isForScripts)
+  const found = errors(request, response as object)
+  for (const { error } of found) complain(error.message)
+  const chosenBy = flags.direct ? '--direct' : flags.node !== undefined && '--node'
+  if (chosenBy && found.some(({ error }) => WRONG_BROKER.test(error.message)))
+    note(`hint: without ${chosenBy}, the request goes to the broker that it needs`)
+}
+
+function noteBrokers({ request: { api }, parts }: SendResult<EncodableRequest>): void {
+  // Its results do not say whose they are.
+  if (api.name === 'DescribeLogDirs') {
+    const owners = parts.flatMap(({ nodeId, body }) => valuesAt(body as object, 'results').map(() => nodeId))
+    return note(`the results are from these nodes, in order: ${owners.join(', ')}`)
   }
-  note(`sending to node ${broker.nodeId} at ${addressText(broker)}${role ? `, ${role}` : ''}`)
-  return dial(broker).catch((cause: unknown) => {
-    throw new Error(`cannot use the address that node ${broker.nodeId} advertises: ${messageOf(cause)}`, { cause })
-  })
+  const nodeIds = new Set(parts.flatMap(({ nodeId, body }) => (nodeId < 0 || !body ? [] : nodeId)))
+  if (nodeIds.size > 0 && factsOf(api).goesTo !== 'any')
+    note(`answered by node ${[...nodeIds].sort((a, b) => a - b).join(', node ')}`)
+}
+
+async function sendRouted(
+  cluster: Cluster,
+  request: EncodableRequest,
+  flags: Flags,
+  timeoutMs?: number,
+): Promise<void> {
+  try {
+    const result = await cluster.send(request, { nodeId: flags.node, timeoutMs })
+    noteBrokers(result)
+    printResponse(request, result.body, flags)
+  } catch (error) {
+    if (error instanceof EncodeError && error.path === 'nodeId')
+      throw new UsageError(`nothing was sent: ${error.reason} with --node`)
+    if (!(error instanceof SendError)) throw error
+    if (error.body !== undefined) printResponse(request, error.body, flags)
+    complain(error.message)
+    if (error.mayHaveBeenApplied) return
+    if (effectOf(request) !== 'reads') note('nothing was changed, so it is safe to send again')
+    const { cause } = error
+    if (cause instanceof ConnectionError && !cause.mayHaveBeenApplied && !(cause.cause instanceof BrokerError))
+      note('hint: if the addresses that the brokers advertise cannot be reached from here, use --direct')
+  }
+}
+
+async function sendDirect(driver: Driver, request: EncodableRequest, flags: Flags, timeoutMs?: number): Promise<void> {
+  const { name } = request.api
+  const isWrite = effectOf(request) !== 'reads'
+  const scope = new Scope({ timeoutMs })
+  const response = await scope
+    .run((signal) => driver.request(request, { signal }))
+    .catch((cause: unknown) => {
+      // A connection's own errors say whether the request had left.
+      if (!scope.signal.aborted) throw cause
+      throw new Error(`${name} ${isWrite ? 'may have been applied' : 'failed'}: ${messageOf(cause)}`, { cause })
+    })
+  printResponse(request, response, flags)
+  if (response && judgeResponse(request, response).some((verdict) => verdict.mayHaveBeenApplied))
+    complain(`${name} may have been applied all the same`)
+  if (factsOf(request.api).goesTo === 'all')
+    note(`warning: a broker answers ${name} only for itself; without --direct, every broker is asked`)
+  if (name === 'DescribeTopicPartitions' && (response as Struct).nextCursor)
+    note('warning: this is one page of the answer; without --direct, every page is fetched')
 }
 
 export const send = new Command('send')
-  .description("send one request, and print its response's body as JSON")
+  .description("send a request to the brokers that it needs, and print the response's body as JSON")
   .argument('<api>', 'a name in any case, or a key')
   .argument('[body]', 'JSON, a file, or - for stdin; it must say what to change or ask about', '{}')
   .addOption(brokerFlag())
   .addOption(versionFlag('by default, the highest that has all the fields given'))
-  .option('--route', 'send it to the leader or coordinator that it needs')
+  .addOption(new Option('--route', 'send it to the brokers that it needs, which is the default').conflicts('direct'))
   .addOption(new Option('--node <id>', 'send it to this broker').argParser(integer(0, 0x7fffffff)).conflicts('route'))
+  .addOption(new Option('--direct', 'send it once to the address of -b, and dial no other').conflicts('node'))
+  .addOption(new Option('--timeout <ms>', 'give up after this long in all').argParser(integer(1, 0x7fffffff)))
   .addOption(configFlag())
   .addOption(budgetFlag())
   .addOption(jsonFlag())
@@ -128,24 +193,12 @@ export const send = new Command('send')
     const chosen = flags.apiVersion === undefined ? undefined : checkVersion(api, flags.apiVersion)
     const body = await readBody(api, json)
     checkUsage(api, chosen, body)
-    await withBroker(flags, async (first, dial) => {
-      const driver = await driverFor(api, body, flags, first, dial)
-      const version = usableVersion(api, body, flags, driver.versions)
-      const filled = fillDefaults(api, version, body)
-      const request = make(api, version, body)
-      noteFilled(filled)
-      warnOfDropped(api, body, version)
-      const response = await driver.request(request)
-      if (response === undefined) return note('sent with acks 0, so no response comes')
-      const { secrets, json: isForScripts } = flags
-      printJson(bodyJson(request, 'response', response, { secrets, errorNames: !isForScripts }), isForScripts)
-      const found = errors(request, response)
-      for (const { error } of found) complain(error.message)
-      if (!flags.route && found.some(({ error }) => mayBeMisrouted(api, error)))
-        note('hint: --route sends the request to the broker that it needs, and --node ID to one that you choose')
-      const partial = flags.node === undefined && (await describePartialAnswer(driver, api))
-      if (partial) note(`warning: ${partial}`)
-      if (api.name === 'DescribeTopicPartitions' && (response as Struct).nextCursor)
-        note('warning: this is one page of the answer; send its nextCursor as the cursor for the next')
+    if (flags.direct)
+      return withBroker(flags, (driver, timeLeftMs) =>
+        sendDirect(driver, requestOf(api, body, flags, driver.versions), flags, timeLeftMs()),
+      )
+    await withCluster(flags, async (cluster, timeLeftMs) => {
+      const versions = await cluster.versions({ nodeId: flags.node, timeoutMs: timeLeftMs() })
+      await sendRouted(cluster, requestOf(api, body, flags, versions), flags, timeLeftMs())
     })
   })

@@ -1,10 +1,10 @@
 import { NoBrokerAvailable, isTransient } from '../cluster/errors.js'
 import type { Driver } from '../conn/driver.js'
 import { addressText, type Address } from '../common/address.js'
-import { connect, type ConnectOptions } from '../node/connect.js'
+import { connect, type ConnectOptions } from './connect.js'
 
 /** Tries each seed once, for tools that want a single connection and no pool. */
-export async function connectToAny(
+export async function connectToFirst(
   seeds: readonly Address[],
   options: ConnectOptions,
 ): Promise<{ seed: Address; driver: Driver }> {
