@@ -89,7 +89,7 @@ class Copier {
 
   private async offsetsAt(
     time: 'earliest' | 'latest',
-    partitions: Partition[],
+    partitions: readonly Partition[],
     isolationLevel?: req.IsolationLevel,
   ): Promise<Offsets> {
     const wanted = partitions.map(({ topic, partition }) => ({ topic, partition, time }))
