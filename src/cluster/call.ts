@@ -108,17 +108,10 @@ export class Call {
     }
     if (this.#failed.length > 0) throw this.#failure()
     const parts = this.#answers
-    const isOne = parts.length === 1 || parts[0].body === undefined
-    return {
-      request,
-      body: isOne
-        ? parts[0].body
-        : joinResponses(
-            request,
-            parts.map(({ body }) => body!),
-          ),
-      parts,
-    }
+    // With acks 0 no part has a body.
+    if (parts.length === 1 || parts[0].body === undefined) return { request, body: parts[0].body, parts }
+    const bodies = parts.map(({ body }) => body!)
+    return { request, body: joinResponses(request, bodies), parts }
   }
 
   /** Bounds lookups, dials and retries. It is made when first needed, so the usual call has no timer. */
