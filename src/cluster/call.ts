@@ -15,7 +15,7 @@ import { expectsResponse } from '../frame/request.js'
 import { errorResponse } from '../inspect/error-response.js'
 import type { Struct } from '../inspect/fields.js'
 import { nextPageOf } from '../rewrite/pages.js'
-import { placeListOf } from '../rewrite/split-request.js'
+import { placeListOf, type PlaceList } from '../rewrite/split-request.js'
 import { newLeaderOf, type Broker } from '../rsp/common.js'
 import { errors } from '../rsp/errors.js'
 import { ErrorCode, isRetriable } from '../schemas/errors.js'
@@ -97,9 +97,13 @@ export class Call {
     const request = this.#request
     const whole: Part = { request, mayHaveBeenApplied: false }
     const destinations = this.#destinationsOf(request)
-    if (this.#facts.isOrdered) this.#turn = new Turn(lastTurns, this.#orderKeys())
+    const ordered = this.#facts.isOrdered && placeListOf(request.api.request, request.version)
+    // Without resends, a write that nothing is ahead of, and that a connection takes at once, needs no turn.
+    const early = !this.#settings.resends && lastTurns.size === 0 ? this.#attempt(whole, destinations) : undefined
+    if (ordered && this.#unsent > 0) this.#turn = new Turn(lastTurns, this.#orderKeys(ordered))
     try {
-      if (this.#turn?.ready === undefined || (await this.#awaitTurn(whole))) await this.#attempt(whole, destinations)
+      if (this.#turn?.ready === undefined || (await this.#awaitTurn(whole)))
+        await (early ?? this.#attempt(whole, destinations))
       if (this.#pending.length > 0) await this.#retryPending()
     } finally {
       this.#scope?.release()
@@ -133,13 +137,11 @@ export class Call {
     this.#scopeSince = at
   }
 
-  #orderKeys(): string[] {
-    const { api, version, body } = this.#request
+  #orderKeys(list: PlaceList): string[] {
+    const { body } = this.#request
     const keys: string[] = []
     const prefix = (body as Struct).groupId ?? ''
-    forEachEntry(placeListOf(api.request, version), body, ({ topic, topicId, partition }) =>
-      keys.push(`${partition} ${topic ?? topicId} ${prefix}`),
-    )
+    forEachEntry(list, body, ({ topic, topicId, partition }) => keys.push(`${partition} ${topic ?? topicId} ${prefix}`))
     return keys
   }
 
@@ -198,7 +200,14 @@ export class Call {
   }
 
   /** Neither this nor `#send` rejects. They put each part among the answers, the pending or the failed. */
-  async #attempt(part: Part, destinations: Destination[]): Promise<void> {
+  #attempt(part: Part, destinations: Destination[]): Promise<void> {
+    // The usual request has one destination, which is known. It needs no lookup and no splitting.
+    const only = destinations.length === 1 && !this.#directory.closed.aborted && this.#directory.cached(destinations[0])
+    if (typeof only !== 'object') return this.#locateAndSend(part, destinations)
+    return this.#send({ request: part.request, mayHaveBeenApplied: part.mayHaveBeenApplied }, only)
+  }
+
+  async #locateAndSend(part: Part, destinations: Destination[]): Promise<void> {
     const directory = this.#directory
     let parts: Map<Target, EncodableRequest>
     try {
@@ -217,7 +226,7 @@ export class Call {
       if (typeof target === 'number') this.#noteLookupError({ request, mayHaveBeenApplied }, target)
       else sending.push(this.#send({ request, mayHaveBeenApplied }, target))
     }
-    await (sending.length === 1 ? sending[0] : Promise.all(sending))
+    await Promise.all(sending)
   }
 
   async #askEveryBroker(): Promise<void> {
@@ -258,7 +267,8 @@ export class Call {
     const { goesTo } = this.#facts
     const ownLane = this.#ownLaneOf(request)
     let lane: Lane = request.api.name === 'Produce' ? 'publishes' : goesTo === 'group' ? 'groups' : 'requests'
-    let [broker, connection]: [Address | undefined, PooledConnection | undefined] = [undefined, undefined]
+    let broker: Address | undefined
+    let connection: PooledConnection | undefined
     let body: object | undefined
     let isSent = false
     try {

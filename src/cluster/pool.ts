@@ -58,6 +58,8 @@ export class Pool {
   latestVersions: Versions | undefined
 
   readonly #settings: ClusterSettings
+  /** Every request looks for its connection, and a new string would have to be hashed each time. */
+  readonly #addresses = new WeakMap<Address, string>()
   readonly #reserved = new Set<string>()
   readonly #meter: TrafficMeter
   readonly #slots = new Map<Lane, Map<string, PooledConnection>>()
@@ -78,7 +80,9 @@ export class Pool {
   }
 
   find(broker: Address, lane: Lane): PooledConnection | undefined {
-    return this.#slots.get(lane)?.get(addressText(broker))
+    let address = this.#addresses.get(broker)
+    if (address === undefined) this.#addresses.set(broker, (address = addressText(broker)))
+    return this.#slots.get(lane)?.get(address)
   }
 
   /** `options` count only if the lane has no connection to the broker yet. */
