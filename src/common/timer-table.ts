@@ -31,7 +31,8 @@ export class TimerTable<Name extends string> {
   }
 
   isRunning(name: Name): boolean {
-    return this.get(name) < Infinity || this.#unstarted.some(([other]) => other === name)
+    for (const [other] of this.#unstarted) if (other === name) return true
+    return this.get(name) < Infinity
   }
 
   isDue(name: Name): boolean {

@@ -79,6 +79,11 @@ export class ConnectionRunner extends Runner<RunnerEvent, ConnectionError> {
     return this.closed
   }
 
+  protected transmit(): void {
+    const now = performance.now()
+    this.writeFrom(() => this.#connection.pollTransmit(now))
+  }
+
   protected onFault(error: unknown): void {
     this.#connection.handleClose(error)
   }

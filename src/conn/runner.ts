@@ -8,7 +8,6 @@ interface StateMachine<Event> {
   handleTimeout(now: number): void
   handleCredentials(answer: unknown, now: number): void
   handleCredentialsError(error: unknown): void
-  pollTransmit(now: number): Uint8Array | undefined
   pollEvent(): Event | undefined
 }
 
@@ -38,6 +37,8 @@ export abstract class Runner<Event extends { type: string }, Failure> extends Pu
     this.closed = new Promise((resolve) => (this.#markClosed = resolve))
   }
 
+  /** Passes the state machine's frames to `writeFrom`. */
+  protected abstract transmit(): void
   protected abstract onEvent(event: Event): void
   /** The state machine has thrown, or the transport did not start. */
   protected abstract onFault(error: unknown): void
@@ -58,8 +59,7 @@ export abstract class Runner<Event extends { type: string }, Failure> extends Pu
   protected override drain(): void {
     // A handler that answers at once has its response in this write.
     this.#takeEvents()
-    const now = performance.now()
-    this.writeFrom(() => this.#machine.pollTransmit(now))
+    this.transmit()
     this.#takeEvents()
   }
 

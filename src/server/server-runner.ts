@@ -55,6 +55,11 @@ export class ServerRunner extends Runner<RequestEvent | AuthenticatedEvent, Erro
     await this.closed
   }
 
+  /** `afterPump` tells the time, once for all frames. */
+  protected transmit(): void {
+    this.writeFrom(() => this.#engine.pollTransmit())
+  }
+
   protected onEvent(event: RequestEvent | AuthenticatedEvent): void {
     if (event.type === 'request') this.#listener.onRequest!(event)
     else this.#listener.onEvent({ ...event, remoteAddress: this.#engine.remoteAddress })
