@@ -11,7 +11,7 @@ const allTopics = frameOf('0003 000d 00000003 ffff 00 00000000 01 00 00')
 const latin1 = frameOf('0003 0004 00000001 0002 63e9 00000000 00')
 const response = (api, version) => ['--response', api, '--api-version', `${version}`]
 
-t.test('decode reads what bends the protocol, and warns', async (t) => {
+t.test('decode reads what violates the protocol, and warns', async (t) => {
   const cases = [
     [allTopics, [], { body: { topics: null } }, /^warning: TRAILING_BYTES: .*byte 19\)\n$/],
     [latin1, [], { clientId: 'c\ufffd' }, /^warning: clientId: INVALID_UTF8: .*byte 14\)\n$/],

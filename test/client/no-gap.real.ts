@@ -157,7 +157,7 @@ t.test(`what happens to a subscription on Kafka ${NEWEST}`, needsKafka, async (t
     t.strictSame(await kafka.values(topic, {}, 1), ['a', 'b', 'c'])
   })
 
-  await t.test('what bends the protocol, and Kafka takes', async (t) => {
+  await t.test('what violates the protocol, and Kafka takes', async (t) => {
     const [driver, { name }, groupId] = [await driverOf(t, cluster), await kafka.topic(), await kafka.group()]
     const commit = req.offsetCommit(6, groupId, [{ topic: name, partition: 0, offset: 1, metadata: 'caf#' }])
     const frames = [commit, req.findCoordinator(2, 'group', 'caf#')].map((request) =>
