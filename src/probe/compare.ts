@@ -33,7 +33,7 @@ const NO_MESSAGE = oneOf(null, '', 'NONE')
 
 function defaultOf(field: FieldSchema): unknown {
   if (/^errorMessage$|ErrorMessage$/.test(field.name)) return NO_MESSAGE
-  // `ProbeClient` judges it, since it depends on quotas.
+  // `Question` judges it, since it depends on quotas.
   if (field.name === 'throttleTimeMs') return ANYTHING
   if (field.array || field.type === 'bytes' || field.type === 'records') return EMPTY
   if (field.default !== undefined) return field.default

@@ -13,15 +13,12 @@ import type { Versions } from '../frame/versions.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { addressText, type Address } from '../common/address.js'
 import * as rsp from '../rsp/index.js'
-import { DescribeClientQuotas } from '../schemas/codecs/DescribeClientQuotas.js'
-import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
-import { compare, type Mismatch } from './compare.js'
-import type { Expected } from './expected.js'
+import { ErrorCode } from '../schemas/errors.js'
 import { BACKOFF, type ProbedCluster } from './probed-cluster.js'
-import { Blocked, Skip, difference, expectSame, isSkip } from './verdicts.js'
+import { Blocked, Skip, isSkip } from './verdicts.js'
 
 /** Errors that a broker returns briefly after a topic, a coordinator or a transaction has changed. */
-const TRANSIENT_ERRORS: readonly (number | undefined)[] = [
+export const TRANSIENT_ERRORS: readonly (number | undefined)[] = [
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
   ErrorCode.LEADER_NOT_AVAILABLE,
   ErrorCode.NOT_LEADER_OR_FOLLOWER,
@@ -33,7 +30,6 @@ const TRANSIENT_ERRORS: readonly (number | undefined)[] = [
   ErrorCode.UNSTABLE_OFFSET_COMMIT,
   ErrorCode.UNKNOWN_TOPIC_ID,
 ]
-const MISMATCHES_SHOWN = 3
 /** If a broker has died, the clean-up must not wait in full for each of hundreds of groups. */
 const ROUTE_TIMEOUT_AFTER_FAILURE_MS = 1000
 
@@ -138,77 +134,12 @@ export class ProbeClient {
     )
   }
 
-  call<A extends Api>(api: A, to: Address | undefined, init: RequestInitOf<A>): Promise<ResponseOf<A>> {
-    return this.ok(this.request(api, init), to)
-  }
-
   async read<Request extends EncodableRequest, Result>(
     reader: (request: Request, body: ResponseOf<Request['api']>) => Result,
     request: Request,
     to?: Address,
   ): Promise<Result> {
     return reader(request, (await this.ok(request, to)) as ResponseOf<Request['api']>)
-  }
-
-  /** Sends a request, and compares every field of its response. A transient error that is not expected is retried. */
-  async expect<A extends Api>(
-    api: A,
-    to: Address | undefined,
-    init: RequestInitOf<A>,
-    expected: Expected<ResponseOf<A>>,
-    socketName?: string,
-  ): Promise<ResponseOf<A>> {
-    const request = this.request(api, init)
-    let mismatches: Mismatch[] = []
-    return this.eventually(
-      async () => {
-        mismatches = []
-        const response = await this.send(request, to, socketName)
-        mismatches = compare(api, request.version, response, expected)
-        const { throttleTimeMs = 0 } = response as { throttleTimeMs?: number }
-        if (throttleTimeMs !== 0 && !(await this.#mayBeThrottled()))
-          mismatches.push({ text: difference('throttleTimeMs, with no quota', String(throttleTimeMs), '0') })
-        if (mismatches.length === 0) return response
-        this.lastExchange = { request, response }
-        const texts = mismatches.slice(0, MISMATCHES_SHOWN).map(({ text }) => text)
-        const rest = mismatches.length - texts.length
-        throw new Error([...texts, ...(rest > 0 ? [`and ${rest} more`] : [])].join('; '))
-      },
-      () => mismatches.some(({ errorCode }) => TRANSIENT_ERRORS.includes(errorCode)),
-    )
-  }
-
-  /** `expect`, for a change that takes a moment to become visible. */
-  expectSoon<A extends Api>(
-    api: A,
-    to: Address | undefined,
-    init: RequestInitOf<A>,
-    expected: Expected<ResponseOf<A>>,
-  ): Promise<ResponseOf<A>> {
-    return this.eventually(() => this.expect(api, to, init, expected))
-  }
-
-  /** Expects the response to have one of these errors. */
-  async refused(request: EncodableRequest, to: Address | undefined, ...expected: ErrorName[]): Promise<void> {
-    let code: number = ErrorCode.NONE
-    await this.eventually(
-      async () => {
-        code = ErrorCode.NONE
-        code = rsp.errors(request, await this.send(request, to))[0]?.error.errorCode ?? ErrorCode.NONE
-        const name = errorName(code)
-        expectSame('the error', name ?? code, expected.find((wanted) => wanted === name) ?? expected[0])
-      },
-      () => TRANSIENT_ERRORS.includes(code),
-    )
-  }
-
-  refuses<A extends Api>(
-    api: A,
-    to: Address | undefined,
-    init: RequestInitOf<A>,
-    ...expected: ErrorName[]
-  ): Promise<void> {
-    return this.refused(this.request(api, init), to, ...expected)
   }
 
   /**
@@ -257,14 +188,5 @@ export class ProbeClient {
   async close(): Promise<void> {
     this.#isClosed = true
     await Promise.allSettled([...this.#drivers.values()].map(async (driver) => (await driver).close()))
-  }
-
-  /** A cluster that does not tell its quotas may have some. */
-  #mayBeThrottled(): Promise<boolean> {
-    return this.shared('quotas', async (client) => {
-      if (!client.has(DescribeClientQuotas)) return true
-      const { errorCode, entries } = await client.send(client.request(DescribeClientQuotas, { components: [] }))
-      return errorCode !== ErrorCode.NONE || Boolean(entries?.length)
-    })
   }
 }

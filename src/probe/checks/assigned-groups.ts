@@ -1,21 +1,26 @@
 // What groups of the consumer protocol and share groups have in common.
 
 import { ConsumerGroupDescribe } from '../../schemas/codecs/ConsumerGroupDescribe.js'
-import { ConsumerGroupHeartbeat } from '../../schemas/codecs/ConsumerGroupHeartbeat.js'
 import { ListGroups } from '../../schemas/codecs/ListGroups.js'
 import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
-import { ShareGroupHeartbeat } from '../../schemas/codecs/ShareGroupHeartbeat.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Check } from '../check.js'
 import { CLIENT_HOST, OPERATIONS, atLeast, including, oneOf, partly } from '../expected.js'
-import { assignedMember, beat, partitionsOf, soleMember, untilAssigned } from '../fixtures/assigned-groups.js'
+import {
+  assignedMember,
+  beat,
+  partitionsOf,
+  soleMember,
+  untilAssigned,
+  type HeartbeatApi,
+} from '../fixtures/assigned-groups.js'
 import { indexesByTopic } from '../fixtures/by-topic.js'
 import { LEAVING_EPOCH, configureGroup, groupWithOffsets, newGroup } from '../fixtures/groups.js'
 import { filled } from '../fixtures/records.js'
 import { unchangedTopics } from '../fixtures/topics.js'
+import { ask, askAs } from '../question.js'
 import { expectSame } from '../verdicts.js'
 
-type HeartbeatApi = typeof ConsumerGroupHeartbeat | typeof ShareGroupHeartbeat
 type DescribeApi = typeof ConsumerGroupDescribe | typeof ShareGroupDescribe
 
 /** Within the range that Kafka allows by default, and not its default. */
@@ -30,13 +35,10 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       async run(client) {
         const topics = await unchangedTopics(client)
         const member = await soleMember(client, api, await newGroup(client), topics)
-        await client.expect(
-          api,
-          member.coordinator,
-          { ...member, memberEpoch: LEAVING_EPOCH },
+        await askAs(client, member, api, { memberEpoch: LEAVING_EPOCH }).expect(
           partly({ memberId: member.memberId, memberEpoch: LEAVING_EPOCH }),
         )
-        await client.refuses(api, member.coordinator, member, 'UNKNOWN_MEMBER_ID')
+        await askAs(client, member, api).refused('UNKNOWN_MEMBER_ID')
       },
     },
     {
@@ -45,7 +47,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       async run(client) {
         const member = await assignedMember(client, api)
         await beat(client, api, member)
-        await client.expect(api, member.coordinator, member, {
+        await askAs(client, member, api).expect({
           memberId: oneOf(member.memberId, null),
           memberEpoch: member.memberEpoch,
           heartbeatIntervalMs: atLeast(1),
@@ -57,12 +59,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       name: 'an epoch from the future is fenced',
       async run(client) {
         const member = await assignedMember(client, api)
-        await client.refuses(
-          api,
-          member.coordinator,
-          { ...member, memberEpoch: member.memberEpoch + 5 },
-          'FENCED_MEMBER_EPOCH',
-        )
+        await askAs(client, member, api, { memberEpoch: member.memberEpoch + 5 }).refused('FENCED_MEMBER_EPOCH')
       },
     },
     {
@@ -79,12 +76,8 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       name: "the heartbeat interval is the group's setting",
       async run(client) {
         const [group, topics] = [await newGroup(client), await unchangedTopics(client)]
-        await configureGroup(
-          client,
-          group,
-          { [`${type}.heartbeat.interval.ms`]: String(HEARTBEAT_INTERVAL_MS) },
-          group.coordinator,
-        )
+        const configs = { [`${type}.heartbeat.interval.ms`]: String(HEARTBEAT_INTERVAL_MS) }
+        await configureGroup(client, group, configs, group.coordinator)
         const member = await soleMember(client, api, group, topics)
         expectSame('heartbeatIntervalMs', (await beat(client, api, member)).heartbeatIntervalMs, HEARTBEAT_INTERVAL_MS)
       },
@@ -94,12 +87,9 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       name: "a member's rack is kept",
       async run(client) {
         const member = await assignedMember(client, api, { rackId: 'rack' })
-        await client.expect(
-          describe,
-          member.coordinator,
-          { groupIds: [member.groupId] },
-          { groups: [partly({ members: [partly({ rackId: 'rack' })] })] },
-        )
+        await ask(client, describe, { groupIds: [member.groupId] }, member.coordinator).expect({
+          groups: [partly({ members: [partly({ rackId: 'rack' })] })],
+        })
       },
     },
     {
@@ -108,23 +98,17 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       min: 5,
       async run(client) {
         const { groupId, coordinator } = await assignedMember(client, api)
-        await client.expect(
-          ListGroups,
-          coordinator,
-          { typesFilter: [type] },
-          { groups: including(partly({ groupId, protocolType: type, groupType: type })) },
-        )
+        await ask(client, ListGroups, { typesFilter: [type] }, coordinator).expect({
+          groups: including(partly({ groupId, protocolType: type, groupType: type })),
+        })
       },
     },
     {
       api: describe,
       async run(client) {
         const topics = await unchangedTopics(client)
-        const member = await assignedMember(client, api, {
-          rackId: 'rack',
-          instanceId: 'instance',
-          serverAssignor: 'range',
-        })
+        const identity = { rackId: 'rack', instanceId: 'instance' }
+        const member = await assignedMember(client, api, { ...identity, serverAssignor: 'range' })
         const { groupId, coordinator, memberId, memberEpoch } = member
         const assignment = { topicPartitions: indexesByTopic(partitionsOf(topics)) }
         const group = {
@@ -132,7 +116,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
           assignorName: isConsumer ? 'range' : 'simple',
           members: [
             {
-              ...{ memberId, memberEpoch, rackId: 'rack', instanceId: 'instance', memberType: CONSUMER_MEMBER_TYPE },
+              ...{ memberId, memberEpoch, ...identity, memberType: CONSUMER_MEMBER_TYPE },
               ...{ clientId: client.cluster.clientId, clientHost: CLIENT_HOST },
               subscribedTopicNames: topics.map(({ name }) => name),
               subscribedTopicRegex: oneOf('', null),
@@ -141,7 +125,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
             },
           ],
         }
-        await client.expect(describe, coordinator, { groupIds: [groupId] }, { groups: [group] })
+        await ask(client, describe, { groupIds: [groupId] }, coordinator).expect({ groups: [group] })
       },
     },
     {
@@ -151,7 +135,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
         const member = await assignedMember(client, api)
         const others = [await newGroup(client, member), await groupWithOffsets(client, [await filled(client)], member)]
         const init = { groupIds: [member, ...others].map(({ groupId }) => groupId), includeAuthorizedOperations: true }
-        await client.expect(describe, member.coordinator, init, {
+        await ask(client, describe, init, member.coordinator).expect({
           groups: [
             partly({ groupId: member.groupId, authorizedOperations: OPERATIONS }),
             ...others.map(({ groupId }) => ({ groupId, errorCode: ErrorCode.GROUP_ID_NOT_FOUND })),

@@ -6,7 +6,7 @@ import * as rsp from '../../rsp/index.js'
 import { DescribeGroups } from '../../schemas/codecs/DescribeGroups.js'
 import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
 import { Heartbeat } from '../../schemas/codecs/Heartbeat.js'
-import { JoinGroup, type JoinGroupRequestInit, type JoinGroupResponse } from '../../schemas/codecs/JoinGroup.js'
+import { JoinGroup, type JoinGroupResponse } from '../../schemas/codecs/JoinGroup.js'
 import { LeaveGroup, type LeaveGroupRequestInit } from '../../schemas/codecs/LeaveGroup.js'
 import { SyncGroup, type SyncGroupRequestInit, type SyncGroupResponse } from '../../schemas/codecs/SyncGroup.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
@@ -18,6 +18,7 @@ import {
   joined,
   joinedPair,
   joining,
+  protocolsOf,
   sharedMember,
   stable,
   stablePair,
@@ -31,15 +32,12 @@ import { newGroup } from '../fixtures/groups.js'
 import { filled } from '../fixtures/records.js'
 import { brokersOf } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
+import { Question, ask, askAs } from '../question.js'
 import { Skip, expectSame, expectWait } from '../verdicts.js'
 
 const REBALANCE_TIMEOUT_MS = 1000
 /** The first is quick where a broker allows it, and the second is Kafka's default minimum. */
 const SESSION_TIMEOUTS_MS = [1000, 6000]
-
-const protocolsOf = (...entries: [name: string, tag: number][]): JoinGroupRequestInit => ({
-  protocols: entries.map(([name, tag]) => ({ name, metadata: subscriptionOf(tag) })),
-})
 
 const leaving = (...members: ClassicMember[]): LeaveGroupRequestInit => ({ ...members[0], members })
 
@@ -47,7 +45,7 @@ async function expectCoordinators(client: ProbeClient, type: 'group' | 'transact
   const [keys, brokers] = [[client.cluster.newName(), client.cluster.newName()], await brokersOf(client)]
   const address = { nodeId: ANYTHING, host: ANYTHING, port: ANYTHING }
   const init = { key: keys[0], coordinatorKeys: keys, keyType: KEY_TYPES[type] }
-  const answer = await client.expect(FindCoordinator, undefined, init, {
+  const answer = await ask(client, FindCoordinator, init).expect({
     ...address,
     coordinators: keys.map((key) => ({ key, ...address })),
   })
@@ -64,11 +62,8 @@ async function stableWithShortSession(
     try {
       return { member: await stable(client, { sessionTimeoutMs }), sessionTimeoutMs }
     } catch (error) {
-      if (
-        (client.lastExchange?.response as JoinGroupResponse | undefined)?.errorCode !==
-        ErrorCode.INVALID_SESSION_TIMEOUT
-      )
-        throw error
+      const response = client.lastExchange?.response as JoinGroupResponse | undefined
+      if (response?.errorCode !== ErrorCode.INVALID_SESSION_TIMEOUT) throw error
     }
   }
   throw new Skip(`the broker allows no session timeout of ${SESSION_TIMEOUTS_MS.join(' or ')} ms`)
@@ -88,13 +83,10 @@ const COORDINATOR_CHECKS: Check[] = [
     name: 'the key of a share coordinator must name a partition',
     needs: 'share groups',
     min: 6,
-    run: (client) =>
-      client.refuses(
-        FindCoordinator,
-        undefined,
-        { coordinatorKeys: ['no-partition'], keyType: KEY_TYPES.share },
-        'INVALID_REQUEST',
-      ),
+    async run(client) {
+      const init = { coordinatorKeys: ['no-partition'], keyType: KEY_TYPES.share }
+      await ask(client, FindCoordinator, init).refused('INVALID_REQUEST')
+    },
   },
   {
     api: FindCoordinator,
@@ -102,12 +94,12 @@ const COORDINATOR_CHECKS: Check[] = [
     needs: 'groups',
     everyVersion: true,
     async run(client, version) {
-      const [groupId, { topic, partition }] = [client.cluster.newName(), await filled(client)]
+      const [groupId, own] = [client.cluster.newName(), await filled(client)]
       const coordinator = await client.read(rsp.coordinator, req.findCoordinator(version, 'group', groupId))
-      const request = req.offsetFetch(client.versions, groupId, [{ topic, partition }])
+      const request = req.offsetFetch(client.versions, groupId, [own])
       await client.ok(request, coordinator)
       for (const broker of await brokersOf(client))
-        if (broker.nodeId !== coordinator.nodeId) await client.refused(request, broker, 'NOT_COORDINATOR')
+        if (broker.nodeId !== coordinator.nodeId) await new Question(client, request, broker).refused('NOT_COORDINATOR')
     },
   },
 ]
@@ -118,11 +110,8 @@ const JOIN_CHECKS: Check[] = [
     async run(client) {
       const { generationId, protocolName, leader, memberId, members } = await join(client, await newGroup(client))
       expectSame('the first member', [generationId, protocolName, leader], [1, 'range', memberId])
-      expectSame(
-        'the members',
-        members.map((member) => [member.memberId, [...member.metadata]]),
-        [[memberId, [...subscriptionOf(0)]]],
-      )
+      const listed = members.map((member) => [member.memberId, [...member.metadata]])
+      expectSame('the members', listed, [[memberId, [...subscriptionOf(0)]]])
     },
   },
   {
@@ -131,15 +120,9 @@ const JOIN_CHECKS: Check[] = [
     async run(client) {
       const first = await stable(client)
       const { second } = await startRebalance(client, first)
-      const answers = await Promise.all([join(client, first, { memberId: first.memberId }), second])
-      expectSame(
-        'generations and member lists',
-        answers.map(({ generationId, members }) => [generationId, members.length]),
-        [
-          [2, 2],
-          [2, 0],
-        ],
-      )
+      const [led, followed] = await Promise.all([join(client, first, { memberId: first.memberId }), second])
+      expectSame("the leader's generation and count of members", [led.generationId, led.members.length], [2, 2])
+      expectSame("the follower's generation and members", [followed.generationId, followed.members], [2, []])
     },
   },
   {
@@ -150,13 +133,11 @@ const JOIN_CHECKS: Check[] = [
       const offer = protocolsOf(['range', 0], ['sticky', 1])
       const first = await stable(client, offer)
       const groupInstanceId = version >= 5 ? 'second' : null
-      const { second } = await startRebalance(client, first, {
-        ...protocolsOf(['other', 2], ['sticky', 3]),
-        groupInstanceId,
-      })
+      const secondOffer = { ...protocolsOf(['other', 2], ['sticky', 3]), groupInstanceId }
+      const { second } = await startRebalance(client, first, secondOffer)
       const agreed = { generationId: 2, protocolType: 'consumer', protocolName: 'sticky', leader: first.memberId }
       const [led, followed] = await Promise.all([
-        client.expect(JoinGroup, first.coordinator, joining(first, { ...offer, memberId: first.memberId }), {
+        ask(client, JoinGroup, joining(first, { ...offer, memberId: first.memberId }), first.coordinator).expect({
           ...agreed,
           memberId: first.memberId,
           members: [
@@ -166,11 +147,8 @@ const JOIN_CHECKS: Check[] = [
         }),
         second,
       ])
-      expectSame(
-        "the second member's id",
-        led.members.find(({ memberId }) => memberId !== first.memberId)?.memberId,
-        followed.memberId,
-      )
+      const listed = led.members.find(({ memberId }) => memberId !== first.memberId)
+      expectSame("the second member's id", listed?.memberId, followed.memberId)
       expectSame(
         "the second member's protocol, leader and members",
         [followed.protocolName, followed.leader, followed.members],
@@ -184,7 +162,7 @@ const JOIN_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const group = await newGroup(client)
-      const { memberId } = await client.expect(JoinGroup, group.coordinator, joining(group), {
+      const { memberId } = await ask(client, JoinGroup, joining(group), group.coordinator).expect({
         errorCode: ErrorCode.MEMBER_ID_REQUIRED,
         memberId: SOME_TEXT,
       })
@@ -205,7 +183,7 @@ const JOIN_CHECKS: Check[] = [
       // A broker that wrongly takes the member holds the answer for the rebalance timeout.
       const brief = { rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS }
       const member = await stable(client, brief)
-      await client.refuses(JoinGroup, member.coordinator, joining(member, { ...brief, ...more }), expected)
+      await ask(client, JoinGroup, joining(member, { ...brief, ...more }), member.coordinator).refused(expected)
     },
   })),
   {
@@ -220,18 +198,9 @@ const JOIN_CHECKS: Check[] = [
         [generationId, memberId !== old.memberId, skipAssignment],
         [old.generationId, true, version >= 9],
       )
-      await client.expect(
-        SyncGroup,
-        old.coordinator,
-        { ...syncing([{ ...old, memberId }]), assignments: [] },
-        partly({ assignment: assignmentOf(0) }),
-      )
-      await client.refuses(
-        JoinGroup,
-        old.coordinator,
-        joining(old, { memberId: old.memberId, groupInstanceId: 'instance' }),
-        'FENCED_INSTANCE_ID',
-      )
+      const sync = { ...syncing([{ ...old, memberId }]), assignments: [] }
+      await ask(client, SyncGroup, sync, old.coordinator).expect(partly({ assignment: assignmentOf(0) }))
+      await askAs(client, old, JoinGroup, joining(old)).refused('FENCED_INSTANCE_ID')
     },
   },
   {
@@ -243,12 +212,9 @@ const JOIN_CHECKS: Check[] = [
       const brief = { rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS }
       const first = await stable(client, brief)
       const { leader, memberId, members } = await expectWait(REBALANCE_TIMEOUT_MS, () => join(client, first, brief))
-      expectSame(
-        'the leader and the members',
-        [leader, members.map((member) => member.memberId)],
-        [memberId, [memberId]],
-      )
-      await client.refuses(Heartbeat, first.coordinator, first, 'UNKNOWN_MEMBER_ID')
+      const memberIds = members.map((member) => member.memberId)
+      expectSame('the leader and the members', [leader, memberIds], [memberId, [memberId]])
+      await askAs(client, first, Heartbeat).refused('UNKNOWN_MEMBER_ID')
     },
   },
   {
@@ -258,15 +224,9 @@ const JOIN_CHECKS: Check[] = [
     async run(client) {
       const { member, sessionTimeoutMs } = await stableWithShortSession(client)
       // A heartbeat would renew the session, so the group is only looked at.
-      const isEmpty = (): Promise<unknown> =>
-        client.expect(
-          DescribeGroups,
-          member.coordinator,
-          { groups: [member.groupId] },
-          { groups: [partly({ members: [] })] },
-        )
-      await client.eventually(isEmpty, undefined, sessionTimeoutMs)
-      await client.refuses(Heartbeat, member.coordinator, member, 'UNKNOWN_MEMBER_ID')
+      const describe = askAs(client, member, DescribeGroups, { groups: [member.groupId] })
+      await client.eventually(() => describe.expect({ groups: [partly({ members: [] })] }), undefined, sessionTimeoutMs)
+      await askAs(client, member, Heartbeat).refused('UNKNOWN_MEMBER_ID')
     },
   },
 ]
@@ -282,7 +242,7 @@ const SYNC_CHECKS: Check[] = [
     api: SyncGroup,
     async run(client) {
       const member = await joined(client)
-      await client.expect(SyncGroup, member.coordinator, syncing([member]), synced(0))
+      await ask(client, SyncGroup, syncing([member]), member.coordinator).expect(synced(0))
     },
   },
   {
@@ -291,8 +251,8 @@ const SYNC_CHECKS: Check[] = [
     async run(client) {
       const [leader, follower] = await joinedPair(client)
       await Promise.all([
-        client.expect(SyncGroup, leader.coordinator, { ...syncing([follower]), assignments: [] }, synced(1), 'second'),
-        client.expect(SyncGroup, leader.coordinator, syncing([leader, follower]), synced(0)),
+        askAs(client, follower, SyncGroup, { ...syncing([follower]), assignments: [] }).expect(synced(1), 'second'),
+        ask(client, SyncGroup, syncing([leader, follower]), leader.coordinator).expect(synced(0)),
       ])
     },
   },
@@ -302,7 +262,7 @@ const SYNC_CHECKS: Check[] = [
     async run(client, version) {
       const member = await sharedMember(client)
       const refuses = (more: SyncGroupRequestInit, expected: ErrorName): Promise<void> =>
-        client.refuses(SyncGroup, member.coordinator, { ...syncing([member]), ...more }, expected)
+        ask(client, SyncGroup, { ...syncing([member]), ...more }, member.coordinator).refused(expected)
       await refuses({ generationId: 99 }, 'ILLEGAL_GENERATION')
       await refuses({ memberId: 'stranger' }, 'UNKNOWN_MEMBER_ID')
       if (version < 5) return
@@ -316,24 +276,13 @@ const SYNC_CHECKS: Check[] = [
     min: 3,
     async run(client) {
       const [, impostor] = await staticAndImpostor(client)
-      await client.refuses(
-        api,
-        impostor.coordinator,
-        { ...syncing([impostor]), ...leaving(impostor) },
-        'FENCED_INSTANCE_ID',
-      )
+      await askAs(client, impostor, api, { ...syncing([impostor]), ...leaving(impostor) }).refused('FENCED_INSTANCE_ID')
     },
   })),
 ]
 
 const HEARTBEAT_CHECKS: Check[] = [
-  {
-    api: Heartbeat,
-    async run(client) {
-      const member = await sharedMember(client)
-      await client.expect(Heartbeat, member.coordinator, member, {})
-    },
-  },
+  { api: Heartbeat, run: async (client) => askAs(client, await sharedMember(client), Heartbeat).expect({}) },
   ...(
     [
       ['a wrong generation is refused', { generationId: 99 }, 'ILLEGAL_GENERATION'],
@@ -343,8 +292,7 @@ const HEARTBEAT_CHECKS: Check[] = [
     api: Heartbeat,
     name,
     async run(client) {
-      const member = await sharedMember(client)
-      await client.refuses(Heartbeat, member.coordinator, { ...member, ...more }, expected)
+      await askAs(client, await sharedMember(client), Heartbeat, more).refused(expected)
     },
   })),
 ]
@@ -354,8 +302,9 @@ const LEAVE_CHECKS: Check[] = [
     api: LeaveGroup,
     async run(client) {
       const member = await joined(client)
-      await client.expect(LeaveGroup, member.coordinator, leaving(member), { members: [{ memberId: member.memberId }] })
-      await client.refuses(LeaveGroup, member.coordinator, leaving(member), 'UNKNOWN_MEMBER_ID')
+      const leave = ask(client, LeaveGroup, leaving(member), member.coordinator)
+      await leave.expect({ members: [{ memberId: member.memberId }] })
+      await leave.refused('UNKNOWN_MEMBER_ID')
     },
   },
   {
@@ -363,8 +312,8 @@ const LEAVE_CHECKS: Check[] = [
     name: 'the members that stay must rebalance',
     async run(client) {
       const [first, second] = await stablePair(client)
-      await client.call(LeaveGroup, first.coordinator, leaving(first))
-      await client.refuses(Heartbeat, first.coordinator, second, 'REBALANCE_IN_PROGRESS')
+      await ask(client, LeaveGroup, leaving(first), first.coordinator).ok()
+      await ask(client, Heartbeat, second, first.coordinator).refused('REBALANCE_IN_PROGRESS')
     },
   },
   {
@@ -374,14 +323,14 @@ const LEAVE_CHECKS: Check[] = [
     async run(client) {
       const [first, second] = await stablePair(client)
       const init = leaving(first, { ...second, memberId: '' }, { ...first, memberId: 'stranger' })
-      await client.expect(LeaveGroup, first.coordinator, init, {
+      await ask(client, LeaveGroup, init, first.coordinator).expect({
         members: [
           { memberId: first.memberId },
           { memberId: oneOf('', second.memberId), groupInstanceId: second.groupInstanceId },
           { memberId: 'stranger', errorCode: ErrorCode.UNKNOWN_MEMBER_ID },
         ],
       })
-      await client.refuses(Heartbeat, first.coordinator, second, 'UNKNOWN_MEMBER_ID')
+      await ask(client, Heartbeat, second, first.coordinator).refused('UNKNOWN_MEMBER_ID')
     },
   },
 ]

@@ -1,21 +1,22 @@
 // OffsetCommit, OffsetFetch and OffsetDelete.
 
+import type { Api } from '../../codec/api.js'
 import { BrokerError } from '../../frame/broker-error.js'
 import { encodeSubscription } from '../../payloads/consumer-protocol.js'
 import { ConsumerGroupHeartbeat } from '../../schemas/codecs/ConsumerGroupHeartbeat.js'
-import { OffsetCommit, type OffsetCommitRequestInit } from '../../schemas/codecs/OffsetCommit.js'
+import { OffsetCommit } from '../../schemas/codecs/OffsetCommit.js'
 import { OffsetDelete } from '../../schemas/codecs/OffsetDelete.js'
 import { OffsetFetch } from '../../schemas/codecs/OffsetFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Check } from '../check.js'
 import { assignedMember, partitionsOf } from '../fixtures/assigned-groups.js'
-import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
+import { byTopic, indexesByTopic, type PerPartition } from '../fixtures/by-topic.js'
 import { sharedMember, stable, staticAndImpostor } from '../fixtures/classic-groups.js'
 import {
   commitAt,
   committedIn,
-  committedOffset,
   expectCommitted,
+  expectOffsets,
   groupWithOffsets,
   newGroup,
 } from '../fixtures/groups.js'
@@ -24,35 +25,44 @@ import { beyond, unchangedTopics } from '../fixtures/topics.js'
 import { addGroup, begin, commitIn, endWith } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnGroup, OwnPartition } from '../probed-cluster.js'
+import { askAs, type Question } from '../question.js'
 import { Skip, expectSame } from '../verdicts.js'
 
 /** v0 keeps offsets in ZooKeeper, so Kafka without it advertises that version and refuses it. */
-async function unlessZooKeeperIsNeeded(version: number, request: Promise<unknown>): Promise<void> {
+async function unlessZooKeeperIsNeeded(request: Promise<unknown>): Promise<void> {
   try {
     await request
   } catch (error) {
     const isRefused = error instanceof BrokerError && error.errorCode === ErrorCode.UNSUPPORTED_VERSION
-    throw version === 0 && isRefused ? new Skip('v0 needs ZooKeeper') : error
+    throw isRefused ? new Skip('v0 needs ZooKeeper') : error
   }
 }
 
+type Committer = OwnGroup & { memberId?: string; generationId?: number; memberEpoch?: number }
+
 function committing(
-  member: OwnGroup & { memberId?: string; generationId?: number; memberEpoch?: number },
+  client: ProbeClient,
+  who: Committer,
   owns: readonly OwnPartition[],
-): OffsetCommitRequestInit {
-  return {
-    ...member,
-    generationIdOrMemberEpoch: member.generationId ?? member.memberEpoch,
-    topics: byTopic(owns, commitAt),
-  }
+  fields: PerPartition<object> = commitAt,
+): Question<typeof OffsetCommit> {
+  const generationIdOrMemberEpoch = who.generationId ?? who.memberEpoch
+  return askAs(client, who, OffsetCommit, { generationIdOrMemberEpoch, topics: byTopic(owns, fields) })
 }
 
 /** From v8 a request and its response hold a list of groups, where they had the fields of one. */
-function oneGroup<Fields extends object>(
-  { groupId }: OwnGroup,
-  fields: Fields,
-): Fields & { groupId: string; groups: (Fields & { groupId: string })[] } {
+function oneGroup({ groupId }: OwnGroup, fields: object): object {
   return { groupId, ...fields, groups: [{ groupId, ...fields }] }
+}
+
+/** Null asks for all partitions. */
+function fetching(
+  client: ProbeClient,
+  group: OwnGroup,
+  owns: readonly OwnPartition[] | null,
+  more?: object,
+): Question<typeof OffsetFetch> {
+  return askAs(client, group, OffsetFetch, oneGroup(group, { ...more, topics: owns && indexesByTopic(owns) }))
 }
 
 function committedTopics(client: ProbeClient, owns: readonly OwnPartition[]): { topics: object[] } {
@@ -71,9 +81,9 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     api: OffsetCommit,
     async run(client, version) {
       const [group, owns] = [await newGroup(client), await filledThree(client)]
-      const init = committing(group, owns)
-      if (version === 0) return unlessZooKeeperIsNeeded(version, client.call(OffsetCommit, group.coordinator, init))
-      await client.expect(OffsetCommit, group.coordinator, init, { topics: byTopic(owns) })
+      const commit = committing(client, group, owns)
+      if (version === 0) return unlessZooKeeperIsNeeded(commit.ok())
+      await commit.expect({ topics: byTopic(owns) })
       await expectCommitted(client, group, owns, version >= 6)
     },
   },
@@ -83,7 +93,7 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     min: 2,
     async run(client) {
       const [{ groupId, coordinator }, own] = [await sharedMember(client), await filled(client)]
-      await client.refuses(OffsetCommit, coordinator, committing({ groupId, coordinator }, [own]), 'UNKNOWN_MEMBER_ID')
+      await committing(client, { groupId, coordinator }, [own]).refused('UNKNOWN_MEMBER_ID')
     },
   },
   {
@@ -92,14 +102,9 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     min: 1,
     async run(client) {
       const [member, own] = [await stable(client), await filled(client)]
-      await client.refuses(
-        OffsetCommit,
-        member.coordinator,
-        committing({ ...member, generationId: 99 }, [own]),
-        'ILLEGAL_GENERATION',
-      )
-      expectSame('the offset after the refusal', await committedOffset(client, member, own), -1n)
-      await client.expect(OffsetCommit, member.coordinator, committing(member, [own]), { topics: byTopic([own]) })
+      await committing(client, { ...member, generationId: 99 }, [own]).refused('ILLEGAL_GENERATION')
+      await expectOffsets(client, member, [own], [-1n])
+      await committing(client, member, [own]).expect({ topics: byTopic([own]) })
     },
   },
   {
@@ -108,7 +113,7 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     min: 7,
     async run(client) {
       const [[, impostor], own] = [await staticAndImpostor(client), await filled(client)]
-      await client.refuses(OffsetCommit, impostor.coordinator, committing(impostor, [own]), 'FENCED_INSTANCE_ID')
+      await committing(client, impostor, [own]).refused('FENCED_INSTANCE_ID')
     },
   },
   {
@@ -118,10 +123,7 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     async run(client) {
       const own = await filled(client)
       const group = await groupWithOffsets(client, [own])
-      await client.call(OffsetCommit, group.coordinator, {
-        ...group,
-        topics: byTopic([own], () => ({ committedOffset: 0n, committedMetadata: null })),
-      })
+      await committing(client, group, [own], { committedOffset: 0n, committedMetadata: null }).ok()
       const [{ offset, metadata }] = await committedIn(client, group, [own])
       expectSame('the offset and its metadata', [offset, metadata], [0n, ''])
     },
@@ -133,22 +135,11 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     async run(client) {
       const [group, [first, second]] = [await newGroup(client), await filledThree(client)]
       const owns = [first, second, beyond(first)]
-      const topics = byTopic(owns, (index) => ({
-        ...commitAt(0),
-        ...(index === 1 && { committedMetadata: 'x'.repeat(32_000) }),
-      }))
+      const tooLarge = { ...commitAt(0), committedMetadata: 'x'.repeat(32_000) }
+      const commit = committing(client, group, owns, (index) => (index === 1 ? tooLarge : commitAt(0)))
       const codes = [ErrorCode.NONE, ErrorCode.OFFSET_METADATA_TOO_LARGE, ErrorCode.UNKNOWN_TOPIC_OR_PARTITION]
-      await client.expect(
-        OffsetCommit,
-        group.coordinator,
-        { ...group, topics },
-        { topics: byTopic(owns, (index) => ({ errorCode: codes[index] })) },
-      )
-      expectSame(
-        'the offsets',
-        (await committedIn(client, group, [first, second])).map(({ offset }) => offset),
-        [1n, -1n],
-      )
+      await commit.expect({ topics: byTopic(owns, (index) => ({ errorCode: codes[index] })) })
+      await expectOffsets(client, group, [first, second], [1n, -1n])
     },
   },
   ...[OffsetCommit, OffsetFetch].map((api): Check => ({
@@ -159,30 +150,22 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     async run(client) {
       const member = await assignedMember(client, ConsumerGroupHeartbeat)
       const owns = partitionsOf(await unchangedTopics(client))
-      const as = (more: object): object =>
-        api === OffsetCommit
-          ? committing({ ...member, ...more }, owns)
-          : oneGroup(member, { ...member, ...more, topics: indexesByTopic(owns) })
-      await client.call(api, member.coordinator, as({}))
-      await client.refuses(api, member.coordinator, as({ memberEpoch: member.memberEpoch + 5 }), 'STALE_MEMBER_EPOCH')
-      await client.refuses(api, member.coordinator, as({ memberId: 'stranger' }), 'UNKNOWN_MEMBER_ID')
+      const as = (who: Committer): Question<Api> =>
+        api === OffsetCommit ? committing(client, who, owns) : fetching(client, who, owns, who)
+      await as(member).ok()
+      await as({ ...member, memberEpoch: member.memberEpoch + 5 }).refused('STALE_MEMBER_EPOCH')
+      await as({ ...member, memberId: 'stranger' }).refused('UNKNOWN_MEMBER_ID')
     },
   })),
   {
     api: OffsetFetch,
     async run(client, version) {
       const [group, owns] = [await sharedOffsets(client), await filledThree(client)]
-      const init = oneGroup(group, { topics: indexesByTopic(owns) })
-      if (version === 0) return unlessZooKeeperIsNeeded(version, client.call(OffsetFetch, group.coordinator, init))
-      await client.expect(OffsetFetch, group.coordinator, init, oneGroup(group, committedTopics(client, owns)))
+      if (version === 0) return unlessZooKeeperIsNeeded(fetching(client, group, owns).ok())
+      await fetching(client, group, owns).expect(oneGroup(group, committedTopics(client, owns)))
       const other = [await filled(client)]
-      const missing = { topics: byTopic(other, () => ({ committedOffset: -1n })) }
-      await client.expect(
-        OffsetFetch,
-        group.coordinator,
-        oneGroup(group, { topics: indexesByTopic(other) }),
-        oneGroup(group, missing),
-      )
+      const missing = { topics: byTopic(other, { committedOffset: -1n }) }
+      await fetching(client, group, other).expect(oneGroup(group, missing))
     },
   },
   {
@@ -192,12 +175,7 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     min: 2,
     async run(client) {
       const [group, owns] = [await sharedOffsets(client), await filledThree(client)]
-      await client.expect(
-        OffsetFetch,
-        group.coordinator,
-        oneGroup(group, { topics: null }),
-        oneGroup(group, committedTopics(client, owns)),
-      )
+      await fetching(client, group, null).expect(oneGroup(group, committedTopics(client, owns)))
     },
   },
   {
@@ -207,14 +185,9 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     async run(client) {
       const [group, owns] = [await sharedOffsets(client), await filledThree(client)]
       const unknown = await newGroup(client, group)
-      await client.expect(
-        OffsetFetch,
-        group.coordinator,
-        { groups: [group, unknown].map(({ groupId }) => ({ groupId, topics: null })) },
-        {
-          groups: [{ ...group, ...committedTopics(client, owns) }, unknown],
-        },
-      )
+      const groups = [group, unknown].map(({ groupId }) => ({ groupId, topics: null }))
+      const expected = [{ ...group, ...committedTopics(client, owns) }, unknown]
+      await askAs(client, group, OffsetFetch, { groups }).expect({ groups: expected })
     },
   },
   {
@@ -227,9 +200,8 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
       const group = await groupWithOffsets(client, [own])
       await addGroup(client, open, group)
       await commitIn(client, open, group, own, 2)
-      const init = oneGroup(group, { topics: indexesByTopic([own]) })
-      await client.expect(OffsetFetch, group.coordinator, init, oneGroup(group, committedTopics(client, [own])))
-      await client.refuses(OffsetFetch, group.coordinator, { ...init, requireStable: true }, 'UNSTABLE_OFFSET_COMMIT')
+      await fetching(client, group, [own]).expect(oneGroup(group, committedTopics(client, [own])))
+      await fetching(client, group, [own], { requireStable: true }).refused('UNSTABLE_OFFSET_COMMIT')
       await endWith(client, open, 'abort')
     },
   },
@@ -238,17 +210,8 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     async run(client) {
       const [owns, kept] = [await filledThree(client), await filled(client)]
       const group = await groupWithOffsets(client, [kept, ...owns])
-      await client.expect(
-        OffsetDelete,
-        group.coordinator,
-        { ...group, topics: byTopic(owns) },
-        { topics: byTopic(owns) },
-      )
-      expectSame(
-        'the offsets',
-        (await committedIn(client, group, [kept, ...owns])).map(({ offset }) => offset),
-        [1n, -1n, -1n, -1n],
-      )
+      await askAs(client, group, OffsetDelete, { topics: byTopic(owns) }).expect({ topics: byTopic(owns) })
+      await expectOffsets(client, group, [kept, ...owns], [1n, -1n, -1n, -1n])
     },
   },
   {
@@ -256,21 +219,11 @@ export const COMMITTED_OFFSET_CHECKS: Check[] = [
     name: 'an unknown group and a subscribed topic are refused',
     async run(client) {
       const [unknown, own] = [await newGroup(client), await filled(client)]
-      await client.refuses(
-        OffsetDelete,
-        unknown.coordinator,
-        { ...unknown, topics: byTopic([own]) },
-        'GROUP_ID_NOT_FOUND',
-      )
+      await askAs(client, unknown, OffsetDelete, { topics: byTopic([own]) }).refused('GROUP_ID_NOT_FOUND')
       const member = await stable(client, {
         protocols: [{ name: 'range', metadata: encodeSubscription({ topics: [own.topic.name] }) }],
       })
-      await client.refuses(
-        OffsetDelete,
-        member.coordinator,
-        { ...member, topics: byTopic([own]) },
-        'GROUP_SUBSCRIBED_TO_TOPIC',
-      )
+      await askAs(client, member, OffsetDelete, { topics: byTopic([own]) }).refused('GROUP_SUBSCRIBED_TO_TOPIC')
     },
   },
 ]

@@ -11,6 +11,7 @@ import { SOME_TEXT, including, partly } from '../expected.js'
 import { newTopic } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnTopic } from '../probed-cluster.js'
+import { ask } from '../question.js'
 import { expectSame, settingsIn } from '../verdicts.js'
 
 type AlterApi = typeof AlterConfigs | typeof IncrementalAlterConfigs
@@ -18,6 +19,8 @@ type Change = { name: string; value: string | null; configOperation?: number }
 
 const RETENTION = { 'retention.ms': '123456789' }
 const POLICY = { 'cleanup.policy': 'compact' }
+const BOTH = { ...RETENTION, ...POLICY }
+const KEYS = Object.keys(BOTH)
 const CONFIG_TYPES = { long: 5, list: 7 }
 
 const resourceOf = (resourceName: string): { resourceType: number; resourceName: string } => ({
@@ -27,15 +30,13 @@ const resourceOf = (resourceName: string): { resourceType: number; resourceName:
 const changesOf = (configs: Record<string, string>): Change[] =>
   Object.entries(configs).map(([name, value]) => ({ name, value }))
 const configured = (checking: ProbeClient): Promise<OwnTopic> =>
-  checking.shared('configured', (client) => newTopic(client, 1, { ...RETENTION, ...POLICY }))
+  checking.shared('configured', (client) => newTopic(client, 1, BOTH))
 
 /** Expects the settings that checks change to be just these on the topic itself. */
 function expectOverrides(client: ProbeClient, name: string, expected: Record<string, string>): Promise<void> {
-  const resources = [{ ...resourceOf(name), configurationKeys: Object.keys({ ...RETENTION, ...POLICY }) }]
+  const resources = [{ ...resourceOf(name), configurationKeys: KEYS }]
   return client.eventually(async () => {
-    const { results } = await client.setUp('DescribeConfigs', () =>
-      client.call(DescribeConfigs, undefined, { resources }),
-    )
+    const { results } = await client.setUp('DescribeConfigs', () => ask(client, DescribeConfigs, { resources }).ok())
     const own = results[0]?.configs.filter(({ configSource, isDefault }) =>
       client.versionOf(DescribeConfigs) === 0 ? !isDefault : configSource === CONFIG_SOURCES.topic,
     )
@@ -51,7 +52,7 @@ function alter(
   validateOnly = false,
 ): Promise<unknown> {
   const resources = names.map((name) => ({ ...resourceOf(name), configs }))
-  return client.expect(api, undefined, { resources, validateOnly }, { responses: names.map(resourceOf) })
+  return ask(client, api, { resources, validateOnly }).expect({ responses: names.map(resourceOf) })
 }
 
 function checksOfAltering(api: AlterApi): Check[] {
@@ -69,8 +70,8 @@ function checksOfAltering(api: AlterApi): Check[] {
       name: 'several settings of several topics change',
       async run(client) {
         const names = [(await newTopic(client)).name, (await newTopic(client)).name]
-        await alter(client, api, names, changesOf({ ...RETENTION, ...POLICY }))
-        for (const name of names) await expectOverrides(client, name, { ...RETENTION, ...POLICY })
+        await alter(client, api, names, changesOf(BOTH))
+        for (const name of names) await expectOverrides(client, name, BOTH)
       },
     },
     {
@@ -80,7 +81,7 @@ function checksOfAltering(api: AlterApi): Check[] {
         const [{ name }, later] = [await newTopic(client), await newTopic(client)]
         await alter(client, api, [name], changesOf(POLICY), true)
         const resources = [{ ...resourceOf(name), configs: changesOf({ ...POLICY, 'retention.ms': 'soon' }) }]
-        await client.refuses(api, undefined, { resources }, 'INVALID_CONFIG')
+        await ask(client, api, { resources }).refused('INVALID_CONFIG')
         // Changes become visible in order, so after this one the others would be too.
         await alter(client, api, [later.name], changesOf(RETENTION))
         await expectOverrides(client, later.name, RETENTION)
@@ -93,7 +94,7 @@ function checksOfAltering(api: AlterApi): Check[] {
 export const CONFIG_CHECKS: Check[] = [
   {
     api: DescribeConfigs,
-    run: async (client) => expectOverrides(client, (await configured(client)).name, { ...RETENTION, ...POLICY }),
+    run: async (client) => expectOverrides(client, (await configured(client)).name, BOTH),
   },
   {
     api: DescribeConfigs,
@@ -101,30 +102,18 @@ export const CONFIG_CHECKS: Check[] = [
     everyVersion: true,
     async run(client) {
       const [{ name }, unknown] = [await configured(client), client.cluster.newName()]
-      const entry = (key: string, value: string, configType: number): object => ({
-        name: key,
-        value,
-        configType,
-        configSource: CONFIG_SOURCES.topic,
+      const resources = [name, unknown].map((topic) => ({ ...resourceOf(topic), configurationKeys: KEYS }))
+      const configSource = CONFIG_SOURCES.topic
+      const configs = [
+        { name: 'retention.ms', value: RETENTION['retention.ms'], configType: CONFIG_TYPES.long, configSource },
+        { name: 'cleanup.policy', value: 'compact', configType: CONFIG_TYPES.list, configSource },
+      ]
+      await ask(client, DescribeConfigs, { resources }).expect({
+        results: [
+          { ...resourceOf(name), configs },
+          { ...resourceOf(unknown), errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
+        ],
       })
-      const configurationKeys = ['retention.ms', 'cleanup.policy']
-      await client.expect(
-        DescribeConfigs,
-        undefined,
-        { resources: [name, unknown].map((topic) => ({ ...resourceOf(topic), configurationKeys })) },
-        {
-          results: [
-            {
-              ...resourceOf(name),
-              configs: [
-                entry('retention.ms', RETENTION['retention.ms'], CONFIG_TYPES.long),
-                entry('cleanup.policy', 'compact', CONFIG_TYPES.list),
-              ],
-            },
-            { ...resourceOf(unknown), errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
-          ],
-        },
-      )
     },
   },
   {
@@ -135,14 +124,9 @@ export const CONFIG_CHECKS: Check[] = [
       const configs = ['retention.ms', 'segment.bytes', 'max.message.bytes'].map((name) =>
         partly({ name, value: SOME_TEXT }),
       )
-      await client.expect(
-        DescribeConfigs,
-        undefined,
-        { resources: [{ ...resource, configurationKeys: null }] },
-        {
-          results: [{ ...resource, configs: including(...configs) }],
-        },
-      )
+      await ask(client, DescribeConfigs, { resources: [{ ...resource, configurationKeys: null }] }).expect({
+        results: [{ ...resource, configs: including(...configs) }],
+      })
     },
   },
   {
@@ -155,12 +139,8 @@ export const CONFIG_CHECKS: Check[] = [
         { name: 'cleanup.policy', value: 'compact', source: CONFIG_SOURCES.topic },
         { name: 'log.cleanup.policy', value: 'delete', source: CONFIG_SOURCES.default },
       )
-      const init = {
-        resources: [{ ...resource, configurationKeys: ['cleanup.policy'] }],
-        includeSynonyms: true,
-        includeDocumentation: true,
-      }
-      await client.expect(DescribeConfigs, undefined, init, {
+      const resources = [{ ...resource, configurationKeys: ['cleanup.policy'] }]
+      await ask(client, DescribeConfigs, { resources, includeSynonyms: true, includeDocumentation: true }).expect({
         results: [{ ...resource, configs: [partly({ synonyms, documentation: SOME_TEXT })] }],
       })
     },
@@ -180,18 +160,14 @@ export const CONFIG_CHECKS: Check[] = [
     api: IncrementalAlterConfigs,
     name: 'append, subtract and delete change only their setting',
     async run(client) {
-      const { name } = await newTopic(client, 1, { ...RETENTION, ...POLICY })
+      const { name } = await newTopic(client, 1, BOTH)
       for (const [operation, value, after] of [
         ['append', 'delete', { 'cleanup.policy': 'compact,delete' }],
         ['subtract', 'compact', { 'cleanup.policy': 'delete' }],
         ['delete', null, {}],
       ] as const) {
-        await alter(
-          client,
-          IncrementalAlterConfigs,
-          [name],
-          [{ name: 'cleanup.policy', value, configOperation: CONFIG_OPERATIONS[operation] }],
-        )
+        const change = { name: 'cleanup.policy', value, configOperation: CONFIG_OPERATIONS[operation] }
+        await alter(client, IncrementalAlterConfigs, [name], [change])
         await expectOverrides(client, name, { ...RETENTION, ...after })
       }
     },

@@ -19,6 +19,7 @@ import { newGroup } from '../fixtures/groups.js'
 import { newTopic, unchangedTopics } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnTopic } from '../probed-cluster.js'
+import { ask, askAs } from '../question.js'
 import { expectSame } from '../verdicts.js'
 import { checksOfMembership } from './assigned-groups.js'
 
@@ -34,12 +35,9 @@ async function startRevocation(
 ): Promise<AssignedMember> {
   const [second, owned] = [newMember(client, api, first), first.assigned]
   await beat(client, api, second, subscribing(topics))
+  const hasLostSome = (): boolean => placesOf(first.assigned).length < placesOf(owned).length
   await beatUntil(client, api, [second, first], () =>
-    expectSame(
-      'whether the first member has lost a partition',
-      placesOf(first.assigned).length < placesOf(owned).length,
-      true,
-    ),
+    expectSame('whether the first member has lost a partition', hasLostSome(), true),
   )
   return second
 }
@@ -80,7 +78,7 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
       const first = await assignedMember(client, api, { rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS })
       const topics = await unchangedTopics(client)
       await untilAssigned(client, api, await startRevocation(client, first, topics), topics)
-      await client.refuses(api, first.coordinator, first, 'UNKNOWN_MEMBER_ID')
+      await askAs(client, first, api).refused('UNKNOWN_MEMBER_ID')
     },
   },
   {
@@ -90,10 +88,7 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
     async run(client) {
       const [member, [matched, other]] = [newMember(client, api, await newGroup(client)), await unchangedTopics(client)]
       const init = { ...member, ...subscribing([]), subscribedTopicNames: null }
-      await client.refuses(
-        api,
-        member.coordinator,
-        { ...init, subscribedTopicRegex: '(' },
+      await ask(client, api, { ...init, subscribedTopicRegex: '(' }, member.coordinator).refused(
         'INVALID_REGULAR_EXPRESSION',
       )
       await beat(client, api, member, { ...init, subscribedTopicRegex: `(${matched.name})|${other.name.slice(1)}` })
@@ -106,7 +101,7 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
     async run(client) {
       const member = newMember(client, api, await newGroup(client))
       const init = { ...member, ...subscribing(await unchangedTopics(client)), serverAssignor: 'no-such-assignor' }
-      await client.refuses(api, member.coordinator, init, 'UNSUPPORTED_ASSIGNOR')
+      await ask(client, api, init, member.coordinator).refused('UNSUPPORTED_ASSIGNOR')
     },
   },
   {
@@ -116,19 +111,13 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
       const instanceId = 'instance'
       const old = await assignedMember(client, api, { instanceId })
       const [next, init] = [newMember(client, api, old), { ...subscribing(await unchangedTopics(client)), instanceId }]
-      await client.refuses(api, old.coordinator, { ...next, ...init }, 'UNRELEASED_INSTANCE_ID')
-      await client.expect(
-        api,
-        old.coordinator,
-        { ...old, instanceId, memberEpoch: STATIC_LEAVING_EPOCH },
+      await ask(client, api, { ...next, ...init }, old.coordinator).refused('UNRELEASED_INSTANCE_ID')
+      await askAs(client, old, api, { instanceId, memberEpoch: STATIC_LEAVING_EPOCH }).expect(
         partly({ memberEpoch: STATIC_LEAVING_EPOCH }),
       )
       await beat(client, api, next, init)
-      expectSame(
-        'the epoch and the assignment',
-        [next.memberEpoch, placesOf(next.assigned)],
-        [old.memberEpoch, placesOf(old.assigned)],
-      )
+      expectSame('the epoch', next.memberEpoch, old.memberEpoch)
+      expectSame('the assignment', placesOf(next.assigned), placesOf(old.assigned))
     },
   },
 ])

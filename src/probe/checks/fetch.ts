@@ -3,13 +3,11 @@ import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
 import { encodeBatch } from '../../codec/records/encode.js'
 import * as req from '../../req/index.js'
 import { ISOLATION_LEVELS } from '../../req/isolation.js'
-import type { Broker } from '../../rsp/common.js'
-import * as rsp from '../../rsp/index.js'
 import { Fetch, type FetchRequestInit } from '../../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Check } from '../check.js'
 import { ANYTHING, oneOf } from '../expected.js'
-import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
+import { byTopic, indexesByTopic, type PerPartition } from '../fixtures/by-topic.js'
 import {
   FILLING,
   MEBIBYTE,
@@ -17,6 +15,7 @@ import {
   awkwardRecords,
   endOf,
   expectRecords,
+  fetchFrom,
   filled,
   filledThree,
   holding,
@@ -24,30 +23,28 @@ import {
   recordsOf,
   textOf,
   trimmed,
+  valuesOf,
   write,
 } from '../fixtures/records.js'
-import { beyond, leaderEndpoints, onePartition, otherBroker, threePartitions } from '../fixtures/topics.js'
+import { beyond, misdirected, onePartition, threePartitions } from '../fixtures/topics.js'
 import { begin, endWith, producer, writeIn } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import { newId, type OwnPartition } from '../probed-cluster.js'
+import { Question, ask } from '../question.js'
 import { Skip, expectSame, expectWait } from '../verdicts.js'
 
 const POLL_MS = 300
 /** Longer than any response should take, and below a connection's response timeout. */
 const LONG_POLL_MS = 20_000
 
+/** What `filled` holds from an offset on. */
 async function valuesFrom(
   client: ProbeClient,
   version: number,
   offset: number,
   options?: req.FetchOptions,
 ): Promise<unknown> {
-  const { topic, partition, leader } = await filled(client)
-  const [{ records, highWatermark, error }] = await client.read(
-    rsp.fetched,
-    req.fetch(version, topic, partition, offset, options),
-    leader,
-  )
+  const { records, highWatermark, error } = await fetchFrom(client, version, await filled(client), offset, options)
   if (error) throw error
   return { highWatermark, records: records.map(({ offset, key, value }) => [offset, textOf(key), textOf(value)]) }
 }
@@ -55,30 +52,18 @@ async function valuesFrom(
 type PartitionInit = NonNullable<NonNullable<FetchRequestInit['topics']>[number]['partitions']>[number]
 
 function fetching(
+  client: ProbeClient,
   owns: readonly OwnPartition[],
-  fieldsOf?: (index: number) => PartitionInit,
+  fields?: PerPartition<PartitionInit>,
   more?: FetchRequestInit,
-): FetchRequestInit {
-  const topics = byTopic(owns, (index) => ({ partitionMaxBytes: MEBIBYTE, ...fieldsOf?.(index) }))
-  return { maxBytes: MEBIBYTE, topics, ...more }
+): Question<typeof Fetch> {
+  const topics = byTopic(owns, fields, { partitionMaxBytes: MEBIBYTE })
+  return ask(client, Fetch, { maxBytes: MEBIBYTE, topics, ...more }, owns[0].leader)
 }
 
 /** A partition whose log ends at `end`, with no open transaction. */
 function served(end: bigint, ...values: string[]): object {
   return { highWatermark: end, lastStableOffset: end, logStartOffset: 0n, records: holding(...values) }
-}
-
-/** A session of `threePartitions`, each of which has given its one record. */
-async function openSession(client: ProbeClient): Promise<{ owns: OwnPartition[]; sessionId: number; leader: Broker }> {
-  const owns = await threePartitions(client)
-  for (const own of owns) await write(client, own, ONE)
-  const { leader } = owns[0]
-  const { sessionId } = await client.expect(Fetch, leader, fetching(owns, undefined, { sessionEpoch: 0 }), {
-    sessionId: ANYTHING,
-    responses: byTopic(owns, () => served(1n, 'a')),
-  })
-  if (sessionId === 0) throw new Skip('the broker declines fetch sessions')
-  return { owns, sessionId, leader }
 }
 
 export const FETCH_CHECKS: Check[] = [
@@ -108,7 +93,7 @@ export const FETCH_CHECKS: Check[] = [
     name: 'an offset past the end is refused',
     async run(client, version) {
       const { topic, partition, leader } = await filled(client)
-      await client.refused(req.fetch(version, topic, partition, 99), leader, 'OFFSET_OUT_OF_RANGE')
+      await new Question(client, req.fetch(version, topic, partition, 99), leader).refused('OFFSET_OUT_OF_RANGE')
     },
   },
   {
@@ -127,10 +112,8 @@ export const FETCH_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const own = await filled(client)
-      const init = fetching([own], undefined, { minBytes: 10_000, maxWaitMs: POLL_MS })
-      await expectWait(POLL_MS, () =>
-        client.expect(Fetch, own.leader, init, { responses: byTopic([own], () => served(3n, 'a', 'b', 'c')) }),
-      )
+      const poll = fetching(client, [own], {}, { minBytes: 10_000, maxWaitMs: POLL_MS })
+      await expectWait(POLL_MS, () => poll.expect({ responses: byTopic([own], served(3n, 'a', 'b', 'c')) }))
     },
   },
   {
@@ -140,9 +123,9 @@ export const FETCH_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const own = await onePartition(client)
-      const init = fetching([own], undefined, { minBytes: 1, maxWaitMs: LONG_POLL_MS })
+      const poll = fetching(client, [own], {}, { minBytes: 1, maxWaitMs: LONG_POLL_MS })
       await Promise.all([
-        client.expect(Fetch, own.leader, init, { responses: byTopic([own], () => served(1n, 'a')) }, 'poll'),
+        poll.expect({ responses: byTopic([own], served(1n, 'a')) }, 'poll'),
         sleep(POLL_MS).then(() => write(client, own, ONE)),
       ])
     },
@@ -154,14 +137,9 @@ export const FETCH_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const owns = await filledThree(client)
-      await client.expect(
-        Fetch,
-        owns[0].leader,
-        fetching(owns, (index) => ({ fetchOffset: BigInt(index) })),
-        {
-          responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(index))),
-        },
-      )
+      await fetching(client, owns, (index) => ({ fetchOffset: BigInt(index) })).expect({
+        responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(index))),
+      })
     },
   },
   {
@@ -175,7 +153,7 @@ export const FETCH_CHECKS: Check[] = [
         await write(maker, made.own, made.records)
         return made
       })
-      const [fetched] = await client.read(rsp.fetched, req.fetch(version, own.topic, own.partition, 0), own.leader)
+      const fetched = await fetchFrom(client, version, own)
       if (fetched.error) throw fetched.error
       expectRecords(fetched.records, records)
     },
@@ -203,7 +181,7 @@ export const FETCH_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const owns = await filledThree(client)
-      await client.expect(Fetch, owns[0].leader, fetching(owns, undefined, { maxBytes: 1 }), {
+      await fetching(client, owns, {}, { maxBytes: 1 }).expect({
         responses: byTopic(owns, (index) => served(endOf(index), ...(index === 0 ? ['a0'] : []))),
       })
     },
@@ -215,18 +193,11 @@ export const FETCH_CHECKS: Check[] = [
     async run(client) {
       const owns = await filledThree(client)
       const batchBytes = encodeBatch(recordsOf('a0')).length
-      const [caps, counts] = [
-        [1, 2 * batchBytes, MEBIBYTE],
-        [1, 2, 4],
-      ]
-      await client.expect(
-        Fetch,
-        owns[0].leader,
-        fetching(owns, (index) => ({ partitionMaxBytes: caps[index] })),
-        {
-          responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(0, counts[index]))),
-        },
-      )
+      const caps = [1, 2 * batchBytes, MEBIBYTE]
+      const counts = [1, 2, 4]
+      await fetching(client, owns, (index) => ({ partitionMaxBytes: caps[index] })).expect({
+        responses: byTopic(owns, (index) => served(endOf(index), ...FILLING[index].slice(0, counts[index]))),
+      })
     },
   },
   {
@@ -237,7 +208,7 @@ export const FETCH_CHECKS: Check[] = [
       const own = await filled(client)
       const owns = [beyond(own), own]
       const results = [{ errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION }, served(3n, 'a', 'b', 'c')]
-      await client.expect(Fetch, own.leader, fetching(owns), { responses: byTopic(owns, (index) => results[index]) })
+      await fetching(client, owns).expect({ responses: byTopic(owns, (index) => results[index]) })
     },
   },
   {
@@ -247,7 +218,7 @@ export const FETCH_CHECKS: Check[] = [
     async run(client) {
       const own = await filled(client)
       const unknown = { ...own, topic: { name: '', id: newId() } }
-      await client.refuses(Fetch, own.leader, fetching([unknown]), 'UNKNOWN_TOPIC_ID')
+      await fetching(client, [unknown]).refused('UNKNOWN_TOPIC_ID')
     },
   },
   {
@@ -256,15 +227,10 @@ export const FETCH_CHECKS: Check[] = [
     min: 5,
     async run(client) {
       const own = await trimmed(client)
-      await client.refuses(Fetch, own.leader, fetching([own]), 'OFFSET_OUT_OF_RANGE')
-      await client.expect(
-        Fetch,
-        own.leader,
-        fetching([own], () => ({ fetchOffset: 1n })),
-        {
-          responses: byTopic([own], () => ({ ...served(3n, 'b', 'c'), logStartOffset: 1n })),
-        },
-      )
+      await fetching(client, [own]).refused('OFFSET_OUT_OF_RANGE')
+      await fetching(client, [own], { fetchOffset: 1n }).expect({
+        responses: byTopic([own], { ...served(3n, 'b', 'c'), logStartOffset: 1n }),
+      })
     },
   },
   {
@@ -273,17 +239,8 @@ export const FETCH_CHECKS: Check[] = [
     min: 9,
     async run(client) {
       const own = await filled(client)
-      await client.call(
-        Fetch,
-        own.leader,
-        fetching([own], () => ({ currentLeaderEpoch: own.leaderEpoch })),
-      )
-      await client.refuses(
-        Fetch,
-        own.leader,
-        fetching([own], () => ({ currentLeaderEpoch: own.leaderEpoch + 1 })),
-        'UNKNOWN_LEADER_EPOCH',
-      )
+      await fetching(client, [own], { currentLeaderEpoch: own.leaderEpoch }).ok()
+      await fetching(client, [own], { currentLeaderEpoch: own.leaderEpoch + 1 }).refused('UNKNOWN_LEADER_EPOCH')
     },
   },
   {
@@ -292,11 +249,9 @@ export const FETCH_CHECKS: Check[] = [
     min: 12,
     async run(client) {
       const own = await filled(client)
-      const init = fetching([own], () => ({ fetchOffset: 5n, lastFetchedEpoch: own.leaderEpoch }))
+      const ahead = fetching(client, [own], { fetchOffset: 5n, lastFetchedEpoch: own.leaderEpoch })
       const divergingEpoch = { epoch: own.leaderEpoch, endOffset: 3n }
-      await client.expect(Fetch, own.leader, init, {
-        responses: byTopic([own], () => ({ ...served(3n), divergingEpoch })),
-      })
+      await ahead.expect({ responses: byTopic([own], { ...served(3n), divergingEpoch }) })
     },
   },
   {
@@ -304,12 +259,8 @@ export const FETCH_CHECKS: Check[] = [
     name: 'a broker that does not lead names the leader',
     min: 16,
     async run(client) {
-      const own = await filled(client)
-      const currentLeader = { leaderId: own.leader.nodeId, leaderEpoch: own.leaderEpoch }
-      await client.expect(Fetch, await otherBroker(client, own.leader), fetching([own]), {
-        responses: byTopic([own], () => ({ errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER, currentLeader })),
-        nodeEndpoints: await leaderEndpoints(client, own),
-      })
+      const [own, redirect] = await misdirected(client, await filled(client))
+      await fetching(client, [own]).expect(redirect)
     },
   },
   {
@@ -318,12 +269,7 @@ export const FETCH_CHECKS: Check[] = [
     min: 7,
     async run(client) {
       const own = await filled(client)
-      await client.refuses(
-        Fetch,
-        own.leader,
-        fetching([own], undefined, { sessionId: 7, sessionEpoch: 1 }),
-        'FETCH_SESSION_ID_NOT_FOUND',
-      )
+      await fetching(client, [own], {}, { sessionId: 7, sessionEpoch: 1 }).refused('FETCH_SESSION_ID_NOT_FOUND')
     },
   },
   {
@@ -332,26 +278,20 @@ export const FETCH_CHECKS: Check[] = [
     everyVersion: true,
     min: 7,
     async run(client) {
-      const { owns, sessionId, leader } = await openSession(client)
-      const next = (sessionEpoch: number, more?: FetchRequestInit): FetchRequestInit =>
-        fetching([], undefined, { sessionId, sessionEpoch, ...more })
-      await client.expect(
-        Fetch,
-        leader,
-        next(
-          1,
-          fetching(owns, () => ({ fetchOffset: 1n })),
-        ),
-        { sessionId },
-      )
+      const owns = await threePartitions(client)
+      for (const own of owns) await write(client, own, ONE)
+      const opening = fetching(client, owns, {}, { sessionEpoch: 0 })
+      const { sessionId } = await opening.expect({ sessionId: ANYTHING, responses: byTopic(owns, served(1n, 'a')) })
+      if (sessionId === 0) throw new Skip('the broker declines fetch sessions')
+      const next = (sessionEpoch: number, more?: FetchRequestInit): Question<typeof Fetch> =>
+        fetching(client, owns, {}, { sessionId, sessionEpoch, topics: [], ...more })
+      await fetching(client, owns, { fetchOffset: 1n }, { sessionId, sessionEpoch: 1 }).expect({ sessionId })
       await write(client, owns[1], recordsOf('b'))
-      await client.expect(Fetch, leader, next(2), { sessionId, responses: byTopic([owns[1]], () => served(2n, 'b')) })
-      await client.refuses(Fetch, leader, next(2), 'INVALID_FETCH_SESSION_EPOCH')
+      await next(2).expect({ sessionId, responses: byTopic([owns[1]], served(2n, 'b')) })
+      await next(2).refused('INVALID_FETCH_SESSION_EPOCH')
       for (const own of owns) await write(client, own, recordsOf('c'))
       // Kafka closes a session that has no partitions left.
-      await client.expect(Fetch, leader, next(3, { forgottenTopicsData: indexesByTopic(owns) }), {
-        sessionId: oneOf(0, sessionId),
-      })
+      await next(3, { forgottenTopicsData: indexesByTopic(owns) }).expect({ sessionId: oneOf(0, sessionId) })
     },
   },
   {
@@ -361,14 +301,7 @@ export const FETCH_CHECKS: Check[] = [
     min: 4,
     async run(client, version) {
       const [open, own] = [await begin(client), await onePartition(client)]
-      const visible = async (): Promise<unknown> => {
-        const [{ records }] = await client.read(
-          rsp.fetched,
-          req.fetch(version, own.topic, own.partition, 0),
-          own.leader,
-        )
-        return records.map(({ value }) => textOf(value))
-      }
+      const visible = async (): Promise<unknown> => valuesOf((await fetchFrom(client, version, own)).records)
       await writeIn(client, open, own, 'aborted')
       await write(client, own, [{ value: 'plain' }])
       const whileOpen = await visible()
@@ -385,8 +318,8 @@ export const FETCH_CHECKS: Check[] = [
     async run(client) {
       const [first, second, own] = [await begin(client), await begin(client), await onePartition(client)]
       const expectUnder = (level: keyof typeof ISOLATION_LEVELS, fields: object): Promise<unknown> =>
-        client.expectSoon(Fetch, own.leader, fetching([own], undefined, { isolationLevel: ISOLATION_LEVELS[level] }), {
-          responses: byTopic([own], () => fields),
+        fetching(client, [own], {}, { isolationLevel: ISOLATION_LEVELS[level] }).expectSoon({
+          responses: byTopic([own], fields),
         })
       await write(client, own, ONE)
       await writeIn(client, first, own, 'b')

@@ -14,11 +14,11 @@ import {
   subscriptionOf,
   type ClassicMember,
 } from '../fixtures/classic-groups.js'
-import { committedOffset, groupWithOffsets, newGroup } from '../fixtures/groups.js'
+import { expectOffsets, groupWithOffsets, newGroup } from '../fixtures/groups.js'
 import { filled } from '../fixtures/records.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnGroup } from '../probed-cluster.js'
-import { expectSame } from '../verdicts.js'
+import { ask } from '../question.js'
 
 function described(client: ProbeClient, members: readonly ClassicMember[]): object {
   return {
@@ -46,7 +46,7 @@ function expectListed(
 ): Promise<unknown> {
   const idsOf = (some: readonly { groupId: string }[]): string[] =>
     groups.map(({ groupId }) => groupId).filter((id) => some.some(({ groupId }) => groupId === id))
-  return client.expect(ListGroups, groups[0].coordinator, init, { groups: viewed(idsOf, idsOf(expected)) })
+  return ask(client, ListGroups, init, groups[0].coordinator).expect({ groups: viewed(idsOf, idsOf(expected)) })
 }
 
 export const GROUP_ADMIN_CHECKS: Check[] = [
@@ -54,12 +54,9 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
     api: DescribeGroups,
     async run(client) {
       const member = await sharedMember(client)
-      await client.expect(
-        DescribeGroups,
-        member.coordinator,
-        { groups: [member.groupId] },
-        { groups: [described(client, [member])] },
-      )
+      await ask(client, DescribeGroups, { groups: [member.groupId] }, member.coordinator).expect({
+        groups: [described(client, [member])],
+      })
     },
   },
   {
@@ -70,7 +67,7 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
       const members = await stablePair(client)
       const empty = await groupWithOffsets(client, [await filled(client)], members[0])
       const init = { groups: [members[0].groupId, empty.groupId], includeAuthorizedOperations: true }
-      await client.expect(DescribeGroups, empty.coordinator, init, {
+      await ask(client, DescribeGroups, init, empty.coordinator).expect({
         groups: [
           { ...described(client, members), authorizedOperations: OPERATIONS },
           { groupId: empty.groupId, groupState: 'Empty', authorizedOperations: OPERATIONS },
@@ -85,26 +82,18 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
     async run(client, version) {
       const { groupId, coordinator } = await newGroup(client)
       const errorCode = version >= 6 ? ErrorCode.GROUP_ID_NOT_FOUND : ErrorCode.NONE
-      await client.expect(
-        DescribeGroups,
-        coordinator,
-        { groups: [groupId] },
-        { groups: [{ groupId, groupState: 'Dead', errorCode }] },
-      )
+      await ask(client, DescribeGroups, { groups: [groupId] }, coordinator).expect({
+        groups: [{ groupId, groupState: 'Dead', errorCode }],
+      })
     },
   },
   {
     api: ListGroups,
     async run(client) {
       const { groupId, coordinator } = await sharedMember(client)
-      await client.expect(
-        ListGroups,
-        coordinator,
-        {},
-        {
-          groups: including({ groupId, protocolType: 'consumer', groupState: 'Stable', groupType: 'classic' }),
-        },
-      )
+      await ask(client, ListGroups, {}, coordinator).expect({
+        groups: including({ groupId, protocolType: 'consumer', groupState: 'Stable', groupType: 'classic' }),
+      })
     },
   },
   {
@@ -132,8 +121,9 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
     api: DeleteGroups,
     async run(client) {
       const { groupId, coordinator } = await groupWithOffsets(client, [await filled(client)])
-      await client.expect(DeleteGroups, coordinator, { groupsNames: [groupId] }, { results: [{ groupId }] })
-      await client.refuses(DeleteGroups, coordinator, { groupsNames: [groupId] }, 'GROUP_ID_NOT_FOUND')
+      const deletion = ask(client, DeleteGroups, { groupsNames: [groupId] }, coordinator)
+      await deletion.expect({ results: [{ groupId }] })
+      await deletion.refused('GROUP_ID_NOT_FOUND')
     },
   },
   {
@@ -141,7 +131,7 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
     name: 'a group with members is kept',
     async run(client) {
       const { groupId, coordinator } = await stable(client)
-      await client.refuses(DeleteGroups, coordinator, { groupsNames: [groupId] }, 'NON_EMPTY_GROUP')
+      await ask(client, DeleteGroups, { groupsNames: [groupId] }, coordinator).refused('NON_EMPTY_GROUP')
     },
   },
   {
@@ -151,13 +141,9 @@ export const GROUP_ADMIN_CHECKS: Check[] = [
       const own = await filled(client)
       const first = await groupWithOffsets(client, [own])
       const groups = [first, await groupWithOffsets(client, [own], first)]
-      await client.expect(
-        DeleteGroups,
-        first.coordinator,
-        { groupsNames: groups.map(({ groupId }) => groupId) },
-        { results: groups },
-      )
-      for (const group of groups) expectSame('the offset', await committedOffset(client, group, own), -1n)
+      const groupsNames = groups.map(({ groupId }) => groupId)
+      await ask(client, DeleteGroups, { groupsNames }, first.coordinator).expect({ results: groups })
+      for (const group of groups) await expectOffsets(client, group, [own], [-1n])
     },
   },
 ]

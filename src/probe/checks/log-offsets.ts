@@ -4,46 +4,44 @@ import * as req from '../../req/index.js'
 import { ISOLATION_LEVELS } from '../../req/isolation.js'
 import { POSITIONS } from '../../req/list-offsets.js'
 import * as rsp from '../../rsp/index.js'
-import { DeleteRecords, type DeleteRecordsRequestInit } from '../../schemas/codecs/DeleteRecords.js'
+import { DeleteRecords } from '../../schemas/codecs/DeleteRecords.js'
 import { ListOffsets, type ListOffsetsRequestInit } from '../../schemas/codecs/ListOffsets.js'
-import {
-  OffsetForLeaderEpoch,
-  type OffsetForLeaderEpochRequestInit,
-} from '../../schemas/codecs/OffsetForLeaderEpoch.js'
+import { OffsetForLeaderEpoch } from '../../schemas/codecs/OffsetForLeaderEpoch.js'
 import type { Check } from '../check.js'
 import { ANYTHING } from '../expected.js'
-import { byTopic } from '../fixtures/by-topic.js'
-import { ONE, endOf, filled, filledThree, recordsOf, trimmed, write } from '../fixtures/records.js'
+import { byTopic, type PerPartition } from '../fixtures/by-topic.js'
+import { ONE, deleting, endOf, filled, filledThree, recordsOf, trimmed, write } from '../fixtures/records.js'
 import { beyond, leadersOf, onePartition, threePartitions } from '../fixtures/topics.js'
 import { begin, endWith, writeIn } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnPartition } from '../probed-cluster.js'
+import { ask, type Question } from '../question.js'
 import { expectSame } from '../verdicts.js'
 
 function listing(
-  owns: readonly OwnPartition[],
-  timeAt: (index: number) => bigint | number,
-  more: object = {},
-): ListOffsetsRequestInit {
-  return { replicaId: -1, timeoutMs: 10_000, topics: byTopic(owns, (index) => ({ timestamp: timeAt(index), ...more })) }
-}
-
-function expectOffset(
   client: ProbeClient,
-  own: OwnPartition,
-  init: ListOffsetsRequestInit,
-  offset: bigint,
-  timestamp = -1n,
-): Promise<unknown> {
-  const leaderEpoch = offset === -1n ? -1 : own.leaderEpoch
-  return client.expect(ListOffsets, own.leader, init, {
-    topics: byTopic([own], () => ({ offset, timestamp, leaderEpoch })),
-  })
+  owns: readonly OwnPartition[],
+  fields: PerPartition<{ timestamp: bigint | number }>,
+  more?: ListOffsetsRequestInit,
+): Question<typeof ListOffsets> {
+  const init = { replicaId: -1, timeoutMs: 10_000, topics: byTopic(owns, fields), ...more }
+  return ask(client, ListOffsets, init, owns[0].leader)
 }
 
-function deleting(owns: readonly OwnPartition[], offsets: readonly bigint[]): DeleteRecordsRequestInit {
-  return { timeoutMs: 10_000, topics: byTopic(owns, (index) => ({ offset: offsets[index] })) }
+/** The response for a partition in which ListOffsets finds this offset, or with -1 none. */
+function found(own: OwnPartition, offset: bigint, timestamp = -1n): object {
+  return { topics: byTopic([own], { offset, timestamp, leaderEpoch: offset === -1n ? -1 : own.leaderEpoch }) }
 }
+
+function findingEnds(
+  client: ProbeClient,
+  owns: readonly OwnPartition[],
+  fields: PerPartition<object>,
+): Question<typeof OffsetForLeaderEpoch> {
+  return ask(client, OffsetForLeaderEpoch, { replicaId: -1, topics: byTopic(owns, fields) }, owns[0].leader)
+}
+
+const [EARLIEST, LATEST] = [{ timestamp: POSITIONS.earliest }, { timestamp: POSITIONS.latest }]
 
 export const LOG_OFFSET_CHECKS: Check[] = [
   {
@@ -76,10 +74,7 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     async run(client, version) {
       const own = await onePartition(client)
       await write(client, own, [...ONE, ...ONE])
-      const { topics } = await client.ok(
-        req.deleteRecords(version, [{ topic: own.topic, partition: own.partition, offset: 1 }]),
-        own.leader,
-      )
+      const { topics } = await client.ok(req.deleteRecords(version, [{ ...own, offset: 1 }]), own.leader)
       expectSame('the first offset', topics[0]?.partitions[0]?.lowWatermark, 1n)
     },
   },
@@ -90,8 +85,7 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     min: 1,
     async run(client) {
       const owns = await filledThree(client)
-      const init = listing(owns, (index) => (index === 1 ? POSITIONS.earliest : POSITIONS.latest))
-      await client.expect(ListOffsets, owns[0].leader, init, {
+      await listing(client, owns, (index) => (index === 1 ? EARLIEST : LATEST)).expect({
         topics: byTopic(owns, (index, { leaderEpoch }) => ({ offset: index === 1 ? 0n : endOf(index), leaderEpoch })),
       })
     },
@@ -102,40 +96,16 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     min: 1,
     async run(client, version) {
       const [own, time] = [await onePartition(client), BigInt(Date.now() - 60_000)]
-      await write(
-        client,
-        own,
-        [10n, 30n, 90n, 20n].map((delay) => ({ timestamp: time + delay })),
-        { compression: 'gzip' },
-      )
+      const records = [10n, 30n, 90n, 20n].map((delay) => ({ timestamp: time + delay }))
+      await write(client, own, records, { compression: 'gzip' })
       await write(client, own, [{ timestamp: time + 40n }])
-      for (const [asked, offset, found] of [
-        [0n, 0n, 10n],
-        [20n, 1n, 30n],
-        [30n, 1n, 30n],
-        [40n, 2n, 90n],
-      ])
-        await expectOffset(
-          client,
-          own,
-          listing([own], () => time + asked),
-          offset,
-          time + found,
-        )
-      await expectOffset(
-        client,
-        own,
-        listing([own], () => time + 91n),
-        -1n,
-      )
-      if (version >= 7)
-        await expectOffset(
-          client,
-          own,
-          listing([own], () => POSITIONS.max_timestamp),
-          2n,
-          time + 90n,
-        )
+      const at = (timestamp: bigint | number): Question<typeof ListOffsets> => listing(client, [own], { timestamp })
+      await at(time).expect(found(own, 0n, time + 10n))
+      await at(time + 20n).expect(found(own, 1n, time + 30n))
+      await at(time + 30n).expect(found(own, 1n, time + 30n))
+      await at(time + 40n).expect(found(own, 2n, time + 90n))
+      await at(time + 91n).expect(found(own, -1n))
+      if (version >= 7) await at(POSITIONS.max_timestamp).expect(found(own, 2n, time + 90n))
     },
   },
   {
@@ -144,19 +114,8 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     min: 1,
     async run(client, version) {
       const own = await trimmed(client)
-      await expectOffset(
-        client,
-        own,
-        listing([own], () => POSITIONS.earliest),
-        1n,
-      )
-      if (version >= 8)
-        await expectOffset(
-          client,
-          own,
-          listing([own], () => POSITIONS.earliest_local),
-          1n,
-        )
+      await listing(client, [own], EARLIEST).expect(found(own, 1n))
+      if (version >= 8) await listing(client, [own], { timestamp: POSITIONS.earliest_local }).expect(found(own, 1n))
     },
   },
   {
@@ -168,9 +127,8 @@ export const LOG_OFFSET_CHECKS: Check[] = [
       const [open, own] = [await begin(client), await onePartition(client)]
       await write(client, own, ONE)
       await writeIn(client, open, own, 'open')
-      const init = listing([own], () => POSITIONS.latest)
-      await expectOffset(client, own, { ...init, isolationLevel: ISOLATION_LEVELS.read_committed }, 1n)
-      await expectOffset(client, own, init, 2n)
+      await listing(client, [own], LATEST, { isolationLevel: ISOLATION_LEVELS.read_committed }).expect(found(own, 1n))
+      await listing(client, [own], LATEST).expect(found(own, 2n))
       await endWith(client, open, 'abort')
     },
   },
@@ -180,14 +138,9 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const own = await filled(client)
-      await client.refuses(
-        ListOffsets,
-        own.leader,
-        listing([beyond(own)], () => POSITIONS.latest),
-        'UNKNOWN_TOPIC_OR_PARTITION',
-      )
-      const init = listing([own], () => POSITIONS.latest, { currentLeaderEpoch: own.leaderEpoch + 1 })
-      await client.refuses(ListOffsets, own.leader, init, 'UNKNOWN_LEADER_EPOCH')
+      await listing(client, [beyond(own)], LATEST).refused('UNKNOWN_TOPIC_OR_PARTITION')
+      const future = { ...LATEST, currentLeaderEpoch: own.leaderEpoch + 1 }
+      await listing(client, [own], future).refused('UNKNOWN_LEADER_EPOCH')
     },
   },
   {
@@ -196,8 +149,7 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     everyVersion: true,
     async run(client) {
       const owns = await filledThree(client)
-      const init = { replicaId: -1, topics: byTopic(owns, (_, { leaderEpoch }) => ({ leaderEpoch })) }
-      await client.expect(OffsetForLeaderEpoch, owns[0].leader, init, {
+      await findingEnds(client, owns, (_, { leaderEpoch }) => ({ leaderEpoch })).expect({
         topics: byTopic(owns, (index, { leaderEpoch }) => ({ leaderEpoch, endOffset: endOf(index) })),
       })
     },
@@ -208,19 +160,9 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     min: 2,
     async run(client) {
       const own = await filled(client)
-      const asking = (fields: object): OffsetForLeaderEpochRequestInit => ({
-        replicaId: -1,
-        topics: byTopic([own], () => fields),
-      })
-      await client.expect(OffsetForLeaderEpoch, own.leader, asking({ leaderEpoch: own.leaderEpoch + 1 }), {
-        topics: byTopic([own], () => ({ leaderEpoch: -1, endOffset: -1n })),
-      })
-      await client.refuses(
-        OffsetForLeaderEpoch,
-        own.leader,
-        asking({ currentLeaderEpoch: own.leaderEpoch + 1 }),
-        'UNKNOWN_LEADER_EPOCH',
-      )
+      const topics = byTopic([own], { leaderEpoch: -1, endOffset: -1n })
+      await findingEnds(client, [own], { leaderEpoch: own.leaderEpoch + 1 }).expect({ topics })
+      await findingEnds(client, [own], { currentLeaderEpoch: own.leaderEpoch + 1 }).refused('UNKNOWN_LEADER_EPOCH')
     },
   },
   {
@@ -229,20 +171,14 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     everyVersion: true,
     async run(client) {
       const owns = await threePartitions(client)
-      const { leader } = owns[0]
       for (const own of owns) await write(client, own, recordsOf('a', 'b', 'c'))
       const starts = [1n, 2n, 3n]
-      await client.expect(DeleteRecords, leader, deleting(owns, [1n, 2n, -1n]), {
+      await deleting(client, owns, [1n, 2n, -1n]).expect({
         topics: byTopic(owns, (index) => ({ lowWatermark: starts[index] })),
       })
-      await client.expect(
-        ListOffsets,
-        leader,
-        listing(owns, () => POSITIONS.earliest),
-        {
-          topics: byTopic(owns, (index) => ({ offset: starts[index], leaderEpoch: ANYTHING })),
-        },
-      )
+      await listing(client, owns, EARLIEST).expect({
+        topics: byTopic(owns, (index) => ({ offset: starts[index], leaderEpoch: ANYTHING })),
+      })
     },
   },
   {
@@ -250,10 +186,8 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     name: 'the start never moves back, or past the end',
     async run(client) {
       const own = await trimmed(client)
-      await client.expect(DeleteRecords, own.leader, deleting([own], [0n]), {
-        topics: byTopic([own], () => ({ lowWatermark: 1n })),
-      })
-      await client.refuses(DeleteRecords, own.leader, deleting([own], [4n]), 'OFFSET_OUT_OF_RANGE')
+      await deleting(client, [own], [0n]).expect({ topics: byTopic([own], { lowWatermark: 1n }) })
+      await deleting(client, [own], [4n]).refused('OFFSET_OUT_OF_RANGE')
     },
   },
 ]

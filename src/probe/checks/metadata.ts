@@ -14,9 +14,10 @@ import { ErrorCode } from '../../schemas/errors.js'
 import type { Check } from '../check.js'
 import { OPERATIONS, SOME_TEXT, atLeast, including, oneOf, partly } from '../expected.js'
 import { filled, read } from '../fixtures/records.js'
-import { brokersOf, newTopic, newTopicName, unchangedTopics } from '../fixtures/topics.js'
+import { brokersOf, newTopic, newTopicName, notFound, unchangedTopics } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import { newId, type OwnTopic } from '../probed-cluster.js'
+import { ask } from '../question.js'
 import { Skip, expectSame } from '../verdicts.js'
 
 /** A topic with one replica of each partition. */
@@ -46,11 +47,8 @@ export const METADATA_CHECKS: Check[] = [
     api: ApiVersions,
     async run(client, version) {
       const { apiKeys } = await client.ok(req.apiVersions(version))
-      expectSame(
-        'it lists itself',
-        apiKeys.some(({ apiKey }) => apiKey === ApiVersions.key),
-        true,
-      )
+      const listsItself = apiKeys.some(({ apiKey }) => apiKey === ApiVersions.key)
+      expectSame('it lists itself', listsItself, true)
     },
   },
   {
@@ -60,10 +58,8 @@ export const METADATA_CHECKS: Check[] = [
       // Every later version has the header of v3.
       const frame = encode(null, 0x7fff0000, req.apiVersions(3))
       dataViewOf(frame).setInt16(6, 0x7fff)
-      const { body } = decodeResponse(
-        { api: ApiVersions, version: 0 },
-        (await (await client.driver()).requestRaw(frame))!,
-      )
+      const response = await (await client.driver()).requestRaw(frame)
+      const { body } = decodeResponse({ api: ApiVersions, version: 0 }, response!)
       expectSame('the error', body.errorCode, ErrorCode.UNSUPPORTED_VERSION)
     },
   },
@@ -85,16 +81,11 @@ export const METADATA_CHECKS: Check[] = [
     min: 4,
     async run(client) {
       const name = newTopicName(client)
-      const init = { topics: [{ name }], allowAutoTopicCreation: false }
-      await client.expect(
-        Metadata,
-        undefined,
-        init,
-        partly({ topics: [{ name, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION }] }),
-      )
+      const lookup = ask(client, Metadata, { topics: [{ name }], allowAutoTopicCreation: false })
+      await lookup.expect(partly({ topics: [notFound(name)] }))
       // A broker that creates it anyway answers alike at first, and topics are created in order.
       if (client.has(CreateTopics)) await newTopic(client)
-      await client.refuses(Metadata, undefined, init, 'UNKNOWN_TOPIC_OR_PARTITION')
+      await lookup.refused('UNKNOWN_TOPIC_OR_PARTITION')
     },
   },
   {
@@ -103,17 +94,12 @@ export const METADATA_CHECKS: Check[] = [
     everyVersion: true,
     async run(client) {
       const [topics, brokers] = [await createdTopics(client), await brokersOf(client)]
-      await client.expect(
-        Metadata,
-        undefined,
-        { topics: topics.map(({ name }) => ({ name })) },
-        {
-          brokers,
-          clusterId: SOME_TEXT,
-          controllerId: oneOf(...brokers.map(({ nodeId }) => nodeId)),
-          topics: topics.map((topic) => described(topic)),
-        },
-      )
+      await ask(client, Metadata, { topics: topics.map(({ name }) => ({ name })) }).expect({
+        brokers,
+        clusterId: SOME_TEXT,
+        controllerId: oneOf(...brokers.map(({ nodeId }) => nodeId)),
+        topics: topics.map((topic) => described(topic)),
+      })
     },
   },
   {
@@ -123,15 +109,9 @@ export const METADATA_CHECKS: Check[] = [
     async run(client) {
       const own = await filled(client)
       const { batches } = await read(client, own)
-      const partitions = including(
-        partly({ partitionIndex: own.partition, leaderEpoch: batches.at(-1)?.partitionLeaderEpoch }),
-      )
-      await client.expect(
-        Metadata,
-        undefined,
-        { topics: [{ name: own.topic.name }] },
-        partly({ topics: [partly({ partitions })] }),
-      )
+      const partition = partly({ partitionIndex: own.partition, leaderEpoch: batches.at(-1)?.partitionLeaderEpoch })
+      const topics = [partly({ partitions: including(partition) })]
+      await ask(client, Metadata, { topics: [{ name: own.topic.name }] }).expect(partly({ topics }))
     },
   },
   {
@@ -140,8 +120,8 @@ export const METADATA_CHECKS: Check[] = [
     min: 1,
     async run(client) {
       const topics = (await unchangedTopics(client)).map(({ name }) => partly({ name }))
-      await client.expect(Metadata, undefined, { topics: null }, partly({ topics: including(...topics) }))
-      await client.expect(Metadata, undefined, { topics: [] }, partly({ topics: [] }))
+      await ask(client, Metadata, { topics: null }).expect(partly({ topics: including(...topics) }))
+      await ask(client, Metadata, { topics: [] }).expect(partly({ topics: [] }))
     },
   },
   {
@@ -151,12 +131,8 @@ export const METADATA_CHECKS: Check[] = [
     async run(client) {
       const [[{ name, id }], unknown] = [await unchangedTopics(client), newId()]
       const topics = [partly({ name, topicId: id }), { topicId: unknown, errorCode: ErrorCode.UNKNOWN_TOPIC_ID }]
-      await client.expect(
-        Metadata,
-        undefined,
-        { topics: [id, unknown].map((topicId) => ({ name: null, topicId })) },
-        partly({ topics }),
-      )
+      const init = { topics: [id, unknown].map((topicId) => ({ name: null, topicId })) }
+      await ask(client, Metadata, init).expect(partly({ topics }))
     },
   },
   {
@@ -166,19 +142,11 @@ export const METADATA_CHECKS: Check[] = [
     max: 10,
     async run(client) {
       const [{ name }] = await unchangedTopics(client)
-      const init = {
-        topics: [{ name }],
-        includeClusterAuthorizedOperations: true,
-        includeTopicAuthorizedOperations: true,
-      }
+      const flags = { includeClusterAuthorizedOperations: true, includeTopicAuthorizedOperations: true }
+      const topics = [partly({ topicAuthorizedOperations: OPERATIONS })]
       // A principal may be allowed nothing on the cluster.
-      const clusterAuthorizedOperations = atLeast(0)
-      await client.expect(
-        Metadata,
-        undefined,
-        init,
-        partly({ clusterAuthorizedOperations, topics: [partly({ topicAuthorizedOperations: OPERATIONS })] }),
-      )
+      const expected = partly({ clusterAuthorizedOperations: atLeast(0), topics })
+      await ask(client, Metadata, { topics: [{ name }], ...flags }).expect(expected)
     },
   },
   {
@@ -186,28 +154,22 @@ export const METADATA_CHECKS: Check[] = [
     name: 'it agrees with DescribeCluster',
     min: 2,
     async run(client) {
-      const { clusterId, brokers } = await client.setUp('DescribeCluster', () =>
-        client.call(DescribeCluster, undefined, {}),
-      )
+      const { clusterId, brokers } = await client.setUp('DescribeCluster', () => ask(client, DescribeCluster, {}).ok())
       const expected = { clusterId, brokers: brokers.map((broker) => ({ ...broker, nodeId: broker.brokerId })) }
-      await client.expect(Metadata, undefined, { topics: [] }, partly(expected))
+      await ask(client, Metadata, { topics: [] }).expect(partly(expected))
     },
   },
   {
     api: DescribeTopicPartitions,
     async run(client) {
       const [topics, unknown] = [await createdTopics(client), newTopicName(client)]
-      await client.expect(
-        DescribeTopicPartitions,
-        undefined,
-        { topics: [...topics, { name: unknown }].map(({ name }) => ({ name })) },
-        {
-          topics: [
-            ...topics.map((topic) => described(topic, { topicAuthorizedOperations: OPERATIONS })),
-            { name: unknown, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
-          ],
-        },
-      )
+      const names = [...topics, { name: unknown }].map(({ name }) => ({ name }))
+      await ask(client, DescribeTopicPartitions, { topics: names }).expect({
+        topics: [
+          ...topics.map((topic) => described(topic, { topicAuthorizedOperations: OPERATIONS })),
+          notFound(unknown),
+        ],
+      })
     },
   },
   {
@@ -219,12 +181,8 @@ export const METADATA_CHECKS: Check[] = [
         partitions.map(({ partition }) => ({ topicName: name, partitionIndex: partition })),
       )
       for (const [index, page] of pages.entries()) {
-        const init = {
-          topics: topics.map(({ name }) => ({ name })),
-          responsePartitionLimit: 1,
-          cursor: index === 0 ? null : page,
-        }
-        await client.expect(DescribeTopicPartitions, undefined, init, {
+        const init = { topics, responsePartitionLimit: 1, cursor: index === 0 ? null : page }
+        await ask(client, DescribeTopicPartitions, init).expect({
           topics: [partly({ name: page.topicName, partitions: [partly(page)] })],
           nextCursor: pages[index + 1] ?? null,
         })

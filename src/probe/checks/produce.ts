@@ -3,7 +3,6 @@ import { FIRST_VERSION_OF_FLOW_2 } from '../../codec/protocol.js'
 import { encodeControlBatch } from '../../codec/records/control.js'
 import { encodeBatch } from '../../codec/records/encode.js'
 import { stampBatch } from '../../codec/records/stamp.js'
-import { make } from '../../frame/request.js'
 import * as req from '../../req/index.js'
 import * as rsp from '../../rsp/index.js'
 import { Produce, type ProduceRequestInit } from '../../schemas/codecs/Produce.js'
@@ -17,13 +16,15 @@ import {
   awkwardRecords,
   endOf,
   expectRecords,
+  produceTo,
   read,
   recordsOf,
   textOf,
   trimmed,
+  valuesOf,
   write,
 } from '../fixtures/records.js'
-import { beyond, leaderEndpoints, newTopic, onePartition, otherBroker, threePartitions } from '../fixtures/topics.js'
+import { beyond, misdirected, newTopic, onePartition, threePartitions } from '../fixtures/topics.js'
 import {
   addPartitions,
   begin,
@@ -34,42 +35,43 @@ import {
 } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnPartition } from '../probed-cluster.js'
+import { Question, ask } from '../question.js'
 import { expectSame } from '../verdicts.js'
 
-async function offsetOf(
+/** It uses no builder, since that would refuse most wrong batches. A list has a batch for each partition. */
+function producing(
   client: ProbeClient,
-  version: number,
-  { topic, partition, leader }: OwnPartition,
-  records: req.ProduceRecords,
-  options?: req.ProduceOptions,
-): Promise<bigint> {
-  return (await client.read(rsp.produced, req.produce(version, topic, partition, records, options), leader))[0]
-    .baseOffset
+  owns: readonly OwnPartition[],
+  batches: Uint8Array | Uint8Array[],
+  more?: ProduceRequestInit,
+): Question<typeof Produce> {
+  const topicData = byTopic(owns, (index) => ({ records: Array.isArray(batches) ? batches[index] : batches }))
+  return ask(client, Produce, { acks: -1, timeoutMs: 10_000, topicData, ...more }, owns[0].leader)
 }
 
-/** Uses `make`, since the builder would refuse most of these batches. */
-function refusesBatch(name: string, expected: ErrorName, records: () => Uint8Array, acks = -1): Check {
+/** A Produce in the open transaction. */
+function producingIn(client: ProbeClient, { txn }: OwnTransaction, own: OwnPartition): Question<typeof Produce> {
+  const batch = encodeBatch(ONE, { ...txn, firstSequence: 0 })
+  return producing(client, [own], batch, { transactionalId: txn.transactionalId })
+}
+
+function refusesBatch(name: string, expected: ErrorName, batch: () => Uint8Array, acks = -1): Check {
   return {
     api: Produce,
     name,
     min: 8,
-    async run(client, version) {
-      const { topic, partition, leader } = await onePartition(client)
-      const topicData = [
-        { name: topic.name, topicId: topic.id, partitionData: [{ index: partition, records: records() }] },
-      ]
-      await client.refused(make(Produce, version, { acks, timeoutMs: 10_000, topicData }), leader, expected)
-    },
+    run: async (client) => producing(client, [await onePartition(client)], batch(), { acks }).refused(expected),
   }
 }
 
-function withSequences(
-  name: string,
-  run: (
-    send: (firstSequence: number, producerEpoch?: number) => req.ProduceOptions,
-    ...rest: [ProbeClient, number, OwnPartition]
-  ) => Promise<void>,
-): Check {
+/** An idempotent producer that has written sequence 0 in epoch 1. Each call sends one record. */
+interface Sequences {
+  expectOffset(offset: bigint, firstSequence: number, producerEpoch?: number): Promise<void>
+  sending(firstSequence: number, producerEpoch?: number): Question<typeof Produce>
+  read(): Promise<rsp.FetchedPartition>
+}
+
+function withSequences(name: string, run: (sequences: Sequences) => Promise<void>): Check {
   return {
     api: Produce,
     name,
@@ -82,29 +84,19 @@ function withSequences(
         firstSequence,
       })
       await write(client, own, ONE, options(0))
-      await run(options, client, version, own)
+      await run({
+        expectOffset: async (offset, ...sequence) =>
+          expectSame('the offset', await produceTo(client, version, own, ONE, options(...sequence)), offset),
+        sending: (...sequence) =>
+          new Question(client, req.produce(version, own.topic, own.partition, ONE, options(...sequence)), own.leader),
+        read: () => read(client, own),
+      })
     },
   }
 }
 
-function producing(
-  owns: readonly OwnPartition[],
-  recordsAt: (index: number) => Uint8Array,
-  acks = -1,
-): ProduceRequestInit {
-  return { acks, timeoutMs: 10_000, topicData: byTopic(owns, (index) => ({ records: recordsAt(index) })) }
-}
-
 async function valuesIn(client: ProbeClient, own: OwnPartition): Promise<unknown> {
-  return (await read(client, own)).records.map(({ value }) => textOf(value))
-}
-
-/** A Produce in the open transaction. */
-function producingIn({ txn }: OwnTransaction, own: OwnPartition): ProduceRequestInit {
-  return {
-    ...producing([own], () => encodeBatch(ONE, { ...txn, firstSequence: 0 })),
-    transactionalId: txn.transactionalId,
-  }
+  return valuesOf((await read(client, own)).records)
 }
 
 export const PRODUCE_CHECKS: Check[] = [
@@ -112,11 +104,8 @@ export const PRODUCE_CHECKS: Check[] = [
     api: Produce,
     async run(client, version) {
       const own = await onePartition(client)
-      expectSame(
-        'the offsets of two batches',
-        [await offsetOf(client, version, own, [...ONE, ...ONE]), await offsetOf(client, version, own, ONE)],
-        [0n, 2n],
-      )
+      expectSame('the offset of the first batch', await produceTo(client, version, own, [...ONE, ...ONE]), 0n)
+      expectSame('the offset of the second batch', await produceTo(client, version, own, ONE), 2n)
     },
   },
   {
@@ -127,7 +116,7 @@ export const PRODUCE_CHECKS: Check[] = [
       const own = await onePartition(client)
       const codecs = ['gzip', 'snappy', 'lz4'] as const
       for (const compression of codecs)
-        await offsetOf(client, version, own, [{ value: compression, headers: { h: null } }], { compression })
+        await produceTo(client, version, own, [{ value: compression, headers: { h: null } }], { compression })
       const { records } = await read(client, own)
       expectSame(
         'the records',
@@ -143,7 +132,7 @@ export const PRODUCE_CHECKS: Check[] = [
       const own = await onePartition(client)
       await write(client, own, ONE)
       await client.send(req.produce(version, own.topic, own.partition, ONE, { acks: 0 }), own.leader)
-      expectSame('the next offset', await offsetOf(client, version, own, ONE), 2n)
+      expectSame('the next offset', await produceTo(client, version, own, ONE), 2n)
     },
   },
   refusesBatch('a bad CRC is refused', 'CORRUPT_MESSAGE', () => {
@@ -161,33 +150,20 @@ export const PRODUCE_CHECKS: Check[] = [
     return batch
   }),
   refusesBatch('acks 2 is refused', 'INVALID_REQUIRED_ACKS', () => encodeBatch(ONE), 2),
-  withSequences('a repeated sequence is written once', async (options, client, version, own) => {
-    expectSame(
-      'the offsets',
-      [await offsetOf(client, version, own, ONE, options(0)), await offsetOf(client, version, own, ONE, options(1))],
-      [0n, 1n],
-    )
+  withSequences('a repeated sequence is written once', async ({ expectOffset }) => {
+    await expectOffset(0n, 0)
+    await expectOffset(1n, 1)
   }),
-  withSequences('a sequence gap is refused', (options, client, version, { topic, partition, leader }) =>
-    client.refused(req.produce(version, topic, partition, ONE, options(5)), leader, 'OUT_OF_ORDER_SEQUENCE_NUMBER'),
-  ),
-  withSequences('a stale epoch is refused', (options, client, version, { topic, partition, leader }) =>
-    client.refused(req.produce(version, topic, partition, ONE, options(1, 0)), leader, 'INVALID_PRODUCER_EPOCH'),
-  ),
-  withSequences('a new epoch starts at sequence 0', async (options, client, version, own) => {
-    const request = req.produce(version, own.topic, own.partition, ONE, options(1, 2))
-    await client.refused(request, own.leader, 'OUT_OF_ORDER_SEQUENCE_NUMBER')
-    expectSame('the offset', await offsetOf(client, version, own, ONE, options(0, 2)), 1n)
+  withSequences('a sequence gap is refused', ({ sending }) => sending(5).refused('OUT_OF_ORDER_SEQUENCE_NUMBER')),
+  withSequences('a stale epoch is refused', ({ sending }) => sending(1, 0).refused('INVALID_PRODUCER_EPOCH')),
+  withSequences('a new epoch starts at sequence 0', async ({ sending, expectOffset }) => {
+    await sending(1, 2).refused('OUT_OF_ORDER_SEQUENCE_NUMBER')
+    await expectOffset(1n, 0, 2)
   }),
-  withSequences('any of the last five batches may be repeated', async (options, client, version, own) => {
-    for (const sequence of [1, 2, 3, 4]) await offsetOf(client, version, own, ONE, options(sequence))
-    for (const sequence of [0, 3])
-      expectSame(
-        'the offset of a repeated batch',
-        await offsetOf(client, version, own, ONE, options(sequence)),
-        BigInt(sequence),
-      )
-    expectSame('the end of the log', (await read(client, own)).highWatermark, 5n)
+  withSequences('any of the last five batches may be repeated', async ({ sending, expectOffset, read }) => {
+    for (const sequence of [1, 2, 3, 4]) await sending(sequence).ok()
+    for (const sequence of [0, 3]) await expectOffset(BigInt(sequence), sequence)
+    expectSame('the end of the log', (await read()).highWatermark, 5n)
   }),
   {
     api: Produce,
@@ -196,11 +172,10 @@ export const PRODUCE_CHECKS: Check[] = [
     min: 3,
     async run(client) {
       const owns = await threePartitions(client)
-      const { leader } = owns[0]
-      for (const round of [0, 1]) {
-        const init = producing(owns, (index) => encodeBatch(recordsOf(...FILLING[index])), round === 0 ? -1 : 1)
+      const batches = FILLING.map((values) => encodeBatch(recordsOf(...values)))
+      for (const [round, acks] of [-1, 1].entries()) {
         const responses = byTopic(owns, (index) => ({ baseOffset: BigInt(round) * endOf(index), logStartOffset: 0n }))
-        await client.expect(Produce, leader, init, { responses })
+        await producing(client, owns, batches, { acks }).expect({ responses })
       }
       for (const [index, own] of owns.entries())
         await client.eventually(async () =>
@@ -214,18 +189,11 @@ export const PRODUCE_CHECKS: Check[] = [
     min: 3,
     async run(client) {
       const [own, records] = [await onePartition(client), awkwardRecords()]
-      await client.call(
-        Produce,
-        own.leader,
-        producing([own], () => encodeBatch(records, { compression })),
-      )
+      await producing(client, [own], encodeBatch(records, { compression })).ok()
       const fetched = await read(client, own)
       expectRecords(fetched.records, records)
-      expectSame(
-        'the compression',
-        fetched.batches.map((batch) => batch.compression),
-        [compression],
-      )
+      const compressions = fetched.batches.map((batch) => batch.compression)
+      expectSame('the compression', compressions, [compression])
     },
   })),
   {
@@ -236,12 +204,7 @@ export const PRODUCE_CHECKS: Check[] = [
       const own = await onePartition(client)
       const owns = [beyond(own), own]
       const results = [{ errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, baseOffset: -1n }, { logStartOffset: 0n }]
-      await client.expect(
-        Produce,
-        own.leader,
-        producing(owns, () => encodeBatch(ONE)),
-        { responses: byTopic(owns, (index) => results[index]) },
-      )
+      await producing(client, owns, encodeBatch(ONE)).expect({ responses: byTopic(owns, (index) => results[index]) })
     },
   },
   {
@@ -250,13 +213,8 @@ export const PRODUCE_CHECKS: Check[] = [
     min: 5,
     async run(client) {
       const own = await trimmed(client)
-      const responses = byTopic([own], () => ({ baseOffset: 3n, logStartOffset: 1n }))
-      await client.expect(
-        Produce,
-        own.leader,
-        producing([own], () => encodeBatch(ONE)),
-        { responses },
-      )
+      const responses = byTopic([own], { baseOffset: 3n, logStartOffset: 1n })
+      await producing(client, [own], encodeBatch(ONE)).expect({ responses })
     },
   },
   {
@@ -265,18 +223,13 @@ export const PRODUCE_CHECKS: Check[] = [
     min: 3,
     async run(client) {
       const { partitions } = await newTopic(client, 1, { 'message.timestamp.type': 'LogAppendTime' })
-      const { responses } = await client.expect(
-        Produce,
-        partitions[0].leader,
-        producing(partitions, () => encodeBatch([{ timestamp: 1000 }, { timestamp: 2000 }])),
-        { responses: byTopic(partitions, () => ({ logAppendTimeMs: ABOUT_NOW, logStartOffset: 0n })) },
-      )
+      const batch = encodeBatch([{ timestamp: 1000 }, { timestamp: 2000 }])
+      const { responses } = await producing(client, partitions, batch).expect({
+        responses: byTopic(partitions, { logAppendTimeMs: ABOUT_NOW, logStartOffset: 0n }),
+      })
       const time = responses[0].partitionResponses[0].logAppendTimeMs
-      expectSame(
-        'the times',
-        (await read(client, partitions[0])).records.map(({ timestamp }) => timestamp),
-        [time, time],
-      )
+      const times = (await read(client, partitions[0])).records.map(({ timestamp }) => timestamp)
+      expectSame('the times', times, [time, time])
     },
   },
   {
@@ -290,8 +243,8 @@ export const PRODUCE_CHECKS: Check[] = [
         errorMessage: SOME_TEXT,
         recordErrors: [{ batchIndex: 1, batchIndexErrorMessage: SOME_TEXT }],
       }
-      const init = producing(partitions, () => encodeBatch([{ key: 'a' }, { key: null }, { key: 'c' }]))
-      await client.expect(Produce, partitions[0].leader, init, { responses: byTopic(partitions, () => refusal) })
+      const batch = encodeBatch([{ key: 'a' }, { key: null }, { key: 'c' }])
+      await producing(client, partitions, batch).expect({ responses: byTopic(partitions, refusal) })
       expectSame('the values', await valuesIn(client, partitions[0]), [])
     },
   },
@@ -301,8 +254,7 @@ export const PRODUCE_CHECKS: Check[] = [
     min: 3,
     async run(client) {
       const { partitions } = await newTopic(client, 1, { 'max.message.bytes': '1000' })
-      const init = producing(partitions, () => encodeBatch(recordsOf('x'.repeat(1000))))
-      await client.refuses(Produce, partitions[0].leader, init, 'MESSAGE_TOO_LARGE')
+      await producing(client, partitions, encodeBatch(recordsOf('x'.repeat(1000)))).refused('MESSAGE_TOO_LARGE')
     },
   },
   {
@@ -310,17 +262,8 @@ export const PRODUCE_CHECKS: Check[] = [
     name: 'a broker that does not lead names the leader',
     min: 10,
     async run(client) {
-      const own = await onePartition(client)
-      const currentLeader = { leaderId: own.leader.nodeId, leaderEpoch: own.leaderEpoch }
-      await client.expect(
-        Produce,
-        await otherBroker(client, own.leader),
-        producing([own], () => encodeBatch(ONE)),
-        {
-          responses: byTopic([own], () => ({ errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER, currentLeader })),
-          nodeEndpoints: await leaderEndpoints(client, own),
-        },
-      )
+      const [own, redirect] = await misdirected(client, await onePartition(client))
+      await producing(client, [own], encodeBatch(ONE)).expect(redirect)
     },
   },
   {
@@ -331,9 +274,9 @@ export const PRODUCE_CHECKS: Check[] = [
     max: FIRST_VERSION_OF_FLOW_2.Produce - 1,
     async run(client) {
       const [open, own] = [await begin(client), await onePartition(client)]
-      await client.refuses(Produce, own.leader, producingIn(open, own), 'INVALID_TXN_STATE', 'TRANSACTION_ABORTABLE')
+      await producingIn(client, open, own).refused('INVALID_TXN_STATE', 'TRANSACTION_ABORTABLE')
       await addPartitions(client, open, [own])
-      await client.call(Produce, own.leader, producingIn(open, own))
+      await producingIn(client, open, own).ok()
       await endWith(client, open, 'commit')
       await expectVisible(client, own, ['a'])
     },
@@ -345,7 +288,7 @@ export const PRODUCE_CHECKS: Check[] = [
     min: FIRST_VERSION_OF_FLOW_2.Produce,
     async run(client) {
       const [open, own] = [await begin(client, true), await onePartition(client)]
-      await client.call(Produce, own.leader, producingIn(open, own))
+      await producingIn(client, open, own).ok()
       await endWith(client, open, 'commit')
       await expectVisible(client, own, ['a'])
     },

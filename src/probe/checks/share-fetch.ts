@@ -7,7 +7,16 @@ import { ErrorCode } from '../../schemas/errors.js'
 import { needing, type Check } from '../check.js'
 import { oneOf } from '../expected.js'
 import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
-import { FILLING, ONE, awkwardRecords, expectRecords, filled, filledThree, textOf, write } from '../fixtures/records.js'
+import {
+  FILLING,
+  ONE,
+  awkwardRecords,
+  expectRecords,
+  filled,
+  filledThree,
+  valuesOf,
+  write,
+} from '../fixtures/records.js'
 import {
   LOCK_MS,
   acks,
@@ -22,6 +31,7 @@ import {
 import { onePartition, threePartitions } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import { newId, type OwnPartition } from '../probed-cluster.js'
+import { ask } from '../question.js'
 import { Skip, expectSame, expectWait } from '../verdicts.js'
 
 type AcknowledgingApi = typeof ShareFetch | typeof ShareAcknowledge
@@ -40,11 +50,8 @@ function deliveriesOf({ ranges }: Acquired): number[][] {
 }
 
 function expectDeliveries(acquired: Acquired, offsets: readonly number[], deliveryCount: number): void {
-  expectSame(
-    'the offsets and their delivery counts',
-    deliveriesOf(acquired),
-    offsets.map((offset) => [offset, deliveryCount]),
-  )
+  const expected = offsets.map((offset) => [offset, deliveryCount])
+  expectSame('the offsets and their delivery counts', deliveriesOf(acquired), expected)
 }
 
 /** A member that holds the locks of all records of `filledThree`. */
@@ -69,12 +76,9 @@ function acknowledge(
   result: object = {},
 ): Promise<unknown> {
   const topics = byTopic(owns, (index) => ({ acknowledgementBatches: batches[index] }))
-  return client.expect(api, reader.leader, inSession(reader, { ...NO_LIMITS, topics, ...more }), {
+  return ask(client, api, inSession(reader, { ...NO_LIMITS, topics, ...more }), reader.leader).expect({
     acquisitionLockTimeoutMs: LOCK_MS,
-    responses: byTopic(owns, () => ({
-      currentLeader: { leaderId: oneOf(0, -1), leaderEpoch: oneOf(0, -1) },
-      ...result,
-    })),
+    responses: byTopic(owns, result, { currentLeader: { leaderId: oneOf(0, -1), leaderEpoch: oneOf(0, -1) } }),
   })
 }
 
@@ -123,8 +127,10 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
       async run(client) {
         const reader = await holder(client)
         const init = { ...shareFetching(reader), topics: [] }
-        await client.refuses(api, reader.leader, { ...init, shareSessionEpoch: 999 }, 'INVALID_SHARE_SESSION_EPOCH')
-        await client.refuses(api, reader.leader, { ...init, memberId: newId() }, 'SHARE_SESSION_NOT_FOUND')
+        await ask(client, api, { ...init, shareSessionEpoch: 999 }, reader.leader).refused(
+          'INVALID_SHARE_SESSION_EPOCH',
+        )
+        await ask(client, api, { ...init, memberId: newId() }, reader.leader).refused('SHARE_SESSION_NOT_FOUND')
       },
     },
     {
@@ -133,7 +139,7 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
       async run(client) {
         const reader = await readerOfOne(client)
         await acquire(client, reader)
-        await client.call(api, reader.leader, { ...reader, ...NO_LIMITS, shareSessionEpoch: CLOSING_EPOCH })
+        await ask(client, api, { ...reader, ...NO_LIMITS, shareSessionEpoch: CLOSING_EPOCH }, reader.leader).ok()
         expectDeliveries((await acquire(client, { ...reader, shareSessionEpoch: 0 }))[0], [0, 1, 2, 3], 2)
       },
     },
@@ -158,11 +164,7 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
       const reader = await shareReader(client, await filledThree(client))
       for (const [index, acquired] of (await acquire(client, reader)).entries()) {
         expectDeliveries(acquired, [...FILLING[index].keys()], 1)
-        expectSame(
-          'the values',
-          acquired.records.map(({ value }) => textOf(value)),
-          FILLING[index],
-        )
+        expectSame('the values', valuesOf(acquired.records), FILLING[index])
       }
     },
   },
@@ -226,19 +228,11 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
       for (const own of all) await write(client, own, ONE)
       const reader = await shareReader(client, all)
       await acquire(client, reader)
-      await client.call(
-        ShareFetch,
-        reader.leader,
-        inSession(reader, shareFetching(reader, { topics: [], forgottenTopicsData: indexesByTopic(owns) })),
-      )
+      const forgetting = shareFetching(reader, { topics: [], forgottenTopicsData: indexesByTopic(owns) })
+      await ask(client, ShareFetch, inSession(reader, forgetting), reader.leader).ok()
       for (const own of all.toReversed()) await write(client, own, ONE)
-      const acquired = await acquire(client, reader, { topics: [] }, 1)
-      expectSame('the offsets and delivery counts of each partition', acquired.map(deliveriesOf), [
-        [[1, 1]],
-        [],
-        [],
-        [],
-      ])
+      const deliveries = (await acquire(client, reader, { topics: [] }, 1)).map(deliveriesOf)
+      expectSame('the offsets and delivery counts of each partition', deliveries, [[[1, 1]], [], [], []])
     },
   },
   {
@@ -252,7 +246,7 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
       await acquire(client, reader)
       await write(client, own, ONE)
       const init = inSession(reader, shareFetching(reader, { minBytes: 10_000, maxWaitMs: POLL_MS }))
-      await expectWait(POLL_MS, () => client.call(ShareFetch, reader.leader, init))
+      await expectWait(POLL_MS, () => ask(client, ShareFetch, init, reader.leader).ok())
     },
   },
   {

@@ -16,13 +16,16 @@ import {
   leadersOf,
   newTopic,
   newTopicName,
+  notFound,
   readyTopic,
   unchangedTopics,
 } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
+import { Question, ask } from '../question.js'
 import { expectSame, settingsIn } from '../verdicts.js'
 
 const timeoutMs = 20_000
+const SMALLEST = { numPartitions: 1, replicationFactor: 1 }
 
 function refusesTopic(
   name: string,
@@ -33,24 +36,16 @@ function refusesTopic(
     api: CreateTopics,
     name,
     async run(client, version) {
-      const topic = {
-        name: newTopicName(client),
-        numPartitions: 1,
-        replicationFactor: 1,
-        ...(await topicOf(client)),
-      }
-      await client.refused(req.createTopics(version, [topic]), undefined, expected)
+      const topic = { name: newTopicName(client), ...SMALLEST, ...(await topicOf(client)) }
+      await new Question(client, req.createTopics(version, [topic])).refused(expected)
     },
   }
 }
 
 async function expectLeaders(client: ProbeClient, name: string, nodeIds: readonly number[]): Promise<void> {
   const { partitions } = await readyTopic(client, name, nodeIds.length)
-  expectSame(
-    'the leaders',
-    partitions.map(({ leader }) => leader.nodeId),
-    nodeIds,
-  )
+  const leaders = partitions.map(({ leader }) => leader.nodeId)
+  expectSame('the leaders', leaders, nodeIds)
 }
 
 /** No broker has this id. */
@@ -70,7 +65,7 @@ export const TOPIC_CHECKS: Check[] = [
     name: 'validateOnly creates nothing',
     min: 1,
     async run(client, version) {
-      const topics = [{ name: newTopicName(client), numPartitions: 1, replicationFactor: 1 }]
+      const topics = [{ name: newTopicName(client), ...SMALLEST }]
       for (const validateOnly of [true, false]) await client.ok(req.createTopics(version, topics, { validateOnly }))
     },
   },
@@ -95,12 +90,10 @@ export const TOPIC_CHECKS: Check[] = [
   {
     api: CreatePartitions,
     name: 'fewer partitions are refused',
-    run: async (client, version) =>
-      client.refused(
-        req.createPartitions(version, [{ name: (await unchangedTopics(client))[0].name, count: 1 }]),
-        undefined,
-        'INVALID_PARTITIONS',
-      ),
+    async run(client, version) {
+      const [{ name }] = await unchangedTopics(client)
+      await new Question(client, req.createPartitions(version, [{ name, count: 1 }])).refused('INVALID_PARTITIONS')
+    },
   },
   {
     api: DeleteTopics,
@@ -135,17 +128,12 @@ export const TOPIC_CHECKS: Check[] = [
         replicationFactor: 1,
         configs: including(...configs.map((config) => ({ ...config, configSource: CONFIG_SOURCES.topic }))),
       }
-      const answer = await client.expect(
-        CreateTopics,
-        undefined,
-        { topics, timeoutMs },
-        {
-          topics: [
-            ...names.map((name, index) => ({ name, numPartitions: index + 1, ...created })),
-            { name: existing.name, errorCode: ErrorCode.TOPIC_ALREADY_EXISTS, errorMessage: SOME_TEXT },
-          ],
-        },
-      )
+      const answer = await ask(client, CreateTopics, { topics, timeoutMs }).expect({
+        topics: [
+          ...names.map((name, index) => ({ name, numPartitions: index + 1, ...created })),
+          { name: existing.name, errorCode: ErrorCode.TOPIC_ALREADY_EXISTS, errorMessage: SOME_TEXT },
+        ],
+      })
       for (const [index, name] of names.entries()) {
         await expectPartitions(client, name, index + 1)
         const { topicId } = answer.topics.find((topic) => topic.name === name)!
@@ -159,10 +147,7 @@ export const TOPIC_CHECKS: Check[] = [
     min: 5,
     async run(client) {
       const name = newTopicName(client)
-      const { topics } = await client.call(CreateTopics, undefined, {
-        topics: [{ name, numPartitions: 1, replicationFactor: 1 }],
-        timeoutMs,
-      })
+      const { topics } = await ask(client, CreateTopics, { topics: [{ name, ...SMALLEST }], timeoutMs }).ok()
       const { results } = await client.setUp('DescribeConfigs', () =>
         client.ok(req.describeConfigs(client.versions, [{ type: 'topic', name }])),
       )
@@ -180,8 +165,8 @@ export const TOPIC_CHECKS: Check[] = [
         const assignments = brokerIds.map((ids, partitionIndex) => ({ partitionIndex, brokerIds: ids }))
         return { topics: [{ name, numPartitions: -1, replicationFactor: -1, assignments }], timeoutMs }
       }
-      await client.refuses(CreateTopics, undefined, placing([[nodeIds[0], NO_BROKER]]), 'INVALID_REPLICA_ASSIGNMENT')
-      await client.call(CreateTopics, undefined, placing(nodeIds.map((nodeId) => [nodeId])))
+      await ask(client, CreateTopics, placing([[nodeIds[0], NO_BROKER]])).refused('INVALID_REPLICA_ASSIGNMENT')
+      await ask(client, CreateTopics, placing(nodeIds.map((nodeId) => [nodeId]))).ok()
       await expectLeaders(client, name, nodeIds)
     },
   },
@@ -191,12 +176,10 @@ export const TOPIC_CHECKS: Check[] = [
     min: 5,
     async run(client) {
       const name = newTopicName(client)
-      const { topics } = await client.expect(
-        CreateTopics,
-        undefined,
-        { topics: [{ name, numPartitions: -1, replicationFactor: -1 }], timeoutMs },
-        { topics: [partly({ name, numPartitions: atLeast(1), replicationFactor: atLeast(1) })] },
-      )
+      const { topics } = await ask(client, CreateTopics, {
+        topics: [{ name, numPartitions: -1, replicationFactor: -1 }],
+        timeoutMs,
+      }).expect({ topics: [partly({ name, numPartitions: atLeast(1), replicationFactor: atLeast(1) })] })
       await expectPartitions(client, name, topics[0].numPartitions)
     },
   },
@@ -205,23 +188,13 @@ export const TOPIC_CHECKS: Check[] = [
     name: 'several topics grow, but not under validateOnly',
     async run(client) {
       const names = [(await newTopic(client)).name, (await newTopic(client)).name]
-      const [unknown, topics] = [
-        newTopicName(client),
-        names.map((name, index) => ({ name, count: index + 2, assignments: null })),
-      ]
+      const unknown = newTopicName(client)
+      const topics = names.map((name, index) => ({ name, count: index + 2, assignments: null }))
+      const init = { topics: [...topics, { name: unknown, count: 2, assignments: null }], timeoutMs }
+      const results = [...names.map((name) => ({ name })), notFound(unknown)]
       // Had the first request taken effect, the second would be refused.
       for (const validateOnly of [true, false])
-        await client.expect(
-          CreatePartitions,
-          undefined,
-          { topics: [...topics, { name: unknown, count: 2, assignments: null }], timeoutMs, validateOnly },
-          {
-            results: [
-              ...names.map((name) => ({ name })),
-              { name: unknown, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
-            ],
-          },
-        )
+        await ask(client, CreatePartitions, { ...init, validateOnly }).expect({ results })
       for (const { name, count } of topics) await expectPartitions(client, name, count)
     },
   },
@@ -236,8 +209,8 @@ export const TOPIC_CHECKS: Check[] = [
         timeoutMs,
       })
       for (const wrong of [[NO_BROKER], [nodeId, NO_BROKER]])
-        await client.refuses(CreatePartitions, undefined, placing([nodeId], wrong), 'INVALID_REPLICA_ASSIGNMENT')
-      await client.call(CreatePartitions, undefined, placing([nodeId], [nodeId]))
+        await ask(client, CreatePartitions, placing([nodeId], wrong)).refused('INVALID_REPLICA_ASSIGNMENT')
+      await ask(client, CreatePartitions, placing([nodeId], [nodeId])).ok()
       await expectLeaders(client, name, [partitions[0].leader.nodeId, nodeId, nodeId])
     },
   },
@@ -248,17 +221,9 @@ export const TOPIC_CHECKS: Check[] = [
     async run(client) {
       const [topics, unknown] = [[await newTopic(client), await newTopic(client)], client.cluster.newName()]
       const topicNames = [...topics.map(({ name }) => name), unknown]
-      await client.expect(
-        DeleteTopics,
-        undefined,
-        { topicNames, topics: topicNames.map((name) => ({ name })), timeoutMs },
-        {
-          responses: [
-            ...topics.map(({ name, id }) => ({ name, topicId: oneOf(id, ZERO_UUID) })),
-            { name: unknown, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
-          ],
-        },
-      )
+      await ask(client, DeleteTopics, { topicNames, topics: topicNames.map((name) => ({ name })), timeoutMs }).expect({
+        responses: [...topics.map(({ name, id }) => ({ name, topicId: oneOf(id, ZERO_UUID) })), notFound(unknown)],
+      })
       for (const { name } of topics) await expectPartitions(client, name, 0)
     },
   },
@@ -268,10 +233,10 @@ export const TOPIC_CHECKS: Check[] = [
     min: 6,
     async run(client) {
       const { name, id } = await newTopic(client)
-      const init = { topics: [{ name: null, topicId: id }], timeoutMs }
-      await client.expect(DeleteTopics, undefined, init, { responses: [{ name, topicId: id }] })
+      const deletion = ask(client, DeleteTopics, { topics: [{ name: null, topicId: id }], timeoutMs })
+      await deletion.expect({ responses: [{ name, topicId: id }] })
       await expectPartitions(client, name, 0)
-      await client.refuses(DeleteTopics, undefined, init, 'UNKNOWN_TOPIC_ID')
+      await deletion.refused('UNKNOWN_TOPIC_ID')
     },
   },
   {
@@ -282,7 +247,7 @@ export const TOPIC_CHECKS: Check[] = [
       await write(client, partitions[0], ONE)
       await client.ok(req.deleteTopics(version, [name]))
       await expectPartitions(client, name, 0)
-      const request = req.createTopics(client.versions, [{ name, numPartitions: 1, replicationFactor: 1 }])
+      const request = req.createTopics(client.versions, [{ name, ...SMALLEST }])
       await client.eventually(() => client.ok(request))
       const again = await readyTopic(client, name, 1)
       if (id !== ZERO_UUID) expectSame('whether the id is new', again.id !== id, true)

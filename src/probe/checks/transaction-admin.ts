@@ -6,30 +6,26 @@ import { ListTransactions, type ListTransactionsRequestInit } from '../../schema
 import { needing, type Check } from '../check.js'
 import { ABOUT_NOW, including, partly, viewed } from '../expected.js'
 import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
-import { coordinatorOf } from '../fixtures/groups.js'
+import { newKey } from '../fixtures/groups.js'
 import { FILLING, ONE, write } from '../fixtures/records.js'
 import { onePartition, threePartitions } from '../fixtures/topics.js'
 import { addPartitions, begin, endWith, producer, writeIn, type OwnTransaction } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnPartition } from '../probed-cluster.js'
+import { ask } from '../question.js'
 
 const DAY_MS = 86_400_000
 
-interface Transactions {
-  ongoing: OwnTransaction
-  empty: OwnTransaction
-  owns: OwnPartition[]
-}
-
 /** Runs `look` on two transactional ids with one coordinator, of which the first has added three partitions. */
-async function withTransactions(
-  client: ProbeClient,
-  look: (transactions: Transactions) => Promise<unknown>,
-): Promise<void> {
-  const [ongoing, owns] = [await begin(client), await threePartitions(client)]
-  await addPartitions(client, ongoing, owns)
-  await look({ ongoing, empty: await begin(client, false, ongoing), owns })
-  await endWith(client, ongoing, 'abort')
+function withTransactions(
+  look: (client: ProbeClient, ongoing: OwnTransaction, empty: OwnTransaction, owns: OwnPartition[]) => Promise<unknown>,
+): Check['run'] {
+  return async (client) => {
+    const [ongoing, owns] = [await begin(client), await threePartitions(client)]
+    await addPartitions(client, ongoing, owns)
+    await look(client, ongoing, await begin(client, false, ongoing), owns)
+    await endWith(client, ongoing, 'abort')
+  }
 }
 
 /** Each case is a filter, and which of the two it lists. */
@@ -42,18 +38,17 @@ function filters(
     api: ListTransactions,
     name,
     min,
-    run: (client) =>
-      withTransactions(client, async ({ ongoing, empty }) => {
-        const idsOf = (some: readonly { transactionalId: string }[]): string[] =>
-          [ongoing, empty]
-            .map(({ txn }) => txn.transactionalId)
-            .filter((id) => some.some(({ transactionalId }) => transactionalId === id))
-        for (const [init, listed] of casesOf(ongoing, empty))
-          await client.expect(ListTransactions, ongoing.coordinator, init, {
-            unknownStateFilters: init.stateFilters?.filter((state) => state === 'NoSuchState'),
-            transactionStates: viewed(idsOf, idsOf(listed.map(({ txn }) => txn))),
-          })
-      }),
+    run: withTransactions(async (client, ongoing, empty) => {
+      const idsOf = (some: readonly { transactionalId: string }[]): string[] =>
+        [ongoing, empty]
+          .map(({ txn }) => txn.transactionalId)
+          .filter((id) => some.some(({ transactionalId }) => transactionalId === id))
+      for (const [init, listed] of casesOf(ongoing, empty))
+        await ask(client, ListTransactions, init, ongoing.coordinator).expect({
+          unknownStateFilters: init.stateFilters?.filter((state) => state === 'NoSuchState'),
+          transactionStates: viewed(idsOf, idsOf(listed.map(({ txn }) => txn))),
+        })
+    }),
   }
 }
 
@@ -63,27 +58,19 @@ export const TRANSACTION_ADMIN_CHECKS = needing('transactions', [
     needs: 'idempotence',
     async run(client) {
       const [owns, txn, timestamp] = [await threePartitions(client), await producer(client, null), BigInt(Date.now())]
-      for (const [index, own] of owns.entries())
-        await write(
-          client,
-          own,
-          FILLING[index].map((value) => ({ value, timestamp })),
-          { txn, firstSequence: 0 },
-        )
+      for (const [index, own] of owns.entries()) {
+        const records = FILLING[index].map((value) => ({ value, timestamp }))
+        await write(client, own, records, { txn, firstSequence: 0 })
+      }
       const producerAt = (index: number): object => ({
         ...txn,
         lastSequence: FILLING[index].length - 1,
         lastTimestamp: timestamp,
         coordinatorEpoch: -1,
       })
-      await client.expect(
-        DescribeProducers,
-        owns[0].leader,
-        { topics: indexesByTopic(owns) },
-        {
-          topics: byTopic(owns, (index) => ({ activeProducers: [producerAt(index)] })),
-        },
-      )
+      await ask(client, DescribeProducers, { topics: indexesByTopic(owns) }, owns[0].leader).expect({
+        topics: byTopic(owns, (index) => ({ activeProducers: [producerAt(index)] })),
+      })
     },
   },
   {
@@ -93,71 +80,50 @@ export const TRANSACTION_ADMIN_CHECKS = needing('transactions', [
       const [open, own] = [await begin(client), await onePartition(client)]
       await write(client, own, ONE)
       await writeIn(client, open, own, 'open')
-      await client.expect(
-        DescribeProducers,
-        own.leader,
-        { topics: indexesByTopic([own]) },
-        {
-          topics: byTopic([own], () => ({ activeProducers: [partly({ ...open.txn, currentTxnStartOffset: 1n })] })),
-        },
-      )
+      await ask(client, DescribeProducers, { topics: indexesByTopic([own]) }, own.leader).expect({
+        topics: byTopic([own], { activeProducers: [partly({ ...open.txn, currentTxnStartOffset: 1n })] }),
+      })
       await endWith(client, open, 'abort')
     },
   },
   {
     api: DescribeTransactions,
-    run: (client) =>
-      withTransactions(client, ({ ongoing, empty, owns }) => {
-        const transactionalIds = [ongoing.txn.transactionalId, empty.txn.transactionalId]
-        const transactionTimeoutMs = 60_000
-        return client.expect(
-          DescribeTransactions,
-          ongoing.coordinator,
-          { transactionalIds },
+    run: withTransactions((client, ongoing, empty, owns) => {
+      const transactionalIds = [ongoing.txn.transactionalId, empty.txn.transactionalId]
+      const transactionTimeoutMs = 60_000
+      return ask(client, DescribeTransactions, { transactionalIds }, ongoing.coordinator).expect({
+        transactionStates: [
           {
-            transactionStates: [
-              {
-                ...ongoing.txn,
-                transactionState: 'Ongoing',
-                transactionTimeoutMs,
-                transactionStartTimeMs: ABOUT_NOW,
-                topics: indexesByTopic(owns),
-              },
-              { ...empty.txn, transactionState: 'Empty', transactionTimeoutMs, transactionStartTimeMs: -1n },
-            ],
+            ...ongoing.txn,
+            transactionState: 'Ongoing',
+            transactionTimeoutMs,
+            transactionStartTimeMs: ABOUT_NOW,
+            topics: indexesByTopic(owns),
           },
-        )
-      }),
+          { ...empty.txn, transactionState: 'Empty', transactionTimeoutMs, transactionStartTimeMs: -1n },
+        ],
+      })
+    }),
   },
   {
     api: DescribeTransactions,
     name: 'an unknown id is not found',
     async run(client) {
-      const id = client.cluster.newName()
-      await client.refuses(
-        DescribeTransactions,
-        await coordinatorOf(client, 'transaction', id),
-        { transactionalIds: [id] },
-        'TRANSACTIONAL_ID_NOT_FOUND',
-      )
+      const [id, coordinator] = await newKey(client, 'transaction')
+      const describe = ask(client, DescribeTransactions, { transactionalIds: [id] }, coordinator)
+      await describe.refused('TRANSACTIONAL_ID_NOT_FOUND')
     },
   },
   {
     api: ListTransactions,
-    run: (client) =>
-      withTransactions(client, ({ ongoing, empty }) =>
-        client.expect(
-          ListTransactions,
-          ongoing.coordinator,
-          {},
-          {
-            transactionStates: including(
-              { ...ongoing.txn, transactionState: 'Ongoing' },
-              { ...empty.txn, transactionState: 'Empty' },
-            ),
-          },
+    run: withTransactions((client, ongoing, empty) =>
+      ask(client, ListTransactions, {}, ongoing.coordinator).expect({
+        transactionStates: including(
+          { ...ongoing.txn, transactionState: 'Ongoing' },
+          { ...empty.txn, transactionState: 'Empty' },
         ),
-      ),
+      }),
+    ),
   },
   filters('states and producer ids filter the transactions', 0, (ongoing, empty) => [
     [{ stateFilters: ['NoSuchState', 'Ongoing'] }, [ongoing]],

@@ -1,6 +1,6 @@
 // The requests of a transactional producer.
 
-import type { Api } from '../../codec/api.js'
+import type { Api, RequestInitOf } from '../../codec/api.js'
 import { FIRST_VERSION_OF_FLOW_2 } from '../../codec/protocol.js'
 import * as req from '../../req/index.js'
 import * as rsp from '../../rsp/index.js'
@@ -10,9 +10,9 @@ import {
   type AddPartitionsToTxnRequestInit,
   type AddPartitionsToTxnResponse,
 } from '../../schemas/codecs/AddPartitionsToTxn.js'
-import { EndTxn, type EndTxnRequestInit } from '../../schemas/codecs/EndTxn.js'
+import { EndTxn } from '../../schemas/codecs/EndTxn.js'
 import { InitProducerId } from '../../schemas/codecs/InitProducerId.js'
-import { TxnOffsetCommit, type TxnOffsetCommitRequestInit } from '../../schemas/codecs/TxnOffsetCommit.js'
+import { TxnOffsetCommit } from '../../schemas/codecs/TxnOffsetCommit.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
 import { needing, type Check } from '../check.js'
 import { atLeast, oneOf, satisfying, type Expected } from '../expected.js'
@@ -20,13 +20,14 @@ import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
 import { staticAndImpostor, type ClassicMember } from '../fixtures/classic-groups.js'
 import {
   commitAt,
-  committedOffset,
-  coordinatorOf,
+  committedIn,
   expectCommitted,
+  expectOffsets,
   groupWithOffsets,
   newGroup,
+  newKey,
 } from '../fixtures/groups.js'
-import { ONE, filled, filledThree, read } from '../fixtures/records.js'
+import { ONE, filled, filledThree, produceTo, read } from '../fixtures/records.js'
 import { beyond, onePartition, threePartitions } from '../fixtures/topics.js'
 import {
   addGroup,
@@ -40,6 +41,7 @@ import {
 } from '../fixtures/transactions.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnGroup, OwnPartition } from '../probed-cluster.js'
+import { ask, askAs, type Question } from '../question.js'
 import { Blocked, Skip, expectSame } from '../verdicts.js'
 
 const TIMEOUT_MS = 500
@@ -48,18 +50,31 @@ const ABORT_INTERVAL_MS = 10_000
 /** The later versions are for brokers. */
 const LAST_CLIENT_VERSION = 3
 
-type Identity = OwnTransaction['txn']
+/** Asks the transaction's coordinator. The request has the producer's id and epoch, and then `more`. */
+function askIn<A extends Api>(
+  client: ProbeClient,
+  { txn, coordinator }: OwnTransaction,
+  api: A,
+  more?: RequestInitOf<A>,
+): Question<A> {
+  return ask(client, api, { ...txn, ...more } as RequestInitOf<A>, coordinator)
+}
 
 function adding(
-  { transactionalId, producerId, producerEpoch }: Identity,
+  client: ProbeClient,
+  open: OwnTransaction,
   owns: readonly OwnPartition[],
-): AddPartitionsToTxnRequestInit {
-  return {
-    v3AndBelowTransactionalId: transactionalId,
-    v3AndBelowProducerId: producerId,
-    v3AndBelowProducerEpoch: producerEpoch,
+): Question<typeof AddPartitionsToTxn> {
+  return askIn(client, open, AddPartitionsToTxn, {
+    v3AndBelowTransactionalId: open.txn.transactionalId,
+    v3AndBelowProducerId: open.txn.producerId,
+    v3AndBelowProducerEpoch: open.txn.producerEpoch,
     v3AndBelowTopics: indexesByTopic(owns),
-  }
+  })
+}
+
+function ending(client: ProbeClient, open: OwnTransaction, outcome: 'commit' | 'abort'): Question<typeof EndTxn> {
+  return askIn(client, open, EndTxn, { committed: outcome === 'commit' })
 }
 
 /** A transaction in the flow of the check's TxnOffsetCommit, to which the group is added. */
@@ -72,7 +87,7 @@ async function beginFor(client: ProbeClient, group: OwnGroup): Promise<OwnTransa
 function refusesStrangers(
   api: Api,
   max: number,
-  initOf: (txn: Identity, own: OwnPartition, group: OwnGroup) => object,
+  questionOf: (client: ProbeClient, open: OwnTransaction, own: OwnPartition, group: OwnGroup) => Question<Api>,
 ): Check {
   return {
     api,
@@ -82,7 +97,7 @@ function refusesStrangers(
     async run(client) {
       const [{ txn, coordinator }, own, group] = [await begin(client), await filled(client), await newGroup(client)]
       const refuses = (more: object, expected: ErrorName): Promise<void> =>
-        client.refuses(api, coordinator, initOf({ ...txn, ...more }, own, group) as never, expected)
+        questionOf(client, { txn: { ...txn, ...more }, coordinator }, own, group).refused(expected)
       await refuses({ producerId: txn.producerId + 1n }, 'INVALID_PRODUCER_ID_MAPPING')
       await refuses({ producerEpoch: txn.producerEpoch - 1 }, 'PRODUCER_FENCED')
     },
@@ -93,16 +108,10 @@ export const TRANSACTION_CHECKS = needing('transactions', [
   {
     api: InitProducerId,
     async run(client) {
-      const transactionalId = client.cluster.newName()
-      const [init, coordinator] = [
-        { transactionalId, transactionTimeoutMs: 60_000 },
-        await coordinatorOf(client, 'transaction', transactionalId),
-      ]
-      const { producerId } = await client.expect(InitProducerId, coordinator, init, {
-        producerId: atLeast(0),
-        producerEpoch: 0,
-      })
-      await client.expect(InitProducerId, coordinator, init, { producerId, producerEpoch: 1 })
+      const [transactionalId, coordinator] = await newKey(client, 'transaction')
+      const init = ask(client, InitProducerId, { transactionalId, transactionTimeoutMs: 60_000 }, coordinator)
+      const { producerId } = await init.expect({ producerId: atLeast(0), producerEpoch: 0 })
+      await init.expect({ producerId, producerEpoch: 1 })
     },
   },
   {
@@ -110,11 +119,9 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     name: 'each idempotent producer gets an id of its own',
     needs: 'idempotence',
     async run(client) {
-      const init = { transactionalId: null, transactionTimeoutMs: 60_000 }
-      const { producerId } = await client.expect(InitProducerId, undefined, init, { producerId: atLeast(0) })
-      await client.expect(InitProducerId, undefined, init, {
-        producerId: satisfying<bigint>('another id', (id) => id >= 0n && id !== producerId),
-      })
+      const init = ask(client, InitProducerId, { transactionalId: null, transactionTimeoutMs: 60_000 })
+      const { producerId } = await init.expect({ producerId: atLeast(0) })
+      await init.expect({ producerId: satisfying<bigint>('another id', (id) => id >= 0n && id !== producerId) })
     },
   },
   {
@@ -122,12 +129,8 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     name: 'a timeout out of range is refused',
     async run(client) {
       const { txn, coordinator } = await begin(client)
-      await client.refuses(
-        InitProducerId,
-        coordinator,
-        { transactionalId: txn.transactionalId, transactionTimeoutMs: 0x7fffffff },
-        'INVALID_TRANSACTION_TIMEOUT',
-      )
+      const init = { transactionalId: txn.transactionalId, transactionTimeoutMs: 0x7fffffff }
+      await ask(client, InitProducerId, init, coordinator).refused('INVALID_TRANSACTION_TIMEOUT')
     },
   },
   {
@@ -135,18 +138,12 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     name: 'a producer may bump its epoch, unless it was replaced',
     min: 4,
     async run(client) {
-      const { txn, coordinator } = await begin(client)
-      const init = { ...txn, transactionTimeoutMs: 60_000 }
-      await client.refuses(
-        InitProducerId,
-        coordinator,
-        { ...init, producerEpoch: txn.producerEpoch - 1 },
-        'PRODUCER_FENCED',
-      )
-      await client.expect(InitProducerId, coordinator, init, {
-        producerId: txn.producerId,
-        producerEpoch: txn.producerEpoch + 1,
-      })
+      const open = await begin(client)
+      const { producerId, producerEpoch } = open.txn
+      const bumping = (epoch: number): Question<typeof InitProducerId> =>
+        askIn(client, open, InitProducerId, { producerEpoch: epoch, transactionTimeoutMs: 60_000 })
+      await bumping(producerEpoch - 1).refused('PRODUCER_FENCED')
+      await bumping(producerEpoch).expect({ producerId, producerEpoch: producerEpoch + 1 })
     },
   },
   {
@@ -168,10 +165,8 @@ export const TRANSACTION_CHECKS = needing('transactions', [
       // On a slow broker the write could come after the timeout, so it is tried again with a new epoch.
       await client.eventually(
         async () => {
-          const { producerEpoch } = await client.call(InitProducerId, coordinator, {
-            transactionalId: txn.transactionalId,
-            transactionTimeoutMs: TIMEOUT_MS,
-          })
+          const init = { transactionalId: txn.transactionalId, transactionTimeoutMs: TIMEOUT_MS }
+          const { producerEpoch } = await ask(client, InitProducerId, init, coordinator).ok()
           await writeIn(client, { txn: { ...txn, producerEpoch }, coordinator }, own, 'late')
         },
         (error) => error instanceof Blocked,
@@ -184,14 +179,8 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     max: LAST_CLIENT_VERSION,
     async run(client) {
       const [open, owns] = [await begin(client), await threePartitions(client)]
-      await client.expect(AddPartitionsToTxn, open.coordinator, adding(open.txn, owns), {
-        resultsByTopicV3AndBelow: byTopic(owns),
-      })
-      for (const { topic, partition, leader } of owns)
-        await client.ok(
-          req.produce(client.versions, topic, partition, ONE, { txn: open.txn, firstSequence: 0 }),
-          leader,
-        )
+      await adding(client, open, owns).expect({ resultsByTopicV3AndBelow: byTopic(owns) })
+      for (const own of owns) await produceTo(client, client.versions, own, ONE, { txn: open.txn, firstSequence: 0 })
       await endWith(client, open, 'commit')
       for (const own of owns) await expectVisible(client, own, ['a'])
     },
@@ -201,12 +190,10 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     name: 'with an unknown partition none is added',
     max: LAST_CLIENT_VERSION,
     async run(client) {
-      const [{ txn, coordinator }, own] = [await begin(client), await filled(client)]
-      const [owns, codes] = [
-        [own, beyond(own)],
-        [ErrorCode.OPERATION_NOT_ATTEMPTED, ErrorCode.UNKNOWN_TOPIC_OR_PARTITION],
-      ]
-      await client.expect(AddPartitionsToTxn, coordinator, adding(txn, owns), {
+      const [open, own] = [await begin(client), await filled(client)]
+      const owns = [own, beyond(own)]
+      const codes = [ErrorCode.OPERATION_NOT_ATTEMPTED, ErrorCode.UNKNOWN_TOPIC_OR_PARTITION]
+      await adding(client, open, owns).expect({
         resultsByTopicV3AndBelow: byTopic(owns, (index) => ({ partitionErrorCode: codes[index] })),
       })
     },
@@ -224,44 +211,40 @@ export const TRANSACTION_CHECKS = needing('transactions', [
       const answered = (partitionErrorCode: Expected<number>): Expected<AddPartitionsToTxnResponse> => ({
         resultsByTransaction: opens.map(({ txn }) => ({
           ...txn,
-          topicResults: byTopic(owns, () => ({ partitionErrorCode })),
+          topicResults: byTopic(owns, { partitionErrorCode }),
         })),
       })
       const { errorCode } = await client.send(client.request(AddPartitionsToTxn, asking(true)), first.coordinator)
       if (errorCode === ErrorCode.CLUSTER_AUTHORIZATION_FAILED) throw new Skip('it needs the right CLUSTER_ACTION')
       const notAdded = oneOf(ErrorCode.TRANSACTION_ABORTABLE, ErrorCode.INVALID_TXN_STATE)
-      await client.expect(AddPartitionsToTxn, first.coordinator, asking(true), answered(notAdded))
+      await ask(client, AddPartitionsToTxn, asking(true), first.coordinator).expect(answered(notAdded))
       for (const verifyOnly of [false, true])
-        await client.expect(AddPartitionsToTxn, first.coordinator, asking(verifyOnly), answered(ErrorCode.NONE))
+        await ask(client, AddPartitionsToTxn, asking(verifyOnly), first.coordinator).expect(answered(ErrorCode.NONE))
       for (const open of opens) await endWith(client, open, 'abort')
     },
   },
-  refusesStrangers(AddPartitionsToTxn, LAST_CLIENT_VERSION, (txn, own) => adding(txn, [own])),
+  refusesStrangers(AddPartitionsToTxn, LAST_CLIENT_VERSION, (client, open, own) => adding(client, open, [own])),
   {
     api: AddOffsetsToTxn,
     async run(client) {
       const [open, group, own] = [await begin(client), await newGroup(client), await filled(client)]
-      await client.expect(AddOffsetsToTxn, open.coordinator, { ...open.txn, ...group }, {})
+      await askIn(client, open, AddOffsetsToTxn, group).expect({})
       await commitIn(client, open, group, own, 2)
       await client.ok(req.endTxn(client.versions, open.txn, 'commit'), open.coordinator)
-      await client.eventually(async () => expectSame('the offset', await committedOffset(client, group, own), 2n))
+      await client.eventually(() => expectOffsets(client, group, [own], [2n]))
     },
   },
-  refusesStrangers(AddOffsetsToTxn, Infinity, (txn, _, group) => ({ ...txn, ...group })),
+  refusesStrangers(AddOffsetsToTxn, Infinity, (client, open, _, group) => askIn(client, open, AddOffsetsToTxn, group)),
   {
     api: TxnOffsetCommit,
     async run(client, version) {
       const [group, owns] = [await newGroup(client), await filledThree(client)]
       const open = await beginFor(client, group)
-      await client.expect(
-        TxnOffsetCommit,
-        group.coordinator,
-        { ...open.txn, ...group, topics: byTopic(owns, commitAt) },
-        { topics: byTopic(owns) },
-      )
-      const before = await committedOffset(client, group, owns[0])
+      const init = { ...open.txn, topics: byTopic(owns, commitAt) }
+      await askAs(client, group, TxnOffsetCommit, init).expect({ topics: byTopic(owns) })
+      const [before] = await committedIn(client, group, [owns[0]])
       await endWith(client, open, 'commit')
-      expectSame('the offset before the commit', before, -1n)
+      expectSame('the offset before the commit', before.offset, -1n)
       await client.eventually(() => expectCommitted(client, group, owns, version >= 2))
     },
   },
@@ -275,12 +258,7 @@ export const TRANSACTION_CHECKS = needing('transactions', [
       await commitIn(client, open, group, own, 2)
       await endWith(client, open, 'abort')
       // A stable offset is given only once the marker has come.
-      const request = req.offsetFetch(
-        client.versions,
-        group.groupId,
-        [{ topic: own.topic, partition: own.partition }],
-        { requireStable: true },
-      )
+      const request = req.offsetFetch(client.versions, group.groupId, [own], { requireStable: true })
       expectSame('the offset', (await client.read(rsp.committed, request, group.coordinator))[0]?.offset, 1n)
     },
   },
@@ -291,26 +269,13 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     async run(client) {
       const [[member, impostor], own] = [await staticAndImpostor(client), await filled(client)]
       const open = await beginFor(client, member)
-      const as = (who: ClassicMember): TxnOffsetCommitRequestInit => ({
-        ...open.txn,
-        ...who,
-        generationIdOrMemberEpoch: who.generationId,
-        topics: byTopic([own], commitAt),
-      })
-      await client.refuses(
-        TxnOffsetCommit,
-        member.coordinator,
-        as({ ...member, generationId: 99 }),
-        'ILLEGAL_GENERATION',
-      )
-      await client.refuses(
-        TxnOffsetCommit,
-        member.coordinator,
-        as({ ...impostor, groupInstanceId: null }),
-        'UNKNOWN_MEMBER_ID',
-      )
-      await client.refuses(TxnOffsetCommit, member.coordinator, as(impostor), 'FENCED_INSTANCE_ID')
-      await client.call(TxnOffsetCommit, member.coordinator, as(member))
+      const init = { ...open.txn, topics: byTopic([own], commitAt) }
+      const as = (who: ClassicMember): Question<typeof TxnOffsetCommit> =>
+        askAs(client, who, TxnOffsetCommit, { ...init, generationIdOrMemberEpoch: who.generationId })
+      await as({ ...member, generationId: 99 }).refused('ILLEGAL_GENERATION')
+      await as({ ...impostor, groupInstanceId: null }).refused('UNKNOWN_MEMBER_ID')
+      await as(impostor).refused('FENCED_INSTANCE_ID')
+      await as(member).ok()
       await endWith(client, open, 'abort')
     },
   },
@@ -318,23 +283,15 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     api: EndTxn,
     async run(client, version) {
       const [own, isFlow2] = [await onePartition(client), version >= FIRST_VERSION_OF_FLOW_2.EndTxn]
-      for (const [outcome, expected] of [
-        ['abort', 0],
-        ['commit', 1],
-      ] as const) {
+      for (const [markerType, outcome] of (['abort', 'commit'] as const).entries()) {
         const open = await begin(client, isFlow2)
         const { producerId, producerEpoch } = open.txn
         await writeIn(client, open, own, outcome)
-        await client.expect(
-          EndTxn,
-          open.coordinator,
-          { ...open.txn, committed: outcome === 'commit' },
-          { producerId, producerEpoch: producerEpoch + 1 },
-        )
+        await ending(client, open, outcome).expect({ producerId, producerEpoch: producerEpoch + 1 })
         // The key of a marker ends in its type.
         await client.eventually(async () => {
           const last = (await read(client, own, { isolationLevel: 'read_uncommitted' })).batches.at(-1)
-          expectSame(`the marker of the ${outcome}`, last?.control && last.records[0]?.key?.at(-1), expected)
+          expectSame(`the marker of the ${outcome}`, last?.control && last.records[0]?.key?.at(-1), markerType)
         })
       }
     },
@@ -348,7 +305,7 @@ export const TRANSACTION_CHECKS = needing('transactions', [
       const open = await begin(client)
       await writeIn(client, open, await onePartition(client), 'lost')
       await producer(client, open.txn.transactionalId, open.coordinator)
-      await client.refuses(EndTxn, open.coordinator, { ...open.txn, committed: true }, 'PRODUCER_FENCED')
+      await ending(client, open, 'commit').refused('PRODUCER_FENCED')
     },
   },
   {
@@ -357,13 +314,12 @@ export const TRANSACTION_CHECKS = needing('transactions', [
     max: FIRST_VERSION_OF_FLOW_2.EndTxn - 1,
     async run(client) {
       const [open, own] = [await begin(client), await onePartition(client)]
-      const ending = (committed: boolean): EndTxnRequestInit => ({ ...open.txn, committed })
-      await client.refuses(EndTxn, open.coordinator, ending(true), 'INVALID_TXN_STATE')
+      await ending(client, open, 'commit').refused('INVALID_TXN_STATE')
       await writeIn(client, open, own, 'kept')
-      for (let round = 0; round < 2; round++) await client.call(EndTxn, open.coordinator, ending(true))
-      await client.refuses(EndTxn, open.coordinator, ending(false), 'INVALID_TXN_STATE')
+      for (let round = 0; round < 2; round++) await ending(client, open, 'commit').ok()
+      await ending(client, open, 'abort').refused('INVALID_TXN_STATE')
       await expectVisible(client, own, ['kept'])
     },
   },
-  refusesStrangers(EndTxn, FIRST_VERSION_OF_FLOW_2.EndTxn - 1, (txn) => ({ ...txn, committed: true })),
+  refusesStrangers(EndTxn, FIRST_VERSION_OF_FLOW_2.EndTxn - 1, (client, open) => ending(client, open, 'commit')),
 ])
