@@ -42,21 +42,21 @@ function defaultOf(field: FieldSchema): unknown {
 }
 
 /** An expectation may hold other spellings of a field, so only those of the schema are shown. */
-function textOf(field: FieldSchema, value: unknown, holder: Struct, version: number): string {
+function fieldText(field: FieldSchema, value: unknown, holder: Struct, version: number): string {
   if (value instanceof Matcher) {
     const { rule } = value
     if (rule.kind === 'test') return rule.description
     if (rule.kind === 'view') return shown(rule.expected)
-    return textOf(field, rule.kind === 'partly' ? rule.fields : rule.items, holder, version)
+    return fieldText(field, rule.kind === 'partly' ? rule.fields : rule.items, holder, version)
   }
   if (value !== null && isSecret(field.name, holder)) return HIDDEN
-  if (Array.isArray(value)) return `[${value.map((item) => textOf(field, item, holder, version)).join(', ')}]`
+  if (Array.isArray(value)) return `[${value.map((item) => fieldText(field, item, holder, version)).join(', ')}]`
   if (isBytes(value)) return field.type === 'records' ? `${value.length} bytes` : shown([...value])
   if (isErrorCode(field)) return errorName(value as number) ?? String(value)
   if (field.fields === undefined || value === null) return shown(value)
   const struct = value as Struct
   const given = fieldsIn(field.fields, version).filter(({ name }) => struct[name] !== undefined)
-  return `{ ${given.map((inner) => `${inner.name}: ${textOf(inner, struct[inner.name], struct, version)}`).join(', ')} }`
+  return `{ ${given.map((inner) => `${inner.name}: ${fieldText(inner, struct[inner.name], struct, version)}`).join(', ')} }`
 }
 
 class Comparison {
@@ -122,7 +122,7 @@ class Comparison {
   }
 
   #mismatch(field: FieldSchema, { path, value, holder }: Found, expected: unknown): Mismatch {
-    const [got, wanted] = [value, expected].map((side) => clipped(textOf(field, side, holder, this.#version), 400))
+    const [got, wanted] = [value, expected].map((side) => clipped(fieldText(field, side, holder, this.#version), 400))
     return { text: difference(path, got, wanted), ...(isErrorCode(field) && { errorCode: value as number }) }
   }
 }

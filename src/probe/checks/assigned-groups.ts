@@ -28,7 +28,6 @@ const HEARTBEAT_INTERVAL_MS = 7000
 const CONSUMER_MEMBER_TYPE = 1
 
 export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, type: 'consumer' | 'share'): Check[] {
-  const isConsumer = type === 'consumer'
   return [
     {
       api,
@@ -46,7 +45,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       name: 'a heartbeat that changes nothing keeps the epoch, and gets no assignment',
       async run(client) {
         const member = await assignedMember(client, api)
-        await beat(client, api, member)
+        await beat(client, member)
         await askAs(client, member, api).expect({
           memberId: oneOf(member.memberId, null),
           memberEpoch: member.memberEpoch,
@@ -67,8 +66,8 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
       name: 'a new subscription changes the assignment',
       async run(client) {
         const [member, [, kept]] = [await assignedMember(client, api), await unchangedTopics(client)]
-        await beat(client, api, member, { subscribedTopicNames: [kept.name] })
-        await untilAssigned(client, api, member, [kept])
+        await beat(client, member, { subscribedTopicNames: [kept.name] })
+        await untilAssigned(client, member, [kept])
       },
     },
     {
@@ -79,7 +78,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
         const configs = { [`${type}.heartbeat.interval.ms`]: String(HEARTBEAT_INTERVAL_MS) }
         await configureGroup(client, group, configs, group.coordinator)
         const member = await soleMember(client, api, group, topics)
-        expectSame('heartbeatIntervalMs', (await beat(client, api, member)).heartbeatIntervalMs, HEARTBEAT_INTERVAL_MS)
+        expectSame('heartbeatIntervalMs', (await beat(client, member)).heartbeatIntervalMs, HEARTBEAT_INTERVAL_MS)
       },
     },
     {
@@ -113,7 +112,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
         const assignment = { topicPartitions: indexesByTopic(partitionsOf(topics)) }
         const group = {
           ...{ groupId, groupState: 'Stable', groupEpoch: memberEpoch, assignmentEpoch: memberEpoch },
-          assignorName: isConsumer ? 'range' : 'simple',
+          assignorName: type === 'consumer' ? 'range' : 'simple',
           members: [
             {
               ...{ memberId, memberEpoch, ...identity, memberType: CONSUMER_MEMBER_TYPE },

@@ -10,7 +10,7 @@ import { JoinGroup, type JoinGroupResponse } from '../../schemas/codecs/JoinGrou
 import { LeaveGroup, type LeaveGroupRequestInit } from '../../schemas/codecs/LeaveGroup.js'
 import { SyncGroup, type SyncGroupRequestInit, type SyncGroupResponse } from '../../schemas/codecs/SyncGroup.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import type { Check } from '../check.js'
+import { checksOf, type Check, type CheckBody } from '../check.js'
 import { ANYTHING, SOME_TEXT, oneOf, partly, type Expected } from '../expected.js'
 import {
   assignmentOf,
@@ -69,17 +69,15 @@ async function stableWithShortSession(
   throw new Skip(`the broker allows no session timeout of ${SESSION_TIMEOUTS_MS.join(' or ')} ms`)
 }
 
-const COORDINATOR_CHECKS: Check[] = [
-  { api: FindCoordinator, needs: 'groups', run: (client) => expectCoordinators(client, 'group') },
+const COORDINATOR_CHECKS = checksOf(FindCoordinator, [
+  { needs: 'groups', run: (client) => expectCoordinators(client, 'group') },
   {
-    api: FindCoordinator,
     name: 'a transactional id has one',
     needs: 'transactions',
     min: 1,
     run: (client) => expectCoordinators(client, 'transaction'),
   },
   {
-    api: FindCoordinator,
     name: 'the key of a share coordinator must name a partition',
     needs: 'share groups',
     min: 6,
@@ -89,7 +87,6 @@ const COORDINATOR_CHECKS: Check[] = [
     },
   },
   {
-    api: FindCoordinator,
     name: 'the coordinator answers for the group, and no other broker does',
     needs: 'groups',
     everyVersion: true,
@@ -102,11 +99,10 @@ const COORDINATOR_CHECKS: Check[] = [
         if (broker.nodeId !== coordinator.nodeId) await new Question(client, request, broker).refused('NOT_COORDINATOR')
     },
   },
-]
+])
 
-const JOIN_CHECKS: Check[] = [
+const JOIN_CHECKS = checksOf(JoinGroup, [
   {
-    api: JoinGroup,
     async run(client) {
       const { generationId, protocolName, leader, memberId, members } = await join(client, await newGroup(client))
       expectSame('the first member', [generationId, protocolName, leader], [1, 'range', memberId])
@@ -115,7 +111,6 @@ const JOIN_CHECKS: Check[] = [
     },
   },
   {
-    api: JoinGroup,
     name: 'a second member starts a rebalance',
     async run(client) {
       const first = await stable(client)
@@ -126,7 +121,6 @@ const JOIN_CHECKS: Check[] = [
     },
   },
   {
-    api: JoinGroup,
     name: "members get the protocol that all have, and the leader each one's metadata",
     everyVersion: true,
     async run(client, version) {
@@ -157,7 +151,6 @@ const JOIN_CHECKS: Check[] = [
     },
   },
   {
-    api: JoinGroup,
     name: 'a new member is first given its id',
     min: 4,
     async run(client) {
@@ -176,8 +169,7 @@ const JOIN_CHECKS: Check[] = [
       ['a member with no protocol in common is refused', protocolsOf(['other', 0]), 'INCONSISTENT_GROUP_PROTOCOL'],
       ['a session timeout out of range is refused', { sessionTimeoutMs: 0x7fffffff }, 'INVALID_SESSION_TIMEOUT'],
     ] as const
-  ).map(([name, more, expected]): Check => ({
-    api: JoinGroup,
+  ).map(([name, more, expected]): CheckBody => ({
     name,
     async run(client) {
       // A broker that wrongly takes the member holds the answer for the rebalance timeout.
@@ -187,7 +179,6 @@ const JOIN_CHECKS: Check[] = [
     },
   })),
   {
-    api: JoinGroup,
     name: 'a static member comes back with no rebalance, and fences its old id',
     min: 5,
     async run(client, version) {
@@ -204,7 +195,6 @@ const JOIN_CHECKS: Check[] = [
     },
   },
   {
-    api: JoinGroup,
     name: 'a member that misses the rebalance timeout is removed',
     waits: true,
     min: 1,
@@ -218,7 +208,6 @@ const JOIN_CHECKS: Check[] = [
     },
   },
   {
-    api: JoinGroup,
     name: 'a member that is silent for its session timeout is removed',
     waits: true,
     async run(client) {
@@ -229,7 +218,7 @@ const JOIN_CHECKS: Check[] = [
       await askAs(client, member, Heartbeat).refused('UNKNOWN_MEMBER_ID')
     },
   },
-]
+])
 
 const synced = (tag: number): Expected<SyncGroupResponse> => ({
   protocolType: 'consumer',
@@ -237,16 +226,14 @@ const synced = (tag: number): Expected<SyncGroupResponse> => ({
   assignment: assignmentOf(tag),
 })
 
-const SYNC_CHECKS: Check[] = [
+const SYNC_CHECKS = checksOf(SyncGroup, [
   {
-    api: SyncGroup,
     async run(client) {
       const member = await joined(client)
       await ask(client, SyncGroup, syncing([member]), member.coordinator).expect(synced(0))
     },
   },
   {
-    api: SyncGroup,
     name: 'each member gets what the leader assigned to it',
     async run(client) {
       const [leader, follower] = await joinedPair(client)
@@ -257,7 +244,6 @@ const SYNC_CHECKS: Check[] = [
     },
   },
   {
-    api: SyncGroup,
     name: 'a wrong generation, member or protocol is refused',
     async run(client, version) {
       const member = await sharedMember(client)
@@ -270,36 +256,30 @@ const SYNC_CHECKS: Check[] = [
       await refuses({ protocolName: 'other' }, 'INCONSISTENT_GROUP_PROTOCOL')
     },
   },
-  ...[SyncGroup, Heartbeat, LeaveGroup].map((api): Check => ({
-    api,
-    name: 'another member id for an instance id is fenced',
-    min: 3,
-    async run(client) {
-      const [, impostor] = await staticAndImpostor(client)
-      await askAs(client, impostor, api, { ...syncing([impostor]), ...leaving(impostor) }).refused('FENCED_INSTANCE_ID')
-    },
-  })),
-]
+])
 
-const HEARTBEAT_CHECKS: Check[] = [
-  { api: Heartbeat, run: async (client) => askAs(client, await sharedMember(client), Heartbeat).expect({}) },
-  ...(
-    [
-      ['a wrong generation is refused', { generationId: 99 }, 'ILLEGAL_GENERATION'],
-      ['an unknown member is refused', { memberId: 'stranger' }, 'UNKNOWN_MEMBER_ID'],
-    ] as const
-  ).map(([name, more, expected]): Check => ({
-    api: Heartbeat,
-    name,
-    async run(client) {
-      await askAs(client, await sharedMember(client), Heartbeat, more).refused(expected)
-    },
-  })),
-]
+const FENCING_CHECKS = [SyncGroup, Heartbeat, LeaveGroup].map((api): Check => ({
+  api,
+  name: 'another member id for an instance id is fenced',
+  min: 3,
+  async run(client) {
+    const [, impostor] = await staticAndImpostor(client)
+    await askAs(client, impostor, api, { ...syncing([impostor]), ...leaving(impostor) }).refused('FENCED_INSTANCE_ID')
+  },
+}))
 
-const LEAVE_CHECKS: Check[] = [
+function heartbeatIsRefused(name: string, more: object, expected: ErrorName): CheckBody {
+  return { name, run: async (client) => askAs(client, await sharedMember(client), Heartbeat, more).refused(expected) }
+}
+
+const HEARTBEAT_CHECKS = checksOf(Heartbeat, [
+  { run: async (client) => askAs(client, await sharedMember(client), Heartbeat).expect({}) },
+  heartbeatIsRefused('a wrong generation is refused', { generationId: 99 }, 'ILLEGAL_GENERATION'),
+  heartbeatIsRefused('an unknown member is refused', { memberId: 'stranger' }, 'UNKNOWN_MEMBER_ID'),
+])
+
+const LEAVE_CHECKS = checksOf(LeaveGroup, [
   {
-    api: LeaveGroup,
     async run(client) {
       const member = await joined(client)
       const leave = ask(client, LeaveGroup, leaving(member), member.coordinator)
@@ -308,16 +288,14 @@ const LEAVE_CHECKS: Check[] = [
     },
   },
   {
-    api: LeaveGroup,
     name: 'the members that stay must rebalance',
     async run(client) {
       const [first, second] = await stablePair(client)
       await ask(client, LeaveGroup, leaving(first), first.coordinator).ok()
-      await ask(client, Heartbeat, second, first.coordinator).refused('REBALANCE_IN_PROGRESS')
+      await askAs(client, second, Heartbeat).refused('REBALANCE_IN_PROGRESS')
     },
   },
   {
-    api: LeaveGroup,
     name: 'several members leave, a static one by its instance id',
     min: 3,
     async run(client) {
@@ -330,15 +308,16 @@ const LEAVE_CHECKS: Check[] = [
           { memberId: 'stranger', errorCode: ErrorCode.UNKNOWN_MEMBER_ID },
         ],
       })
-      await ask(client, Heartbeat, second, first.coordinator).refused('UNKNOWN_MEMBER_ID')
+      await askAs(client, second, Heartbeat).refused('UNKNOWN_MEMBER_ID')
     },
   },
-]
+])
 
 export const CLASSIC_GROUP_CHECKS = [
   ...COORDINATOR_CHECKS,
   ...JOIN_CHECKS,
   ...SYNC_CHECKS,
+  ...FENCING_CHECKS,
   ...HEARTBEAT_CHECKS,
   ...LEAVE_CHECKS,
 ]

@@ -6,7 +6,7 @@ import { AlterConfigs } from '../../schemas/codecs/AlterConfigs.js'
 import { DescribeConfigs } from '../../schemas/codecs/DescribeConfigs.js'
 import { IncrementalAlterConfigs } from '../../schemas/codecs/IncrementalAlterConfigs.js'
 import { ErrorCode } from '../../schemas/errors.js'
-import type { Check } from '../check.js'
+import { checksOf, type Check } from '../check.js'
 import { SOME_TEXT, including, partly } from '../expected.js'
 import { newTopic } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
@@ -56,9 +56,8 @@ function alter(
 }
 
 function checksOfAltering(api: AlterApi): Check[] {
-  return [
+  return checksOf(api, [
     {
-      api,
       async run(client) {
         const { name } = await newTopic(client)
         await alter(client, api, [name], changesOf(RETENTION))
@@ -66,7 +65,6 @@ function checksOfAltering(api: AlterApi): Check[] {
       },
     },
     {
-      api,
       name: 'several settings of several topics change',
       async run(client) {
         const names = [(await newTopic(client)).name, (await newTopic(client)).name]
@@ -75,7 +73,6 @@ function checksOfAltering(api: AlterApi): Check[] {
       },
     },
     {
-      api,
       name: 'validateOnly and a bad value change nothing',
       async run(client) {
         const [{ name }, later] = [await newTopic(client), await newTopic(client)]
@@ -88,7 +85,7 @@ function checksOfAltering(api: AlterApi): Check[] {
         await expectOverrides(client, name, {})
       },
     },
-  ]
+  ])
 }
 
 export const CONFIG_CHECKS: Check[] = [

@@ -19,7 +19,7 @@ import { newGroup } from '../fixtures/groups.js'
 import { newTopic, unchangedTopics } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import type { OwnTopic } from '../probed-cluster.js'
-import { ask, askAs } from '../question.js'
+import { askAs } from '../question.js'
 import { expectSame } from '../verdicts.js'
 import { checksOfMembership } from './assigned-groups.js'
 
@@ -34,9 +34,9 @@ async function startRevocation(
   topics: readonly OwnTopic[],
 ): Promise<AssignedMember> {
   const [second, owned] = [newMember(client, api, first), first.assigned]
-  await beat(client, api, second, subscribing(topics))
+  await beat(client, second, subscribing(topics))
   const hasLostSome = (): boolean => placesOf(first.assigned).length < placesOf(owned).length
-  await beatUntil(client, api, [second, first], () =>
+  await beatUntil(client, [second, first], () =>
     expectSame('whether the first member has lost a partition', hasLostSome(), true),
   )
   return second
@@ -62,10 +62,10 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
         ...first.assigned.filter(({ topicId }) => topicId !== revoked.topicId),
         { topicId: revoked.topicId, partitions: [...kept, ...revoked.partitions] },
       ]
-      await beat(client, api, first, { topicPartitions: stillOwned })
-      await beat(client, api, second)
+      await beat(client, first, { topicPartitions: stillOwned })
+      await beat(client, second)
       expectSame("the second member's assignment until then", placesOf(second.assigned), [])
-      await beatUntil(client, api, [first, second], () =>
+      await beatUntil(client, [first, second], () =>
         expectSame('both assignments together', placesOf([...first.assigned, ...second.assigned]), all),
       )
     },
@@ -77,7 +77,7 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
     async run(client) {
       const first = await assignedMember(client, api, { rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS })
       const topics = await unchangedTopics(client)
-      await untilAssigned(client, api, await startRevocation(client, first, topics), topics)
+      await untilAssigned(client, await startRevocation(client, first, topics), topics)
       await askAs(client, first, api).refused('UNKNOWN_MEMBER_ID')
     },
   },
@@ -87,12 +87,10 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
     min: 1,
     async run(client) {
       const [member, [matched, other]] = [newMember(client, api, await newGroup(client)), await unchangedTopics(client)]
-      const init = { ...member, ...subscribing([]), subscribedTopicNames: null }
-      await ask(client, api, { ...init, subscribedTopicRegex: '(' }, member.coordinator).refused(
-        'INVALID_REGULAR_EXPRESSION',
-      )
-      await beat(client, api, member, { ...init, subscribedTopicRegex: `(${matched.name})|${other.name.slice(1)}` })
-      await untilAssigned(client, api, member, [matched])
+      const init = { ...subscribing([]), subscribedTopicNames: null }
+      await askAs(client, member, api, { ...init, subscribedTopicRegex: '(' }).refused('INVALID_REGULAR_EXPRESSION')
+      await beat(client, member, { ...init, subscribedTopicRegex: `(${matched.name})|${other.name.slice(1)}` })
+      await untilAssigned(client, member, [matched])
     },
   },
   {
@@ -100,8 +98,8 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
     name: 'an unknown assignor is refused',
     async run(client) {
       const member = newMember(client, api, await newGroup(client))
-      const init = { ...member, ...subscribing(await unchangedTopics(client)), serverAssignor: 'no-such-assignor' }
-      await ask(client, api, init, member.coordinator).refused('UNSUPPORTED_ASSIGNOR')
+      const init = { ...subscribing(await unchangedTopics(client)), serverAssignor: 'no-such-assignor' }
+      await askAs(client, member, api, init).refused('UNSUPPORTED_ASSIGNOR')
     },
   },
   {
@@ -111,11 +109,11 @@ export const CONSUMER_GROUP_CHECKS = needing('the consumer protocol', [
       const instanceId = 'instance'
       const old = await assignedMember(client, api, { instanceId })
       const [next, init] = [newMember(client, api, old), { ...subscribing(await unchangedTopics(client)), instanceId }]
-      await ask(client, api, { ...next, ...init }, old.coordinator).refused('UNRELEASED_INSTANCE_ID')
+      await askAs(client, next, api, init).refused('UNRELEASED_INSTANCE_ID')
       await askAs(client, old, api, { instanceId, memberEpoch: STATIC_LEAVING_EPOCH }).expect(
         partly({ memberEpoch: STATIC_LEAVING_EPOCH }),
       )
-      await beat(client, api, next, init)
+      await beat(client, next, init)
       expectSame('the epoch', next.memberEpoch, old.memberEpoch)
       expectSame('the assignment', placesOf(next.assigned), placesOf(old.assigned))
     },

@@ -5,20 +5,20 @@ import * as req from '../../req/index.js'
 import { ISOLATION_LEVELS } from '../../req/isolation.js'
 import { Fetch, type FetchRequestInit } from '../../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
-import type { Check } from '../check.js'
-import { ANYTHING, oneOf } from '../expected.js'
+import { checksOf } from '../check.js'
+import { ANYTHING, oneOf, viewed } from '../expected.js'
 import { byTopic, indexesByTopic, type PerPartition } from '../fixtures/by-topic.js'
 import {
   FILLING,
   MEBIBYTE,
   ONE,
   awkwardRecords,
+  batchesIn,
   endOf,
   expectRecords,
   fetchFrom,
   filled,
   filledThree,
-  holding,
   read,
   recordsOf,
   textOf,
@@ -61,14 +61,18 @@ function fetching(
   return ask(client, Fetch, { maxBytes: MEBIBYTE, topics, ...more }, owns[0].leader)
 }
 
-/** A partition whose log ends at `end`, with no open transaction. */
-function served(end: bigint, ...values: string[]): object {
-  return { highWatermark: end, lastStableOffset: end, logStartOffset: 0n, records: holding(...values) }
+/** The values of the records, without transaction markers. */
+function valuesIn(bytes: Uint8Array | null): unknown {
+  return batchesIn(bytes).flatMap(({ control, records }) => (control ? [] : valuesOf(records)))
 }
 
-export const FETCH_CHECKS: Check[] = [
+/** A partition whose log ends at `end`, with no open transaction. */
+function served(end: bigint, ...values: string[]): object {
+  return { highWatermark: end, lastStableOffset: end, logStartOffset: 0n, records: viewed(valuesIn, values) }
+}
+
+export const FETCH_CHECKS = checksOf(Fetch, [
   {
-    api: Fetch,
     run: async (client, version) =>
       expectSame('from offset 1', await valuesFrom(client, version, 1), {
         highWatermark: 3n,
@@ -79,7 +83,6 @@ export const FETCH_CHECKS: Check[] = [
       }),
   },
   {
-    api: Fetch,
     name: 'a first batch above the cap still comes',
     min: 3,
     run: async (client, version) =>
@@ -89,7 +92,6 @@ export const FETCH_CHECKS: Check[] = [
       }),
   },
   {
-    api: Fetch,
     name: 'an offset past the end is refused',
     async run(client, version) {
       const { topic, partition, leader } = await filled(client)
@@ -97,7 +99,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a poll waits for records',
     waits: true,
     async run(client, version) {
@@ -106,7 +107,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a poll waits for minBytes, and then gives what there is',
     waits: true,
     min: 4,
@@ -117,7 +117,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a write ends a poll',
     waits: true,
     min: 4,
@@ -131,7 +130,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'several topics and partitions are read, each from its offset',
     everyVersion: true,
     min: 4,
@@ -143,7 +141,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'nulls, headers and times survive',
     everyVersion: true,
     min: 4,
@@ -159,7 +156,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: "a batch keeps its producer, and gets its offset and the leader's epoch",
     needs: 'idempotence',
     min: 4,
@@ -176,7 +172,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'maxBytes caps the whole response',
     min: 4,
     async run(client) {
@@ -187,7 +182,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'partitionMaxBytes caps each partition',
     min: 4,
     async run(client) {
@@ -201,7 +195,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'an unknown partition fails alone',
     min: 4,
     async run(client) {
@@ -212,7 +205,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'an unknown topic id is refused',
     min: LAST_VERSION_BY_NAME.Fetch + 1,
     async run(client) {
@@ -222,7 +214,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'deleted records are out of range',
     min: 5,
     async run(client) {
@@ -234,7 +225,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a leader epoch from the future is refused',
     min: 9,
     async run(client) {
@@ -244,7 +234,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a reader that is ahead of the log learns where it diverged',
     min: 12,
     async run(client) {
@@ -255,7 +244,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a broker that does not lead names the leader',
     min: 16,
     async run(client) {
@@ -264,7 +252,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'an unknown session is refused',
     min: 7,
     async run(client) {
@@ -273,7 +260,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'a session gives only what changed, and forgets partitions',
     everyVersion: true,
     min: 7,
@@ -295,7 +281,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'read_committed hides what is open or aborted',
     needs: 'transactions',
     min: 4,
@@ -311,7 +296,6 @@ export const FETCH_CHECKS: Check[] = [
     },
   },
   {
-    api: Fetch,
     name: 'the stable offset and the aborted transactions are right',
     needs: 'transactions',
     min: 4,
@@ -334,4 +318,4 @@ export const FETCH_CHECKS: Check[] = [
       await expectUnder('read_committed', { ...served(5n, 'a', 'b', 'c'), abortedTransactions })
     },
   },
-]
+])

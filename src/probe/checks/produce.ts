@@ -7,7 +7,7 @@ import * as req from '../../req/index.js'
 import * as rsp from '../../rsp/index.js'
 import { Produce, type ProduceRequestInit } from '../../schemas/codecs/Produce.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import type { Check } from '../check.js'
+import { checksOf, type CheckBody } from '../check.js'
 import { ABOUT_NOW, SOME_TEXT } from '../expected.js'
 import { byTopic } from '../fixtures/by-topic.js'
 import {
@@ -38,7 +38,7 @@ import type { OwnPartition } from '../probed-cluster.js'
 import { Question, ask } from '../question.js'
 import { expectSame } from '../verdicts.js'
 
-/** It uses no builder, since that would refuse most wrong batches. A list has a batch for each partition. */
+/** The builder would refuse a malformed batch, so this does without it. `batches` is one for all partitions, or one for each. */
 function producing(
   client: ProbeClient,
   owns: readonly OwnPartition[],
@@ -55,25 +55,23 @@ function producingIn(client: ProbeClient, { txn }: OwnTransaction, own: OwnParti
   return producing(client, [own], batch, { transactionalId: txn.transactionalId })
 }
 
-function refusesBatch(name: string, expected: ErrorName, batch: () => Uint8Array, acks = -1): Check {
+function refusesBatch(name: string, expected: ErrorName, batch: () => Uint8Array, acks = -1): CheckBody {
   return {
-    api: Produce,
     name,
     min: 8,
     run: async (client) => producing(client, [await onePartition(client)], batch(), { acks }).refused(expected),
   }
 }
 
-/** An idempotent producer that has written sequence 0 in epoch 1. Each call sends one record. */
+/** An idempotent producer that has written sequence 0 in epoch 1. Each request has one record. */
 interface Sequences {
-  expectOffset(offset: bigint, firstSequence: number, producerEpoch?: number): Promise<void>
+  offsetOf(firstSequence: number, producerEpoch?: number): Promise<bigint>
   sending(firstSequence: number, producerEpoch?: number): Question<typeof Produce>
   read(): Promise<rsp.FetchedPartition>
 }
 
-function withSequences(name: string, run: (sequences: Sequences) => Promise<void>): Check {
+function withSequences(name: string, run: (sequences: Sequences) => Promise<void>): CheckBody {
   return {
-    api: Produce,
     name,
     needs: 'idempotence',
     min: 3,
@@ -85,8 +83,7 @@ function withSequences(name: string, run: (sequences: Sequences) => Promise<void
       })
       await write(client, own, ONE, options(0))
       await run({
-        expectOffset: async (offset, ...sequence) =>
-          expectSame('the offset', await produceTo(client, version, own, ONE, options(...sequence)), offset),
+        offsetOf: (...sequence) => produceTo(client, version, own, ONE, options(...sequence)),
         sending: (...sequence) =>
           new Question(client, req.produce(version, own.topic, own.partition, ONE, options(...sequence)), own.leader),
         read: () => read(client, own),
@@ -95,13 +92,8 @@ function withSequences(name: string, run: (sequences: Sequences) => Promise<void
   }
 }
 
-async function valuesIn(client: ProbeClient, own: OwnPartition): Promise<unknown> {
-  return valuesOf((await read(client, own)).records)
-}
-
-export const PRODUCE_CHECKS: Check[] = [
+export const PRODUCE_CHECKS = checksOf(Produce, [
   {
-    api: Produce,
     async run(client, version) {
       const own = await onePartition(client)
       expectSame('the offset of the first batch', await produceTo(client, version, own, [...ONE, ...ONE]), 0n)
@@ -109,7 +101,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'compressed batches and headers are kept',
     min: 3,
     async run(client, version) {
@@ -126,7 +117,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'acks 0 is written and not answered',
     async run(client, version) {
       const own = await onePartition(client)
@@ -150,23 +140,21 @@ export const PRODUCE_CHECKS: Check[] = [
     return batch
   }),
   refusesBatch('acks 2 is refused', 'INVALID_REQUIRED_ACKS', () => encodeBatch(ONE), 2),
-  withSequences('a repeated sequence is written once', async ({ expectOffset }) => {
-    await expectOffset(0n, 0)
-    await expectOffset(1n, 1)
+  withSequences('a repeated sequence is written once', async ({ offsetOf }) => {
+    expectSame('the offsets', [await offsetOf(0), await offsetOf(1)], [0n, 1n])
   }),
   withSequences('a sequence gap is refused', ({ sending }) => sending(5).refused('OUT_OF_ORDER_SEQUENCE_NUMBER')),
   withSequences('a stale epoch is refused', ({ sending }) => sending(1, 0).refused('INVALID_PRODUCER_EPOCH')),
-  withSequences('a new epoch starts at sequence 0', async ({ sending, expectOffset }) => {
+  withSequences('a new epoch starts at sequence 0', async ({ sending, offsetOf }) => {
     await sending(1, 2).refused('OUT_OF_ORDER_SEQUENCE_NUMBER')
-    await expectOffset(1n, 0, 2)
+    expectSame('the offset', await offsetOf(0, 2), 1n)
   }),
-  withSequences('any of the last five batches may be repeated', async ({ sending, expectOffset, read }) => {
-    for (const sequence of [1, 2, 3, 4]) await sending(sequence).ok()
-    for (const sequence of [0, 3]) await expectOffset(BigInt(sequence), sequence)
+  withSequences('any of the last five batches may be repeated', async ({ offsetOf, read }) => {
+    for (const sequence of [1, 2, 3, 4]) await offsetOf(sequence)
+    expectSame('the offsets of repeated batches', [await offsetOf(0), await offsetOf(3)], [0n, 3n])
     expectSame('the end of the log', (await read()).highWatermark, 5n)
   }),
   {
-    api: Produce,
     name: 'several topics and partitions are written',
     everyVersion: true,
     min: 3,
@@ -179,12 +167,11 @@ export const PRODUCE_CHECKS: Check[] = [
       }
       for (const [index, own] of owns.entries())
         await client.eventually(async () =>
-          expectSame('the values', await valuesIn(client, own), [...FILLING[index], ...FILLING[index]]),
+          expectSame('the values', valuesOf((await read(client, own)).records), [...FILLING[index], ...FILLING[index]]),
         )
     },
   },
-  ...(['none', 'gzip', 'snappy', 'lz4'] as const).map((compression): Check => ({
-    api: Produce,
+  ...(['none', 'gzip', 'snappy', 'lz4'] as const).map((compression): CheckBody => ({
     name: `nulls, headers and times survive with compression ${compression}`,
     min: 3,
     async run(client) {
@@ -197,7 +184,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   })),
   {
-    api: Produce,
     name: 'an unknown partition fails alone',
     min: 3,
     async run(client) {
@@ -208,7 +194,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'the log start offset follows DeleteRecords',
     min: 5,
     async run(client) {
@@ -218,7 +203,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: "LogAppendTime replaces the producer's times",
     min: 3,
     async run(client) {
@@ -233,7 +217,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'a compacted topic names the record that has no key',
     min: 8,
     async run(client) {
@@ -245,11 +228,10 @@ export const PRODUCE_CHECKS: Check[] = [
       }
       const batch = encodeBatch([{ key: 'a' }, { key: null }, { key: 'c' }])
       await producing(client, partitions, batch).expect({ responses: byTopic(partitions, refusal) })
-      expectSame('the values', await valuesIn(client, partitions[0]), [])
+      expectSame('the values', valuesOf((await read(client, partitions[0])).records), [])
     },
   },
   {
-    api: Produce,
     name: 'a batch above max.message.bytes is refused',
     min: 3,
     async run(client) {
@@ -258,7 +240,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'a broker that does not lead names the leader',
     min: 10,
     async run(client) {
@@ -267,7 +248,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'a transaction writes only to partitions that it has added',
     needs: 'transactions',
     min: FIRST_VERSION_OF_FLOW_2.Produce - 1,
@@ -282,7 +262,6 @@ export const PRODUCE_CHECKS: Check[] = [
     },
   },
   {
-    api: Produce,
     name: 'in flow 2 it adds the partition to the transaction',
     needs: 'transactions',
     min: FIRST_VERSION_OF_FLOW_2.Produce,
@@ -293,4 +272,4 @@ export const PRODUCE_CHECKS: Check[] = [
       await expectVisible(client, own, ['a'])
     },
   },
-]
+])

@@ -4,7 +4,7 @@ import { ACQUIRE_MODES } from '../../req/share.js'
 import { ShareAcknowledge } from '../../schemas/codecs/ShareAcknowledge.js'
 import { ShareFetch, type ShareFetchRequestInit } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
-import { needing, type Check } from '../check.js'
+import { checksOf, needing, type Check } from '../check.js'
 import { oneOf } from '../expected.js'
 import { byTopic, indexesByTopic } from '../fixtures/by-topic.js'
 import {
@@ -31,15 +31,16 @@ import {
 import { onePartition, threePartitions } from '../fixtures/topics.js'
 import type { ProbeClient } from '../probe-client.js'
 import { newId, type OwnPartition } from '../probed-cluster.js'
-import { ask } from '../question.js'
+import { ask, type Question } from '../question.js'
 import { Skip, expectSame, expectWait } from '../verdicts.js'
 
 type AcknowledgingApi = typeof ShareFetch | typeof ShareAcknowledge
 
 const POLL_MS = 1000
 const CLOSING_EPOCH = -1
-/** The first is quick where a broker allows it, and the second is Kafka's default minimum. */
-const SHORT_LOCKS_MS = [1000, 15_000]
+/** Quick, where a broker allows it. */
+const SHORT_LOCK_MS = 1000
+const DEFAULT_MIN_LOCK_MS = 15_000
 const NO_LIMITS = { maxWaitMs: 0, minBytes: 0, maxBytes: 0, maxRecords: 0, batchSize: 0 }
 
 /** Each offset with its delivery count, however the broker splits the ranges. */
@@ -84,9 +85,8 @@ function acknowledge(
 
 function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
   const errorField = api === ShareFetch ? 'acknowledgeErrorCode' : 'errorCode'
-  return [
+  return checksOf(api, [
     {
-      api,
       ...(api === ShareFetch && { name: 'released records come again, and accepted and rejected ones do not' }),
       async run(client) {
         const reader = await holder(client)
@@ -100,7 +100,6 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
       },
     },
     {
-      api,
       name: 'a record cannot be acknowledged twice',
       async run(client) {
         const reader = await holder(client)
@@ -110,7 +109,6 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
       },
     },
     {
-      api,
       name: 'a lock is renewed only under isRenewAck',
       min: 2,
       async run(client) {
@@ -122,19 +120,16 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
       },
     },
     {
-      api,
       name: 'a wrong session epoch and an unknown session are refused',
       async run(client) {
         const reader = await holder(client)
-        const init = { ...shareFetching(reader), topics: [] }
-        await ask(client, api, { ...init, shareSessionEpoch: 999 }, reader.leader).refused(
-          'INVALID_SHARE_SESSION_EPOCH',
-        )
-        await ask(client, api, { ...init, memberId: newId() }, reader.leader).refused('SHARE_SESSION_NOT_FOUND')
+        const asking = (more: ShareFetchRequestInit): Question<AcknowledgingApi> =>
+          ask(client, api, shareFetching(reader, { topics: [], ...more }), reader.leader)
+        await asking({ shareSessionEpoch: 999 }).refused('INVALID_SHARE_SESSION_EPOCH')
+        await asking({ memberId: newId() }).refused('SHARE_SESSION_NOT_FOUND')
       },
     },
     {
-      api,
       name: 'closing the session releases its records',
       async run(client) {
         const reader = await readerOfOne(client)
@@ -143,23 +138,11 @@ function checksOfAcknowledging(api: AcknowledgingApi): Check[] {
         expectDeliveries((await acquire(client, { ...reader, shareSessionEpoch: 0 }))[0], [0, 1, 2, 3], 2)
       },
     },
-  ]
+  ])
 }
 
-async function readerWithShortLock(client: ProbeClient): Promise<{ reader: ShareReader; lockMs: number }> {
-  const owns = (await filledThree(client)).slice(0, 1)
-  const [short, usual] = SHORT_LOCKS_MS
-  try {
-    return { reader: await shareReader(client, owns, short), lockMs: short }
-  } catch (error) {
-    if (!(error instanceof Skip)) throw error
-    return { reader: await shareReader(client, owns, usual), lockMs: usual }
-  }
-}
-
-export const SHARE_FETCH_CHECKS = needing('share groups', [
+const ACQUIRING_CHECKS = checksOf(ShareFetch, [
   {
-    api: ShareFetch,
     async run(client) {
       const reader = await shareReader(client, await filledThree(client))
       for (const [index, acquired] of (await acquire(client, reader)).entries()) {
@@ -169,7 +152,6 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'nulls, headers and times survive',
     async run(client) {
       const [own, records] = [await onePartition(client), awkwardRecords()]
@@ -178,7 +160,6 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'maxRecords caps what is acquired, and another member gets the rest',
     async run(client) {
       const reader = await readerOfOne(client)
@@ -187,14 +168,12 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'maxBytes caps what is acquired',
     async run(client) {
       expectDeliveries((await acquire(client, await readerOfOne(client), { maxBytes: 1 }))[0], [0], 1)
     },
   },
   {
-    api: ShareFetch,
     name: 'batchSize splits the acquired ranges',
     async run(client) {
       const [{ ranges }] = await acquire(client, await readerOfOne(client), { batchSize: 2 })
@@ -205,7 +184,6 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'only record_limit stops inside a batch',
     min: 2,
     async run(client) {
@@ -220,7 +198,6 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'a session keeps its partitions until it forgets them',
     async run(client) {
       const owns = await threePartitions(client)
@@ -236,7 +213,6 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'a poll waits for minBytes',
     waits: true,
     async run(client) {
@@ -250,11 +226,16 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
     },
   },
   {
-    api: ShareFetch,
     name: 'a record comes again when its lock expires',
     waits: true,
     async run(client) {
-      const { reader, lockMs } = await readerWithShortLock(client)
+      const owns = (await filledThree(client)).slice(0, 1)
+      let lockMs = SHORT_LOCK_MS
+      const reader = await shareReader(client, owns, lockMs).catch((error: unknown) => {
+        if (!(error instanceof Skip)) throw error
+        lockMs = DEFAULT_MIN_LOCK_MS
+        return shareReader(client, owns, lockMs)
+      })
       const [again] = await expectWait(lockMs, async () => {
         await acquire(client, reader)
         return acquire(client, reader, {}, 1, lockMs)
@@ -262,6 +243,10 @@ export const SHARE_FETCH_CHECKS = needing('share groups', [
       expectDeliveries(again, [0, 1], 2)
     },
   },
+])
+
+export const SHARE_FETCH_CHECKS = needing('share groups', [
+  ...ACQUIRING_CHECKS,
   ...checksOfAcknowledging(ShareFetch),
   ...checksOfAcknowledging(ShareAcknowledge),
 ])

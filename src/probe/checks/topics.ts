@@ -176,10 +176,10 @@ export const TOPIC_CHECKS: Check[] = [
     min: 5,
     async run(client) {
       const name = newTopicName(client)
-      const { topics } = await ask(client, CreateTopics, {
-        topics: [{ name, numPartitions: -1, replicationFactor: -1 }],
-        timeoutMs,
-      }).expect({ topics: [partly({ name, numPartitions: atLeast(1), replicationFactor: atLeast(1) })] })
+      const init = { topics: [{ name, numPartitions: -1, replicationFactor: -1 }], timeoutMs }
+      const { topics } = await ask(client, CreateTopics, init).expect({
+        topics: [partly({ name, numPartitions: atLeast(1), replicationFactor: atLeast(1) })],
+      })
       await expectPartitions(client, name, topics[0].numPartitions)
     },
   },
