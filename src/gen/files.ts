@@ -22,7 +22,7 @@ function existingFiles(folder: string, files: GeneratedFiles): Map<string, strin
   return new Map(paths.map((path) => [path.replaceAll(sep, '/'), readFileSync(join(folder, path), 'utf8')]))
 }
 
-/** The paths that `writeGenerated` would write or remove. */
+/** The paths to write or remove. Only what an earlier run generated may be overwritten or removed. */
 function changedPaths(folder: string, files: GeneratedFiles): string[] {
   const existing = existingFiles(folder, files)
   const changed = [...files.keys()].filter((path) => existing.get(path) !== files.get(path))
@@ -32,21 +32,16 @@ function changedPaths(folder: string, files: GeneratedFiles): string[] {
   return [...changed, ...stale.map(([path]) => path)]
 }
 
-/** Removes what an earlier run generated and this one did not. It touches no other file. */
-function writeGenerated(folder: string, files: GeneratedFiles): void {
-  for (const path of changedPaths(folder, files)) {
-    const [target, text] = [join(folder, path), files.get(path)]
-    mkdirSync(dirname(target), { recursive: true })
-    if (text === undefined) rmSync(target)
-    else writeFileSync(target, text)
-  }
-}
-
 /** Writes, or with `onlyCheck` throws if writing would change a file. Gives a line that says what it did. */
 export function syncGenerated(folder: string, files: GeneratedFiles, onlyCheck: boolean): string {
   const changed = changedPaths(folder, files)
   if (onlyCheck && changed.length > 0)
     throw new Error(`these files in ${folder} are out of date: ${changed.join(', ')}`)
-  writeGenerated(folder, files)
+  for (const path of changed) {
+    const [target, text] = [join(folder, path), files.get(path)]
+    mkdirSync(dirname(target), { recursive: true })
+    if (text === undefined) rmSync(target)
+    else writeFileSync(target, text)
+  }
   return `${files.size} files in ${folder}, ${changed.length} changed`
 }

@@ -34,13 +34,6 @@ export function parseJsonText(text: string, refuse: Refuse): { tree: Node; value
   const tree = parseTree(text, errors, { allowTrailingComma: true })
   if (errors.length === 0) return { tree: tree!, value: getNodeValue(tree!) }
   const [{ error, offset }] = errors
-  return refuse(
-    badJsonAt(
-      text,
-      offset,
-      printParseErrorCode(error)
-        .replace(/(?<=.)[A-Z]/g, ' $&')
-        .toLowerCase(),
-    ),
-  )
+  const problem = printParseErrorCode(error).replace(/(?<=.)[A-Z]/g, ' $&')
+  return refuse(badJsonAt(text, offset, problem.toLowerCase()))
 }

@@ -75,13 +75,9 @@ const KEYS = [
 ] as const
 
 function narrow(chooser: VersionChooser, resourceType: number, patternType: number | undefined): void {
+  const isLiteral = patternType === undefined || patternType === PATTERN_TYPES.literal
   chooser
-    .from(
-      1,
-      'patternType',
-      patternType !== undefined && patternType !== PATTERN_TYPES.literal,
-      'a pattern that is not literal',
-    )
+    .from(1, 'patternType', !isLiteral, 'a pattern that is not literal')
     .from(3, 'resourceType', resourceType === RESOURCE_TYPES.user, 'user')
 }
 

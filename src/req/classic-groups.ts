@@ -163,18 +163,12 @@ export function leaveGroup(
   members: readonly LeavingMember[],
 ): KafkaRequest<typeof LeaveGroup> {
   const leaving = mapList('members', members, leaverOf)
+  const hasStaticMember = leaving.some(({ groupInstanceId }) => groupInstanceId !== null)
   const version = choose(LeaveGroup, versions)
     .from(3, 'members', leaving.length !== 1, 'any number of members but one')
-    .from(
-      3,
-      'groupInstanceId',
-      leaving.some(({ groupInstanceId }) => groupInstanceId !== null),
-    )
+    .from(3, 'groupInstanceId', hasStaticMember)
     .pick()
   required('groupId', groupId)
-  return make(
-    LeaveGroup,
-    version,
-    version < 3 ? { groupId, memberId: leaving[0].memberId } : { groupId, members: leaving },
-  )
+  if (version < 3) return make(LeaveGroup, version, { groupId, memberId: leaving[0].memberId })
+  return make(LeaveGroup, version, { groupId, members: leaving })
 }

@@ -70,19 +70,12 @@ export function offsetFetch(
     checkKeys('options', options, ['requireStable', 'memberId', 'memberEpoch'])
   const { memberId, memberEpoch } = options
   const topics = partitionsOrAll(partitions, (group) => group)
+  const needsStable = checkBoolean('requireStable', orDefault(options.requireStable, false))
+  const needsNames = topics === null && typeof versions !== 'number'
   const version = stopWithoutIds(choose(OffsetFetch, versions), LAST_VERSION_BY_NAME.OffsetFetch, topics ?? [])
-    .upTo(
-      LAST_VERSION_BY_NAME.OffsetFetch,
-      'partitions',
-      topics === null && typeof versions !== 'number',
-      "'all', with names,",
-    )
+    .upTo(LAST_VERSION_BY_NAME.OffsetFetch, 'partitions', needsNames, "'all', with names,")
     .from(2, 'partitions', topics === null, "'all'")
-    .from(
-      FIRST_WITH_REQUIRE_STABLE,
-      'requireStable',
-      checkBoolean('requireStable', orDefault(options.requireStable, false)),
-    )
+    .from(FIRST_WITH_REQUIRE_STABLE, 'requireStable', needsStable)
     .from(9, 'memberId', memberId !== undefined)
     .from(9, 'memberEpoch', memberEpoch !== undefined)
     .pick()

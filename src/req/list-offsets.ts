@@ -77,12 +77,8 @@ function build(
   const chooser = choose(ListOffsets, versions).from(4, 'leaderEpoch', hasEpoch)
   for (const [word, first] of Object.entries(FIRST_VERSIONS)) {
     const position = BigInt(POSITIONS[word as keyof typeof FIRST_VERSIONS])
-    chooser.from(
-      first,
-      'time',
-      somePartition(topics, ({ timestamp }) => timestamp === position),
-      word,
-    )
+    const isAsked = somePartition(topics, ({ timestamp }) => timestamp === position)
+    chooser.from(first, 'time', isAsked, word)
   }
   const { version, isolationLevel } = pickWithIsolation(chooser, 2, level)
   return make(ListOffsets, version, {

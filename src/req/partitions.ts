@@ -44,15 +44,12 @@ export function offsetForLeaderEpoch(
     }),
   )
   const isFenced = somePartition(topics, ({ currentLeaderEpoch }) => currentLeaderEpoch !== -1)
-  return make(
-    OffsetForLeaderEpoch,
-    choose(OffsetForLeaderEpoch, versions).from(2, 'currentLeaderEpoch', isFenced).pick(),
-    {
-      // The schema's default, -2, stands for a debugging tool, which a follower would answer too.
-      replicaId: -1,
-      topics: topics.map(({ name, partitions }) => ({ topic: name, partitions })),
-    },
-  )
+  const version = choose(OffsetForLeaderEpoch, versions).from(2, 'currentLeaderEpoch', isFenced).pick()
+  return make(OffsetForLeaderEpoch, version, {
+    // The schema's default, -2, stands for a debugging tool, which a follower would answer too.
+    replicaId: -1,
+    topics: topics.map(({ name, partitions }) => ({ topic: name, partitions })),
+  })
 }
 
 /** Deletes the records before an offset. Goes to the partitions' leader. */

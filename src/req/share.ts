@@ -52,10 +52,8 @@ export interface ShareFetchOptions {
   forget?: readonly TopicPartition[]
 }
 
-interface WirePartition {
-  partitionIndex: number
-  acknowledgementBatches: { firstOffset: Int64; lastOffset: Int64; acknowledgeTypes: number[] }[]
-}
+type WireBatch = { firstOffset: Int64; lastOffset: Int64; acknowledgeTypes: number[] }
+type WirePartition = { partitionIndex: number; acknowledgementBatches: WireBatch[] }
 
 function byId<Partition>(
   path: string,
@@ -67,29 +65,19 @@ function byId<Partition>(
   })
 }
 
+function batchOf({ firstOffset, lastOffset = firstOffset, type }: Acknowledgement): WireBatch {
+  required('firstOffset', firstOffset)
+  return { firstOffset, lastOffset, acknowledgeTypes: [wireNumber('type', ACKNOWLEDGE_TYPES, type)] }
+}
+
+function partitionOf({ partition, acknowledgements = [] }: SharePartition): WirePartition {
+  const keys = ['firstOffset', 'lastOffset', 'type', 'deliveryCount'] as const
+  const acknowledgementBatches = mapEntries('acknowledgements', acknowledgements, keys, batchOf)
+  return { partitionIndex: partition, acknowledgementBatches }
+}
+
 function acknowledgedByTopic(partitions: readonly SharePartition[]): TopicGroup<WirePartition>[] {
-  return groupByTopic(
-    'partitions',
-    partitions,
-    ['acknowledgements'],
-    ({ partition, acknowledgements = [] }) => ({
-      partitionIndex: partition,
-      acknowledgementBatches: mapEntries(
-        'acknowledgements',
-        acknowledgements,
-        ['firstOffset', 'lastOffset', 'type', 'deliveryCount'],
-        (entry) => {
-          const { firstOffset, lastOffset = firstOffset, type } = entry
-          return {
-            firstOffset: required('firstOffset', firstOffset),
-            lastOffset,
-            acknowledgeTypes: [wireNumber('type', ACKNOWLEDGE_TYPES, type)],
-          }
-        },
-      ),
-    }),
-    true,
-  )
+  return groupByTopic('partitions', partitions, ['acknowledgements'], partitionOf, true)
 }
 
 function renews(topics: readonly TopicGroup<WirePartition>[]): boolean {
