@@ -16,7 +16,9 @@ const bootstrapServers = String((await once(mock.stdout, 'data'))[0]).trim()
 const cluster = await connectCluster({ bootstrapServers })
 const versions = await cluster.versions()
 const { brokers } = (await cluster.send(req.metadata(versions, []))).body
-const drivers = new Map(await Promise.all(brokers.map(async (broker) => [broker.nodeId, await connect(broker)] as const)))
+const drivers = new Map(
+  await Promise.all(brokers.map(async (broker) => [broker.nodeId, await connect(broker)] as const)),
+)
 
 type Cost = { wall: number; cpu: number }
 
@@ -58,7 +60,13 @@ async function compare(
   printRow([title, ...[ratio('wall'), ratio('cpu'), each('wall'), each('cpu')].map(figure)])
 }
 
-printHeading(['`cluster.send`', "Times a `Driver`'s time", 'Times its CPU time', 'µs a partition', 'µs of CPU a partition'])
+printHeading([
+  '`cluster.send`',
+  "Times a `Driver`'s time",
+  'Times its CPU time',
+  'µs a partition',
+  'µs of CPU a partition',
+])
 const listOffsets = req.listOffsets(versions, 'one', 0, 'latest')
 const produce = req.produce(versions, 'one', 0, [{ value: 'x'.repeat(100) }])
 await compare('ListOffsets, one partition', listOffsets, 1000)
@@ -66,7 +74,11 @@ await compare('Produce, one partition', produce, 1000)
 await compare('ListOffsets, one partition, 100 in flight', listOffsets, 3000, { inFlight: 100 })
 await compare('Produce, one partition, 5 in flight', produce, 1000, { inFlight: 5, sendOptions: { resend: false } })
 for (const partitions of SIZES) {
-  const entries = Array.from({ length: partitions }, (_, partition) => ({ topic: 'wide', partition, time: 'latest' as const }))
+  const entries = Array.from({ length: partitions }, (_, partition) => ({
+    topic: 'wide',
+    partition,
+    time: 'latest' as const,
+  }))
   const title = `ListOffsets, ${figure(partitions)} partitions on 3 brokers`
   await compare(title, req.listOffsetsMany(versions, entries), 20_000 / partitions, { partitions })
 }

@@ -8,7 +8,9 @@ import * as rsp from 'kafka-wire/rsp'
 export async function roundTrip(options: ClusterOptions, topic: string, text: string): Promise<string> {
   const cluster = await connectCluster(options)
   try {
-    const write = await cluster.send((versions) => req.produce(versions, topic, 0, [{ value: text }], { compression: 'lz4' }))
+    const write = await cluster.send((versions) =>
+      req.produce(versions, topic, 0, [{ value: text }], { compression: 'lz4' }),
+    )
     const [{ baseOffset }] = rsp.produced(write.request, rsp.check(write.request, write.body!))
     const read = await cluster.send((versions) => req.fetch(versions, topic, 0, baseOffset, { minBytes: 1 }))
     const [{ records, error }] = rsp.fetched(read.request, read.body)

@@ -15,6 +15,19 @@ export function fieldsIn(fields: readonly FieldSchema[], version: number): Field
   return fields.filter(({ versions }) => has(versions, version))
 }
 
+/** A copy without the fields and nulls that the version lacks, so that one body can serve all versions. */
+export function fitToVersion(fields: readonly FieldSchema[], version: number, struct: Struct): Struct {
+  const result: Struct = {}
+  for (const { name, versions, nullableVersions, array, fields: inner } of fields) {
+    const value = struct[name]
+    if (value === undefined || !has(versions, version) || (value === null && !has(nullableVersions, version))) continue
+    if (value === null || inner === undefined) result[name] = value
+    else if (array) result[name] = (value as Struct[]).map((item) => fitToVersion(inner, version, item))
+    else result[name] = fitToVersion(inner, version, value as Struct)
+  }
+  return result
+}
+
 /** By identity, since a user's message may have the name of one of Kafka's. */
 const fieldsByMessage = new WeakMap<object, readonly FieldSchema[]>()
 const widenedByRoot = new WeakMap<object, readonly FieldSchema[]>()

@@ -2,7 +2,6 @@
 
 import { SendError } from '../cluster/errors.js'
 import type { Api, RequestInitOf, ResponseOf } from '../codec/api.js'
-import type { FieldSchema } from '../codec/field-schema.js'
 import { messageOf } from '../common/message-of.js'
 import { retry } from '../common/retry.js'
 import type { Driver } from '../conn/driver.js'
@@ -10,7 +9,7 @@ import { BrokerError } from '../frame/broker-error.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { make } from '../frame/request.js'
 import type { Versions } from '../frame/versions.js'
-import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
+import { fitToVersion, knownFields, type Struct } from '../inspect/fields.js'
 import { addressText, type Address } from '../common/address.js'
 import * as rsp from '../rsp/index.js'
 import { ErrorCode } from '../schemas/errors.js'
@@ -43,21 +42,6 @@ export function isTransient(error: unknown): boolean {
   return error instanceof BrokerError && TRANSIENT_ERRORS.includes(error.errorCode)
 }
 
-/** Leaves out what a version lacks, so that one body serves all versions. */
-function prune(fields: readonly FieldSchema[], version: number, init: Struct): Struct {
-  const given = fieldsIn(fields, version).filter(({ name }) => init[name] !== undefined)
-  return Object.fromEntries(
-    given.map(({ name, fields: inner }) => {
-      const value = init[name] as Struct | Struct[] | null
-      if (inner === undefined || value === null) return [name, value]
-      return [
-        name,
-        Array.isArray(value) ? value.map((item) => prune(inner, version, item)) : prune(inner, version, value),
-      ]
-    }),
-  )
-}
-
 export class ProbeClient {
   readonly cluster: ProbedCluster
   readonly versions: Versions
@@ -88,7 +72,7 @@ export class ProbeClient {
 
   request<A extends Api>(api: A, init: RequestInitOf<A>): EncodableRequest<A> {
     const version = this.versionOf(api)
-    return make(api, version, prune(knownFields(api.request), version, init as Struct) as never) as never
+    return make(api, version, fitToVersion(knownFields(api.request), version, init as Struct) as never) as never
   }
 
   /** One connection for each address and `socketName`. */

@@ -49,7 +49,10 @@ t.test("with no onEvent, a handler's error is a warning, and a client's is not",
   const warnings = t.capture(process, 'emitWarning')
   const server = await startServer(t, { handlers: [buggy], onEvent: undefined })
   await connectSocket(server.address).end('GET / HTTP/1.1\r\n\r\n').toArray()
-  await t.rejects((await server.connect()).request(named('bug')), { name: 'ConnectionError', code: 'CONNECTION_CLOSED' })
+  await t.rejects((await server.connect()).request(named('bug')), {
+    name: 'ConnectionError',
+    code: 'CONNECTION_CLOSED',
+  })
   await becomes(t, () => warnings.args(), [['kafka-wire closed a connection: a bug']], 'one warning')
 })
 
