@@ -1,10 +1,10 @@
 import type { Api } from '../codec/api.js'
-import { quote, show } from '../codec/describe.js'
+import { quote } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { RecordInit } from '../codec/records/types.js'
-import { checkInteger, checkKeys, checkLimit, checkObject, checkText, type Int64 } from '../codec/values.js'
-import { count } from '../common/options.js'
+import { checkInteger, checkKeys, checkLimit, checkObject, checkText, refuse, type Int64 } from '../codec/values.js'
 import { addressText } from '../common/address.js'
+import { count } from '../common/options.js'
 import { checkListenHost, checkListenPort } from '../node/listeners.js'
 import type { TopicDirectory } from '../proxy/topic-directory.js'
 import { TopicNaming, chainWithNames, usesTopicIds } from '../proxy/topic-naming.js'
@@ -12,15 +12,15 @@ import type { Broker } from '../rsp/common.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { channelSettingsOf } from '../server/channel-options.js'
 import { Target } from '../target/target.js'
-import * as groups from './groups/controls.js'
+import type { MockCommit, MockGroup } from './groups/group.js'
 import * as logs from './logs/controls.js'
-import { MOCK_OPTIONS, type MockClusterOptions } from './options.js'
+import { applyCleanupPolicies } from './logs/retention.js'
+import { MOCK_OPTIONS, type MockClusterOptions, type MockTopicOptions } from './options.js'
 import { MockPorts } from './ports.js'
 import type { MockCertificate } from './security/authority.js'
 import { MockTls } from './security/tls.js'
 import { ServedApis } from './served-apis.js'
 import { MockState } from './state.js'
-import { expireTransaction } from './transactions/controls.js'
 
 const MAX_BROKERS = 100
 
@@ -47,7 +47,7 @@ export class MockCluster extends Target {
     const host = checkText('advertisedHost', options.advertisedHost ?? address)
     checkInteger('brokers', brokers, 1, MAX_BROKERS, `a count from 1 to ${MAX_BROKERS}`)
     checkInteger('firstNodeId', firstNodeId, 0, 2 ** 30, 'a node id')
-    if (clock !== 'real' && clock !== 'manual') throw invalidValue('clock', `${show(clock)} is not 'real' or 'manual'`)
+    if (clock !== 'real' && clock !== 'manual') refuse('clock', clock, "'real' or 'manual'")
     this.#options = { ...options }
     this.#firstBrokers = Array.from({ length: brokers }, (_, index) => ({ nodeId: firstNodeId + index, host, port: 0 }))
     this.#lastNodeId = firstNodeId + brokers - 1
@@ -98,7 +98,7 @@ export class MockCluster extends Target {
   }
 
   /** `partitions` is their count, or has more options. */
-  createTopic(name: string, partitions: number | logs.MockTopicOptions = 1): void {
+  createTopic(name: string, partitions: number | MockTopicOptions = 1): void {
     this.#state.topics.add(logs.createTopic(this.#state, `topic ${quote(checkText('name', name))}`, name, partitions))
   }
 
@@ -130,28 +130,42 @@ export class MockCluster extends Target {
   }
 
   /** A group's offsets, without those of open transactions. */
-  committed(groupId: string): groups.MockCommit[] {
-    return groups.committedOf(this.#state, groupId)
+  committed(groupId: string): MockCommit[] {
+    const { groups, topics } = this.#state
+    const offsets = groups.offsetsOf(checkText('groupId', groupId))
+    return [...topics.byName.values()].flatMap((topic) =>
+      topic.partitions.flatMap((_, partition) => {
+        const commit = offsets?.get(topic, partition)
+        if (commit === undefined) return []
+        const { committedOffset: offset, committedLeaderEpoch: leaderEpoch, metadata } = commit
+        return { topic: topic.name, partition, offset, leaderEpoch, metadata }
+      }),
+    )
   }
 
-  group(groupId: string): groups.MockGroup | undefined {
-    return groups.groupOf(this.#state, groupId)
+  group(groupId: string): MockGroup | undefined {
+    const group = this.#state.groups.get(checkText('groupId', groupId))
+    return group && { groupId, type: group.type, state: group.state, ...group.view() }
   }
 
   /** As when its session times out. */
   expireMember(groupId: string, memberId: string): void {
-    groups.expireMember(this.#state, groupId, memberId)
+    const group = this.#state.groups.get(checkText('groupId', groupId))
+    if (group === undefined) throw invalidValue('groupId', `the mock has no group ${quote(groupId)}`)
+    if (!group.expireMember(checkText('memberId', memberId)))
+      throw invalidValue('memberId', `${quote(groupId)} has no member ${quote(memberId)}`)
   }
 
   /** As when it times out: it is aborted, and its producer is fenced. */
   expireTransaction(transactionalId: string): void {
-    expireTransaction(this.#state, transactionalId)
+    const transaction = this.#state.transactions.get(checkText('transactionalId', transactionalId))
+    if (!transaction?.isOpen) throw invalidValue('transactionalId', `${quote(transactionalId)} has no open transaction`)
+    transaction.timeOut()
   }
 
   /** `key` is a group id or a transactional id. */
   moveCoordinator(type: 'group' | 'transaction', key: string, nodeId: number): void {
-    if (type !== 'group' && type !== 'transaction')
-      throw invalidValue('type', `${show(type)} is not 'group' or 'transaction'`)
+    if (type !== 'group' && type !== 'transaction') refuse('type', type, "'group' or 'transaction'")
     const [state, broker] = [this.#state, this.#liveBroker(nodeId)]
     state.changeNodes(() => state.nodes.moveCoordinator(type, checkText('key', key), broker.nodeId))
   }
@@ -196,12 +210,16 @@ export class MockCluster extends Target {
 
   /** Fires the timeouts of groups, locks and transactions that fall in that time, and cleans the logs. */
   advanceTime(ms: number): void {
-    logs.advanceTime(this.#state, count('ms', ms, NaN))
+    count('ms', ms, NaN)
+    // Kafka's cleaner would run all through that time, so a tombstone's `delete.retention.ms` counts from its start.
+    this.cleanLogs()
+    this.#state.clock.advance(ms)
+    this.cleanLogs()
   }
 
   /** Applies each topic's retention and compaction, which otherwise only `advanceTime` does. */
   cleanLogs(): void {
-    logs.cleanLogs(this.#state)
+    applyCleanupPolicies(this.#state)
   }
 
   /** Removes the records from `offset` on, as an unclean election does. The leader stays, with a new epoch. */
@@ -268,13 +286,9 @@ export class MockCluster extends Target {
   }
 
   #broker(nodeId: number): Broker {
-    const { all } = this.#state.nodes
-    const broker = all.find((each) => each.nodeId === nodeId)
-    if (broker !== undefined) return broker
-    throw invalidValue(
-      'nodeId',
-      `${show(nodeId)} is not one of the brokers ${all.map((each) => each.nodeId).join(', ')}`,
-    )
+    const { nodes } = this.#state
+    const nodeIds = nodes.all.map((each) => each.nodeId)
+    return nodes.find(nodeId) ?? refuse('nodeId', nodeId, `one of the brokers ${nodeIds.join(', ')}`)
   }
 
   #liveBroker(nodeId: number): Broker {

@@ -1,7 +1,7 @@
 import { partitionFor } from '../codec/records/partitioner.js'
 import { utf8Bytes } from '../codec/utf8.js'
 import type { Broker } from '../rsp/common.js'
-import { found, refuseIf } from './refusal.js'
+import { refuseIf } from './refusal.js'
 
 export type CoordinatorKind = 'group' | 'transaction'
 
@@ -20,8 +20,8 @@ export class Nodes {
     this.#slots = brokers.map(({ nodeId }) => nodeId)
   }
 
-  has(nodeId: number): boolean {
-    return this.all.some((broker) => broker.nodeId === nodeId)
+  find(nodeId: number): Broker | undefined {
+    return this.all.find((broker) => broker.nodeId === nodeId)
   }
 
   isUp(nodeId: number): boolean {
@@ -53,10 +53,8 @@ export class Nodes {
 
   coordinatorOf(kind: CoordinatorKind, key: string): Broker {
     const id = this.coordinatorIdOf(kind, key)
-    return found(
-      this.live.find(({ nodeId }) => nodeId === id),
-      'COORDINATOR_NOT_AVAILABLE',
-    )
+    refuseIf(!this.isUp(id), 'COORDINATOR_NOT_AVAILABLE')
+    return this.find(id)!
   }
 
   checkCoordinator(kind: CoordinatorKind, key: string, nodeId: number): void {

@@ -1,7 +1,15 @@
+import { checkObject } from '../codec/values.js'
 import type { VersionsByApi } from '../conn/options.js'
 import { TARGET_OPTIONS, type TargetOptions } from '../target/target.js'
-import type { MockTopicOptions } from './logs/controls.js'
-import { SECURITY_OPTIONS, type MockSecurityOptions } from './security/options.js'
+import { SECURITY_OPTIONS, type MockSecurityOptions } from './security/security.js'
+
+export interface MockTopicOptions {
+  /** The default is 1. */
+  partitions?: number
+  /** The default is 3, or as many as there are brokers. */
+  replicationFactor?: number
+  configs?: Readonly<Record<string, string | number | boolean>>
+}
 
 /** With a `port`, the brokers take it and those after it. */
 export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
@@ -23,6 +31,11 @@ export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
   maxLogBytes?: number
   /** For all partitions of a Produce together. The default is 64 MiB. */
   maxDecompressedBytes?: number
+}
+
+/** A test may give a setting as a number or a boolean. */
+export function configEntriesIn(path: string, configs: MockTopicOptions['configs'] = {}): [string, string][] {
+  return Object.entries(checkObject(path, configs)).map(([name, value]) => [name, String(value)])
 }
 
 export const MOCK_OPTIONS = [

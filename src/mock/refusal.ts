@@ -19,6 +19,10 @@ export function refuseIf(isRefused: unknown, name: ErrorName, message?: string):
   if (isRefused) throw new Refusal(name, message)
 }
 
+export function checkRequest(isValid: unknown, message: string): void {
+  refuseIf(!isValid, 'INVALID_REQUEST', message)
+}
+
 export function found<Value>(value: Value | undefined, name: ErrorName): Value {
   if (value === undefined) throw new Refusal(name)
   return value

@@ -15,20 +15,24 @@ import { ErrorCode } from '../schemas/errors.js'
 import { apiVersionsBody, apiVersionsRefusal, clientSoftwareOf, type AdvertisedRange } from '../server/api-versions.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import type { ReceivedRequest } from '../target/target.js'
-import { CONFIG_HANDLERS } from './configs/handlers.js'
-import { GROUP_HANDLERS } from './groups/handlers.js'
-import { LOG_HANDLERS } from './logs/handlers.js'
+import * as handlers from './handlers.js'
 import { Refusal } from './refusal.js'
 import { RequestBudget, type MockLimits } from './request-budget.js'
-import { guard, type GuardedCall } from './security/guard.js'
-import { SECURITY_HANDLERS } from './security/handlers.js'
-import { SHARE_HANDLERS } from './share/handlers.js'
-import { TRANSACTION_HANDLERS } from './transactions/handlers.js'
+import { guard } from './security/guard.js'
+import { type GuardedCall } from './security/guarded-request.js'
 
 /** What a connection knows of a request. */
 export interface MockClient extends Omit<GuardedCall, 'budget' | 'nodeId' | 'version' | 'clientId'> {
   answerSasl(request: ReceivedRequest<Api>): Promise<object>
 }
+
+const HANDLERS = new Map(Object.values(handlers).map((handler) => [handler.api.key, handler]))
+/** A connection answers these by itself. */
+const OF_CONNECTION = [ApiVersions, SaslHandshake, SaslAuthenticate].map((api) => ({
+  api,
+  min: 0,
+  max: api.maxVersion,
+}))
 
 /** Kafka 4 has dropped versions of these that the mock offers unless it stands for a release. */
 const FROM_VERSION_0: readonly ApiName[] = ['Produce', 'CreateTopics', 'DeleteTopics', 'DescribeConfigs']
@@ -48,12 +52,8 @@ function fitted(fields: readonly FieldSchema[], version: number, struct: Struct)
   const result: Struct = {}
   for (const field of fields) {
     const value = struct[field.name]
-    if (
-      value === undefined ||
-      !has(field.versions, version) ||
-      (value === null && !has(field.nullableVersions, version))
-    )
-      continue
+    if (value === undefined || !has(field.versions, version)) continue
+    if (value === null && !has(field.nullableVersions, version)) continue
     if (value === null || field.fields === undefined) result[field.name] = value
     else if (field.array) result[field.name] = (value as Struct[]).map((item) => fitted(field.fields!, version, item))
     else result[field.name] = fitted(field.fields, version, value as Struct)
@@ -62,16 +62,6 @@ function fitted(fields: readonly FieldSchema[], version: number, struct: Struct)
 }
 
 export class ServedApis {
-  readonly #handlers = new Map(
-    [
-      ...LOG_HANDLERS,
-      ...GROUP_HANDLERS,
-      ...SHARE_HANDLERS,
-      ...TRANSACTION_HANDLERS,
-      ...CONFIG_HANDLERS,
-      ...SECURITY_HANDLERS,
-    ].map((handler) => [handler.api.key, handler]),
-  )
   readonly #ranges = new Map<number, AdvertisedRange>()
   readonly #limits: MockLimits
 
@@ -80,12 +70,7 @@ export class ServedApis {
     const capOf = capsOf(versions, 'versions')
     const isRelease = typeof versions === 'string'
     const release = Versions.release(isRelease ? versions : '4.4')
-    const ofConnection = [ApiVersions, SaslHandshake, SaslAuthenticate].map((api: Api) => ({
-      api,
-      min: 0,
-      max: api.maxVersion,
-    }))
-    for (const { api, min, max } of [...this.#handlers.values(), ...ofConnection]) {
+    for (const { api, min, max } of [...HANDLERS.values(), ...OF_CONNECTION]) {
       const maxVersion = Math.min(max, capOf(api.key))
       // Kafka 4 advertises Produce from v0 too.
       const isFrom0 = isRelease ? api.key === API_KEYS.Produce : FROM_VERSION_0.includes(api.name as ApiName)
@@ -113,16 +98,11 @@ export class ServedApis {
     if (!this.serves(api.key, version))
       throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
     if (isSaslKey(api.key)) return fit(await client.answerSasl(request))
-    const call: GuardedCall = {
-      ...client,
-      budget: new RequestBudget(this.#limits),
-      nodeId,
-      version,
-      clientId: clientId ?? '',
-    }
+    const budget = new RequestBudget(this.#limits)
+    const call: GuardedCall = { ...client, budget, nodeId, version, clientId: clientId ?? '' }
     return guard(request, call, async (allowed) => {
       try {
-        return fit(await this.#handlers.get(api.key)!.answer(allowed.body as never, call))
+        return fit(await HANDLERS.get(api.key)!.answer(allowed.body as never, call))
       } catch (error) {
         if (error instanceof Refusal) return errorResponse(allowed, error.errorCode)
         throw error

@@ -1,22 +1,16 @@
-import { checkBoolean, checkLimit, checkObject } from '../codec/values.js'
+import { checkBoolean, checkLimit } from '../codec/values.js'
 import type { Broker } from '../rsp/common.js'
 import { MockClock } from './clock.js'
+import { BoundedMap } from './collections.js'
 import { ClusterConfigs } from './configs/cluster-configs.js'
 import { GroupRegistry } from './groups/group-registry.js'
 import { Topics } from './logs/topics.js'
 import { Nodes } from './nodes.js'
+import { configEntriesIn, type MockClusterOptions } from './options.js'
 import { orInvalid } from './refusal.js'
 import { Security } from './security/security.js'
-import type { MockSecurityOptions } from './security/options.js'
 import { ShareSessions } from './share/share-sessions.js'
-import { TransactionRegistry } from './transactions/transaction-registry.js'
-
-export interface StateOptions extends MockSecurityOptions {
-  clock?: 'real' | 'manual'
-  fetchSessions?: boolean
-  configs?: Readonly<Record<string, string | number | boolean>>
-  maxLogBytes?: number
-}
+import type { OffsetWriter, Transaction } from './transactions/transaction.js'
 
 /** The cluster's state, which all the mock's brokers share. A reset makes a new one. */
 export class MockState {
@@ -28,15 +22,14 @@ export class MockState {
   readonly topics: Topics
   readonly groups: GroupRegistry
   readonly shareSessions: ShareSessions = new ShareSessions(this)
-  readonly transactions = new TransactionRegistry()
+  readonly transactions = new BoundedMap<string, Transaction>((transaction) => transaction.dispose())
+  readonly offsetWriters = new BoundedMap<string, OffsetWriter>()
   /** It counts on through a reset, or a producer from before would share its id with a new one. */
   readonly newProducerId: () => bigint
 
-  constructor(brokers: readonly Broker[], options: StateOptions, newProducerId: () => bigint) {
-    const { configs = {}, maxLogBytes = 256 << 20, fetchSessions = false } = options
-    const entries = Object.entries(checkObject('configs', configs)).map(
-      ([name, value]) => [name, String(value)] as const,
-    )
+  constructor(brokers: readonly Broker[], options: MockClusterOptions, newProducerId: () => bigint) {
+    const { configs, maxLogBytes = 256 << 20, fetchSessions = false } = options
+    const entries = configEntriesIn('configs', configs)
     this.newProducerId = newProducerId
     this.clock = new MockClock(options.clock === 'manual')
     this.nodes = new Nodes(brokers)

@@ -2,10 +2,10 @@
 
 export { withFaults, type FaultOptions, type FaultyTransport } from './faults.js'
 export type { Injection } from '../target/inject.js'
-export type { MockCommit, MockGroup, MockMember } from '../mock/groups/controls.js'
-export type { MockRecord, MockRecordsOptions, MockTopicOptions, WaitForRecordsOptions } from '../mock/logs/controls.js'
+export type { MockCommit, MockGroup, MockMember } from '../mock/groups/group.js'
+export type { MockRecord, MockRecordsOptions, WaitForRecordsOptions } from '../mock/logs/controls.js'
 export { MockCluster } from '../mock/mock-cluster.js'
-export type { MockClusterOptions } from '../mock/options.js'
+export type { MockClusterOptions, MockTopicOptions } from '../mock/options.js'
 export type { MockSaslOptions } from '../mock/security/sasl.js'
 export { junitXml } from '../probe/junit.js'
 export { probe, type ProbeOptions } from '../probe/probe.js'

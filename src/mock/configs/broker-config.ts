@@ -11,19 +11,29 @@ export interface Synonym {
 }
 
 /** Values as they were given, by their source. */
-export interface BrokerLayers {
-  broker: ConfigValues
-  cluster: ConfigValues
-  static: ConfigValues
+export type BrokerLayers = Record<'broker' | 'cluster' | 'static', ConfigValues>
+
+export abstract class Settings {
+  /** Null for a setting with no value. */
+  abstract find(name: string): string | null
+
+  get(name: string): string {
+    return this.find(name) ?? ''
+  }
+
+  number(name: string): number {
+    return Number(this.find(name))
+  }
 }
 
 /** A broker's settings, each from the strongest source that has it. */
-export class BrokerConfig {
+export class BrokerConfig extends Settings {
   #layers: BrokerLayers
   readonly #values = new Map<string, string | null>()
   readonly #inherited = new Map<ConfigKey, string | null>()
 
   constructor(layers: BrokerLayers) {
+    super()
     this.#layers = layers
   }
 
@@ -37,7 +47,6 @@ export class BrokerConfig {
     this.#inherited.clear()
   }
 
-  /** Null for a setting with no value. */
   find(name: string): string | null {
     if (!this.#values.has(name)) {
       const key = keyOf(BROKER_CONFIG_DEF, name)
@@ -46,14 +55,6 @@ export class BrokerConfig {
       this.#values.set(name, given === undefined ? (key.default ?? null) : parseValue(name, key, given))
     }
     return this.#values.get(name)!
-  }
-
-  get(name: string): string {
-    return this.find(name) ?? ''
-  }
-
-  number(name: string): number {
-    return Number(this.find(name))
   }
 
   /** The value of a topic's or a group's setting where it is not set. */

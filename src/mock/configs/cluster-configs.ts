@@ -53,14 +53,12 @@ export class ClusterConfigs {
         return byGroup.get(groupId) ?? NONE
       },
       set values(values: ConfigValues) {
-        const isFull = byGroup.size >= MAX_GROUPS && !byGroup.has(groupId)
-        refuseIf(
-          isFull && values.size > 0,
-          'POLICY_VIOLATION',
-          `the mock holds the settings of at most ${MAX_GROUPS} groups`,
-        )
         if (values.size === 0) byGroup.delete(groupId)
-        else byGroup.set(groupId, values)
+        else {
+          const isFull = byGroup.size >= MAX_GROUPS && !byGroup.has(groupId)
+          refuseIf(isFull, 'POLICY_VIOLATION', `the mock holds the settings of at most ${MAX_GROUPS} groups`)
+          byGroup.set(groupId, values)
+        }
       },
     })
   }
@@ -74,11 +72,8 @@ export class ClusterConfigs {
   replaceDynamic(nodeId: number | undefined, values: ConfigValues, validateOnly: boolean): void {
     const layers = { ...this.broker.layers, [nodeId === undefined ? 'cluster' : 'broker']: values }
     checkDynamic(values, nodeId !== undefined, new BrokerConfig(layers))
-    refuseIf(
-      values.has(MIN_ISR) !== (nodeId === undefined),
-      'INVALID_CONFIG',
-      `${MIN_ISR} is set for the whole cluster`,
-    )
+    const isMisplaced = values.has(MIN_ISR) !== (nodeId === undefined)
+    refuseIf(isMisplaced, 'INVALID_CONFIG', `${MIN_ISR} is set for the whole cluster`)
     if (validateOnly) return
     if (nodeId !== undefined) this.#byBroker.set(nodeId, values)
     this.broker.layers = { ...layers, broker: new Map([...this.#byBroker.values()].flatMap((each) => [...each])) }
@@ -93,11 +88,8 @@ function checkTiers(proposed: BrokerConfig): void {
       topic.number(`${name}.${unit}`),
     )
     const local = given === -2 ? whole : given
-    refuseIf(
-      whole >= 0 && (local === -1 || local > whole),
-      'INVALID_REQUEST',
-      `log.local.retention.${unit} is over the retention`,
-    )
+    const outlastsWhole = whole >= 0 && (local === -1 || local > whole)
+    refuseIf(outlastsWhole, 'INVALID_REQUEST', `log.local.retention.${unit} is over the retention`)
     refuseIf(local >= 0 && lag > local, 'INVALID_REQUEST', `log.remote.copy.lag.${unit} is over the local retention`)
   }
 }

@@ -96,11 +96,8 @@ export function parseValue(name: string, key: ConfigKey, given: string): string 
   refuseIf(Number(text) < min, 'INVALID_CONFIG', `${name} must be at least ${min}`)
   refuseIf(Number(text) > max, 'INVALID_CONFIG', `${name} must be at most ${max}`)
   const words = type === 'list' ? itemsOf(text) : [ignoresCase ? text.toUpperCase() : text]
-  refuseIf(
-    oneOf && words.some((word) => !oneOf.includes(word)),
-    'INVALID_CONFIG',
-    `${name} takes only ${oneOf?.join(', ')}`,
-  )
+  const hasUnknownWord = oneOf && words.some((word) => !oneOf.includes(word))
+  refuseIf(hasUnknownWord, 'INVALID_CONFIG', `${name} takes only ${oneOf?.join(', ')}`)
   refuseIf(rule && !RULES[rule](text), 'INVALID_CONFIG', `${name} cannot have that value`)
   return text
 }

@@ -1,31 +1,22 @@
 // Describing and listing settings.
 
 import { CONFIG_SOURCES } from '../../codec/protocol.js'
+import { addressText } from '../../common/address.js'
 import { CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
-import { DescribeConfigs } from '../../schemas/codecs/DescribeConfigs.js'
+import { DescribeConfigs, type DescribeConfigsResponse } from '../../schemas/codecs/DescribeConfigs.js'
 import { ListConfigResources } from '../../schemas/codecs/ListConfigResources.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
-import { checkTopicName } from '../logs/topics.js'
+import { checkTopicName } from '../logs/topic-names.js'
 import { Refusal, refuseIf } from '../refusal.js'
 import { BrokerConfig, type Synonym } from './broker-config.js'
 import { BROKER_CONFIG_DEF } from './config-defs.js'
 import { CONFIG_TYPES, keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
 import type { ResourceConfig } from './resource-config.js'
 
-const { topic: TOPIC, broker: BROKER, group: GROUP, client_metrics: CLIENT_METRICS } = CONFIG_RESOURCE_TYPES
-const RESOURCE_TYPES: readonly number[] = Object.values(CONFIG_RESOURCE_TYPES)
+const { topic: TOPIC, broker: BROKER, group: GROUP } = CONFIG_RESOURCE_TYPES
 
-interface ConfigEntry {
-  name: string
-  value: string | null
-  readOnly: boolean
-  isDefault: boolean
-  configSource: number
-  isSensitive: boolean
-  synonyms: Synonym[]
-  configType: number
-  documentation: string | null
-}
+type ConfigEntry = DescribeConfigsResponse['results'][number]['configs'][number]
 
 function entryOf(name: string, key: ConfigKey | undefined, value: string | null, synonyms: Synonym[]): ConfigEntry {
   const isSensitive = key === undefined || key.type === 'password'
@@ -76,8 +67,8 @@ export function brokerIdOf(resourceName: string, { nodeId }: MockCall): number |
 function brokerEntries(nodeId: number | undefined, wanted: readonly string[] | null, call: MockCall): ConfigEntry[] {
   const { configs, nodes, security } = call.state
   const { cluster, static: given } = configs.broker.layers
-  const { host, port } = nodes.all.find((each) => each.nodeId === call.nodeId)!
-  const listener = `${security.protocol}://${host.includes(':') ? `[${host}]` : host}:${port}`
+  const broker = nodes.find(call.nodeId)!
+  const listener = `${security.protocol}://${addressText(broker)}`
   const own = {
     'node.id': `${nodeId}`,
     'broker.id': `${nodeId}`,
@@ -86,22 +77,15 @@ function brokerEntries(nodeId: number | undefined, wanted: readonly string[] | n
   }
   const layers = { broker: configs.dynamicOf(nodeId), cluster, static: new Map([...given, ...Object.entries(own)]) }
   const config = new BrokerConfig(layers)
-  const names =
-    nodeId === undefined
-      ? shownNames({}, cluster.keys(), wanted)
-      : shownNames(BROKER_CONFIG_DEF, [...layers.broker.keys(), ...cluster.keys(), ...given.keys()], wanted)
+  const isDefaults = nodeId === undefined
+  const names = isDefaults
+    ? shownNames({}, cluster.keys(), wanted)
+    : shownNames(BROKER_CONFIG_DEF, [...layers.broker.keys(), ...cluster.keys(), ...given.keys()], wanted)
   return names.map((name) => {
-    const [key, synonyms] = [keyOf(BROKER_CONFIG_DEF, name), config.synonymsOf(name)]
-    const entry =
-      nodeId === undefined
-        ? entryOf(
-            name,
-            key,
-            cluster.get(name)!,
-            synonyms.filter(({ source }) => source === CONFIG_SOURCES.cluster),
-          )
-        : entryOf(name, key, key && !key.isInternal ? config.find(name) : synonyms[0].value, synonyms)
-    return { ...entry, readOnly: key?.updateMode === undefined }
+    const key = keyOf(BROKER_CONFIG_DEF, name)
+    const synonyms = config.synonymsOf(name).filter(({ source }) => !isDefaults || source === CONFIG_SOURCES.cluster)
+    const value = isDefaults ? cluster.get(name)! : key && !key.isInternal ? config.find(name) : synonyms[0].value
+    return { ...entryOf(name, key, value, synonyms), readOnly: key?.updateMode === undefined }
   })
 }
 
@@ -124,47 +108,37 @@ function describe(type: number, name: string, wanted: readonly string[] | null, 
   }
 }
 
-export const describeConfigs = serves(
-  DescribeConfigs,
-  [0, 4],
-  ({ resources, includeSynonyms, includeDocumentation }, call) => {
-    refuseIf(
-      resources.some(({ resourceType }) => !RESOURCE_TYPES.includes(resourceType)),
-      'INVALID_REQUEST',
-    )
-    return {
-      results: resources.map(({ resourceType, resourceName, configurationKeys }) => ({
-        resourceType,
-        resourceName,
-        ...call.budget.attempt(() => {
-          const configs = describe(resourceType, resourceName, configurationKeys, call)
-          const unasked = {
-            ...(!includeSynonyms && { synonyms: [] }),
-            ...(!includeDocumentation && { documentation: null }),
-          }
-          return { configs: configs.map((entry) => ({ ...entry, ...unasked })) }
-        }),
-      })),
-    }
-  },
-)
+const isResourceType = (type: number): boolean => isOneOf(CONFIG_RESOURCE_TYPES, type)
+
+export const describeConfigs = serves(DescribeConfigs, [0, 4], (request, call) => {
+  const { resources, includeSynonyms, includeDocumentation } = request
+  for (const { resourceType } of resources) refuseIf(!isResourceType(resourceType), 'INVALID_REQUEST')
+  const unasked = { ...(!includeSynonyms && { synonyms: [] }), ...(!includeDocumentation && { documentation: null }) }
+  const results = resources.map(({ resourceType, resourceName, configurationKeys }) => ({
+    resourceType,
+    resourceName,
+    ...call.budget.attempt(() => {
+      const configs = describe(resourceType, resourceName, configurationKeys, call)
+      return { configs: configs.map((entry) => ({ ...entry, ...unasked })) }
+    }),
+  }))
+  return { results }
+})
 
 export const listConfigResources = serves(ListConfigResources, [0, 1], ({ resourceTypes }, { state, version }) => {
-  refuseIf(
-    resourceTypes.some((type) => !RESOURCE_TYPES.includes(type)),
-    'UNSUPPORTED_VERSION',
-  )
-  const wanted = version === 0 ? [CLIENT_METRICS] : resourceTypes.length > 0 ? resourceTypes : RESOURCE_TYPES
-  const list = (resourceType: number, names: readonly string[]): object[] =>
-    wanted.includes(resourceType) ? names.map((resourceName) => ({ resourceType, resourceName })) : []
+  refuseIf(!resourceTypes.every(isResourceType), 'UNSUPPORTED_VERSION')
+  // Version 0 lists only the resources of client metrics, and the mock has none.
+  if (version === 0) return { configResources: [] }
+  const isWanted = (type: number): boolean => resourceTypes.length === 0 || resourceTypes.includes(type)
+  const list = (resourceType: number, names: Iterable<string>): object[] =>
+    isWanted(resourceType) ? [...names].map((resourceName) => ({ resourceType, resourceName })) : []
+  const brokerIds = state.nodes.live.map(({ nodeId }) => String(nodeId))
+  const { configs, topics } = state
   return {
     configResources: [
-      ...list(GROUP, state.configs.groupIds),
-      ...list(
-        BROKER,
-        state.nodes.live.map(({ nodeId }) => String(nodeId)),
-      ),
-      ...list(TOPIC, [...state.topics.byName.keys()]),
+      ...list(GROUP, configs.groupIds),
+      ...list(BROKER, brokerIds),
+      ...list(TOPIC, topics.byName.keys()),
     ],
   }
 })

@@ -1,9 +1,13 @@
 import { refuseIf } from '../refusal.js'
-import type { BrokerConfig, ConfigValues } from './broker-config.js'
-import { keyOf, parseValue } from './config-key.js'
-import type { ResourceKind } from './resource-kinds.js'
+import { Settings, type BrokerConfig, type ConfigValues } from './broker-config.js'
+import { keyOf, parseValue, type ConfigDef } from './config-key.js'
 
-export type ConfigEntries = Iterable<readonly [name: string, value: string | null]>
+export interface ResourceKind {
+  name: 'topic' | 'group'
+  definitions: ConfigDef
+  /** Refuses values that are valid one by one, but not together or not on these brokers. */
+  check(proposed: ResourceConfig, given: ReadonlyMap<string, string | null>): void
+}
 
 interface Store {
   values: ConfigValues
@@ -13,12 +17,13 @@ interface Store {
 const MAX_VALUE_LENGTH = 32_767
 
 /** The settings of one topic or group. What it does not set comes from the brokers. */
-export class ResourceConfig {
+export class ResourceConfig extends Settings {
   readonly kind: ResourceKind
   readonly broker: BrokerConfig
   readonly #store: Store
 
   constructor(kind: ResourceKind, broker: BrokerConfig, store: Store = { values: new Map() }) {
+    super()
     this.kind = kind
     this.broker = broker
     this.#store = store
@@ -33,23 +38,14 @@ export class ResourceConfig {
     return this.#store.given ?? this.changed
   }
 
-  /** Null for a setting with no value. */
   find(name: string): string | null {
     const key = this.kind.definitions[name]
     if (key === undefined) throw new Error(`Kafka has no ${this.kind.name} setting ${name}`)
     return this.#store.values.get(name) ?? this.broker.inherited(key)
   }
 
-  get(name: string): string {
-    return this.find(name) ?? ''
-  }
-
-  number(name: string): number {
-    return Number(this.find(name))
-  }
-
   /** Replaces all overrides. If one entry is invalid, it throws and changes nothing. */
-  replace(entries: ConfigEntries, validateOnly = false): void {
+  replace(entries: Iterable<readonly [name: string, value: string | null]>, validateOnly = false): void {
     const values = new Map<string, string>()
     const given = new Map(entries)
     for (const [name, value] of given) {

@@ -1,33 +1,16 @@
 // Topics and groups as owners of settings, with the rules that Kafka has in code and not in its definitions.
 
 import { refuseIf } from '../refusal.js'
-import type { BrokerConfig, ConfigValues } from './broker-config.js'
 import { BROKER_CONFIG_DEF, GROUP_CONFIG_DEF, TOPIC_CONFIG_DEF } from './config-defs.js'
-import { itemsOf, type ConfigDef } from './config-key.js'
-
-interface Proposed {
-  broker: BrokerConfig
-  changed: ConfigValues
-  get(name: string): string
-  number(name: string): number
-}
-
-export interface ResourceKind {
-  name: 'topic' | 'group'
-  definitions: ConfigDef
-  /** Refuses values that are valid one by one, but not together or not on these brokers. */
-  check(proposed: Proposed, given: ReadonlyMap<string, string | null>): void
-}
+import { itemsOf } from './config-key.js'
+import type { ResourceKind } from './resource-config.js'
 
 export const TOPIC: ResourceKind = {
   name: 'topic',
   definitions: TOPIC_CONFIG_DEF,
   check(topic) {
-    refuseIf(
-      BigInt(topic.get('min.compaction.lag.ms')) > BigInt(topic.get('max.compaction.lag.ms')),
-      'INVALID_CONFIG',
-      'min.compaction.lag.ms is over max.compaction.lag.ms',
-    )
+    const [minLag, maxLag] = ['min', 'max'].map((side) => BigInt(topic.get(`${side}.compaction.lag.ms`)))
+    refuseIf(minLag > maxLag, 'INVALID_CONFIG', 'min.compaction.lag.ms is over max.compaction.lag.ms')
     refuseIf(topic.get('remote.storage.enable') === 'true', 'INVALID_CONFIG', 'the brokers have no tiered storage')
   },
 }
@@ -52,21 +35,13 @@ export const GROUP: ResourceKind = {
     }
     for (const protocol of ['consumer', 'share', 'streams']) {
       const [session, heartbeat] = [`${protocol}.session.timeout.ms`, `${protocol}.heartbeat.interval.ms`]
-      refuseIf(
-        (changed.has(session) || changed.has(heartbeat)) && group.number(session) <= group.number(heartbeat),
-        'INVALID_CONFIG',
-        `${session} must be over ${heartbeat}`,
-      )
+      const isSessionTooShort =
+        (changed.has(session) || changed.has(heartbeat)) && group.number(session) <= group.number(heartbeat)
+      refuseIf(isSessionTooShort, 'INVALID_CONFIG', `${session} must be over ${heartbeat}`)
     }
-    refuseIf(
-      !itemsOf(broker.get('group.streams.assignors')).includes(group.get('streams.assignor.name')),
-      'INVALID_CONFIG',
-      'streams.assignor.name is not among group.streams.assignors',
-    )
-    refuseIf(
-      group.get('errors.deadletterqueue.topic.name').startsWith('__'),
-      'INVALID_CONFIG',
-      'errors.deadletterqueue.topic.name cannot be an internal name',
-    )
+    const lacksAssignor = !itemsOf(broker.get('group.streams.assignors')).includes(group.get('streams.assignor.name'))
+    refuseIf(lacksAssignor, 'INVALID_CONFIG', 'streams.assignor.name is not among group.streams.assignors')
+    const isInternalName = group.get('errors.deadletterqueue.topic.name').startsWith('__')
+    refuseIf(isInternalName, 'INVALID_CONFIG', 'errors.deadletterqueue.topic.name cannot be an internal name')
   },
 }

@@ -5,8 +5,8 @@ import type { HeartbeatRequest } from '../../schemas/codecs/Heartbeat.js'
 import type { JoinGroupResponseInit } from '../../schemas/codecs/JoinGroup.js'
 import type { SyncGroupRequest, SyncGroupResponseInit } from '../../schemas/codecs/SyncGroup.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import { BoundedMap } from '../bounded-map.js'
 import type { MockTimer } from '../clock.js'
+import { BoundedMap } from '../collections.js'
 import { attempt, found, refuseIf, type Outcome } from '../refusal.js'
 import { areSameProtocols, ClassicMembers, metadataOf, type ClassicMember, type Joiner } from './classic-members.js'
 import { assignmentIn, CONSUMER, subscriptionIn } from './embedded.js'
@@ -30,7 +30,7 @@ export const refusedJoin = (error: ErrorName, memberId = ''): JoinGroupResponseI
 })
 
 /** From v4 on, a new dynamic member is first told its id. */
-export const mustLearnId = ({ version, memberId, groupInstanceId }: Join): boolean =>
+export const needsMemberId = ({ version, memberId, groupInstanceId }: Join): boolean =>
   version >= 4 && memberId === '' && groupInstanceId === null
 
 export class ClassicGroup implements CommittingGroup {
@@ -43,12 +43,12 @@ export class ClassicGroup implements CommittingGroup {
 
   readonly #cluster: GroupSurroundings
   /** Ids that were handed out, and have not joined yet. A rebalance waits for them too. */
-  readonly #invited = new BoundedMap<string, MockTimer>((timer) => timer.cancel())
+  readonly #pending = new BoundedMap<string, MockTimer>((timer) => timer.cancel())
   /** The end of the phase of joins, or of syncs. */
   #deadline: MockTimer | undefined
   /** Set during the delay of a first rebalance. */
   #delay: { hasNewMember: boolean } | undefined
-  /** As of the last rebalance. Undefined if they cannot be told. */
+  /** The subscribed topics, as of the last rebalance. Undefined if a subscription cannot be decoded. */
   #topics: Set<string> | undefined
   #emptySince = 0
 
@@ -96,14 +96,14 @@ export class ClassicGroup implements CommittingGroup {
     const known = members.find(join.memberId)
     if (!this.#hasRoomFor(known)) {
       if (known) this.#drop(known)
-      this.#uninvite(join.memberId)
+      this.#forgetPending(join.memberId)
       return refusedJoin('GROUP_MAX_SIZE_REACHED')
     }
     const fits = this.isEmpty ? join.protocolType !== '' : join.protocolType === this.protocolType
     if (!fits || members.firstShared(join.protocols) === undefined)
       return refusedJoin('INCONSISTENT_GROUP_PROTOCOL', join.memberId)
     if (join.memberId === '') return this.#joinWithoutId(join)
-    if (this.#invited.has(join.memberId))
+    if (this.#pending.has(join.memberId))
       return join.groupInstanceId === null ? this.#add(join) : refusedJoin('UNKNOWN_SERVER_ERROR')
 
     const { errorCode, member } = attempt(() => ({ member: members.get(join) }))
@@ -151,7 +151,7 @@ export class ClassicGroup implements CommittingGroup {
       attempt(() => {
         if (identity.memberId === '')
           this.#drop(found(this.members.holderOf(identity.groupInstanceId), 'UNKNOWN_MEMBER_ID'))
-        else if (!this.#uninvite(identity.memberId)) this.#drop(this.members.get(identity))
+        else if (!this.#forgetPending(identity.memberId)) this.#drop(this.members.get(identity))
       }),
     )
     if (!this.isEmpty && outcomes.some(({ errorCode }) => errorCode === ErrorCode.NONE)) this.rebalance()
@@ -176,7 +176,7 @@ export class ClassicGroup implements CommittingGroup {
     return true
   }
 
-  /** Starts one, or ends the one in progress if it has nobody more to wait for. */
+  /** Starts a rebalance, or completes the one in progress if every member has joined. */
   rebalance(): void {
     const { members, state } = this
     if (state === 'PreparingRebalance') return this.#completeIfAllJoined()
@@ -190,7 +190,7 @@ export class ClassicGroup implements CommittingGroup {
       member.assignment = NO_BYTES
       this.#endSync(member, 'REBALANCE_IN_PROGRESS')
     }
-    // With no members there is no rebalance timeout, so the invited are not waited for.
+    // With no members there is no rebalance timeout, so pending ids are not waited for.
     if (members.size === 0) return this.#completeJoin()
     this.#setDeadline(members.longestRebalanceTimeoutMs(), () => this.#completeJoin())
     this.#completeIfAllJoined()
@@ -210,7 +210,7 @@ export class ClassicGroup implements CommittingGroup {
 
   dispose(): void {
     this.loseCoordinator()
-    for (const timer of [this.#deadline, ...this.#invited.values()]) timer?.cancel()
+    for (const timer of [this.#deadline, ...this.#pending.values()]) timer?.cancel()
     for (const { session } of this.members) session?.cancel()
   }
 
@@ -233,22 +233,22 @@ export class ClassicGroup implements CommittingGroup {
     const memberId = `${(join.groupInstanceId ?? join.clientId).slice(0, 1000)}-${crypto.randomUUID()}`
     const holder = this.members.holderOf(join.groupInstanceId)
     if (holder) return this.#replace(holder, { ...join, memberId })
-    if (!mustLearnId(join)) return this.#add({ ...join, memberId })
+    if (!needsMemberId(join)) return this.#add({ ...join, memberId })
     const timer = this.#cluster.clock.after(join.sessionTimeoutMs, () => {
-      this.#uninvite(memberId)
+      this.#forgetPending(memberId)
       this.#completeIfAllJoined()
     })
-    this.#invited.set(memberId, timer)
+    this.#pending.set(memberId, timer)
     return refusedJoin('MEMBER_ID_REQUIRED', memberId)
   }
 
-  #uninvite(memberId: string): boolean {
-    this.#invited.get(memberId)?.cancel()
-    return this.#invited.delete(memberId)
+  #forgetPending(memberId: string): boolean {
+    this.#pending.get(memberId)?.cancel()
+    return this.#pending.delete(memberId)
   }
 
   #add(join: Join): JoinAnswer {
-    this.#uninvite(join.memberId)
+    this.#forgetPending(join.memberId)
     this.protocolType = join.protocolType
     if (this.#delay) this.#delay.hasNewMember = true
     const member = this.members.add({ ...join, assignment: NO_BYTES })
@@ -324,7 +324,7 @@ export class ClassicGroup implements CommittingGroup {
   }
 
   #completeIfAllJoined(): void {
-    const haveAllJoined = this.members.joining.size === this.members.size && this.#invited.size === 0
+    const haveAllJoined = this.members.joining.size === this.members.size && this.#pending.size === 0
     if (this.state === 'PreparingRebalance' && !this.#delay && haveAllJoined) this.#completeJoin()
   }
 

@@ -4,7 +4,7 @@ import { DescribeGroups } from '../../schemas/codecs/DescribeGroups.js'
 import { Heartbeat } from '../../schemas/codecs/Heartbeat.js'
 import { JoinGroup } from '../../schemas/codecs/JoinGroup.js'
 import { LeaveGroup } from '../../schemas/codecs/LeaveGroup.js'
-import { SyncGroup } from '../../schemas/codecs/SyncGroup.js'
+import { SyncGroup, type SyncGroupRequest } from '../../schemas/codecs/SyncGroup.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, found, Refusal, refuseIf } from '../refusal.js'
@@ -53,11 +53,11 @@ export const joinGroup = serves(JoinGroup, [0, 9], (body, call) => {
   }
 })
 
+export const lacksProtocol = ({ protocolType, protocolName }: SyncGroupRequest, { version }: MockCall): boolean =>
+  version >= 5 && (protocolType === null || protocolName === null)
+
 export const syncGroup = serves(SyncGroup, [0, 5], (sync, call) => {
-  refuseIf(
-    call.version >= 5 && (sync.protocolType === null || sync.protocolName === null),
-    'INCONSISTENT_GROUP_PROTOCOL',
-  )
+  refuseIf(lacksProtocol(sync, call), 'INCONSISTENT_GROUP_PROTOCOL')
   return found(findHost(sync.groupId, call), 'UNKNOWN_MEMBER_ID').sync(sync)
 })
 

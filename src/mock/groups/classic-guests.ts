@@ -5,7 +5,7 @@ import type { JoinGroupResponseInit } from '../../schemas/codecs/JoinGroup.js'
 import type { SyncGroupRequest, SyncGroupResponseInit } from '../../schemas/codecs/SyncGroup.js'
 import { attempt, found, Refusal, refuseIf, type Outcome } from '../refusal.js'
 import type { MockState } from '../state.js'
-import { mustLearnId, refusedJoin, type Join } from './classic-group.js'
+import { needsMemberId, refusedJoin, type Join } from './classic-group.js'
 import type { ConsumerGroup } from './consumer-group.js'
 import { newMemberId, type ConsumerMember } from './consumer-member.js'
 import { CONSUMER, subscriptionIn } from './embedded.js'
@@ -30,7 +30,7 @@ export class ClassicGuests {
     group.checkRoomFor(identity)
     const fits = protocols.some(({ name }) => group.classicProtocols.count(name) === group.classicCount)
     refuseIf(join.protocolType !== CONSUMER || !fits, 'INCONSISTENT_GROUP_PROTOCOL')
-    if (mustLearnId(join)) return refusedJoin('MEMBER_ID_REQUIRED', identity.memberId)
+    if (needsMemberId(join)) return refusedJoin('MEMBER_ID_REQUIRED', identity.memberId)
     const known = groupInstanceId !== null && join.memberId !== '' ? group.member(identity) : undefined
     const subscription = found(subscriptionIn(protocols[0].metadata), 'INCONSISTENT_GROUP_PROTOCOL')
 

@@ -4,8 +4,7 @@ import { NO_BYTES } from '../../codec/bytes.js'
 import type { JoinGroupRequest, JoinGroupResponseInit } from '../../schemas/codecs/JoinGroup.js'
 import type { ErrorName } from '../../schemas/errors.js'
 import type { MockTimer } from '../clock.js'
-import { found, refuseIf } from '../refusal.js'
-import type { Identity } from './group.js'
+import { identify, type Identity } from './group.js'
 import { Tally } from './tally.js'
 
 export type Protocols = JoinGroupRequest['protocols']
@@ -65,13 +64,8 @@ export class ClassicMembers {
     return this.#byInstanceId.get(groupInstanceId)
   }
 
-  get({ memberId, groupInstanceId }: Identity): ClassicMember {
-    const member = found(
-      groupInstanceId === null ? this.find(memberId) : this.holderOf(groupInstanceId),
-      'UNKNOWN_MEMBER_ID',
-    )
-    refuseIf(member.memberId !== memberId, 'FENCED_INSTANCE_ID')
-    return member
+  get(identity: Identity): ClassicMember {
+    return identify(identity, this.#byId, this.#byInstanceId)
   }
 
   add(member: ClassicMember): ClassicMember {

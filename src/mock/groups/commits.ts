@@ -1,11 +1,13 @@
 // The APIs of committed offsets.
 
+import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
 import { OffsetCommit, type OffsetCommitRequest } from '../../schemas/codecs/OffsetCommit.js'
 import { OffsetDelete } from '../../schemas/codecs/OffsetDelete.js'
-import { OffsetFetch } from '../../schemas/codecs/OffsetFetch.js'
+import { OffsetFetch, type OffsetFetchRequest } from '../../schemas/codecs/OffsetFetch.js'
 import type { TxnOffsetCommitRequest } from '../../schemas/codecs/TxnOffsetCommit.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { serves, type MockCall } from '../handler.js'
+import { joined } from '../logs/by-topic.js'
 import type { Topic, TopicKey } from '../logs/topics.js'
 import { attempt, found, Refusal, refuseIf } from '../refusal.js'
 import { ClassicGroup } from './classic-group.js'
@@ -13,10 +15,7 @@ import { ConsumerGroup } from './consumer-group.js'
 import type { Committed, GroupOffsets } from './group-offsets.js'
 import { commitsOffsets, type CommittingGroup } from './group.js'
 import { findGroup } from './groups.js'
-
-interface Listed<Item> extends TopicKey {
-  partitions: Item[]
-}
+import { partitionsOf, byTopic } from './topic-partitions.js'
 
 /** A partition of a request that exists. */
 interface Known<Item> {
@@ -27,17 +26,12 @@ interface Known<Item> {
 type Commit = OffsetCommitRequest | TxnOffsetCommitRequest
 type CommitItem = Commit['topics'][number]['partitions'][number]
 
-const FIRST_VERSION_WITH_IDS = { commit: 10, fetch: 10, stage: 6 }
-
-const topicOf = ({ state }: MockCall, key: TopicKey, hasIds: boolean): Topic =>
-  hasIds ? found(state.topics.find(key), 'UNKNOWN_TOPIC_ID') : state.topics.get(key)
-
 /**
  * A broker answers for unknown partitions by itself, and gives the others to the coordinator, which is `serve`. That
  * gives a code for each.
  */
 function answerEach<Item extends { partitionIndex: number }>(
-  listed: readonly Listed<Item>[],
+  listed: readonly (TopicKey & { partitions: Item[] })[],
   find: (key: TopicKey) => Topic,
   serve: (known: Known<Item>[]) => number[],
 ): { topics: object[] } {
@@ -62,14 +56,7 @@ function answerEach<Item extends { partitionIndex: number }>(
   for (const [index, errorCode] of serve(known).entries()) known[index].answer.errorCode = errorCode
   // Kafka leaves out a known topic with no partitions, and joins a topic's entries if it answered for some by itself.
   const entries = topics.filter((entry) => entry.partitions.length > 0 || isUnknown(entry))
-  if (!hasUnknown) return { topics: entries }
-  const joined = new Map<string, (typeof entries)[number]>()
-  for (const entry of entries) {
-    const first = joined.get(`${entry.name} ${entry.topicId}`)
-    if (first) for (const partition of entry.partitions) first.partitions.push(partition)
-    else joined.set(`${entry.name} ${entry.topicId}`, entry)
-  }
-  return { topics: [...joined.values()] }
+  return { topics: hasUnknown ? joined(entries, 'by topic') : entries }
 }
 
 function committingGroup(groupId: string, call: MockCall): CommittingGroup {
@@ -115,62 +102,39 @@ function write(commit: Commit, known: readonly Known<CommitItem>[], call: MockCa
   return known.map((each) => (fits(each) ? ErrorCode.NONE : ErrorCode.OFFSET_METADATA_TOO_LARGE))
 }
 
-function commitAll(
-  commit: Commit,
-  call: MockCall,
-  hasIds: boolean,
-  checkFirst?: () => () => void,
-): { topics: object[] } {
-  return answerEach<CommitItem>(
-    commit.topics,
-    (key) => topicOf(call, key, hasIds),
-    (known) => {
-      if (known.length === 0) return []
-      const { errorCode, codes } = attempt(() => {
-        const onWritten = checkFirst?.()
-        const codes = write(commit, known, call)
-        if (codes.includes(ErrorCode.NONE)) onWritten?.()
-        return { codes }
-      })
-      return codes ?? known.map(() => errorCode)
-    },
-  )
-}
-
-export const offsetCommit = serves(OffsetCommit, [0, 10], (commit, call) =>
-  commitAll(commit, call, call.version >= FIRST_VERSION_WITH_IDS.commit),
-)
-
 /**
- * The group coordinator's part of a TxnOffsetCommit: it validates the member, and stages the offsets until
- * `GroupRegistry.endTransaction`. If a partition of the request exists, `checkFirst` runs, and may refuse those that do.
- * What it returns is called if an offset was staged.
+ * The offsets of a TxnOffsetCommit are only staged until its transaction ends. If a partition of the request exists,
+ * `checkFirst` runs, and may refuse those that do. What it returns is called if an offset was written.
  */
-export function stageOffsets(
-  commit: TxnOffsetCommitRequest,
-  call: MockCall,
-  checkFirst?: () => () => void,
-): { topics: object[] } {
-  return commitAll(commit, call, call.version >= FIRST_VERSION_WITH_IDS.stage, checkFirst)
+export function commitOffsets(commit: Commit, call: MockCall, checkFirst?: () => () => void): { topics: object[] } {
+  const { topics } = call.state
+  const hasIds = call.version > LAST_VERSION_BY_NAME['producerId' in commit ? 'TxnOffsetCommit' : 'OffsetCommit']
+  const find = (key: TopicKey): Topic => (hasIds ? found(topics.find(key), 'UNKNOWN_TOPIC_ID') : topics.get(key))
+  return answerEach<CommitItem>(commit.topics, find, (known) => {
+    if (known.length === 0) return []
+    const { errorCode, codes } = attempt(() => {
+      const onWritten = checkFirst?.()
+      const codes = write(commit, known, call)
+      if (codes.includes(ErrorCode.NONE)) onWritten?.()
+      return { codes }
+    })
+    return codes ?? known.map(() => errorCode)
+  })
 }
+
+export const offsetCommit = serves(OffsetCommit, [0, 10], commitOffsets)
 
 type Wanted = TopicKey & { partitionIndexes: number[] }
 
-interface Fetcher {
-  groupId: string
-  memberId: string | null
-  memberEpoch: number
-  topics: readonly Wanted[] | null
-}
+type Fetcher = Omit<OffsetFetchRequest['groups'][number], 'topics'> & { topics: readonly Wanted[] | null }
 
 function allOf(offsets: GroupOffsets | undefined): Wanted[] {
-  const wanted = new Map<Topic, Wanted>()
-  for (const { topic, index } of offsets?.all() ?? []) {
-    if (!wanted.has(topic)) wanted.set(topic, { name: topic.name, topicId: topic.id, partitionIndexes: [] })
-    wanted.get(topic)!.partitionIndexes.push(index)
-  }
-  for (const { partitionIndexes } of wanted.values()) partitionIndexes.sort((a, b) => a - b)
-  return [...wanted.values()]
+  const committed = [...(offsets?.all() ?? [])].map(({ topic, index }) => partitionsOf(topic)[index])
+  return byTopic(committed).map(({ topicName: name, topicId, partitions }) => ({
+    name,
+    topicId,
+    partitionIndexes: partitions,
+  }))
 }
 
 function fetchOffsets(fetcher: Fetcher, requireStable: boolean, call: MockCall): { topics: object[] } {
@@ -180,7 +144,7 @@ function fetchOffsets(fetcher: Fetcher, requireStable: boolean, call: MockCall):
   const offsets = commitsOffsets(group) ? call.state.groups.offsetsOf(groupId) : undefined
   const read = (key: TopicKey, index: number): Committed | undefined => {
     const topic = call.state.topics.find(key)
-    refuseIf(!topic && call.version >= FIRST_VERSION_WITH_IDS.fetch, 'UNKNOWN_TOPIC_ID')
+    refuseIf(!topic && call.version > LAST_VERSION_BY_NAME.OffsetFetch, 'UNKNOWN_TOPIC_ID')
     refuseIf(topic && requireStable && offsets?.isStaged(topic, index), 'UNSTABLE_OFFSET_COMMIT')
     return topic && offsets?.get(topic, index)
   }
@@ -218,10 +182,7 @@ export const offsetDelete = serves(OffsetDelete, [0, 0], ({ groupId, topics }, c
       offsets.delete(topic, item.partitionIndex)
       return ErrorCode.NONE
     }
-    return answerEach(
-      topics,
-      (key) => call.state.topics.get(key),
-      (known) => known.map(remove),
-    )
+    const find = (key: TopicKey): Topic => call.state.topics.get(key)
+    return answerEach(topics, find, (known) => known.map(remove))
   }),
 )

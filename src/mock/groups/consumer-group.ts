@@ -1,20 +1,23 @@
 // A consumer group of KIP-848: its members, its epochs and its target assignment.
 
-import { found, refuseIf } from '../refusal.js'
+import { areSame } from '../collections.js'
+import { refuseIf } from '../refusal.js'
+import { AssignedGroup } from './assigned-group.js'
 import { ASSIGNORS } from './assignors.js'
 import { namesOf } from './classic-members.js'
-import { ConsumerMember, type Profile } from './consumer-member.js'
+import { ConsumerMember } from './consumer-member.js'
 import { CONSUMER } from './embedded.js'
 import type { GroupSurroundings } from './group-registry.js'
 import {
   MAX_MEMBERS,
+  identify,
   type Committer,
   type CommittingGroup,
   type Group,
   type Identity,
   type PartitionCheck,
 } from './group.js'
-import { Subscriptions, type Pattern } from './subscriptions.js'
+import type { Pattern } from './subscriptions.js'
 import { Tally } from './tally.js'
 import { partitionsOf, type TopicPartition, type TopicPartitions } from './topic-partitions.js'
 
@@ -30,42 +33,23 @@ export function offeredAssignors({ configs }: GroupSurroundings): string[] {
     .filter((name) => ASSIGNORS.has(name))
 }
 
-const areSame = (a: ReadonlySet<string>, b: ReadonlySet<string>): boolean =>
-  a === b || (a.size === b.size && [...a].every((name) => b.has(name)))
-
-export class ConsumerGroup implements CommittingGroup {
+export class ConsumerGroup extends AssignedGroup<ConsumerMember> implements CommittingGroup {
   readonly type = 'consumer'
   readonly protocolType = CONSUMER
   readonly retainsFrom = 'commit'
-  readonly groupId: string
-  readonly cluster: GroupSurroundings
-  readonly members = new Map<string, ConsumerMember>()
-  readonly subscriptions: Subscriptions
   /** The partitions that members have, or have yet to give up. */
   readonly held = new Set<TopicPartition>()
   /** Of the members that speak the classic protocol. */
   readonly classicProtocols = new Tally()
   classicCount = 0
-  epoch = 1
-  /** The epoch for which the members' targets were made. */
-  assignmentEpoch = 1
 
   readonly #downgrade: Downgrade
   readonly #byInstanceId = new Map<string | null, ConsumerMember>()
   readonly #assignorVotes = new Tally()
-  #assignedAt = -Infinity
-  #topicsVersion = -1
-  #fingerprint = ''
 
   constructor(groupId: string, cluster: GroupSurroundings, downgrade: Downgrade) {
-    this.groupId = groupId
-    this.cluster = cluster
-    this.subscriptions = new Subscriptions(cluster.topics)
+    super(groupId, cluster)
     this.#downgrade = downgrade
-  }
-
-  get isEmpty(): boolean {
-    return this.members.size === 0
   }
 
   get state(): 'Empty' | 'Assigning' | 'Reconciling' | 'Stable' {
@@ -93,11 +77,6 @@ export class ConsumerGroup implements CommittingGroup {
     return { epoch: this.epoch, assignor: this.assignor, members }
   }
 
-  /** Without those of deleted topics. */
-  existing(partitions: Iterable<TopicPartition>): TopicPartition[] {
-    return [...partitions].filter(({ topicId }) => this.cluster.topics.find({ topicId }))
-  }
-
   isSubscribedTo(topic: string): boolean {
     return this.subscriptions.has(topic)
   }
@@ -106,13 +85,8 @@ export class ConsumerGroup implements CommittingGroup {
     return this.#byInstanceId.get(groupInstanceId)
   }
 
-  member({ memberId, groupInstanceId }: Identity): ConsumerMember {
-    const member = found(
-      groupInstanceId === null ? this.members.get(memberId) : this.holderOf(groupInstanceId),
-      'UNKNOWN_MEMBER_ID',
-    )
-    refuseIf(member.memberId !== memberId, 'FENCED_INSTANCE_ID')
-    return member
+  member(identity: Identity): ConsumerMember {
+    return identify(identity, this.members, this.#byInstanceId)
   }
 
   checkRoomFor({ memberId, groupInstanceId }: Identity): void {
@@ -136,37 +110,27 @@ export class ConsumerGroup implements CommittingGroup {
     return member
   }
 
-  /** Takes in what a member says, and raises the epoch if a new assignment is due. Gives whether its subscription changed. */
-  update(member: ConsumerMember, changes: Partial<Profile>, pattern?: Pattern): boolean {
+  /** Applies what a member sent, and raises the epoch if a new assignment is due. Returns whether its subscription changed. */
+  update(member: ConsumerMember, changes: Partial<ConsumerMember>, pattern?: Pattern): boolean {
     const before = { topicNames: member.topicNames, regex: member.regex }
     const assignor = this.assignor
     this.#count(member, -1)
     this.#count(Object.assign(member, changes), 1)
     const [hasNewNames, hasNewRegex] = [!areSame(before.topicNames, member.topicNames), before.regex !== member.regex]
-    if (hasNewNames || hasNewRegex) {
-      this.subscriptions.add(member, pattern)
-      this.subscriptions.remove(before)
-    }
+    if (hasNewNames || hasNewRegex) this.subscriptions.replace(before, member, pattern)
     const isDue =
       hasNewNames || (hasNewRegex && this.subscriptions.isResolved(member.regex)) || assignor !== this.assignor
-    if (isDue || this.#topicsVersion !== this.cluster.topics.version) this.#refresh(isDue)
+    this.refreshEpoch(isDue)
     return hasNewNames || hasNewRegex
   }
 
   /** As in Kafka, this follows a heartbeat, and so what it finds is assigned at the next one. */
   resolvePatterns(): void {
-    if (this.subscriptions.resolve()) this.#refresh(true)
+    if (this.subscriptions.resolve()) this.refreshEpoch(true)
   }
 
-  /** Makes the targets for the group's epoch, unless the last ones are too recent. */
-  assign(): void {
-    if (this.assignmentEpoch >= this.epoch) return
-    const { clock, configs } = this.cluster
-    const intervalMs = configs.ofGroup(this.groupId).number('consumer.assignment.interval.ms')
-    if (clock.now() < this.#assignedAt + intervalMs) return
-    ASSIGNORS.get(this.assignor)!([...this.members.values()], this.subscriptions)
-    this.assignmentEpoch = this.epoch
-    this.#assignedAt = clock.now()
+  protected makeTargets(members: ConsumerMember[]): void {
+    ASSIGNORS.get(this.assignor)!(members, this.subscriptions)
   }
 
   /** Gives whether the member's assignment has changed. */
@@ -192,11 +156,7 @@ export class ConsumerGroup implements CommittingGroup {
 
   remove(members: Iterable<ConsumerMember>): void {
     for (const member of members) this.#drop(member)
-    if (this.#downgrade(this)) return
-    this.#refresh(true)
-    if (!this.isEmpty) return
-    this.assignmentEpoch = this.epoch
-    this.#assignedAt = -Infinity
+    if (!this.#downgrade(this)) this.afterLeave()
   }
 
   checkCommit(
@@ -255,13 +215,5 @@ export class ConsumerGroup implements CommittingGroup {
     this.subscriptions.remove(member)
     this.members.delete(member.memberId)
     for (const partition of member.holdings) this.held.delete(partition)
-  }
-
-  /** Raises the epoch if it is due, or if the group's topics have changed. */
-  #refresh(isDue: boolean): void {
-    const fingerprint = this.subscriptions.fingerprint()
-    if (isDue || fingerprint !== this.#fingerprint) this.epoch++
-    this.#fingerprint = fingerprint
-    this.#topicsVersion = this.cluster.topics.version
   }
 }

@@ -7,7 +7,7 @@ import {
   type ConsumerGroupHeartbeatResponseInit as Answer,
 } from '../../schemas/codecs/ConsumerGroupHeartbeat.js'
 import { serves, type MockCall } from '../handler.js'
-import { attempt, Refusal, refuseIf } from '../refusal.js'
+import { attempt, Refusal, refuseIf, checkRequest } from '../refusal.js'
 import { ClassicGroup } from './classic-group.js'
 import { ConsumerGroup, offeredAssignors } from './consumer-group.js'
 import { AWAY, newMemberId, type ConsumerMember } from './consumer-member.js'
@@ -21,16 +21,15 @@ const LEAVE = -1
 
 function checkHeartbeat(beat: Beat, { state, version }: MockCall): void {
   const { memberEpoch, serverAssignor } = beat
-  const demand = (isMet: boolean, message: string): void => refuseIf(!isMet, 'INVALID_REQUEST', message)
   const needsId = version >= 1 || memberEpoch > JOIN || memberEpoch === LEAVE
   for (const name of [...(needsId ? (['memberId'] as const) : []), 'groupId', 'instanceId', 'rackId'] as const)
-    demand(beat[name]?.trim() !== '', `${name} is blank`)
-  demand(memberEpoch >= AWAY, 'no member has that epoch')
-  demand(memberEpoch !== AWAY || beat.instanceId !== null, 'only a static member can leave for a while')
+    checkRequest(beat[name]?.trim() !== '', `${name} is blank`)
+  checkRequest(memberEpoch >= AWAY, 'no member has that epoch')
+  checkRequest(memberEpoch !== AWAY || beat.instanceId !== null, 'only a static member can leave for a while')
   if (memberEpoch === JOIN) {
-    demand(beat.rebalanceTimeoutMs !== -1, 'a join needs a rebalance timeout')
-    demand(beat.topicPartitions?.length === 0, 'a join needs an empty list of partitions')
-    demand((beat.subscribedTopicNames ?? beat.subscribedTopicRegex) !== null, 'a join needs a subscription')
+    checkRequest(beat.rebalanceTimeoutMs !== -1, 'a join needs a rebalance timeout')
+    checkRequest(beat.topicPartitions?.length === 0, 'a join needs an empty list of partitions')
+    checkRequest((beat.subscribedTopicNames ?? beat.subscribedTopicRegex) !== null, 'a join needs a subscription')
   }
   if (serverAssignor === null) return
   const offered = offeredAssignors(state)
@@ -72,7 +71,7 @@ function checkSender(group: ConsumerGroup, identity: Identity, beat: Beat): Cons
   return member
 }
 
-function stay(group: ConsumerGroup, beat: Beat, { state, clientId, clientHost, isDenied }: MockCall): Answer {
+function stay(group: ConsumerGroup, beat: Beat, { clientId, clientHost, isDenied }: MockCall): Answer {
   const { rebalanceTimeoutMs, subscribedTopicNames: names, subscribedTopicRegex: regex, topicPartitions: owned } = beat
   const identity = { memberId: beat.memberId || newMemberId(), groupInstanceId: beat.instanceId }
   const known = checkSender(group, identity, beat)
@@ -95,15 +94,14 @@ function stay(group: ConsumerGroup, beat: Beat, { state, clientId, clientHost, i
   const hasChanged = group.reconcile(member, owned, hasSubscriptionChanged)
   group.resolvePatterns()
 
-  const settings = state.configs.ofGroup(group.groupId)
   member.stopTimer('join')
   member.stopTimer('sync')
-  group.expireAfter(member, 'session', settings.number('consumer.session.timeout.ms'))
+  group.expireAfter(member, 'session', group.setting('session.timeout.ms'))
   const isFull = rebalanceTimeoutMs !== -1 && (names ?? regex) !== null && owned !== null
   return {
     memberId: member.memberId,
     memberEpoch: member.epoch,
-    heartbeatIntervalMs: settings.number('consumer.heartbeat.interval.ms'),
+    heartbeatIntervalMs: group.setting('heartbeat.interval.ms'),
     assignment: isFull || hasChanged ? { topicPartitions: byTopic(member.assigned.keys()) } : null,
   }
 }

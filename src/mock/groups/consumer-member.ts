@@ -6,20 +6,6 @@ import type { Assignee } from './assignors.js'
 import type { Protocols } from './classic-members.js'
 import { hasAnyOf, type TopicPartition, type TopicPartitions } from './topic-partitions.js'
 
-/** What a member has said of itself. */
-export interface Profile {
-  groupInstanceId: string | null
-  rackId: string | null
-  clientId: string
-  clientHost: string
-  rebalanceTimeoutMs: number
-  topicNames: ReadonlySet<string>
-  regex: string
-  assignor: string | null
-  /** For a member that speaks the classic protocol. */
-  classic: { sessionTimeoutMs: number; protocols: Protocols } | undefined
-}
-
 /** Each partition, with the epoch in which the member got it. */
 type Holdings = Map<TopicPartition, number>
 
@@ -38,7 +24,7 @@ export const AWAY = -2
 
 export const newMemberId = (): string => randomBytes(16).toString('base64url')
 
-export class ConsumerMember implements Profile, Assignee {
+export class ConsumerMember implements Assignee {
   memberId: string
   groupInstanceId: string | null = null
   rackId: string | null = null
@@ -48,7 +34,8 @@ export class ConsumerMember implements Profile, Assignee {
   topicNames: ReadonlySet<string> = new Set()
   regex = ''
   assignor: string | null = null
-  classic: Profile['classic']
+  /** For a member that speaks the classic protocol. */
+  classic: { sessionTimeoutMs: number; protocols: Protocols } | undefined
 
   epoch = 0
   previousEpoch = -1

@@ -1,15 +1,9 @@
-import { BoundedMap } from '../bounded-map.js'
-import type { MockClock } from '../clock.js'
-import type { ClusterConfigs } from '../configs/cluster-configs.js'
-import type { Topics } from '../logs/topics.js'
-import type { Nodes } from '../nodes.js'
+import { BoundedMap } from '../collections.js'
+import type { Topics, TopicSurroundings } from '../logs/topics.js'
 import { GroupOffsets } from './group-offsets.js'
 import { commitsOffsets, type Group } from './group.js'
 
-export interface GroupSurroundings {
-  clock: MockClock
-  nodes: Nodes
-  configs: ClusterConfigs
+export interface GroupSurroundings extends TopicSurroundings {
   topics: Topics
 }
 
@@ -52,11 +46,6 @@ export class GroupRegistry {
 
   offsetsOf(groupId: string): GroupOffsets | undefined {
     return this.#entries.get(groupId)?.offsets
-  }
-
-  /** Commits or drops what `stageOffsets` has staged for the producer. */
-  endTransaction(groupId: string, producerId: bigint, isCommitted: boolean): void {
-    this.offsetsOf(groupId)?.endTransaction(producerId, isCommitted)
   }
 
   /** Runs a change of the coordinators, and tells the groups that it moves. */

@@ -1,6 +1,7 @@
 // What every type of group has in common.
 
 import type { Topic } from '../logs/topics.js'
+import { refuseIf, found } from '../refusal.js'
 
 export interface MockMember {
   memberId: string
@@ -20,6 +21,14 @@ export interface MockGroup {
   /** Such as `'range'`. Empty while there is none. */
   assignor: string
   members: MockMember[]
+}
+
+export interface MockCommit {
+  topic: string
+  partition: number
+  offset: bigint
+  leaderEpoch: number
+  metadata: string
 }
 
 export interface Group {
@@ -44,6 +53,18 @@ export const MAX_MEMBERS = 10_000
 export interface Identity {
   memberId: string
   groupInstanceId: string | null
+}
+
+/** Finds a request's sender. A static member is found by its instance id, and fenced if another now has that. */
+export function identify<Member extends Identity>(
+  { memberId, groupInstanceId }: Identity,
+  byId: ReadonlyMap<string, Member>,
+  byInstanceId: ReadonlyMap<string | null, Member>,
+): Member {
+  const known = groupInstanceId === null ? byId.get(memberId) : byInstanceId.get(groupInstanceId)
+  const member = found(known, 'UNKNOWN_MEMBER_ID')
+  refuseIf(member.memberId !== memberId, 'FENCED_INSTANCE_ID')
+  return member
 }
 
 export interface Committer extends Identity {

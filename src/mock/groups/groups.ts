@@ -19,10 +19,10 @@ export const listGroups = serves(ListGroups, [0, 5], ({ statesFilter, typesFilte
   return {
     groups: [...state.groups]
       .filter(([groupId]) => state.nodes.coordinatorIdOf('group', groupId) === nodeId)
-      .map(([groupId, { protocolType, state: groupState, type }]) => ({
+      .map(([groupId, { protocolType, state, type }]) => ({
         groupId,
         protocolType,
-        groupState,
+        groupState: state,
         groupType: type,
       }))
       .filter(({ groupState, groupType }) => passes(states, groupState) && passes(types, groupType)),

@@ -27,10 +27,8 @@ const MAX_REPEAT = 1000
 
 export function compile(regex: string, isDenied?: (name: string) => boolean): Pattern {
   const counts = [...regex.matchAll(/(\d{1,9}),?\}/g)].map(([, count]) => Math.max(1, Number(count)))
-  const repeats = Math.min(
-    MAX_REPEAT,
-    counts.reduce((product, count) => product * count, 1),
-  )
+  const product = counts.reduce((all, count) => all * count, 1)
+  const repeats = Math.min(MAX_REPEAT, product)
   const refuseLarge = (isLarge: boolean): void =>
     refuseIf(isLarge, 'INVALID_REGULAR_EXPRESSION', 'the regular expression is too large for the mock')
   refuseLarge(regex.length > MAX_REGEX_LENGTH || regex.length * repeats > MAX_EXPANDED_LENGTH)
@@ -76,6 +74,11 @@ export class Subscriptions {
     if (!this.#regexes.add([regex], -1).has(regex)) this.#patterns.delete(regex)
   }
 
+  replace(before: Subscriber, after: Subscriber, pattern?: Pattern): void {
+    this.add(after, pattern)
+    this.remove(before)
+  }
+
   has(name: string): boolean {
     return this.#names.has(name) || [...this.#patterns.values()].some(({ names }) => names?.has(name))
   }
@@ -94,9 +97,7 @@ export class Subscriptions {
     for (const member of members) {
       for (const name of this.#namesOf(member)) {
         const topic = this.#topics.byName.get(name)
-        if (topic === undefined) continue
-        if (!subscribers.has(topic)) subscribers.set(topic, [])
-        subscribers.get(topic)!.push(member)
+        if (topic && !subscribers.get(topic)?.push(member)) subscribers.set(topic, [member])
       }
     }
     return subscribers

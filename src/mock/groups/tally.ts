@@ -1,20 +1,22 @@
 // Counting what members ask for, and choosing among equals as Kafka does.
 
-function hashOf(text: string): number {
+import { groupBy } from '../collections.js'
+
+export function javaHashCode(text: string): number {
   let hash = 0
   for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0
-  return hash ^ (hash >>> 16)
+  return hash
 }
 
 /** The order of the keys of a `HashMap` of Java, which is how Kafka breaks ties. */
 export function inHashOrder<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
   let size = 16
   while (items.length > 0.75 * size) size *= 2
-  const buckets = new Array<Item[] | undefined>(size)
-  for (const item of items) (buckets[hashOf(keyOf(item)) & (size - 1)] ??= []).push(item)
-  const ordered: Item[] = []
-  for (const bucket of buckets) if (bucket) for (const item of bucket) ordered.push(item)
-  return ordered
+  const buckets = groupBy(items, (item) => {
+    const hash = javaHashCode(keyOf(item))
+    return (hash ^ (hash >>> 16)) & (size - 1)
+  })
+  return [...buckets].sort(([a], [b]) => a - b).flatMap(([, bucket]) => bucket)
 }
 
 /** How many members have each name. A name that none has is not a key. */

@@ -1,5 +1,6 @@
 // Partitions as the members of a consumer group hold them, which may be after their topic has gone.
 
+import { groupBy } from '../collections.js'
 import type { Topic } from '../logs/topics.js'
 
 /** There is one object for each partition, so it can be a key. */
@@ -24,13 +25,11 @@ export function partitionsOf(topic: Topic): readonly TopicPartition[] {
 }
 
 export function byTopic(partitions: Iterable<TopicPartition>): (TopicPartitions & { topicName: string })[] {
-  const topics = new Map<string, TopicPartitions & { topicName: string }>()
-  for (const { topicId, topicName, index } of partitions) {
-    if (!topics.has(topicId)) topics.set(topicId, { topicId, topicName, partitions: [] })
-    topics.get(topicId)!.partitions.push(index)
-  }
-  for (const topic of topics.values()) topic.partitions.sort((a, b) => a - b)
-  return [...topics.values()]
+  return [...groupBy(partitions, ({ topicId }) => topicId)].map(([topicId, some]) => ({
+    topicId,
+    topicName: some[0].topicName,
+    partitions: some.map(({ index }) => index).sort((a, b) => a - b),
+  }))
 }
 
 const indexesOf = (partitions: Iterable<TopicPartition>): Map<string, Set<number>> =>

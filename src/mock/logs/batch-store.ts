@@ -1,4 +1,4 @@
-import { firstPassing } from './search.js'
+import { firstPassing } from '../collections.js'
 import { Segment, type Arrival, type StoredBatch } from './segment.js'
 
 type BatchTest = (segment: Segment, index: number) => boolean

@@ -1,15 +1,34 @@
-/** Merges the entries of a topic that comes twice. Of a partition that does, `items` has all entries. */
-export function byTopic<Topic, Item>(
-  topics: readonly Topic[],
-  entriesOf: (topic: Topic) => readonly [name: string, items: readonly Item[]],
-  indexOf: (item: Item) => number,
-): [name: string, partitions: [index: number, items: Item[]][]][] {
-  const merged = new Map<string, Map<number, Item[]>>()
-  for (const [name, items] of topics.map(entriesOf)) {
-    for (const item of items) {
-      const partitions = merged.get(name) ?? merged.set(name, new Map()).get(name)!
-      if (!partitions.get(indexOf(item))?.push(item)) partitions.set(indexOf(item), [item])
+// How Kafka answers a request that names a topic or a partition twice.
+
+import { topicNameIn, partitionIn } from '../../facts/places.js'
+import { groupBy, lastOfEach } from '../collections.js'
+import type { TopicKey } from './topics.js'
+
+/** Some APIs answer once for a topic that is named twice, and some also once for such a partition. */
+export type Joining = 'by topic' | 'by partition'
+
+/** Joins the entries of a response that are about the same topic. */
+export function joined<Entry extends TopicKey>(topics: readonly Entry[], joining: Joining): Entry[] {
+  const list = topics.some((topic) => 'partitionResponses' in topic) ? 'partitionResponses' : 'partitions'
+  const partitionsIn = (topic: object): object[] => (topic as Record<string, object[]>)[list]
+  const listed = joining === 'by topic' ? topics : topics.filter((topic) => partitionsIn(topic).length > 0)
+  return [...groupBy(listed, (topic) => `${topicNameIn(topic)} ${topic.topicId}`).values()].map((entries) => {
+    const partitions = entries.flatMap(partitionsIn)
+    return { ...entries[0], [list]: joining === 'by topic' ? partitions : lastOfEach(partitions, partitionIn) }
+  })
+}
+
+/** Answers once for each partition. `answer` gets all the entries that the request has for it. */
+export function answerOnce<Item extends number | { partitionIndex: number }, Answer extends object>(
+  topics: readonly { name: string; partitions: readonly Item[] }[],
+  answer: (name: string, index: number, entries: Item[]) => Answer,
+): { name: string; partitions: (Answer & { partitionIndex: number })[] }[] {
+  const listed = topics.filter(({ partitions }) => partitions.length > 0)
+  return joined(listed, 'by topic').map(({ name, partitions }) => {
+    const byIndex = groupBy(partitions, (item) => (typeof item === 'number' ? item : item.partitionIndex))
+    return {
+      name,
+      partitions: [...byIndex].map(([index, entries]) => ({ partitionIndex: index, ...answer(name, index, entries) })),
     }
-  }
-  return [...merged].map(([name, partitions]) => [name, [...partitions]])
+  })
 }

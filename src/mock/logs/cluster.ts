@@ -3,6 +3,7 @@ import { KEY_TYPES } from '../../req/coordinator.js'
 import type { Broker } from '../../rsp/common.js'
 import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
 import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
 
@@ -38,7 +39,7 @@ export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, 
   const find = (each: string): object => ({
     ...NO_BROKER,
     ...attempt(() => {
-      refuseIf(!Object.values<number>(KEY_TYPES).includes(keyType), 'INVALID_REQUEST')
+      refuseIf(!isOneOf(KEY_TYPES, keyType), 'INVALID_REQUEST')
       return coordinatorOf(keyType, each, call)
     }),
   })

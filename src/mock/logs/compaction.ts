@@ -11,7 +11,9 @@ const keyText = (key: Uint8Array): string => Buffer.from(key.buffer, key.byteOff
 
 /** The batches that start below `end`, without the records of aborted transactions. */
 function* committedBatches(log: Log, end: bigint): Generator<[StoredBatch, KafkaRecord[]]> {
-  const aborted = log.abortedBetween(log.startOffset, end).sort((a, b) => Number(b.firstOffset - a.firstOffset))
+  const aborted = log.transactions
+    .abortedBetween(log.startOffset, end)
+    .sort((a, b) => Number(b.firstOffset - a.firstOffset))
   const aborting = new Set<bigint>()
   for (const batch of log.read(log.startOffset, end)) {
     const { baseOffset, producerId, control, transactional } = batch.header

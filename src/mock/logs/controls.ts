@@ -5,35 +5,19 @@ import { KafkaWireError, invalidValue } from '../../codec/errors.js'
 import { encodeBatch } from '../../codec/records/encode.js'
 import type { KafkaRecord, RecordInit } from '../../codec/records/types.js'
 import { lenientUtf8At } from '../../codec/utf8.js'
-import {
-  checkArray,
-  checkInt64,
-  checkInteger,
-  checkKeys,
-  checkObject,
-  checkText,
-  type Int64,
-} from '../../codec/values.js'
+import { checkArray, checkInt64, checkInteger, checkKeys, checkText, type Int64 } from '../../codec/values.js'
 import { count as checkCount, timer } from '../../common/options.js'
 import { waitAtMost } from '../../common/timers.js'
 import { wireNumber } from '../../req/arguments.js'
 import { ISOLATION_LEVELS, type IsolationLevel } from '../../req/isolation.js'
 import { BatchFilter, visibleRecords } from '../../rsp/visible-records.js'
+import { configEntriesIn, type MockTopicOptions } from '../options.js'
 import { orInvalid } from '../refusal.js'
 import type { MockState } from '../state.js'
 import type { Partition } from './partition.js'
-import { applyCleanupPolicies } from './retention.js'
-import type { Topic } from './topics.js'
 import { recordsIn } from './rewrite.js'
+import type { Topic } from './topics.js'
 import { inCodecOf } from './validate-batch.js'
-
-export interface MockTopicOptions {
-  /** The default is 1. */
-  partitions?: number
-  /** The default is 3, or as many as there are brokers. */
-  replicationFactor?: number
-  configs?: Readonly<Record<string, string | number | boolean>>
-}
 
 export interface MockRecord extends KafkaRecord {
   partition: number
@@ -62,28 +46,20 @@ function topicOf({ topics }: MockState, name: string): Topic {
 
 export function partitionOf(state: MockState, topic: string, index: number): Partition {
   const { partitions } = topicOf(state, topic)
-  return partitions[
-    checkInteger('partition', index, 0, partitions.length - 1, `one of its ${partitions.length} partitions`)
-  ]
+  const { length } = partitions
+  return partitions[checkInteger('partition', index, 0, length - 1, `one of its ${length} partitions`)]
 }
 
-export function createTopic(
-  { topics, nodes }: MockState,
-  path: string,
-  name: string,
-  given: number | MockTopicOptions,
-): Topic {
+export function createTopic(state: MockState, path: string, name: string, given: number | MockTopicOptions): Topic {
+  const { topics, nodes } = state
   const options =
     typeof given === 'object'
       ? checkKeys(path, given, ['partitions', 'replicationFactor', 'configs'])
       : { partitions: given }
-  const { partitions = 1, replicationFactor = Math.min(3, nodes.live.length), configs = {} } = options
+  const { partitions = 1, replicationFactor = Math.min(3, nodes.live.length), configs } = options
   checkInteger(path, partitions, 1, 0x7fffffff, 'a count of partitions')
   checkInteger(`${path}.replicationFactor`, replicationFactor, 1, 0x7fff, 'a count of replicas')
-  const entries = Object.entries(checkObject(`${path}.configs`, configs)).map(([key, value]): [string, string] => [
-    key,
-    String(value),
-  ])
+  const entries = configEntriesIn(`${path}.configs`, configs)
   return orInvalid(path, () => topics.plan(name, () => topics.spread(0, partitions, replicationFactor), entries))
 }
 
@@ -102,17 +78,6 @@ export function truncateLog(state: MockState, topic: string, index: number, give
   partition.truncateTo(offset)
 }
 
-export function cleanLogs(state: MockState): void {
-  applyCleanupPolicies(state)
-}
-
-/** Kafka's cleaner would run all through that time, so a tombstone's `delete.retention.ms` counts from its start. */
-export function advanceTime(state: MockState, ms: number): void {
-  cleanLogs(state)
-  state.clock.advance(ms)
-  cleanLogs(state)
-}
-
 export function recordsOf(state: MockState, topic: string, options: MockRecordsOptions): MockRecord[] {
   const { partition: only, isolationLevel = 'read_committed' } = checkKeys('options', options, RECORDS_OPTIONS)
   const isCommitted = wireNumber('isolationLevel', ISOLATION_LEVELS, isolationLevel) === ISOLATION_LEVELS.read_committed
@@ -124,11 +89,9 @@ export function recordsOf(state: MockState, topic: string, options: MockRecordsO
       ...header,
       records: recordsIn(new Uint8Array(bytes)),
     }))
-    const aborted = isCommitted ? log.abortedBetween(log.startOffset, end) : []
-    return visibleRecords(batches, log.startOffset, new BatchFilter(aborted)).map((record) => ({
-      partition,
-      ...record,
-    }))
+    const aborted = isCommitted ? log.transactions.abortedBetween(log.startOffset, end) : []
+    const records = visibleRecords(batches, log.startOffset, new BatchFilter(aborted))
+    return records.map((record) => ({ partition, ...record }))
   })
 }
 

@@ -44,26 +44,21 @@ export class FetchContext {
   readonly usesTopicIds: boolean
   readonly partitions = new Map<string, FetchedPartition>()
 
-  constructor(nodeId: number, usesTopicIds: boolean) {
+  constructor(request: FetchRequest, nodeId: number, usesTopicIds: boolean) {
     this.nodeId = nodeId
     this.usesTopicIds = usesTopicIds
+    this.update(request)
   }
 
   /** Of a partition that comes twice, the last entry counts. */
   update({ topics, forgottenTopicsData }: FetchRequest): void {
     for (const key of topics) {
       for (const wanted of key.partitions) {
-        const known = this.partitions.get(keyOf(key, wanted.partition))
         const { topic, topicId } = key
+        const place = keyOf(key, wanted.partition)
+        const known = this.partitions.get(place)
         if (known) known.wanted = wanted
-        else
-          this.partitions.set(keyOf(key, wanted.partition), {
-            topic,
-            topicId,
-            wanted,
-            highWatermark: -1n,
-            logStartOffset: -1n,
-          })
+        else this.partitions.set(place, { topic, topicId, wanted, highWatermark: -1n, logStartOffset: -1n })
       }
     }
     if (!this.isIncremental) return
@@ -86,12 +81,6 @@ export class FetchContext {
   }
 }
 
-function fullContextOf(request: FetchRequest, nodeId: number, usesTopicIds: boolean): FetchContext {
-  const context = new FetchContext(nodeId, usesTopicIds)
-  context.update(request)
-  return context
-}
-
 /** The sessions of all brokers, the least recently used first. */
 export class FetchSessions {
   readonly #isEnabled: boolean
@@ -110,7 +99,7 @@ export class FetchSessions {
     const known = any?.nodeId === nodeId ? any : undefined
     if (sessionEpoch === INITIAL_EPOCH || sessionEpoch === FINAL_EPOCH) {
       if (known) this.#remove(known)
-      const context = fullContextOf(request, nodeId, usesTopicIds)
+      const context = new FetchContext(request, nodeId, usesTopicIds)
       if (this.#isEnabled && sessionEpoch === INITIAL_EPOCH) this.#add(context, this.#newId())
       return context
     }
@@ -121,7 +110,7 @@ export class FetchSessions {
     known.isIncremental = true
     known.epoch = (known.epoch % MAX_INT32) + 1
     known.update(request)
-    if (known.partitions.size === 0) return fullContextOf(request, nodeId, usesTopicIds)
+    if (known.partitions.size === 0) return new FetchContext(request, nodeId, usesTopicIds)
     this.#add(known, sessionId)
     return known
   }

@@ -3,6 +3,7 @@ import { waitAtMost } from '../../common/timers.js'
 import { ISOLATION_LEVELS } from '../../req/isolation.js'
 import { Fetch, type FetchRequest, type FetchResponseInit } from '../../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, found, refuseIf } from '../refusal.js'
 import type { FetchContext, FetchedPartition } from './fetch-sessions.js'
@@ -133,7 +134,7 @@ export const fetch = serves(Fetch, [4, 18], (request, call) => {
   const context = call.state.topics.fetchSessions.contextOf(request, call.nodeId, usesTopicIds)
   if (typeof context === 'string') return { errorCode: ErrorCode[context] }
   const pending = new PendingFetch(request, context, call)
-  if (!Object.values<number>(ISOLATION_LEVELS).includes(request.isolationLevel) && pending.readsAny)
+  if (!isOneOf(ISOLATION_LEVELS, request.isolationLevel) && pending.readsAny)
     return failed(request, usesTopicIds, ErrorCode.UNKNOWN_SERVER_ERROR)
   return pending.wait()?.then(() => pending.response()) ?? pending.response()
 })

@@ -1,9 +1,10 @@
 import { ISOLATION_LEVELS } from '../../req/isolation.js'
 import { POSITIONS } from '../../req/list-offsets.js'
 import { ListOffsets, type ListOffsetsRequest } from '../../schemas/codecs/ListOffsets.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
-import { byTopic } from './by-topic.js'
+import { answerOnce } from './by-topic.js'
 import type { Log } from './log.js'
 import type { Partition } from './partition.js'
 import { cursorOver } from './rewrite.js'
@@ -80,12 +81,8 @@ function segmentBounds({ startOffset }: Log, { timestamp, maxNumOffsets }: Wante
   return (end > 0n ? [end, startOffset] : [startOffset]).slice(0, Math.max(0, maxNumOffsets))
 }
 
-function list(
-  name: string,
-  entries: Wanted[],
-  { replicaId, isolationLevel }: ListOffsetsRequest,
-  call: MockCall,
-): Listed {
+function list(name: string, entries: Wanted[], request: ListOffsetsRequest, call: MockCall): Listed {
+  const { replicaId, isolationLevel } = request
   const wanted = entries.at(-1)!
   const { timestamp, partitionIndex, currentLeaderEpoch } = wanted
   const { state, nodeId, version } = call
@@ -103,19 +100,6 @@ function list(
 }
 
 export const listOffsets = serves(ListOffsets, [0, 11], (request, call) => {
-  refuseIf(!Object.values<number>(ISOLATION_LEVELS).includes(request.isolationLevel), 'UNKNOWN_SERVER_ERROR')
-  const topics = byTopic(
-    request.topics,
-    ({ name, partitions }) => [name, partitions],
-    ({ partitionIndex }: Wanted) => partitionIndex,
-  )
-  return {
-    topics: topics.map(([name, partitions]) => ({
-      name,
-      partitions: partitions.map(([partitionIndex, entries]) => ({
-        partitionIndex,
-        ...attempt(() => list(name, entries, request, call)),
-      })),
-    })),
-  }
+  refuseIf(!isOneOf(ISOLATION_LEVELS, request.isolationLevel), 'UNKNOWN_SERVER_ERROR')
+  return { topics: answerOnce(request.topics, (name, _, entries) => attempt(() => list(name, entries, request, call))) }
 })

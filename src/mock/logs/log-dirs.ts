@@ -5,7 +5,7 @@ import { DescribeLogDirs } from '../../schemas/codecs/DescribeLogDirs.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
 import type { MockState } from '../state.js'
-import { byTopic } from './by-topic.js'
+import { answerOnce } from './by-topic.js'
 import type { Partition } from './partition.js'
 
 /** What a file's name leaves of 255 characters, after the suffix that Kafka gives a replica that is being moved. */
@@ -15,31 +15,25 @@ function logDirsOf({ configs: { broker } }: MockState): string[] {
   return (broker.get('log.dirs') || broker.get('log.dir')).split(',').map((path) => path.trim())
 }
 
-function describeReplica(partition: Partition, partitionIndex: number, nodeId: number): object {
+function sizeOfReplica(partition: Partition, nodeId: number): bigint {
   const { batches } = partition.log
-  const partitionSize = BigInt(batches.positionOf(partition.endOffsetOn(nodeId)) - batches.startPosition)
-  return { partitionIndex, partitionSize }
+  return BigInt(batches.positionOf(partition.endOffsetOn(nodeId)) - batches.startPosition)
 }
 
 export const describeLogDirs = serves(DescribeLogDirs, [0, 5], ({ topics }, { state, nodeId }) => {
-  const wanted = byTopic(
-    topics ??
-      [...state.topics.byName].map(([topic, { partitions }]) => ({ topic, partitions: [...partitions.keys()] })),
-    ({ topic, partitions }) => [topic, partitions],
-    (index) => index,
-  )
+  const asked = topics?.map(({ topic, partitions }) => ({ name: topic, partitions })) ?? state.topics.everyPartition()
+  const wanted = answerOnce(asked, (name, index) => ({ partition: state.topics.find({ name })?.partitions[index] }))
   const { maxBytes, usedBytes } = state.topics.budget
   const volume = Number.isFinite(maxBytes)
     ? { totalBytes: BigInt(maxBytes), usableBytes: BigInt(Math.max(0, maxBytes - usedBytes)) }
     : {}
   return {
     results: logDirsOf(state).map((logDir, _, [firstDir]) => {
-      const listed = wanted.map(([name, indexes]) => ({
+      const listed = wanted.map(({ name, partitions }) => ({
         name,
-        partitions: indexes.flatMap(([index]) => {
-          const partition = state.topics.find({ name })?.partitions[index]
+        partitions: partitions.flatMap(({ partitionIndex, partition }) => {
           const isHere = partition?.replicas.includes(nodeId) && (partition.logDirs?.get(nodeId) ?? firstDir) === logDir
-          return isHere ? describeReplica(partition!, index, nodeId) : []
+          return isHere ? { partitionIndex, partitionSize: sizeOfReplica(partition!, nodeId) } : []
         }),
       }))
       return { logDir, ...volume, topics: listed.filter(({ partitions }) => partitions.length > 0) }
@@ -55,16 +49,13 @@ function moveReplica(name: string, index: number, path: string, { state, nodeId 
   partition.logDirs = new Map(partition.logDirs).set(nodeId, path)
 }
 
-export const alterReplicaLogDirs = serves(AlterReplicaLogDirs, [0, 2], ({ dirs }, call) => ({
-  results: byTopic(
-    dirs.flatMap(({ path, topics }) => topics.map((topic) => ({ path, ...topic }))),
-    ({ path, name, partitions }) => [name, partitions.map((index) => ({ path, index }))],
-    ({ index }) => index,
-  ).map(([topicName, partitions]) => ({
-    topicName,
-    partitions: partitions.map(([partitionIndex, moves]) => ({
-      partitionIndex,
-      ...attempt(() => moveReplica(topicName, partitionIndex, moves.at(-1)!.path, call)),
+export const alterReplicaLogDirs = serves(AlterReplicaLogDirs, [0, 2], ({ dirs }, call) => {
+  const moves = dirs.flatMap(({ path, topics }) =>
+    topics.map(({ name, partitions }) => ({
+      name,
+      partitions: partitions.map((partitionIndex) => ({ path, partitionIndex })),
     })),
-  })),
-}))
+  )
+  const moved = answerOnce(moves, (name, index, all) => attempt(() => moveReplica(name, index, all.at(-1)!.path, call)))
+  return { results: moved.map(({ name, partitions }) => ({ topicName: name, partitions })) }
+})

@@ -3,7 +3,7 @@ import { DeleteRecords } from '../../schemas/codecs/DeleteRecords.js'
 import { OffsetForLeaderEpoch } from '../../schemas/codecs/OffsetForLeaderEpoch.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
-import { byTopic } from './by-topic.js'
+import { answerOnce } from './by-topic.js'
 import { isInternalTopic } from './topic-names.js'
 
 export const offsetForLeaderEpoch = serves(OffsetForLeaderEpoch, [0, 4], ({ topics }, { state, nodeId }) => ({
@@ -31,16 +31,8 @@ function deleteBefore(name: string, index: number, offset: bigint, { state, node
 }
 
 export const deleteRecords = serves(DeleteRecords, [0, 2], ({ topics }, call) => ({
-  topics: byTopic(
-    topics,
-    ({ name, partitions }) => [name, partitions],
-    ({ partitionIndex }) => partitionIndex,
-  ).map(([name, partitions]) => ({
-    name,
-    partitions: partitions.map(([partitionIndex, entries]) => ({
-      partitionIndex,
-      lowWatermark: -1n,
-      ...attempt(() => ({ lowWatermark: deleteBefore(name, partitionIndex, entries.at(-1)!.offset, call) })),
-    })),
+  topics: answerOnce(topics, (name, index, entries) => ({
+    lowWatermark: -1n,
+    ...attempt(() => ({ lowWatermark: deleteBefore(name, index, entries.at(-1)!.offset, call) })),
   })),
 }))

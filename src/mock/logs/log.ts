@@ -1,5 +1,5 @@
 import { dataViewOf } from '../../codec/bytes.js'
-import { encodeControlBatch, isAbortMarker, type TxnOutcome } from '../../codec/records/control.js'
+import { isAbortMarker } from '../../codec/records/control.js'
 import { LEADER_EPOCH_AT, OFFSET_AT } from '../../codec/records/layout.js'
 import { headerAt } from '../../codec/records/scan.js'
 import type { BatchHeader } from '../../codec/records/types.js'
@@ -10,7 +10,7 @@ import type { LogBudget } from './log-budget.js'
 import { Producers } from './producers.js'
 import { recordsIn, withRecords } from './rewrite.js'
 import type { StoredBatch } from './segment.js'
-import { TransactionIndex, type AbortedTxn } from './transaction-index.js'
+import { TransactionIndex } from './transaction-index.js'
 
 export interface LogContext {
   clock: MockClock
@@ -76,26 +76,12 @@ export class Log {
     return header
   }
 
-  endTransaction(
-    outcome: TxnOutcome,
-    producerId: bigint,
-    producerEpoch: number,
-    leaderEpoch: number,
-    coordinatorEpoch = 0,
-  ): void {
-    this.append(encodeControlBatch(outcome, { producerId, producerEpoch, coordinatorEpoch }), leaderEpoch)
-  }
-
   /** Whole batches from the one that holds `from`, that start below `end`. */
   *read(from: bigint, end: bigint): Generator<StoredBatch> {
     for (const batch of this.batches.batchesFrom(this.batches.positionOf(from))) {
       if (batch.header.baseOffset >= end) return
       yield batch
     }
-  }
-
-  abortedBetween(from: bigint, end: bigint): AbortedTxn[] {
-    return this.transactions.abortedBetween(from, end)
   }
 
   deleteBefore(offset: bigint): void {

@@ -21,25 +21,18 @@ function describePartition(partition: Partition, partitionIndex: number, nodes: 
   return { partitionIndex, leaderId, leaderEpoch, replicaNodes: replicas, isrNodes: isr, offlineReplicas }
 }
 
-function describeTopic({ name, id, partitions }: Topic, { state: { nodes }, version }: MockCall): object {
-  return {
-    name,
-    topicId: id,
-    isInternal: isInternalTopic(name),
-    partitions: partitions.map((partition, index) => {
-      const described = describePartition(partition, index, nodes)
-      const errorCode = partition.leaderId === NO_LEADER ? ErrorCode.LEADER_NOT_AVAILABLE : ErrorCode.NONE
-      if (version > 0) return { ...described, errorCode }
-      // Clients of version 0 expect to find every replica among the brokers.
-      const replicaNodes = partition.replicas.filter((nodeId) => nodes.isUp(nodeId))
-      const isShort = replicaNodes.length < partition.replicas.length
-      return {
-        ...described,
-        replicaNodes,
-        errorCode: errorCode || (isShort ? ErrorCode.REPLICA_NOT_AVAILABLE : errorCode),
-      }
-    }),
-  }
+function metadataOf(partition: Partition, index: number, { state: { nodes }, version }: MockCall): object {
+  // Clients of version 0 expect to find every replica among the brokers.
+  const replicaNodes = partition.replicas.filter((nodeId) => version > 0 || nodes.isUp(nodeId))
+  let errorCode: number = ErrorCode.NONE
+  if (partition.leaderId === NO_LEADER) errorCode = ErrorCode.LEADER_NOT_AVAILABLE
+  else if (replicaNodes.length < partition.replicas.length) errorCode = ErrorCode.REPLICA_NOT_AVAILABLE
+  return { ...describePartition(partition, index, nodes), replicaNodes, errorCode }
+}
+
+function describeTopic(topic: Topic, call: MockCall): object {
+  const partitions = topic.partitions.map((partition, index) => metadataOf(partition, index, call))
+  return { name: topic.name, topicId: topic.id, isInternal: isInternalTopic(topic.name), partitions }
 }
 
 /** Kafka creates it after the response, so a client never learns why that failed. */
@@ -53,7 +46,7 @@ function autoCreate({ topics, configs: { broker } }: MockState, name: string): v
 
 function lookUp(state: MockState, name: string, mayCreate: boolean): Topic {
   checkTopicName(name)
-  const isEnabled = state.configs.broker.get('auto.create.topics.enable').toLowerCase() === 'true'
+  const isEnabled = state.configs.broker.get('auto.create.topics.enable') === 'true'
   if (mayCreate && isEnabled && !state.topics.byName.has(name)) autoCreate(state, name)
   return state.topics.get({ name })
 }
@@ -80,10 +73,8 @@ function describeTopics(keys: MetadataRequestTopic[], mayCreate: boolean, call: 
 }
 
 function faultOf(keys: MetadataRequestTopic[], version: number): number {
-  const [hasIds, lacksNames] = [
-    keys.some(({ topicId }) => topicId !== ZERO_UUID),
-    keys.some(({ name }) => name === null),
-  ]
+  const hasIds = keys.some(({ topicId }) => topicId !== ZERO_UUID)
+  const lacksNames = keys.some(({ name }) => name === null)
   if (version < FIRST_VERSION_WITH_TOPIC_IDS) return hasIds || lacksNames ? ErrorCode.INVALID_REQUEST : ErrorCode.NONE
   return lacksNames && !hasIds ? ErrorCode.UNKNOWN_SERVER_ERROR : ErrorCode.NONE
 }
@@ -104,19 +95,19 @@ export const metadata = serves(Metadata, [0, 13], ({ topics, allowAutoTopicCreat
   }
 })
 
-/** In order, from the cursor's topic on. */
-function namesToDescribe({ topics, cursor }: DescribeTopicPartitionsRequest, state: MockState): string[] {
-  const names = topics.length === 0 ? [...state.topics.byName.keys()] : [...new Set(topics.map(({ name }) => name))]
-  return names.filter((name) => name >= (cursor?.topicName ?? '')).sort()
+/** In order, from the cursor's topic on. Undefined if the cursor does not fit the request. */
+export function namesToDescribe(request: DescribeTopicPartitionsRequest, state: MockState): string[] | undefined {
+  const { topics, cursor } = request
+  const all = new Set(topics.length === 0 ? state.topics.byName.keys() : topics.map(({ name }) => name))
+  if (cursor !== null && (cursor.partitionIndex < 0 || (topics.length > 0 && !all.has(cursor.topicName))))
+    return undefined
+  return [...all].filter((name) => name >= (cursor?.topicName ?? '')).sort()
 }
 
 export const describeTopicPartitions = serves(DescribeTopicPartitions, [0, 0], (request, { state }) => {
   const { cursor } = request
   const names = namesToDescribe(request, state)
-  if (cursor !== null && (cursor.partitionIndex < 0 || (request.topics.length > 0 && names[0] !== cursor.topicName))) {
-    const errorCode = ErrorCode.INVALID_REQUEST
-    return { topics: request.topics.map(({ name }) => ({ name, errorCode })) }
-  }
+  if (!names) return { topics: request.topics.map(({ name }) => ({ name, errorCode: ErrorCode.INVALID_REQUEST })) }
   const most = state.configs.broker.number('max.request.partition.size.limit')
   let room = Math.max(1, Math.min(most, request.responsePartitionLimit))
   const topics: object[] = []

@@ -44,10 +44,8 @@ export class PartitionRead {
     const currentLeaderEpoch = Math.max(-1, wanted.currentLeaderEpoch)
     const { log, replicas } = partition.checkLeader(call.nodeId, currentLeaderEpoch)
     const replicaId = request.replicaId === -1 ? request.replicaState.replicaId : request.replicaId
-    refuseIf(
-      replicaId >= 0 && (replicaId === call.nodeId || !replicas.includes(replicaId)),
-      currentLeaderEpoch === -1 ? 'NOT_LEADER_OR_FOLLOWER' : 'UNKNOWN_LEADER_EPOCH',
-    )
+    const isFalseFollower = replicaId >= 0 && (replicaId === call.nodeId || !replicas.includes(replicaId))
+    refuseIf(isFalseFollower, currentLeaderEpoch === -1 ? 'NOT_LEADER_OR_FOLLOWER' : 'UNKNOWN_LEADER_EPOCH')
     this.#log = log
     this.#wanted = wanted
     this.#isCommitted = request.isolationLevel === ISOLATION_LEVELS.read_committed
@@ -55,10 +53,8 @@ export class PartitionRead {
     if ((this.divergingEpoch = divergenceOf(log, wanted))) return
     refuseIf(fetchOffset > log.endOffset, 'OFFSET_OUT_OF_RANGE')
     this.#start = log.batches.positionOf(fetchOffset)
-    this.#end = Math.max(
-      this.#start,
-      log.batches.positionOf(this.#isCommitted ? log.lastStableOffset : log.highWatermark),
-    )
+    const endOffset = this.#isCommitted ? log.lastStableOffset : log.highWatermark
+    this.#end = Math.max(this.#start, log.batches.positionOf(endOffset))
   }
 
   /** What it adds towards the request's `minBytes`. */
@@ -79,7 +75,7 @@ export class PartitionRead {
     const isListed = this.#isCommitted && !divergingEpoch && (recordBytes > 0 || firstBytes === 0 || maxBytes === 0)
     const listedUpTo = isListed ? batches.batchAt(end + INDEX_INTERVAL_BYTES)?.header.nextOffset : undefined
     const aborted = (): AbortedTxn[] =>
-      firstBytes > 0 ? this.#log.abortedBetween(this.#wanted.fetchOffset, listedUpTo ?? endOffset) : []
+      firstBytes > 0 ? this.#log.transactions.abortedBetween(this.#wanted.fetchOffset, listedUpTo ?? endOffset) : []
     return {
       highWatermark,
       lastStableOffset,

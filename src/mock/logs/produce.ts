@@ -2,7 +2,7 @@ import { Produce, type ProduceRequest } from '../../schemas/codecs/Produce.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf, type Outcome } from '../refusal.js'
-import { checkTransaction, lacksTransactionalId } from '../transactions/check-transaction.js'
+import { checkTransaction, hasTransactionalBatch } from '../transactions/check-transaction.js'
 import { checkTurn } from '../transactions/partition-writes.js'
 import { withNewLeaders } from './new-leaders.js'
 import type { Partition } from './partition.js'
@@ -64,11 +64,8 @@ function write(
   call: MockCall,
 ): Produced {
   refuseIf(acks < ALL_REPLICAS || acks > 1, 'INVALID_REQUIRED_ACKS')
-  refuseIf(
-    !topic || isInternalTopic(topic.name),
-    'INVALID_TOPIC_EXCEPTION',
-    'only a broker writes to an internal topic',
-  )
+  const isInternal = !topic || isInternalTopic(topic.name)
+  refuseIf(isInternal, 'INVALID_TOPIC_EXCEPTION', 'only a broker writes to an internal topic')
   const partition = topic!.partitions[index].checkLeader(call.nodeId)
   checkTransaction(batch.header, partition, [topic!.name, index], transactionalId, call)
   const outcome = attempt(() => {
@@ -91,7 +88,8 @@ function mergedTopics({ topicData }: ProduceRequest): { key: TopicKey; records: 
 }
 
 export const produce = serves(Produce, [0, 13], (body, call) => {
-  const isRefused = lacksTransactionalId(body)
+  // One transactional batch without a transactional id fails the whole request.
+  const isRefused = body.transactionalId === null && hasTransactionalBatch(body, { lastMagic: 2 })
   return withNewLeaders(call, (newLeaderOf) => ({
     responses: mergedTopics(body).map(({ key, records }) => ({
       name: key.name!,

@@ -2,7 +2,7 @@
 
 import { nextSequence } from '../../codec/records/sequence.js'
 import type { BatchHeader } from '../../codec/records/types.js'
-import { BoundedMap } from '../bounded-map.js'
+import { BoundedMap } from '../collections.js'
 import { refuseIf } from '../refusal.js'
 
 export interface RecentBatch {

@@ -1,34 +1,31 @@
 import { ZERO_UUID } from '../../codec/uuid.js'
 import { CreatePartitions } from '../../schemas/codecs/CreatePartitions.js'
 import { CreateTopics, type CreateTopicsRequestCreatableTopic } from '../../schemas/codecs/CreateTopics.js'
-import { DeleteTopics } from '../../schemas/codecs/DeleteTopics.js'
-import { ErrorCode } from '../../schemas/errors.js'
+import { DeleteTopics, type DeleteTopicsRequest } from '../../schemas/codecs/DeleteTopics.js'
+import { groupBy, repeatedIn } from '../collections.js'
 import { configEntries } from '../configs/configs.js'
 import { serves } from '../handler.js'
-import { attempt, refuseIf } from '../refusal.js'
+import { attempt, refuseIf, checkRequest, Refusal } from '../refusal.js'
 import type { MockState } from '../state.js'
 import { MAX_NEW_PARTITIONS, TOO_MANY_PARTITIONS, type Topic } from './topics.js'
 
-/** Null stands for a key that comes twice. */
-function uniqueBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item | null> {
-  const byKey = new Map<string, Item | null>()
-  for (const item of items) byKey.set(keyOf(item), byKey.has(keyOf(item)) ? null : item)
-  return byKey
-}
-
 /** A duplicate name is answered once, with an error. */
-function eachName<Item extends { name: string }, Result extends object | void>(
+function eachName<Item extends { name: string }>(
   items: readonly Item[],
-  step: (item: Item) => Result,
+  step: (item: Item) => object | void,
 ): { name: string }[] {
-  return [...uniqueBy(items, ({ name }) => name)].map(([name, item]) => ({
+  return [...groupBy(items, ({ name }) => name)].map(([name, entries]) => ({
     name,
-    ...attempt(() => (refuseIf(item === null, 'INVALID_REQUEST', 'the name comes twice'), step(item!))),
+    ...attempt(() => {
+      checkRequest(entries.length === 1, 'the name comes twice')
+      return step(entries[0])
+    }),
   }))
 }
 
-function countOf({ numPartitions }: CreateTopicsRequestCreatableTopic, { configs }: MockState): number {
-  return numPartitions === -1 ? configs.broker.number('num.partitions') : numPartitions
+export function partitionCountOf(wanted: CreateTopicsRequestCreatableTopic, { configs }: MockState): number {
+  const { assignments, numPartitions } = wanted
+  return assignments.length || (numPartitions === -1 ? configs.broker.number('num.partitions') : numPartitions)
 }
 
 function assignmentsOf(wanted: CreateTopicsRequestCreatableTopic, state: MockState): number[][] {
@@ -36,58 +33,34 @@ function assignmentsOf(wanted: CreateTopicsRequestCreatableTopic, state: MockSta
   if (assignments.length === 0) {
     const replicas =
       replicationFactor === -1 ? state.configs.broker.number('default.replication.factor') : replicationFactor
-    const count = countOf(wanted, state)
+    const count = partitionCountOf(wanted, state)
     refuseIf(count < 1 && replicas > 0, 'INVALID_PARTITIONS', 'a topic needs a partition')
     return state.topics.spread(0, count, replicas)
   }
-  refuseIf(
-    numPartitions !== -1 || replicationFactor !== -1,
-    'INVALID_REQUEST',
-    'with assignments, both counts must be -1',
-  )
+  checkRequest(numPartitions === -1 && replicationFactor === -1, 'with assignments, both counts must be -1')
   const sorted = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex)
-  refuseIf(
-    sorted.some(({ partitionIndex }, index) => partitionIndex !== index),
-    'INVALID_REPLICA_ASSIGNMENT',
-    'partitions must count up from 0',
-  )
+  const hasGap = sorted.some(({ partitionIndex }, index) => partitionIndex !== index)
+  refuseIf(hasGap, 'INVALID_REPLICA_ASSIGNMENT', 'partitions must count up from 0')
   return sorted.map(({ brokerIds }) => brokerIds)
 }
 
 export const createTopics = serves(CreateTopics, [0, 7], ({ topics, validateOnly }, { state }) => {
-  const total = [...uniqueBy(topics, ({ name }) => name).values()].reduce(
-    (sum, topic) => sum + (topic ? topic.assignments.length || Math.max(0, countOf(topic, state)) : 0),
-    0,
-  )
-  if (total > MAX_NEW_PARTITIONS) {
-    return {
-      topics: topics.map(({ name }) => ({
-        name,
-        errorCode: ErrorCode.POLICY_VIOLATION,
-        errorMessage: TOO_MANY_PARTITIONS,
-      })),
-    }
+  const repeated = repeatedIn(topics.map(({ name }) => name))
+  const counts = topics.map((topic) => (repeated.has(topic.name) ? 0 : Math.max(0, partitionCountOf(topic, state))))
+  if (counts.reduce((sum, count) => sum + count, 0) > MAX_NEW_PARTITIONS) {
+    const refusal = new Refusal('POLICY_VIOLATION', TOO_MANY_PARTITIONS)
+    return { topics: topics.map(({ name }) => ({ name, ...refusal })) }
   }
   const planned: Topic[] = []
   const results = eachName(topics, (wanted) => {
-    const topic = state.topics.plan(
-      wanted.name,
-      () => assignmentsOf(wanted, state),
-      wanted.configs.map(({ name, value }) => [name, value]),
-    )
+    const entries = wanted.configs.map(({ name, value }): [string, string | null] => [name, value])
+    const topic = state.topics.plan(wanted.name, () => assignmentsOf(wanted, state), entries)
     planned.push(topic)
-    const { id, partitions, settings } = topic
     return {
-      topicId: id,
-      numPartitions: partitions.length,
-      replicationFactor: partitions[0].replicas.length,
-      configs: configEntries(settings, null).map(({ name, value, readOnly, configSource, isSensitive }) => ({
-        name,
-        value,
-        readOnly,
-        configSource,
-        isSensitive,
-      })),
+      topicId: topic.id,
+      numPartitions: topic.partitions.length,
+      replicationFactor: topic.partitions[0].replicas.length,
+      configs: configEntries(topic.settings, null),
     }
   })
   for (const topic of validateOnly ? [] : planned) state.topics.add(topic)
@@ -111,30 +84,26 @@ export const createPartitions = serves(CreatePartitions, [0, 3], ({ topics, vali
   return { results }
 })
 
-interface Deletion {
-  name: string | null
-  topicId: string
+type Deletion = DeleteTopicsRequest['topics'][number]
+
+/** Versions below 6 have only names. */
+export function deletionsIn({ topics, topicNames }: DeleteTopicsRequest): Deletion[] {
+  return [...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))]
 }
 
-const isAmbiguous = ({ name, topicId }: Deletion): boolean => (name === null) === (topicId === ZERO_UUID)
-const textOf = ({ name, topicId }: Deletion): string => `${topicId}${name}`
+/** It has a name or an id, and not both. */
+export const isWellFormed = ({ name, topicId }: Deletion): boolean => (name === null) !== (topicId === ZERO_UUID)
 
-export const deleteTopics = serves(DeleteTopics, [0, 6], ({ topics, topicNames }, { state, version }) => {
-  const isEnabled = state.configs.broker.get('delete.topic.enable').toLowerCase() === 'true'
+export const deleteTopics = serves(DeleteTopics, [0, 6], (request, { state, version }) => {
+  const isEnabled = state.configs.broker.get('delete.topic.enable') === 'true'
   refuseIf(!isEnabled, version < 3 ? 'INVALID_REQUEST' : 'TOPIC_DELETION_DISABLED')
-  const given: Deletion[] = [...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))]
-  const keys = given.filter((key) => !isAmbiguous(key))
-  const unique = uniqueBy(keys, textOf)
-  const refused = (key: Deletion, errorMessage: string): object => ({
-    ...key,
-    errorCode: ErrorCode.INVALID_REQUEST,
-    errorMessage,
-  })
-  const responses = given.filter(isAmbiguous).map((key) => refused(key, 'give a name or an id'))
+  const given = deletionsIn(request)
+  const refused = (key: Deletion, message: string): object => ({ ...key, ...new Refusal('INVALID_REQUEST', message) })
+  const responses = given.filter((key) => !isWellFormed(key)).map((key) => refused(key, 'give a name or an id'))
   const doomed = new Map<Topic, number>()
-  for (const [text, key] of new Map(keys.map((each) => [textOf(each), each]))) {
+  for (const [key, again] of groupBy(given.filter(isWellFormed), ({ name, topicId }) => topicId + name).values()) {
     const topic = state.topics.find(key)
-    if (unique.get(text) === null) responses.push(refused(key, 'the topic comes twice'))
+    if (again) responses.push(refused(key, 'the topic comes twice'))
     else if (topic === undefined) responses.push({ ...key, ...attempt(() => void state.topics.get(key)) })
     else doomed.set(topic, (doomed.get(topic) ?? 0) + 1)
   }

@@ -10,8 +10,6 @@ import { LogBudget } from './log-budget.js'
 import { Partition, type PartitionContext } from './partition.js'
 import { METADATA_TOPIC, checkTopicName, collisionKeyOf } from './topic-names.js'
 
-export { checkTopicName, type Partition }
-
 export interface Topic {
   name: string
   id: string
@@ -23,6 +21,7 @@ export interface Topic {
 export interface TopicKey {
   name?: string | null
   topic?: string
+  topicName?: string
   topicId?: string
 }
 
@@ -30,7 +29,7 @@ const MAX_PARTITIONS = 100_000
 export const MAX_NEW_PARTITIONS = 10_000
 export const TOO_MANY_PARTITIONS = `at most ${MAX_NEW_PARTITIONS} partitions are made at a time`
 
-interface Surroundings {
+export interface TopicSurroundings {
   clock: MockClock
   nodes: Nodes
   configs: ClusterConfigs
@@ -45,30 +44,32 @@ export class Topics {
   readonly #byId = new Map<string, Topic>()
   /** One request may create several topics that collide. */
   readonly #namesByCollisionKey = new Map<string, string[]>()
-  readonly #cluster: Surroundings
+  readonly #cluster: TopicSurroundings
   readonly #context: PartitionContext
   #partitionCount = 0
 
-  constructor(cluster: Surroundings, { maxLogBytes, fetchSessions }: { maxLogBytes: number; fetchSessions: boolean }) {
+  constructor(cluster: TopicSurroundings, options: { maxLogBytes: number; fetchSessions: boolean }) {
     this.#cluster = cluster
-    this.budget = new LogBudget(maxLogBytes)
-    this.fetchSessions = new FetchSessions(fetchSessions)
+    this.budget = new LogBudget(options.maxLogBytes)
+    this.fetchSessions = new FetchSessions(options.fetchSessions)
     this.#context = { clock: cluster.clock, nodes: cluster.nodes, budget: this.budget }
   }
 
-  find({ name, topic, topicId = ZERO_UUID }: TopicKey): Topic | undefined {
-    return topicId === ZERO_UUID ? this.byName.get(name ?? topic ?? '') : this.#byId.get(topicId)
+  find({ name, topic, topicName, topicId = ZERO_UUID }: TopicKey): Topic | undefined {
+    return topicId === ZERO_UUID ? this.byName.get(name ?? topic ?? topicName ?? '') : this.#byId.get(topicId)
   }
 
   get(key: TopicKey): Topic {
-    return found(
-      this.find(key),
-      (key.topicId ?? ZERO_UUID) === ZERO_UUID ? 'UNKNOWN_TOPIC_OR_PARTITION' : 'UNKNOWN_TOPIC_ID',
-    )
+    const hasId = (key.topicId ?? ZERO_UUID) !== ZERO_UUID
+    return found(this.find(key), hasId ? 'UNKNOWN_TOPIC_ID' : 'UNKNOWN_TOPIC_OR_PARTITION')
   }
 
   partition(key: TopicKey, index: number): Partition {
     return found(this.get(key).partitions[index], 'UNKNOWN_TOPIC_OR_PARTITION')
+  }
+
+  everyPartition(): { name: string; partitions: number[] }[] {
+    return [...this.byName.values()].map(({ name, partitions }) => ({ name, partitions: [...partitions.keys()] }))
   }
 
   /**
@@ -93,21 +94,15 @@ export class Topics {
   }
 
   checkReplicas(replicas: readonly number[]): void {
-    const known = new Set(replicas.filter((nodeId) => this.#cluster.nodes.has(nodeId)))
-    refuseIf(
-      known.size === 0 || known.size !== replicas.length,
-      'INVALID_REPLICA_ASSIGNMENT',
-      'replicas must be one or more different brokers',
-    )
+    const known = new Set(replicas.filter((nodeId) => this.#cluster.nodes.find(nodeId)))
+    const isInvalid = known.size === 0 || known.size !== replicas.length
+    refuseIf(isInvalid, 'INVALID_REPLICA_ASSIGNMENT', 'replicas must be one or more different brokers')
   }
 
   /** For new partitions. */
   checkAssignments(assignments: readonly number[][], replicationFactor: number): void {
-    refuseIf(
-      this.#partitionCount + assignments.length > MAX_PARTITIONS,
-      'POLICY_VIOLATION',
-      `the mock holds at most ${MAX_PARTITIONS} partitions`,
-    )
+    const isFull = this.#partitionCount + assignments.length > MAX_PARTITIONS
+    refuseIf(isFull, 'POLICY_VIOLATION', `the mock holds at most ${MAX_PARTITIONS} partitions`)
     for (const replicas of assignments) {
       this.checkReplicas(replicas)
       refuseIf(
@@ -130,11 +125,8 @@ export class Topics {
   plan(name: string, assign: () => readonly number[][], entries: [string, string | null][] = []): Topic {
     this.#checkNewName(name)
     const settings = this.#cluster.configs.forNewTopic()
-    refuseIf(
-      entries.some(([, value]) => value === null),
-      'INVALID_CONFIG',
-      'a setting cannot be null',
-    )
+    const hasNull = entries.some(([, value]) => value === null)
+    refuseIf(hasNull, 'INVALID_CONFIG', 'a setting cannot be null')
     settings.replace(entries)
     const assignments = assign()
     refuseIf(assignments.length === 0, 'INVALID_PARTITIONS', 'a topic needs a partition')

@@ -1,5 +1,5 @@
 import type { BatchHeader } from '../../codec/records/types.js'
-import { firstPassing } from './search.js'
+import { firstPassing } from '../collections.js'
 
 export interface AbortedTxn {
   producerId: bigint

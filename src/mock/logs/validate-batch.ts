@@ -81,11 +81,8 @@ function checkSize(bytes: Uint8Array, settings: ResourceConfig): void {
 }
 
 function checkHeader({ recordCount, lastOffsetDelta, control, producerId, firstSequence }: BatchHeader): void {
-  refuseIf(
-    recordCount <= 0 || lastOffsetDelta !== recordCount - 1,
-    'INVALID_RECORD',
-    'the count of records does not fit the offsets',
-  )
+  const isMiscounted = recordCount <= 0 || lastOffsetDelta !== recordCount - 1
+  refuseIf(isMiscounted, 'INVALID_RECORD', 'the count of records does not fit the offsets')
   refuseIf(control, 'INVALID_RECORD', 'only a broker writes control batches')
   refuseIf(producerId >= 0n && firstSequence < 0, 'INVALID_RECORD', 'a batch with a producer id needs a sequence')
 }

@@ -10,9 +10,10 @@ import {
 import { CreateAcls, type CreateAclsRequest } from '../../schemas/codecs/CreateAcls.js'
 import { DeleteAcls, type DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
 import { DescribeAcls, type DescribeAclsRequest } from '../../schemas/codecs/DescribeAcls.js'
+import { groupBy } from '../collections.js'
 import { serves } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
-import type { AclBinding, AclBindingFilter } from './acls.js'
+import type { AclBindingFilter } from './acls.js'
 
 /** A resource type, a pattern type, an operation and a permission type. */
 type Codes = readonly [number, number, number, number]
@@ -44,20 +45,15 @@ export function checkReadable(body: Parameters<typeof allCodesOf>[0]): void {
 export const createAcls = serves(CreateAcls, [0, 3], (body, { state }) => {
   checkReadable(body)
   const acls = body.creations.map(({ resourcePatternType, ...acl }) => ({ ...acl, patternType: resourcePatternType }))
-  refuseIf(
-    allCodesOf(body).some((each) => each.includes(ACL_ANY) || each[1] === ACL_PATTERN_MATCH),
-    'UNKNOWN_SERVER_ERROR',
-  )
+  const hasFilterCode = allCodesOf(body).some((each) => each.includes(ACL_ANY) || each[1] === ACL_PATTERN_MATCH)
+  refuseIf(hasFilterCode, 'UNKNOWN_SERVER_ERROR')
   return { results: acls.map((acl) => attempt(() => state.security.authorizer.acls.add(acl))) }
 })
 
 export const describeAcls = serves(DescribeAcls, [0, 3], (filter, { state }) => {
   checkReadable(filter)
-  const byPattern = new Map<string, AclBinding[]>()
-  for (const acl of state.security.authorizer.acls.find(filter)) {
-    const key = `${acl.resourceType} ${acl.patternType} ${acl.resourceName}`
-    if (!byPattern.get(key)?.push(acl)) byPattern.set(key, [acl])
-  }
+  const acls = state.security.authorizer.acls.find(filter)
+  const byPattern = groupBy(acls, (acl) => `${acl.resourceType} ${acl.patternType} ${acl.resourceName}`)
   return { resources: [...byPattern.values()].map((acls) => ({ ...acls[0], acls })) }
 })
 

@@ -6,7 +6,9 @@ import {
   PERMISSION_TYPES,
   RESOURCE_TYPES,
 } from '../../req/acls.js'
-import { refuseIf } from '../refusal.js'
+import type { DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
+import { isOneOf } from '../collections.js'
+import { refuseIf, checkRequest } from '../refusal.js'
 import { isValidHost } from './acl-hosts.js'
 
 export interface AclBinding {
@@ -19,15 +21,7 @@ export interface AclBinding {
   permissionType: number
 }
 
-export interface AclBindingFilter {
-  resourceTypeFilter: number
-  resourceNameFilter: string | null
-  patternTypeFilter: number
-  principalFilter: string | null
-  hostFilter: string | null
-  operation: number
-  permissionType: number
-}
+export type AclBindingFilter = DeleteAclsRequest['filters'][number]
 
 export const CLUSTER_NAME = 'kafka-cluster'
 export const WILDCARD = '*'
@@ -37,21 +31,17 @@ const patternKey = (resourceType: number, patternType: number, name: string): st
   `${resourceType} ${patternType} ${name}`
 const entryKey = ({ operation, permissionType, host, principal }: AclBinding): string =>
   JSON.stringify([operation, permissionType, host, principal])
-const isOneOf = (numbers: Record<string, number>, value: number): boolean => Object.values(numbers).includes(value)
 
 function checkBinding(acl: AclBinding): void {
-  const check = (isValid: boolean, message: string): void => refuseIf(!isValid, 'INVALID_REQUEST', message)
-  check(isOneOf(RESOURCE_TYPES, acl.resourceType), 'an ACL needs a resource type')
-  check(isOneOf(PATTERN_TYPES, acl.patternType), 'an ACL is literal or prefixed')
-  check(isOneOf(OPERATIONS, acl.operation), 'an ACL needs an operation')
-  check(isOneOf(PERMISSION_TYPES, acl.permissionType), 'an ACL allows or denies')
-  check(acl.resourceName !== '', 'an ACL needs a resource name')
-  check(
-    acl.resourceType !== RESOURCE_TYPES.cluster || acl.resourceName === CLUSTER_NAME,
-    `the cluster's name is ${CLUSTER_NAME}`,
-  )
-  check(acl.principal.includes(':'), 'a principal has a type, as in User:alice')
-  check(isValidHost(acl.host), 'a host is *, an address or a CIDR range')
+  checkRequest(isOneOf(RESOURCE_TYPES, acl.resourceType), 'an ACL needs a resource type')
+  checkRequest(isOneOf(PATTERN_TYPES, acl.patternType), 'an ACL is literal or prefixed')
+  checkRequest(isOneOf(OPERATIONS, acl.operation), 'an ACL needs an operation')
+  checkRequest(isOneOf(PERMISSION_TYPES, acl.permissionType), 'an ACL allows or denies')
+  checkRequest(acl.resourceName !== '', 'an ACL needs a resource name')
+  const isCluster = acl.resourceType === RESOURCE_TYPES.cluster
+  checkRequest(!isCluster || acl.resourceName === CLUSTER_NAME, `the cluster's name is ${CLUSTER_NAME}`)
+  checkRequest(acl.principal.includes(':'), 'a principal has a type, as in User:alice')
+  checkRequest(isValidHost(acl.host), 'a host is *, an address or a CIDR range')
 }
 
 function matchesName(acl: AclBinding, { resourceNameFilter: name, patternTypeFilter }: AclBindingFilter): boolean {

@@ -1,13 +1,7 @@
 import { OPERATIONS } from '../../req/acls.js'
-import { ConsumerGroupDescribe } from '../../schemas/codecs/ConsumerGroupDescribe.js'
-import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
-import { DescribeGroups } from '../../schemas/codecs/DescribeGroups.js'
-import { DescribeTopicPartitions } from '../../schemas/codecs/DescribeTopicPartitions.js'
-import { Metadata } from '../../schemas/codecs/Metadata.js'
-import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Operation } from './authorizer.js'
-import { around, type GuardedRequest, type Layer } from './guarded-request.js'
+import type { GuardedRequest, Layer, Step } from './guarded-request.js'
 
 const OF_CONFIGS = ['describe_configs', 'alter_configs'] as const
 const SUPPORTED = {
@@ -37,9 +31,18 @@ function withTopicBits<Topic extends { name?: string | null; errorCode?: number 
   )
 }
 
+const withGroupBits: Step<'DescribeGroups'> = async (guarded) => {
+  const response = await guarded.serve()
+  if (!guarded.body.includeAuthorizedOperations) return response
+  const groups = response.groups?.map((group) =>
+    group.errorCode ? group : { ...group, authorizedOperations: bitsOf(guarded, 'group', group.groupId) },
+  )
+  return { groups }
+}
+
 /** Fills in the authorized operations that a request asks for. */
-export const AUTHORIZED_OPERATIONS: readonly Layer[] = [
-  around(Metadata, async (guarded) => {
+export const AUTHORIZED_OPERATIONS: Layer = {
+  async Metadata(guarded) {
     const { includeClusterAuthorizedOperations, includeTopicAuthorizedOperations } = guarded.body
     const response = await guarded.serve()
     // A request that is refused as a whole gets no brokers, and no operations.
@@ -49,25 +52,18 @@ export const AUTHORIZED_OPERATIONS: readonly Layer[] = [
       ...(includeClusterAuthorizedOperations && { clusterAuthorizedOperations: clusterBitsOf(guarded) }),
       ...(includeTopicAuthorizedOperations && { topics: withTopicBits(guarded, response.topics) }),
     }
-  }),
-  around(DescribeCluster, async (guarded) => {
+  },
+  async DescribeCluster(guarded) {
     const response = await guarded.serve()
     if (!guarded.body.includeClusterAuthorizedOperations || response.errorCode) return response
     return { ...response, clusterAuthorizedOperations: clusterBitsOf(guarded) }
-  }),
-  around(DescribeTopicPartitions, async (guarded) => {
+  },
+  async DescribeTopicPartitions(guarded) {
     const response = await guarded.serve()
     if (response.topics?.some(({ errorCode }) => errorCode === ErrorCode.INVALID_REQUEST)) return response
     return { ...response, topics: withTopicBits(guarded, response.topics) }
-  }),
-  ...[DescribeGroups, ConsumerGroupDescribe, ShareGroupDescribe].map((api) =>
-    around(api as typeof DescribeGroups, async (guarded) => {
-      const response = await guarded.serve()
-      if (!guarded.body.includeAuthorizedOperations) return response
-      const groups = response.groups?.map((group) =>
-        group.errorCode ? group : { ...group, authorizedOperations: bitsOf(guarded, 'group', group.groupId) },
-      )
-      return { groups }
-    }),
-  ),
-]
+  },
+  DescribeGroups: withGroupBits,
+  ConsumerGroupDescribe: withGroupBits as never,
+  ShareGroupDescribe: withGroupBits as never,
+}

@@ -1,6 +1,4 @@
-import { show } from '../../codec/describe.js'
-import { invalidValue } from '../../codec/errors.js'
-import { checkArray, checkBoolean, checkKeys, checkText } from '../../codec/values.js'
+import { checkArray, checkBoolean, checkKeys, checkText, refuse } from '../../codec/values.js'
 import { createAcls, OPERATIONS, PATTERN_TYPES, PERMISSION_TYPES, RESOURCE_TYPES, type Acl } from '../../req/acls.js'
 import { CreateAcls } from '../../schemas/codecs/CreateAcls.js'
 import { orInvalid } from '../refusal.js'
@@ -53,7 +51,7 @@ export class Authorizer {
     const { superUsers = [], allowEveryoneIfNoAclFound = false, entries = [] } = given
     for (const name of checkArray('acls.superUsers', superUsers)) {
       if (!checkText('acls.superUsers', name).startsWith('User:'))
-        throw invalidValue('acls.superUsers', `${show(name)} is not a principal such as 'User:admin'`)
+        refuse('acls.superUsers', name, "a principal such as 'User:admin'")
     }
     this.#superUsers = new Set(superUsers)
     this.#allowsIfNoAcl = checkBoolean('acls.allowEveryoneIfNoAclFound', allowEveryoneIfNoAclFound)

@@ -1,4 +1,5 @@
 import type { Api } from '../../codec/api.js'
+import type { ApiName } from '../../schemas/api-keys.js'
 import { chain } from '../../server/middleware.js'
 import type { ReceivedRequest } from '../../target/target.js'
 import { AUTHORIZED_OPERATIONS } from './authorized-operations.js'
@@ -9,27 +10,21 @@ import { TOPIC_RULES } from './rules/topics.js'
 import { TRANSACTION_RULES } from './rules/transactions.js'
 import { THROTTLES } from './throttles.js'
 
-export type { GuardedCall }
-
-const byKey = (layers: readonly Layer[]): ReadonlyMap<number, Layer> =>
-  new Map(layers.map((layer) => [layer.api.key, layer]))
-
-const RULES = byKey([...CLUSTER_RULES, ...TOPIC_RULES, ...GROUP_RULES, ...TRANSACTION_RULES])
-const OPERATIONS = byKey(AUTHORIZED_OPERATIONS)
-const QUOTAS = byKey(THROTTLES)
+const RULES: Layer = { ...CLUSTER_RULES, ...TOPIC_RULES, ...GROUP_RULES, ...TRANSACTION_RULES }
 
 /** Stands between the interceptors and the handlers. `serve` gives a body with only the fields of its version. */
 export function guard(request: ReceivedRequest<Api>, call: GuardedCall, serve: Serve): Promise<object> {
   const { authorizer, quotas } = call.state.security
-  const { key, name } = request.api
+  const name = request.api.name as ApiName
   const needsRule = !authorizer.allowsAll(call)
-  if (needsRule && !RULES.has(key)) throw new Error(`the mock has no rule for who may send ${name}`)
-  const layers = [OPERATIONS.get(key), needsRule && RULES.get(key), !quotas.isEmpty && QUOTAS.get(key)]
-  const middleware = layers
-    .filter((layer) => !!layer)
+  if (needsRule && !RULES[name]) throw new Error(`the mock has no rule for who may send ${name}`)
+  const steps = [AUTHORIZED_OPERATIONS[name], needsRule && RULES[name], !quotas.isEmpty && THROTTLES[name]]
+  const middleware = steps
+    .filter((step) => !!step)
     .map(
-      (layer) => async (current: ReceivedRequest<Api>, next: Serve) =>
-        layer.step(new GuardedRequest(current, call, next) as never),
+      (step) =>
+        async (current: ReceivedRequest<Api>, next: Serve): Promise<object> =>
+          step(new GuardedRequest(current, call, next) as never),
     )
   return chain(middleware, serve)(request)
 }

@@ -5,10 +5,15 @@ import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
 import { topicNameIn } from '../../facts/places.js'
 import { errorResponse } from '../../inspect/error-response.js'
+import type { ApiName } from '../../schemas/api-keys.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
+import type * as schemas from '../../schemas/index.js'
 import type { Next } from '../../server/middleware.js'
 import type { ReceivedRequest } from '../../target/target.js'
+import { groupBy } from '../collections.js'
 import type { MockCall } from '../handler.js'
+import { joined, type Joining } from '../logs/by-topic.js'
+import type { TopicKey } from '../logs/topics.js'
 import type { Operation, ResourceType } from './authorizer.js'
 
 export interface GuardedCall extends MockCall {
@@ -20,13 +25,12 @@ export interface GuardedCall extends MockCall {
 
 export type Serve = Next<ReceivedRequest<Api>, object>
 
-/** A topic as any request or response names it. */
-export interface NamedTopic {
-  name?: string | null
-  topic?: string
-  topicName?: string
-  topicId?: string
-}
+export const DENIED = {
+  topic: 'TOPIC_AUTHORIZATION_FAILED',
+  group: 'GROUP_AUTHORIZATION_FAILED',
+  cluster: 'CLUSTER_AUTHORIZATION_FAILED',
+  transactional_id: 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
+} as const
 
 type ListName<Body> = {
   [Name in keyof Body]-?: NonNullable<Body[Name]> extends readonly unknown[] ? Name : never
@@ -42,27 +46,6 @@ const FIRST_VERSION_OF_BARE_REFUSAL: Partial<Record<string, number>> = {
   ShareAcknowledge: 0,
   AlterShareGroupOffsets: 0,
   DeleteShareGroupOffsets: 0,
-}
-
-/** Some APIs answer once for a topic that is named twice, and some also once for such a partition. */
-type Joining = 'by topic' | 'by partition'
-
-export function joined(topics: readonly NamedTopic[], joining: Joining): object[] {
-  const byTopic = new Map<string, { topic: NamedTopic; list: string; partitions: Map<unknown, object> }>()
-  for (const topic of topics) {
-    const [list, partitions] = Object.entries(topic).find(([, value]) => Array.isArray(value)) as [
-      string,
-      Record<string, unknown>[],
-    ]
-    const key = `${topicNameIn(topic)} ${topic.topicId}`
-    if (partitions.length === 0 && joining === 'by partition') continue
-    if (!byTopic.has(key)) byTopic.set(key, { topic, list, partitions: new Map() })
-    for (const partition of partitions) {
-      const index = joining === 'by partition' ? (partition.index ?? partition.partitionIndex) : Symbol()
-      byTopic.get(key)!.partitions.set(index, partition)
-    }
-  }
-  return [...byTopic.values()].map(({ topic, list, partitions }) => ({ ...topic, [list]: [...partitions.values()] }))
 }
 
 export class GuardedRequest<A extends Api = Api> {
@@ -81,8 +64,17 @@ export class GuardedRequest<A extends Api = Api> {
   readonly may = (operation: Operation, type: ResourceType, name?: string): boolean =>
     this.call.state.security.authorizer.allows(this.call, operation, type, name)
 
+  /** The error for a resource on which the client may not do this. */
+  denial(operation: Operation, type: ResourceType, name?: string): ErrorName | undefined {
+    return this.may(operation, type, name) ? undefined : DENIED[type]
+  }
+
+  topicDenial(operation: Operation): (topic: TopicKey) => ErrorName | undefined {
+    return (topic) => (this.mayOnTopic(operation, topic) ? undefined : DENIED.topic)
+  }
+
   /** An unknown id passes, for the handler to refuse. */
-  mayOnTopic(operation: Operation, entry: NamedTopic): boolean {
+  mayOnTopic(operation: Operation, entry: TopicKey): boolean {
     const { topicId = ZERO_UUID } = entry
     const known = topicNameIn(entry) ?? this.call.state.topics.find({ topicId })?.name
     const { api, version } = this.request
@@ -113,20 +105,16 @@ export class GuardedRequest<A extends Api = Api> {
     errorOf: (item: ItemOf<RequestOf<A>[List]>) => ErrorName | undefined,
     joining?: Joining,
   ): Promise<ResponseInitOf<A>> {
-    const byError = new Map<ErrorName | undefined, unknown[]>([[undefined, []]])
-    for (const item of this.body[list] as ItemOf<RequestOf<A>[List]>[]) {
-      const error = errorOf(item)
-      if (!byError.get(error)?.push(item)) byError.set(error, [item])
-    }
+    const byError = groupBy(this.body[list] as ItemOf<RequestOf<A>[List]>[], errorOf)
     const only = (items: unknown): Partial<RequestOf<A>> => ({ [list]: items }) as Partial<RequestOf<A>>
-    const served = await this.serve(only(byError.get(undefined)))
-    if (byError.size === 1 || (served as { errorCode?: number }).errorCode) return served
-    const all = [...byError].flatMap(([error, items]) => {
-      if (error === undefined) return (served[answers] ?? []) as object[]
-      const refused = this.refusal(error, only(items))[answers] as object[]
+    const served = await this.serve(only(byError.get(undefined) ?? []))
+    byError.delete(undefined)
+    if (byError.size === 0 || (served as { errorCode?: number }).errorCode) return served
+    const refusals = [...byError].flatMap(([error, items]) => {
+      const refused = this.refusal(error!, only(items))[answers] as object[]
       return joining ? joined(refused, joining) : refused
     })
-    return { ...served, [answers]: all }
+    return { ...served, [answers]: [...((served[answers] ?? []) as object[]), ...refusals] }
   }
 
   #with(changes: Partial<RequestOf<A>>): ReceivedRequest<Api> {
@@ -134,20 +122,25 @@ export class GuardedRequest<A extends Api = Api> {
   }
 }
 
-export type Step<A extends Api> = (guarded: GuardedRequest<A>) => ResponseInitOf<A> | Promise<ResponseInitOf<A>>
+type ApiOf<Name extends ApiName> = Extract<(typeof schemas)[Name & keyof typeof schemas], Api>
+export type Guarded<Name extends ApiName> = GuardedRequest<ApiOf<Name>>
+export type Answer<Name extends ApiName> = ResponseInitOf<ApiOf<Name>>
+export type Step<Name extends ApiName> = (guarded: Guarded<Name>) => Answer<Name> | Promise<Answer<Name>>
 
-/** What the guard does for one API, in one respect. */
-export interface Layer {
-  api: Api
-  step(guarded: never): object | Promise<object>
-}
+/** One job of the guard, such as ACLs or quotas, with a step for each API that it applies to. */
+export type Layer = { [Name in ApiName]?: Step<Name> }
 
-export function around<A extends Api>(api: A, step: Step<A>): Layer {
-  return { api, step }
-}
-
-/** Kafka refuses a name that comes twice before it looks at anything else. */
-export function repeatedIn<Key>(keys: readonly Key[]): Set<Key> {
-  const seen = new Set<Key>()
-  return new Set(keys.filter((key) => seen.has(key) || !seen.add(key)))
+/** Refuses the whole request, unless the client may do this on the cluster, or on the resource that the request names. */
+export function needs<Name extends ApiName>(
+  operation: Operation,
+  type: Exclude<ResourceType, 'topic'>,
+  then: Step<Name> = (guarded) => guarded.serve(),
+): Step<Name> {
+  return (guarded) => {
+    const { groupId, transactionalId } = guarded.request.body as Record<string, string | null | undefined>
+    const name = type === 'cluster' ? undefined : type === 'group' ? groupId : transactionalId
+    // Where the id is null, the handler refuses the request.
+    const error = name === null ? undefined : guarded.denial(operation, type, name)
+    return error ? guarded.refusal(error) : then(guarded)
+  }
 }

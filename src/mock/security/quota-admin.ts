@@ -2,8 +2,9 @@ import { isIP } from 'node:net'
 import { ENTITY_TYPES, MATCH_TYPES, type QuotaEntity } from '../../req/quotas.js'
 import { AlterClientQuotas, type AlterClientQuotasRequestOpData } from '../../schemas/codecs/AlterClientQuotas.js'
 import { DescribeClientQuotas } from '../../schemas/codecs/DescribeClientQuotas.js'
+import { isOneOf } from '../collections.js'
 import { serves } from '../handler.js'
-import { attempt, refuseIf, type Outcome } from '../refusal.js'
+import { attempt, refuseIf, checkRequest, type Outcome } from '../refusal.js'
 import type { Quotas } from './quotas.js'
 
 type EntityPart = { entityType: string; entityName: string | null }
@@ -18,7 +19,6 @@ const OF_CLIENTS = new Map([
 const OF_ADDRESSES = new Map([['connection_creation_rate', 2 ** 31 - 1]])
 
 const isEntityType = (type: string): type is keyof QuotaEntity => (ENTITY_TYPES as readonly string[]).includes(type)
-const check = (isValid: boolean, message: string): void => refuseIf(!isValid, 'INVALID_REQUEST', message)
 
 function partsOf(entity: Readonly<Record<string, string | null>>): EntityPart[] {
   return Object.entries(entity).map(([entityType, entityName]) => ({ entityType, entityName }))
@@ -26,20 +26,17 @@ function partsOf(entity: Readonly<Record<string, string | null>>): EntityPart[] 
 
 function checkEntity(entity: QuotaEntity): void {
   const types = Object.keys(entity)
-  check(types.length > 0 && types.every(isEntityType), `an entity has parts of the types ${ENTITY_TYPES.join(', ')}`)
-  check(!Object.values(entity).includes(''), 'a name cannot be empty')
+  const hasKnownTypes = types.length > 0 && types.every(isEntityType)
+  checkRequest(hasKnownTypes, `an entity has parts of the types ${ENTITY_TYPES.join(', ')}`)
+  checkRequest(!Object.values(entity).includes(''), 'a name cannot be empty')
   if (entity.ip === undefined) return
-  check(types.length === 1, 'an ip cannot be joined with a user or a client id')
+  checkRequest(types.length === 1, 'an ip cannot be joined with a user or a client id')
   // Kafka takes any name that resolves. The mock asks no resolver.
-  check(entity.ip === null || entity.ip === 'localhost' || isIP(entity.ip) !== 0, 'an ip must be an address')
+  checkRequest(entity.ip === null || entity.ip === 'localhost' || isIP(entity.ip) !== 0, 'an ip must be an address')
 }
 
-function alter(
-  quotas: Quotas,
-  entity: QuotaEntity,
-  ops: readonly AlterClientQuotasRequestOpData[],
-  validateOnly: boolean,
-): void {
+/** The entity's quotas after these changes. */
+function altered(quotas: Quotas, entity: QuotaEntity, ops: AlterClientQuotasRequestOpData[]): Map<string, number> {
   checkEntity(entity)
   const known = entity.ip === undefined ? OF_CLIENTS : OF_ADDRESSES
   const values = new Map(quotas.valuesOf(entity))
@@ -49,23 +46,25 @@ function alter(
       continue
     }
     const most = known.get(key)
-    check(known.has(key), `the entity has no quota ${key}`)
-    check(Number.isFinite(value) && value > 0, `${key} must be over 0`)
-    check(most === undefined || (value <= most && value % 1 <= 1e-6), `${key} must be a whole number`)
+    checkRequest(known.has(key), `the entity has no quota ${key}`)
+    checkRequest(Number.isFinite(value) && value > 0, `${key} must be over 0`)
+    checkRequest(most === undefined || (value <= most && value % 1 <= 1e-6), `${key} must be a whole number`)
     values.set(key, value)
   }
-  if (!validateOnly) quotas.replace(entity, values)
+  return values
 }
 
 export const alterClientQuotas = serves(AlterClientQuotas, [0, 1], ({ entries, validateOnly }, { state }) => {
+  const { quotas } = state.security
   const results = new Map<string, Outcome & { entity: EntityPart[] }>()
   for (const { entity: parts, ops } of entries) {
     const entity = Object.fromEntries(parts.map(({ entityType, entityName }) => [entityType, entityName]))
     const key = JSON.stringify(entity, Object.keys(entity).sort())
     const outcome = attempt(() => {
-      check(!results.has(key), 'the entity comes twice')
-      check(new Set(ops.map((op) => op.key)).size === ops.length, 'a quota comes twice')
-      alter(state.security.quotas, entity, ops, validateOnly)
+      checkRequest(!results.has(key), 'the entity comes twice')
+      checkRequest(new Set(ops.map((op) => op.key)).size === ops.length, 'a quota comes twice')
+      const values = altered(quotas, entity, ops)
+      if (!validateOnly) quotas.replace(entity, values)
     })
     results.set(key, { ...outcome, entity: partsOf(entity) })
   }
@@ -77,13 +76,16 @@ export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ comp
   ...attempt(() => {
     const types = new Set<string>()
     for (const { entityType, matchType, match } of components) {
-      check(entityType !== '' && !types.has(entityType), 'each component needs an entity type of its own')
+      checkRequest(entityType !== '' && !types.has(entityType), 'each component needs an entity type of its own')
       refuseIf(!isEntityType(entityType), 'UNSUPPORTED_VERSION', `the entity types are ${ENTITY_TYPES.join(', ')}`)
-      check(Object.values<number>(MATCH_TYPES).includes(matchType), 'the match type is unknown')
-      check((matchType === MATCH_TYPES.exact) === (match !== null), 'an exact match has a name, and no other does')
+      checkRequest(isOneOf(MATCH_TYPES, matchType), 'the match type is unknown')
+      checkRequest(
+        (matchType === MATCH_TYPES.exact) === (match !== null),
+        'an exact match has a name, and no other does',
+      )
       types.add(entityType)
     }
-    check(!types.has('ip') || types.size === 1, 'an ip cannot be joined with a user or a client id')
+    checkRequest(!types.has('ip') || types.size === 1, 'an ip cannot be joined with a user or a client id')
     const isMatch = (entity: QuotaEntity): boolean =>
       (!strict || Object.keys(entity).length === types.size) &&
       components.every(({ entityType, matchType, match }) => {

@@ -1,9 +1,9 @@
-import { BoundedMap } from '../bounded-map.js'
+import type { QuotaEntity } from '../../req/quotas.js'
+import { BoundedMap } from '../collections.js'
+import type { BrokerConfig } from '../configs/broker-config.js'
 import { refuseIf } from '../refusal.js'
 import { userOf } from './authorizer.js'
 import { Rate, TokenBucket, type Windows } from './meters.js'
-import type { QuotaEntity } from '../../req/quotas.js'
-import type { BrokerConfig } from '../configs/broker-config.js'
 
 export interface QuotaEntry {
   entity: QuotaEntity
@@ -76,10 +76,8 @@ export class Quotas {
       for (const client of clientId === '' ? [undefined] : [clientId, null, undefined]) {
         const perSecond = this.valuesOf({ user, 'client-id': client })?.get(name)
         if (perSecond === undefined) continue
-        return {
-          perSecond,
-          sharedBy: JSON.stringify([user !== undefined && userOf(caller), client !== undefined && clientId]),
-        }
+        const sharedBy = JSON.stringify([user !== undefined && userOf(caller), client !== undefined && clientId])
+        return { perSecond, sharedBy }
       }
     }
     return undefined

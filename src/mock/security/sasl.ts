@@ -1,6 +1,4 @@
-import { show } from '../../codec/describe.js'
-import { invalidValue } from '../../codec/errors.js'
-import { checkArray, checkKeys, checkObject, checkText } from '../../codec/values.js'
+import { checkArray, checkKeys, checkObject, checkText, refuse } from '../../codec/values.js'
 import { count } from '../../common/options.js'
 import type { ChannelSettings } from '../../server/channel-options.js'
 import type { SaslAcceptor } from '../../server/sasl/acceptor.js'
@@ -32,34 +30,21 @@ export function saslSettingsOf(
   options: MockSaslOptions,
   scramUsers: ScramUsers,
 ): Pick<ChannelSettings, 'sasl' | 'sessionLifetimeMs'> {
-  const {
-    users = {},
-    tokens = [],
-    mechanisms,
-    sessionLifetimeMs,
-  } = checkKeys('sasl', options, ['users', 'tokens', 'mechanisms', 'sessionLifetimeMs'])
-  const passwords = new Map(
-    Object.entries(checkObject('sasl.users', users)).map(([name, password]) => [
-      name,
-      checkText('sasl.users', password),
-    ]),
-  )
+  checkKeys('sasl', options, ['users', 'tokens', 'mechanisms', 'sessionLifetimeMs'])
+  const { users = {}, tokens = [], mechanisms, sessionLifetimeMs } = options
+  const passwords = new Map(Object.entries(checkObject('sasl.users', users)))
+  for (const password of passwords.values()) checkText('sasl.users', password)
   checkArray('sasl.tokens', tokens)
   const all = [
     acceptPlain(({ username, password }) => (passwords.get(username) === password ? username : undefined)),
     ...SCRAM_NAMES.map((mechanism) => acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism))),
     acceptOauthBearer(({ token }) => (tokens.includes(token) ? BEARER_PRINCIPAL : undefined)),
   ]
-  const acceptorOf = (wanted: string): SaslAcceptor => {
-    const acceptor = all.find(({ name }) => name === wanted)
-    if (acceptor !== undefined) return acceptor
-    throw invalidValue('sasl.mechanisms', `${show(wanted)} is not one of ${all.map(({ name }) => name).join(', ')}`)
-  }
+  const names = all.map(({ name }) => name)
+  const acceptorOf = (wanted: string): SaslAcceptor =>
+    all.find(({ name }) => name === wanted) ?? refuse('sasl.mechanisms', wanted, `one of ${names.join(', ')}`)
   const sasl = mechanisms === undefined ? all : checkArray('sasl.mechanisms', mechanisms).map(acceptorOf)
   for (const mechanism of SCRAM_NAMES.filter((name) => sasl.includes(acceptorOf(name))))
     for (const [name, password] of passwords) if (password !== '') scramUsers.setPassword(name, mechanism, password)
-  return {
-    sasl,
-    sessionLifetimeMs: count('sasl.sessionLifetimeMs', sessionLifetimeMs, 0) || Infinity,
-  }
+  return { sasl, sessionLifetimeMs: count('sasl.sessionLifetimeMs', sessionLifetimeMs, 0) || Infinity }
 }

@@ -20,8 +20,9 @@ interface Entry {
 const MAX_USERS = 100_000
 
 export function checkIterations(iterations: number): void {
+  const isOutOfRange = iterations < LEAST_ITERATIONS || iterations > MOST_ITERATIONS
   refuseIf(
-    iterations < LEAST_ITERATIONS || iterations > MOST_ITERATIONS,
+    isOutOfRange,
     'UNACCEPTABLE_CREDENTIAL',
     `the iterations must be from ${LEAST_ITERATIONS} to ${MOST_ITERATIONS}`,
   )

@@ -1,9 +1,8 @@
 import type { TlsOptions } from 'node:tls'
-import { show } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
-import { checkText } from '../../codec/values.js'
+import { checkText, refuse } from '../../codec/values.js'
 import { Authority, type MockCertificate } from './authority.js'
-import type { MockSecurityOptions } from './options.js'
+import type { MockSecurityOptions } from './security.js'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1']
 
@@ -15,7 +14,7 @@ export class MockTls {
   /** `hosts` are the names that clients may dial. */
   constructor({ tls = false, clientAuth = 'none' }: MockSecurityOptions, hosts: readonly string[]) {
     if (!['none', 'requested', 'required'].includes(clientAuth))
-      throw invalidValue('clientAuth', `${show(clientAuth)} is not 'none', 'requested' or 'required'`)
+      refuse('clientAuth', clientAuth, "'none', 'requested' or 'required'")
     if (tls !== true) {
       if (clientAuth !== 'none')
         throw invalidValue('clientAuth', "needs tls: true. With your own certificate, set Node's ca and requestCert")

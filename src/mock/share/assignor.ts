@@ -1,16 +1,21 @@
 // The assignor that Kafka calls "simple". Members share partitions only if there are more members than partitions.
 
-import type { Partition } from '../logs/partition.js'
+import type { TopicPartition } from '../groups/topic-partitions.js'
 
-export interface Subscriber {
-  topicNames: ReadonlySet<string>
+export interface Assignee {
   /** What it was last meant to have. It keeps as much of that as an even spread allows. */
-  target: ReadonlySet<Partition>
+  target: ReadonlySet<TopicPartition>
 }
 
-type Targets = Map<Subscriber, Set<Partition>>
+/** The partitions of one topic, and the members that subscribe to it. */
+interface Pool {
+  partitions: TopicPartition[]
+  subscribers: readonly Assignee[]
+}
 
-function spread(partitions: readonly Partition[], members: readonly Subscriber[], targets: Targets): void {
+type Targets = Map<Assignee, Set<TopicPartition>>
+
+function spread(partitions: readonly TopicPartition[], members: readonly Assignee[], targets: Targets): void {
   if (partitions.length === 0) return
   const sharing = Math.ceil(members.length / partitions.length)
   const seatsBefore = (rank: number): number => Math.ceil((sharing * partitions.length * rank) / members.length)
@@ -20,18 +25,15 @@ function spread(partitions: readonly Partition[], members: readonly Subscriber[]
     target: targets.get(member)!,
     wanted: seatsBefore(rank + 1) - seatsBefore(rank),
   }))
-  const offer = (taker: (typeof takers)[number], partition: Partition): void => {
-    const free = freeSeats.get(partition)
-    if (free === undefined || taker.target.has(partition)) return
-    taker.target.add(partition)
-    taker.wanted--
-    if (free > 1) freeSeats.set(partition, free - 1)
-    else freeSeats.delete(partition)
-  }
-  const fill = (taker: (typeof takers)[number], offered: Iterable<Partition>): void => {
+  const fill = (taker: (typeof takers)[number], offered: Iterable<TopicPartition>): void => {
     for (const partition of offered) {
       if (taker.wanted === 0) return
-      offer(taker, partition)
+      const free = freeSeats.get(partition)
+      if (free === undefined || taker.target.has(partition)) continue
+      taker.target.add(partition)
+      taker.wanted--
+      if (free > 1) freeSeats.set(partition, free - 1)
+      else freeSeats.delete(partition)
     }
   }
   for (const taker of takers) {
@@ -41,15 +43,11 @@ function spread(partitions: readonly Partition[], members: readonly Subscriber[]
   for (const taker of takers) fill(taker, freeSeats.keys())
 }
 
-/** `assignable` has the partitions by the name of their topic, and only topics that someone subscribes to. */
-export function assign(members: readonly Subscriber[], assignable: ReadonlyMap<string, Partition[]>): Targets {
+/** Replaces each member's `target`. */
+export function assignSimple(members: readonly Assignee[], pools: readonly Pool[]): void {
   const targets: Targets = new Map(members.map((member) => [member, new Set()]))
-  const pools = [...assignable].map(([name, partitions]) => ({
-    partitions,
-    subscribers: members.filter(({ topicNames }) => topicNames.has(name)),
-  }))
-  if (pools.every(({ subscribers }) => subscribers.length === members.length))
-    spread([...assignable.values()].flat(), members, targets)
-  else for (const { partitions, subscribers } of pools) spread(partitions, subscribers, targets)
-  return targets
+  const areAlike = pools.every(({ subscribers }) => subscribers.length === members.length)
+  const shared = areAlike ? [{ partitions: pools.flatMap((pool) => pool.partitions), subscribers: members }] : pools
+  for (const { partitions, subscribers } of shared) spread(partitions, subscribers, targets)
+  for (const [member, target] of targets) member.target = target
 }

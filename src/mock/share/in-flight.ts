@@ -1,5 +1,5 @@
 import type { MockTimer } from '../clock.js'
-import type { SavedRecord } from './saved-state.js'
+import type { SavedRecord } from './share-offsets.js'
 
 /** A member's hold on the records that it acquired or renewed together. */
 export interface Lock {

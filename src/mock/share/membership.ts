@@ -18,7 +18,7 @@ export function checkMemberId(memberId: string | null): string {
 /** For a request to the group's coordinator. With `mayBeNew`, an unknown id gives a group that is not yet registered. */
 export function shareGroupOf(groupId: string, { state, nodeId }: MockCall, mayBeNew = false): ShareGroup {
   state.nodes.checkCoordinator('group', groupId, nodeId)
-  if (mayBeNew && !state.groups.get(groupId)) return new ShareGroup(state, groupId)
+  if (mayBeNew && !state.groups.get(groupId)) return new ShareGroup(groupId, state)
   const group = findShareGroup(state, groupId)
   if (!group) throw new Refusal('GROUP_ID_NOT_FOUND', `there is no share group ${groupId}`)
   return group
@@ -40,7 +40,7 @@ export const shareGroupHeartbeat = serves(ShareGroupHeartbeat, [1, 1], (request,
     return {
       memberId,
       memberEpoch: member.epoch,
-      heartbeatIntervalMs: call.state.configs.ofGroup(groupId).number('share.heartbeat.interval.ms'),
+      heartbeatIntervalMs: group.setting('heartbeat.interval.ms'),
       assignment: isChanged || subscribedTopicNames ? { topicPartitions: group.assignmentOf(member) } : null,
     }
   }),

@@ -2,12 +2,13 @@ import { AlterShareGroupOffsets } from '../../schemas/codecs/AlterShareGroupOffs
 import { DeleteShareGroupOffsets } from '../../schemas/codecs/DeleteShareGroupOffsets.js'
 import { DescribeShareGroupOffsets } from '../../schemas/codecs/DescribeShareGroupOffsets.js'
 import { serves, type MockCall } from '../handler.js'
+import { joined } from '../logs/by-topic.js'
 import type { Partition } from '../logs/partition.js'
 import { attempt, found, refuseIf } from '../refusal.js'
 import type { MockState } from '../state.js'
 import { shareGroupOf } from './membership.js'
-import { NO_START_OFFSET, SavedState } from './saved-state.js'
 import { findShareGroup, type ShareGroup } from './share-group.js'
+import { NO_START_OFFSET, SavedState } from './share-offsets.js'
 
 interface Wanted {
   topicName: string
@@ -19,11 +20,8 @@ function progressOf(group: ShareGroup | undefined, partition: Partition | undefi
   if (!saved) return { startOffset: NO_START_OFFSET }
   const { startOffset, leaderEpoch, doneCount } = saved
   if (startOffset === NO_START_OFFSET) return { startOffset, leaderEpoch }
-  return {
-    startOffset,
-    leaderEpoch,
-    lag: BigInt.asIntN(64, partition.log.highWatermark - startOffset - BigInt(doneCount)),
-  }
+  const lag = BigInt.asIntN(64, partition.log.highWatermark - startOffset - BigInt(doneCount))
+  return { startOffset, leaderEpoch, lag }
 }
 
 /** Kafka answers once for a partition that comes twice, if its topic exists. */
@@ -47,11 +45,8 @@ function describe(groupId: string, wanted: readonly Wanted[] | null, { state, no
   return {
     topics: merged(wanted ?? all(), state).map(({ topicName, partitions }) => {
       const topic = state.topics.byName.get(topicName)
-      refuseIf(
-        topic && (groupId === '' || partitions.length === 0 || partitions.some((index) => index < 0)),
-        'UNKNOWN_SERVER_ERROR',
-        'a group id and partitions from 0 on are needed',
-      )
+      const isMalformed = topic && (groupId === '' || partitions.length === 0 || partitions.some((index) => index < 0))
+      refuseIf(isMalformed, 'UNKNOWN_SERVER_ERROR', 'a group id and partitions from 0 on are needed')
       return {
         topicName,
         topicId: topic?.id,
@@ -83,11 +78,8 @@ export const alterShareGroupOffsets = serves(AlterShareGroupOffsets, [0, 0], ({ 
     const group = emptyGroupOf(groupId, call, true)
     const known = topics.filter(({ topicName }) => call.state.topics.byName.has(topicName))
     if (known.length > 0) call.state.groups.set(groupId, group).offsets.isUnused = false
-    refuseIf(
-      known.some(({ partitions }) => partitions.some(({ partitionIndex }) => partitionIndex < 0)),
-      'UNKNOWN_SERVER_ERROR',
-      'a partition is negative',
-    )
+    const hasNegative = known.some(({ partitions }) => partitions.some(({ partitionIndex }) => partitionIndex < 0))
+    refuseIf(hasNegative, 'UNKNOWN_SERVER_ERROR', 'a partition is negative')
     const responses = topics.map(({ topicName, partitions }) => {
       const topic = call.state.topics.byName.get(topicName)
       if (topic) group.offsets.name(topic)
@@ -104,13 +96,9 @@ export const alterShareGroupOffsets = serves(AlterShareGroupOffsets, [0, 0], ({ 
         })),
       }
     })
-    const byName = new Map<string, (typeof responses)[number]>()
-    for (const response of responses) {
-      const first = byName.get(response.topicName)
-      if (first) for (const partition of response.partitions) first.partitions.push(partition)
-      else byName.set(response.topicName, response)
+    return {
+      responses: joined(responses, 'by topic').filter(({ topicId, partitions }) => topicId || partitions.length > 0),
     }
-    return { responses: [...byName.values()].filter(({ topicId, partitions }) => topicId || partitions.length > 0) }
   }),
 )
 

@@ -2,11 +2,11 @@ import { waitAtMost } from '../../common/timers.js'
 import { ACQUIRE_MODES } from '../../req/share.js'
 import { ShareFetch, type ShareFetchRequest, type ShareFetchResponseInit } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import type { Log } from '../logs/log.js'
-import { withNewLeaders } from '../logs/new-leaders.js'
 import { Refusal, attempt, refuseIf } from '../refusal.js'
-import { acknowledgeAll, byTopic, checkIds } from './share-acknowledge.js'
+import { acknowledgeAll, checkIds, shareResponse } from './share-acknowledge.js'
 import { ShareRead, emptyAnswer, type PartitionAnswer } from './share-read.js'
 import { CLOSING, OPENING, keyOf, type ShareSession } from './share-sessions.js'
 
@@ -18,11 +18,8 @@ function sessionOf(request: ShareFetchRequest, call: MockCall): ShareSession {
   const { shareSessionEpoch: epoch, maxBytes, minBytes, maxRecords, maxWaitMs } = request
   const [groupId, memberId] = checkIds(request)
   const { shareSessions, topics } = call.state
-  refuseIf(
-    request.isRenewAck && (maxBytes || minBytes || maxRecords || maxWaitMs),
-    'INVALID_REQUEST',
-    'a renewal fetches nothing, so its limits must be 0',
-  )
+  const hasLimits = maxBytes || minBytes || maxRecords || maxWaitMs
+  refuseIf(request.isRenewAck && hasLimits, 'INVALID_REQUEST', 'a renewal fetches nothing, so its limits must be 0')
   refuseIf(epoch === OPENING && hasAcknowledgements(request), 'INVALID_REQUEST', 'a new session acknowledges nothing')
   const session =
     epoch === OPENING
@@ -46,16 +43,13 @@ function sessionOf(request: ShareFetchRequest, call: MockCall): ShareSession {
 }
 
 /** Kafka looks at the mode only if there is a partition to read. */
-const hasUnknownMode = (
-  { shareAcquireMode }: ShareFetchRequest,
-  { partitions }: ShareSession,
-  { state, isDenied }: MockCall,
-): boolean =>
-  !Object.values<number>(ACQUIRE_MODES).includes(shareAcquireMode) &&
-  [...partitions.values()].some((place) => {
+function hasUnknownMode(request: ShareFetchRequest, session: ShareSession, { state, isDenied }: MockCall): boolean {
+  if (isOneOf(ACQUIRE_MODES, request.shareAcquireMode)) return false
+  return [...session.partitions.values()].some((place) => {
     const topic = state.topics.find(place)
     return topic?.partitions[place.partitionIndex] && !isDenied?.(topic.name)
   })
+}
 
 async function nextChange(logs: readonly Log[], withinMs: number, signal: AbortSignal): Promise<void> {
   let wake = (): void => {}
@@ -95,13 +89,9 @@ function isNews({ partitions }: ShareSession, answer: PartitionAnswer): boolean 
 }
 
 export const shareFetch = serves(ShareFetch, [1, 2], async (request, call): Promise<ShareFetchResponseInit> => {
-  const {
-    session,
-    acknowledged = [],
-    ...outcome
-  } = attempt(() => {
+  const { session, acknowledged, ...outcome } = attempt(() => {
     const session = sessionOf(request, call)
-    return { session, acknowledged: hasAcknowledgements(request) ? [...acknowledgeAll(request, session, call)] : [] }
+    return { session, acknowledged: hasAcknowledgements(request) ? acknowledgeAll(request, session, call) : [] }
   })
   // The wait keeps a client that is turned away from spinning.
   if (outcome.errorCode === ErrorCode.SHARE_SESSION_LIMIT_REACHED) await waitAtMost(request.maxWaitMs, call.signal)
@@ -116,18 +106,9 @@ export const shareFetch = serves(ShareFetch, [1, 2], async (request, call): Prom
   const answers = new Map(
     fetched.filter((answer) => epoch === OPENING || isNews(session, answer)).map((answer) => [keyOf(answer), answer]),
   )
-  for (const [
-    key,
-    { errorCode: acknowledgeErrorCode, errorMessage: acknowledgeErrorMessage, ...place },
-  ] of acknowledged)
-    answers.set(
-      key,
-      Object.assign(answers.get(key) ?? emptyAnswer(place), { acknowledgeErrorCode, acknowledgeErrorMessage }),
-    )
-  return withNewLeaders(call, (newLeaderOf) => ({
-    acquisitionLockTimeoutMs: call.state.configs.ofGroup(session.group.groupId).number('share.record.lock.duration.ms'),
-    responses: byTopic(
-      [...answers.values()].map((each) => ({ ...each, currentLeader: newLeaderOf(each, each.partitionIndex, each) })),
-    ),
-  }))
+  for (const { errorCode, errorMessage, ...place } of acknowledged!) {
+    const answer = answers.get(keyOf(place)) ?? emptyAnswer(place)
+    answers.set(keyOf(place), { ...answer, acknowledgeErrorCode: errorCode, acknowledgeErrorMessage: errorMessage })
+  }
+  return shareResponse(answers.values(), session, call)
 })

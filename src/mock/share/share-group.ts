@@ -1,19 +1,21 @@
 import type { ShareGroupHeartbeatRequest } from '../../schemas/codecs/ShareGroupHeartbeat.js'
 import type { MockTimer } from '../clock.js'
+import { areSame } from '../collections.js'
+import { AssignedGroup } from '../groups/assigned-group.js'
 import type { GroupRegistry, GroupSurroundings } from '../groups/group-registry.js'
 import type { Group, MockGroup } from '../groups/group.js'
+import type { Subscriber } from '../groups/subscriptions.js'
+import { partitionsOf, byTopic, type TopicPartition } from '../groups/topic-partitions.js'
 import type { Partition } from '../logs/partition.js'
-import type { Topic } from '../logs/topics.js'
 import { Refusal, found, refuseIf } from '../refusal.js'
-import { assign, type Subscriber } from './assignor.js'
-import type { SavedState } from './saved-state.js'
-import { ShareOffsets } from './share-offsets.js'
+import { assignSimple, type Assignee } from './assignor.js'
+import { ShareOffsets, type SavedState } from './share-offsets.js'
 
 export interface ShareSurroundings extends GroupSurroundings {
   groups: GroupRegistry
 }
 
-export interface ShareMember extends Subscriber {
+export interface ShareMember extends Subscriber, Assignee {
   memberId: string
   rackId: string | null
   clientId: string
@@ -21,48 +23,21 @@ export interface ShareMember extends Subscriber {
   epoch: number
   /** A member that has missed an answer still has this one. */
   previousEpoch: number
-  assigned: ReadonlySet<Partition>
+  assigned: ReadonlySet<TopicPartition>
   session?: MockTimer
-}
-
-export interface TopicAssignment {
-  topicId: string
-  topicName: string
-  partitions: number[]
 }
 
 export const ASSIGNOR = 'simple'
 
-const isSame = <Item>(a: ReadonlySet<Item>, b: ReadonlySet<Item>): boolean =>
-  a === b || (a.size === b.size && [...a].every((item) => b.has(item)))
-
 /** Members may hold the same partition, so a new assignment takes effect at once, with nothing to revoke first. */
-export class ShareGroup implements Group {
+export class ShareGroup extends AssignedGroup<ShareMember> implements Group {
   readonly type = 'share'
   readonly protocolType = 'share'
-  readonly members = new Map<string, ShareMember>()
-  readonly offsets: ShareOffsets
-  epoch = 1
-  assignmentEpoch = 1
+  readonly offsets = new ShareOffsets(this.cluster.topics)
 
-  readonly #state: ShareSurroundings
-  readonly #groupId: string
-  /** The subscribed topics that exist, with the count of partitions that each had. */
-  #topics = new Map<Topic, number>()
-  #topicsVersion = -1
-  #hasUninitialized = false
+  /** The last epoch in which the subscribed partitions were checked for one without a saved state. */
+  #initializedEpoch = 0
   #hasUnassigned = false
-  #assignedAt = -Infinity
-
-  constructor(state: ShareSurroundings, groupId: string) {
-    this.#state = state
-    this.#groupId = groupId
-    this.offsets = new ShareOffsets(state.topics)
-  }
-
-  get isEmpty(): boolean {
-    return this.members.size === 0
-  }
 
   get state(): string {
     return this.isEmpty ? 'Empty' : 'Stable'
@@ -75,35 +50,25 @@ export class ShareGroup implements Group {
   ): { member: ShareMember; isChanged: boolean } {
     const member = this.#memberOf(request)
     const topicNames = request.subscribedTopicNames ? new Set(request.subscribedTopicNames) : member.topicNames
-    const isResubscribed = !isSame(topicNames, member.topicNames)
+    const isResubscribed = !areSame(topicNames, member.topicNames)
     const { clientId, clientHost } = client
+    if (isResubscribed) this.subscriptions.replace(member, { ...member, topicNames })
     Object.assign(member, { topicNames, clientId, clientHost, rackId: request.rackId ?? member.rackId })
 
-    const mayBeStale = isResubscribed || this.#topicsVersion !== this.#state.topics.version
-    const hasOtherTopics = mayBeStale && this.#refreshTopics()
-    if (isResubscribed || hasOtherTopics || (this.#hasUnassigned && this.assignmentEpoch === this.epoch)) this.epoch++
-    if (this.assignmentEpoch < this.epoch) this.#assign()
+    this.refreshEpoch(isResubscribed || (this.#hasUnassigned && this.assignmentEpoch === this.epoch))
+    this.assign()
     // Kafka does this after it has answered, so new partitions come with the next heartbeat.
-    if (this.#hasUninitialized) this.#initialize()
+    if (this.#initializedEpoch !== this.epoch) this.#initialize()
 
     const { assigned, epoch } = member
     if (epoch !== this.assignmentEpoch) Object.assign(member, { previousEpoch: epoch, epoch: this.assignmentEpoch })
     member.assigned = this.assignmentEpoch === this.epoch ? member.target : this.#stillSubscribed(member)
     this.#startSession(member)
-    return { member, isChanged: !isSame(assigned, member.assigned) }
+    return { member, isChanged: !areSame(assigned, member.assigned) }
   }
 
-  assignmentOf({ assigned }: ShareMember): TopicAssignment[] {
-    const byTopic = new Map<Topic, number[]>()
-    for (const partition of assigned) {
-      const place = this.offsets.placeOf(partition)
-      if (place) (byTopic.get(place.topic) ?? byTopic.set(place.topic, []).get(place.topic)!).push(place.index)
-    }
-    return [...byTopic].map(([{ id, name }, indexes]) => ({
-      topicId: id,
-      topicName: name,
-      partitions: indexes.sort((a, b) => a - b),
-    }))
+  assignmentOf({ assigned }: ShareMember): ReturnType<typeof byTopic> {
+    return byTopic(this.existing(assigned))
   }
 
   view(): Pick<MockGroup, 'epoch' | 'assignor' | 'members'> {
@@ -120,11 +85,12 @@ export class ShareGroup implements Group {
 
   /** Its locks stay: they belong to its share sessions. */
   expireMember(memberId: string): boolean {
-    this.members.get(memberId)?.session?.cancel()
-    if (!this.members.delete(memberId)) return false
-    this.#refreshTopics()
-    this.epoch++
-    if (this.isEmpty) [this.assignmentEpoch, this.#assignedAt] = [this.epoch, -Infinity]
+    const member = this.members.get(memberId)
+    if (member === undefined) return false
+    member.session?.cancel()
+    this.members.delete(memberId)
+    this.subscriptions.remove(member)
+    this.afterLeave()
     return true
   }
 
@@ -138,13 +104,14 @@ export class ShareGroup implements Group {
 
   #memberOf({ memberId, memberEpoch }: ShareGroupHeartbeatRequest): ShareMember {
     const known = this.members.get(memberId)
-    const maxSize = this.#state.configs.broker.number('group.share.max.size')
+    const maxSize = this.cluster.configs.broker.number('group.share.max.size')
     refuseIf(!known && this.members.size >= maxSize, 'GROUP_MAX_SIZE_REACHED', `the group has ${maxSize} members`)
     if (memberEpoch !== 0) {
       const { epoch, previousEpoch } = found(known, 'UNKNOWN_MEMBER_ID')
       refuseIf(memberEpoch !== epoch && memberEpoch !== previousEpoch, 'FENCED_MEMBER_EPOCH', `the epoch is ${epoch}`)
     }
-    const member: ShareMember = known ?? {
+    if (known) return known
+    const member: ShareMember = {
       memberId,
       rackId: null,
       clientId: '',
@@ -152,51 +119,39 @@ export class ShareGroup implements Group {
       epoch: 0,
       previousEpoch: 0,
       topicNames: new Set(),
+      regex: '',
       target: new Set(),
       assigned: new Set(),
     }
     this.members.set(memberId, member)
+    this.subscriptions.add(member)
     return member
   }
 
   #startSession(member: ShareMember): void {
-    const timeoutMs = this.#state.configs.ofGroup(this.#groupId).number('share.session.timeout.ms')
     member.session?.cancel()
-    member.session = this.#state.clock.after(timeoutMs, () => this.expireMember(member.memberId))
-  }
-
-  /** Says whether they have changed. */
-  #refreshTopics(): boolean {
-    const [before, { byName, version }] = [this.#topics, this.#state.topics]
-    const topics = [...this.members.values()].flatMap(({ topicNames }) =>
-      [...topicNames].flatMap((name) => byName.get(name) ?? []),
+    member.session = this.cluster.clock.after(this.setting('session.timeout.ms'), () =>
+      this.expireMember(member.memberId),
     )
-    this.#topics = new Map(topics.map((topic) => [topic, topic.partitions.length]))
-    this.#topicsVersion = version
-    this.#hasUninitialized = true
-    return before.size !== this.#topics.size || topics.some((topic) => before.get(topic) !== topic.partitions.length)
   }
 
   #initialize(): void {
-    for (const topic of this.#topics.keys()) if (this.offsets.initialize(topic, this.epoch)) this.#hasUnassigned = true
-    this.#hasUninitialized = false
+    for (const topic of this.subscriptions.subscribersAmong([...this.members.values()]).keys())
+      if (this.offsets.initialize(topic, this.epoch)) this.#hasUnassigned = true
+    this.#initializedEpoch = this.epoch
   }
 
   /** While a new assignment is held back, a member's target may be older than its subscription. */
-  #stillSubscribed({ target, topicNames }: ShareMember): Set<Partition> {
-    return new Set([...target].filter((each) => topicNames.has(this.offsets.placeOf(each)?.topic.name ?? '')))
+  #stillSubscribed({ target, topicNames }: ShareMember): Set<TopicPartition> {
+    return new Set(this.existing(target).filter(({ topicName }) => topicNames.has(topicName)))
   }
 
-  /** Makes the targets for the group's epoch, unless the last ones are too recent. */
-  #assign(): void {
-    const { clock, configs } = this.#state
-    if (clock.now() < this.#assignedAt + configs.ofGroup(this.#groupId).number('share.assignment.interval.ms')) return
-    this.#assignedAt = clock.now()
-    const assignable = new Map(
-      [...this.#topics.keys()].map((topic) => [topic.name, topic.partitions.filter((each) => this.offsets.get(each))]),
-    )
-    for (const [member, target] of assign([...this.members.values()], assignable)) member.target = target
-    this.assignmentEpoch = this.epoch
+  protected makeTargets(members: ShareMember[]): void {
+    const pools = [...this.subscriptions.subscribersAmong(members)].map(([topic, subscribers]) => ({
+      partitions: partitionsOf(topic).filter(({ index }) => this.offsets.get(topic.partitions[index])),
+      subscribers,
+    }))
+    assignSimple(members, pools)
     this.#hasUnassigned = false
   }
 }

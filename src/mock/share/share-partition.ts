@@ -1,13 +1,14 @@
 import type { BatchHeader } from '../../codec/records/types.js'
 import { ACKNOWLEDGE_TYPES } from '../../req/share.js'
 import { ErrorCode } from '../../schemas/errors.js'
+import { firstPassing } from '../collections.js'
+import type { ResourceConfig } from '../configs/resource-config.js'
 import type { Partition } from '../logs/partition.js'
-import { firstPassing } from '../logs/search.js'
 import { attempt, refuseIf } from '../refusal.js'
 import { chooseAgain, cutNewBatches, rangesOf, type AcquiredRecords, type Demand, type Span } from './acquisition.js'
 import { lastOffsetOf, restoreBatches, type InFlightBatch, type InFlightRecord, type Lock } from './in-flight.js'
-import { NO_START_OFFSET, type SavedRecord } from './saved-state.js'
 import { savedStateOf, type ShareSurroundings } from './share-group.js'
+import { NO_START_OFFSET, type SavedRecord } from './share-offsets.js'
 import { resetOffset } from './start-offset.js'
 
 export interface AcknowledgementBatch extends Span {
@@ -22,6 +23,7 @@ type Verdicts = Map<InFlightRecord, SavedRecord['state']>
 export class SharePartition {
   readonly #state: ShareSurroundings
   readonly #groupId: string
+  readonly #settings: ResourceConfig
   readonly #partition: Partition
   readonly #leaderEpoch: number
   readonly #stateEpoch: number
@@ -34,6 +36,7 @@ export class SharePartition {
     const saved = savedStateOf(state, groupId, partition)
     this.#state = state
     this.#groupId = groupId
+    this.#settings = state.configs.ofGroup(groupId)
     this.#partition = partition
     this.#leaderEpoch = saved.leaderEpoch = partition.leaderEpoch
     this.#stateEpoch = saved.stateEpoch
@@ -62,7 +65,7 @@ export class SharePartition {
   get #room(): number {
     // Kafka counts one while all that was in flight lies before the start.
     const inFlight = Math.max(Number(this.endOffset - this.#startOffset), Math.min(1, this.#batches.length))
-    return this.#setting('share.partition.max.record.locks') - inFlight
+    return this.#settings.number('share.partition.max.record.locks') - inFlight
   }
 
   /** `read` is what the log has from `fetchOffset` on, and `aborted` the part of it that must not be delivered. */
@@ -80,7 +83,7 @@ export class SharePartition {
     // After a deletion this may be before the start. Kafka too then delivers the whole batch that holds the start.
     const endOffset = last ? lastOffsetOf(last) + 1n : this.#startOffset
     const maxRecords = Math.min(demand.maxRecords, freeCount > 0 ? freeCount : Infinity)
-    const limit = this.#setting('share.delivery.count.limit')
+    const limit = this.#settings.number('share.delivery.count.limit')
     const { chosen, room } = chooseAgain(this.#batches, span, { ...demand, maxRecords }, limit)
     if (room > 0 && freeCount > 0 && span.lastOffset >= endOffset) {
       const firstOffset = span.firstOffset > endOffset ? span.firstOffset : endOffset
@@ -108,17 +111,17 @@ export class SharePartition {
     const verdicts: Verdicts = new Map()
     const renewed: InFlightRecord[] = []
     const records = this.#records()
+    const allowsRenewals = this.#settings.get('share.renew.acknowledge.enable') === 'true'
     try {
       for (const { firstOffset, lastOffset, acknowledgeTypes: types } of batches) {
-        for (const record of this.#within(records, { firstOffset, lastOffset })) {
-          refuseIf(
-            record.lock?.memberId !== memberId || verdicts.has(record),
-            'INVALID_RECORD_STATE',
-            'the member does not hold the record',
-          )
+        for (const record of this.#recordsIn(records, { firstOffset, lastOffset })) {
+          const isNotHeld = record.lock?.memberId !== memberId || verdicts.has(record)
+          refuseIf(isNotHeld, 'INVALID_RECORD_STATE', 'the member does not hold the record')
           const type = types[types.length > 1 ? Number(record.offset - firstOffset) : 0]
-          if (type === ACKNOWLEDGE_TYPES.renew) renewed.push(this.#checkRenewal(record))
-          else verdicts.set(record, type === ACKNOWLEDGE_TYPES.release ? this.#fateOnRelease(record) : 'done')
+          const isRenewal = type === ACKNOWLEDGE_TYPES.renew
+          refuseIf(isRenewal && !allowsRenewals, 'INVALID_RECORD_STATE', 'the group does not allow renewals')
+          if (isRenewal) renewed.push(record)
+          else verdicts.set(record, type === ACKNOWLEDGE_TYPES.release ? this.#stateAfterRelease(record) : 'done')
         }
       }
     } finally {
@@ -147,16 +150,12 @@ export class SharePartition {
     for (const record of this.#records()) record.lock = undefined
   }
 
-  #setting(name: string): number {
-    return this.#state.configs.ofGroup(this.#groupId).number(name)
-  }
-
   #records(): InFlightRecord[] {
     return this.#batches.flat()
   }
 
   /** The records that an acknowledgement is about. Those before the start need none any more. */
-  #within(records: readonly InFlightRecord[], { firstOffset, lastOffset }: Span): InFlightRecord[] {
+  #recordsIn(records: readonly InFlightRecord[], { firstOffset, lastOffset }: Span): InFlightRecord[] {
     if (lastOffset < this.#startOffset) return []
     refuseIf(records.length === 0, 'INVALID_RECORD_STATE', 'no record is in flight')
     refuseIf(lastOffset > lastOffsetOf(this.#batches.at(-1)!), 'INVALID_REQUEST', 'the last offset was never delivered')
@@ -164,16 +163,10 @@ export class SharePartition {
     return records.slice(indexOf(records, from), indexOf(records, lastOffset + 1n))
   }
 
-  #checkRenewal(record: InFlightRecord): InFlightRecord {
-    const isEnabled = this.#state.configs.ofGroup(this.#groupId).get('share.renew.acknowledge.enable') === 'true'
-    refuseIf(!isEnabled, 'INVALID_RECORD_STATE', 'the group does not allow renewals')
-    return record
-  }
-
   #lock(memberId: string, records: readonly InFlightRecord[]): void {
     if (records.length === 0) return
     const expire = (): void => this.#expire(records.filter((record) => record.lock === lock))
-    const timer = this.#state.clock.after(this.#setting('share.record.lock.duration.ms'), expire)
+    const timer = this.#state.clock.after(this.#settings.number('share.record.lock.duration.ms'), expire)
     const lock: Lock = { memberId, timer, heldCount: 0 }
     // Two acknowledgements may share an offset, and so renew it twice.
     for (const record of records) if (record.lock !== lock) record.lock = lock
@@ -186,14 +179,13 @@ export class SharePartition {
         if (record.lock) record.finish()
   }
 
-  #fateOnRelease({ offset, deliveryCount }: InFlightRecord): SavedRecord['state'] {
-    return offset < this.#startOffset || deliveryCount >= this.#setting('share.delivery.count.limit')
-      ? 'done'
-      : 'available'
+  #stateAfterRelease({ offset, deliveryCount }: InFlightRecord): SavedRecord['state'] {
+    const isSpent = deliveryCount >= this.#settings.number('share.delivery.count.limit')
+    return isSpent || offset < this.#startOffset ? 'done' : 'available'
   }
 
   #released(records: readonly InFlightRecord[]): Verdicts {
-    return new Map(records.map((record) => [record, this.#fateOnRelease(record)]))
+    return new Map(records.map((record) => [record, this.#stateAfterRelease(record)]))
   }
 
   /** A lock ends whether or not that can be saved. */

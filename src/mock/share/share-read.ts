@@ -5,6 +5,7 @@ import type { BatchHeader } from '../../codec/records/types.js'
 import { ACQUIRE_MODES } from '../../req/share.js'
 import type { ShareFetchRequest } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
+import { groupBy } from '../collections.js'
 import type { MockCall } from '../handler.js'
 import type { Log } from '../logs/log.js'
 import type { StoredBatch } from '../logs/segment.js'
@@ -16,6 +17,8 @@ import type { Place, SessionPartition, ShareSession } from './share-sessions.js'
 export interface PartitionAnswer extends Place, Outcome {
   records: Uint8Array | Uint8Array[]
   acquiredRecords: AcquiredRecords[]
+  acknowledgeErrorCode?: number
+  acknowledgeErrorMessage?: string | null
 }
 
 interface Source {
@@ -25,11 +28,11 @@ interface Source {
   fetchOffset: bigint
 }
 
-export const emptyAnswer = ({ topicId, partitionIndex }: Place, outcome?: Outcome): PartitionAnswer => ({
+export const emptyAnswer = ({ topicId, partitionIndex }: Place): PartitionAnswer => ({
   topicId,
   partitionIndex,
-  errorCode: outcome?.errorCode ?? ErrorCode.NONE,
-  errorMessage: outcome?.errorMessage ?? null,
+  errorCode: ErrorCode.NONE,
+  errorMessage: null,
   records: NO_BYTES,
   acquiredRecords: [],
 })
@@ -39,12 +42,8 @@ const isOutOfRange = ({ log, fetchOffset }: Source): boolean =>
 
 function abortedAmong(read: readonly BatchHeader[], log: Log): BatchHeader[] {
   if (read.length === 0) return []
-  const byProducer = new Map<bigint, { firstOffset: bigint; markerOffset: bigint }[]>()
-  for (const aborted of log.abortedBetween(read[0].baseOffset, read[read.length - 1].nextOffset))
-    (byProducer.get(aborted.producerId) ?? byProducer.set(aborted.producerId, []).get(aborted.producerId)!).push(
-      aborted,
-    )
-  for (const transactions of byProducer.values()) transactions.reverse()
+  const aborted = log.transactions.abortedBetween(read[0].baseOffset, read[read.length - 1].nextOffset)
+  const byProducer = groupBy(aborted.reverse(), ({ producerId }) => producerId)
   return read.filter(({ producerId, baseOffset, transactional }) => {
     const transactions = byProducer.get(producerId) ?? []
     while (transactions.length > 0 && transactions.at(-1)!.markerOffset <= baseOffset) transactions.pop()
@@ -63,22 +62,17 @@ export class ShareRead {
   /** The partitions that are below their limit of records in flight. */
   readonly #sources: Source[] = []
 
-  constructor(
-    request: ShareFetchRequest,
-    { group, memberId }: ShareSession,
-    places: readonly SessionPartition[],
-    { state, isDenied }: MockCall,
-  ) {
+  constructor(request: ShareFetchRequest, session: ShareSession, places: SessionPartition[], call: MockCall) {
+    const { group, memberId } = session
+    const { state, isDenied } = call
     this.#request = request
     this.#memberId = memberId
     this.#isCommitted = state.configs.ofGroup(group.groupId).get('share.isolation.level') === 'read_committed'
     this.#maxBytes = Math.min(request.maxBytes, state.configs.broker.number('fetch.max.bytes'))
     for (const place of places) {
       const outcome = attempt(() => {
-        const topic = found(
-          state.topics.find(place),
-          place.hadTopic ? 'UNKNOWN_TOPIC_OR_PARTITION' : 'UNKNOWN_TOPIC_ID',
-        )
+        const ifMissing = place.hadTopic ? 'UNKNOWN_TOPIC_OR_PARTITION' : 'UNKNOWN_TOPIC_ID'
+        const topic = found(state.topics.find(place), ifMissing)
         refuseIf(isDenied?.(topic.name), 'TOPIC_AUTHORIZATION_FAILED')
         const partition = found(topic.partitions[place.partitionIndex], 'UNKNOWN_TOPIC_OR_PARTITION')
         if (request.maxRecords === 0 || request.maxBytes === 0) return
@@ -87,7 +81,7 @@ export class ShareRead {
         this.logs.push(partition.log)
         if (fetchOffset !== undefined) this.#sources.push({ place, log: partition.log, share, fetchOffset })
       })
-      if (outcome.errorCode !== ErrorCode.NONE) this.#refused.push(emptyAnswer(place, outcome))
+      if (outcome.errorCode !== ErrorCode.NONE) this.#refused.push({ ...emptyAnswer(place), ...outcome })
     }
   }
 
@@ -107,12 +101,8 @@ export class ShareRead {
   }
 
   acquire(): PartitionAnswer[] {
-    const { batchSize, shareAcquireMode } = this.#request
-    const demand = {
-      maxRecords: this.#request.maxRecords,
-      batchSize,
-      isStrict: shareAcquireMode === ACQUIRE_MODES.record_limit,
-    }
+    const { maxRecords, batchSize, shareAcquireMode } = this.#request
+    const demand = { maxRecords, batchSize, isStrict: shareAcquireMode === ACQUIRE_MODES.record_limit }
     let isFirst = true
     const answers = this.#sources.map((source) => {
       const { place, log, share } = source
@@ -123,21 +113,14 @@ export class ShareRead {
       const batches = this.#read(source, isFirst, demand.maxRecords)
       isFirst &&= batches.length === 0
       const read = batches.map(({ header }) => header)
-      const acquiredRecords = share.acquire(
-        this.#memberId,
-        demand,
-        read,
-        this.#isCommitted ? abortedAmong(read, log) : [],
-      )
+      const aborted = this.#isCommitted ? abortedAmong(read, log) : []
+      const acquiredRecords = share.acquire(this.#memberId, demand, read, aborted)
       if (acquiredRecords.length === 0) return emptyAnswer(place)
       for (const { firstOffset, lastOffset } of acquiredRecords)
         demand.maxRecords -= Number(lastOffset - firstOffset) + 1
       const [first, last] = [acquiredRecords[0].firstOffset, acquiredRecords.at(-1)!.lastOffset]
-      const from = Math.max(
-        0,
-        read.findLastIndex(({ baseOffset }) => baseOffset <= first),
-      )
-      const records = batches.slice(from).filter(({ header }) => header.baseOffset <= last)
+      const from = read.findLastIndex(({ baseOffset }) => baseOffset <= first)
+      const records = batches.slice(Math.max(0, from)).filter(({ header }) => header.baseOffset <= last)
       return { ...emptyAnswer(place), acquiredRecords, records: records.map(({ bytes }) => bytes) }
     })
     return [...answers, ...this.#refused]

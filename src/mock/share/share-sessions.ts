@@ -81,7 +81,6 @@ export class GroupAtBroker {
 export class ShareSessions {
   readonly #state: ShareSurroundings
   readonly #groups = new Map<string, GroupAtBroker>()
-  readonly #countByNode = new Map<number, number>()
   readonly #usedBy = new WeakMap<AbortSignal, Set<GroupAtBroker>>()
 
   constructor(state: ShareSurroundings) {
@@ -92,14 +91,10 @@ export class ShareSessions {
   open(groupId: string, memberId: string, { nodeId, signal }: Caller): ShareSession {
     const key = `${nodeId} ${groupId}`
     const group = this.#groups.get(key) ?? new GroupAtBroker(this.#state, groupId, nodeId)
-    if (!group.sessions.has(memberId)) {
-      const count = this.#countByNode.get(nodeId) ?? 0
-      refuseIf(
-        count >= this.#state.configs.broker.number('group.share.max.share.sessions'),
-        'SHARE_SESSION_LIMIT_REACHED',
-      )
-      this.#countByNode.set(nodeId, count + 1)
-    }
+    let count = 0
+    for (const each of this.#groups.values()) if (each.nodeId === nodeId) count += each.sessions.size
+    const isFull = count >= this.#state.configs.broker.number('group.share.max.share.sessions')
+    refuseIf(isFull && !group.sessions.has(memberId), 'SHARE_SESSION_LIMIT_REACHED')
     const session = { memberId, group, epoch: OPENING + 1, partitions: new Map(), connection: signal }
     group.sessions.set(memberId, session)
     this.#groups.set(key, group)
@@ -120,7 +115,6 @@ export class ShareSessions {
   /** Releases what the member holds in the session's partitions. */
   close({ memberId, group, partitions, connection }: ShareSession): void {
     group.sessions.delete(memberId)
-    this.#countByNode.set(group.nodeId, this.#countByNode.get(group.nodeId)! - 1)
     for (const place of partitions.values()) {
       const partition = this.#state.topics.find(place)?.partitions[place.partitionIndex]
       if (partition) group.loaded(partition)?.releaseAllOf(memberId)

@@ -31,11 +31,14 @@ export function verifyPartition(
   return transaction
 }
 
-/** One transactional batch without a transactional id fails the whole request. */
-export function lacksTransactionalId({ transactionalId, topicData }: ProduceRequest): boolean {
+/** A batch with a magic above `lastMagic` does not count. */
+export function hasTransactionalBatch({ topicData }: ProduceRequest, { lastMagic = Infinity } = {}): boolean {
   const isTransactional = ({ records }: { records: Uint8Array | null }): boolean =>
-    records?.[MAGIC_AT] === 2 && (records[ATTRIBUTES_AT + 1] & TRANSACTIONAL) !== 0
-  return transactionalId === null && topicData.some(({ partitionData }) => partitionData.some(isTransactional))
+    records !== null &&
+    records[MAGIC_AT] >= 2 &&
+    records[MAGIC_AT] <= lastMagic &&
+    (records[ATTRIBUTES_AT + 1] & TRANSACTIONAL) !== 0
+  return topicData.some(({ partitionData }) => partitionData.some(isTransactional))
 }
 
 /** Refuses a batch that its producer's transaction does not cover. In flow 2, it adds the partition. */

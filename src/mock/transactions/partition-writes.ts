@@ -1,8 +1,8 @@
 // What a partition's leader checks by itself, of a transaction's batches and of its markers.
 
-import type { TxnOutcome } from '../../codec/records/control.js'
+import { encodeControlBatch, type TxnOutcome } from '../../codec/records/control.js'
 import type { BatchHeader } from '../../codec/records/types.js'
-import { BoundedMap } from '../bounded-map.js'
+import { BoundedMap } from '../collections.js'
 import type { Partition } from '../logs/partition.js'
 import { refuseIf } from '../refusal.js'
 
@@ -50,16 +50,10 @@ export function checkTurn(batch: BatchHeader, partition: Partition): void {
   const { log } = partition
   const first = firstAttempts.get(partition)?.get(batch.producerId)
   log.producers.checkSequence(batch, first?.isFlow2 === true)
-  refuseIf(
-    first && batch.firstSequence > first.firstSequence,
-    'OUT_OF_ORDER_SEQUENCE_NUMBER',
-    'an earlier batch of the transaction is missing',
-  )
-  refuseIf(
-    !batch.transactional && log.isInTransaction(batch.producerId),
-    'INVALID_TXN_STATE',
-    "the producer's transaction is open",
-  )
+  const overtakes = first && batch.firstSequence > first.firstSequence
+  refuseIf(overtakes, 'OUT_OF_ORDER_SEQUENCE_NUMBER', 'an earlier batch of the transaction is missing')
+  const leavesTransaction = !batch.transactional && log.isInTransaction(batch.producerId)
+  refuseIf(leavesTransaction, 'INVALID_TXN_STATE', "the producer's transaction is open")
   if (batch.transactional) firstAttempts.get(partition)?.delete(batch.producerId)
 }
 
@@ -71,10 +65,11 @@ export function writeMarker(partition: Partition, marker: Marker): void {
   // In flow 2 a marker has a newer epoch than the records that it ends.
   const mustBeNewer = transactionVersion >= 2 && log.isInTransaction(producerId)
   refuseIf(known && producerEpoch < known.epoch + Number(mustBeNewer), 'INVALID_PRODUCER_EPOCH')
-  refuseIf(
-    known && coordinatorEpoch !== undefined && coordinatorEpoch < known.coordinatorEpoch,
-    'TRANSACTION_COORDINATOR_FENCED',
+  const isFromOldCoordinator = known && coordinatorEpoch !== undefined && coordinatorEpoch < known.coordinatorEpoch
+  refuseIf(isFromOldCoordinator, 'TRANSACTION_COORDINATOR_FENCED')
+  log.append(
+    encodeControlBatch(outcome, { producerId, producerEpoch, coordinatorEpoch: coordinatorEpoch ?? 0 }),
+    leaderEpoch,
   )
-  log.endTransaction(outcome, producerId, producerEpoch, leaderEpoch, coordinatorEpoch)
   forgetFirstAttempt(partition, marker)
 }

@@ -1,3 +1,8 @@
+// The APIs with which an operator looks into transactions and producers (KIP-664).
+
+import { DescribeProducers } from '../../schemas/codecs/DescribeProducers.js'
+import type { Log } from '../logs/log.js'
+import { checkTopicName } from '../logs/topic-names.js'
 import { DescribeTransactions } from '../../schemas/codecs/DescribeTransactions.js'
 import { ListTransactions, type ListTransactionsRequest } from '../../schemas/codecs/ListTransactions.js'
 import { compile } from '../groups/subscriptions.js'
@@ -59,3 +64,29 @@ function list(request: ListTransactionsRequest, { state, nodeId }: MockCall): ob
 }
 
 export const listTransactions = serves(ListTransactions, [0, 2], list)
+
+function activeProducersOf({ producers, transactions }: Log): object[] {
+  return [...producers.byId].map(([producerId, { epoch, recent, lastTimestamp, coordinatorEpoch }]) => ({
+    producerId,
+    producerEpoch: epoch,
+    lastSequence: recent.at(-1)?.lastSequence ?? -1,
+    lastTimestamp,
+    // A partition learns it from a marker, and the mock's markers all have the first.
+    coordinatorEpoch,
+    currentTxnStartOffset: transactions.open.get(producerId) ?? -1n,
+  }))
+}
+
+export const describeProducers = serves(DescribeProducers, [0, 0], ({ topics }, { state, nodeId, budget }) => ({
+  topics: topics.map(({ name, partitionIndexes }) => ({
+    name,
+    partitions: partitionIndexes.map((partitionIndex) => ({
+      partitionIndex,
+      ...budget.attempt(() => {
+        checkTopicName(name)
+        const { log } = state.topics.partition({ name }, partitionIndex).checkReplica(nodeId)
+        return { activeProducers: activeProducersOf(log) }
+      }),
+    })),
+  })),
+}))

@@ -18,7 +18,8 @@ export const offsetWriterKey = (index: number, producerId: bigint): string => `$
 
 interface Surroundings extends GroupSurroundings {
   groups: GroupRegistry
-  transactions: Map<string, Transaction> & { offsetWriters: Map<string, OffsetWriter> }
+  transactions: Map<string, Transaction>
+  offsetWriters: Map<string, OffsetWriter>
   newProducerId(): bigint
 }
 
@@ -137,13 +138,13 @@ export class Transaction implements Producer {
 
   /** With `bumps`, the markers carry the next epoch, which fences the old one in each partition. */
   #complete(outcome: TxnOutcome, bumps: boolean): void {
-    const { topics, groups, transactions } = this.#state
+    const { topics, groups, offsetWriters } = this.#state
     const marker = { producerId: this.producerId, producerEpoch: this.producerEpoch + Number(bumps), outcome }
     for (const [name, indexes] of this.partitions)
       for (const index of indexes) attempt(() => writeMarker(topics.partition({ name }, index), marker))
-    for (const groupId of this.groups) groups.endTransaction(groupId, this.producerId, outcome === 'commit')
+    for (const groupId of this.groups) groups.offsetsOf(groupId)?.endTransaction(this.producerId, outcome === 'commit')
     for (const index of this.partitions.get(OFFSETS_TOPIC) ?? [])
-      transactions.offsetWriters.set(offsetWriterKey(index, this.producerId), { producerEpoch: marker.producerEpoch })
+      offsetWriters.set(offsetWriterKey(index, this.producerId), { producerEpoch: marker.producerEpoch })
     this.partitions.clear()
     this.groups.clear()
     if (bumps) this.#bump()

@@ -5,9 +5,10 @@ import { EndTxn } from '../../schemas/codecs/EndTxn.js'
 import { InitProducerId } from '../../schemas/codecs/InitProducerId.js'
 import { TxnOffsetCommit } from '../../schemas/codecs/TxnOffsetCommit.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import { stageOffsets } from '../groups/commits.js'
+import { commitOffsets } from '../groups/commits.js'
+import { javaHashCode } from '../groups/tally.js'
 import { serves, type MockCall } from '../handler.js'
-import { byTopic } from '../logs/by-topic.js'
+import { answerOnce } from '../logs/by-topic.js'
 import { attempt, found, refuseIf } from '../refusal.js'
 import type { MockState } from '../state.js'
 import { verifyPartition } from './check-transaction.js'
@@ -31,10 +32,8 @@ export function transactionOf(
 
 /** To its coordinator, a transaction's offsets are writes to the group's partition of Kafka's own topic. */
 function offsetsPartitionOf({ configs }: MockState, groupId: string): [topic: string, index: number] {
-  let hashCode = 0
-  for (let index = 0; index < groupId.length; index++)
-    hashCode = (Math.imul(hashCode, 31) + groupId.charCodeAt(index)) | 0
-  return [OFFSETS_TOPIC, (Math.abs(hashCode) % 2 ** 31) % configs.broker.number('offsets.topic.num.partitions')]
+  const count = configs.broker.number('offsets.topic.num.partitions')
+  return [OFFSETS_TOPIC, (Math.abs(javaHashCode(groupId)) % 2 ** 31) % count]
 }
 
 export const initProducerId = serves(InitProducerId, [0, 5], (request, call) => {
@@ -63,22 +62,15 @@ export const addPartitionsToTxn = serves(AddPartitionsToTxn, [0, 3], (request, c
     transaction.check({ producerId, producerEpoch }, fencedFrom(2, call)).begin()
     for (const { name, partitions } of topics) for (const index of partitions) transaction.add(name, index)
   })
+  const resultOf = (name: string, partitionIndex: number): { partitionIndex: number; partitionErrorCode: number } => ({
+    partitionIndex,
+    partitionErrorCode: exists(name, partitionIndex) ? errorCode : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+  })
   // Kafka answers once for what comes twice, but only when it refuses a partition.
-  const listed = allExist
-    ? topics
-    : byTopic(topics, ({ name, partitions }) => [name, partitions], Number).map(([name, entries]) => ({
-        name,
-        partitions: entries.map(([index]) => index),
-      }))
-  return {
-    resultsByTopicV3AndBelow: listed.map(({ name, partitions }) => ({
-      name,
-      resultsByPartition: partitions.map((partitionIndex) => ({
-        partitionIndex,
-        partitionErrorCode: exists(name, partitionIndex) ? errorCode : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
-      })),
-    })),
-  }
+  const results = allExist
+    ? topics.map(({ name, partitions }) => ({ name, partitions: partitions.map((index) => resultOf(name, index)) }))
+    : answerOnce(topics, resultOf)
+  return { resultsByTopicV3AndBelow: results.map(({ name, partitions }) => ({ name, resultsByPartition: partitions })) }
 })
 
 export const addOffsetsToTxn = serves(AddOffsetsToTxn, [0, 4], (request, call) => {
@@ -92,10 +84,10 @@ export const txnOffsetCommit = serves(TxnOffsetCommit, [0, 6], (commit, call) =>
   const { state, version } = call
   const place = offsetsPartitionOf(state, groupId)
   const key = offsetWriterKey(place[1], producerId)
-  return stageOffsets(commit, call, () => {
+  return commitOffsets(commit, call, () => {
     refuseIf(groupId === '', 'INVALID_GROUP_ID')
     state.nodes.checkCoordinator('group', groupId, call.nodeId)
-    const writer = state.transactions.offsetWriters.get(key)
+    const writer = state.offsetWriters.get(key)
     refuseIf(writer && producerEpoch < writer.producerEpoch, 'INVALID_PRODUCER_EPOCH')
     const refusal = version >= FIRST_ABORTABLE_TXN_OFFSET_COMMIT ? 'TRANSACTION_ABORTABLE' : 'INVALID_TXN_STATE'
     const ifNotAdded = version >= FIRST_VERSION_OF_FLOW_2.TxnOffsetCommit ? 'add' : refusal
@@ -104,7 +96,7 @@ export const txnOffsetCommit = serves(TxnOffsetCommit, [0, 6], (commit, call) =>
     const transaction = known ?? verifyPartition(state, transactionalId, commit, place, ifNotAdded)
     return () => {
       transaction.groups.add(groupId)
-      state.transactions.offsetWriters.set(key, { producerEpoch, transaction })
+      state.offsetWriters.set(key, { producerEpoch, transaction })
     }
   })
 })
