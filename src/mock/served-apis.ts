@@ -2,11 +2,10 @@
 
 import type { Api } from '../codec/api.js'
 import { KafkaWireError } from '../codec/errors.js'
-import type { FieldSchema } from '../codec/field-schema.js'
 import { capsOf, type VersionsByApi } from '../conn/options.js'
 import { Versions } from '../frame/versions.js'
 import { errorResponse } from '../inspect/error-response.js'
-import { has, knownFields, type Struct } from '../inspect/fields.js'
+import { fitToVersion, knownFields, type Struct } from '../inspect/fields.js'
 import { API_KEYS, type ApiName } from '../schemas/api-keys.js'
 import { ApiVersions, type ApiVersionsRequest, type ApiVersionsResponseInit } from '../schemas/codecs/ApiVersions.js'
 import { SaslAuthenticate } from '../schemas/codecs/SaslAuthenticate.js'
@@ -44,23 +43,6 @@ const FEATURES: readonly [name: string, level: number, needs: VersionsByApi][] =
   ['share.version', 1, { ShareFetch: 1 }],
 ]
 
-/**
- * Keeps only the fields that the version has, so that the guard and interceptors see what a client would. The encoder's
- * `omitAbsentFields` leaves them out only as it writes, and refuses a key that no version has, as `attempt` may add.
- */
-function fitted(fields: readonly FieldSchema[], version: number, struct: Struct): Struct {
-  const result: Struct = {}
-  for (const field of fields) {
-    const value = struct[field.name]
-    if (value === undefined || !has(field.versions, version)) continue
-    if (value === null && !has(field.nullableVersions, version)) continue
-    if (value === null || field.fields === undefined) result[field.name] = value
-    else if (field.array) result[field.name] = (value as Struct[]).map((item) => fitted(field.fields!, version, item))
-    else result[field.name] = fitted(field.fields, version, value as Struct)
-  }
-  return result
-}
-
 export class ServedApis {
   readonly #ranges = new Map<number, AdvertisedRange>()
   readonly #limits: MockLimits
@@ -93,7 +75,8 @@ export class ServedApis {
   /** It throws where Kafka would close the connection. */
   async answer(request: ReceivedRequest<Api>, client: MockClient): Promise<object> {
     const { api, version, nodeId, clientId } = request
-    const fit = (body: object): object => fitted(knownFields(api.response), version, body as Struct)
+    // The guard and interceptors see what a client would, so this cannot be left to the encoder.
+    const fit = (body: object): object => fitToVersion(knownFields(api.response), version, body as Struct)
     if (api === ApiVersions) return fit(this.#apiVersions(request, client.state.clusterId))
     if (!this.serves(api.key, version))
       throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
