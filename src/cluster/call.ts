@@ -17,7 +17,7 @@ import type { Struct } from '../inspect/fields.js'
 import { nextPageOf } from '../rewrite/pages.js'
 import { placeListOf, type PlaceList } from '../rewrite/split-request.js'
 import { newLeaderOf, type Broker } from '../rsp/common.js'
-import { errors } from '../rsp/errors.js'
+import { firstError } from '../rsp/errors.js'
 import { ErrorCode, isRetriable } from '../schemas/errors.js'
 import { destinationsOf, isInSession, splitByKeys, type Destination } from './destinations.js'
 import type { Directory, Target } from './directory.js'
@@ -344,7 +344,7 @@ export class Call {
     const refusal = refusalOf(request, errorCode)
     const body = expectsResponse(request.api.key, (request.body as { acks?: number }).acks ?? 0) ? refusal : undefined
     if (!mayRetry && body && !part.mayHaveBeenApplied) this.#answers.push({ nodeId: NO_NODE, request, body })
-    else this.#noteFailure({ ...part, body }, errors(request, refusal)[0]?.error, mayRetry)
+    else this.#noteFailure({ ...part, body }, firstError(request, refusal), mayRetry)
   }
 
   #noteAnswer(part: Part, nodeId: number, body: object | undefined): void {

@@ -12,7 +12,7 @@ import type { Struct } from '../inspect/fields.js'
 import { checkRequest } from '../rewrite/plans.js'
 import { splitBody, withBodies } from '../rewrite/split-request.js'
 import { expectExchange } from '../rsp/common.js'
-import { errors } from '../rsp/errors.js'
+import { firstError } from '../rsp/errors.js'
 import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
 import { isInSession } from './destinations.js'
 import { EntryMap, forEachEntry, layoutOf } from './entries.js'
@@ -156,7 +156,7 @@ export function judgeResponse<Request extends EncodableRequest>(
     action: outcome.replace('?', '') as Action,
     request: part,
     body: share as typeof body,
-    error: errors(request, share as typeof body)[0]?.error ?? null,
+    error: firstError(request, share as object) ?? null,
     mayHaveBeenApplied: outcome.endsWith('?'),
   })
   const effect = effectOf(request)

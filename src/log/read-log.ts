@@ -148,7 +148,7 @@ class LogReader {
         const { topic, partition } = this.#place
         const context = { topic, isMetadata: this.#isMetadata, secrets, maxElements, onDeviation, onTooLarge }
         const records = iterable(() => this.#wanted(context, batch.control, item.records))
-        yield { position, size, file, topic, partition, ...batch, records }
+        yield Object.assign({ position, size, file, topic, partition }, batch, { records })
       }
     }
   }

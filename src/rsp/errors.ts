@@ -87,17 +87,26 @@ function visitErrors(value: Struct, trail: string[], visit: () => void): void {
   }
 }
 
-/** Every error code in a response of any API, at any depth, with its place. */
-export function errors<Request extends Asked>(request: Request, body: ResponseOf<Request['api']>): PlacedError[] {
+function findErrors(request: Asked, body: object, most: number): PlacedError[] {
   expectExchange(request, body)
   const found: PlacedError[] = []
   const trail: string[] = []
   let nameOf: NameOf | undefined
   visitErrors(body as Struct, trail, () => {
+    if (found.length === most) return
     nameOf ??= topicNamer([...topicsWithIds(request.body), ...topicNamesOf(request.body)])
     found.push(describe(request.api.name, body as Struct, trail, nameOf))
   })
   return found
+}
+
+/** Every error code in a response of any API, at any depth, with its place. */
+export function errors<Request extends Asked>(request: Request, body: ResponseOf<Request['api']>): PlacedError[] {
+  return findErrors(request, body, Infinity)
+}
+
+export function firstError(request: Asked, body: object): BrokerError | undefined {
+  return findErrors(request, body, 1)[0]?.error
 }
 
 /** Throws the first of `errors`, with the rest as its `others`. Gives the body back when there is none. */

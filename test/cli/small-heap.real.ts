@@ -116,9 +116,9 @@ t.test('Metadata for 200,000 partitions and a Fetch of 50 MiB are shown whole', 
   const answer = { frame: METADATA }
   const address = await startBroker(t, answer)
   const proxy = await startServerCommand(t, ['proxy', '-b', address], [HEAP])
-  t.match(await run(`send metadata --json -b ${proxy.address}`), read(LAST_PARTITION))
+  t.match(await run(`send --direct metadata --json -b ${proxy.address}`), read(LAST_PARTITION))
   answer.frame = FETCHED
-  t.match(await run(`send fetch {"topics":[]} --json -b ${proxy.address}`), read(end))
+  t.match(await run(`send --direct fetch {"topics":[]} --json -b ${proxy.address}`), read(end))
   t.match(await proxy.stop(), { status: 0, stdout: /Metadata v12.*Fetch v4/s, stderr: /^The proxy is at .*\n$/ })
 })
 
@@ -217,12 +217,12 @@ t.test('huge JSON', async (t) => {
 t.test('send and proxy show the largest response that fits, and refuse a larger one', async (t) => {
   const answer = { frame: deletedTopics(240_000, 3) }
   const proxy = await startServerCommand(t, ['proxy', '-b', await startBroker(t, answer)], [HEAP])
-  const send = () => run(`send delete_topics {"topicNames":[]} --json -b ${proxy.address}`)
+  const send = () => run(`send --direct delete_topics {"topicNames":[]} --json -b ${proxy.address}`)
   t.match(await send(), { status: 1, tail: /"errorCode":3\}\]\}\n$/, stderr: /UNKNOWN_TOPIC_OR_PARTITION.*\n$/ })
   answer.frame = deletedTopics(600_000, 3)
   t.match(await send(), REFUSED)
   answer.frame = frameOf('00000001 00 00000000 01 00 00000001 01', tagsOf(499_000))
-  t.match(await run(`send metadata --json -b ${proxy.address}`), read(/"tag":498999,"data":""/))
+  t.match(await run(`send --direct metadata --json -b ${proxy.address}`), read(/"tag":498999,"data":""/))
   t.match(await proxy.stop(), { status: 0, stdout: /DeleteTopics.*maxElements/ })
 })
 

@@ -67,3 +67,12 @@ t.test('the largest responses do not end their readers', async (t) => {
   )
   t.strictSame(stalls(results), [])
 })
+
+t.test('nor a cluster', async (t) => {
+  const results = await run('cluster.js')
+  t.strictSame(
+    results.map(({ outcome }) => outcome),
+    ['200000', '45000', '235000'],
+  )
+  t.strictSame(stalls(results), [])
+})

@@ -311,7 +311,9 @@ export async function testSettingsFiles(t, command, site) {
     // Only a file with no truststore may lean on the public authorities.
     const isPrivate = /^ssl\.(truststore|ca)\./m.test(kind.text)
     const env = { ...kind.env, ...(isPrivate && { NODE_EXTRA_CA_CERTS: undefined }) }
-    const outcome = await runWith(site, { env }, command, 'send', 'describe_cluster', '--command-config', path)
+    // The stand-in for MSK has no Metadata.
+    const flags = ['--command-config', path, ...(name.includes('IAM') ? ['--direct'] : [])]
+    const outcome = await runWith(site, { env }, command, 'send', 'describe_cluster', ...flags)
     t.match(outcome, { status: 0, stdout: '"host": "127.0.0.1"', stderr: /^$/ }, name)
   }
 }
