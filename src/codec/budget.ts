@@ -56,21 +56,46 @@ export class Spent {
 
 /** A program that reads a partition more often than this is not driven to it by a peer. */
 const MAX_SHARED_READS = 8
-const sharing = /* @__PURE__ */ new WeakMap<Uint8Array, { rounds: Spent[]; reads: number }>()
+
+/** Makes `this` in a subclass the given array. */
+class OnBytes {
+  constructor(bytes: Uint8Array) {
+    return bytes
+  }
+}
+
+/** Private fields on a partition's records, which no caller sees. A `WeakMap` made decoding a Produce seven times as slow. */
+class Share extends OnBytes {
+  readonly #rounds: Spent[]
+  #reads = 0
+
+  constructor(records: Uint8Array, rounds: Spent[]) {
+    super(records)
+    this.#rounds = rounds
+  }
+
+  static has(records: unknown): records is Share {
+    return typeof records === 'object' && records !== null && #rounds in records
+  }
+
+  static take(share: Share): Spent {
+    if (share.#reads === MAX_SHARED_READS) return new Spent()
+    return (share.#rounds[share.#reads++] ??= new Spent(share.#rounds[0].isFetchedAgain))
+  }
+}
 
 /**
  * Gives the records of one message's partitions one budget, though callers read them one by one. Otherwise a frame would
- * get as many budgets as it has partitions. The second reading of each shares a second budget, and so on.
+ * get as many budgets as it has partitions. The second reading of each shares a second budget, and so on. Call it once,
+ * on a message that was just decoded.
  */
 export function shareBudget(partitions: readonly { records: Uint8Array | null }[], isFetchedAgain: boolean): void {
   if (partitions.length < 2 && !isFetchedAgain) return
   const rounds = [new Spent(isFetchedAgain)]
-  for (const { records } of partitions) if (records?.length) sharing.set(records, { rounds, reads: 0 })
+  for (const { records } of partitions) if (records?.length) new Share(records, rounds)
 }
 
 /** For one reading of a partition's records. */
 export function spentOn(records: Uint8Array): Spent {
-  const share = sharing.get(records)
-  if (share === undefined || share.reads === MAX_SHARED_READS) return new Spent()
-  return (share.rounds[share.reads++] ??= new Spent(share.rounds[0].isFetchedAgain))
+  return Share.has(records) ? Share.take(records) : new Spent()
 }

@@ -134,8 +134,13 @@ export class SegmentReader {
       if (!isChecked) this.#onDeviation?.(this.#window.position, { ...deviation, path: pathInBatch(deviation) })
     }
     // Records are made one at a time, so any number of them fits.
-    const limits = { maxElements: Infinity, maxDecompressedBytes: this.#maxDecompressedBytes }
-    const walker = new BatchWalker(bytes, new DecodeSettings({ ...limits, lenient: true, onDeviation }))
+    const options = {
+      maxElements: Infinity,
+      maxDecompressedBytes: this.#maxDecompressedBytes,
+      lenient: true,
+      onDeviation,
+    }
+    const walker = new BatchWalker(bytes, new DecodeSettings(options))
     const batch = walker.nextBatch()!
     checkRecords(walker)
     isChecked = true
