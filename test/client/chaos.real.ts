@@ -152,7 +152,9 @@ t.test(
             follower,
             req.electLeaders(2, 'unclean', [{ topic: TOPIC, partition: 0 }], { timeoutMs: 2000 }),
           )
-          assert.equal((await state()).leaderId, follower)
+          // An election that came before the old leader was fenced must be asked for again, so this looks only once.
+          const { topics } = await admin.request(follower, req.metadata(12, [TOPIC]))
+          assert.equal(topics[0].partitions[0].leaderId, follower)
         })
         await write(10)
         await cluster.startBroker(leaderId)
