@@ -5,7 +5,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { knownFields, type Struct } from '../inspect/fields.js'
-import { isTopicId, isTopicName } from '../facts/places.js'
+import { isErrorCode, isTopicId, isTopicName } from '../facts/places.js'
 
 const MAX_TOPIC_NAMES = 100_000
 const MAX_NAME_LENGTH = 249
@@ -53,8 +53,6 @@ export const learnTopicNames = /* @__PURE__ */ search<Map<string, string>>((fiel
     if (name !== '' && name.length <= MAX_NAME_LENGTH && names.size < MAX_TOPIC_NAMES) names.set(id, name)
   }
 })
-
-export const isErrorCode = (name: string): boolean => name === 'errorCode' || name.endsWith('ErrorCode')
 
 export const forEachError = /* @__PURE__ */ search<(errorCode: number, topic: string | null) => void>((fields) => {
   const codes = fields.map(({ name }) => name).filter(isErrorCode)

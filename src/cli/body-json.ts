@@ -1,15 +1,15 @@
 // A decoded body as the commands print it. Lists are converted as they are printed, so no second copy takes up the heap.
 
-import { isErrorCode } from '../capture/field-search.js'
 import type { Api } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { joinPath } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
+import { isErrorCode } from '../facts/places.js'
 import { refusesApiVersions } from '../frame/headers.js'
 import { has, knownFields, type Struct } from '../inspect/fields.js'
 import { floatToJson } from '../inspect/json.js'
 import { HIDDEN, isSecret } from '../inspect/secrets.js'
-import { ErrorCode } from '../schemas/errors.js'
+import { errorName } from '../schemas/errors.js'
 import { mapLazily } from './json-writer.js'
 
 /** An API at one version. */
@@ -23,8 +23,6 @@ export interface BodyJsonOptions {
   /** Each `errorCode` that is not 0 is followed by an `errorName`. */
   errorNames?: boolean
 }
-
-const NAMES = new Map<unknown, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]))
 
 const isError = (key: string, value: unknown): boolean => value !== 0 && isErrorCode(key)
 
@@ -46,7 +44,7 @@ export function bodyJson(
       else if (inner) json[name] = array ? mapLazily(value as unknown[], itemJson) : itemJson(value)
       else if (!secrets && isSecret(name, struct, isUnderSensitive)) json[name] = HIDDEN
       else json[name] = type === 'float64' && !array ? floatToJson(value as number) : value
-      if (errorNames && isError(name, value)) json[name.replace(/Code$/, 'Name')] = NAMES.get(value) ?? null
+      if (errorNames && isError(name, value)) json[name.replace(/Code$/, 'Name')] = errorName(value as number) ?? null
     }
     json.unknownTags = struct.unknownTags
     return json
@@ -66,7 +64,7 @@ export function* errorsIn(
   }
   for (const [key, value] of Object.entries(body) as [string, unknown][]) {
     if (isError(key, value))
-      yield { path: joinPath(parent, key), errorCode: value as number, errorName: NAMES.get(value) ?? null }
+      yield { path: joinPath(parent, key), errorCode: value as number, errorName: errorName(value as number) ?? null }
     else if (typeof value === 'object') yield* errorsIn(value, joinPath(parent, key))
   }
 }

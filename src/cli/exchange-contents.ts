@@ -1,6 +1,5 @@
 // What a request and its response are about, found by the fields of their schemas.
 
-import { isErrorCode } from '../capture/field-search.js'
 import type { CapturedExchange } from '../capture/index.js'
 import { bodyOf } from '../capture/read-frames.js'
 import { isBytes } from '../codec/bytes.js'
@@ -8,7 +7,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { has, knownFields, type Struct } from '../inspect/fields.js'
-import { isPartition, isTopicId, isTopicName } from '../facts/places.js'
+import { isErrorCode, isPartition, isTopicId, isTopicName } from '../facts/places.js'
 import { CONFIG_RESOURCE_TYPES } from '../req/configs.js'
 
 export interface PartitionRecords {

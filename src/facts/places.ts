@@ -11,6 +11,9 @@ export const PARTITION_FIELDS = ['partition', 'partitionIndex', 'partitionId', '
 /** The code of the struct itself. Other codes, such as `acknowledgeErrorCode`, are about one aspect of it. */
 export const CODE_FIELDS = ['errorCode', 'partitionErrorCode'] as const
 
+/** Any field that holds an error code, also one that is about a single aspect. */
+export const isErrorCode = (name: string): boolean => name === 'errorCode' || name.endsWith('ErrorCode')
+
 /** The name of the topic that an entry of any message is about, if it has one. */
 export function topicNameIn(entry: object): string | undefined {
   for (const field of TOPIC_NAME_FIELDS) {

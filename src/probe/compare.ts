@@ -6,6 +6,7 @@ import { isBytes } from '../codec/bytes.js'
 import { joinPath } from '../codec/errors.js'
 import type { FieldSchema, FieldType } from '../codec/field-schema.js'
 import { ZERO_UUID } from '../codec/uuid.js'
+import { isErrorCode } from '../facts/places.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { HIDDEN, isSecret } from '../inspect/secrets.js'
 import { errorName } from '../schemas/errors.js'
@@ -26,7 +27,6 @@ interface Found {
 }
 
 const ZERO_OF: Partial<Record<FieldType, unknown>> = { bool: false, int64: 0n, string: '', uuid: ZERO_UUID }
-const isErrorCode = ({ name }: FieldSchema): boolean => /^errorCode$|ErrorCode$/.test(name)
 const EMPTY = satisfying<{ length: number } | null>('none', (value) => !value?.length)
 /** Kafka fills some messages with the name of the code NONE. */
 const NO_MESSAGE = oneOf(null, '', 'NONE')
@@ -52,7 +52,7 @@ function fieldText(field: FieldSchema, value: unknown, holder: Struct, version: 
   if (value !== null && isSecret(field.name, holder)) return HIDDEN
   if (Array.isArray(value)) return `[${value.map((item) => fieldText(field, item, holder, version)).join(', ')}]`
   if (isBytes(value)) return field.type === 'records' ? `${value.length} bytes` : shown([...value])
-  if (isErrorCode(field)) return errorName(value as number) ?? String(value)
+  if (isErrorCode(field.name)) return errorName(value as number) ?? String(value)
   if (field.fields === undefined || value === null) return shown(value)
   const struct = value as Struct
   const given = fieldsIn(field.fields, version).filter(({ name }) => struct[name] !== undefined)
@@ -74,10 +74,10 @@ class Comparison {
     isPartial = false,
   ): Mismatch[] {
     const present = fieldsIn(fields, this.#version)
-    const expectsError = present.some((field) => isErrorCode(field) && expected[field.name])
+    const expectsError = present.some((field) => isErrorCode(field.name) && expected[field.name])
     return present.flatMap((field) => {
       const wanted = expected[field.name]
-      if (wanted === undefined && (expectsError || isPartial) && !isErrorCode(field)) return []
+      if (wanted === undefined && (expectsError || isPartial) && !isErrorCode(field.name)) return []
       const found = { path: joinPath(path, field.name), value: actual[field.name], holder: actual }
       return this.#value(field, found, wanted === undefined ? defaultOf(field) : wanted)
     })
@@ -123,7 +123,7 @@ class Comparison {
 
   #mismatch(field: FieldSchema, { path, value, holder }: Found, expected: unknown): Mismatch {
     const [got, wanted] = [value, expected].map((side) => clipped(fieldText(field, side, holder, this.#version), 400))
-    return { text: difference(path, got, wanted), ...(isErrorCode(field) && { errorCode: value as number }) }
+    return { text: difference(path, got, wanted), ...(isErrorCode(field.name) && { errorCode: value as number }) }
   }
 }
 

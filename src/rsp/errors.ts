@@ -1,7 +1,7 @@
 import type { Api, ResponseOf } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
-import { partitionIn, topicNameIn } from '../facts/places.js'
+import { isErrorCode, partitionIn, topicNameIn } from '../facts/places.js'
 import { BrokerError } from '../frame/broker-error.js'
 import { topicNamesOf } from '../req/topic-names.js'
 import { errorAt, expectExchange, partitionPlace, topicNamer } from './common.js'
@@ -44,10 +44,6 @@ function* topicsWithIds(value: unknown): Generator<{ name: string | undefined; t
   else for (const inner of Object.values(value)) yield* topicsWithIds(inner)
 }
 
-function isErrorCode(key: string, value: unknown): value is number {
-  return value !== 0 && typeof value === 'number' && (key === 'errorCode' || key.endsWith('ErrorCode'))
-}
-
 /** `trail` holds the keys down to the code. */
 function describe(apiName: string, body: Struct, trail: readonly string[], nameOf: NameOf): PlacedError {
   const found: Omit<PlacedError, 'error'> = { path: '' }
@@ -80,7 +76,7 @@ function visitErrors(value: Struct, trail: string[], visit: () => void): void {
   for (const key in value) {
     const inner = value[key]
     trail.push(key)
-    if (isErrorCode(key, inner)) visit()
+    if (inner !== 0 && typeof inner === 'number' && isErrorCode(key)) visit()
     // A list of numbers holds no code.
     else if (isStruct(inner) && typeof inner[0] !== 'number') visitErrors(inner, trail, visit)
     trail.pop()

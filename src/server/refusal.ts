@@ -2,6 +2,7 @@
 
 import type { Api } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
+import { isErrorCode } from '../facts/places.js'
 import { BrokerError } from '../frame/broker-error.js'
 import type { KafkaRequest } from '../frame/request.js'
 import { errorResponse } from '../inspect/error-response.js'
@@ -10,7 +11,7 @@ import type { ProduceResponseInit } from '../schemas/codecs/Produce.js'
 function hasErrorCode(value: unknown): boolean {
   if (typeof value !== 'object' || value === null || isBytes(value)) return false
   if (Array.isArray(value)) return value.some(hasErrorCode)
-  return Object.entries(value).some(([name, field]) => (/errorCode$/i.test(name) ? field !== 0 : hasErrorCode(field)))
+  return Object.entries(value).some(([name, field]) => (isErrorCode(name) ? field !== 0 : hasErrorCode(field)))
 }
 
 /** The response body for what a handler or filter threw. It throws that again where the connection must close. */
