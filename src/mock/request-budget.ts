@@ -33,8 +33,8 @@ export class RequestBudget {
   /** For the records of all the request's partitions. */
   records(checkCrc = false): DecodeSettings {
     const { maxElements = 0, maxDecompressedBytes } = this.#limits
-    const limits = { maxElements: Math.max(maxElements, MAX_RECORD_ELEMENTS), maxDecompressedBytes }
-    return new DecodeSettings({ ...limits, checkCrc }, this.#spent)
+    const options = { maxElements: Math.max(maxElements, MAX_RECORD_ELEMENTS), maxDecompressedBytes, checkCrc }
+    return new DecodeSettings(options, this.#spent)
   }
 
   /** Past the limit it throws, and the connection is closed. */

@@ -17,7 +17,7 @@ export interface PartitionPart extends DecodedBatches {
   unreadBytes: number
 }
 
-/** An error has a stack, and a cause with another. */
+/** The `DecodeError` that is an error's cause has a stack. */
 const ERROR_ELEMENTS = 16
 
 function codeFor({ code }: DecodeError): number {
