@@ -25,7 +25,8 @@ function isCore(path: string): boolean {
   const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
   const standsApart = /^codec\/(platform\/|base64$|long$|index$|compression\/zstd-loader$)/.test(name)
   return (
-    !standsApart && /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/places$|frame\/|req\/|rsp\/)/.test(name)
+    !standsApart &&
+    /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/(enums|places|words)$|frame\/|req\/|rsp\/)/.test(name)
   )
 }
 

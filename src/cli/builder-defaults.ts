@@ -4,15 +4,20 @@ import type { Api } from '../codec/api.js'
 import { joinPath } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
+import {
+  ACKNOWLEDGE_TYPES,
+  ACL_OPERATIONS,
+  ACL_PATTERN_TYPES,
+  ACL_PERMISSION_TYPES,
+  ACL_RESOURCE_TYPES,
+  CONFIG_OPERATIONS,
+  ISOLATION_LEVELS,
+  QUOTA_MATCH_TYPES,
+} from '../facts/enums.js'
 import { fieldsIn, has, knownFields, type Struct } from '../inspect/fields.js'
-import { ACL_ANY, PERMISSION_TYPES } from '../req/acls.js'
 import { timeoutOf } from '../req/admin-options.js'
 import { describeQuorum } from '../req/cluster.js'
-import { CONFIG_OPERATIONS } from '../req/configs.js'
 import { apiVersions } from '../req/handshake.js'
-import { ISOLATION_LEVELS } from '../req/isolation.js'
-import { MATCH_TYPES } from '../req/quotas.js'
-import { ACKNOWLEDGE_TYPES } from '../req/share.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
 import { valuesAt } from './body.js'
 
@@ -61,15 +66,15 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
   InitProducerId: { transactionalId: null, transactionTimeoutMs: 60_000 },
   OffsetForLeaderEpoch: { replicaId: CONSUMER_REPLICA_ID },
   DescribeAcls: {
-    resourceTypeFilter: ACL_ANY,
+    resourceTypeFilter: ACL_RESOURCE_TYPES.any,
     resourceNameFilter: null,
-    patternTypeFilter: ACL_ANY,
+    patternTypeFilter: ACL_PATTERN_TYPES.any,
     principalFilter: null,
     hostFilter: null,
-    operation: ACL_ANY,
-    permissionType: ACL_ANY,
+    operation: ACL_OPERATIONS.any,
+    permissionType: ACL_PERMISSION_TYPES.any,
   },
-  CreateAcls: { 'creations.host': '*', 'creations.permissionType': PERMISSION_TYPES.allow },
+  CreateAcls: { 'creations.host': '*', 'creations.permissionType': ACL_PERMISSION_TYPES.allow },
   DescribeConfigs: { 'resources.configurationKeys': null },
   DescribeLogDirs: { topics: null },
   DescribeDelegationToken: { owners: null },
@@ -80,7 +85,8 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
       configOperation === CONFIG_OPERATIONS.delete ? null : undefined,
   },
   DescribeClientQuotas: {
-    'components.match': ({ matchType = MATCH_TYPES.exact }) => (matchType === MATCH_TYPES.exact ? undefined : null),
+    'components.match': ({ matchType = QUOTA_MATCH_TYPES.exact }) =>
+      matchType === QUOTA_MATCH_TYPES.exact ? undefined : null,
   },
   DescribeQuorum: { topics: () => describeQuorum(0).body.topics },
   ConsumerGroupHeartbeat: { rebalanceTimeoutMs: onJoining(REBALANCE_TIMEOUT_MS), topicPartitions: onJoining([]) },

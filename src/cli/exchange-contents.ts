@@ -6,9 +6,9 @@ import { isBytes } from '../codec/bytes.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
+import { CONFIG_RESOURCE_TYPES } from '../facts/enums.js'
 import { has, knownFields, type Struct } from '../inspect/fields.js'
 import { isErrorCode, isPartition, isTopicId, isTopicName } from '../facts/places.js'
-import { CONFIG_RESOURCE_TYPES } from '../req/configs.js'
 
 export interface PartitionRecords {
   /** Its id, where the capture does not tell its name. */

@@ -4,8 +4,9 @@ import { DECODE_BATCHES_OPTIONS, DecodeSettings, type DecodeBatchesOptions } fro
 import { checkBoolean, checkInteger, checkKeys, checkString, orDefault } from '../codec/values.js'
 import type { OffsetReset } from '../config/settings/offset-reset.js'
 import { count, timer } from '../common/options.js'
+import { ISOLATION_LEVELS } from '../facts/enums.js'
 import { fetch, type FetchManyOptions } from '../req/fetch.js'
-import { ISOLATION_LEVELS, type IsolationLevel } from '../req/isolation.js'
+import type { IsolationLevel } from '../req/isolation.js'
 
 /** `maxDecompressedBytes` applies to each batch, and `maxElements` to each record with its headers. */
 export interface SubscribeOptions extends DecodeBatchesOptions {

@@ -1,13 +1,10 @@
-// Numbers of Kafka's protocol that several layers need. An enum that a builder takes stands beside that builder.
+// Numbers of Kafka's protocol that several layers need. The enumerations are in `facts/enums.ts`.
 
 // Two of `ErrorCode`, for code that must not bring the whole table into a bundle.
 export const NO_ERROR = 0
 export const UNSUPPORTED_VERSION = 35
 
 export const MAX_PORT = 0xffff
-
-/** The `configSource` of a config entry. */
-export const CONFIG_SOURCES = { topic: 1, broker: 2, cluster: 3, static: 4, default: 5, group: 8 } as const
 
 /** The last version of each API that has topic names. Later ones have only topic ids. */
 export const LAST_VERSION_BY_NAME = {

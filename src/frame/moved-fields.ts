@@ -4,9 +4,10 @@
 import type { Api } from '../codec/api.js'
 import { EncodeError, within } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
-import { CONFIG_SOURCES, NO_ERROR } from '../codec/protocol.js'
+import { NO_ERROR } from '../codec/protocol.js'
 import { ZERO_UUID, checkUuid } from '../codec/uuid.js'
 import { checkInt64, type Int64 } from '../codec/values.js'
+import { CONFIG_SOURCES } from '../facts/enums.js'
 
 type Struct = Readonly<Record<string, unknown>>
 

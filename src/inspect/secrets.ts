@@ -1,7 +1,7 @@
 import { isBytes } from '../codec/bytes.js'
 import { lenientUtf8At } from '../codec/utf8.js'
 import { MAX_STRING_BYTES } from '../codec/values.js'
-import { CONFIG_RESOURCE_TYPES } from '../req/configs.js'
+import { CONFIG_RESOURCE_TYPES } from '../facts/enums.js'
 import type { Struct } from './fields.js'
 import { unsignedVarintAt } from './spans.js'
 

@@ -7,12 +7,13 @@ import type { Deviation } from '../codec/deviations.js'
 import { invalidValue } from '../codec/errors.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { checkArray, checkBoolean, checkBytes, checkKeys, checkText, optionalFunction } from '../codec/values.js'
+import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { RANGE_OPTIONS, Range, entryKindOf, type RangeOptions } from './entries.js'
 import { UnreadableError, checkSource, nameOf, statsOf, type FileSource } from './file.js'
 import { reporter, type LogFinding, type Report } from './findings.js'
 import * as layout from './layout.js'
 import { withMeaning, type LogRecord, type RecordContext } from './record-meaning.js'
-import { CONTROL_TYPES, controlTypeIn, iterable, type LazyRecord } from './records.js'
+import { controlTypeIn, iterable, type LazyRecord } from './records.js'
 import { SEGMENT_OPTIONS, Segments, type SegmentOptions } from './segment.js'
 
 export interface ReadLogOptions extends RangeOptions, SegmentOptions {
@@ -143,7 +144,7 @@ class LogReader {
         this.#nextOffset = batch.nextOffset
         // Unknown records are hidden from the first KRaft control record on, even if a filter drops that one.
         const type = (batch.control && controlTypeIn(item.records)) || 0
-        this.#isMetadata ||= type > CONTROL_TYPES.commit && type <= CONTROL_TYPES.lastKnown
+        this.#isMetadata ||= type > CONTROL_RECORD_TYPES.commit && type <= CONTROL_RECORD_TYPES.kraft_voters
         if (!this.#hasWanted(batch, item.records)) continue
         const { topic, partition } = this.#place
         const context = { topic, isMetadata: this.#isMetadata, secrets, maxElements, onDeviation, onTooLarge }

@@ -3,6 +3,7 @@
 import type { DecodeOptions } from '../codec/decode-options.js'
 import type { Deviation } from '../codec/deviations.js'
 import { DecodeError } from '../codec/errors.js'
+import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { HIDDEN, holdsMetadataSecret, isPublicMetadataRecord } from '../inspect/secrets.js'
 import { unsignedVarintAt } from '../inspect/spans.js'
 import { decodeClusterMetadataRecord, metadataTypeOf } from '../payloads/cluster-metadata.js'
@@ -13,7 +14,7 @@ import {
   decodeTransactionStateRecord,
   type KeyAndValue,
 } from '../payloads/internal-topics.js'
-import { CONTROL_TYPES, int16IfAny, type LazyRecord } from './records.js'
+import { int16IfAny, type LazyRecord } from './records.js'
 
 export interface LogRecord extends LazyRecord {
   /** Set for the control record that ends a transaction. */
@@ -136,7 +137,7 @@ function withoutSecrets({ type, value, version }: Payload): Payload {
 export function withMeaning(context: RecordContext, isControl: boolean, record: LazyRecord): LogRecord {
   const { key, value } = record
   if (isControl) {
-    const marker = (['abort', 'commit'] as const).find((name) => CONTROL_TYPES[name] === int16IfAny(key, 2))
+    const marker = (['abort', 'commit'] as const).find((name) => CONTROL_RECORD_TYPES[name] === int16IfAny(key, 2))
     return { ...record, ...(marker && { marker }), ...decodeAs(CONTROL, record, context) }
   }
   const format = PAYLOAD_DECODERS.get(context.topic) ?? (context.isMetadata ? METADATA : undefined)

@@ -13,9 +13,6 @@ export interface LazyRecord extends Omit<KafkaRecord, 'headers'> {
 
 const MAX_LISTED_HEADERS = 1000
 
-/** Only the metadata log has the types after `commit`, and each snapshot of it starts with one. */
-export const CONTROL_TYPES = { abort: 0, commit: 1, snapshotHeader: 3, snapshotFooter: 4, lastKnown: 6 } as const
-
 export function int16IfAny(bytes: Uint8Array | null, at: number): number | undefined {
   return bytes !== null && bytes.length >= at + 2 ? int16At(bytes, at) : undefined
 }

@@ -1,12 +1,13 @@
 // What can be checked of a file without the files beside it.
 
+import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { endsInZeros, type Entries } from './binary-files.js'
 import { entriesOfFile } from './entries.js'
 import { readEpochs } from './epoch-check.js'
 import { DamageError, type FileSource } from './file.js'
 import type { Findings } from './findings.js'
 import type { FileName } from './layout.js'
-import { CONTROL_TYPES, controlTypeIn } from './records.js'
+import { controlTypeIn } from './records.js'
 import type { Segments } from './segment.js'
 
 type NamedFile = { name: string; path: FileSource; kind: FileName['kind'] }
@@ -41,8 +42,10 @@ function checkBatches(findings: Findings, { name, path, kind }: NamedFile, segme
     } else if (isSnapshot) findings.damage(name, `the last ${size} bytes are zeros`)
   }
   if (!isSnapshot || !isWhole) return
-  if (firstType !== CONTROL_TYPES.snapshotHeader) findings.damage(name, 'the snapshot does not start with its header')
-  else if (lastType !== CONTROL_TYPES.snapshotFooter) findings.damage(name, 'the snapshot is cut off before its footer')
+  if (firstType !== CONTROL_RECORD_TYPES.snapshot_header)
+    findings.damage(name, 'the snapshot does not start with its header')
+  else if (lastType !== CONTROL_RECORD_TYPES.snapshot_footer)
+    findings.damage(name, 'the snapshot is cut off before its footer')
 }
 
 /** An index that is not trimmed may keep entries from before a truncation. */

@@ -2,6 +2,7 @@
 
 import { statSync } from 'node:fs'
 import type { BatchHeader } from '../codec/records/types.js'
+import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { EPOCHS_FILE, EpochCheck } from './epoch-check.js'
 import { reading } from './file.js'
 import { Findings } from './findings.js'
@@ -21,7 +22,7 @@ import {
   type Segment,
 } from './layout.js'
 import { Producers, type OpenTransaction } from './producer-checks.js'
-import { CONTROL_TYPES, controlTypeIn } from './records.js'
+import { controlTypeIn } from './records.js'
 import type { SegmentBatch, SegmentItem, Segments } from './segment.js'
 import { TxnIndexCheck } from './txn-index-check.js'
 import { verifyAlone } from './verify-file.js'
@@ -189,7 +190,7 @@ export class PartitionVerifier {
       isSound &&= isInOrder
       if (isSound) {
         for (const check of checks) check.take(batch, position)
-        if (batch.control && controlTypeIn(item.records) === CONTROL_TYPES.abort)
+        if (batch.control && controlTypeIn(item.records) === CONTROL_RECORD_TYPES.abort)
           aborted.takeAbort(batch, this.#producers, position >= segment.stats.size)
         aborted.take(batch)
         this.#epochs.take(batch, name)

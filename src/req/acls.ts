@@ -1,5 +1,7 @@
 import { invalidValue } from '../codec/errors.js'
 import { checkKeys } from '../codec/values.js'
+import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../facts/enums.js'
+import type { EnumTable } from '../facts/words.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { CreateAcls } from '../schemas/codecs/CreateAcls.js'
 import { DeleteAcls, type DeleteAclsRequestDeleteAclsFilter } from '../schemas/codecs/DeleteAcls.js'
@@ -7,61 +9,34 @@ import { DescribeAcls } from '../schemas/codecs/DescribeAcls.js'
 import { mapEntries, required, wireNumber, type Word } from './arguments.js'
 import { choose, type VersionChoice, type VersionChooser } from './version-choice.js'
 
-/** In a filter, this matches every value of any of the enums below. */
-export const ACL_ANY = 1
-export const ACL_PATTERN_MATCH = 2
-export const RESOURCE_TYPES = {
-  topic: 2,
-  group: 3,
-  cluster: 4,
-  transactional_id: 5,
-  delegation_token: 6,
-  user: 7,
-} as const
-export const PATTERN_TYPES = { literal: 3, prefixed: 4 } as const
-export const PERMISSION_TYPES = { deny: 2, allow: 3 } as const
-export const OPERATIONS = {
-  all: 2,
-  read: 3,
-  write: 4,
-  create: 5,
-  delete: 6,
-  alter: 7,
-  describe: 8,
-  cluster_action: 9,
-  describe_configs: 10,
-  alter_configs: 11,
-  idempotent_write: 12,
-  create_tokens: 13,
-  describe_tokens: 14,
-  two_phase_commit: 15,
-} as const
+/** A word or number of `Table` that an ACL can have. The others are only for filters. */
+type OfAcl<Table extends EnumTable> = Word<Omit<Table, 'any' | 'match'>>
 
 export interface Acl {
-  resourceType: Word<typeof RESOURCE_TYPES>
+  resourceType: OfAcl<typeof ACL_RESOURCE_TYPES>
   /** `'*'` stands for all. The cluster's name is `'kafka-cluster'`. */
   resourceName: string
   /** The default is `'literal'`. */
-  patternType?: Word<typeof PATTERN_TYPES>
+  patternType?: OfAcl<typeof ACL_PATTERN_TYPES>
   /** Such as `'User:alice'`. */
   principal: string
   /** The default is `'*'`. */
   host?: string
-  operation: Word<typeof OPERATIONS>
+  operation: OfAcl<typeof ACL_OPERATIONS>
   /** The default is `'allow'`. */
-  permissionType?: Word<typeof PERMISSION_TYPES>
+  permissionType?: OfAcl<typeof ACL_PERMISSION_TYPES>
 }
 
 /** What is left out matches any. At v0 only literal patterns are seen. */
 export interface AclFilter {
-  resourceType?: Acl['resourceType'] | 'any' | 1
+  resourceType?: Word<typeof ACL_RESOURCE_TYPES>
   resourceName?: string | null
   /** `'match'` finds every pattern that covers the name, wildcards and prefixes too. */
-  patternType?: Acl['patternType'] | 'any' | 1 | 'match' | 2
+  patternType?: Word<typeof ACL_PATTERN_TYPES>
   principal?: string | null
   host?: string | null
-  operation?: Acl['operation'] | 'any' | 1
-  permissionType?: Acl['permissionType'] | 'any' | 1
+  operation?: Word<typeof ACL_OPERATIONS>
+  permissionType?: Word<typeof ACL_PERMISSION_TYPES>
 }
 
 const KEYS = [
@@ -74,38 +49,42 @@ const KEYS = [
   'permissionType',
 ] as const
 
+function aclNumber(path: string, table: EnumTable, word: string | number): number {
+  const ofAcl = Object.entries(table).filter(([name]) => name !== 'any' && name !== 'match')
+  return wireNumber(path, Object.fromEntries(ofAcl), word)
+}
+
 function narrow(chooser: VersionChooser, resourceType: number, patternType: number | undefined): void {
-  const isLiteral = patternType === undefined || patternType === PATTERN_TYPES.literal
+  const isLiteral = patternType === undefined || patternType === ACL_PATTERN_TYPES.literal
   chooser
     .from(1, 'patternType', !isLiteral, 'a pattern that is not literal')
-    .from(3, 'resourceType', resourceType === RESOURCE_TYPES.user, 'user')
+    .from(3, 'resourceType', resourceType === ACL_RESOURCE_TYPES.user, 'user')
 }
 
 /** Narrows `chooser`, and gives the filter for the version that it then picks. */
 function filterOf(chooser: VersionChooser, filter: AclFilter): (version: number) => DeleteAclsRequestDeleteAclsFilter {
   const {
-    resourceType = ACL_ANY,
+    resourceType = 'any',
     resourceName = null,
     principal = null,
     host = null,
-    operation = ACL_ANY,
-    permissionType = ACL_ANY,
+    operation = 'any',
+    permissionType = 'any',
   } = filter
-  const patternTypes = { any: ACL_ANY, match: ACL_PATTERN_MATCH, ...PATTERN_TYPES }
   const patternType =
-    filter.patternType === undefined ? undefined : wireNumber('patternType', patternTypes, filter.patternType)
+    filter.patternType === undefined ? undefined : wireNumber('patternType', ACL_PATTERN_TYPES, filter.patternType)
   const fields = {
-    resourceTypeFilter: wireNumber('resourceType', { any: ACL_ANY, ...RESOURCE_TYPES }, resourceType),
+    resourceTypeFilter: wireNumber('resourceType', ACL_RESOURCE_TYPES, resourceType),
     resourceNameFilter: resourceName,
     principalFilter: principal,
     hostFilter: host,
-    operation: wireNumber('operation', { any: ACL_ANY, ...OPERATIONS }, operation),
-    permissionType: wireNumber('permissionType', { any: ACL_ANY, ...PERMISSION_TYPES }, permissionType),
+    operation: wireNumber('operation', ACL_OPERATIONS, operation),
+    permissionType: wireNumber('permissionType', ACL_PERMISSION_TYPES, permissionType),
   }
   narrow(chooser, fields.resourceTypeFilter, patternType)
   return (version) => ({
     ...fields,
-    patternTypeFilter: patternType ?? (version === 0 ? PATTERN_TYPES.literal : ACL_ANY),
+    patternTypeFilter: patternType ?? (version === 0 ? ACL_PATTERN_TYPES.literal : ACL_PATTERN_TYPES.any),
   })
 }
 
@@ -123,13 +102,13 @@ export function createAcls(versions: VersionChoice, acls: readonly Acl[]): Kafka
   const creations = mapEntries('acls', acls, KEYS, (acl) => {
     const { patternType = 'literal', host = '*', permissionType = 'allow' } = acl
     return {
-      resourceType: wireNumber('resourceType', RESOURCE_TYPES, acl.resourceType),
+      resourceType: aclNumber('resourceType', ACL_RESOURCE_TYPES, acl.resourceType),
       resourceName: required('resourceName', acl.resourceName),
-      resourcePatternType: wireNumber('patternType', PATTERN_TYPES, patternType),
+      resourcePatternType: aclNumber('patternType', ACL_PATTERN_TYPES, patternType),
       principal: required('principal', acl.principal),
       host,
-      operation: wireNumber('operation', OPERATIONS, acl.operation),
-      permissionType: wireNumber('permissionType', PERMISSION_TYPES, permissionType),
+      operation: aclNumber('operation', ACL_OPERATIONS, acl.operation),
+      permissionType: aclNumber('permissionType', ACL_PERMISSION_TYPES, permissionType),
     }
   })
   for (const { resourceType, resourcePatternType } of creations) narrow(chooser, resourceType, resourcePatternType)

@@ -1,4 +1,5 @@
 import { checkBoolean, checkKeys } from '../codec/values.js'
+import { ENDPOINT_TYPES, FEATURE_UPGRADE_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { DescribeCluster } from '../schemas/codecs/DescribeCluster.js'
 import { DescribeLogDirs } from '../schemas/codecs/DescribeLogDirs.js'
@@ -8,9 +9,6 @@ import { timeoutAndValidation, type ChangeOptions } from './admin-options.js'
 import { distinct, mapEntries, named, required, wireNumber, type Word } from './arguments.js'
 import { partitionsOrAll, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
-
-export const ENDPOINT_TYPES = { broker: 1, controller: 2 } as const
-const UPGRADE_TYPES = { upgrade: 1, safe_downgrade: 2, unsafe_downgrade: 3 } as const
 
 export interface DescribeClusterOptions {
   includeAuthorizedOperations?: boolean
@@ -25,7 +23,7 @@ export interface FeatureUpdate {
   /** 0 turns the feature off. */
   level: number
   /** The default is `'upgrade'`. An unsafe downgrade may lose metadata. */
-  upgradeType?: Word<typeof UPGRADE_TYPES>
+  upgradeType?: Word<typeof FEATURE_UPGRADE_TYPES>
 }
 
 /** Asks for the cluster's id and its brokers. Goes to any broker, or with `endpointType: 'controller'` to a controller's own listener. */
@@ -76,17 +74,19 @@ export function updateFeatures(
     ({ name, level, upgradeType = 'upgrade' }) => ({
       feature: required('name', name),
       maxVersionLevel: required('level', level),
-      upgradeType: wireNumber('upgradeType', UPGRADE_TYPES, upgradeType),
+      upgradeType: wireNumber('upgradeType', FEATURE_UPGRADE_TYPES, upgradeType),
     }),
   )
-  const isUnsafe = updates.some(({ upgradeType }) => upgradeType === UPGRADE_TYPES.unsafe_downgrade)
+  const isUnsafe = updates.some(({ upgradeType }) => upgradeType === FEATURE_UPGRADE_TYPES.unsafe_downgrade)
   const version = choose(UpdateFeatures, versions)
     .from(1, 'validateOnly', validateOnly)
     .from(1, 'upgradeType', isUnsafe, 'unsafe_downgrade')
     .pick()
   const featureUpdates = distinct('features', updates, ({ feature }) => named(feature)).map(
     ({ upgradeType, ...update }) =>
-      version === 0 ? { ...update, allowDowngrade: upgradeType !== UPGRADE_TYPES.upgrade } : { ...update, upgradeType },
+      version === 0
+        ? { ...update, allowDowngrade: upgradeType !== FEATURE_UPGRADE_TYPES.upgrade }
+        : { ...update, upgradeType },
   )
   return make(UpdateFeatures, version, { featureUpdates, timeoutMs, validateOnly })
 }

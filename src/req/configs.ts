@@ -1,6 +1,7 @@
 import { printable } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkInt32, checkKeys, checkObject, checkText } from '../codec/values.js'
+import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterConfigs } from '../schemas/codecs/AlterConfigs.js'
 import { DescribeConfigs } from '../schemas/codecs/DescribeConfigs.js'
@@ -19,8 +20,6 @@ import {
   type Word,
 } from './arguments.js'
 import { choose, type VersionChoice } from './version-choice.js'
-
-export const CONFIG_RESOURCE_TYPES = { topic: 2, broker: 4, broker_logger: 8, client_metrics: 16, group: 32 } as const
 
 export type ConfigResourceType = Word<typeof CONFIG_RESOURCE_TYPES>
 
@@ -121,8 +120,6 @@ export function alterConfigs(
     validateOnly: validationOf(options),
   })
 }
-
-export const CONFIG_OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 } as const
 
 function operationOf(
   resourceType: number,

@@ -1,12 +1,11 @@
+import { COORDINATOR_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { checkText } from '../codec/values.js'
 import { FindCoordinator } from '../schemas/codecs/FindCoordinator.js'
 import { wireNumber, type Word } from './arguments.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
-export const KEY_TYPES = { group: 0, transaction: 1, share: 2 } as const
-
-export type CoordinatorType = Word<typeof KEY_TYPES>
+export type CoordinatorType = Word<typeof COORDINATOR_TYPES>
 
 /**
  * Asks which broker coordinates a group id or a transactional id. Goes to any broker. A new cluster answers
@@ -20,10 +19,10 @@ export function findCoordinator(
   type: CoordinatorType,
   key: string,
 ): KafkaRequest<typeof FindCoordinator> {
-  const keyType = wireNumber('type', KEY_TYPES, type)
+  const keyType = wireNumber('type', COORDINATOR_TYPES, type)
   const version = choose(FindCoordinator, versions)
-    .from(1, 'type', keyType === KEY_TYPES.transaction, 'transaction')
-    .from(6, 'type', keyType === KEY_TYPES.share, 'share')
+    .from(1, 'type', keyType === COORDINATOR_TYPES.transaction, 'transaction')
+    .from(6, 'type', keyType === COORDINATOR_TYPES.share, 'share')
     .pick()
   checkText('key', key)
   return make(FindCoordinator, version, version >= 4 ? { keyType, coordinatorKeys: [key] } : { keyType, key })

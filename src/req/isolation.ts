@@ -1,7 +1,6 @@
+import { ISOLATION_LEVELS } from '../facts/enums.js'
 import { wireNumber, type Word } from './arguments.js'
 import type { VersionChooser } from './version-choice.js'
-
-export const ISOLATION_LEVELS = { read_uncommitted: 0, read_committed: 1 } as const
 
 export type IsolationLevel = Word<typeof ISOLATION_LEVELS>
 

@@ -1,5 +1,6 @@
 import { invalidValue } from '../codec/errors.js'
 import { checkInt64, checkKeys, type Int64 } from '../codec/values.js'
+import { OFFSET_POSITIONS } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { ListOffsets } from '../schemas/codecs/ListOffsets.js'
 import { required, wireNumber } from './arguments.js'
@@ -8,20 +9,11 @@ import { currentLeaderEpochOf } from './results.js'
 import { groupByTopic, oneTopic, somePartition, type Topic, type TopicGroup, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
-export const POSITIONS = {
-  latest: -1,
-  earliest: -2,
-  max_timestamp: -3,
-  earliest_local: -4,
-  latest_tiered: -5,
-  earliest_pending_upload: -6,
-} as const
-
 /** An older broker would take the position for a time, and give the first offset. */
 const FIRST_VERSIONS = { max_timestamp: 7, earliest_local: 8, latest_tiered: 9, earliest_pending_upload: 11 } as const
 
 /** A position in the log, or a time as a `Date` or in milliseconds since 1970. -1 throws, since readers give it for no time. */
-export type OffsetTime = keyof typeof POSITIONS | Int64 | Date
+export type OffsetTime = keyof typeof OFFSET_POSITIONS | Int64 | Date
 
 export interface ListOffsetsManyOptions {
   /**
@@ -53,10 +45,10 @@ interface Partition {
 }
 
 function timestampOf(time: OffsetTime): bigint {
-  if (typeof time === 'string') return BigInt(wireNumber('time', POSITIONS, time))
+  if (typeof time === 'string') return BigInt(wireNumber('time', OFFSET_POSITIONS, time))
   const timestamp = checkInt64('time', time instanceof Date ? time.getTime() : time)
   // A date just before 1970 must not turn into a position.
-  if (timestamp < (time instanceof Date ? 0 : POSITIONS.earliest_pending_upload)) {
+  if (timestamp < (time instanceof Date ? 0 : OFFSET_POSITIONS.earliest_pending_upload)) {
     throw invalidValue('time', `${timestamp} is before 1970`)
   }
   if (timestamp === -1n)
@@ -76,7 +68,7 @@ function build(
   const hasEpoch = somePartition(topics, ({ currentLeaderEpoch }) => currentLeaderEpoch !== -1)
   const chooser = choose(ListOffsets, versions).from(4, 'leaderEpoch', hasEpoch)
   for (const [word, first] of Object.entries(FIRST_VERSIONS)) {
-    const position = BigInt(POSITIONS[word as keyof typeof FIRST_VERSIONS])
+    const position = BigInt(OFFSET_POSITIONS[word as keyof typeof FIRST_VERSIONS])
     const isAsked = somePartition(topics, ({ timestamp }) => timestamp === position)
     chooser.from(first, 'time', isAsked, word)
   }

@@ -5,6 +5,7 @@ import { FIRST_VERSION_OF_FLOW_2, FIRST_VERSION_WITH_ZSTD, LAST_VERSION_BY_NAME 
 import { encodeRecords } from '../codec/records/encode.js'
 import type { BatchHeader, RecordInit } from '../codec/records/types.js'
 import { checkArray, checkInt32, checkKeys } from '../codec/values.js'
+import { ACKS } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { Produce } from '../schemas/codecs/Produce.js'
 import { required, wireNumber, type Word } from './arguments.js'
@@ -13,8 +14,6 @@ import { groupByTopic, oneTopic, somePartition, stopWithoutIds } from './topics.
 import type { Topic, TopicGroup, TopicPartition } from './topics.js'
 import { checkTxn, inFlow, type CheckedTxn, type Txn } from './txn.js'
 import { choose, type VersionChoice, type VersionChooser } from './version-choice.js'
-
-const ACKS = { all: -1, leader: 1, none: 0 } as const
 
 export type Acks = Word<typeof ACKS>
 

@@ -1,6 +1,7 @@
 import { printable, show } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { checkKeys, checkObject, checkText } from '../codec/values.js'
+import { QUOTA_MATCH_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterClientQuotas } from '../schemas/codecs/AlterClientQuotas.js'
 import { DescribeClientQuotas } from '../schemas/codecs/DescribeClientQuotas.js'
@@ -9,7 +10,6 @@ import { distinct, mapEntries, named } from './arguments.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
 export const ENTITY_TYPES = ['user', 'client-id', 'ip'] as const
-export const MATCH_TYPES = { exact: 0, default: 1, any: 2 } as const
 
 type EntityType = (typeof ENTITY_TYPES)[number]
 
@@ -39,8 +39,8 @@ export function describeClientQuotas(
 ): KafkaRequest<typeof DescribeClientQuotas> {
   const components = partsOf('filter', filter).map(([entityType, name]) => {
     if (name === null || name === true)
-      return { entityType, matchType: name ? MATCH_TYPES.any : MATCH_TYPES.default, match: null }
-    return { entityType, matchType: MATCH_TYPES.exact, match: checkText(`filter.${entityType}`, name) }
+      return { entityType, matchType: name ? QUOTA_MATCH_TYPES.any : QUOTA_MATCH_TYPES.default, match: null }
+    return { entityType, matchType: QUOTA_MATCH_TYPES.exact, match: checkText(`filter.${entityType}`, name) }
   })
   const { strict } = checkKeys('options', options, ['strict'])
   return make(DescribeClientQuotas, choose(DescribeClientQuotas, versions).pick(), { components, strict })

@@ -1,4 +1,5 @@
 import { checkBoolean, checkKeys } from '../codec/values.js'
+import { ELECTION_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterPartitionReassignments } from '../schemas/codecs/AlterPartitionReassignments.js'
 import { ElectLeaders } from '../schemas/codecs/ElectLeaders.js'
@@ -7,8 +8,6 @@ import { timeoutOf, type TimeoutOptions } from './admin-options.js'
 import { required, wireNumber, type Word } from './arguments.js'
 import { groupByTopic, partitionsOrAll, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
-
-export const ELECTION_TYPES = { preferred: 0, unclean: 1 } as const
 
 /** An unclean election may pick a replica that lacks records. */
 export type ElectionType = Word<typeof ELECTION_TYPES>

@@ -1,17 +1,17 @@
 import { utf8Bytes } from '../codec/utf8.js'
 import { checkBytes, checkInteger, checkKeys, checkText } from '../codec/values.js'
+import { SCRAM_MECHANISMS } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterUserScramCredentials } from '../schemas/codecs/AlterUserScramCredentials.js'
 import { DescribeUserScramCredentials } from '../schemas/codecs/DescribeUserScramCredentials.js'
 import { mapEntries, required, someOrAll, wireNumber, type Word } from './arguments.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
-export const MECHANISMS = { 'SCRAM-SHA-256': 1, 'SCRAM-SHA-512': 2 } as const
 export const LEAST_ITERATIONS = 4096
 export const MOST_ITERATIONS = 16384
 export const SALT_BYTES = 32
 
-export type ScramMechanism = Word<typeof MECHANISMS>
+export type ScramMechanism = Word<typeof SCRAM_MECHANISMS>
 
 /** As secret as the password. */
 export interface ScramCredential {
@@ -32,7 +32,7 @@ export async function scramCredential(
   password: string,
   options: { iterations?: number; salt?: Uint8Array } = {},
 ): Promise<ScramCredential> {
-  const bits = wireNumber('mechanism', MECHANISMS, mechanism) === MECHANISMS['SCRAM-SHA-256'] ? 256 : 512
+  const bits = wireNumber('mechanism', SCRAM_MECHANISMS, mechanism) === SCRAM_MECHANISMS['SCRAM-SHA-256'] ? 256 : 512
   checkKeys('options', options, ['iterations', 'salt'])
   const { iterations = LEAST_ITERATIONS, salt = crypto.getRandomValues(new Uint8Array(SALT_BYTES)) } = options
   checkInteger(
@@ -83,7 +83,7 @@ export function alterUserScramCredentials(
     mechanism: ScramMechanism
   }): { name: string; mechanism: number } => ({
     name: required('user', user),
-    mechanism: wireNumber('mechanism', MECHANISMS, mechanism),
+    mechanism: wireNumber('mechanism', SCRAM_MECHANISMS, mechanism),
   })
   return make(AlterUserScramCredentials, choose(AlterUserScramCredentials, versions).pick(), {
     deletions: mapEntries('deletions', deletions, ['user', 'mechanism'], userOf),

@@ -2,6 +2,7 @@ import { quote } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkKeys, checkObject, checkText, type Int64 } from '../codec/values.js'
+import { ACKNOWLEDGE_TYPES, SHARE_ACQUIRE_MODES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { ShareAcknowledge } from '../schemas/codecs/ShareAcknowledge.js'
 import { ShareFetch } from '../schemas/codecs/ShareFetch.js'
@@ -9,9 +10,6 @@ import { mapEntries, required, wireNumber, type Word } from './arguments.js'
 import { withTopicNames } from './topic-names.js'
 import { groupByTopic, partitionsByTopic, somePartition, type TopicGroup, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
-
-export const ACKNOWLEDGE_TYPES = { gap: 0, accept: 1, release: 2, reject: 3, renew: 4 } as const
-export const ACQUIRE_MODES = { batch_optimized: 0, record_limit: 1 } as const
 
 /** A member's session with one broker. */
 export interface ShareSession {
@@ -47,7 +45,7 @@ export interface ShareFetchOptions {
   maxRecords?: number
   /** The default is `maxRecords`. */
   batchSize?: number
-  acquireMode?: Word<typeof ACQUIRE_MODES>
+  acquireMode?: Word<typeof SHARE_ACQUIRE_MODES>
   /** Partitions to take out of the session. */
   forget?: readonly TopicPartition[]
 }
@@ -124,10 +122,10 @@ export function shareFetch(
   const [wait, bytes, count] = isRenewAck ? [0, 0, 0] : [1000, 1 << 20, 500]
   const { maxWaitMs = wait, minBytes = 0, maxBytes = bytes, maxRecords = count, batchSize = maxRecords } = options
   const { acquireMode = 'batch_optimized', forget = [] } = options
-  const shareAcquireMode = wireNumber('acquireMode', ACQUIRE_MODES, acquireMode)
+  const shareAcquireMode = wireNumber('acquireMode', SHARE_ACQUIRE_MODES, acquireMode)
   const version = choose(ShareFetch, versions)
     .from(2, 'acknowledgements', isRenewAck, 'renew')
-    .from(2, 'acquireMode', shareAcquireMode === ACQUIRE_MODES.record_limit, 'record_limit')
+    .from(2, 'acquireMode', shareAcquireMode === SHARE_ACQUIRE_MODES.record_limit, 'record_limit')
     .pick()
   const request = make(ShareFetch, version, {
     ...sessionOf(groupId, session),

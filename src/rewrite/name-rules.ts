@@ -6,11 +6,9 @@ import { invalidValue } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import { ZERO_UUID, checkUuid } from '../codec/uuid.js'
 import { checkString } from '../codec/values.js'
+import { ACL_PATTERN_TYPES, ACL_RESOURCE_TYPES, CONFIG_RESOURCE_TYPES, COORDINATOR_TYPES } from '../facts/enums.js'
 import { has, type Struct } from '../inspect/fields.js'
 import { isTopicId } from '../facts/places.js'
-import { ACL_ANY, ACL_PATTERN_MATCH, RESOURCE_TYPES as ACL_RESOURCE_TYPES } from '../req/acls.js'
-import { CONFIG_RESOURCE_TYPES } from '../req/configs.js'
-import { KEY_TYPES } from '../req/coordinator.js'
 
 /** Each gives the new name. Undefined drops the entry from a response, and refuses a request. Names with no mapper stay. */
 export interface NameMappers {
@@ -153,7 +151,8 @@ const newAclResource: Rule = (name, acl, mapping) => {
 }
 
 const aclFilter: Rule = (name, { resourceTypeFilter }, mapping) => {
-  if (resourceTypeFilter !== ACL_ANY) return mapName(kindOfResource(ACL_KINDS, resourceTypeFilter), name, mapping)
+  if (resourceTypeFilter !== ACL_RESOURCE_TYPES.any)
+    return mapName(kindOfResource(ACL_KINDS, resourceTypeFilter), name, mapping)
   if (name !== null) throw unmappable('a filter for any resource type does not say what its name is of')
   return name
 }
@@ -162,8 +161,8 @@ const aclFilter: Rule = (name, { resourceTypeFilter }, mapping) => {
 const aclDeletionFilter: Rule = (name, filter, mapping) => {
   const mapped = aclFilter(name, filter, mapping)
   const kind = ACL_KINDS[filter.resourceTypeFilter as number]
-  const isMappedKind = filter.resourceTypeFilter === ACL_ANY || (kind && mapping.mappers[kind])
-  if (isMappedKind && (name === null || filter.patternTypeFilter === ACL_PATTERN_MATCH))
+  const isMappedKind = filter.resourceTypeFilter === ACL_RESOURCE_TYPES.any || (kind && mapping.mappers[kind])
+  if (isMappedKind && (name === null || filter.patternTypeFilter === ACL_PATTERN_TYPES.match))
     throw unmappable('the filter would delete the ACLs of names that it does not list')
   return mapped
 }
@@ -178,10 +177,10 @@ function mapShareKey(key: string, mapping: Mapping): string | undefined {
 
 const coordinatorKey: Rule = (key, _, mapping) => {
   if (mapping.requestBody === undefined) throw unmappable("the request's body is needed for its keyType")
-  const { keyType = KEY_TYPES.group } = mapping.requestBody
-  if (keyType === KEY_TYPES.group) return mapName('group', key, mapping)
-  if (keyType === KEY_TYPES.transaction) return mapName('transactionalId', key, mapping)
-  if (keyType === KEY_TYPES.share) return mapShareKey(key!, mapping)
+  const { keyType = COORDINATOR_TYPES.group } = mapping.requestBody
+  if (keyType === COORDINATOR_TYPES.group) return mapName('group', key, mapping)
+  if (keyType === COORDINATOR_TYPES.transaction) return mapName('transactionalId', key, mapping)
+  if (keyType === COORDINATOR_TYPES.share) return mapShareKey(key!, mapping)
   throw unmappable(`the key type ${keyType} is unknown`)
 }
 

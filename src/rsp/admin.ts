@@ -1,7 +1,7 @@
 // Readers of the admin responses whose layout moved between versions.
 
 import { quote } from '../codec/describe.js'
-import { CONFIG_SOURCES } from '../codec/protocol.js'
+import { CONFIG_SOURCES } from '../facts/enums.js'
 import type { BrokerError } from '../frame/broker-error.js'
 import type { KafkaRequest } from '../frame/request.js'
 import { topicNamesOf } from '../req/topic-names.js'

@@ -1,7 +1,7 @@
 import { DecodeSettings, type DecodeBatchesOptions } from '../codec/records/decode-options.js'
 import type { KafkaRecord, RecordBatch } from '../codec/records/types.js'
+import { ISOLATION_LEVELS } from '../facts/enums.js'
 import type { KafkaRequest } from '../frame/request.js'
-import { ISOLATION_LEVELS } from '../req/isolation.js'
 import type {
   Fetch,
   FetchRequestFetchTopic,

@@ -1,4 +1,4 @@
-import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
+import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES } from '../../facts/enums.js'
 import { AlterConfigs } from '../../schemas/codecs/AlterConfigs.js'
 import { IncrementalAlterConfigs } from '../../schemas/codecs/IncrementalAlterConfigs.js'
 import { repeatedIn } from '../collections.js'

@@ -1,4 +1,4 @@
-import { CONFIG_SOURCES } from '../../codec/protocol.js'
+import { CONFIG_SOURCES } from '../../facts/enums.js'
 import { BROKER_CONFIG_DEF } from './config-defs.js'
 import { keyOf, parseValue, type ConfigKey } from './config-key.js'
 

@@ -1,20 +1,8 @@
+import type { CONFIG_TYPES } from '../../facts/enums.js'
 import { refuseIf } from '../refusal.js'
 
-/** The wire's numbers for the types. */
-export const CONFIG_TYPES = {
-  boolean: 1,
-  string: 2,
-  int: 3,
-  short: 4,
-  long: 5,
-  double: 6,
-  list: 7,
-  class: 8,
-  password: 9,
-} as const
-
 export interface ConfigKey {
-  type: keyof typeof CONFIG_TYPES
+  type: Exclude<keyof typeof CONFIG_TYPES, 'unknown'>
   default?: string
   min?: number
   max?: number

@@ -1,8 +1,7 @@
 // Describing and listing settings.
 
-import { CONFIG_SOURCES } from '../../codec/protocol.js'
 import { addressText } from '../../common/address.js'
-import { CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
+import { CONFIG_RESOURCE_TYPES, CONFIG_SOURCES, CONFIG_TYPES } from '../../facts/enums.js'
 import { DescribeConfigs, type DescribeConfigsResponse } from '../../schemas/codecs/DescribeConfigs.js'
 import { ListConfigResources } from '../../schemas/codecs/ListConfigResources.js'
 import { isOneOf } from '../collections.js'
@@ -11,7 +10,7 @@ import { checkTopicName } from '../logs/topic-names.js'
 import { Refusal, refuseIf } from '../refusal.js'
 import { BrokerConfig, type Synonym } from './broker-config.js'
 import { BROKER_CONFIG_DEF } from './config-defs.js'
-import { CONFIG_TYPES, keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
+import { keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
 import type { ResourceConfig } from './resource-config.js'
 
 const { topic: TOPIC, broker: BROKER, group: GROUP } = CONFIG_RESOURCE_TYPES

@@ -1,5 +1,4 @@
-import { ENDPOINT_TYPES } from '../../req/cluster.js'
-import { KEY_TYPES } from '../../req/coordinator.js'
+import { COORDINATOR_TYPES, ENDPOINT_TYPES } from '../../facts/enums.js'
 import type { Broker } from '../../rsp/common.js'
 import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
 import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
@@ -31,15 +30,15 @@ function groupOfShareKey(key: string, version: number): string {
 }
 
 function coordinatorOf(keyType: number, key: string, { state: { nodes }, version }: MockCall): Broker {
-  if (keyType === KEY_TYPES.transaction) return nodes.coordinatorOf('transaction', key)
-  return nodes.coordinatorOf('group', keyType === KEY_TYPES.share ? groupOfShareKey(key, version) : key)
+  if (keyType === COORDINATOR_TYPES.transaction) return nodes.coordinatorOf('transaction', key)
+  return nodes.coordinatorOf('group', keyType === COORDINATOR_TYPES.share ? groupOfShareKey(key, version) : key)
 }
 
 export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, coordinatorKeys }, call) => {
   const find = (each: string): object => ({
     ...NO_BROKER,
     ...attempt(() => {
-      refuseIf(!isOneOf(KEY_TYPES, keyType), 'INVALID_REQUEST')
+      refuseIf(!isOneOf(COORDINATOR_TYPES, keyType), 'INVALID_REQUEST')
       return coordinatorOf(keyType, each, call)
     }),
   })

@@ -1,6 +1,6 @@
 import { NO_BYTES } from '../../codec/bytes.js'
 import { waitAtMost } from '../../common/timers.js'
-import { ISOLATION_LEVELS } from '../../req/isolation.js'
+import { ISOLATION_LEVELS } from '../../facts/enums.js'
 import { Fetch, type FetchRequest, type FetchResponseInit } from '../../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { isOneOf } from '../collections.js'

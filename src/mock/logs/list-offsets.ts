@@ -1,5 +1,4 @@
-import { ISOLATION_LEVELS } from '../../req/isolation.js'
-import { POSITIONS } from '../../req/list-offsets.js'
+import { ISOLATION_LEVELS, OFFSET_POSITIONS } from '../../facts/enums.js'
 import { ListOffsets, type ListOffsetsRequest } from '../../schemas/codecs/ListOffsets.js'
 import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
@@ -24,12 +23,12 @@ const CONSUMER = -1
 const DEBUGGING_REPLICA = -2
 /** The first version that has each of the times that stand for a position. */
 const FIRST_VERSIONS = new Map<number, number>([
-  [POSITIONS.latest, 0],
-  [POSITIONS.earliest, 0],
-  [POSITIONS.max_timestamp, 7],
-  [POSITIONS.earliest_local, 8],
-  [POSITIONS.latest_tiered, 9],
-  [POSITIONS.earliest_pending_upload, 11],
+  [OFFSET_POSITIONS.latest, 0],
+  [OFFSET_POSITIONS.earliest, 0],
+  [OFFSET_POSITIONS.max_timestamp, 7],
+  [OFFSET_POSITIONS.earliest_local, 8],
+  [OFFSET_POSITIONS.latest_tiered, 9],
+  [OFFSET_POSITIONS.earliest_pending_upload, 11],
 ])
 
 function firstAtOrAfter({ log, settings }: Partition, time: bigint, batches: Iterable<StoredBatch>): Listed {
@@ -65,10 +64,10 @@ function withMaxTimestamp(partition: Partition): Listed {
 function offsetAt(partition: Partition, time: bigint, end: bigint): Listed {
   const { log, leaderEpoch } = partition
   const position = time < 0n ? Number(time) : undefined
-  if (position === POSITIONS.latest) return { offset: end, leaderEpoch }
-  if (position === POSITIONS.earliest || position === POSITIONS.earliest_local)
+  if (position === OFFSET_POSITIONS.latest) return { offset: end, leaderEpoch }
+  if (position === OFFSET_POSITIONS.earliest || position === OFFSET_POSITIONS.earliest_local)
     return { offset: log.startOffset, leaderEpoch: log.epochs.earliest }
-  if (position !== undefined && position !== POSITIONS.max_timestamp) return {}
+  if (position !== undefined && position !== OFFSET_POSITIONS.max_timestamp) return {}
   const listed =
     time < 0n ? withMaxTimestamp(partition) : firstAtOrAfter(partition, time, log.read(log.startOffset, end))
   return listed.offset !== undefined && listed.offset < end ? listed : {}
@@ -76,8 +75,8 @@ function offsetAt(partition: Partition, time: bigint, end: bigint): Listed {
 
 /** Version 0 lists the bounds of the segments that were last written before a time, newest first. The log counts as one. */
 function segmentBounds({ startOffset }: Log, { timestamp, maxNumOffsets }: Wanted, end: bigint): bigint[] {
-  if (timestamp === BigInt(POSITIONS.earliest)) return [startOffset].slice(0, Math.max(0, maxNumOffsets))
-  if (timestamp !== BigInt(POSITIONS.latest) && timestamp < Date.now()) return []
+  if (timestamp === BigInt(OFFSET_POSITIONS.earliest)) return [startOffset].slice(0, Math.max(0, maxNumOffsets))
+  if (timestamp !== BigInt(OFFSET_POSITIONS.latest) && timestamp < Date.now()) return []
   return (end > 0n ? [end, startOffset] : [startOffset]).slice(0, Math.max(0, maxNumOffsets))
 }
 

@@ -1,4 +1,4 @@
-import { POSITIONS } from '../../req/list-offsets.js'
+import { OFFSET_POSITIONS } from '../../facts/enums.js'
 import { DeleteRecords } from '../../schemas/codecs/DeleteRecords.js'
 import { OffsetForLeaderEpoch } from '../../schemas/codecs/OffsetForLeaderEpoch.js'
 import { serves, type MockCall } from '../handler.js'
@@ -24,7 +24,7 @@ function deleteBefore(name: string, index: number, offset: bigint, { state, node
   const { log } = state.topics.partition({ name }, index).checkLeader(nodeId)
   const policy = state.topics.get({ name }).settings.get('cleanup.policy')
   refuseIf(policy.includes('compact') && !policy.includes('delete'), 'POLICY_VIOLATION')
-  const start = offset === BigInt(POSITIONS.latest) ? log.highWatermark : offset
+  const start = offset === BigInt(OFFSET_POSITIONS.latest) ? log.highWatermark : offset
   refuseIf(start < 0n || start > log.highWatermark, 'OFFSET_OUT_OF_RANGE')
   log.deleteBefore(start)
   return log.startOffset

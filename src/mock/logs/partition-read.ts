@@ -1,7 +1,7 @@
 // What a Fetch gets from one partition.
 
 import { NO_BYTES } from '../../codec/bytes.js'
-import { ISOLATION_LEVELS } from '../../req/isolation.js'
+import { ISOLATION_LEVELS } from '../../facts/enums.js'
 import type { FetchRequest, FetchRequestFetchPartition } from '../../schemas/codecs/Fetch.js'
 import type { MockCall } from '../handler.js'
 import { found, refuseIf } from '../refusal.js'

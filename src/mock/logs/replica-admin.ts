@@ -1,4 +1,4 @@
-import { ELECTION_TYPES } from '../../req/replicas.js'
+import { ELECTION_TYPES } from '../../facts/enums.js'
 import { AlterPartitionReassignments } from '../../schemas/codecs/AlterPartitionReassignments.js'
 import { ElectLeaders } from '../../schemas/codecs/ElectLeaders.js'
 import { ListPartitionReassignments } from '../../schemas/codecs/ListPartitionReassignments.js'

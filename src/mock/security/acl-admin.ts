@@ -1,16 +1,9 @@
 import { KafkaWireError } from '../../codec/errors.js'
-import {
-  ACL_ANY,
-  ACL_PATTERN_MATCH,
-  OPERATIONS,
-  PATTERN_TYPES,
-  PERMISSION_TYPES,
-  RESOURCE_TYPES,
-} from '../../req/acls.js'
+import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../../facts/enums.js'
 import { CreateAcls, type CreateAclsRequest } from '../../schemas/codecs/CreateAcls.js'
 import { DeleteAcls, type DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
 import { DescribeAcls, type DescribeAclsRequest } from '../../schemas/codecs/DescribeAcls.js'
-import { groupBy } from '../collections.js'
+import { groupBy, isOneOf } from '../collections.js'
 import { serves } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
 import type { AclBindingFilter } from './acls.js'
@@ -21,11 +14,11 @@ type Codes = readonly [number, number, number, number]
 const UNKNOWN = 0
 /** Looking at an ACL takes less time than answering with one. */
 const ACLS_PER_ELEMENT = 8
-const KNOWN_CODES = [RESOURCE_TYPES, { ...PATTERN_TYPES, ACL_PATTERN_MATCH }, OPERATIONS, PERMISSION_TYPES].map(
-  (codes): number[] => [ACL_ANY, ...Object.values(codes)],
-)
+const TABLES = [ACL_RESOURCE_TYPES, ACL_PATTERN_TYPES, ACL_OPERATIONS, ACL_PERMISSION_TYPES]
 
-const isKnown = (codes: Codes): boolean => codes.every((code, index) => KNOWN_CODES[index].includes(code))
+const isKnown = (codes: Codes): boolean => codes.every((code, index) => isOneOf(TABLES[index], code))
+const isForFilters = (codes: Codes): boolean =>
+  codes.some((code, index) => code === TABLES[index].any) || codes[1] === ACL_PATTERN_TYPES.match
 
 function codesOf({ resourceTypeFilter, patternTypeFilter, operation, permissionType }: AclBindingFilter): Codes {
   return [resourceTypeFilter, patternTypeFilter, operation, permissionType]
@@ -45,8 +38,7 @@ export function checkReadable(body: Parameters<typeof allCodesOf>[0]): void {
 export const createAcls = serves(CreateAcls, [0, 3], (body, { state }) => {
   checkReadable(body)
   const acls = body.creations.map(({ resourcePatternType, ...acl }) => ({ ...acl, patternType: resourcePatternType }))
-  const hasFilterCode = allCodesOf(body).some((each) => each.includes(ACL_ANY) || each[1] === ACL_PATTERN_MATCH)
-  refuseIf(hasFilterCode, 'UNKNOWN_SERVER_ERROR')
+  refuseIf(allCodesOf(body).some(isForFilters), 'UNKNOWN_SERVER_ERROR')
   return { results: acls.map((acl) => attempt(() => state.security.authorizer.acls.add(acl))) }
 })
 

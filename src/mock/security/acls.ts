@@ -1,11 +1,4 @@
-import {
-  ACL_ANY,
-  ACL_PATTERN_MATCH,
-  OPERATIONS,
-  PATTERN_TYPES,
-  PERMISSION_TYPES,
-  RESOURCE_TYPES,
-} from '../../req/acls.js'
+import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../../facts/enums.js'
 import type { DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
 import { isOneOf } from '../collections.js'
 import { refuseIf, checkRequest } from '../refusal.js'
@@ -33,12 +26,12 @@ const entryKey = ({ operation, permissionType, host, principal }: AclBinding): s
   JSON.stringify([operation, permissionType, host, principal])
 
 function checkBinding(acl: AclBinding): void {
-  checkRequest(isOneOf(RESOURCE_TYPES, acl.resourceType), 'an ACL needs a resource type')
-  checkRequest(isOneOf(PATTERN_TYPES, acl.patternType), 'an ACL is literal or prefixed')
-  checkRequest(isOneOf(OPERATIONS, acl.operation), 'an ACL needs an operation')
-  checkRequest(isOneOf(PERMISSION_TYPES, acl.permissionType), 'an ACL allows or denies')
+  checkRequest(isOneOf(ACL_RESOURCE_TYPES, acl.resourceType), 'an ACL needs a resource type')
+  checkRequest(isOneOf(ACL_PATTERN_TYPES, acl.patternType), 'an ACL is literal or prefixed')
+  checkRequest(isOneOf(ACL_OPERATIONS, acl.operation), 'an ACL needs an operation')
+  checkRequest(isOneOf(ACL_PERMISSION_TYPES, acl.permissionType), 'an ACL allows or denies')
   checkRequest(acl.resourceName !== '', 'an ACL needs a resource name')
-  const isCluster = acl.resourceType === RESOURCE_TYPES.cluster
+  const isCluster = acl.resourceType === ACL_RESOURCE_TYPES.cluster
   checkRequest(!isCluster || acl.resourceName === CLUSTER_NAME, `the cluster's name is ${CLUSTER_NAME}`)
   checkRequest(acl.principal.includes(':'), 'a principal has a type, as in User:alice')
   checkRequest(isValidHost(acl.host), 'a host is *, an address or a CIDR range')
@@ -46,16 +39,18 @@ function checkBinding(acl: AclBinding): void {
 
 function matchesName(acl: AclBinding, { resourceNameFilter: name, patternTypeFilter }: AclBindingFilter): boolean {
   if (name === null || name === acl.resourceName) return true
-  if (patternTypeFilter !== ACL_PATTERN_MATCH) return false
-  return acl.patternType === PATTERN_TYPES.literal ? acl.resourceName === WILDCARD : name.startsWith(acl.resourceName)
+  if (patternTypeFilter !== ACL_PATTERN_TYPES.match) return false
+  return acl.patternType === ACL_PATTERN_TYPES.literal
+    ? acl.resourceName === WILDCARD
+    : name.startsWith(acl.resourceName)
 }
 
 function matches(acl: AclBinding, filter: AclBindingFilter): boolean {
   return (
-    [ACL_ANY, acl.resourceType].includes(filter.resourceTypeFilter) &&
-    [ACL_ANY, ACL_PATTERN_MATCH, acl.patternType].includes(filter.patternTypeFilter) &&
-    [ACL_ANY, acl.operation].includes(filter.operation) &&
-    [ACL_ANY, acl.permissionType].includes(filter.permissionType) &&
+    [ACL_RESOURCE_TYPES.any, acl.resourceType].includes(filter.resourceTypeFilter) &&
+    [ACL_PATTERN_TYPES.any, ACL_PATTERN_TYPES.match, acl.patternType].includes(filter.patternTypeFilter) &&
+    [ACL_OPERATIONS.any, acl.operation].includes(filter.operation) &&
+    [ACL_PERMISSION_TYPES.any, acl.permissionType].includes(filter.permissionType) &&
     [null, acl.principal].includes(filter.principalFilter) &&
     [null, acl.host].includes(filter.hostFilter) &&
     matchesName(acl, filter)
@@ -80,7 +75,7 @@ export class Acls {
     refuseIf(this.#count >= MAX_ACLS, 'POLICY_VIOLATION', `the mock holds at most ${MAX_ACLS} ACLs`)
     this.#count++
     this.#byPattern.set(key, entries.set(entryKey(acl), acl))
-    if (acl.patternType === PATTERN_TYPES.prefixed) this.#prefixLengths.add(acl.resourceName.length)
+    if (acl.patternType === ACL_PATTERN_TYPES.prefixed) this.#prefixLengths.add(acl.resourceName.length)
   }
 
   delete(acl: AclBinding): void {
@@ -92,16 +87,18 @@ export class Acls {
 
   find(filter: AclBindingFilter, onCandidates?: (count: number) => void): AclBinding[] {
     const { resourceTypeFilter: type, resourceNameFilter: name } = filter
-    const candidates = type === ACL_ANY || name === null ? this.all : this.covering(type, name)
+    const candidates = type === ACL_RESOURCE_TYPES.any || name === null ? this.all : this.covering(type, name)
     onCandidates?.(candidates.length)
     return candidates.filter((acl) => matches(acl, filter))
   }
 
   /** Those whose patterns cover a resource. */
   covering(resourceType: number, name: string): AclBinding[] {
-    const keys = new Set([name, WILDCARD].map((literal) => patternKey(resourceType, PATTERN_TYPES.literal, literal)))
+    const keys = new Set(
+      [name, WILDCARD].map((literal) => patternKey(resourceType, ACL_PATTERN_TYPES.literal, literal)),
+    )
     for (const length of this.#prefixLengths)
-      keys.add(patternKey(resourceType, PATTERN_TYPES.prefixed, name.slice(0, length)))
+      keys.add(patternKey(resourceType, ACL_PATTERN_TYPES.prefixed, name.slice(0, length)))
     return [...keys].flatMap((key) => [...(this.#byPattern.get(key)?.values() ?? [])])
   }
 }

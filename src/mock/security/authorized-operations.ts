@@ -1,4 +1,4 @@
-import { OPERATIONS } from '../../req/acls.js'
+import { ACL_OPERATIONS } from '../../facts/enums.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { Operation } from './authorizer.js'
 import type { GuardedRequest, Layer, Step } from './guarded-request.js'
@@ -14,7 +14,7 @@ type Asker = Pick<GuardedRequest, 'may'>
 
 function bitsOf({ may }: Asker, type: keyof typeof SUPPORTED, name?: string): number {
   let bits = 0
-  for (const operation of SUPPORTED[type]) if (may(operation, type, name)) bits |= 1 << OPERATIONS[operation]
+  for (const operation of SUPPORTED[type]) if (may(operation, type, name)) bits |= 1 << ACL_OPERATIONS[operation]
   return bits
 }
 

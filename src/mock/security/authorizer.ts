@@ -1,5 +1,6 @@
 import { checkArray, checkBoolean, checkKeys, checkText, refuse } from '../../codec/values.js'
-import { createAcls, OPERATIONS, PATTERN_TYPES, PERMISSION_TYPES, RESOURCE_TYPES, type Acl } from '../../req/acls.js'
+import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../../facts/enums.js'
+import { createAcls, type Acl } from '../../req/acls.js'
 import { CreateAcls } from '../../schemas/codecs/CreateAcls.js'
 import { orInvalid } from '../refusal.js'
 import { coversHost } from './acl-hosts.js'
@@ -14,7 +15,7 @@ export interface MockAclOptions {
   entries?: readonly Acl[]
 }
 
-export type Operation = Exclude<keyof typeof OPERATIONS, 'all'>
+export type Operation = Exclude<keyof typeof ACL_OPERATIONS, 'any' | 'all'>
 export type ResourceType = 'topic' | 'group' | 'cluster' | 'transactional_id'
 
 export interface Client {
@@ -27,8 +28,8 @@ export const userOf = ({ principal }: Pick<Client, 'principal'>): string => prin
 
 /** To allow any of the others allows the key too. To deny one does not deny it. */
 const IMPLIED_BY: Partial<Record<Operation, readonly number[]>> = {
-  describe: [OPERATIONS.read, OPERATIONS.write, OPERATIONS.delete, OPERATIONS.alter],
-  describe_configs: [OPERATIONS.alter_configs],
+  describe: [ACL_OPERATIONS.read, ACL_OPERATIONS.write, ACL_OPERATIONS.delete, ACL_OPERATIONS.alter],
+  describe_configs: [ACL_OPERATIONS.alter_configs],
 }
 
 function appliesTo({ principal, host }: AclBinding, client: Client): boolean {
@@ -67,14 +68,14 @@ export class Authorizer {
 
   allows(client: Client, operation: Operation, type: ResourceType, name = CLUSTER_NAME): boolean {
     if (this.allowsAll(client)) return true
-    const covering = this.acls.covering(RESOURCE_TYPES[type], name)
+    const covering = this.acls.covering(ACL_RESOURCE_TYPES[type], name)
     if (covering.length === 0) return this.#allowsIfNoAcl
     const own = covering.filter((acl) => appliesTo(acl, client))
     const has = (permissionType: number, implying: readonly number[] = []): boolean => {
-      const operations = [OPERATIONS.all, OPERATIONS[operation], ...implying]
+      const operations = [ACL_OPERATIONS.all, ACL_OPERATIONS[operation], ...implying]
       return own.some((acl) => acl.permissionType === permissionType && operations.includes(acl.operation))
     }
-    return !has(PERMISSION_TYPES.deny) && has(PERMISSION_TYPES.allow, IMPLIED_BY[operation])
+    return !has(ACL_PERMISSION_TYPES.deny) && has(ACL_PERMISSION_TYPES.allow, IMPLIED_BY[operation])
   }
 
   /** Whether there could be a topic that the client may write to. */
@@ -82,8 +83,10 @@ export class Authorizer {
     // No topic has this character, so only wider patterns cover a name that ends in it.
     const unnamed = '\0'
     const names = this.acls.all
-      .filter((acl) => acl.resourceType === RESOURCE_TYPES.topic && appliesTo(acl, client))
-      .map(({ resourceName, patternType }) => resourceName + (patternType === PATTERN_TYPES.prefixed ? unnamed : ''))
+      .filter((acl) => acl.resourceType === ACL_RESOURCE_TYPES.topic && appliesTo(acl, client))
+      .map(
+        ({ resourceName, patternType }) => resourceName + (patternType === ACL_PATTERN_TYPES.prefixed ? unnamed : ''),
+      )
     return [unnamed, ...names].some((name) => this.allows(client, 'write', 'topic', name))
   }
 }

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net'
-import { ENTITY_TYPES, MATCH_TYPES, type QuotaEntity } from '../../req/quotas.js'
+import { QUOTA_MATCH_TYPES } from '../../facts/enums.js'
+import { ENTITY_TYPES, type QuotaEntity } from '../../req/quotas.js'
 import { AlterClientQuotas, type AlterClientQuotasRequestOpData } from '../../schemas/codecs/AlterClientQuotas.js'
 import { DescribeClientQuotas } from '../../schemas/codecs/DescribeClientQuotas.js'
 import { isOneOf } from '../collections.js'
@@ -78,9 +79,9 @@ export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ comp
     for (const { entityType, matchType, match } of components) {
       checkRequest(entityType !== '' && !types.has(entityType), 'each component needs an entity type of its own')
       refuseIf(!isEntityType(entityType), 'UNSUPPORTED_VERSION', `the entity types are ${ENTITY_TYPES.join(', ')}`)
-      checkRequest(isOneOf(MATCH_TYPES, matchType), 'the match type is unknown')
+      checkRequest(isOneOf(QUOTA_MATCH_TYPES, matchType), 'the match type is unknown')
       checkRequest(
-        (matchType === MATCH_TYPES.exact) === (match !== null),
+        (matchType === QUOTA_MATCH_TYPES.exact) === (match !== null),
         'an exact match has a name, and no other does',
       )
       types.add(entityType)
@@ -90,7 +91,7 @@ export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ comp
       (!strict || Object.keys(entity).length === types.size) &&
       components.every(({ entityType, matchType, match }) => {
         const name = entity[entityType as keyof QuotaEntity]
-        return matchType === MATCH_TYPES.any ? name !== undefined : name === match
+        return matchType === QUOTA_MATCH_TYPES.any ? name !== undefined : name === match
       })
     const entries = state.security.quotas.all.filter(({ entity }) => isMatch(entity))
     return {

@@ -1,4 +1,4 @@
-import { MECHANISMS } from '../../req/scram.js'
+import { SCRAM_MECHANISMS } from '../../facts/enums.js'
 import {
   AlterUserScramCredentials,
   type AlterUserScramCredentialsRequest,
@@ -15,7 +15,9 @@ type Change = AlterUserScramCredentialsRequest['deletions' | 'upsertions'][numbe
 function checkedChange(users: ScramUsers, change: Change): () => void {
   const { name } = change
   refuseIf(name === '', 'UNACCEPTABLE_CREDENTIAL', 'a user needs a name')
-  const known = (Object.keys(MECHANISMS) as ScramName[]).find((each) => MECHANISMS[each] === change.mechanism)
+  const known = (Object.keys(SCRAM_MECHANISMS) as ScramName[]).find(
+    (each) => SCRAM_MECHANISMS[each] === change.mechanism,
+  )
   const mechanism = found(known, 'UNSUPPORTED_SASL_MECHANISM')
   if ('iterations' in change) {
     checkIterations(change.iterations)

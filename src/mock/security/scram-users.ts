@@ -1,14 +1,9 @@
-import {
-  LEAST_ITERATIONS,
-  MECHANISMS,
-  MOST_ITERATIONS,
-  scramCredential,
-  type ScramCredential,
-} from '../../req/scram.js'
+import { SCRAM_MECHANISMS } from '../../facts/enums.js'
+import { LEAST_ITERATIONS, MOST_ITERATIONS, scramCredential, type ScramCredential } from '../../req/scram.js'
 import { storedScramCredential, type StoredScramCredential } from '../../server/sasl/scram.js'
 import { refuseIf } from '../refusal.js'
 
-export type ScramName = keyof typeof MECHANISMS
+export type ScramName = keyof typeof SCRAM_MECHANISMS
 
 interface Entry {
   iterations: number
@@ -38,7 +33,7 @@ export class ScramUsers {
 
   describe(name: string): { mechanism: number; iterations: number }[] {
     return [...(this.#byName.get(name) ?? [])].map(([word, { iterations }]) => ({
-      mechanism: MECHANISMS[word],
+      mechanism: SCRAM_MECHANISMS[word],
       iterations,
     }))
   }

@@ -1,4 +1,4 @@
-import { ACKNOWLEDGE_TYPES } from '../../req/share.js'
+import { ACKNOWLEDGE_TYPES } from '../../facts/enums.js'
 import { ShareAcknowledge, type ShareAcknowledgeRequest } from '../../schemas/codecs/ShareAcknowledge.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { groupBy, lastOfEach } from '../collections.js'

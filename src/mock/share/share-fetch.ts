@@ -1,5 +1,5 @@
 import { waitAtMost } from '../../common/timers.js'
-import { ACQUIRE_MODES } from '../../req/share.js'
+import { SHARE_ACQUIRE_MODES } from '../../facts/enums.js'
 import { ShareFetch, type ShareFetchRequest, type ShareFetchResponseInit } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { isOneOf } from '../collections.js'
@@ -44,7 +44,7 @@ function sessionOf(request: ShareFetchRequest, call: MockCall): ShareSession {
 
 /** Kafka looks at the mode only if there is a partition to read. */
 function hasUnknownMode(request: ShareFetchRequest, session: ShareSession, { state, isDenied }: MockCall): boolean {
-  if (isOneOf(ACQUIRE_MODES, request.shareAcquireMode)) return false
+  if (isOneOf(SHARE_ACQUIRE_MODES, request.shareAcquireMode)) return false
   return [...session.partitions.values()].some((place) => {
     const topic = state.topics.find(place)
     return topic?.partitions[place.partitionIndex] && !isDenied?.(topic.name)

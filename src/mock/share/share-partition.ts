@@ -1,5 +1,5 @@
 import type { BatchHeader } from '../../codec/records/types.js'
-import { ACKNOWLEDGE_TYPES } from '../../req/share.js'
+import { ACKNOWLEDGE_TYPES } from '../../facts/enums.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { firstPassing } from '../collections.js'
 import type { ResourceConfig } from '../configs/resource-config.js'

@@ -2,7 +2,7 @@
 
 import { NO_BYTES } from '../../codec/bytes.js'
 import type { BatchHeader } from '../../codec/records/types.js'
-import { ACQUIRE_MODES } from '../../req/share.js'
+import { SHARE_ACQUIRE_MODES } from '../../facts/enums.js'
 import type { ShareFetchRequest } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { groupBy } from '../collections.js'
@@ -102,7 +102,7 @@ export class ShareRead {
 
   acquire(): PartitionAnswer[] {
     const { maxRecords, batchSize, shareAcquireMode } = this.#request
-    const demand = { maxRecords, batchSize, isStrict: shareAcquireMode === ACQUIRE_MODES.record_limit }
+    const demand = { maxRecords, batchSize, isStrict: shareAcquireMode === SHARE_ACQUIRE_MODES.record_limit }
     let isFirst = true
     const answers = this.#sources.map((source) => {
       const { place, log, share } = source

@@ -1,6 +1,6 @@
 // FindCoordinator, and the membership of classic groups.
 
-import { KEY_TYPES } from '../../req/coordinator.js'
+import { COORDINATOR_TYPES } from '../../facts/enums.js'
 import * as req from '../../req/index.js'
 import * as rsp from '../../rsp/index.js'
 import { DescribeGroups } from '../../schemas/codecs/DescribeGroups.js'
@@ -44,7 +44,7 @@ const leaving = (...members: ClassicMember[]): LeaveGroupRequestInit => ({ ...me
 async function expectCoordinators(client: ProbeClient, type: 'group' | 'transaction'): Promise<void> {
   const [keys, brokers] = [[client.cluster.newName(), client.cluster.newName()], await brokersOf(client)]
   const address = { nodeId: ANYTHING, host: ANYTHING, port: ANYTHING }
-  const init = { key: keys[0], coordinatorKeys: keys, keyType: KEY_TYPES[type] }
+  const init = { key: keys[0], coordinatorKeys: keys, keyType: COORDINATOR_TYPES[type] }
   const answer = await ask(client, FindCoordinator, init).expect({
     ...address,
     coordinators: keys.map((key) => ({ key, ...address })),
@@ -82,7 +82,7 @@ const COORDINATOR_CHECKS = checksOf(FindCoordinator, [
     needs: 'share groups',
     min: 6,
     async run(client) {
-      const init = { coordinatorKeys: ['no-partition'], keyType: KEY_TYPES.share }
+      const init = { coordinatorKeys: ['no-partition'], keyType: COORDINATOR_TYPES.share }
       await ask(client, FindCoordinator, init).refused('INVALID_REQUEST')
     },
   },

@@ -1,7 +1,6 @@
 // The settings of topics.
 
-import { CONFIG_SOURCES } from '../../codec/protocol.js'
-import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES } from '../../req/configs.js'
+import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES, CONFIG_SOURCES } from '../../facts/enums.js'
 import { AlterConfigs } from '../../schemas/codecs/AlterConfigs.js'
 import { DescribeConfigs } from '../../schemas/codecs/DescribeConfigs.js'
 import { IncrementalAlterConfigs } from '../../schemas/codecs/IncrementalAlterConfigs.js'

@@ -1,8 +1,7 @@
 // ListOffsets, OffsetForLeaderEpoch and DeleteRecords.
 
+import { ISOLATION_LEVELS, OFFSET_POSITIONS } from '../../facts/enums.js'
 import * as req from '../../req/index.js'
-import { ISOLATION_LEVELS } from '../../req/isolation.js'
-import { POSITIONS } from '../../req/list-offsets.js'
 import * as rsp from '../../rsp/index.js'
 import { DeleteRecords } from '../../schemas/codecs/DeleteRecords.js'
 import { ListOffsets, type ListOffsetsRequestInit } from '../../schemas/codecs/ListOffsets.js'
@@ -41,7 +40,7 @@ function findingEnds(
   return ask(client, OffsetForLeaderEpoch, { replicaId: -1, topics: byTopic(owns, fields) }, owns[0].leader)
 }
 
-const [EARLIEST, LATEST] = [{ timestamp: POSITIONS.earliest }, { timestamp: POSITIONS.latest }]
+const [EARLIEST, LATEST] = [{ timestamp: OFFSET_POSITIONS.earliest }, { timestamp: OFFSET_POSITIONS.latest }]
 
 export const LOG_OFFSET_CHECKS: Check[] = [
   {
@@ -105,7 +104,7 @@ export const LOG_OFFSET_CHECKS: Check[] = [
       await at(time + 30n).expect(found(own, 1n, time + 30n))
       await at(time + 40n).expect(found(own, 2n, time + 90n))
       await at(time + 91n).expect(found(own, -1n))
-      if (version >= 7) await at(POSITIONS.max_timestamp).expect(found(own, 2n, time + 90n))
+      if (version >= 7) await at(OFFSET_POSITIONS.max_timestamp).expect(found(own, 2n, time + 90n))
     },
   },
   {
@@ -115,7 +114,8 @@ export const LOG_OFFSET_CHECKS: Check[] = [
     async run(client, version) {
       const own = await trimmed(client)
       await listing(client, [own], EARLIEST).expect(found(own, 1n))
-      if (version >= 8) await listing(client, [own], { timestamp: POSITIONS.earliest_local }).expect(found(own, 1n))
+      if (version >= 8)
+        await listing(client, [own], { timestamp: OFFSET_POSITIONS.earliest_local }).expect(found(own, 1n))
     },
   },
   {

@@ -1,6 +1,6 @@
 // ShareFetch and ShareAcknowledge.
 
-import { ACQUIRE_MODES } from '../../req/share.js'
+import { SHARE_ACQUIRE_MODES } from '../../facts/enums.js'
 import { ShareAcknowledge } from '../../schemas/codecs/ShareAcknowledge.js'
 import { ShareFetch, type ShareFetchRequestInit } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
@@ -192,7 +192,7 @@ const ACQUIRING_CHECKS = checksOf(ShareFetch, [
         ['record_limit', [0]],
         ['batch_optimized', [0, 1]],
       ] as const) {
-        const limits = { maxRecords: 1, shareAcquireMode: ACQUIRE_MODES[mode] }
+        const limits = { maxRecords: 1, shareAcquireMode: SHARE_ACQUIRE_MODES[mode] }
         expectDeliveries((await acquire(client, await shareReader(client, owns), limits))[0], offsets, 1)
       }
     },

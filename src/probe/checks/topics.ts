@@ -1,7 +1,7 @@
 // CreateTopics, CreatePartitions and DeleteTopics.
 
-import { CONFIG_SOURCES } from '../../codec/protocol.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
+import { CONFIG_SOURCES } from '../../facts/enums.js'
 import * as req from '../../req/index.js'
 import { CreatePartitions, type CreatePartitionsRequestInit } from '../../schemas/codecs/CreatePartitions.js'
 import { CreateTopics, type CreateTopicsRequestInit } from '../../schemas/codecs/CreateTopics.js'

@@ -1,5 +1,4 @@
-import { CONFIG_RESOURCE_TYPES } from '../../../req/configs.js'
-import { KEY_TYPES } from '../../../req/coordinator.js'
+import { CONFIG_RESOURCE_TYPES, COORDINATOR_TYPES } from '../../../facts/enums.js'
 import { ErrorCode, type ErrorName } from '../../../schemas/errors.js'
 import { failsInController, flawFinder } from '../../configs/alter-configs.js'
 import { checkReadable } from '../acl-admin.js'
@@ -49,11 +48,11 @@ export const CLUSTER_RULES: Layer = {
   DescribeCluster: (guarded) => guarded.serve(),
   FindCoordinator(guarded) {
     const { keyType, key } = guarded.body
-    if (keyType === KEY_TYPES.share && guarded.call.version >= 6 && guarded.body.coordinatorKeys.length > 0)
+    if (keyType === COORDINATOR_TYPES.share && guarded.call.version >= 6 && guarded.body.coordinatorKeys.length > 0)
       return needs<'FindCoordinator'>('cluster_action', 'cluster')(guarded)
-    if (keyType !== KEY_TYPES.group && keyType !== KEY_TYPES.transaction) return guarded.serve()
+    if (keyType !== COORDINATOR_TYPES.group && keyType !== COORDINATOR_TYPES.transaction) return guarded.serve()
     const errorOf = (name: string): ErrorName | undefined =>
-      guarded.denial('describe', keyType === KEY_TYPES.group ? 'group' : 'transactional_id', name)
+      guarded.denial('describe', keyType === COORDINATOR_TYPES.group ? 'group' : 'transactional_id', name)
     if (guarded.call.version >= 4) return guarded.serveSome('coordinatorKeys', 'coordinators', errorOf)
     const error = errorOf(key)
     return error ? guarded.refusal(error) : guarded.serve()
