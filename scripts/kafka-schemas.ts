@@ -1,6 +1,7 @@
 // What this package generates from Apache Kafka's jars.
 
 import { parse as parseLeniently } from 'jsonc-parser'
+import { enumOf } from '../src/facts/enum-fields.js'
 import {
   emitApiKeys,
   emitErrorTable,
@@ -51,6 +52,11 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
+function remarkOf(messageName: string, fieldName: string): string | undefined {
+  const { name, isBitField } = enumOf(messageName, fieldName) ?? {}
+  return name && (isBitField ? `A bit for each of \`${name}\`: see \`operationsOf\`.` : `See \`${name}\`.`)
+}
+
 function schemasOf(release: string, artifact?: string): RawSchema[] {
   return [...schemaFiles(release, artifact)].map(([name, bytes]) => parseSchema(`${name} of Kafka ${release}`, bytes))
 }
@@ -97,7 +103,7 @@ function generatePayloads(): GeneratedFiles {
     ['TRANSACTION_STATE_RECORDS', transactions],
     ['SHARE_GROUP_STATE_RECORDS', shares],
   ])
-  return generate(families.flat(), { runtime: `../${RUNTIME}`, withAbout: false })
+  return generate(families.flat(), { runtime: `../${RUNTIME}`, withAbout: false, remarkOf })
     .set('record-tables.ts', emitRecordTables(tables))
     .set('metadata-table.ts', emitMetadataTable(metadata))
 }
@@ -105,7 +111,7 @@ function generatePayloads(): GeneratedFiles {
 /** The files of `src/schemas`. Kafka's `about` sentences are Apache's, so they stay out. */
 export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
   const schemas = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
-  const files = generate(schemas, { runtime: RUNTIME, withAbout: false, alsoExport: ['errors.ts'] })
+  const files = generate(schemas, { runtime: RUNTIME, withAbout: false, remarkOf, alsoExport: ['errors.ts'] })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
   for (const [path, text] of generatePayloads()) files.set(`payloads/${path}`, text)
   const requests = schemas.filter(({ json }) => json.type === 'request')

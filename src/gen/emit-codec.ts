@@ -2,19 +2,17 @@ import { quirksOf } from '../codec/quirks.js'
 import { block, functionName, indent, paragraphs, sourceFile } from './code.js'
 import { emitEncode } from './emit-encode.js'
 import { emitRead } from './emit-read.js'
-import { emitTypes } from './emit-types.js'
+import { emitTypes, type CommentOptions } from './emit-types.js'
 import type { ApiSchema, MessageSchema } from './model.js'
 
-export interface EmitOptions {
+export interface EmitOptions extends CommentOptions {
   /** Where a file one folder below the output finds the runtime. */
   runtime: string
-  /** Put each field's `about` text in its doc comment. */
-  withAbout: boolean
 }
 
-function emitStructs(message: MessageSchema, { withAbout }: EmitOptions): string[] {
+function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   return paragraphs([
-    ...message.structs.map((struct) => emitTypes(struct, message, withAbout)),
+    ...message.structs.map((struct) => emitTypes(struct, message, options)),
     ...message.structs.flatMap((struct) => [emitEncode, emitRead].map((emit) => emit(struct, message))),
   ])
 }

@@ -36,11 +36,23 @@ function factsOf(field: Field, message: MessageSchema): string {
   return `${facts.join(', ')}.`
 }
 
+export interface CommentOptions {
+  /** Put each field's `about` text in its doc comment. */
+  withAbout: boolean
+  /** A sentence to end a field's doc comment with. */
+  remarkOf?: (messageName: string, fieldName: string) => string | undefined
+}
+
+function commentOf(field: Field, message: MessageSchema, { withAbout, remarkOf }: CommentOptions): string {
+  const sentences = [withAbout && field.about, factsOf(field, message), remarkOf?.(message.name, field.name)]
+  return docComment(sentences.filter(Boolean).join(' '))
+}
+
 /** A struct's decoded form, and its `Init` twin. */
-export function emitTypes(struct: Struct, message: MessageSchema, withAbout: boolean): string[] {
+export function emitTypes(struct: Struct, message: MessageSchema, options: CommentOptions): string[] {
   const members = (isInit: boolean): string[] => [
     ...struct.fields.flatMap((field) => [
-      docComment(`${(withAbout && field.about) || ''} ${factsOf(field, message)}`),
+      commentOf(field, message, options),
       `${field.name}${isInit ? '?' : ''}: ${typeOf(field, isInit)}`,
     ]),
     `unknownTags?: ${isInit ? 'readonly ' : ''}codec.UnknownTag[]`,

@@ -79,7 +79,7 @@ function readAddOffsetsToTxnRequest(r: codec.Reader, version: number): AddOffset
 export interface AddOffsetsToTxnResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -87,7 +87,7 @@ export interface AddOffsetsToTxnResponse {
 export interface AddOffsetsToTxnResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

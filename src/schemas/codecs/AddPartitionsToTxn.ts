@@ -174,7 +174,7 @@ function readAddPartitionsToTxnRequestAddPartitionsToTxnTopic(r: codec.Reader, v
 export interface AddPartitionsToTxnResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v4+, dropped in other versions. */
+  /** int16, v4+, dropped in other versions. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v4+. */
   resultsByTransaction: AddPartitionsToTxnResponseAddPartitionsToTxnResult[]
@@ -186,7 +186,7 @@ export interface AddPartitionsToTxnResponse {
 export interface AddPartitionsToTxnResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v4+, dropped in other versions. */
+  /** int16, v4+, dropped in other versions. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v4+. */
   resultsByTransaction?: readonly AddPartitionsToTxnResponseAddPartitionsToTxnResultInit[]
@@ -230,7 +230,7 @@ export interface AddPartitionsToTxnResponseAddPartitionsToTxnTopicResultInit {
 export interface AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   partitionErrorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -238,7 +238,7 @@ export interface AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
 export interface AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResultInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   partitionErrorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -131,7 +131,7 @@ function readAddRaftVoterRequestListener(r: codec.Reader): AddRaftVoterRequestLi
 export interface AddRaftVoterResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -141,7 +141,7 @@ export interface AddRaftVoterResponse {
 export interface AddRaftVoterResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

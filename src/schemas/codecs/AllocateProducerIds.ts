@@ -67,7 +67,7 @@ function readAllocateProducerIdsRequest(r: codec.Reader): AllocateProducerIdsReq
 export interface AllocateProducerIdsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** int64, v0. */
   producerIdStart: bigint
@@ -79,7 +79,7 @@ export interface AllocateProducerIdsResponse {
 export interface AllocateProducerIdsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0. */
   producerIdStart?: codec.Int64

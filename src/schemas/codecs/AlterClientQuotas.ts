@@ -186,7 +186,7 @@ export interface AlterClientQuotasResponseInit {
 }
 
 export interface AlterClientQuotasResponseEntryData {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -196,7 +196,7 @@ export interface AlterClientQuotasResponseEntryData {
 }
 
 export interface AlterClientQuotasResponseEntryDataInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

@@ -48,7 +48,7 @@ export interface AlterConfigsRequestInit {
 }
 
 export interface AlterConfigsRequestAlterConfigsResource {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -58,7 +58,7 @@ export interface AlterConfigsRequestAlterConfigsResource {
 }
 
 export interface AlterConfigsRequestAlterConfigsResourceInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
@@ -153,11 +153,11 @@ export interface AlterConfigsResponseInit {
 }
 
 export interface AlterConfigsResponseAlterConfigsResourceResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -165,11 +165,11 @@ export interface AlterConfigsResponseAlterConfigsResourceResponse {
 }
 
 export interface AlterConfigsResponseAlterConfigsResourceResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string

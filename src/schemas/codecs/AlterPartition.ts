@@ -80,7 +80,7 @@ export interface AlterPartitionRequestPartitionData {
   newIsr: number[]
   /** array of struct, v3+. */
   newIsrWithEpochs: AlterPartitionRequestBrokerState[]
-  /** int8, v1+. */
+  /** int8, v1+. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState: number
   /** int32, v0+. */
   partitionEpoch: number
@@ -96,7 +96,7 @@ export interface AlterPartitionRequestPartitionDataInit {
   newIsr?: readonly number[]
   /** array of struct, v3+. */
   newIsrWithEpochs?: readonly AlterPartitionRequestBrokerStateInit[]
-  /** int8, v1+. */
+  /** int8, v1+. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState?: number
   /** int32, v0+. */
   partitionEpoch?: number
@@ -207,7 +207,7 @@ function readAlterPartitionRequestBrokerState(r: codec.Reader): AlterPartitionRe
 export interface AlterPartitionResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   topics: AlterPartitionResponseTopicData[]
@@ -217,7 +217,7 @@ export interface AlterPartitionResponse {
 export interface AlterPartitionResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   topics?: readonly AlterPartitionResponseTopicDataInit[]
@@ -247,7 +247,7 @@ export interface AlterPartitionResponseTopicDataInit {
 export interface AlterPartitionResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   leaderId: number
@@ -255,7 +255,7 @@ export interface AlterPartitionResponsePartitionData {
   leaderEpoch: number
   /** array of int32, v0+. */
   isr: number[]
-  /** int8, v1+, dropped in other versions. */
+  /** int8, v1+, dropped in other versions. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState: number
   /** int32, v0+. */
   partitionEpoch: number
@@ -265,7 +265,7 @@ export interface AlterPartitionResponsePartitionData {
 export interface AlterPartitionResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   leaderId?: number
@@ -273,7 +273,7 @@ export interface AlterPartitionResponsePartitionDataInit {
   leaderEpoch?: number
   /** array of int32, v0+. */
   isr?: readonly number[]
-  /** int8, v1+, dropped in other versions. */
+  /** int8, v1+, dropped in other versions. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState?: number
   /** int32, v0+. */
   partitionEpoch?: number

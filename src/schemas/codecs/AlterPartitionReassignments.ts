@@ -142,7 +142,7 @@ export interface AlterPartitionReassignmentsResponse {
   throttleTimeMs: number
   /** bool, v1+, default true, dropped in other versions. */
   allowReplicationFactorChange: boolean
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -156,7 +156,7 @@ export interface AlterPartitionReassignmentsResponseInit {
   throttleTimeMs?: number
   /** bool, v1+, default true, dropped in other versions. */
   allowReplicationFactorChange?: boolean
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
@@ -184,7 +184,7 @@ export interface AlterPartitionReassignmentsResponseReassignableTopicResponseIni
 export interface AlterPartitionReassignmentsResponseReassignablePartitionResponse {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -194,7 +194,7 @@ export interface AlterPartitionReassignmentsResponseReassignablePartitionRespons
 export interface AlterPartitionReassignmentsResponseReassignablePartitionResponseInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

@@ -159,7 +159,7 @@ export interface AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResultInit {
 export interface AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -167,7 +167,7 @@ export interface AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
 export interface AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResultInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

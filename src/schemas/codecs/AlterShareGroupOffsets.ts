@@ -133,7 +133,7 @@ function readAlterShareGroupOffsetsRequestPartition(r: codec.Reader): AlterShare
 export interface AlterShareGroupOffsetsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -145,7 +145,7 @@ export interface AlterShareGroupOffsetsResponse {
 export interface AlterShareGroupOffsetsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null
@@ -177,7 +177,7 @@ export interface AlterShareGroupOffsetsResponseTopicInit {
 export interface AlterShareGroupOffsetsResponsePartition {
   /** int32, v0. */
   partitionIndex: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -187,7 +187,7 @@ export interface AlterShareGroupOffsetsResponsePartition {
 export interface AlterShareGroupOffsetsResponsePartitionInit {
   /** int32, v0. */
   partitionIndex?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

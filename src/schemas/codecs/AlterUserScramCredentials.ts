@@ -51,7 +51,7 @@ export interface AlterUserScramCredentialsRequestInit {
 export interface AlterUserScramCredentialsRequestScramCredentialDeletion {
   /** string, v0. */
   name: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -59,7 +59,7 @@ export interface AlterUserScramCredentialsRequestScramCredentialDeletion {
 export interface AlterUserScramCredentialsRequestScramCredentialDeletionInit {
   /** string, v0. */
   name?: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -67,7 +67,7 @@ export interface AlterUserScramCredentialsRequestScramCredentialDeletionInit {
 export interface AlterUserScramCredentialsRequestScramCredentialUpsertion {
   /** string, v0. */
   name: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism: number
   /** int32, v0. */
   iterations: number
@@ -81,7 +81,7 @@ export interface AlterUserScramCredentialsRequestScramCredentialUpsertion {
 export interface AlterUserScramCredentialsRequestScramCredentialUpsertionInit {
   /** string, v0. */
   name?: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism?: number
   /** int32, v0. */
   iterations?: number
@@ -168,7 +168,7 @@ export interface AlterUserScramCredentialsResponseInit {
 export interface AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
   /** string, v0. */
   user: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -178,7 +178,7 @@ export interface AlterUserScramCredentialsResponseAlterUserScramCredentialsResul
 export interface AlterUserScramCredentialsResponseAlterUserScramCredentialsResultInit {
   /** string, v0. */
   user?: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null

@@ -81,7 +81,7 @@ function readApiVersionsRequest(r: codec.Reader, version: number): ApiVersionsRe
 }
 
 export interface ApiVersionsResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   apiKeys: ApiVersionsResponseApiVersion[]
@@ -99,7 +99,7 @@ export interface ApiVersionsResponse {
 }
 
 export interface ApiVersionsResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   apiKeys?: readonly ApiVersionsResponseApiVersionInit[]
@@ -117,7 +117,7 @@ export interface ApiVersionsResponseInit {
 }
 
 export interface ApiVersionsResponseApiVersion {
-  /** int16, v0+. */
+  /** int16, v0+. See `apiByKey`. */
   apiKey: number
   /** int16, v0+. */
   minVersion: number
@@ -127,7 +127,7 @@ export interface ApiVersionsResponseApiVersion {
 }
 
 export interface ApiVersionsResponseApiVersionInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `apiByKey`. */
   apiKey?: number
   /** int16, v0+. */
   minVersion?: number

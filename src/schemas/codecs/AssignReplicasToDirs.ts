@@ -166,7 +166,7 @@ function readAssignReplicasToDirsRequestPartitionData(r: codec.Reader): AssignRe
 export interface AssignReplicasToDirsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0. */
   directories: AssignReplicasToDirsResponseDirectoryData[]
@@ -176,7 +176,7 @@ export interface AssignReplicasToDirsResponse {
 export interface AssignReplicasToDirsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0. */
   directories?: readonly AssignReplicasToDirsResponseDirectoryDataInit[]
@@ -218,7 +218,7 @@ export interface AssignReplicasToDirsResponseTopicDataInit {
 export interface AssignReplicasToDirsResponsePartitionData {
   /** int32, v0. */
   partitionIndex: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -226,7 +226,7 @@ export interface AssignReplicasToDirsResponsePartitionData {
 export interface AssignReplicasToDirsResponsePartitionDataInit {
   /** int32, v0. */
   partitionIndex?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -197,7 +197,7 @@ function readBeginQuorumEpochRequestLeaderEndpoint(r: codec.Reader): BeginQuorum
 }
 
 export interface BeginQuorumEpochResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   topics: BeginQuorumEpochResponseTopicData[]
@@ -207,7 +207,7 @@ export interface BeginQuorumEpochResponse {
 }
 
 export interface BeginQuorumEpochResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   topics?: readonly BeginQuorumEpochResponseTopicDataInit[]
@@ -235,7 +235,7 @@ export interface BeginQuorumEpochResponseTopicDataInit {
 export interface BeginQuorumEpochResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   leaderId: number
@@ -247,7 +247,7 @@ export interface BeginQuorumEpochResponsePartitionData {
 export interface BeginQuorumEpochResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   leaderId?: number

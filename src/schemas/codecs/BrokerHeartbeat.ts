@@ -112,7 +112,7 @@ function tagOfBrokerHeartbeatRequest(r: codec.Reader, value: BrokerHeartbeatRequ
 export interface BrokerHeartbeatResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** bool, v0+. */
   isCaughtUp: boolean
@@ -126,7 +126,7 @@ export interface BrokerHeartbeatResponse {
 export interface BrokerHeartbeatResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** bool, v0+. */
   isCaughtUp?: boolean

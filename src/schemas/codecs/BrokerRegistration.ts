@@ -82,7 +82,7 @@ export interface BrokerRegistrationRequestListener {
   host: string
   /** uint16, v0+. */
   port: number
-  /** int16, v0+. */
+  /** int16, v0+. See `SECURITY_PROTOCOLS`. */
   securityProtocol: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -94,7 +94,7 @@ export interface BrokerRegistrationRequestListenerInit {
   host?: string
   /** uint16, v0+. */
   port?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `SECURITY_PROTOCOLS`. */
   securityProtocol?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -196,7 +196,7 @@ function readBrokerRegistrationRequestFeature(r: codec.Reader): BrokerRegistrati
 export interface BrokerRegistrationResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+, default -1n. */
   brokerEpoch: bigint
@@ -206,7 +206,7 @@ export interface BrokerRegistrationResponse {
 export interface BrokerRegistrationResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+, default -1n. */
   brokerEpoch?: codec.Int64

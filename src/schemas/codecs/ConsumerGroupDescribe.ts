@@ -81,7 +81,7 @@ export interface ConsumerGroupDescribeResponseInit {
 }
 
 export interface ConsumerGroupDescribeResponseDescribedGroup {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -97,13 +97,13 @@ export interface ConsumerGroupDescribeResponseDescribedGroup {
   assignorName: string
   /** array of struct, v0+. */
   members: ConsumerGroupDescribeResponseMember[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface ConsumerGroupDescribeResponseDescribedGroupInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null
@@ -119,7 +119,7 @@ export interface ConsumerGroupDescribeResponseDescribedGroupInit {
   assignorName?: string
   /** array of struct, v0+. */
   members?: readonly ConsumerGroupDescribeResponseMemberInit[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -145,7 +145,7 @@ export interface ConsumerGroupDescribeResponseMember {
   assignment: ConsumerGroupDescribeResponseAssignment
   /** struct, v0+. */
   targetAssignment: ConsumerGroupDescribeResponseAssignment
-  /** int8, v1+, default -1, dropped in other versions. */
+  /** int8, v1+, default -1, dropped in other versions. See `MEMBER_TYPES`. */
   memberType: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -171,7 +171,7 @@ export interface ConsumerGroupDescribeResponseMemberInit {
   assignment?: ConsumerGroupDescribeResponseAssignmentInit
   /** struct, v0+. */
   targetAssignment?: ConsumerGroupDescribeResponseAssignmentInit
-  /** int8, v1+, default -1, dropped in other versions. */
+  /** int8, v1+, default -1, dropped in other versions. See `MEMBER_TYPES`. */
   memberType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -149,7 +149,7 @@ function readConsumerGroupHeartbeatRequestTopicPartitions(r: codec.Reader): Cons
 export interface ConsumerGroupHeartbeatResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -167,7 +167,7 @@ export interface ConsumerGroupHeartbeatResponse {
 export interface ConsumerGroupHeartbeatResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null

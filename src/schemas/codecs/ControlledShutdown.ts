@@ -66,7 +66,7 @@ function readControlledShutdownRequest(r: codec.Reader, version: number): Contro
 }
 
 export interface ControlledShutdownResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   remainingPartitions: ControlledShutdownResponseRemainingPartition[]
@@ -74,7 +74,7 @@ export interface ControlledShutdownResponse {
 }
 
 export interface ControlledShutdownResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   remainingPartitions?: readonly ControlledShutdownResponseRemainingPartitionInit[]

@@ -66,7 +66,7 @@ export interface ControllerRegistrationRequestListener {
   host: string
   /** uint16, v0. */
   port: number
-  /** int16, v0. */
+  /** int16, v0. See `SECURITY_PROTOCOLS`. */
   securityProtocol: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -78,7 +78,7 @@ export interface ControllerRegistrationRequestListenerInit {
   host?: string
   /** uint16, v0. */
   port?: number
-  /** int16, v0. */
+  /** int16, v0. See `SECURITY_PROTOCOLS`. */
   securityProtocol?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -169,7 +169,7 @@ function readControllerRegistrationRequestFeature(r: codec.Reader): ControllerRe
 export interface ControllerRegistrationResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -179,7 +179,7 @@ export interface ControllerRegistrationResponse {
 export interface ControllerRegistrationResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null

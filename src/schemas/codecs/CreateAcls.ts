@@ -44,37 +44,37 @@ export interface CreateAclsRequestInit {
 }
 
 export interface CreateAclsRequestAclCreation {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   resourcePatternType: number
   /** string, v0+. */
   principal: string
   /** string, v0+. */
   host: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface CreateAclsRequestAclCreationInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   resourcePatternType?: number
   /** string, v0+. */
   principal?: string
   /** string, v0+. */
   host?: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -139,7 +139,7 @@ export interface CreateAclsResponseInit {
 }
 
 export interface CreateAclsResponseAclCreationResult {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -147,7 +147,7 @@ export interface CreateAclsResponseAclCreationResult {
 }
 
 export interface CreateAclsResponseAclCreationResultInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

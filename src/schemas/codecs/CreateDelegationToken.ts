@@ -112,7 +112,7 @@ function readCreateDelegationTokenRequestCreatableRenewers(r: codec.Reader, vers
 }
 
 export interface CreateDelegationTokenResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+. */
   principalType: string
@@ -138,7 +138,7 @@ export interface CreateDelegationTokenResponse {
 }
 
 export interface CreateDelegationTokenResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+. */
   principalType?: string

@@ -155,7 +155,7 @@ export interface CreatePartitionsResponseInit {
 export interface CreatePartitionsResponseCreatePartitionsTopicResult {
   /** string, v0+. */
   name: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -165,7 +165,7 @@ export interface CreatePartitionsResponseCreatePartitionsTopicResult {
 export interface CreatePartitionsResponseCreatePartitionsTopicResultInit {
   /** string, v0+. */
   name?: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null

@@ -209,11 +209,11 @@ export interface CreateTopicsResponseCreatableTopicResult {
   name: string
   /** uuid, v7+, dropped in other versions. */
   topicId: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v1+, nullable, dropped in other versions. */
   errorMessage: string | null
-  /** int16, v5+, tag 0, dropped in other versions. */
+  /** int16, v5+, tag 0, dropped in other versions. See `ErrorCode`. */
   topicConfigErrorCode: number
   /** int32, v5+, default -1, dropped in other versions. */
   numPartitions: number
@@ -229,11 +229,11 @@ export interface CreateTopicsResponseCreatableTopicResultInit {
   name?: string
   /** uuid, v7+, dropped in other versions. */
   topicId?: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v1+, nullable, dropped in other versions. */
   errorMessage?: string | null
-  /** int16, v5+, tag 0, dropped in other versions. */
+  /** int16, v5+, tag 0, dropped in other versions. See `ErrorCode`. */
   topicConfigErrorCode?: number
   /** int32, v5+, default -1, dropped in other versions. */
   numPartitions?: number
@@ -251,7 +251,7 @@ export interface CreateTopicsResponseCreatableTopicConfigs {
   value: string | null
   /** bool, v5+. */
   readOnly: boolean
-  /** int8, v5+, default -1, dropped in other versions. */
+  /** int8, v5+, default -1, dropped in other versions. See `CONFIG_SOURCES`. */
   configSource: number
   /** bool, v5+. */
   isSensitive: boolean
@@ -265,7 +265,7 @@ export interface CreateTopicsResponseCreatableTopicConfigsInit {
   value?: string | null
   /** bool, v5+. */
   readOnly?: boolean
-  /** int8, v5+, default -1, dropped in other versions. */
+  /** int8, v5+, default -1, dropped in other versions. See `CONFIG_SOURCES`. */
   configSource?: number
   /** bool, v5+. */
   isSensitive?: boolean

@@ -44,37 +44,37 @@ export interface DeleteAclsRequestInit {
 }
 
 export interface DeleteAclsRequestDeleteAclsFilter {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceTypeFilter: number
   /** string, v0+, nullable. */
   resourceNameFilter: string | null
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternTypeFilter: number
   /** string, v0+, nullable. */
   principalFilter: string | null
   /** string, v0+, nullable. */
   hostFilter: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface DeleteAclsRequestDeleteAclsFilterInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceTypeFilter?: number
   /** string, v0+, nullable. */
   resourceNameFilter?: string | null
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternTypeFilter?: number
   /** string, v0+, nullable. */
   principalFilter?: string | null
   /** string, v0+, nullable. */
   hostFilter?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -139,7 +139,7 @@ export interface DeleteAclsResponseInit {
 }
 
 export interface DeleteAclsResponseDeleteAclsFilterResult {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -149,7 +149,7 @@ export interface DeleteAclsResponseDeleteAclsFilterResult {
 }
 
 export interface DeleteAclsResponseDeleteAclsFilterResultInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
@@ -159,45 +159,45 @@ export interface DeleteAclsResponseDeleteAclsFilterResultInit {
 }
 
 export interface DeleteAclsResponseDeleteAclsMatchingAcl {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternType: number
   /** string, v0+. */
   principal: string
   /** string, v0+. */
   host: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface DeleteAclsResponseDeleteAclsMatchingAclInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternType?: number
   /** string, v0+. */
   principal?: string
   /** string, v0+. */
   host?: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -77,7 +77,7 @@ export interface DeleteGroupsResponseInit {
 export interface DeleteGroupsResponseDeletableGroupResult {
   /** string, v0+. */
   groupId: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v3+, nullable, default null, dropped in other versions. */
   errorMessage: string | null
@@ -87,7 +87,7 @@ export interface DeleteGroupsResponseDeletableGroupResult {
 export interface DeleteGroupsResponseDeletableGroupResultInit {
   /** string, v0+. */
   groupId?: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v3+, nullable, default null, dropped in other versions. */
   errorMessage?: string | null

@@ -167,7 +167,7 @@ export interface DeleteRecordsResponseDeleteRecordsPartitionResult {
   partitionIndex: number
   /** int64, v0+. */
   lowWatermark: bigint
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -177,7 +177,7 @@ export interface DeleteRecordsResponseDeleteRecordsPartitionResultInit {
   partitionIndex?: number
   /** int64, v0+. */
   lowWatermark?: codec.Int64
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -94,7 +94,7 @@ function readDeleteShareGroupOffsetsRequestTopic(r: codec.Reader): DeleteShareGr
 export interface DeleteShareGroupOffsetsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -106,7 +106,7 @@ export interface DeleteShareGroupOffsetsResponse {
 export interface DeleteShareGroupOffsetsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null
@@ -120,7 +120,7 @@ export interface DeleteShareGroupOffsetsResponseTopic {
   topicName: string
   /** uuid, v0. */
   topicId: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -132,7 +132,7 @@ export interface DeleteShareGroupOffsetsResponseTopicInit {
   topicName?: string
   /** uuid, v0. */
   topicId?: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

@@ -155,7 +155,7 @@ export interface DeleteShareGroupStateResponseDeleteStateResultInit {
 export interface DeleteShareGroupStateResponsePartitionResult {
   /** int32, v0. */
   partition: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -165,7 +165,7 @@ export interface DeleteShareGroupStateResponsePartitionResult {
 export interface DeleteShareGroupStateResponsePartitionResultInit {
   /** int32, v0. */
   partition?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

@@ -126,7 +126,7 @@ export interface DeleteTopicsResponseDeletableTopicResult {
   name: string | null
   /** uuid, v6+, dropped in other versions. */
   topicId: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v5+, nullable, default null, dropped in other versions. */
   errorMessage: string | null
@@ -138,7 +138,7 @@ export interface DeleteTopicsResponseDeletableTopicResultInit {
   name?: string | null
   /** uuid, v6+, dropped in other versions. */
   topicId?: string
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v5+, nullable, default null, dropped in other versions. */
   errorMessage?: string | null

@@ -33,37 +33,37 @@ export const DescribeAcls: codec.Api<
 }
 
 export interface DescribeAclsRequest {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceTypeFilter: number
   /** string, v0+, nullable. */
   resourceNameFilter: string | null
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternTypeFilter: number
   /** string, v0+, nullable. */
   principalFilter: string | null
   /** string, v0+, nullable. */
   hostFilter: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface DescribeAclsRequestInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceTypeFilter?: number
   /** string, v0+, nullable. */
   resourceNameFilter?: string | null
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternTypeFilter?: number
   /** string, v0+, nullable. */
   principalFilter?: string | null
   /** string, v0+, nullable. */
   hostFilter?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -99,7 +99,7 @@ function readDescribeAclsRequest(r: codec.Reader, version: number): DescribeAcls
 export interface DescribeAclsResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -111,7 +111,7 @@ export interface DescribeAclsResponse {
 export interface DescribeAclsResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
@@ -121,11 +121,11 @@ export interface DescribeAclsResponseInit {
 }
 
 export interface DescribeAclsResponseDescribeAclsResource {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternType: number
   /** array of struct, v0+. */
   acls: DescribeAclsResponseAclDescription[]
@@ -133,11 +133,11 @@ export interface DescribeAclsResponseDescribeAclsResource {
 }
 
 export interface DescribeAclsResponseDescribeAclsResourceInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
-  /** int8, v1+, default 3. */
+  /** int8, v1+, default 3. See `ACL_PATTERN_TYPES`. */
   patternType?: number
   /** array of struct, v0+. */
   acls?: readonly DescribeAclsResponseAclDescriptionInit[]
@@ -149,9 +149,9 @@ export interface DescribeAclsResponseAclDescription {
   principal: string
   /** string, v0+. */
   host: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -161,9 +161,9 @@ export interface DescribeAclsResponseAclDescriptionInit {
   principal?: string
   /** string, v0+. */
   host?: string
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -50,7 +50,7 @@ export interface DescribeClientQuotasRequestInit {
 export interface DescribeClientQuotasRequestComponentData {
   /** string, v0+. */
   entityType: string
-  /** int8, v0+. */
+  /** int8, v0+. See `QUOTA_MATCH_TYPES`. */
   matchType: number
   /** string, v0+, nullable. */
   match: string | null
@@ -60,7 +60,7 @@ export interface DescribeClientQuotasRequestComponentData {
 export interface DescribeClientQuotasRequestComponentDataInit {
   /** string, v0+. */
   entityType?: string
-  /** int8, v0+. */
+  /** int8, v0+. See `QUOTA_MATCH_TYPES`. */
   matchType?: number
   /** string, v0+, nullable. */
   match?: string | null
@@ -106,7 +106,7 @@ function readDescribeClientQuotasRequestComponentData(r: codec.Reader, version: 
 export interface DescribeClientQuotasResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -118,7 +118,7 @@ export interface DescribeClientQuotasResponse {
 export interface DescribeClientQuotasResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

@@ -34,7 +34,7 @@ export const DescribeCluster: codec.Api<
 export interface DescribeClusterRequest {
   /** bool, v0+. */
   includeClusterAuthorizedOperations: boolean
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `ENDPOINT_TYPES`. */
   endpointType: number
   /** bool, v2+. */
   includeFencedBrokers: boolean
@@ -44,7 +44,7 @@ export interface DescribeClusterRequest {
 export interface DescribeClusterRequestInit {
   /** bool, v0+. */
   includeClusterAuthorizedOperations?: boolean
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `ENDPOINT_TYPES`. */
   endpointType?: number
   /** bool, v2+. */
   includeFencedBrokers?: boolean
@@ -75,11 +75,11 @@ function readDescribeClusterRequest(r: codec.Reader, version: number): DescribeC
 export interface DescribeClusterResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `ENDPOINT_TYPES`. */
   endpointType: number
   /** string, v0+. */
   clusterId: string
@@ -87,7 +87,7 @@ export interface DescribeClusterResponse {
   controllerId: number
   /** array of struct, v0+. */
   brokers: DescribeClusterResponseDescribeClusterBroker[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   clusterAuthorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -95,11 +95,11 @@ export interface DescribeClusterResponse {
 export interface DescribeClusterResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `ENDPOINT_TYPES`. */
   endpointType?: number
   /** string, v0+. */
   clusterId?: string
@@ -107,7 +107,7 @@ export interface DescribeClusterResponseInit {
   controllerId?: number
   /** array of struct, v0+. */
   brokers?: readonly DescribeClusterResponseDescribeClusterBrokerInit[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   clusterAuthorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

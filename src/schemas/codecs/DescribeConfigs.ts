@@ -52,7 +52,7 @@ export interface DescribeConfigsRequestInit {
 }
 
 export interface DescribeConfigsRequestDescribeConfigsResource {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -62,7 +62,7 @@ export interface DescribeConfigsRequestDescribeConfigsResource {
 }
 
 export interface DescribeConfigsRequestDescribeConfigsResourceInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
@@ -128,11 +128,11 @@ export interface DescribeConfigsResponseInit {
 }
 
 export interface DescribeConfigsResponseDescribeConfigsResult {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -142,11 +142,11 @@ export interface DescribeConfigsResponseDescribeConfigsResult {
 }
 
 export interface DescribeConfigsResponseDescribeConfigsResultInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
@@ -164,13 +164,13 @@ export interface DescribeConfigsResponseDescribeConfigsResourceResult {
   readOnly: boolean
   /** bool, v0. */
   isDefault: boolean
-  /** int8, v1+, default -1, dropped in other versions. */
+  /** int8, v1+, default -1, dropped in other versions. See `CONFIG_SOURCES`. */
   configSource: number
   /** bool, v0+. */
   isSensitive: boolean
   /** array of struct, v1+, dropped in other versions. */
   synonyms: DescribeConfigsResponseDescribeConfigsSynonym[]
-  /** int8, v3+, dropped in other versions. */
+  /** int8, v3+, dropped in other versions. See `CONFIG_TYPES`. */
   configType: number
   /** string, v3+, nullable, dropped in other versions. */
   documentation: string | null
@@ -186,13 +186,13 @@ export interface DescribeConfigsResponseDescribeConfigsResourceResultInit {
   readOnly?: boolean
   /** bool, v0. */
   isDefault?: boolean
-  /** int8, v1+, default -1, dropped in other versions. */
+  /** int8, v1+, default -1, dropped in other versions. See `CONFIG_SOURCES`. */
   configSource?: number
   /** bool, v0+. */
   isSensitive?: boolean
   /** array of struct, v1+, dropped in other versions. */
   synonyms?: readonly DescribeConfigsResponseDescribeConfigsSynonymInit[]
-  /** int8, v3+, dropped in other versions. */
+  /** int8, v3+, dropped in other versions. See `CONFIG_TYPES`. */
   configType?: number
   /** string, v3+, nullable, dropped in other versions. */
   documentation?: string | null
@@ -204,7 +204,7 @@ export interface DescribeConfigsResponseDescribeConfigsSynonym {
   name: string
   /** string, v1+, nullable. */
   value: string | null
-  /** int8, v1+. */
+  /** int8, v1+. See `CONFIG_SOURCES`. */
   source: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -214,7 +214,7 @@ export interface DescribeConfigsResponseDescribeConfigsSynonymInit {
   name?: string
   /** string, v1+, nullable. */
   value?: string | null
-  /** int8, v1+. */
+  /** int8, v1+. See `CONFIG_SOURCES`. */
   source?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

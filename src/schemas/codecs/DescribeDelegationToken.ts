@@ -92,7 +92,7 @@ function readDescribeDelegationTokenRequestDescribeDelegationTokenOwner(r: codec
 }
 
 export interface DescribeDelegationTokenResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   tokens: DescribeDelegationTokenResponseDescribedDelegationToken[]
@@ -102,7 +102,7 @@ export interface DescribeDelegationTokenResponse {
 }
 
 export interface DescribeDelegationTokenResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   tokens?: readonly DescribeDelegationTokenResponseDescribedDelegationTokenInit[]

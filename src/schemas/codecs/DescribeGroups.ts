@@ -82,7 +82,7 @@ export interface DescribeGroupsResponseInit {
 }
 
 export interface DescribeGroupsResponseDescribedGroup {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v6+, nullable, default null. */
   errorMessage: string | null
@@ -96,13 +96,13 @@ export interface DescribeGroupsResponseDescribedGroup {
   protocolData: string
   /** array of struct, v0+. */
   members: DescribeGroupsResponseDescribedGroupMember[]
-  /** int32, v3+, default -2147483648. */
+  /** int32, v3+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface DescribeGroupsResponseDescribedGroupInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v6+, nullable, default null. */
   errorMessage?: string | null
@@ -116,7 +116,7 @@ export interface DescribeGroupsResponseDescribedGroupInit {
   protocolData?: string
   /** array of struct, v0+. */
   members?: readonly DescribeGroupsResponseDescribedGroupMemberInit[]
-  /** int32, v3+, default -2147483648. */
+  /** int32, v3+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

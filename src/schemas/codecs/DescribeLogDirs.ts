@@ -94,7 +94,7 @@ function readDescribeLogDirsRequestDescribableLogDirTopic(r: codec.Reader, versi
 export interface DescribeLogDirsResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v3+, dropped in other versions. */
+  /** int16, v3+, dropped in other versions. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   results: DescribeLogDirsResponseDescribeLogDirsResult[]
@@ -104,7 +104,7 @@ export interface DescribeLogDirsResponse {
 export interface DescribeLogDirsResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v3+, dropped in other versions. */
+  /** int16, v3+, dropped in other versions. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   results?: readonly DescribeLogDirsResponseDescribeLogDirsResultInit[]
@@ -112,7 +112,7 @@ export interface DescribeLogDirsResponseInit {
 }
 
 export interface DescribeLogDirsResponseDescribeLogDirsResult {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+. */
   logDir: string
@@ -128,7 +128,7 @@ export interface DescribeLogDirsResponseDescribeLogDirsResult {
 }
 
 export interface DescribeLogDirsResponseDescribeLogDirsResultInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+. */
   logDir?: string

@@ -126,7 +126,7 @@ export interface DescribeProducersResponseTopicResponseInit {
 export interface DescribeProducersResponsePartitionResponse {
   /** int32, v0. */
   partitionIndex: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -138,7 +138,7 @@ export interface DescribeProducersResponsePartitionResponse {
 export interface DescribeProducersResponsePartitionResponseInit {
   /** int32, v0. */
   partitionIndex?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

@@ -119,7 +119,7 @@ function readDescribeQuorumRequestPartitionData(r: codec.Reader): DescribeQuorum
 }
 
 export interface DescribeQuorumResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v2+, nullable, dropped in other versions. */
   errorMessage: string | null
@@ -131,7 +131,7 @@ export interface DescribeQuorumResponse {
 }
 
 export interface DescribeQuorumResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v2+, nullable, dropped in other versions. */
   errorMessage?: string | null
@@ -161,7 +161,7 @@ export interface DescribeQuorumResponseTopicDataInit {
 export interface DescribeQuorumResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v2+, nullable, dropped in other versions. */
   errorMessage: string | null
@@ -181,7 +181,7 @@ export interface DescribeQuorumResponsePartitionData {
 export interface DescribeQuorumResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v2+, nullable, dropped in other versions. */
   errorMessage?: string | null

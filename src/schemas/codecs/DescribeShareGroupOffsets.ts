@@ -145,7 +145,7 @@ export interface DescribeShareGroupOffsetsResponseGroup {
   groupId: string
   /** array of struct, v0+. */
   topics: DescribeShareGroupOffsetsResponseTopic[]
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -157,7 +157,7 @@ export interface DescribeShareGroupOffsetsResponseGroupInit {
   groupId?: string
   /** array of struct, v0+. */
   topics?: readonly DescribeShareGroupOffsetsResponseTopicInit[]
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null
@@ -193,7 +193,7 @@ export interface DescribeShareGroupOffsetsResponsePartition {
   leaderEpoch: number
   /** int64, v1+, default -1n, dropped in other versions. */
   lag: bigint
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -209,7 +209,7 @@ export interface DescribeShareGroupOffsetsResponsePartitionInit {
   leaderEpoch?: number
   /** int64, v1+, default -1n, dropped in other versions. */
   lag?: codec.Int64
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null

@@ -151,7 +151,7 @@ export interface DescribeTopicPartitionsResponseInit {
 }
 
 export interface DescribeTopicPartitionsResponseTopic {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   name: string | null
@@ -161,13 +161,13 @@ export interface DescribeTopicPartitionsResponseTopic {
   isInternal: boolean
   /** array of struct, v0. */
   partitions: DescribeTopicPartitionsResponsePartition[]
-  /** int32, v0, default -2147483648. */
+  /** int32, v0, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   topicAuthorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface DescribeTopicPartitionsResponseTopicInit {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   name?: string | null
@@ -177,13 +177,13 @@ export interface DescribeTopicPartitionsResponseTopicInit {
   isInternal?: boolean
   /** array of struct, v0. */
   partitions?: readonly DescribeTopicPartitionsResponsePartitionInit[]
-  /** int32, v0, default -2147483648. */
+  /** int32, v0, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   topicAuthorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
 
 export interface DescribeTopicPartitionsResponsePartition {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** int32, v0. */
   partitionIndex: number
@@ -205,7 +205,7 @@ export interface DescribeTopicPartitionsResponsePartition {
 }
 
 export interface DescribeTopicPartitionsResponsePartitionInit {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0. */
   partitionIndex?: number

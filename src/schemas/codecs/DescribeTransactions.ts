@@ -75,7 +75,7 @@ export interface DescribeTransactionsResponseInit {
 }
 
 export interface DescribeTransactionsResponseTransactionState {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0. */
   transactionalId: string
@@ -95,7 +95,7 @@ export interface DescribeTransactionsResponseTransactionState {
 }
 
 export interface DescribeTransactionsResponseTransactionStateInit {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0. */
   transactionalId?: string

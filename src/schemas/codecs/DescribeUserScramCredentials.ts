@@ -88,7 +88,7 @@ function readDescribeUserScramCredentialsRequestUserName(r: codec.Reader): Descr
 export interface DescribeUserScramCredentialsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -100,7 +100,7 @@ export interface DescribeUserScramCredentialsResponse {
 export interface DescribeUserScramCredentialsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null
@@ -112,7 +112,7 @@ export interface DescribeUserScramCredentialsResponseInit {
 export interface DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
   /** string, v0. */
   user: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -124,7 +124,7 @@ export interface DescribeUserScramCredentialsResponseDescribeUserScramCredential
 export interface DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResultInit {
   /** string, v0. */
   user?: string
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null
@@ -134,7 +134,7 @@ export interface DescribeUserScramCredentialsResponseDescribeUserScramCredential
 }
 
 export interface DescribeUserScramCredentialsResponseCredentialInfo {
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism: number
   /** int32, v0. */
   iterations: number
@@ -142,7 +142,7 @@ export interface DescribeUserScramCredentialsResponseCredentialInfo {
 }
 
 export interface DescribeUserScramCredentialsResponseCredentialInfoInit {
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism?: number
   /** int32, v0. */
   iterations?: number

@@ -32,7 +32,7 @@ export const ElectLeaders: codec.Api<
 }
 
 export interface ElectLeadersRequest {
-  /** int8, v1+. */
+  /** int8, v1+. See `ELECTION_TYPES`. */
   electionType: number
   /** array of struct, v0+, nullable. */
   topicPartitions: ElectLeadersRequestTopicPartitions[] | null
@@ -42,7 +42,7 @@ export interface ElectLeadersRequest {
 }
 
 export interface ElectLeadersRequestInit {
-  /** int8, v1+. */
+  /** int8, v1+. See `ELECTION_TYPES`. */
   electionType?: number
   /** array of struct, v0+, nullable. */
   topicPartitions?: readonly ElectLeadersRequestTopicPartitionsInit[] | null
@@ -107,7 +107,7 @@ function readElectLeadersRequestTopicPartitions(r: codec.Reader, version: number
 export interface ElectLeadersResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   replicaElectionResults: ElectLeadersResponseReplicaElectionResult[]
@@ -117,7 +117,7 @@ export interface ElectLeadersResponse {
 export interface ElectLeadersResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   replicaElectionResults?: readonly ElectLeadersResponseReplicaElectionResultInit[]
@@ -143,7 +143,7 @@ export interface ElectLeadersResponseReplicaElectionResultInit {
 export interface ElectLeadersResponsePartitionResult {
   /** int32, v0+. */
   partitionId: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -153,7 +153,7 @@ export interface ElectLeadersResponsePartitionResult {
 export interface ElectLeadersResponsePartitionResultInit {
   /** int32, v0+. */
   partitionId?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

@@ -230,7 +230,7 @@ function readEndQuorumEpochRequestLeaderEndpoint(r: codec.Reader): EndQuorumEpoc
 }
 
 export interface EndQuorumEpochResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   topics: EndQuorumEpochResponseTopicData[]
@@ -240,7 +240,7 @@ export interface EndQuorumEpochResponse {
 }
 
 export interface EndQuorumEpochResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   topics?: readonly EndQuorumEpochResponseTopicDataInit[]
@@ -268,7 +268,7 @@ export interface EndQuorumEpochResponseTopicDataInit {
 export interface EndQuorumEpochResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   leaderId: number
@@ -280,7 +280,7 @@ export interface EndQuorumEpochResponsePartitionData {
 export interface EndQuorumEpochResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   leaderId?: number

@@ -79,7 +79,7 @@ function readEndTxnRequest(r: codec.Reader, version: number): EndTxnRequest {
 export interface EndTxnResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v5+, default -1n, dropped in other versions. */
   producerId: bigint
@@ -91,7 +91,7 @@ export interface EndTxnResponse {
 export interface EndTxnResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v5+, default -1n, dropped in other versions. */
   producerId?: codec.Int64

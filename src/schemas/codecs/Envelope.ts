@@ -73,7 +73,7 @@ function readEnvelopeRequest(r: codec.Reader): EnvelopeRequest {
 export interface EnvelopeResponse {
   /** bytes, v0, nullable, default null. */
   responseData: Uint8Array | null
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -81,7 +81,7 @@ export interface EnvelopeResponse {
 export interface EnvelopeResponseInit {
   /** bytes, v0, nullable, default null. */
   responseData?: Uint8Array | null
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -65,7 +65,7 @@ function readExpireDelegationTokenRequest(r: codec.Reader, version: number): Exp
 }
 
 export interface ExpireDelegationTokenResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+. */
   expiryTimestampMs: bigint
@@ -75,7 +75,7 @@ export interface ExpireDelegationTokenResponse {
 }
 
 export interface ExpireDelegationTokenResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+. */
   expiryTimestampMs?: codec.Int64

@@ -44,7 +44,7 @@ export interface FetchRequest {
   minBytes: number
   /** int32, v3+, default 2147483647, dropped in other versions. */
   maxBytes: number
-  /** int8, v4+. */
+  /** int8, v4+. See `ISOLATION_LEVELS`. */
   isolationLevel: number
   /** int32, v7+. */
   sessionId: number
@@ -72,7 +72,7 @@ export interface FetchRequestInit {
   minBytes?: number
   /** int32, v3+, default 2147483647, dropped in other versions. */
   maxBytes?: number
-  /** int8, v4+. */
+  /** int8, v4+. See `ISOLATION_LEVELS`. */
   isolationLevel?: number
   /** int32, v7+. */
   sessionId?: number
@@ -340,7 +340,7 @@ function readFetchRequestForgottenTopic(r: codec.Reader, version: number): Fetch
 export interface FetchResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v7+, dropped in other versions. */
+  /** int16, v7+, dropped in other versions. See `ErrorCode`. */
   errorCode: number
   /** int32, v7+. */
   sessionId: number
@@ -354,7 +354,7 @@ export interface FetchResponse {
 export interface FetchResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v7+, dropped in other versions. */
+  /** int16, v7+, dropped in other versions. See `ErrorCode`. */
   errorCode?: number
   /** int32, v7+. */
   sessionId?: number
@@ -388,7 +388,7 @@ export interface FetchResponseFetchableTopicResponseInit {
 export interface FetchResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+. */
   highWatermark: bigint
@@ -414,7 +414,7 @@ export interface FetchResponsePartitionData {
 export interface FetchResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+. */
   highWatermark?: codec.Int64

@@ -211,7 +211,7 @@ function readFetchSnapshotRequestSnapshotId(r: codec.Reader): FetchSnapshotReque
 export interface FetchSnapshotResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   topics: FetchSnapshotResponseTopicSnapshot[]
@@ -223,7 +223,7 @@ export interface FetchSnapshotResponse {
 export interface FetchSnapshotResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   topics?: readonly FetchSnapshotResponseTopicSnapshotInit[]
@@ -251,7 +251,7 @@ export interface FetchSnapshotResponseTopicSnapshotInit {
 export interface FetchSnapshotResponsePartitionSnapshot {
   /** int32, v0+. */
   index: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** struct, v0+. */
   snapshotId: FetchSnapshotResponseSnapshotId
@@ -269,7 +269,7 @@ export interface FetchSnapshotResponsePartitionSnapshot {
 export interface FetchSnapshotResponsePartitionSnapshotInit {
   /** int32, v0+. */
   index?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** struct, v0+. */
   snapshotId?: FetchSnapshotResponseSnapshotIdInit

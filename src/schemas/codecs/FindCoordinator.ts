@@ -34,7 +34,7 @@ export const FindCoordinator: codec.Api<
 export interface FindCoordinatorRequest {
   /** string, v0 to v3. */
   key: string
-  /** int8, v1+. */
+  /** int8, v1+. See `COORDINATOR_TYPES`. */
   keyType: number
   /** array of string, v4+. */
   coordinatorKeys: string[]
@@ -44,7 +44,7 @@ export interface FindCoordinatorRequest {
 export interface FindCoordinatorRequestInit {
   /** string, v0 to v3. */
   key?: string
-  /** int8, v1+. */
+  /** int8, v1+. See `COORDINATOR_TYPES`. */
   keyType?: number
   /** array of string, v4+. */
   coordinatorKeys?: readonly string[]
@@ -76,7 +76,7 @@ function readFindCoordinatorRequest(r: codec.Reader, version: number): FindCoord
 export interface FindCoordinatorResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0 to v3. */
+  /** int16, v0 to v3. See `ErrorCode`. */
   errorCode: number
   /** string, v1 to v3, nullable, dropped in other versions. */
   errorMessage: string | null
@@ -94,7 +94,7 @@ export interface FindCoordinatorResponse {
 export interface FindCoordinatorResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0 to v3. */
+  /** int16, v0 to v3. See `ErrorCode`. */
   errorCode?: number
   /** string, v1 to v3, nullable, dropped in other versions. */
   errorMessage?: string | null
@@ -118,7 +118,7 @@ export interface FindCoordinatorResponseCoordinator {
   host: string
   /** int32, v4+. */
   port: number
-  /** int16, v4+. */
+  /** int16, v4+. See `ErrorCode`. */
   errorCode: number
   /** string, v4+, nullable, dropped in other versions. */
   errorMessage: string | null
@@ -134,7 +134,7 @@ export interface FindCoordinatorResponseCoordinatorInit {
   host?: string
   /** int32, v4+. */
   port?: number
-  /** int16, v4+. */
+  /** int16, v4+. See `ErrorCode`. */
   errorCode?: number
   /** string, v4+, nullable, dropped in other versions. */
   errorMessage?: string | null

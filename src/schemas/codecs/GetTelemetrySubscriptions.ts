@@ -61,13 +61,13 @@ function readGetTelemetrySubscriptionsRequest(r: codec.Reader): GetTelemetrySubs
 export interface GetTelemetrySubscriptionsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** uuid, v0. */
   clientInstanceId: string
   /** int32, v0. */
   subscriptionId: number
-  /** array of int8, v0. */
+  /** array of int8, v0. See `COMPRESSION_TYPES`. */
   acceptedCompressionTypes: number[]
   /** int32, v0. */
   pushIntervalMs: number
@@ -83,13 +83,13 @@ export interface GetTelemetrySubscriptionsResponse {
 export interface GetTelemetrySubscriptionsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** uuid, v0. */
   clientInstanceId?: string
   /** int32, v0. */
   subscriptionId?: number
-  /** array of int8, v0. */
+  /** array of int8, v0. See `COMPRESSION_TYPES`. */
   acceptedCompressionTypes?: readonly number[]
   /** int32, v0. */
   pushIntervalMs?: number

@@ -80,7 +80,7 @@ function readHeartbeatRequest(r: codec.Reader, version: number): HeartbeatReques
 export interface HeartbeatResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -88,7 +88,7 @@ export interface HeartbeatResponse {
 export interface HeartbeatResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -48,7 +48,7 @@ export interface IncrementalAlterConfigsRequestInit {
 }
 
 export interface IncrementalAlterConfigsRequestAlterConfigsResource {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -58,7 +58,7 @@ export interface IncrementalAlterConfigsRequestAlterConfigsResource {
 }
 
 export interface IncrementalAlterConfigsRequestAlterConfigsResourceInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string
@@ -70,7 +70,7 @@ export interface IncrementalAlterConfigsRequestAlterConfigsResourceInit {
 export interface IncrementalAlterConfigsRequestAlterableConfig {
   /** string, v0+. */
   name: string
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_OPERATIONS`. */
   configOperation: number
   /** string, v0+, nullable. */
   value: string | null
@@ -80,7 +80,7 @@ export interface IncrementalAlterConfigsRequestAlterableConfig {
 export interface IncrementalAlterConfigsRequestAlterableConfigInit {
   /** string, v0+. */
   name?: string
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_OPERATIONS`. */
   configOperation?: number
   /** string, v0+, nullable. */
   value?: string | null
@@ -159,11 +159,11 @@ export interface IncrementalAlterConfigsResponseInit {
 }
 
 export interface IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0+. */
   resourceName: string
@@ -171,11 +171,11 @@ export interface IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
 }
 
 export interface IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
-  /** int8, v0+. */
+  /** int8, v0+. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0+. */
   resourceName?: string

@@ -95,7 +95,7 @@ function readInitProducerIdRequest(r: codec.Reader, version: number): InitProduc
 export interface InitProducerIdResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+, default -1n. */
   producerId: bigint
@@ -111,7 +111,7 @@ export interface InitProducerIdResponse {
 export interface InitProducerIdResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+, default -1n. */
   producerId?: codec.Int64

@@ -167,7 +167,7 @@ export interface InitializeShareGroupStateResponseInitializeStateResultInit {
 export interface InitializeShareGroupStateResponsePartitionResult {
   /** int32, v0. */
   partition: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -177,7 +177,7 @@ export interface InitializeShareGroupStateResponsePartitionResult {
 export interface InitializeShareGroupStateResponsePartitionResultInit {
   /** int32, v0. */
   partition?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

@@ -138,7 +138,7 @@ function readJoinGroupRequestProtocol(r: codec.Reader, version: number): JoinGro
 export interface JoinGroupResponse {
   /** int32, v2+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+, default -1. */
   generationId: number
@@ -160,7 +160,7 @@ export interface JoinGroupResponse {
 export interface JoinGroupResponseInit {
   /** int32, v2+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+, default -1. */
   generationId?: number

@@ -40,7 +40,7 @@ export interface LeaderAndIsrRequest {
   controllerEpoch: number
   /** int64, v2+, default -1n. */
   brokerEpoch: bigint
-  /** int8, v5+. */
+  /** int8, v5+. See `CONTROL_REQUEST_TYPES`. */
   type: number
   /** array of struct, v0 to v1. */
   ungroupedPartitionStates: LeaderAndIsrRequestLeaderAndIsrPartitionState[]
@@ -60,7 +60,7 @@ export interface LeaderAndIsrRequestInit {
   controllerEpoch?: number
   /** int64, v2+, default -1n. */
   brokerEpoch?: codec.Int64
-  /** int8, v5+. */
+  /** int8, v5+. See `CONTROL_REQUEST_TYPES`. */
   type?: number
   /** array of struct, v0 to v1. */
   ungroupedPartitionStates?: readonly LeaderAndIsrRequestLeaderAndIsrPartitionStateInit[]
@@ -94,7 +94,7 @@ export interface LeaderAndIsrRequestLeaderAndIsrPartitionState {
   removingReplicas: number[]
   /** bool, v1+. */
   isNew: boolean
-  /** int8, v6+. */
+  /** int8, v6+. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -122,7 +122,7 @@ export interface LeaderAndIsrRequestLeaderAndIsrPartitionStateInit {
   removingReplicas?: readonly number[]
   /** bool, v1+. */
   isNew?: boolean
-  /** int8, v6+. */
+  /** int8, v6+. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -282,7 +282,7 @@ function readLeaderAndIsrRequestLeaderAndIsrLiveLeader(r: codec.Reader, version:
 }
 
 export interface LeaderAndIsrResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0 to v4. */
   partitionErrors: LeaderAndIsrResponseLeaderAndIsrPartitionError[]
@@ -292,7 +292,7 @@ export interface LeaderAndIsrResponse {
 }
 
 export interface LeaderAndIsrResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0 to v4. */
   partitionErrors?: readonly LeaderAndIsrResponseLeaderAndIsrPartitionErrorInit[]
@@ -306,7 +306,7 @@ export interface LeaderAndIsrResponseLeaderAndIsrPartitionError {
   topicName: string
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -316,7 +316,7 @@ export interface LeaderAndIsrResponseLeaderAndIsrPartitionErrorInit {
   topicName?: string
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

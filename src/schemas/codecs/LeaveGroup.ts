@@ -114,7 +114,7 @@ function readLeaveGroupRequestMemberIdentity(r: codec.Reader, version: number): 
 export interface LeaveGroupResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v3+. */
   members: LeaveGroupResponseMemberResponse[]
@@ -124,7 +124,7 @@ export interface LeaveGroupResponse {
 export interface LeaveGroupResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v3+. */
   members?: readonly LeaveGroupResponseMemberResponseInit[]
@@ -136,7 +136,7 @@ export interface LeaveGroupResponseMemberResponse {
   memberId: string
   /** string, v3+, nullable. */
   groupInstanceId: string | null
-  /** int16, v3+. */
+  /** int16, v3+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -146,7 +146,7 @@ export interface LeaveGroupResponseMemberResponseInit {
   memberId?: string
   /** string, v3+, nullable. */
   groupInstanceId?: string | null
-  /** int16, v3+. */
+  /** int16, v3+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -32,13 +32,13 @@ export const ListConfigResources: codec.Api<
 }
 
 export interface ListConfigResourcesRequest {
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `CONFIG_RESOURCE_TYPES`. */
   resourceTypes: number[]
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface ListConfigResourcesRequestInit {
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `CONFIG_RESOURCE_TYPES`. */
   resourceTypes?: readonly number[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -62,7 +62,7 @@ function readListConfigResourcesRequest(r: codec.Reader, version: number): ListC
 export interface ListConfigResourcesResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   configResources: ListConfigResourcesResponseConfigResource[]
@@ -72,7 +72,7 @@ export interface ListConfigResourcesResponse {
 export interface ListConfigResourcesResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   configResources?: readonly ListConfigResourcesResponseConfigResourceInit[]
@@ -82,7 +82,7 @@ export interface ListConfigResourcesResponseInit {
 export interface ListConfigResourcesResponseConfigResource {
   /** string, v0+. */
   resourceName: string
-  /** int8, v1+, default 16, dropped in other versions. */
+  /** int8, v1+, default 16, dropped in other versions. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -90,7 +90,7 @@ export interface ListConfigResourcesResponseConfigResource {
 export interface ListConfigResourcesResponseConfigResourceInit {
   /** string, v0+. */
   resourceName?: string
-  /** int8, v1+, default 16, dropped in other versions. */
+  /** int8, v1+, default 16, dropped in other versions. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -69,7 +69,7 @@ function readListGroupsRequest(r: codec.Reader, version: number): ListGroupsRequ
 export interface ListGroupsResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   groups: ListGroupsResponseListedGroup[]
@@ -79,7 +79,7 @@ export interface ListGroupsResponse {
 export interface ListGroupsResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   groups?: readonly ListGroupsResponseListedGroupInit[]

@@ -34,7 +34,7 @@ export const ListOffsets: codec.Api<
 export interface ListOffsetsRequest {
   /** int32, v0+. */
   replicaId: number
-  /** int8, v2+. */
+  /** int8, v2+. See `ISOLATION_LEVELS`. */
   isolationLevel: number
   /** array of struct, v0+. */
   topics: ListOffsetsRequestListOffsetsTopic[]
@@ -46,7 +46,7 @@ export interface ListOffsetsRequest {
 export interface ListOffsetsRequestInit {
   /** int32, v0+. */
   replicaId?: number
-  /** int8, v2+. */
+  /** int8, v2+. See `ISOLATION_LEVELS`. */
   isolationLevel?: number
   /** array of struct, v0+. */
   topics?: readonly ListOffsetsRequestListOffsetsTopicInit[]
@@ -76,7 +76,7 @@ export interface ListOffsetsRequestListOffsetsPartition {
   partitionIndex: number
   /** int32, v4+, default -1. */
   currentLeaderEpoch: number
-  /** int64, v0+. */
+  /** int64, v0+. See `OFFSET_POSITIONS`. */
   timestamp: bigint
   /** int32, v0, default 1. */
   maxNumOffsets: number
@@ -88,7 +88,7 @@ export interface ListOffsetsRequestListOffsetsPartitionInit {
   partitionIndex?: number
   /** int32, v4+, default -1. */
   currentLeaderEpoch?: number
-  /** int64, v0+. */
+  /** int64, v0+. See `OFFSET_POSITIONS`. */
   timestamp?: codec.Int64
   /** int32, v0, default 1. */
   maxNumOffsets?: number
@@ -192,7 +192,7 @@ export interface ListOffsetsResponseListOffsetsTopicResponseInit {
 export interface ListOffsetsResponseListOffsetsPartitionResponse {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of int64, v0. */
   oldStyleOffsets: bigint[]
@@ -208,7 +208,7 @@ export interface ListOffsetsResponseListOffsetsPartitionResponse {
 export interface ListOffsetsResponseListOffsetsPartitionResponseInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of int64, v0. */
   oldStyleOffsets?: readonly codec.Int64[]

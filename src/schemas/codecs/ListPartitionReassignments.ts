@@ -100,7 +100,7 @@ function readListPartitionReassignmentsRequestListPartitionReassignmentsTopics(r
 export interface ListPartitionReassignmentsResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -112,7 +112,7 @@ export interface ListPartitionReassignmentsResponse {
 export interface ListPartitionReassignmentsResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null

@@ -81,7 +81,7 @@ function readListTransactionsRequest(r: codec.Reader, version: number): ListTran
 export interface ListTransactionsResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of string, v0+. */
   unknownStateFilters: string[]
@@ -93,7 +93,7 @@ export interface ListTransactionsResponse {
 export interface ListTransactionsResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of string, v0+. */
   unknownStateFilters?: readonly string[]

@@ -127,9 +127,9 @@ export interface MetadataResponse {
   controllerId: number
   /** array of struct, v0+. */
   topics: MetadataResponseTopic[]
-  /** int32, v8 to v10, default -2147483648. */
+  /** int32, v8 to v10, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   clusterAuthorizedOperations: number
-  /** int16, v13+, dropped in other versions. */
+  /** int16, v13+, dropped in other versions. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -145,9 +145,9 @@ export interface MetadataResponseInit {
   controllerId?: number
   /** array of struct, v0+. */
   topics?: readonly MetadataResponseTopicInit[]
-  /** int32, v8 to v10, default -2147483648. */
+  /** int32, v8 to v10, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   clusterAuthorizedOperations?: number
-  /** int16, v13+, dropped in other versions. */
+  /** int16, v13+, dropped in other versions. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -177,7 +177,7 @@ export interface MetadataResponseBrokerInit {
 }
 
 export interface MetadataResponseTopic {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable in v12+. */
   name: string | null
@@ -187,13 +187,13 @@ export interface MetadataResponseTopic {
   isInternal: boolean
   /** array of struct, v0+. */
   partitions: MetadataResponsePartition[]
-  /** int32, v8+, default -2147483648. */
+  /** int32, v8+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   topicAuthorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface MetadataResponseTopicInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable in v12+. */
   name?: string | null
@@ -203,13 +203,13 @@ export interface MetadataResponseTopicInit {
   isInternal?: boolean
   /** array of struct, v0+. */
   partitions?: readonly MetadataResponsePartitionInit[]
-  /** int32, v8+, default -2147483648. */
+  /** int32, v8+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   topicAuthorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
 
 export interface MetadataResponsePartition {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   partitionIndex: number
@@ -227,7 +227,7 @@ export interface MetadataResponsePartition {
 }
 
 export interface MetadataResponsePartitionInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   partitionIndex?: number

@@ -225,7 +225,7 @@ export interface OffsetCommitResponseTopicInit {
 export interface OffsetCommitResponsePartition {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -233,7 +233,7 @@ export interface OffsetCommitResponsePartition {
 export interface OffsetCommitResponsePartitionInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

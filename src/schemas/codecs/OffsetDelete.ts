@@ -122,7 +122,7 @@ function readOffsetDeleteRequestPartition(r: codec.Reader): OffsetDeleteRequestP
 }
 
 export interface OffsetDeleteResponse {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** int32, v0. */
   throttleTimeMs: number
@@ -132,7 +132,7 @@ export interface OffsetDeleteResponse {
 }
 
 export interface OffsetDeleteResponseInit {
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0. */
   throttleTimeMs?: number
@@ -160,7 +160,7 @@ export interface OffsetDeleteResponseTopicInit {
 export interface OffsetDeleteResponsePartition {
   /** int32, v0. */
   partitionIndex: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -168,7 +168,7 @@ export interface OffsetDeleteResponsePartition {
 export interface OffsetDeleteResponsePartitionInit {
   /** int32, v0. */
   partitionIndex?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -207,7 +207,7 @@ export interface OffsetFetchResponse {
   throttleTimeMs: number
   /** array of struct, v0 to v7. */
   topics: OffsetFetchResponseTopic[]
-  /** int16, v2 to v7, dropped in other versions. */
+  /** int16, v2 to v7, dropped in other versions. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v8+. */
   groups: OffsetFetchResponseGroup[]
@@ -219,7 +219,7 @@ export interface OffsetFetchResponseInit {
   throttleTimeMs?: number
   /** array of struct, v0 to v7. */
   topics?: readonly OffsetFetchResponseTopicInit[]
-  /** int16, v2 to v7, dropped in other versions. */
+  /** int16, v2 to v7, dropped in other versions. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v8+. */
   groups?: readonly OffsetFetchResponseGroupInit[]
@@ -251,7 +251,7 @@ export interface OffsetFetchResponsePartition {
   committedLeaderEpoch: number
   /** string, v0 to v7, nullable. */
   metadata: string | null
-  /** int16, v0 to v7. */
+  /** int16, v0 to v7. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -265,7 +265,7 @@ export interface OffsetFetchResponsePartitionInit {
   committedLeaderEpoch?: number
   /** string, v0 to v7, nullable. */
   metadata?: string | null
-  /** int16, v0 to v7. */
+  /** int16, v0 to v7. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -275,7 +275,7 @@ export interface OffsetFetchResponseGroup {
   groupId: string
   /** array of struct, v8+. */
   topics: OffsetFetchResponseTopics[]
-  /** int16, v8+. */
+  /** int16, v8+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -285,7 +285,7 @@ export interface OffsetFetchResponseGroupInit {
   groupId?: string
   /** array of struct, v8+. */
   topics?: readonly OffsetFetchResponseTopicsInit[]
-  /** int16, v8+. */
+  /** int16, v8+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -319,7 +319,7 @@ export interface OffsetFetchResponsePartitions {
   committedLeaderEpoch: number
   /** string, v8+, nullable. */
   metadata: string | null
-  /** int16, v8+. */
+  /** int16, v8+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -333,7 +333,7 @@ export interface OffsetFetchResponsePartitionsInit {
   committedLeaderEpoch?: number
   /** string, v8+, nullable. */
   metadata?: string | null
-  /** int16, v8+. */
+  /** int16, v8+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -170,7 +170,7 @@ export interface OffsetForLeaderEpochResponseOffsetForLeaderTopicResultInit {
 }
 
 export interface OffsetForLeaderEpochResponseEpochEndOffset {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   partition: number
@@ -182,7 +182,7 @@ export interface OffsetForLeaderEpochResponseEpochEndOffset {
 }
 
 export interface OffsetForLeaderEpochResponseEpochEndOffsetInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   partition?: number

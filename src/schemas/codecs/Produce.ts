@@ -34,7 +34,7 @@ export const Produce: codec.Api<
 export interface ProduceRequest {
   /** string, v3+, nullable, default null. */
   transactionalId: string | null
-  /** int16, v0+. */
+  /** int16, v0+. See `ACKS`. */
   acks: number
   /** int32, v0+. */
   timeoutMs: number
@@ -46,7 +46,7 @@ export interface ProduceRequest {
 export interface ProduceRequestInit {
   /** string, v3+, nullable, default null. */
   transactionalId?: string | null
-  /** int16, v0+. */
+  /** int16, v0+. See `ACKS`. */
   acks?: number
   /** int32, v0+. */
   timeoutMs?: number
@@ -194,7 +194,7 @@ export interface ProduceResponseTopicProduceResponseInit {
 export interface ProduceResponsePartitionProduceResponse {
   /** int32, v0+. */
   index: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+. */
   baseOffset: bigint
@@ -214,7 +214,7 @@ export interface ProduceResponsePartitionProduceResponse {
 export interface ProduceResponsePartitionProduceResponseInit {
   /** int32, v0+. */
   index?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+. */
   baseOffset?: codec.Int64

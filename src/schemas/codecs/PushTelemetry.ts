@@ -38,7 +38,7 @@ export interface PushTelemetryRequest {
   subscriptionId: number
   /** bool, v0. */
   terminating: boolean
-  /** int8, v0. */
+  /** int8, v0. See `COMPRESSION_TYPES`. */
   compressionType: number
   /** bytes, v0. */
   metrics: Uint8Array
@@ -52,7 +52,7 @@ export interface PushTelemetryRequestInit {
   subscriptionId?: number
   /** bool, v0. */
   terminating?: boolean
-  /** int8, v0. */
+  /** int8, v0. See `COMPRESSION_TYPES`. */
   compressionType?: number
   /** bytes, v0. */
   metrics?: Uint8Array
@@ -85,7 +85,7 @@ function readPushTelemetryRequest(r: codec.Reader): PushTelemetryRequest {
 export interface PushTelemetryResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -93,7 +93,7 @@ export interface PushTelemetryResponse {
 export interface PushTelemetryResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -161,7 +161,7 @@ export interface ReadShareGroupStateResponseReadStateResultInit {
 export interface ReadShareGroupStateResponsePartitionResult {
   /** int32, v0. */
   partition: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -177,7 +177,7 @@ export interface ReadShareGroupStateResponsePartitionResult {
 export interface ReadShareGroupStateResponsePartitionResultInit {
   /** int32, v0. */
   partition?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null
@@ -195,7 +195,7 @@ export interface ReadShareGroupStateResponseStateBatch {
   firstOffset: bigint
   /** int64, v0. */
   lastOffset: bigint
-  /** int8, v0. */
+  /** int8, v0. See `DELIVERY_STATES`. */
   deliveryState: number
   /** int16, v0. */
   deliveryCount: number
@@ -207,7 +207,7 @@ export interface ReadShareGroupStateResponseStateBatchInit {
   firstOffset?: codec.Int64
   /** int64, v0. */
   lastOffset?: codec.Int64
-  /** int8, v0. */
+  /** int8, v0. See `DELIVERY_STATES`. */
   deliveryState?: number
   /** int16, v0. */
   deliveryCount?: number

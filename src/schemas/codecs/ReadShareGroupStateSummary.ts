@@ -161,7 +161,7 @@ export interface ReadShareGroupStateSummaryResponseReadStateSummaryResultInit {
 export interface ReadShareGroupStateSummaryResponsePartitionResult {
   /** int32, v0+. */
   partition: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -179,7 +179,7 @@ export interface ReadShareGroupStateSummaryResponsePartitionResult {
 export interface ReadShareGroupStateSummaryResponsePartitionResultInit {
   /** int32, v0+. */
   partition?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null

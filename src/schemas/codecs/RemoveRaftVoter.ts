@@ -73,7 +73,7 @@ function readRemoveRaftVoterRequest(r: codec.Reader): RemoveRaftVoterRequest {
 export interface RemoveRaftVoterResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -83,7 +83,7 @@ export interface RemoveRaftVoterResponse {
 export interface RemoveRaftVoterResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null

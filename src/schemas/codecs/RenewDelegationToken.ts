@@ -65,7 +65,7 @@ function readRenewDelegationTokenRequest(r: codec.Reader, version: number): Rene
 }
 
 export interface RenewDelegationTokenResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int64, v0+. */
   expiryTimestampMs: bigint
@@ -75,7 +75,7 @@ export interface RenewDelegationTokenResponse {
 }
 
 export interface RenewDelegationTokenResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int64, v0+. */
   expiryTimestampMs?: codec.Int64

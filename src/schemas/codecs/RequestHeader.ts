@@ -13,7 +13,7 @@ export const RequestHeader: codec.MessageCodec<RequestHeader, RequestHeaderInit>
 })
 
 export interface RequestHeader {
-  /** int16, v0+. */
+  /** int16, v0+. See `apiByKey`. */
   requestApiKey: number
   /** int16, v0+. */
   requestApiVersion: number
@@ -25,7 +25,7 @@ export interface RequestHeader {
 }
 
 export interface RequestHeaderInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `apiByKey`. */
   requestApiKey?: number
   /** int16, v0+. */
   requestApiVersion?: number

@@ -59,7 +59,7 @@ function readSaslAuthenticateRequest(r: codec.Reader, version: number): SaslAuth
 }
 
 export interface SaslAuthenticateResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -71,7 +71,7 @@ export interface SaslAuthenticateResponse {
 }
 
 export interface SaslAuthenticateResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null

@@ -58,7 +58,7 @@ function readSaslHandshakeRequest(r: codec.Reader): SaslHandshakeRequest {
 }
 
 export interface SaslHandshakeResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of string, v0+. */
   mechanisms: string[]
@@ -66,7 +66,7 @@ export interface SaslHandshakeResponse {
 }
 
 export interface SaslHandshakeResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of string, v0+. */
   mechanisms?: readonly string[]

@@ -96,7 +96,7 @@ export interface ShareAcknowledgeRequestAcknowledgementBatch {
   firstOffset: bigint
   /** int64, v1+. */
   lastOffset: bigint
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `ACKNOWLEDGE_TYPES`. */
   acknowledgeTypes: number[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -106,7 +106,7 @@ export interface ShareAcknowledgeRequestAcknowledgementBatchInit {
   firstOffset?: codec.Int64
   /** int64, v1+. */
   lastOffset?: codec.Int64
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `ACKNOWLEDGE_TYPES`. */
   acknowledgeTypes?: readonly number[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -191,7 +191,7 @@ function readShareAcknowledgeRequestAcknowledgementBatch(r: codec.Reader): Share
 export interface ShareAcknowledgeResponse {
   /** int32, v1+. */
   throttleTimeMs: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode: number
   /** string, v1+, nullable, default null. */
   errorMessage: string | null
@@ -207,7 +207,7 @@ export interface ShareAcknowledgeResponse {
 export interface ShareAcknowledgeResponseInit {
   /** int32, v1+. */
   throttleTimeMs?: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode?: number
   /** string, v1+, nullable, default null. */
   errorMessage?: string | null
@@ -239,7 +239,7 @@ export interface ShareAcknowledgeResponseShareAcknowledgeTopicResponseInit {
 export interface ShareAcknowledgeResponsePartitionData {
   /** int32, v1+. */
   partitionIndex: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode: number
   /** string, v1+, nullable, default null. */
   errorMessage: string | null
@@ -251,7 +251,7 @@ export interface ShareAcknowledgeResponsePartitionData {
 export interface ShareAcknowledgeResponsePartitionDataInit {
   /** int32, v1+. */
   partitionIndex?: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode?: number
   /** string, v1+, nullable, default null. */
   errorMessage?: string | null

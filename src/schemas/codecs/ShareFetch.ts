@@ -48,7 +48,7 @@ export interface ShareFetchRequest {
   maxRecords: number
   /** int32, v1+. */
   batchSize: number
-  /** int8, v2+. */
+  /** int8, v2+. See `SHARE_ACQUIRE_MODES`. */
   shareAcquireMode: number
   /** bool, v2+. */
   isRenewAck: boolean
@@ -76,7 +76,7 @@ export interface ShareFetchRequestInit {
   maxRecords?: number
   /** int32, v1+. */
   batchSize?: number
-  /** int8, v2+. */
+  /** int8, v2+. See `SHARE_ACQUIRE_MODES`. */
   shareAcquireMode?: number
   /** bool, v2+. */
   isRenewAck?: boolean
@@ -124,7 +124,7 @@ export interface ShareFetchRequestAcknowledgementBatch {
   firstOffset: bigint
   /** int64, v1+. */
   lastOffset: bigint
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `ACKNOWLEDGE_TYPES`. */
   acknowledgeTypes: number[]
   unknownTags?: codec.UnknownTag[]
 }
@@ -134,7 +134,7 @@ export interface ShareFetchRequestAcknowledgementBatchInit {
   firstOffset?: codec.Int64
   /** int64, v1+. */
   lastOffset?: codec.Int64
-  /** array of int8, v1+. */
+  /** array of int8, v1+. See `ACKNOWLEDGE_TYPES`. */
   acknowledgeTypes?: readonly number[]
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -267,7 +267,7 @@ function readShareFetchRequestForgottenTopic(r: codec.Reader): ShareFetchRequest
 export interface ShareFetchResponse {
   /** int32, v1+. */
   throttleTimeMs: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode: number
   /** string, v1+, nullable, default null. */
   errorMessage: string | null
@@ -283,7 +283,7 @@ export interface ShareFetchResponse {
 export interface ShareFetchResponseInit {
   /** int32, v1+. */
   throttleTimeMs?: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode?: number
   /** string, v1+, nullable, default null. */
   errorMessage?: string | null
@@ -315,11 +315,11 @@ export interface ShareFetchResponseShareFetchableTopicResponseInit {
 export interface ShareFetchResponsePartitionData {
   /** int32, v1+. */
   partitionIndex: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode: number
   /** string, v1+, nullable, default null. */
   errorMessage: string | null
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   acknowledgeErrorCode: number
   /** string, v1+, nullable, default null. */
   acknowledgeErrorMessage: string | null
@@ -335,11 +335,11 @@ export interface ShareFetchResponsePartitionData {
 export interface ShareFetchResponsePartitionDataInit {
   /** int32, v1+. */
   partitionIndex?: number
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   errorCode?: number
   /** string, v1+, nullable, default null. */
   errorMessage?: string | null
-  /** int16, v1+. */
+  /** int16, v1+. See `ErrorCode`. */
   acknowledgeErrorCode?: number
   /** string, v1+, nullable, default null. */
   acknowledgeErrorMessage?: string | null

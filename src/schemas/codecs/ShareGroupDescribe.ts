@@ -81,7 +81,7 @@ export interface ShareGroupDescribeResponseInit {
 }
 
 export interface ShareGroupDescribeResponseDescribedGroup {
-  /** int16, v1. */
+  /** int16, v1. See `ErrorCode`. */
   errorCode: number
   /** string, v1, nullable, default null. */
   errorMessage: string | null
@@ -97,13 +97,13 @@ export interface ShareGroupDescribeResponseDescribedGroup {
   assignorName: string
   /** array of struct, v1. */
   members: ShareGroupDescribeResponseMember[]
-  /** int32, v1, default -2147483648. */
+  /** int32, v1, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface ShareGroupDescribeResponseDescribedGroupInit {
-  /** int16, v1. */
+  /** int16, v1. See `ErrorCode`. */
   errorCode?: number
   /** string, v1, nullable, default null. */
   errorMessage?: string | null
@@ -119,7 +119,7 @@ export interface ShareGroupDescribeResponseDescribedGroupInit {
   assignorName?: string
   /** array of struct, v1. */
   members?: readonly ShareGroupDescribeResponseMemberInit[]
-  /** int32, v1, default -2147483648. */
+  /** int32, v1, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -85,7 +85,7 @@ function readShareGroupHeartbeatRequest(r: codec.Reader): ShareGroupHeartbeatReq
 export interface ShareGroupHeartbeatResponse {
   /** int32, v1. */
   throttleTimeMs: number
-  /** int16, v1. */
+  /** int16, v1. See `ErrorCode`. */
   errorCode: number
   /** string, v1, nullable, default null. */
   errorMessage: string | null
@@ -103,7 +103,7 @@ export interface ShareGroupHeartbeatResponse {
 export interface ShareGroupHeartbeatResponseInit {
   /** int32, v1. */
   throttleTimeMs?: number
-  /** int16, v1. */
+  /** int16, v1. See `ErrorCode`. */
   errorCode?: number
   /** string, v1, nullable, default null. */
   errorMessage?: string | null

@@ -244,7 +244,7 @@ function readStopReplicaRequestStopReplicaPartitionState(r: codec.Reader): StopR
 }
 
 export interface StopReplicaResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   partitionErrors: StopReplicaResponseStopReplicaPartitionError[]
@@ -252,7 +252,7 @@ export interface StopReplicaResponse {
 }
 
 export interface StopReplicaResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   partitionErrors?: readonly StopReplicaResponseStopReplicaPartitionErrorInit[]
@@ -264,7 +264,7 @@ export interface StopReplicaResponseStopReplicaPartitionError {
   topicName: string
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -274,7 +274,7 @@ export interface StopReplicaResponseStopReplicaPartitionErrorInit {
   topicName?: string
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

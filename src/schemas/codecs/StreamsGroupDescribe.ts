@@ -88,7 +88,7 @@ export interface StreamsGroupDescribeResponseInit {
 }
 
 export interface StreamsGroupDescribeResponseDescribedGroup {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -104,11 +104,11 @@ export interface StreamsGroupDescribeResponseDescribedGroup {
   topology: StreamsGroupDescribeResponseTopology | null
   /** array of struct, v0+. */
   members: StreamsGroupDescribeResponseMember[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations: number
   /** struct, v1+, nullable, default null. */
   topologyDescription: StreamsGroupDescribeResponseTopologyDescription | null
-  /** int8, v1+. */
+  /** int8, v1+. See `TOPOLOGY_DESCRIPTION_STATUSES`. */
   topologyDescriptionStatus: number
   /** string, v1+, nullable, default null, dropped in other versions. */
   assignorName: string | null
@@ -116,7 +116,7 @@ export interface StreamsGroupDescribeResponseDescribedGroup {
 }
 
 export interface StreamsGroupDescribeResponseDescribedGroupInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null
@@ -132,11 +132,11 @@ export interface StreamsGroupDescribeResponseDescribedGroupInit {
   topology?: StreamsGroupDescribeResponseTopologyInit | null
   /** array of struct, v0+. */
   members?: readonly StreamsGroupDescribeResponseMemberInit[]
-  /** int32, v0+, default -2147483648. */
+  /** int32, v0+, default -2147483648. A bit for each of `ACL_OPERATIONS`: see `operationsOf`. */
   authorizedOperations?: number
   /** struct, v1+, nullable, default null. */
   topologyDescription?: StreamsGroupDescribeResponseTopologyDescriptionInit | null
-  /** int8, v1+. */
+  /** int8, v1+. See `TOPOLOGY_DESCRIPTION_STATUSES`. */
   topologyDescriptionStatus?: number
   /** string, v1+, nullable, default null, dropped in other versions. */
   assignorName?: string | null
@@ -402,7 +402,7 @@ export interface StreamsGroupDescribeResponseTopologyDescriptionSubtopologyInit 
 export interface StreamsGroupDescribeResponseTopologyDescriptionNode {
   /** string, v1+. */
   name: string
-  /** int8, v1+. */
+  /** int8, v1+. See `TOPOLOGY_NODE_TYPES`. */
   nodeType: number
   /** array of string, v1+. */
   sourceTopics: string[]
@@ -418,7 +418,7 @@ export interface StreamsGroupDescribeResponseTopologyDescriptionNode {
 export interface StreamsGroupDescribeResponseTopologyDescriptionNodeInit {
   /** string, v1+. */
   name?: string
-  /** int8, v1+. */
+  /** int8, v1+. See `TOPOLOGY_NODE_TYPES`. */
   nodeType?: number
   /** array of string, v1+. */
   sourceTopics?: readonly string[]

@@ -475,7 +475,7 @@ function readStreamsGroupHeartbeatRequestTaskOffset(r: codec.Reader): StreamsGro
 export interface StreamsGroupHeartbeatResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -511,7 +511,7 @@ export interface StreamsGroupHeartbeatResponse {
 export interface StreamsGroupHeartbeatResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null
@@ -545,7 +545,7 @@ export interface StreamsGroupHeartbeatResponseInit {
 }
 
 export interface StreamsGroupHeartbeatResponseStatus {
-  /** int8, v0+. */
+  /** int8, v0+. See `STREAMS_STATUS_CODES`. */
   statusCode: number
   /** string, v0+. */
   statusDetail: string
@@ -553,7 +553,7 @@ export interface StreamsGroupHeartbeatResponseStatus {
 }
 
 export interface StreamsGroupHeartbeatResponseStatusInit {
-  /** int8, v0+. */
+  /** int8, v0+. See `STREAMS_STATUS_CODES`. */
   statusCode?: number
   /** string, v0+. */
   statusDetail?: string

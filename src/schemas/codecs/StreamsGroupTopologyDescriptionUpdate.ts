@@ -90,7 +90,7 @@ export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription
 export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
   /** string, v0. */
   name: string
-  /** int8, v0. */
+  /** int8, v0. See `TOPOLOGY_NODE_TYPES`. */
   nodeType: number
   /** array of string, v0. */
   sourceTopics: string[]
@@ -106,7 +106,7 @@ export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription
 export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNodeInit {
   /** string, v0. */
   name?: string
-  /** int8, v0. */
+  /** int8, v0. See `TOPOLOGY_NODE_TYPES`. */
   nodeType?: number
   /** array of string, v0. */
   sourceTopics?: readonly string[]
@@ -235,7 +235,7 @@ function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlob
 export interface StreamsGroupTopologyDescriptionUpdateResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable, default null. */
   errorMessage: string | null
@@ -245,7 +245,7 @@ export interface StreamsGroupTopologyDescriptionUpdateResponse {
 export interface StreamsGroupTopologyDescriptionUpdateResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable, default null. */
   errorMessage?: string | null

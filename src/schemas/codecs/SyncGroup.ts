@@ -131,7 +131,7 @@ function readSyncGroupRequestAssignment(r: codec.Reader, version: number): SyncG
 export interface SyncGroupResponse {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v5+, nullable, default null, dropped in other versions. */
   protocolType: string | null
@@ -145,7 +145,7 @@ export interface SyncGroupResponse {
 export interface SyncGroupResponseInit {
   /** int32, v1+, dropped in other versions. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v5+, nullable, default null, dropped in other versions. */
   protocolType?: string | null

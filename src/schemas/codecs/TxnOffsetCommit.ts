@@ -229,7 +229,7 @@ export interface TxnOffsetCommitResponseTopicInit {
 export interface TxnOffsetCommitResponsePartition {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -237,7 +237,7 @@ export interface TxnOffsetCommitResponsePartition {
 export interface TxnOffsetCommitResponsePartitionInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

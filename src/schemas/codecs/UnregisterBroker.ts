@@ -61,7 +61,7 @@ function readUnregisterBrokerRequest(r: codec.Reader): UnregisterBrokerRequest {
 export interface UnregisterBrokerResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** string, v0, nullable. */
   errorMessage: string | null
@@ -71,7 +71,7 @@ export interface UnregisterBrokerResponse {
 export interface UnregisterBrokerResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** string, v0, nullable. */
   errorMessage?: string | null

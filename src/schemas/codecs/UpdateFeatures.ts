@@ -58,7 +58,7 @@ export interface UpdateFeaturesRequestFeatureUpdateKey {
   maxVersionLevel: number
   /** bool, v0. */
   allowDowngrade: boolean
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `FEATURE_UPGRADE_TYPES`. */
   upgradeType: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -70,7 +70,7 @@ export interface UpdateFeaturesRequestFeatureUpdateKeyInit {
   maxVersionLevel?: number
   /** bool, v0. */
   allowDowngrade?: boolean
-  /** int8, v1+, default 1. */
+  /** int8, v1+, default 1. See `FEATURE_UPGRADE_TYPES`. */
   upgradeType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -121,7 +121,7 @@ function readUpdateFeaturesRequestFeatureUpdateKey(r: codec.Reader, version: num
 export interface UpdateFeaturesResponse {
   /** int32, v0+. */
   throttleTimeMs: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable. */
   errorMessage: string | null
@@ -133,7 +133,7 @@ export interface UpdateFeaturesResponse {
 export interface UpdateFeaturesResponseInit {
   /** int32, v0+. */
   throttleTimeMs?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable. */
   errorMessage?: string | null
@@ -145,7 +145,7 @@ export interface UpdateFeaturesResponseInit {
 export interface UpdateFeaturesResponseUpdatableFeatureResult {
   /** string, v0 to v1. */
   feature: string
-  /** int16, v0 to v1. */
+  /** int16, v0 to v1. See `ErrorCode`. */
   errorCode: number
   /** string, v0 to v1, nullable. */
   errorMessage: string | null
@@ -155,7 +155,7 @@ export interface UpdateFeaturesResponseUpdatableFeatureResult {
 export interface UpdateFeaturesResponseUpdatableFeatureResultInit {
   /** string, v0 to v1. */
   feature?: string
-  /** int16, v0 to v1. */
+  /** int16, v0 to v1. See `ErrorCode`. */
   errorCode?: number
   /** string, v0 to v1, nullable. */
   errorMessage?: string | null

@@ -36,7 +36,7 @@ export interface UpdateMetadataRequest {
   controllerId: number
   /** bool, v8+. */
   isKRaftController: boolean
-  /** int8, v8+, tag 0. */
+  /** int8, v8+, tag 0. See `CONTROL_REQUEST_TYPES`. */
   type: number
   /** int32, v0+. */
   controllerEpoch: number
@@ -56,7 +56,7 @@ export interface UpdateMetadataRequestInit {
   controllerId?: number
   /** bool, v8+. */
   isKRaftController?: boolean
-  /** int8, v8+, tag 0. */
+  /** int8, v8+, tag 0. See `CONTROL_REQUEST_TYPES`. */
   type?: number
   /** int32, v0+. */
   controllerEpoch?: number
@@ -170,7 +170,7 @@ export interface UpdateMetadataRequestUpdateMetadataEndpoint {
   host: string
   /** string, v3+. */
   listener: string
-  /** int16, v1+. */
+  /** int16, v1+. See `SECURITY_PROTOCOLS`. */
   securityProtocol: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -182,7 +182,7 @@ export interface UpdateMetadataRequestUpdateMetadataEndpointInit {
   host?: string
   /** string, v3+. */
   listener?: string
-  /** int16, v1+. */
+  /** int16, v1+. See `SECURITY_PROTOCOLS`. */
   securityProtocol?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
@@ -332,13 +332,13 @@ function readUpdateMetadataRequestUpdateMetadataEndpoint(r: codec.Reader, versio
 }
 
 export interface UpdateMetadataResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface UpdateMetadataResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

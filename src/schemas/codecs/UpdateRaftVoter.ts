@@ -163,7 +163,7 @@ function readUpdateRaftVoterRequestKRaftVersionFeature(r: codec.Reader): UpdateR
 export interface UpdateRaftVoterResponse {
   /** int32, v0. */
   throttleTimeMs: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode: number
   /** struct, v0, tag 0. */
   currentLeader: UpdateRaftVoterResponseCurrentLeader
@@ -173,7 +173,7 @@ export interface UpdateRaftVoterResponse {
 export interface UpdateRaftVoterResponseInit {
   /** int32, v0. */
   throttleTimeMs?: number
-  /** int16, v0. */
+  /** int16, v0. See `ErrorCode`. */
   errorCode?: number
   /** struct, v0, tag 0. */
   currentLeader?: UpdateRaftVoterResponseCurrentLeaderInit

@@ -177,7 +177,7 @@ function readVoteRequestPartitionData(r: codec.Reader, version: number): VoteReq
 }
 
 export interface VoteResponse {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** array of struct, v0+. */
   topics: VoteResponseTopicData[]
@@ -187,7 +187,7 @@ export interface VoteResponse {
 }
 
 export interface VoteResponseInit {
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** array of struct, v0+. */
   topics?: readonly VoteResponseTopicDataInit[]
@@ -215,7 +215,7 @@ export interface VoteResponseTopicDataInit {
 export interface VoteResponsePartitionData {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** int32, v0+. */
   leaderId: number
@@ -229,7 +229,7 @@ export interface VoteResponsePartitionData {
 export interface VoteResponsePartitionDataInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** int32, v0+. */
   leaderId?: number

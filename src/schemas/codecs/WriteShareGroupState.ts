@@ -100,7 +100,7 @@ export interface WriteShareGroupStateRequestStateBatch {
   firstOffset: bigint
   /** int64, v0+. */
   lastOffset: bigint
-  /** int8, v0+. */
+  /** int8, v0+. See `DELIVERY_STATES`. */
   deliveryState: number
   /** int16, v0+. */
   deliveryCount: number
@@ -112,7 +112,7 @@ export interface WriteShareGroupStateRequestStateBatchInit {
   firstOffset?: codec.Int64
   /** int64, v0+. */
   lastOffset?: codec.Int64
-  /** int8, v0+. */
+  /** int8, v0+. See `DELIVERY_STATES`. */
   deliveryState?: number
   /** int16, v0+. */
   deliveryCount?: number
@@ -231,7 +231,7 @@ export interface WriteShareGroupStateResponseWriteStateResultInit {
 export interface WriteShareGroupStateResponsePartitionResult {
   /** int32, v0+. */
   partition: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   /** string, v0+, nullable, default null. */
   errorMessage: string | null
@@ -241,7 +241,7 @@ export interface WriteShareGroupStateResponsePartitionResult {
 export interface WriteShareGroupStateResponsePartitionResultInit {
   /** int32, v0+. */
   partition?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   /** string, v0+, nullable, default null. */
   errorMessage?: string | null

@@ -196,7 +196,7 @@ export interface WriteTxnMarkersResponseWritableTxnMarkerTopicResultInit {
 export interface WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
   /** int32, v0+. */
   partitionIndex: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -204,7 +204,7 @@ export interface WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
 export interface WriteTxnMarkersResponseWritableTxnMarkerPartitionResultInit {
   /** int32, v0+. */
   partitionIndex?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `ErrorCode`. */
   errorCode?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

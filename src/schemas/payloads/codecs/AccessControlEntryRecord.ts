@@ -15,19 +15,19 @@ export const AccessControlEntryRecord: codec.MessageCodec<AccessControlEntryReco
 export interface AccessControlEntryRecord {
   /** uuid, v0. */
   id: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0. */
   resourceName: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_PATTERN_TYPES`. */
   patternType: number
   /** string, v0. */
   principal: string
   /** string, v0. */
   host: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_OPERATIONS`. */
   operation: number
-  /** int8, v0. */
+  /** int8, v0. See `ACL_PERMISSION_TYPES`. */
   permissionType: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -35,19 +35,19 @@ export interface AccessControlEntryRecord {
 export interface AccessControlEntryRecordInit {
   /** uuid, v0. */
   id?: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0. */
   resourceName?: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_PATTERN_TYPES`. */
   patternType?: number
   /** string, v0. */
   principal?: string
   /** string, v0. */
   host?: string
-  /** int8, v0. */
+  /** int8, v0. See `ACL_OPERATIONS`. */
   operation?: number
-  /** int8, v0. */
+  /** int8, v0. See `ACL_PERMISSION_TYPES`. */
   permissionType?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -17,9 +17,9 @@ export interface BrokerRegistrationChangeRecord {
   brokerId: number
   /** int64, v0+. */
   brokerEpoch: bigint
-  /** int8, v0+, tag 0. */
+  /** int8, v0+, tag 0. See `FENCING_CHANGES`. */
   fenced: number
-  /** int8, v1+, tag 1. */
+  /** int8, v1+, tag 1. See `CONTROLLED_SHUTDOWN_CHANGES`. */
   inControlledShutdown: number
   /** array of uuid, v2+, tag 2. */
   logDirs: string[]
@@ -33,9 +33,9 @@ export interface BrokerRegistrationChangeRecordInit {
   brokerId?: number
   /** int64, v0+. */
   brokerEpoch?: codec.Int64
-  /** int8, v0+, tag 0. */
+  /** int8, v0+, tag 0. See `FENCING_CHANGES`. */
   fenced?: number
-  /** int8, v1+, tag 1. */
+  /** int8, v1+, tag 1. See `CONTROLLED_SHUTDOWN_CHANGES`. */
   inControlledShutdown?: number
   /** array of uuid, v2+, tag 2. */
   logDirs?: readonly string[]

@@ -13,7 +13,7 @@ export const ConfigRecord: codec.MessageCodec<ConfigRecord, ConfigRecordInit> = 
 })
 
 export interface ConfigRecord {
-  /** int8, v0. */
+  /** int8, v0. See `CONFIG_RESOURCE_TYPES`. */
   resourceType: number
   /** string, v0. */
   resourceName: string
@@ -25,7 +25,7 @@ export interface ConfigRecord {
 }
 
 export interface ConfigRecordInit {
-  /** int8, v0. */
+  /** int8, v0. See `CONFIG_RESOURCE_TYPES`. */
   resourceType?: number
   /** string, v0. */
   resourceName?: string

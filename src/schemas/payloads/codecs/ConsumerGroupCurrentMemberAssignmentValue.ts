@@ -17,7 +17,7 @@ export interface ConsumerGroupCurrentMemberAssignmentValue {
   memberEpoch: number
   /** int32, v0. */
   previousMemberEpoch: number
-  /** int8, v0. */
+  /** int8, v0. See `MEMBER_STATES`. */
   state: number
   /** array of struct, v0. */
   assignedPartitions: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions[]
@@ -31,7 +31,7 @@ export interface ConsumerGroupCurrentMemberAssignmentValueInit {
   memberEpoch?: number
   /** int32, v0. */
   previousMemberEpoch?: number
-  /** int8, v0. */
+  /** int8, v0. See `MEMBER_STATES`. */
   state?: number
   /** array of struct, v0. */
   assignedPartitions?: readonly ConsumerGroupCurrentMemberAssignmentValueTopicPartitionsInit[]

@@ -27,7 +27,7 @@ export interface PartitionChangeRecord {
   removingReplicas: number[] | null
   /** array of int32, v0+, tag 4, nullable, default null. */
   addingReplicas: number[] | null
-  /** int8, v0+, tag 5, default -1. */
+  /** int8, v0+, tag 5, default -1. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState: number
   /** array of uuid, v1+, tag 8, nullable, default null. */
   directories: string[] | null
@@ -53,7 +53,7 @@ export interface PartitionChangeRecordInit {
   removingReplicas?: readonly number[] | null
   /** array of int32, v0+, tag 4, nullable, default null. */
   addingReplicas?: readonly number[] | null
-  /** int8, v0+, tag 5, default -1. */
+  /** int8, v0+, tag 5, default -1. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState?: number
   /** array of uuid, v1+, tag 8, nullable, default null. */
   directories?: readonly string[] | null

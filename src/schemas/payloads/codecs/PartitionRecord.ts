@@ -27,7 +27,7 @@ export interface PartitionRecord {
   addingReplicas: number[]
   /** int32, v0+, default -1. */
   leader: number
-  /** int8, v0+, tag 0. */
+  /** int8, v0+, tag 0. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState: number
   /** int32, v0+, default -1. */
   leaderEpoch: number
@@ -57,7 +57,7 @@ export interface PartitionRecordInit {
   addingReplicas?: readonly number[]
   /** int32, v0+, default -1. */
   leader?: number
-  /** int8, v0+, tag 0. */
+  /** int8, v0+, tag 0. See `LEADER_RECOVERY_STATES`. */
   leaderRecoveryState?: number
   /** int32, v0+, default -1. */
   leaderEpoch?: number

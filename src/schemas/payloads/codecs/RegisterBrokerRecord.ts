@@ -71,7 +71,7 @@ export interface RegisterBrokerRecordBrokerEndpoint {
   host: string
   /** uint16, v0+. */
   port: number
-  /** int16, v0+. */
+  /** int16, v0+. See `SECURITY_PROTOCOLS`. */
   securityProtocol: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -83,7 +83,7 @@ export interface RegisterBrokerRecordBrokerEndpointInit {
   host?: string
   /** uint16, v0+. */
   port?: number
-  /** int16, v0+. */
+  /** int16, v0+. See `SECURITY_PROTOCOLS`. */
   securityProtocol?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

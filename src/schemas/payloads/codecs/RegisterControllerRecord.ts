@@ -47,7 +47,7 @@ export interface RegisterControllerRecordControllerEndpoint {
   host: string
   /** uint16, v0. */
   port: number
-  /** int16, v0. */
+  /** int16, v0. See `SECURITY_PROTOCOLS`. */
   securityProtocol: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -59,7 +59,7 @@ export interface RegisterControllerRecordControllerEndpointInit {
   host?: string
   /** uint16, v0. */
   port?: number
-  /** int16, v0. */
+  /** int16, v0. See `SECURITY_PROTOCOLS`. */
   securityProtocol?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

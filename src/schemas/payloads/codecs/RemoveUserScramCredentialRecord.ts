@@ -15,7 +15,7 @@ export const RemoveUserScramCredentialRecord: codec.MessageCodec<RemoveUserScram
 export interface RemoveUserScramCredentialRecord {
   /** string, v0. */
   name: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism: number
   unknownTags?: codec.UnknownTag[]
 }
@@ -23,7 +23,7 @@ export interface RemoveUserScramCredentialRecord {
 export interface RemoveUserScramCredentialRecordInit {
   /** string, v0. */
   name?: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism?: number
   unknownTags?: readonly codec.UnknownTag[]
 }

@@ -17,7 +17,7 @@ export interface ShareGroupCurrentMemberAssignmentValue {
   memberEpoch: number
   /** int32, v0. */
   previousMemberEpoch: number
-  /** int8, v0. */
+  /** int8, v0. See `MEMBER_STATES`. */
   state: number
   /** array of struct, v0. */
   assignedPartitions: ShareGroupCurrentMemberAssignmentValueTopicPartitions[]
@@ -29,7 +29,7 @@ export interface ShareGroupCurrentMemberAssignmentValueInit {
   memberEpoch?: number
   /** int32, v0. */
   previousMemberEpoch?: number
-  /** int8, v0. */
+  /** int8, v0. See `MEMBER_STATES`. */
   state?: number
   /** array of struct, v0. */
   assignedPartitions?: readonly ShareGroupCurrentMemberAssignmentValueTopicPartitionsInit[]

@@ -45,7 +45,7 @@ export interface ShareUpdateValueStateBatch {
   firstOffset: bigint
   /** int64, v0. */
   lastOffset: bigint
-  /** int8, v0. */
+  /** int8, v0. See `DELIVERY_STATES`. */
   deliveryState: number
   /** int16, v0. */
   deliveryCount: number
@@ -57,7 +57,7 @@ export interface ShareUpdateValueStateBatchInit {
   firstOffset?: codec.Int64
   /** int64, v0. */
   lastOffset?: codec.Int64
-  /** int8, v0. */
+  /** int8, v0. See `DELIVERY_STATES`. */
   deliveryState?: number
   /** int16, v0. */
   deliveryCount?: number

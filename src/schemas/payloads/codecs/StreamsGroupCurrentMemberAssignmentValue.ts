@@ -17,7 +17,7 @@ export interface StreamsGroupCurrentMemberAssignmentValue {
   memberEpoch: number
   /** int32, v0. */
   previousMemberEpoch: number
-  /** int8, v0. */
+  /** int8, v0. See `STREAMS_MEMBER_STATES`. */
   state: number
   /** array of struct, v0. */
   activeTasks: StreamsGroupCurrentMemberAssignmentValueTaskIds[]
@@ -39,7 +39,7 @@ export interface StreamsGroupCurrentMemberAssignmentValueInit {
   memberEpoch?: number
   /** int32, v0. */
   previousMemberEpoch?: number
-  /** int8, v0. */
+  /** int8, v0. See `STREAMS_MEMBER_STATES`. */
   state?: number
   /** array of struct, v0. */
   activeTasks?: readonly StreamsGroupCurrentMemberAssignmentValueTaskIdsInit[]

@@ -25,7 +25,7 @@ export interface TransactionLogValue {
   nextProducerEpoch: number
   /** int32, v0+. */
   transactionTimeoutMs: number
-  /** int8, v0+. */
+  /** int8, v0+. See `TRANSACTION_STATES`. */
   transactionStatus: number
   /** array of struct, v0+, nullable. */
   transactionPartitions: TransactionLogValuePartitionsSchema[] | null
@@ -51,7 +51,7 @@ export interface TransactionLogValueInit {
   nextProducerEpoch?: number
   /** int32, v0+. */
   transactionTimeoutMs?: number
-  /** int8, v0+. */
+  /** int8, v0+. See `TRANSACTION_STATES`. */
   transactionStatus?: number
   /** array of struct, v0+, nullable. */
   transactionPartitions?: readonly TransactionLogValuePartitionsSchemaInit[] | null

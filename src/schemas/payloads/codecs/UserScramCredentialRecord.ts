@@ -15,7 +15,7 @@ export const UserScramCredentialRecord: codec.MessageCodec<UserScramCredentialRe
 export interface UserScramCredentialRecord {
   /** string, v0. */
   name: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism: number
   /** bytes, v0. */
   salt: Uint8Array
@@ -31,7 +31,7 @@ export interface UserScramCredentialRecord {
 export interface UserScramCredentialRecordInit {
   /** string, v0. */
   name?: string
-  /** int8, v0. */
+  /** int8, v0. See `SCRAM_MECHANISMS`. */
   mechanism?: number
   /** bytes, v0. */
   salt?: Uint8Array

@@ -13,13 +13,13 @@ export const ZkMigrationStateRecord: codec.MessageCodec<ZkMigrationStateRecord, 
 })
 
 export interface ZkMigrationStateRecord {
-  /** int8, v0. */
+  /** int8, v0. See `ZK_MIGRATION_STATES`. */
   zkMigrationState: number
   unknownTags?: codec.UnknownTag[]
 }
 
 export interface ZkMigrationStateRecordInit {
-  /** int8, v0. */
+  /** int8, v0. See `ZK_MIGRATION_STATES`. */
   zkMigrationState?: number
   unknownTags?: readonly codec.UnknownTag[]
 }
