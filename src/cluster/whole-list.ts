@@ -7,9 +7,8 @@ import type { EncodableRequest } from '../frame/encode.js'
 import { errorOf, partitionPlace, type Broker } from '../rsp/common.js'
 import type { PartitionLeader } from '../rsp/leaders.js'
 import type { DescribeLogDirsRequestInit } from '../schemas/codecs/DescribeLogDirs.js'
-import type { MetadataResponse } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { askMetadata, type Directory } from './directory.js'
+import { askMetadata, type Directory, type MetadataAnswer } from './directory.js'
 
 const leadershipIn = (partitions: readonly PartitionLeader[]): string =>
   partitions
@@ -22,10 +21,9 @@ function topicsInFolders({ body }: EncodableRequest): string[] | 'all' {
 }
 
 /** Metadata does not list a broker that is down, and no other takes over its log folders. */
-function refuseOfflineReplicas(apiName: string, { brokers, topics }: MetadataResponse): void {
-  const listed = new Set(brokers.map(({ nodeId }) => nodeId))
-  const replicas = topics.flatMap(({ partitions }) => partitions.flatMap(({ replicaNodes }) => replicaNodes))
-  const down = replicas.find((nodeId) => !listed.has(nodeId))
+function refuseOfflineReplicas(apiName: string, { body, partitions }: MetadataAnswer): void {
+  const listed = new Set(body.brokers.map(({ nodeId }) => nodeId))
+  const down = partitions.flatMap(({ replicas }) => replicas).find((nodeId) => !listed.has(nodeId))
   if (down === undefined) return
   const place = `${apiName}: broker ${down} has replicas and is down, so ask the others one by one, by their node ids`
   throw new BrokerError(ErrorCode.BROKER_NOT_AVAILABLE, { place })
@@ -49,7 +47,7 @@ export async function askEveryBroker(
   const brokers = [...directory.brokers.values()].sort((a, b) => a.nodeId - b.nodeId)
   const unavailable = (place: string): BrokerError => new BrokerError(ErrorCode.COORDINATOR_NOT_AVAILABLE, { place })
   if (brokers.length === 0) throw unavailable(`${name}: Metadata lists no broker`)
-  if (stateTopic === undefined) refuseOfflineReplicas(name, before.body)
+  if (stateTopic === undefined) refuseOfflineReplicas(name, before)
   const offline = stateTopic && before.partitions.find(({ partition, leader }) => partition >= 0 && leader === null)
   if (offline) throw unavailable(`${partitionPlace(name, offline.topic, offline.partition)} has no leader`)
 

@@ -6,7 +6,7 @@ import type {
   ConsumerGroupHeartbeatResponse,
 } from '../schemas/codecs/ConsumerGroupHeartbeat.js'
 import type { ShareGroupHeartbeat, ShareGroupHeartbeatResponse } from '../schemas/codecs/ShareGroupHeartbeat.js'
-import { errorOf, expectExchange, topicNamer } from './common.js'
+import { expectExchange, throwIfFailed, topicNamer } from './common.js'
 
 export interface AssignedPartition {
   /** The id stands in where the name is not known. */
@@ -34,8 +34,7 @@ export function assigned(
   leaders: readonly { topic: string; topicId: string }[] = [],
 ): AssignedMember {
   expectExchange(request, body, 'ConsumerGroupHeartbeat', 'ShareGroupHeartbeat')
-  const error = errorOf(body.errorCode, request.apiName, body.errorMessage)
-  if (error) throw error
+  throwIfFailed(request.apiName, body)
   const known = mapList('leaders', leaders, ({ topic, topicId }) => ({ topic, topicId }))
   const nameOf = topicNamer([...topicNamesOf(request.body), ...known])
   const partitions = body.assignment?.topicPartitions.flatMap(({ topicId, partitions }) =>

@@ -73,6 +73,25 @@ export function unexpectedResponse(reason: string): KafkaWireError {
   return new KafkaWireError('UNEXPECTED_RESPONSE', reason)
 }
 
+/** An entry that a broker leaves out must not pass for one that has nothing in it. `nameOf` gives a printable identity. */
+export function expectAnswers<Entry>(
+  apiName: string,
+  asked: readonly Entry[],
+  answered: readonly Entry[],
+  nameOf: (entry: Entry) => string,
+): void {
+  const unanswered = new Set(asked.map(nameOf))
+  for (const entry of answered) unanswered.delete(nameOf(entry))
+  const [first] = unanswered
+  if (first !== undefined) throw unexpectedResponse(`${apiName}: ${first} is not in the response`)
+}
+
+/** For an error of the whole response, which has no entry to give it to. */
+export function throwIfFailed(place: string, body: { errorCode: number; errorMessage?: string | null }): void {
+  if (body.errorCode !== ErrorCode.NONE)
+    throw new BrokerError(body.errorCode, { place, errorMessage: body.errorMessage })
+}
+
 export interface NamedTopic {
   name?: string | null
   topic?: string

@@ -1,7 +1,14 @@
 import type { KafkaRequest } from '../frame/request.js'
-import type { Metadata, MetadataResponse } from '../schemas/codecs/Metadata.js'
+import type { Metadata, MetadataResponse, MetadataResponsePartition } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
-import { errorOf, expectExchange, partitionError, topicNamer, type Broker, type PartitionResult } from './common.js'
+import {
+  expectExchange,
+  partitionError,
+  throwIfFailed,
+  topicNamer,
+  type Broker,
+  type PartitionResult,
+} from './common.js'
 
 export interface PartitionLeader extends PartitionResult {
   /** The zero uuid below v10, which builders take for no id. */
@@ -9,6 +16,17 @@ export interface PartitionLeader extends PartitionResult {
   leader: Broker | null
   /** -1 below v7. */
   leaderEpoch: number
+  /** Broker ids, the preferred leader first. During a reassignment it has both the old and the new ones. */
+  replicas: number[]
+  /** The replicas that are in sync. */
+  isr: number[]
+  /** Empty below v5. */
+  offlineReplicas: number[]
+}
+
+function noPartition(): MetadataResponsePartition {
+  const lists = { replicaNodes: [], isrNodes: [], offlineReplicas: [] }
+  return { partitionIndex: -1, errorCode: ErrorCode.NONE, leaderId: -1, leaderEpoch: -1, ...lists }
 }
 
 /**
@@ -17,8 +35,7 @@ export interface PartitionLeader extends PartitionResult {
  */
 export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataResponse): PartitionLeader[] {
   expectExchange(request, body, 'Metadata')
-  const failure = errorOf(body.errorCode, 'Metadata')
-  if (failure) throw failure
+  throwIfFailed('Metadata', body)
   const brokers = new Map(body.brokers.map(({ nodeId, host, port }) => [nodeId, { nodeId, host, port }]))
   const nameOf = topicNamer(request.body.topics ?? [])
   return body.topics.flatMap((answer) => {
@@ -26,15 +43,19 @@ export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataRe
     const topicError = partitionError('Metadata', topic, -1, answer.errorCode)
     const failedWhole = topicError !== null && answer.partitions.length === 0
     const partitions = failedWhole
-      ? [{ partitionIndex: -1, errorCode: ErrorCode.NONE, leaderId: -1, leaderEpoch: -1 }]
+      ? [noPartition()]
       : answer.partitions.toSorted((a, b) => a.partitionIndex - b.partitionIndex)
-    return partitions.map(({ partitionIndex: partition, errorCode, leaderId, leaderEpoch }) => ({
+    return partitions.map((listed) => ({
       topic,
       topicId: answer.topicId,
-      partition,
-      error: partitionError('Metadata', topic, partition, errorCode) ?? topicError,
-      leader: brokers.get(leaderId) ?? null,
-      leaderEpoch,
+      partition: listed.partitionIndex,
+      error: partitionError('Metadata', topic, listed.partitionIndex, listed.errorCode) ?? topicError,
+      leader: brokers.get(listed.leaderId) ?? null,
+      leaderEpoch: listed.leaderEpoch,
+      // At v0 an error comes with only the live replicas, and a reassignment to that list would drop the others.
+      replicas: request.version === 0 && listed.errorCode !== ErrorCode.NONE ? [] : listed.replicaNodes,
+      isr: listed.isrNodes,
+      offlineReplicas: listed.offlineReplicas,
     }))
   })
 }
