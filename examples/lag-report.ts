@@ -7,8 +7,9 @@ const { broker } = parseArgs({ options: { broker: { type: 'string' } } }).values
 if (broker === undefined) throw new Error('Give --broker host:port')
 const cluster = await connectCluster({ bootstrapServers: broker })
 const versions = await cluster.versions()
-const { groups } = (await cluster.send(req.listGroups(versions))).body
-const consumerGroups = groups.filter(({ groupType }) => groupType !== 'share').map(({ groupId }) => groupId)
+const listed = await cluster.send(req.listGroups(versions))
+const groups = rsp.groups(listed.request, listed.body)
+const consumerGroups = groups.filter(({ type }) => type !== 'share').map(({ groupId }) => groupId)
 
 console.log('group\ttopic\tpartition\tcommitted\tend\tlag')
 for (const groupId of consumerGroups.sort()) {

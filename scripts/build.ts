@@ -24,6 +24,8 @@ function inputs(pattern: RegExp, sourceExtension: 'ts' | 'cts'): Record<string, 
 function isCore(path: string): boolean {
   const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
   const standsApart = /^codec\/(platform\/|base64$|long$|index$|compression\/zstd-loader$)/.test(name)
+  // `rsp.groups` decodes members' bytes.
+  if (/^(payloads\/(consumer-protocol|prefixed)$|schemas\/payloads\/codecs\/ConsumerProtocol)/.test(name)) return true
   return (
     !standsApart &&
     /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/(enums|places|words)$|frame\/|req\/|rsp\/)/.test(name)

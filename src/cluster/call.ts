@@ -18,6 +18,7 @@ import { nextPageOf } from '../rewrite/pages.js'
 import { placeListOf, type PlaceList } from '../rewrite/split-request.js'
 import { newLeaderOf, type Broker } from '../rsp/common.js'
 import { firstError } from '../rsp/errors.js'
+import { noteBrokersOfLogDirs } from '../rsp/log-dirs.js'
 import { ErrorCode, isRetriable } from '../schemas/errors.js'
 import { destinationsOf, isInSession, splitByKeys, type Destination } from './destinations.js'
 import type { Directory, Target } from './directory.js'
@@ -113,9 +114,13 @@ export class Call {
     if (this.#failed.length > 0) throw this.#failure()
     const parts = this.#answers
     // With acks 0 no part has a body.
-    if (parts.length === 1 || parts[0].body === undefined) return { request, body: parts[0].body, parts }
-    const bodies = parts.map(({ body }) => body!)
-    return { request, body: joinResponses(request, bodies), parts }
+    let { body } = parts[0]
+    if (parts.length > 1 && body !== undefined) {
+      const bodies = parts.map((part) => part.body!)
+      body = joinResponses(request, bodies)
+    }
+    if (request.api.name === 'DescribeLogDirs') noteBrokersOfLogDirs(body!, parts)
+    return { request, body, parts }
   }
 
   /** Bounds lookups, dials and retries. It is made when first needed, so the usual call has no timer. */

@@ -1,16 +1,16 @@
 import { invalidValue } from '../codec/errors.js'
 import { checkKeys } from '../codec/values.js'
 import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../facts/enums.js'
-import type { EnumTable } from '../facts/words.js'
+import type { EnumTable, WordOrNumber } from '../facts/words.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { CreateAcls } from '../schemas/codecs/CreateAcls.js'
 import { DeleteAcls, type DeleteAclsRequestDeleteAclsFilter } from '../schemas/codecs/DeleteAcls.js'
 import { DescribeAcls } from '../schemas/codecs/DescribeAcls.js'
-import { mapEntries, required, wireNumber, type Word } from './arguments.js'
+import { mapEntries, required, wireNumberOrNewer } from './arguments.js'
 import { choose, type VersionChoice, type VersionChooser } from './version-choice.js'
 
 /** A word or number of `Table` that an ACL can have. The others are only for filters. */
-type OfAcl<Table extends EnumTable> = Word<Omit<Table, 'any' | 'match'>>
+export type OfAcl<Table extends EnumTable> = WordOrNumber<Omit<Table, 'any' | 'match'>>
 
 export interface Acl {
   resourceType: OfAcl<typeof ACL_RESOURCE_TYPES>
@@ -29,14 +29,14 @@ export interface Acl {
 
 /** What is left out matches any. At v0 only literal patterns are seen. */
 export interface AclFilter {
-  resourceType?: Word<typeof ACL_RESOURCE_TYPES>
+  resourceType?: WordOrNumber<typeof ACL_RESOURCE_TYPES>
   resourceName?: string | null
   /** `'match'` finds every pattern that covers the name, wildcards and prefixes too. */
-  patternType?: Word<typeof ACL_PATTERN_TYPES>
+  patternType?: WordOrNumber<typeof ACL_PATTERN_TYPES>
   principal?: string | null
   host?: string | null
-  operation?: Word<typeof ACL_OPERATIONS>
-  permissionType?: Word<typeof ACL_PERMISSION_TYPES>
+  operation?: WordOrNumber<typeof ACL_OPERATIONS>
+  permissionType?: WordOrNumber<typeof ACL_PERMISSION_TYPES>
 }
 
 const KEYS = [
@@ -49,9 +49,13 @@ const KEYS = [
   'permissionType',
 ] as const
 
+export function isOnlyForFilters(word: string | number): boolean {
+  return word === 'any' || word === 'match'
+}
+
 function aclNumber(path: string, table: EnumTable, word: string | number): number {
-  const ofAcl = Object.entries(table).filter(([name]) => name !== 'any' && name !== 'match')
-  return wireNumber(path, Object.fromEntries(ofAcl), word)
+  const ofAcl = Object.entries(table).filter(([name]) => !isOnlyForFilters(name))
+  return wireNumberOrNewer(path, Object.fromEntries(ofAcl), word)
 }
 
 function narrow(chooser: VersionChooser, resourceType: number, patternType: number | undefined): void {
@@ -72,14 +76,16 @@ function filterOf(chooser: VersionChooser, filter: AclFilter): (version: number)
     permissionType = 'any',
   } = filter
   const patternType =
-    filter.patternType === undefined ? undefined : wireNumber('patternType', ACL_PATTERN_TYPES, filter.patternType)
+    filter.patternType === undefined
+      ? undefined
+      : wireNumberOrNewer('patternType', ACL_PATTERN_TYPES, filter.patternType)
   const fields = {
-    resourceTypeFilter: wireNumber('resourceType', ACL_RESOURCE_TYPES, resourceType),
+    resourceTypeFilter: wireNumberOrNewer('resourceType', ACL_RESOURCE_TYPES, resourceType),
     resourceNameFilter: resourceName,
     principalFilter: principal,
     hostFilter: host,
-    operation: wireNumber('operation', ACL_OPERATIONS, operation),
-    permissionType: wireNumber('permissionType', ACL_PERMISSION_TYPES, permissionType),
+    operation: wireNumberOrNewer('operation', ACL_OPERATIONS, operation),
+    permissionType: wireNumberOrNewer('permissionType', ACL_PERMISSION_TYPES, permissionType),
   }
   narrow(chooser, fields.resourceTypeFilter, patternType)
   return (version) => ({
@@ -118,6 +124,7 @@ export function createAcls(versions: VersionChoice, acls: readonly Acl[]): Kafka
 /**
  * Deletes the ACLs that match any of the filters. Goes to any broker. A filter throws if it is empty, or has a key that
  * is null or undefined, since a lookup that found nothing would then delete too much. `{ resourceType: 'any' }` deletes all.
+ * What `rsp.acls` gave deletes just those ACLs, and an empty list deletes none.
  */
 export function deleteAcls(versions: VersionChoice, filters: readonly AclFilter[]): KafkaRequest<typeof DeleteAcls> {
   const chooser = choose(DeleteAcls, versions)

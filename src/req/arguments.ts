@@ -24,6 +24,16 @@ export function wireNumber<Table extends Record<string, number>>(
   throw invalidValue(path, `${show(word)} is not one of ${known.join(', ')}`)
 }
 
+/** For an int8 that a reader may have given. A newer broker has numbers above the table's, and they go back as they are. */
+export function wireNumberOrNewer(
+  path: string,
+  table: Readonly<Record<string, number>>,
+  word: string | number,
+): number {
+  const isNewer = typeof word === 'number' && word > Math.max(...Object.values(table)) && word <= 127
+  return isNewer && Number.isInteger(word) ? word : wireNumber(path, table, word)
+}
+
 /** Maps a list, and adds an item's index to the path of its errors. */
 export function mapList<Item, Result>(
   path: string,

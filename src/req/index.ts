@@ -56,7 +56,7 @@ export {
 export { alterPartitionReassignments, electLeaders, listPartitionReassignments } from './replicas.js'
 export type { ElectionType, Reassignment, ReassignmentOptions } from './replicas.js'
 export { alterUserScramCredentials, describeUserScramCredentials, scramCredential } from './scram.js'
-export type { ScramChanges, ScramCredential, ScramMechanism } from './scram.js'
+export type { ScramChanges, ScramCredential, ScramDeletion, ScramMechanism } from './scram.js'
 export { shareAcknowledge, shareFetch } from './share.js'
 export type { Acknowledgement, ShareFetchOptions, SharePartition, ShareSession } from './share.js'
 export {

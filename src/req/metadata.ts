@@ -1,6 +1,6 @@
 import { invalidValue } from '../codec/errors.js'
 import { ZERO_UUID } from '../codec/uuid.js'
-import { checkKeys, orDefault } from '../codec/values.js'
+import { checkBoolean, checkKeys, orDefault } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import { mapList } from './arguments.js'
@@ -10,6 +10,8 @@ import { choose, type VersionChoice } from './version-choice.js'
 export interface MetadataOptions {
   /** The default is false. Below v4 the broker's own setting decides, so there it may create a topic that is named. */
   allowAutoTopicCreation?: boolean
+  /** Asks what the caller may do with each topic. */
+  includeAuthorizedOperations?: boolean
 }
 
 const FIRST_BY_ID = 12
@@ -24,7 +26,10 @@ export function metadata(
   topics: readonly TopicOrId[] | 'all',
   options: MetadataOptions = {},
 ): KafkaRequest<typeof Metadata> {
-  const { allowAutoTopicCreation } = checkKeys('options', options, ['allowAutoTopicCreation'])
+  const { allowAutoTopicCreation, includeAuthorizedOperations = false } = checkKeys('options', options, [
+    'allowAutoTopicCreation',
+    'includeAuthorizedOperations',
+  ])
   const listed = topics === 'all' ? [] : mapList('topics', topics, nameOrId)
   const lacksName = listed.some(({ name }) => name === null)
   const lacksId = listed.some(({ id }) => id === ZERO_UUID)
@@ -33,6 +38,7 @@ export function metadata(
   const version = choose(Metadata, versions)
     .from(1, 'topics', topics !== 'all' && listed.length === 0, 'an empty list, which means all topics at v0,')
     .from(4, 'allowAutoTopicCreation', allowAutoTopicCreation === false, 'false')
+    .from(8, 'includeAuthorizedOperations', checkBoolean('includeAuthorizedOperations', includeAuthorizedOperations))
     .from(FIRST_BY_ID, 'topics', lacksName, 'a topic with no name')
     .pick()
   const byId = version >= FIRST_BY_ID && !lacksId
@@ -40,5 +46,6 @@ export function metadata(
     topics:
       topics === 'all' && version > 0 ? null : listed.map(({ name, id }) => ({ name, topicId: byId ? id : ZERO_UUID })),
     allowAutoTopicCreation: orDefault(allowAutoTopicCreation, version < 4),
+    includeTopicAuthorizedOperations: includeAuthorizedOperations,
   })
 }

@@ -5,9 +5,14 @@ import { NO_ERROR } from '../codec/protocol.js'
 import { checkInt64, type Int64 } from '../codec/values.js'
 import { required } from './arguments.js'
 
-/** Every entry that a reader gives has this key. */
+/** Every entry of a reader that can fail by itself has this key. */
 function isResult(entry: object): entry is { error: unknown } {
   return 'error' in entry
+}
+
+/** The other fields of such a result only stand in for values. */
+export function refuseFailedResult(path: string, entry: object): void {
+  if (isResult(entry) && entry.error) throw invalidValue(path, 'comes from a result with an error')
 }
 
 /**
@@ -15,7 +20,7 @@ function isResult(entry: object): entry is { error: unknown } {
  * to delete a whole partition, or to forget a group's offset. `remedy` says how to ask for that.
  */
 export function offsetToApply(entry: { offset: Int64 }, remedy: string): bigint {
-  if (isResult(entry) && entry.error) throw invalidValue('offset', 'comes from a result with an error')
+  refuseFailedResult('offset', entry)
   const offset = checkInt64('offset', required('offset', entry.offset))
   if (offset < 0n)
     throw invalidValue('offset', `${offset} means that there is no offset; leave the entry out, or ${remedy}`)

@@ -1,10 +1,12 @@
 import { utf8Bytes } from '../codec/utf8.js'
 import { checkBytes, checkInteger, checkKeys, checkText } from '../codec/values.js'
 import { SCRAM_MECHANISMS } from '../facts/enums.js'
+import type { WordOrNumber } from '../facts/words.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterUserScramCredentials } from '../schemas/codecs/AlterUserScramCredentials.js'
 import { DescribeUserScramCredentials } from '../schemas/codecs/DescribeUserScramCredentials.js'
-import { mapEntries, required, someOrAll, wireNumber, type Word } from './arguments.js'
+import { mapEntries, required, someOrAll, wireNumber, wireNumberOrNewer, type Word } from './arguments.js'
+import { refuseFailedResult } from './results.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
 export const LEAST_ITERATIONS = 4096
@@ -21,9 +23,19 @@ export interface ScramCredential {
   saltedPassword: Uint8Array
 }
 
+/** An entry of `rsp.scramCredentials` is one. */
+export interface ScramDeletion {
+  user: string
+  mechanism: WordOrNumber<typeof SCRAM_MECHANISMS>
+  /** Ignored. */
+  iterations?: number
+  /** An entry with an error throws. */
+  error?: Error | null
+}
+
 export interface ScramChanges {
   upsertions?: readonly ({ user: string } & ScramCredential)[]
-  deletions?: readonly { user: string; mechanism: ScramMechanism }[]
+  deletions?: readonly ScramDeletion[]
 }
 
 /** Salts a password for `alterUserScramCredentials`, with the runtime's WebCrypto. By default the salt is random, and the iterations are 4096. */
@@ -69,30 +81,27 @@ export function describeUserScramCredentials(
   return make(DescribeUserScramCredentials, version, { users: users === 'all' ? null : listed })
 }
 
-/** Sets or deletes credentials. Goes to any broker, which answers 92 for a user who comes twice, even with two mechanisms. */
+/** Sets or deletes credentials. Goes to any broker, which answers `DUPLICATE_RESOURCE` for a user who comes twice, even with two mechanisms. */
 export function alterUserScramCredentials(
   versions: VersionChoice,
   changes: ScramChanges,
 ): KafkaRequest<typeof AlterUserScramCredentials> {
   const { upsertions = [], deletions = [] } = checkKeys('changes', changes, ['upsertions', 'deletions'])
-  const userOf = ({
-    user,
-    mechanism,
-  }: {
-    user: string
-    mechanism: ScramMechanism
-  }): { name: string; mechanism: number } => ({
-    name: required('user', user),
-    mechanism: wireNumber('mechanism', SCRAM_MECHANISMS, mechanism),
-  })
   return make(AlterUserScramCredentials, choose(AlterUserScramCredentials, versions).pick(), {
-    deletions: mapEntries('deletions', deletions, ['user', 'mechanism'], userOf),
+    deletions: mapEntries('deletions', deletions, ['user', 'mechanism', 'iterations', 'error'], (entry) => {
+      refuseFailedResult('mechanism', entry)
+      return {
+        name: required('user', entry.user),
+        mechanism: wireNumberOrNewer('mechanism', SCRAM_MECHANISMS, entry.mechanism),
+      }
+    }),
     upsertions: mapEntries(
       'upsertions',
       upsertions,
       ['user', 'mechanism', 'iterations', 'salt', 'saltedPassword'],
       (entry) => ({
-        ...userOf(entry),
+        name: required('user', entry.user),
+        mechanism: wireNumber('mechanism', SCRAM_MECHANISMS, entry.mechanism),
         iterations: required('iterations', entry.iterations),
         salt: required('salt', entry.salt),
         saltedPassword: required('saltedPassword', entry.saltedPassword),

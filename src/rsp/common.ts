@@ -3,6 +3,8 @@ import { kindOf, quote } from '../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkObject } from '../codec/values.js'
+import type { ACL_OPERATIONS } from '../facts/enums.js'
+import type { WordOrNumber } from '../facts/words.js'
 import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
 import { ErrorCode } from '../schemas/errors.js'
 
@@ -17,6 +19,9 @@ export interface PartitionResult {
   partition: number
   error: BrokerError | null
 }
+
+/** What the caller may do, such as `['read', 'describe']`. Null unless the request had `includeAuthorizedOperations`. */
+export type AuthorizedOperations = WordOrNumber<typeof ACL_OPERATIONS>[] | null
 
 /** Catches two easy mistakes: another API's request, and the whole result of `decodeResponse` in place of its body. */
 export function expectExchange(request: { api: Api }, body: object, ...apiNames: string[]): void {

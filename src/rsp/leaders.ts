@@ -1,3 +1,4 @@
+import { operationsOf } from '../facts/words.js'
 import type { KafkaRequest } from '../frame/request.js'
 import type { Metadata, MetadataResponse, MetadataResponsePartition } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
@@ -6,6 +7,7 @@ import {
   partitionError,
   throwIfFailed,
   topicNamer,
+  type AuthorizedOperations,
   type Broker,
   type PartitionResult,
 } from './common.js'
@@ -22,6 +24,8 @@ export interface PartitionLeader extends PartitionResult {
   isr: number[]
   /** Empty below v5. */
   offlineReplicas: number[]
+  /** Those on the topic. */
+  authorizedOperations: AuthorizedOperations
 }
 
 function noPartition(): MetadataResponsePartition {
@@ -41,6 +45,7 @@ export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataRe
   return body.topics.flatMap((answer) => {
     const topic = nameOf(answer)
     const topicError = partitionError('Metadata', topic, -1, answer.errorCode)
+    const authorizedOperations = operationsOf(answer.topicAuthorizedOperations)
     const failedWhole = topicError !== null && answer.partitions.length === 0
     const partitions = failedWhole
       ? [noPartition()]
@@ -56,6 +61,7 @@ export function leaders(request: KafkaRequest<typeof Metadata>, body: MetadataRe
       replicas: request.version === 0 && listed.errorCode !== ErrorCode.NONE ? [] : listed.replicaNodes,
       isr: listed.isrNodes,
       offlineReplicas: listed.offlineReplicas,
+      authorizedOperations,
     }))
   })
 }

@@ -5,16 +5,16 @@ import assert from 'node:assert/strict'
 import * as wire from 'kafka-wire'
 import { JoinGroup } from 'kafka-wire/schemas'
 import t from 'tap'
+import { ADMIN_RESULTS } from '../support/admin-results.js'
 import { BYTES, JOINING, P, PROTOCOLS, RESOURCE, SESSION, argumentsOf, builders } from '../support/builders.js'
 import { refusesValue } from '../support/errors.js'
-import { answer } from '../support/exchange.js'
+import { answer, read } from '../support/exchange.js'
 import { fittingTypes } from '../support/fitting-types.js'
 import { ORDERS, TOPIC_ID, TXN, brokerWith } from '../support/versions.js'
 
 const { decodeBatches, encodeBatch, req, rsp, scanBatches, stampBatch } = wire
 const versions = brokerWith()
 const batch = encodeBatch([{ key: 'k', value: 'v', headers: { h: 'v' } }], { baseOffset: 4 })
-const read = (reader, request, init) => reader(request, answer(request, init))
 const moved = { currentLeader: { leaderId: 1, leaderEpoch: 9 } }
 const inTopic = (...partitions) => [{ name: 'orders', partitions }]
 const byId = (...partitions) => [{ topicId: TOPIC_ID, partitions }]
@@ -23,11 +23,12 @@ const committed = (partition) => read(rsp.committed, req.offsetFetch(7, 'g', [P]
 const offsets = (partition) => read(rsp.offsets, req.listOffsets(7, 'orders', 0, 1), { topics: inTopic(partition) })
 const leaders = read(rsp.leaders, req.metadata(12, ['orders']), {
   brokers: [{ nodeId: 1, host: 'h', port: 1 }],
-  topics: [{ name: 'orders', topicId: TOPIC_ID, partitions: [{ leaderId: 1, leaderEpoch: 9 }] }],
+  topics: [{ name: 'orders', topicId: TOPIC_ID, partitions: [{ leaderId: 1, leaderEpoch: 9, replicaNodes: [1, 2] }] }],
 })
 
 /** A result of each, with every optional part. */
 const RESULTS = {
+  ...ADMIN_RESULTS,
   'rsp.assigned': read(rsp.assigned, req.consumerGroupHeartbeat(1, 'g', JOINING, { topics: [ORDERS] }), {
     memberEpoch: 3,
     assignment: { topicPartitions: byId(0) },
@@ -139,13 +140,13 @@ t.test('each pair does what is meant, or says why not', async (t) => {
   t.strictSame(
     readers.map((name) => `rsp.${name}`).sort(),
     Object.keys(RESULTS)
-      .filter((name) => name.includes('.'))
+      .filter((name) => name.includes('.') && !name.includes('#'))
       .sort(),
   )
   const pairs = fittingTypes(Object.keys(RESULTS), Object.keys(CALLS))
   const [unused, wrong] = [new Set(VERDICTS), []]
   for (const [source, target] of pairs) {
-    const [, reader, inResult] = /^((?:rsp\.)?\w+)(.*)$/.exec(source)
+    const [, reader, inResult] = /^((?:rsp\.)?[\w#]+)(.*)$/.exec(source)
     const [, builder, index, inArgument] = /^(.+)\((\d)\)(.*)$/.exec(target)
     const value = stepsOf(inResult).reduce((holder, step) => holder?.[step], RESULTS[reader])
     assert.ok(value, `the sample has no ${source}`)

@@ -7,3 +7,6 @@ export function answer(request, init) {
 
 /** Results with each error as its number, which is easier to compare. */
 export const withCodes = (results) => results.map((result) => ({ ...result, error: result.error?.errorCode ?? null }))
+
+/** What a reader makes of that answer. */
+export const read = (reader, request, init) => reader(request, answer(request, init))

@@ -4,7 +4,10 @@ import ts from 'typescript'
 
 const OPAQUE = /^(Uint8Array|Map|BrokerError|Versions|Date|LongLike|Compression|UnknownTag)/
 
-/** Gives `[source, target]` pairs of paths, such as `['rsp.fetched[].records[]', 'req.produce(3)[]']`. */
+/**
+ * Gives `[source, target]` pairs of paths, such as `['rsp.fetched[].records[]', 'req.produce(3)[]']`. A reader's second
+ * overload is named like `rsp.groups#1`.
+ */
 export function fittingTypes(readers, builders) {
   const program = ts.createProgram(['dist/index.d.ts'], {
     strict: true,
@@ -15,11 +18,11 @@ export function fittingTypes(readers, builders) {
   const checker = program.getTypeChecker()
   const resolved = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol)
   const root = checker.getSymbolAtLocation(program.getSourceFile('dist/index.d.ts'))
-  const signatureOf = (name) => {
+  const signaturesOf = (name) => {
     const symbol = name
       .split('.')
       .reduce((outer, key) => resolved(checker.tryGetMemberInModuleExports(key, outer)), root)
-    return checker.getTypeOfSymbol(symbol).getCallSignatures()[0]
+    return checker.getTypeOfSymbol(symbol).getCallSignatures()
   }
   function* objectsIn(type, path) {
     if (type.isUnion()) for (const member of type.types) yield* objectsIn(member, path)
@@ -33,9 +36,12 @@ export function fittingTypes(readers, builders) {
         yield* objectsIn(checker.getTypeOfSymbol(field), `${path}.${field.name}`)
     }
   }
-  const sources = readers.flatMap((name) => [...objectsIn(signatureOf(name).getReturnType(), name)])
+  const sources = readers.flatMap((overload) => {
+    const [name, index = 0] = overload.split('#')
+    return [...objectsIn(signaturesOf(name)[index].getReturnType(), overload)]
+  })
   const targets = builders.flatMap((name) =>
-    signatureOf(name).parameters.flatMap((parameter, index) => [
+    signaturesOf(name)[0].parameters.flatMap((parameter, index) => [
       ...objectsIn(checker.getTypeOfSymbol(parameter), `${name}(${index})`),
     ]),
   )
