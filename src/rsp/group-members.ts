@@ -3,7 +3,6 @@
 import { MAX_RESPONSE_ELEMENTS } from '../codec/budget.js'
 import type { DecodeOptions } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
-import { ZERO_UUID } from '../codec/uuid.js'
 import { MEMBER_TYPES } from '../facts/enums.js'
 import { decodeAssignment, decodeSubscription } from '../payloads/consumer-protocol.js'
 import type {
@@ -31,8 +30,8 @@ export interface DescribedMember {
 export interface ClassicMember extends DescribedMember {
   /** Null if `metadata` is no consumer's subscription. During a rebalance a broker may withhold it. */
   topics: string[] | null
-  /** Null if `assignment` is no consumer's, as in Kafka Connect. Empty during a rebalance. Each `topicId` is the zero uuid. */
-  partitions: AssignedPartition[] | null
+  /** Null if `assignment` is no consumer's, as in Kafka Connect. Empty during a rebalance. */
+  partitions: { topic: string; partition: number }[] | null
   /** The bytes of JoinGroup and SyncGroup, for other protocols and for an assignor's user data. */
   metadata: Uint8Array
   assignment: Uint8Array
@@ -66,7 +65,7 @@ export interface StreamsMember
       StreamsGroupDescribeResponseMember,
       'memberEpoch' | 'topologyEpoch' | 'processId' | 'userEndpoint' | 'taskOffsets' | 'taskEndOffsets' | 'isClassic'
     > {
-  clientTags: Record<string, string>
+  clientTags: Map<string, string>
   tasks: StreamsTask[]
   /** What `tasks` will be once the group is stable. */
   targetTasks: StreamsTask[]
@@ -115,9 +114,7 @@ export function classicMemberReader(): (
       rackId: subscription?.rackId ?? null,
       topics: spend(subscription?.topics),
       partitions: spend(
-        byTopic?.flatMap(({ topic, partitions }) =>
-          partitions.map((partition) => ({ topic, topicId: ZERO_UUID, partition })),
-        ),
+        byTopic?.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition }))),
       ),
       metadata,
       assignment,
@@ -169,7 +166,7 @@ export function streamsMemberOf(member: StreamsGroupDescribeResponseMember): Str
     topologyEpoch,
     processId,
     userEndpoint,
-    clientTags: Object.fromEntries(member.clientTags.map(({ key, value }) => [key, value])),
+    clientTags: new Map(member.clientTags.map(({ key, value }) => [key, value])),
     tasks: tasksIn(member.assignment),
     targetTasks: tasksIn(member.targetAssignment),
     taskOffsets,

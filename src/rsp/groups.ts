@@ -11,7 +11,7 @@ import type { ShareGroupDescribe, ShareGroupDescribeResponse } from '../schemas/
 import type {
   StreamsGroupDescribe,
   StreamsGroupDescribeResponse,
-  StreamsGroupDescribeResponseTopology,
+  StreamsGroupDescribeResponseSubtopology,
 } from '../schemas/codecs/StreamsGroupDescribe.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { errorOf, expectAnswers, expectExchange, throwIfFailed, type AuthorizedOperations } from './common.js'
@@ -40,9 +40,19 @@ export interface DescribedGroup<Member extends DescribedMember = DescribedMember
   authorizedOperations: AuthorizedOperations
 }
 
+export interface Subtopology {
+  subtopologyId: string
+  sourceTopics: string[]
+  repartitionSourceTopics: string[]
+  repartitionSinkTopics: string[]
+  stateChangelogTopics: string[]
+}
+
 export interface StreamsGroup extends DescribedGroup<StreamsMember> {
-  /** The topics that each subtopology reads and writes. */
-  topology: StreamsGroupDescribeResponseTopology | null
+  /** -1 with an error. */
+  topologyEpoch: number
+  /** Null with an error, and until the broker has set the topology up. */
+  subtopologies: Subtopology[] | null
 }
 
 type GroupApi =
@@ -106,6 +116,16 @@ function classicGroups(body: DescribeGroupsResponse): DescribedGroup<ClassicMemb
   })
 }
 
+function subtopologyOf(listed: StreamsGroupDescribeResponseSubtopology): Subtopology {
+  return {
+    subtopologyId: listed.subtopologyId,
+    sourceTopics: listed.sourceTopics,
+    repartitionSourceTopics: listed.repartitionSourceTopics.map(({ name }) => name),
+    repartitionSinkTopics: listed.repartitionSinkTopics,
+    stateChangelogTopics: listed.stateChangelogTopics.map(({ name }) => name),
+  }
+}
+
 /** Each group of a ListGroups response. It throws the response's error. */
 export function groups(request: KafkaRequest<typeof ListGroups>, body: ListGroupsResponse): ListedGroup[]
 /** Each classic group, with its members' assignments decoded. At every version, an unknown group or one of another type has `GROUP_ID_NOT_FOUND`. */
@@ -147,7 +167,8 @@ export function groups(request: KafkaRequest<GroupApi>, body: ResponseOf<GroupAp
     case 'StreamsGroupDescribe':
       return (body as StreamsGroupDescribeResponse).groups.map((group) => ({
         ...groupOf(apiName, 'streams', group, group.members.map(streamsMemberOf)),
-        topology: group.topology,
+        topologyEpoch: group.topology?.epoch ?? -1,
+        subtopologies: group.topology?.subtopologies?.map(subtopologyOf) ?? null,
       }))
     default:
       return classicGroups(body as DescribeGroupsResponse)

@@ -85,11 +85,39 @@ const has = (fields) => (built) =>
   Object.entries(fields).every(([name, value]) => fieldOf(built, name) === String(value))
 const namesPartition = (built) =>
   /orders|-_88EQ/.test(JSON.stringify(built.body, (_, value) => (typeof value === 'bigint' ? 0 : value)))
+const reassignsTo = (replicas) => (built) => built.body.topics[0].partitions[0].replicas.join() === replicas
+const ACL_FIELDS = { operation: 4, permissionType: 2 }
 const recordsIn = (built) =>
   decodeBatches(built.body?.topicData[0].partitionData[0].records ?? built).batches[0].records
 
 /** The first row that matches `source > target` says what the built value must be, or why it is refused. */
 const VERDICTS = [
+  [/^rsp.acls\[\] > req.createAcls/, has({ ...ACL_FIELDS, resourceType: 2, resourcePatternType: 4, host: '"::1"' })],
+  [
+    /^rsp.acls\[\] > req.(delete|describe)Acls/,
+    has({
+      ...ACL_FIELDS,
+      resourceTypeFilter: 2,
+      resourceNameFilter: '"a"',
+      patternTypeFilter: 4,
+      principalFilter: '"User:a"',
+      hostFilter: '"::1"',
+    }),
+  ],
+  [/^rsp.quotas\[\] > req.alterClientQuotas/, has({ entityName: null, key: '"rate"', value: 5, remove: false })],
+  [/^rsp.quotas\[\].entity > req.alterClientQuotas\(1\)\[\].entity/, has({ entityType: '"user"', entityName: null })],
+  [/^rsp.quotas\[\].entity > req.describeClientQuotas/, has({ entityType: '"user"', matchType: 1 })],
+  [/^rsp.quotas\[\].quotas > req.alterClientQuotas\(1\)\[\].quotas/, has({ value: 5, remove: false })],
+  // These take any names with text or null.
+  [/^rsp.quotas\[\].entity > req.incrementalAlterConfigs/, has({ name: '"user"' })],
+  [/^rsp.quotas\[\].entity > .*headers$/, (built) => recordsIn(built)[0].headers[0].key === 'user'],
+  [/^rsp.quotas\[\].quotas > req.leaveGroup/, /needs a memberId/],
+  [/^rsp.scramCredentials\[\] > req.alterUserScramCredentials\(1\).deletions/, has({ name: '"a"', mechanism: 2 })],
+  [/^rsp.leaders\[\] > req.alterPartitionReassignments/, reassignsTo('1,2')],
+  [/^rsp.reassignments\[\] > req.alterPartitionReassignments/, reassignsTo('3,2')],
+  [/members\[\] > req.leaveGroup/, (built) => built.body.members[0].memberId === 'm'],
+  [/members\[\] > req.(consumer|share)GroupHeartbeat\(2\)/, has({ memberEpoch: 3, memberId: '"m"' })],
+  [/^rsp.groups#[23].*artitions\[\] > req.share\w+\(\d\)(.forget)?\[\]$/, has({ topicId: `"${TOPIC_ID}"` })],
   [/^rsp.(committed|offsets)\[\] > req.deleteRecords/, has({ offset: 4 })],
   [/^rsp.committed\[\] > req.(txnO|o)ffsetCommit/, has({ committedOffset: 4, committedLeaderEpoch: 2 })],
   [/^rsp.offsets\[\] > req.(txnO|o)ffsetCommit/, has({ committedOffset: 4, committedLeaderEpoch: -1 })],
@@ -123,6 +151,7 @@ const VERDICTS = [
   [/headers\[\] > .*headers\[\]$/, (built) => recordsIn(built)[0].headers[0].key === 'h'],
   [/headers\[\] > /, (built) => recordsIn(built)[0].key.length === 1],
   // The rest fit only by the name of an optional field.
+  [/^rsp.(cluster|groups|logDirs|quorum|quotas)\b/, /unknown name|has no meaning here/],
   [/./, /has no meaning here; of a reader's result, pass just what you mean of \w/],
 ]
 

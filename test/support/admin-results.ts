@@ -14,7 +14,6 @@ const groupWith = (request, member, more) =>
   })
 const assignment = { topicPartitions: [{ topicId: TOPIC_ID, topicName: 'orders', partitions: [0] }] }
 const tasks = { activeTasks: [{ subtopologyId: '0', partitions: [0] }] }
-const topicInfos = [{ name: 'orders', partitions: 2, topicConfigs: [{ key: 'k', value: 'v' }] }]
 const replicas = [{ replicaId: 1, replicaDirectoryId: TOPIC_ID }]
 
 export const ADMIN_RESULTS = {
@@ -54,11 +53,10 @@ export const ADMIN_RESULTS = {
       assignment: tasks,
       targetAssignment: tasks,
       userEndpoint: { host: 'h' },
-      clientTags: [{ key: 'zone', value: 'a' }],
       taskOffsets: [{}],
       taskEndOffsets: [{}],
     },
-    { topology: { subtopologies: [{ stateChangelogTopics: topicInfos, repartitionSourceTopics: topicInfos }] } },
+    { topology: { subtopologies: [{}] } },
   ),
   'rsp.logDirs': read(rsp.logDirs, req.describeLogDirs(4, 'all'), {
     results: [{ logDir: '/a', topics: inOrders({}) }],
