@@ -151,7 +151,7 @@ const VERDICTS = [
   [/headers\[\] > .*headers\[\]$/, (built) => recordsIn(built)[0].headers[0].key === 'h'],
   [/headers\[\] > /, (built) => recordsIn(built)[0].key.length === 1],
   // The rest fit only by the name of an optional field.
-  [/^rsp.(cluster|groups|logDirs|quorum|quotas)\b/, /unknown name|has no meaning here/],
+  [/^rsp.(cluster|groups|logDirs|quorum|quotas|transactions)\b/, /unknown name|has no meaning here/],
   [/./, /has no meaning here; of a reader's result, pass just what you mean of \w/],
 ]
 
