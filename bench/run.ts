@@ -40,6 +40,10 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   },
   crc: () => runWorker('parts-worker', 'crc'),
   forwarding: () => runWorker('parts-worker', 'forwarding'),
+  async 'slow-paths'() {
+    await runWorker('slow-paths-worker', values.baseline ?? '')
+    await runWorker('slow-paths-worker', values.baseline ?? '', '--conditions=kafka-wire-portable')
+  },
   import: compareImports,
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
