@@ -76,7 +76,7 @@ function mockRows(load: NodeJS.Require): Row[] {
         const timestamps = times(count, (index) => Date.now() + index)
         for (const timestamp of timestamps) mock.produce(TOPIC, 0, [{ timestamp }])
         const driver = await connect(mock.brokers[0])
-        await Promise.all(timestamps.map((time) => driver.send(req.listOffsets(7, TOPIC, 0, time))))
+        await Promise.all(timestamps.map((time) => driver.request(req.listOffsets(7, TOPIC, 0, time))))
         await driver.close()
       }),
     ),

@@ -6,7 +6,7 @@ import { checkArray, checkObject } from '../codec/values.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { namesPlace, namesTopic, placeReader, type Place } from '../facts/places.js'
-import { topicNamesOf, withTopicNames } from '../req/topic-names.js'
+import { shareTopicNames } from '../req/topic-names.js'
 import { isPaged, splitPage } from './pages.js'
 import { cachedPlans, checkRequest, type ApiAndVersion } from './plans.js'
 
@@ -90,11 +90,10 @@ export function withBodies<Request extends EncodableRequest, Key>(
   request: Request,
   bodies: Map<Key, unknown>,
 ): Map<Key, Request> {
-  const topics = topicNamesOf(request.body).map(({ name, topicId }) => ({ name, id: topicId }))
   const parts = new Map<Key, Request>()
   for (const [key, body] of bodies) {
-    const part = { ...request, body: body as object }
-    parts.set(key, topics.length > 0 && body !== request.body ? withTopicNames(part, topics) : part)
+    shareTopicNames(request.body, body as object)
+    parts.set(key, { ...request, body: body as object })
   }
   return parts
 }

@@ -4,7 +4,6 @@ import { quote } from '../codec/describe.js'
 import { CONFIG_SOURCES } from '../facts/enums.js'
 import type { BrokerError } from '../frame/broker-error.js'
 import type { KafkaRequest } from '../frame/request.js'
-import { topicNamesOf } from '../req/topic-names.js'
 import type { DeleteTopics, DeleteTopicsResponse } from '../schemas/codecs/DeleteTopics.js'
 import type {
   DescribeConfigs,
@@ -65,7 +64,7 @@ export function configs(
 /** Each topic of a DeleteTopics response, by name even where the broker knew only its id. */
 export function deleted(request: KafkaRequest<typeof DeleteTopics>, body: DeleteTopicsResponse): DeletedTopic[] {
   expectExchange(request, body, 'DeleteTopics')
-  const nameOf = topicNamer(topicNamesOf(request.body))
+  const nameOf = topicNamer([], request.body)
   return body.responses.map((answer) => {
     const topic = nameOf(answer)
     return { topic, error: partitionError('DeleteTopics', topic, -1, answer.errorCode, answer.errorMessage) }

@@ -1,6 +1,5 @@
 import type { KafkaRequest } from '../frame/request.js'
 import { mapList } from '../req/arguments.js'
-import { topicNamesOf } from '../req/topic-names.js'
 import type {
   ConsumerGroupHeartbeat,
   ConsumerGroupHeartbeatResponse,
@@ -36,7 +35,7 @@ export function assigned(
   expectExchange(request, body, 'ConsumerGroupHeartbeat', 'ShareGroupHeartbeat')
   throwIfFailed(request.apiName, body)
   const known = mapList('leaders', leaders, ({ topic, topicId }) => ({ topic, topicId }))
-  const nameOf = topicNamer([...topicNamesOf(request.body), ...known])
+  const nameOf = topicNamer(known, request.body)
   const partitions = body.assignment?.topicPartitions.flatMap(({ topicId, partitions }) =>
     partitions.map((partition) => ({ topic: nameOf({ topicId }), topicId, partition })),
   )

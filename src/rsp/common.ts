@@ -6,6 +6,7 @@ import { checkObject } from '../codec/values.js'
 import type { ACL_OPERATIONS } from '../facts/enums.js'
 import type { WordOrNumber } from '../facts/words.js'
 import { BrokerError, type BrokerErrorDetails } from '../frame/broker-error.js'
+import { keptTopicName } from '../req/topic-names.js'
 import { ErrorCode } from '../schemas/errors.js'
 
 export interface Broker {
@@ -104,16 +105,16 @@ export interface NamedTopic {
 }
 
 /**
- * Gives the name of a topic in a response, which later versions know only by id. A request from a builder has both.
- * One that was decoded has no names, and then the id stands in.
+ * Gives the name of a topic in a response, which later versions know only by id. A request from a builder has both,
+ * in `requested` or kept beside its `body`. One that was decoded has no names, and then the id stands in.
  */
-export function topicNamer(requested: readonly NamedTopic[]): (topic: NamedTopic) => string {
+export function topicNamer(requested: readonly NamedTopic[], body?: object): (topic: NamedTopic) => string {
   let names: Map<string | undefined, string | null | undefined> | undefined
   return ({ name, topic, topicId = ZERO_UUID }) => {
     const own = name ?? topic
     if (own || topicId === ZERO_UUID) return own ?? ''
     names ??= new Map(requested.map((asked) => [asked.topicId, asked.name ?? asked.topic]))
-    return names.get(topicId) || topicId
+    return names.get(topicId) || keptTopicName(body, topicId) || topicId
   }
 }
 

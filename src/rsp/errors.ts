@@ -3,7 +3,6 @@ import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
 import { isErrorCode, partitionIn, topicNameIn } from '../facts/places.js'
 import { BrokerError } from '../frame/broker-error.js'
-import { topicNamesOf } from '../req/topic-names.js'
 import { errorAt, expectExchange, partitionPlace, topicNamer } from './common.js'
 
 export interface PlacedError {
@@ -90,7 +89,7 @@ function findErrors(request: Asked, body: object, most: number): PlacedError[] {
   let nameOf: NameOf | undefined
   visitErrors(body as Struct, trail, () => {
     if (found.length === most) return
-    nameOf ??= topicNamer([...topicsWithIds(request.body), ...topicNamesOf(request.body)])
+    nameOf ??= topicNamer([...topicsWithIds(request.body)], request.body)
     found.push(describe(request.api.name, body as Struct, trail, nameOf))
   })
   return found

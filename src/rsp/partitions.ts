@@ -1,6 +1,5 @@
 import type { ResponseOf } from '../codec/api.js'
 import type { KafkaRequest } from '../frame/request.js'
-import { topicNamesOf } from '../req/topic-names.js'
 import type { AddPartitionsToTxn, AddPartitionsToTxnResponse } from '../schemas/codecs/AddPartitionsToTxn.js'
 import type { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
 import type { OffsetDelete } from '../schemas/codecs/OffsetDelete.js'
@@ -54,7 +53,7 @@ export function partitions<Request extends KafkaRequest<Acknowledging>>(
   const failure = errorOf(errorCode, request.apiName, errorMessage)
   if (failure) throw failure
 
-  const nameOf = topicNamer([...('topics' in request.body ? request.body.topics : []), ...topicNamesOf(request.body)])
+  const nameOf = topicNamer('topics' in request.body ? request.body.topics : [], request.body)
   const topics: TopicAnswer[] =
     'topics' in response ? response.topics : 'responses' in response ? response.responses : addedTopics(response)
   return topics.flatMap((answer) => {

@@ -2,7 +2,6 @@ import { DecodeSettings, type DecodeBatchesOptions } from '../codec/records/deco
 import type { KafkaRecord, RecordBatch } from '../codec/records/types.js'
 import type { BrokerError } from '../frame/broker-error.js'
 import type { KafkaRequest } from '../frame/request.js'
-import { topicNamesOf } from '../req/topic-names.js'
 import type { ShareFetch, ShareFetchResponse, ShareFetchResponseAcquiredRecords } from '../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { errorOf, expectExchange, newLeaderOf, partitionError, partitionPlace, topicNamer } from './common.js'
@@ -67,7 +66,7 @@ export function shareFetched(
   const failure = errorOf(body.errorCode, 'ShareFetch', body.errorMessage)
   if (failure) throw failure
   const settings = new DecodeSettings(options)
-  const nameOf = topicNamer(topicNamesOf(request.body))
+  const nameOf = topicNamer([], request.body)
   return body.responses.flatMap(({ topicId, partitions }) => {
     const topic = nameOf({ topicId })
     return partitions.map((answer) => {
