@@ -1,18 +1,13 @@
-/** More would overflow the stack as arguments. A multiple of three needs no padding. */
-const CHUNK_BYTES = 3 * 4096
+import { decodeBase64, toBase64 } from '#platform'
 
-export function toBase64(bytes: Uint8Array): string {
-  let text = ''
-  for (let at = 0; at < bytes.length; at += CHUNK_BYTES)
-    text += btoa(String.fromCharCode(...bytes.subarray(at, at + CHUNK_BYTES)))
-  return text
-}
+export { toBase64 }
 
 /** Undefined if the text is not base64. Padding is required, or most words would pass for it. */
 export function fromBase64(text: string): Uint8Array | undefined {
-  if (text.length % 4 !== 0 || /[^A-Za-z\d+/]/.test(text.replace(/==?$/, ''))) return undefined
-  const binary = atob(text)
-  const bytes = new Uint8Array(binary.length)
-  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index)
-  return bytes
+  if (text.length % 4 !== 0) return undefined
+  const padding = text.endsWith('==') ? 2 : text.endsWith('=') ? 1 : 0
+  const length = (text.length / 4) * 3 - padding
+  const bytes = decodeBase64(text, length)
+  // Decoders skip white space, and Node's all that it does not know, which leaves the result short.
+  return bytes?.length === length ? bytes : undefined
 }

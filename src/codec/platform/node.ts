@@ -46,3 +46,18 @@ export function afterPromises(callback: () => void): void {
   // A tick that is asked for from a microtask waits for all the others.
   queueMicrotask(() => process.nextTick(callback))
 }
+
+function bufferOver(bytes: Uint8Array): Buffer {
+  return NodeBuffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  return bufferOver(bytes).toString('base64')
+}
+
+export function decodeBase64(text: string, maxBytes: number): Uint8Array | undefined {
+  // Node would take the alphabet for URLs too, and read only the low byte of a character outside ASCII.
+  if (text.includes('-') || text.includes('_') || NodeBuffer.byteLength(text) !== text.length) return undefined
+  const bytes = allocateAlone(maxBytes)
+  return bytes.subarray(0, bufferOver(bytes).write(text, 'base64'))
+}
