@@ -18,6 +18,7 @@ import { range, text } from '../support/bytes.js'
 import { becomes } from '../support/eventually.js'
 import { fetchOne, fetchRequest, produceOne } from '../support/logs.js'
 import { driverOf, startMock } from '../support/mock.js'
+import { Random } from '../support/random.js'
 
 const TIME = 1_700_000_000_000
 const codesOf = (items) => items.map(({ errorCode }) => errorCode)
@@ -36,6 +37,27 @@ t.test('a batch gets its true highest timestamp', async (t) => {
   for (const time of [TIME + 1500, 'max_timestamp'])
     t.match((await driver.request(req.listOffsets(7, 'a', 0, time))).topics[0].partitions, [{ offset: 1n }])
   t.equal(decodeBatches((await fetchOne(driver, 'a', 0n)).records).batches[0].maxTimestamp, BigInt(TIME + 3000))
+})
+
+t.test('ListOffsets finds times that are out of order in a long log, also after the newest is removed', async (t) => {
+  const { mock, driver } = await start(t, { topics: { a: 1 }, clock: 'manual' })
+  const random = new Random(1)
+  const times = Array.from({ length: 300 }, (_, index) => TIME + index * 10 + random.below(200))
+  ;[times[40], times[280]] = [TIME + 8000, TIME + 9000]
+  for (const timestamp of times) mock.produce('a', 0, [{ timestamp, value: new Uint8Array(500) }])
+  const agrees = async (from, end) => {
+    const newest = Math.max(...times.slice(from, end))
+    for (const time of ['max_timestamp', ...Array.from({ length: 20 }, (_, index) => TIME + index * 490)]) {
+      const least = time === 'max_timestamp' ? newest : time
+      const [{ offset }] = (await driver.request(req.listOffsets(7, 'a', 0, time))).topics[0].partitions
+      t.equal(offset, BigInt(times.findIndex((own, index) => index >= from && index < end && own >= least)))
+    }
+  }
+  await agrees(0, 300)
+  mock.truncateLog('a', 0, 270)
+  await agrees(0, 270)
+  await driver.request(req.deleteRecords(2, [{ topic: 'a', partition: 0, offset: 45 }]))
+  await agrees(45, 270)
 })
 
 t.test('Produce names the records at fault, and takes the last of a partition that comes twice', async (t) => {

@@ -1,3 +1,5 @@
+import { dataViewOf } from '../../codec/bytes.js'
+import { MAX_TIMESTAMP_AT } from '../../codec/records/layout.js'
 import { firstPassing } from '../collections.js'
 import { Segment, type Arrival, type StoredBatch } from './segment.js'
 
@@ -21,13 +23,20 @@ export class BatchStore {
     return this.#segments[0]?.orderOf(0) ?? Infinity
   }
 
+  /** No batch is newer, though the one that had this time may be gone. */
+  get newestTimestamp(): bigint {
+    return this.#segments.at(-1)?.newestTimestamp ?? -1n
+  }
+
   /** Gives a view of its copy. */
   push(batch: Uint8Array, arrival: Arrival): Uint8Array {
     let last = this.#segments.at(-1)
     if (!last?.hasRoomFor(batch.length)) {
       last?.seal()
-      this.#segments.push((last = new Segment(this.endPosition)))
+      this.#segments.push((last = new Segment(this.endPosition, this.newestTimestamp)))
     }
+    const timestamp = dataViewOf(batch).getBigInt64(MAX_TIMESTAMP_AT)
+    if (timestamp > last.newestTimestamp) last.newestTimestamp = timestamp
     this.endPosition += batch.length
     return last.push(batch, arrival)
   }
@@ -41,6 +50,11 @@ export class BatchStore {
   /** Of the first batch whose `order` is at least that. */
   positionOfOrder(order: number): number {
     return this.#positionOfFirst((segment, index) => segment.orderOf(index) >= order)
+  }
+
+  /** Every batch before this position is older than `time`. */
+  positionOfTime(time: bigint): number {
+    return this.#positionOfFirst((segment) => segment.newestTimestamp >= time)
   }
 
   /** The start of the batch that holds a position. */

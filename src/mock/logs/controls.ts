@@ -1,5 +1,6 @@
 // What a test does to topics and logs, without a client.
 
+import { concat } from '../../codec/bytes.js'
 import { quote } from '../../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../../codec/errors.js'
 import { encodeBatch } from '../../codec/records/encode.js'
@@ -16,7 +17,7 @@ import { configEntriesIn, type MockTopicOptions } from '../options.js'
 import { orInvalid } from '../refusal.js'
 import type { MockState } from '../state.js'
 import type { Partition } from './partition.js'
-import { recordsIn } from './rewrite.js'
+import { batchesIn } from './rewrite.js'
 import type { Topic } from './topics.js'
 import { inCodecOf } from './validate-batch.js'
 
@@ -86,10 +87,7 @@ export function recordsOf(state: MockState, topic: string, options: MockRecordsO
     const { log } = partitionOf(state, topic, partition)
     const end = isCommitted ? log.lastStableOffset : log.highWatermark
     // A copy, so that a test cannot change the log through a record.
-    const batches = [...log.read(log.startOffset, end)].map(({ header, bytes }) => ({
-      ...header,
-      records: recordsIn(new Uint8Array(bytes)),
-    }))
+    const batches = batchesIn(concat(log.batches.viewsBetween(log.batches.startPosition, log.batches.positionOf(end))))
     const aborted = isCommitted ? log.transactions.abortedBetween(log.startOffset, end) : []
     const records = visibleRecords(batches, log.startOffset, new BatchFilter(aborted))
     return records.map((record) => ({ partition, ...record }))

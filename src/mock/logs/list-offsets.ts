@@ -7,7 +7,6 @@ import { answerOnce } from './by-topic.js'
 import type { Log } from './log.js'
 import type { Partition } from './partition.js'
 import { cursorOver } from './rewrite.js'
-import type { StoredBatch } from './segment.js'
 import { checkInflatedSizes } from './validate-batch.js'
 
 type Wanted = ListOffsetsRequest['topics'][number]['partitions'][number]
@@ -31,8 +30,9 @@ const FIRST_VERSIONS = new Map<number, number>([
   [OFFSET_POSITIONS.earliest_pending_upload, 11],
 ])
 
-function firstAtOrAfter({ log, settings }: Partition, time: bigint, batches: Iterable<StoredBatch>): Listed {
-  for (const { header, bytes } of batches) {
+function firstAtOrAfter({ log, settings }: Partition, time: bigint, end: bigint): Listed {
+  for (const { header, bytes } of log.batches.batchesFrom(log.batches.positionOfTime(time))) {
+    if (header.baseOffset >= end) break
     if (header.maxTimestamp < time) continue
     const cursor = cursorOver(bytes)
     let [count, isFound] = [0, false]
@@ -45,20 +45,21 @@ function firstAtOrAfter({ log, settings }: Partition, time: bigint, batches: Ite
 
 function withMaxTimestamp(partition: Partition): Listed {
   const { log } = partition
-  let best: Listed = {}
+  const newest = firstAtOrAfter(partition, log.batches.newestTimestamp, log.endOffset)
+  if (newest.offset !== undefined) return newest
+  // The newest record has been removed.
+  let best: bigint | undefined
   for (const batch of log.read(log.startOffset, log.endOffset)) {
     const { baseOffset, maxTimestamp, recordCount } = batch.header
-    if (maxTimestamp <= (best.timestamp ?? -2n) || recordCount === 0) continue
-    if (baseOffset >= log.startOffset) best = { offset: baseOffset, timestamp: maxTimestamp }
+    if (maxTimestamp <= (best ?? -2n) || recordCount === 0) continue
+    if (baseOffset >= log.startOffset) best = maxTimestamp
     else
       for (const cursor = cursorOver(batch.bytes); cursor.next();) {
         const { offset, timestamp } = cursor
-        if (offset >= log.startOffset && timestamp > (best.timestamp ?? -2n)) best = { offset, timestamp }
+        if (offset >= log.startOffset && timestamp > (best ?? -2n)) best = timestamp
       }
   }
-  return best.offset === undefined
-    ? {}
-    : firstAtOrAfter(partition, best.timestamp!, log.read(best.offset, log.endOffset))
+  return best === undefined ? {} : firstAtOrAfter(partition, best, log.endOffset)
 }
 
 function offsetAt(partition: Partition, time: bigint, end: bigint): Listed {
@@ -68,8 +69,7 @@ function offsetAt(partition: Partition, time: bigint, end: bigint): Listed {
   if (position === OFFSET_POSITIONS.earliest || position === OFFSET_POSITIONS.earliest_local)
     return { offset: log.startOffset, leaderEpoch: log.epochs.earliest }
   if (position !== undefined && position !== OFFSET_POSITIONS.max_timestamp) return {}
-  const listed =
-    time < 0n ? withMaxTimestamp(partition) : firstAtOrAfter(partition, time, log.read(log.startOffset, end))
+  const listed = time < 0n ? withMaxTimestamp(partition) : firstAtOrAfter(partition, time, end)
   return listed.offset !== undefined && listed.offset < end ? listed : {}
 }
 

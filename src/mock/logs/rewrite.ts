@@ -8,7 +8,7 @@ import { RecordCursor } from '../../codec/records/cursor.js'
 import { DecodeSettings } from '../../codec/records/decode-options.js'
 import { decodeBatchesWith } from '../../codec/records/decode.js'
 import { rewriteBatch } from '../../codec/records/rewrite-batch.js'
-import type { BatchHeader, KafkaRecord } from '../../codec/records/types.js'
+import type { BatchHeader, KafkaRecord, RecordBatch } from '../../codec/records/types.js'
 
 /** The magic number, no options, and a window of one block. */
 const ZSTD_FRAME_HEADER = Uint8Array.of(0x28, 0xb5, 0x2f, 0xfd, 0, 0x38)
@@ -36,6 +36,10 @@ const unlimited = (): DecodeSettings =>
 /** What a request must use for a stored batch, since it makes no object for a record. */
 export function cursorOver(batch: Uint8Array): RecordCursor {
   return new RecordCursor(batch, unlimited())
+}
+
+export function batchesIn(bytes: Uint8Array): RecordBatch[] {
+  return decodeBatchesWith(bytes, unlimited()).batches
 }
 
 export function recordsIn(batch: Uint8Array, settings = unlimited()): KafkaRecord[] {

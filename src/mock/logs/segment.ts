@@ -26,12 +26,15 @@ export class Segment {
   /** Of its first byte in the log. */
   readonly position: number
   size = 0
+  /** No batch here or in an earlier segment is newer. It stays when the newest batch is dropped. */
+  newestTimestamp: bigint
   #bytes = NO_BYTES
   /** Three numbers for each batch: its start, and its `Arrival`. */
   readonly #index: number[] = []
 
-  constructor(position: number) {
+  constructor(position: number, newestTimestamp: bigint) {
     this.position = position
+    this.newestTimestamp = newestTimestamp
   }
 
   get count(): number {
@@ -84,7 +87,7 @@ export class Segment {
 
   /** A copy with the batches from `first` up to `end`, at their old positions. */
   slice(first: number, end: number): Segment {
-    const copy = new Segment(this.position + this.startOf(first))
+    const copy = new Segment(this.position + this.startOf(first), this.newestTimestamp)
     copy.#resize(this.startOf(end) - this.startOf(first))
     for (let index = first; index < end; index++) {
       const arrival = { order: this.orderOf(index), advancedMs: this.#index[index * 3 + 2] }
