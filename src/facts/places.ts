@@ -24,7 +24,11 @@ export function topicNameIn(entry: object): string | undefined {
 }
 
 export function partitionIn(entry: object): number | undefined {
-  return PARTITION_FIELDS.map((field) => (entry as Struct)[field]).find((value) => typeof value === 'number')
+  for (const field of PARTITION_FIELDS) {
+    const partition = (entry as Struct)[field]
+    if (typeof partition === 'number') return partition
+  }
+  return undefined
 }
 
 /** Each is missing where the part is about no such thing, or its version lacks it. */

@@ -1,6 +1,7 @@
 import type { Api, ResponseOf } from '../codec/api.js'
 import { isBytes } from '../codec/bytes.js'
 import { quote } from '../codec/describe.js'
+import { joinPath } from '../codec/errors.js'
 import { isErrorCode, partitionIn, topicNameIn } from '../facts/places.js'
 import { BrokerError } from '../frame/broker-error.js'
 import { errorAt, expectExchange, partitionPlace, topicNamer } from './common.js'
@@ -43,55 +44,77 @@ function* topicsWithIds(value: unknown): Generator<{ name: string | undefined; t
   else for (const inner of Object.values(value)) yield* topicsWithIds(inner)
 }
 
-/** `trail` holds the keys down to the code. */
-function describe(apiName: string, body: Struct, trail: readonly string[], nameOf: NameOf): PlacedError {
-  const found: Omit<PlacedError, 'error'> = { path: '' }
-  const steps: string[] = []
-  let subject: unknown
-  let struct = body
-  for (const [depth, key] of trail.entries()) {
-    steps.push(Array.isArray(struct) ? `[${key}]` : depth === 0 ? key : `.${key}`)
-    const name = topicNameIn(struct)
-    const topic = typeof struct.topicId === 'string' ? nameOf({ name, topicId: struct.topicId }) : name
-    const partition = partitionIn(struct)
-    if (topic) found.topic = topic
-    if (partition !== undefined) found.partition = partition
-    subject =
-      OTHER_SUBJECT_KEYS.map((name) => struct[name]).find((value) => value && typeof value === 'string') ?? subject
-    if (depth < trail.length - 1) struct = struct[key] as Struct
-  }
-  // One flat string takes less memory than the tree of parts that `+` makes.
-  found.path = steps.join('')
-  const key = trail.at(-1)!
-  const place =
-    found.topic === undefined
-      ? apiName + (typeof subject === 'string' ? `: ${quote(subject)}` : '')
-      : partitionPlace(apiName, found.topic, found.partition ?? -1)
-  const errorMessage = struct[key.replace(/Code$/, 'Message')] as string | null | undefined
-  return Object.assign(found, { error: errorAt(place, struct[key] as number, { errorMessage }) })
+/** A struct or a list, and the way to it from the body. */
+interface Visit {
+  value: Struct
+  key: string | number
+  outer: Visit | undefined
+  /** Worked out at the first error inside, and kept for the others. */
+  about: About | undefined
 }
 
-function visitErrors(value: Struct, trail: string[], visit: () => void): void {
-  for (const key in value) {
-    const inner = value[key]
-    trail.push(key)
-    if (inner !== 0 && typeof inner === 'number' && isErrorCode(key)) visit()
-    // A list of numbers holds no code.
-    else if (isStruct(inner) && typeof inner[0] !== 'number') visitErrors(inner, trail, visit)
-    trail.pop()
-  }
+interface About {
+  path: string
+  topic?: string
+  partition?: number
+  subject?: string
+}
+
+function pathTo(outerPath: string, key: string | number): string {
+  return typeof key === 'number' ? `${outerPath}[${key}]` : joinPath(outerPath, key)
+}
+
+function aboutOf(visit: Visit, nameOf: NameOf): About {
+  if (visit.about !== undefined) return visit.about
+  const { value, key } = visit
+  const outer: About = visit.outer === undefined ? { path: '' } : aboutOf(visit.outer, nameOf)
+  const name = topicNameIn(value)
+  const subjectKey = OTHER_SUBJECT_KEYS.find((own) => value[own] && typeof value[own] === 'string')
+  return (visit.about = {
+    path: pathTo(outer.path, key),
+    topic: (typeof value.topicId === 'string' ? nameOf({ name, topicId: value.topicId }) : name) || outer.topic,
+    partition: partitionIn(value) ?? outer.partition,
+    subject: subjectKey === undefined ? outer.subject : (value[subjectKey] as string),
+  })
+}
+
+function describe(apiName: string, struct: Struct, key: string, about: About): PlacedError {
+  const { topic, partition, subject } = about
+  const place =
+    topic === undefined
+      ? apiName + (subject === undefined ? '' : `: ${quote(subject)}`)
+      : partitionPlace(apiName, topic, partition ?? -1)
+  const errorMessage = key === 'errorCode' ? struct.errorMessage : struct[key.replace(/Code$/, 'Message')]
+  const found = { path: pathTo(about.path, key) } as PlacedError
+  if (topic !== undefined) found.topic = topic
+  if (partition !== undefined) found.partition = partition
+  found.error = errorAt(place, struct[key] as number, { errorMessage: errorMessage as string | null | undefined })
+  return found
 }
 
 function findErrors(request: Asked, body: object, most: number): PlacedError[] {
   expectExchange(request, body)
   const found: PlacedError[] = []
-  const trail: string[] = []
   let nameOf: NameOf | undefined
-  visitErrors(body as Struct, trail, () => {
-    if (found.length === most) return
-    nameOf ??= topicNamer([...topicsWithIds(request.body)], request.body)
-    found.push(describe(request.api.name, body as Struct, trail, nameOf))
-  })
+  const search = (value: Struct, key: string | number, outer?: Visit): void => {
+    const visit: Visit = { value, key, outer, about: undefined }
+    if (Array.isArray(value)) {
+      // A list of numbers or of names holds no code.
+      if (typeof value[0] !== 'object') return
+      for (let index = 0; index < value.length && found.length < most; index++)
+        if (isStruct(value[index])) search(value[index] as Struct, index, visit)
+      return
+    }
+    for (const name in value) {
+      const inner = value[name]
+      if (isStruct(inner)) search(inner, name, visit)
+      else if (inner !== 0 && typeof inner === 'number' && isErrorCode(name) && found.length < most) {
+        nameOf ??= topicNamer([...topicsWithIds(request.body)], request.body)
+        found.push(describe(request.api.name, value, name, aboutOf(visit, nameOf)))
+      }
+    }
+  }
+  search(body as Struct, '')
   return found
 }
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { decodeRequest, encode, encodeBatch, encodeResponse, make } from 'kafka-wire'
+import { decodeRequest, encode, encodeBatch, encodeResponse, make, req, rsp } from 'kafka-wire'
 import { errorResponse } from 'kafka-wire/inspect'
 import { mergeResponses, splitRequest } from 'kafka-wire/rewrite'
 import {
@@ -205,4 +205,19 @@ t.test('entries that go by id are joined, with or without a name beside it', asy
   const served = { responses: [{ ...topic, partitionResponses: [{ index: 1, errorCode: 0 }] }] }
   const merged = mergeResponses(request, [errorResponse(parts.get('a 0'), NOT_LEADER_OR_FOLLOWER), served])
   t.strictSame(answersIn(merged), [`a ${TOPIC_ID} 0 6`, `a ${TOPIC_ID} 1 0`])
+})
+
+t.test('each part of a ShareFetch knows the names of all its topics', async (t) => {
+  const topics = ['a', 'b'].map((name) => ({ name, id: `${name.repeat(21)}A` }))
+  const partitions = topics.map((topic) => ({ topic, partition: 0 }))
+  const request = req.shareFetch(1, 'g', { memberId: 'm', sessionEpoch: 0 }, partitions)
+  const refused = errorResponse(request, ErrorCode.NOT_LEADER_OR_FOLLOWER)
+  const parts = [...splitRequest(request, ({ topicId }) => topicId).values()]
+  t.strictSame(
+    parts.map((part) => rsp.errors(part, refused).map(({ topic }) => topic)),
+    [
+      ['a', 'b'],
+      ['a', 'b'],
+    ],
+  )
 })
