@@ -6,6 +6,7 @@ import { joinPath } from '../codec/errors.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import { isErrorCode } from '../facts/places.js'
 import { refusesApiVersions } from '../frame/headers.js'
+import { toWords } from '../inspect/field-words.js'
 import { has, knownFields, type Struct } from '../inspect/fields.js'
 import { floatToJson } from '../inspect/json.js'
 import { HIDDEN, isSecret } from '../inspect/secrets.js'
@@ -20,8 +21,8 @@ export interface Asked {
 
 export interface BodyJsonOptions {
   secrets?: boolean
-  /** Each `errorCode` that is not 0 is followed by an `errorName`. */
-  errorNames?: boolean
+  /** For people. Words take the place of numbers, but an `errorCode` stays, and has an `errorName` after it unless it is 0. */
+  words?: boolean
 }
 
 const isError = (key: string, value: unknown): boolean => value !== 0 && isErrorCode(key)
@@ -31,7 +32,7 @@ export function bodyJson(
   { api, version: asked }: Asked,
   kind: 'request' | 'response',
   body: object,
-  { secrets, errorNames }: BodyJsonOptions,
+  { secrets, words }: BodyJsonOptions,
 ): Struct {
   const version = refusesApiVersions(api, (body as { errorCode?: number }).errorCode) ? 0 : asked
   const structJson = (fields: readonly FieldSchema[], struct: Struct, isUnderSensitive: boolean): Struct => {
@@ -43,13 +44,21 @@ export function bodyJson(
       if (value === null) json[name] = null
       else if (inner) json[name] = array ? mapLazily(value as unknown[], itemJson) : itemJson(value)
       else if (!secrets && isSecret(name, struct, isUnderSensitive)) json[name] = HIDDEN
+      else if (words && type !== 'float64' && !isErrorCode(name)) json[name] = toWords(api[kind].name, name, value)
       else json[name] = type === 'float64' && !array ? floatToJson(value as number) : value
-      if (errorNames && isError(name, value)) json[name.replace(/Code$/, 'Name')] = errorName(value as number) ?? null
+      if (words && isError(name, value)) json[name.replace(/Code$/, 'Name')] = errorName(value as number) ?? null
     }
     json.unknownTags = struct.unknownTags
     return json
   }
   return structJson(knownFields(api[kind]), body as Struct, false)
+}
+
+/** For `writeJson`: any message's body, with words in the place of the numbers that have one. */
+export function inWords(messageName: string, value: unknown, fieldName = ''): unknown {
+  if (typeof value !== 'object' || value === null || isBytes(value)) return toWords(messageName, fieldName, value)
+  if (Array.isArray(value)) return mapLazily(value, (item) => inWords(messageName, item, fieldName))
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, inWords(messageName, inner, name)]))
 }
 
 export function* errorsIn(

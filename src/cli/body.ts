@@ -8,9 +8,13 @@ import { has, knownFields, type Struct } from '../inspect/fields.js'
 import { fromJson } from '../inspect/json.js'
 import { readJson } from './input.js'
 import { note } from './output.js'
+import { encodeTypedRecords } from './typed-records.js'
 
-export async function readBody(api: Api, argument: string | undefined): Promise<never> {
-  return fromJson(api.request, await readJson(argument)) as never
+/** `version` says in which format a list of records is encoded. */
+export async function readBody(api: Api, argument: string | undefined, version: number): Promise<never> {
+  const json = await readJson(argument)
+  if (api.name === 'Produce') encodeTypedRecords(json, version)
+  return fromJson(api.request, json) as never
 }
 
 function isDefault(field: FieldSchema, value: unknown): boolean {

@@ -6,6 +6,7 @@ import type { FieldSchema } from '../codec/field-schema.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import {
   ACKNOWLEDGE_TYPES,
+  ACKS,
   ACL_OPERATIONS,
   ACL_PATTERN_TYPES,
   ACL_PERMISSION_TYPES,
@@ -41,7 +42,7 @@ const ACKNOWLEDGING: Record<string, Default> = {
 
 /** A list that is null asks for all. Only an API that reads may have that default. */
 const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
-  Produce: { acks: -1, timeoutMs: 10_000 },
+  Produce: { acks: ACKS.all, timeoutMs: 10_000 },
   Fetch: {
     maxWaitMs: 1000,
     maxBytes: FETCH_BYTES,

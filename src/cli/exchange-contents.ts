@@ -6,7 +6,8 @@ import { isBytes } from '../codec/bytes.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
-import { CONFIG_RESOURCE_TYPES } from '../facts/enums.js'
+import { CONFIG_RESOURCE_TYPES, COORDINATOR_TYPES } from '../facts/enums.js'
+import { wordOf } from '../facts/words.js'
 import { has, knownFields, type Struct } from '../inspect/fields.js'
 import { isErrorCode, isPartition, isTopicId, isTopicName } from '../facts/places.js'
 
@@ -25,8 +26,11 @@ export interface ExchangeContents {
 type TopicNames = ReadonlyMap<string, string>
 
 const ID_KINDS: Partial<Record<string, string>> = { groupId: 'group', transactionalId: 'transaction' }
-/** By FindCoordinator's `keyType`. */
-const COORDINATOR_KINDS = ['group', 'transaction', 'share partition']
+
+function keyKindOf(keyType: number): string {
+  const word = wordOf(COORDINATOR_TYPES, keyType)
+  return typeof word === 'number' ? 'key' : word === 'share' ? 'share partition' : word
+}
 
 export class Contents {
   /** The partitions of each topic, which goes by its id where its name is not known. */
@@ -91,7 +95,7 @@ export class Contents {
     else if (array && isPartition(field)) this.topics.get(topic ?? '')?.add(value as number)
     else if (type === 'string' && value !== '') {
       const isKey = 'keyType' in struct && (name === 'key' || name === 'coordinatorKeys')
-      const kind = isKey ? (COORDINATOR_KINDS[struct.keyType as number] ?? 'key') : ID_KINDS[entityType]
+      const kind = isKey ? keyKindOf(struct.keyType as number) : ID_KINDS[entityType]
       if (kind !== undefined) this.ids.set(value as string, kind)
     }
   }

@@ -56,7 +56,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
       version: asked.version,
       response: isPaired,
       ...header,
-      body: bodyJson(asked, 'response', body, { secrets, errorNames: !json }),
+      body: bodyJson(asked, 'response', body, { secrets, words: !json }),
       errors: json && !errorsIn(body).next().done ? errorsIn(body) : undefined,
     }
   }
@@ -69,7 +69,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
     correlationId,
     clientId,
     headerTags,
-    body: bodyJson(request, 'request', body, { secrets }),
+    body: bodyJson(request, 'request', body, { secrets, words: !json }),
   }
 }
 

@@ -3,6 +3,7 @@
 import { printable } from '../codec/describe.js'
 import { HIDDEN } from '../inspect/secrets.js'
 import type { LogBatch, LogRecord } from '../log/index.js'
+import { inWords } from './body-json.js'
 import { asText, mapLazily, writeJson } from './json-writer.js'
 import { color, counted, isText, timeText, writeData, writeJsonLine } from './output.js'
 import { write } from './stdio.js'
@@ -31,7 +32,8 @@ function writeRecordLine(record: LogRecord): void {
       writeJson(write, decoded.key)
       write(' = ')
     }
-    writeJson(write, decoded.value)
+    // The schema of a record with a key has two messages.
+    writeJson(write, inWords(decoded.key === undefined ? decoded.type : `${decoded.type}Value`, decoded.value))
   } else {
     const hint = notDecoded === 'malformed' ? ', and --secrets shows how' : ''
     if (notDecoded !== undefined) write(`${color.yellow(`(${printable(notDecoded)}${hint})`)}  `)

@@ -6,8 +6,6 @@ import { BatchWalker } from '../codec/records/batch-walker.js'
 import { explainInParts } from '../inspect/explain.js'
 import { Utf8Bytes, type Span } from '../inspect/spans.js'
 import { recordsOf } from '../log/records.js'
-import { apiByKey } from '../schemas/codecs/api-table.js'
-import { errorName } from '../schemas/errors.js'
 import type { OutputFlags } from './arguments.js'
 import type { Asked } from './body-json.js'
 import { budget } from './budget.js'
@@ -43,18 +41,13 @@ function showRecords(walker: BatchWalker): string {
   return text
 }
 
-function showValue({ path, value, hidden }: Span): string {
+function showValue({ value, word, hidden }: Span): string {
   if (hidden) return String(value)
   if (isBytes(value)) return showData(value.subarray(0, SHOWN_CHARS * 2))
   if (value instanceof Utf8Bytes) return startOfText(value.bytes)
   if (value instanceof BatchWalker) return showRecords(value)
-  if (typeof value !== 'number') return typeof value === 'string' ? jsonText(value) : String(value)
-  const meaning = /errorCode$/i.test(path)
-    ? errorName(value)
-    : /apiKey$/i.test(path)
-      ? apiByKey(value)?.name
-      : undefined
-  return meaning === undefined ? String(value) : `${value} (${meaning})`
+  if (typeof value === 'string') return jsonText(value)
+  return word === undefined ? String(value) : `${String(value)} (${word})`
 }
 
 function spanLine(frame: Uint8Array, span: Span, pathWidth: number): string {
@@ -73,9 +66,9 @@ function spanLine(frame: Uint8Array, span: Span, pathWidth: number): string {
   ].join('  ')
 }
 
-function spanJson({ path, start, end, value, hidden, error }: Span): object {
+function spanJson({ path, start, end, value, word, hidden, error }: Span): object {
   const json = value instanceof BatchWalker ? recordsOf(value) : value
-  return { path, start, end, value: json, hidden, error: error?.message }
+  return { path, start, end, value: json, word, hidden, error: error?.message }
 }
 
 /** Gives what is wrong with the frame. */

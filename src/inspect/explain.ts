@@ -15,6 +15,7 @@ import { apiByKey } from '../schemas/codecs/api-table.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
 import { BatchExplainer } from './explain-batches.js'
+import { toWords } from './field-words.js'
 import type { ToJsonOptions } from './json.js'
 import { HIDDEN, holdsMetadataSecret, isSecret } from './secrets.js'
 import { Spans, TRAILING, type Span } from './spans.js'
@@ -28,6 +29,20 @@ interface Asked {
 type Options = ToJsonOptions & DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number }
 type OnSpan = (span: Span) => void
 
+const nameOf = ({ path }: Span): string => path.slice(path.lastIndexOf('.') + 1)
+
+function withWord(messageName: string, span: Span): Span {
+  if (typeof span.value !== 'number' && typeof span.value !== 'bigint') return span
+  const words = toWords(messageName, nameOf(span).split('[', 1)[0], span.value)
+  if (words !== span.value) span.word = wordsText(words as string | unknown[] | null)
+  return span
+}
+
+function wordsText(words: string | unknown[] | null): string {
+  if (words === null) return 'left out'
+  return typeof words === 'string' ? words : words.join(', ') || 'none'
+}
+
 function trace(
   frame: Uint8Array,
   request: Asked | undefined,
@@ -37,7 +52,9 @@ function trace(
 ): void {
   const { secrets: _, apis, maxDecompressedBytes, ...decodeOptions } = options
   const settings = readSettingsOf(decodeOptions)
-  const spans = new Spans(isInParts ? Infinity : (settings.maxElements ?? MAX_RESPONSE_ELEMENTS), onSpan)
+  let messageName = request ? ResponseHeader.name : RequestHeader.name
+  const maxSpans = isInParts ? Infinity : (settings.maxElements ?? MAX_RESPONSE_ELEMENTS)
+  const spans = new Spans(maxSpans, (span) => onSpan(withWord(messageName, span)))
   const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts)
   const reader = new TracingReader(frame, settings, spans, batches)
   try {
@@ -48,6 +65,7 @@ function trace(
     if (request) stepsOf(ResponseHeader).read(reader, responseHeaderVersion(api, version), false)
     else stepsOf(RequestHeader).read(reader, requestHeaderVersion(api, version), false)
     reader.path = ''
+    messageName = (request ? api.response : api.request).name
     if (request) stepsOf(api.response).read(reader, responseBodyVersion(api, version, frame, reader.offset), true)
     else stepsOf(api.request).read(reader, version, true)
     openFrame(frame)
@@ -57,7 +75,6 @@ function trace(
   }
 }
 
-const nameOf = ({ path }: Span): string => path.slice(path.lastIndexOf('.') + 1)
 const isSettingsValue = (span: Span): boolean => nameOf(span) === 'value' && !span.path.includes('synonyms[')
 
 /**

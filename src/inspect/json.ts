@@ -6,6 +6,7 @@ import type { MessageCodec } from '../codec/message.js'
 import { checkUuid } from '../codec/uuid.js'
 import * as check from '../codec/values.js'
 import { fromBase64, toBase64 } from '../codec/base64.js'
+import { fromWords } from './field-words.js'
 import { decodedFields, type Struct } from './fields.js'
 import { HIDDEN, isSecret } from './secrets.js'
 
@@ -125,7 +126,9 @@ export function toJson<Init>(
   return json as { [name: string]: Json }
 }
 
-/** The reverse of `toJson`, from what `JSON.parse` gave. Fields may be left out. */
+/** The reverse of `toJson`, from what `JSON.parse` gave. Fields may be left out, and a word may stand for its number. */
 export function fromJson<Init>(message: MessageCodec<object, Init>, json: unknown): Init {
-  return convertMessage(message, json, valueFromJson) as Init
+  return convertMessage(message, json, (field, value, isSecretHere) =>
+    valueFromJson(field, fromWords(message.name, field, value), isSecretHere),
+  ) as Init
 }

@@ -8,6 +8,8 @@ export interface Span {
   start: number
   end: number
   value: unknown
+  /** What the number in `value` stands for, such as `'write'` or an error's name. A bit field has its words with commas. */
+  word?: string
   /** The bytes are or may be a secret, so `value` is `[hidden]`. */
   hidden?: true
   /** What is wrong here. A span of bytes that could not be read has them as its value. */

@@ -8,6 +8,7 @@ import { stepsOf, type MessageCodec } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
 import { isCommit, type TxnOutcome } from '../codec/records/control.js'
 import { checkBytes, checkKeys, checkObject } from '../codec/values.js'
+import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { EndTxnMarker, type EndTxnMarkerInit } from '../schemas/payloads/codecs/EndTxnMarker.js'
 import { KRaftVersionRecord } from '../schemas/payloads/codecs/KRaftVersionRecord.js'
 import { LeaderChangeMessage } from '../schemas/payloads/codecs/LeaderChangeMessage.js'
@@ -27,7 +28,6 @@ const CONTROL_TYPES = [
   'KRaftVersionRecord',
   'VotersRecord',
 ] as const
-const COMMIT = 1
 
 const CONTROL_RECORDS = {
   EndTxnMarker,
@@ -84,7 +84,7 @@ export function decodeControlRecord(record: KeyAndValue, options?: DecodeOptions
   if (!message.has(version)) return unknown
   if (type !== 'EndTxnMarker')
     return { type, value: message.read(new Reader(value, 0, settings), version, true), version } as ControlRecord
-  const outcome = id === COMMIT ? 'commit' : 'abort'
+  const outcome = id === CONTROL_RECORD_TYPES.commit ? 'commit' : 'abort'
   return { type, outcome, value: message.read(reader, version, true) as EndTxnMarker, version }
 }
 

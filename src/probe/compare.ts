@@ -7,9 +7,9 @@ import { joinPath } from '../codec/errors.js'
 import type { FieldSchema, FieldType } from '../codec/field-schema.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { isErrorCode } from '../facts/places.js'
+import { toWords } from '../inspect/field-words.js'
 import { fieldsIn, knownFields, type Struct } from '../inspect/fields.js'
 import { HIDDEN, isSecret } from '../inspect/secrets.js'
-import { errorName } from '../schemas/errors.js'
 import { ANYTHING, Matcher, oneOf, satisfying } from './expected.js'
 import { difference, shown } from './verdicts.js'
 
@@ -42,28 +42,34 @@ function defaultOf(field: FieldSchema): unknown {
 }
 
 /** An expectation may hold other spellings of a field, so only those of the schema are shown. */
-function fieldText(field: FieldSchema, value: unknown, holder: Struct, version: number): string {
+interface MessageAt {
+  name: string
+  version: number
+}
+
+function fieldText(field: FieldSchema, value: unknown, holder: Struct, message: MessageAt): string {
   if (value instanceof Matcher) {
     const { rule } = value
     if (rule.kind === 'test') return rule.description
     if (rule.kind === 'view') return shown(rule.expected)
-    return fieldText(field, rule.kind === 'partly' ? rule.fields : rule.items, holder, version)
+    return fieldText(field, rule.kind === 'partly' ? rule.fields : rule.items, holder, message)
   }
   if (value !== null && isSecret(field.name, holder)) return HIDDEN
-  if (Array.isArray(value)) return `[${value.map((item) => fieldText(field, item, holder, version)).join(', ')}]`
+  if (Array.isArray(value)) return `[${value.map((item) => fieldText(field, item, holder, message)).join(', ')}]`
   if (isBytes(value)) return field.type === 'records' ? `${value.length} bytes` : shown([...value])
-  if (isErrorCode(field.name)) return errorName(value as number) ?? String(value)
+  const word = toWords(message.name, field.name, value)
+  if (typeof word === 'string' && word !== value) return word
   if (field.fields === undefined || value === null) return shown(value)
   const struct = value as Struct
-  const given = fieldsIn(field.fields, version).filter(({ name }) => struct[name] !== undefined)
-  return `{ ${given.map((inner) => `${inner.name}: ${fieldText(inner, struct[inner.name], struct, version)}`).join(', ')} }`
+  const given = fieldsIn(field.fields, message.version).filter(({ name }) => struct[name] !== undefined)
+  return `{ ${given.map((inner) => `${inner.name}: ${fieldText(inner, struct[inner.name], struct, message)}`).join(', ')} }`
 }
 
 class Comparison {
-  readonly #version: number
+  readonly #message: MessageAt
 
-  constructor(version: number) {
-    this.#version = version
+  constructor(message: MessageAt) {
+    this.#message = message
   }
 
   struct(
@@ -73,7 +79,7 @@ class Comparison {
     expected: Struct,
     isPartial = false,
   ): Mismatch[] {
-    const present = fieldsIn(fields, this.#version)
+    const present = fieldsIn(fields, this.#message.version)
     const expectsError = present.some((field) => isErrorCode(field.name) && expected[field.name])
     return present.flatMap((field) => {
       const wanted = expected[field.name]
@@ -122,7 +128,7 @@ class Comparison {
   }
 
   #mismatch(field: FieldSchema, { path, value, holder }: Found, expected: unknown): Mismatch {
-    const [got, wanted] = [value, expected].map((side) => clipped(fieldText(field, side, holder, this.#version), 400))
+    const [got, wanted] = [value, expected].map((side) => clipped(fieldText(field, side, holder, this.#message), 400))
     return { text: difference(path, got, wanted), ...(isErrorCode(field.name) && { errorCode: value as number }) }
   }
 }
@@ -135,7 +141,7 @@ export function clipped(text: string, maxLength: number): string {
 export function compare(api: Api, version: number, body: object, expected: unknown): Mismatch[] {
   const rule = expected instanceof Matcher ? expected.rule : undefined
   const fields = (rule?.kind === 'partly' ? rule.fields : expected) as Struct
-  return new Comparison(version)
+  return new Comparison({ name: api.response.name, version })
     .struct(knownFields(api.response), '', body as Struct, fields, rule !== undefined)
     .sort((a, b) => Number(a.errorCode === undefined) - Number(b.errorCode === undefined))
 }

@@ -1,6 +1,7 @@
 // How a check describes a whole response. A field that it leaves out must have its default, so none goes unchecked.
 
 import { ZERO_UUID } from '../codec/uuid.js'
+import { ACL_OPERATIONS } from '../facts/enums.js'
 import { shown } from './verdicts.js'
 
 export type Rule =
@@ -69,7 +70,7 @@ export const ABOUT_NOW = satisfying<bigint>(
   (time) => Math.abs(Number(time) - Date.now()) < CLOCK_SKEW_MS,
 )
 
-const DESCRIBE_BIT = 1 << 8
+const DESCRIBE_BIT = 1 << ACL_OPERATIONS.describe
 /** Those of UNKNOWN, ANY and ALL, which are no operations. */
 const UNUSED_BITS = 0b111
 /** Which others the probe may do depends on the cluster's ACLs. */

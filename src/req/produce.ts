@@ -139,13 +139,18 @@ function pickVersion(versions: VersionChoice, topics: TopicGroup<Partition>[], s
     .pick()
 }
 
+/** The record format that a version of Produce carries. */
+export function magicOf(version: number): 0 | 1 | 2 {
+  return version >= FIRST_WITH_MAGIC_2 ? 2 : version >= FIRST_WITH_MAGIC_1 ? 1 : 0
+}
+
 function bytesOf(
   { path, records, firstSequence }: Partition,
   version: number,
   { compression, compressionLevel, txn }: ProduceSettings,
 ): Uint8Array {
   if (isBytes(records)) return records
-  const magic = version >= FIRST_WITH_MAGIC_2 ? 2 : version >= FIRST_WITH_MAGIC_1 ? 1 : 0
+  const magic = magicOf(version)
   const { producerId, producerEpoch, transactionalId } = txn ?? {}
   const transactional = transactionalId != null
   try {

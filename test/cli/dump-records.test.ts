@@ -84,14 +84,14 @@ t.test('secrets are hidden field by field', async (t) => {
   ]
   const { lines, all } = await dumpMetadata(records)
   t.strictSame(lines, [
-    'ConfigRecord {"resourceType":4,"resourceName":"1","name":"listener.name.a.ssl.key.password","value":"[hidden]"}',
-    'ConfigRecord {"resourceType":4,"resourceName":"","name":"my.plugin.pin","value":"[hidden]"}',
-    'UserScramCredentialRecord {"name":"zoë","mechanism":1,"salt":"[hidden]","storedKey":"[hidden]","serverKey":"[hidden]","iterations":4096}',
+    'ConfigRecord {"resourceType":"broker","resourceName":"1","name":"listener.name.a.ssl.key.password","value":"[hidden]"}',
+    'ConfigRecord {"resourceType":"broker","resourceName":"","name":"my.plugin.pin","value":"[hidden]"}',
+    'UserScramCredentialRecord {"name":"zoë","mechanism":"SCRAM-SHA-256","salt":"[hidden]","storedKey":"[hidden]","serverKey":"[hidden]","iterations":4096}',
     'DelegationTokenRecord {"owner":"User:a","requester":"User:a","renewers":[],"issueTimestamp":"0","maxTimestamp":"0","expirationTimestamp":"0","tokenId":"[hidden]"}',
     'RemoveDelegationTokenRecord {"tokenId":"[hidden]"}',
-    'ConfigRecord {"resourceType":2,"resourceName":"orders","name":"retention.ms","value":"1000"}',
-    'ConfigRecord {"resourceType":4,"resourceName":"1","name":"ssl.key.password","value":null,"unknownTags":"[hidden]"}',
-    'ConfigRecord {"resourceType":2,"resourceName":"a","name":"\\u001b[2J","value":"[hidden]"}',
+    'ConfigRecord {"resourceType":"topic","resourceName":"orders","name":"retention.ms","value":"1000"}',
+    'ConfigRecord {"resourceType":"broker","resourceName":"1","name":"ssl.key.password","value":null,"unknownTags":"[hidden]"}',
+    'ConfigRecord {"resourceType":"topic","resourceName":"a","name":"\\u001b[2J","value":"[hidden]"}',
     'NoOpRecord "[hidden]"',
   ])
   t.notOk(shows(all))
@@ -152,4 +152,12 @@ t.test('a record that is not decoded says why', async (t) => {
       'commit marker  (unknown version 2 of EndTxnMarker)',
     ],
   )
+})
+
+t.test("a coordinator's record has words, and under --json its numbers", async (t) => {
+  const [key, value] = [{ transactionalId: 't' }, { transactionStatus: 2 }]
+  const record = payloads.encodeTransactionStateRecord({ type: 'TransactionLog', key, value })
+  const { lines, records } = await dump(encodeBatch([record]), '--topic', '__transaction_state')
+  t.match(lines, ['"transactionStatus":"prepare_commit"'])
+  t.hasStrict(records[0].decoded.value, value)
 })

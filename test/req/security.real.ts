@@ -118,24 +118,6 @@ onEachRelease(
       }
     })
 
-    await t.test('the words for ACLs are those of Java', async (t) => {
-      const numbers = await startOracle(t, kafka.release).ask('aclNumbers')
-      const fields = {
-        resourceType: 'resourceTypeFilter',
-        patternType: 'patternTypeFilter',
-        operation: 'operation',
-        permissionType: 'permissionType',
-      }
-      for (const [option, field] of Object.entries(fields)) {
-        const words = Object.keys(numbers[option]).filter((word) => word !== 'unknown')
-        t.strictSame(
-          words.map((word) => req.describeAcls(3, { [option]: word }).body[field]),
-          words.map((word) => numbers[option][word]),
-          words.join(),
-        )
-      }
-    })
-
     await t.test('quotas', async (t) => {
       t.strictSame(kafka.versionsOf(schemas.DescribeClientQuotas), kafka.versionsOf(schemas.AlterClientQuotas))
       for (const version of kafka.versionsOf(schemas.AlterClientQuotas)) {

@@ -8,6 +8,7 @@ import { Sampler, apacheSchemas, inRange } from '../support/apache-samples.js'
 import { fromBase64, framed, hex, versionsOf } from '../support/bytes.js'
 import { Random } from '../support/random.js'
 import { needsKafka, startOracle } from '../support/real.js'
+import { checkEnums } from './enums-in-java.js'
 
 t.test('the Java library', needsKafka, async (t) => {
   const releases = RELEASES.map((release) => ({
@@ -106,6 +107,13 @@ t.test('the Java library', needsKafka, async (t) => {
     }
     t.equal(pairs.length, 364)
   })
+
+  await t.test('has the same enumerations', (t) =>
+    checkEnums(t, Object.fromEntries(releases.map(({ release, oracle }) => [release, oracle])), [
+      ...apacheSchemas(NEWEST),
+      ...apacheSchemas(NEWEST, 'kafka-metadata'),
+    ]),
+  )
 
   await t.test('has the same errors', async (t) => {
     const ours = Object.values(ErrorCode).map((code) => ({ name: errorName(code), code, retriable: isRetriable(code) }))

@@ -5,24 +5,19 @@ import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.apache.kafka.common.acl.AclOperation;
-import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.message.ApiMessageType;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.resource.PatternType;
-import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.utils.Utils;
 
 /** Answers each JSON line with one: {"result": …}, or {"thrown": …} where Kafka's library threw. */
@@ -54,7 +49,7 @@ public class Oracle {
   private static Object answer(JsonNode ask) throws Exception {
     return switch (ask.get("operation").asText()) {
       case "errors" -> errors();
-      case "aclNumbers" -> aclNumbers();
+      case "constants" -> constants(Class.forName(ask.get("className").asText()));
       case "headerVersions" -> headerVersions(ask);
       case "murmur2" -> Utils.murmur2(ask.get("bytes").binaryValue());
       case "certificateSubject" -> certificateSubject(ask.get("bytes").binaryValue());
@@ -100,16 +95,18 @@ public class Oracle {
     return table;
   }
 
-  private static Object aclNumbers() {
-    return Map.of(
-        "resourceType", numbers(ResourceType.values(), ResourceType::code),
-        "patternType", numbers(PatternType.values(), PatternType::code),
-        "operation", numbers(AclOperation.values(), AclOperation::code),
-        "permissionType", numbers(AclPermissionType.values(), AclPermissionType::code));
-  }
-
-  private static <Word extends Enum<Word>> Object numbers(Word[] words, Function<Word, Byte> code) {
-    return Stream.of(words).collect(Collectors.toMap(word -> word.name().toLowerCase(Locale.ROOT), code));
+  /** The constants of an enum with the number that each holds, or the static numbers of any other class. */
+  private static Object constants(Class<?> type) throws Exception {
+    Map<String, Object> numbers = new HashMap<>();
+    for (Field field : type.getDeclaredFields()) {
+      boolean isNumber = List.of(byte.class, short.class, int.class, long.class).contains(field.getType());
+      if (!isNumber || Modifier.isStatic(field.getModifiers()) == type.isEnum()) continue;
+      field.setAccessible(true);
+      if (type.isEnum()) {
+        for (Object constant : type.getEnumConstants()) numbers.putIfAbsent(((Enum<?>) constant).name(), field.get(constant));
+      } else numbers.put(field.getName(), field.get(null));
+    }
+    return numbers;
   }
 
   /** What a broker makes a principal of. */

@@ -2,9 +2,13 @@ import { Command } from 'commander'
 import type { Api } from '../../codec/api.js'
 import type { FieldSchema, VersionRange } from '../../codec/field-schema.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
+import { enumOf, type FieldEnum } from '../../facts/enum-fields.js'
+import { isErrorCode } from '../../facts/places.js'
+import { MAX_WORDS_LISTED, toWords } from '../../inspect/field-words.js'
 import { fieldsIn, has, knownFields, type Struct } from '../../inspect/fields.js'
 import { apis } from '../../schemas/codecs/api-table.js'
 import { checkVersion, findApi, jsonFlag, versionFlag, type OutputFlags } from '../arguments.js'
+import { inWords } from '../body-json.js'
 import { fillDefaults } from '../builder-defaults.js'
 import { jsonText } from '../json-writer.js'
 import { color, print, printJson, printTable } from '../output.js'
@@ -22,10 +26,41 @@ const rangeText = ([min, max]: VersionRange): string => (min === max ? `${min}` 
 const defaultOf = (field: FieldSchema): Parameters<typeof jsonText>[0] =>
   field.default === undefined ? (ZEROS[field.type] ?? 0) : field.default
 
-function rowsOf(fields: readonly FieldSchema[], version: number | undefined, depth = 0): string[][] {
-  return (version === undefined ? fields : fieldsIn(fields, version)).flatMap((field) => {
+const shownOf = (fields: readonly FieldSchema[], version: number | undefined): readonly FieldSchema[] =>
+  version === undefined ? fields : fieldsIn(fields, version)
+
+/** By the names of the fields at any depth. Error codes and API keys are too many to list. */
+function enumsIn(messageName: string, fields: readonly FieldSchema[], version?: number): [string, FieldEnum][] {
+  return shownOf(fields, version).flatMap(({ name, fields: inner }): [string, FieldEnum][] => {
+    if (inner) return enumsIn(messageName, inner, version)
+    const fieldEnum = enumOf(messageName, name)
+    return fieldEnum && Object.keys(fieldEnum.table).length <= MAX_WORDS_LISTED ? [[name, fieldEnum]] : []
+  })
+}
+
+function printWords(enums: [string, FieldEnum][]): void {
+  for (const [name, table] of new Map(enums.map(([, { name, table }]) => [name, table]))) {
+    const words = Object.entries(table).map(([word, number]) => `${word} (${number})`)
+    print(`\n${color.bold(name)}: ${words.join(', ')}`)
+  }
+}
+
+function defaultWordOf(messageName: string, field: FieldSchema): string {
+  const word = !field.array && !isErrorCode(field.name) && toWords(messageName, field.name, Number(defaultOf(field)))
+  return typeof word === 'string' ? ` (${word})` : ''
+}
+
+function rowsOf(
+  messageName: string,
+  fields: readonly FieldSchema[],
+  version: number | undefined,
+  depth = 0,
+): string[][] {
+  return shownOf(fields, version).flatMap((field) => {
     const { name, type, array, versions, nullableVersions, tag } = field
+    const fieldEnum = enumOf(messageName, name)
     const notes = [
+      fieldEnum && (fieldEnum.isBitField ? `bits of ${fieldEnum.name}` : fieldEnum.name),
       nullableVersions && `null in ${rangeText(nullableVersions)}`,
       tag !== undefined && `tag ${tag}`,
     ].filter(Boolean)
@@ -34,10 +69,10 @@ function rowsOf(fields: readonly FieldSchema[], version: number | undefined, dep
       '  '.repeat(depth) + color.cyan(name),
       type + (array ? '[]' : ''),
       rangeText(versions),
-      fallback,
+      fallback + defaultWordOf(messageName, field),
       notes.join(', '),
     ]
-    return [row, ...rowsOf(field.fields ?? [], version, depth + 1)]
+    return [row, ...rowsOf(messageName, field.fields ?? [], version, depth + 1)]
   })
 }
 
@@ -79,14 +114,21 @@ function describeApi(api: Api, { apiVersion, json }: OutputFlags & { apiVersion?
   const skeleton = skeletonOf(request, version)
   fillDefaults(api, version, skeleton)
   const body = starterOf(request, version, skeleton)
-  if (json) return printJson({ name, key, minVersion, maxVersion, request, response, version, body }, true)
-  print(`${color.bold(name)}: key ${key}, versions ${rangeText([minVersion, maxVersion])}`)
-  for (const [title, fields] of Object.entries({ Request: request, Response: response })) {
-    print('')
-    printTable([title, 'Type', 'Versions', 'Default', 'Notes'], rowsOf(fields, apiVersion))
+  if (json) {
+    const enums = {
+      request: Object.fromEntries(enumsIn(api.request.name, request)),
+      response: Object.fromEntries(enumsIn(api.response.name, response)),
+    }
+    return printJson({ name, key, minVersion, maxVersion, request, response, enums, version, body }, true)
   }
+  print(`${color.bold(name)}: key ${key}, versions ${rangeText([minVersion, maxVersion])}`)
+  for (const [title, message] of Object.entries({ Request: api.request, Response: api.response })) {
+    print('')
+    printTable([title, 'Type', 'Versions', 'Default', 'Notes'], rowsOf(message.name, knownFields(message), apiVersion))
+  }
+  printWords([api.request, api.response].flatMap((message) => enumsIn(message.name, knownFields(message), apiVersion)))
   print(`\nA body to start from, for v${version}:`)
-  printJson(body, false)
+  printJson(inWords(api.request.name, body), false)
 }
 
 export const describe = new Command('describe')

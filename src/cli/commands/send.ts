@@ -13,6 +13,7 @@ import { BrokerError } from '../../frame/broker-error.js'
 import type { EncodableRequest } from '../../frame/encode.js'
 import { make } from '../../frame/request.js'
 import type { Versions } from '../../frame/versions.js'
+import { toWords } from '../../inspect/field-words.js'
 import type { Struct } from '../../inspect/fields.js'
 import { errors } from '../../rsp/errors.js'
 import {
@@ -84,12 +85,12 @@ function checkUsage(api: Api, chosen: number | undefined, body: Struct): void {
   if (others.every((version) => usageFaultOf(api, version, body))) throw fault
 }
 
-function noteFilled(filled: Map<string, Set<unknown>>): void {
+function noteFilled(api: Api, filled: Map<string, Set<unknown>>): void {
   const parts = [...filled].map(([path, values]) => {
     let text = ''
     for (const value of [...values].slice(0, SHOWN_VALUES)) {
       text += text && ' or '
-      writeJson((part) => void (text += part), value)
+      writeJson((part) => void (text += part), toWords(api.request.name, path.split('.').at(-1)!, value))
     }
     return `${path}: ${text}${values.size > SHOWN_VALUES ? ' and so on' : ''}`
   })
@@ -102,7 +103,7 @@ function requestOf(api: Api, body: Struct, flags: Flags, versions: Versions): En
   if (fault !== undefined) throw fault
   const filled = fillDefaults(api, version, body)
   const request = make(api, version, body as never)
-  noteFilled(filled)
+  noteFilled(api, filled)
   warnOfDropped(api, body, version)
   return request
 }
@@ -110,7 +111,7 @@ function requestOf(api: Api, body: Struct, flags: Flags, versions: Versions): En
 function printResponse(request: EncodableRequest, response: unknown, flags: Flags): void {
   if (response === undefined) return note('sent with acks 0, so no response comes')
   const { secrets, json: isForScripts } = flags
-  printJson(bodyJson(request, 'response', response as object, { secrets, errorNames: !isForScripts }), isForScripts)
+  printJson(bodyJson(request, 'response', response as object, { secrets, words: !isForScripts }), isForScripts)
   const found = errors(request, response as object)
   for (const { error } of found) complain(error.message)
   const chosenBy = flags.direct ? '--direct' : flags.node !== undefined && '--node'
@@ -191,7 +192,7 @@ export const send = new Command('send')
   .action(async (name: string, json: string, flags: Flags) => {
     const api = findApi(name)
     const chosen = flags.apiVersion === undefined ? undefined : checkVersion(api, flags.apiVersion)
-    const body = await readBody(api, json)
+    const body = await readBody(api, json, chosen ?? api.maxVersion)
     checkUsage(api, chosen, body)
     if (flags.direct)
       return withBroker(flags, (driver, timeLeftMs) =>

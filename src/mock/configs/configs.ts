@@ -28,7 +28,7 @@ function entryOf(name: string, key: ConfigKey | undefined, value: string | null,
     configSource,
     isSensitive,
     synonyms: isSensitive ? synonyms.map((synonym) => ({ ...synonym, value: null })) : synonyms,
-    configType: key === undefined ? 0 : CONFIG_TYPES[key.type],
+    configType: CONFIG_TYPES[key?.type ?? 'unknown'],
     // Kafka's own texts are Apache's, so the mock tells what its tables know.
     documentation: key === undefined ? null : `Its type is ${key.type}, and its default is ${key.default ?? 'none'}.`,
   }

@@ -1,5 +1,6 @@
 // The APIs of consumer groups.
 
+import { MEMBER_TYPES } from '../../facts/enums.js'
 import { ConsumerGroupDescribe } from '../../schemas/codecs/ConsumerGroupDescribe.js'
 import {
   ConsumerGroupHeartbeat,
@@ -149,7 +150,7 @@ function describe(group: ConsumerGroup): object {
       subscribedTopicRegex: member.regex,
       assignment: { topicPartitions: byTopic(group.existing(member.holdings)) },
       targetAssignment: { topicPartitions: byTopic(group.existing(member.target)) },
-      memberType: member.classic ? 0 : 1,
+      memberType: member.classic ? MEMBER_TYPES.classic : MEMBER_TYPES.consumer,
     })),
   }
 }

@@ -1,5 +1,7 @@
+import { ACKS } from '../../facts/enums.js'
 import { Produce, type ProduceRequest } from '../../schemas/codecs/Produce.js'
 import { ErrorCode } from '../../schemas/errors.js'
+import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf, type Outcome } from '../refusal.js'
 import { checkTransaction, hasTransactionalBatch } from '../transactions/check-transaction.js'
@@ -20,7 +22,6 @@ type Produced = Outcome & Partial<Appended> & { logStartOffset?: bigint }
 /** The records of each time that a request names one partition. */
 type Entries = (Uint8Array | null)[]
 
-const ALL_REPLICAS = -1
 const FIRST_VERSION_WITH_TOPIC_IDS = 13
 /** The log's other refusals come with its start offset. */
 const WITHOUT_LOG_START: readonly number[] = [
@@ -63,13 +64,13 @@ function write(
   { acks, transactionalId }: ProduceRequest,
   call: MockCall,
 ): Produced {
-  refuseIf(acks < ALL_REPLICAS || acks > 1, 'INVALID_REQUIRED_ACKS')
+  refuseIf(!isOneOf(ACKS, acks), 'INVALID_REQUIRED_ACKS')
   const isInternal = !topic || isInternalTopic(topic.name)
   refuseIf(isInternal, 'INVALID_TOPIC_EXCEPTION', 'only a broker writes to an internal topic')
   const partition = topic!.partitions[index].checkLeader(call.nodeId)
   checkTransaction(batch.header, partition, [topic!.name, index], transactionalId, call)
   const outcome = attempt(() => {
-    refuseIf(acks === ALL_REPLICAS && partition.isUnderMinIsr, 'NOT_ENOUGH_REPLICAS')
+    refuseIf(acks === ACKS.all && partition.isUnderMinIsr, 'NOT_ENOUGH_REPLICAS')
     return append(batch, topic!, partition, call)
   })
   return { ...outcome, logStartOffset: WITHOUT_LOG_START.includes(outcome.errorCode) ? -1n : partition.log.startOffset }

@@ -1,5 +1,6 @@
 // What groups of the consumer protocol and share groups have in common.
 
+import { MEMBER_TYPES } from '../../facts/enums.js'
 import { ConsumerGroupDescribe } from '../../schemas/codecs/ConsumerGroupDescribe.js'
 import { ListGroups } from '../../schemas/codecs/ListGroups.js'
 import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
@@ -25,7 +26,6 @@ type DescribeApi = typeof ConsumerGroupDescribe | typeof ShareGroupDescribe
 
 /** Within the range that Kafka allows by default, and not its default. */
 const HEARTBEAT_INTERVAL_MS = 7000
-const CONSUMER_MEMBER_TYPE = 1
 
 export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, type: 'consumer' | 'share'): Check[] {
   return [
@@ -115,7 +115,7 @@ export function checksOfMembership(api: HeartbeatApi, describe: DescribeApi, typ
           assignorName: type === 'consumer' ? 'range' : 'simple',
           members: [
             {
-              ...{ memberId, memberEpoch, ...identity, memberType: CONSUMER_MEMBER_TYPE },
+              ...{ memberId, memberEpoch, ...identity, memberType: MEMBER_TYPES.consumer },
               ...{ clientId: client.cluster.clientId, clientHost: CLIENT_HOST },
               subscribedTopicNames: topics.map(({ name }) => name),
               subscribedTopicRegex: oneOf('', null),

@@ -1,6 +1,6 @@
 // The settings of topics.
 
-import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES, CONFIG_SOURCES } from '../../facts/enums.js'
+import { CONFIG_OPERATIONS, CONFIG_RESOURCE_TYPES, CONFIG_SOURCES, CONFIG_TYPES } from '../../facts/enums.js'
 import { AlterConfigs } from '../../schemas/codecs/AlterConfigs.js'
 import { DescribeConfigs } from '../../schemas/codecs/DescribeConfigs.js'
 import { IncrementalAlterConfigs } from '../../schemas/codecs/IncrementalAlterConfigs.js'
@@ -20,7 +20,6 @@ const RETENTION = { 'retention.ms': '123456789' }
 const POLICY = { 'cleanup.policy': 'compact' }
 const BOTH = { ...RETENTION, ...POLICY }
 const KEYS = Object.keys(BOTH)
-const CONFIG_TYPES = { long: 5, list: 7 }
 
 const resourceOf = (resourceName: string): { resourceType: number; resourceName: string } => ({
   resourceType: CONFIG_RESOURCE_TYPES.topic,

@@ -3,6 +3,7 @@ import { FIRST_VERSION_OF_FLOW_2 } from '../../codec/protocol.js'
 import { encodeControlBatch } from '../../codec/records/control.js'
 import { encodeBatch } from '../../codec/records/encode.js'
 import { stampBatch } from '../../codec/records/stamp.js'
+import { ACKS } from '../../facts/enums.js'
 import * as req from '../../req/index.js'
 import * as rsp from '../../rsp/index.js'
 import { Produce, type ProduceRequestInit } from '../../schemas/codecs/Produce.js'
@@ -46,7 +47,7 @@ function producing(
   more?: ProduceRequestInit,
 ): Question<typeof Produce> {
   const topicData = byTopic(owns, (index) => ({ records: Array.isArray(batches) ? batches[index] : batches }))
-  return ask(client, Produce, { acks: -1, timeoutMs: 10_000, topicData, ...more }, owns[0].leader)
+  return ask(client, Produce, { acks: ACKS.all, timeoutMs: 10_000, topicData, ...more }, owns[0].leader)
 }
 
 /** A Produce in the open transaction. */
@@ -55,7 +56,7 @@ function producingIn(client: ProbeClient, { txn }: OwnTransaction, own: OwnParti
   return producing(client, [own], batch, { transactionalId: txn.transactionalId })
 }
 
-function refusesBatch(name: string, expected: ErrorName, batch: () => Uint8Array, acks = -1): CheckBody {
+function refusesBatch(name: string, expected: ErrorName, batch: () => Uint8Array, acks: number = ACKS.all): CheckBody {
   return {
     name,
     min: 8,
