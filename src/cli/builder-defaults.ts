@@ -78,7 +78,12 @@ const DEFAULTS: Partial<Record<AnyApi['name'], Record<string, Default>>> = {
   CreateAcls: { 'creations.host': '*', 'creations.permissionType': ACL_PERMISSION_TYPES.allow },
   DescribeConfigs: { 'resources.configurationKeys': null },
   DescribeLogDirs: { topics: null },
+  CreateDelegationToken: { maxLifetimeMs: -1 },
+  RenewDelegationToken: { renewPeriodMs: -1 },
+  ExpireDelegationToken: { expiryTimePeriodMs: -1 },
   DescribeDelegationToken: { owners: null },
+  AddRaftVoter: { clusterId: null },
+  RemoveRaftVoter: { clusterId: null },
   DescribeUserScramCredentials: { users: null },
   DescribeShareGroupOffsets: { 'groups.topics': null },
   IncrementalAlterConfigs: {

@@ -8,12 +8,15 @@ import { waitAtMost } from '../common/timers.js'
 import type { Driver } from '../conn/driver.js'
 import { ConnectionError } from '../conn/errors.js'
 import { BrokerError, RetriableBrokerError } from '../frame/broker-error.js'
-import { make } from '../frame/request.js'
-import { findCoordinator, type CoordinatorType } from '../req/coordinator.js'
+import {
+  FIRST_WITH_MANY_COORDINATORS,
+  findCoordinator,
+  findCoordinatorMany,
+  type CoordinatorType,
+} from '../req/coordinator.js'
 import { metadata } from '../req/metadata.js'
 import type { Broker, NewLeader } from '../rsp/common.js'
 import { leaders, type PartitionLeader } from '../rsp/leaders.js'
-import { FindCoordinator } from '../schemas/codecs/FindCoordinator.js'
 import { Metadata, type MetadataResponse } from '../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../schemas/errors.js'
 import type { Destination } from './destinations.js'
@@ -45,7 +48,6 @@ const NEXT_BROKER_MS = 1000
 const MAX_CACHED_COORDINATORS = 100_000
 const FIRST_METADATA_THAT_CREATES_NOTHING = 4
 const FIRST_METADATA_BY_ID = 12
-const FIRST_WITH_MANY_COORDINATORS = 4
 
 /** Asks for all topics where the version cannot ask for just these, or might create them. */
 export async function askMetadata(
@@ -394,11 +396,9 @@ async function askCoordinators(
   keys: string[],
   signal: AbortSignal,
 ): Promise<(Broker & { key: string; errorCode: number })[]> {
-  const { version, body } = findCoordinator(driver.versions, keyType, keys[0])
-  if (version >= FIRST_WITH_MANY_COORDINATORS) {
-    const request = make(FindCoordinator, version, { ...body, coordinatorKeys: keys })
-    return (await driver.request(request, { signal })).coordinators
-  }
+  const { version } = findCoordinator(driver.versions, keyType, keys[0])
+  if (version >= FIRST_WITH_MANY_COORDINATORS)
+    return (await driver.request(findCoordinatorMany(version, keyType, keys), { signal })).coordinators
   return Promise.all(
     keys.map(async (key) => ({ key, ...(await driver.request(findCoordinator(version, keyType, key), { signal })) })),
   )

@@ -5,10 +5,16 @@ import { DeleteGroups } from '../schemas/codecs/DeleteGroups.js'
 import { DescribeGroups } from '../schemas/codecs/DescribeGroups.js'
 import { ListGroups } from '../schemas/codecs/ListGroups.js'
 import { ShareGroupDescribe } from '../schemas/codecs/ShareGroupDescribe.js'
+import { StreamsGroupDescribe } from '../schemas/codecs/StreamsGroupDescribe.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
 export interface DescribeGroupsOptions {
   includeAuthorizedOperations?: boolean
+}
+
+export interface StreamsGroupDescribeOptions extends DescribeGroupsOptions {
+  /** Asks for each processor and store too, which a broker knows only with a plug-in that keeps them. */
+  includeTopologyDescription?: boolean
 }
 
 /** An empty filter lets every group through. */
@@ -63,6 +69,20 @@ export function shareGroupDescribe(
   options: DescribeGroupsOptions = {},
 ): KafkaRequest<typeof ShareGroupDescribe> {
   return make(ShareGroupDescribe, choose(ShareGroupDescribe, versions).pick(), described(groupIds, options))
+}
+
+/** Describes the groups of Kafka Streams applications that use the streams protocol. Goes to their coordinator. */
+export function streamsGroupDescribe(
+  versions: VersionChoice,
+  groupIds: readonly string[],
+  options: StreamsGroupDescribeOptions = {},
+): KafkaRequest<typeof StreamsGroupDescribe> {
+  checkKeys('options', options, ['includeAuthorizedOperations', 'includeTopologyDescription'])
+  const { includeTopologyDescription = false, ...others } = options
+  const version = choose(StreamsGroupDescribe, versions)
+    .from(1, 'includeTopologyDescription', checkBoolean('includeTopologyDescription', includeTopologyDescription))
+    .pick()
+  return make(StreamsGroupDescribe, version, { ...described(groupIds, others), includeTopologyDescription })
 }
 
 /** Lists the groups that one broker coordinates. Goes to every broker. */

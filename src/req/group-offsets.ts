@@ -1,10 +1,10 @@
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
-import { checkBoolean, checkKeys, checkObject, orDefault } from '../codec/values.js'
+import { checkBoolean, checkKeys, checkObject, checkText, orDefault } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { OffsetCommit } from '../schemas/codecs/OffsetCommit.js'
 import { OffsetDelete } from '../schemas/codecs/OffsetDelete.js'
 import { OffsetFetch } from '../schemas/codecs/OffsetFetch.js'
-import { required } from './arguments.js'
+import { distinct, mapList, named, required } from './arguments.js'
 import {
   committerOf,
   hasLeaderEpochs,
@@ -13,22 +13,31 @@ import {
   type OffsetToCommit,
 } from './committed-offsets.js'
 import { isGroupMember } from './results.js'
-import { groupByTopic, partitionsOrAll, stopWithoutIds, type TopicPartition } from './topics.js'
+import { groupByTopic, partitionsOrAll, stopWithoutIds, type TopicGroup, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
 
-/** What `rsp.assigned` gives is one. */
-export interface OffsetFetchOptions {
+export interface OffsetFetchManyOptions {
   /**
    * While a transaction has offsets pending, the answer is `UNSTABLE_OFFSET_COMMIT`, which is retriable, and not the
    * older offsets. The default is true from v7, the first version that has it. A monitor that must not wait sets false.
    */
   requireStable?: boolean
+}
+
+/** What `rsp.assigned` gives is one. */
+export interface OffsetFetchOptions extends OffsetFetchManyOptions {
   /** With `memberEpoch`, a member of a consumer-protocol group, which the coordinator checks. */
   memberId?: string
   memberEpoch?: number
 }
 
+export interface OffsetFetchEntry {
+  groupId: string
+  partitions: readonly TopicPartition[] | 'all'
+}
+
 const FIRST_WITH_REQUIRE_STABLE = 7
+export const FIRST_WITH_MANY_GROUPS = 8
 
 /**
  * Commits a group's offsets. Goes to the group's coordinator. At v0 they go to ZooKeeper, so a KRaft cluster answers
@@ -68,26 +77,63 @@ export function offsetFetch(
 ): KafkaRequest<typeof OffsetFetch> {
   if (!('memberEpoch' in checkObject('options', options) && isGroupMember(options)))
     checkKeys('options', options, ['requireStable', 'memberId', 'memberEpoch'])
+  return offsetFetchOf(versions, [askedGroup({ groupId, partitions })], options)
+}
+
+/** Like `offsetFetch`, for any number of groups from v8. Goes to the groups' coordinator. */
+export function offsetFetchMany(
+  versions: VersionChoice,
+  groups: readonly OffsetFetchEntry[],
+  options: OffsetFetchManyOptions = {},
+): KafkaRequest<typeof OffsetFetch> {
+  const asked = distinct('groups', mapList('groups', groups, askedGroup), ({ groupId }) => named(groupId))
+  return offsetFetchOf(versions, asked, checkKeys('options', options, ['requireStable']))
+}
+
+interface AskedGroup {
+  groupId: string
+  /** Null asks for all. */
+  topics: TopicGroup<number>[] | null
+}
+
+function askedGroup(entry: OffsetFetchEntry): AskedGroup {
+  const { groupId, partitions } = checkObject('', entry)
+  return { groupId: checkText('groupId', groupId), topics: partitionsOrAll(partitions, (topic) => topic) }
+}
+
+function offsetFetchOf(
+  versions: VersionChoice,
+  groups: readonly AskedGroup[],
+  options: OffsetFetchOptions,
+): KafkaRequest<typeof OffsetFetch> {
   const { memberId, memberEpoch } = options
-  const topics = partitionsOrAll(partitions, (group) => group)
+  const listedTopics = groups.flatMap(({ topics }) => topics ?? [])
+  const asksForAll = groups.some(({ topics }) => topics === null)
   const needsStable = checkBoolean('requireStable', orDefault(options.requireStable, false))
-  const needsNames = topics === null && typeof versions !== 'number'
-  const version = stopWithoutIds(choose(OffsetFetch, versions), LAST_VERSION_BY_NAME.OffsetFetch, topics ?? [])
+  const needsNames = asksForAll && typeof versions !== 'number'
+  const version = stopWithoutIds(choose(OffsetFetch, versions), LAST_VERSION_BY_NAME.OffsetFetch, listedTopics)
     .upTo(LAST_VERSION_BY_NAME.OffsetFetch, 'partitions', needsNames, "'all', with names,")
-    .from(2, 'partitions', topics === null, "'all'")
+    .from(2, 'partitions', asksForAll, "'all'")
     .from(FIRST_WITH_REQUIRE_STABLE, 'requireStable', needsStable)
+    .from(FIRST_WITH_MANY_GROUPS, 'groups', groups.length !== 1, 'any number of groups but one')
     .from(9, 'memberId', memberId !== undefined)
     .from(9, 'memberEpoch', memberEpoch !== undefined)
     .pick()
-  required('groupId', groupId)
   const { requireStable = version >= FIRST_WITH_REQUIRE_STABLE } = options
-  if (version < 8) {
-    const named = topics && topics.map(({ name, partitions }) => ({ name, partitionIndexes: partitions }))
-    return make(OffsetFetch, version, { groupId, topics: named, requireStable })
+  if (version < FIRST_WITH_MANY_GROUPS) {
+    const [{ groupId, topics }] = groups
+    const byName = topics && topics.map(({ name, partitions }) => ({ name, partitionIndexes: partitions }))
+    return make(OffsetFetch, version, { groupId, topics: byName, requireStable })
   }
-  const withIds =
-    topics && topics.map(({ name, id, partitions }) => ({ name, topicId: id, partitionIndexes: partitions }))
-  return make(OffsetFetch, version, { groups: [{ groupId, memberId, memberEpoch, topics: withIds }], requireStable })
+  return make(OffsetFetch, version, {
+    groups: groups.map(({ groupId, topics }) => ({
+      groupId,
+      memberId,
+      memberEpoch,
+      topics: topics && topics.map(({ name, id, partitions }) => ({ name, topicId: id, partitionIndexes: partitions })),
+    })),
+    requireStable,
+  })
 }
 
 /** Removes a group's offsets for topics that no member subscribes to. Goes to the group's coordinator. */

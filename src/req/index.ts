@@ -11,7 +11,7 @@ export type {
   ConfigsToSet,
   DescribeConfigsOptions,
 } from './configs.js'
-export { findCoordinator, type CoordinatorType } from './coordinator.js'
+export { findCoordinator, findCoordinatorMany, type CoordinatorType } from './coordinator.js'
 export { fetch, fetchMany, type FetchEntry, type FetchManyOptions, type FetchOptions } from './fetch.js'
 export type { IsolationLevel } from './isolation.js'
 export { listOffsets, listOffsetsMany } from './list-offsets.js'
@@ -33,10 +33,12 @@ export { describeCluster, describeLogDirs, describeQuorum, updateFeatures } from
 export type { DescribeClusterOptions, FeatureUpdate } from './cluster.js'
 export { incrementalAlterConfigs, listConfigResources, type ConfigChange, type ConfigsToChange } from './configs.js'
 export { consumerGroupDescribe, deleteGroups, describeGroups, listGroups, shareGroupDescribe } from './group-admin.js'
+export { streamsGroupDescribe, type StreamsGroupDescribeOptions } from './group-admin.js'
 export type { DescribeGroupsOptions, ListGroupsOptions } from './group-admin.js'
 export { consumerGroupHeartbeat, shareGroupHeartbeat } from './group-heartbeats.js'
 export type { ConsumerGroupHeartbeatOptions, EpochMember, ShareGroupHeartbeatOptions } from './group-heartbeats.js'
-export { offsetCommit, offsetDelete, offsetFetch, type OffsetFetchOptions } from './group-offsets.js'
+export { offsetCommit, offsetDelete, offsetFetch, offsetFetchMany } from './group-offsets.js'
+export type { OffsetFetchEntry, OffsetFetchManyOptions, OffsetFetchOptions } from './group-offsets.js'
 export {
   apiVersions,
   saslAuthenticate,
@@ -53,8 +55,13 @@ export {
   type QuotaEntity,
   type QuotaFilter,
 } from './quotas.js'
-export { alterPartitionReassignments, electLeaders, listPartitionReassignments } from './replicas.js'
-export type { ElectionType, Reassignment, ReassignmentOptions } from './replicas.js'
+export {
+  alterPartitionReassignments,
+  alterReplicaLogDirs,
+  electLeaders,
+  listPartitionReassignments,
+} from './replicas.js'
+export type { ElectionType, Reassignment, ReassignmentOptions, ReplicaLogDir } from './replicas.js'
 export { alterUserScramCredentials, describeUserScramCredentials, scramCredential } from './scram.js'
 export type { ScramChanges, ScramCredential, ScramDeletion, ScramMechanism } from './scram.js'
 export { shareAcknowledge, shareFetch } from './share.js'
@@ -63,5 +70,21 @@ export {
   describeProducers,
   describeTransactions,
   listTransactions,
+  writeTxnMarkers,
   type ListTransactionsOptions,
+  type OpenTransaction,
 } from './transaction-admin.js'
+export {
+  createDelegationToken,
+  describeDelegationToken,
+  expireDelegationToken,
+  renewDelegationToken,
+  type CreateDelegationTokenOptions,
+  type ExpireDelegationTokenOptions,
+  type RenewDelegationTokenOptions,
+  type TokenHmac,
+} from './delegation-tokens.js'
+export { addRaftVoter, removeRaftVoter, unregisterBroker, unregisterController } from './nodes.js'
+export type { AddRaftVoterOptions, NewRaftVoter, RaftVoter, RemoveRaftVoterOptions } from './nodes.js'
+export { alterShareGroupOffsets, deleteShareGroupOffsets, describeShareGroupOffsets } from './share-offsets.js'
+export type { ShareStartOffset } from './share-offsets.js'

@@ -1,7 +1,8 @@
-import { checkBoolean, checkKeys } from '../codec/values.js'
+import { checkBoolean, checkKeys, checkText } from '../codec/values.js'
 import { ELECTION_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterPartitionReassignments } from '../schemas/codecs/AlterPartitionReassignments.js'
+import { AlterReplicaLogDirs } from '../schemas/codecs/AlterReplicaLogDirs.js'
 import { ElectLeaders } from '../schemas/codecs/ElectLeaders.js'
 import { ListPartitionReassignments } from '../schemas/codecs/ListPartitionReassignments.js'
 import { timeoutOf, type TimeoutOptions } from './admin-options.js'
@@ -15,6 +16,12 @@ export type ElectionType = Word<typeof ELECTION_TYPES>
 export interface Reassignment extends TopicPartition {
   /** Broker ids, the preferred leader first. Null cancels a reassignment that is under way. */
   replicas: readonly number[] | null
+}
+
+/** A partition of `rsp.logDirs` is one. */
+export interface ReplicaLogDir extends TopicPartition {
+  /** An absolute path among the broker's `log.dirs`. The replica's present folder cancels a move that is under way. */
+  logDir: string
 }
 
 export interface ReassignmentOptions extends TimeoutOptions {
@@ -74,5 +81,32 @@ export function listPartitionReassignments(
   return make(ListPartitionReassignments, choose(ListPartitionReassignments, versions).pick(), {
     timeoutMs: timeoutOf(options),
     topics: partitionsOrAll(partitions, ({ name, partitions }) => ({ name, partitionIndexes: partitions })),
+  })
+}
+
+/**
+ * Starts moves of replicas between the log folders of one broker. Goes to that broker, so give `cluster.send` its
+ * `nodeId`. For a replica that it lacks, the broker answers `REPLICA_NOT_AVAILABLE`, and uses the folder if the
+ * partition is assigned to it later.
+ */
+export function alterReplicaLogDirs(
+  versions: VersionChoice,
+  replicas: readonly ReplicaLogDir[],
+): KafkaRequest<typeof AlterReplicaLogDirs> {
+  const topics = groupByTopic('replicas', replicas, [], ({ partition, logDir }) => ({
+    partition,
+    logDir: checkText('logDir', logDir),
+  }))
+  const topicsByDir = new Map<string, { name: string; partitions: number[] }[]>()
+  for (const { name, partitions } of topics) {
+    for (const { partition, logDir } of partitions) {
+      if (!topicsByDir.has(logDir)) topicsByDir.set(logDir, [])
+      const inDir = topicsByDir.get(logDir)!
+      if (inDir.at(-1)?.name !== name) inDir.push({ name, partitions: [] })
+      inDir.at(-1)!.partitions.push(partition)
+    }
+  }
+  return make(AlterReplicaLogDirs, choose(AlterReplicaLogDirs, versions).pick(), {
+    dirs: Array.from(topicsByDir, ([path, topics]) => ({ path, topics })),
   })
 }

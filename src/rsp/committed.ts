@@ -1,7 +1,10 @@
-import { quote } from '../codec/describe.js'
+import { quote, show } from '../codec/describe.js'
+import { invalidValue } from '../codec/errors.js'
 import type { KafkaRequest } from '../frame/request.js'
-import type { OffsetFetch, OffsetFetchResponse } from '../schemas/codecs/OffsetFetch.js'
+import { FIRST_WITH_MANY_GROUPS } from '../req/group-offsets.js'
+import type { OffsetFetch, OffsetFetchRequest, OffsetFetchResponse } from '../schemas/codecs/OffsetFetch.js'
 import {
+  entryWith,
   errorOf,
   expectExchange,
   partitionError,
@@ -11,6 +14,7 @@ import {
 } from './common.js'
 
 export interface CommittedOffset extends PartitionResult {
+  groupId: string
   /** -1 where the group has committed none. */
   offset: bigint
   metadata: string | null
@@ -18,21 +22,42 @@ export interface CommittedOffset extends PartitionResult {
   leaderEpoch: number
 }
 
+type AskedGroup = OffsetFetchRequest | OffsetFetchRequest['groups'][number]
+
 /**
- * Each partition of an OffsetFetch response, for the request's group or its first. An error of the group is given for
- * every partition that was asked for. After a request for `'all'` it is thrown, since there is none to give it to.
+ * Each partition of an OffsetFetch response, of all its groups or just of `groupId`. An error of a group is given for
+ * every partition that was asked for. After a request for `'all'` it is thrown, since there is none to give it to. Read
+ * the groups one by one to get past such an error.
  */
-export function committed(request: KafkaRequest<typeof OffsetFetch>, body: OffsetFetchResponse): CommittedOffset[] {
+export function committed(
+  request: KafkaRequest<typeof OffsetFetch>,
+  body: OffsetFetchResponse,
+  groupId?: string,
+): CommittedOffset[] {
   expectExchange(request, body, 'OffsetFetch')
-  const asked = request.body.groups[0] ?? request.body
-  const answer = request.version < 8 ? body : body.groups.find(({ groupId }) => groupId === asked.groupId)
-  const place = `OffsetFetch: ${quote(asked.groupId)}`
+  const hasMany = request.version >= FIRST_WITH_MANY_GROUPS
+  const groups: readonly AskedGroup[] = hasMany ? request.body.groups : [request.body]
+  const read = (asked: AskedGroup): CommittedOffset[] =>
+    offsetsOfGroup(asked, hasMany ? entryWith(body.groups, 'groupId', asked.groupId) : body)
+  if (groupId === undefined) return groups.flatMap(read)
+  const asked = entryWith(groups, 'groupId', groupId)
+  if (asked === undefined) throw invalidValue('groupId', `${show(groupId)} is not in the request`)
+  return read(asked)
+}
+
+function offsetsOfGroup(
+  asked: AskedGroup,
+  answer: OffsetFetchResponse | OffsetFetchResponse['groups'][number] | undefined,
+): CommittedOffset[] {
+  const { groupId } = asked
+  const place = `OffsetFetch: ${quote(groupId)}`
   if (answer === undefined) throw unexpectedResponse(`${place} is not in the response`)
   const nameOf = topicNamer(asked.topics ?? [])
 
   const error = errorOf(answer.errorCode, place)
   const withoutOffsets = (asked.topics ?? []).flatMap((topic) =>
     topic.partitionIndexes.map((partition) => ({
+      groupId,
       topic: nameOf(topic),
       partition,
       error,
@@ -49,6 +74,7 @@ export function committed(request: KafkaRequest<typeof OffsetFetch>, body: Offse
     const topic = nameOf(listed)
     return listed.partitions.map(
       ({ partitionIndex: partition, errorCode, committedOffset, metadata, committedLeaderEpoch }) => ({
+        groupId,
         topic,
         partition,
         error: partitionError('OffsetFetch', topic, partition, errorCode),

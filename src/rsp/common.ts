@@ -124,15 +124,24 @@ export interface NewLeader extends Partial<Broker> {
   leaderEpoch: number
 }
 
-/** Each partition of a response looks in the same list. */
-const endpointsById = /* @__PURE__ */ new WeakMap<readonly Broker[], Map<number, Broker>>()
+const indexes = /* @__PURE__ */ new WeakMap<readonly object[], Map<unknown, object>>()
+
+/** Finds an entry in a list that is searched once for each partition or group, and always by the same field. */
+export function entryWith<Entry extends object, Field extends keyof Entry>(
+  list: readonly Entry[],
+  field: Field,
+  value: Entry[Field],
+): Entry | undefined {
+  if (list.length < 2) return list.find((entry) => entry[field] === value)
+  if (!indexes.has(list)) indexes.set(list, new Map(list.map((entry) => [entry[field], entry])))
+  return indexes.get(list)!.get(value) as Entry | undefined
+}
 
 export function newLeaderOf(
   { leaderId, leaderEpoch }: { leaderId: number; leaderEpoch: number },
   endpoints: readonly Broker[],
 ): { newLeader?: NewLeader } {
   if (leaderId < 0) return {}
-  if (!endpointsById.has(endpoints)) endpointsById.set(endpoints, new Map(endpoints.map((one) => [one.nodeId, one])))
-  const endpoint = endpointsById.get(endpoints)!.get(leaderId)
+  const endpoint = entryWith(endpoints, 'nodeId', leaderId)
   return { newLeader: { nodeId: leaderId, ...(endpoint && { host: endpoint.host, port: endpoint.port }), leaderEpoch } }
 }

@@ -6,13 +6,14 @@ import { argumentsOf, builders } from '../support/builders.js'
 import { hex } from '../support/bytes.js'
 
 /** What the builders take as arguments, and so have no default for. */
-const ARGUMENTS = `authBytes committed committedOffset configOperation coordinatorKeys count entityName entityType
-  feature generationId groupId groupIds groups groupsNames key leaderEpoch maxVersionLevel
-  mechanism memberId metadata name numPartitions offset operation partitionIndexes partitions
-  principal producerEpoch producerId protocolName records replicas replicationFactor
-  resourceName resourceType resourceTypes timestamp topic topicId topicName topicNames
-  transactionalId transactionalIds v3AndBelowProducerEpoch v3AndBelowProducerId
-  v3AndBelowTransactionalId value`.split(/\s+/)
+const ARGUMENTS = `authBytes brokerId committed committedOffset configOperation controllerId
+  coordinatorEpoch coordinatorKeys count entityName entityType feature generationId groupId groupIds
+  groups groupsNames hmac host key leaderEpoch maxVersionLevel mechanism memberId metadata name
+  numPartitions offset operation partitionIndexes partitions path port principal producerEpoch
+  producerId protocolName records replicas replicationFactor resourceName resourceType resourceTypes
+  startOffset timestamp topic topicId topicName topicNames transactionalId transactionalIds
+  v3AndBelowProducerEpoch v3AndBelowProducerId v3AndBelowTransactionalId value voterDirectoryId
+  voterId`.split(/\s+/)
 
 function* leavesOf(fields, struct, version, trail = []) {
   for (const { name, fields: inner, array } of fieldsIn(fields, version)) {

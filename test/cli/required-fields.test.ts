@@ -56,8 +56,7 @@ const MAY_BE_LEFT_OUT = {
   ShareFetch: `minBytes batchSize topics forgottenTopicsData acknowledgementBatches lastOffset shareAcquireMode
     isRenewAck`,
   ShareAcknowledge: 'topics acknowledgementBatches lastOffset isRenewAck',
-  AddRaftVoter: 'clusterId ackWhenCommitted',
-  RemoveRaftVoter: 'clusterId',
+  AddRaftVoter: 'ackWhenCommitted',
   UpdateRaftVoter: 'clusterId currentLeaderEpoch kRaftVersionFeature minSupportedVersion maxSupportedVersion',
   WriteShareGroupState: 'deliveryCompleteCount',
   StreamsGroupHeartbeat: `endpointInformationEpoch instanceId rackId rebalanceTimeoutMs topology activeTasks
@@ -104,7 +103,11 @@ t.test(
     for (const api of changing) {
       const names = new Set()
       for (const version of versionsOf(api)) {
-        t.equal(missingFields(api, version, {}).length > 0, api.name !== 'InitProducerId', `${api.name} v${version}`)
+        t.equal(
+          missingFields(api, version, {}).length > 0,
+          !['InitProducerId', 'CreateDelegationToken'].includes(api.name),
+          `${api.name} v${version}`,
+        )
         for (const body of skeletons(fieldsOf(api.request)))
           for (const { name, value } of omissionsIn(api, version, body))
             if (value === undefined && !requiredIn(api.name).includes(name)) names.add(name)

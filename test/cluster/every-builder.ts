@@ -3,7 +3,7 @@
 import { ErrorCode, req, rsp } from 'kafka-wire'
 import { connectCluster } from 'kafka-wire/cluster'
 import * as schemas from 'kafka-wire/schemas'
-import { PROTOCOLS, builders } from '../support/builders.js'
+import { PROTOCOLS, TOKEN, argumentsOf, builders } from '../support/builders.js'
 import { range, text } from '../support/bytes.js'
 import { becomes, eventually } from '../support/eventually.js'
 import { closing } from '../support/mock.js'
@@ -66,6 +66,18 @@ export async function sendEveryBuilder(t, { bootstrapServers }) {
   t.strictSame(listed.filter((groupId) => groups.includes(groupId)).sort(), groups)
   const described = await ok('describeGroups', groups)
   t.strictSame([described.body.groups.map(({ groupId }) => groupId), described.parts.length > 1], [groups, true])
+  const many = await ok(
+    'offsetFetchMany',
+    groups.map((groupId) => ({ groupId, partitions: [each()[0]] })),
+  )
+  t.strictSame(
+    rsp.committed(many.request, many.body).map(({ groupId, offset }) => [groupId, offset]),
+    groups.map((groupId) => [groupId, 1n]),
+  )
+  const found = await ok('findCoordinatorMany', 'group', groups)
+  const coordinatorOf = (groupId) => rsp.coordinator(found.request, found.body, groupId).nodeId
+  t.ok(many.parts.length > 1)
+  t.ok(many.parts.every(({ nodeId, body }) => body.groups.every(({ groupId }) => coordinatorOf(groupId) === nodeId)))
   await ok('offsetDelete', groups[0], each())
   await ok('deleteGroups', groups.slice(1))
   await ok('findCoordinator', 'group', groups[0])
@@ -87,6 +99,10 @@ export async function sendEveryBuilder(t, { bootstrapServers }) {
   await ok('endTxn', txn, 'commit')
   await ok('addPartitionsToTxn', txn, each())
   await ok('endTxn', txn, 'abort')
+  const stray = await read('txn', 'initProducerId', 'stray')
+  await ok('addPartitionsToTxn', stray, each())
+  await ok('produceMany', each({ records: [{}], firstSequence: 0 }), { txn: stray })
+  t.strictSame(await nodesOf('writeTxnMarkers', each({ ...stray, coordinatorEpoch: -1 }), 'abort'), ALL)
   const ids = txns.map(({ transactionalId }) => transactionalId)
   await ok('describeTransactions', ids)
   const states = (await bodyOf('listTransactions')).transactionStates
@@ -139,6 +155,16 @@ export async function sendEveryBuilder(t, { bootstrapServers }) {
   const refusals = await codesOf('updateFeatures', [{ name: 'metadata.version', level: 999 }])
   t.strictSame([...new Set(refusals)], [ErrorCode.INVALID_UPDATE_VERSION])
   for (const builder of ['apiVersions', 'describeCluster', 'describeQuorum']) await ok(builder)
+
+  // These need another kind of cluster to succeed. Each refusal is that of the node that would serve the request.
+  const tokenCalls = [['create'], ['renew', TOKEN], ['expire', TOKEN], ['describe', 'all']]
+  for (const [verb, ...args] of tokenCalls)
+    t.strictSame(await codesOf(`${verb}DelegationToken`, ...args), [ErrorCode.DELEGATION_TOKEN_REQUEST_NOT_ALLOWED])
+  for (const builder of ['addRaftVoter', 'removeRaftVoter'])
+    t.strictSame(await codesOf(builder, ...argumentsOf(builder)), [ErrorCode.UNSUPPORTED_VERSION], 'a static quorum')
+  t.strictSame(await codesOf('unregisterBroker', 9), [ErrorCode.BROKER_ID_NOT_REGISTERED])
+  await t.rejects(send('alterReplicaLogDirs', each({ logDir: '/data' })), /nodeId: .* give one of/)
+
   t.strictSame(await codesOf('saslHandshake', 'PLAIN'), [ErrorCode.ILLEGAL_SASL_STATE], 'this listener has no SASL')
   t.strictSame(await codesOf('saslAuthenticate', Uint8Array.of(1)), [ErrorCode.ILLEGAL_SASL_STATE])
 
@@ -156,6 +182,13 @@ export async function sendEveryBuilder(t, { bootstrapServers }) {
       await ok('shareFetch', 'share', { memberId, sessionEpoch: 0 }, [each()[1]], { maxWaitMs: 10 })
     })
     t.strictSame(await nodesOf('shareAcknowledge', 'share', { memberId, sessionEpoch: -1 }, [each()[1]]), [2])
+    await ok('shareGroupHeartbeat', 'share', { memberId, memberEpoch: -1 })
+    await ok('alterShareGroupOffsets', 'share', each({ offset: 1 }))
+    await ok('describeShareGroupOffsets', 'share', each())
+    await ok('deleteShareGroupOffsets', 'share', [topic])
+    const absent = range(1, 9).map((index) => `absent-${index}`)
+    t.strictSame(await codesOf('streamsGroupDescribe', absent), Array(9).fill(ErrorCode.GROUP_ID_NOT_FOUND))
+    t.strictSame(await codesOf('unregisterController', 9), [ErrorCode.CONTROLLER_ID_NOT_REGISTERED])
   }
 
   await ok('createPartitions', [{ name, count: 4 }])
@@ -164,7 +197,9 @@ export async function sendEveryBuilder(t, { bootstrapServers }) {
   await becomes(t, () => codesOf('metadata', [name]), [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION])
   const skipped = builders.filter((builder) => !used.has(builder))
   t.strictSame(
-    hasShareGroups ? skipped : skipped.filter((builder) => !/^(share|consumerGroup)/.test(builder)),
+    hasShareGroups
+      ? skipped
+      : skipped.filter((builder) => !/share|consumerGroup|streams|unregisterController/i.test(builder)),
     [],
     'all were sent',
   )

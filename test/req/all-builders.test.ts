@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync, readdirSync } from 'node:fs'
 import { decodeRequest, encode, req } from 'kafka-wire'
+import { apis } from 'kafka-wire/schemas'
 import t from 'tap'
 import {
   BYTES,
@@ -11,6 +12,8 @@ import {
   PROTOCOLS,
   ACL,
   RESOURCE,
+  OPEN,
+  VOTER,
   ARGUMENTS,
   argumentsOf,
   builders,
@@ -30,6 +33,15 @@ t.test('every builder works at every version of its API, with its own defaults',
       assert.equal(decodeRequest(frame).version, version)
     }
   }
+})
+
+t.test('each API has a builder, or the manual says why it has none', async (t) => {
+  const [, section] = readFileSync('docs/builders.md', 'utf8').split('## APIs with no builder\n')
+  const rows = [...section.split('\n## ')[0].matchAll(/^\| (.+?) +\| (\w.{20,}) \|$/gm)].slice(1)
+  const excused = rows.flatMap(([, names]) => names.split(', '))
+  const built = new Set(builders.map((name) => req[name](brokerWith(), ...argumentsOf(name)).api))
+  const lacking = apis.filter((api) => !built.has(api)).map(({ name }) => name)
+  t.strictSame(excused.sort(), lacking.sort())
 })
 
 t.test('a missing or wrong argument is an EncodeError, and never a default', async (t) => {
@@ -59,9 +71,12 @@ t.test('a partition or name that is listed twice is refused', async (t) => {
     'alterConfigs',
     'createPartitions',
     'createTopics',
+    'deleteShareGroupOffsets',
     'deleteTopics',
+    'findCoordinatorMany',
     'incrementalAlterConfigs',
     'joinGroup',
+    'offsetFetchMany',
     'updateFeatures',
   ]
   for (const name of builders) {
@@ -135,6 +150,10 @@ t.test('an argument that a version cannot carry names the lowest that can', asyn
       'allowReplicationFactorChange',
       (v) => req.alterPartitionReassignments(v, [], { allowReplicationFactorChange: false }),
     ],
+    [4, 'keys', (v) => req.findCoordinatorMany(v, 'group', ['a', 'b'])],
+    [8, 'groups', (v) => req.offsetFetchMany(v, [])],
+    [3, 'owner', (v) => req.createDelegationToken(v, { owner: 'User:a' })],
+    [1, 'includeTopologyDescription', (v) => req.streamsGroupDescribe(v, ['g'], { includeTopologyDescription: true })],
     [1, 'validateOnly', (v) => req.updateFeatures(v, [], { validateOnly: true })],
     [1, 'upgradeType', (v) => req.updateFeatures(v, [{ name: 'f', level: 0, upgradeType: 'unsafe_downgrade' }])],
   ]
@@ -189,6 +208,27 @@ t.test('what would do far more than was meant is refused', async (t) => {
     'resources[0].configs.a',
   )
   refusesValue(t, () => req.heartbeat(4, 'g', { ...MEMBER, groupInstanceID: 'i' }), 'groupInstanceID')
+})
+
+t.test('what names no producer, token, principal or node is refused', async (t) => {
+  const abort = (more) => () => req.writeTxnMarkers(1, [{ ...OPEN, ...more }], 'abort')
+  refusesValue(t, abort({ currentTxnStartOffset: -1n }), 'transactions[0].currentTxnStartOffset', /no open transaction/)
+  refusesValue(t, abort({ producerId: -1n }), 'transactions[0].producerId', /no producer/)
+  refusesValue(t, () => req.expireDelegationToken(2, { hmac: new Uint8Array(0) }), 'token.hmac', /empty/)
+  refusesValue(t, () => req.renewDelegationToken(2, { hmac: 'secret' }), 'token.hmac', /: a string is not/)
+  for (const owner of ['alice', 'User:', ':alice'])
+    refusesValue(t, () => req.createDelegationToken(3, { owner }), 'owner', /'User:alice'/)
+  t.strictSame(req.describeDelegationToken(3, ['User:a:b']).body.owners, [
+    { principalType: 'User', principalName: 'a:b' },
+  ])
+  refusesValue(
+    t,
+    () => req.removeRaftVoter(0, { ...VOTER, directoryId: 'A'.repeat(22) }),
+    'voter.directoryId',
+    /static/,
+  )
+  refusesValue(t, () => req.addRaftVoter(0, { ...VOTER, listeners: [] }), 'voter.listeners', /empty/)
+  refusesValue(t, () => req.unregisterBroker(0, -1), 'nodeId', /node id/)
 })
 
 t.test("the client's software", async (t) => {

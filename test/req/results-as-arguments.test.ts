@@ -76,7 +76,7 @@ const CALLS = {
 }
 
 const PARTITION_LISTS =
-  'addPartitionsToTxn|describeLogDirs|describeProducers|electLeaders|listPartitionReassignments|offsetDelete|offsetFetch'
+  'addPartitionsToTxn|describeLogDirs|describeProducers|describeShareGroupOffsets|electLeaders|listPartitionReassignments|offsetDelete|offsetFetch'
 const fieldOf = (built, name) =>
   JSON.stringify(built.body, (_, value) => (typeof value === 'bigint' ? Number(value) : value)).match(
     `"${name}":([^,}]*)`,
@@ -119,6 +119,8 @@ const VERDICTS = [
   [/members\[\] > req.(consumer|share)GroupHeartbeat\(2\)/, has({ memberEpoch: 3, memberId: '"m"' })],
   [/^rsp.groups#[23].*artitions\[\] > req.share\w+\(\d\)(.forget)?\[\]$/, has({ topicId: `"${TOPIC_ID}"` })],
   [/^rsp.(committed|offsets)\[\] > req.deleteRecords/, has({ offset: 4 })],
+  [/^rsp.(committed|offsets)\[\] > req.alterShareGroupOffsets/, has({ startOffset: 4 })],
+  [/ > req.offsetFetchMany\(1\)\[\].partitions\[\]$/, namesPartition],
   [/^rsp.committed\[\] > req.(txnO|o)ffsetCommit/, has({ committedOffset: 4, committedLeaderEpoch: 2 })],
   [/^rsp.offsets\[\] > req.(txnO|o)ffsetCommit/, has({ committedOffset: 4, committedLeaderEpoch: -1 })],
   [
@@ -205,6 +207,7 @@ t.test("a reader's lack of an offset changes nothing", async (t) => {
   const builds = [
     ['partitions', (entries) => req.deleteRecords(2, entries)],
     ['offsets', (entries) => req.offsetCommit(8, 'g', entries)],
+    ['offsets', (entries) => req.alterShareGroupOffsets(0, 'g', entries)],
     ['offsets', (entries) => req.txnOffsetCommit(3, TXN, 'g', entries)],
   ]
   const copies = lacking['no commit'].map(({ topic, partition, offset }) => ({ topic, partition, offset }))
