@@ -124,8 +124,10 @@ class Report {
   }
 }
 
+const PROGRAM = await createProgram()
+
 function commandLines(): string[] {
-  return createProgram().commands.flatMap((command) => [
+  return PROGRAM.commands.flatMap((command) => [
     `${command.name()} ${command.usage().replace('[options]', '').trim()}`.trim(),
     ...command.options.map(
       ({ flags, defaultValue }) => `    ${flags}${defaultValue === undefined ? '' : ` = ${defaultValue}`}`,

@@ -1,17 +1,11 @@
 #!/usr/bin/env node
 
-import { CommanderError } from 'commander'
-import { messageOf } from '../common/message-of.js'
-import { UsageError } from './usage-error.js'
-import { complain, progress } from './output.js'
-import { createProgram } from './program.js'
+import { flush, write } from './stdio.js'
+import { version } from './version.js'
 
-createProgram()
-  .parseAsync()
-  .catch((error: unknown) => {
-    if (error instanceof CommanderError) return void (process.exitCode = error.exitCode === 0 ? 0 : 2)
-    complain(messageOf(error))
-    process.exitCode = error instanceof UsageError ? 2 : 1
-  })
-  // This also flushes stdout.
-  .finally(() => progress(undefined))
+const args = process.argv.slice(2)
+// Loading the parser and the core would double the time of this answer.
+if (args.length === 1 && args[0] === '--version') {
+  write(`${version}\n`)
+  flush()
+} else void import('./program.js').then(({ run }) => run(args))

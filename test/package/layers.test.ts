@@ -1,5 +1,5 @@
-import { readFileSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { ESLint } from 'eslint'
 import t from 'tap'
 
@@ -59,9 +59,16 @@ t.test('the lint rules forbid import cycles', async (t) => {
 })
 
 t.test("the command's libraries are loaded by the command alone", async (t) => {
-  const files = readdirSync('dist', { recursive: true }).filter((name) => name.endsWith('.js'))
-  const importing = files.filter((name) =>
-    /from "(commander|picocolors|cli-table3|jsonc-parser)"/.test(readFileSync(join('dist', name), 'utf8')),
-  )
-  t.strictSame(importing, [join('cli', 'main.js')])
+  const { exports, bin } = JSON.parse(readFileSync('package.json', 'utf8'))
+  const librariesOf = (entries) => {
+    const files = new Set(entries)
+    const names = new Set()
+    for (const file of files)
+      for (const [, name] of readFileSync(file, 'utf8').matchAll(/(?:from |import |import\()"([^"]+)"/g))
+        if (name.startsWith('.')) files.add(join(dirname(file), name))
+        else names.add(name)
+    return ['commander', 'picocolors', 'cli-table3', 'jsonc-parser'].filter((name) => names.has(name))
+  }
+  t.strictSame(librariesOf(Object.values(exports).flatMap((target) => target.default ?? [])), [])
+  t.equal(librariesOf(Object.values(bin)).length, 4)
 })
