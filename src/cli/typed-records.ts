@@ -32,6 +32,7 @@ function headersOf(json: unknown): RecordInit['headers'] {
 function recordOf(json: unknown): RecordInit {
   if (typeof json === 'string') return { value: json }
   const { key, value, headers, timestamp } = checkKeys('', json as Struct, ['key', 'value', 'headers', 'timestamp'])
+  if (value === undefined) throw invalidValue('value', 'is missing; give null for a tombstone, which deletes its key')
   const isDecimal = typeof timestamp === 'string' && /^-?\d{1,19}$/.test(timestamp)
   return {
     key: dataOf('key', key),

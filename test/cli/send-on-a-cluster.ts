@@ -29,7 +29,7 @@ export async function sendOnACluster(t, kafka) {
   await eventually(() => kafka.ok(req.metadata(versions, [name])))
   const records = Buffer.from(encodeBatch([{ value: 'v' }])).toString('base64')
   const produce = (...indexes) => ({
-    topicData: [{ name, partitionData: indexes.map((index) => ({ index, records })) }],
+    topicData: [{ name, partitionData: indexes.map((index) => ({ index, records: index === 0 ? records : ['v'] })) }],
   })
   t.match(await send(1, 'produce', produce(0), '--direct'), {
     status: 1,
@@ -44,9 +44,9 @@ export async function sendOnACluster(t, kafka) {
     status: 0,
     stdout: /"highWatermark":"1".*"records":"A/,
   })
-  const offsets = { topics: [{ name, partitions: [{ partitionIndex: 1, timestamp: -1 }] }] }
+  const offsets = { topics: [{ name, partitions: [{ partitionIndex: 1, timestamp: 'latest' }] }] }
   t.match(await send(1, 'listoffsets', offsets, '--node', '3'), { status: 0, stdout: '"offset":"1"' })
-  const config = { resources: [{ resourceType: 4, resourceName: '2' }] }
+  const config = { resources: [{ resourceType: 'broker', resourceName: '2' }] }
   t.match(await send(1, 'describeconfigs', config, '--direct'), { status: 1, stderr: 'hint: without --direct' })
   const configs = await send(1, 'describeconfigs', config)
   t.match(configs, { status: 0, stdout: '"name":"node.id","value":"2"' })

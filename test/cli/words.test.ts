@@ -32,7 +32,9 @@ t.test('describe names the tables and lists their words', async (t) => {
 
 t.test('encode takes records as a list', async (t) => {
   const full = { key: 'k', value: { base64: 'aGk=' }, headers: { h: 'é' }, timestamp: '5' }
-  const batch = batchOf(await encodeProduce('9', producing(['plain', full, { headers: [{ key: 'a', value: null }] }])))
+  const batch = batchOf(
+    await encodeProduce('9', producing(['plain', full, { value: null, headers: [{ key: 'a', value: null }] }])),
+  )
   const shown = (bytes) => bytes && text(bytes)
   t.strictSame(
     batch.records.map(({ key, value, headers }) => [key, value, ...headers.map((one) => one.value)].map(shown)),
@@ -47,6 +49,7 @@ t.test('encode takes records as a list', async (t) => {
   for (const [body, stderr] of [
     [producing('hello'), 'topicData[0].partitionData[0].records: a string is given; give a list such as'],
     [producing([{ value: { id: 1 } }]), 'records[0].value: an object is given; give text, null, or bytes'],
+    [producing([{ key: 'k' }]), 'records[0].value: is missing; give null for a tombstone'],
     [producing(['a'], { transactionalId: 't' }), 'so it cannot be in a transaction'],
     [producing(['a'], { acks: 'everyone' }), "acks: 'everyone' is not a number or one of 'all', 'leader', 'none'"],
   ])
