@@ -8,9 +8,13 @@ declare module 'snappyjs' {
 }
 
 declare module 'zstd-codec' {
-  export interface Streaming {
+  interface Streaming {
     compressChunks(chunks: Iterable<Uint8Array>, sizeHint: number, level: number): Uint8Array | null
   }
-  const zstdCodec: { ZstdCodec: { run(ready: (zstd: { Streaming: new () => Streaming }) => void): void } }
+  export interface Zstd {
+    Simple: new () => { compress(bytes: Uint8Array, level: number): Uint8Array | null }
+    Streaming: new () => Streaming
+  }
+  const zstdCodec: { ZstdCodec: { run(ready: (zstd: Zstd) => void): void } }
   export default zstdCodec
 }

@@ -2,7 +2,7 @@
 
 import { Gunzip, gzipSync, type GzipOptions } from 'fflate'
 import { int32LittleEndianAt, join } from '../bytes.js'
-import { crcTables } from '../checksums/crc-tables.js'
+import { crcByTables, crcTables } from '../checksums/crc-tables.js'
 import type { Inflated } from '../compression/codec.js'
 
 export interface RuntimeZstd {
@@ -19,18 +19,24 @@ const BEST_OUTPUT_BYTES = 256 << 10
 
 const MIN_MEMBER_BYTES = 20
 
-let table: Int32Array | undefined
+let tables: Int32Array | undefined
+let sharedOutput: Uint8Array | undefined
 
 /** zlib's CRC-32, the checksum of magic 0 and 1. */
 export function crc32(bytes: Uint8Array): number {
-  const remainders = (table ??= crcTables(IEEE, 1))
-  let crc = -1
-  for (let at = 0; at < bytes.length; at++) crc = remainders[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8)
-  return ~crc >>> 0
+  return crcByTables((tables ??= crcTables(IEEE, 16)), bytes, 0, bytes.length, undefined)
 }
 
 export function gzip(bytes: Uint8Array, level: number | undefined): Uint8Array {
   return gzipSync(bytes, { mtime: 0, level: level as GzipOptions['level'] })
+}
+
+/**
+ * fflate makes a buffer of over 128 KiB for each member, which takes longer than a small one takes to inflate, and its
+ * streams have no option for that. It gives copies of what it writes there, and refuses a match before the start.
+ */
+function reuseOutput(stream: Gunzip): void {
+  Reflect.set(stream, 'o', (sharedOutput ??= new Uint8Array(BEST_OUTPUT_BYTES)))
 }
 
 /** Undefined when the output would pass `maxBytes`. */
@@ -56,9 +62,11 @@ export function gunzip(bytes: Uint8Array, maxBytes: number, _expectedBytes: numb
     parts.push(part)
     length += part.length
   })
+  reuseOutput(stream)
   let isDamaged = false
   stream.onmember = (at) => {
     isDamaged ||= !endMember(at)
+    reuseOutput(stream)
   }
   let failure: unknown
   try {
