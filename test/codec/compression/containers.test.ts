@@ -102,7 +102,9 @@ t.test('lz4', async (t) => {
 })
 
 t.test('zstd', async (t) => {
-  t.equal(zstd.compress(plain)[4] & 0xe0, 0, 'these frames have no content size, like those of Java')
+  const frame = zstd.compress(plain)
+  t.equal(frame[4], 0x60, 'a short input is one segment, with its size in two bytes')
+  holdsValue(t, joined(fromHex('28b52ffd 00 58'), frame.subarray(7)), 'zstd', 'no content size, as Java writes it')
   const skippable = fromHex('502a4d18 02000000 aabb')
   holdsValue(
     t,
