@@ -12,6 +12,7 @@ import type { Broker } from '../rsp/common.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { channelSettingsOf } from '../server/channel-options.js'
 import { Target } from '../target/target.js'
+import { groupBy } from './collections.js'
 import type { MockCommit, MockGroup } from './groups/group.js'
 import * as logs from './logs/controls.js'
 import { applyCleanupPolicies } from './logs/retention.js'
@@ -133,14 +134,17 @@ export class MockCluster extends Target {
   committed(groupId: string): MockCommit[] {
     const { groups, topics } = this.#state
     const offsets = groups.offsetsOf(checkText('groupId', groupId))
-    return [...topics.byName.values()].flatMap((topic) =>
-      topic.partitions.flatMap((_, partition) => {
-        const commit = offsets?.get(topic, partition)
-        if (commit === undefined) return []
-        const { committedOffset: offset, committedLeaderEpoch: leaderEpoch, metadata } = commit
-        return { topic: topic.name, partition, offset, leaderEpoch, metadata }
-      }),
-    )
+    const byTopic = groupBy(offsets?.all() ?? [], ({ topic }) => topic)
+    return [...topics.byName.values()]
+      .filter((topic) => byTopic.has(topic))
+      .flatMap((topic) => byTopic.get(topic)!.sort((a, b) => a.index - b.index))
+      .map(({ topic, index, offset: { committedOffset, committedLeaderEpoch, metadata } }) => ({
+        topic: topic.name,
+        partition: index,
+        offset: committedOffset,
+        leaderEpoch: committedLeaderEpoch,
+        metadata,
+      }))
   }
 
   group(groupId: string): MockGroup | undefined {
