@@ -40,8 +40,9 @@ t.test('a generated type that loses a field, or changes one, changes its line', 
 })
 
 t.test('it has no any', async (t) => {
+  // The word is also a key in the tables of enumerations.
   t.strictSame(
-    report.split('\n').filter((line) => /(?<!['"])\bany\b/.test(line)),
+    report.split('\n').filter((line) => /(?<!['"])\bany\b(?!: \d)/.test(line)),
     [],
   )
 })
