@@ -1,4 +1,5 @@
-// The members of each kind of group, in one shape.
+// The members of each kind of group. Each is one literal: built with a spread, the most that a response may have would
+// fill a heap of 256 MB.
 
 import { MAX_RESPONSE_ELEMENTS } from '../codec/budget.js'
 import type { DecodeOptions } from '../codec/decode-options.js'
@@ -122,13 +123,6 @@ export function classicMemberReader(): (
   }
 }
 
-function identityOf(
-  member: Omit<DescribedMember, 'groupInstanceId'> & { instanceId?: string | null },
-): DescribedMember {
-  const { memberId, instanceId: groupInstanceId = null, clientId, clientHost, rackId } = member
-  return { memberId, groupInstanceId, clientId, clientHost, rackId }
-}
-
 function partitionsIn({ topicPartitions }: ConsumerGroupDescribeResponseAssignment): AssignedPartition[] {
   return topicPartitions.flatMap(({ topicName: topic, topicId, partitions }) =>
     partitions.map((partition) => ({ topic, topicId, partition })),
@@ -136,13 +130,28 @@ function partitionsIn({ topicPartitions }: ConsumerGroupDescribeResponseAssignme
 }
 
 export function shareMemberOf(member: ShareGroupDescribeResponseMember): ShareMember {
-  const { memberEpoch, subscribedTopicNames: topics, assignment } = member
-  return { ...identityOf(member), memberEpoch, topics, partitions: partitionsIn(assignment) }
+  return {
+    memberId: member.memberId,
+    groupInstanceId: null,
+    clientId: member.clientId,
+    clientHost: member.clientHost,
+    rackId: member.rackId,
+    memberEpoch: member.memberEpoch,
+    topics: member.subscribedTopicNames,
+    partitions: partitionsIn(member.assignment),
+  }
 }
 
 export function consumerMemberOf(member: ConsumerGroupDescribeResponseMember): ConsumerMember {
   return {
-    ...shareMemberOf(member),
+    memberId: member.memberId,
+    groupInstanceId: member.instanceId,
+    clientId: member.clientId,
+    clientHost: member.clientHost,
+    rackId: member.rackId,
+    memberEpoch: member.memberEpoch,
+    topics: member.subscribedTopicNames,
+    partitions: partitionsIn(member.assignment),
     // Kafka sends an empty pattern for none.
     topicRegex: member.subscribedTopicRegex || null,
     targetPartitions: partitionsIn(member.targetAssignment),
@@ -159,10 +168,14 @@ function tasksIn(assignment: StreamsGroupDescribeResponseAssignment): StreamsTas
 }
 
 export function streamsMemberOf(member: StreamsGroupDescribeResponseMember): StreamsMember {
-  const { memberEpoch, topologyEpoch, processId, userEndpoint, taskOffsets, taskEndOffsets, isClassic } = member
+  const { topologyEpoch, processId, userEndpoint, taskOffsets, taskEndOffsets, isClassic } = member
   return {
-    ...identityOf(member),
-    memberEpoch,
+    memberId: member.memberId,
+    groupInstanceId: member.instanceId,
+    clientId: member.clientId,
+    clientHost: member.clientHost,
+    rackId: member.rackId,
+    memberEpoch: member.memberEpoch,
     topologyEpoch,
     processId,
     userEndpoint,

@@ -35,6 +35,7 @@ public class Main {
       case "leave" -> Members.leave(ask);
       case "share" -> Shares.consume(ask);
       case "administer" -> Administration.tour(ask);
+      case "read" -> Readings.read(ask);
       case "startCounting" -> WordCount.start(ask);
       case "stopCounting" -> WordCount.stop();
       case "tool" -> Tools.run(ask);
