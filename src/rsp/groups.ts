@@ -165,10 +165,12 @@ export function groups(request: KafkaRequest<GroupApi>, body: ResponseOf<GroupAp
         groupOf(apiName, 'share', group, group.members.map(shareMemberOf)),
       )
     case 'StreamsGroupDescribe':
-      return (body as StreamsGroupDescribeResponse).groups.map((group) => Object.assign(groupOf(apiName, 'streams', group, group.members.map(streamsMemberOf)), {
-        topologyEpoch: group.topology?.epoch ?? -1,
-        subtopologies: group.topology?.subtopologies?.map(subtopologyOf) ?? null,
-      }))
+      return (body as StreamsGroupDescribeResponse).groups.map((group) =>
+        Object.assign(groupOf(apiName, 'streams', group, group.members.map(streamsMemberOf)), {
+          topologyEpoch: group.topology?.epoch ?? -1,
+          subtopologies: group.topology?.subtopologies?.map(subtopologyOf) ?? null,
+        }),
+      )
     default:
       return classicGroups(body as DescribeGroupsResponse)
   }

@@ -4,6 +4,7 @@ import { BareSocket } from '../../examples/bare-socket.js'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { sendOnACluster } from '../cli/send-on-a-cluster.js'
 import { sendEveryBuilder } from '../cluster/every-builder.js'
+import { ADMIN_CLUSTER, AdminJudge, agreeOnAMove, agreeWithAdmin } from '../rsp/agree-with-admin.js'
 import { becomes, eventually } from '../support/eventually.js'
 import { onEachRelease } from '../support/live-kafka.js'
 
@@ -103,6 +104,9 @@ onEachRelease(
       }
     })
 
+    const judge = new AdminJudge(t, kafka)
+    await t.test("Java's Admin agrees with each reader", (t) => agreeWithAdmin(t, judge))
+
     await t.test('each builder goes through cluster.send', (t) => sendEveryBuilder(t, cluster))
 
     await t.test('with a broker down', async (t) => {
@@ -118,6 +122,7 @@ onEachRelease(
           ])
         }
       }
+      await agreeOnAMove(t, judge, partition.topic)
       await kafka.ok(req.alterPartitionReassignments(versions, [{ ...partition, replicas: null }]))
       t.strictSame((await kafka.ok(req.listPartitionReassignments(versions, 'all'))).topics, [], 'cancelled')
 
@@ -129,5 +134,13 @@ onEachRelease(
       t.equal(fenced, 3)
     })
   },
-  { brokers: 3, settings: { 'offsets.topic.num.partitions': 3, 'transaction.state.log.num.partitions': 3 } },
+  {
+    brokers: 3,
+    listeners: ADMIN_CLUSTER.listeners,
+    settings: {
+      ...ADMIN_CLUSTER.settings,
+      'offsets.topic.num.partitions': 3,
+      'transaction.state.log.num.partitions': 3,
+    },
+  },
 )

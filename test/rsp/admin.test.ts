@@ -42,14 +42,21 @@ t.test('an entry that failed is given with its error, and with no value that cou
     [{ topic: 'orders', partition: 0, error, producerId: -1n, currentTxnStartOffset: -1n }],
   )
   t.hasStrict(
-    failed(rsp.transactions, req.describeTransactions(0, ['t']), { transactionStates: [{ transactionalId: 't', errorCode }] }),
+    failed(rsp.transactions, req.describeTransactions(0, ['t']), {
+      transactionStates: [{ transactionalId: 't', errorCode }],
+    }),
     [{ error, state: null, producerId: -1n, producerEpoch: -1, startTimestamp: -1n }],
   )
   t.hasStrict(failed(rsp.logDirs, req.describeLogDirs(4, 'all'), { results: [{ logDir: '/a', errorCode }, {}] }), [
     { nodeId: -1, logDir: '/a', error },
     { error: null },
   ])
-  for (const build of [req.describeGroups, req.consumerGroupDescribe, req.shareGroupDescribe, req.streamsGroupDescribe]) {
+  for (const build of [
+    req.describeGroups,
+    req.consumerGroupDescribe,
+    req.shareGroupDescribe,
+    req.streamsGroupDescribe,
+  ]) {
     t.hasStrict(failed(rsp.groups, build(1, ['g']), { groups: [{ groupId: 'g', errorCode }] }), [
       { groupId: 'g', error, state: null, groupEpoch: -1, members: [], authorizedOperations: null },
     ])
@@ -86,19 +93,31 @@ t.test('an entry that was asked for and is missing is an error', async (t) => {
 
 t.test("a newer broker's numbers go back as they came, and no ACL matches others", async (t) => {
   const aclsWith = ({ resourceType = 2, patternType = 3, operation = 3, permissionType = 3 }) =>
-    read(rsp.acls, req.describeAcls(3), { resources: [{ resourceType, patternType, acls: [{ operation, permissionType }] }] })
+    read(rsp.acls, req.describeAcls(3), {
+      resources: [{ resourceType, patternType, acls: [{ operation, permissionType }] }],
+    })
   const newer = { resourceType: 50, patternType: 51, operation: 52, permissionType: 53 }
   t.hasStrict(aclsWith(newer), [newer])
   const same = { operation: 52, permissionType: 53 }
   t.strictSame(req.deleteAcls(3, aclsWith(newer)).body.filters, [
-    { ...same, resourceTypeFilter: 50, patternTypeFilter: 51, resourceNameFilter: '', principalFilter: '', hostFilter: '' },
+    {
+      ...same,
+      resourceTypeFilter: 50,
+      patternTypeFilter: 51,
+      resourceNameFilter: '',
+      principalFilter: '',
+      hostFilter: '',
+    },
   ])
-  t.hasStrict(req.createAcls(3, aclsWith(newer)).body.creations, [{ ...same, resourceType: 50, resourcePatternType: 51 }])
+  t.hasStrict(req.createAcls(3, aclsWith(newer)).body.creations, [
+    { ...same, resourceType: 50, resourcePatternType: 51 },
+  ])
   for (const field of Object.keys(newer)) {
     t.match(thrown(() => aclsWith({ [field]: 1 })).message, /has 'any', which only a filter can/)
     // Java reads every number that it lacks as 0.
     refusesValue(t, () => req.deleteAcls(3, aclsWith({ [field]: 0 })), `filters[0].${field}`)
-    for (const wrong of [128, 52.5]) refusesValue(t, () => req.deleteAcls(3, [{ [field]: wrong }]), `filters[0].${field}`)
+    for (const wrong of [128, 52.5])
+      refusesValue(t, () => req.deleteAcls(3, [{ [field]: wrong }]), `filters[0].${field}`)
   }
   t.match(thrown(() => aclsWith({ patternType: 2 })).message, /has 'match'/)
 
@@ -107,7 +126,9 @@ t.test("a newer broker's numbers go back as they came, and no ACL matches others
   })
   t.strictSame(req.alterUserScramCredentials(0, { deletions }).body.deletions, [{ name: 'a', mechanism: 3 }])
 
-  const { authorizedOperations } = read(rsp.cluster, req.describeCluster(2), { clusterAuthorizedOperations: (1 << 7) | (1 << 30) })
+  const { authorizedOperations } = read(rsp.cluster, req.describeCluster(2), {
+    clusterAuthorizedOperations: (1 << 7) | (1 << 30),
+  })
   t.strictSame(authorizedOperations, ['alter', 30])
 })
 
@@ -117,7 +138,9 @@ t.test("a newer broker's type of entity never becomes a wider entity", async (t)
       { entityType: 'user', entityName: 'a' },
       { entityType, entityName: null },
     ]
-    const saved = read(rsp.quotas, req.describeClientQuotas(1), { entries: [{ entity, values: [{ key: 'k', value: 1 }] }] })
+    const saved = read(rsp.quotas, req.describeClientQuotas(1), {
+      entries: [{ entity, values: [{ key: 'k', value: 1 }] }],
+    })
     t.match(thrown(() => req.alterClientQuotas(1, saved)).message, entityType)
   }
 })
@@ -132,7 +155,13 @@ t.test("a classic member's bytes fail no other member", async (t) => {
   const assigning = (partitions) => encodeAssignment({ assignedPartitions: [{ topic: 'a', partitions }] })
   const membersOf = (protocolType, assignments, memberMetadata = encodeSubscription({ topics: ['a'], rackId: 'r' })) =>
     read(rsp.groups, req.describeGroups(5, ['g']), {
-      groups: [{ groupId: 'g', protocolType, members: assignments.map((memberAssignment) => ({ memberMetadata, memberAssignment })) }],
+      groups: [
+        {
+          groupId: 'g',
+          protocolType,
+          members: assignments.map((memberAssignment) => ({ memberMetadata, memberAssignment })),
+        },
+      ],
     })[0].members
   const good = assigning([2])
   const partitions = [{ topic: 'a', partition: 2 }]

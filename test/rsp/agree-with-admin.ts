@@ -35,11 +35,15 @@ function normalForm(value, shape, changes = {}) {
   if (value instanceof Map) return Object.fromEntries(value)
   if (Array.isArray(value)) {
     const items = value.map((item) => normalForm(item, shape, changes))
-    return typeof items[0] === 'number' ? items : items.sort((a, b) => JSON.stringify(a).localeCompare(JSON.stringify(b)))
+    return typeof items[0] === 'number'
+      ? items
+      : items.sort((a, b) => JSON.stringify(a).localeCompare(JSON.stringify(b)))
   }
   if (value?.constructor !== Object) return toPlainJson(value)
   const keys = Object.getOwnPropertyNames(value).filter((key) => shape.has(key))
-  return Object.fromEntries(keys.sort().map((key) => [key, normalForm(key in changes ? changes[key] : value[key], shape, changes)]))
+  return Object.fromEntries(
+    keys.sort().map((key) => [key, normalForm(key in changes ? changes[key] : value[key], shape, changes)]),
+  )
 }
 
 function keysIn(value, found = new Set()) {
@@ -67,7 +71,10 @@ export class AdminJudge {
    * Compares every field that Java has, once `isReady` finds in Java's reading the state that the test made. `since`
    * gives, for a field that early versions lack, its first version and the value before that.
    */
-  async agree(t, { what, names, api, reader, build, isReady, since = {}, adapt = (ours) => ours, settings, router, min }) {
+  async agree(
+    t,
+    { what, names, api, reader, build, isReady, since = {}, adapt = (ours) => ours, settings, router, min },
+  ) {
     for (const version of this.kafka.versionsOf(api, { min })) {
       const lacking = Object.entries(since).flatMap(([key, [first, value]]) => (version < first ? [[key, value]] : []))
       await eventually(async () => {
@@ -124,7 +131,11 @@ async function acls(t, judge) {
     await seenAs(before, 'each deletes only itself, and is restored from what was deleted')
   }
   const newer = req.deleteAcls(kafka.versions, [{ ...before[0], operation: 99 }])
-  await t.rejects(judge.read(rsp.acls, newer), { errorName: 'INVALID_REQUEST' }, 'a broker refuses a number that it lacks')
+  await t.rejects(
+    judge.read(rsp.acls, newer),
+    { errorName: 'INVALID_REQUEST' },
+    'a broker refuses a number that it lacks',
+  )
   await seenAs(before, 'and deletes nothing')
   await kafka.routed(req.deleteAcls(kafka.versions, before))
   await seenAs([], 'deleted')
@@ -132,9 +143,17 @@ async function acls(t, judge) {
 
 async function quotas(t, judge) {
   const { kafka } = judge
-  const entities = [{ user: null }, { user: 'a b' }, { user: 'a b', 'client-id': null }, { user: null, 'client-id': 'c' }]
+  const entities = [
+    { user: null },
+    { user: 'a b' },
+    { user: 'a b', 'client-id': null },
+    { user: null, 'client-id': 'c' },
+  ]
   const changes = [
-    ...entities.map((entity, index) => ({ entity, quotas: { producer_byte_rate: 1e9 + index, request_percentage: 9999.5 } })),
+    ...entities.map((entity, index) => ({
+      entity,
+      quotas: { producer_byte_rate: 1e9 + index, request_percentage: 9999.5 },
+    })),
     { entity: { ip: null }, quotas: { connection_creation_rate: 1e6 } },
   ]
   const removals = changes.map(({ entity, quotas }) => ({
@@ -146,7 +165,13 @@ async function quotas(t, judge) {
     becomes(t, async () => normalForm(await judge.javaReads('quotas'), shape), normalForm(expected, shape), message)
   await kafka.routed(req.alterClientQuotas(kafka.versions, changes))
   const api = schemas.DescribeClientQuotas
-  await judge.agree(t, { what: 'quotas', api, reader: rsp.quotas, build: req.describeClientQuotas, isReady: hasLength(5) })
+  await judge.agree(t, {
+    what: 'quotas',
+    api,
+    reader: rsp.quotas,
+    build: req.describeClientQuotas,
+    isReady: hasLength(5),
+  })
   for (const version of kafka.versionsOf(api)) {
     const saved = await eventually(async () => {
       const found = await judge.read(rsp.quotas, req.describeClientQuotas(version))
@@ -199,7 +224,10 @@ async function delegationTokens(t, judge) {
   const alice = await asAlice(t, judge.kafka)
   const created = []
   for (const version of judge.kafka.versionsOf(schemas.CreateDelegationToken)) {
-    const request = req.createDelegationToken(version, { renewers: ['User:ben'], ...(version >= 3 && { owner: 'User:ann' }) })
+    const request = req.createDelegationToken(version, {
+      renewers: ['User:ben'],
+      ...(version >= 3 && { owner: 'User:ann' }),
+    })
     const [token] = await judge.read(rsp.delegationTokens, request, alice.router)
     created.push(token)
     await eventually(async () => {
@@ -237,9 +265,12 @@ async function refusals(t, judge) {
     ['logDirs', schemas.DescribeLogDirs, (v) => req.describeLogDirs(v, 'all')],
   ]) {
     for (const version of kafka.versionsOf(api))
-      await eventually(() => assert.rejects(judge.read(rsp[what], build(version), router), /CLUSTER_AUTHORIZATION_FAILED/))
+      await eventually(() =>
+        assert.rejects(judge.read(rsp[what], build(version), router), /CLUSTER_AUTHORIZATION_FAILED/),
+      )
     // Kafka does not answer a denied request for all users' credentials, which is what Java's Admin would send.
-    if (what !== 'scramCredentials') await t.rejects(judge.javaReads(what, [], settings), /ClusterAuthorizationException/)
+    if (what !== 'scramCredentials')
+      await t.rejects(judge.javaReads(what, [], settings), /ClusterAuthorizationException/)
   }
   await kafka.routed(req.deleteAcls(kafka.versions, [denial]))
 }
@@ -272,14 +303,17 @@ async function groups(t, judge) {
       names,
       api,
       reader: rsp.groups,
-      build: (version) => builder(version, names, { includeAuthorizedOperations: version >= (since?.authorizedOperations?.[0] ?? 0) }),
+      build: (version) =>
+        builder(version, names, { includeAuthorizedOperations: version >= (since?.authorizedOperations?.[0] ?? 0) }),
       isReady,
       since,
     })
   const hold = (memberCount, key, count) => (described) =>
     described.some(
       ({ state, members }) =>
-        state === 'Stable' && members.length === memberCount && members.flatMap((member) => member[key]).length === count,
+        state === 'Stable' &&
+        members.length === memberCount &&
+        members.flatMap((member) => member[key]).length === count,
     )
   const classicIds = ['classic', 'connect', 'offsets-only']
   await agree('classicGroups', schemas.DescribeGroups, req.describeGroups, classicIds, hold(2, 'partitions', 3), {
@@ -288,7 +322,9 @@ async function groups(t, judge) {
   })
   // By default Kafka 3.9 has only classic groups.
   if (kafka.release === NEWEST) {
-    members.push(await join('consumer', { 'group.protocol': 'consumer', 'group.instance.id': 'static', 'client.rack': 'r' }))
+    members.push(
+      await join('consumer', { 'group.protocol': 'consumer', 'group.instance.id': 'static', 'client.rack': 'r' }),
+    )
     await java.ask('startCounting', {
       topic: topic.name,
       to: (await kafka.topic()).name,
@@ -307,12 +343,21 @@ async function groups(t, judge) {
       member = await judge.read(rsp.assigned, request)
       assert.equal(member.partitions?.length, 3)
     })
-  const [consumerApi, holdsAll] = [schemas.ConsumerGroupDescribe, hold(1, 'partitions', 3)]
-  await agree('consumerGroups', consumerApi, req.consumerGroupDescribe, ['consumer'], holdsAll, { isClassic: [1, null] })
-    await agree('shareGroups', schemas.ShareGroupDescribe, req.shareGroupDescribe, ['share'], holdsAll)
-    await agree('streamsGroups', schemas.StreamsGroupDescribe, req.streamsGroupDescribe, ['streams'], hold(1, 'tasks', 6), {
-      assignor: [1, null],
+    const [consumerApi, holdsAll] = [schemas.ConsumerGroupDescribe, hold(1, 'partitions', 3)]
+    await agree('consumerGroups', consumerApi, req.consumerGroupDescribe, ['consumer'], holdsAll, {
+      isClassic: [1, null],
     })
+    await agree('shareGroups', schemas.ShareGroupDescribe, req.shareGroupDescribe, ['share'], holdsAll)
+    await agree(
+      'streamsGroups',
+      schemas.StreamsGroupDescribe,
+      req.streamsGroupDescribe,
+      ['streams'],
+      hold(1, 'tasks', 6),
+      {
+        assignor: [1, null],
+      },
+    )
   }
   for (const version of kafka.versionsOf(schemas.DescribeGroups)) {
     const found = await judge.read(rsp.groups, req.describeGroups(version, ['odd', 'classic', 'consumer', 'unknown']))
@@ -362,18 +407,31 @@ async function transactions(t, judge) {
     api: schemas.DescribeProducers,
     reader: rsp.producers,
     build: (version) => req.describeProducers(version, partitions),
-    isReady: (all) => all.map(({ currentTxnStartOffset }) => currentTxnStartOffset).sort().join() === '-1,-1,2,2',
+    isReady: (all) =>
+      all
+        .map(({ currentTxnStartOffset }) => currentTxnStartOffset)
+        .sort()
+        .join() === '-1,-1,2,2',
   })
-  const isReady = (all) => ['Ongoing', 'CompleteCommit', 'Empty'].every((state) => all.some((one) => one.state === state))
+  const isReady = (all) =>
+    ['Ongoing', 'CompleteCommit', 'Empty'].every((state) => all.some((one) => one.state === state))
   const reading = { names: ids, reader: rsp.transactions, isReady }
   const build = (version) => req.describeTransactions(version, ids)
   await judge.agree(t, { ...reading, what: 'transactions', api: schemas.DescribeTransactions, build })
-  await judge.agree(t, { ...reading, what: 'listedTransactions', api: schemas.ListTransactions, build: req.listTransactions })
+  await judge.agree(t, {
+    ...reading,
+    what: 'listedTransactions',
+    api: schemas.ListTransactions,
+    build: req.listTransactions,
+  })
 
   t.hasStrict(await judge.read(rsp.transactions, req.describeTransactions(versions, ['unknown'])), [
     { error: { errorName: 'TRANSACTIONAL_ID_NOT_FOUND' }, producerId: -1n },
   ])
-  await t.rejects(judge.read(rsp.transactions, req.listTransactions(versions, { states: ['ongoing'] })), /no state 'ongoing'/)
+  await t.rejects(
+    judge.read(rsp.transactions, req.listTransactions(versions, { states: ['ongoing'] })),
+    /no state 'ongoing'/,
+  )
   await kafka.routed(req.endTxn(versions, open, 'abort'))
 }
 
@@ -387,7 +445,8 @@ async function quorum(t, judge) {
         await judge.read(rsp.quorum, req.describeQuorum(version)),
         await judge.javaReads('quorum'),
       ]
-      const grows = (pick) => readings.map((one) => BigInt(pick(one))).every((value, at, all) => value > (at ? all[at - 1] - 1n : 0n))
+      const grows = (pick) =>
+        readings.map((one) => BigInt(pick(one))).every((value, at, all) => value > (at ? all[at - 1] - 1n : 0n))
       assert.ok(grows(({ highWatermark }) => highWatermark))
       for (const { nodeId } of judge.kafka.cluster.nodes) {
         for (const [key, first] of Object.entries(growing)) {
@@ -416,10 +475,21 @@ async function brokers(t, judge) {
     api: schemas.DescribeLogDirs,
     reader: rsp.logDirs,
     build: (version) => req.describeLogDirs(version, 'all'),
-    isReady: (all) => all.length === 3 && all.every(({ partitions }) => partitions.some(({ sizeBytes }) => sizeBytes > 0)),
+    isReady: (all) =>
+      all.length === 3 && all.every(({ partitions }) => partitions.some(({ sizeBytes }) => sizeBytes > 0)),
     since: { totalBytes: [4, '-1'] },
   })
-  await leaders(t, judge, await judge.kafka.topic(-1, { assignments: [[1, 2, 3], [3, 1, 2]] }), hasLength(2))
+  await leaders(
+    t,
+    judge,
+    await judge.kafka.topic(-1, {
+      assignments: [
+        [1, 2, 3],
+        [3, 1, 2],
+      ],
+    }),
+    hasLength(2),
+  )
 }
 
 function leaders(t, judge, { name }, isReady, min = 0) {
@@ -436,7 +506,17 @@ function leaders(t, judge, { name }, isReady, min = 0) {
 }
 
 export async function agreeWithAdmin(t, judge) {
-  for (const suite of [acls, quotas, scramCredentials, delegationTokens, refusals, groups, transactions, quorum, brokers])
+  for (const suite of [
+    acls,
+    quotas,
+    scramCredentials,
+    delegationTokens,
+    refusals,
+    groups,
+    transactions,
+    quorum,
+    brokers,
+  ])
     await t.test(suite.name, (t) => suite(t, judge))
 }
 
@@ -455,9 +535,15 @@ export async function agreeOnAMove(t, judge, topic) {
   await judge.agree(t, reading)
   const moves = await judge.read(rsp.reassignments, reading.build(kafka.versions))
   await kafka.routed(req.alterPartitionReassignments(kafka.versions, moves))
-  t.strictSame(await judge.read(rsp.reassignments, reading.build(kafka.versions)), moves, 'sent back, it is the same move')
+  t.strictSame(
+    await judge.read(rsp.reassignments, reading.build(kafka.versions)),
+    moves,
+    'sent back, it is the same move',
+  )
 
   await leaders(t, judge, topic, ([{ offlineReplicas }]) => offlineReplicas.join() === '3', 1)
   const request = req.metadata(0, [topic.name])
-  t.hasStrict(rsp.leaders(request, await kafka.ask(request)), [{ error: { errorName: 'REPLICA_NOT_AVAILABLE' }, replicas: [] }])
+  t.hasStrict(rsp.leaders(request, await kafka.ask(request)), [
+    { error: { errorName: 'REPLICA_NOT_AVAILABLE' }, replicas: [] },
+  ])
 }

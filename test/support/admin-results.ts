@@ -1,8 +1,7 @@
 // A result of each reader of the admin APIs, with every optional part.
 
-import { make, req, rsp } from 'kafka-wire'
+import { req, rsp } from 'kafka-wire'
 import { encodeAssignment, encodeSubscription } from 'kafka-wire/payloads'
-import { DescribeDelegationToken, StreamsGroupDescribe } from 'kafka-wire/schemas'
 import { BYTES, P } from './builders.js'
 import { read } from './exchange.js'
 import { TOPIC_ID } from './versions.js'
@@ -28,7 +27,7 @@ export const ADMIN_RESULTS = {
     ],
   }),
   'rsp.cluster': read(rsp.cluster, req.describeCluster(2), { clusterId: 'c', brokers: [{ brokerId: 1, host: 'h' }] }),
-  'rsp.delegationTokens': read(rsp.delegationTokens, make(DescribeDelegationToken, 3, { owners: null }), {
+  'rsp.delegationTokens': read(rsp.delegationTokens, req.describeDelegationToken(3, 'all'), {
     tokens: [{ principalType: 'User', principalName: 'a', hmac: BYTES }],
   }),
   'rsp.groups': read(rsp.groups, req.listGroups(5), { groups: [{ groupId: 'g', groupType: 'classic' }] }),
@@ -47,7 +46,7 @@ export const ADMIN_RESULTS = {
   }),
   'rsp.groups#3': groupWith(req.shareGroupDescribe(1, ['g']), { memberEpoch: 3, assignment }),
   'rsp.groups#4': groupWith(
-    make(StreamsGroupDescribe, 0, { groupIds: ['g'] }),
+    req.streamsGroupDescribe(0, ['g']),
     {
       memberEpoch: 3,
       assignment: tasks,
