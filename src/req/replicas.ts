@@ -1,3 +1,4 @@
+import { invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkKeys, checkText } from '../codec/values.js'
 import { ELECTION_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
@@ -22,6 +23,8 @@ export interface Reassignment extends TopicPartition {
 export interface ReplicaLogDir extends TopicPartition {
   /** An absolute path among the broker's `log.dirs`. The replica's present folder cancels a move that is under way. */
   logDir: string
+  /** It is not sent. Entries of two brokers throw, since one broker would get them all. */
+  nodeId?: number
 }
 
 export interface ReassignmentOptions extends TimeoutOptions {
@@ -97,6 +100,12 @@ export function alterReplicaLogDirs(
     partition,
     logDir: checkText('logDir', logDir),
   }))
+  const [nodeId, another] = new Set(replicas.flatMap(({ nodeId }) => nodeId ?? []))
+  if (another !== undefined)
+    throw invalidValue(
+      'replicas',
+      `some are on broker ${nodeId} and some on ${another}; make a request for each broker`,
+    )
   const topicsByDir = new Map<string, { name: string; partitions: number[] }[]>()
   for (const { name, partitions } of topics) {
     for (const { partition, logDir } of partitions) {

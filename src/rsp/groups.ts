@@ -143,7 +143,7 @@ export function groups(
   request: KafkaRequest<typeof ShareGroupDescribe>,
   body: ShareGroupDescribeResponse,
 ): DescribedGroup<ShareMember>[]
-/** Each streams group, with its members' tasks. */
+/** Each streams group, with its members' tasks. The graph that `includeTopologyDescription` asks for stays in the body. */
 export function groups(
   request: KafkaRequest<typeof StreamsGroupDescribe>,
   body: StreamsGroupDescribeResponse,

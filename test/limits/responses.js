@@ -30,7 +30,15 @@ async function readLargest(name, api, path, errorCode) {
       // It reads another API.
       continue
     }
-    await report(`${name}, ${readerName}`, () => (read(request, decodeResponse(request, frame).body), 'read'))
+    await report(`${name}, ${readerName}`, () => {
+      try {
+        read(request, decodeResponse(request, frame).body)
+      } catch (error) {
+        // Some readers throw the errors that they find.
+        if (error.errorCode !== errorCode) throw error
+      }
+      return 'read'
+    })
   }
 }
 

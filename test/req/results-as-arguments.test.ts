@@ -113,6 +113,17 @@ const VERDICTS = [
   [/^rsp.quotas\[\].entity > .*headers$/, (built) => recordsIn(built)[0].headers[0].key === 'user'],
   [/^rsp.quotas\[\].quotas > req.leaveGroup/, /needs a memberId/],
   [/^rsp.scramCredentials\[\] > req.alterUserScramCredentials\(1\).deletions/, has({ name: '"a"', mechanism: 2 })],
+  [/^rsp.delegationTokens\[\] > req.(renew|expire)DelegationToken/, (built) => built.body.hmac[0] === BYTES[0]],
+  [
+    /^rsp.logDirs\[\].partitions\[\] > req.alterReplicaLogDirs/,
+    has({ path: '"/a"', name: '"orders"', partitions: '[0]' }),
+  ],
+  [
+    /^rsp.producers\[\] > req.writeTxnMarkers/,
+    has({ producerId: 7, producerEpoch: 1, coordinatorEpoch: 2, name: '"orders"' }),
+  ],
+  [/^rsp.quorum.\w+\[\] > req.(add|remove)RaftVoter\(1\)$/, has({ voterId: 1, voterDirectoryId: `"${TOPIC_ID}"` })],
+  [/^rsp.quorum.*listeners\[\] > req.addRaftVoter/, has({ name: '"CONTROLLER"', host: '"h"', port: 1 })],
   [/^rsp.leaders\[\] > req.alterPartitionReassignments/, reassignsTo('1,2')],
   [/^rsp.reassignments\[\] > req.alterPartitionReassignments/, reassignsTo('3,2')],
   [/members\[\] > req.leaveGroup/, (built) => built.body.members[0].memberId === 'm'],
@@ -153,7 +164,7 @@ const VERDICTS = [
   [/headers\[\] > .*headers\[\]$/, (built) => recordsIn(built)[0].headers[0].key === 'h'],
   [/headers\[\] > /, (built) => recordsIn(built)[0].key.length === 1],
   // The rest fit only by the name of an optional field.
-  [/^rsp.(cluster|groups|logDirs|quorum|quotas|transactions)\b/, /unknown name|has no meaning here/],
+  [/^rsp.(cluster|delegationTokens|groups|logDirs|quorum|quotas|transactions)\b/, /unknown name|has no meaning here/],
   [/./, /has no meaning here; of a reader's result, pass just what you mean of \w/],
 ]
 
@@ -258,6 +269,10 @@ t.test('results with a field added', async (t) => {
   t.equal(scanBatches(encodeBatch([{}], { ...options, transactionalId: null })).batches[0].transactional, false)
   refusesValue(t, () => encodeBatch([{}], { ...options, transactional: false }), 'transactional')
   refusesValue(t, () => req.initProducerId(4, 'other', RESULTS['rsp.txn']), 'transactionalId')
+
+  const [replica] = RESULTS['rsp.logDirs'][0].partitions
+  const ofTwoBrokers = [1, 2].map((nodeId) => ({ ...replica, nodeId, partition: nodeId }))
+  refusesValue(t, () => req.alterReplicaLogDirs(2, ofTwoBrokers), 'replicas', /broker 1 and some on 2/)
 
   const [shared] = RESULTS['rsp.shareFetched']
   const acknowledgements = shared.acquired.map((range) => ({ ...range, type: 'accept' }))

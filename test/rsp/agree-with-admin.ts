@@ -270,7 +270,8 @@ async function refusals(t, judge) {
       )
     // Kafka does not answer a denied request for all users' credentials, which is what Java's Admin would send.
     if (what !== 'scramCredentials')
-      await t.rejects(judge.javaReads(what, [], settings), /ClusterAuthorizationException/)
+      await eventually(() => assert.rejects(judge.javaReads(what, [], settings), /ClusterAuthorizationException/))
+    t.pass(what)
   }
   await kafka.routed(req.deleteAcls(kafka.versions, [denial]))
 }
@@ -285,12 +286,14 @@ async function groups(t, judge) {
       settings: { ...judge.settings, 'group.id': groupId, 'enable.auto.commit': false, ...more },
     })
   const members = [
-    await join('classic', { 'heartbeat.interval.ms': 100, 'group.instance.id': 'static' }),
-    await join('classic', { 'heartbeat.interval.ms': 100 }),
+    await join('old', { 'heartbeat.interval.ms': 100, 'group.instance.id': 'static' }),
+    await join('old', { 'heartbeat.interval.ms': 100 }),
   ]
   async function joinWithBytes(groupId, protocolType) {
     const [metadata, assignment] = [utf8('{}'), utf8('no assignment')]
-    const member = await kafka.routed(req.joinGroup(3, groupId, [{ name: 'own', metadata }], { protocolType }))
+    const member = await kafka.routed(
+      req.joinGroup(3, groupId, [{ name: 'own', metadata }], { protocolType, sessionTimeoutMs: 600_000 }),
+    )
     await kafka.routed(req.syncGroup(2, groupId, member, [{ memberId: member.memberId, assignment }]))
   }
   await joinWithBytes('connect', 'connect')
@@ -315,16 +318,14 @@ async function groups(t, judge) {
         members.length === memberCount &&
         members.flatMap((member) => member[key]).length === count,
     )
-  const classicIds = ['classic', 'connect', 'offsets-only']
+  const classicIds = ['old', 'connect', 'offsets-only']
   await agree('classicGroups', schemas.DescribeGroups, req.describeGroups, classicIds, hold(2, 'partitions', 3), {
     authorizedOperations: [3, null],
     groupInstanceId: [4, null],
   })
   // By default Kafka 3.9 has only classic groups.
   if (kafka.release === NEWEST) {
-    members.push(
-      await join('consumer', { 'group.protocol': 'consumer', 'group.instance.id': 'static', 'client.rack': 'r' }),
-    )
+    members.push(await join('new', { 'group.protocol': 'consumer', 'group.instance.id': 'static', 'client.rack': 'r' }))
     await java.ask('startCounting', {
       topic: topic.name,
       to: (await kafka.topic()).name,
@@ -339,15 +340,15 @@ async function groups(t, judge) {
     })
     let member = { memberId: 'sharer', memberEpoch: 0 }
     await eventually(async () => {
-      const request = req.shareGroupHeartbeat(versions, 'share', member, { topics: [topic], rackId: 'r' })
+      const request = req.shareGroupHeartbeat(versions, 'queue', member, { topics: [topic], rackId: 'r' })
       member = await judge.read(rsp.assigned, request)
       assert.equal(member.partitions?.length, 3)
     })
     const [consumerApi, holdsAll] = [schemas.ConsumerGroupDescribe, hold(1, 'partitions', 3)]
-    await agree('consumerGroups', consumerApi, req.consumerGroupDescribe, ['consumer'], holdsAll, {
+    await agree('consumerGroups', consumerApi, req.consumerGroupDescribe, ['new'], holdsAll, {
       isClassic: [1, null],
     })
-    await agree('shareGroups', schemas.ShareGroupDescribe, req.shareGroupDescribe, ['share'], holdsAll)
+    await agree('shareGroups', schemas.ShareGroupDescribe, req.shareGroupDescribe, ['queue'], holdsAll)
     await agree(
       'streamsGroups',
       schemas.StreamsGroupDescribe,
@@ -360,13 +361,13 @@ async function groups(t, judge) {
     )
   }
   for (const version of kafka.versionsOf(schemas.DescribeGroups)) {
-    const found = await judge.read(rsp.groups, req.describeGroups(version, ['odd', 'classic', 'consumer', 'unknown']))
+    const found = await judge.read(rsp.groups, req.describeGroups(version, ['odd', 'old', 'new', 'unknown']))
     const byId = Object.fromEntries(found.map((group) => [group.groupId, group]))
     const notFound = { error: { errorCode: ErrorCode.GROUP_ID_NOT_FOUND } }
     t.hasStrict(byId, {
       odd: { error: null, members: [{ topics: null, partitions: null, assignment: utf8('no assignment') }] },
-      classic: { members: [{ topics: [topic.name] }, { topics: [topic.name] }] },
-      consumer: notFound,
+      old: { members: [{ topics: [topic.name] }, { topics: [topic.name] }] },
+      new: notFound,
       unknown: notFound,
     })
   }
@@ -479,6 +480,13 @@ async function brokers(t, judge) {
       all.length === 3 && all.every(({ partitions }) => partitions.some(({ sizeBytes }) => sizeBytes > 0)),
     since: { totalBytes: [4, '-1'] },
   })
+  const { request, parts } = await judge.kafka.router.send((versions) => req.describeLogDirs(versions, []))
+  for (const { nodeId, body } of parts) {
+    const [folder] = rsp.logDirs(request, body)
+    t.hasStrict(folder, { nodeId, logDir: judge.kafka.cluster.dataFolder(nodeId) }, 'a part knows its broker too')
+    // Free space changes too often to be compared with Java's reading.
+    t.ok(folder.usableBytes > 0n && folder.usableBytes < folder.totalBytes)
+  }
   await leaders(
     t,
     judge,
