@@ -14,6 +14,10 @@ export interface ProducedPartition extends PartitionResult {
   baseOffset: bigint
   /** -1 unless the topic stamps records with the broker's time. */
   logAppendTime: bigint
+  /** The partition's first offset, or -1 if the leader did not say. */
+  logStartOffset: bigint
+  /** The records for which the leader refused the batch, by their index in it. None of the batch was written. */
+  recordErrors: { index: number; message: string | null }[]
   newLeader?: NewLeader
 }
 
@@ -36,6 +40,11 @@ export function produced(request: KafkaRequest<typeof Produce>, body: ProduceRes
       error: partitionError('Produce', topic, answer.index, answer.errorCode, messageOf(answer)),
       baseOffset: answer.baseOffset,
       logAppendTime: answer.logAppendTimeMs,
+      logStartOffset: answer.logStartOffset,
+      recordErrors: answer.recordErrors.map((refused) => ({
+        index: refused.batchIndex,
+        message: refused.batchIndexErrorMessage,
+      })),
       ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
     }))
   })

@@ -10,7 +10,7 @@ const read = (reader, request, init, ...more) => reader(request, answer(request,
 
 t.test('produced', async (t) => {
   const partitionResponses = [
-    { index: 0, baseOffset: 5 },
+    { index: 0, baseOffset: 5, logStartOffset: 2 },
     { index: 1, errorCode: 6, baseOffset: -1, currentLeader: { leaderId: 2, leaderEpoch: 3 } },
     {
       index: 2,
@@ -25,16 +25,27 @@ t.test('produced', async (t) => {
   }
   const results = read(rsp.produced, req.produce(13, ORDERS, 0, [{}]), init)
   t.strictSame(withCodes(results).slice(0, 2), [
-    { topic: 'orders', partition: 0, error: null, baseOffset: 5n, logAppendTime: -1n },
+    {
+      topic: 'orders',
+      partition: 0,
+      error: null,
+      baseOffset: 5n,
+      logAppendTime: -1n,
+      logStartOffset: 2n,
+      recordErrors: [],
+    },
     {
       topic: 'orders',
       partition: 1,
       error: 6,
       baseOffset: -1n,
       logAppendTime: -1n,
+      logStartOffset: -1n,
+      recordErrors: [],
       newLeader: { nodeId: 2, host: 'b', port: 1, leaderEpoch: 3 },
     },
   ])
+  t.strictSame(results[2].recordErrors, [{ index: 4, message: 'no key' }])
   t.equal(results[2].error.message, "Produce: 'orders' partition 2: INVALID_RECORD (87): rejected: record 4: no key")
 })
 
