@@ -28,7 +28,9 @@ function isCore(path: string): boolean {
   if (/^(payloads\/(consumer-protocol|prefixed)$|schemas\/payloads\/codecs\/ConsumerProtocol)/.test(name)) return true
   return (
     !standsApart &&
-    /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/(enums|places|words)$|frame\/|req\/|rsp\/)/.test(name)
+    /^(codec\/|schemas\/(codecs\/|errors$|releases$)|facts\/(enums|places|retries|words)$|frame\/|req\/|rsp\/)/.test(
+      name,
+    )
   )
 }
 

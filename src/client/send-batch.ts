@@ -1,9 +1,9 @@
 // Sends one batch to its partition's leader. It is retried only if it was certainly not written.
 
-import { mayBeApplied } from '../cluster/verdicts.js'
 import type { Scope } from '../common/scope.js'
 import type { Driver } from '../conn/driver.js'
 import { ConnectionError } from '../conn/errors.js'
+import { mayBeApplied } from '../facts/retries.js'
 import { produce } from '../req/produce.js'
 import { unexpectedResponse } from '../rsp/common.js'
 import { produced } from '../rsp/produced.js'

@@ -6,6 +6,7 @@ import { MAGIC_AT, PRODUCER_ID_AT, RECORDS_AT } from '../codec/records/layout.js
 import { checkInt64, type Int64 } from '../codec/values.js'
 import { factsOf, type ApiFacts } from '../facts/apis.js'
 import { CODE_FIELDS } from '../facts/places.js'
+import { mayBeApplied, retryActionOf } from '../facts/retries.js'
 import type { BrokerError } from '../frame/broker-error.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import type { Struct } from '../inspect/fields.js'
@@ -13,7 +14,7 @@ import { checkRequest } from '../rewrite/plans.js'
 import { splitBody, withBodies } from '../rewrite/split-request.js'
 import { expectExchange } from '../rsp/common.js'
 import { firstError } from '../rsp/errors.js'
-import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
+import { ErrorCode } from '../schemas/errors.js'
 import { isInSession } from './destinations.js'
 import { EntryMap, forEachEntry, layoutOf } from './entries.js'
 
@@ -36,43 +37,6 @@ export interface Verdict<Request extends EncodableRequest = EncodableRequest> {
 
 type Action = Verdict['action']
 type Effect = ApiFacts['effect']
-
-/** Java's other retriable codes need a changed request, as FENCED_LEADER_EPOCH does, or are answers, as ELECTION_NOT_NEEDED is. */
-const ACTIONS: Partial<Record<ErrorName, Action>> = {
-  NOT_COORDINATOR: 'lookUp',
-  COORDINATOR_NOT_AVAILABLE: 'lookUp',
-  NOT_CONTROLLER: 'lookUp',
-  REBOOTSTRAP_REQUIRED: 'lookUp',
-  COORDINATOR_LOAD_IN_PROGRESS: 'wait',
-  CONCURRENT_TRANSACTIONS: 'wait',
-  UNSTABLE_OFFSET_COMMIT: 'wait',
-  THROTTLING_QUOTA_EXCEEDED: 'wait',
-  REQUEST_TIMED_OUT: 'wait',
-  NETWORK_EXCEPTION: 'wait',
-}
-
-/** From any other than a partition's leader, as in Metadata, these codes are the answer. */
-const LEADER_ACTIONS: Partial<Record<ErrorName, Action>> = {
-  NOT_LEADER_OR_FOLLOWER: 'lookUp',
-  LEADER_NOT_AVAILABLE: 'lookUp',
-  REPLICA_NOT_AVAILABLE: 'lookUp',
-  KAFKA_STORAGE_ERROR: 'lookUp',
-  UNKNOWN_TOPIC_OR_PARTITION: 'lookUp',
-  UNKNOWN_TOPIC_ID: 'lookUp',
-  INCONSISTENT_TOPIC_ID: 'lookUp',
-  UNKNOWN_LEADER_EPOCH: 'wait',
-  OFFSET_NOT_AVAILABLE: 'wait',
-  NOT_ENOUGH_REPLICAS: 'wait',
-  NOT_ENOUGH_REPLICAS_AFTER_APPEND: 'wait',
-}
-
-const MAYBE_APPLIED: readonly (ErrorName | undefined)[] = [
-  'UNKNOWN_SERVER_ERROR',
-  'REQUEST_TIMED_OUT',
-  'NETWORK_EXCEPTION',
-  'NOT_ENOUGH_REPLICAS_AFTER_APPEND',
-  'KAFKA_STORAGE_ERROR',
-]
 
 function hasProducerId(records: unknown): boolean {
   return (
@@ -97,14 +61,6 @@ export function effectOf(request: EncodableRequest): Effect {
     return 'changes'
   // Each Fetch moves its session's epoch on.
   return api.name === 'Fetch' && sessionId ? 'changes' : factsOf(api).effect
-}
-
-/** Whether a write that failed with this code may have been applied. `baseOffset` is that of a Produce's answer. */
-export function mayBeApplied(errorCode: number, baseOffset = -1n): boolean {
-  const name = errorName(errorCode)
-  // A leader that loses its partition while it waits for the replicas answers NOT_LEADER_OR_FOLLOWER, though the new
-  // leader may have the batch. Only the offset tells that from a plain refusal.
-  return baseOffset >= 0n || name === undefined || MAYBE_APPLIED.includes(name)
 }
 
 /** The struct's own code if that is an error or the only one, and otherwise all the codes inside it. */
@@ -135,7 +91,7 @@ function outcomeOf(request: EncodableRequest, effect: Effect, entry: Struct): Ou
   const failures = codes.filter((code) => code !== ErrorCode.NONE)
   if (failures.length === 0) return 'done'
   const isForLeader = factsOf(request.api).goesTo === 'leader'
-  const actions = codes.map((code) => ACTIONS[errorName(code)!] ?? (isForLeader && LEADER_ACTIONS[errorName(code)!]))
+  const actions = codes.map((code) => retryActionOf(code, isForLeader))
   const isInDoubt = effect !== 'reads' && failures.some((code) => mayBeApplied(code, entry.baseOffset as bigint))
   const isSafe = !isInSession(request) && (effect !== 'changes' || (!isInDoubt && actions.every(Boolean)))
   const action = (isSafe && (actions.includes('lookUp') ? 'lookUp' : actions.find(Boolean))) || 'giveUp'
