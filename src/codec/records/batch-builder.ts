@@ -12,6 +12,8 @@ export interface BatchBuilderOptions {
 }
 
 const FIRST_BYTES = 1024
+/** Each larger buffer is an allocation of its own, so a batch that outgrows the first goes straight to a usual size. */
+const SECOND_BYTES = 16 << 10
 const MAX_BATCH_BYTES = 0x7fffffff
 
 /** Fills a batch of magic 2 record by record, up to a size. */
@@ -46,7 +48,8 @@ export class BatchBuilder {
     try {
       while (!writer.append(record, writer.bytes.length)) {
         if (writer.neededEnd > maxBytes && writer.count > 0) return false
-        writer.moveTo(Math.max(writer.neededEnd, Math.min(maxBytes, Math.max(FIRST_BYTES, writer.bytes.length * 2))))
+        const larger = writer.count === 0 ? FIRST_BYTES : Math.max(SECOND_BYTES, writer.bytes.length * 2)
+        writer.moveTo(Math.max(writer.neededEnd, Math.min(maxBytes, larger)))
       }
       return true
     } catch (error) {
