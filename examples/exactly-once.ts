@@ -1,15 +1,16 @@
 // Consume, transform, produce: copies a topic to another in upper case, each record exactly once, whatever dies.
 //
-//   npx jiti examples/exactly-once.ts --broker host:port --from in --to out [--flow 2] [--start-over]
+//   npx jiti examples/exactly-once.ts --broker host:port --from in --to out [--flow 1|2] [--start-over]
 //
 // The output and the input's offsets are committed in one transaction. A restart fences the run before it, which
 // aborts what that left open, and goes on from the committed offsets. It stops when it has caught up.
 // Kafka drops offsets that nobody commits for a week, so each run renews them all. If one is lost even so, the run
 // fails, and --start-over copies that partition from its head.
 
+import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
-import { BrokerError, nextSequence, req, rsp } from 'kafka-wire'
-import type { EncodableRequest, KafkaRecord, RecordInit, ResponseOf, Versions } from 'kafka-wire'
+import { ProducerSession, req, rsp } from 'kafka-wire'
+import type { EncodableRequest, KafkaRecord, ProducerEvent, RecordInit, ResponseOf, Versions } from 'kafka-wire'
 import { connectCluster, type Cluster } from 'kafka-wire/cluster'
 
 type Partition = { topic: string; partition: number }
@@ -23,7 +24,7 @@ interface Job {
   to: string
   /** Names both the transaction and the group that keeps the offsets. */
   id: string
-  flow: 1 | 2
+  flow: 1 | 2 | undefined
   partitionMaxBytes: number
   startsOver: boolean
 }
@@ -34,29 +35,30 @@ function transform({ key, value, headers }: KafkaRecord): RecordInit {
   return { key, headers, value: value && utf8.decode(value).toUpperCase() }
 }
 
-function halves<Item>(items: readonly Item[]): Item[][] {
-  return [items.slice(0, items.length >> 1), items.slice(items.length >> 1)]
-}
-
 class Copier {
   private readonly cluster: Cluster
   private readonly versions: Versions
   private readonly job: Job
-  private txn!: rsp.TxnIdentity
-  private readonly sequences = new Map<number, number>()
+  private readonly session: ProducerSession<Batch>
 
   constructor(cluster: Cluster, versions: Versions, job: Job) {
     this.cluster = cluster
     this.versions = versions
     this.job = job
+    this.session = new ProducerSession<Batch>({
+      transactionalId: job.id,
+      flow: job.flow,
+      compression: 'gzip',
+      // Only the broker knows how large a batch may be, so what it refuses is written in halves.
+      split: (batch, records) => ({ ...batch, records }),
+    })
   }
 
   async run(): Promise<void> {
-    const { from, to, id, flow } = this.job
+    const { from, to } = this.job
     const [inputs, outputs] = [await this.partitionsOf(from), await this.partitionsOf(to)]
     if (outputs.length < inputs.length) throw new Error(`${to} needs the ${inputs.length} partitions of ${from}`)
-    const init = req.initProducerId(this.versions, id)
-    this.txn = rsp.txn(init, await this.send(init), { flow })
+    await this.runUntil(({ type }) => type === 'ready')
     const ends = await this.offsetsAt('latest', inputs, 'read_committed')
     const endOf = new Map(ends.map(({ partition, offset }) => [partition, offset]))
     const positions = await this.startPositions(ends, await this.offsetsAt('latest', outputs, 'read_uncommitted'))
@@ -127,40 +129,38 @@ class Copier {
   }
 
   private async produce(fetched: readonly rsp.FetchedPartition[]): Promise<number> {
-    const { versions, job, txn } = this
-    const batches = fetched
-      .filter(({ records }) => records.length > 0)
-      .map(({ partition, records }) => ({ topic: job.to, partition, records: records.map(transform) }))
-    if (batches.length === 0) return 0
-    if (txn.flow === 1) await this.send(req.addPartitionsToTxn(versions, txn, batches))
-    await this.write(batches)
-    return batches.reduce((count, { records }) => count + records.length, 0)
+    const filled = fetched.filter(({ records }) => records.length > 0)
+    for (const { partition, records } of filled)
+      this.session.add({ topic: this.job.to, partition, records: records.map(transform) })
+    const count = filled.reduce((sum, { records }) => sum + records.length, 0)
+    let left = count
+    if (count > 0)
+      await this.runUntil((event) => event.type === 'written' && (left -= event.batch.records.length) === 0)
+    return count
   }
 
-  /** Only the broker knows how large a batch may be, so what it refuses is written in halves. */
-  private async write(batches: readonly Batch[]): Promise<void> {
-    // A batch that is sent again has the same sequence, so the broker keeps it once.
-    const numbered = batches.map((batch) => ({ ...batch, firstSequence: this.sequences.get(batch.partition) ?? 0 }))
-    try {
-      await this.send(req.produceMany(this.versions, numbered, { txn: this.txn, compression: 'gzip' }))
-      for (const { partition, firstSequence, records } of numbered)
-        this.sequences.set(partition, nextSequence(firstSequence, records.length))
-    } catch (error) {
-      if (!(error instanceof BrokerError && error.errorName === 'MESSAGE_TOO_LARGE')) throw error
-      const [first] = batches
-      if (batches.length > 1) for (const half of halves(batches)) await this.write(half)
-      else if (first.records.length === 1) throw error
-      else for (const records of halves(first.records)) await this.write([{ ...first, records }])
+  private async commit(offsets: readonly Position[]): Promise<void> {
+    this.session.commit({ groupId: this.job.id, offsets })
+    await this.runUntil(({ type }) => type === 'committed')
+  }
+
+  /** Sends what the session asks for, until an event passes `isLast`. Any failure ends the run, and the next aborts. */
+  private async runUntil(isLast: (event: ProducerEvent<Batch>) => boolean): Promise<void> {
+    const { cluster, session } = this
+    for (;;) {
+      const events = session.poll(this.versions, performance.now())
+      for (const event of events) if ('error' in event && event.type !== 'retrying') throw event.error
+      const requests = events.flatMap((event) => (event.type === 'send' ? [event.request] : []))
+      const exchanges = requests.map((request) =>
+        cluster.send(request, { resend: false }).then(
+          ({ body }) => session.handleResponse(request, body!),
+          (error) => session.handleFailure(request, error),
+        ),
+      )
+      await Promise.all(exchanges)
+      if (events.some(isLast)) return
+      if (requests.length === 0) await sleep(Math.max(0, session.pollTimeout()! - performance.now()))
     }
-  }
-
-  private async commit(positions: readonly Position[]): Promise<void> {
-    const { versions, job, txn } = this
-    if (txn.flow === 1) await this.send(req.addOffsetsToTxn(versions, txn, job.id))
-    await this.send(req.txnOffsetCommit(versions, txn, job.id, positions))
-    const end = req.endTxn(versions, txn, 'commit')
-    this.txn = rsp.txn(end, await this.send(end))
-    if (this.txn.producerId !== txn.producerId || this.txn.producerEpoch !== txn.producerEpoch) this.sequences.clear()
   }
 }
 
@@ -168,12 +168,19 @@ try {
   const text = { type: 'string' } as const
   const options = { broker: text, from: text, to: text, flow: text, 'partition-max-bytes': text }
   const { values } = parseArgs({ options: { ...options, 'start-over': { type: 'boolean' } } })
-  const { broker, from, to, flow = '1', 'start-over': startsOver = false } = values
-  if (!broker || !from || !to || (flow !== '1' && flow !== '2'))
-    throw new Error('Give --broker host:port --from TOPIC --to TOPIC [--flow 2] [--start-over]')
+  const { broker, from, to, flow, 'start-over': startsOver = false } = values
+  if (!broker || !from || !to || ![undefined, '1', '2'].includes(flow))
+    throw new Error('Give --broker host:port --from TOPIC --to TOPIC [--flow 1|2] [--start-over]')
 
   const partitionMaxBytes = Number(values['partition-max-bytes'] ?? 65536)
-  const job: Job = { from, to, id: `${from}-to-${to}`, flow: flow === '2' ? 2 : 1, partitionMaxBytes, startsOver }
+  const job: Job = {
+    from,
+    to,
+    id: `${from}-to-${to}`,
+    flow: flow ? (Number(flow) as 1 | 2) : undefined,
+    partitionMaxBytes,
+    startsOver,
+  }
   const cluster = await connectCluster({ bootstrapServers: broker })
   await new Copier(cluster, await cluster.versions(), job).run().finally(() => cluster.close())
 } catch (error) {

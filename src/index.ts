@@ -14,4 +14,12 @@ export * from './frame/index.js'
 export * as req from './req/index.js'
 export { FetchSession } from './rsp/fetch-session.js'
 export * as rsp from './rsp/index.js'
+export { ProducerSession } from './rsp/producer-session.js'
+export type {
+  ProducerBatch,
+  ProducerEvent,
+  ProducerRequest,
+  ProducerSessionOptions,
+  TransactionOffsets,
+} from './rsp/producer-types.js'
 export { ErrorCode, type ErrorName } from './schemas/errors.js'

@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict'
 import { req, rsp } from 'kafka-wire'
 import { SendError, connectCluster } from 'kafka-wire/cluster'
+import { produceThroughFaults } from '../producer/through-faults.js'
 import { range, text } from '../support/bytes.js'
 import { eventually } from '../support/eventually.js'
 import { closing } from '../support/mock.js'
@@ -93,7 +94,7 @@ export async function trafficUnder(cluster, topic, runFaults, send = (source) =>
   return { violations: [...violations].sort(), ...counts }
 }
 
-/** Leader moves, a kill and a throttle on three real brokers, in a seeded order. */
+/** Leader moves, a kill and a throttle on three real brokers, in a seeded order. Producers meet the same faults. */
 export async function sendThroughFaults(t, brokers, random, rounds) {
   const [topic, clientId] = ['seeded', 'seeded']
   let throttles = 0
@@ -106,15 +107,22 @@ export async function sendThroughFaults(t, brokers, random, rounds) {
       const { request, body } = await admin.send(source)
       return rsp.check(request, body)
     })
-  const state = async () => (await ask((v) => req.metadata(v, [topic]))).topics[0].partitions
+  const topics = [topic, 'producers']
+  const state = async () =>
+    (await ask((v) => req.metadata(v, topics))).topics.flatMap(({ name, partitions }) =>
+      partitions.map((partition) => ({ ...partition, topic: name })),
+    )
   const inSync = () => eventually(async () => assert.ok((await state()).every(({ isrNodes }) => isrNodes.length === 3)))
   const configs = { 'min.insync.replicas': '2' }
   await ask((v) =>
-    req.createTopics(v, [{ name: topic, numPartitions: PARTITIONS.length, replicationFactor: 3, configs }]),
+    req.createTopics(
+      v,
+      topics.map((name) => ({ name, numPartitions: PARTITIONS.length, replicationFactor: 3, configs })),
+    ),
   )
 
   async function moveLeaders() {
-    const moves = (await state()).map(({ partitionIndex: partition, leaderId }) => {
+    const moves = (await state()).map(({ topic, partitionIndex: partition, leaderId }) => {
       const first = random.pick([1, 2, 3].filter((nodeId) => nodeId !== leaderId))
       return { topic, partition, replicas: [first, (first % 3) + 1, ((first + 1) % 3) + 1] }
     })
@@ -123,8 +131,8 @@ export async function sendThroughFaults(t, brokers, random, rounds) {
       await admin.send((v) => req.electLeaders(v, 'preferred', moves))
       assert.ok(
         (await state()).every(
-          ({ leaderId, partitionIndex }) =>
-            leaderId === moves.find((move) => move.partition === partitionIndex).replicas[0],
+          ({ topic, leaderId, partitionIndex }) =>
+            leaderId === moves.find((move) => move.topic === topic && move.partition === partitionIndex).replicas[0],
         ),
       )
     })
@@ -146,12 +154,15 @@ export async function sendThroughFaults(t, brokers, random, rounds) {
     await limit(null)
   }
   const faults = range(1, rounds).flatMap(() => [moveLeaders, moveLeaders, kill, throttle])
-  const { violations, ...counts } = await trafficUnder(cluster, topic, async () => {
+  await inSync()
+  const traffic = trafficUnder(cluster, topic, async () => {
     while (faults.length > 0) {
       await inSync()
       await faults.splice(random.below(faults.length), 1)[0]()
     }
     await inSync()
   })
+  await produceThroughFaults(t, bootstrapServers, 'producers', PARTITIONS, random.below(1000), traffic)
+  const { violations, ...counts } = await traffic
   t.strictSame([violations, counts.written > 0, counts.lists > 0], [[], true, true], JSON.stringify(counts))
 }

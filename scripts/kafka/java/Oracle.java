@@ -59,6 +59,7 @@ public class Oracle {
       case "writeMarker" -> Batches.writeMarker(ask);
       case "readBatches" -> Batches.read(ask);
       case "produce" -> Clients.produce(ask);
+      case "recover" -> Recovery.run(ask);
       case "consume" -> Clients.consume(ask);
       case "resume" -> Clients.resume(ask);
       case "createTopic" -> Applications.createTopic(ask);
