@@ -1,4 +1,4 @@
-import { Cluster } from '../scripts/kafka/cluster.js'
+import { Cluster, type ClusterOptions } from '../scripts/kafka/cluster.js'
 import { NEWEST, missingTools } from '../scripts/kafka/jars.js'
 import { createEmptyTopic } from './empty-topic.js'
 import { JAVASCRIPT_PEERS, US, compiled, jsonFrom, reasonOf } from './processes.js'
@@ -10,10 +10,14 @@ export interface Rates {
   consumed: number
 }
 
-export async function withBroker(what: string, use: (cluster: Cluster) => Promise<void>): Promise<void> {
+export async function withBroker(
+  what: string,
+  use: (cluster: Cluster) => Promise<void>,
+  options?: ClusterOptions,
+): Promise<void> {
   const missing = missingTools()
   if (missing) return console.error(`${what} is left out: a broker ${missing}`)
-  const cluster = await Cluster.start(NEWEST)
+  const cluster = await Cluster.start(NEWEST, options)
   await use(cluster).finally(() => cluster.stop())
 }
 

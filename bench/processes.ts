@@ -45,21 +45,22 @@ export async function baselineEntrant(folder: string): Promise<Entrant> {
 }
 
 /** Java's kafka-clients and franz-go, where their tools are installed. */
-export function compiledEntrants(): Entrant[] {
+export function compiledEntrants(javaClass = 'JavaWorker', goFolder = ''): Entrant[] {
   const entrants: Entrant[] = []
   const missing = missingTools()
   if (missing === undefined) {
     const jars = `${distribution(NEWEST)}/*`
-    run('javac', ['-proc:none', '-classpath', jars, '-d', SCRATCH, 'bench/contenders/JavaWorker.java'])
+    run('javac', ['-proc:none', '-classpath', jars, '-d', SCRATCH, `bench/contenders/${javaClass}.java`])
     entrants.push({
       name: 'Java',
-      command: ['java', ...JVM_FLAGS, '-classpath', SCRATCH + delimiter + jars, 'JavaWorker'],
+      command: ['java', ...JVM_FLAGS, '-classpath', SCRATCH + delimiter + jars, javaClass],
       warmUpMs: 2000,
     })
   } else console.error(`Java is left out: it ${missing}`)
   if (spawnSync('go', ['version']).status === 0) {
-    run('go', ['build', '-o', `${SCRATCH}/franz-go`, '.'], 'bench/contenders/franz-go')
-    entrants.push({ name: 'franz-go', command: [`${SCRATCH}/franz-go`], warmUpMs: 300 })
+    const program = `${SCRATCH}/franz-go${goFolder}`
+    run('go', ['build', '-o', program, `./${goFolder}`], 'bench/contenders/franz-go')
+    entrants.push({ name: 'franz-go', command: [program], warmUpMs: 300 })
   } else console.error('franz-go is left out: it needs Go')
   return entrants
 }

@@ -8,6 +8,7 @@ import { compareOnBroker, withBroker } from './end-to-end.js'
 import { compareImports, measureBundles } from './footprint.js'
 import { compareMockRates } from './mock-rates.js'
 import { baselineEntrant, compiled, compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
+import { compareProducers } from './producers.js'
 import { compareProxy } from './proxy.js'
 import { compareSizes } from './scaling.js'
 import { compareStartUps } from './start-up.js'
@@ -48,6 +49,15 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),
+  async producers() {
+    // With the quick start of the tests' brokers, the broker would set the pace.
+    process.env._JAVA_OPTIONS = '-XX:TieredStopAtLevel=4'
+    const compare = ({ bootstrapServers }: { bootstrapServers: string }): Promise<void> =>
+      compareProducers(bootstrapServers, rounds, values['javascript-only'])
+    // Each run writes hundreds of megabytes.
+    await withBroker('The producers', compare, { settings: { 'log.segment.delete.delay.ms': 0 } })
+    delete process.env._JAVA_OPTIONS
+  },
   cluster: async () => runWorker('cluster-worker', await compiled('mock-server-worker')),
   proxy: () => compareProxy(rounds),
   'start-up': () => compareStartUps(rounds),
