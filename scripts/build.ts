@@ -1,7 +1,7 @@
 // Writes the JavaScript of `dist`: ES modules, and in `dist/cjs` the same as CommonJS, for Jest, which cannot `require` them.
 
 import { chmodSync, readFileSync, rmSync } from 'node:fs'
-import { build, type BuildOptions, type OutputOptions, type Plugin } from 'rolldown'
+import { build, type BuildOptions, type OutputOptions } from 'rolldown'
 import { constantBindings } from './constant-bindings.js'
 
 type Target = string | { [condition: string]: Target }
@@ -23,7 +23,7 @@ function inputs(pattern: RegExp, sourceExtension: 'ts' | 'cts'): Record<string, 
  */
 function isCore(path: string): boolean {
   const name = /\/src\/(.*)\.ts$/.exec(path.replaceAll('\\', '/'))?.[1] ?? ''
-  const standsApart = /^codec\/(platform\/|base64$|long$|index$|compression\/zstd-loader$)/.test(name)
+  const standsApart = /^codec\/(platform\/|base64$|long$|index$|runtime$|compression\/zstd-loader$)/.test(name)
   // `rsp.groups` decodes members' bytes.
   if (/^(payloads\/(consumer-protocol|prefixed)$|schemas\/payloads\/codecs\/ConsumerProtocol)/.test(name)) return true
   return (
@@ -34,22 +34,7 @@ function isCore(path: string): boolean {
   )
 }
 
-/**
- * V8 reads a message an eighth more slowly through `#private` members, and a minifier cannot shorten ordinary ones. So in
- * the classes that every message passes through, they become ordinary members with short names.
- */
-const shortMembers: Plugin = {
-  name: 'short-members',
-  transform(code, path) {
-    if (!/src[\\/](codec[\\/](reader|message)|req[\\/]version-choice)\.ts$/.test(path)) return undefined
-    const member = /(?<=\.|^ {2}(?:readonly )?)#\w+/gm
-    const names = [...new Set(code.match(member))]
-    return code.replace(member, (name) => `$${names.indexOf(name).toString(36)}`)
-  },
-}
-
 const common: BuildOptions = {
-  plugins: [shortMembers],
   external: (id) => !id.startsWith('.') && !id.startsWith('src/') && !/^(\/|\w:)/.test(id),
   // It would put `-1n` back in the place of `MINUS_ONE`.
   optimization: { inlineConst: false },

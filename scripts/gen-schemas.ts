@@ -49,7 +49,7 @@ async function main(): Promise<void> {
   const files: GeneratedFiles =
     source === undefined
       ? await generateKafkaSchemas()
-      : generate(readSchemaFolder(typedPath(source)), { runtime: 'kafka-wire/codec', withAbout: values.about })
+      : generate(readSchemaFolder(typedPath(source)), { runtime: 'kafka-wire/runtime', withAbout: values.about })
   const out =
     values.out === undefined ? fileURLToPath(new URL('../src/schemas', import.meta.url)) : typedPath(values.out)
   console.error(syncGenerated(out, files, values.check))

@@ -52,6 +52,10 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
+/** The messages that carry records, and the largest. All of them in line would make the import half as slow again. */
+const writesInLine = (messageName: string): boolean =>
+  /^(?:Produce|Fetch|Metadata)(?:Request|Response)$/.test(messageName)
+
 function remarkOf(messageName: string, fieldName: string): string | undefined {
   const { name, isBitField } = enumOf(messageName, fieldName) ?? {}
   return name && (isBitField ? `A bit for each of \`${name}\`: see \`operationsOf\`.` : `See \`${name}\`.`)
@@ -103,7 +107,7 @@ function generatePayloads(): GeneratedFiles {
     ['TRANSACTION_STATE_RECORDS', transactions],
     ['SHARE_GROUP_STATE_RECORDS', shares],
   ])
-  return generate(families.flat(), { runtime: `../${RUNTIME}`, withAbout: false, remarkOf })
+  return generate(families.flat(), { runtime: `../${RUNTIME}`, withAbout: false, remarkOf, writesInLine })
     .set('record-tables.ts', emitRecordTables(tables))
     .set('metadata-table.ts', emitMetadataTable(metadata))
 }
@@ -111,7 +115,13 @@ function generatePayloads(): GeneratedFiles {
 /** The files of `src/schemas`. Kafka's `about` sentences are Apache's, so they stay out. */
 export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
   const schemas = mergeReleases(schemasOf(NEWEST), schemasOf(OLDER)).filter(({ json }) => json.type !== 'data')
-  const files = generate(schemas, { runtime: RUNTIME, withAbout: false, remarkOf, alsoExport: ['errors.ts'] })
+  const files = generate(schemas, {
+    runtime: RUNTIME,
+    withAbout: false,
+    remarkOf,
+    writesInLine,
+    alsoExport: ['errors.ts'],
+  })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))
   for (const [path, text] of generatePayloads()) files.set(`payloads/${path}`, text)
   const requests = schemas.filter(({ json }) => json.type === 'request')

@@ -2,6 +2,7 @@
 // side, and sorts the answers into those that are final, those that have failed, and those to send again.
 
 import { EncodeError, invalidValue } from '../codec/errors.js'
+import { FOR_ANY_VERSION } from '../codec/filler.js'
 import { stepsOf } from '../codec/message.js'
 import { addressText, type Address } from '../common/address.js'
 import { messageOf } from '../common/message-of.js'
@@ -58,7 +59,11 @@ const CREATIONS: readonly string[] = ['CreateTopics', 'CreatePartitions']
 const NO_NODE = -1
 
 function refusalOf(request: EncodableRequest, errorCode: number): object {
-  return stepsOf(request.api.response).check(errorResponse(request, errorCode) as never, request.version, true, true)
+  return stepsOf(request.api.response).fill(
+    errorResponse(request, errorCode) as never,
+    request.version,
+    FOR_ANY_VERSION,
+  )
 }
 
 /** A broker closes the connection at a version that it lacks, which would pass for a transient failure. */

@@ -12,6 +12,7 @@ export type KafkaWireErrorCode =
   | 'TRAILING_BYTES'
   | 'BAD_CRC'
   | 'LIMIT_EXCEEDED'
+  | 'NO_ROOM'
   | 'UNEXPECTED_RESPONSE'
   | 'BROKER_ERROR'
   | 'CONNECT_FAILED'

@@ -1,11 +1,17 @@
 /** @module kafka-wire/codec */
 
 export { crc32 } from '#zlib'
+export type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from './api.js'
 export { crc32c } from './checksums/crc32c.js'
 export { murmur2 } from './checksums/murmur2.js'
 export type { DecodeOptions } from './decode-options.js'
 export type { Deviation, DeviationCode } from './deviations.js'
 export { DecodeError, EncodeError, KafkaWireError, type KafkaWireErrorCode } from './errors.js'
+export type { FieldSchema, FieldType, VersionRange } from './field-schema.js'
 export { toLong } from './long.js'
+export type { MessageCodec } from './message.js'
 export * from './records/index.js'
-export * from './runtime.js'
+export { NoRoomError } from './room.js'
+export type { UnknownTag } from './tags.js'
+export { ZERO_UUID } from './uuid.js'
+export type { Int64 } from './values.js'

@@ -1,13 +1,13 @@
 import { MAX_REQUEST_ELEMENTS } from './budget.js'
-import { show } from './describe.js'
 import { readSettingsOf, type DecodeOptions } from './decode-options.js'
-import { struct, type EncodeStruct } from './encode-structs.js'
-import { DecodeError, EncodeError, invalidValue, within } from './errors.js'
-import { writtenBytes } from './output.js'
-import { beginPass, endPass, pass, type OuterPass } from './pass.js'
+import { show } from './describe.js'
+import { DecodeError, EncodeError, within } from './errors.js'
+import { AS_JAVA_WRITES, Filler, TO_MAKE, type Fill, type FillRules } from './filler.js'
+import type { Quirks } from './quirks.js'
 import { Reader, type ReadItem } from './reader.js'
 import { mayHoldSecrets } from './secret-messages.js'
 import { checkBytes } from './values.js'
+import { Writer } from './writer.js'
 
 /** The encoder and decoder of one message, at all its versions. `Value` is its decoded form. */
 export interface MessageCodec<Value = object, Init = object> {
@@ -26,18 +26,16 @@ export interface MessageCodec<Value = object, Init = object> {
   decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value
 }
 
-/** Reads a message's fields at a version. With `isLast`, nothing may follow them. */
-export type ReadFields<Value> = (reader: Reader, version: number, isLast: boolean) => Value
-
-export type Quirks = <Value>(read: ReadFields<Value>) => ReadFields<Value>
-
 /** What generated code says about a message. */
 export interface CodecDefinition<Value, Init> {
   name: string
   minVersion: number
   maxVersion: number
   firstFlexibleVersion: number
-  encode: EncodeStruct<Init, Value>
+  fill: Fill<Init, Value>
+  write: (writer: Writer, value: Value) => void
+  /** `write` takes an `Init` too: it tests each value in line, and fills only a struct that is unusual. */
+  writesInits?: true
   read: ReadItem<Value>
   /** Only for a message that released software writes wrongly, so that other bundles lack that code. */
   quirks?: Quirks
@@ -49,35 +47,19 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   readonly minVersion: number
   readonly maxVersion: number
   readonly firstFlexibleVersion: number
-  readonly #definition: CodecDefinition<Value, Init>
-  readonly #isSecret: boolean
-  readonly #readFields: ReadFields<Value>
+  private readonly definition: CodecDefinition<Value, Init>
+  private isSecret: boolean | undefined = undefined
 
   constructor(definition: CodecDefinition<Value, Init>) {
     this.name = definition.name
     this.minVersion = definition.minVersion
     this.maxVersion = definition.maxVersion
     this.firstFlexibleVersion = definition.firstFlexibleVersion
-    this.#definition = definition
-    this.#isSecret = mayHoldSecrets(definition.name)
-    const readFields: ReadFields<Value> = (reader, version, isLast) => {
-      reader.enter(version, version >= this.firstFlexibleVersion)
-      const value = definition.read(reader, version)
-      if (isLast) reader.expectEnd()
-      return value
-    }
-    this.#readFields = definition.quirks?.(readFields) ?? readFields
+    this.definition = definition
   }
 
   encode(init: Init, version: number): Uint8Array<ArrayBuffer> {
-    const outer = this.begin(version, true, true, false)
-    pass.dropsIgnorable = true
-    try {
-      this.run(init)
-      return writtenBytes(false)
-    } finally {
-      endPass(outer)
-    }
+    return this.write(this.openWriter(version, AS_JAVA_WRITES), init).takeBytes()
   }
 
   decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value {
@@ -85,29 +67,34 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     return this.read(new Reader(checkBytes('bytes', bytes), 0, readSettingsOf(options), byDefault), version, true)
   }
 
-  /** The decoded form. With either flag, the result is only for writing. */
-  check(init: Init, version: number, keepsRecordParts: boolean, omitsAbsentFields = false): Value {
-    const outer = this.begin(version, false, keepsRecordParts, omitsAbsentFields)
+  /** Checks a body, and gives its decoded form. */
+  fill(init: Init, version: number, rules = TO_MAKE): Value {
+    const filler = new Filler(rules, this.checkVersion(version))
     try {
-      return this.run(init)
-    } finally {
-      endPass(outer)
+      return filler.fieldsOf(init === undefined ? ({} as Init) : init, this.definition.fill)
+    } catch (error) {
+      throw within(error, '', this.subject(version))
     }
   }
 
-  /** The caller ends the pass. */
-  begin(version: number, writes: boolean, keepsRecordParts: boolean, omitsAbsentFields: boolean): OuterPass {
+  openWriter(version: number, rules: FillRules): Writer {
     const flexible = this.checkVersion(version) >= this.firstFlexibleVersion
-    const outer = beginPass(version, flexible, writes, keepsRecordParts, omitsAbsentFields)
-    pass.isSecret = this.#isSecret
-    return outer
+    return Writer.open(version, flexible, rules, (this.isSecret ??= mayHoldSecrets(this.name)))
   }
 
-  run(init: Init): Value {
+  /** Checks a body, and writes it after what `writer` has. */
+  write(writer: Writer, init: Init): Writer {
+    const { definition } = this
+    const { version, rules } = writer
+    const isAsGiven = definition.writesInits === true && init !== undefined
+    const value = isAsGiven ? (init as unknown as Value) : this.fill(init, version, rules)
     try {
-      return struct('', init, this.#definition.encode)
+      definition.write(writer, value)
+      return writer
     } catch (error) {
-      throw within(error, '', this.#subject(pass.version))
+      // Writing carries no names along. Filling meets the same fault, and says where it is.
+      if (isAsGiven) this.fill(init, version, rules)
+      throw within(error, '', this.subject(version))
     }
   }
 
@@ -118,11 +105,20 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 
   read(reader: Reader, version: number, isLast: boolean): Value {
     if (!this.has(version)) throw new DecodeError('UNSUPPORTED_VERSION', this.lacks(version), reader.offset)
+    const { quirks } = this.definition
     try {
-      return this.#readFields(reader, version, isLast)
+      return quirks === undefined ? this.readFields(reader, version, isLast) : quirks(this, reader, version, isLast)
     } catch (error) {
-      throw within(error, '', this.#subject(version))
+      throw within(error, '', this.subject(version))
     }
+  }
+
+  /** With `isLast`, nothing may follow them. */
+  readFields(reader: Reader, version: number, isLast: boolean): Value {
+    reader.enter(version, version >= this.firstFlexibleVersion)
+    const value = this.definition.read(reader, version)
+    if (isLast) reader.expectEnd()
+    return value
   }
 
   has(version: number): boolean {
@@ -133,7 +129,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     return `${this.name} has versions ${this.minVersion} to ${this.maxVersion}, and not ${show(version)}`
   }
 
-  #subject(version: number): string {
+  private subject(version: number): string {
     const [, api = this.name, kind = ''] = /^(.+)(Request|Response)$/.exec(this.name) ?? []
     return `${api} v${version} ${kind.toLowerCase()}`.trim()
   }
@@ -142,11 +138,6 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 /** Generated code calls this. */
 export function defineCodec<Value, Init>(definition: CodecDefinition<Value, Init>): MessageCodec<Value, Init> {
   return new Message(definition)
-}
-
-/** Only code from an earlier generator calls this, as it loads. */
-export function defineMessage({ name }: { name: string }): never {
-  throw invalidValue(name, 'this code is from an earlier generator: run `kafka-wire gen` again')
 }
 
 export function stepsOf<Value, Init>(codec: MessageCodec<Value, Init>): Message<Value, Init> {

@@ -3,9 +3,15 @@
 import { int32At } from './bytes.js'
 import { LIKE_JAVA, STRICT } from './deviations.js'
 import { DecodeError } from './errors.js'
-import type { Quirks, ReadFields } from './message.js'
 import { UNSUPPORTED_VERSION } from './protocol.js'
 import type { Reader } from './reader.js'
+
+interface Fields<Value> {
+  readFields(reader: Reader, version: number, isLast: boolean): Value
+}
+
+/** Reads a message's fields, and allows for its quirks. */
+export type Quirks = <Value>(fields: Fields<Value>, reader: Reader, version: number, isLast: boolean) => Value
 
 interface Quirk {
   /** As errors name it, without the version. */
@@ -67,9 +73,9 @@ const FALLBACKS: readonly Quirk[] = [
   { message: 'ConsumerProtocolSubscription', matches: (version) => version > 1, readAs: 0 },
 ]
 
-function faultOf(read: ReadFields<unknown>, trial: Reader, version: number, isLast: boolean): DecodeError | undefined {
+function faultOf(fields: Fields<unknown>, trial: Reader, version: number, isLast: boolean): DecodeError | undefined {
   try {
-    return void read(trial, version, isLast)
+    return void fields.readFields(trial, version, isLast)
   } catch (error) {
     if (error instanceof DecodeError && error.code !== 'LIMIT_EXCEEDED') return error
     throw error
@@ -78,7 +84,7 @@ function faultOf(read: ReadFields<unknown>, trial: Reader, version: number, isLa
 
 /** The quirk that explains why the bytes do not fit their version, if they do not. */
 function quirkAt(
-  read: ReadFields<unknown>,
+  fields: Fields<unknown>,
   reader: Reader,
   version: number,
   isLast: boolean,
@@ -89,11 +95,11 @@ function quirkAt(
   if (matching.length === 0) return undefined
   // With nulls taken for empty, nearly any bytes would fit a flexible version.
   const tolerance = reader.tolerance.codes.length > 0 ? LIKE_JAVA : STRICT
-  const fault = faultOf(read, reader.fork(tolerance), version, isLast)
+  const fault = faultOf(fields, reader.fork(tolerance), version, isLast)
   if (fault === undefined) return undefined
   const quirk = matching.find(({ readAs = version, trailingBytes = 0 }) => {
     const trial = reader.fork(STRICT)
-    return faultOf(read, trial, readAs, false) === undefined && trial.rest().length <= trailingBytes
+    return faultOf(fields, trial, readAs, false) === undefined && trial.rest().length <= trailingBytes
   })
   if (quirk?.readAs !== undefined) reader.report('OTHER_VERSION', fault.path, fault.offset)
   return quirk
@@ -106,10 +112,10 @@ export function quirksOf(name: string): Quirks | undefined {
   const named = Object.values(NAMED_QUIRKS).filter(isOwn)
   if (named.length === 0) return undefined
   const byTolerance = { none: [], named, all: [...named, ...FALLBACKS.filter(isOwn)] }
-  return (read) => (reader, version, isLast) => {
-    const quirk = quirkAt(read, reader, version, isLast, byTolerance[reader.tolerance.quirks])
-    if (quirk === undefined) return read(reader, version, isLast)
-    const value = read(reader, quirk.readAs ?? version, false)
+  return (fields, reader, version, isLast) => {
+    const quirk = quirkAt(fields, reader, version, isLast, byTolerance[reader.tolerance.quirks])
+    if (quirk === undefined) return fields.readFields(reader, version, isLast)
+    const value = fields.readFields(reader, quirk.readAs ?? version, false)
     reader.skipRest()
     return value
   }

@@ -26,21 +26,21 @@ export class Reader {
   readonly tolerance: Tolerance
   /** @internal Undefined while there are none. */
   deviations: Deviation[] | undefined
-  readonly #input: Uint8Array
+  private readonly input: Uint8Array
   /** Reading these two from an array is a call. */
-  readonly #buffer: ArrayBufferLike
-  readonly #byteOffset: number
-  readonly #view: DataView
-  #position: number
-  #end: number
-  readonly #maxElements: number
-  readonly #onDeviation: ReadSettings['onDeviation']
+  private readonly buffer: ArrayBufferLike
+  private readonly byteOffset: number
+  private readonly view: DataView
+  private position: number
+  private end: number
+  private readonly maxElements: number
+  private readonly onDeviation: ReadSettings['onDeviation']
   /** The names and indexes down to the current field. An error gathers them as it unwinds, but a deviation cannot. */
-  readonly #trail: (string | number)[] | undefined
+  private readonly trail: (string | number)[] | undefined
   /** The bytes of heap that may still be taken. Less than one element over the limit is within it. */
-  #room: number
-  #version = 0
-  #flexible = false
+  private room: number
+  private version = 0
+  private flexible = false
 
   /** @internal */
   constructor(
@@ -49,51 +49,51 @@ export class Reader {
     { maxElements, tolerance, onDeviation } = DEFAULT_READ_SETTINGS,
     defaultMaxElements = MAX_RESPONSE_ELEMENTS,
   ) {
-    this.#maxElements = maxElements ?? defaultMaxElements
-    this.#room = (this.#maxElements + 1) * ELEMENT_BYTES - 1
+    this.maxElements = maxElements ?? defaultMaxElements
+    this.room = (this.maxElements + 1) * ELEMENT_BYTES - 1
     this.tolerance = tolerance
-    this.#onDeviation = onDeviation
-    this.#trail = tolerance.codes.length > 0 ? [] : undefined
-    this.#input = input
-    this.#buffer = input.buffer
-    this.#byteOffset = input.byteOffset
-    this.#view = new DataView(this.#buffer, this.#byteOffset, input.length)
-    this.#position = position
-    this.#end = input.length
+    this.onDeviation = onDeviation
+    this.trail = tolerance.codes.length > 0 ? [] : undefined
+    this.input = input
+    this.buffer = input.buffer
+    this.byteOffset = input.byteOffset
+    this.view = new DataView(this.buffer, this.byteOffset, input.length)
+    this.position = position
+    this.end = input.length
   }
 
   /** @internal */
   get offset(): number {
-    return this.#position
+    return this.position
   }
 
   /** @internal */
   enter(version: number, flexible: boolean): void {
-    this.#version = version
-    this.#flexible = flexible
+    this.version = version
+    this.flexible = flexible
   }
 
   /** @internal */
   expectEnd(): void {
-    if (this.#position === this.#end) return
-    if (!this.#allows('TRAILING_BYTES')) throw this.#leftOver('the last field', this.#end)
+    if (this.position === this.end) return
+    if (!this.allows('TRAILING_BYTES')) throw this.leftOver('the last field', this.end)
     this.skipRest()
   }
 
   /** @internal */
   skipRest(): void {
-    if (this.#position < this.#end) this.report('TRAILING_BYTES', '', this.#position)
-    this.#position = this.#end
+    if (this.position < this.end) this.report('TRAILING_BYTES', '', this.position)
+    this.position = this.end
   }
 
   /** @internal */
   rest(): Uint8Array {
-    return viewOf(this.#input, this.#position, this.#end)
+    return viewOf(this.input, this.position, this.end)
   }
 
   /** @internal A reader at the same position, that calls no `onDeviation`. */
   fork(tolerance: Tolerance): Reader {
-    return new Reader(this.#input, this.#position, { maxElements: this.#maxElements, tolerance })
+    return new Reader(this.input, this.position, { maxElements: this.maxElements, tolerance })
   }
 
   /** @internal */
@@ -101,14 +101,14 @@ export class Reader {
     // A nullable field's length is read twice.
     const last = this.deviations?.at(-1)
     if (last?.offset === offset && last.code === code) return
-    this.#spend(name, 2 * ELEMENT_BYTES)
-    const path = [...(this.#trail ?? []), name].reduce<string>(
+    this.spend(name, 2 * ELEMENT_BYTES)
+    const path = [...(this.trail ?? []), name].reduce<string>(
       (outer, step) => joinPath(outer, typeof step === 'number' ? `[${step}]` : step),
       '',
     )
     const deviation = { code, path, offset }
     ;(this.deviations ??= []).push(deviation)
-    this.#onDeviation?.(deviation)
+    this.onDeviation?.(deviation)
   }
 
   bool(name: string): boolean {
@@ -116,60 +116,60 @@ export class Reader {
   }
 
   int8(name: string): number {
-    return this.#view.getInt8(this.#take(name, 1))
+    return this.view.getInt8(this.take(name, 1))
   }
 
   int16(name: string): number {
-    return this.#view.getInt16(this.#take(name, 2))
+    return this.view.getInt16(this.take(name, 2))
   }
 
   /** A reader makes an error of each code but 0. */
   errorCode(name: string): number {
     const code = this.int16(name)
-    if (code !== 0) this.#spend(name, ELEMENT_BYTES)
+    if (code !== 0) this.spend(name, ELEMENT_BYTES)
     return code
   }
 
   uint16(name: string): number {
-    return this.#view.getUint16(this.#take(name, 2))
+    return this.view.getUint16(this.take(name, 2))
   }
 
   int32(name: string): number {
-    return this.#view.getInt32(this.#take(name, 4))
+    return this.view.getInt32(this.take(name, 4))
   }
 
   uint32(name: string): number {
-    return this.#view.getUint32(this.#take(name, 4))
+    return this.view.getUint32(this.take(name, 4))
   }
 
   int64(name: string): bigint {
-    return this.#view.getBigInt64(this.#take(name, 8))
+    return this.view.getBigInt64(this.take(name, 8))
   }
 
   float64(name: string): number {
-    return this.#view.getFloat64(this.#take(name, 8))
+    return this.view.getFloat64(this.take(name, 8))
   }
 
   uuid(name: string): string {
-    return uuidAt(this.#input, this.#take(name, 16))
+    return uuidAt(this.input, this.take(name, 16))
   }
 
-  string(name: string, compact = this.#flexible): string {
-    const at = this.#position
-    const length = compact ? this.#compactLength(name) : this.int16(name)
-    if (length < 0) return (this.#takeForEmpty(name, at), '')
+  string(name: string, compact = this.flexible): string {
+    const at = this.position
+    const length = compact ? this.compactLength(name) : this.int16(name)
+    if (length < 0) return (this.takeForEmpty(name, at), '')
     if (length > MAX_STRING_BYTES) {
       throw malformed(name, `a string of ${length} bytes, where at most ${MAX_STRING_BYTES} are allowed`, at)
     }
-    const start = this.#take(name, length)
-    const text = strictUtf8At(this.#input, start, start + length)
+    const start = this.take(name, length)
+    const text = strictUtf8At(this.input, start, start + length)
     // Only ASCII is sure to take one byte for a character.
-    this.#spend(name, text?.length === length ? length : 2 * length)
-    return text ?? this.#invalidText(name, start)
+    this.spend(name, text?.length === length ? length : 2 * length)
+    return text ?? this.invalidText(name, start)
   }
 
-  bytes(name: string, compact = this.#flexible): Uint8Array {
-    return this.slice(name, this.#length(name, compact))
+  bytes(name: string, compact = this.flexible): Uint8Array {
+    return this.slice(name, this.length(name, compact))
   }
 
   records(name: string): Uint8Array {
@@ -178,9 +178,9 @@ export class Reader {
 
   struct<Value>(name: string, read: ReadItem<Value>): Value {
     try {
-      this.#trail?.push(name)
-      const value = read(this, this.#version)
-      this.#trail?.pop()
+      this.trail?.push(name)
+      const value = read(this, this.version)
+      this.trail?.pop()
       return value
     } catch (error) {
       throw within(error, name)
@@ -189,15 +189,15 @@ export class Reader {
 
   array<Item>(name: string, read: ReadItem<Item>, itemHeap = ELEMENT_BYTES): Item[] {
     const count = this.count(name, 1)
-    this.#spend(name, count * itemHeap)
+    this.spend(name, count * itemHeap)
     const items = new Array<Item>(Math.min(count, MAX_ITEMS_RESERVED))
     let index = 0
     try {
-      const trail = this.#trail
-      if (trail === undefined) for (; index < count; index++) items[index] = read(this, this.#version)
+      const trail = this.trail
+      if (trail === undefined) for (; index < count; index++) items[index] = read(this, this.version)
       else {
         const depth = trail.push(name, 0) - 1
-        for (; index < count; trail[depth] = ++index) items[index] = read(this, this.#version)
+        for (; index < count; trail[depth] = ++index) items[index] = read(this, this.version)
         trail.length = depth - 1
       }
     } catch (error) {
@@ -209,10 +209,10 @@ export class Reader {
   /** The commonest array by far, read without a call for each item. */
   int32Array(name: string, itemHeap = ELEMENT_BYTES): number[] {
     const count = this.count(name, 4)
-    this.#spend(name, count * itemHeap)
-    const view = this.#view
-    const at = this.#position
-    this.#position = at + count * 4
+    this.spend(name, count * itemHeap)
+    const view = this.view
+    const at = this.position
+    this.position = at + count * 4
     // Most are lists of replicas, and a literal is made far more quickly than an array of a given length.
     if (count === 0) return []
     if (count === 1) return [view.getInt32(at)]
@@ -223,15 +223,15 @@ export class Reader {
     return items
   }
 
-  takeNullString(name: string, compact = this.#flexible): boolean {
-    const at = this.#position
-    return (compact ? this.#compactLength(name) : this.int16(name)) < 0 || this.#backTo(at)
+  takeNullString(name: string, compact = this.flexible): boolean {
+    const at = this.position
+    return (compact ? this.compactLength(name) : this.int16(name)) < 0 || this.backTo(at)
   }
 
   /** For bytes, records and arrays. */
-  takeNullLength(name: string, compact = this.#flexible): boolean {
-    const at = this.#position
-    return (compact ? this.#compactLength(name) : this.int32(name)) < 0 || this.#backTo(at)
+  takeNullLength(name: string, compact = this.flexible): boolean {
+    const at = this.position
+    return (compact ? this.compactLength(name) : this.int32(name)) < 0 || this.backTo(at)
   }
 
   takeNullStruct(name: string): boolean {
@@ -239,34 +239,34 @@ export class Reader {
   }
 
   takeNullTaggedStruct(name: string): boolean {
-    return this.#unsignedVarint(name) <= 0
+    return this.unsignedVarint(name) <= 0
   }
 
   /** The section that ends each struct of a flexible version. */
   tags<Value extends { unknownTags?: UnknownTag[] }>(value: Value, readTag?: ReadTag<Value>): void {
-    if (this.#position < this.#end && this.#input[this.#position] === 0) this.#position++
-    else this.#taggedFields(this.#unsignedVarint(TAGS), value, readTag)
+    if (this.position < this.end && this.input[this.position] === 0) this.position++
+    else this.taggedFields(this.unsignedVarint(TAGS), value, readTag)
   }
 
-  #taggedFields<Value extends { unknownTags?: UnknownTag[] }>(
+  private taggedFields<Value extends { unknownTags?: UnknownTag[] }>(
     count: number,
     value: Value,
     readTag?: ReadTag<Value>,
   ): void {
-    if (count < 0) throw malformed(TAGS, `a count of ${count}`, this.#position - 5)
+    if (count < 0) throw malformed(TAGS, `a count of ${count}`, this.position - 5)
     const seen = new Set<number>()
     const unknown = new Map<number, UnknownTag>()
     for (let index = 0; index < count; index++) {
-      const at = this.#position
-      const tag = this.#unsignedVarint(TAGS)
+      const at = this.position
+      const tag = this.unsignedVarint(TAGS)
       if (tag > 0x7fffffff) throw malformed(TAGS, `${tag} is not a tag number`, at)
       // One of the two values is lost.
-      if (seen.has(tag) && !this.#tolerates('REPEATED_TAG', TAGS, at))
+      if (seen.has(tag) && !this.tolerates('REPEATED_TAG', TAGS, at))
         throw malformed(TAGS, `tag ${tag} comes twice`, at)
-      this.#spend(TAGS, ELEMENT_BYTES)
+      this.spend(TAGS, ELEMENT_BYTES)
       seen.add(tag)
-      const size = this.#unsignedVarint(TAGS)
-      if (this.#knownTag(value, tag, size, readTag)) continue
+      const size = this.unsignedVarint(TAGS)
+      if (this.knownTag(value, tag, size, readTag)) continue
       const data = this.slice(`(tag ${tag})`, size >>> 0)
       // A number that overflowed was reported, and could not be written back.
       if (tag >= 0) unknown.set(tag, { tag, data })
@@ -274,67 +274,67 @@ export class Reader {
     if (unknown.size > 0) value.unknownTags = [...unknown.values()]
   }
 
-  #knownTag<Value>(value: Value, tag: number, size: number, readTag: ReadTag<Value> | undefined): boolean {
-    const [start, outerEnd] = [this.#position, this.#end]
+  private knownTag<Value>(value: Value, tag: number, size: number, readTag: ReadTag<Value> | undefined): boolean {
+    const [start, outerEnd] = [this.position, this.end]
     // Java reads a known tag by its type, and never looks at its size.
-    if (!this.#allows('WRONG_TAG_SIZE')) {
-      if (size > outerEnd - start) throw this.#truncated(`(tag ${tag})`, size)
-      this.#end = start + size
+    if (!this.allows('WRONG_TAG_SIZE')) {
+      if (size > outerEnd - start) throw this.truncated(`(tag ${tag})`, size)
+      this.end = start + size
     }
-    const isKnown = readTag?.(this, value, tag, this.#version) === true
-    this.#end = outerEnd
-    if (isKnown && this.#position !== start + size && !this.#tolerates('WRONG_TAG_SIZE', `(tag ${tag})`, start))
-      throw this.#leftOver(`the value of tag ${tag}`, start + size)
+    const isKnown = readTag?.(this, value, tag, this.version) === true
+    this.end = outerEnd
+    if (isKnown && this.position !== start + size && !this.tolerates('WRONG_TAG_SIZE', `(tag ${tag})`, start))
+      throw this.leftOver(`the value of tag ${tag}`, start + size)
     return isKnown
   }
 
   /** Negative only where overflows are tolerated, since Java reads it into an int. */
-  #unsignedVarint(name: string): number {
-    const first = this.#input[this.#take(name, 1)]
-    return first < 0x80 ? first : this.#restOfVarint(name, first)
+  private unsignedVarint(name: string): number {
+    const first = this.input[this.take(name, 1)]
+    return first < 0x80 ? first : this.restOfVarint(name, first)
   }
 
-  #restOfVarint(name: string, first: number): number {
-    const at = this.#position - 1
+  private restOfVarint(name: string, first: number): number {
+    const at = this.position - 1
     let value = first & 0x7f
     for (let shift = 7; ; shift += 7) {
-      if (this.#position === this.#end) throw fault('TRUNCATED', name, 'the bytes end inside a varint', at)
-      const byte = this.#input[this.#position++]
-      if (shift === 28 && byte > 0x0f && (byte >= 0x80 || !this.#tolerates('VARINT_OVERFLOW', name, at)))
+      if (this.position === this.end) throw fault('TRUNCATED', name, 'the bytes end inside a varint', at)
+      const byte = this.input[this.position++]
+      if (shift === 28 && byte > 0x0f && (byte >= 0x80 || !this.tolerates('VARINT_OVERFLOW', name, at)))
         throw malformed(name, 'a varint is longer than 32 bits', at)
       value |= (byte & 0x7f) << shift
-      if (byte < 0x80) return value < 0 && !this.#tolerates('VARINT_OVERFLOW', name, at) ? value >>> 0 : value
+      if (byte < 0x80) return value < 0 && !this.tolerates('VARINT_OVERFLOW', name, at) ? value >>> 0 : value
     }
   }
 
   /** Negative for null. It wraps as Java's int does. */
-  #compactLength(name: string): number {
-    const stated = this.#unsignedVarint(name)
+  private compactLength(name: string): number {
+    const stated = this.unsignedVarint(name)
     return stated < 0 ? (stated - 1) | 0 : stated - 1
   }
 
-  #length(name: string, compact: boolean): number {
-    const at = this.#position
-    const length = compact ? this.#compactLength(name) : this.int32(name)
-    return length < 0 ? (this.#takeForEmpty(name, at), 0) : length
+  private length(name: string, compact: boolean): number {
+    const at = this.position
+    const length = compact ? this.compactLength(name) : this.int32(name)
+    return length < 0 ? (this.takeForEmpty(name, at), 0) : length
   }
 
-  #allows(code: DeviationCode): boolean {
+  private allows(code: DeviationCode): boolean {
     return this.tolerance.codes.includes(code)
   }
 
   /** Reports the deviation and returns true, if it is tolerated. */
-  #tolerates(code: DeviationCode, name: string, offset: number): boolean {
-    return this.#allows(code) && (this.report(code, name, offset), true)
+  private tolerates(code: DeviationCode, name: string, offset: number): boolean {
+    return this.allows(code) && (this.report(code, name, offset), true)
   }
 
-  #takeForEmpty(name: string, at: number): void {
-    if (!this.#tolerates('UNEXPECTED_NULL', name, at))
+  private takeForEmpty(name: string, at: number): void {
+    if (!this.tolerates('UNEXPECTED_NULL', name, at))
       throw malformed(name, 'null, which this version does not allow', at)
   }
 
-  #invalidText(name: string, start: number): string {
-    if (this.#tolerates('INVALID_UTF8', name, start)) return lenientUtf8At(this.#input, start, this.#position)
+  private invalidText(name: string, start: number): string {
+    if (this.tolerates('INVALID_UTF8', name, start)) return lenientUtf8At(this.input, start, this.position)
     throw malformed(name, 'the string is not UTF-8', start)
   }
 
@@ -343,55 +343,55 @@ export class Reader {
    * @internal
    */
   protected count(name: string, leastItemBytes: number): number {
-    const at = this.#position
-    const count = this.#flexible && at < this.#end ? this.#input[at] - 1 : -1
-    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.#end - at)
-      return this.#anyCount(name, leastItemBytes)
-    this.#position = at + 1
+    const at = this.position
+    const count = this.flexible && at < this.end ? this.input[at] - 1 : -1
+    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.end - at)
+      return this.anyCount(name, leastItemBytes)
+    this.position = at + 1
     return count
   }
 
-  #anyCount(name: string, leastItemBytes: number): number {
-    const at = this.#position
-    const count = this.#length(name, this.#flexible)
-    const left = this.#end - this.#position
+  private anyCount(name: string, leastItemBytes: number): number {
+    const at = this.position
+    const count = this.length(name, this.flexible)
+    const left = this.end - this.position
     if (count * leastItemBytes <= left) return count
     throw fault('TRUNCATED', name, `a count of ${count}, with only ${byteCount(left)} left`, at)
   }
 
   /** @internal */
   slice(name: string, length: number): Uint8Array {
-    const start = this.#take(name, length)
-    return new Uint8Array(this.#buffer, this.#byteOffset + start, length)
+    const start = this.take(name, length)
+    return new Uint8Array(this.buffer, this.byteOffset + start, length)
   }
 
-  #take(name: string, length: number): number {
-    const at = this.#position
-    if (length > this.#end - at) throw this.#truncated(name, length)
-    this.#position = at + length
+  private take(name: string, length: number): number {
+    const at = this.position
+    if (length > this.end - at) throw this.truncated(name, length)
+    this.position = at + length
     return at
   }
 
-  #spend(name: string, heapBytes: number): void {
-    if ((this.#room -= heapBytes) < 0) throw this.#tooMany(name)
+  private spend(name: string, heapBytes: number): void {
+    if ((this.room -= heapBytes) < 0) throw this.tooMany(name)
   }
 
-  #backTo(position: number): false {
-    this.#position = position
+  private backTo(position: number): false {
+    this.position = position
     return false
   }
 
-  #leftOver(what: string, end: number): DecodeError {
-    return fault('TRAILING_BYTES', '', `${byteCount(end - this.#position)} left after ${what}`, this.#position)
+  private leftOver(what: string, end: number): DecodeError {
+    return fault('TRAILING_BYTES', '', `${byteCount(end - this.position)} left after ${what}`, this.position)
   }
 
-  #tooMany(name: string): DecodeError {
-    return fault('LIMIT_EXCEEDED', name, tooManyElements(this.#maxElements), this.#position)
+  private tooMany(name: string): DecodeError {
+    return fault('LIMIT_EXCEEDED', name, tooManyElements(this.maxElements), this.position)
   }
 
-  #truncated(name: string, length: number): DecodeError {
-    const reason = `needs ${byteCount(length)}, with only ${this.#end - this.#position} left`
-    return fault('TRUNCATED', name, reason, this.#position)
+  private truncated(name: string, length: number): DecodeError {
+    const reason = `needs ${byteCount(length)}, with only ${this.end - this.position} left`
+    return fault('TRUNCATED', name, reason, this.position)
   }
 }
 

@@ -1,11 +1,16 @@
-// All that generated code uses. Code that users generate imports it from `kafka-wire/codec`, so it is public.
+/**
+ * All that generated code calls. It is no API for people: it changes with the generator.
+ *
+ * @module kafka-wire/runtime
+ */
 
-export type { Api, RequestInitOf, RequestOf, ResponseInitOf, ResponseOf } from './api.js'
-export * as encoder from './encoder.js'
-export type { FieldSchema, FieldType, VersionRange } from './field-schema.js'
-export { defineCodec, defineMessage, type MessageCodec } from './message.js'
+export type { Api } from './api.js'
+export type { FieldSchema } from './field-schema.js'
+export { hasKeys, type Filler } from './filler.js'
+export { defineCodec, type MessageCodec } from './message.js'
 export { quirksOf } from './quirks.js'
 export type { Reader } from './reader.js'
 export type { UnknownTag } from './tags.js'
-export { ZERO_UUID } from './uuid.js'
-export { MINUS_ONE, type Int64 } from './values.js'
+export { ZERO_UUID, isUuid } from './uuid.js'
+export { MINUS_ONE, checkInt64, isInt64, isShortString, type Int64 } from './values.js'
+export type { Writer } from './writer.js'

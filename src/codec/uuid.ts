@@ -53,12 +53,16 @@ export function putUuid(bytes: Uint8Array, at: number, uuid: unknown): uuid is s
   return (seen | last) >= 0 && (last & 15) === 0
 }
 
+export function isUuid(value: unknown): value is string {
+  return putUuid(uuidBytes, 0, value)
+}
+
 export function checkUuid(path: string, value: unknown): string {
   return value === ZERO_UUID ? value : checkOtherUuid(path, value)
 }
 
 function checkOtherUuid(path: string, value: unknown): string {
-  if (putUuid(uuidBytes, 0, value)) return value
+  if (isUuid(value)) return value
   if (typeof value === 'string' && HEX_FORM.test(value))
     return uuidAt(
       Uint8Array.from(value.match(/[^-]{2}/g)!, (pair) => parseInt(pair, 16)),

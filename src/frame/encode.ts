@@ -1,11 +1,10 @@
 import type { Api, RequestInitOf, ResponseInitOf } from '../codec/api.js'
-import { nullString, string } from '../codec/encode-values.js'
 import { within } from '../codec/errors.js'
+import { FOR_ANY_VERSION, TO_SEND } from '../codec/filler.js'
 import { stepsOf } from '../codec/message.js'
-import { writeTags, writtenBytes, writtenChunks } from '../codec/output.js'
-import { SCRATCH_VIEW, endPass, pass } from '../codec/pass.js'
 import { checkUnknownTags, type UnknownTag } from '../codec/tags.js'
 import { checkBoolean, checkInt32, checkKeys, checkObject, checkString } from '../codec/values.js'
+import type { Writer } from '../codec/writer.js'
 import { refusesApiVersions, requestHeaderVersion, responseHeaderVersion } from './headers.js'
 import { refuseMovedFields } from './moved-fields.js'
 import { checkApi } from './request.js'
@@ -37,33 +36,21 @@ export interface EncodeResponseOptions {
 
 const RESPONSE_OPTIONS = ['headerTags', 'omitAbsentFields'] as const
 
-/** Takes the frame out of the pass that wrote it. */
-type TakeFrame<Frame> = (isFrame: true) => Frame
-
-function writeRequest<Frame>(
-  clientId: string | null,
-  correlationId: number,
-  request: EncodableRequest,
-  takeFrame: TakeFrame<Frame>,
-): Frame {
+function writeRequest(clientId: string | null, correlationId: number, request: EncodableRequest): Writer {
   const { api, version, body, headerTags } = request ?? checkObject('request', request)
   const message = stepsOf(checkApi('request.api', api).request)
   const init = body ?? checkObject('request.body', body)
-  const outer = message.begin(version, true, true, false)
-  try {
-    const headerVersion = requestHeaderVersion(api, version)
-    SCRATCH_VIEW.setInt32((pass.at += 12) - 8, (api.key << 16) | version)
-    SCRATCH_VIEW.setInt32(pass.at - 4, checkInt32('correlationId', correlationId))
-    if (clientId === null) nullString(headerVersion >= 1, false)
-    else string('clientId', clientId ?? checkString('clientId', clientId), '', headerVersion >= 1, false)
-    const tags = checkHeaderTags('RequestHeader', headerVersion, headerTags, headerVersion >= 2)
-    if (headerVersion >= 2) writeTags(tags)
-    // The body may have changed since `make` checked it, so this checks it too.
-    message.run(init)
-    return takeFrame(true)
-  } finally {
-    endPass(outer)
-  }
+  const writer = message.openWriter(version, TO_SEND)
+  const headerVersion = requestHeaderVersion(api, version)
+  const view = writer.viewTo((writer.at = 12))
+  view.setInt32(4, (api.key << 16) | version)
+  view.setInt32(8, checkInt32('correlationId', correlationId))
+  if (headerVersion >= 1) writer.string(clientId, false, 'clientId')
+  else if (clientId !== null) checkString('clientId', clientId)
+  const tags = checkHeaderTags('RequestHeader', headerVersion, headerTags, headerVersion >= 2)
+  if (headerVersion >= 2) writer.tags(tags)
+  // The body may have changed since `make` checked it, so this checks it too.
+  return message.write(writer, init).endFrame()
 }
 
 /** The other fields of a header are few, and are checked and written in place. */
@@ -73,41 +60,28 @@ function checkHeaderTags(
   tags: readonly UnknownTag[] | undefined,
   allowed: boolean,
 ): UnknownTag[] | undefined {
+  if (tags === undefined) return undefined
   try {
-    return tags === undefined ? undefined : checkUnknownTags(tags, allowed)
+    return checkUnknownTags(tags, allowed)
   } catch (error) {
     throw within(error, '', `${header} v${version}`)
   }
 }
 
-function writeResponse<Frame>(
-  request: AnsweredRequest,
-  init: object,
-  options: EncodeResponseOptions,
-  takeFrame: TakeFrame<Frame>,
-): Frame {
+function writeResponse(request: AnsweredRequest, init: object, options: EncodeResponseOptions): Writer {
   const { api, version, correlationId } = checkObject('request', request)
   const { errorCode } = checkObject('init', init) as { errorCode?: number }
   const bodyVersion = refusesApiVersions(checkApi('request.api', api), errorCode) ? 0 : version
   const { headerTags, omitAbsentFields: omits = false } = checkKeys('options', options, RESPONSE_OPTIONS)
-  checkBoolean('omitAbsentFields', omits)
   const message = stepsOf(api.response)
-  message.checkVersion(bodyVersion)
+  const writer = message.openWriter(bodyVersion, checkBoolean('omitAbsentFields', omits) ? FOR_ANY_VERSION : TO_SEND)
   const headerVersion = responseHeaderVersion(api, version)
-  checkInt32('request.correlationId', correlationId)
+  writer.viewTo((writer.at = 8)).setInt32(4, checkInt32('request.correlationId', correlationId))
   const tags = checkHeaderTags('ResponseHeader', headerVersion, headerTags, headerVersion >= 1 || omits)
-  for (let body = init; ; body = message.check(init, bodyVersion, true, true)) {
-    const outer = message.begin(bodyVersion, true, true, omits)
-    try {
-      SCRATCH_VIEW.setInt32((pass.at += 8) - 4, correlationId)
-      if (headerVersion >= 1) writeTags(tags)
-      message.run(body)
-      if (omits) refuseMovedFields(api, bodyVersion, init)
-      if (!pass.isSpoiled) return takeFrame(true)
-    } finally {
-      endPass(outer)
-    }
-  }
+  if (headerVersion >= 1) writer.tags(tags)
+  message.write(writer, init)
+  if (omits) refuseMovedFields(api, bodyVersion, init)
+  return writer.endFrame()
 }
 
 /** A request as a frame: its size, header and body. */
@@ -116,12 +90,26 @@ export function encode(
   correlationId: number,
   request: EncodableRequest,
 ): Uint8Array<ArrayBuffer> {
-  return writeRequest(clientId, correlationId, request, writtenBytes)
+  return writeRequest(clientId, correlationId, request).takeBytes()
 }
 
 /** The bytes of `encode`, in pieces. A large payload is one of them and is not copied, so leave it unchanged until it is sent. */
 export function encodeChunks(clientId: string | null, correlationId: number, request: EncodableRequest): Uint8Array[] {
-  return writeRequest(clientId, correlationId, request, writtenChunks)
+  return writeRequest(clientId, correlationId, request).takeChunks()
+}
+
+/**
+ * Writes the bytes of `encode` to `target` from `offset` on, and gives the offset where they end. If they do not fit, it
+ * throws a `NoRoomError` with `neededBytes`. After any error the target is as it was.
+ */
+export function encodeInto(
+  target: Uint8Array,
+  offset: number,
+  clientId: string | null,
+  correlationId: number,
+  request: EncodableRequest,
+): number {
+  return writeRequest(clientId, correlationId, request).takeInto(target, offset)
 }
 
 /** The response to a request, as a frame. */
@@ -130,7 +118,7 @@ export function encodeResponse<Request extends AnsweredRequest>(
   init: ResponseInitOf<Request['api']>,
   options: EncodeResponseOptions = {},
 ): Uint8Array<ArrayBuffer> {
-  return writeResponse(request, init, options, writtenBytes)
+  return writeResponse(request, init, options).takeBytes()
 }
 
 /** The bytes of `encodeResponse`, in pieces, as with `encodeChunks`. */
@@ -139,5 +127,16 @@ export function encodeResponseChunks<Request extends AnsweredRequest>(
   init: ResponseInitOf<Request['api']>,
   options: EncodeResponseOptions = {},
 ): Uint8Array[] {
-  return writeResponse(request, init, options, writtenChunks)
+  return writeResponse(request, init, options).takeChunks()
+}
+
+/** Writes the bytes of `encodeResponse` to `target`, as `encodeInto` does. */
+export function encodeResponseInto<Request extends AnsweredRequest>(
+  target: Uint8Array,
+  offset: number,
+  request: Request,
+  init: ResponseInitOf<Request['api']>,
+  options: EncodeResponseOptions = {},
+): number {
+  return writeResponse(request, init, options).takeInto(target, offset)
 }

@@ -6,8 +6,10 @@ export { decodeResponse, type DecodedResponse } from './decode-response.js'
 export {
   encode,
   encodeChunks,
+  encodeInto,
   encodeResponse,
   encodeResponseChunks,
+  encodeResponseInto,
   type AnsweredRequest,
   type EncodableRequest,
   type EncodeResponseOptions,

@@ -3,6 +3,7 @@
 
 import type { Api } from '../codec/api.js'
 import { EncodeError, within } from '../codec/errors.js'
+import { FOR_ANY_VERSION } from '../codec/filler.js'
 import { stepsOf } from '../codec/message.js'
 import { NO_ERROR } from '../codec/protocol.js'
 import { ZERO_UUID, checkUuid } from '../codec/uuid.js'
@@ -193,7 +194,7 @@ export function refuseMovedFields(api: Api, version: number, init: object): void
     try {
       checkBelow(move, isNewer, init as Struct, 0)
     } catch (error) {
-      if (hasOwnShape(move, isNewer, stepsOf(api.response).check(init, version, true, true)))
+      if (hasOwnShape(move, isNewer, stepsOf(api.response).fill(init, version, FOR_ANY_VERSION)))
         throw within(error, '', `${api.name} v${version} response`)
     }
   }

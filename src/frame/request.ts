@@ -44,5 +44,5 @@ export function requestOf<A extends Api>(api: A, version: number, body: object):
  * name of a topic that went by id.
  */
 export function make<A extends Api>(api: A, version: number, init: RequestInitOf<A>): KafkaRequest<A> {
-  return requestOf(api, version, stepsOf(checkApi('api', api).request).check(init, version, false))
+  return requestOf(api, version, stepsOf(checkApi('api', api).request).fill(init, version))
 }

@@ -30,6 +30,16 @@ export function allOf(...tests: Test[]): Test {
   return tests.filter((test) => test !== true).join(' && ') || true
 }
 
+export function anyOf(...tests: Test[]): Test {
+  if (tests.includes(true)) return true
+  const open = tests.filter((test) => test !== false)
+  return open.length > 1 ? `(${open.join(' || ')})` : (open[0] ?? false)
+}
+
+export function not(test: Test): Test {
+  return typeof test === 'boolean' ? !test : `!(${test})`
+}
+
 export function when(test: Test, statements: readonly string[]): string[] {
   if (typeof test === 'boolean') return test ? [...statements] : []
   return statements.length === 1 ? [`if (${test}) ${statements[0]}`] : block(`if (${test}) {`, statements)
@@ -89,16 +99,21 @@ export function differsFromDefault(field: Field, value: string): string {
   return tests.length === 1 ? tests[0] : `(${tests.join(' || ')})`
 }
 
+/** Whether code reads the variable `name`. A string, a member or a key of that name does not count. */
+export function uses(lines: readonly string[], name: string): boolean {
+  const code = lines.join('\n').replace(/'(?:[^'\\]|\\.)*'/g, "''")
+  return new RegExp(`(?<![.\\w])${name}\\b(?![:$])`).test(code)
+}
+
 /** A function's lines. Parameters at the end that the body does not use are left out, and others get an underscore. */
 export function functionOf(name: string, parameters: [string, string][], returns: string, body: string[]): string[] {
-  const code = body.join('\n').replace(/'(?:[^'\\]|\\.)*'/g, "''")
-  const isUsed = ([parameter]: [string, string]): boolean => new RegExp(`(?<![.\\w])${parameter}\\b(?!:)`).test(code)
+  const isUsed = ([parameter]: [string, string]): boolean => uses(body, parameter)
   const list = parameters
     .slice(0, parameters.findLastIndex(isUsed) + 1)
     .map((parameter) => `${isUsed(parameter) ? '' : '_'}${parameter[0]}: ${parameter[1]}`)
   return block(`function ${name}(${list.join(', ')}): ${returns} {`, body)
 }
 
-export function functionName(verb: 'encode' | 'read' | 'tagOf', struct: Struct): string {
+export function functionName(verb: 'fill' | 'write' | 'read' | 'tagOf', struct: Struct): string {
   return verb + struct.typeName
 }

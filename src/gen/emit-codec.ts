@@ -1,19 +1,28 @@
 import { quirksOf } from '../codec/quirks.js'
 import { block, functionName, indent, paragraphs, sourceFile } from './code.js'
-import { emitEncode } from './emit-encode.js'
+import { emitFill } from './emit-fill.js'
 import { emitRead } from './emit-read.js'
 import { emitTypes, type CommentOptions } from './emit-types.js'
+import { emitWriteInLine } from './emit-write-in-line.js'
+import { emitWrite } from './emit-write.js'
 import type { ApiSchema, MessageSchema } from './model.js'
 
 export interface EmitOptions extends CommentOptions {
   /** Where a file one folder below the output finds the runtime. */
   runtime: string
+  /** Whether a message is worth the longer and faster way to write it. The default is that each is. */
+  writesInLine?: (messageName: string) => boolean
+}
+
+function isInLine({ name }: MessageSchema, { writesInLine }: EmitOptions): boolean {
+  return writesInLine?.(name) ?? true
 }
 
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
+  const emitters = [emitFill, isInLine(message, options) ? emitWriteInLine : emitWrite, emitRead]
   return paragraphs([
     ...message.structs.map((struct) => emitTypes(struct, message, options)),
-    ...message.structs.flatMap((struct) => [emitEncode, emitRead].map((emit) => emit(struct, message))),
+    ...message.structs.flatMap((struct) => emitters.map((emit) => emit(struct, message))),
   ])
 }
 
@@ -21,20 +30,21 @@ function codecType({ name }: MessageSchema): string {
   return `codec.MessageCodec<${name}, ${name}Init>`
 }
 
-function definition(opening: string, message: MessageSchema, closing: string): string[] {
+function definition(opening: string, message: MessageSchema, closing: string, options: EmitOptions): string[] {
   const members = [
     `name: '${message.name}',`,
     `minVersion: ${message.versions[0]},`,
     `maxVersion: ${message.versions.at(-1)},`,
     `firstFlexibleVersion: ${message.firstFlexibleVersion},`,
-    ...(['encode', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, message.structs[0])},`),
+    ...(['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, message.structs[0])},`),
+    ...(isInLine(message, options) ? ['writesInits: true,'] : []),
     ...(quirksOf(message.name) ? [`quirks: /* @__PURE__ */ codec.quirksOf('${message.name}'),`] : []),
   ]
   return block(`${opening}/* @__PURE__ */ codec.defineCodec({`, members, `})${closing}`)
 }
 
 function runtimeImport({ runtime }: EmitOptions): string[] {
-  return [`import * as codec from '${runtime}'`, `import { encoder as e } from '${runtime}'`]
+  return [`import * as codec from '${runtime}'`]
 }
 
 export function emitApiFile({ key, name, request, response }: ApiSchema, options: EmitOptions): string {
@@ -48,8 +58,8 @@ export function emitApiFile({ key, name, request, response }: ApiSchema, options
       `minVersion: ${request.versions[0]},`,
       `maxVersion: ${maxVersion},`,
       `maxStableVersion: ${request.latestVersionUnstable ? maxVersion - 1 : maxVersion},`,
-      ...definition('request: ', request, ','),
-      ...definition('response: ', response, ','),
+      ...definition('request: ', request, ',', options),
+      ...definition('response: ', response, ',', options),
     ]),
   ]
   return sourceFile([runtimeImport(options), api, emitStructs(request, options), emitStructs(response, options)])
@@ -57,6 +67,6 @@ export function emitApiFile({ key, name, request, response }: ApiSchema, options
 
 /** For a message that belongs to no API: a header, or data inside a bytes field. */
 export function emitMessageFile(message: MessageSchema, options: EmitOptions): string {
-  const constant = definition(`export const ${message.name}: ${codecType(message)} = `, message, '')
+  const constant = definition(`export const ${message.name}: ${codecType(message)} = `, message, '', options)
   return sourceFile([runtimeImport(options), constant, emitStructs(message, options)])
 }

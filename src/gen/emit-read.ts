@@ -1,14 +1,9 @@
 import { ELEMENT_BYTES } from '../codec/budget.js'
 import { allOf, block, defaultValue, either, functionName, functionOf, paragraphs, when } from './code.js'
-import { compactTest, flexibleVersions, isFlexible, taggedFields, untaggedVersions } from './field-code.js'
+import { compactArgument, flexibleVersions, isFlexible, taggedFields, untaggedVersions } from './field-code.js'
 import { heapOf, heapOfNumber } from './heap-size.js'
 import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
 import { versionTest } from './version-set.js'
-
-function compactArgument(field: Field): string {
-  const test = compactTest(field)
-  return test === undefined ? '' : `, ${test}`
-}
 
 /** The reader counts an item as one element, unless it is told what the item takes. */
 function heapArgument(field: Field): string {

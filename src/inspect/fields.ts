@@ -2,6 +2,7 @@ import type { Api } from '../codec/api.js'
 import { kindOf } from '../codec/describe.js'
 import { EncodeError, invalidValue } from '../codec/errors.js'
 import type { FieldSchema, VersionRange } from '../codec/field-schema.js'
+import { FOR_ANY_VERSION } from '../codec/filler.js'
 import { Message, stepsOf, type MessageCodec } from '../codec/message.js'
 import { fieldsOf } from '../schemas/fields/index.js'
 
@@ -65,7 +66,8 @@ function covers(fields: readonly FieldSchema[], fill: (init: Struct) => Struct):
 function kafkaFieldsOf(message: MessageCodec<object, never>): readonly FieldSchema[] | undefined {
   const fields = fieldsOf(message)
   if (fields === undefined || (fields.length > 0 && fieldsIn(fields, message.maxVersion).length === 0)) return undefined
-  const fill = (init: Struct): Struct => stepsOf(message).check(init as never, message.maxVersion, true, true) as Struct
+  const fill = (init: Struct): Struct =>
+    stepsOf(message).fill(init as never, message.maxVersion, FOR_ANY_VERSION) as Struct
   try {
     return covers(widen(fields), fill) ? fields : undefined
   } catch (error) {

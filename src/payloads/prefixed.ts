@@ -1,11 +1,9 @@
 // Every payload starts with an int16: its version, or in a key the kind of record.
 
 import type { ReadSettings } from '../codec/decode-options.js'
-import { int16 } from '../codec/encode-values.js'
 import { within } from '../codec/errors.js'
+import { TO_SEND } from '../codec/filler.js'
 import { stepsOf, type MessageCodec } from '../codec/message.js'
-import { writtenBytes } from '../codec/output.js'
-import { endPass } from '../codec/pass.js'
 import { Reader } from '../codec/reader.js'
 import { checkBytes } from '../codec/values.js'
 
@@ -16,14 +14,9 @@ export function encodePrefixed<Init>(
   version: number,
 ): Uint8Array<ArrayBuffer> {
   const message = stepsOf(codec)
-  const outer = message.begin(version, true, true, false)
-  try {
-    int16('', prefix)
-    message.run(init)
-    return writtenBytes(false)
-  } finally {
-    endPass(outer)
-  }
+  const writer = message.openWriter(version, TO_SEND)
+  writer.int16(prefix)
+  return message.write(writer, init).takeBytes()
 }
 
 /** The prefix, and a reader positioned after it. */

@@ -2,8 +2,7 @@
 // starts with its version.
 
 import { readSettingsOf, type DecodeOptions } from '../codec/decode-options.js'
-import { finish, int32Array, structs } from '../codec/encode-structs.js'
-import { int32, string } from '../codec/encode-values.js'
+import type { Filler } from '../codec/filler.js'
 import { defineCodec, stepsOf } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
 import type { UnknownTag } from '../codec/tags.js'
@@ -23,20 +22,18 @@ export interface StickyUserDataInit {
 }
 
 type Struct<Fields> = Fields & { unknownTags?: UnknownTag[] }
+type AssignedTopic = StickyUserData['previousAssignment'][number]
 type Generation = Pick<StickyUserData, 'generationId'>
 
 const NO_GENERATION = -1
 const GENERATION_BYTES = 4
 
-function encodeTopic(init: {
-  topic?: string
-  partitions?: readonly number[]
-}): StickyUserData['previousAssignment'][0] {
-  const value: Struct<StickyUserData['previousAssignment'][0]> = {
-    topic: string('topic', init.topic),
-    partitions: int32Array('partitions', init.partitions),
+function fillTopic(f: Filler, init: { topic?: string; partitions?: readonly number[] }): AssignedTopic {
+  const value: Struct<AssignedTopic> = {
+    topic: f.string('topic', init.topic),
+    partitions: f.array('partitions', init.partitions, 'int32'),
   }
-  return finish(init, value, 2, false)
+  return f.finish(init, value, 2, false)
 }
 
 const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
@@ -44,12 +41,19 @@ const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
   minVersion: 1,
   maxVersion: 1,
   firstFlexibleVersion: Infinity,
-  encode(init) {
+  fill(f, init) {
     const value: Struct<StickyUserData> = {
-      previousAssignment: structs('previousAssignment', init.previousAssignment, encodeTopic),
-      generationId: int32('generationId', init.generationId, NO_GENERATION),
+      previousAssignment: f.structs('previousAssignment', init.previousAssignment, fillTopic),
+      generationId: f.int32('generationId', init.generationId, NO_GENERATION),
     }
-    return finish(init, value, 2, false)
+    return f.finish(init, value, 2, false)
+  },
+  write(writer, { previousAssignment, generationId }) {
+    for (const { topic, partitions } of writer.items(previousAssignment)) {
+      writer.string(topic)
+      writer.int32Array(partitions)
+    }
+    writer.int32(generationId)
   },
   read: (reader) => ({
     previousAssignment: reader.array('previousAssignment', () => ({
@@ -66,10 +70,11 @@ const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Genera
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  encode(init) {
-    const value: Struct<Generation> = { generationId: int32('generationId', init.generationId, NO_GENERATION) }
-    return finish(init, value, 1, false)
+  fill(f, init) {
+    const value: Struct<Generation> = { generationId: f.int32('generationId', init.generationId, NO_GENERATION) }
+    return f.finish(init, value, 1, false)
   },
+  write: (writer, { generationId }) => writer.int32(generationId),
   read: (reader) => ({ generationId: reader.int32('generationId') }),
 })
 

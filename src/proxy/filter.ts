@@ -1,5 +1,6 @@
 import type { Api, ResponseOf } from '../codec/api.js'
 import { invalidValue } from '../codec/errors.js'
+import { FOR_ANY_VERSION } from '../codec/filler.js'
 import { stepsOf } from '../codec/message.js'
 import { checkFunction } from '../common/options.js'
 import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
@@ -83,7 +84,7 @@ const inDecodedForm: Middleware = async (request, next) => {
   const { api, version } = request
   const init = await next(request)
   if (init === undefined) return undefined
-  const body = stepsOf(api.response).check(init, version, true, true)
+  const body = stepsOf(api.response).fill(init, version, FOR_ANY_VERSION)
   refuseMovedFields(api, version, init)
   return body
 }

@@ -1,22 +1,7 @@
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
-import { ZERO_UUID } from '../codec/uuid.js'
-import {
-  MINUS_ONE,
-  checkInt32,
-  checkKeys,
-  isInt32,
-  isInt64,
-  isShortString,
-  orDefault,
-  type Int64,
-} from '../codec/values.js'
-import { make, requestOf, type KafkaRequest } from '../frame/request.js'
-import {
-  Fetch,
-  type FetchRequest,
-  type FetchRequestFetchPartition,
-  type FetchRequestFetchTopic,
-} from '../schemas/codecs/Fetch.js'
+import { checkInt32, checkKeys, orDefault, type Int64 } from '../codec/values.js'
+import { make, type KafkaRequest } from '../frame/request.js'
+import { Fetch } from '../schemas/codecs/Fetch.js'
 import { required } from './arguments.js'
 import { pickWithIsolation, type IsolationLevel } from './isolation.js'
 import { currentLeaderEpochOf } from './results.js'
@@ -64,8 +49,19 @@ export interface FetchEntry extends TopicPartition {
   maxBytes?: number
 }
 
-/** Has every field, in the order of the decoded form. Its values are still unchecked. */
-type Partition = FetchRequestFetchPartition
+interface Partition {
+  partition: number
+  currentLeaderEpoch: number
+  fetchOffset: Int64
+  lastFetchedEpoch: number
+  partitionMaxBytes: number
+}
+
+interface FetchTopic {
+  topic: string
+  topicId: string
+  partitions: Partition[]
+}
 
 const MANY_OPTIONS = [
   'maxWaitMs',
@@ -94,47 +90,32 @@ function partitionOf(
   return {
     partition: required('partition', partition),
     currentLeaderEpoch: orDefault(leaderEpoch, -1),
-    fetchOffset: (typeof offset === 'number' && Number.isSafeInteger(offset)
-      ? BigInt(offset)
-      : required('offset', offset)) as bigint,
+    fetchOffset: required('offset', offset),
     lastFetchedEpoch: orDefault(lastFetchedEpoch, -1),
-    logStartOffset: MINUS_ONE,
     partitionMaxBytes: maxBytes,
-    replicaDirectoryId: ZERO_UUID,
-    highWatermark: 0x7fffffffffffffffn,
   }
 }
 
-function topicOf({ name, id, partitions }: TopicGroup<Partition>): FetchRequestFetchTopic {
+function topicOf({ name, id, partitions }: TopicGroup<Partition>): FetchTopic {
   return { topic: name, topicId: id, partitions }
 }
 
-function sumOfCaps(topics: FetchRequestFetchTopic[]): number {
+function sumOfCaps(topics: FetchTopic[]): number {
   let sum = 0
   for (const { partitions } of topics) for (const { partitionMaxBytes } of partitions) sum += Number(partitionMaxBytes)
   return sum
 }
 
-function isPlainPartition(each: Partition): boolean {
-  const hasPlainEpochs = isInt32(each.currentLeaderEpoch) && isInt32(each.lastFetchedEpoch)
-  return isInt32(each.partition) && hasPlainEpochs && isInt64(each.fetchOffset) && isInt32(each.partitionMaxBytes)
-}
-
 function build(
   versions: VersionChoice,
-  topics: FetchRequestFetchTopic[],
+  topics: FetchTopic[],
   options: FetchManyOptions,
 ): KafkaRequest<typeof Fetch> {
   const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
-  // Whether `make` would neither change nor refuse any of what the caller gave.
-  let isPlain = isInt32(maxWaitMs) && isInt32(minBytes) && (maxBytes === undefined || isInt32(maxBytes))
-  isPlain &&= isInt32(sessionId) && isInt32(sessionEpoch) && isShortString(rackId)
   let hasLeaderEpoch = false
   let hasLastFetchedEpoch = false
-  for (const { topic, partitions } of topics) {
-    isPlain &&= isShortString(topic)
+  for (const { partitions } of topics) {
     for (const partition of partitions) {
-      isPlain &&= isPlainPartition(partition)
       hasLeaderEpoch ||= partition.currentLeaderEpoch !== -1
       hasLastFetchedEpoch ||= partition.lastFetchedEpoch !== -1
     }
@@ -156,10 +137,7 @@ function build(
     4,
     options.isolationLevel,
   )
-  const body: FetchRequest = {
-    clusterId: null,
-    replicaId: -1,
-    replicaState: { replicaId: -1, replicaEpoch: MINUS_ONE },
+  return make(Fetch, version, {
     maxWaitMs,
     minBytes,
     maxBytes: orDefault(maxBytes, DEFAULT_MAX_BYTES),
@@ -167,11 +145,8 @@ function build(
     sessionId,
     sessionEpoch,
     topics,
-    forgottenTopicsData: [],
     rackId,
-  }
-  // Consumers build this request in a loop, and `make` would add half to the time of building and encoding it.
-  return isPlain ? requestOf(Fetch, version, body) : make(Fetch, version, body)
+  })
 }
 
 /** Asks for a partition's records from an offset on. Goes to its leader, or to the replica that the leader prefers. */

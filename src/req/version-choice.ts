@@ -9,59 +9,59 @@ export type VersionChoice = number | Versions
 
 /** Narrows the versions of an API by what a builder's arguments need, and then picks one. */
 export class VersionChooser {
-  readonly #api: Api
-  readonly #choice: VersionChoice
-  #min: number
-  #max: number
-  #minPath = ''
-  #minCause = ''
-  #maxPath = ''
-  #maxCause = ''
+  private readonly api: Api
+  private readonly choice: VersionChoice
+  private min: number
+  private max: number
+  private minPath = ''
+  private minCause = ''
+  private maxPath = ''
+  private maxCause = ''
 
   constructor(api: Api, choice: VersionChoice) {
     if (typeof choice !== 'number' || !stepsOf(api.request).has(choice)) checkOtherChoice(api, choice)
-    this.#api = api
-    this.#choice = choice
-    this.#min = api.minVersion
-    this.#max = api.maxVersion
+    this.api = api
+    this.choice = choice
+    this.min = api.minVersion
+    this.max = api.maxVersion
   }
 
   /** Undefined where the caller gave a number. */
   get versions(): Versions | undefined {
-    return typeof this.#choice === 'number' ? undefined : this.#choice
+    return typeof this.choice === 'number' ? undefined : this.choice
   }
 
   /** If it `applies`, the argument at `path` needs `version` or a later one. `what` starts that sentence. */
   from(version: number, path: string, applies: boolean, what = 'this'): this {
-    if (applies && version > this.#min) {
-      this.#min = version
-      this.#minPath = path
-      this.#minCause = what
+    if (applies && version > this.min) {
+      this.min = version
+      this.minPath = path
+      this.minCause = what
     }
     return this
   }
 
   upTo(version: number, path: string, applies: boolean, what = 'this'): this {
-    if (applies && version < this.#max) {
-      this.#max = version
-      this.#maxPath = path
-      this.#maxCause = what
+    if (applies && version < this.max) {
+      this.max = version
+      this.maxPath = path
+      this.maxCause = what
     }
     return this
   }
 
   pick(): number {
-    const choice = this.#choice
-    return typeof choice === 'number' && choice >= this.#min && choice <= this.#max ? choice : this.#negotiate()
+    const choice = this.choice
+    return typeof choice === 'number' && choice >= this.min && choice <= this.max ? choice : this.negotiate()
   }
 
-  #negotiate(): number {
-    const [api, choice, min, max] = [this.#api, this.#choice, this.#min, this.#max]
-    if (typeof choice === 'number') throw this.#refusal(choice < min, `${api.name} v${choice} request`, '')
-    if (min > max) throw this.#refusal(true, `${api.name} request`, `, and ${this.#maxCause} needs v${max} or earlier`)
+  private negotiate(): number {
+    const [api, choice, min, max] = [this.api, this.choice, this.min, this.max]
+    if (typeof choice === 'number') throw this.refusal(choice < min, `${api.name} v${choice} request`, '')
+    if (min > max) throw this.refusal(true, `${api.name} request`, `, and ${this.maxCause} needs v${max} or earlier`)
     const broker = choice.range(api)
-    if (broker !== undefined && ((broker.max < min && this.#minPath) || (broker.min > max && this.#maxPath))) {
-      throw this.#refusal(
+    if (broker !== undefined && ((broker.max < min && this.minPath) || (broker.min > max && this.maxPath))) {
+      throw this.refusal(
         broker.max < min,
         `${api.name} request`,
         `, and the broker has v${broker.min} to v${broker.max}`,
@@ -70,11 +70,11 @@ export class VersionChooser {
     return choice.pick(api, { min, max })
   }
 
-  #refusal(isTooLow: boolean, subject: string, more: string): EncodeError {
+  private refusal(isTooLow: boolean, subject: string, more: string): EncodeError {
     const need = isTooLow
-      ? `${this.#minCause} needs v${this.#min} or later`
-      : `${this.#maxCause} needs v${this.#max} or earlier`
-    return new EncodeError('NOT_IN_VERSION', need + more, { subject, path: isTooLow ? this.#minPath : this.#maxPath })
+      ? `${this.minCause} needs v${this.min} or later`
+      : `${this.maxCause} needs v${this.max} or earlier`
+    return new EncodeError('NOT_IN_VERSION', need + more, { subject, path: isTooLow ? this.minPath : this.maxPath })
   }
 }
 

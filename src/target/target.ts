@@ -107,7 +107,7 @@ export abstract class Target {
     return this.#add(checkApi('api', api), (request, next) => {
       const serve: typeof next = async (changed) => {
         const body = await next(changed)
-        return body && stepsOf(api.response).check(body, changed.version, false)
+        return body && stepsOf(api.response).fill(body, changed.version)
       }
       return runCallback(interceptor as never, request, serve, next)
     })

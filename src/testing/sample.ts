@@ -80,5 +80,5 @@ class Sampler {
 export function sample<Value, Init>(message: MessageCodec<Value, Init>, version: number, seed: number): Value {
   const fields = knownFields(message as MessageCodec<object, never>)
   const init = new Sampler(new Random(seed), version, version >= message.firstFlexibleVersion).struct(fields)
-  return stepsOf(message).check(init as Init, version, false)
+  return stepsOf(message).fill(init as Init, version)
 }

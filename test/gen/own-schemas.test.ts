@@ -8,7 +8,7 @@ import { framed, fromHex, hex } from '../support/bytes.js'
 import { refusesValue } from '../support/errors.js'
 import { typeErrors } from '../support/typecheck.js'
 
-// Inside the package, so that the generated code finds `kafka-wire/codec` by name.
+// Inside the package, so that the generated code finds `kafka-wire/runtime` by name.
 mkdirSync('.cache', { recursive: true })
 const out = resolve(mkdtempSync('.cache/generated-'))
 process.on('exit', () => rmSync(out, { recursive: true }))
@@ -21,13 +21,6 @@ const { Ping, apiByKey, fieldsOf } = await import(pathToFileURL(join(out, 'index
 
 t.test('the code passes a strict type check', async (t) => {
   t.equal(typeErrors([join(out, 'index.ts')], ['--noUnusedLocals', '--noUnusedParameters', '--skipLibCheck']), '')
-})
-
-t.test('code from an earlier generator says what to do as it loads', async (t) => {
-  const old = join(out, 'old.mjs')
-  writeFileSync(old, "import * as codec from 'kafka-wire/codec'\ncodec.defineMessage({ name: 'PingRequest' })\n")
-  await t.rejects(import(pathToFileURL(old).href), { message: /^PingRequest: .* run `kafka-wire gen` again$/ })
-  rmSync(old)
 })
 
 t.test('defaults, in every spelling', async (t) => {

@@ -15,7 +15,7 @@ export const gen = new Command('gen')
       note(
         syncGenerated(
           out,
-          generate(readSchemaFolder(folder), { runtime: 'kafka-wire/codec', withAbout: about }),
+          generate(readSchemaFolder(folder), { runtime: 'kafka-wire/runtime', withAbout: about }),
           check,
         ),
       )

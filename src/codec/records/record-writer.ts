@@ -1,7 +1,7 @@
 import { allocate } from '#platform'
 import { NO_BYTES } from '../bytes.js'
 import { EncodeError, invalidValue, within } from '../errors.js'
-import { checkSize } from '../output.js'
+import { checkSize } from '../room.js'
 import { checkArray, checkInt64, checkObject, unknownField } from '../values.js'
 import { putVarint, putVarlong, varintSize, varlongSize } from '../varint.js'
 import { RECORDS_AT } from './layout.js'

@@ -1,7 +1,7 @@
 import { allocate } from '#platform'
 import { NO_BYTES, dataViewOf } from '../bytes.js'
 import { COMPRESSION_NAMES, type Compressor } from '../compression/codec.js'
-import { checkSize } from '../output.js'
+import { checkSize } from '../room.js'
 import { setCrc } from './batch-crc.js'
 import * as layout from './layout.js'
 import { putData } from './record-data.js'

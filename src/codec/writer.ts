@@ -1,0 +1,298 @@
+// Small fields go to the writer's own buffer, and payloads are only noted. So the exact size is known before the result
+// is allocated, with no second walk over the message and no allocation for a field.
+
+import { allocate, allocateAlone } from '#platform'
+import { dataViewOf, totalLength } from './bytes.js'
+import { Filler, TO_SEND, type Fill, type FillRules } from './filler.js'
+import { checkRoom, checkSize, overlaps } from './room.js'
+import type { UnknownTag } from './tags.js'
+import { putUtf8, utf8Length } from './utf8.js'
+import { checkUuid, putUuid } from './uuid.js'
+import { checkArray, checkBytes, checkInt32, checkString, isInt32 } from './values.js'
+import { putUnsignedVarint } from './varint.js'
+
+/** From this size on, a payload is kept by reference, and is copied once at the end or not at all. */
+const LARGE_PAYLOAD_BYTES = 1024
+/** Up to here a loop over a string is faster than two calls into the runtime. */
+const SHORT_STRING = 64
+const FIRST_BUFFER_BYTES = 1024
+/** A buffer that grew beyond this is not kept for the next message. */
+const MAX_KEPT_BYTES = 1 << 20
+const MAX_LENGTH_BYTES = 5
+
+/** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
+const idleWriters: Writer[] = []
+
+/** Writes the fields of one message in order, for generated code. Numbers must have been checked, and all else is checked here. */
+export class Writer {
+  /** Where the next field goes. */
+  at = 0
+  version = 0
+  /** @internal */
+  rules = TO_SEND
+  private buffer = new Uint8Array(FIRST_BUFFER_BYTES)
+  private view = dataViewOf(this.buffer)
+  /** The length of the buffer, which is slower to read there. */
+  private capacity = FIRST_BUFFER_BYTES
+  /** Making a view costs more than a short copy, so the views of the buffer's start are kept, by their length. */
+  private starts: Uint8Array[] = []
+  /** `at` is a payload's place among the fields. */
+  private payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
+  private payloadBytes = 0
+  /** The tagged fields that the current struct is about to end with. */
+  private knownTags: { tag: number; data: Writer }[] | undefined = undefined
+  private flexible = false
+  /** A secret gets a buffer of its own. */
+  private isSecret = false
+
+  /** @internal Taking the result gives the writer back. After an error it is left to the collector. */
+  static open(version: number, flexible: boolean, rules: FillRules, isSecret: boolean): Writer {
+    const writer = idleWriters.pop() ?? new Writer()
+    writer.version = version
+    writer.flexible = flexible
+    writer.rules = rules
+    writer.isSecret = isSecret
+    return writer
+  }
+
+  /** The decoded form of a struct that cannot be written as it was given. */
+  fill<Init, Value>(init: Init, fill: Fill<Init, Value>): Value {
+    return new Filler(this.rules, this.version).fieldsOf(init, fill)
+  }
+
+  /** A view that reaches at least to `end`, until the next call of the writer. */
+  viewTo(end: number): DataView {
+    if (end > this.capacity) this.grow(end)
+    return this.view
+  }
+
+  bool(value: boolean): void {
+    this.int8(value ? 1 : 0)
+  }
+
+  int8(value: number): void {
+    this.viewTo((this.at += 1)).setInt8(this.at - 1, value)
+  }
+
+  /** Also a uint16, which has the same bits. */
+  int16(value: number): void {
+    this.viewTo((this.at += 2)).setInt16(this.at - 2, value)
+  }
+
+  /** Also a uint32. */
+  int32(value: number): void {
+    this.viewTo((this.at += 4)).setInt32(this.at - 4, value)
+  }
+
+  int64(value: bigint): void {
+    this.viewTo((this.at += 8)).setBigInt64(this.at - 8, value)
+  }
+
+  float64(value: number): void {
+    this.viewTo((this.at += 8)).setFloat64(this.at - 8, value)
+  }
+
+  uuid(value: string): void {
+    const { at } = this
+    this.viewTo((this.at += 16))
+    if (!putUuid(this.buffer, at, value)) putUuid(this.buffer, at, checkUuid('', value))
+  }
+
+  string(text: string | null, compact = this.flexible, path = ''): void {
+    // Most strings are short and ASCII, and then need no pass of their own to check or measure them.
+    if (typeof text === 'string' && text.length <= SHORT_STRING) {
+      const { length } = text
+      let { at } = this
+      this.viewTo(at + 2 + length)
+      const { buffer } = this
+      if (compact !== true) buffer[at++] = 0
+      buffer[at++] = compact === true ? length + 1 : length
+      let seen = 0
+      for (let index = 0; index < length; index++) seen |= buffer[at + index] = text.charCodeAt(index)
+      if (seen < 0x80) return void (this.at = at + length)
+    }
+    this.otherString(text, compact, path)
+  }
+
+  bytes(value: Uint8Array | null, compact = this.flexible): void {
+    if (value === null) return this.length(-1, compact)
+    this.length(checkSize(checkBytes('', value).length), compact)
+    this.payload(value)
+  }
+
+  records(value: Uint8Array | readonly Uint8Array[] | null): void {
+    if (!Array.isArray(value)) return this.bytes(value as Uint8Array | null)
+    const parts = Array.from(value, (part) => checkBytes('', part))
+    this.length(checkSize(totalLength(parts)), this.flexible)
+    for (const part of parts) this.payload(part)
+  }
+
+  /** Writes an array's count, and gives how many items follow. */
+  count(items: readonly unknown[] | null): number {
+    const count = items === null ? -1 : checkArray('', items).length
+    this.length(count, this.flexible)
+    return count
+  }
+
+  /** Writes an array's count, and gives its items. */
+  items<Item>(items: readonly Item[] | null): readonly Item[] {
+    this.count(items)
+    return items ?? []
+  }
+
+  /** The commonest array by far, written without a call for each item. */
+  int32Array(items: readonly number[] | null): void {
+    const count = this.count(items)
+    let { at } = this
+    const view = this.viewTo(at + count * 4)
+    for (let index = 0; index < count; index++, at += 4) {
+      const item = items![index]
+      view.setInt32(at, isInt32(item) ? item : checkInt32('', item))
+    }
+    this.at = at
+  }
+
+  /** Writes the byte before a nullable struct. A tagged field has 0 for null. */
+  isPresent<Value>(struct: Value | null, nullMarker = -1): struct is Value {
+    this.int8(struct === null ? nullMarker : 1)
+    return struct !== null
+  }
+
+  /** A tagged field, which goes out with the struct's `tags`. */
+  tag<Value>(tag: number, value: Value, write: (writer: Writer, value: Value) => void): void {
+    const data = Writer.open(this.version, true, this.rules, this.isSecret)
+    write(data, value)
+    ;(this.knownTags ??= []).push({ tag, data })
+  }
+
+  /** The section that ends each struct of a flexible version. */
+  tags(unknownTags?: readonly UnknownTag[]): void {
+    if (unknownTags === undefined && this.knownTags === undefined) this.int8(0)
+    else this.someTags(unknownTags ?? [])
+  }
+
+  /** @internal */
+  get size(): number {
+    return this.at + this.payloadBytes
+  }
+
+  /** @internal Puts a frame's size into its first four bytes. */
+  endFrame(): this {
+    this.view.setInt32(0, checkSize(this.size - 4))
+    return this
+  }
+
+  /** @internal */
+  takeBytes(): Uint8Array<ArrayBuffer> {
+    const size = checkSize(this.size)
+    const result = this.isSecret === true ? allocateAlone(size) : allocate(size)
+    this.moveTo(result, 0)
+    return result
+  }
+
+  /** @internal */
+  takeChunks(): Uint8Array[] {
+    const payloads = this.payloads ?? []
+    this.payloads = undefined
+    this.payloadBytes = 0
+    const fields = this.takeBytes()
+    const chunks: Uint8Array[] = []
+    let start = 0
+    for (const { at, bytes } of payloads) {
+      if (at > start) chunks.push(fields.subarray(start, at))
+      chunks.push(bytes)
+      start = at
+    }
+    if (fields.length > start) chunks.push(start === 0 ? fields : fields.subarray(start))
+    return chunks
+  }
+
+  /** @internal Gives the end. */
+  takeInto(target: Uint8Array, offset: number): number {
+    const end = checkRoom(target, offset, this.size)
+    if (this.payloads !== undefined)
+      for (const payload of this.payloads)
+        if (overlaps(payload.bytes, target, offset, end)) payload.bytes = new Uint8Array(payload.bytes)
+    this.moveTo(target, offset)
+    return end
+  }
+
+  private moveTo(target: Uint8Array, offset: number): void {
+    let from = 0
+    if (this.payloads !== undefined) {
+      for (const { at, bytes } of this.payloads) {
+        this.copyFields(from, at, target, offset)
+        target.set(bytes, (offset += at - from))
+        offset += bytes.length
+        from = at
+      }
+    }
+    this.copyFields(from, this.at, target, offset)
+    this.at = this.payloadBytes = 0
+    this.payloads = undefined
+    if (this.capacity <= MAX_KEPT_BYTES) idleWriters.push(this)
+  }
+
+  private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {
+    const { buffer } = this
+    if (start === 0 && end < FIRST_BUFFER_BYTES) target.set((this.starts[end] ??= buffer.subarray(0, end)), offset)
+    // The fields between two payloads are mostly too few to be worth a view.
+    else if (end - start < 100) while (start < end) target[offset++] = buffer[start++]
+    else target.set(buffer.subarray(start, end), offset)
+  }
+
+  private grow(end: number): void {
+    const larger = allocateAlone((this.capacity = Math.max(checkSize(end), 2 * this.capacity)))
+    larger.set(this.buffer)
+    this.buffer = larger
+    this.starts = []
+    this.view = dataViewOf(larger)
+  }
+
+  /** Of bytes or of an array. */
+  private length(length: number, compact: boolean): void {
+    if (compact !== true) this.int32(length)
+    else if (length < 0x7f) this.int8(length + 1)
+    else this.varint(length + 1)
+  }
+
+  private varint(unsigned: number): void {
+    this.viewTo(this.at + MAX_LENGTH_BYTES)
+    this.at = putUnsignedVarint(this.buffer, this.at, unsigned)
+  }
+
+  private otherString(text: string | null, compact: boolean, path: string): void {
+    const length = text === null ? -1 : utf8Length(checkString(path, text))
+    if (compact) this.varint(length + 1)
+    else this.int16(length)
+    if (text === null) return
+    this.viewTo((this.at += length))
+    putUtf8(this.buffer, this.at - length, text, length)
+  }
+
+  private payload(bytes: Uint8Array): void {
+    const { length } = bytes
+    if (length >= LARGE_PAYLOAD_BYTES) {
+      ;(this.payloads ??= []).push({ at: this.at, bytes })
+      this.payloadBytes += length
+    } else if (length > 0) {
+      this.viewTo((this.at += length))
+      this.buffer.set(bytes, this.at - length)
+    }
+  }
+
+  private someTags(unknownTags: readonly UnknownTag[]): void {
+    const tags = [...(this.knownTags ?? []), ...unknownTags].sort((a, b) => a.tag - b.tag)
+    this.knownTags = undefined
+    this.varint(tags.length)
+    for (const { tag, data } of tags) {
+      const size = checkSize(data instanceof Writer ? data.size : data.length)
+      this.varint(tag)
+      this.varint(size)
+      if (data instanceof Writer) {
+        this.viewTo((this.at += size))
+        data.moveTo(this.buffer, this.at - size)
+      } else this.payload(data)
+    }
+  }
+}

@@ -1,0 +1,138 @@
+// The function that writes a struct as the caller gave it, with no copy, and with each number tested and stored in line.
+// It is twice as long as the one with calls. It refuses nothing itself: a struct that is unusual in any way is filled
+// first, and whatever else is wrong makes the writer throw.
+
+import { allOf, anyOf, block, defaultValue, either, functionName, indent, when, type Test } from './code.js'
+import { writeFunction, writeKnownTags, writeValue } from './emit-write.js'
+import { NUMBER_TYPES, hasSureDefault, isFlexible, isStruct, untaggedVersions } from './field-code.js'
+import { keptField } from './kept-fields.js'
+import type { Field, MessageSchema, Struct } from './model.js'
+import { versionTest } from './version-set.js'
+
+/** JavaScript's own words, and the names that the function needs. */
+const TAKEN_NAMES = new RegExp(
+  `^(?:${[
+    'arguments await break case catch class const continue debugger default delete do else enum eval export extends',
+    'false finally for function if implements import in instanceof interface let new null package private protected',
+    'public return static super switch this throw true try typeof undefined var void while with yield',
+    'at codec count data index isFilled item unsetCount value version view w (?:fill|write)[A-Z].*',
+  ]
+    .join(' ')
+    .replaceAll(' ', '|')})$`,
+)
+
+const localOf = ({ name }: Field): string => (TAKEN_NAMES.test(name) ? `${name}$` : name)
+const numberTypeOf = ({ type, array }: Field): (typeof NUMBER_TYPES)[Field['type']] =>
+  array ? undefined : NUMBER_TYPES[type]
+/** Such a struct is mostly left out, and then its default need not be made. */
+const isOnlyTaggedStruct = (field: Field): boolean => isStruct(field) && untaggedVersions(field).length === 0
+
+/** Whether `given`, which is not checked, is just the field's default in its decoded form. */
+function isDefault(field: Field, given: string): Test {
+  if (field.default === null) return `${given} === null`
+  if (field.array) return `Array.isArray(${given}) && ${given}.length === 0`
+  if (field.type === 'bytes' || !hasSureDefault(field)) return false
+  if (field.struct === undefined) return `${given} === ${defaultValue(field)}`
+  const { fields } = field.struct
+  const inner = fields.map((each) => isDefault(each, `${given}.${each.name}`))
+  return allOf(`${given} !== null`, ...inner, `codec.hasKeys(${given}, ${fields.length})`)
+}
+
+/** False for what only a `Filler` can check. */
+function isValid(field: Field): Test {
+  const local = localOf(field)
+  if (field.array) return false
+  if (field.type === 'string') return `codec.isShortString(${local})`
+  return field.type === 'uuid' ? `codec.isUuid(${local})` : (numberTypeOf(field)?.test(local) ?? false)
+}
+
+function mayBeDropped(field: Field, struct: Struct, message: MessageSchema): Test {
+  if (!field.ignorable || field.tagged.length > 0) return false
+  const kept = keptField(message, field)
+  if (kept === undefined) return true
+  const twin = struct.fields.find(({ name, array }) => name === kept.twin && !array)
+  if (twin?.type === 'uuid') return `${localOf(twin)}?.length === 22 && ${localOf(twin)} !== codec.ZERO_UUID`
+  return twin?.type === 'string' && twin.default === undefined && `!!${localOf(twin)}`
+}
+
+function isUsualWhereWritten(field: Field): Test {
+  const local = localOf(field)
+  // An int64 is converted as it is stored, and the writer checks all but numbers.
+  if (numberTypeOf(field) || field.type === 'uuid') return field.type === 'int64' || field.type === 'uuid' || isValid(field)
+  const allowsNull = versionTest(field.nullable, untaggedVersions(field))
+  return anyOf(allowsNull, `${local} !== null`)
+}
+
+function isUsual(field: Field, struct: Struct, message: MessageSchema): Test {
+  const local = localOf(field)
+  const isEmpty = `Array.isArray(${local}) && ${local}.length === 0`
+  const hasOddItems = field.array && field.struct === undefined && field.type !== 'int32'
+  const whereWritten = hasOddItems ? isEmpty : isUsualWhereWritten(field)
+  const canDrop = allOf(mayBeDropped(field, struct, message), isValid(field))
+  const isUnset = isOnlyTaggedStruct(field) && (field.default === null || hasSureDefault(field)) && `${local} === undefined`
+  const elsewhere = canDrop === whereWritten && canDrop ? canDrop : anyOf(isUnset, isDefault(field, local), canDrop)
+  const isWritten = versionTest(untaggedVersions(field), struct.versions)
+  if (elsewhere === whereWritten || typeof isWritten === 'boolean') return isWritten ? whereWritten : elsewhere
+  if (whereWritten === true) return anyOf(isWritten, elsewhere)
+  return `(${either(isWritten, String(whereWritten), String(elsewhere))})`
+}
+
+function store(field: Field): string[] {
+  const { bytes, setter } = numberTypeOf(field)!
+  const local = localOf(field)
+  const value = field.type === 'bool' ? `+${local}` : field.type === 'int64' ? `codec.checkInt64('', ${local})` : local
+  return [`view.${setter}(at, ${value}), (at += ${bytes})`]
+}
+
+function writeOther(field: Field): string {
+  const local = localOf(field)
+  if (!field.array || field.struct === undefined) return writeValue(field, local, ', isFilled')
+  const write = `${functionName('write', field.struct)}(w, ${local}${field.nullable.length > 0 ? '!' : ''}[index], isFilled)`
+  return `for (let index = 0, count = w.count(${local}); index < count; index++) ${write}`
+}
+
+/** Numbers that follow one another share one test for room. */
+function writeFields(struct: Struct): string[] {
+  const runs: Field[][] = []
+  for (const field of struct.fields.filter((each) => untaggedVersions(each).length > 0)) {
+    const last = runs.at(-1)
+    if (last !== undefined && numberTypeOf(last[0]) && numberTypeOf(field)) last.push(field)
+    else runs.push([field])
+  }
+  const inVersion = (field: Field, code: string[]): string[] =>
+    when(versionTest(untaggedVersions(field), struct.versions), code)
+  return runs.flatMap((run) => {
+    if (!numberTypeOf(run[0])) return inVersion(run[0], [writeOther(run[0])])
+    const bytes = run.reduce((sum, field) => sum + numberTypeOf(field)!.bytes, 0)
+    const stores = run.flatMap((field) => inVersion(field, store(field)))
+    return block('{', ['let { at } = w', `const view = w.viewTo(at + ${bytes})`, ...stores, 'w.at = at'])
+  })
+}
+
+export function emitWriteInLine(struct: Struct, message: MessageSchema): string[] {
+  const { fields } = struct
+  const locals = fields.map((field) => {
+    const binding = localOf(field) === field.name ? field.name : `${field.name}: ${localOf(field)}`
+    return `${binding} = (unsetCount++, ${isOnlyTaggedStruct(field) ? 'undefined' : defaultValue(field)}),`
+  })
+  const tests = [
+    `codec.hasKeys(value, ${fields.length} - unsetCount)`,
+    ...fields.map((field) => isUsual(field, struct, message)).filter((test) => test !== true),
+  ]
+  const knownTags = writeKnownTags(struct, ', true')
+  const refill = `${functionName('write', struct)}(w, w.fill(value, ${functionName('fill', struct)}), true)`
+  return writeFunction(
+    struct,
+    [
+      `${fields.length > 0 ? 'let' : 'const'} unsetCount = 0`,
+      ...block('const {', locals, '} = value'),
+      'if (!isFilled && !(',
+      ...indent(tests.map((test, index) => `${test}${index < tests.length - 1 ? ' &&' : ''}`)),
+      `)) return ${refill}`,
+      ...writeFields(struct),
+      ...(knownTags.length > 0 ? when('isFilled', knownTags) : []),
+      ...when(isFlexible(struct, message), ['w.tags(isFilled ? value.unknownTags : undefined)']),
+    ],
+    ', isFilled = false',
+  )
+}
