@@ -4,8 +4,8 @@
 import type { Plugin } from 'rolldown'
 import { parseSync } from 'rolldown/utils'
 
-/** A message's own functions are called once for each struct, and are so many that constants would slow the import. */
-const GENERATED = /^(?:fill|write|read|tagOf)\w+(?:Request|Response)/
+/** Each is called once, and they are so many that constants would slow the import. */
+const GENERATED = /^functionsOf/
 
 /** Rolldown's own names have a number after the `$`. */
 const aliasOf = (name: string): string => `${name}$exported`

@@ -57,8 +57,8 @@ export class Spent {
 /** A program that reads a partition more often than this is not driven to it by a peer. */
 const MAX_SHARED_READS = 8
 
-/** Makes `this` in a subclass the given array. */
-class OnBytes {
+/** Makes `this` in a subclass the given array. Since it extends null, no other object is made first. */
+class OnBytes extends null {
   constructor(bytes: Uint8Array) {
     return bytes
   }

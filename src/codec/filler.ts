@@ -120,6 +120,10 @@ export class Filler {
     return given === undefined ? this.unset(fallback ?? '') : checkString(name, given)
   }
 
+  nullableString(name: string, given: unknown, fallback: string | null = ''): string | null {
+    return given === undefined ? this.unset(fallback) : given === null ? null : checkString(name, given)
+  }
+
   bytes(name: string, given: unknown): Uint8Array {
     // A shared array could be transferred away from under every other body.
     return given === undefined ? this.unset(new Uint8Array(0)) : checkBytes(name, given)

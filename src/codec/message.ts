@@ -32,6 +32,11 @@ export interface CodecDefinition<Value, Init> {
   minVersion: number
   maxVersion: number
   firstFlexibleVersion: number
+  /** Called at the message's first use. */
+  functions: () => MessageFunctions<Value, Init>
+}
+
+export interface MessageFunctions<Value, Init> {
   fill: Fill<Init, Value>
   write: (writer: Writer, value: Value) => void
   /** `write` takes an `Init` too: it tests each value in line, and fills only a struct that is unusual. */
@@ -47,7 +52,8 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   readonly minVersion: number
   readonly maxVersion: number
   readonly firstFlexibleVersion: number
-  private readonly definition: CodecDefinition<Value, Init>
+  private readonly makeFunctions: () => MessageFunctions<Value, Init>
+  private madeFunctions: MessageFunctions<Value, Init> | undefined = undefined
   private isSecret: boolean | undefined = undefined
 
   constructor(definition: CodecDefinition<Value, Init>) {
@@ -55,7 +61,11 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     this.minVersion = definition.minVersion
     this.maxVersion = definition.maxVersion
     this.firstFlexibleVersion = definition.firstFlexibleVersion
-    this.definition = definition
+    this.makeFunctions = definition.functions
+  }
+
+  private get functions(): MessageFunctions<Value, Init> {
+    return (this.madeFunctions ??= this.makeFunctions())
   }
 
   encode(init: Init, version: number): Uint8Array<ArrayBuffer> {
@@ -71,7 +81,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   fill(init: Init, version: number, rules = TO_MAKE): Value {
     const filler = new Filler(rules, this.checkVersion(version))
     try {
-      return filler.fieldsOf(init === undefined ? ({} as Init) : init, this.definition.fill)
+      return filler.fieldsOf(init === undefined ? ({} as Init) : init, this.functions.fill)
     } catch (error) {
       throw within(error, '', this.subject(version))
     }
@@ -84,12 +94,12 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 
   /** Checks a body, and writes it after what `writer` has. */
   write(writer: Writer, init: Init): Writer {
-    const { definition } = this
+    const { functions } = this
     const { version, rules } = writer
-    const isAsGiven = definition.writesInits === true && init !== undefined
+    const isAsGiven = functions.writesInits === true && init !== undefined
     const value = isAsGiven ? (init as unknown as Value) : this.fill(init, version, rules)
     try {
-      definition.write(writer, value)
+      functions.write(writer, value)
       return writer
     } catch (error) {
       // Writing carries no names along. Filling meets the same fault, and says where it is.
@@ -105,7 +115,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 
   read(reader: Reader, version: number, isLast: boolean): Value {
     if (!this.has(version)) throw new DecodeError('UNSUPPORTED_VERSION', this.lacks(version), reader.offset)
-    const { quirks } = this.definition
+    const { quirks } = this.functions
     try {
       return quirks === undefined ? this.readFields(reader, version, isLast) : quirks(this, reader, version, isLast)
     } catch (error) {
@@ -116,7 +126,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   /** With `isLast`, nothing may follow them. */
   readFields(reader: Reader, version: number, isLast: boolean): Value {
     reader.enter(version, version >= this.firstFlexibleVersion)
-    const value = this.definition.read(reader, version)
+    const value = this.functions.read(reader, version)
     if (isLast) reader.expectEnd()
     return value
   }

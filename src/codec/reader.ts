@@ -32,7 +32,7 @@ export class Reader {
   private readonly byteOffset: number
   private readonly view: DataView
   private position: number
-  private end: number
+  private limit: number
   private readonly maxElements: number
   private readonly onDeviation: ReadSettings['onDeviation']
   /** The names and indexes down to the current field. An error gathers them as it unwinds, but a deviation cannot. */
@@ -59,7 +59,7 @@ export class Reader {
     this.byteOffset = input.byteOffset
     this.view = new DataView(this.buffer, this.byteOffset, input.length)
     this.position = position
-    this.end = input.length
+    this.limit = input.length
   }
 
   /** @internal */
@@ -75,20 +75,20 @@ export class Reader {
 
   /** @internal */
   expectEnd(): void {
-    if (this.position === this.end) return
-    if (!this.allows('TRAILING_BYTES')) throw this.leftOver('the last field', this.end)
+    if (this.position === this.limit) return
+    if (!this.allows('TRAILING_BYTES')) throw this.leftOver('the last field', this.limit)
     this.skipRest()
   }
 
   /** @internal */
   skipRest(): void {
-    if (this.position < this.end) this.report('TRAILING_BYTES', '', this.position)
-    this.position = this.end
+    if (this.position < this.limit) this.report('TRAILING_BYTES', '', this.position)
+    this.position = this.limit
   }
 
   /** @internal */
   rest(): Uint8Array {
-    return viewOf(this.input, this.position, this.end)
+    return viewOf(this.input, this.position, this.limit)
   }
 
   /** @internal A reader at the same position, that calls no `onDeviation`. */
@@ -168,6 +168,10 @@ export class Reader {
     return text ?? this.invalidText(name, start)
   }
 
+  nullableString(name: string, compact = this.flexible): string | null {
+    return this.takeNullString(name, compact) ? null : this.string(name, compact)
+  }
+
   bytes(name: string, compact = this.flexible): Uint8Array {
     return this.slice(name, this.length(name, compact))
   }
@@ -242,9 +246,15 @@ export class Reader {
     return this.unsignedVarint(name) <= 0
   }
 
-  /** The section that ends each struct of a flexible version. */
+  /** Ends a struct, which in a flexible version has a section of tagged fields. */
+  end<Value extends { unknownTags?: UnknownTag[] }>(value: NoInfer<Value>, readTag?: ReadTag<Value>): Value {
+    if (this.flexible === true) this.tags(value, readTag)
+    return value
+  }
+
+  /** @internal */
   tags<Value extends { unknownTags?: UnknownTag[] }>(value: Value, readTag?: ReadTag<Value>): void {
-    if (this.position < this.end && this.input[this.position] === 0) this.position++
+    if (this.position < this.limit && this.input[this.position] === 0) this.position++
     else this.taggedFields(this.unsignedVarint(TAGS), value, readTag)
   }
 
@@ -275,14 +285,14 @@ export class Reader {
   }
 
   private knownTag<Value>(value: Value, tag: number, size: number, readTag: ReadTag<Value> | undefined): boolean {
-    const [start, outerEnd] = [this.position, this.end]
+    const [start, outerEnd] = [this.position, this.limit]
     // Java reads a known tag by its type, and never looks at its size.
     if (!this.allows('WRONG_TAG_SIZE')) {
       if (size > outerEnd - start) throw this.truncated(`(tag ${tag})`, size)
-      this.end = start + size
+      this.limit = start + size
     }
     const isKnown = readTag?.(this, value, tag, this.version) === true
-    this.end = outerEnd
+    this.limit = outerEnd
     if (isKnown && this.position !== start + size && !this.tolerates('WRONG_TAG_SIZE', `(tag ${tag})`, start))
       throw this.leftOver(`the value of tag ${tag}`, start + size)
     return isKnown
@@ -298,7 +308,7 @@ export class Reader {
     const at = this.position - 1
     let value = first & 0x7f
     for (let shift = 7; ; shift += 7) {
-      if (this.position === this.end) throw fault('TRUNCATED', name, 'the bytes end inside a varint', at)
+      if (this.position === this.limit) throw fault('TRUNCATED', name, 'the bytes end inside a varint', at)
       const byte = this.input[this.position++]
       if (shift === 28 && byte > 0x0f && (byte >= 0x80 || !this.tolerates('VARINT_OVERFLOW', name, at)))
         throw malformed(name, 'a varint is longer than 32 bits', at)
@@ -344,8 +354,8 @@ export class Reader {
    */
   protected count(name: string, leastItemBytes: number): number {
     const at = this.position
-    const count = this.flexible && at < this.end ? this.input[at] - 1 : -1
-    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.end - at)
+    const count = this.flexible && at < this.limit ? this.input[at] - 1 : -1
+    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.limit - at)
       return this.anyCount(name, leastItemBytes)
     this.position = at + 1
     return count
@@ -354,7 +364,7 @@ export class Reader {
   private anyCount(name: string, leastItemBytes: number): number {
     const at = this.position
     const count = this.length(name, this.flexible)
-    const left = this.end - this.position
+    const left = this.limit - this.position
     if (count * leastItemBytes <= left) return count
     throw fault('TRUNCATED', name, `a count of ${count}, with only ${byteCount(left)} left`, at)
   }
@@ -367,7 +377,7 @@ export class Reader {
 
   private take(name: string, length: number): number {
     const at = this.position
-    if (length > this.end - at) throw this.truncated(name, length)
+    if (length > this.limit - at) throw this.truncated(name, length)
     this.position = at + length
     return at
   }
@@ -390,7 +400,7 @@ export class Reader {
   }
 
   private truncated(name: string, length: number): DecodeError {
-    const reason = `needs ${byteCount(length)}, with only ${this.end - this.position} left`
+    const reason = `needs ${byteCount(length)}, with only ${this.limit - this.position} left`
     return fault('TRUNCATED', name, reason, this.position)
   }
 }

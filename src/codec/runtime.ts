@@ -7,7 +7,7 @@
 export type { Api } from './api.js'
 export type { FieldSchema } from './field-schema.js'
 export { hasKeys, type Filler } from './filler.js'
-export { defineCodec, type MessageCodec } from './message.js'
+export { defineCodec, type MessageCodec, type MessageFunctions } from './message.js'
 export { quirksOf } from './quirks.js'
 export type { Reader } from './reader.js'
 export type { UnknownTag } from './tags.js'

@@ -19,6 +19,8 @@ const FIRST_BUFFER_BYTES = 1024
 /** A buffer that grew beyond this is not kept for the next message. */
 const MAX_KEPT_BYTES = 1 << 20
 const MAX_LENGTH_BYTES = 5
+/** After one access to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
+const SPARE_BYTES = 8
 
 /** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
 const idleWriters: Writer[] = []
@@ -30,9 +32,8 @@ export class Writer {
   version = 0
   /** @internal */
   rules = TO_SEND
-  private buffer = new Uint8Array(FIRST_BUFFER_BYTES)
+  private buffer = new Uint8Array(FIRST_BUFFER_BYTES + SPARE_BYTES)
   private view = dataViewOf(this.buffer)
-  /** The length of the buffer, which is slower to read there. */
   private capacity = FIRST_BUFFER_BYTES
   /** Making a view costs more than a short copy, so the views of the buffer's start are kept, by their length. */
   private starts: Uint8Array[] = []
@@ -158,14 +159,19 @@ export class Writer {
     return struct !== null
   }
 
-  /** A tagged field, which goes out with the struct's `tags`. */
+  /** A tagged field, which goes out at the struct's `end`. */
   tag<Value>(tag: number, value: Value, write: (writer: Writer, value: Value) => void): void {
     const data = Writer.open(this.version, true, this.rules, this.isSecret)
     write(data, value)
     ;(this.knownTags ??= []).push({ tag, data })
   }
 
-  /** The section that ends each struct of a flexible version. */
+  /** Ends a struct, which in a flexible version has a section of tagged fields. */
+  end(unknownTags: readonly UnknownTag[] | undefined): void {
+    if (this.flexible === true) this.tags(unknownTags)
+  }
+
+  /** @internal */
   tags(unknownTags?: readonly UnknownTag[]): void {
     if (unknownTags === undefined && this.knownTags === undefined) this.int8(0)
     else this.someTags(unknownTags ?? [])
@@ -242,7 +248,8 @@ export class Writer {
   }
 
   private grow(end: number): void {
-    const larger = allocateAlone((this.capacity = Math.max(checkSize(end), 2 * this.capacity)))
+    this.capacity = Math.max(checkSize(end), 2 * this.capacity)
+    const larger = allocateAlone(this.capacity + SPARE_BYTES)
     larger.set(this.buffer)
     this.buffer = larger
     this.starts = []

@@ -115,5 +115,5 @@ export function functionOf(name: string, parameters: [string, string][], returns
 }
 
 export function functionName(verb: 'fill' | 'write' | 'read' | 'tagOf', struct: Struct): string {
-  return verb + struct.typeName
+  return verb + struct.name
 }

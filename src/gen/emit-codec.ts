@@ -14,15 +14,21 @@ export interface EmitOptions extends CommentOptions {
   writesInLine?: (messageName: string) => boolean
 }
 
-function isInLine({ name }: MessageSchema, { writesInLine }: EmitOptions): boolean {
-  return writesInLine?.(name) ?? true
-}
-
+/** The functions are inside another, so that a message which is never used costs the import less. */
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
-  const emitters = [emitFill, isInLine(message, options) ? emitWriteInLine : emitWrite, emitRead]
+  const { name, structs } = message
+  const isInLine = options.writesInLine?.(name) ?? true
+  const emitters = [emitFill, isInLine ? emitWriteInLine : emitWrite, emitRead]
+  const members = (['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, structs[0])}`)
+  if (isInLine) members.push('writesInits: true')
+  if (quirksOf(name)) members.push(`quirks: codec.quirksOf('${name}')`)
+  const functions = structs.flatMap((struct) => emitters.map((emit) => emit(struct, message)))
   return paragraphs([
-    ...message.structs.map((struct) => emitTypes(struct, message, options)),
-    ...message.structs.flatMap((struct) => emitters.map((emit) => emit(struct, message))),
+    ...structs.map((struct) => emitTypes(struct, message, options)),
+    block(
+      `function functionsOf${name}(): codec.MessageFunctions<${name}, ${name}Init> {`,
+      paragraphs([[`return { ${members.join(', ')} }`], ...functions]),
+    ),
   ])
 }
 
@@ -30,15 +36,13 @@ function codecType({ name }: MessageSchema): string {
   return `codec.MessageCodec<${name}, ${name}Init>`
 }
 
-function definition(opening: string, message: MessageSchema, closing: string, options: EmitOptions): string[] {
+function definition(opening: string, message: MessageSchema, closing: string): string[] {
   const members = [
     `name: '${message.name}',`,
     `minVersion: ${message.versions[0]},`,
     `maxVersion: ${message.versions.at(-1)},`,
     `firstFlexibleVersion: ${message.firstFlexibleVersion},`,
-    ...(['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, message.structs[0])},`),
-    ...(isInLine(message, options) ? ['writesInits: true,'] : []),
-    ...(quirksOf(message.name) ? [`quirks: /* @__PURE__ */ codec.quirksOf('${message.name}'),`] : []),
+    `functions: functionsOf${message.name},`,
   ]
   return block(`${opening}/* @__PURE__ */ codec.defineCodec({`, members, `})${closing}`)
 }
@@ -58,8 +62,8 @@ export function emitApiFile({ key, name, request, response }: ApiSchema, options
       `minVersion: ${request.versions[0]},`,
       `maxVersion: ${maxVersion},`,
       `maxStableVersion: ${request.latestVersionUnstable ? maxVersion - 1 : maxVersion},`,
-      ...definition('request: ', request, ',', options),
-      ...definition('response: ', response, ',', options),
+      ...definition('request: ', request, ','),
+      ...definition('response: ', response, ','),
     ]),
   ]
   return sourceFile([runtimeImport(options), api, emitStructs(request, options), emitStructs(response, options)])
@@ -67,6 +71,6 @@ export function emitApiFile({ key, name, request, response }: ApiSchema, options
 
 /** For a message that belongs to no API: a header, or data inside a bytes field. */
 export function emitMessageFile(message: MessageSchema, options: EmitOptions): string {
-  const constant = definition(`export const ${message.name}: ${codecType(message)} = `, message, '', options)
+  const constant = definition(`export const ${message.name}: ${codecType(message)} = `, message, '')
   return sourceFile([runtimeImport(options), constant, emitStructs(message, options)])
 }

@@ -26,6 +26,8 @@ function fillNonNull(field: Field): string {
 
 function fillValue(field: Field): string {
   const given = `init.${field.name}`
+  if (canBeNull(field) && field.type === 'string' && !field.array)
+    return `f.nullableString('${field.name}', ${given}${field.default === undefined ? '' : `, ${defaultValue(field)}`})`
   if (field.default === null) return `f.isNullOrUnset(${given}) ? null : ${fillNonNull(field)}`
   if (canBeNull(field)) return `${given} === null ? null : ${fillNonNull(field)}`
   // A tagged struct is mostly left out, and its default is quicker made than checked.

@@ -1,5 +1,5 @@
 import { ELEMENT_BYTES } from '../codec/budget.js'
-import { allOf, block, defaultValue, either, functionName, functionOf, paragraphs, when } from './code.js'
+import { allOf, block, defaultValue, either, functionName, functionOf, paragraphs } from './code.js'
 import { compactArgument, flexibleVersions, isFlexible, taggedFields, untaggedVersions } from './field-code.js'
 import { heapOf, heapOfNumber } from './heap-size.js'
 import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
@@ -23,11 +23,14 @@ function readNonNull(field: Field): string {
 }
 
 function readValue(field: Field, versions: VersionSet, isTagged: boolean): string {
+  const isNullable = versionTest(field.nullable, versions)
+  if (isNullable === true && !field.array && field.type === 'string')
+    return `r.nullableString('${field.name}'${compactArgument(field)})`
   let kind = 'Length'
   if (!field.array && field.type === 'string') kind = 'String'
   if (!field.array && field.type === 'struct') kind = isTagged ? 'TaggedStruct' : 'Struct'
   const takesNull = `r.takeNull${kind}('${field.name}'${compactArgument(field)})`
-  return either(allOf(versionTest(field.nullable, versions), takesNull), 'null', readNonNull(field))
+  return either(allOf(isNullable, takesNull), 'null', readNonNull(field))
 }
 
 function readMember(field: Field, struct: Struct): string {
@@ -67,11 +70,9 @@ export function emitRead(struct: Struct, message: MessageSchema): string[] {
       ['version', 'number'],
     ],
     struct.typeName,
-    [
-      ...block(`const value: ${struct.typeName} = {`, members),
-      ...when(isFlexible(struct, message), [`r.tags(value${hasTags ? `, ${functionName('tagOf', struct)}` : ''})`]),
-      'return value',
-    ],
+    isFlexible(struct, message)
+      ? block('return r.end({', members, `}${hasTags ? `, ${functionName('tagOf', struct)}` : ''})`)
+      : block('return {', members),
   )
   return paragraphs([read, hasTags ? emitReadTag(struct, message) : []])
 }

@@ -131,7 +131,7 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
       `)) return ${refill}`,
       ...writeFields(struct),
       ...(knownTags.length > 0 ? when('isFilled', knownTags) : []),
-      ...when(isFlexible(struct, message), ['w.tags(isFilled ? value.unknownTags : undefined)']),
+      ...(isFlexible(struct, message) ? ['w.end(isFilled ? value.unknownTags : undefined)'] : []),
     ],
     ', isFilled = false',
   )

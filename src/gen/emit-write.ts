@@ -45,6 +45,6 @@ export function emitWrite(struct: Struct, message: MessageSchema): string[] {
       when(versionTest(untaggedVersions(field), struct.versions), [writeValue(field, `value.${field.name}`)]),
     ),
     ...writeKnownTags(struct),
-    ...when(isFlexible(struct, message), ['w.tags(value.unknownTags)']),
+    ...(isFlexible(struct, message) ? ['w.end(value.unknownTags)'] : []),
   ])
 }

@@ -1,7 +1,7 @@
 // What filling, writing and reading a field have in common.
 
 import type { FieldType } from '../codec/field-schema.js'
-import { canBeNull, type Test } from './code.js'
+import { canBeNull } from './code.js'
 import type { Field, MessageSchema, Struct, VersionSet } from './model.js'
 import { versionTest, without } from './version-set.js'
 
@@ -58,8 +58,9 @@ export function flexibleVersions(struct: Struct, message: MessageSchema): Versio
   return struct.versions.filter((version) => version >= message.firstFlexibleVersion)
 }
 
-export function isFlexible(struct: Struct, message: MessageSchema): Test {
-  return versionTest(flexibleVersions(struct, message), struct.versions)
+/** In any of its versions. */
+export function isFlexible(struct: Struct, message: MessageSchema): boolean {
+  return flexibleVersions(struct, message).length > 0
 }
 
 /** Only for a field whose length does not follow the message, as the client id's does not. */

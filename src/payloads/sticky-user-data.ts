@@ -41,6 +41,7 @@ const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
   minVersion: 1,
   maxVersion: 1,
   firstFlexibleVersion: Infinity,
+  functions: () => ({
   fill(f, init) {
     const value: Struct<StickyUserData> = {
       previousAssignment: f.structs('previousAssignment', init.previousAssignment, fillTopic),
@@ -63,6 +64,7 @@ const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
     // Before Kafka 2.3 the bytes ended here.
     generationId: reader.rest().length === 0 ? NO_GENERATION : reader.int32('generationId'),
   }),
+}),
 })
 
 const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Generation>>({
@@ -70,12 +72,14 @@ const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Genera
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
+  functions: () => ({
   fill(f, init) {
     const value: Struct<Generation> = { generationId: f.int32('generationId', init.generationId, NO_GENERATION) }
     return f.finish(init, value, 1, false)
   },
   write: (writer, { generationId }) => writer.int32(generationId),
   read: (reader) => ({ generationId: reader.int32('generationId') }),
+}),
 })
 
 /** A subscription's `userData` for the assignor `sticky`. */

@@ -5,7 +5,7 @@ export { encodeControlBatch, type ControlBatchOptions, type TxnOutcome } from '.
 export { RecordCursor } from './cursor.js'
 export type { DecodeBatchesOptions } from './decode-options.js'
 export { decodeBatches, type DecodedBatches } from './decode.js'
-export { encodeBatch, type EncodeBatchOptions, type FinishBatchOptions } from './encode.js'
+export { encodeBatch, encodeBatchInto, type EncodeBatchOptions, type FinishBatchOptions } from './encode.js'
 export { partitionFor } from './partitioner.js'
 export { scanBatches } from './scan.js'
 export { nextSequence } from './sequence.js'

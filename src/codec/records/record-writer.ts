@@ -20,6 +20,8 @@ export interface RecordWriterOptions {
   renumber: boolean
   /** For the records of a batch that exists. Their times count from this, and may be negative, as a broker stores those. */
   baseTimestamp?: bigint
+  /** Gives the bytes for the whole batch. `unread` are the records that have yet to be copied. */
+  allocate?: (size: number, unread: readonly RecordInit[]) => Uint8Array
 }
 
 export interface LegacyRecord {
@@ -65,7 +67,7 @@ export class RecordWriter {
     while (!this.appendRest(records, this.legacy ? Infinity : this.bytes.length)) {
       const measurer = Object.assign(new RecordWriter(this.options), this, { bytes: NO_BYTES })
       measurer.appendRest(records, Infinity)
-      this.moveTo(Math.max(measurer.end, this.neededEnd))
+      this.moveTo(Math.max(measurer.end, this.neededEnd), records)
     }
     this.checkLastOffset()
     return this
@@ -115,8 +117,12 @@ export class RecordWriter {
     return true
   }
 
-  moveTo(length: number): void {
-    const larger = allocate(checkSize(length))
+  allocate(size: number, unread: readonly RecordInit[]): Uint8Array<ArrayBuffer> {
+    return (this.options.allocate ?? allocate)(checkSize(size), unread) as Uint8Array<ArrayBuffer>
+  }
+
+  moveTo(length: number, unread: readonly RecordInit[] = []): void {
+    const larger = this.allocate(length, unread)
     larger.set(this.bytes.subarray(0, this.end))
     this.bytes = larger
   }

@@ -96,7 +96,7 @@ export function writeBatch(
   try {
     const { bytes, end } = writer.appendAll(records, room)
     if (codec === undefined && bytes === scratch)
-      return seal(allocate(end), writer, codec, fields, scratch.subarray(0, end))
+      return seal(writer.allocate(end, []), writer, codec, fields, scratch.subarray(0, end))
     const isWhole = codec === undefined && bytes !== room && bytes.length === end
     return isWhole ? seal(bytes as Uint8Array<ArrayBuffer>, writer, codec, fields) : batchOf(writer, codec, fields)
   } finally {

@@ -17,18 +17,14 @@ export const AddOffsetsToTxn: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 3,
-    fill: fillAddOffsetsToTxnRequest,
-    write: writeAddOffsetsToTxnRequest,
-    read: readAddOffsetsToTxnRequest,
+    functions: functionsOfAddOffsetsToTxnRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AddOffsetsToTxnResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 3,
-    fill: fillAddOffsetsToTxnResponse,
-    write: writeAddOffsetsToTxnResponse,
-    read: readAddOffsetsToTxnResponse,
+    functions: functionsOfAddOffsetsToTxnResponse,
   }),
 }
 
@@ -56,34 +52,35 @@ export interface AddOffsetsToTxnRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddOffsetsToTxnRequest(f: codec.Filler, init: AddOffsetsToTxnRequestInit, version: number): AddOffsetsToTxnRequest {
-  const value: AddOffsetsToTxnRequest = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 4, version >= 3)
-}
+function functionsOfAddOffsetsToTxnRequest(): codec.MessageFunctions<AddOffsetsToTxnRequest, AddOffsetsToTxnRequestInit> {
+  return { fill: fillAddOffsetsToTxnRequest, write: writeAddOffsetsToTxnRequest, read: readAddOffsetsToTxnRequest }
 
-function writeAddOffsetsToTxnRequest(w: codec.Writer, value: AddOffsetsToTxnRequest): void {
-  const { version } = w
-  w.string(value.transactionalId)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  w.string(value.groupId)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddOffsetsToTxnRequest(r: codec.Reader, version: number): AddOffsetsToTxnRequest {
-  const value: AddOffsetsToTxnRequest = {
-    transactionalId: r.string('transactionalId'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    groupId: r.string('groupId'),
+  function fillAddOffsetsToTxnRequest(f: codec.Filler, init: AddOffsetsToTxnRequestInit, version: number): AddOffsetsToTxnRequest {
+    const value: AddOffsetsToTxnRequest = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeAddOffsetsToTxnRequest(w: codec.Writer, value: AddOffsetsToTxnRequest): void {
+    w.string(value.transactionalId)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    w.string(value.groupId)
+    w.end(value.unknownTags)
+  }
+
+  function readAddOffsetsToTxnRequest(r: codec.Reader): AddOffsetsToTxnRequest {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      groupId: r.string('groupId'),
+    })
+  }
 }
 
 export interface AddOffsetsToTxnResponse {
@@ -102,26 +99,27 @@ export interface AddOffsetsToTxnResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddOffsetsToTxnResponse(f: codec.Filler, init: AddOffsetsToTxnResponseInit, version: number): AddOffsetsToTxnResponse {
-  const value: AddOffsetsToTxnResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  return f.finish(init, value, 2, version >= 3)
-}
+function functionsOfAddOffsetsToTxnResponse(): codec.MessageFunctions<AddOffsetsToTxnResponse, AddOffsetsToTxnResponseInit> {
+  return { fill: fillAddOffsetsToTxnResponse, write: writeAddOffsetsToTxnResponse, read: readAddOffsetsToTxnResponse }
 
-function writeAddOffsetsToTxnResponse(w: codec.Writer, value: AddOffsetsToTxnResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddOffsetsToTxnResponse(r: codec.Reader, version: number): AddOffsetsToTxnResponse {
-  const value: AddOffsetsToTxnResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
+  function fillAddOffsetsToTxnResponse(f: codec.Filler, init: AddOffsetsToTxnResponseInit, version: number): AddOffsetsToTxnResponse {
+    const value: AddOffsetsToTxnResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeAddOffsetsToTxnResponse(w: codec.Writer, value: AddOffsetsToTxnResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readAddOffsetsToTxnResponse(r: codec.Reader): AddOffsetsToTxnResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

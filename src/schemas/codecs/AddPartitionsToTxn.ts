@@ -17,18 +17,14 @@ export const AddPartitionsToTxn: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillAddPartitionsToTxnRequest,
-    write: writeAddPartitionsToTxnRequest,
-    read: readAddPartitionsToTxnRequest,
+    functions: functionsOfAddPartitionsToTxnRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AddPartitionsToTxnResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillAddPartitionsToTxnResponse,
-    write: writeAddPartitionsToTxnResponse,
-    read: readAddPartitionsToTxnResponse,
+    functions: functionsOfAddPartitionsToTxnResponse,
   }),
 }
 
@@ -104,98 +100,95 @@ export interface AddPartitionsToTxnRequestAddPartitionsToTxnTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddPartitionsToTxnRequest(f: codec.Filler, init: AddPartitionsToTxnRequestInit, version: number): AddPartitionsToTxnRequest {
-  const value: AddPartitionsToTxnRequest = {
-    transactions: f.structs('transactions', init.transactions, fillAddPartitionsToTxnRequestAddPartitionsToTxnTransaction),
-    v3AndBelowTransactionalId: f.string('v3AndBelowTransactionalId', init.v3AndBelowTransactionalId),
-    v3AndBelowProducerId: f.int64('v3AndBelowProducerId', init.v3AndBelowProducerId),
-    v3AndBelowProducerEpoch: f.int16('v3AndBelowProducerEpoch', init.v3AndBelowProducerEpoch),
-    v3AndBelowTopics: f.structs('v3AndBelowTopics', init.v3AndBelowTopics, fillAddPartitionsToTxnRequestAddPartitionsToTxnTopic),
+function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddPartitionsToTxnRequest, AddPartitionsToTxnRequestInit> {
+  return { fill: fillAddPartitionsToTxnRequest, write: writeAddPartitionsToTxnRequest, read: readAddPartitionsToTxnRequest }
+
+  function fillAddPartitionsToTxnRequest(f: codec.Filler, init: AddPartitionsToTxnRequestInit, version: number): AddPartitionsToTxnRequest {
+    const value: AddPartitionsToTxnRequest = {
+      transactions: f.structs('transactions', init.transactions, fillAddPartitionsToTxnTransaction),
+      v3AndBelowTransactionalId: f.string('v3AndBelowTransactionalId', init.v3AndBelowTransactionalId),
+      v3AndBelowProducerId: f.int64('v3AndBelowProducerId', init.v3AndBelowProducerId),
+      v3AndBelowProducerEpoch: f.int16('v3AndBelowProducerEpoch', init.v3AndBelowProducerEpoch),
+      v3AndBelowTopics: f.structs('v3AndBelowTopics', init.v3AndBelowTopics, fillAddPartitionsToTxnTopic),
+    }
+    if (version <= 3 && value.transactions.length > 0) f.refuseAbsent('transactions', 'v4+')
+    if (version >= 4 && value.v3AndBelowTransactionalId !== '') f.refuseAbsent('v3AndBelowTransactionalId', 'v0 to v3')
+    if (version >= 4 && value.v3AndBelowProducerId !== 0n) f.refuseAbsent('v3AndBelowProducerId', 'v0 to v3')
+    if (version >= 4 && value.v3AndBelowProducerEpoch !== 0) f.refuseAbsent('v3AndBelowProducerEpoch', 'v0 to v3')
+    if (version >= 4 && value.v3AndBelowTopics.length > 0) f.refuseAbsent('v3AndBelowTopics', 'v0 to v3')
+    return f.finish(init, value, 5, version >= 3)
   }
-  if (version <= 3 && value.transactions.length > 0) f.refuseAbsent('transactions', 'v4+')
-  if (version >= 4 && value.v3AndBelowTransactionalId !== '') f.refuseAbsent('v3AndBelowTransactionalId', 'v0 to v3')
-  if (version >= 4 && value.v3AndBelowProducerId !== 0n) f.refuseAbsent('v3AndBelowProducerId', 'v0 to v3')
-  if (version >= 4 && value.v3AndBelowProducerEpoch !== 0) f.refuseAbsent('v3AndBelowProducerEpoch', 'v0 to v3')
-  if (version >= 4 && value.v3AndBelowTopics.length > 0) f.refuseAbsent('v3AndBelowTopics', 'v0 to v3')
-  return f.finish(init, value, 5, version >= 3)
-}
 
-function writeAddPartitionsToTxnRequest(w: codec.Writer, value: AddPartitionsToTxnRequest): void {
-  const { version } = w
-  if (version >= 4) for (const item of w.items(value.transactions)) writeAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(w, item)
-  if (version <= 3) w.string(value.v3AndBelowTransactionalId)
-  if (version <= 3) w.int64(value.v3AndBelowProducerId)
-  if (version <= 3) w.int16(value.v3AndBelowProducerEpoch)
-  if (version <= 3) for (const item of w.items(value.v3AndBelowTopics)) writeAddPartitionsToTxnRequestAddPartitionsToTxnTopic(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnRequest(r: codec.Reader, version: number): AddPartitionsToTxnRequest {
-  const value: AddPartitionsToTxnRequest = {
-    transactions: version >= 4 ? r.array('transactions', readAddPartitionsToTxnRequestAddPartitionsToTxnTransaction) : [],
-    v3AndBelowTransactionalId: version <= 3 ? r.string('v3AndBelowTransactionalId') : '',
-    v3AndBelowProducerId: version <= 3 ? r.int64('v3AndBelowProducerId') : 0n,
-    v3AndBelowProducerEpoch: version <= 3 ? r.int16('v3AndBelowProducerEpoch') : 0,
-    v3AndBelowTopics: version <= 3 ? r.array('v3AndBelowTopics', readAddPartitionsToTxnRequestAddPartitionsToTxnTopic) : [],
+  function writeAddPartitionsToTxnRequest(w: codec.Writer, value: AddPartitionsToTxnRequest): void {
+    const { version } = w
+    if (version >= 4) for (const item of w.items(value.transactions)) writeAddPartitionsToTxnTransaction(w, item)
+    if (version <= 3) w.string(value.v3AndBelowTransactionalId)
+    if (version <= 3) w.int64(value.v3AndBelowProducerId)
+    if (version <= 3) w.int16(value.v3AndBelowProducerEpoch)
+    if (version <= 3) for (const item of w.items(value.v3AndBelowTopics)) writeAddPartitionsToTxnTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(f: codec.Filler, init: AddPartitionsToTxnRequestAddPartitionsToTxnTransactionInit): AddPartitionsToTxnRequestAddPartitionsToTxnTransaction {
-  const value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    verifyOnly: f.bool('verifyOnly', init.verifyOnly),
-    topics: f.structs('topics', init.topics, fillAddPartitionsToTxnRequestAddPartitionsToTxnTopic),
+  function readAddPartitionsToTxnRequest(r: codec.Reader, version: number): AddPartitionsToTxnRequest {
+    return r.end({
+      transactions: version >= 4 ? r.array('transactions', readAddPartitionsToTxnTransaction) : [],
+      v3AndBelowTransactionalId: version <= 3 ? r.string('v3AndBelowTransactionalId') : '',
+      v3AndBelowProducerId: version <= 3 ? r.int64('v3AndBelowProducerId') : 0n,
+      v3AndBelowProducerEpoch: version <= 3 ? r.int16('v3AndBelowProducerEpoch') : 0,
+      v3AndBelowTopics: version <= 3 ? r.array('v3AndBelowTopics', readAddPartitionsToTxnTopic) : [],
+    })
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): void {
-  w.string(value.transactionalId)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  w.bool(value.verifyOnly)
-  for (const item of w.items(value.topics)) writeAddPartitionsToTxnRequestAddPartitionsToTxnTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnRequestAddPartitionsToTxnTransaction(r: codec.Reader): AddPartitionsToTxnRequestAddPartitionsToTxnTransaction {
-  const value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction = {
-    transactionalId: r.string('transactionalId'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    verifyOnly: r.bool('verifyOnly'),
-    topics: r.array('topics', readAddPartitionsToTxnRequestAddPartitionsToTxnTopic),
+  function fillAddPartitionsToTxnTransaction(f: codec.Filler, init: AddPartitionsToTxnRequestAddPartitionsToTxnTransactionInit): AddPartitionsToTxnRequestAddPartitionsToTxnTransaction {
+    const value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      verifyOnly: f.bool('verifyOnly', init.verifyOnly),
+      topics: f.structs('topics', init.topics, fillAddPartitionsToTxnTopic),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAddPartitionsToTxnRequestAddPartitionsToTxnTopic(f: codec.Filler, init: AddPartitionsToTxnRequestAddPartitionsToTxnTopicInit, version: number): AddPartitionsToTxnRequestAddPartitionsToTxnTopic {
-  const value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic = {
-    name: f.string('name', init.name),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeAddPartitionsToTxnTransaction(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): void {
+    w.string(value.transactionalId)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    w.bool(value.verifyOnly)
+    for (const item of w.items(value.topics)) writeAddPartitionsToTxnTopic(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeAddPartitionsToTxnRequestAddPartitionsToTxnTopic(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32Array(value.partitions)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnRequestAddPartitionsToTxnTopic(r: codec.Reader, version: number): AddPartitionsToTxnRequestAddPartitionsToTxnTopic {
-  const value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic = {
-    name: r.string('name'),
-    partitions: r.int32Array('partitions'),
+  function readAddPartitionsToTxnTransaction(r: codec.Reader): AddPartitionsToTxnRequestAddPartitionsToTxnTransaction {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      verifyOnly: r.bool('verifyOnly'),
+      topics: r.array('topics', readAddPartitionsToTxnTopic),
+    })
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function fillAddPartitionsToTxnTopic(f: codec.Filler, init: AddPartitionsToTxnRequestAddPartitionsToTxnTopicInit, version: number): AddPartitionsToTxnRequestAddPartitionsToTxnTopic {
+    const value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic = {
+      name: f.string('name', init.name),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 3)
+  }
+
+  function writeAddPartitionsToTxnTopic(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic): void {
+    w.string(value.name)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readAddPartitionsToTxnTopic(r: codec.Reader): AddPartitionsToTxnRequestAddPartitionsToTxnTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface AddPartitionsToTxnResponse {
@@ -270,105 +263,99 @@ export interface AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResultInit
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddPartitionsToTxnResponse(f: codec.Filler, init: AddPartitionsToTxnResponseInit, version: number): AddPartitionsToTxnResponse {
-  const value: AddPartitionsToTxnResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    resultsByTransaction: f.structs('resultsByTransaction', init.resultsByTransaction, fillAddPartitionsToTxnResponseAddPartitionsToTxnResult),
-    resultsByTopicV3AndBelow: f.structs('resultsByTopicV3AndBelow', init.resultsByTopicV3AndBelow, fillAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult),
+function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPartitionsToTxnResponse, AddPartitionsToTxnResponseInit> {
+  return { fill: fillAddPartitionsToTxnResponse, write: writeAddPartitionsToTxnResponse, read: readAddPartitionsToTxnResponse }
+
+  function fillAddPartitionsToTxnResponse(f: codec.Filler, init: AddPartitionsToTxnResponseInit, version: number): AddPartitionsToTxnResponse {
+    const value: AddPartitionsToTxnResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      resultsByTransaction: f.structs('resultsByTransaction', init.resultsByTransaction, fillAddPartitionsToTxnResult),
+      resultsByTopicV3AndBelow: f.structs('resultsByTopicV3AndBelow', init.resultsByTopicV3AndBelow, fillAddPartitionsToTxnTopicResult),
+    }
+    if (version <= 3 && value.resultsByTransaction.length > 0) f.refuseAbsent('resultsByTransaction', 'v4+')
+    if (version >= 4 && value.resultsByTopicV3AndBelow.length > 0) f.refuseAbsent('resultsByTopicV3AndBelow', 'v0 to v3')
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version <= 3 && value.resultsByTransaction.length > 0) f.refuseAbsent('resultsByTransaction', 'v4+')
-  if (version >= 4 && value.resultsByTopicV3AndBelow.length > 0) f.refuseAbsent('resultsByTopicV3AndBelow', 'v0 to v3')
-  return f.finish(init, value, 4, version >= 3)
-}
 
-function writeAddPartitionsToTxnResponse(w: codec.Writer, value: AddPartitionsToTxnResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  if (version >= 4) w.int16(value.errorCode)
-  if (version >= 4) for (const item of w.items(value.resultsByTransaction)) writeAddPartitionsToTxnResponseAddPartitionsToTxnResult(w, item)
-  if (version <= 3) for (const item of w.items(value.resultsByTopicV3AndBelow)) writeAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnResponse(r: codec.Reader, version: number): AddPartitionsToTxnResponse {
-  const value: AddPartitionsToTxnResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 4 ? r.errorCode('errorCode') : 0,
-    resultsByTransaction: version >= 4 ? r.array('resultsByTransaction', readAddPartitionsToTxnResponseAddPartitionsToTxnResult) : [],
-    resultsByTopicV3AndBelow: version <= 3 ? r.array('resultsByTopicV3AndBelow', readAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult) : [],
+  function writeAddPartitionsToTxnResponse(w: codec.Writer, value: AddPartitionsToTxnResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    if (version >= 4) w.int16(value.errorCode)
+    if (version >= 4) for (const item of w.items(value.resultsByTransaction)) writeAddPartitionsToTxnResult(w, item)
+    if (version <= 3) for (const item of w.items(value.resultsByTopicV3AndBelow)) writeAddPartitionsToTxnTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillAddPartitionsToTxnResponseAddPartitionsToTxnResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnResultInit): AddPartitionsToTxnResponseAddPartitionsToTxnResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnResult = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    topicResults: f.structs('topicResults', init.topicResults, fillAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult),
+  function readAddPartitionsToTxnResponse(r: codec.Reader, version: number): AddPartitionsToTxnResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: version >= 4 ? r.errorCode('errorCode') : 0,
+      resultsByTransaction: version >= 4 ? r.array('resultsByTransaction', readAddPartitionsToTxnResult) : [],
+      resultsByTopicV3AndBelow: version <= 3 ? r.array('resultsByTopicV3AndBelow', readAddPartitionsToTxnTopicResult) : [],
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAddPartitionsToTxnResponseAddPartitionsToTxnResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): void {
-  w.string(value.transactionalId)
-  for (const item of w.items(value.topicResults)) writeAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnResponseAddPartitionsToTxnResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnResult = {
-    transactionalId: r.string('transactionalId'),
-    topicResults: r.array('topicResults', readAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult),
+  function fillAddPartitionsToTxnResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnResultInit): AddPartitionsToTxnResponseAddPartitionsToTxnResult {
+    const value: AddPartitionsToTxnResponseAddPartitionsToTxnResult = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      topicResults: f.structs('topicResults', init.topicResults, fillAddPartitionsToTxnTopicResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResultInit, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult = {
-    name: f.string('name', init.name),
-    resultsByPartition: f.structs('resultsByPartition', init.resultsByPartition, fillAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult),
+  function writeAddPartitionsToTxnResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): void {
+    w.string(value.transactionalId)
+    for (const item of w.items(value.topicResults)) writeAddPartitionsToTxnTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.resultsByPartition)) writeAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnResponseAddPartitionsToTxnTopicResult(r: codec.Reader, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult = {
-    name: r.string('name'),
-    resultsByPartition: r.array('resultsByPartition', readAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult),
+  function readAddPartitionsToTxnResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnResult {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      topicResults: r.array('topicResults', readAddPartitionsToTxnTopicResult),
+    })
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResultInit, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    partitionErrorCode: f.int16('partitionErrorCode', init.partitionErrorCode),
+  function fillAddPartitionsToTxnTopicResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResultInit, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult {
+    const value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult = {
+      name: f.string('name', init.name),
+      resultsByPartition: f.structs('resultsByPartition', init.resultsByPartition, fillAddPartitionsToTxnPartitionResult),
+    }
+    return f.finish(init, value, 2, version >= 3)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.partitionErrorCode)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readAddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult(r: codec.Reader, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
-  const value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult = {
-    partitionIndex: r.int32('partitionIndex'),
-    partitionErrorCode: r.errorCode('partitionErrorCode'),
+  function writeAddPartitionsToTxnTopicResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): void {
+    w.string(value.name)
+    for (const item of w.items(value.resultsByPartition)) writeAddPartitionsToTxnPartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function readAddPartitionsToTxnTopicResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult {
+    return r.end({
+      name: r.string('name'),
+      resultsByPartition: r.array('resultsByPartition', readAddPartitionsToTxnPartitionResult),
+    })
+  }
+
+  function fillAddPartitionsToTxnPartitionResult(f: codec.Filler, init: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResultInit, version: number): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
+    const value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      partitionErrorCode: f.int16('partitionErrorCode', init.partitionErrorCode),
+    }
+    return f.finish(init, value, 2, version >= 3)
+  }
+
+  function writeAddPartitionsToTxnPartitionResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.partitionErrorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readAddPartitionsToTxnPartitionResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      partitionErrorCode: r.errorCode('partitionErrorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AddRaftVoter: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillAddRaftVoterRequest,
-    write: writeAddRaftVoterRequest,
-    read: readAddRaftVoterRequest,
+    functions: functionsOfAddRaftVoterRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AddRaftVoterResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillAddRaftVoterResponse,
-    write: writeAddRaftVoterResponse,
-    read: readAddRaftVoterResponse,
+    functions: functionsOfAddRaftVoterResponse,
   }),
 }
 
@@ -84,67 +80,67 @@ export interface AddRaftVoterRequestListenerInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddRaftVoterRequest(f: codec.Filler, init: AddRaftVoterRequestInit, version: number): AddRaftVoterRequest {
-  const value: AddRaftVoterRequest = {
-    clusterId: init.clusterId === null ? null : f.string('clusterId', init.clusterId),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
-    voterId: f.int32('voterId', init.voterId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-    listeners: f.structs('listeners', init.listeners, fillAddRaftVoterRequestListener),
-    ackWhenCommitted: f.bool('ackWhenCommitted', init.ackWhenCommitted, true),
+function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRequest, AddRaftVoterRequestInit> {
+  return { fill: fillAddRaftVoterRequest, write: writeAddRaftVoterRequest, read: readAddRaftVoterRequest }
+
+  function fillAddRaftVoterRequest(f: codec.Filler, init: AddRaftVoterRequestInit, version: number): AddRaftVoterRequest {
+    const value: AddRaftVoterRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+      voterId: f.int32('voterId', init.voterId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+      listeners: f.structs('listeners', init.listeners, fillListener),
+      ackWhenCommitted: f.bool('ackWhenCommitted', init.ackWhenCommitted, true),
+    }
+    if (version === 0 && !value.ackWhenCommitted) f.refuseAbsent('ackWhenCommitted', 'v1+')
+    return f.finish(init, value, 6, true)
   }
-  if (version === 0 && !value.ackWhenCommitted) f.refuseAbsent('ackWhenCommitted', 'v1+')
-  return f.finish(init, value, 6, true)
-}
 
-function writeAddRaftVoterRequest(w: codec.Writer, value: AddRaftVoterRequest): void {
-  const { version } = w
-  w.string(value.clusterId)
-  w.int32(value.timeoutMs)
-  w.int32(value.voterId)
-  w.uuid(value.voterDirectoryId)
-  for (const item of w.items(value.listeners)) writeAddRaftVoterRequestListener(w, item)
-  if (version >= 1) w.bool(value.ackWhenCommitted)
-  w.tags(value.unknownTags)
-}
-
-function readAddRaftVoterRequest(r: codec.Reader, version: number): AddRaftVoterRequest {
-  const value: AddRaftVoterRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    timeoutMs: r.int32('timeoutMs'),
-    voterId: r.int32('voterId'),
-    voterDirectoryId: r.uuid('voterDirectoryId'),
-    listeners: r.array('listeners', readAddRaftVoterRequestListener),
-    ackWhenCommitted: version >= 1 ? r.bool('ackWhenCommitted') : true,
+  function writeAddRaftVoterRequest(w: codec.Writer, value: AddRaftVoterRequest): void {
+    const { version } = w
+    w.string(value.clusterId)
+    w.int32(value.timeoutMs)
+    w.int32(value.voterId)
+    w.uuid(value.voterDirectoryId)
+    for (const item of w.items(value.listeners)) writeListener(w, item)
+    if (version >= 1) w.bool(value.ackWhenCommitted)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAddRaftVoterRequestListener(f: codec.Filler, init: AddRaftVoterRequestListenerInit): AddRaftVoterRequestListener {
-  const value: AddRaftVoterRequestListener = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readAddRaftVoterRequest(r: codec.Reader, version: number): AddRaftVoterRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      timeoutMs: r.int32('timeoutMs'),
+      voterId: r.int32('voterId'),
+      voterDirectoryId: r.uuid('voterDirectoryId'),
+      listeners: r.array('listeners', readListener),
+      ackWhenCommitted: version >= 1 ? r.bool('ackWhenCommitted') : true,
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAddRaftVoterRequestListener(w: codec.Writer, value: AddRaftVoterRequestListener): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readAddRaftVoterRequestListener(r: codec.Reader): AddRaftVoterRequestListener {
-  const value: AddRaftVoterRequestListener = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillListener(f: codec.Filler, init: AddRaftVoterRequestListenerInit): AddRaftVoterRequestListener {
+    const value: AddRaftVoterRequestListener = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeListener(w: codec.Writer, value: AddRaftVoterRequestListener): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readListener(r: codec.Reader): AddRaftVoterRequestListener {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }
 
 export interface AddRaftVoterResponse {
@@ -167,28 +163,30 @@ export interface AddRaftVoterResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAddRaftVoterResponse(f: codec.Filler, init: AddRaftVoterResponseInit): AddRaftVoterResponse {
-  const value: AddRaftVoterResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfAddRaftVoterResponse(): codec.MessageFunctions<AddRaftVoterResponse, AddRaftVoterResponseInit> {
+  return { fill: fillAddRaftVoterResponse, write: writeAddRaftVoterResponse, read: readAddRaftVoterResponse }
 
-function writeAddRaftVoterResponse(w: codec.Writer, value: AddRaftVoterResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readAddRaftVoterResponse(r: codec.Reader): AddRaftVoterResponse {
-  const value: AddRaftVoterResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillAddRaftVoterResponse(f: codec.Filler, init: AddRaftVoterResponseInit): AddRaftVoterResponse {
+    const value: AddRaftVoterResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAddRaftVoterResponse(w: codec.Writer, value: AddRaftVoterResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readAddRaftVoterResponse(r: codec.Reader): AddRaftVoterResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AllocateProducerIds: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAllocateProducerIdsRequest,
-    write: writeAllocateProducerIdsRequest,
-    read: readAllocateProducerIdsRequest,
+    functions: functionsOfAllocateProducerIdsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AllocateProducerIdsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAllocateProducerIdsResponse,
-    write: writeAllocateProducerIdsResponse,
-    read: readAllocateProducerIdsResponse,
+    functions: functionsOfAllocateProducerIdsResponse,
   }),
 }
 
@@ -48,27 +44,29 @@ export interface AllocateProducerIdsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAllocateProducerIdsRequest(f: codec.Filler, init: AllocateProducerIdsRequestInit): AllocateProducerIdsRequest {
-  const value: AllocateProducerIdsRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfAllocateProducerIdsRequest(): codec.MessageFunctions<AllocateProducerIdsRequest, AllocateProducerIdsRequestInit> {
+  return { fill: fillAllocateProducerIdsRequest, write: writeAllocateProducerIdsRequest, read: readAllocateProducerIdsRequest }
 
-function writeAllocateProducerIdsRequest(w: codec.Writer, value: AllocateProducerIdsRequest): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readAllocateProducerIdsRequest(r: codec.Reader): AllocateProducerIdsRequest {
-  const value: AllocateProducerIdsRequest = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
+  function fillAllocateProducerIdsRequest(f: codec.Filler, init: AllocateProducerIdsRequestInit): AllocateProducerIdsRequest {
+    const value: AllocateProducerIdsRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAllocateProducerIdsRequest(w: codec.Writer, value: AllocateProducerIdsRequest): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readAllocateProducerIdsRequest(r: codec.Reader): AllocateProducerIdsRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+    })
+  }
 }
 
 export interface AllocateProducerIdsResponse {
@@ -95,31 +93,33 @@ export interface AllocateProducerIdsResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAllocateProducerIdsResponse(f: codec.Filler, init: AllocateProducerIdsResponseInit): AllocateProducerIdsResponse {
-  const value: AllocateProducerIdsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    producerIdStart: f.int64('producerIdStart', init.producerIdStart),
-    producerIdLen: f.int32('producerIdLen', init.producerIdLen),
-  }
-  return f.finish(init, value, 4, true)
-}
+function functionsOfAllocateProducerIdsResponse(): codec.MessageFunctions<AllocateProducerIdsResponse, AllocateProducerIdsResponseInit> {
+  return { fill: fillAllocateProducerIdsResponse, write: writeAllocateProducerIdsResponse, read: readAllocateProducerIdsResponse }
 
-function writeAllocateProducerIdsResponse(w: codec.Writer, value: AllocateProducerIdsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.int64(value.producerIdStart)
-  w.int32(value.producerIdLen)
-  w.tags(value.unknownTags)
-}
-
-function readAllocateProducerIdsResponse(r: codec.Reader): AllocateProducerIdsResponse {
-  const value: AllocateProducerIdsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    producerIdStart: r.int64('producerIdStart'),
-    producerIdLen: r.int32('producerIdLen'),
+  function fillAllocateProducerIdsResponse(f: codec.Filler, init: AllocateProducerIdsResponseInit): AllocateProducerIdsResponse {
+    const value: AllocateProducerIdsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      producerIdStart: f.int64('producerIdStart', init.producerIdStart),
+      producerIdLen: f.int32('producerIdLen', init.producerIdLen),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAllocateProducerIdsResponse(w: codec.Writer, value: AllocateProducerIdsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.int64(value.producerIdStart)
+    w.int32(value.producerIdLen)
+    w.end(value.unknownTags)
+  }
+
+  function readAllocateProducerIdsResponse(r: codec.Reader): AllocateProducerIdsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      producerIdStart: r.int64('producerIdStart'),
+      producerIdLen: r.int32('producerIdLen'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AlterClientQuotas: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillAlterClientQuotasRequest,
-    write: writeAlterClientQuotasRequest,
-    read: readAlterClientQuotasRequest,
+    functions: functionsOfAlterClientQuotasRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterClientQuotasResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillAlterClientQuotasResponse,
-    write: writeAlterClientQuotasResponse,
-    read: readAlterClientQuotasResponse,
+    functions: functionsOfAlterClientQuotasResponse,
   }),
 }
 
@@ -100,103 +96,95 @@ export interface AlterClientQuotasRequestOpDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterClientQuotasRequest(f: codec.Filler, init: AlterClientQuotasRequestInit, version: number): AlterClientQuotasRequest {
-  const value: AlterClientQuotasRequest = {
-    entries: f.structs('entries', init.entries, fillAlterClientQuotasRequestEntryData),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClientQuotasRequest, AlterClientQuotasRequestInit> {
+  return { fill: fillAlterClientQuotasRequest, write: writeAlterClientQuotasRequest, read: readAlterClientQuotasRequest }
+
+  function fillAlterClientQuotasRequest(f: codec.Filler, init: AlterClientQuotasRequestInit, version: number): AlterClientQuotasRequest {
+    const value: AlterClientQuotasRequest = {
+      entries: f.structs('entries', init.entries, fillEntryData),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeAlterClientQuotasRequest(w: codec.Writer, value: AlterClientQuotasRequest): void {
-  const { version } = w
-  for (const item of w.items(value.entries)) writeAlterClientQuotasRequestEntryData(w, item)
-  w.bool(value.validateOnly)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasRequest(r: codec.Reader, version: number): AlterClientQuotasRequest {
-  const value: AlterClientQuotasRequest = {
-    entries: r.array('entries', readAlterClientQuotasRequestEntryData),
-    validateOnly: r.bool('validateOnly'),
+  function writeAlterClientQuotasRequest(w: codec.Writer, value: AlterClientQuotasRequest): void {
+    for (const item of w.items(value.entries)) writeEntryData(w, item)
+    w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillAlterClientQuotasRequestEntryData(f: codec.Filler, init: AlterClientQuotasRequestEntryDataInit, version: number): AlterClientQuotasRequestEntryData {
-  const value: AlterClientQuotasRequestEntryData = {
-    entity: f.structs('entity', init.entity, fillAlterClientQuotasRequestEntityData),
-    ops: f.structs('ops', init.ops, fillAlterClientQuotasRequestOpData),
+  function readAlterClientQuotasRequest(r: codec.Reader): AlterClientQuotasRequest {
+    return r.end({
+      entries: r.array('entries', readEntryData),
+      validateOnly: r.bool('validateOnly'),
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeAlterClientQuotasRequestEntryData(w: codec.Writer, value: AlterClientQuotasRequestEntryData): void {
-  const { version } = w
-  for (const item of w.items(value.entity)) writeAlterClientQuotasRequestEntityData(w, item)
-  for (const item of w.items(value.ops)) writeAlterClientQuotasRequestOpData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasRequestEntryData(r: codec.Reader, version: number): AlterClientQuotasRequestEntryData {
-  const value: AlterClientQuotasRequestEntryData = {
-    entity: r.array('entity', readAlterClientQuotasRequestEntityData),
-    ops: r.array('ops', readAlterClientQuotasRequestOpData),
+  function fillEntryData(f: codec.Filler, init: AlterClientQuotasRequestEntryDataInit, version: number): AlterClientQuotasRequestEntryData {
+    const value: AlterClientQuotasRequestEntryData = {
+      entity: f.structs('entity', init.entity, fillEntityData),
+      ops: f.structs('ops', init.ops, fillOpData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillAlterClientQuotasRequestEntityData(f: codec.Filler, init: AlterClientQuotasRequestEntityDataInit, version: number): AlterClientQuotasRequestEntityData {
-  const value: AlterClientQuotasRequestEntityData = {
-    entityType: f.string('entityType', init.entityType),
-    entityName: init.entityName === null ? null : f.string('entityName', init.entityName),
+  function writeEntryData(w: codec.Writer, value: AlterClientQuotasRequestEntryData): void {
+    for (const item of w.items(value.entity)) writeEntityData(w, item)
+    for (const item of w.items(value.ops)) writeOpData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeAlterClientQuotasRequestEntityData(w: codec.Writer, value: AlterClientQuotasRequestEntityData): void {
-  const { version } = w
-  w.string(value.entityType)
-  w.string(value.entityName)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasRequestEntityData(r: codec.Reader, version: number): AlterClientQuotasRequestEntityData {
-  const value: AlterClientQuotasRequestEntityData = {
-    entityType: r.string('entityType'),
-    entityName: r.takeNullString('entityName') ? null : r.string('entityName'),
+  function readEntryData(r: codec.Reader): AlterClientQuotasRequestEntryData {
+    return r.end({
+      entity: r.array('entity', readEntityData),
+      ops: r.array('ops', readOpData),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillAlterClientQuotasRequestOpData(f: codec.Filler, init: AlterClientQuotasRequestOpDataInit, version: number): AlterClientQuotasRequestOpData {
-  const value: AlterClientQuotasRequestOpData = {
-    key: f.string('key', init.key),
-    value: f.float64('value', init.value),
-    remove: f.bool('remove', init.remove),
+  function fillEntityData(f: codec.Filler, init: AlterClientQuotasRequestEntityDataInit, version: number): AlterClientQuotasRequestEntityData {
+    const value: AlterClientQuotasRequestEntityData = {
+      entityType: f.string('entityType', init.entityType),
+      entityName: f.nullableString('entityName', init.entityName),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeAlterClientQuotasRequestOpData(w: codec.Writer, value: AlterClientQuotasRequestOpData): void {
-  const { version } = w
-  w.string(value.key)
-  w.float64(value.value)
-  w.bool(value.remove)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasRequestOpData(r: codec.Reader, version: number): AlterClientQuotasRequestOpData {
-  const value: AlterClientQuotasRequestOpData = {
-    key: r.string('key'),
-    value: r.float64('value'),
-    remove: r.bool('remove'),
+  function writeEntityData(w: codec.Writer, value: AlterClientQuotasRequestEntityData): void {
+    w.string(value.entityType)
+    w.string(value.entityName)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function readEntityData(r: codec.Reader): AlterClientQuotasRequestEntityData {
+    return r.end({
+      entityType: r.string('entityType'),
+      entityName: r.nullableString('entityName'),
+    })
+  }
+
+  function fillOpData(f: codec.Filler, init: AlterClientQuotasRequestOpDataInit, version: number): AlterClientQuotasRequestOpData {
+    const value: AlterClientQuotasRequestOpData = {
+      key: f.string('key', init.key),
+      value: f.float64('value', init.value),
+      remove: f.bool('remove', init.remove),
+    }
+    return f.finish(init, value, 3, version >= 1)
+  }
+
+  function writeOpData(w: codec.Writer, value: AlterClientQuotasRequestOpData): void {
+    w.string(value.key)
+    w.float64(value.value)
+    w.bool(value.remove)
+    w.end(value.unknownTags)
+  }
+
+  function readOpData(r: codec.Reader): AlterClientQuotasRequestOpData {
+    return r.end({
+      key: r.string('key'),
+      value: r.float64('value'),
+      remove: r.bool('remove'),
+    })
+  }
 }
 
 export interface AlterClientQuotasResponse {
@@ -251,77 +239,72 @@ export interface AlterClientQuotasResponseEntityDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterClientQuotasResponse(f: codec.Filler, init: AlterClientQuotasResponseInit, version: number): AlterClientQuotasResponse {
-  const value: AlterClientQuotasResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    entries: f.structs('entries', init.entries, fillAlterClientQuotasResponseEntryData),
+function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterClientQuotasResponse, AlterClientQuotasResponseInit> {
+  return { fill: fillAlterClientQuotasResponse, write: writeAlterClientQuotasResponse, read: readAlterClientQuotasResponse }
+
+  function fillAlterClientQuotasResponse(f: codec.Filler, init: AlterClientQuotasResponseInit, version: number): AlterClientQuotasResponse {
+    const value: AlterClientQuotasResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      entries: f.structs('entries', init.entries, fillEntryData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeAlterClientQuotasResponse(w: codec.Writer, value: AlterClientQuotasResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.entries)) writeAlterClientQuotasResponseEntryData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasResponse(r: codec.Reader, version: number): AlterClientQuotasResponse {
-  const value: AlterClientQuotasResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    entries: r.array('entries', readAlterClientQuotasResponseEntryData),
+  function writeAlterClientQuotasResponse(w: codec.Writer, value: AlterClientQuotasResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.entries)) writeEntryData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillAlterClientQuotasResponseEntryData(f: codec.Filler, init: AlterClientQuotasResponseEntryDataInit, version: number): AlterClientQuotasResponseEntryData {
-  const value: AlterClientQuotasResponseEntryData = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    entity: f.structs('entity', init.entity, fillAlterClientQuotasResponseEntityData),
+  function readAlterClientQuotasResponse(r: codec.Reader): AlterClientQuotasResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      entries: r.array('entries', readEntryData),
+    })
   }
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeAlterClientQuotasResponseEntryData(w: codec.Writer, value: AlterClientQuotasResponseEntryData): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.entity)) writeAlterClientQuotasResponseEntityData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasResponseEntryData(r: codec.Reader, version: number): AlterClientQuotasResponseEntryData {
-  const value: AlterClientQuotasResponseEntryData = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    entity: r.array('entity', readAlterClientQuotasResponseEntityData),
+  function fillEntryData(f: codec.Filler, init: AlterClientQuotasResponseEntryDataInit, version: number): AlterClientQuotasResponseEntryData {
+    const value: AlterClientQuotasResponseEntryData = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      entity: f.structs('entity', init.entity, fillEntityData),
+    }
+    return f.finish(init, value, 3, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillAlterClientQuotasResponseEntityData(f: codec.Filler, init: AlterClientQuotasResponseEntityDataInit, version: number): AlterClientQuotasResponseEntityData {
-  const value: AlterClientQuotasResponseEntityData = {
-    entityType: f.string('entityType', init.entityType),
-    entityName: init.entityName === null ? null : f.string('entityName', init.entityName),
+  function writeEntryData(w: codec.Writer, value: AlterClientQuotasResponseEntryData): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.entity)) writeEntityData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeAlterClientQuotasResponseEntityData(w: codec.Writer, value: AlterClientQuotasResponseEntityData): void {
-  const { version } = w
-  w.string(value.entityType)
-  w.string(value.entityName)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readAlterClientQuotasResponseEntityData(r: codec.Reader, version: number): AlterClientQuotasResponseEntityData {
-  const value: AlterClientQuotasResponseEntityData = {
-    entityType: r.string('entityType'),
-    entityName: r.takeNullString('entityName') ? null : r.string('entityName'),
+  function readEntryData(r: codec.Reader): AlterClientQuotasResponseEntryData {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      entity: r.array('entity', readEntityData),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function fillEntityData(f: codec.Filler, init: AlterClientQuotasResponseEntityDataInit, version: number): AlterClientQuotasResponseEntityData {
+    const value: AlterClientQuotasResponseEntityData = {
+      entityType: f.string('entityType', init.entityType),
+      entityName: f.nullableString('entityName', init.entityName),
+    }
+    return f.finish(init, value, 2, version >= 1)
+  }
+
+  function writeEntityData(w: codec.Writer, value: AlterClientQuotasResponseEntityData): void {
+    w.string(value.entityType)
+    w.string(value.entityName)
+    w.end(value.unknownTags)
+  }
+
+  function readEntityData(r: codec.Reader): AlterClientQuotasResponseEntityData {
+    return r.end({
+      entityType: r.string('entityType'),
+      entityName: r.nullableString('entityName'),
+    })
+  }
 }

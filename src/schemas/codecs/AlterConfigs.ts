@@ -17,18 +17,14 @@ export const AlterConfigs: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillAlterConfigsRequest,
-    write: writeAlterConfigsRequest,
-    read: readAlterConfigsRequest,
+    functions: functionsOfAlterConfigsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterConfigsResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillAlterConfigsResponse,
-    write: writeAlterConfigsResponse,
-    read: readAlterConfigsResponse,
+    functions: functionsOfAlterConfigsResponse,
   }),
 }
 
@@ -84,79 +80,74 @@ export interface AlterConfigsRequestAlterableConfigInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterConfigsRequest(f: codec.Filler, init: AlterConfigsRequestInit, version: number): AlterConfigsRequest {
-  const value: AlterConfigsRequest = {
-    resources: f.structs('resources', init.resources, fillAlterConfigsRequestAlterConfigsResource),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRequest, AlterConfigsRequestInit> {
+  return { fill: fillAlterConfigsRequest, write: writeAlterConfigsRequest, read: readAlterConfigsRequest }
+
+  function fillAlterConfigsRequest(f: codec.Filler, init: AlterConfigsRequestInit, version: number): AlterConfigsRequest {
+    const value: AlterConfigsRequest = {
+      resources: f.structs('resources', init.resources, fillAlterConfigsResource),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterConfigsRequest(w: codec.Writer, value: AlterConfigsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.resources)) writeAlterConfigsRequestAlterConfigsResource(w, item)
-  w.bool(value.validateOnly)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterConfigsRequest(r: codec.Reader, version: number): AlterConfigsRequest {
-  const value: AlterConfigsRequest = {
-    resources: r.array('resources', readAlterConfigsRequestAlterConfigsResource),
-    validateOnly: r.bool('validateOnly'),
+  function writeAlterConfigsRequest(w: codec.Writer, value: AlterConfigsRequest): void {
+    for (const item of w.items(value.resources)) writeAlterConfigsResource(w, item)
+    w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterConfigsRequestAlterConfigsResource(f: codec.Filler, init: AlterConfigsRequestAlterConfigsResourceInit, version: number): AlterConfigsRequestAlterConfigsResource {
-  const value: AlterConfigsRequestAlterConfigsResource = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    configs: f.structs('configs', init.configs, fillAlterConfigsRequestAlterableConfig),
+  function readAlterConfigsRequest(r: codec.Reader): AlterConfigsRequest {
+    return r.end({
+      resources: r.array('resources', readAlterConfigsResource),
+      validateOnly: r.bool('validateOnly'),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: AlterConfigsRequestAlterConfigsResource): void {
-  const { version } = w
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  for (const item of w.items(value.configs)) writeAlterConfigsRequestAlterableConfig(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterConfigsRequestAlterConfigsResource(r: codec.Reader, version: number): AlterConfigsRequestAlterConfigsResource {
-  const value: AlterConfigsRequestAlterConfigsResource = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    configs: r.array('configs', readAlterConfigsRequestAlterableConfig),
+  function fillAlterConfigsResource(f: codec.Filler, init: AlterConfigsRequestAlterConfigsResourceInit, version: number): AlterConfigsRequestAlterConfigsResource {
+    const value: AlterConfigsRequestAlterConfigsResource = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      configs: f.structs('configs', init.configs, fillAlterableConfig),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterConfigsRequestAlterableConfig(f: codec.Filler, init: AlterConfigsRequestAlterableConfigInit, version: number): AlterConfigsRequestAlterableConfig {
-  const value: AlterConfigsRequestAlterableConfig = {
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
+  function writeAlterConfigsResource(w: codec.Writer, value: AlterConfigsRequestAlterConfigsResource): void {
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    for (const item of w.items(value.configs)) writeAlterableConfig(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterConfigsRequestAlterableConfig(w: codec.Writer, value: AlterConfigsRequestAlterableConfig): void {
-  const { version } = w
-  w.string(value.name)
-  w.string(value.value)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterConfigsRequestAlterableConfig(r: codec.Reader, version: number): AlterConfigsRequestAlterableConfig {
-  const value: AlterConfigsRequestAlterableConfig = {
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
+  function readAlterConfigsResource(r: codec.Reader): AlterConfigsRequestAlterConfigsResource {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      configs: r.array('configs', readAlterableConfig),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillAlterableConfig(f: codec.Filler, init: AlterConfigsRequestAlterableConfigInit, version: number): AlterConfigsRequestAlterableConfig {
+    const value: AlterConfigsRequestAlterableConfig = {
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+    }
+    return f.finish(init, value, 2, version >= 2)
+  }
+
+  function writeAlterableConfig(w: codec.Writer, value: AlterConfigsRequestAlterableConfig): void {
+    w.string(value.name)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterableConfig(r: codec.Reader): AlterConfigsRequestAlterableConfig {
+    return r.end({
+      name: r.string('name'),
+      value: r.nullableString('value'),
+    })
+  }
 }
 
 export interface AlterConfigsResponse {
@@ -199,56 +190,54 @@ export interface AlterConfigsResponseAlterConfigsResourceResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterConfigsResponse(f: codec.Filler, init: AlterConfigsResponseInit, version: number): AlterConfigsResponse {
-  const value: AlterConfigsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    responses: f.structs('responses', init.responses, fillAlterConfigsResponseAlterConfigsResourceResponse),
+function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsResponse, AlterConfigsResponseInit> {
+  return { fill: fillAlterConfigsResponse, write: writeAlterConfigsResponse, read: readAlterConfigsResponse }
+
+  function fillAlterConfigsResponse(f: codec.Filler, init: AlterConfigsResponseInit, version: number): AlterConfigsResponse {
+    const value: AlterConfigsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      responses: f.structs('responses', init.responses, fillAlterConfigsResourceResponse),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterConfigsResponse(w: codec.Writer, value: AlterConfigsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.responses)) writeAlterConfigsResponseAlterConfigsResourceResponse(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterConfigsResponse(r: codec.Reader, version: number): AlterConfigsResponse {
-  const value: AlterConfigsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    responses: r.array('responses', readAlterConfigsResponseAlterConfigsResourceResponse),
+  function writeAlterConfigsResponse(w: codec.Writer, value: AlterConfigsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.responses)) writeAlterConfigsResourceResponse(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterConfigsResponseAlterConfigsResourceResponse(f: codec.Filler, init: AlterConfigsResponseAlterConfigsResourceResponseInit, version: number): AlterConfigsResponseAlterConfigsResourceResponse {
-  const value: AlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
+  function readAlterConfigsResponse(r: codec.Reader): AlterConfigsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      responses: r.array('responses', readAlterConfigsResourceResponse),
+    })
   }
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: AlterConfigsResponseAlterConfigsResourceResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterConfigsResponseAlterConfigsResourceResponse(r: codec.Reader, version: number): AlterConfigsResponseAlterConfigsResourceResponse {
-  const value: AlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
+  function fillAlterConfigsResourceResponse(f: codec.Filler, init: AlterConfigsResponseAlterConfigsResourceResponseInit, version: number): AlterConfigsResponseAlterConfigsResourceResponse {
+    const value: AlterConfigsResponseAlterConfigsResourceResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+    }
+    return f.finish(init, value, 4, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeAlterConfigsResourceResponse(w: codec.Writer, value: AlterConfigsResponseAlterConfigsResourceResponse): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterConfigsResourceResponse(r: codec.Reader): AlterConfigsResponseAlterConfigsResourceResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AlterPartition: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 0,
-    fill: fillAlterPartitionRequest,
-    write: writeAlterPartitionRequest,
-    read: readAlterPartitionRequest,
+    functions: functionsOfAlterPartitionRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterPartitionResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 0,
-    fill: fillAlterPartitionResponse,
-    write: writeAlterPartitionResponse,
-    read: readAlterPartitionResponse,
+    functions: functionsOfAlterPartitionResponse,
   }),
 }
 
@@ -120,121 +116,117 @@ export interface AlterPartitionRequestBrokerStateInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterPartitionRequest(f: codec.Filler, init: AlterPartitionRequestInit): AlterPartitionRequest {
-  const value: AlterPartitionRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    topics: f.structs('topics', init.topics, fillAlterPartitionRequestTopicData),
+function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartitionRequest, AlterPartitionRequestInit> {
+  return { fill: fillAlterPartitionRequest, write: writeAlterPartitionRequest, read: readAlterPartitionRequest }
+
+  function fillAlterPartitionRequest(f: codec.Filler, init: AlterPartitionRequestInit): AlterPartitionRequest {
+    const value: AlterPartitionRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionRequest(w: codec.Writer, value: AlterPartitionRequest): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  for (const item of w.items(value.topics)) writeAlterPartitionRequestTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionRequest(r: codec.Reader): AlterPartitionRequest {
-  const value: AlterPartitionRequest = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    topics: r.array('topics', readAlterPartitionRequestTopicData),
+  function writeAlterPartitionRequest(w: codec.Writer, value: AlterPartitionRequest): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionRequestTopicData(f: codec.Filler, init: AlterPartitionRequestTopicDataInit, version: number): AlterPartitionRequestTopicData {
-  const value: AlterPartitionRequestTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillAlterPartitionRequestPartitionData),
+  function readAlterPartitionRequest(r: codec.Reader): AlterPartitionRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      topics: r.array('topics', readTopicData),
+    })
   }
-  if (version >= 2 && !(value.topicId !== codec.ZERO_UUID) && value.topicName !== '') f.refuseDropped('topicName', 'v0 to v1', 'topicId')
-  if (version <= 1 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v2+', 'topicName')
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionRequestTopicData(w: codec.Writer, value: AlterPartitionRequestTopicData): void {
-  const { version } = w
-  if (version <= 1) w.string(value.topicName)
-  if (version >= 2) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeAlterPartitionRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionRequestTopicData(r: codec.Reader, version: number): AlterPartitionRequestTopicData {
-  const value: AlterPartitionRequestTopicData = {
-    topicName: version <= 1 ? r.string('topicName') : '',
-    topicId: version >= 2 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readAlterPartitionRequestPartitionData),
+  function fillTopicData(f: codec.Filler, init: AlterPartitionRequestTopicDataInit, version: number): AlterPartitionRequestTopicData {
+    const value: AlterPartitionRequestTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    if (version >= 2 && !(value.topicId !== codec.ZERO_UUID) && value.topicName !== '') f.refuseDropped('topicName', 'v0 to v1', 'topicId')
+    if (version <= 1 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v2+', 'topicName')
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionRequestPartitionData(f: codec.Filler, init: AlterPartitionRequestPartitionDataInit, version: number): AlterPartitionRequestPartitionData {
-  const value: AlterPartitionRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    newIsr: f.array('newIsr', init.newIsr, 'int32'),
-    newIsrWithEpochs: f.structs('newIsrWithEpochs', init.newIsrWithEpochs, fillAlterPartitionRequestBrokerState),
-    leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
-    partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
+  function writeTopicData(w: codec.Writer, value: AlterPartitionRequestTopicData): void {
+    const { version } = w
+    if (version <= 1) w.string(value.topicName)
+    if (version >= 2) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3 && value.newIsr.length > 0) f.refuseAbsent('newIsr', 'v0 to v2')
-  if (version <= 2 && value.newIsrWithEpochs.length > 0) f.refuseAbsent('newIsrWithEpochs', 'v3+')
-  if (version === 0 && value.leaderRecoveryState !== 0) f.refuseAbsent('leaderRecoveryState', 'v1+')
-  return f.finish(init, value, 6, true)
-}
 
-function writeAlterPartitionRequestPartitionData(w: codec.Writer, value: AlterPartitionRequestPartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int32(value.leaderEpoch)
-  if (version <= 2) w.int32Array(value.newIsr)
-  if (version >= 3) for (const item of w.items(value.newIsrWithEpochs)) writeAlterPartitionRequestBrokerState(w, item)
-  if (version >= 1) w.int8(value.leaderRecoveryState)
-  w.int32(value.partitionEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionRequestPartitionData(r: codec.Reader, version: number): AlterPartitionRequestPartitionData {
-  const value: AlterPartitionRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    newIsr: version <= 2 ? r.int32Array('newIsr', 8) : [],
-    newIsrWithEpochs: version >= 3 ? r.array('newIsrWithEpochs', readAlterPartitionRequestBrokerState) : [],
-    leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
-    partitionEpoch: r.int32('partitionEpoch'),
+  function readTopicData(r: codec.Reader, version: number): AlterPartitionRequestTopicData {
+    return r.end({
+      topicName: version <= 1 ? r.string('topicName') : '',
+      topicId: version >= 2 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionRequestBrokerState(f: codec.Filler, init: AlterPartitionRequestBrokerStateInit): AlterPartitionRequestBrokerState {
-  const value: AlterPartitionRequestBrokerState = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+  function fillPartitionData(f: codec.Filler, init: AlterPartitionRequestPartitionDataInit, version: number): AlterPartitionRequestPartitionData {
+    const value: AlterPartitionRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      newIsr: f.array('newIsr', init.newIsr, 'int32'),
+      newIsrWithEpochs: f.structs('newIsrWithEpochs', init.newIsrWithEpochs, fillBrokerState),
+      leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
+      partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
+    }
+    if (version >= 3 && value.newIsr.length > 0) f.refuseAbsent('newIsr', 'v0 to v2')
+    if (version <= 2 && value.newIsrWithEpochs.length > 0) f.refuseAbsent('newIsrWithEpochs', 'v3+')
+    if (version === 0 && value.leaderRecoveryState !== 0) f.refuseAbsent('leaderRecoveryState', 'v1+')
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterPartitionRequestBrokerState(w: codec.Writer, value: AlterPartitionRequestBrokerState): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionRequestBrokerState(r: codec.Reader): AlterPartitionRequestBrokerState {
-  const value: AlterPartitionRequestBrokerState = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
+  function writePartitionData(w: codec.Writer, value: AlterPartitionRequestPartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int32(value.leaderEpoch)
+    if (version <= 2) w.int32Array(value.newIsr)
+    if (version >= 3) for (const item of w.items(value.newIsrWithEpochs)) writeBrokerState(w, item)
+    if (version >= 1) w.int8(value.leaderRecoveryState)
+    w.int32(value.partitionEpoch)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readPartitionData(r: codec.Reader, version: number): AlterPartitionRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      newIsr: version <= 2 ? r.int32Array('newIsr', 8) : [],
+      newIsrWithEpochs: version >= 3 ? r.array('newIsrWithEpochs', readBrokerState) : [],
+      leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
+      partitionEpoch: r.int32('partitionEpoch'),
+    })
+  }
+
+  function fillBrokerState(f: codec.Filler, init: AlterPartitionRequestBrokerStateInit): AlterPartitionRequestBrokerState {
+    const value: AlterPartitionRequestBrokerState = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeBrokerState(w: codec.Writer, value: AlterPartitionRequestBrokerState): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readBrokerState(r: codec.Reader): AlterPartitionRequestBrokerState {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+    })
+  }
 }
 
 export interface AlterPartitionResponse {
@@ -313,94 +305,92 @@ export interface AlterPartitionResponsePartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterPartitionResponse(f: codec.Filler, init: AlterPartitionResponseInit): AlterPartitionResponse {
-  const value: AlterPartitionResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    topics: f.structs('topics', init.topics, fillAlterPartitionResponseTopicData),
+function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartitionResponse, AlterPartitionResponseInit> {
+  return { fill: fillAlterPartitionResponse, write: writeAlterPartitionResponse, read: readAlterPartitionResponse }
+
+  function fillAlterPartitionResponse(f: codec.Filler, init: AlterPartitionResponseInit): AlterPartitionResponse {
+    const value: AlterPartitionResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionResponse(w: codec.Writer, value: AlterPartitionResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.topics)) writeAlterPartitionResponseTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionResponse(r: codec.Reader): AlterPartitionResponse {
-  const value: AlterPartitionResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    topics: r.array('topics', readAlterPartitionResponseTopicData),
+  function writeAlterPartitionResponse(w: codec.Writer, value: AlterPartitionResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionResponseTopicData(f: codec.Filler, init: AlterPartitionResponseTopicDataInit): AlterPartitionResponseTopicData {
-  const value: AlterPartitionResponseTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillAlterPartitionResponsePartitionData),
+  function readAlterPartitionResponse(r: codec.Reader): AlterPartitionResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      topics: r.array('topics', readTopicData),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionResponseTopicData(w: codec.Writer, value: AlterPartitionResponseTopicData): void {
-  const { version } = w
-  if (version <= 1) w.string(value.topicName)
-  if (version >= 2) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeAlterPartitionResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionResponseTopicData(r: codec.Reader, version: number): AlterPartitionResponseTopicData {
-  const value: AlterPartitionResponseTopicData = {
-    topicName: version <= 1 ? r.string('topicName') : '',
-    topicId: version >= 2 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readAlterPartitionResponsePartitionData),
+  function fillTopicData(f: codec.Filler, init: AlterPartitionResponseTopicDataInit): AlterPartitionResponseTopicData {
+    const value: AlterPartitionResponseTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionResponsePartitionData(f: codec.Filler, init: AlterPartitionResponsePartitionDataInit): AlterPartitionResponsePartitionData {
-  const value: AlterPartitionResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    isr: f.array('isr', init.isr, 'int32'),
-    leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
-    partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
+  function writeTopicData(w: codec.Writer, value: AlterPartitionResponseTopicData): void {
+    const { version } = w
+    if (version <= 1) w.string(value.topicName)
+    if (version >= 2) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeAlterPartitionResponsePartitionData(w: codec.Writer, value: AlterPartitionResponsePartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.int32Array(value.isr)
-  if (version >= 1) w.int8(value.leaderRecoveryState)
-  w.int32(value.partitionEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionResponsePartitionData(r: codec.Reader, version: number): AlterPartitionResponsePartitionData {
-  const value: AlterPartitionResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr', 8),
-    leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
-    partitionEpoch: r.int32('partitionEpoch'),
+  function readTopicData(r: codec.Reader, version: number): AlterPartitionResponseTopicData {
+    return r.end({
+      topicName: version <= 1 ? r.string('topicName') : '',
+      topicId: version >= 2 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: AlterPartitionResponsePartitionDataInit): AlterPartitionResponsePartitionData {
+    const value: AlterPartitionResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      isr: f.array('isr', init.isr, 'int32'),
+      leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
+      partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
+    }
+    return f.finish(init, value, 7, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: AlterPartitionResponsePartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.int32Array(value.isr)
+    if (version >= 1) w.int8(value.leaderRecoveryState)
+    w.int32(value.partitionEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader, version: number): AlterPartitionResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      isr: r.int32Array('isr', 8),
+      leaderRecoveryState: version >= 1 ? r.int8('leaderRecoveryState') : 0,
+      partitionEpoch: r.int32('partitionEpoch'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AlterPartitionReassignments: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillAlterPartitionReassignmentsRequest,
-    write: writeAlterPartitionReassignmentsRequest,
-    read: readAlterPartitionReassignmentsRequest,
+    functions: functionsOfAlterPartitionReassignmentsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterPartitionReassignmentsResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillAlterPartitionReassignmentsResponse,
-    write: writeAlterPartitionReassignmentsResponse,
-    read: readAlterPartitionReassignmentsResponse,
+    functions: functionsOfAlterPartitionReassignmentsResponse,
   }),
 }
 
@@ -84,78 +80,76 @@ export interface AlterPartitionReassignmentsRequestReassignablePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterPartitionReassignmentsRequest(f: codec.Filler, init: AlterPartitionReassignmentsRequestInit, version: number): AlterPartitionReassignmentsRequest {
-  const value: AlterPartitionReassignmentsRequest = {
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
-    allowReplicationFactorChange: f.bool('allowReplicationFactorChange', init.allowReplicationFactorChange, true),
-    topics: f.structs('topics', init.topics, fillAlterPartitionReassignmentsRequestReassignableTopic),
+function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions<AlterPartitionReassignmentsRequest, AlterPartitionReassignmentsRequestInit> {
+  return { fill: fillAlterPartitionReassignmentsRequest, write: writeAlterPartitionReassignmentsRequest, read: readAlterPartitionReassignmentsRequest }
+
+  function fillAlterPartitionReassignmentsRequest(f: codec.Filler, init: AlterPartitionReassignmentsRequestInit, version: number): AlterPartitionReassignmentsRequest {
+    const value: AlterPartitionReassignmentsRequest = {
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+      allowReplicationFactorChange: f.bool('allowReplicationFactorChange', init.allowReplicationFactorChange, true),
+      topics: f.structs('topics', init.topics, fillReassignableTopic),
+    }
+    if (version === 0 && !value.allowReplicationFactorChange) f.refuseAbsent('allowReplicationFactorChange', 'v1+')
+    return f.finish(init, value, 3, true)
   }
-  if (version === 0 && !value.allowReplicationFactorChange) f.refuseAbsent('allowReplicationFactorChange', 'v1+')
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionReassignmentsRequest(w: codec.Writer, value: AlterPartitionReassignmentsRequest): void {
-  const { version } = w
-  w.int32(value.timeoutMs)
-  if (version >= 1) w.bool(value.allowReplicationFactorChange)
-  for (const item of w.items(value.topics)) writeAlterPartitionReassignmentsRequestReassignableTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsRequest(r: codec.Reader, version: number): AlterPartitionReassignmentsRequest {
-  const value: AlterPartitionReassignmentsRequest = {
-    timeoutMs: r.int32('timeoutMs'),
-    allowReplicationFactorChange: version >= 1 ? r.bool('allowReplicationFactorChange') : true,
-    topics: r.array('topics', readAlterPartitionReassignmentsRequestReassignableTopic),
+  function writeAlterPartitionReassignmentsRequest(w: codec.Writer, value: AlterPartitionReassignmentsRequest): void {
+    const { version } = w
+    w.int32(value.timeoutMs)
+    if (version >= 1) w.bool(value.allowReplicationFactorChange)
+    for (const item of w.items(value.topics)) writeReassignableTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionReassignmentsRequestReassignableTopic(f: codec.Filler, init: AlterPartitionReassignmentsRequestReassignableTopicInit): AlterPartitionReassignmentsRequestReassignableTopic {
-  const value: AlterPartitionReassignmentsRequestReassignableTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillAlterPartitionReassignmentsRequestReassignablePartition),
+  function readAlterPartitionReassignmentsRequest(r: codec.Reader, version: number): AlterPartitionReassignmentsRequest {
+    return r.end({
+      timeoutMs: r.int32('timeoutMs'),
+      allowReplicationFactorChange: version >= 1 ? r.bool('allowReplicationFactorChange') : true,
+      topics: r.array('topics', readReassignableTopic),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterPartitionReassignmentsRequestReassignableTopic(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignableTopic): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeAlterPartitionReassignmentsRequestReassignablePartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsRequestReassignableTopic(r: codec.Reader): AlterPartitionReassignmentsRequestReassignableTopic {
-  const value: AlterPartitionReassignmentsRequestReassignableTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readAlterPartitionReassignmentsRequestReassignablePartition),
+  function fillReassignableTopic(f: codec.Filler, init: AlterPartitionReassignmentsRequestReassignableTopicInit): AlterPartitionReassignmentsRequestReassignableTopic {
+    const value: AlterPartitionReassignmentsRequestReassignableTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillReassignablePartition),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionReassignmentsRequestReassignablePartition(f: codec.Filler, init: AlterPartitionReassignmentsRequestReassignablePartitionInit): AlterPartitionReassignmentsRequestReassignablePartition {
-  const value: AlterPartitionReassignmentsRequestReassignablePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    replicas: f.isNullOrUnset(init.replicas) ? null : f.array('replicas', init.replicas, 'int32'),
+  function writeReassignableTopic(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignableTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeReassignablePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterPartitionReassignmentsRequestReassignablePartition(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignablePartition): void {
-  w.int32(value.partitionIndex)
-  w.int32Array(value.replicas)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsRequestReassignablePartition(r: codec.Reader): AlterPartitionReassignmentsRequestReassignablePartition {
-  const value: AlterPartitionReassignmentsRequestReassignablePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    replicas: r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8),
+  function readReassignableTopic(r: codec.Reader): AlterPartitionReassignmentsRequestReassignableTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readReassignablePartition),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillReassignablePartition(f: codec.Filler, init: AlterPartitionReassignmentsRequestReassignablePartitionInit): AlterPartitionReassignmentsRequestReassignablePartition {
+    const value: AlterPartitionReassignmentsRequestReassignablePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      replicas: f.isNullOrUnset(init.replicas) ? null : f.array('replicas', init.replicas, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeReassignablePartition(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignablePartition): void {
+    w.int32(value.partitionIndex)
+    w.int32Array(value.replicas)
+    w.end(value.unknownTags)
+  }
+
+  function readReassignablePartition(r: codec.Reader): AlterPartitionReassignmentsRequestReassignablePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      replicas: r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8),
+    })
+  }
 }
 
 export interface AlterPartitionReassignmentsResponse {
@@ -222,84 +216,82 @@ export interface AlterPartitionReassignmentsResponseReassignablePartitionRespons
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterPartitionReassignmentsResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseInit): AlterPartitionReassignmentsResponse {
-  const value: AlterPartitionReassignmentsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    allowReplicationFactorChange: f.bool('allowReplicationFactorChange', init.allowReplicationFactorChange, true),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    responses: f.structs('responses', init.responses, fillAlterPartitionReassignmentsResponseReassignableTopicResponse),
+function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunctions<AlterPartitionReassignmentsResponse, AlterPartitionReassignmentsResponseInit> {
+  return { fill: fillAlterPartitionReassignmentsResponse, write: writeAlterPartitionReassignmentsResponse, read: readAlterPartitionReassignmentsResponse }
+
+  function fillAlterPartitionReassignmentsResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseInit): AlterPartitionReassignmentsResponse {
+    const value: AlterPartitionReassignmentsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      allowReplicationFactorChange: f.bool('allowReplicationFactorChange', init.allowReplicationFactorChange, true),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      responses: f.structs('responses', init.responses, fillReassignableTopicResponse),
+    }
+    return f.finish(init, value, 5, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeAlterPartitionReassignmentsResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  if (version >= 1) w.bool(value.allowReplicationFactorChange)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.responses)) writeAlterPartitionReassignmentsResponseReassignableTopicResponse(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsResponse(r: codec.Reader, version: number): AlterPartitionReassignmentsResponse {
-  const value: AlterPartitionReassignmentsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    allowReplicationFactorChange: version >= 1 ? r.bool('allowReplicationFactorChange') : true,
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    responses: r.array('responses', readAlterPartitionReassignmentsResponseReassignableTopicResponse),
+  function writeAlterPartitionReassignmentsResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    if (version >= 1) w.bool(value.allowReplicationFactorChange)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.responses)) writeReassignableTopicResponse(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionReassignmentsResponseReassignableTopicResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseReassignableTopicResponseInit): AlterPartitionReassignmentsResponseReassignableTopicResponse {
-  const value: AlterPartitionReassignmentsResponseReassignableTopicResponse = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillAlterPartitionReassignmentsResponseReassignablePartitionResponse),
+  function readAlterPartitionReassignmentsResponse(r: codec.Reader, version: number): AlterPartitionReassignmentsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      allowReplicationFactorChange: version >= 1 ? r.bool('allowReplicationFactorChange') : true,
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      responses: r.array('responses', readReassignableTopicResponse),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterPartitionReassignmentsResponseReassignableTopicResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeAlterPartitionReassignmentsResponseReassignablePartitionResponse(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsResponseReassignableTopicResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignableTopicResponse {
-  const value: AlterPartitionReassignmentsResponseReassignableTopicResponse = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readAlterPartitionReassignmentsResponseReassignablePartitionResponse),
+  function fillReassignableTopicResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseReassignableTopicResponseInit): AlterPartitionReassignmentsResponseReassignableTopicResponse {
+    const value: AlterPartitionReassignmentsResponseReassignableTopicResponse = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillReassignablePartitionResponse),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterPartitionReassignmentsResponseReassignablePartitionResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseReassignablePartitionResponseInit): AlterPartitionReassignmentsResponseReassignablePartitionResponse {
-  const value: AlterPartitionReassignmentsResponseReassignablePartitionResponse = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function writeReassignableTopicResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeReassignablePartitionResponse(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterPartitionReassignmentsResponseReassignablePartitionResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readAlterPartitionReassignmentsResponseReassignablePartitionResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignablePartitionResponse {
-  const value: AlterPartitionReassignmentsResponseReassignablePartitionResponse = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readReassignableTopicResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignableTopicResponse {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readReassignablePartitionResponse),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillReassignablePartitionResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseReassignablePartitionResponseInit): AlterPartitionReassignmentsResponseReassignablePartitionResponse {
+    const value: AlterPartitionReassignmentsResponseReassignablePartitionResponse = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeReassignablePartitionResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readReassignablePartitionResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignablePartitionResponse {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AlterReplicaLogDirs: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillAlterReplicaLogDirsRequest,
-    write: writeAlterReplicaLogDirsRequest,
-    read: readAlterReplicaLogDirsRequest,
+    functions: functionsOfAlterReplicaLogDirsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterReplicaLogDirsResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillAlterReplicaLogDirsResponse,
-    write: writeAlterReplicaLogDirsResponse,
-    read: readAlterReplicaLogDirsResponse,
+    functions: functionsOfAlterReplicaLogDirsResponse,
   }),
 }
 
@@ -76,73 +72,68 @@ export interface AlterReplicaLogDirsRequestAlterReplicaLogDirTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterReplicaLogDirsRequest(f: codec.Filler, init: AlterReplicaLogDirsRequestInit, version: number): AlterReplicaLogDirsRequest {
-  const value: AlterReplicaLogDirsRequest = {
-    dirs: f.structs('dirs', init.dirs, fillAlterReplicaLogDirsRequestAlterReplicaLogDir),
+function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterReplicaLogDirsRequest, AlterReplicaLogDirsRequestInit> {
+  return { fill: fillAlterReplicaLogDirsRequest, write: writeAlterReplicaLogDirsRequest, read: readAlterReplicaLogDirsRequest }
+
+  function fillAlterReplicaLogDirsRequest(f: codec.Filler, init: AlterReplicaLogDirsRequestInit, version: number): AlterReplicaLogDirsRequest {
+    const value: AlterReplicaLogDirsRequest = {
+      dirs: f.structs('dirs', init.dirs, fillAlterReplicaLogDir),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeAlterReplicaLogDirsRequest(w: codec.Writer, value: AlterReplicaLogDirsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.dirs)) writeAlterReplicaLogDirsRequestAlterReplicaLogDir(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsRequest(r: codec.Reader, version: number): AlterReplicaLogDirsRequest {
-  const value: AlterReplicaLogDirsRequest = {
-    dirs: r.array('dirs', readAlterReplicaLogDirsRequestAlterReplicaLogDir),
+  function writeAlterReplicaLogDirsRequest(w: codec.Writer, value: AlterReplicaLogDirsRequest): void {
+    for (const item of w.items(value.dirs)) writeAlterReplicaLogDir(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterReplicaLogDirsRequestAlterReplicaLogDir(f: codec.Filler, init: AlterReplicaLogDirsRequestAlterReplicaLogDirInit, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDir {
-  const value: AlterReplicaLogDirsRequestAlterReplicaLogDir = {
-    path: f.string('path', init.path),
-    topics: f.structs('topics', init.topics, fillAlterReplicaLogDirsRequestAlterReplicaLogDirTopic),
+  function readAlterReplicaLogDirsRequest(r: codec.Reader): AlterReplicaLogDirsRequest {
+    return r.end({
+      dirs: r.array('dirs', readAlterReplicaLogDir),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterReplicaLogDirsRequestAlterReplicaLogDir(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): void {
-  const { version } = w
-  w.string(value.path)
-  for (const item of w.items(value.topics)) writeAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsRequestAlterReplicaLogDir(r: codec.Reader, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDir {
-  const value: AlterReplicaLogDirsRequestAlterReplicaLogDir = {
-    path: r.string('path'),
-    topics: r.array('topics', readAlterReplicaLogDirsRequestAlterReplicaLogDirTopic),
+  function fillAlterReplicaLogDir(f: codec.Filler, init: AlterReplicaLogDirsRequestAlterReplicaLogDirInit, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDir {
+    const value: AlterReplicaLogDirsRequestAlterReplicaLogDir = {
+      path: f.string('path', init.path),
+      topics: f.structs('topics', init.topics, fillAlterReplicaLogDirTopic),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(f: codec.Filler, init: AlterReplicaLogDirsRequestAlterReplicaLogDirTopicInit, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDirTopic {
-  const value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic = {
-    name: f.string('name', init.name),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeAlterReplicaLogDir(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): void {
+    w.string(value.path)
+    for (const item of w.items(value.topics)) writeAlterReplicaLogDirTopic(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32Array(value.partitions)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsRequestAlterReplicaLogDirTopic(r: codec.Reader, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDirTopic {
-  const value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic = {
-    name: r.string('name'),
-    partitions: r.int32Array('partitions'),
+  function readAlterReplicaLogDir(r: codec.Reader): AlterReplicaLogDirsRequestAlterReplicaLogDir {
+    return r.end({
+      path: r.string('path'),
+      topics: r.array('topics', readAlterReplicaLogDirTopic),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillAlterReplicaLogDirTopic(f: codec.Filler, init: AlterReplicaLogDirsRequestAlterReplicaLogDirTopicInit, version: number): AlterReplicaLogDirsRequestAlterReplicaLogDirTopic {
+    const value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic = {
+      name: f.string('name', init.name),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 2)
+  }
+
+  function writeAlterReplicaLogDirTopic(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic): void {
+    w.string(value.name)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterReplicaLogDirTopic(r: codec.Reader): AlterReplicaLogDirsRequestAlterReplicaLogDirTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface AlterReplicaLogDirsResponse {
@@ -193,74 +184,69 @@ export interface AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResultIni
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterReplicaLogDirsResponse(f: codec.Filler, init: AlterReplicaLogDirsResponseInit, version: number): AlterReplicaLogDirsResponse {
-  const value: AlterReplicaLogDirsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult),
+function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterReplicaLogDirsResponse, AlterReplicaLogDirsResponseInit> {
+  return { fill: fillAlterReplicaLogDirsResponse, write: writeAlterReplicaLogDirsResponse, read: readAlterReplicaLogDirsResponse }
+
+  function fillAlterReplicaLogDirsResponse(f: codec.Filler, init: AlterReplicaLogDirsResponseInit, version: number): AlterReplicaLogDirsResponse {
+    const value: AlterReplicaLogDirsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillAlterReplicaLogDirTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterReplicaLogDirsResponse(w: codec.Writer, value: AlterReplicaLogDirsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsResponse(r: codec.Reader, version: number): AlterReplicaLogDirsResponse {
-  const value: AlterReplicaLogDirsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult),
+  function writeAlterReplicaLogDirsResponse(w: codec.Writer, value: AlterReplicaLogDirsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeAlterReplicaLogDirTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(f: codec.Filler, init: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResultInit, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult {
-  const value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult),
+  function readAlterReplicaLogDirsResponse(r: codec.Reader): AlterReplicaLogDirsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readAlterReplicaLogDirTopicResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): void {
-  const { version } = w
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult(r: codec.Reader, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult {
-  const value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult),
+  function fillAlterReplicaLogDirTopicResult(f: codec.Filler, init: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResultInit, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult {
+    const value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillAlterReplicaLogDirPartitionResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(f: codec.Filler, init: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResultInit, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
-  const value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeAlterReplicaLogDirTopicResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writeAlterReplicaLogDirPartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readAlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult(r: codec.Reader, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
-  const value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function readAlterReplicaLogDirTopicResult(r: codec.Reader): AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readAlterReplicaLogDirPartitionResult),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillAlterReplicaLogDirPartitionResult(f: codec.Filler, init: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResultInit, version: number): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
+    const value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 2)
+  }
+
+  function writeAlterReplicaLogDirPartitionResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterReplicaLogDirPartitionResult(r: codec.Reader): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AlterShareGroupOffsets: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAlterShareGroupOffsetsRequest,
-    write: writeAlterShareGroupOffsetsRequest,
-    read: readAlterShareGroupOffsetsRequest,
+    functions: functionsOfAlterShareGroupOffsetsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterShareGroupOffsetsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAlterShareGroupOffsetsResponse,
-    write: writeAlterShareGroupOffsetsResponse,
-    read: readAlterShareGroupOffsetsResponse,
+    functions: functionsOfAlterShareGroupOffsetsResponse,
   }),
 }
 
@@ -80,73 +76,71 @@ export interface AlterShareGroupOffsetsRequestPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterShareGroupOffsetsRequest(f: codec.Filler, init: AlterShareGroupOffsetsRequestInit): AlterShareGroupOffsetsRequest {
-  const value: AlterShareGroupOffsetsRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillAlterShareGroupOffsetsRequestTopic),
+function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<AlterShareGroupOffsetsRequest, AlterShareGroupOffsetsRequestInit> {
+  return { fill: fillAlterShareGroupOffsetsRequest, write: writeAlterShareGroupOffsetsRequest, read: readAlterShareGroupOffsetsRequest }
+
+  function fillAlterShareGroupOffsetsRequest(f: codec.Filler, init: AlterShareGroupOffsetsRequestInit): AlterShareGroupOffsetsRequest {
+    const value: AlterShareGroupOffsetsRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillAlterShareGroupOffsetsRequestTopic),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterShareGroupOffsetsRequest(w: codec.Writer, value: AlterShareGroupOffsetsRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeAlterShareGroupOffsetsRequestTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsRequest(r: codec.Reader): AlterShareGroupOffsetsRequest {
-  const value: AlterShareGroupOffsetsRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readAlterShareGroupOffsetsRequestTopic),
+  function writeAlterShareGroupOffsetsRequest(w: codec.Writer, value: AlterShareGroupOffsetsRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeAlterShareGroupOffsetsRequestTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterShareGroupOffsetsRequestTopic(f: codec.Filler, init: AlterShareGroupOffsetsRequestTopicInit): AlterShareGroupOffsetsRequestTopic {
-  const value: AlterShareGroupOffsetsRequestTopic = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillAlterShareGroupOffsetsRequestPartition),
+  function readAlterShareGroupOffsetsRequest(r: codec.Reader): AlterShareGroupOffsetsRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readAlterShareGroupOffsetsRequestTopic),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, value: AlterShareGroupOffsetsRequestTopic): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsRequestPartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsRequestTopic(r: codec.Reader): AlterShareGroupOffsetsRequestTopic {
-  const value: AlterShareGroupOffsetsRequestTopic = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readAlterShareGroupOffsetsRequestPartition),
+  function fillAlterShareGroupOffsetsRequestTopic(f: codec.Filler, init: AlterShareGroupOffsetsRequestTopicInit): AlterShareGroupOffsetsRequestTopic {
+    const value: AlterShareGroupOffsetsRequestTopic = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillAlterShareGroupOffsetsRequestPartition),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterShareGroupOffsetsRequestPartition(f: codec.Filler, init: AlterShareGroupOffsetsRequestPartitionInit): AlterShareGroupOffsetsRequestPartition {
-  const value: AlterShareGroupOffsetsRequestPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    startOffset: f.int64('startOffset', init.startOffset),
+  function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, value: AlterShareGroupOffsetsRequestTopic): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsRequestPartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, value: AlterShareGroupOffsetsRequestPartition): void {
-  w.int32(value.partitionIndex)
-  w.int64(value.startOffset)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsRequestPartition(r: codec.Reader): AlterShareGroupOffsetsRequestPartition {
-  const value: AlterShareGroupOffsetsRequestPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    startOffset: r.int64('startOffset'),
+  function readAlterShareGroupOffsetsRequestTopic(r: codec.Reader): AlterShareGroupOffsetsRequestTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readAlterShareGroupOffsetsRequestPartition),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillAlterShareGroupOffsetsRequestPartition(f: codec.Filler, init: AlterShareGroupOffsetsRequestPartitionInit): AlterShareGroupOffsetsRequestPartition {
+    const value: AlterShareGroupOffsetsRequestPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      startOffset: f.int64('startOffset', init.startOffset),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, value: AlterShareGroupOffsetsRequestPartition): void {
+    w.int32(value.partitionIndex)
+    w.int64(value.startOffset)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterShareGroupOffsetsRequestPartition(r: codec.Reader): AlterShareGroupOffsetsRequestPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      startOffset: r.int64('startOffset'),
+    })
+  }
 }
 
 export interface AlterShareGroupOffsetsResponse {
@@ -213,83 +207,81 @@ export interface AlterShareGroupOffsetsResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterShareGroupOffsetsResponse(f: codec.Filler, init: AlterShareGroupOffsetsResponseInit): AlterShareGroupOffsetsResponse {
-  const value: AlterShareGroupOffsetsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    responses: f.structs('responses', init.responses, fillAlterShareGroupOffsetsResponseTopic),
+function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<AlterShareGroupOffsetsResponse, AlterShareGroupOffsetsResponseInit> {
+  return { fill: fillAlterShareGroupOffsetsResponse, write: writeAlterShareGroupOffsetsResponse, read: readAlterShareGroupOffsetsResponse }
+
+  function fillAlterShareGroupOffsetsResponse(f: codec.Filler, init: AlterShareGroupOffsetsResponseInit): AlterShareGroupOffsetsResponse {
+    const value: AlterShareGroupOffsetsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      responses: f.structs('responses', init.responses, fillAlterShareGroupOffsetsResponseTopic),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeAlterShareGroupOffsetsResponse(w: codec.Writer, value: AlterShareGroupOffsetsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.responses)) writeAlterShareGroupOffsetsResponseTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsResponse(r: codec.Reader): AlterShareGroupOffsetsResponse {
-  const value: AlterShareGroupOffsetsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    responses: r.array('responses', readAlterShareGroupOffsetsResponseTopic),
+  function writeAlterShareGroupOffsetsResponse(w: codec.Writer, value: AlterShareGroupOffsetsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.responses)) writeAlterShareGroupOffsetsResponseTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterShareGroupOffsetsResponseTopic(f: codec.Filler, init: AlterShareGroupOffsetsResponseTopicInit): AlterShareGroupOffsetsResponseTopic {
-  const value: AlterShareGroupOffsetsResponseTopic = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillAlterShareGroupOffsetsResponsePartition),
+  function readAlterShareGroupOffsetsResponse(r: codec.Reader): AlterShareGroupOffsetsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      responses: r.array('responses', readAlterShareGroupOffsetsResponseTopic),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, value: AlterShareGroupOffsetsResponseTopic): void {
-  w.string(value.topicName)
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsResponsePartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsResponseTopic(r: codec.Reader): AlterShareGroupOffsetsResponseTopic {
-  const value: AlterShareGroupOffsetsResponseTopic = {
-    topicName: r.string('topicName'),
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readAlterShareGroupOffsetsResponsePartition),
+  function fillAlterShareGroupOffsetsResponseTopic(f: codec.Filler, init: AlterShareGroupOffsetsResponseTopicInit): AlterShareGroupOffsetsResponseTopic {
+    const value: AlterShareGroupOffsetsResponseTopic = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillAlterShareGroupOffsetsResponsePartition),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterShareGroupOffsetsResponsePartition(f: codec.Filler, init: AlterShareGroupOffsetsResponsePartitionInit): AlterShareGroupOffsetsResponsePartition {
-  const value: AlterShareGroupOffsetsResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, value: AlterShareGroupOffsetsResponseTopic): void {
+    w.string(value.topicName)
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsResponsePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, value: AlterShareGroupOffsetsResponsePartition): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readAlterShareGroupOffsetsResponsePartition(r: codec.Reader): AlterShareGroupOffsetsResponsePartition {
-  const value: AlterShareGroupOffsetsResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readAlterShareGroupOffsetsResponseTopic(r: codec.Reader): AlterShareGroupOffsetsResponseTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readAlterShareGroupOffsetsResponsePartition),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillAlterShareGroupOffsetsResponsePartition(f: codec.Filler, init: AlterShareGroupOffsetsResponsePartitionInit): AlterShareGroupOffsetsResponsePartition {
+    const value: AlterShareGroupOffsetsResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, value: AlterShareGroupOffsetsResponsePartition): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterShareGroupOffsetsResponsePartition(r: codec.Reader): AlterShareGroupOffsetsResponsePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,19 +17,14 @@ export const AlterUserScramCredentials: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAlterUserScramCredentialsRequest,
-    write: writeAlterUserScramCredentialsRequest,
-    read: readAlterUserScramCredentialsRequest,
-    quirks: /* @__PURE__ */ codec.quirksOf('AlterUserScramCredentialsRequest'),
+    functions: functionsOfAlterUserScramCredentialsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AlterUserScramCredentialsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAlterUserScramCredentialsResponse,
-    write: writeAlterUserScramCredentialsResponse,
-    read: readAlterUserScramCredentialsResponse,
+    functions: functionsOfAlterUserScramCredentialsResponse,
   }),
 }
 
@@ -93,82 +88,80 @@ export interface AlterUserScramCredentialsRequestScramCredentialUpsertionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterUserScramCredentialsRequest(f: codec.Filler, init: AlterUserScramCredentialsRequestInit): AlterUserScramCredentialsRequest {
-  const value: AlterUserScramCredentialsRequest = {
-    deletions: f.structs('deletions', init.deletions, fillAlterUserScramCredentialsRequestScramCredentialDeletion),
-    upsertions: f.structs('upsertions', init.upsertions, fillAlterUserScramCredentialsRequestScramCredentialUpsertion),
+function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<AlterUserScramCredentialsRequest, AlterUserScramCredentialsRequestInit> {
+  return { fill: fillAlterUserScramCredentialsRequest, write: writeAlterUserScramCredentialsRequest, read: readAlterUserScramCredentialsRequest, quirks: codec.quirksOf('AlterUserScramCredentialsRequest') }
+
+  function fillAlterUserScramCredentialsRequest(f: codec.Filler, init: AlterUserScramCredentialsRequestInit): AlterUserScramCredentialsRequest {
+    const value: AlterUserScramCredentialsRequest = {
+      deletions: f.structs('deletions', init.deletions, fillScramCredentialDeletion),
+      upsertions: f.structs('upsertions', init.upsertions, fillScramCredentialUpsertion),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterUserScramCredentialsRequest(w: codec.Writer, value: AlterUserScramCredentialsRequest): void {
-  for (const item of w.items(value.deletions)) writeAlterUserScramCredentialsRequestScramCredentialDeletion(w, item)
-  for (const item of w.items(value.upsertions)) writeAlterUserScramCredentialsRequestScramCredentialUpsertion(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterUserScramCredentialsRequest(r: codec.Reader): AlterUserScramCredentialsRequest {
-  const value: AlterUserScramCredentialsRequest = {
-    deletions: r.array('deletions', readAlterUserScramCredentialsRequestScramCredentialDeletion),
-    upsertions: r.array('upsertions', readAlterUserScramCredentialsRequestScramCredentialUpsertion, 304),
+  function writeAlterUserScramCredentialsRequest(w: codec.Writer, value: AlterUserScramCredentialsRequest): void {
+    for (const item of w.items(value.deletions)) writeScramCredentialDeletion(w, item)
+    for (const item of w.items(value.upsertions)) writeScramCredentialUpsertion(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterUserScramCredentialsRequestScramCredentialDeletion(f: codec.Filler, init: AlterUserScramCredentialsRequestScramCredentialDeletionInit): AlterUserScramCredentialsRequestScramCredentialDeletion {
-  const value: AlterUserScramCredentialsRequestScramCredentialDeletion = {
-    name: f.string('name', init.name),
-    mechanism: f.int8('mechanism', init.mechanism),
+  function readAlterUserScramCredentialsRequest(r: codec.Reader): AlterUserScramCredentialsRequest {
+    return r.end({
+      deletions: r.array('deletions', readScramCredentialDeletion),
+      upsertions: r.array('upsertions', readScramCredentialUpsertion, 304),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterUserScramCredentialsRequestScramCredentialDeletion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialDeletion): void {
-  w.string(value.name)
-  w.int8(value.mechanism)
-  w.tags(value.unknownTags)
-}
-
-function readAlterUserScramCredentialsRequestScramCredentialDeletion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialDeletion {
-  const value: AlterUserScramCredentialsRequestScramCredentialDeletion = {
-    name: r.string('name'),
-    mechanism: r.int8('mechanism'),
+  function fillScramCredentialDeletion(f: codec.Filler, init: AlterUserScramCredentialsRequestScramCredentialDeletionInit): AlterUserScramCredentialsRequestScramCredentialDeletion {
+    const value: AlterUserScramCredentialsRequestScramCredentialDeletion = {
+      name: f.string('name', init.name),
+      mechanism: f.int8('mechanism', init.mechanism),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterUserScramCredentialsRequestScramCredentialUpsertion(f: codec.Filler, init: AlterUserScramCredentialsRequestScramCredentialUpsertionInit): AlterUserScramCredentialsRequestScramCredentialUpsertion {
-  const value: AlterUserScramCredentialsRequestScramCredentialUpsertion = {
-    name: f.string('name', init.name),
-    mechanism: f.int8('mechanism', init.mechanism),
-    iterations: f.int32('iterations', init.iterations),
-    salt: f.bytes('salt', init.salt),
-    saltedPassword: f.bytes('saltedPassword', init.saltedPassword),
+  function writeScramCredentialDeletion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialDeletion): void {
+    w.string(value.name)
+    w.int8(value.mechanism)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeAlterUserScramCredentialsRequestScramCredentialUpsertion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): void {
-  w.string(value.name)
-  w.int8(value.mechanism)
-  w.int32(value.iterations)
-  w.bytes(value.salt)
-  w.bytes(value.saltedPassword)
-  w.tags(value.unknownTags)
-}
-
-function readAlterUserScramCredentialsRequestScramCredentialUpsertion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialUpsertion {
-  const value: AlterUserScramCredentialsRequestScramCredentialUpsertion = {
-    name: r.string('name'),
-    mechanism: r.int8('mechanism'),
-    iterations: r.int32('iterations'),
-    salt: r.bytes('salt'),
-    saltedPassword: r.bytes('saltedPassword'),
+  function readScramCredentialDeletion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialDeletion {
+    return r.end({
+      name: r.string('name'),
+      mechanism: r.int8('mechanism'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillScramCredentialUpsertion(f: codec.Filler, init: AlterUserScramCredentialsRequestScramCredentialUpsertionInit): AlterUserScramCredentialsRequestScramCredentialUpsertion {
+    const value: AlterUserScramCredentialsRequestScramCredentialUpsertion = {
+      name: f.string('name', init.name),
+      mechanism: f.int8('mechanism', init.mechanism),
+      iterations: f.int32('iterations', init.iterations),
+      salt: f.bytes('salt', init.salt),
+      saltedPassword: f.bytes('saltedPassword', init.saltedPassword),
+    }
+    return f.finish(init, value, 5, true)
+  }
+
+  function writeScramCredentialUpsertion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): void {
+    w.string(value.name)
+    w.int8(value.mechanism)
+    w.int32(value.iterations)
+    w.bytes(value.salt)
+    w.bytes(value.saltedPassword)
+    w.end(value.unknownTags)
+  }
+
+  function readScramCredentialUpsertion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialUpsertion {
+    return r.end({
+      name: r.string('name'),
+      mechanism: r.int8('mechanism'),
+      iterations: r.int32('iterations'),
+      salt: r.bytes('salt'),
+      saltedPassword: r.bytes('saltedPassword'),
+    })
+  }
 }
 
 export interface AlterUserScramCredentialsResponse {
@@ -207,51 +200,51 @@ export interface AlterUserScramCredentialsResponseAlterUserScramCredentialsResul
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAlterUserScramCredentialsResponse(f: codec.Filler, init: AlterUserScramCredentialsResponseInit): AlterUserScramCredentialsResponse {
-  const value: AlterUserScramCredentialsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillAlterUserScramCredentialsResponseAlterUserScramCredentialsResult),
+function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<AlterUserScramCredentialsResponse, AlterUserScramCredentialsResponseInit> {
+  return { fill: fillAlterUserScramCredentialsResponse, write: writeAlterUserScramCredentialsResponse, read: readAlterUserScramCredentialsResponse }
+
+  function fillAlterUserScramCredentialsResponse(f: codec.Filler, init: AlterUserScramCredentialsResponseInit): AlterUserScramCredentialsResponse {
+    const value: AlterUserScramCredentialsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillAlterUserScramCredentialsResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAlterUserScramCredentialsResponse(w: codec.Writer, value: AlterUserScramCredentialsResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAlterUserScramCredentialsResponse(r: codec.Reader): AlterUserScramCredentialsResponse {
-  const value: AlterUserScramCredentialsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readAlterUserScramCredentialsResponseAlterUserScramCredentialsResult),
+  function writeAlterUserScramCredentialsResponse(w: codec.Writer, value: AlterUserScramCredentialsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeAlterUserScramCredentialsResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(f: codec.Filler, init: AlterUserScramCredentialsResponseAlterUserScramCredentialsResultInit): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
-  const value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult = {
-    user: f.string('user', init.user),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function readAlterUserScramCredentialsResponse(r: codec.Reader): AlterUserScramCredentialsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readAlterUserScramCredentialsResult),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(w: codec.Writer, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): void {
-  w.string(value.user)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readAlterUserScramCredentialsResponseAlterUserScramCredentialsResult(r: codec.Reader): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
-  const value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult = {
-    user: r.string('user'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillAlterUserScramCredentialsResult(f: codec.Filler, init: AlterUserScramCredentialsResponseAlterUserScramCredentialsResultInit): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
+    const value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult = {
+      user: f.string('user', init.user),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAlterUserScramCredentialsResult(w: codec.Writer, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): void {
+    w.string(value.user)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterUserScramCredentialsResult(r: codec.Reader): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {
+    return r.end({
+      user: r.string('user'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

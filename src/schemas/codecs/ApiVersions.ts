@@ -17,20 +17,14 @@ export const ApiVersions: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillApiVersionsRequest,
-    write: writeApiVersionsRequest,
-    read: readApiVersionsRequest,
-    quirks: /* @__PURE__ */ codec.quirksOf('ApiVersionsRequest'),
+    functions: functionsOfApiVersionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ApiVersionsResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillApiVersionsResponse,
-    write: writeApiVersionsResponse,
-    read: readApiVersionsResponse,
-    quirks: /* @__PURE__ */ codec.quirksOf('ApiVersionsResponse'),
+    functions: functionsOfApiVersionsResponse,
   }),
 }
 
@@ -58,36 +52,38 @@ export interface ApiVersionsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillApiVersionsRequest(f: codec.Filler, init: ApiVersionsRequestInit, version: number): ApiVersionsRequest {
-  const value: ApiVersionsRequest = {
-    clientSoftwareName: f.string('clientSoftwareName', init.clientSoftwareName),
-    clientSoftwareVersion: f.string('clientSoftwareVersion', init.clientSoftwareVersion),
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    nodeId: f.int32('nodeId', init.nodeId, -1),
-  }
-  if (version <= 4 && value.clusterId !== null) f.refuseDropped('clusterId', 'v5+')
-  if (version <= 4 && value.nodeId !== -1) f.refuseDropped('nodeId', 'v5+')
-  return f.finish(init, value, 4, version >= 3)
-}
+function functionsOfApiVersionsRequest(): codec.MessageFunctions<ApiVersionsRequest, ApiVersionsRequestInit> {
+  return { fill: fillApiVersionsRequest, write: writeApiVersionsRequest, read: readApiVersionsRequest, quirks: codec.quirksOf('ApiVersionsRequest') }
 
-function writeApiVersionsRequest(w: codec.Writer, value: ApiVersionsRequest): void {
-  const { version } = w
-  if (version >= 3) w.string(value.clientSoftwareName)
-  if (version >= 3) w.string(value.clientSoftwareVersion)
-  if (version >= 5) w.string(value.clusterId)
-  if (version >= 5) w.int32(value.nodeId)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readApiVersionsRequest(r: codec.Reader, version: number): ApiVersionsRequest {
-  const value: ApiVersionsRequest = {
-    clientSoftwareName: version >= 3 ? r.string('clientSoftwareName') : '',
-    clientSoftwareVersion: version >= 3 ? r.string('clientSoftwareVersion') : '',
-    clusterId: version >= 5 ? (r.takeNullString('clusterId') ? null : r.string('clusterId')) : null,
-    nodeId: version >= 5 ? r.int32('nodeId') : -1,
+  function fillApiVersionsRequest(f: codec.Filler, init: ApiVersionsRequestInit, version: number): ApiVersionsRequest {
+    const value: ApiVersionsRequest = {
+      clientSoftwareName: f.string('clientSoftwareName', init.clientSoftwareName),
+      clientSoftwareVersion: f.string('clientSoftwareVersion', init.clientSoftwareVersion),
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      nodeId: f.int32('nodeId', init.nodeId, -1),
+    }
+    if (version <= 4 && value.clusterId !== null) f.refuseDropped('clusterId', 'v5+')
+    if (version <= 4 && value.nodeId !== -1) f.refuseDropped('nodeId', 'v5+')
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeApiVersionsRequest(w: codec.Writer, value: ApiVersionsRequest): void {
+    const { version } = w
+    if (version >= 3) w.string(value.clientSoftwareName)
+    if (version >= 3) w.string(value.clientSoftwareVersion)
+    if (version >= 5) w.string(value.clusterId)
+    if (version >= 5) w.int32(value.nodeId)
+    w.end(value.unknownTags)
+  }
+
+  function readApiVersionsRequest(r: codec.Reader, version: number): ApiVersionsRequest {
+    return r.end({
+      clientSoftwareName: version >= 3 ? r.string('clientSoftwareName') : '',
+      clientSoftwareVersion: version >= 3 ? r.string('clientSoftwareVersion') : '',
+      clusterId: version >= 5 ? r.nullableString('clusterId') : null,
+      nodeId: version >= 5 ? r.int32('nodeId') : -1,
+    })
+  }
 }
 
 export interface ApiVersionsResponse {
@@ -186,129 +182,124 @@ export interface ApiVersionsResponseFinalizedFeatureKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillApiVersionsResponse(f: codec.Filler, init: ApiVersionsResponseInit, version: number): ApiVersionsResponse {
-  const value: ApiVersionsResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    apiKeys: f.structs('apiKeys', init.apiKeys, fillApiVersionsResponseApiVersion),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    supportedFeatures: f.structs('supportedFeatures', init.supportedFeatures, fillApiVersionsResponseSupportedFeatureKey),
-    finalizedFeaturesEpoch: f.int64('finalizedFeaturesEpoch', init.finalizedFeaturesEpoch, codec.MINUS_ONE),
-    finalizedFeatures: f.structs('finalizedFeatures', init.finalizedFeatures, fillApiVersionsResponseFinalizedFeatureKey),
-    zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
+function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsResponse, ApiVersionsResponseInit> {
+  return { fill: fillApiVersionsResponse, write: writeApiVersionsResponse, read: readApiVersionsResponse, quirks: codec.quirksOf('ApiVersionsResponse') }
+
+  function fillApiVersionsResponse(f: codec.Filler, init: ApiVersionsResponseInit, version: number): ApiVersionsResponse {
+    const value: ApiVersionsResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      apiKeys: f.structs('apiKeys', init.apiKeys, fillApiVersion),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      supportedFeatures: f.structs('supportedFeatures', init.supportedFeatures, fillSupportedFeatureKey),
+      finalizedFeaturesEpoch: f.int64('finalizedFeaturesEpoch', init.finalizedFeaturesEpoch, codec.MINUS_ONE),
+      finalizedFeatures: f.structs('finalizedFeatures', init.finalizedFeatures, fillFinalizedFeatureKey),
+      zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
+    }
+    return f.finish(init, value, 7, version >= 3, init.unknownTags && { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
   }
-  return f.finish(init, value, 7, version >= 3, init.unknownTags && { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
-}
 
-function writeApiVersionsResponse(w: codec.Writer, value: ApiVersionsResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.apiKeys)) writeApiVersionsResponseApiVersion(w, item)
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  if (version >= 3 && value.supportedFeatures.length > 0) w.tag(0, value.supportedFeatures, (w, data) => { for (const item of w.items(data)) writeApiVersionsResponseSupportedFeatureKey(w, item) })
-  if (version >= 3 && value.finalizedFeaturesEpoch !== codec.MINUS_ONE) w.tag(1, value.finalizedFeaturesEpoch, (w, data) => { w.int64(data) })
-  if (version >= 3 && value.finalizedFeatures.length > 0) w.tag(2, value.finalizedFeatures, (w, data) => { for (const item of w.items(data)) writeApiVersionsResponseFinalizedFeatureKey(w, item) })
-  if (version >= 3 && value.zkMigrationReady) w.tag(3, value.zkMigrationReady, (w, data) => { w.bool(data) })
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readApiVersionsResponse(r: codec.Reader, version: number): ApiVersionsResponse {
-  const value: ApiVersionsResponse = {
-    errorCode: r.errorCode('errorCode'),
-    apiKeys: r.array('apiKeys', readApiVersionsResponseApiVersion),
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    supportedFeatures: [],
-    finalizedFeaturesEpoch: codec.MINUS_ONE,
-    finalizedFeatures: [],
-    zkMigrationReady: false,
+  function writeApiVersionsResponse(w: codec.Writer, value: ApiVersionsResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    for (const item of w.items(value.apiKeys)) writeApiVersion(w, item)
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    if (version >= 3 && value.supportedFeatures.length > 0) w.tag(0, value.supportedFeatures, (w, data) => { for (const item of w.items(data)) writeSupportedFeatureKey(w, item) })
+    if (version >= 3 && value.finalizedFeaturesEpoch !== codec.MINUS_ONE) w.tag(1, value.finalizedFeaturesEpoch, (w, data) => { w.int64(data) })
+    if (version >= 3 && value.finalizedFeatures.length > 0) w.tag(2, value.finalizedFeatures, (w, data) => { for (const item of w.items(data)) writeFinalizedFeatureKey(w, item) })
+    if (version >= 3 && value.zkMigrationReady) w.tag(3, value.zkMigrationReady, (w, data) => { w.bool(data) })
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value, tagOfApiVersionsResponse)
-  return value
-}
 
-function tagOfApiVersionsResponse(r: codec.Reader, value: ApiVersionsResponse, tag: number): boolean {
-  if (tag === 0) value.supportedFeatures = r.array('supportedFeatures', readApiVersionsResponseSupportedFeatureKey)
-  else if (tag === 1) value.finalizedFeaturesEpoch = r.int64('finalizedFeaturesEpoch')
-  else if (tag === 2) value.finalizedFeatures = r.array('finalizedFeatures', readApiVersionsResponseFinalizedFeatureKey)
-  else if (tag === 3) value.zkMigrationReady = r.bool('zkMigrationReady')
-  else return false
-  return true
-}
-
-function fillApiVersionsResponseApiVersion(f: codec.Filler, init: ApiVersionsResponseApiVersionInit, version: number): ApiVersionsResponseApiVersion {
-  const value: ApiVersionsResponseApiVersion = {
-    apiKey: f.int16('apiKey', init.apiKey),
-    minVersion: f.int16('minVersion', init.minVersion),
-    maxVersion: f.int16('maxVersion', init.maxVersion),
+  function readApiVersionsResponse(r: codec.Reader, version: number): ApiVersionsResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      apiKeys: r.array('apiKeys', readApiVersion),
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      supportedFeatures: [],
+      finalizedFeaturesEpoch: codec.MINUS_ONE,
+      finalizedFeatures: [],
+      zkMigrationReady: false,
+    }, tagOfApiVersionsResponse)
   }
-  return f.finish(init, value, 3, version >= 3)
-}
 
-function writeApiVersionsResponseApiVersion(w: codec.Writer, value: ApiVersionsResponseApiVersion): void {
-  const { version } = w
-  w.int16(value.apiKey)
-  w.int16(value.minVersion)
-  w.int16(value.maxVersion)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readApiVersionsResponseApiVersion(r: codec.Reader, version: number): ApiVersionsResponseApiVersion {
-  const value: ApiVersionsResponseApiVersion = {
-    apiKey: r.int16('apiKey'),
-    minVersion: r.int16('minVersion'),
-    maxVersion: r.int16('maxVersion'),
+  function tagOfApiVersionsResponse(r: codec.Reader, value: ApiVersionsResponse, tag: number): boolean {
+    if (tag === 0) value.supportedFeatures = r.array('supportedFeatures', readSupportedFeatureKey)
+    else if (tag === 1) value.finalizedFeaturesEpoch = r.int64('finalizedFeaturesEpoch')
+    else if (tag === 2) value.finalizedFeatures = r.array('finalizedFeatures', readFinalizedFeatureKey)
+    else if (tag === 3) value.zkMigrationReady = r.bool('zkMigrationReady')
+    else return false
+    return true
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillApiVersionsResponseSupportedFeatureKey(f: codec.Filler, init: ApiVersionsResponseSupportedFeatureKeyInit): ApiVersionsResponseSupportedFeatureKey {
-  const value: ApiVersionsResponseSupportedFeatureKey = {
-    name: f.string('name', init.name),
-    minVersion: f.int16('minVersion', init.minVersion),
-    maxVersion: f.int16('maxVersion', init.maxVersion),
+  function fillApiVersion(f: codec.Filler, init: ApiVersionsResponseApiVersionInit, version: number): ApiVersionsResponseApiVersion {
+    const value: ApiVersionsResponseApiVersion = {
+      apiKey: f.int16('apiKey', init.apiKey),
+      minVersion: f.int16('minVersion', init.minVersion),
+      maxVersion: f.int16('maxVersion', init.maxVersion),
+    }
+    return f.finish(init, value, 3, version >= 3)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeApiVersionsResponseSupportedFeatureKey(w: codec.Writer, value: ApiVersionsResponseSupportedFeatureKey): void {
-  w.string(value.name)
-  w.int16(value.minVersion)
-  w.int16(value.maxVersion)
-  w.tags(value.unknownTags)
-}
-
-function readApiVersionsResponseSupportedFeatureKey(r: codec.Reader): ApiVersionsResponseSupportedFeatureKey {
-  const value: ApiVersionsResponseSupportedFeatureKey = {
-    name: r.string('name'),
-    minVersion: r.int16('minVersion'),
-    maxVersion: r.int16('maxVersion'),
+  function writeApiVersion(w: codec.Writer, value: ApiVersionsResponseApiVersion): void {
+    w.int16(value.apiKey)
+    w.int16(value.minVersion)
+    w.int16(value.maxVersion)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillApiVersionsResponseFinalizedFeatureKey(f: codec.Filler, init: ApiVersionsResponseFinalizedFeatureKeyInit): ApiVersionsResponseFinalizedFeatureKey {
-  const value: ApiVersionsResponseFinalizedFeatureKey = {
-    name: f.string('name', init.name),
-    maxVersionLevel: f.int16('maxVersionLevel', init.maxVersionLevel),
-    minVersionLevel: f.int16('minVersionLevel', init.minVersionLevel),
+  function readApiVersion(r: codec.Reader): ApiVersionsResponseApiVersion {
+    return r.end({
+      apiKey: r.int16('apiKey'),
+      minVersion: r.int16('minVersion'),
+      maxVersion: r.int16('maxVersion'),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeApiVersionsResponseFinalizedFeatureKey(w: codec.Writer, value: ApiVersionsResponseFinalizedFeatureKey): void {
-  w.string(value.name)
-  w.int16(value.maxVersionLevel)
-  w.int16(value.minVersionLevel)
-  w.tags(value.unknownTags)
-}
-
-function readApiVersionsResponseFinalizedFeatureKey(r: codec.Reader): ApiVersionsResponseFinalizedFeatureKey {
-  const value: ApiVersionsResponseFinalizedFeatureKey = {
-    name: r.string('name'),
-    maxVersionLevel: r.int16('maxVersionLevel'),
-    minVersionLevel: r.int16('minVersionLevel'),
+  function fillSupportedFeatureKey(f: codec.Filler, init: ApiVersionsResponseSupportedFeatureKeyInit): ApiVersionsResponseSupportedFeatureKey {
+    const value: ApiVersionsResponseSupportedFeatureKey = {
+      name: f.string('name', init.name),
+      minVersion: f.int16('minVersion', init.minVersion),
+      maxVersion: f.int16('maxVersion', init.maxVersion),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeSupportedFeatureKey(w: codec.Writer, value: ApiVersionsResponseSupportedFeatureKey): void {
+    w.string(value.name)
+    w.int16(value.minVersion)
+    w.int16(value.maxVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readSupportedFeatureKey(r: codec.Reader): ApiVersionsResponseSupportedFeatureKey {
+    return r.end({
+      name: r.string('name'),
+      minVersion: r.int16('minVersion'),
+      maxVersion: r.int16('maxVersion'),
+    })
+  }
+
+  function fillFinalizedFeatureKey(f: codec.Filler, init: ApiVersionsResponseFinalizedFeatureKeyInit): ApiVersionsResponseFinalizedFeatureKey {
+    const value: ApiVersionsResponseFinalizedFeatureKey = {
+      name: f.string('name', init.name),
+      maxVersionLevel: f.int16('maxVersionLevel', init.maxVersionLevel),
+      minVersionLevel: f.int16('minVersionLevel', init.minVersionLevel),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeFinalizedFeatureKey(w: codec.Writer, value: ApiVersionsResponseFinalizedFeatureKey): void {
+    w.string(value.name)
+    w.int16(value.maxVersionLevel)
+    w.int16(value.minVersionLevel)
+    w.end(value.unknownTags)
+  }
+
+  function readFinalizedFeatureKey(r: codec.Reader): ApiVersionsResponseFinalizedFeatureKey {
+    return r.end({
+      name: r.string('name'),
+      maxVersionLevel: r.int16('maxVersionLevel'),
+      minVersionLevel: r.int16('minVersionLevel'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const AssignReplicasToDirs: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAssignReplicasToDirsRequest,
-    write: writeAssignReplicasToDirsRequest,
-    read: readAssignReplicasToDirsRequest,
+    functions: functionsOfAssignReplicasToDirsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'AssignReplicasToDirsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillAssignReplicasToDirsResponse,
-    write: writeAssignReplicasToDirsResponse,
-    read: readAssignReplicasToDirsResponse,
+    functions: functionsOfAssignReplicasToDirsResponse,
   }),
 }
 
@@ -96,96 +92,92 @@ export interface AssignReplicasToDirsRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAssignReplicasToDirsRequest(f: codec.Filler, init: AssignReplicasToDirsRequestInit): AssignReplicasToDirsRequest {
-  const value: AssignReplicasToDirsRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    directories: f.structs('directories', init.directories, fillAssignReplicasToDirsRequestDirectoryData),
+function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<AssignReplicasToDirsRequest, AssignReplicasToDirsRequestInit> {
+  return { fill: fillAssignReplicasToDirsRequest, write: writeAssignReplicasToDirsRequest, read: readAssignReplicasToDirsRequest }
+
+  function fillAssignReplicasToDirsRequest(f: codec.Filler, init: AssignReplicasToDirsRequestInit): AssignReplicasToDirsRequest {
+    const value: AssignReplicasToDirsRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      directories: f.structs('directories', init.directories, fillDirectoryData),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAssignReplicasToDirsRequest(w: codec.Writer, value: AssignReplicasToDirsRequest): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  for (const item of w.items(value.directories)) writeAssignReplicasToDirsRequestDirectoryData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsRequest(r: codec.Reader): AssignReplicasToDirsRequest {
-  const value: AssignReplicasToDirsRequest = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    directories: r.array('directories', readAssignReplicasToDirsRequestDirectoryData),
+  function writeAssignReplicasToDirsRequest(w: codec.Writer, value: AssignReplicasToDirsRequest): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    for (const item of w.items(value.directories)) writeDirectoryData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsRequestDirectoryData(f: codec.Filler, init: AssignReplicasToDirsRequestDirectoryDataInit): AssignReplicasToDirsRequestDirectoryData {
-  const value: AssignReplicasToDirsRequestDirectoryData = {
-    id: f.uuid('id', init.id),
-    topics: f.structs('topics', init.topics, fillAssignReplicasToDirsRequestTopicData),
+  function readAssignReplicasToDirsRequest(r: codec.Reader): AssignReplicasToDirsRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      directories: r.array('directories', readDirectoryData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAssignReplicasToDirsRequestDirectoryData(w: codec.Writer, value: AssignReplicasToDirsRequestDirectoryData): void {
-  w.uuid(value.id)
-  for (const item of w.items(value.topics)) writeAssignReplicasToDirsRequestTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsRequestDirectoryData(r: codec.Reader): AssignReplicasToDirsRequestDirectoryData {
-  const value: AssignReplicasToDirsRequestDirectoryData = {
-    id: r.uuid('id'),
-    topics: r.array('topics', readAssignReplicasToDirsRequestTopicData),
+  function fillDirectoryData(f: codec.Filler, init: AssignReplicasToDirsRequestDirectoryDataInit): AssignReplicasToDirsRequestDirectoryData {
+    const value: AssignReplicasToDirsRequestDirectoryData = {
+      id: f.uuid('id', init.id),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsRequestTopicData(f: codec.Filler, init: AssignReplicasToDirsRequestTopicDataInit): AssignReplicasToDirsRequestTopicData {
-  const value: AssignReplicasToDirsRequestTopicData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillAssignReplicasToDirsRequestPartitionData),
+  function writeDirectoryData(w: codec.Writer, value: AssignReplicasToDirsRequestDirectoryData): void {
+    w.uuid(value.id)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAssignReplicasToDirsRequestTopicData(w: codec.Writer, value: AssignReplicasToDirsRequestTopicData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeAssignReplicasToDirsRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsRequestTopicData(r: codec.Reader): AssignReplicasToDirsRequestTopicData {
-  const value: AssignReplicasToDirsRequestTopicData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readAssignReplicasToDirsRequestPartitionData),
+  function readDirectoryData(r: codec.Reader): AssignReplicasToDirsRequestDirectoryData {
+    return r.end({
+      id: r.uuid('id'),
+      topics: r.array('topics', readTopicData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsRequestPartitionData(f: codec.Filler, init: AssignReplicasToDirsRequestPartitionDataInit): AssignReplicasToDirsRequestPartitionData {
-  const value: AssignReplicasToDirsRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function fillTopicData(f: codec.Filler, init: AssignReplicasToDirsRequestTopicDataInit): AssignReplicasToDirsRequestTopicData {
+    const value: AssignReplicasToDirsRequestTopicData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeAssignReplicasToDirsRequestPartitionData(w: codec.Writer, value: AssignReplicasToDirsRequestPartitionData): void {
-  w.int32(value.partitionIndex)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsRequestPartitionData(r: codec.Reader): AssignReplicasToDirsRequestPartitionData {
-  const value: AssignReplicasToDirsRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
+  function writeTopicData(w: codec.Writer, value: AssignReplicasToDirsRequestTopicData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readTopicData(r: codec.Reader): AssignReplicasToDirsRequestTopicData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
+  }
+
+  function fillPartitionData(f: codec.Filler, init: AssignReplicasToDirsRequestPartitionDataInit): AssignReplicasToDirsRequestPartitionData {
+    const value: AssignReplicasToDirsRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 1, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: AssignReplicasToDirsRequestPartitionData): void {
+    w.int32(value.partitionIndex)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): AssignReplicasToDirsRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+    })
+  }
 }
 
 export interface AssignReplicasToDirsResponse {
@@ -256,97 +248,93 @@ export interface AssignReplicasToDirsResponsePartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAssignReplicasToDirsResponse(f: codec.Filler, init: AssignReplicasToDirsResponseInit): AssignReplicasToDirsResponse {
-  const value: AssignReplicasToDirsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    directories: f.structs('directories', init.directories, fillAssignReplicasToDirsResponseDirectoryData),
+function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<AssignReplicasToDirsResponse, AssignReplicasToDirsResponseInit> {
+  return { fill: fillAssignReplicasToDirsResponse, write: writeAssignReplicasToDirsResponse, read: readAssignReplicasToDirsResponse }
+
+  function fillAssignReplicasToDirsResponse(f: codec.Filler, init: AssignReplicasToDirsResponseInit): AssignReplicasToDirsResponse {
+    const value: AssignReplicasToDirsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      directories: f.structs('directories', init.directories, fillDirectoryData),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeAssignReplicasToDirsResponse(w: codec.Writer, value: AssignReplicasToDirsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.directories)) writeAssignReplicasToDirsResponseDirectoryData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsResponse(r: codec.Reader): AssignReplicasToDirsResponse {
-  const value: AssignReplicasToDirsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    directories: r.array('directories', readAssignReplicasToDirsResponseDirectoryData),
+  function writeAssignReplicasToDirsResponse(w: codec.Writer, value: AssignReplicasToDirsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.directories)) writeDirectoryData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsResponseDirectoryData(f: codec.Filler, init: AssignReplicasToDirsResponseDirectoryDataInit): AssignReplicasToDirsResponseDirectoryData {
-  const value: AssignReplicasToDirsResponseDirectoryData = {
-    id: f.uuid('id', init.id),
-    topics: f.structs('topics', init.topics, fillAssignReplicasToDirsResponseTopicData),
+  function readAssignReplicasToDirsResponse(r: codec.Reader): AssignReplicasToDirsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      directories: r.array('directories', readDirectoryData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAssignReplicasToDirsResponseDirectoryData(w: codec.Writer, value: AssignReplicasToDirsResponseDirectoryData): void {
-  w.uuid(value.id)
-  for (const item of w.items(value.topics)) writeAssignReplicasToDirsResponseTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsResponseDirectoryData(r: codec.Reader): AssignReplicasToDirsResponseDirectoryData {
-  const value: AssignReplicasToDirsResponseDirectoryData = {
-    id: r.uuid('id'),
-    topics: r.array('topics', readAssignReplicasToDirsResponseTopicData),
+  function fillDirectoryData(f: codec.Filler, init: AssignReplicasToDirsResponseDirectoryDataInit): AssignReplicasToDirsResponseDirectoryData {
+    const value: AssignReplicasToDirsResponseDirectoryData = {
+      id: f.uuid('id', init.id),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsResponseTopicData(f: codec.Filler, init: AssignReplicasToDirsResponseTopicDataInit): AssignReplicasToDirsResponseTopicData {
-  const value: AssignReplicasToDirsResponseTopicData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillAssignReplicasToDirsResponsePartitionData),
+  function writeDirectoryData(w: codec.Writer, value: AssignReplicasToDirsResponseDirectoryData): void {
+    w.uuid(value.id)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAssignReplicasToDirsResponseTopicData(w: codec.Writer, value: AssignReplicasToDirsResponseTopicData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeAssignReplicasToDirsResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsResponseTopicData(r: codec.Reader): AssignReplicasToDirsResponseTopicData {
-  const value: AssignReplicasToDirsResponseTopicData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readAssignReplicasToDirsResponsePartitionData),
+  function readDirectoryData(r: codec.Reader): AssignReplicasToDirsResponseDirectoryData {
+    return r.end({
+      id: r.uuid('id'),
+      topics: r.array('topics', readTopicData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillAssignReplicasToDirsResponsePartitionData(f: codec.Filler, init: AssignReplicasToDirsResponsePartitionDataInit): AssignReplicasToDirsResponsePartitionData {
-  const value: AssignReplicasToDirsResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function fillTopicData(f: codec.Filler, init: AssignReplicasToDirsResponseTopicDataInit): AssignReplicasToDirsResponseTopicData {
+    const value: AssignReplicasToDirsResponseTopicData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeAssignReplicasToDirsResponsePartitionData(w: codec.Writer, value: AssignReplicasToDirsResponsePartitionData): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.tags(value.unknownTags)
-}
-
-function readAssignReplicasToDirsResponsePartitionData(r: codec.Reader): AssignReplicasToDirsResponsePartitionData {
-  const value: AssignReplicasToDirsResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function writeTopicData(w: codec.Writer, value: AssignReplicasToDirsResponseTopicData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readTopicData(r: codec.Reader): AssignReplicasToDirsResponseTopicData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
+  }
+
+  function fillPartitionData(f: codec.Filler, init: AssignReplicasToDirsResponsePartitionDataInit): AssignReplicasToDirsResponsePartitionData {
+    const value: AssignReplicasToDirsResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: AssignReplicasToDirsResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): AssignReplicasToDirsResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const BeginQuorumEpoch: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillBeginQuorumEpochRequest,
-    write: writeBeginQuorumEpochRequest,
-    read: readBeginQuorumEpochRequest,
+    functions: functionsOfBeginQuorumEpochRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'BeginQuorumEpochResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillBeginQuorumEpochResponse,
-    write: writeBeginQuorumEpochResponse,
-    read: readBeginQuorumEpochResponse,
+    functions: functionsOfBeginQuorumEpochResponse,
   }),
 }
 
@@ -116,117 +112,112 @@ export interface BeginQuorumEpochRequestLeaderEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBeginQuorumEpochRequest(f: codec.Filler, init: BeginQuorumEpochRequestInit, version: number): BeginQuorumEpochRequest {
-  const value: BeginQuorumEpochRequest = {
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    voterId: f.int32('voterId', init.voterId, -1),
-    topics: f.structs('topics', init.topics, fillBeginQuorumEpochRequestTopicData),
-    leaderEndpoints: f.structs('leaderEndpoints', init.leaderEndpoints, fillBeginQuorumEpochRequestLeaderEndpoint),
+function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuorumEpochRequest, BeginQuorumEpochRequestInit> {
+  return { fill: fillBeginQuorumEpochRequest, write: writeBeginQuorumEpochRequest, read: readBeginQuorumEpochRequest }
+
+  function fillBeginQuorumEpochRequest(f: codec.Filler, init: BeginQuorumEpochRequestInit, version: number): BeginQuorumEpochRequest {
+    const value: BeginQuorumEpochRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      voterId: f.int32('voterId', init.voterId, -1),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      leaderEndpoints: f.structs('leaderEndpoints', init.leaderEndpoints, fillLeaderEndpoint),
+    }
+    if (version === 0 && value.voterId !== -1) f.refuseDropped('voterId', 'v1+')
+    if (version === 0 && value.leaderEndpoints.length > 0) f.refuseDropped('leaderEndpoints', 'v1+')
+    return f.finish(init, value, 4, version >= 1)
   }
-  if (version === 0 && value.voterId !== -1) f.refuseDropped('voterId', 'v1+')
-  if (version === 0 && value.leaderEndpoints.length > 0) f.refuseDropped('leaderEndpoints', 'v1+')
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeBeginQuorumEpochRequest(w: codec.Writer, value: BeginQuorumEpochRequest): void {
-  const { version } = w
-  w.string(value.clusterId)
-  if (version >= 1) w.int32(value.voterId)
-  for (const item of w.items(value.topics)) writeBeginQuorumEpochRequestTopicData(w, item)
-  if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeBeginQuorumEpochRequestLeaderEndpoint(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochRequest(r: codec.Reader, version: number): BeginQuorumEpochRequest {
-  const value: BeginQuorumEpochRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    voterId: version >= 1 ? r.int32('voterId') : -1,
-    topics: r.array('topics', readBeginQuorumEpochRequestTopicData),
-    leaderEndpoints: version >= 1 ? r.array('leaderEndpoints', readBeginQuorumEpochRequestLeaderEndpoint) : [],
+  function writeBeginQuorumEpochRequest(w: codec.Writer, value: BeginQuorumEpochRequest): void {
+    const { version } = w
+    w.string(value.clusterId)
+    if (version >= 1) w.int32(value.voterId)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeLeaderEndpoint(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillBeginQuorumEpochRequestTopicData(f: codec.Filler, init: BeginQuorumEpochRequestTopicDataInit, version: number): BeginQuorumEpochRequestTopicData {
-  const value: BeginQuorumEpochRequestTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillBeginQuorumEpochRequestPartitionData),
+  function readBeginQuorumEpochRequest(r: codec.Reader, version: number): BeginQuorumEpochRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      voterId: version >= 1 ? r.int32('voterId') : -1,
+      topics: r.array('topics', readTopicData),
+      leaderEndpoints: version >= 1 ? r.array('leaderEndpoints', readLeaderEndpoint) : [],
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeBeginQuorumEpochRequestTopicData(w: codec.Writer, value: BeginQuorumEpochRequestTopicData): void {
-  const { version } = w
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeBeginQuorumEpochRequestPartitionData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochRequestTopicData(r: codec.Reader, version: number): BeginQuorumEpochRequestTopicData {
-  const value: BeginQuorumEpochRequestTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readBeginQuorumEpochRequestPartitionData),
+  function fillTopicData(f: codec.Filler, init: BeginQuorumEpochRequestTopicDataInit, version: number): BeginQuorumEpochRequestTopicData {
+    const value: BeginQuorumEpochRequestTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillBeginQuorumEpochRequestPartitionData(f: codec.Filler, init: BeginQuorumEpochRequestPartitionDataInit, version: number): BeginQuorumEpochRequestPartitionData {
-  const value: BeginQuorumEpochRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function writeTopicData(w: codec.Writer, value: BeginQuorumEpochRequestTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseDropped('voterDirectoryId', 'v1+')
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeBeginQuorumEpochRequestPartitionData(w: codec.Writer, value: BeginQuorumEpochRequestPartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  if (version >= 1) w.uuid(value.voterDirectoryId)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochRequestPartitionData(r: codec.Reader, version: number): BeginQuorumEpochRequestPartitionData {
-  const value: BeginQuorumEpochRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function readTopicData(r: codec.Reader): BeginQuorumEpochRequestTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillBeginQuorumEpochRequestLeaderEndpoint(f: codec.Filler, init: BeginQuorumEpochRequestLeaderEndpointInit): BeginQuorumEpochRequestLeaderEndpoint {
-  const value: BeginQuorumEpochRequestLeaderEndpoint = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function fillPartitionData(f: codec.Filler, init: BeginQuorumEpochRequestPartitionDataInit, version: number): BeginQuorumEpochRequestPartitionData {
+    const value: BeginQuorumEpochRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseDropped('voterDirectoryId', 'v1+')
+    return f.finish(init, value, 4, version >= 1)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeBeginQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: BeginQuorumEpochRequestLeaderEndpoint): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochRequestLeaderEndpoint(r: codec.Reader): BeginQuorumEpochRequestLeaderEndpoint {
-  const value: BeginQuorumEpochRequestLeaderEndpoint = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function writePartitionData(w: codec.Writer, value: BeginQuorumEpochRequestPartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    if (version >= 1) w.uuid(value.voterDirectoryId)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readPartitionData(r: codec.Reader, version: number): BeginQuorumEpochRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
+
+  function fillLeaderEndpoint(f: codec.Filler, init: BeginQuorumEpochRequestLeaderEndpointInit): BeginQuorumEpochRequestLeaderEndpoint {
+    const value: BeginQuorumEpochRequestLeaderEndpoint = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeLeaderEndpoint(w: codec.Writer, value: BeginQuorumEpochRequestLeaderEndpoint): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderEndpoint(r: codec.Reader): BeginQuorumEpochRequestLeaderEndpoint {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }
 
 export interface BeginQuorumEpochResponse {
@@ -309,116 +300,110 @@ export interface BeginQuorumEpochResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBeginQuorumEpochResponse(f: codec.Filler, init: BeginQuorumEpochResponseInit, version: number): BeginQuorumEpochResponse {
-  const value: BeginQuorumEpochResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    topics: f.structs('topics', init.topics, fillBeginQuorumEpochResponseTopicData),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillBeginQuorumEpochResponseNodeEndpoint),
+function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuorumEpochResponse, BeginQuorumEpochResponseInit> {
+  return { fill: fillBeginQuorumEpochResponse, write: writeBeginQuorumEpochResponse, read: readBeginQuorumEpochResponse }
+
+  function fillBeginQuorumEpochResponse(f: codec.Filler, init: BeginQuorumEpochResponseInit, version: number): BeginQuorumEpochResponse {
+    const value: BeginQuorumEpochResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
+    return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
-  if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
-  return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
-}
 
-function writeBeginQuorumEpochResponse(w: codec.Writer, value: BeginQuorumEpochResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.topics)) writeBeginQuorumEpochResponseTopicData(w, item)
-  if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeBeginQuorumEpochResponseNodeEndpoint(w, item) })
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochResponse(r: codec.Reader, version: number): BeginQuorumEpochResponse {
-  const value: BeginQuorumEpochResponse = {
-    errorCode: r.errorCode('errorCode'),
-    topics: r.array('topics', readBeginQuorumEpochResponseTopicData),
-    nodeEndpoints: [],
+  function writeBeginQuorumEpochResponse(w: codec.Writer, value: BeginQuorumEpochResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value, tagOfBeginQuorumEpochResponse)
-  return value
-}
 
-function tagOfBeginQuorumEpochResponse(r: codec.Reader, value: BeginQuorumEpochResponse, tag: number): boolean {
-  if (tag === 0) value.nodeEndpoints = r.array('nodeEndpoints', readBeginQuorumEpochResponseNodeEndpoint)
-  else return false
-  return true
-}
-
-function fillBeginQuorumEpochResponseTopicData(f: codec.Filler, init: BeginQuorumEpochResponseTopicDataInit, version: number): BeginQuorumEpochResponseTopicData {
-  const value: BeginQuorumEpochResponseTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillBeginQuorumEpochResponsePartitionData),
+  function readBeginQuorumEpochResponse(r: codec.Reader): BeginQuorumEpochResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      topics: r.array('topics', readTopicData),
+      nodeEndpoints: [],
+    }, tagOfBeginQuorumEpochResponse)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeBeginQuorumEpochResponseTopicData(w: codec.Writer, value: BeginQuorumEpochResponseTopicData): void {
-  const { version } = w
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeBeginQuorumEpochResponsePartitionData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochResponseTopicData(r: codec.Reader, version: number): BeginQuorumEpochResponseTopicData {
-  const value: BeginQuorumEpochResponseTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readBeginQuorumEpochResponsePartitionData),
+  function tagOfBeginQuorumEpochResponse(r: codec.Reader, value: BeginQuorumEpochResponse, tag: number): boolean {
+    if (tag === 0) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillBeginQuorumEpochResponsePartitionData(f: codec.Filler, init: BeginQuorumEpochResponsePartitionDataInit, version: number): BeginQuorumEpochResponsePartitionData {
-  const value: BeginQuorumEpochResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function fillTopicData(f: codec.Filler, init: BeginQuorumEpochResponseTopicDataInit, version: number): BeginQuorumEpochResponseTopicData {
+    const value: BeginQuorumEpochResponseTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeBeginQuorumEpochResponsePartitionData(w: codec.Writer, value: BeginQuorumEpochResponsePartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochResponsePartitionData(r: codec.Reader, version: number): BeginQuorumEpochResponsePartitionData {
-  const value: BeginQuorumEpochResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function writeTopicData(w: codec.Writer, value: BeginQuorumEpochResponseTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillBeginQuorumEpochResponseNodeEndpoint(f: codec.Filler, init: BeginQuorumEpochResponseNodeEndpointInit): BeginQuorumEpochResponseNodeEndpoint {
-  const value: BeginQuorumEpochResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readTopicData(r: codec.Reader): BeginQuorumEpochResponseTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeBeginQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: BeginQuorumEpochResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readBeginQuorumEpochResponseNodeEndpoint(r: codec.Reader): BeginQuorumEpochResponseNodeEndpoint {
-  const value: BeginQuorumEpochResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillPartitionData(f: codec.Filler, init: BeginQuorumEpochResponsePartitionDataInit, version: number): BeginQuorumEpochResponsePartitionData {
+    const value: BeginQuorumEpochResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 4, version >= 1)
   }
-  r.tags(value)
-  return value
+
+  function writePartitionData(w: codec.Writer, value: BeginQuorumEpochResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): BeginQuorumEpochResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: BeginQuorumEpochResponseNodeEndpointInit): BeginQuorumEpochResponseNodeEndpoint {
+    const value: BeginQuorumEpochResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: BeginQuorumEpochResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): BeginQuorumEpochResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const BrokerHeartbeat: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillBrokerHeartbeatRequest,
-    write: writeBrokerHeartbeatRequest,
-    read: readBrokerHeartbeatRequest,
+    functions: functionsOfBrokerHeartbeatRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'BrokerHeartbeatResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillBrokerHeartbeatResponse,
-    write: writeBrokerHeartbeatResponse,
-    read: readBrokerHeartbeatResponse,
+    functions: functionsOfBrokerHeartbeatResponse,
   }),
 }
 
@@ -68,52 +64,54 @@ export interface BrokerHeartbeatRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBrokerHeartbeatRequest(f: codec.Filler, init: BrokerHeartbeatRequestInit, version: number): BrokerHeartbeatRequest {
-  const value: BrokerHeartbeatRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    currentMetadataOffset: f.int64('currentMetadataOffset', init.currentMetadataOffset),
-    wantFence: f.bool('wantFence', init.wantFence),
-    wantShutDown: f.bool('wantShutDown', init.wantShutDown),
-    offlineLogDirs: f.array('offlineLogDirs', init.offlineLogDirs, 'uuid'),
-    cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeartbeatRequest, BrokerHeartbeatRequestInit> {
+  return { fill: fillBrokerHeartbeatRequest, write: writeBrokerHeartbeatRequest, read: readBrokerHeartbeatRequest }
+
+  function fillBrokerHeartbeatRequest(f: codec.Filler, init: BrokerHeartbeatRequestInit, version: number): BrokerHeartbeatRequest {
+    const value: BrokerHeartbeatRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      currentMetadataOffset: f.int64('currentMetadataOffset', init.currentMetadataOffset),
+      wantFence: f.bool('wantFence', init.wantFence),
+      wantShutDown: f.bool('wantShutDown', init.wantShutDown),
+      offlineLogDirs: f.array('offlineLogDirs', init.offlineLogDirs, 'uuid'),
+      cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+    }
+    if (version === 0 && value.offlineLogDirs.length > 0) f.refuseAbsent('offlineLogDirs', 'v1+')
+    if (version <= 1 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v2+')
+    return f.finish(init, value, 7, true, init.unknownTags && { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
   }
-  if (version === 0 && value.offlineLogDirs.length > 0) f.refuseAbsent('offlineLogDirs', 'v1+')
-  if (version <= 1 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v2+')
-  return f.finish(init, value, 7, true, init.unknownTags && { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
-}
 
-function writeBrokerHeartbeatRequest(w: codec.Writer, value: BrokerHeartbeatRequest): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  w.int64(value.currentMetadataOffset)
-  w.bool(value.wantFence)
-  w.bool(value.wantShutDown)
-  if (version >= 1 && value.offlineLogDirs.length > 0) w.tag(0, value.offlineLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  if (version >= 2 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  w.tags(value.unknownTags)
-}
-
-function readBrokerHeartbeatRequest(r: codec.Reader): BrokerHeartbeatRequest {
-  const value: BrokerHeartbeatRequest = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    currentMetadataOffset: r.int64('currentMetadataOffset'),
-    wantFence: r.bool('wantFence'),
-    wantShutDown: r.bool('wantShutDown'),
-    offlineLogDirs: [],
-    cordonedLogDirs: null,
+  function writeBrokerHeartbeatRequest(w: codec.Writer, value: BrokerHeartbeatRequest): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    w.int64(value.currentMetadataOffset)
+    w.bool(value.wantFence)
+    w.bool(value.wantShutDown)
+    if (version >= 1 && value.offlineLogDirs.length > 0) w.tag(0, value.offlineLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    if (version >= 2 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfBrokerHeartbeatRequest)
-  return value
-}
 
-function tagOfBrokerHeartbeatRequest(r: codec.Reader, value: BrokerHeartbeatRequest, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 1) value.offlineLogDirs = r.array('offlineLogDirs', (r) => r.uuid(''))
-  else if (tag === 1 && version >= 2) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
-  else return false
-  return true
+  function readBrokerHeartbeatRequest(r: codec.Reader): BrokerHeartbeatRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      currentMetadataOffset: r.int64('currentMetadataOffset'),
+      wantFence: r.bool('wantFence'),
+      wantShutDown: r.bool('wantShutDown'),
+      offlineLogDirs: [],
+      cordonedLogDirs: null,
+    }, tagOfBrokerHeartbeatRequest)
+  }
+
+  function tagOfBrokerHeartbeatRequest(r: codec.Reader, value: BrokerHeartbeatRequest, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 1) value.offlineLogDirs = r.array('offlineLogDirs', (r) => r.uuid(''))
+    else if (tag === 1 && version >= 2) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else return false
+    return true
+  }
 }
 
 export interface BrokerHeartbeatResponse {
@@ -144,34 +142,36 @@ export interface BrokerHeartbeatResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBrokerHeartbeatResponse(f: codec.Filler, init: BrokerHeartbeatResponseInit): BrokerHeartbeatResponse {
-  const value: BrokerHeartbeatResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    isCaughtUp: f.bool('isCaughtUp', init.isCaughtUp),
-    isFenced: f.bool('isFenced', init.isFenced, true),
-    shouldShutDown: f.bool('shouldShutDown', init.shouldShutDown),
-  }
-  return f.finish(init, value, 5, true)
-}
+function functionsOfBrokerHeartbeatResponse(): codec.MessageFunctions<BrokerHeartbeatResponse, BrokerHeartbeatResponseInit> {
+  return { fill: fillBrokerHeartbeatResponse, write: writeBrokerHeartbeatResponse, read: readBrokerHeartbeatResponse }
 
-function writeBrokerHeartbeatResponse(w: codec.Writer, value: BrokerHeartbeatResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.bool(value.isCaughtUp)
-  w.bool(value.isFenced)
-  w.bool(value.shouldShutDown)
-  w.tags(value.unknownTags)
-}
-
-function readBrokerHeartbeatResponse(r: codec.Reader): BrokerHeartbeatResponse {
-  const value: BrokerHeartbeatResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    isCaughtUp: r.bool('isCaughtUp'),
-    isFenced: r.bool('isFenced'),
-    shouldShutDown: r.bool('shouldShutDown'),
+  function fillBrokerHeartbeatResponse(f: codec.Filler, init: BrokerHeartbeatResponseInit): BrokerHeartbeatResponse {
+    const value: BrokerHeartbeatResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      isCaughtUp: f.bool('isCaughtUp', init.isCaughtUp),
+      isFenced: f.bool('isFenced', init.isFenced, true),
+      shouldShutDown: f.bool('shouldShutDown', init.shouldShutDown),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
+
+  function writeBrokerHeartbeatResponse(w: codec.Writer, value: BrokerHeartbeatResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.bool(value.isCaughtUp)
+    w.bool(value.isFenced)
+    w.bool(value.shouldShutDown)
+    w.end(value.unknownTags)
+  }
+
+  function readBrokerHeartbeatResponse(r: codec.Reader): BrokerHeartbeatResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      isCaughtUp: r.bool('isCaughtUp'),
+      isFenced: r.bool('isFenced'),
+      shouldShutDown: r.bool('shouldShutDown'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const BrokerRegistration: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 0,
-    fill: fillBrokerRegistrationRequest,
-    write: writeBrokerRegistrationRequest,
-    read: readBrokerRegistrationRequest,
+    functions: functionsOfBrokerRegistrationRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'BrokerRegistrationResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 0,
-    fill: fillBrokerRegistrationResponse,
-    write: writeBrokerRegistrationResponse,
-    read: readBrokerRegistrationResponse,
+    functions: functionsOfBrokerRegistrationResponse,
   }),
 }
 
@@ -120,107 +116,105 @@ export interface BrokerRegistrationRequestFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBrokerRegistrationRequest(f: codec.Filler, init: BrokerRegistrationRequestInit, version: number): BrokerRegistrationRequest {
-  const value: BrokerRegistrationRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    clusterId: f.string('clusterId', init.clusterId),
-    incarnationId: f.uuid('incarnationId', init.incarnationId),
-    listeners: f.structs('listeners', init.listeners, fillBrokerRegistrationRequestListener),
-    features: f.structs('features', init.features, fillBrokerRegistrationRequestFeature),
-    rack: init.rack === null ? null : f.string('rack', init.rack),
-    isMigratingZkBroker: f.bool('isMigratingZkBroker', init.isMigratingZkBroker),
-    logDirs: f.array('logDirs', init.logDirs, 'uuid'),
-    previousBrokerEpoch: f.int64('previousBrokerEpoch', init.previousBrokerEpoch, codec.MINUS_ONE),
+function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRegistrationRequest, BrokerRegistrationRequestInit> {
+  return { fill: fillBrokerRegistrationRequest, write: writeBrokerRegistrationRequest, read: readBrokerRegistrationRequest }
+
+  function fillBrokerRegistrationRequest(f: codec.Filler, init: BrokerRegistrationRequestInit, version: number): BrokerRegistrationRequest {
+    const value: BrokerRegistrationRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      clusterId: f.string('clusterId', init.clusterId),
+      incarnationId: f.uuid('incarnationId', init.incarnationId),
+      listeners: f.structs('listeners', init.listeners, fillListener),
+      features: f.structs('features', init.features, fillFeature),
+      rack: f.nullableString('rack', init.rack),
+      isMigratingZkBroker: f.bool('isMigratingZkBroker', init.isMigratingZkBroker),
+      logDirs: f.array('logDirs', init.logDirs, 'uuid'),
+      previousBrokerEpoch: f.int64('previousBrokerEpoch', init.previousBrokerEpoch, codec.MINUS_ONE),
+    }
+    if (version === 0 && value.isMigratingZkBroker) f.refuseAbsent('isMigratingZkBroker', 'v1+')
+    if (version <= 1 && value.logDirs.length > 0) f.refuseDropped('logDirs', 'v2+')
+    if (version <= 2 && value.previousBrokerEpoch !== codec.MINUS_ONE) f.refuseDropped('previousBrokerEpoch', 'v3+')
+    return f.finish(init, value, 9, true)
   }
-  if (version === 0 && value.isMigratingZkBroker) f.refuseAbsent('isMigratingZkBroker', 'v1+')
-  if (version <= 1 && value.logDirs.length > 0) f.refuseDropped('logDirs', 'v2+')
-  if (version <= 2 && value.previousBrokerEpoch !== codec.MINUS_ONE) f.refuseDropped('previousBrokerEpoch', 'v3+')
-  return f.finish(init, value, 9, true)
-}
 
-function writeBrokerRegistrationRequest(w: codec.Writer, value: BrokerRegistrationRequest): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  w.string(value.clusterId)
-  w.uuid(value.incarnationId)
-  for (const item of w.items(value.listeners)) writeBrokerRegistrationRequestListener(w, item)
-  for (const item of w.items(value.features)) writeBrokerRegistrationRequestFeature(w, item)
-  w.string(value.rack)
-  if (version >= 1) w.bool(value.isMigratingZkBroker)
-  if (version >= 2) for (const item of w.items(value.logDirs)) w.uuid(item)
-  if (version >= 3) w.int64(value.previousBrokerEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readBrokerRegistrationRequest(r: codec.Reader, version: number): BrokerRegistrationRequest {
-  const value: BrokerRegistrationRequest = {
-    brokerId: r.int32('brokerId'),
-    clusterId: r.string('clusterId'),
-    incarnationId: r.uuid('incarnationId'),
-    listeners: r.array('listeners', readBrokerRegistrationRequestListener),
-    features: r.array('features', readBrokerRegistrationRequestFeature),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
-    isMigratingZkBroker: version >= 1 ? r.bool('isMigratingZkBroker') : false,
-    logDirs: version >= 2 ? r.array('logDirs', (r) => r.uuid('')) : [],
-    previousBrokerEpoch: version >= 3 ? r.int64('previousBrokerEpoch') : codec.MINUS_ONE,
+  function writeBrokerRegistrationRequest(w: codec.Writer, value: BrokerRegistrationRequest): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    w.string(value.clusterId)
+    w.uuid(value.incarnationId)
+    for (const item of w.items(value.listeners)) writeListener(w, item)
+    for (const item of w.items(value.features)) writeFeature(w, item)
+    w.string(value.rack)
+    if (version >= 1) w.bool(value.isMigratingZkBroker)
+    if (version >= 2) for (const item of w.items(value.logDirs)) w.uuid(item)
+    if (version >= 3) w.int64(value.previousBrokerEpoch)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillBrokerRegistrationRequestListener(f: codec.Filler, init: BrokerRegistrationRequestListenerInit): BrokerRegistrationRequestListener {
-  const value: BrokerRegistrationRequestListener = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
-    securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+  function readBrokerRegistrationRequest(r: codec.Reader, version: number): BrokerRegistrationRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      clusterId: r.string('clusterId'),
+      incarnationId: r.uuid('incarnationId'),
+      listeners: r.array('listeners', readListener),
+      features: r.array('features', readFeature),
+      rack: r.nullableString('rack'),
+      isMigratingZkBroker: version >= 1 ? r.bool('isMigratingZkBroker') : false,
+      logDirs: version >= 2 ? r.array('logDirs', (r) => r.uuid('')) : [],
+      previousBrokerEpoch: version >= 3 ? r.int64('previousBrokerEpoch') : codec.MINUS_ONE,
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeBrokerRegistrationRequestListener(w: codec.Writer, value: BrokerRegistrationRequestListener): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.int16(value.securityProtocol)
-  w.tags(value.unknownTags)
-}
-
-function readBrokerRegistrationRequestListener(r: codec.Reader): BrokerRegistrationRequestListener {
-  const value: BrokerRegistrationRequestListener = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
-    securityProtocol: r.int16('securityProtocol'),
+  function fillListener(f: codec.Filler, init: BrokerRegistrationRequestListenerInit): BrokerRegistrationRequestListener {
+    const value: BrokerRegistrationRequestListener = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+      securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillBrokerRegistrationRequestFeature(f: codec.Filler, init: BrokerRegistrationRequestFeatureInit): BrokerRegistrationRequestFeature {
-  const value: BrokerRegistrationRequestFeature = {
-    name: f.string('name', init.name),
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function writeListener(w: codec.Writer, value: BrokerRegistrationRequestListener): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.int16(value.securityProtocol)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeBrokerRegistrationRequestFeature(w: codec.Writer, value: BrokerRegistrationRequestFeature): void {
-  w.string(value.name)
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readBrokerRegistrationRequestFeature(r: codec.Reader): BrokerRegistrationRequestFeature {
-  const value: BrokerRegistrationRequestFeature = {
-    name: r.string('name'),
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function readListener(r: codec.Reader): BrokerRegistrationRequestListener {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+      securityProtocol: r.int16('securityProtocol'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillFeature(f: codec.Filler, init: BrokerRegistrationRequestFeatureInit): BrokerRegistrationRequestFeature {
+    const value: BrokerRegistrationRequestFeature = {
+      name: f.string('name', init.name),
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeFeature(w: codec.Writer, value: BrokerRegistrationRequestFeature): void {
+    w.string(value.name)
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readFeature(r: codec.Reader): BrokerRegistrationRequestFeature {
+    return r.end({
+      name: r.string('name'),
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }
 
 export interface BrokerRegistrationResponse {
@@ -243,28 +237,30 @@ export interface BrokerRegistrationResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBrokerRegistrationResponse(f: codec.Filler, init: BrokerRegistrationResponseInit): BrokerRegistrationResponse {
-  const value: BrokerRegistrationResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfBrokerRegistrationResponse(): codec.MessageFunctions<BrokerRegistrationResponse, BrokerRegistrationResponseInit> {
+  return { fill: fillBrokerRegistrationResponse, write: writeBrokerRegistrationResponse, read: readBrokerRegistrationResponse }
 
-function writeBrokerRegistrationResponse(w: codec.Writer, value: BrokerRegistrationResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.int64(value.brokerEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readBrokerRegistrationResponse(r: codec.Reader): BrokerRegistrationResponse {
-  const value: BrokerRegistrationResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    brokerEpoch: r.int64('brokerEpoch'),
+  function fillBrokerRegistrationResponse(f: codec.Filler, init: BrokerRegistrationResponseInit): BrokerRegistrationResponse {
+    const value: BrokerRegistrationResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeBrokerRegistrationResponse(w: codec.Writer, value: BrokerRegistrationResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.int64(value.brokerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readBrokerRegistrationResponse(r: codec.Reader): BrokerRegistrationResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      brokerEpoch: r.int64('brokerEpoch'),
+    })
+  }
 }

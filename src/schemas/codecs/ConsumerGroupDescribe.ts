@@ -17,18 +17,14 @@ export const ConsumerGroupDescribe: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillConsumerGroupDescribeRequest,
-    write: writeConsumerGroupDescribeRequest,
-    read: readConsumerGroupDescribeRequest,
+    functions: functionsOfConsumerGroupDescribeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ConsumerGroupDescribeResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillConsumerGroupDescribeResponse,
-    write: writeConsumerGroupDescribeResponse,
-    read: readConsumerGroupDescribeResponse,
+    functions: functionsOfConsumerGroupDescribeResponse,
   }),
 }
 
@@ -48,27 +44,29 @@ export interface ConsumerGroupDescribeRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupDescribeRequest(f: codec.Filler, init: ConsumerGroupDescribeRequestInit): ConsumerGroupDescribeRequest {
-  const value: ConsumerGroupDescribeRequest = {
-    groupIds: f.array('groupIds', init.groupIds, 'string'),
-    includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfConsumerGroupDescribeRequest(): codec.MessageFunctions<ConsumerGroupDescribeRequest, ConsumerGroupDescribeRequestInit> {
+  return { fill: fillConsumerGroupDescribeRequest, write: writeConsumerGroupDescribeRequest, read: readConsumerGroupDescribeRequest }
 
-function writeConsumerGroupDescribeRequest(w: codec.Writer, value: ConsumerGroupDescribeRequest): void {
-  for (const item of w.items(value.groupIds)) w.string(item)
-  w.bool(value.includeAuthorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeRequest(r: codec.Reader): ConsumerGroupDescribeRequest {
-  const value: ConsumerGroupDescribeRequest = {
-    groupIds: r.array('groupIds', (r) => r.string('')),
-    includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
+  function fillConsumerGroupDescribeRequest(f: codec.Filler, init: ConsumerGroupDescribeRequestInit): ConsumerGroupDescribeRequest {
+    const value: ConsumerGroupDescribeRequest = {
+      groupIds: f.array('groupIds', init.groupIds, 'string'),
+      includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeConsumerGroupDescribeRequest(w: codec.Writer, value: ConsumerGroupDescribeRequest): void {
+    for (const item of w.items(value.groupIds)) w.string(item)
+    w.bool(value.includeAuthorizedOperations)
+    w.end(value.unknownTags)
+  }
+
+  function readConsumerGroupDescribeRequest(r: codec.Reader): ConsumerGroupDescribeRequest {
+    return r.end({
+      groupIds: r.array('groupIds', (r) => r.string('')),
+      includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
+    })
+  }
 }
 
 export interface ConsumerGroupDescribeResponse {
@@ -215,166 +213,160 @@ export interface ConsumerGroupDescribeResponseTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupDescribeResponse(f: codec.Filler, init: ConsumerGroupDescribeResponseInit): ConsumerGroupDescribeResponse {
-  const value: ConsumerGroupDescribeResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    groups: f.structs('groups', init.groups, fillConsumerGroupDescribeResponseDescribedGroup),
+function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<ConsumerGroupDescribeResponse, ConsumerGroupDescribeResponseInit> {
+  return { fill: fillConsumerGroupDescribeResponse, write: writeConsumerGroupDescribeResponse, read: readConsumerGroupDescribeResponse }
+
+  function fillConsumerGroupDescribeResponse(f: codec.Filler, init: ConsumerGroupDescribeResponseInit): ConsumerGroupDescribeResponse {
+    const value: ConsumerGroupDescribeResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      groups: f.structs('groups', init.groups, fillDescribedGroup),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupDescribeResponse(w: codec.Writer, value: ConsumerGroupDescribeResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.groups)) writeConsumerGroupDescribeResponseDescribedGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeResponse(r: codec.Reader): ConsumerGroupDescribeResponse {
-  const value: ConsumerGroupDescribeResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    groups: r.array('groups', readConsumerGroupDescribeResponseDescribedGroup),
+  function writeConsumerGroupDescribeResponse(w: codec.Writer, value: ConsumerGroupDescribeResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupDescribeResponseDescribedGroup(f: codec.Filler, init: ConsumerGroupDescribeResponseDescribedGroupInit): ConsumerGroupDescribeResponseDescribedGroup {
-  const value: ConsumerGroupDescribeResponseDescribedGroup = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    groupId: f.string('groupId', init.groupId),
-    groupState: f.string('groupState', init.groupState),
-    groupEpoch: f.int32('groupEpoch', init.groupEpoch),
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    assignorName: f.string('assignorName', init.assignorName),
-    members: f.structs('members', init.members, fillConsumerGroupDescribeResponseMember),
-    authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+  function readConsumerGroupDescribeResponse(r: codec.Reader): ConsumerGroupDescribeResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      groups: r.array('groups', readDescribedGroup),
+    })
   }
-  return f.finish(init, value, 9, true)
-}
 
-function writeConsumerGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ConsumerGroupDescribeResponseDescribedGroup): void {
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.groupId)
-  w.string(value.groupState)
-  w.int32(value.groupEpoch)
-  w.int32(value.assignmentEpoch)
-  w.string(value.assignorName)
-  for (const item of w.items(value.members)) writeConsumerGroupDescribeResponseMember(w, item)
-  w.int32(value.authorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeResponseDescribedGroup(r: codec.Reader): ConsumerGroupDescribeResponseDescribedGroup {
-  const value: ConsumerGroupDescribeResponseDescribedGroup = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    groupId: r.string('groupId'),
-    groupState: r.string('groupState'),
-    groupEpoch: r.int32('groupEpoch'),
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    assignorName: r.string('assignorName'),
-    members: r.array('members', readConsumerGroupDescribeResponseMember, 488),
-    authorizedOperations: r.int32('authorizedOperations'),
+  function fillDescribedGroup(f: codec.Filler, init: ConsumerGroupDescribeResponseDescribedGroupInit): ConsumerGroupDescribeResponseDescribedGroup {
+    const value: ConsumerGroupDescribeResponseDescribedGroup = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      groupId: f.string('groupId', init.groupId),
+      groupState: f.string('groupState', init.groupState),
+      groupEpoch: f.int32('groupEpoch', init.groupEpoch),
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      assignorName: f.string('assignorName', init.assignorName),
+      members: f.structs('members', init.members, fillMember),
+      authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+    }
+    return f.finish(init, value, 9, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupDescribeResponseMember(f: codec.Filler, init: ConsumerGroupDescribeResponseMemberInit): ConsumerGroupDescribeResponseMember {
-  const value: ConsumerGroupDescribeResponseMember = {
-    memberId: f.string('memberId', init.memberId),
-    instanceId: f.isNullOrUnset(init.instanceId) ? null : f.string('instanceId', init.instanceId),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-    subscribedTopicRegex: f.isNullOrUnset(init.subscribedTopicRegex) ? null : f.string('subscribedTopicRegex', init.subscribedTopicRegex),
-    assignment: f.struct('assignment', init.assignment, fillConsumerGroupDescribeResponseAssignment),
-    targetAssignment: f.struct('targetAssignment', init.targetAssignment, fillConsumerGroupDescribeResponseAssignment),
-    memberType: f.int8('memberType', init.memberType, -1),
+  function writeDescribedGroup(w: codec.Writer, value: ConsumerGroupDescribeResponseDescribedGroup): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.groupId)
+    w.string(value.groupState)
+    w.int32(value.groupEpoch)
+    w.int32(value.assignmentEpoch)
+    w.string(value.assignorName)
+    for (const item of w.items(value.members)) writeMember(w, item)
+    w.int32(value.authorizedOperations)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 11, true)
-}
 
-function writeConsumerGroupDescribeResponseMember(w: codec.Writer, value: ConsumerGroupDescribeResponseMember): void {
-  const { version } = w
-  w.string(value.memberId)
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.int32(value.memberEpoch)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  w.string(value.subscribedTopicRegex)
-  writeConsumerGroupDescribeResponseAssignment(w, value.assignment)
-  writeConsumerGroupDescribeResponseAssignment(w, value.targetAssignment)
-  if (version >= 1) w.int8(value.memberType)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeResponseMember(r: codec.Reader, version: number): ConsumerGroupDescribeResponseMember {
-  const value: ConsumerGroupDescribeResponseMember = {
-    memberId: r.string('memberId'),
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    memberEpoch: r.int32('memberEpoch'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
-    subscribedTopicRegex: r.takeNullString('subscribedTopicRegex') ? null : r.string('subscribedTopicRegex'),
-    assignment: r.struct('assignment', readConsumerGroupDescribeResponseAssignment),
-    targetAssignment: r.struct('targetAssignment', readConsumerGroupDescribeResponseAssignment),
-    memberType: version >= 1 ? r.int8('memberType') : -1,
+  function readDescribedGroup(r: codec.Reader): ConsumerGroupDescribeResponseDescribedGroup {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      groupId: r.string('groupId'),
+      groupState: r.string('groupState'),
+      groupEpoch: r.int32('groupEpoch'),
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      assignorName: r.string('assignorName'),
+      members: r.array('members', readMember, 488),
+      authorizedOperations: r.int32('authorizedOperations'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupDescribeResponseAssignment(f: codec.Filler, init: ConsumerGroupDescribeResponseAssignmentInit): ConsumerGroupDescribeResponseAssignment {
-  const value: ConsumerGroupDescribeResponseAssignment = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillConsumerGroupDescribeResponseTopicPartitions),
+  function fillMember(f: codec.Filler, init: ConsumerGroupDescribeResponseMemberInit): ConsumerGroupDescribeResponseMember {
+    const value: ConsumerGroupDescribeResponseMember = {
+      memberId: f.string('memberId', init.memberId),
+      instanceId: f.nullableString('instanceId', init.instanceId, null),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+      subscribedTopicRegex: f.nullableString('subscribedTopicRegex', init.subscribedTopicRegex, null),
+      assignment: f.struct('assignment', init.assignment, fillAssignment),
+      targetAssignment: f.struct('targetAssignment', init.targetAssignment, fillAssignment),
+      memberType: f.int8('memberType', init.memberType, -1),
+    }
+    return f.finish(init, value, 11, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeConsumerGroupDescribeResponseAssignment(w: codec.Writer, value: ConsumerGroupDescribeResponseAssignment): void {
-  for (const item of w.items(value.topicPartitions)) writeConsumerGroupDescribeResponseTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeResponseAssignment(r: codec.Reader): ConsumerGroupDescribeResponseAssignment {
-  const value: ConsumerGroupDescribeResponseAssignment = {
-    topicPartitions: r.array('topicPartitions', readConsumerGroupDescribeResponseTopicPartitions),
+  function writeMember(w: codec.Writer, value: ConsumerGroupDescribeResponseMember): void {
+    const { version } = w
+    w.string(value.memberId)
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.int32(value.memberEpoch)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    w.string(value.subscribedTopicRegex)
+    writeAssignment(w, value.assignment)
+    writeAssignment(w, value.targetAssignment)
+    if (version >= 1) w.int8(value.memberType)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupDescribeResponseTopicPartitions(f: codec.Filler, init: ConsumerGroupDescribeResponseTopicPartitionsInit): ConsumerGroupDescribeResponseTopicPartitions {
-  const value: ConsumerGroupDescribeResponseTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readMember(r: codec.Reader, version: number): ConsumerGroupDescribeResponseMember {
+    return r.end({
+      memberId: r.string('memberId'),
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      memberEpoch: r.int32('memberEpoch'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
+      subscribedTopicRegex: r.nullableString('subscribedTopicRegex'),
+      assignment: r.struct('assignment', readAssignment),
+      targetAssignment: r.struct('targetAssignment', readAssignment),
+      memberType: version >= 1 ? r.int8('memberType') : -1,
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeConsumerGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupDescribeResponseTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.string(value.topicName)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupDescribeResponseTopicPartitions(r: codec.Reader): ConsumerGroupDescribeResponseTopicPartitions {
-  const value: ConsumerGroupDescribeResponseTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    topicName: r.string('topicName'),
-    partitions: r.int32Array('partitions'),
+  function fillAssignment(f: codec.Filler, init: ConsumerGroupDescribeResponseAssignmentInit): ConsumerGroupDescribeResponseAssignment {
+    const value: ConsumerGroupDescribeResponseAssignment = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAssignment(w: codec.Writer, value: ConsumerGroupDescribeResponseAssignment): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readAssignment(r: codec.Reader): ConsumerGroupDescribeResponseAssignment {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartitions),
+    })
+  }
+
+  function fillTopicPartitions(f: codec.Filler, init: ConsumerGroupDescribeResponseTopicPartitionsInit): ConsumerGroupDescribeResponseTopicPartitions {
+    const value: ConsumerGroupDescribeResponseTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupDescribeResponseTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.string(value.topicName)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ConsumerGroupDescribeResponseTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      topicName: r.string('topicName'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const ConsumerGroupHeartbeat: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillConsumerGroupHeartbeatRequest,
-    write: writeConsumerGroupHeartbeatRequest,
-    read: readConsumerGroupHeartbeatRequest,
+    functions: functionsOfConsumerGroupHeartbeatRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ConsumerGroupHeartbeatResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillConsumerGroupHeartbeatResponse,
-    write: writeConsumerGroupHeartbeatResponse,
-    read: readConsumerGroupHeartbeatResponse,
+    functions: functionsOfConsumerGroupHeartbeatResponse,
   }),
 }
 
@@ -96,76 +92,76 @@ export interface ConsumerGroupHeartbeatRequestTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupHeartbeatRequest(f: codec.Filler, init: ConsumerGroupHeartbeatRequestInit, version: number): ConsumerGroupHeartbeatRequest {
-  const value: ConsumerGroupHeartbeatRequest = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    instanceId: f.isNullOrUnset(init.instanceId) ? null : f.string('instanceId', init.instanceId),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    subscribedTopicNames: f.isNullOrUnset(init.subscribedTopicNames) ? null : f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-    subscribedTopicRegex: f.isNullOrUnset(init.subscribedTopicRegex) ? null : f.string('subscribedTopicRegex', init.subscribedTopicRegex),
-    serverAssignor: f.isNullOrUnset(init.serverAssignor) ? null : f.string('serverAssignor', init.serverAssignor),
-    topicPartitions: f.isNullOrUnset(init.topicPartitions) ? null : f.structs('topicPartitions', init.topicPartitions, fillConsumerGroupHeartbeatRequestTopicPartitions),
+function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatRequestInit> {
+  return { fill: fillConsumerGroupHeartbeatRequest, write: writeConsumerGroupHeartbeatRequest, read: readConsumerGroupHeartbeatRequest }
+
+  function fillConsumerGroupHeartbeatRequest(f: codec.Filler, init: ConsumerGroupHeartbeatRequestInit, version: number): ConsumerGroupHeartbeatRequest {
+    const value: ConsumerGroupHeartbeatRequest = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      instanceId: f.nullableString('instanceId', init.instanceId, null),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
+      subscribedTopicNames: f.isNullOrUnset(init.subscribedTopicNames) ? null : f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+      subscribedTopicRegex: f.nullableString('subscribedTopicRegex', init.subscribedTopicRegex, null),
+      serverAssignor: f.nullableString('serverAssignor', init.serverAssignor, null),
+      topicPartitions: f.isNullOrUnset(init.topicPartitions) ? null : f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+    }
+    if (version === 0 && value.subscribedTopicRegex !== null) f.refuseAbsent('subscribedTopicRegex', 'v1+')
+    return f.finish(init, value, 10, true)
   }
-  if (version === 0 && value.subscribedTopicRegex !== null) f.refuseAbsent('subscribedTopicRegex', 'v1+')
-  return f.finish(init, value, 10, true)
-}
 
-function writeConsumerGroupHeartbeatRequest(w: codec.Writer, value: ConsumerGroupHeartbeatRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.int32(value.rebalanceTimeoutMs)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  if (version >= 1) w.string(value.subscribedTopicRegex)
-  w.string(value.serverAssignor)
-  for (const item of w.items(value.topicPartitions)) writeConsumerGroupHeartbeatRequestTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupHeartbeatRequest(r: codec.Reader, version: number): ConsumerGroupHeartbeatRequest {
-  const value: ConsumerGroupHeartbeatRequest = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
-    subscribedTopicNames: r.takeNullLength('subscribedTopicNames') ? null : r.array('subscribedTopicNames', (r) => r.string('')),
-    subscribedTopicRegex: version >= 1 ? (r.takeNullString('subscribedTopicRegex') ? null : r.string('subscribedTopicRegex')) : null,
-    serverAssignor: r.takeNullString('serverAssignor') ? null : r.string('serverAssignor'),
-    topicPartitions: r.takeNullLength('topicPartitions') ? null : r.array('topicPartitions', readConsumerGroupHeartbeatRequestTopicPartitions),
+  function writeConsumerGroupHeartbeatRequest(w: codec.Writer, value: ConsumerGroupHeartbeatRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.int32(value.rebalanceTimeoutMs)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    if (version >= 1) w.string(value.subscribedTopicRegex)
+    w.string(value.serverAssignor)
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupHeartbeatRequestTopicPartitions(f: codec.Filler, init: ConsumerGroupHeartbeatRequestTopicPartitionsInit): ConsumerGroupHeartbeatRequestTopicPartitions {
-  const value: ConsumerGroupHeartbeatRequestTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readConsumerGroupHeartbeatRequest(r: codec.Reader, version: number): ConsumerGroupHeartbeatRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
+      subscribedTopicNames: r.takeNullLength('subscribedTopicNames') ? null : r.array('subscribedTopicNames', (r) => r.string('')),
+      subscribedTopicRegex: version >= 1 ? r.nullableString('subscribedTopicRegex') : null,
+      serverAssignor: r.nullableString('serverAssignor'),
+      topicPartitions: r.takeNullLength('topicPartitions') ? null : r.array('topicPartitions', readTopicPartitions),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupHeartbeatRequestTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatRequestTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupHeartbeatRequestTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatRequestTopicPartitions {
-  const value: ConsumerGroupHeartbeatRequestTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartitions(f: codec.Filler, init: ConsumerGroupHeartbeatRequestTopicPartitionsInit): ConsumerGroupHeartbeatRequestTopicPartitions {
+    const value: ConsumerGroupHeartbeatRequestTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatRequestTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatRequestTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface ConsumerGroupHeartbeatResponse {
@@ -232,83 +228,81 @@ export interface ConsumerGroupHeartbeatResponseTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupHeartbeatResponse(f: codec.Filler, init: ConsumerGroupHeartbeatResponseInit): ConsumerGroupHeartbeatResponse {
-  const value: ConsumerGroupHeartbeatResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    memberId: f.isNullOrUnset(init.memberId) ? null : f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
-    assignment: f.isNullOrUnset(init.assignment) ? null : f.struct('assignment', init.assignment, fillConsumerGroupHeartbeatResponseAssignment),
+function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<ConsumerGroupHeartbeatResponse, ConsumerGroupHeartbeatResponseInit> {
+  return { fill: fillConsumerGroupHeartbeatResponse, write: writeConsumerGroupHeartbeatResponse, read: readConsumerGroupHeartbeatResponse }
+
+  function fillConsumerGroupHeartbeatResponse(f: codec.Filler, init: ConsumerGroupHeartbeatResponseInit): ConsumerGroupHeartbeatResponse {
+    const value: ConsumerGroupHeartbeatResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      memberId: f.nullableString('memberId', init.memberId, null),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
+      assignment: f.isNullOrUnset(init.assignment) ? null : f.struct('assignment', init.assignment, fillAssignment),
+    }
+    return f.finish(init, value, 7, true)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeConsumerGroupHeartbeatResponse(w: codec.Writer, value: ConsumerGroupHeartbeatResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.int32(value.heartbeatIntervalMs)
-  if (w.isPresent(value.assignment)) writeConsumerGroupHeartbeatResponseAssignment(w, value.assignment)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupHeartbeatResponse(r: codec.Reader): ConsumerGroupHeartbeatResponse {
-  const value: ConsumerGroupHeartbeatResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
-    assignment: r.takeNullStruct('assignment') ? null : r.struct('assignment', readConsumerGroupHeartbeatResponseAssignment),
+  function writeConsumerGroupHeartbeatResponse(w: codec.Writer, value: ConsumerGroupHeartbeatResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.int32(value.heartbeatIntervalMs)
+    if (w.isPresent(value.assignment)) writeAssignment(w, value.assignment)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupHeartbeatResponseAssignment(f: codec.Filler, init: ConsumerGroupHeartbeatResponseAssignmentInit): ConsumerGroupHeartbeatResponseAssignment {
-  const value: ConsumerGroupHeartbeatResponseAssignment = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillConsumerGroupHeartbeatResponseTopicPartitions),
+  function readConsumerGroupHeartbeatResponse(r: codec.Reader): ConsumerGroupHeartbeatResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      memberId: r.nullableString('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
+      assignment: r.takeNullStruct('assignment') ? null : r.struct('assignment', readAssignment),
+    })
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeConsumerGroupHeartbeatResponseAssignment(w: codec.Writer, value: ConsumerGroupHeartbeatResponseAssignment): void {
-  for (const item of w.items(value.topicPartitions)) writeConsumerGroupHeartbeatResponseTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupHeartbeatResponseAssignment(r: codec.Reader): ConsumerGroupHeartbeatResponseAssignment {
-  const value: ConsumerGroupHeartbeatResponseAssignment = {
-    topicPartitions: r.array('topicPartitions', readConsumerGroupHeartbeatResponseTopicPartitions),
+  function fillAssignment(f: codec.Filler, init: ConsumerGroupHeartbeatResponseAssignmentInit): ConsumerGroupHeartbeatResponseAssignment {
+    const value: ConsumerGroupHeartbeatResponseAssignment = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupHeartbeatResponseTopicPartitions(f: codec.Filler, init: ConsumerGroupHeartbeatResponseTopicPartitionsInit): ConsumerGroupHeartbeatResponseTopicPartitions {
-  const value: ConsumerGroupHeartbeatResponseTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeAssignment(w: codec.Writer, value: ConsumerGroupHeartbeatResponseAssignment): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatResponseTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupHeartbeatResponseTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatResponseTopicPartitions {
-  const value: ConsumerGroupHeartbeatResponseTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function readAssignment(r: codec.Reader): ConsumerGroupHeartbeatResponseAssignment {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartitions),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTopicPartitions(f: codec.Filler, init: ConsumerGroupHeartbeatResponseTopicPartitionsInit): ConsumerGroupHeartbeatResponseTopicPartitions {
+    const value: ConsumerGroupHeartbeatResponseTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatResponseTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatResponseTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const ControlledShutdown: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 3,
-    fill: fillControlledShutdownRequest,
-    write: writeControlledShutdownRequest,
-    read: readControlledShutdownRequest,
+    functions: functionsOfControlledShutdownRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ControlledShutdownResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 3,
-    fill: fillControlledShutdownResponse,
-    write: writeControlledShutdownResponse,
-    read: readControlledShutdownResponse,
+    functions: functionsOfControlledShutdownResponse,
   }),
 }
 
@@ -48,29 +44,31 @@ export interface ControlledShutdownRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillControlledShutdownRequest(f: codec.Filler, init: ControlledShutdownRequestInit, version: number): ControlledShutdownRequest {
-  const value: ControlledShutdownRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-  }
-  if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v2+')
-  return f.finish(init, value, 2, version >= 3)
-}
+function functionsOfControlledShutdownRequest(): codec.MessageFunctions<ControlledShutdownRequest, ControlledShutdownRequestInit> {
+  return { fill: fillControlledShutdownRequest, write: writeControlledShutdownRequest, read: readControlledShutdownRequest }
 
-function writeControlledShutdownRequest(w: codec.Writer, value: ControlledShutdownRequest): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  if (version >= 2) w.int64(value.brokerEpoch)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readControlledShutdownRequest(r: codec.Reader, version: number): ControlledShutdownRequest {
-  const value: ControlledShutdownRequest = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: version >= 2 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
+  function fillControlledShutdownRequest(f: codec.Filler, init: ControlledShutdownRequestInit, version: number): ControlledShutdownRequest {
+    const value: ControlledShutdownRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+    }
+    if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v2+')
+    return f.finish(init, value, 2, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeControlledShutdownRequest(w: codec.Writer, value: ControlledShutdownRequest): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    if (version >= 2) w.int64(value.brokerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readControlledShutdownRequest(r: codec.Reader, version: number): ControlledShutdownRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: version >= 2 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
+    })
+  }
 }
 
 export interface ControlledShutdownResponse {
@@ -105,50 +103,48 @@ export interface ControlledShutdownResponseRemainingPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillControlledShutdownResponse(f: codec.Filler, init: ControlledShutdownResponseInit, version: number): ControlledShutdownResponse {
-  const value: ControlledShutdownResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    remainingPartitions: f.structs('remainingPartitions', init.remainingPartitions, fillControlledShutdownResponseRemainingPartition),
+function functionsOfControlledShutdownResponse(): codec.MessageFunctions<ControlledShutdownResponse, ControlledShutdownResponseInit> {
+  return { fill: fillControlledShutdownResponse, write: writeControlledShutdownResponse, read: readControlledShutdownResponse }
+
+  function fillControlledShutdownResponse(f: codec.Filler, init: ControlledShutdownResponseInit, version: number): ControlledShutdownResponse {
+    const value: ControlledShutdownResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      remainingPartitions: f.structs('remainingPartitions', init.remainingPartitions, fillRemainingPartition),
+    }
+    return f.finish(init, value, 2, version >= 3)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeControlledShutdownResponse(w: codec.Writer, value: ControlledShutdownResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.remainingPartitions)) writeControlledShutdownResponseRemainingPartition(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readControlledShutdownResponse(r: codec.Reader, version: number): ControlledShutdownResponse {
-  const value: ControlledShutdownResponse = {
-    errorCode: r.errorCode('errorCode'),
-    remainingPartitions: r.array('remainingPartitions', readControlledShutdownResponseRemainingPartition),
+  function writeControlledShutdownResponse(w: codec.Writer, value: ControlledShutdownResponse): void {
+    w.int16(value.errorCode)
+    for (const item of w.items(value.remainingPartitions)) writeRemainingPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillControlledShutdownResponseRemainingPartition(f: codec.Filler, init: ControlledShutdownResponseRemainingPartitionInit, version: number): ControlledShutdownResponseRemainingPartition {
-  const value: ControlledShutdownResponseRemainingPartition = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function readControlledShutdownResponse(r: codec.Reader): ControlledShutdownResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      remainingPartitions: r.array('remainingPartitions', readRemainingPartition),
+    })
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeControlledShutdownResponseRemainingPartition(w: codec.Writer, value: ControlledShutdownResponseRemainingPartition): void {
-  const { version } = w
-  w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readControlledShutdownResponseRemainingPartition(r: codec.Reader, version: number): ControlledShutdownResponseRemainingPartition {
-  const value: ControlledShutdownResponseRemainingPartition = {
-    topicName: r.string('topicName'),
-    partitionIndex: r.int32('partitionIndex'),
+  function fillRemainingPartition(f: codec.Filler, init: ControlledShutdownResponseRemainingPartitionInit, version: number): ControlledShutdownResponseRemainingPartition {
+    const value: ControlledShutdownResponseRemainingPartition = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 2, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeRemainingPartition(w: codec.Writer, value: ControlledShutdownResponseRemainingPartition): void {
+    w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.end(value.unknownTags)
+  }
+
+  function readRemainingPartition(r: codec.Reader): ControlledShutdownResponseRemainingPartition {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitionIndex: r.int32('partitionIndex'),
+    })
+  }
 }

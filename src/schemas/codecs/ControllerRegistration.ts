@@ -17,18 +17,14 @@ export const ControllerRegistration: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillControllerRegistrationRequest,
-    write: writeControllerRegistrationRequest,
-    read: readControllerRegistrationRequest,
+    functions: functionsOfControllerRegistrationRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ControllerRegistrationResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillControllerRegistrationResponse,
-    write: writeControllerRegistrationResponse,
-    read: readControllerRegistrationResponse,
+    functions: functionsOfControllerRegistrationResponse,
   }),
 }
 
@@ -104,91 +100,89 @@ export interface ControllerRegistrationRequestFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillControllerRegistrationRequest(f: codec.Filler, init: ControllerRegistrationRequestInit): ControllerRegistrationRequest {
-  const value: ControllerRegistrationRequest = {
-    controllerId: f.int32('controllerId', init.controllerId),
-    incarnationId: f.uuid('incarnationId', init.incarnationId),
-    zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
-    listeners: f.structs('listeners', init.listeners, fillControllerRegistrationRequestListener),
-    features: f.structs('features', init.features, fillControllerRegistrationRequestFeature),
+function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<ControllerRegistrationRequest, ControllerRegistrationRequestInit> {
+  return { fill: fillControllerRegistrationRequest, write: writeControllerRegistrationRequest, read: readControllerRegistrationRequest }
+
+  function fillControllerRegistrationRequest(f: codec.Filler, init: ControllerRegistrationRequestInit): ControllerRegistrationRequest {
+    const value: ControllerRegistrationRequest = {
+      controllerId: f.int32('controllerId', init.controllerId),
+      incarnationId: f.uuid('incarnationId', init.incarnationId),
+      zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
+      listeners: f.structs('listeners', init.listeners, fillListener),
+      features: f.structs('features', init.features, fillFeature),
+    }
+    return f.finish(init, value, 5, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeControllerRegistrationRequest(w: codec.Writer, value: ControllerRegistrationRequest): void {
-  w.int32(value.controllerId)
-  w.uuid(value.incarnationId)
-  w.bool(value.zkMigrationReady)
-  for (const item of w.items(value.listeners)) writeControllerRegistrationRequestListener(w, item)
-  for (const item of w.items(value.features)) writeControllerRegistrationRequestFeature(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readControllerRegistrationRequest(r: codec.Reader): ControllerRegistrationRequest {
-  const value: ControllerRegistrationRequest = {
-    controllerId: r.int32('controllerId'),
-    incarnationId: r.uuid('incarnationId'),
-    zkMigrationReady: r.bool('zkMigrationReady'),
-    listeners: r.array('listeners', readControllerRegistrationRequestListener),
-    features: r.array('features', readControllerRegistrationRequestFeature),
+  function writeControllerRegistrationRequest(w: codec.Writer, value: ControllerRegistrationRequest): void {
+    w.int32(value.controllerId)
+    w.uuid(value.incarnationId)
+    w.bool(value.zkMigrationReady)
+    for (const item of w.items(value.listeners)) writeListener(w, item)
+    for (const item of w.items(value.features)) writeFeature(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillControllerRegistrationRequestListener(f: codec.Filler, init: ControllerRegistrationRequestListenerInit): ControllerRegistrationRequestListener {
-  const value: ControllerRegistrationRequestListener = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
-    securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+  function readControllerRegistrationRequest(r: codec.Reader): ControllerRegistrationRequest {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+      incarnationId: r.uuid('incarnationId'),
+      zkMigrationReady: r.bool('zkMigrationReady'),
+      listeners: r.array('listeners', readListener),
+      features: r.array('features', readFeature),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeControllerRegistrationRequestListener(w: codec.Writer, value: ControllerRegistrationRequestListener): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.int16(value.securityProtocol)
-  w.tags(value.unknownTags)
-}
-
-function readControllerRegistrationRequestListener(r: codec.Reader): ControllerRegistrationRequestListener {
-  const value: ControllerRegistrationRequestListener = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
-    securityProtocol: r.int16('securityProtocol'),
+  function fillListener(f: codec.Filler, init: ControllerRegistrationRequestListenerInit): ControllerRegistrationRequestListener {
+    const value: ControllerRegistrationRequestListener = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+      securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillControllerRegistrationRequestFeature(f: codec.Filler, init: ControllerRegistrationRequestFeatureInit): ControllerRegistrationRequestFeature {
-  const value: ControllerRegistrationRequestFeature = {
-    name: f.string('name', init.name),
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function writeListener(w: codec.Writer, value: ControllerRegistrationRequestListener): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.int16(value.securityProtocol)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeControllerRegistrationRequestFeature(w: codec.Writer, value: ControllerRegistrationRequestFeature): void {
-  w.string(value.name)
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readControllerRegistrationRequestFeature(r: codec.Reader): ControllerRegistrationRequestFeature {
-  const value: ControllerRegistrationRequestFeature = {
-    name: r.string('name'),
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function readListener(r: codec.Reader): ControllerRegistrationRequestListener {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+      securityProtocol: r.int16('securityProtocol'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillFeature(f: codec.Filler, init: ControllerRegistrationRequestFeatureInit): ControllerRegistrationRequestFeature {
+    const value: ControllerRegistrationRequestFeature = {
+      name: f.string('name', init.name),
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeFeature(w: codec.Writer, value: ControllerRegistrationRequestFeature): void {
+    w.string(value.name)
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readFeature(r: codec.Reader): ControllerRegistrationRequestFeature {
+    return r.end({
+      name: r.string('name'),
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }
 
 export interface ControllerRegistrationResponse {
@@ -211,28 +205,30 @@ export interface ControllerRegistrationResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillControllerRegistrationResponse(f: codec.Filler, init: ControllerRegistrationResponseInit): ControllerRegistrationResponse {
-  const value: ControllerRegistrationResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfControllerRegistrationResponse(): codec.MessageFunctions<ControllerRegistrationResponse, ControllerRegistrationResponseInit> {
+  return { fill: fillControllerRegistrationResponse, write: writeControllerRegistrationResponse, read: readControllerRegistrationResponse }
 
-function writeControllerRegistrationResponse(w: codec.Writer, value: ControllerRegistrationResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readControllerRegistrationResponse(r: codec.Reader): ControllerRegistrationResponse {
-  const value: ControllerRegistrationResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillControllerRegistrationResponse(f: codec.Filler, init: ControllerRegistrationResponseInit): ControllerRegistrationResponse {
+    const value: ControllerRegistrationResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeControllerRegistrationResponse(w: codec.Writer, value: ControllerRegistrationResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readControllerRegistrationResponse(r: codec.Reader): ControllerRegistrationResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const CreateAcls: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreateAclsRequest,
-    write: writeCreateAclsRequest,
-    read: readCreateAclsRequest,
+    functions: functionsOfCreateAclsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'CreateAclsResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreateAclsResponse,
-    write: writeCreateAclsResponse,
-    read: readCreateAclsResponse,
+    functions: functionsOfCreateAclsResponse,
   }),
 }
 
@@ -80,65 +76,64 @@ export interface CreateAclsRequestAclCreationInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateAclsRequest(f: codec.Filler, init: CreateAclsRequestInit, version: number): CreateAclsRequest {
-  const value: CreateAclsRequest = {
-    creations: f.structs('creations', init.creations, fillCreateAclsRequestAclCreation),
+function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsRequest, CreateAclsRequestInit> {
+  return { fill: fillCreateAclsRequest, write: writeCreateAclsRequest, read: readCreateAclsRequest }
+
+  function fillCreateAclsRequest(f: codec.Filler, init: CreateAclsRequestInit, version: number): CreateAclsRequest {
+    const value: CreateAclsRequest = {
+      creations: f.structs('creations', init.creations, fillAclCreation),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeCreateAclsRequest(w: codec.Writer, value: CreateAclsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.creations)) writeCreateAclsRequestAclCreation(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateAclsRequest(r: codec.Reader, version: number): CreateAclsRequest {
-  const value: CreateAclsRequest = {
-    creations: r.array('creations', readCreateAclsRequestAclCreation),
+  function writeCreateAclsRequest(w: codec.Writer, value: CreateAclsRequest): void {
+    for (const item of w.items(value.creations)) writeAclCreation(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreateAclsRequestAclCreation(f: codec.Filler, init: CreateAclsRequestAclCreationInit, version: number): CreateAclsRequestAclCreation {
-  const value: CreateAclsRequestAclCreation = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    resourcePatternType: f.int8('resourcePatternType', init.resourcePatternType, 3),
-    principal: f.string('principal', init.principal),
-    host: f.string('host', init.host),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
+  function readCreateAclsRequest(r: codec.Reader): CreateAclsRequest {
+    return r.end({
+      creations: r.array('creations', readAclCreation),
+    })
   }
-  if (version === 0 && value.resourcePatternType !== 3) f.refuseAbsent('resourcePatternType', 'v1+')
-  return f.finish(init, value, 7, version >= 2)
-}
 
-function writeCreateAclsRequestAclCreation(w: codec.Writer, value: CreateAclsRequestAclCreation): void {
-  const { version } = w
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  if (version >= 1) w.int8(value.resourcePatternType)
-  w.string(value.principal)
-  w.string(value.host)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateAclsRequestAclCreation(r: codec.Reader, version: number): CreateAclsRequestAclCreation {
-  const value: CreateAclsRequestAclCreation = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    resourcePatternType: version >= 1 ? r.int8('resourcePatternType') : 3,
-    principal: r.string('principal'),
-    host: r.string('host'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function fillAclCreation(f: codec.Filler, init: CreateAclsRequestAclCreationInit, version: number): CreateAclsRequestAclCreation {
+    const value: CreateAclsRequestAclCreation = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      resourcePatternType: f.int8('resourcePatternType', init.resourcePatternType, 3),
+      principal: f.string('principal', init.principal),
+      host: f.string('host', init.host),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    if (version === 0 && value.resourcePatternType !== 3) f.refuseAbsent('resourcePatternType', 'v1+')
+    return f.finish(init, value, 7, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeAclCreation(w: codec.Writer, value: CreateAclsRequestAclCreation): void {
+    const { version } = w
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    if (version >= 1) w.int8(value.resourcePatternType)
+    w.string(value.principal)
+    w.string(value.host)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readAclCreation(r: codec.Reader, version: number): CreateAclsRequestAclCreation {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      resourcePatternType: version >= 1 ? r.int8('resourcePatternType') : 3,
+      principal: r.string('principal'),
+      host: r.string('host'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }
 
 export interface CreateAclsResponse {
@@ -173,50 +168,48 @@ export interface CreateAclsResponseAclCreationResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateAclsResponse(f: codec.Filler, init: CreateAclsResponseInit, version: number): CreateAclsResponse {
-  const value: CreateAclsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillCreateAclsResponseAclCreationResult),
+function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsResponse, CreateAclsResponseInit> {
+  return { fill: fillCreateAclsResponse, write: writeCreateAclsResponse, read: readCreateAclsResponse }
+
+  function fillCreateAclsResponse(f: codec.Filler, init: CreateAclsResponseInit, version: number): CreateAclsResponse {
+    const value: CreateAclsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillAclCreationResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeCreateAclsResponse(w: codec.Writer, value: CreateAclsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeCreateAclsResponseAclCreationResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateAclsResponse(r: codec.Reader, version: number): CreateAclsResponse {
-  const value: CreateAclsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readCreateAclsResponseAclCreationResult),
+  function writeCreateAclsResponse(w: codec.Writer, value: CreateAclsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeAclCreationResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreateAclsResponseAclCreationResult(f: codec.Filler, init: CreateAclsResponseAclCreationResultInit, version: number): CreateAclsResponseAclCreationResult {
-  const value: CreateAclsResponseAclCreationResult = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function readCreateAclsResponse(r: codec.Reader): CreateAclsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readAclCreationResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeCreateAclsResponseAclCreationResult(w: codec.Writer, value: CreateAclsResponseAclCreationResult): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateAclsResponseAclCreationResult(r: codec.Reader, version: number): CreateAclsResponseAclCreationResult {
-  const value: CreateAclsResponseAclCreationResult = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillAclCreationResult(f: codec.Filler, init: CreateAclsResponseAclCreationResultInit, version: number): CreateAclsResponseAclCreationResult {
+    const value: CreateAclsResponseAclCreationResult = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeAclCreationResult(w: codec.Writer, value: CreateAclsResponseAclCreationResult): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readAclCreationResult(r: codec.Reader): CreateAclsResponseAclCreationResult {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

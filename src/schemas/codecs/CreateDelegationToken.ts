@@ -17,18 +17,14 @@ export const CreateDelegationToken: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreateDelegationTokenRequest,
-    write: writeCreateDelegationTokenRequest,
-    read: readCreateDelegationTokenRequest,
+    functions: functionsOfCreateDelegationTokenRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'CreateDelegationTokenResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreateDelegationTokenResponse,
-    write: writeCreateDelegationTokenResponse,
-    read: readCreateDelegationTokenResponse,
+    functions: functionsOfCreateDelegationTokenResponse,
   }),
 }
 
@@ -72,60 +68,59 @@ export interface CreateDelegationTokenRequestCreatableRenewersInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateDelegationTokenRequest(f: codec.Filler, init: CreateDelegationTokenRequestInit, version: number): CreateDelegationTokenRequest {
-  const value: CreateDelegationTokenRequest = {
-    ownerPrincipalType: init.ownerPrincipalType === null ? null : f.string('ownerPrincipalType', init.ownerPrincipalType),
-    ownerPrincipalName: init.ownerPrincipalName === null ? null : f.string('ownerPrincipalName', init.ownerPrincipalName),
-    renewers: f.structs('renewers', init.renewers, fillCreateDelegationTokenRequestCreatableRenewers),
-    maxLifetimeMs: f.int64('maxLifetimeMs', init.maxLifetimeMs),
+function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<CreateDelegationTokenRequest, CreateDelegationTokenRequestInit> {
+  return { fill: fillCreateDelegationTokenRequest, write: writeCreateDelegationTokenRequest, read: readCreateDelegationTokenRequest }
+
+  function fillCreateDelegationTokenRequest(f: codec.Filler, init: CreateDelegationTokenRequestInit, version: number): CreateDelegationTokenRequest {
+    const value: CreateDelegationTokenRequest = {
+      ownerPrincipalType: f.nullableString('ownerPrincipalType', init.ownerPrincipalType),
+      ownerPrincipalName: f.nullableString('ownerPrincipalName', init.ownerPrincipalName),
+      renewers: f.structs('renewers', init.renewers, fillCreatableRenewers),
+      maxLifetimeMs: f.int64('maxLifetimeMs', init.maxLifetimeMs),
+    }
+    if (version <= 2 && value.ownerPrincipalType !== '') f.refuseAbsent('ownerPrincipalType', 'v3+')
+    if (version <= 2 && value.ownerPrincipalName !== '') f.refuseAbsent('ownerPrincipalName', 'v3+')
+    return f.finish(init, value, 4, version >= 2)
   }
-  if (version <= 2 && value.ownerPrincipalType !== '') f.refuseAbsent('ownerPrincipalType', 'v3+')
-  if (version <= 2 && value.ownerPrincipalName !== '') f.refuseAbsent('ownerPrincipalName', 'v3+')
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeCreateDelegationTokenRequest(w: codec.Writer, value: CreateDelegationTokenRequest): void {
-  const { version } = w
-  if (version >= 3) w.string(value.ownerPrincipalType)
-  if (version >= 3) w.string(value.ownerPrincipalName)
-  for (const item of w.items(value.renewers)) writeCreateDelegationTokenRequestCreatableRenewers(w, item)
-  w.int64(value.maxLifetimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateDelegationTokenRequest(r: codec.Reader, version: number): CreateDelegationTokenRequest {
-  const value: CreateDelegationTokenRequest = {
-    ownerPrincipalType: version >= 3 ? (r.takeNullString('ownerPrincipalType') ? null : r.string('ownerPrincipalType')) : '',
-    ownerPrincipalName: version >= 3 ? (r.takeNullString('ownerPrincipalName') ? null : r.string('ownerPrincipalName')) : '',
-    renewers: r.array('renewers', readCreateDelegationTokenRequestCreatableRenewers),
-    maxLifetimeMs: r.int64('maxLifetimeMs'),
+  function writeCreateDelegationTokenRequest(w: codec.Writer, value: CreateDelegationTokenRequest): void {
+    const { version } = w
+    if (version >= 3) w.string(value.ownerPrincipalType)
+    if (version >= 3) w.string(value.ownerPrincipalName)
+    for (const item of w.items(value.renewers)) writeCreatableRenewers(w, item)
+    w.int64(value.maxLifetimeMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreateDelegationTokenRequestCreatableRenewers(f: codec.Filler, init: CreateDelegationTokenRequestCreatableRenewersInit, version: number): CreateDelegationTokenRequestCreatableRenewers {
-  const value: CreateDelegationTokenRequestCreatableRenewers = {
-    principalType: f.string('principalType', init.principalType),
-    principalName: f.string('principalName', init.principalName),
+  function readCreateDelegationTokenRequest(r: codec.Reader, version: number): CreateDelegationTokenRequest {
+    return r.end({
+      ownerPrincipalType: version >= 3 ? r.nullableString('ownerPrincipalType') : '',
+      ownerPrincipalName: version >= 3 ? r.nullableString('ownerPrincipalName') : '',
+      renewers: r.array('renewers', readCreatableRenewers),
+      maxLifetimeMs: r.int64('maxLifetimeMs'),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeCreateDelegationTokenRequestCreatableRenewers(w: codec.Writer, value: CreateDelegationTokenRequestCreatableRenewers): void {
-  const { version } = w
-  w.string(value.principalType)
-  w.string(value.principalName)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateDelegationTokenRequestCreatableRenewers(r: codec.Reader, version: number): CreateDelegationTokenRequestCreatableRenewers {
-  const value: CreateDelegationTokenRequestCreatableRenewers = {
-    principalType: r.string('principalType'),
-    principalName: r.string('principalName'),
+  function fillCreatableRenewers(f: codec.Filler, init: CreateDelegationTokenRequestCreatableRenewersInit, version: number): CreateDelegationTokenRequestCreatableRenewers {
+    const value: CreateDelegationTokenRequestCreatableRenewers = {
+      principalType: f.string('principalType', init.principalType),
+      principalName: f.string('principalName', init.principalName),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeCreatableRenewers(w: codec.Writer, value: CreateDelegationTokenRequestCreatableRenewers): void {
+    w.string(value.principalType)
+    w.string(value.principalName)
+    w.end(value.unknownTags)
+  }
+
+  function readCreatableRenewers(r: codec.Reader): CreateDelegationTokenRequestCreatableRenewers {
+    return r.end({
+      principalType: r.string('principalType'),
+      principalName: r.string('principalName'),
+    })
+  }
 }
 
 export interface CreateDelegationTokenResponse {
@@ -180,55 +175,57 @@ export interface CreateDelegationTokenResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateDelegationTokenResponse(f: codec.Filler, init: CreateDelegationTokenResponseInit, version: number): CreateDelegationTokenResponse {
-  const value: CreateDelegationTokenResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    principalType: f.string('principalType', init.principalType),
-    principalName: f.string('principalName', init.principalName),
-    tokenRequesterPrincipalType: f.string('tokenRequesterPrincipalType', init.tokenRequesterPrincipalType),
-    tokenRequesterPrincipalName: f.string('tokenRequesterPrincipalName', init.tokenRequesterPrincipalName),
-    issueTimestampMs: f.int64('issueTimestampMs', init.issueTimestampMs),
-    expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
-    maxTimestampMs: f.int64('maxTimestampMs', init.maxTimestampMs),
-    tokenId: f.string('tokenId', init.tokenId),
-    hmac: f.bytes('hmac', init.hmac),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-  }
-  if (version <= 2 && value.tokenRequesterPrincipalType !== '') f.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
-  if (version <= 2 && value.tokenRequesterPrincipalName !== '') f.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
-  return f.finish(init, value, 11, version >= 2)
-}
+function functionsOfCreateDelegationTokenResponse(): codec.MessageFunctions<CreateDelegationTokenResponse, CreateDelegationTokenResponseInit> {
+  return { fill: fillCreateDelegationTokenResponse, write: writeCreateDelegationTokenResponse, read: readCreateDelegationTokenResponse }
 
-function writeCreateDelegationTokenResponse(w: codec.Writer, value: CreateDelegationTokenResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.principalType)
-  w.string(value.principalName)
-  if (version >= 3) w.string(value.tokenRequesterPrincipalType)
-  if (version >= 3) w.string(value.tokenRequesterPrincipalName)
-  w.int64(value.issueTimestampMs)
-  w.int64(value.expiryTimestampMs)
-  w.int64(value.maxTimestampMs)
-  w.string(value.tokenId)
-  w.bytes(value.hmac)
-  w.int32(value.throttleTimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreateDelegationTokenResponse(r: codec.Reader, version: number): CreateDelegationTokenResponse {
-  const value: CreateDelegationTokenResponse = {
-    errorCode: r.errorCode('errorCode'),
-    principalType: r.string('principalType'),
-    principalName: r.string('principalName'),
-    tokenRequesterPrincipalType: version >= 3 ? r.string('tokenRequesterPrincipalType') : '',
-    tokenRequesterPrincipalName: version >= 3 ? r.string('tokenRequesterPrincipalName') : '',
-    issueTimestampMs: r.int64('issueTimestampMs'),
-    expiryTimestampMs: r.int64('expiryTimestampMs'),
-    maxTimestampMs: r.int64('maxTimestampMs'),
-    tokenId: r.string('tokenId'),
-    hmac: r.bytes('hmac'),
-    throttleTimeMs: r.int32('throttleTimeMs'),
+  function fillCreateDelegationTokenResponse(f: codec.Filler, init: CreateDelegationTokenResponseInit, version: number): CreateDelegationTokenResponse {
+    const value: CreateDelegationTokenResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      principalType: f.string('principalType', init.principalType),
+      principalName: f.string('principalName', init.principalName),
+      tokenRequesterPrincipalType: f.string('tokenRequesterPrincipalType', init.tokenRequesterPrincipalType),
+      tokenRequesterPrincipalName: f.string('tokenRequesterPrincipalName', init.tokenRequesterPrincipalName),
+      issueTimestampMs: f.int64('issueTimestampMs', init.issueTimestampMs),
+      expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
+      maxTimestampMs: f.int64('maxTimestampMs', init.maxTimestampMs),
+      tokenId: f.string('tokenId', init.tokenId),
+      hmac: f.bytes('hmac', init.hmac),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+    }
+    if (version <= 2 && value.tokenRequesterPrincipalType !== '') f.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
+    if (version <= 2 && value.tokenRequesterPrincipalName !== '') f.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
+    return f.finish(init, value, 11, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeCreateDelegationTokenResponse(w: codec.Writer, value: CreateDelegationTokenResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.string(value.principalType)
+    w.string(value.principalName)
+    if (version >= 3) w.string(value.tokenRequesterPrincipalType)
+    if (version >= 3) w.string(value.tokenRequesterPrincipalName)
+    w.int64(value.issueTimestampMs)
+    w.int64(value.expiryTimestampMs)
+    w.int64(value.maxTimestampMs)
+    w.string(value.tokenId)
+    w.bytes(value.hmac)
+    w.int32(value.throttleTimeMs)
+    w.end(value.unknownTags)
+  }
+
+  function readCreateDelegationTokenResponse(r: codec.Reader, version: number): CreateDelegationTokenResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      principalType: r.string('principalType'),
+      principalName: r.string('principalName'),
+      tokenRequesterPrincipalType: version >= 3 ? r.string('tokenRequesterPrincipalType') : '',
+      tokenRequesterPrincipalName: version >= 3 ? r.string('tokenRequesterPrincipalName') : '',
+      issueTimestampMs: r.int64('issueTimestampMs'),
+      expiryTimestampMs: r.int64('expiryTimestampMs'),
+      maxTimestampMs: r.int64('maxTimestampMs'),
+      tokenId: r.string('tokenId'),
+      hmac: r.bytes('hmac'),
+      throttleTimeMs: r.int32('throttleTimeMs'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const CreatePartitions: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreatePartitionsRequest,
-    write: writeCreatePartitionsRequest,
-    read: readCreatePartitionsRequest,
+    functions: functionsOfCreatePartitionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'CreatePartitionsResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillCreatePartitionsResponse,
-    write: writeCreatePartitionsResponse,
-    read: readCreatePartitionsResponse,
+    functions: functionsOfCreatePartitionsResponse,
   }),
 }
 
@@ -84,79 +80,74 @@ export interface CreatePartitionsRequestCreatePartitionsAssignmentInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreatePartitionsRequest(f: codec.Filler, init: CreatePartitionsRequestInit, version: number): CreatePartitionsRequest {
-  const value: CreatePartitionsRequest = {
-    topics: f.structs('topics', init.topics, fillCreatePartitionsRequestCreatePartitionsTopic),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePartitionsRequest, CreatePartitionsRequestInit> {
+  return { fill: fillCreatePartitionsRequest, write: writeCreatePartitionsRequest, read: readCreatePartitionsRequest }
+
+  function fillCreatePartitionsRequest(f: codec.Filler, init: CreatePartitionsRequestInit, version: number): CreatePartitionsRequest {
+    const value: CreatePartitionsRequest = {
+      topics: f.structs('topics', init.topics, fillCreatePartitionsTopic),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeCreatePartitionsRequest(w: codec.Writer, value: CreatePartitionsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.topics)) writeCreatePartitionsRequestCreatePartitionsTopic(w, item)
-  w.int32(value.timeoutMs)
-  w.bool(value.validateOnly)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreatePartitionsRequest(r: codec.Reader, version: number): CreatePartitionsRequest {
-  const value: CreatePartitionsRequest = {
-    topics: r.array('topics', readCreatePartitionsRequestCreatePartitionsTopic),
-    timeoutMs: r.int32('timeoutMs'),
-    validateOnly: r.bool('validateOnly'),
+  function writeCreatePartitionsRequest(w: codec.Writer, value: CreatePartitionsRequest): void {
+    for (const item of w.items(value.topics)) writeCreatePartitionsTopic(w, item)
+    w.int32(value.timeoutMs)
+    w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreatePartitionsRequestCreatePartitionsTopic(f: codec.Filler, init: CreatePartitionsRequestCreatePartitionsTopicInit, version: number): CreatePartitionsRequestCreatePartitionsTopic {
-  const value: CreatePartitionsRequestCreatePartitionsTopic = {
-    name: f.string('name', init.name),
-    count: f.int32('count', init.count),
-    assignments: init.assignments === null ? null : f.structs('assignments', init.assignments, fillCreatePartitionsRequestCreatePartitionsAssignment),
+  function readCreatePartitionsRequest(r: codec.Reader): CreatePartitionsRequest {
+    return r.end({
+      topics: r.array('topics', readCreatePartitionsTopic),
+      timeoutMs: r.int32('timeoutMs'),
+      validateOnly: r.bool('validateOnly'),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeCreatePartitionsRequestCreatePartitionsTopic(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32(value.count)
-  for (const item of w.items(value.assignments)) writeCreatePartitionsRequestCreatePartitionsAssignment(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreatePartitionsRequestCreatePartitionsTopic(r: codec.Reader, version: number): CreatePartitionsRequestCreatePartitionsTopic {
-  const value: CreatePartitionsRequestCreatePartitionsTopic = {
-    name: r.string('name'),
-    count: r.int32('count'),
-    assignments: r.takeNullLength('assignments') ? null : r.array('assignments', readCreatePartitionsRequestCreatePartitionsAssignment),
+  function fillCreatePartitionsTopic(f: codec.Filler, init: CreatePartitionsRequestCreatePartitionsTopicInit, version: number): CreatePartitionsRequestCreatePartitionsTopic {
+    const value: CreatePartitionsRequestCreatePartitionsTopic = {
+      name: f.string('name', init.name),
+      count: f.int32('count', init.count),
+      assignments: init.assignments === null ? null : f.structs('assignments', init.assignments, fillCreatePartitionsAssignment),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreatePartitionsRequestCreatePartitionsAssignment(f: codec.Filler, init: CreatePartitionsRequestCreatePartitionsAssignmentInit, version: number): CreatePartitionsRequestCreatePartitionsAssignment {
-  const value: CreatePartitionsRequestCreatePartitionsAssignment = {
-    brokerIds: f.array('brokerIds', init.brokerIds, 'int32'),
+  function writeCreatePartitionsTopic(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsTopic): void {
+    w.string(value.name)
+    w.int32(value.count)
+    for (const item of w.items(value.assignments)) writeCreatePartitionsAssignment(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeCreatePartitionsRequestCreatePartitionsAssignment(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsAssignment): void {
-  const { version } = w
-  w.int32Array(value.brokerIds)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreatePartitionsRequestCreatePartitionsAssignment(r: codec.Reader, version: number): CreatePartitionsRequestCreatePartitionsAssignment {
-  const value: CreatePartitionsRequestCreatePartitionsAssignment = {
-    brokerIds: r.int32Array('brokerIds', 8),
+  function readCreatePartitionsTopic(r: codec.Reader): CreatePartitionsRequestCreatePartitionsTopic {
+    return r.end({
+      name: r.string('name'),
+      count: r.int32('count'),
+      assignments: r.takeNullLength('assignments') ? null : r.array('assignments', readCreatePartitionsAssignment),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillCreatePartitionsAssignment(f: codec.Filler, init: CreatePartitionsRequestCreatePartitionsAssignmentInit, version: number): CreatePartitionsRequestCreatePartitionsAssignment {
+    const value: CreatePartitionsRequestCreatePartitionsAssignment = {
+      brokerIds: f.array('brokerIds', init.brokerIds, 'int32'),
+    }
+    return f.finish(init, value, 1, version >= 2)
+  }
+
+  function writeCreatePartitionsAssignment(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsAssignment): void {
+    w.int32Array(value.brokerIds)
+    w.end(value.unknownTags)
+  }
+
+  function readCreatePartitionsAssignment(r: codec.Reader): CreatePartitionsRequestCreatePartitionsAssignment {
+    return r.end({
+      brokerIds: r.int32Array('brokerIds', 8),
+    })
+  }
 }
 
 export interface CreatePartitionsResponse {
@@ -195,53 +186,51 @@ export interface CreatePartitionsResponseCreatePartitionsTopicResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreatePartitionsResponse(f: codec.Filler, init: CreatePartitionsResponseInit, version: number): CreatePartitionsResponse {
-  const value: CreatePartitionsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillCreatePartitionsResponseCreatePartitionsTopicResult),
+function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePartitionsResponse, CreatePartitionsResponseInit> {
+  return { fill: fillCreatePartitionsResponse, write: writeCreatePartitionsResponse, read: readCreatePartitionsResponse }
+
+  function fillCreatePartitionsResponse(f: codec.Filler, init: CreatePartitionsResponseInit, version: number): CreatePartitionsResponse {
+    const value: CreatePartitionsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillCreatePartitionsTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeCreatePartitionsResponse(w: codec.Writer, value: CreatePartitionsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeCreatePartitionsResponseCreatePartitionsTopicResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreatePartitionsResponse(r: codec.Reader, version: number): CreatePartitionsResponse {
-  const value: CreatePartitionsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readCreatePartitionsResponseCreatePartitionsTopicResult),
+  function writeCreatePartitionsResponse(w: codec.Writer, value: CreatePartitionsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeCreatePartitionsTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillCreatePartitionsResponseCreatePartitionsTopicResult(f: codec.Filler, init: CreatePartitionsResponseCreatePartitionsTopicResultInit, version: number): CreatePartitionsResponseCreatePartitionsTopicResult {
-  const value: CreatePartitionsResponseCreatePartitionsTopicResult = {
-    name: f.string('name', init.name),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function readCreatePartitionsResponse(r: codec.Reader): CreatePartitionsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readCreatePartitionsTopicResult),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeCreatePartitionsResponseCreatePartitionsTopicResult(w: codec.Writer, value: CreatePartitionsResponseCreatePartitionsTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readCreatePartitionsResponseCreatePartitionsTopicResult(r: codec.Reader, version: number): CreatePartitionsResponseCreatePartitionsTopicResult {
-  const value: CreatePartitionsResponseCreatePartitionsTopicResult = {
-    name: r.string('name'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillCreatePartitionsTopicResult(f: codec.Filler, init: CreatePartitionsResponseCreatePartitionsTopicResultInit, version: number): CreatePartitionsResponseCreatePartitionsTopicResult {
+    const value: CreatePartitionsResponseCreatePartitionsTopicResult = {
+      name: f.string('name', init.name),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeCreatePartitionsTopicResult(w: codec.Writer, value: CreatePartitionsResponseCreatePartitionsTopicResult): void {
+    w.string(value.name)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readCreatePartitionsTopicResult(r: codec.Reader): CreatePartitionsResponseCreatePartitionsTopicResult {
+    return r.end({
+      name: r.string('name'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

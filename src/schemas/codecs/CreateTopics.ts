@@ -17,18 +17,14 @@ export const CreateTopics: codec.Api<
     minVersion: 0,
     maxVersion: 7,
     firstFlexibleVersion: 5,
-    fill: fillCreateTopicsRequest,
-    write: writeCreateTopicsRequest,
-    read: readCreateTopicsRequest,
+    functions: functionsOfCreateTopicsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'CreateTopicsResponse',
     minVersion: 0,
     maxVersion: 7,
     firstFlexibleVersion: 5,
-    fill: fillCreateTopicsResponse,
-    write: writeCreateTopicsResponse,
-    read: readCreateTopicsResponse,
+    functions: functionsOfCreateTopicsResponse,
   }),
 }
 
@@ -112,113 +108,106 @@ export interface CreateTopicsRequestCreatableTopicConfigInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateTopicsRequest(f: codec.Filler, init: CreateTopicsRequestInit, version: number): CreateTopicsRequest {
-  const value: CreateTopicsRequest = {
-    topics: f.structs('topics', init.topics, fillCreateTopicsRequestCreatableTopic),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRequest, CreateTopicsRequestInit> {
+  return { fill: fillCreateTopicsRequest, write: writeCreateTopicsRequest, read: readCreateTopicsRequest }
+
+  function fillCreateTopicsRequest(f: codec.Filler, init: CreateTopicsRequestInit, version: number): CreateTopicsRequest {
+    const value: CreateTopicsRequest = {
+      topics: f.structs('topics', init.topics, fillCreatableTopic),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    if (version === 0 && value.validateOnly) f.refuseAbsent('validateOnly', 'v1+')
+    return f.finish(init, value, 3, version >= 5)
   }
-  if (version === 0 && value.validateOnly) f.refuseAbsent('validateOnly', 'v1+')
-  return f.finish(init, value, 3, version >= 5)
-}
 
-function writeCreateTopicsRequest(w: codec.Writer, value: CreateTopicsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.topics)) writeCreateTopicsRequestCreatableTopic(w, item)
-  w.int32(value.timeoutMs)
-  if (version >= 1) w.bool(value.validateOnly)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsRequest(r: codec.Reader, version: number): CreateTopicsRequest {
-  const value: CreateTopicsRequest = {
-    topics: r.array('topics', readCreateTopicsRequestCreatableTopic),
-    timeoutMs: r.int32('timeoutMs'),
-    validateOnly: version >= 1 ? r.bool('validateOnly') : false,
+  function writeCreateTopicsRequest(w: codec.Writer, value: CreateTopicsRequest): void {
+    const { version } = w
+    for (const item of w.items(value.topics)) writeCreatableTopic(w, item)
+    w.int32(value.timeoutMs)
+    if (version >= 1) w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillCreateTopicsRequestCreatableTopic(f: codec.Filler, init: CreateTopicsRequestCreatableTopicInit, version: number): CreateTopicsRequestCreatableTopic {
-  const value: CreateTopicsRequestCreatableTopic = {
-    name: f.string('name', init.name),
-    numPartitions: f.int32('numPartitions', init.numPartitions),
-    replicationFactor: f.int16('replicationFactor', init.replicationFactor),
-    assignments: f.structs('assignments', init.assignments, fillCreateTopicsRequestCreatableReplicaAssignment),
-    configs: f.structs('configs', init.configs, fillCreateTopicsRequestCreatableTopicConfig),
+  function readCreateTopicsRequest(r: codec.Reader, version: number): CreateTopicsRequest {
+    return r.end({
+      topics: r.array('topics', readCreatableTopic),
+      timeoutMs: r.int32('timeoutMs'),
+      validateOnly: version >= 1 ? r.bool('validateOnly') : false,
+    })
   }
-  return f.finish(init, value, 5, version >= 5)
-}
 
-function writeCreateTopicsRequestCreatableTopic(w: codec.Writer, value: CreateTopicsRequestCreatableTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32(value.numPartitions)
-  w.int16(value.replicationFactor)
-  for (const item of w.items(value.assignments)) writeCreateTopicsRequestCreatableReplicaAssignment(w, item)
-  for (const item of w.items(value.configs)) writeCreateTopicsRequestCreatableTopicConfig(w, item)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsRequestCreatableTopic(r: codec.Reader, version: number): CreateTopicsRequestCreatableTopic {
-  const value: CreateTopicsRequestCreatableTopic = {
-    name: r.string('name'),
-    numPartitions: r.int32('numPartitions'),
-    replicationFactor: r.int16('replicationFactor'),
-    assignments: r.array('assignments', readCreateTopicsRequestCreatableReplicaAssignment),
-    configs: r.array('configs', readCreateTopicsRequestCreatableTopicConfig),
+  function fillCreatableTopic(f: codec.Filler, init: CreateTopicsRequestCreatableTopicInit, version: number): CreateTopicsRequestCreatableTopic {
+    const value: CreateTopicsRequestCreatableTopic = {
+      name: f.string('name', init.name),
+      numPartitions: f.int32('numPartitions', init.numPartitions),
+      replicationFactor: f.int16('replicationFactor', init.replicationFactor),
+      assignments: f.structs('assignments', init.assignments, fillCreatableReplicaAssignment),
+      configs: f.structs('configs', init.configs, fillCreatableTopicConfig),
+    }
+    return f.finish(init, value, 5, version >= 5)
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillCreateTopicsRequestCreatableReplicaAssignment(f: codec.Filler, init: CreateTopicsRequestCreatableReplicaAssignmentInit, version: number): CreateTopicsRequestCreatableReplicaAssignment {
-  const value: CreateTopicsRequestCreatableReplicaAssignment = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    brokerIds: f.array('brokerIds', init.brokerIds, 'int32'),
+  function writeCreatableTopic(w: codec.Writer, value: CreateTopicsRequestCreatableTopic): void {
+    w.string(value.name)
+    w.int32(value.numPartitions)
+    w.int16(value.replicationFactor)
+    for (const item of w.items(value.assignments)) writeCreatableReplicaAssignment(w, item)
+    for (const item of w.items(value.configs)) writeCreatableTopicConfig(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 5)
-}
 
-function writeCreateTopicsRequestCreatableReplicaAssignment(w: codec.Writer, value: CreateTopicsRequestCreatableReplicaAssignment): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int32Array(value.brokerIds)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsRequestCreatableReplicaAssignment(r: codec.Reader, version: number): CreateTopicsRequestCreatableReplicaAssignment {
-  const value: CreateTopicsRequestCreatableReplicaAssignment = {
-    partitionIndex: r.int32('partitionIndex'),
-    brokerIds: r.int32Array('brokerIds', 8),
+  function readCreatableTopic(r: codec.Reader): CreateTopicsRequestCreatableTopic {
+    return r.end({
+      name: r.string('name'),
+      numPartitions: r.int32('numPartitions'),
+      replicationFactor: r.int16('replicationFactor'),
+      assignments: r.array('assignments', readCreatableReplicaAssignment),
+      configs: r.array('configs', readCreatableTopicConfig),
+    })
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillCreateTopicsRequestCreatableTopicConfig(f: codec.Filler, init: CreateTopicsRequestCreatableTopicConfigInit, version: number): CreateTopicsRequestCreatableTopicConfig {
-  const value: CreateTopicsRequestCreatableTopicConfig = {
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
+  function fillCreatableReplicaAssignment(f: codec.Filler, init: CreateTopicsRequestCreatableReplicaAssignmentInit, version: number): CreateTopicsRequestCreatableReplicaAssignment {
+    const value: CreateTopicsRequestCreatableReplicaAssignment = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      brokerIds: f.array('brokerIds', init.brokerIds, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 5)
   }
-  return f.finish(init, value, 2, version >= 5)
-}
 
-function writeCreateTopicsRequestCreatableTopicConfig(w: codec.Writer, value: CreateTopicsRequestCreatableTopicConfig): void {
-  const { version } = w
-  w.string(value.name)
-  w.string(value.value)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsRequestCreatableTopicConfig(r: codec.Reader, version: number): CreateTopicsRequestCreatableTopicConfig {
-  const value: CreateTopicsRequestCreatableTopicConfig = {
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
+  function writeCreatableReplicaAssignment(w: codec.Writer, value: CreateTopicsRequestCreatableReplicaAssignment): void {
+    w.int32(value.partitionIndex)
+    w.int32Array(value.brokerIds)
+    w.end(value.unknownTags)
   }
-  if (version >= 5) r.tags(value)
-  return value
+
+  function readCreatableReplicaAssignment(r: codec.Reader): CreateTopicsRequestCreatableReplicaAssignment {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      brokerIds: r.int32Array('brokerIds', 8),
+    })
+  }
+
+  function fillCreatableTopicConfig(f: codec.Filler, init: CreateTopicsRequestCreatableTopicConfigInit, version: number): CreateTopicsRequestCreatableTopicConfig {
+    const value: CreateTopicsRequestCreatableTopicConfig = {
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+    }
+    return f.finish(init, value, 2, version >= 5)
+  }
+
+  function writeCreatableTopicConfig(w: codec.Writer, value: CreateTopicsRequestCreatableTopicConfig): void {
+    w.string(value.name)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readCreatableTopicConfig(r: codec.Reader): CreateTopicsRequestCreatableTopicConfig {
+    return r.end({
+      name: r.string('name'),
+      value: r.nullableString('value'),
+    })
+  }
 }
 
 export interface CreateTopicsResponse {
@@ -305,106 +294,104 @@ export interface CreateTopicsResponseCreatableTopicConfigsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillCreateTopicsResponse(f: codec.Filler, init: CreateTopicsResponseInit, version: number): CreateTopicsResponse {
-  const value: CreateTopicsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillCreateTopicsResponseCreatableTopicResult),
+function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsResponse, CreateTopicsResponseInit> {
+  return { fill: fillCreateTopicsResponse, write: writeCreateTopicsResponse, read: readCreateTopicsResponse }
+
+  function fillCreateTopicsResponse(f: codec.Filler, init: CreateTopicsResponseInit, version: number): CreateTopicsResponse {
+    const value: CreateTopicsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillCreatableTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 5)
   }
-  return f.finish(init, value, 2, version >= 5)
-}
 
-function writeCreateTopicsResponse(w: codec.Writer, value: CreateTopicsResponse): void {
-  const { version } = w
-  if (version >= 2) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeCreateTopicsResponseCreatableTopicResult(w, item)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsResponse(r: codec.Reader, version: number): CreateTopicsResponse {
-  const value: CreateTopicsResponse = {
-    throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
-    topics: r.array('topics', readCreateTopicsResponseCreatableTopicResult),
+  function writeCreateTopicsResponse(w: codec.Writer, value: CreateTopicsResponse): void {
+    const { version } = w
+    if (version >= 2) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeCreatableTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillCreateTopicsResponseCreatableTopicResult(f: codec.Filler, init: CreateTopicsResponseCreatableTopicResultInit, version: number): CreateTopicsResponseCreatableTopicResult {
-  const value: CreateTopicsResponseCreatableTopicResult = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    topicConfigErrorCode: f.int16('topicConfigErrorCode', init.topicConfigErrorCode),
-    numPartitions: f.int32('numPartitions', init.numPartitions, -1),
-    replicationFactor: f.int16('replicationFactor', init.replicationFactor, -1),
-    configs: init.configs === null ? null : f.structs('configs', init.configs, fillCreateTopicsResponseCreatableTopicConfigs),
+  function readCreateTopicsResponse(r: codec.Reader, version: number): CreateTopicsResponse {
+    return r.end({
+      throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
+      topics: r.array('topics', readCreatableTopicResult),
+    })
   }
-  return f.finish(init, value, 8, version >= 5, init.unknownTags && { 0: version >= 5 && 'topicConfigErrorCode' })
-}
 
-function writeCreateTopicsResponseCreatableTopicResult(w: codec.Writer, value: CreateTopicsResponseCreatableTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  if (version >= 7) w.uuid(value.topicId)
-  w.int16(value.errorCode)
-  if (version >= 1) w.string(value.errorMessage)
-  if (version >= 5) w.int32(value.numPartitions)
-  if (version >= 5) w.int16(value.replicationFactor)
-  if (version >= 5) for (const item of w.items(value.configs)) writeCreateTopicsResponseCreatableTopicConfigs(w, item)
-  if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, value.topicConfigErrorCode, (w, data) => { w.int16(data) })
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readCreateTopicsResponseCreatableTopicResult(r: codec.Reader, version: number): CreateTopicsResponseCreatableTopicResult {
-  const value: CreateTopicsResponseCreatableTopicResult = {
-    name: r.string('name'),
-    topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 1 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
-    topicConfigErrorCode: 0,
-    numPartitions: version >= 5 ? r.int32('numPartitions') : -1,
-    replicationFactor: version >= 5 ? r.int16('replicationFactor') : -1,
-    configs: version >= 5 ? (r.takeNullLength('configs') ? null : r.array('configs', readCreateTopicsResponseCreatableTopicConfigs)) : [],
+  function fillCreatableTopicResult(f: codec.Filler, init: CreateTopicsResponseCreatableTopicResultInit, version: number): CreateTopicsResponseCreatableTopicResult {
+    const value: CreateTopicsResponseCreatableTopicResult = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      topicConfigErrorCode: f.int16('topicConfigErrorCode', init.topicConfigErrorCode),
+      numPartitions: f.int32('numPartitions', init.numPartitions, -1),
+      replicationFactor: f.int16('replicationFactor', init.replicationFactor, -1),
+      configs: init.configs === null ? null : f.structs('configs', init.configs, fillCreatableTopicConfigs),
+    }
+    return f.finish(init, value, 8, version >= 5, init.unknownTags && { 0: version >= 5 && 'topicConfigErrorCode' })
   }
-  if (version >= 5) r.tags(value, tagOfCreateTopicsResponseCreatableTopicResult)
-  return value
-}
 
-function tagOfCreateTopicsResponseCreatableTopicResult(r: codec.Reader, value: CreateTopicsResponseCreatableTopicResult, tag: number): boolean {
-  if (tag === 0) value.topicConfigErrorCode = r.errorCode('topicConfigErrorCode')
-  else return false
-  return true
-}
-
-function fillCreateTopicsResponseCreatableTopicConfigs(f: codec.Filler, init: CreateTopicsResponseCreatableTopicConfigsInit): CreateTopicsResponseCreatableTopicConfigs {
-  const value: CreateTopicsResponseCreatableTopicConfigs = {
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
-    readOnly: f.bool('readOnly', init.readOnly),
-    configSource: f.int8('configSource', init.configSource, -1),
-    isSensitive: f.bool('isSensitive', init.isSensitive),
+  function writeCreatableTopicResult(w: codec.Writer, value: CreateTopicsResponseCreatableTopicResult): void {
+    const { version } = w
+    w.string(value.name)
+    if (version >= 7) w.uuid(value.topicId)
+    w.int16(value.errorCode)
+    if (version >= 1) w.string(value.errorMessage)
+    if (version >= 5) w.int32(value.numPartitions)
+    if (version >= 5) w.int16(value.replicationFactor)
+    if (version >= 5) for (const item of w.items(value.configs)) writeCreatableTopicConfigs(w, item)
+    if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, value.topicConfigErrorCode, (w, data) => { w.int16(data) })
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeCreateTopicsResponseCreatableTopicConfigs(w: codec.Writer, value: CreateTopicsResponseCreatableTopicConfigs): void {
-  w.string(value.name)
-  w.string(value.value)
-  w.bool(value.readOnly)
-  w.int8(value.configSource)
-  w.bool(value.isSensitive)
-  w.tags(value.unknownTags)
-}
-
-function readCreateTopicsResponseCreatableTopicConfigs(r: codec.Reader): CreateTopicsResponseCreatableTopicConfigs {
-  const value: CreateTopicsResponseCreatableTopicConfigs = {
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
-    readOnly: r.bool('readOnly'),
-    configSource: r.int8('configSource'),
-    isSensitive: r.bool('isSensitive'),
+  function readCreatableTopicResult(r: codec.Reader, version: number): CreateTopicsResponseCreatableTopicResult {
+    return r.end({
+      name: r.string('name'),
+      topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 1 ? r.nullableString('errorMessage') : '',
+      topicConfigErrorCode: 0,
+      numPartitions: version >= 5 ? r.int32('numPartitions') : -1,
+      replicationFactor: version >= 5 ? r.int16('replicationFactor') : -1,
+      configs: version >= 5 ? (r.takeNullLength('configs') ? null : r.array('configs', readCreatableTopicConfigs)) : [],
+    }, tagOfCreatableTopicResult)
   }
-  r.tags(value)
-  return value
+
+  function tagOfCreatableTopicResult(r: codec.Reader, value: CreateTopicsResponseCreatableTopicResult, tag: number): boolean {
+    if (tag === 0) value.topicConfigErrorCode = r.errorCode('topicConfigErrorCode')
+    else return false
+    return true
+  }
+
+  function fillCreatableTopicConfigs(f: codec.Filler, init: CreateTopicsResponseCreatableTopicConfigsInit): CreateTopicsResponseCreatableTopicConfigs {
+    const value: CreateTopicsResponseCreatableTopicConfigs = {
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+      readOnly: f.bool('readOnly', init.readOnly),
+      configSource: f.int8('configSource', init.configSource, -1),
+      isSensitive: f.bool('isSensitive', init.isSensitive),
+    }
+    return f.finish(init, value, 5, true)
+  }
+
+  function writeCreatableTopicConfigs(w: codec.Writer, value: CreateTopicsResponseCreatableTopicConfigs): void {
+    w.string(value.name)
+    w.string(value.value)
+    w.bool(value.readOnly)
+    w.int8(value.configSource)
+    w.bool(value.isSensitive)
+    w.end(value.unknownTags)
+  }
+
+  function readCreatableTopicConfigs(r: codec.Reader): CreateTopicsResponseCreatableTopicConfigs {
+    return r.end({
+      name: r.string('name'),
+      value: r.nullableString('value'),
+      readOnly: r.bool('readOnly'),
+      configSource: r.int8('configSource'),
+      isSensitive: r.bool('isSensitive'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DeleteAcls: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDeleteAclsRequest,
-    write: writeDeleteAclsRequest,
-    read: readDeleteAclsRequest,
+    functions: functionsOfDeleteAclsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteAclsResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDeleteAclsResponse,
-    write: writeDeleteAclsResponse,
-    read: readDeleteAclsResponse,
+    functions: functionsOfDeleteAclsResponse,
   }),
 }
 
@@ -80,65 +76,64 @@ export interface DeleteAclsRequestDeleteAclsFilterInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteAclsRequest(f: codec.Filler, init: DeleteAclsRequestInit, version: number): DeleteAclsRequest {
-  const value: DeleteAclsRequest = {
-    filters: f.structs('filters', init.filters, fillDeleteAclsRequestDeleteAclsFilter),
+function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsRequest, DeleteAclsRequestInit> {
+  return { fill: fillDeleteAclsRequest, write: writeDeleteAclsRequest, read: readDeleteAclsRequest }
+
+  function fillDeleteAclsRequest(f: codec.Filler, init: DeleteAclsRequestInit, version: number): DeleteAclsRequest {
+    const value: DeleteAclsRequest = {
+      filters: f.structs('filters', init.filters, fillDeleteAclsFilter),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeDeleteAclsRequest(w: codec.Writer, value: DeleteAclsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.filters)) writeDeleteAclsRequestDeleteAclsFilter(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteAclsRequest(r: codec.Reader, version: number): DeleteAclsRequest {
-  const value: DeleteAclsRequest = {
-    filters: r.array('filters', readDeleteAclsRequestDeleteAclsFilter),
+  function writeDeleteAclsRequest(w: codec.Writer, value: DeleteAclsRequest): void {
+    for (const item of w.items(value.filters)) writeDeleteAclsFilter(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteAclsRequestDeleteAclsFilter(f: codec.Filler, init: DeleteAclsRequestDeleteAclsFilterInit, version: number): DeleteAclsRequestDeleteAclsFilter {
-  const value: DeleteAclsRequestDeleteAclsFilter = {
-    resourceTypeFilter: f.int8('resourceTypeFilter', init.resourceTypeFilter),
-    resourceNameFilter: init.resourceNameFilter === null ? null : f.string('resourceNameFilter', init.resourceNameFilter),
-    patternTypeFilter: f.int8('patternTypeFilter', init.patternTypeFilter, 3),
-    principalFilter: init.principalFilter === null ? null : f.string('principalFilter', init.principalFilter),
-    hostFilter: init.hostFilter === null ? null : f.string('hostFilter', init.hostFilter),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
+  function readDeleteAclsRequest(r: codec.Reader): DeleteAclsRequest {
+    return r.end({
+      filters: r.array('filters', readDeleteAclsFilter),
+    })
   }
-  if (version === 0 && value.patternTypeFilter !== 3) f.refuseAbsent('patternTypeFilter', 'v1+')
-  return f.finish(init, value, 7, version >= 2)
-}
 
-function writeDeleteAclsRequestDeleteAclsFilter(w: codec.Writer, value: DeleteAclsRequestDeleteAclsFilter): void {
-  const { version } = w
-  w.int8(value.resourceTypeFilter)
-  w.string(value.resourceNameFilter)
-  if (version >= 1) w.int8(value.patternTypeFilter)
-  w.string(value.principalFilter)
-  w.string(value.hostFilter)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteAclsRequestDeleteAclsFilter(r: codec.Reader, version: number): DeleteAclsRequestDeleteAclsFilter {
-  const value: DeleteAclsRequestDeleteAclsFilter = {
-    resourceTypeFilter: r.int8('resourceTypeFilter'),
-    resourceNameFilter: r.takeNullString('resourceNameFilter') ? null : r.string('resourceNameFilter'),
-    patternTypeFilter: version >= 1 ? r.int8('patternTypeFilter') : 3,
-    principalFilter: r.takeNullString('principalFilter') ? null : r.string('principalFilter'),
-    hostFilter: r.takeNullString('hostFilter') ? null : r.string('hostFilter'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function fillDeleteAclsFilter(f: codec.Filler, init: DeleteAclsRequestDeleteAclsFilterInit, version: number): DeleteAclsRequestDeleteAclsFilter {
+    const value: DeleteAclsRequestDeleteAclsFilter = {
+      resourceTypeFilter: f.int8('resourceTypeFilter', init.resourceTypeFilter),
+      resourceNameFilter: f.nullableString('resourceNameFilter', init.resourceNameFilter),
+      patternTypeFilter: f.int8('patternTypeFilter', init.patternTypeFilter, 3),
+      principalFilter: f.nullableString('principalFilter', init.principalFilter),
+      hostFilter: f.nullableString('hostFilter', init.hostFilter),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    if (version === 0 && value.patternTypeFilter !== 3) f.refuseAbsent('patternTypeFilter', 'v1+')
+    return f.finish(init, value, 7, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDeleteAclsFilter(w: codec.Writer, value: DeleteAclsRequestDeleteAclsFilter): void {
+    const { version } = w
+    w.int8(value.resourceTypeFilter)
+    w.string(value.resourceNameFilter)
+    if (version >= 1) w.int8(value.patternTypeFilter)
+    w.string(value.principalFilter)
+    w.string(value.hostFilter)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteAclsFilter(r: codec.Reader, version: number): DeleteAclsRequestDeleteAclsFilter {
+    return r.end({
+      resourceTypeFilter: r.int8('resourceTypeFilter'),
+      resourceNameFilter: r.nullableString('resourceNameFilter'),
+      patternTypeFilter: version >= 1 ? r.int8('patternTypeFilter') : 3,
+      principalFilter: r.nullableString('principalFilter'),
+      hostFilter: r.nullableString('hostFilter'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }
 
 export interface DeleteAclsResponse {
@@ -221,99 +216,95 @@ export interface DeleteAclsResponseDeleteAclsMatchingAclInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteAclsResponse(f: codec.Filler, init: DeleteAclsResponseInit, version: number): DeleteAclsResponse {
-  const value: DeleteAclsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    filterResults: f.structs('filterResults', init.filterResults, fillDeleteAclsResponseDeleteAclsFilterResult),
+function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsResponse, DeleteAclsResponseInit> {
+  return { fill: fillDeleteAclsResponse, write: writeDeleteAclsResponse, read: readDeleteAclsResponse }
+
+  function fillDeleteAclsResponse(f: codec.Filler, init: DeleteAclsResponseInit, version: number): DeleteAclsResponse {
+    const value: DeleteAclsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      filterResults: f.structs('filterResults', init.filterResults, fillDeleteAclsFilterResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteAclsResponse(w: codec.Writer, value: DeleteAclsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.filterResults)) writeDeleteAclsResponseDeleteAclsFilterResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteAclsResponse(r: codec.Reader, version: number): DeleteAclsResponse {
-  const value: DeleteAclsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    filterResults: r.array('filterResults', readDeleteAclsResponseDeleteAclsFilterResult),
+  function writeDeleteAclsResponse(w: codec.Writer, value: DeleteAclsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.filterResults)) writeDeleteAclsFilterResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteAclsResponseDeleteAclsFilterResult(f: codec.Filler, init: DeleteAclsResponseDeleteAclsFilterResultInit, version: number): DeleteAclsResponseDeleteAclsFilterResult {
-  const value: DeleteAclsResponseDeleteAclsFilterResult = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    matchingAcls: f.structs('matchingAcls', init.matchingAcls, fillDeleteAclsResponseDeleteAclsMatchingAcl),
+  function readDeleteAclsResponse(r: codec.Reader): DeleteAclsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      filterResults: r.array('filterResults', readDeleteAclsFilterResult),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeDeleteAclsResponseDeleteAclsFilterResult(w: codec.Writer, value: DeleteAclsResponseDeleteAclsFilterResult): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.matchingAcls)) writeDeleteAclsResponseDeleteAclsMatchingAcl(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteAclsResponseDeleteAclsFilterResult(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsFilterResult {
-  const value: DeleteAclsResponseDeleteAclsFilterResult = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    matchingAcls: r.array('matchingAcls', readDeleteAclsResponseDeleteAclsMatchingAcl),
+  function fillDeleteAclsFilterResult(f: codec.Filler, init: DeleteAclsResponseDeleteAclsFilterResultInit, version: number): DeleteAclsResponseDeleteAclsFilterResult {
+    const value: DeleteAclsResponseDeleteAclsFilterResult = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      matchingAcls: f.structs('matchingAcls', init.matchingAcls, fillDeleteAclsMatchingAcl),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteAclsResponseDeleteAclsMatchingAcl(f: codec.Filler, init: DeleteAclsResponseDeleteAclsMatchingAclInit, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
-  const value: DeleteAclsResponseDeleteAclsMatchingAcl = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    patternType: f.int8('patternType', init.patternType, 3),
-    principal: f.string('principal', init.principal),
-    host: f.string('host', init.host),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
+  function writeDeleteAclsFilterResult(w: codec.Writer, value: DeleteAclsResponseDeleteAclsFilterResult): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.matchingAcls)) writeDeleteAclsMatchingAcl(w, item)
+    w.end(value.unknownTags)
   }
-  if (version === 0 && value.patternType !== 3) f.refuseAbsent('patternType', 'v1+')
-  return f.finish(init, value, 9, version >= 2)
-}
 
-function writeDeleteAclsResponseDeleteAclsMatchingAcl(w: codec.Writer, value: DeleteAclsResponseDeleteAclsMatchingAcl): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  if (version >= 1) w.int8(value.patternType)
-  w.string(value.principal)
-  w.string(value.host)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteAclsResponseDeleteAclsMatchingAcl(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
-  const value: DeleteAclsResponseDeleteAclsMatchingAcl = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    patternType: version >= 1 ? r.int8('patternType') : 3,
-    principal: r.string('principal'),
-    host: r.string('host'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function readDeleteAclsFilterResult(r: codec.Reader): DeleteAclsResponseDeleteAclsFilterResult {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      matchingAcls: r.array('matchingAcls', readDeleteAclsMatchingAcl),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillDeleteAclsMatchingAcl(f: codec.Filler, init: DeleteAclsResponseDeleteAclsMatchingAclInit, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
+    const value: DeleteAclsResponseDeleteAclsMatchingAcl = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      patternType: f.int8('patternType', init.patternType, 3),
+      principal: f.string('principal', init.principal),
+      host: f.string('host', init.host),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    if (version === 0 && value.patternType !== 3) f.refuseAbsent('patternType', 'v1+')
+    return f.finish(init, value, 9, version >= 2)
+  }
+
+  function writeDeleteAclsMatchingAcl(w: codec.Writer, value: DeleteAclsResponseDeleteAclsMatchingAcl): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    if (version >= 1) w.int8(value.patternType)
+    w.string(value.principal)
+    w.string(value.host)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteAclsMatchingAcl(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      patternType: version >= 1 ? r.int8('patternType') : 3,
+      principal: r.string('principal'),
+      host: r.string('host'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }

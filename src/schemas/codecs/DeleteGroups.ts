@@ -17,18 +17,14 @@ export const DeleteGroups: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDeleteGroupsRequest,
-    write: writeDeleteGroupsRequest,
-    read: readDeleteGroupsRequest,
+    functions: functionsOfDeleteGroupsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteGroupsResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDeleteGroupsResponse,
-    write: writeDeleteGroupsResponse,
-    read: readDeleteGroupsResponse,
+    functions: functionsOfDeleteGroupsResponse,
   }),
 }
 
@@ -44,25 +40,26 @@ export interface DeleteGroupsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteGroupsRequest(f: codec.Filler, init: DeleteGroupsRequestInit, version: number): DeleteGroupsRequest {
-  const value: DeleteGroupsRequest = {
-    groupsNames: f.array('groupsNames', init.groupsNames, 'string'),
-  }
-  return f.finish(init, value, 1, version >= 2)
-}
+function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRequest, DeleteGroupsRequestInit> {
+  return { fill: fillDeleteGroupsRequest, write: writeDeleteGroupsRequest, read: readDeleteGroupsRequest }
 
-function writeDeleteGroupsRequest(w: codec.Writer, value: DeleteGroupsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.groupsNames)) w.string(item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteGroupsRequest(r: codec.Reader, version: number): DeleteGroupsRequest {
-  const value: DeleteGroupsRequest = {
-    groupsNames: r.array('groupsNames', (r) => r.string('')),
+  function fillDeleteGroupsRequest(f: codec.Filler, init: DeleteGroupsRequestInit, version: number): DeleteGroupsRequest {
+    const value: DeleteGroupsRequest = {
+      groupsNames: f.array('groupsNames', init.groupsNames, 'string'),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDeleteGroupsRequest(w: codec.Writer, value: DeleteGroupsRequest): void {
+    for (const item of w.items(value.groupsNames)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteGroupsRequest(r: codec.Reader): DeleteGroupsRequest {
+    return r.end({
+      groupsNames: r.array('groupsNames', (r) => r.string('')),
+    })
+  }
 }
 
 export interface DeleteGroupsResponse {
@@ -101,53 +98,52 @@ export interface DeleteGroupsResponseDeletableGroupResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteGroupsResponse(f: codec.Filler, init: DeleteGroupsResponseInit, version: number): DeleteGroupsResponse {
-  const value: DeleteGroupsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillDeleteGroupsResponseDeletableGroupResult),
+function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsResponse, DeleteGroupsResponseInit> {
+  return { fill: fillDeleteGroupsResponse, write: writeDeleteGroupsResponse, read: readDeleteGroupsResponse }
+
+  function fillDeleteGroupsResponse(f: codec.Filler, init: DeleteGroupsResponseInit, version: number): DeleteGroupsResponse {
+    const value: DeleteGroupsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillDeletableGroupResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteGroupsResponse(w: codec.Writer, value: DeleteGroupsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeDeleteGroupsResponseDeletableGroupResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteGroupsResponse(r: codec.Reader, version: number): DeleteGroupsResponse {
-  const value: DeleteGroupsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readDeleteGroupsResponseDeletableGroupResult),
+  function writeDeleteGroupsResponse(w: codec.Writer, value: DeleteGroupsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeDeletableGroupResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteGroupsResponseDeletableGroupResult(f: codec.Filler, init: DeleteGroupsResponseDeletableGroupResultInit, version: number): DeleteGroupsResponseDeletableGroupResult {
-  const value: DeleteGroupsResponseDeletableGroupResult = {
-    groupId: f.string('groupId', init.groupId),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function readDeleteGroupsResponse(r: codec.Reader): DeleteGroupsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readDeletableGroupResult),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeDeleteGroupsResponseDeletableGroupResult(w: codec.Writer, value: DeleteGroupsResponseDeletableGroupResult): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.int16(value.errorCode)
-  if (version >= 3) w.string(value.errorMessage)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteGroupsResponseDeletableGroupResult(r: codec.Reader, version: number): DeleteGroupsResponseDeletableGroupResult {
-  const value: DeleteGroupsResponseDeletableGroupResult = {
-    groupId: r.string('groupId'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 3 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
+  function fillDeletableGroupResult(f: codec.Filler, init: DeleteGroupsResponseDeletableGroupResultInit, version: number): DeleteGroupsResponseDeletableGroupResult {
+    const value: DeleteGroupsResponseDeletableGroupResult = {
+      groupId: f.string('groupId', init.groupId),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDeletableGroupResult(w: codec.Writer, value: DeleteGroupsResponseDeletableGroupResult): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.int16(value.errorCode)
+    if (version >= 3) w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readDeletableGroupResult(r: codec.Reader, version: number): DeleteGroupsResponseDeletableGroupResult {
+    return r.end({
+      groupId: r.string('groupId'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 3 ? r.nullableString('errorMessage') : null,
+    })
+  }
 }

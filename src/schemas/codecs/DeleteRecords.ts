@@ -17,18 +17,14 @@ export const DeleteRecords: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillDeleteRecordsRequest,
-    write: writeDeleteRecordsRequest,
-    read: readDeleteRecordsRequest,
+    functions: functionsOfDeleteRecordsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteRecordsResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillDeleteRecordsResponse,
-    write: writeDeleteRecordsResponse,
-    read: readDeleteRecordsResponse,
+    functions: functionsOfDeleteRecordsResponse,
   }),
 }
 
@@ -80,76 +76,71 @@ export interface DeleteRecordsRequestDeleteRecordsPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteRecordsRequest(f: codec.Filler, init: DeleteRecordsRequestInit, version: number): DeleteRecordsRequest {
-  const value: DeleteRecordsRequest = {
-    topics: f.structs('topics', init.topics, fillDeleteRecordsRequestDeleteRecordsTopic),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecordsRequest, DeleteRecordsRequestInit> {
+  return { fill: fillDeleteRecordsRequest, write: writeDeleteRecordsRequest, read: readDeleteRecordsRequest }
+
+  function fillDeleteRecordsRequest(f: codec.Filler, init: DeleteRecordsRequestInit, version: number): DeleteRecordsRequest {
+    const value: DeleteRecordsRequest = {
+      topics: f.structs('topics', init.topics, fillDeleteRecordsTopic),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteRecordsRequest(w: codec.Writer, value: DeleteRecordsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.topics)) writeDeleteRecordsRequestDeleteRecordsTopic(w, item)
-  w.int32(value.timeoutMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsRequest(r: codec.Reader, version: number): DeleteRecordsRequest {
-  const value: DeleteRecordsRequest = {
-    topics: r.array('topics', readDeleteRecordsRequestDeleteRecordsTopic),
-    timeoutMs: r.int32('timeoutMs'),
+  function writeDeleteRecordsRequest(w: codec.Writer, value: DeleteRecordsRequest): void {
+    for (const item of w.items(value.topics)) writeDeleteRecordsTopic(w, item)
+    w.int32(value.timeoutMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteRecordsRequestDeleteRecordsTopic(f: codec.Filler, init: DeleteRecordsRequestDeleteRecordsTopicInit, version: number): DeleteRecordsRequestDeleteRecordsTopic {
-  const value: DeleteRecordsRequestDeleteRecordsTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillDeleteRecordsRequestDeleteRecordsPartition),
+  function readDeleteRecordsRequest(r: codec.Reader): DeleteRecordsRequest {
+    return r.end({
+      topics: r.array('topics', readDeleteRecordsTopic),
+      timeoutMs: r.int32('timeoutMs'),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteRecordsRequestDeleteRecordsTopic(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsTopic): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeDeleteRecordsRequestDeleteRecordsPartition(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsRequestDeleteRecordsTopic(r: codec.Reader, version: number): DeleteRecordsRequestDeleteRecordsTopic {
-  const value: DeleteRecordsRequestDeleteRecordsTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readDeleteRecordsRequestDeleteRecordsPartition),
+  function fillDeleteRecordsTopic(f: codec.Filler, init: DeleteRecordsRequestDeleteRecordsTopicInit, version: number): DeleteRecordsRequestDeleteRecordsTopic {
+    const value: DeleteRecordsRequestDeleteRecordsTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillDeleteRecordsPartition),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteRecordsRequestDeleteRecordsPartition(f: codec.Filler, init: DeleteRecordsRequestDeleteRecordsPartitionInit, version: number): DeleteRecordsRequestDeleteRecordsPartition {
-  const value: DeleteRecordsRequestDeleteRecordsPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    offset: f.int64('offset', init.offset),
+  function writeDeleteRecordsTopic(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeDeleteRecordsPartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteRecordsRequestDeleteRecordsPartition(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsPartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.offset)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsRequestDeleteRecordsPartition(r: codec.Reader, version: number): DeleteRecordsRequestDeleteRecordsPartition {
-  const value: DeleteRecordsRequestDeleteRecordsPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    offset: r.int64('offset'),
+  function readDeleteRecordsTopic(r: codec.Reader): DeleteRecordsRequestDeleteRecordsTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readDeleteRecordsPartition),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillDeleteRecordsPartition(f: codec.Filler, init: DeleteRecordsRequestDeleteRecordsPartitionInit, version: number): DeleteRecordsRequestDeleteRecordsPartition {
+    const value: DeleteRecordsRequestDeleteRecordsPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      offset: f.int64('offset', init.offset),
+    }
+    return f.finish(init, value, 2, version >= 2)
+  }
+
+  function writeDeleteRecordsPartition(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsPartition): void {
+    w.int32(value.partitionIndex)
+    w.int64(value.offset)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteRecordsPartition(r: codec.Reader): DeleteRecordsRequestDeleteRecordsPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      offset: r.int64('offset'),
+    })
+  }
 }
 
 export interface DeleteRecordsResponse {
@@ -204,77 +195,72 @@ export interface DeleteRecordsResponseDeleteRecordsPartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteRecordsResponse(f: codec.Filler, init: DeleteRecordsResponseInit, version: number): DeleteRecordsResponse {
-  const value: DeleteRecordsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillDeleteRecordsResponseDeleteRecordsTopicResult),
+function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecordsResponse, DeleteRecordsResponseInit> {
+  return { fill: fillDeleteRecordsResponse, write: writeDeleteRecordsResponse, read: readDeleteRecordsResponse }
+
+  function fillDeleteRecordsResponse(f: codec.Filler, init: DeleteRecordsResponseInit, version: number): DeleteRecordsResponse {
+    const value: DeleteRecordsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillDeleteRecordsTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteRecordsResponse(w: codec.Writer, value: DeleteRecordsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeDeleteRecordsResponseDeleteRecordsTopicResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsResponse(r: codec.Reader, version: number): DeleteRecordsResponse {
-  const value: DeleteRecordsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    topics: r.array('topics', readDeleteRecordsResponseDeleteRecordsTopicResult),
+  function writeDeleteRecordsResponse(w: codec.Writer, value: DeleteRecordsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeDeleteRecordsTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteRecordsResponseDeleteRecordsTopicResult(f: codec.Filler, init: DeleteRecordsResponseDeleteRecordsTopicResultInit, version: number): DeleteRecordsResponseDeleteRecordsTopicResult {
-  const value: DeleteRecordsResponseDeleteRecordsTopicResult = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillDeleteRecordsResponseDeleteRecordsPartitionResult),
+  function readDeleteRecordsResponse(r: codec.Reader): DeleteRecordsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      topics: r.array('topics', readDeleteRecordsTopicResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDeleteRecordsResponseDeleteRecordsTopicResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeDeleteRecordsResponseDeleteRecordsPartitionResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsResponseDeleteRecordsTopicResult(r: codec.Reader, version: number): DeleteRecordsResponseDeleteRecordsTopicResult {
-  const value: DeleteRecordsResponseDeleteRecordsTopicResult = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readDeleteRecordsResponseDeleteRecordsPartitionResult),
+  function fillDeleteRecordsTopicResult(f: codec.Filler, init: DeleteRecordsResponseDeleteRecordsTopicResultInit, version: number): DeleteRecordsResponseDeleteRecordsTopicResult {
+    const value: DeleteRecordsResponseDeleteRecordsTopicResult = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillDeleteRecordsPartitionResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDeleteRecordsResponseDeleteRecordsPartitionResult(f: codec.Filler, init: DeleteRecordsResponseDeleteRecordsPartitionResultInit, version: number): DeleteRecordsResponseDeleteRecordsPartitionResult {
-  const value: DeleteRecordsResponseDeleteRecordsPartitionResult = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    lowWatermark: f.int64('lowWatermark', init.lowWatermark),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeDeleteRecordsTopicResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsTopicResult): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeDeleteRecordsPartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeDeleteRecordsResponseDeleteRecordsPartitionResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsPartitionResult): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.lowWatermark)
-  w.int16(value.errorCode)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDeleteRecordsResponseDeleteRecordsPartitionResult(r: codec.Reader, version: number): DeleteRecordsResponseDeleteRecordsPartitionResult {
-  const value: DeleteRecordsResponseDeleteRecordsPartitionResult = {
-    partitionIndex: r.int32('partitionIndex'),
-    lowWatermark: r.int64('lowWatermark'),
-    errorCode: r.errorCode('errorCode'),
+  function readDeleteRecordsTopicResult(r: codec.Reader): DeleteRecordsResponseDeleteRecordsTopicResult {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readDeleteRecordsPartitionResult),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillDeleteRecordsPartitionResult(f: codec.Filler, init: DeleteRecordsResponseDeleteRecordsPartitionResultInit, version: number): DeleteRecordsResponseDeleteRecordsPartitionResult {
+    const value: DeleteRecordsResponseDeleteRecordsPartitionResult = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      lowWatermark: f.int64('lowWatermark', init.lowWatermark),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 3, version >= 2)
+  }
+
+  function writeDeleteRecordsPartitionResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsPartitionResult): void {
+    w.int32(value.partitionIndex)
+    w.int64(value.lowWatermark)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteRecordsPartitionResult(r: codec.Reader): DeleteRecordsResponseDeleteRecordsPartitionResult {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      lowWatermark: r.int64('lowWatermark'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DeleteShareGroupOffsets: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDeleteShareGroupOffsetsRequest,
-    write: writeDeleteShareGroupOffsetsRequest,
-    read: readDeleteShareGroupOffsetsRequest,
+    functions: functionsOfDeleteShareGroupOffsetsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteShareGroupOffsetsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDeleteShareGroupOffsetsResponse,
-    write: writeDeleteShareGroupOffsetsResponse,
-    read: readDeleteShareGroupOffsetsResponse,
+    functions: functionsOfDeleteShareGroupOffsetsResponse,
   }),
 }
 
@@ -60,47 +56,47 @@ export interface DeleteShareGroupOffsetsRequestTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteShareGroupOffsetsRequest(f: codec.Filler, init: DeleteShareGroupOffsetsRequestInit): DeleteShareGroupOffsetsRequest {
-  const value: DeleteShareGroupOffsetsRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillDeleteShareGroupOffsetsRequestTopic),
+function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<DeleteShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequestInit> {
+  return { fill: fillDeleteShareGroupOffsetsRequest, write: writeDeleteShareGroupOffsetsRequest, read: readDeleteShareGroupOffsetsRequest }
+
+  function fillDeleteShareGroupOffsetsRequest(f: codec.Filler, init: DeleteShareGroupOffsetsRequestInit): DeleteShareGroupOffsetsRequest {
+    const value: DeleteShareGroupOffsetsRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillDeleteShareGroupOffsetsRequestTopic),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, value: DeleteShareGroupOffsetsRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeDeleteShareGroupOffsetsRequestTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupOffsetsRequest(r: codec.Reader): DeleteShareGroupOffsetsRequest {
-  const value: DeleteShareGroupOffsetsRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readDeleteShareGroupOffsetsRequestTopic),
+  function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, value: DeleteShareGroupOffsetsRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeDeleteShareGroupOffsetsRequestTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupOffsetsRequestTopic(f: codec.Filler, init: DeleteShareGroupOffsetsRequestTopicInit): DeleteShareGroupOffsetsRequestTopic {
-  const value: DeleteShareGroupOffsetsRequestTopic = {
-    topicName: f.string('topicName', init.topicName),
+  function readDeleteShareGroupOffsetsRequest(r: codec.Reader): DeleteShareGroupOffsetsRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readDeleteShareGroupOffsetsRequestTopic),
+    })
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, value: DeleteShareGroupOffsetsRequestTopic): void {
-  w.string(value.topicName)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupOffsetsRequestTopic(r: codec.Reader): DeleteShareGroupOffsetsRequestTopic {
-  const value: DeleteShareGroupOffsetsRequestTopic = {
-    topicName: r.string('topicName'),
+  function fillDeleteShareGroupOffsetsRequestTopic(f: codec.Filler, init: DeleteShareGroupOffsetsRequestTopicInit): DeleteShareGroupOffsetsRequestTopic {
+    const value: DeleteShareGroupOffsetsRequestTopic = {
+      topicName: f.string('topicName', init.topicName),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, value: DeleteShareGroupOffsetsRequestTopic): void {
+    w.string(value.topicName)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteShareGroupOffsetsRequestTopic(r: codec.Reader): DeleteShareGroupOffsetsRequestTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+    })
+  }
 }
 
 export interface DeleteShareGroupOffsetsResponse {
@@ -151,60 +147,60 @@ export interface DeleteShareGroupOffsetsResponseTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteShareGroupOffsetsResponse(f: codec.Filler, init: DeleteShareGroupOffsetsResponseInit): DeleteShareGroupOffsetsResponse {
-  const value: DeleteShareGroupOffsetsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    responses: f.structs('responses', init.responses, fillDeleteShareGroupOffsetsResponseTopic),
+function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<DeleteShareGroupOffsetsResponse, DeleteShareGroupOffsetsResponseInit> {
+  return { fill: fillDeleteShareGroupOffsetsResponse, write: writeDeleteShareGroupOffsetsResponse, read: readDeleteShareGroupOffsetsResponse }
+
+  function fillDeleteShareGroupOffsetsResponse(f: codec.Filler, init: DeleteShareGroupOffsetsResponseInit): DeleteShareGroupOffsetsResponse {
+    const value: DeleteShareGroupOffsetsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      responses: f.structs('responses', init.responses, fillDeleteShareGroupOffsetsResponseTopic),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, value: DeleteShareGroupOffsetsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.responses)) writeDeleteShareGroupOffsetsResponseTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupOffsetsResponse(r: codec.Reader): DeleteShareGroupOffsetsResponse {
-  const value: DeleteShareGroupOffsetsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    responses: r.array('responses', readDeleteShareGroupOffsetsResponseTopic),
+  function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, value: DeleteShareGroupOffsetsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.responses)) writeDeleteShareGroupOffsetsResponseTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupOffsetsResponseTopic(f: codec.Filler, init: DeleteShareGroupOffsetsResponseTopicInit): DeleteShareGroupOffsetsResponseTopic {
-  const value: DeleteShareGroupOffsetsResponseTopic = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function readDeleteShareGroupOffsetsResponse(r: codec.Reader): DeleteShareGroupOffsetsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      responses: r.array('responses', readDeleteShareGroupOffsetsResponseTopic),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, value: DeleteShareGroupOffsetsResponseTopic): void {
-  w.string(value.topicName)
-  w.uuid(value.topicId)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupOffsetsResponseTopic(r: codec.Reader): DeleteShareGroupOffsetsResponseTopic {
-  const value: DeleteShareGroupOffsetsResponseTopic = {
-    topicName: r.string('topicName'),
-    topicId: r.uuid('topicId'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillDeleteShareGroupOffsetsResponseTopic(f: codec.Filler, init: DeleteShareGroupOffsetsResponseTopicInit): DeleteShareGroupOffsetsResponseTopic {
+    const value: DeleteShareGroupOffsetsResponseTopic = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, value: DeleteShareGroupOffsetsResponseTopic): void {
+    w.string(value.topicName)
+    w.uuid(value.topicId)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteShareGroupOffsetsResponseTopic(r: codec.Reader): DeleteShareGroupOffsetsResponseTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+      topicId: r.uuid('topicId'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DeleteShareGroupState: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDeleteShareGroupStateRequest,
-    write: writeDeleteShareGroupStateRequest,
-    read: readDeleteShareGroupStateRequest,
+    functions: functionsOfDeleteShareGroupStateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteShareGroupStateResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDeleteShareGroupStateResponse,
-    write: writeDeleteShareGroupStateResponse,
-    read: readDeleteShareGroupStateResponse,
+    functions: functionsOfDeleteShareGroupStateResponse,
   }),
 }
 
@@ -76,70 +72,68 @@ export interface DeleteShareGroupStateRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteShareGroupStateRequest(f: codec.Filler, init: DeleteShareGroupStateRequestInit): DeleteShareGroupStateRequest {
-  const value: DeleteShareGroupStateRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillDeleteShareGroupStateRequestDeleteStateData),
+function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<DeleteShareGroupStateRequest, DeleteShareGroupStateRequestInit> {
+  return { fill: fillDeleteShareGroupStateRequest, write: writeDeleteShareGroupStateRequest, read: readDeleteShareGroupStateRequest }
+
+  function fillDeleteShareGroupStateRequest(f: codec.Filler, init: DeleteShareGroupStateRequestInit): DeleteShareGroupStateRequest {
+    const value: DeleteShareGroupStateRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillDeleteStateData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDeleteShareGroupStateRequest(w: codec.Writer, value: DeleteShareGroupStateRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeDeleteShareGroupStateRequestDeleteStateData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateRequest(r: codec.Reader): DeleteShareGroupStateRequest {
-  const value: DeleteShareGroupStateRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readDeleteShareGroupStateRequestDeleteStateData),
+  function writeDeleteShareGroupStateRequest(w: codec.Writer, value: DeleteShareGroupStateRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeDeleteStateData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupStateRequestDeleteStateData(f: codec.Filler, init: DeleteShareGroupStateRequestDeleteStateDataInit): DeleteShareGroupStateRequestDeleteStateData {
-  const value: DeleteShareGroupStateRequestDeleteStateData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillDeleteShareGroupStateRequestPartitionData),
+  function readDeleteShareGroupStateRequest(r: codec.Reader): DeleteShareGroupStateRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readDeleteStateData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDeleteShareGroupStateRequestDeleteStateData(w: codec.Writer, value: DeleteShareGroupStateRequestDeleteStateData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeDeleteShareGroupStateRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateRequestDeleteStateData(r: codec.Reader): DeleteShareGroupStateRequestDeleteStateData {
-  const value: DeleteShareGroupStateRequestDeleteStateData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readDeleteShareGroupStateRequestPartitionData),
+  function fillDeleteStateData(f: codec.Filler, init: DeleteShareGroupStateRequestDeleteStateDataInit): DeleteShareGroupStateRequestDeleteStateData {
+    const value: DeleteShareGroupStateRequestDeleteStateData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupStateRequestPartitionData(f: codec.Filler, init: DeleteShareGroupStateRequestPartitionDataInit): DeleteShareGroupStateRequestPartitionData {
-  const value: DeleteShareGroupStateRequestPartitionData = {
-    partition: f.int32('partition', init.partition),
+  function writeDeleteStateData(w: codec.Writer, value: DeleteShareGroupStateRequestDeleteStateData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDeleteShareGroupStateRequestPartitionData(w: codec.Writer, value: DeleteShareGroupStateRequestPartitionData): void {
-  w.int32(value.partition)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateRequestPartitionData(r: codec.Reader): DeleteShareGroupStateRequestPartitionData {
-  const value: DeleteShareGroupStateRequestPartitionData = {
-    partition: r.int32('partition'),
+  function readDeleteStateData(r: codec.Reader): DeleteShareGroupStateRequestDeleteStateData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: DeleteShareGroupStateRequestPartitionDataInit): DeleteShareGroupStateRequestPartitionData {
+    const value: DeleteShareGroupStateRequestPartitionData = {
+      partition: f.int32('partition', init.partition),
+    }
+    return f.finish(init, value, 1, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: DeleteShareGroupStateRequestPartitionData): void {
+    w.int32(value.partition)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): DeleteShareGroupStateRequestPartitionData {
+    return r.end({
+      partition: r.int32('partition'),
+    })
+  }
 }
 
 export interface DeleteShareGroupStateResponse {
@@ -190,71 +184,69 @@ export interface DeleteShareGroupStateResponsePartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteShareGroupStateResponse(f: codec.Filler, init: DeleteShareGroupStateResponseInit): DeleteShareGroupStateResponse {
-  const value: DeleteShareGroupStateResponse = {
-    results: f.structs('results', init.results, fillDeleteShareGroupStateResponseDeleteStateResult),
+function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<DeleteShareGroupStateResponse, DeleteShareGroupStateResponseInit> {
+  return { fill: fillDeleteShareGroupStateResponse, write: writeDeleteShareGroupStateResponse, read: readDeleteShareGroupStateResponse }
+
+  function fillDeleteShareGroupStateResponse(f: codec.Filler, init: DeleteShareGroupStateResponseInit): DeleteShareGroupStateResponse {
+    const value: DeleteShareGroupStateResponse = {
+      results: f.structs('results', init.results, fillDeleteStateResult),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDeleteShareGroupStateResponse(w: codec.Writer, value: DeleteShareGroupStateResponse): void {
-  for (const item of w.items(value.results)) writeDeleteShareGroupStateResponseDeleteStateResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateResponse(r: codec.Reader): DeleteShareGroupStateResponse {
-  const value: DeleteShareGroupStateResponse = {
-    results: r.array('results', readDeleteShareGroupStateResponseDeleteStateResult),
+  function writeDeleteShareGroupStateResponse(w: codec.Writer, value: DeleteShareGroupStateResponse): void {
+    for (const item of w.items(value.results)) writeDeleteStateResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupStateResponseDeleteStateResult(f: codec.Filler, init: DeleteShareGroupStateResponseDeleteStateResultInit): DeleteShareGroupStateResponseDeleteStateResult {
-  const value: DeleteShareGroupStateResponseDeleteStateResult = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillDeleteShareGroupStateResponsePartitionResult),
+  function readDeleteShareGroupStateResponse(r: codec.Reader): DeleteShareGroupStateResponse {
+    return r.end({
+      results: r.array('results', readDeleteStateResult),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDeleteShareGroupStateResponseDeleteStateResult(w: codec.Writer, value: DeleteShareGroupStateResponseDeleteStateResult): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeDeleteShareGroupStateResponsePartitionResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateResponseDeleteStateResult(r: codec.Reader): DeleteShareGroupStateResponseDeleteStateResult {
-  const value: DeleteShareGroupStateResponseDeleteStateResult = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readDeleteShareGroupStateResponsePartitionResult),
+  function fillDeleteStateResult(f: codec.Filler, init: DeleteShareGroupStateResponseDeleteStateResultInit): DeleteShareGroupStateResponseDeleteStateResult {
+    const value: DeleteShareGroupStateResponseDeleteStateResult = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDeleteShareGroupStateResponsePartitionResult(f: codec.Filler, init: DeleteShareGroupStateResponsePartitionResultInit): DeleteShareGroupStateResponsePartitionResult {
-  const value: DeleteShareGroupStateResponsePartitionResult = {
-    partition: f.int32('partition', init.partition),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function writeDeleteStateResult(w: codec.Writer, value: DeleteShareGroupStateResponseDeleteStateResult): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeDeleteShareGroupStateResponsePartitionResult(w: codec.Writer, value: DeleteShareGroupStateResponsePartitionResult): void {
-  w.int32(value.partition)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteShareGroupStateResponsePartitionResult(r: codec.Reader): DeleteShareGroupStateResponsePartitionResult {
-  const value: DeleteShareGroupStateResponsePartitionResult = {
-    partition: r.int32('partition'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readDeleteStateResult(r: codec.Reader): DeleteShareGroupStateResponseDeleteStateResult {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionResult),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionResult(f: codec.Filler, init: DeleteShareGroupStateResponsePartitionResultInit): DeleteShareGroupStateResponsePartitionResult {
+    const value: DeleteShareGroupStateResponsePartitionResult = {
+      partition: f.int32('partition', init.partition),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writePartitionResult(w: codec.Writer, value: DeleteShareGroupStateResponsePartitionResult): void {
+    w.int32(value.partition)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionResult(r: codec.Reader): DeleteShareGroupStateResponsePartitionResult {
+    return r.end({
+      partition: r.int32('partition'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

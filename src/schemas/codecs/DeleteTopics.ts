@@ -17,18 +17,14 @@ export const DeleteTopics: codec.Api<
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 4,
-    fill: fillDeleteTopicsRequest,
-    write: writeDeleteTopicsRequest,
-    read: readDeleteTopicsRequest,
+    functions: functionsOfDeleteTopicsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DeleteTopicsResponse',
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 4,
-    fill: fillDeleteTopicsResponse,
-    write: writeDeleteTopicsResponse,
-    read: readDeleteTopicsResponse,
+    functions: functionsOfDeleteTopicsResponse,
   }),
 }
 
@@ -68,56 +64,56 @@ export interface DeleteTopicsRequestDeleteTopicStateInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteTopicsRequest(f: codec.Filler, init: DeleteTopicsRequestInit, version: number): DeleteTopicsRequest {
-  const value: DeleteTopicsRequest = {
-    topics: f.structs('topics', init.topics, fillDeleteTopicsRequestDeleteTopicState),
-    topicNames: f.array('topicNames', init.topicNames, 'string'),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRequest, DeleteTopicsRequestInit> {
+  return { fill: fillDeleteTopicsRequest, write: writeDeleteTopicsRequest, read: readDeleteTopicsRequest }
+
+  function fillDeleteTopicsRequest(f: codec.Filler, init: DeleteTopicsRequestInit, version: number): DeleteTopicsRequest {
+    const value: DeleteTopicsRequest = {
+      topics: f.structs('topics', init.topics, fillDeleteTopicState),
+      topicNames: f.array('topicNames', init.topicNames, 'string'),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+    }
+    if (version <= 5 && value.topics.length > 0) f.refuseAbsent('topics', 'v6+')
+    if (version >= 6 && value.topicNames.length > 0) f.refuseDropped('topicNames', 'v0 to v5')
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version <= 5 && value.topics.length > 0) f.refuseAbsent('topics', 'v6+')
-  if (version >= 6 && value.topicNames.length > 0) f.refuseDropped('topicNames', 'v0 to v5')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeDeleteTopicsRequest(w: codec.Writer, value: DeleteTopicsRequest): void {
-  const { version } = w
-  if (version >= 6) for (const item of w.items(value.topics)) writeDeleteTopicsRequestDeleteTopicState(w, item)
-  if (version <= 5) for (const item of w.items(value.topicNames)) w.string(item)
-  w.int32(value.timeoutMs)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDeleteTopicsRequest(r: codec.Reader, version: number): DeleteTopicsRequest {
-  const value: DeleteTopicsRequest = {
-    topics: version >= 6 ? r.array('topics', readDeleteTopicsRequestDeleteTopicState) : [],
-    topicNames: version <= 5 ? r.array('topicNames', (r) => r.string('')) : [],
-    timeoutMs: r.int32('timeoutMs'),
+  function writeDeleteTopicsRequest(w: codec.Writer, value: DeleteTopicsRequest): void {
+    const { version } = w
+    if (version >= 6) for (const item of w.items(value.topics)) writeDeleteTopicState(w, item)
+    if (version <= 5) for (const item of w.items(value.topicNames)) w.string(item)
+    w.int32(value.timeoutMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDeleteTopicsRequestDeleteTopicState(f: codec.Filler, init: DeleteTopicsRequestDeleteTopicStateInit): DeleteTopicsRequestDeleteTopicState {
-  const value: DeleteTopicsRequestDeleteTopicState = {
-    name: f.isNullOrUnset(init.name) ? null : f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
+  function readDeleteTopicsRequest(r: codec.Reader, version: number): DeleteTopicsRequest {
+    return r.end({
+      topics: version >= 6 ? r.array('topics', readDeleteTopicState) : [],
+      topicNames: version <= 5 ? r.array('topicNames', (r) => r.string('')) : [],
+      timeoutMs: r.int32('timeoutMs'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDeleteTopicsRequestDeleteTopicState(w: codec.Writer, value: DeleteTopicsRequestDeleteTopicState): void {
-  w.string(value.name)
-  w.uuid(value.topicId)
-  w.tags(value.unknownTags)
-}
-
-function readDeleteTopicsRequestDeleteTopicState(r: codec.Reader): DeleteTopicsRequestDeleteTopicState {
-  const value: DeleteTopicsRequestDeleteTopicState = {
-    name: r.takeNullString('name') ? null : r.string('name'),
-    topicId: r.uuid('topicId'),
+  function fillDeleteTopicState(f: codec.Filler, init: DeleteTopicsRequestDeleteTopicStateInit): DeleteTopicsRequestDeleteTopicState {
+    const value: DeleteTopicsRequestDeleteTopicState = {
+      name: f.nullableString('name', init.name, null),
+      topicId: f.uuid('topicId', init.topicId),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDeleteTopicState(w: codec.Writer, value: DeleteTopicsRequestDeleteTopicState): void {
+    w.string(value.name)
+    w.uuid(value.topicId)
+    w.end(value.unknownTags)
+  }
+
+  function readDeleteTopicState(r: codec.Reader): DeleteTopicsRequestDeleteTopicState {
+    return r.end({
+      name: r.nullableString('name'),
+      topicId: r.uuid('topicId'),
+    })
+  }
 }
 
 export interface DeleteTopicsResponse {
@@ -160,57 +156,57 @@ export interface DeleteTopicsResponseDeletableTopicResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDeleteTopicsResponse(f: codec.Filler, init: DeleteTopicsResponseInit, version: number): DeleteTopicsResponse {
-  const value: DeleteTopicsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    responses: f.structs('responses', init.responses, fillDeleteTopicsResponseDeletableTopicResult),
+function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsResponse, DeleteTopicsResponseInit> {
+  return { fill: fillDeleteTopicsResponse, write: writeDeleteTopicsResponse, read: readDeleteTopicsResponse }
+
+  function fillDeleteTopicsResponse(f: codec.Filler, init: DeleteTopicsResponseInit, version: number): DeleteTopicsResponse {
+    const value: DeleteTopicsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      responses: f.structs('responses', init.responses, fillDeletableTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeDeleteTopicsResponse(w: codec.Writer, value: DeleteTopicsResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.responses)) writeDeleteTopicsResponseDeletableTopicResult(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDeleteTopicsResponse(r: codec.Reader, version: number): DeleteTopicsResponse {
-  const value: DeleteTopicsResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    responses: r.array('responses', readDeleteTopicsResponseDeletableTopicResult),
+  function writeDeleteTopicsResponse(w: codec.Writer, value: DeleteTopicsResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.responses)) writeDeletableTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDeleteTopicsResponseDeletableTopicResult(f: codec.Filler, init: DeleteTopicsResponseDeletableTopicResultInit, version: number): DeleteTopicsResponseDeletableTopicResult {
-  const value: DeleteTopicsResponseDeletableTopicResult = {
-    name: init.name === null ? null : f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function readDeleteTopicsResponse(r: codec.Reader, version: number): DeleteTopicsResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      responses: r.array('responses', readDeletableTopicResult),
+    })
   }
-  if (version <= 5 && value.name === null) value.name = f.refuseNull('name', 'v6+', '')
-  return f.finish(init, value, 4, version >= 4)
-}
 
-function writeDeleteTopicsResponseDeletableTopicResult(w: codec.Writer, value: DeleteTopicsResponseDeletableTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  if (version >= 6) w.uuid(value.topicId)
-  w.int16(value.errorCode)
-  if (version >= 5) w.string(value.errorMessage)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDeleteTopicsResponseDeletableTopicResult(r: codec.Reader, version: number): DeleteTopicsResponseDeletableTopicResult {
-  const value: DeleteTopicsResponseDeletableTopicResult = {
-    name: version >= 6 && r.takeNullString('name') ? null : r.string('name'),
-    topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 5 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
+  function fillDeletableTopicResult(f: codec.Filler, init: DeleteTopicsResponseDeletableTopicResultInit, version: number): DeleteTopicsResponseDeletableTopicResult {
+    const value: DeleteTopicsResponseDeletableTopicResult = {
+      name: f.nullableString('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    if (version <= 5 && value.name === null) value.name = f.refuseNull('name', 'v6+', '')
+    return f.finish(init, value, 4, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeDeletableTopicResult(w: codec.Writer, value: DeleteTopicsResponseDeletableTopicResult): void {
+    const { version } = w
+    w.string(value.name)
+    if (version >= 6) w.uuid(value.topicId)
+    w.int16(value.errorCode)
+    if (version >= 5) w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readDeletableTopicResult(r: codec.Reader, version: number): DeleteTopicsResponseDeletableTopicResult {
+    return r.end({
+      name: version >= 6 && r.takeNullString('name') ? null : r.string('name'),
+      topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 5 ? r.nullableString('errorMessage') : null,
+    })
+  }
 }

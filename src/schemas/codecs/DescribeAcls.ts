@@ -17,19 +17,14 @@ export const DescribeAcls: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDescribeAclsRequest,
-    write: writeDescribeAclsRequest,
-    read: readDescribeAclsRequest,
-    quirks: /* @__PURE__ */ codec.quirksOf('DescribeAclsRequest'),
+    functions: functionsOfDescribeAclsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeAclsResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDescribeAclsResponse,
-    write: writeDescribeAclsResponse,
-    read: readDescribeAclsResponse,
+    functions: functionsOfDescribeAclsResponse,
   }),
 }
 
@@ -69,44 +64,46 @@ export interface DescribeAclsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeAclsRequest(f: codec.Filler, init: DescribeAclsRequestInit, version: number): DescribeAclsRequest {
-  const value: DescribeAclsRequest = {
-    resourceTypeFilter: f.int8('resourceTypeFilter', init.resourceTypeFilter),
-    resourceNameFilter: init.resourceNameFilter === null ? null : f.string('resourceNameFilter', init.resourceNameFilter),
-    patternTypeFilter: f.int8('patternTypeFilter', init.patternTypeFilter, 3),
-    principalFilter: init.principalFilter === null ? null : f.string('principalFilter', init.principalFilter),
-    hostFilter: init.hostFilter === null ? null : f.string('hostFilter', init.hostFilter),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
-  }
-  if (version === 0 && value.patternTypeFilter !== 3) f.refuseAbsent('patternTypeFilter', 'v1+')
-  return f.finish(init, value, 7, version >= 2)
-}
+function functionsOfDescribeAclsRequest(): codec.MessageFunctions<DescribeAclsRequest, DescribeAclsRequestInit> {
+  return { fill: fillDescribeAclsRequest, write: writeDescribeAclsRequest, read: readDescribeAclsRequest, quirks: codec.quirksOf('DescribeAclsRequest') }
 
-function writeDescribeAclsRequest(w: codec.Writer, value: DescribeAclsRequest): void {
-  const { version } = w
-  w.int8(value.resourceTypeFilter)
-  w.string(value.resourceNameFilter)
-  if (version >= 1) w.int8(value.patternTypeFilter)
-  w.string(value.principalFilter)
-  w.string(value.hostFilter)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeAclsRequest(r: codec.Reader, version: number): DescribeAclsRequest {
-  const value: DescribeAclsRequest = {
-    resourceTypeFilter: r.int8('resourceTypeFilter'),
-    resourceNameFilter: r.takeNullString('resourceNameFilter') ? null : r.string('resourceNameFilter'),
-    patternTypeFilter: version >= 1 ? r.int8('patternTypeFilter') : 3,
-    principalFilter: r.takeNullString('principalFilter') ? null : r.string('principalFilter'),
-    hostFilter: r.takeNullString('hostFilter') ? null : r.string('hostFilter'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function fillDescribeAclsRequest(f: codec.Filler, init: DescribeAclsRequestInit, version: number): DescribeAclsRequest {
+    const value: DescribeAclsRequest = {
+      resourceTypeFilter: f.int8('resourceTypeFilter', init.resourceTypeFilter),
+      resourceNameFilter: f.nullableString('resourceNameFilter', init.resourceNameFilter),
+      patternTypeFilter: f.int8('patternTypeFilter', init.patternTypeFilter, 3),
+      principalFilter: f.nullableString('principalFilter', init.principalFilter),
+      hostFilter: f.nullableString('hostFilter', init.hostFilter),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    if (version === 0 && value.patternTypeFilter !== 3) f.refuseAbsent('patternTypeFilter', 'v1+')
+    return f.finish(init, value, 7, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDescribeAclsRequest(w: codec.Writer, value: DescribeAclsRequest): void {
+    const { version } = w
+    w.int8(value.resourceTypeFilter)
+    w.string(value.resourceNameFilter)
+    if (version >= 1) w.int8(value.patternTypeFilter)
+    w.string(value.principalFilter)
+    w.string(value.hostFilter)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeAclsRequest(r: codec.Reader, version: number): DescribeAclsRequest {
+    return r.end({
+      resourceTypeFilter: r.int8('resourceTypeFilter'),
+      resourceNameFilter: r.nullableString('resourceNameFilter'),
+      patternTypeFilter: version >= 1 ? r.int8('patternTypeFilter') : 3,
+      principalFilter: r.nullableString('principalFilter'),
+      hostFilter: r.nullableString('hostFilter'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }
 
 export interface DescribeAclsResponse {
@@ -181,93 +178,89 @@ export interface DescribeAclsResponseAclDescriptionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeAclsResponse(f: codec.Filler, init: DescribeAclsResponseInit, version: number): DescribeAclsResponse {
-  const value: DescribeAclsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    resources: f.structs('resources', init.resources, fillDescribeAclsResponseDescribeAclsResource),
+function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsResponse, DescribeAclsResponseInit> {
+  return { fill: fillDescribeAclsResponse, write: writeDescribeAclsResponse, read: readDescribeAclsResponse }
+
+  function fillDescribeAclsResponse(f: codec.Filler, init: DescribeAclsResponseInit, version: number): DescribeAclsResponse {
+    const value: DescribeAclsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      resources: f.structs('resources', init.resources, fillDescribeAclsResource),
+    }
+    return f.finish(init, value, 4, version >= 2)
   }
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeDescribeAclsResponse(w: codec.Writer, value: DescribeAclsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.resources)) writeDescribeAclsResponseDescribeAclsResource(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeAclsResponse(r: codec.Reader, version: number): DescribeAclsResponse {
-  const value: DescribeAclsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    resources: r.array('resources', readDescribeAclsResponseDescribeAclsResource),
+  function writeDescribeAclsResponse(w: codec.Writer, value: DescribeAclsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.resources)) writeDescribeAclsResource(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeAclsResponseDescribeAclsResource(f: codec.Filler, init: DescribeAclsResponseDescribeAclsResourceInit, version: number): DescribeAclsResponseDescribeAclsResource {
-  const value: DescribeAclsResponseDescribeAclsResource = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    patternType: f.int8('patternType', init.patternType, 3),
-    acls: f.structs('acls', init.acls, fillDescribeAclsResponseAclDescription),
+  function readDescribeAclsResponse(r: codec.Reader): DescribeAclsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      resources: r.array('resources', readDescribeAclsResource),
+    })
   }
-  if (version === 0 && value.patternType !== 3) f.refuseAbsent('patternType', 'v1+')
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeDescribeAclsResponseDescribeAclsResource(w: codec.Writer, value: DescribeAclsResponseDescribeAclsResource): void {
-  const { version } = w
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  if (version >= 1) w.int8(value.patternType)
-  for (const item of w.items(value.acls)) writeDescribeAclsResponseAclDescription(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeAclsResponseDescribeAclsResource(r: codec.Reader, version: number): DescribeAclsResponseDescribeAclsResource {
-  const value: DescribeAclsResponseDescribeAclsResource = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    patternType: version >= 1 ? r.int8('patternType') : 3,
-    acls: r.array('acls', readDescribeAclsResponseAclDescription),
+  function fillDescribeAclsResource(f: codec.Filler, init: DescribeAclsResponseDescribeAclsResourceInit, version: number): DescribeAclsResponseDescribeAclsResource {
+    const value: DescribeAclsResponseDescribeAclsResource = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      patternType: f.int8('patternType', init.patternType, 3),
+      acls: f.structs('acls', init.acls, fillAclDescription),
+    }
+    if (version === 0 && value.patternType !== 3) f.refuseAbsent('patternType', 'v1+')
+    return f.finish(init, value, 4, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeAclsResponseAclDescription(f: codec.Filler, init: DescribeAclsResponseAclDescriptionInit, version: number): DescribeAclsResponseAclDescription {
-  const value: DescribeAclsResponseAclDescription = {
-    principal: f.string('principal', init.principal),
-    host: f.string('host', init.host),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
+  function writeDescribeAclsResource(w: codec.Writer, value: DescribeAclsResponseDescribeAclsResource): void {
+    const { version } = w
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    if (version >= 1) w.int8(value.patternType)
+    for (const item of w.items(value.acls)) writeAclDescription(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeDescribeAclsResponseAclDescription(w: codec.Writer, value: DescribeAclsResponseAclDescription): void {
-  const { version } = w
-  w.string(value.principal)
-  w.string(value.host)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeAclsResponseAclDescription(r: codec.Reader, version: number): DescribeAclsResponseAclDescription {
-  const value: DescribeAclsResponseAclDescription = {
-    principal: r.string('principal'),
-    host: r.string('host'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function readDescribeAclsResource(r: codec.Reader, version: number): DescribeAclsResponseDescribeAclsResource {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      patternType: version >= 1 ? r.int8('patternType') : 3,
+      acls: r.array('acls', readAclDescription),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillAclDescription(f: codec.Filler, init: DescribeAclsResponseAclDescriptionInit, version: number): DescribeAclsResponseAclDescription {
+    const value: DescribeAclsResponseAclDescription = {
+      principal: f.string('principal', init.principal),
+      host: f.string('host', init.host),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    return f.finish(init, value, 4, version >= 2)
+  }
+
+  function writeAclDescription(w: codec.Writer, value: DescribeAclsResponseAclDescription): void {
+    w.string(value.principal)
+    w.string(value.host)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readAclDescription(r: codec.Reader): DescribeAclsResponseAclDescription {
+    return r.end({
+      principal: r.string('principal'),
+      host: r.string('host'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }

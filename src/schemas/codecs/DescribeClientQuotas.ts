@@ -17,18 +17,14 @@ export const DescribeClientQuotas: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillDescribeClientQuotasRequest,
-    write: writeDescribeClientQuotasRequest,
-    read: readDescribeClientQuotasRequest,
+    functions: functionsOfDescribeClientQuotasRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeClientQuotasResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillDescribeClientQuotasResponse,
-    write: writeDescribeClientQuotasResponse,
-    read: readDescribeClientQuotasResponse,
+    functions: functionsOfDescribeClientQuotasResponse,
   }),
 }
 
@@ -68,55 +64,53 @@ export interface DescribeClientQuotasRequestComponentDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeClientQuotasRequest(f: codec.Filler, init: DescribeClientQuotasRequestInit, version: number): DescribeClientQuotasRequest {
-  const value: DescribeClientQuotasRequest = {
-    components: f.structs('components', init.components, fillDescribeClientQuotasRequestComponentData),
-    strict: f.bool('strict', init.strict),
+function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<DescribeClientQuotasRequest, DescribeClientQuotasRequestInit> {
+  return { fill: fillDescribeClientQuotasRequest, write: writeDescribeClientQuotasRequest, read: readDescribeClientQuotasRequest }
+
+  function fillDescribeClientQuotasRequest(f: codec.Filler, init: DescribeClientQuotasRequestInit, version: number): DescribeClientQuotasRequest {
+    const value: DescribeClientQuotasRequest = {
+      components: f.structs('components', init.components, fillComponentData),
+      strict: f.bool('strict', init.strict),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeDescribeClientQuotasRequest(w: codec.Writer, value: DescribeClientQuotasRequest): void {
-  const { version } = w
-  for (const item of w.items(value.components)) writeDescribeClientQuotasRequestComponentData(w, item)
-  w.bool(value.strict)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasRequest(r: codec.Reader, version: number): DescribeClientQuotasRequest {
-  const value: DescribeClientQuotasRequest = {
-    components: r.array('components', readDescribeClientQuotasRequestComponentData),
-    strict: r.bool('strict'),
+  function writeDescribeClientQuotasRequest(w: codec.Writer, value: DescribeClientQuotasRequest): void {
+    for (const item of w.items(value.components)) writeComponentData(w, item)
+    w.bool(value.strict)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillDescribeClientQuotasRequestComponentData(f: codec.Filler, init: DescribeClientQuotasRequestComponentDataInit, version: number): DescribeClientQuotasRequestComponentData {
-  const value: DescribeClientQuotasRequestComponentData = {
-    entityType: f.string('entityType', init.entityType),
-    matchType: f.int8('matchType', init.matchType),
-    match: init.match === null ? null : f.string('match', init.match),
+  function readDescribeClientQuotasRequest(r: codec.Reader): DescribeClientQuotasRequest {
+    return r.end({
+      components: r.array('components', readComponentData),
+      strict: r.bool('strict'),
+    })
   }
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeDescribeClientQuotasRequestComponentData(w: codec.Writer, value: DescribeClientQuotasRequestComponentData): void {
-  const { version } = w
-  w.string(value.entityType)
-  w.int8(value.matchType)
-  w.string(value.match)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasRequestComponentData(r: codec.Reader, version: number): DescribeClientQuotasRequestComponentData {
-  const value: DescribeClientQuotasRequestComponentData = {
-    entityType: r.string('entityType'),
-    matchType: r.int8('matchType'),
-    match: r.takeNullString('match') ? null : r.string('match'),
+  function fillComponentData(f: codec.Filler, init: DescribeClientQuotasRequestComponentDataInit, version: number): DescribeClientQuotasRequestComponentData {
+    const value: DescribeClientQuotasRequestComponentData = {
+      entityType: f.string('entityType', init.entityType),
+      matchType: f.int8('matchType', init.matchType),
+      match: f.nullableString('match', init.match),
+    }
+    return f.finish(init, value, 3, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function writeComponentData(w: codec.Writer, value: DescribeClientQuotasRequestComponentData): void {
+    w.string(value.entityType)
+    w.int8(value.matchType)
+    w.string(value.match)
+    w.end(value.unknownTags)
+  }
+
+  function readComponentData(r: codec.Reader): DescribeClientQuotasRequestComponentData {
+    return r.end({
+      entityType: r.string('entityType'),
+      matchType: r.int8('matchType'),
+      match: r.nullableString('match'),
+    })
+  }
 }
 
 export interface DescribeClientQuotasResponse {
@@ -191,104 +185,96 @@ export interface DescribeClientQuotasResponseValueDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeClientQuotasResponse(f: codec.Filler, init: DescribeClientQuotasResponseInit, version: number): DescribeClientQuotasResponse {
-  const value: DescribeClientQuotasResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    entries: init.entries === null ? null : f.structs('entries', init.entries, fillDescribeClientQuotasResponseEntryData),
+function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<DescribeClientQuotasResponse, DescribeClientQuotasResponseInit> {
+  return { fill: fillDescribeClientQuotasResponse, write: writeDescribeClientQuotasResponse, read: readDescribeClientQuotasResponse }
+
+  function fillDescribeClientQuotasResponse(f: codec.Filler, init: DescribeClientQuotasResponseInit, version: number): DescribeClientQuotasResponse {
+    const value: DescribeClientQuotasResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      entries: init.entries === null ? null : f.structs('entries', init.entries, fillEntryData),
+    }
+    return f.finish(init, value, 4, version >= 1)
   }
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeDescribeClientQuotasResponse(w: codec.Writer, value: DescribeClientQuotasResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.entries)) writeDescribeClientQuotasResponseEntryData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasResponse(r: codec.Reader, version: number): DescribeClientQuotasResponse {
-  const value: DescribeClientQuotasResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    entries: r.takeNullLength('entries') ? null : r.array('entries', readDescribeClientQuotasResponseEntryData),
+  function writeDescribeClientQuotasResponse(w: codec.Writer, value: DescribeClientQuotasResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.entries)) writeEntryData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillDescribeClientQuotasResponseEntryData(f: codec.Filler, init: DescribeClientQuotasResponseEntryDataInit, version: number): DescribeClientQuotasResponseEntryData {
-  const value: DescribeClientQuotasResponseEntryData = {
-    entity: f.structs('entity', init.entity, fillDescribeClientQuotasResponseEntityData),
-    values: f.structs('values', init.values, fillDescribeClientQuotasResponseValueData),
+  function readDescribeClientQuotasResponse(r: codec.Reader): DescribeClientQuotasResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      entries: r.takeNullLength('entries') ? null : r.array('entries', readEntryData),
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeDescribeClientQuotasResponseEntryData(w: codec.Writer, value: DescribeClientQuotasResponseEntryData): void {
-  const { version } = w
-  for (const item of w.items(value.entity)) writeDescribeClientQuotasResponseEntityData(w, item)
-  for (const item of w.items(value.values)) writeDescribeClientQuotasResponseValueData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasResponseEntryData(r: codec.Reader, version: number): DescribeClientQuotasResponseEntryData {
-  const value: DescribeClientQuotasResponseEntryData = {
-    entity: r.array('entity', readDescribeClientQuotasResponseEntityData),
-    values: r.array('values', readDescribeClientQuotasResponseValueData),
+  function fillEntryData(f: codec.Filler, init: DescribeClientQuotasResponseEntryDataInit, version: number): DescribeClientQuotasResponseEntryData {
+    const value: DescribeClientQuotasResponseEntryData = {
+      entity: f.structs('entity', init.entity, fillEntityData),
+      values: f.structs('values', init.values, fillValueData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillDescribeClientQuotasResponseEntityData(f: codec.Filler, init: DescribeClientQuotasResponseEntityDataInit, version: number): DescribeClientQuotasResponseEntityData {
-  const value: DescribeClientQuotasResponseEntityData = {
-    entityType: f.string('entityType', init.entityType),
-    entityName: init.entityName === null ? null : f.string('entityName', init.entityName),
+  function writeEntryData(w: codec.Writer, value: DescribeClientQuotasResponseEntryData): void {
+    for (const item of w.items(value.entity)) writeEntityData(w, item)
+    for (const item of w.items(value.values)) writeValueData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeDescribeClientQuotasResponseEntityData(w: codec.Writer, value: DescribeClientQuotasResponseEntityData): void {
-  const { version } = w
-  w.string(value.entityType)
-  w.string(value.entityName)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasResponseEntityData(r: codec.Reader, version: number): DescribeClientQuotasResponseEntityData {
-  const value: DescribeClientQuotasResponseEntityData = {
-    entityType: r.string('entityType'),
-    entityName: r.takeNullString('entityName') ? null : r.string('entityName'),
+  function readEntryData(r: codec.Reader): DescribeClientQuotasResponseEntryData {
+    return r.end({
+      entity: r.array('entity', readEntityData),
+      values: r.array('values', readValueData),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillDescribeClientQuotasResponseValueData(f: codec.Filler, init: DescribeClientQuotasResponseValueDataInit, version: number): DescribeClientQuotasResponseValueData {
-  const value: DescribeClientQuotasResponseValueData = {
-    key: f.string('key', init.key),
-    value: f.float64('value', init.value),
+  function fillEntityData(f: codec.Filler, init: DescribeClientQuotasResponseEntityDataInit, version: number): DescribeClientQuotasResponseEntityData {
+    const value: DescribeClientQuotasResponseEntityData = {
+      entityType: f.string('entityType', init.entityType),
+      entityName: f.nullableString('entityName', init.entityName),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeDescribeClientQuotasResponseValueData(w: codec.Writer, value: DescribeClientQuotasResponseValueData): void {
-  const { version } = w
-  w.string(value.key)
-  w.float64(value.value)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readDescribeClientQuotasResponseValueData(r: codec.Reader, version: number): DescribeClientQuotasResponseValueData {
-  const value: DescribeClientQuotasResponseValueData = {
-    key: r.string('key'),
-    value: r.float64('value'),
+  function writeEntityData(w: codec.Writer, value: DescribeClientQuotasResponseEntityData): void {
+    w.string(value.entityType)
+    w.string(value.entityName)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function readEntityData(r: codec.Reader): DescribeClientQuotasResponseEntityData {
+    return r.end({
+      entityType: r.string('entityType'),
+      entityName: r.nullableString('entityName'),
+    })
+  }
+
+  function fillValueData(f: codec.Filler, init: DescribeClientQuotasResponseValueDataInit, version: number): DescribeClientQuotasResponseValueData {
+    const value: DescribeClientQuotasResponseValueData = {
+      key: f.string('key', init.key),
+      value: f.float64('value', init.value),
+    }
+    return f.finish(init, value, 2, version >= 1)
+  }
+
+  function writeValueData(w: codec.Writer, value: DescribeClientQuotasResponseValueData): void {
+    w.string(value.key)
+    w.float64(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readValueData(r: codec.Reader): DescribeClientQuotasResponseValueData {
+    return r.end({
+      key: r.string('key'),
+      value: r.float64('value'),
+    })
+  }
 }

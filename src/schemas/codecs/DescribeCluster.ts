@@ -17,18 +17,14 @@ export const DescribeCluster: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillDescribeClusterRequest,
-    write: writeDescribeClusterRequest,
-    read: readDescribeClusterRequest,
+    functions: functionsOfDescribeClusterRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeClusterResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillDescribeClusterResponse,
-    write: writeDescribeClusterResponse,
-    read: readDescribeClusterResponse,
+    functions: functionsOfDescribeClusterResponse,
   }),
 }
 
@@ -52,33 +48,35 @@ export interface DescribeClusterRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeClusterRequest(f: codec.Filler, init: DescribeClusterRequestInit, version: number): DescribeClusterRequest {
-  const value: DescribeClusterRequest = {
-    includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
-    endpointType: f.int8('endpointType', init.endpointType, 1),
-    includeFencedBrokers: f.bool('includeFencedBrokers', init.includeFencedBrokers),
-  }
-  if (version === 0 && value.endpointType !== 1) f.refuseAbsent('endpointType', 'v1+')
-  if (version <= 1 && value.includeFencedBrokers) f.refuseAbsent('includeFencedBrokers', 'v2+')
-  return f.finish(init, value, 3, true)
-}
+function functionsOfDescribeClusterRequest(): codec.MessageFunctions<DescribeClusterRequest, DescribeClusterRequestInit> {
+  return { fill: fillDescribeClusterRequest, write: writeDescribeClusterRequest, read: readDescribeClusterRequest }
 
-function writeDescribeClusterRequest(w: codec.Writer, value: DescribeClusterRequest): void {
-  const { version } = w
-  w.bool(value.includeClusterAuthorizedOperations)
-  if (version >= 1) w.int8(value.endpointType)
-  if (version >= 2) w.bool(value.includeFencedBrokers)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeClusterRequest(r: codec.Reader, version: number): DescribeClusterRequest {
-  const value: DescribeClusterRequest = {
-    includeClusterAuthorizedOperations: r.bool('includeClusterAuthorizedOperations'),
-    endpointType: version >= 1 ? r.int8('endpointType') : 1,
-    includeFencedBrokers: version >= 2 ? r.bool('includeFencedBrokers') : false,
+  function fillDescribeClusterRequest(f: codec.Filler, init: DescribeClusterRequestInit, version: number): DescribeClusterRequest {
+    const value: DescribeClusterRequest = {
+      includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
+      endpointType: f.int8('endpointType', init.endpointType, 1),
+      includeFencedBrokers: f.bool('includeFencedBrokers', init.includeFencedBrokers),
+    }
+    if (version === 0 && value.endpointType !== 1) f.refuseAbsent('endpointType', 'v1+')
+    if (version <= 1 && value.includeFencedBrokers) f.refuseAbsent('includeFencedBrokers', 'v2+')
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDescribeClusterRequest(w: codec.Writer, value: DescribeClusterRequest): void {
+    const { version } = w
+    w.bool(value.includeClusterAuthorizedOperations)
+    if (version >= 1) w.int8(value.endpointType)
+    if (version >= 2) w.bool(value.includeFencedBrokers)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeClusterRequest(r: codec.Reader, version: number): DescribeClusterRequest {
+    return r.end({
+      includeClusterAuthorizedOperations: r.bool('includeClusterAuthorizedOperations'),
+      endpointType: version >= 1 ? r.int8('endpointType') : 1,
+      includeFencedBrokers: version >= 2 ? r.bool('includeFencedBrokers') : false,
+    })
+  }
 }
 
 export interface DescribeClusterResponse {
@@ -149,79 +147,79 @@ export interface DescribeClusterResponseDescribeClusterBrokerInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeClusterResponse(f: codec.Filler, init: DescribeClusterResponseInit, version: number): DescribeClusterResponse {
-  const value: DescribeClusterResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    endpointType: f.int8('endpointType', init.endpointType, 1),
-    clusterId: f.string('clusterId', init.clusterId),
-    controllerId: f.int32('controllerId', init.controllerId, -1),
-    brokers: f.structs('brokers', init.brokers, fillDescribeClusterResponseDescribeClusterBroker),
-    clusterAuthorizedOperations: f.int32('clusterAuthorizedOperations', init.clusterAuthorizedOperations, -2147483648),
+function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeClusterResponse, DescribeClusterResponseInit> {
+  return { fill: fillDescribeClusterResponse, write: writeDescribeClusterResponse, read: readDescribeClusterResponse }
+
+  function fillDescribeClusterResponse(f: codec.Filler, init: DescribeClusterResponseInit, version: number): DescribeClusterResponse {
+    const value: DescribeClusterResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      endpointType: f.int8('endpointType', init.endpointType, 1),
+      clusterId: f.string('clusterId', init.clusterId),
+      controllerId: f.int32('controllerId', init.controllerId, -1),
+      brokers: f.structs('brokers', init.brokers, fillDescribeClusterBroker),
+      clusterAuthorizedOperations: f.int32('clusterAuthorizedOperations', init.clusterAuthorizedOperations, -2147483648),
+    }
+    if (version === 0 && value.endpointType !== 1) f.refuseAbsent('endpointType', 'v1+')
+    return f.finish(init, value, 8, true)
   }
-  if (version === 0 && value.endpointType !== 1) f.refuseAbsent('endpointType', 'v1+')
-  return f.finish(init, value, 8, true)
-}
 
-function writeDescribeClusterResponse(w: codec.Writer, value: DescribeClusterResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version >= 1) w.int8(value.endpointType)
-  w.string(value.clusterId)
-  w.int32(value.controllerId)
-  for (const item of w.items(value.brokers)) writeDescribeClusterResponseDescribeClusterBroker(w, item)
-  w.int32(value.clusterAuthorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeClusterResponse(r: codec.Reader, version: number): DescribeClusterResponse {
-  const value: DescribeClusterResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    endpointType: version >= 1 ? r.int8('endpointType') : 1,
-    clusterId: r.string('clusterId'),
-    controllerId: r.int32('controllerId'),
-    brokers: r.array('brokers', readDescribeClusterResponseDescribeClusterBroker),
-    clusterAuthorizedOperations: r.int32('clusterAuthorizedOperations'),
+  function writeDescribeClusterResponse(w: codec.Writer, value: DescribeClusterResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    if (version >= 1) w.int8(value.endpointType)
+    w.string(value.clusterId)
+    w.int32(value.controllerId)
+    for (const item of w.items(value.brokers)) writeDescribeClusterBroker(w, item)
+    w.int32(value.clusterAuthorizedOperations)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeClusterResponseDescribeClusterBroker(f: codec.Filler, init: DescribeClusterResponseDescribeClusterBrokerInit, version: number): DescribeClusterResponseDescribeClusterBroker {
-  const value: DescribeClusterResponseDescribeClusterBroker = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
-    isFenced: f.bool('isFenced', init.isFenced),
+  function readDescribeClusterResponse(r: codec.Reader, version: number): DescribeClusterResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      endpointType: version >= 1 ? r.int8('endpointType') : 1,
+      clusterId: r.string('clusterId'),
+      controllerId: r.int32('controllerId'),
+      brokers: r.array('brokers', readDescribeClusterBroker),
+      clusterAuthorizedOperations: r.int32('clusterAuthorizedOperations'),
+    })
   }
-  if (version <= 1 && value.isFenced) f.refuseAbsent('isFenced', 'v2+')
-  return f.finish(init, value, 5, true)
-}
 
-function writeDescribeClusterResponseDescribeClusterBroker(w: codec.Writer, value: DescribeClusterResponseDescribeClusterBroker): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  w.string(value.host)
-  w.int32(value.port)
-  w.string(value.rack)
-  if (version >= 2) w.bool(value.isFenced)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeClusterResponseDescribeClusterBroker(r: codec.Reader, version: number): DescribeClusterResponseDescribeClusterBroker {
-  const value: DescribeClusterResponseDescribeClusterBroker = {
-    brokerId: r.int32('brokerId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
-    isFenced: version >= 2 ? r.bool('isFenced') : false,
+  function fillDescribeClusterBroker(f: codec.Filler, init: DescribeClusterResponseDescribeClusterBrokerInit, version: number): DescribeClusterResponseDescribeClusterBroker {
+    const value: DescribeClusterResponseDescribeClusterBroker = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+      isFenced: f.bool('isFenced', init.isFenced),
+    }
+    if (version <= 1 && value.isFenced) f.refuseAbsent('isFenced', 'v2+')
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDescribeClusterBroker(w: codec.Writer, value: DescribeClusterResponseDescribeClusterBroker): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.string(value.rack)
+    if (version >= 2) w.bool(value.isFenced)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeClusterBroker(r: codec.Reader, version: number): DescribeClusterResponseDescribeClusterBroker {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: r.nullableString('rack'),
+      isFenced: version >= 2 ? r.bool('isFenced') : false,
+    })
+  }
 }

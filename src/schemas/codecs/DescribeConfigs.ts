@@ -17,18 +17,14 @@ export const DescribeConfigs: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillDescribeConfigsRequest,
-    write: writeDescribeConfigsRequest,
-    read: readDescribeConfigsRequest,
+    functions: functionsOfDescribeConfigsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeConfigsResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillDescribeConfigsResponse,
-    write: writeDescribeConfigsResponse,
-    read: readDescribeConfigsResponse,
+    functions: functionsOfDescribeConfigsResponse,
   }),
 }
 
@@ -72,60 +68,59 @@ export interface DescribeConfigsRequestDescribeConfigsResourceInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeConfigsRequest(f: codec.Filler, init: DescribeConfigsRequestInit, version: number): DescribeConfigsRequest {
-  const value: DescribeConfigsRequest = {
-    resources: f.structs('resources', init.resources, fillDescribeConfigsRequestDescribeConfigsResource),
-    includeSynonyms: f.bool('includeSynonyms', init.includeSynonyms),
-    includeDocumentation: f.bool('includeDocumentation', init.includeDocumentation),
+function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeConfigsRequest, DescribeConfigsRequestInit> {
+  return { fill: fillDescribeConfigsRequest, write: writeDescribeConfigsRequest, read: readDescribeConfigsRequest }
+
+  function fillDescribeConfigsRequest(f: codec.Filler, init: DescribeConfigsRequestInit, version: number): DescribeConfigsRequest {
+    const value: DescribeConfigsRequest = {
+      resources: f.structs('resources', init.resources, fillDescribeConfigsResource),
+      includeSynonyms: f.bool('includeSynonyms', init.includeSynonyms),
+      includeDocumentation: f.bool('includeDocumentation', init.includeDocumentation),
+    }
+    if (version === 0 && value.includeSynonyms) f.refuseAbsent('includeSynonyms', 'v1+')
+    if (version <= 2 && value.includeDocumentation) f.refuseAbsent('includeDocumentation', 'v3+')
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version === 0 && value.includeSynonyms) f.refuseAbsent('includeSynonyms', 'v1+')
-  if (version <= 2 && value.includeDocumentation) f.refuseAbsent('includeDocumentation', 'v3+')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeDescribeConfigsRequest(w: codec.Writer, value: DescribeConfigsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.resources)) writeDescribeConfigsRequestDescribeConfigsResource(w, item)
-  if (version >= 1) w.bool(value.includeSynonyms)
-  if (version >= 3) w.bool(value.includeDocumentation)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsRequest(r: codec.Reader, version: number): DescribeConfigsRequest {
-  const value: DescribeConfigsRequest = {
-    resources: r.array('resources', readDescribeConfigsRequestDescribeConfigsResource),
-    includeSynonyms: version >= 1 ? r.bool('includeSynonyms') : false,
-    includeDocumentation: version >= 3 ? r.bool('includeDocumentation') : false,
+  function writeDescribeConfigsRequest(w: codec.Writer, value: DescribeConfigsRequest): void {
+    const { version } = w
+    for (const item of w.items(value.resources)) writeDescribeConfigsResource(w, item)
+    if (version >= 1) w.bool(value.includeSynonyms)
+    if (version >= 3) w.bool(value.includeDocumentation)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDescribeConfigsRequestDescribeConfigsResource(f: codec.Filler, init: DescribeConfigsRequestDescribeConfigsResourceInit, version: number): DescribeConfigsRequestDescribeConfigsResource {
-  const value: DescribeConfigsRequestDescribeConfigsResource = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    configurationKeys: init.configurationKeys === null ? null : f.array('configurationKeys', init.configurationKeys, 'string'),
+  function readDescribeConfigsRequest(r: codec.Reader, version: number): DescribeConfigsRequest {
+    return r.end({
+      resources: r.array('resources', readDescribeConfigsResource),
+      includeSynonyms: version >= 1 ? r.bool('includeSynonyms') : false,
+      includeDocumentation: version >= 3 ? r.bool('includeDocumentation') : false,
+    })
   }
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeDescribeConfigsRequestDescribeConfigsResource(w: codec.Writer, value: DescribeConfigsRequestDescribeConfigsResource): void {
-  const { version } = w
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  for (const item of w.items(value.configurationKeys)) w.string(item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsRequestDescribeConfigsResource(r: codec.Reader, version: number): DescribeConfigsRequestDescribeConfigsResource {
-  const value: DescribeConfigsRequestDescribeConfigsResource = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    configurationKeys: r.takeNullLength('configurationKeys') ? null : r.array('configurationKeys', (r) => r.string('')),
+  function fillDescribeConfigsResource(f: codec.Filler, init: DescribeConfigsRequestDescribeConfigsResourceInit, version: number): DescribeConfigsRequestDescribeConfigsResource {
+    const value: DescribeConfigsRequestDescribeConfigsResource = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      configurationKeys: init.configurationKeys === null ? null : f.array('configurationKeys', init.configurationKeys, 'string'),
+    }
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeDescribeConfigsResource(w: codec.Writer, value: DescribeConfigsRequestDescribeConfigsResource): void {
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    for (const item of w.items(value.configurationKeys)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeConfigsResource(r: codec.Reader): DescribeConfigsRequestDescribeConfigsResource {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      configurationKeys: r.takeNullLength('configurationKeys') ? null : r.array('configurationKeys', (r) => r.string('')),
+    })
+  }
 }
 
 export interface DescribeConfigsResponse {
@@ -236,132 +231,125 @@ export interface DescribeConfigsResponseDescribeConfigsSynonymInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeConfigsResponse(f: codec.Filler, init: DescribeConfigsResponseInit, version: number): DescribeConfigsResponse {
-  const value: DescribeConfigsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    results: f.structs('results', init.results, fillDescribeConfigsResponseDescribeConfigsResult),
+function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeConfigsResponse, DescribeConfigsResponseInit> {
+  return { fill: fillDescribeConfigsResponse, write: writeDescribeConfigsResponse, read: readDescribeConfigsResponse }
+
+  function fillDescribeConfigsResponse(f: codec.Filler, init: DescribeConfigsResponseInit, version: number): DescribeConfigsResponse {
+    const value: DescribeConfigsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      results: f.structs('results', init.results, fillDescribeConfigsResult),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeDescribeConfigsResponse(w: codec.Writer, value: DescribeConfigsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.results)) writeDescribeConfigsResponseDescribeConfigsResult(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsResponse(r: codec.Reader, version: number): DescribeConfigsResponse {
-  const value: DescribeConfigsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    results: r.array('results', readDescribeConfigsResponseDescribeConfigsResult),
+  function writeDescribeConfigsResponse(w: codec.Writer, value: DescribeConfigsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.results)) writeDescribeConfigsResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDescribeConfigsResponseDescribeConfigsResult(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsResultInit, version: number): DescribeConfigsResponseDescribeConfigsResult {
-  const value: DescribeConfigsResponseDescribeConfigsResult = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    configs: f.structs('configs', init.configs, fillDescribeConfigsResponseDescribeConfigsResourceResult),
+  function readDescribeConfigsResponse(r: codec.Reader): DescribeConfigsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      results: r.array('results', readDescribeConfigsResult),
+    })
   }
-  return f.finish(init, value, 5, version >= 4)
-}
 
-function writeDescribeConfigsResponseDescribeConfigsResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResult): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  for (const item of w.items(value.configs)) writeDescribeConfigsResponseDescribeConfigsResourceResult(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsResponseDescribeConfigsResult(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsResult {
-  const value: DescribeConfigsResponseDescribeConfigsResult = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    configs: r.array('configs', readDescribeConfigsResponseDescribeConfigsResourceResult),
+  function fillDescribeConfigsResult(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsResultInit, version: number): DescribeConfigsResponseDescribeConfigsResult {
+    const value: DescribeConfigsResponseDescribeConfigsResult = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      configs: f.structs('configs', init.configs, fillDescribeConfigsResourceResult),
+    }
+    return f.finish(init, value, 5, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDescribeConfigsResponseDescribeConfigsResourceResult(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsResourceResultInit, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
-  const value: DescribeConfigsResponseDescribeConfigsResourceResult = {
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
-    readOnly: f.bool('readOnly', init.readOnly),
-    isDefault: f.bool('isDefault', init.isDefault),
-    configSource: f.int8('configSource', init.configSource, -1),
-    isSensitive: f.bool('isSensitive', init.isSensitive),
-    synonyms: f.structs('synonyms', init.synonyms, fillDescribeConfigsResponseDescribeConfigsSynonym),
-    configType: f.int8('configType', init.configType),
-    documentation: init.documentation === null ? null : f.string('documentation', init.documentation),
+  function writeDescribeConfigsResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResult): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    for (const item of w.items(value.configs)) writeDescribeConfigsResourceResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1 && value.isDefault) f.refuseAbsent('isDefault', 'v0')
-  return f.finish(init, value, 9, version >= 4)
-}
 
-function writeDescribeConfigsResponseDescribeConfigsResourceResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResourceResult): void {
-  const { version } = w
-  w.string(value.name)
-  w.string(value.value)
-  w.bool(value.readOnly)
-  if (version === 0) w.bool(value.isDefault)
-  if (version >= 1) w.int8(value.configSource)
-  w.bool(value.isSensitive)
-  if (version >= 1) for (const item of w.items(value.synonyms)) writeDescribeConfigsResponseDescribeConfigsSynonym(w, item)
-  if (version >= 3) w.int8(value.configType)
-  if (version >= 3) w.string(value.documentation)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsResponseDescribeConfigsResourceResult(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
-  const value: DescribeConfigsResponseDescribeConfigsResourceResult = {
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
-    readOnly: r.bool('readOnly'),
-    isDefault: version === 0 ? r.bool('isDefault') : false,
-    configSource: version >= 1 ? r.int8('configSource') : -1,
-    isSensitive: r.bool('isSensitive'),
-    synonyms: version >= 1 ? r.array('synonyms', readDescribeConfigsResponseDescribeConfigsSynonym) : [],
-    configType: version >= 3 ? r.int8('configType') : 0,
-    documentation: version >= 3 ? (r.takeNullString('documentation') ? null : r.string('documentation')) : '',
+  function readDescribeConfigsResult(r: codec.Reader): DescribeConfigsResponseDescribeConfigsResult {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      configs: r.array('configs', readDescribeConfigsResourceResult),
+    })
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillDescribeConfigsResponseDescribeConfigsSynonym(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsSynonymInit, version: number): DescribeConfigsResponseDescribeConfigsSynonym {
-  const value: DescribeConfigsResponseDescribeConfigsSynonym = {
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
-    source: f.int8('source', init.source),
+  function fillDescribeConfigsResourceResult(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsResourceResultInit, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
+    const value: DescribeConfigsResponseDescribeConfigsResourceResult = {
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+      readOnly: f.bool('readOnly', init.readOnly),
+      isDefault: f.bool('isDefault', init.isDefault),
+      configSource: f.int8('configSource', init.configSource, -1),
+      isSensitive: f.bool('isSensitive', init.isSensitive),
+      synonyms: f.structs('synonyms', init.synonyms, fillDescribeConfigsSynonym),
+      configType: f.int8('configType', init.configType),
+      documentation: f.nullableString('documentation', init.documentation),
+    }
+    if (version >= 1 && value.isDefault) f.refuseAbsent('isDefault', 'v0')
+    return f.finish(init, value, 9, version >= 4)
   }
-  return f.finish(init, value, 3, (version === 0 || version >= 4))
-}
 
-function writeDescribeConfigsResponseDescribeConfigsSynonym(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsSynonym): void {
-  const { version } = w
-  w.string(value.name)
-  w.string(value.value)
-  w.int8(value.source)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readDescribeConfigsResponseDescribeConfigsSynonym(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsSynonym {
-  const value: DescribeConfigsResponseDescribeConfigsSynonym = {
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
-    source: r.int8('source'),
+  function writeDescribeConfigsResourceResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResourceResult): void {
+    const { version } = w
+    w.string(value.name)
+    w.string(value.value)
+    w.bool(value.readOnly)
+    if (version === 0) w.bool(value.isDefault)
+    if (version >= 1) w.int8(value.configSource)
+    w.bool(value.isSensitive)
+    if (version >= 1) for (const item of w.items(value.synonyms)) writeDescribeConfigsSynonym(w, item)
+    if (version >= 3) w.int8(value.configType)
+    if (version >= 3) w.string(value.documentation)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function readDescribeConfigsResourceResult(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
+    return r.end({
+      name: r.string('name'),
+      value: r.nullableString('value'),
+      readOnly: r.bool('readOnly'),
+      isDefault: version === 0 ? r.bool('isDefault') : false,
+      configSource: version >= 1 ? r.int8('configSource') : -1,
+      isSensitive: r.bool('isSensitive'),
+      synonyms: version >= 1 ? r.array('synonyms', readDescribeConfigsSynonym) : [],
+      configType: version >= 3 ? r.int8('configType') : 0,
+      documentation: version >= 3 ? r.nullableString('documentation') : '',
+    })
+  }
+
+  function fillDescribeConfigsSynonym(f: codec.Filler, init: DescribeConfigsResponseDescribeConfigsSynonymInit, version: number): DescribeConfigsResponseDescribeConfigsSynonym {
+    const value: DescribeConfigsResponseDescribeConfigsSynonym = {
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+      source: f.int8('source', init.source),
+    }
+    return f.finish(init, value, 3, (version === 0 || version >= 4))
+  }
+
+  function writeDescribeConfigsSynonym(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsSynonym): void {
+    w.string(value.name)
+    w.string(value.value)
+    w.int8(value.source)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeConfigsSynonym(r: codec.Reader): DescribeConfigsResponseDescribeConfigsSynonym {
+    return r.end({
+      name: r.string('name'),
+      value: r.nullableString('value'),
+      source: r.int8('source'),
+    })
+  }
 }

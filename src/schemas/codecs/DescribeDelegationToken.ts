@@ -17,18 +17,14 @@ export const DescribeDelegationToken: codec.Api<
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDescribeDelegationTokenRequest,
-    write: writeDescribeDelegationTokenRequest,
-    read: readDescribeDelegationTokenRequest,
+    functions: functionsOfDescribeDelegationTokenRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeDelegationTokenResponse',
     minVersion: 0,
     maxVersion: 3,
     firstFlexibleVersion: 2,
-    fill: fillDescribeDelegationTokenResponse,
-    write: writeDescribeDelegationTokenResponse,
-    read: readDescribeDelegationTokenResponse,
+    functions: functionsOfDescribeDelegationTokenResponse,
   }),
 }
 
@@ -60,49 +56,47 @@ export interface DescribeDelegationTokenRequestDescribeDelegationTokenOwnerInit 
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeDelegationTokenRequest(f: codec.Filler, init: DescribeDelegationTokenRequestInit, version: number): DescribeDelegationTokenRequest {
-  const value: DescribeDelegationTokenRequest = {
-    owners: init.owners === null ? null : f.structs('owners', init.owners, fillDescribeDelegationTokenRequestDescribeDelegationTokenOwner),
+function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<DescribeDelegationTokenRequest, DescribeDelegationTokenRequestInit> {
+  return { fill: fillDescribeDelegationTokenRequest, write: writeDescribeDelegationTokenRequest, read: readDescribeDelegationTokenRequest }
+
+  function fillDescribeDelegationTokenRequest(f: codec.Filler, init: DescribeDelegationTokenRequestInit, version: number): DescribeDelegationTokenRequest {
+    const value: DescribeDelegationTokenRequest = {
+      owners: init.owners === null ? null : f.structs('owners', init.owners, fillDescribeDelegationTokenOwner),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeDescribeDelegationTokenRequest(w: codec.Writer, value: DescribeDelegationTokenRequest): void {
-  const { version } = w
-  for (const item of w.items(value.owners)) writeDescribeDelegationTokenRequestDescribeDelegationTokenOwner(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeDelegationTokenRequest(r: codec.Reader, version: number): DescribeDelegationTokenRequest {
-  const value: DescribeDelegationTokenRequest = {
-    owners: r.takeNullLength('owners') ? null : r.array('owners', readDescribeDelegationTokenRequestDescribeDelegationTokenOwner),
+  function writeDescribeDelegationTokenRequest(w: codec.Writer, value: DescribeDelegationTokenRequest): void {
+    for (const item of w.items(value.owners)) writeDescribeDelegationTokenOwner(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeDelegationTokenRequestDescribeDelegationTokenOwner(f: codec.Filler, init: DescribeDelegationTokenRequestDescribeDelegationTokenOwnerInit, version: number): DescribeDelegationTokenRequestDescribeDelegationTokenOwner {
-  const value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner = {
-    principalType: f.string('principalType', init.principalType),
-    principalName: f.string('principalName', init.principalName),
+  function readDescribeDelegationTokenRequest(r: codec.Reader): DescribeDelegationTokenRequest {
+    return r.end({
+      owners: r.takeNullLength('owners') ? null : r.array('owners', readDescribeDelegationTokenOwner),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDescribeDelegationTokenRequestDescribeDelegationTokenOwner(w: codec.Writer, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner): void {
-  const { version } = w
-  w.string(value.principalType)
-  w.string(value.principalName)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeDelegationTokenRequestDescribeDelegationTokenOwner(r: codec.Reader, version: number): DescribeDelegationTokenRequestDescribeDelegationTokenOwner {
-  const value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner = {
-    principalType: r.string('principalType'),
-    principalName: r.string('principalName'),
+  function fillDescribeDelegationTokenOwner(f: codec.Filler, init: DescribeDelegationTokenRequestDescribeDelegationTokenOwnerInit, version: number): DescribeDelegationTokenRequestDescribeDelegationTokenOwner {
+    const value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner = {
+      principalType: f.string('principalType', init.principalType),
+      principalName: f.string('principalName', init.principalName),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDescribeDelegationTokenOwner(w: codec.Writer, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner): void {
+    w.string(value.principalType)
+    w.string(value.principalName)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeDelegationTokenOwner(r: codec.Reader): DescribeDelegationTokenRequestDescribeDelegationTokenOwner {
+    return r.end({
+      principalType: r.string('principalType'),
+      principalName: r.string('principalName'),
+    })
+  }
 }
 
 export interface DescribeDelegationTokenResponse {
@@ -189,103 +183,99 @@ export interface DescribeDelegationTokenResponseDescribedDelegationTokenRenewerI
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeDelegationTokenResponse(f: codec.Filler, init: DescribeDelegationTokenResponseInit, version: number): DescribeDelegationTokenResponse {
-  const value: DescribeDelegationTokenResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    tokens: f.structs('tokens', init.tokens, fillDescribeDelegationTokenResponseDescribedDelegationToken),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<DescribeDelegationTokenResponse, DescribeDelegationTokenResponseInit> {
+  return { fill: fillDescribeDelegationTokenResponse, write: writeDescribeDelegationTokenResponse, read: readDescribeDelegationTokenResponse }
+
+  function fillDescribeDelegationTokenResponse(f: codec.Filler, init: DescribeDelegationTokenResponseInit, version: number): DescribeDelegationTokenResponse {
+    const value: DescribeDelegationTokenResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      tokens: f.structs('tokens', init.tokens, fillDescribedDelegationToken),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeDescribeDelegationTokenResponse(w: codec.Writer, value: DescribeDelegationTokenResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.tokens)) writeDescribeDelegationTokenResponseDescribedDelegationToken(w, item)
-  w.int32(value.throttleTimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeDelegationTokenResponse(r: codec.Reader, version: number): DescribeDelegationTokenResponse {
-  const value: DescribeDelegationTokenResponse = {
-    errorCode: r.errorCode('errorCode'),
-    tokens: r.array('tokens', readDescribeDelegationTokenResponseDescribedDelegationToken, 456),
-    throttleTimeMs: r.int32('throttleTimeMs'),
+  function writeDescribeDelegationTokenResponse(w: codec.Writer, value: DescribeDelegationTokenResponse): void {
+    w.int16(value.errorCode)
+    for (const item of w.items(value.tokens)) writeDescribedDelegationToken(w, item)
+    w.int32(value.throttleTimeMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeDelegationTokenResponseDescribedDelegationToken(f: codec.Filler, init: DescribeDelegationTokenResponseDescribedDelegationTokenInit, version: number): DescribeDelegationTokenResponseDescribedDelegationToken {
-  const value: DescribeDelegationTokenResponseDescribedDelegationToken = {
-    principalType: f.string('principalType', init.principalType),
-    principalName: f.string('principalName', init.principalName),
-    tokenRequesterPrincipalType: f.string('tokenRequesterPrincipalType', init.tokenRequesterPrincipalType),
-    tokenRequesterPrincipalName: f.string('tokenRequesterPrincipalName', init.tokenRequesterPrincipalName),
-    issueTimestamp: f.int64('issueTimestamp', init.issueTimestamp),
-    expiryTimestamp: f.int64('expiryTimestamp', init.expiryTimestamp),
-    maxTimestamp: f.int64('maxTimestamp', init.maxTimestamp),
-    tokenId: f.string('tokenId', init.tokenId),
-    hmac: f.bytes('hmac', init.hmac),
-    renewers: f.structs('renewers', init.renewers, fillDescribeDelegationTokenResponseDescribedDelegationTokenRenewer),
+  function readDescribeDelegationTokenResponse(r: codec.Reader): DescribeDelegationTokenResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      tokens: r.array('tokens', readDescribedDelegationToken, 456),
+      throttleTimeMs: r.int32('throttleTimeMs'),
+    })
   }
-  if (version <= 2 && value.tokenRequesterPrincipalType !== '') f.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
-  if (version <= 2 && value.tokenRequesterPrincipalName !== '') f.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
-  return f.finish(init, value, 10, version >= 2)
-}
 
-function writeDescribeDelegationTokenResponseDescribedDelegationToken(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationToken): void {
-  const { version } = w
-  w.string(value.principalType)
-  w.string(value.principalName)
-  if (version >= 3) w.string(value.tokenRequesterPrincipalType)
-  if (version >= 3) w.string(value.tokenRequesterPrincipalName)
-  w.int64(value.issueTimestamp)
-  w.int64(value.expiryTimestamp)
-  w.int64(value.maxTimestamp)
-  w.string(value.tokenId)
-  w.bytes(value.hmac)
-  for (const item of w.items(value.renewers)) writeDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeDelegationTokenResponseDescribedDelegationToken(r: codec.Reader, version: number): DescribeDelegationTokenResponseDescribedDelegationToken {
-  const value: DescribeDelegationTokenResponseDescribedDelegationToken = {
-    principalType: r.string('principalType'),
-    principalName: r.string('principalName'),
-    tokenRequesterPrincipalType: version >= 3 ? r.string('tokenRequesterPrincipalType') : '',
-    tokenRequesterPrincipalName: version >= 3 ? r.string('tokenRequesterPrincipalName') : '',
-    issueTimestamp: r.int64('issueTimestamp'),
-    expiryTimestamp: r.int64('expiryTimestamp'),
-    maxTimestamp: r.int64('maxTimestamp'),
-    tokenId: r.string('tokenId'),
-    hmac: r.bytes('hmac'),
-    renewers: r.array('renewers', readDescribeDelegationTokenResponseDescribedDelegationTokenRenewer),
+  function fillDescribedDelegationToken(f: codec.Filler, init: DescribeDelegationTokenResponseDescribedDelegationTokenInit, version: number): DescribeDelegationTokenResponseDescribedDelegationToken {
+    const value: DescribeDelegationTokenResponseDescribedDelegationToken = {
+      principalType: f.string('principalType', init.principalType),
+      principalName: f.string('principalName', init.principalName),
+      tokenRequesterPrincipalType: f.string('tokenRequesterPrincipalType', init.tokenRequesterPrincipalType),
+      tokenRequesterPrincipalName: f.string('tokenRequesterPrincipalName', init.tokenRequesterPrincipalName),
+      issueTimestamp: f.int64('issueTimestamp', init.issueTimestamp),
+      expiryTimestamp: f.int64('expiryTimestamp', init.expiryTimestamp),
+      maxTimestamp: f.int64('maxTimestamp', init.maxTimestamp),
+      tokenId: f.string('tokenId', init.tokenId),
+      hmac: f.bytes('hmac', init.hmac),
+      renewers: f.structs('renewers', init.renewers, fillDescribedDelegationTokenRenewer),
+    }
+    if (version <= 2 && value.tokenRequesterPrincipalType !== '') f.refuseAbsent('tokenRequesterPrincipalType', 'v3+')
+    if (version <= 2 && value.tokenRequesterPrincipalName !== '') f.refuseAbsent('tokenRequesterPrincipalName', 'v3+')
+    return f.finish(init, value, 10, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(f: codec.Filler, init: DescribeDelegationTokenResponseDescribedDelegationTokenRenewerInit, version: number): DescribeDelegationTokenResponseDescribedDelegationTokenRenewer {
-  const value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer = {
-    principalType: f.string('principalType', init.principalType),
-    principalName: f.string('principalName', init.principalName),
+  function writeDescribedDelegationToken(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationToken): void {
+    const { version } = w
+    w.string(value.principalType)
+    w.string(value.principalName)
+    if (version >= 3) w.string(value.tokenRequesterPrincipalType)
+    if (version >= 3) w.string(value.tokenRequesterPrincipalName)
+    w.int64(value.issueTimestamp)
+    w.int64(value.expiryTimestamp)
+    w.int64(value.maxTimestamp)
+    w.string(value.tokenId)
+    w.bytes(value.hmac)
+    for (const item of w.items(value.renewers)) writeDescribedDelegationTokenRenewer(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer): void {
-  const { version } = w
-  w.string(value.principalType)
-  w.string(value.principalName)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeDelegationTokenResponseDescribedDelegationTokenRenewer(r: codec.Reader, version: number): DescribeDelegationTokenResponseDescribedDelegationTokenRenewer {
-  const value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer = {
-    principalType: r.string('principalType'),
-    principalName: r.string('principalName'),
+  function readDescribedDelegationToken(r: codec.Reader, version: number): DescribeDelegationTokenResponseDescribedDelegationToken {
+    return r.end({
+      principalType: r.string('principalType'),
+      principalName: r.string('principalName'),
+      tokenRequesterPrincipalType: version >= 3 ? r.string('tokenRequesterPrincipalType') : '',
+      tokenRequesterPrincipalName: version >= 3 ? r.string('tokenRequesterPrincipalName') : '',
+      issueTimestamp: r.int64('issueTimestamp'),
+      expiryTimestamp: r.int64('expiryTimestamp'),
+      maxTimestamp: r.int64('maxTimestamp'),
+      tokenId: r.string('tokenId'),
+      hmac: r.bytes('hmac'),
+      renewers: r.array('renewers', readDescribedDelegationTokenRenewer),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillDescribedDelegationTokenRenewer(f: codec.Filler, init: DescribeDelegationTokenResponseDescribedDelegationTokenRenewerInit, version: number): DescribeDelegationTokenResponseDescribedDelegationTokenRenewer {
+    const value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer = {
+      principalType: f.string('principalType', init.principalType),
+      principalName: f.string('principalName', init.principalName),
+    }
+    return f.finish(init, value, 2, version >= 2)
+  }
+
+  function writeDescribedDelegationTokenRenewer(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer): void {
+    w.string(value.principalType)
+    w.string(value.principalName)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribedDelegationTokenRenewer(r: codec.Reader): DescribeDelegationTokenResponseDescribedDelegationTokenRenewer {
+    return r.end({
+      principalType: r.string('principalType'),
+      principalName: r.string('principalName'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeGroups: codec.Api<
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 5,
-    fill: fillDescribeGroupsRequest,
-    write: writeDescribeGroupsRequest,
-    read: readDescribeGroupsRequest,
+    functions: functionsOfDescribeGroupsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeGroupsResponse',
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 5,
-    fill: fillDescribeGroupsResponse,
-    write: writeDescribeGroupsResponse,
-    read: readDescribeGroupsResponse,
+    functions: functionsOfDescribeGroupsResponse,
   }),
 }
 
@@ -48,29 +44,31 @@ export interface DescribeGroupsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeGroupsRequest(f: codec.Filler, init: DescribeGroupsRequestInit, version: number): DescribeGroupsRequest {
-  const value: DescribeGroupsRequest = {
-    groups: f.array('groups', init.groups, 'string'),
-    includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
-  }
-  if (version <= 2 && value.includeAuthorizedOperations) f.refuseAbsent('includeAuthorizedOperations', 'v3+')
-  return f.finish(init, value, 2, version >= 5)
-}
+function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGroupsRequest, DescribeGroupsRequestInit> {
+  return { fill: fillDescribeGroupsRequest, write: writeDescribeGroupsRequest, read: readDescribeGroupsRequest }
 
-function writeDescribeGroupsRequest(w: codec.Writer, value: DescribeGroupsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.groups)) w.string(item)
-  if (version >= 3) w.bool(value.includeAuthorizedOperations)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readDescribeGroupsRequest(r: codec.Reader, version: number): DescribeGroupsRequest {
-  const value: DescribeGroupsRequest = {
-    groups: r.array('groups', (r) => r.string('')),
-    includeAuthorizedOperations: version >= 3 ? r.bool('includeAuthorizedOperations') : false,
+  function fillDescribeGroupsRequest(f: codec.Filler, init: DescribeGroupsRequestInit, version: number): DescribeGroupsRequest {
+    const value: DescribeGroupsRequest = {
+      groups: f.array('groups', init.groups, 'string'),
+      includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
+    }
+    if (version <= 2 && value.includeAuthorizedOperations) f.refuseAbsent('includeAuthorizedOperations', 'v3+')
+    return f.finish(init, value, 2, version >= 5)
   }
-  if (version >= 5) r.tags(value)
-  return value
+
+  function writeDescribeGroupsRequest(w: codec.Writer, value: DescribeGroupsRequest): void {
+    const { version } = w
+    for (const item of w.items(value.groups)) w.string(item)
+    if (version >= 3) w.bool(value.includeAuthorizedOperations)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeGroupsRequest(r: codec.Reader, version: number): DescribeGroupsRequest {
+    return r.end({
+      groups: r.array('groups', (r) => r.string('')),
+      includeAuthorizedOperations: version >= 3 ? r.bool('includeAuthorizedOperations') : false,
+    })
+  }
 }
 
 export interface DescribeGroupsResponse {
@@ -161,106 +159,104 @@ export interface DescribeGroupsResponseDescribedGroupMemberInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeGroupsResponse(f: codec.Filler, init: DescribeGroupsResponseInit, version: number): DescribeGroupsResponse {
-  const value: DescribeGroupsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    groups: f.structs('groups', init.groups, fillDescribeGroupsResponseDescribedGroup),
+function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGroupsResponse, DescribeGroupsResponseInit> {
+  return { fill: fillDescribeGroupsResponse, write: writeDescribeGroupsResponse, read: readDescribeGroupsResponse }
+
+  function fillDescribeGroupsResponse(f: codec.Filler, init: DescribeGroupsResponseInit, version: number): DescribeGroupsResponse {
+    const value: DescribeGroupsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      groups: f.structs('groups', init.groups, fillDescribedGroup),
+    }
+    return f.finish(init, value, 2, version >= 5)
   }
-  return f.finish(init, value, 2, version >= 5)
-}
 
-function writeDescribeGroupsResponse(w: codec.Writer, value: DescribeGroupsResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.groups)) writeDescribeGroupsResponseDescribedGroup(w, item)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readDescribeGroupsResponse(r: codec.Reader, version: number): DescribeGroupsResponse {
-  const value: DescribeGroupsResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    groups: r.array('groups', readDescribeGroupsResponseDescribedGroup, 264),
+  function writeDescribeGroupsResponse(w: codec.Writer, value: DescribeGroupsResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillDescribeGroupsResponseDescribedGroup(f: codec.Filler, init: DescribeGroupsResponseDescribedGroupInit, version: number): DescribeGroupsResponseDescribedGroup {
-  const value: DescribeGroupsResponseDescribedGroup = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    groupId: f.string('groupId', init.groupId),
-    groupState: f.string('groupState', init.groupState),
-    protocolType: f.string('protocolType', init.protocolType),
-    protocolData: f.string('protocolData', init.protocolData),
-    members: f.structs('members', init.members, fillDescribeGroupsResponseDescribedGroupMember),
-    authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+  function readDescribeGroupsResponse(r: codec.Reader, version: number): DescribeGroupsResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      groups: r.array('groups', readDescribedGroup, 264),
+    })
   }
-  if (version <= 5 && value.errorMessage !== null) f.refuseAbsent('errorMessage', 'v6+')
-  if (version <= 2 && value.authorizedOperations !== -2147483648) f.refuseAbsent('authorizedOperations', 'v3+')
-  return f.finish(init, value, 8, version >= 5)
-}
 
-function writeDescribeGroupsResponseDescribedGroup(w: codec.Writer, value: DescribeGroupsResponseDescribedGroup): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  if (version >= 6) w.string(value.errorMessage)
-  w.string(value.groupId)
-  w.string(value.groupState)
-  w.string(value.protocolType)
-  w.string(value.protocolData)
-  for (const item of w.items(value.members)) writeDescribeGroupsResponseDescribedGroupMember(w, item)
-  if (version >= 3) w.int32(value.authorizedOperations)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readDescribeGroupsResponseDescribedGroup(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroup {
-  const value: DescribeGroupsResponseDescribedGroup = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 6 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
-    groupId: r.string('groupId'),
-    groupState: r.string('groupState'),
-    protocolType: r.string('protocolType'),
-    protocolData: r.string('protocolData'),
-    members: r.array('members', readDescribeGroupsResponseDescribedGroupMember, 384),
-    authorizedOperations: version >= 3 ? r.int32('authorizedOperations') : -2147483648,
+  function fillDescribedGroup(f: codec.Filler, init: DescribeGroupsResponseDescribedGroupInit, version: number): DescribeGroupsResponseDescribedGroup {
+    const value: DescribeGroupsResponseDescribedGroup = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      groupId: f.string('groupId', init.groupId),
+      groupState: f.string('groupState', init.groupState),
+      protocolType: f.string('protocolType', init.protocolType),
+      protocolData: f.string('protocolData', init.protocolData),
+      members: f.structs('members', init.members, fillDescribedGroupMember),
+      authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+    }
+    if (version <= 5 && value.errorMessage !== null) f.refuseAbsent('errorMessage', 'v6+')
+    if (version <= 2 && value.authorizedOperations !== -2147483648) f.refuseAbsent('authorizedOperations', 'v3+')
+    return f.finish(init, value, 8, version >= 5)
   }
-  if (version >= 5) r.tags(value)
-  return value
-}
 
-function fillDescribeGroupsResponseDescribedGroupMember(f: codec.Filler, init: DescribeGroupsResponseDescribedGroupMemberInit, version: number): DescribeGroupsResponseDescribedGroupMember {
-  const value: DescribeGroupsResponseDescribedGroupMember = {
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    memberMetadata: f.bytes('memberMetadata', init.memberMetadata),
-    memberAssignment: f.bytes('memberAssignment', init.memberAssignment),
+  function writeDescribedGroup(w: codec.Writer, value: DescribeGroupsResponseDescribedGroup): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    if (version >= 6) w.string(value.errorMessage)
+    w.string(value.groupId)
+    w.string(value.groupState)
+    w.string(value.protocolType)
+    w.string(value.protocolData)
+    for (const item of w.items(value.members)) writeDescribedGroupMember(w, item)
+    if (version >= 3) w.int32(value.authorizedOperations)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 6, version >= 5)
-}
 
-function writeDescribeGroupsResponseDescribedGroupMember(w: codec.Writer, value: DescribeGroupsResponseDescribedGroupMember): void {
-  const { version } = w
-  w.string(value.memberId)
-  if (version >= 4) w.string(value.groupInstanceId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  w.bytes(value.memberMetadata)
-  w.bytes(value.memberAssignment)
-  if (version >= 5) w.tags(value.unknownTags)
-}
-
-function readDescribeGroupsResponseDescribedGroupMember(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroupMember {
-  const value: DescribeGroupsResponseDescribedGroupMember = {
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 4 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    memberMetadata: r.bytes('memberMetadata'),
-    memberAssignment: r.bytes('memberAssignment'),
+  function readDescribedGroup(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroup {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 6 ? r.nullableString('errorMessage') : null,
+      groupId: r.string('groupId'),
+      groupState: r.string('groupState'),
+      protocolType: r.string('protocolType'),
+      protocolData: r.string('protocolData'),
+      members: r.array('members', readDescribedGroupMember, 384),
+      authorizedOperations: version >= 3 ? r.int32('authorizedOperations') : -2147483648,
+    })
   }
-  if (version >= 5) r.tags(value)
-  return value
+
+  function fillDescribedGroupMember(f: codec.Filler, init: DescribeGroupsResponseDescribedGroupMemberInit, version: number): DescribeGroupsResponseDescribedGroupMember {
+    const value: DescribeGroupsResponseDescribedGroupMember = {
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      memberMetadata: f.bytes('memberMetadata', init.memberMetadata),
+      memberAssignment: f.bytes('memberAssignment', init.memberAssignment),
+    }
+    return f.finish(init, value, 6, version >= 5)
+  }
+
+  function writeDescribedGroupMember(w: codec.Writer, value: DescribeGroupsResponseDescribedGroupMember): void {
+    const { version } = w
+    w.string(value.memberId)
+    if (version >= 4) w.string(value.groupInstanceId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    w.bytes(value.memberMetadata)
+    w.bytes(value.memberAssignment)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribedGroupMember(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroupMember {
+    return r.end({
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 4 ? r.nullableString('groupInstanceId') : null,
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      memberMetadata: r.bytes('memberMetadata'),
+      memberAssignment: r.bytes('memberAssignment'),
+    })
+  }
 }

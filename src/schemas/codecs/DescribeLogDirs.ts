@@ -17,18 +17,14 @@ export const DescribeLogDirs: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 2,
-    fill: fillDescribeLogDirsRequest,
-    write: writeDescribeLogDirsRequest,
-    read: readDescribeLogDirsRequest,
+    functions: functionsOfDescribeLogDirsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeLogDirsResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 2,
-    fill: fillDescribeLogDirsResponse,
-    write: writeDescribeLogDirsResponse,
-    read: readDescribeLogDirsResponse,
+    functions: functionsOfDescribeLogDirsResponse,
   }),
 }
 
@@ -60,49 +56,47 @@ export interface DescribeLogDirsRequestDescribableLogDirTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeLogDirsRequest(f: codec.Filler, init: DescribeLogDirsRequestInit, version: number): DescribeLogDirsRequest {
-  const value: DescribeLogDirsRequest = {
-    topics: init.topics === null ? null : f.structs('topics', init.topics, fillDescribeLogDirsRequestDescribableLogDirTopic),
+function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLogDirsRequest, DescribeLogDirsRequestInit> {
+  return { fill: fillDescribeLogDirsRequest, write: writeDescribeLogDirsRequest, read: readDescribeLogDirsRequest }
+
+  function fillDescribeLogDirsRequest(f: codec.Filler, init: DescribeLogDirsRequestInit, version: number): DescribeLogDirsRequest {
+    const value: DescribeLogDirsRequest = {
+      topics: init.topics === null ? null : f.structs('topics', init.topics, fillDescribableLogDirTopic),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  return f.finish(init, value, 1, version >= 2)
-}
 
-function writeDescribeLogDirsRequest(w: codec.Writer, value: DescribeLogDirsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.topics)) writeDescribeLogDirsRequestDescribableLogDirTopic(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsRequest(r: codec.Reader, version: number): DescribeLogDirsRequest {
-  const value: DescribeLogDirsRequest = {
-    topics: r.takeNullLength('topics') ? null : r.array('topics', readDescribeLogDirsRequestDescribableLogDirTopic),
+  function writeDescribeLogDirsRequest(w: codec.Writer, value: DescribeLogDirsRequest): void {
+    for (const item of w.items(value.topics)) writeDescribableLogDirTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeLogDirsRequestDescribableLogDirTopic(f: codec.Filler, init: DescribeLogDirsRequestDescribableLogDirTopicInit, version: number): DescribeLogDirsRequestDescribableLogDirTopic {
-  const value: DescribeLogDirsRequestDescribableLogDirTopic = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readDescribeLogDirsRequest(r: codec.Reader): DescribeLogDirsRequest {
+    return r.end({
+      topics: r.takeNullLength('topics') ? null : r.array('topics', readDescribableLogDirTopic),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDescribeLogDirsRequestDescribableLogDirTopic(w: codec.Writer, value: DescribeLogDirsRequestDescribableLogDirTopic): void {
-  const { version } = w
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsRequestDescribableLogDirTopic(r: codec.Reader, version: number): DescribeLogDirsRequestDescribableLogDirTopic {
-  const value: DescribeLogDirsRequestDescribableLogDirTopic = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function fillDescribableLogDirTopic(f: codec.Filler, init: DescribeLogDirsRequestDescribableLogDirTopicInit, version: number): DescribeLogDirsRequestDescribableLogDirTopic {
+    const value: DescribeLogDirsRequestDescribableLogDirTopic = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeDescribableLogDirTopic(w: codec.Writer, value: DescribeLogDirsRequestDescribableLogDirTopic): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribableLogDirTopic(r: codec.Reader): DescribeLogDirsRequestDescribableLogDirTopic {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface DescribeLogDirsResponse {
@@ -197,119 +191,113 @@ export interface DescribeLogDirsResponseDescribeLogDirsPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeLogDirsResponse(f: codec.Filler, init: DescribeLogDirsResponseInit, version: number): DescribeLogDirsResponse {
-  const value: DescribeLogDirsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    results: f.structs('results', init.results, fillDescribeLogDirsResponseDescribeLogDirsResult),
+function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLogDirsResponse, DescribeLogDirsResponseInit> {
+  return { fill: fillDescribeLogDirsResponse, write: writeDescribeLogDirsResponse, read: readDescribeLogDirsResponse }
+
+  function fillDescribeLogDirsResponse(f: codec.Filler, init: DescribeLogDirsResponseInit, version: number): DescribeLogDirsResponse {
+    const value: DescribeLogDirsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      results: f.structs('results', init.results, fillDescribeLogDirsResult),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeDescribeLogDirsResponse(w: codec.Writer, value: DescribeLogDirsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  if (version >= 3) w.int16(value.errorCode)
-  for (const item of w.items(value.results)) writeDescribeLogDirsResponseDescribeLogDirsResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsResponse(r: codec.Reader, version: number): DescribeLogDirsResponse {
-  const value: DescribeLogDirsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 3 ? r.errorCode('errorCode') : 0,
-    results: r.array('results', readDescribeLogDirsResponseDescribeLogDirsResult),
+  function writeDescribeLogDirsResponse(w: codec.Writer, value: DescribeLogDirsResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    if (version >= 3) w.int16(value.errorCode)
+    for (const item of w.items(value.results)) writeDescribeLogDirsResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeLogDirsResponseDescribeLogDirsResult(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsResultInit, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
-  const value: DescribeLogDirsResponseDescribeLogDirsResult = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    logDir: f.string('logDir', init.logDir),
-    topics: f.structs('topics', init.topics, fillDescribeLogDirsResponseDescribeLogDirsTopic),
-    totalBytes: f.int64('totalBytes', init.totalBytes, codec.MINUS_ONE),
-    usableBytes: f.int64('usableBytes', init.usableBytes, codec.MINUS_ONE),
-    isCordoned: f.bool('isCordoned', init.isCordoned),
+  function readDescribeLogDirsResponse(r: codec.Reader, version: number): DescribeLogDirsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: version >= 3 ? r.errorCode('errorCode') : 0,
+      results: r.array('results', readDescribeLogDirsResult),
+    })
   }
-  return f.finish(init, value, 6, version >= 2)
-}
 
-function writeDescribeLogDirsResponseDescribeLogDirsResult(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsResult): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.logDir)
-  for (const item of w.items(value.topics)) writeDescribeLogDirsResponseDescribeLogDirsTopic(w, item)
-  if (version >= 4) w.int64(value.totalBytes)
-  if (version >= 4) w.int64(value.usableBytes)
-  if (version >= 5) w.bool(value.isCordoned)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsResponseDescribeLogDirsResult(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
-  const value: DescribeLogDirsResponseDescribeLogDirsResult = {
-    errorCode: r.errorCode('errorCode'),
-    logDir: r.string('logDir'),
-    topics: r.array('topics', readDescribeLogDirsResponseDescribeLogDirsTopic),
-    totalBytes: version >= 4 ? r.int64('totalBytes') : codec.MINUS_ONE,
-    usableBytes: version >= 4 ? r.int64('usableBytes') : codec.MINUS_ONE,
-    isCordoned: version >= 5 ? r.bool('isCordoned') : false,
+  function fillDescribeLogDirsResult(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsResultInit, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
+    const value: DescribeLogDirsResponseDescribeLogDirsResult = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      logDir: f.string('logDir', init.logDir),
+      topics: f.structs('topics', init.topics, fillDescribeLogDirsTopic),
+      totalBytes: f.int64('totalBytes', init.totalBytes, codec.MINUS_ONE),
+      usableBytes: f.int64('usableBytes', init.usableBytes, codec.MINUS_ONE),
+      isCordoned: f.bool('isCordoned', init.isCordoned),
+    }
+    return f.finish(init, value, 6, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeLogDirsResponseDescribeLogDirsTopic(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsTopicInit, version: number): DescribeLogDirsResponseDescribeLogDirsTopic {
-  const value: DescribeLogDirsResponseDescribeLogDirsTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillDescribeLogDirsResponseDescribeLogDirsPartition),
+  function writeDescribeLogDirsResult(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsResult): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.string(value.logDir)
+    for (const item of w.items(value.topics)) writeDescribeLogDirsTopic(w, item)
+    if (version >= 4) w.int64(value.totalBytes)
+    if (version >= 4) w.int64(value.usableBytes)
+    if (version >= 5) w.bool(value.isCordoned)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeDescribeLogDirsResponseDescribeLogDirsTopic(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsTopic): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeDescribeLogDirsResponseDescribeLogDirsPartition(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsResponseDescribeLogDirsTopic(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsTopic {
-  const value: DescribeLogDirsResponseDescribeLogDirsTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readDescribeLogDirsResponseDescribeLogDirsPartition),
+  function readDescribeLogDirsResult(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      logDir: r.string('logDir'),
+      topics: r.array('topics', readDescribeLogDirsTopic),
+      totalBytes: version >= 4 ? r.int64('totalBytes') : codec.MINUS_ONE,
+      usableBytes: version >= 4 ? r.int64('usableBytes') : codec.MINUS_ONE,
+      isCordoned: version >= 5 ? r.bool('isCordoned') : false,
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillDescribeLogDirsResponseDescribeLogDirsPartition(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsPartitionInit, version: number): DescribeLogDirsResponseDescribeLogDirsPartition {
-  const value: DescribeLogDirsResponseDescribeLogDirsPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    partitionSize: f.int64('partitionSize', init.partitionSize),
-    offsetLag: f.int64('offsetLag', init.offsetLag),
-    isFutureKey: f.bool('isFutureKey', init.isFutureKey),
+  function fillDescribeLogDirsTopic(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsTopicInit, version: number): DescribeLogDirsResponseDescribeLogDirsTopic {
+    const value: DescribeLogDirsResponseDescribeLogDirsTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillDescribeLogDirsPartition),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 4, version >= 2)
-}
 
-function writeDescribeLogDirsResponseDescribeLogDirsPartition(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsPartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.partitionSize)
-  w.int64(value.offsetLag)
-  w.bool(value.isFutureKey)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readDescribeLogDirsResponseDescribeLogDirsPartition(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsPartition {
-  const value: DescribeLogDirsResponseDescribeLogDirsPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    partitionSize: r.int64('partitionSize'),
-    offsetLag: r.int64('offsetLag'),
-    isFutureKey: r.bool('isFutureKey'),
+  function writeDescribeLogDirsTopic(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeDescribeLogDirsPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function readDescribeLogDirsTopic(r: codec.Reader): DescribeLogDirsResponseDescribeLogDirsTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readDescribeLogDirsPartition),
+    })
+  }
+
+  function fillDescribeLogDirsPartition(f: codec.Filler, init: DescribeLogDirsResponseDescribeLogDirsPartitionInit, version: number): DescribeLogDirsResponseDescribeLogDirsPartition {
+    const value: DescribeLogDirsResponseDescribeLogDirsPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      partitionSize: f.int64('partitionSize', init.partitionSize),
+      offsetLag: f.int64('offsetLag', init.offsetLag),
+      isFutureKey: f.bool('isFutureKey', init.isFutureKey),
+    }
+    return f.finish(init, value, 4, version >= 2)
+  }
+
+  function writeDescribeLogDirsPartition(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsPartition): void {
+    w.int32(value.partitionIndex)
+    w.int64(value.partitionSize)
+    w.int64(value.offsetLag)
+    w.bool(value.isFutureKey)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeLogDirsPartition(r: codec.Reader): DescribeLogDirsResponseDescribeLogDirsPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      partitionSize: r.int64('partitionSize'),
+      offsetLag: r.int64('offsetLag'),
+      isFutureKey: r.bool('isFutureKey'),
+    })
+  }
 }

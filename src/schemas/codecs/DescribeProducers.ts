@@ -17,18 +17,14 @@ export const DescribeProducers: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeProducersRequest,
-    write: writeDescribeProducersRequest,
-    read: readDescribeProducersRequest,
+    functions: functionsOfDescribeProducersRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeProducersResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeProducersResponse,
-    write: writeDescribeProducersResponse,
-    read: readDescribeProducersResponse,
+    functions: functionsOfDescribeProducersResponse,
   }),
 }
 
@@ -60,47 +56,47 @@ export interface DescribeProducersRequestTopicRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeProducersRequest(f: codec.Filler, init: DescribeProducersRequestInit): DescribeProducersRequest {
-  const value: DescribeProducersRequest = {
-    topics: f.structs('topics', init.topics, fillDescribeProducersRequestTopicRequest),
+function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeProducersRequest, DescribeProducersRequestInit> {
+  return { fill: fillDescribeProducersRequest, write: writeDescribeProducersRequest, read: readDescribeProducersRequest }
+
+  function fillDescribeProducersRequest(f: codec.Filler, init: DescribeProducersRequestInit): DescribeProducersRequest {
+    const value: DescribeProducersRequest = {
+      topics: f.structs('topics', init.topics, fillTopicRequest),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeProducersRequest(w: codec.Writer, value: DescribeProducersRequest): void {
-  for (const item of w.items(value.topics)) writeDescribeProducersRequestTopicRequest(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersRequest(r: codec.Reader): DescribeProducersRequest {
-  const value: DescribeProducersRequest = {
-    topics: r.array('topics', readDescribeProducersRequestTopicRequest),
+  function writeDescribeProducersRequest(w: codec.Writer, value: DescribeProducersRequest): void {
+    for (const item of w.items(value.topics)) writeTopicRequest(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeProducersRequestTopicRequest(f: codec.Filler, init: DescribeProducersRequestTopicRequestInit): DescribeProducersRequestTopicRequest {
-  const value: DescribeProducersRequestTopicRequest = {
-    name: f.string('name', init.name),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function readDescribeProducersRequest(r: codec.Reader): DescribeProducersRequest {
+    return r.end({
+      topics: r.array('topics', readTopicRequest),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeProducersRequestTopicRequest(w: codec.Writer, value: DescribeProducersRequestTopicRequest): void {
-  w.string(value.name)
-  w.int32Array(value.partitionIndexes)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersRequestTopicRequest(r: codec.Reader): DescribeProducersRequestTopicRequest {
-  const value: DescribeProducersRequestTopicRequest = {
-    name: r.string('name'),
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function fillTopicRequest(f: codec.Filler, init: DescribeProducersRequestTopicRequestInit): DescribeProducersRequestTopicRequest {
+    const value: DescribeProducersRequestTopicRequest = {
+      name: f.string('name', init.name),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicRequest(w: codec.Writer, value: DescribeProducersRequestTopicRequest): void {
+    w.string(value.name)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicRequest(r: codec.Reader): DescribeProducersRequestTopicRequest {
+    return r.end({
+      name: r.string('name'),
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
+  }
 }
 
 export interface DescribeProducersResponse {
@@ -191,112 +187,108 @@ export interface DescribeProducersResponseProducerStateInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeProducersResponse(f: codec.Filler, init: DescribeProducersResponseInit): DescribeProducersResponse {
-  const value: DescribeProducersResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillDescribeProducersResponseTopicResponse),
+function functionsOfDescribeProducersResponse(): codec.MessageFunctions<DescribeProducersResponse, DescribeProducersResponseInit> {
+  return { fill: fillDescribeProducersResponse, write: writeDescribeProducersResponse, read: readDescribeProducersResponse }
+
+  function fillDescribeProducersResponse(f: codec.Filler, init: DescribeProducersResponseInit): DescribeProducersResponse {
+    const value: DescribeProducersResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillTopicResponse),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeProducersResponse(w: codec.Writer, value: DescribeProducersResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeDescribeProducersResponseTopicResponse(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersResponse(r: codec.Reader): DescribeProducersResponse {
-  const value: DescribeProducersResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    topics: r.array('topics', readDescribeProducersResponseTopicResponse),
+  function writeDescribeProducersResponse(w: codec.Writer, value: DescribeProducersResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeTopicResponse(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeProducersResponseTopicResponse(f: codec.Filler, init: DescribeProducersResponseTopicResponseInit): DescribeProducersResponseTopicResponse {
-  const value: DescribeProducersResponseTopicResponse = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillDescribeProducersResponsePartitionResponse),
+  function readDescribeProducersResponse(r: codec.Reader): DescribeProducersResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      topics: r.array('topics', readTopicResponse),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeProducersResponseTopicResponse(w: codec.Writer, value: DescribeProducersResponseTopicResponse): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeDescribeProducersResponsePartitionResponse(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersResponseTopicResponse(r: codec.Reader): DescribeProducersResponseTopicResponse {
-  const value: DescribeProducersResponseTopicResponse = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readDescribeProducersResponsePartitionResponse),
+  function fillTopicResponse(f: codec.Filler, init: DescribeProducersResponseTopicResponseInit): DescribeProducersResponseTopicResponse {
+    const value: DescribeProducersResponseTopicResponse = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResponse),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeProducersResponsePartitionResponse(f: codec.Filler, init: DescribeProducersResponsePartitionResponseInit): DescribeProducersResponsePartitionResponse {
-  const value: DescribeProducersResponsePartitionResponse = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    activeProducers: f.structs('activeProducers', init.activeProducers, fillDescribeProducersResponseProducerState),
+  function writeTopicResponse(w: codec.Writer, value: DescribeProducersResponseTopicResponse): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writePartitionResponse(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDescribeProducersResponsePartitionResponse(w: codec.Writer, value: DescribeProducersResponsePartitionResponse): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.activeProducers)) writeDescribeProducersResponseProducerState(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersResponsePartitionResponse(r: codec.Reader): DescribeProducersResponsePartitionResponse {
-  const value: DescribeProducersResponsePartitionResponse = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    activeProducers: r.array('activeProducers', readDescribeProducersResponseProducerState),
+  function readTopicResponse(r: codec.Reader): DescribeProducersResponseTopicResponse {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readPartitionResponse),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeProducersResponseProducerState(f: codec.Filler, init: DescribeProducersResponseProducerStateInit): DescribeProducersResponseProducerState {
-  const value: DescribeProducersResponseProducerState = {
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int32('producerEpoch', init.producerEpoch),
-    lastSequence: f.int32('lastSequence', init.lastSequence, -1),
-    lastTimestamp: f.int64('lastTimestamp', init.lastTimestamp, codec.MINUS_ONE),
-    coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
-    currentTxnStartOffset: f.int64('currentTxnStartOffset', init.currentTxnStartOffset, codec.MINUS_ONE),
+  function fillPartitionResponse(f: codec.Filler, init: DescribeProducersResponsePartitionResponseInit): DescribeProducersResponsePartitionResponse {
+    const value: DescribeProducersResponsePartitionResponse = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      activeProducers: f.structs('activeProducers', init.activeProducers, fillProducerState),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeDescribeProducersResponseProducerState(w: codec.Writer, value: DescribeProducersResponseProducerState): void {
-  w.int64(value.producerId)
-  w.int32(value.producerEpoch)
-  w.int32(value.lastSequence)
-  w.int64(value.lastTimestamp)
-  w.int32(value.coordinatorEpoch)
-  w.int64(value.currentTxnStartOffset)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeProducersResponseProducerState(r: codec.Reader): DescribeProducersResponseProducerState {
-  const value: DescribeProducersResponseProducerState = {
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int32('producerEpoch'),
-    lastSequence: r.int32('lastSequence'),
-    lastTimestamp: r.int64('lastTimestamp'),
-    coordinatorEpoch: r.int32('coordinatorEpoch'),
-    currentTxnStartOffset: r.int64('currentTxnStartOffset'),
+  function writePartitionResponse(w: codec.Writer, value: DescribeProducersResponsePartitionResponse): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.activeProducers)) writeProducerState(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readPartitionResponse(r: codec.Reader): DescribeProducersResponsePartitionResponse {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      activeProducers: r.array('activeProducers', readProducerState),
+    })
+  }
+
+  function fillProducerState(f: codec.Filler, init: DescribeProducersResponseProducerStateInit): DescribeProducersResponseProducerState {
+    const value: DescribeProducersResponseProducerState = {
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int32('producerEpoch', init.producerEpoch),
+      lastSequence: f.int32('lastSequence', init.lastSequence, -1),
+      lastTimestamp: f.int64('lastTimestamp', init.lastTimestamp, codec.MINUS_ONE),
+      coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
+      currentTxnStartOffset: f.int64('currentTxnStartOffset', init.currentTxnStartOffset, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 6, true)
+  }
+
+  function writeProducerState(w: codec.Writer, value: DescribeProducersResponseProducerState): void {
+    w.int64(value.producerId)
+    w.int32(value.producerEpoch)
+    w.int32(value.lastSequence)
+    w.int64(value.lastTimestamp)
+    w.int32(value.coordinatorEpoch)
+    w.int64(value.currentTxnStartOffset)
+    w.end(value.unknownTags)
+  }
+
+  function readProducerState(r: codec.Reader): DescribeProducersResponseProducerState {
+    return r.end({
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int32('producerEpoch'),
+      lastSequence: r.int32('lastSequence'),
+      lastTimestamp: r.int64('lastTimestamp'),
+      coordinatorEpoch: r.int32('coordinatorEpoch'),
+      currentTxnStartOffset: r.int64('currentTxnStartOffset'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeQuorum: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillDescribeQuorumRequest,
-    write: writeDescribeQuorumRequest,
-    read: readDescribeQuorumRequest,
+    functions: functionsOfDescribeQuorumRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeQuorumResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillDescribeQuorumResponse,
-    write: writeDescribeQuorumResponse,
-    read: readDescribeQuorumResponse,
+    functions: functionsOfDescribeQuorumResponse,
   }),
 }
 
@@ -72,67 +68,65 @@ export interface DescribeQuorumRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeQuorumRequest(f: codec.Filler, init: DescribeQuorumRequestInit): DescribeQuorumRequest {
-  const value: DescribeQuorumRequest = {
-    topics: f.structs('topics', init.topics, fillDescribeQuorumRequestTopicData),
+function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuorumRequest, DescribeQuorumRequestInit> {
+  return { fill: fillDescribeQuorumRequest, write: writeDescribeQuorumRequest, read: readDescribeQuorumRequest }
+
+  function fillDescribeQuorumRequest(f: codec.Filler, init: DescribeQuorumRequestInit): DescribeQuorumRequest {
+    const value: DescribeQuorumRequest = {
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeQuorumRequest(w: codec.Writer, value: DescribeQuorumRequest): void {
-  for (const item of w.items(value.topics)) writeDescribeQuorumRequestTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumRequest(r: codec.Reader): DescribeQuorumRequest {
-  const value: DescribeQuorumRequest = {
-    topics: r.array('topics', readDescribeQuorumRequestTopicData),
+  function writeDescribeQuorumRequest(w: codec.Writer, value: DescribeQuorumRequest): void {
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumRequestTopicData(f: codec.Filler, init: DescribeQuorumRequestTopicDataInit): DescribeQuorumRequestTopicData {
-  const value: DescribeQuorumRequestTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillDescribeQuorumRequestPartitionData),
+  function readDescribeQuorumRequest(r: codec.Reader): DescribeQuorumRequest {
+    return r.end({
+      topics: r.array('topics', readTopicData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeQuorumRequestTopicData(w: codec.Writer, value: DescribeQuorumRequestTopicData): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeDescribeQuorumRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumRequestTopicData(r: codec.Reader): DescribeQuorumRequestTopicData {
-  const value: DescribeQuorumRequestTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readDescribeQuorumRequestPartitionData),
+  function fillTopicData(f: codec.Filler, init: DescribeQuorumRequestTopicDataInit): DescribeQuorumRequestTopicData {
+    const value: DescribeQuorumRequestTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumRequestPartitionData(f: codec.Filler, init: DescribeQuorumRequestPartitionDataInit): DescribeQuorumRequestPartitionData {
-  const value: DescribeQuorumRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function writeTopicData(w: codec.Writer, value: DescribeQuorumRequestTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeQuorumRequestPartitionData(w: codec.Writer, value: DescribeQuorumRequestPartitionData): void {
-  w.int32(value.partitionIndex)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumRequestPartitionData(r: codec.Reader): DescribeQuorumRequestPartitionData {
-  const value: DescribeQuorumRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
+  function readTopicData(r: codec.Reader): DescribeQuorumRequestTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: DescribeQuorumRequestPartitionDataInit): DescribeQuorumRequestPartitionData {
+    const value: DescribeQuorumRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 1, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: DescribeQuorumRequestPartitionData): void {
+    w.int32(value.partitionIndex)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): DescribeQuorumRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+    })
+  }
 }
 
 export interface DescribeQuorumResponse {
@@ -279,181 +273,173 @@ export interface DescribeQuorumResponseListenerInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeQuorumResponse(f: codec.Filler, init: DescribeQuorumResponseInit, version: number): DescribeQuorumResponse {
-  const value: DescribeQuorumResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    topics: f.structs('topics', init.topics, fillDescribeQuorumResponseTopicData),
-    nodes: f.structs('nodes', init.nodes, fillDescribeQuorumResponseNode),
+function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuorumResponse, DescribeQuorumResponseInit> {
+  return { fill: fillDescribeQuorumResponse, write: writeDescribeQuorumResponse, read: readDescribeQuorumResponse }
+
+  function fillDescribeQuorumResponse(f: codec.Filler, init: DescribeQuorumResponseInit, version: number): DescribeQuorumResponse {
+    const value: DescribeQuorumResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      nodes: f.structs('nodes', init.nodes, fillNode),
+    }
+    if (version <= 1 && value.nodes.length > 0) f.refuseAbsent('nodes', 'v2+')
+    return f.finish(init, value, 4, true)
   }
-  if (version <= 1 && value.nodes.length > 0) f.refuseAbsent('nodes', 'v2+')
-  return f.finish(init, value, 4, true)
-}
 
-function writeDescribeQuorumResponse(w: codec.Writer, value: DescribeQuorumResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  if (version >= 2) w.string(value.errorMessage)
-  for (const item of w.items(value.topics)) writeDescribeQuorumResponseTopicData(w, item)
-  if (version >= 2) for (const item of w.items(value.nodes)) writeDescribeQuorumResponseNode(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponse(r: codec.Reader, version: number): DescribeQuorumResponse {
-  const value: DescribeQuorumResponse = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 2 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
-    topics: r.array('topics', readDescribeQuorumResponseTopicData),
-    nodes: version >= 2 ? r.array('nodes', readDescribeQuorumResponseNode) : [],
+  function writeDescribeQuorumResponse(w: codec.Writer, value: DescribeQuorumResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    if (version >= 2) w.string(value.errorMessage)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 2) for (const item of w.items(value.nodes)) writeNode(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumResponseTopicData(f: codec.Filler, init: DescribeQuorumResponseTopicDataInit): DescribeQuorumResponseTopicData {
-  const value: DescribeQuorumResponseTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillDescribeQuorumResponsePartitionData),
+  function readDescribeQuorumResponse(r: codec.Reader, version: number): DescribeQuorumResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 2 ? r.nullableString('errorMessage') : '',
+      topics: r.array('topics', readTopicData),
+      nodes: version >= 2 ? r.array('nodes', readNode) : [],
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeQuorumResponseTopicData(w: codec.Writer, value: DescribeQuorumResponseTopicData): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeDescribeQuorumResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponseTopicData(r: codec.Reader): DescribeQuorumResponseTopicData {
-  const value: DescribeQuorumResponseTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readDescribeQuorumResponsePartitionData),
+  function fillTopicData(f: codec.Filler, init: DescribeQuorumResponseTopicDataInit): DescribeQuorumResponseTopicData {
+    const value: DescribeQuorumResponseTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumResponsePartitionData(f: codec.Filler, init: DescribeQuorumResponsePartitionDataInit): DescribeQuorumResponsePartitionData {
-  const value: DescribeQuorumResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    highWatermark: f.int64('highWatermark', init.highWatermark),
-    currentVoters: f.structs('currentVoters', init.currentVoters, fillDescribeQuorumResponseReplicaState),
-    observers: f.structs('observers', init.observers, fillDescribeQuorumResponseReplicaState),
+  function writeTopicData(w: codec.Writer, value: DescribeQuorumResponseTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 8, true)
-}
 
-function writeDescribeQuorumResponsePartitionData(w: codec.Writer, value: DescribeQuorumResponsePartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 2) w.string(value.errorMessage)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.int64(value.highWatermark)
-  for (const item of w.items(value.currentVoters)) writeDescribeQuorumResponseReplicaState(w, item)
-  for (const item of w.items(value.observers)) writeDescribeQuorumResponseReplicaState(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponsePartitionData(r: codec.Reader, version: number): DescribeQuorumResponsePartitionData {
-  const value: DescribeQuorumResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: version >= 2 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    highWatermark: r.int64('highWatermark'),
-    currentVoters: r.array('currentVoters', readDescribeQuorumResponseReplicaState),
-    observers: r.array('observers', readDescribeQuorumResponseReplicaState),
+  function readTopicData(r: codec.Reader): DescribeQuorumResponseTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumResponseReplicaState(f: codec.Filler, init: DescribeQuorumResponseReplicaStateInit, version: number): DescribeQuorumResponseReplicaState {
-  const value: DescribeQuorumResponseReplicaState = {
-    replicaId: f.int32('replicaId', init.replicaId),
-    replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
-    logEndOffset: f.int64('logEndOffset', init.logEndOffset),
-    lastFetchTimestamp: f.int64('lastFetchTimestamp', init.lastFetchTimestamp, codec.MINUS_ONE),
-    lastCaughtUpTimestamp: f.int64('lastCaughtUpTimestamp', init.lastCaughtUpTimestamp, codec.MINUS_ONE),
+  function fillPartitionData(f: codec.Filler, init: DescribeQuorumResponsePartitionDataInit): DescribeQuorumResponsePartitionData {
+    const value: DescribeQuorumResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      highWatermark: f.int64('highWatermark', init.highWatermark),
+      currentVoters: f.structs('currentVoters', init.currentVoters, fillReplicaState),
+      observers: f.structs('observers', init.observers, fillReplicaState),
+    }
+    return f.finish(init, value, 8, true)
   }
-  if (version <= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseAbsent('replicaDirectoryId', 'v2+')
-  return f.finish(init, value, 5, true)
-}
 
-function writeDescribeQuorumResponseReplicaState(w: codec.Writer, value: DescribeQuorumResponseReplicaState): void {
-  const { version } = w
-  w.int32(value.replicaId)
-  if (version >= 2) w.uuid(value.replicaDirectoryId)
-  w.int64(value.logEndOffset)
-  if (version >= 1) w.int64(value.lastFetchTimestamp)
-  if (version >= 1) w.int64(value.lastCaughtUpTimestamp)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponseReplicaState(r: codec.Reader, version: number): DescribeQuorumResponseReplicaState {
-  const value: DescribeQuorumResponseReplicaState = {
-    replicaId: r.int32('replicaId'),
-    replicaDirectoryId: version >= 2 ? r.uuid('replicaDirectoryId') : codec.ZERO_UUID,
-    logEndOffset: r.int64('logEndOffset'),
-    lastFetchTimestamp: version >= 1 ? r.int64('lastFetchTimestamp') : codec.MINUS_ONE,
-    lastCaughtUpTimestamp: version >= 1 ? r.int64('lastCaughtUpTimestamp') : codec.MINUS_ONE,
+  function writePartitionData(w: codec.Writer, value: DescribeQuorumResponsePartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    if (version >= 2) w.string(value.errorMessage)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.int64(value.highWatermark)
+    for (const item of w.items(value.currentVoters)) writeReplicaState(w, item)
+    for (const item of w.items(value.observers)) writeReplicaState(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumResponseNode(f: codec.Filler, init: DescribeQuorumResponseNodeInit): DescribeQuorumResponseNode {
-  const value: DescribeQuorumResponseNode = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    listeners: f.structs('listeners', init.listeners, fillDescribeQuorumResponseListener),
+  function readPartitionData(r: codec.Reader, version: number): DescribeQuorumResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: version >= 2 ? r.nullableString('errorMessage') : '',
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      highWatermark: r.int64('highWatermark'),
+      currentVoters: r.array('currentVoters', readReplicaState),
+      observers: r.array('observers', readReplicaState),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeQuorumResponseNode(w: codec.Writer, value: DescribeQuorumResponseNode): void {
-  w.int32(value.nodeId)
-  for (const item of w.items(value.listeners)) writeDescribeQuorumResponseListener(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponseNode(r: codec.Reader): DescribeQuorumResponseNode {
-  const value: DescribeQuorumResponseNode = {
-    nodeId: r.int32('nodeId'),
-    listeners: r.array('listeners', readDescribeQuorumResponseListener),
+  function fillReplicaState(f: codec.Filler, init: DescribeQuorumResponseReplicaStateInit, version: number): DescribeQuorumResponseReplicaState {
+    const value: DescribeQuorumResponseReplicaState = {
+      replicaId: f.int32('replicaId', init.replicaId),
+      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+      logEndOffset: f.int64('logEndOffset', init.logEndOffset),
+      lastFetchTimestamp: f.int64('lastFetchTimestamp', init.lastFetchTimestamp, codec.MINUS_ONE),
+      lastCaughtUpTimestamp: f.int64('lastCaughtUpTimestamp', init.lastCaughtUpTimestamp, codec.MINUS_ONE),
+    }
+    if (version <= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseAbsent('replicaDirectoryId', 'v2+')
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeQuorumResponseListener(f: codec.Filler, init: DescribeQuorumResponseListenerInit): DescribeQuorumResponseListener {
-  const value: DescribeQuorumResponseListener = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function writeReplicaState(w: codec.Writer, value: DescribeQuorumResponseReplicaState): void {
+    const { version } = w
+    w.int32(value.replicaId)
+    if (version >= 2) w.uuid(value.replicaDirectoryId)
+    w.int64(value.logEndOffset)
+    if (version >= 1) w.int64(value.lastFetchTimestamp)
+    if (version >= 1) w.int64(value.lastCaughtUpTimestamp)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeDescribeQuorumResponseListener(w: codec.Writer, value: DescribeQuorumResponseListener): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeQuorumResponseListener(r: codec.Reader): DescribeQuorumResponseListener {
-  const value: DescribeQuorumResponseListener = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function readReplicaState(r: codec.Reader, version: number): DescribeQuorumResponseReplicaState {
+    return r.end({
+      replicaId: r.int32('replicaId'),
+      replicaDirectoryId: version >= 2 ? r.uuid('replicaDirectoryId') : codec.ZERO_UUID,
+      logEndOffset: r.int64('logEndOffset'),
+      lastFetchTimestamp: version >= 1 ? r.int64('lastFetchTimestamp') : codec.MINUS_ONE,
+      lastCaughtUpTimestamp: version >= 1 ? r.int64('lastCaughtUpTimestamp') : codec.MINUS_ONE,
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillNode(f: codec.Filler, init: DescribeQuorumResponseNodeInit): DescribeQuorumResponseNode {
+    const value: DescribeQuorumResponseNode = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      listeners: f.structs('listeners', init.listeners, fillListener),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeNode(w: codec.Writer, value: DescribeQuorumResponseNode): void {
+    w.int32(value.nodeId)
+    for (const item of w.items(value.listeners)) writeListener(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readNode(r: codec.Reader): DescribeQuorumResponseNode {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      listeners: r.array('listeners', readListener),
+    })
+  }
+
+  function fillListener(f: codec.Filler, init: DescribeQuorumResponseListenerInit): DescribeQuorumResponseListener {
+    const value: DescribeQuorumResponseListener = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeListener(w: codec.Writer, value: DescribeQuorumResponseListener): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readListener(r: codec.Reader): DescribeQuorumResponseListener {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeShareGroupOffsets: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillDescribeShareGroupOffsetsRequest,
-    write: writeDescribeShareGroupOffsetsRequest,
-    read: readDescribeShareGroupOffsetsRequest,
+    functions: functionsOfDescribeShareGroupOffsetsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeShareGroupOffsetsResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillDescribeShareGroupOffsetsResponse,
-    write: writeDescribeShareGroupOffsetsResponse,
-    read: readDescribeShareGroupOffsetsResponse,
+    functions: functionsOfDescribeShareGroupOffsetsResponse,
   }),
 }
 
@@ -76,70 +72,68 @@ export interface DescribeShareGroupOffsetsRequestTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeShareGroupOffsetsRequest(f: codec.Filler, init: DescribeShareGroupOffsetsRequestInit): DescribeShareGroupOffsetsRequest {
-  const value: DescribeShareGroupOffsetsRequest = {
-    groups: f.structs('groups', init.groups, fillDescribeShareGroupOffsetsRequestGroup),
+function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<DescribeShareGroupOffsetsRequest, DescribeShareGroupOffsetsRequestInit> {
+  return { fill: fillDescribeShareGroupOffsetsRequest, write: writeDescribeShareGroupOffsetsRequest, read: readDescribeShareGroupOffsetsRequest }
+
+  function fillDescribeShareGroupOffsetsRequest(f: codec.Filler, init: DescribeShareGroupOffsetsRequestInit): DescribeShareGroupOffsetsRequest {
+    const value: DescribeShareGroupOffsetsRequest = {
+      groups: f.structs('groups', init.groups, fillDescribeShareGroupOffsetsRequestGroup),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, value: DescribeShareGroupOffsetsRequest): void {
-  for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsRequestGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsRequest(r: codec.Reader): DescribeShareGroupOffsetsRequest {
-  const value: DescribeShareGroupOffsetsRequest = {
-    groups: r.array('groups', readDescribeShareGroupOffsetsRequestGroup),
+  function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, value: DescribeShareGroupOffsetsRequest): void {
+    for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsRequestGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeShareGroupOffsetsRequestGroup(f: codec.Filler, init: DescribeShareGroupOffsetsRequestGroupInit): DescribeShareGroupOffsetsRequestGroup {
-  const value: DescribeShareGroupOffsetsRequestGroup = {
-    groupId: f.string('groupId', init.groupId),
-    topics: init.topics === null ? null : f.structs('topics', init.topics, fillDescribeShareGroupOffsetsRequestTopic),
+  function readDescribeShareGroupOffsetsRequest(r: codec.Reader): DescribeShareGroupOffsetsRequest {
+    return r.end({
+      groups: r.array('groups', readDescribeShareGroupOffsetsRequestGroup),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, value: DescribeShareGroupOffsetsRequestGroup): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsRequestTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsRequestGroup(r: codec.Reader): DescribeShareGroupOffsetsRequestGroup {
-  const value: DescribeShareGroupOffsetsRequestGroup = {
-    groupId: r.string('groupId'),
-    topics: r.takeNullLength('topics') ? null : r.array('topics', readDescribeShareGroupOffsetsRequestTopic),
+  function fillDescribeShareGroupOffsetsRequestGroup(f: codec.Filler, init: DescribeShareGroupOffsetsRequestGroupInit): DescribeShareGroupOffsetsRequestGroup {
+    const value: DescribeShareGroupOffsetsRequestGroup = {
+      groupId: f.string('groupId', init.groupId),
+      topics: init.topics === null ? null : f.structs('topics', init.topics, fillDescribeShareGroupOffsetsRequestTopic),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeShareGroupOffsetsRequestTopic(f: codec.Filler, init: DescribeShareGroupOffsetsRequestTopicInit): DescribeShareGroupOffsetsRequestTopic {
-  const value: DescribeShareGroupOffsetsRequestTopic = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, value: DescribeShareGroupOffsetsRequestGroup): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsRequestTopic(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, value: DescribeShareGroupOffsetsRequestTopic): void {
-  w.string(value.topicName)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsRequestTopic(r: codec.Reader): DescribeShareGroupOffsetsRequestTopic {
-  const value: DescribeShareGroupOffsetsRequestTopic = {
-    topicName: r.string('topicName'),
-    partitions: r.int32Array('partitions'),
+  function readDescribeShareGroupOffsetsRequestGroup(r: codec.Reader): DescribeShareGroupOffsetsRequestGroup {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.takeNullLength('topics') ? null : r.array('topics', readDescribeShareGroupOffsetsRequestTopic),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillDescribeShareGroupOffsetsRequestTopic(f: codec.Filler, init: DescribeShareGroupOffsetsRequestTopicInit): DescribeShareGroupOffsetsRequestTopic {
+    const value: DescribeShareGroupOffsetsRequestTopic = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, value: DescribeShareGroupOffsetsRequestTopic): void {
+    w.string(value.topicName)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeShareGroupOffsetsRequestTopic(r: codec.Reader): DescribeShareGroupOffsetsRequestTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface DescribeShareGroupOffsetsResponse {
@@ -234,116 +228,112 @@ export interface DescribeShareGroupOffsetsResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeShareGroupOffsetsResponse(f: codec.Filler, init: DescribeShareGroupOffsetsResponseInit): DescribeShareGroupOffsetsResponse {
-  const value: DescribeShareGroupOffsetsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    groups: f.structs('groups', init.groups, fillDescribeShareGroupOffsetsResponseGroup),
+function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<DescribeShareGroupOffsetsResponse, DescribeShareGroupOffsetsResponseInit> {
+  return { fill: fillDescribeShareGroupOffsetsResponse, write: writeDescribeShareGroupOffsetsResponse, read: readDescribeShareGroupOffsetsResponse }
+
+  function fillDescribeShareGroupOffsetsResponse(f: codec.Filler, init: DescribeShareGroupOffsetsResponseInit): DescribeShareGroupOffsetsResponse {
+    const value: DescribeShareGroupOffsetsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      groups: f.structs('groups', init.groups, fillDescribeShareGroupOffsetsResponseGroup),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, value: DescribeShareGroupOffsetsResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsResponseGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsResponse(r: codec.Reader): DescribeShareGroupOffsetsResponse {
-  const value: DescribeShareGroupOffsetsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    groups: r.array('groups', readDescribeShareGroupOffsetsResponseGroup),
+  function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, value: DescribeShareGroupOffsetsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsResponseGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeShareGroupOffsetsResponseGroup(f: codec.Filler, init: DescribeShareGroupOffsetsResponseGroupInit): DescribeShareGroupOffsetsResponseGroup {
-  const value: DescribeShareGroupOffsetsResponseGroup = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillDescribeShareGroupOffsetsResponseTopic),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function readDescribeShareGroupOffsetsResponse(r: codec.Reader): DescribeShareGroupOffsetsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      groups: r.array('groups', readDescribeShareGroupOffsetsResponseGroup),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, value: DescribeShareGroupOffsetsResponseGroup): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsResponseTopic(w, item)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsResponseGroup(r: codec.Reader): DescribeShareGroupOffsetsResponseGroup {
-  const value: DescribeShareGroupOffsetsResponseGroup = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readDescribeShareGroupOffsetsResponseTopic),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillDescribeShareGroupOffsetsResponseGroup(f: codec.Filler, init: DescribeShareGroupOffsetsResponseGroupInit): DescribeShareGroupOffsetsResponseGroup {
+    const value: DescribeShareGroupOffsetsResponseGroup = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillDescribeShareGroupOffsetsResponseTopic),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeShareGroupOffsetsResponseTopic(f: codec.Filler, init: DescribeShareGroupOffsetsResponseTopicInit): DescribeShareGroupOffsetsResponseTopic {
-  const value: DescribeShareGroupOffsetsResponseTopic = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillDescribeShareGroupOffsetsResponsePartition),
+  function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, value: DescribeShareGroupOffsetsResponseGroup): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsResponseTopic(w, item)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, value: DescribeShareGroupOffsetsResponseTopic): void {
-  w.string(value.topicName)
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeDescribeShareGroupOffsetsResponsePartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsResponseTopic(r: codec.Reader): DescribeShareGroupOffsetsResponseTopic {
-  const value: DescribeShareGroupOffsetsResponseTopic = {
-    topicName: r.string('topicName'),
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readDescribeShareGroupOffsetsResponsePartition),
+  function readDescribeShareGroupOffsetsResponseGroup(r: codec.Reader): DescribeShareGroupOffsetsResponseGroup {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readDescribeShareGroupOffsetsResponseTopic),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeShareGroupOffsetsResponsePartition(f: codec.Filler, init: DescribeShareGroupOffsetsResponsePartitionInit): DescribeShareGroupOffsetsResponsePartition {
-  const value: DescribeShareGroupOffsetsResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    startOffset: f.int64('startOffset', init.startOffset),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    lag: f.int64('lag', init.lag, codec.MINUS_ONE),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function fillDescribeShareGroupOffsetsResponseTopic(f: codec.Filler, init: DescribeShareGroupOffsetsResponseTopicInit): DescribeShareGroupOffsetsResponseTopic {
+    const value: DescribeShareGroupOffsetsResponseTopic = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillDescribeShareGroupOffsetsResponsePartition),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, value: DescribeShareGroupOffsetsResponsePartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.startOffset)
-  w.int32(value.leaderEpoch)
-  if (version >= 1) w.int64(value.lag)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeShareGroupOffsetsResponsePartition(r: codec.Reader, version: number): DescribeShareGroupOffsetsResponsePartition {
-  const value: DescribeShareGroupOffsetsResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    startOffset: r.int64('startOffset'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    lag: version >= 1 ? r.int64('lag') : codec.MINUS_ONE,
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, value: DescribeShareGroupOffsetsResponseTopic): void {
+    w.string(value.topicName)
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeDescribeShareGroupOffsetsResponsePartition(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readDescribeShareGroupOffsetsResponseTopic(r: codec.Reader): DescribeShareGroupOffsetsResponseTopic {
+    return r.end({
+      topicName: r.string('topicName'),
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readDescribeShareGroupOffsetsResponsePartition),
+    })
+  }
+
+  function fillDescribeShareGroupOffsetsResponsePartition(f: codec.Filler, init: DescribeShareGroupOffsetsResponsePartitionInit): DescribeShareGroupOffsetsResponsePartition {
+    const value: DescribeShareGroupOffsetsResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      startOffset: f.int64('startOffset', init.startOffset),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      lag: f.int64('lag', init.lag, codec.MINUS_ONE),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 6, true)
+  }
+
+  function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, value: DescribeShareGroupOffsetsResponsePartition): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int64(value.startOffset)
+    w.int32(value.leaderEpoch)
+    if (version >= 1) w.int64(value.lag)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeShareGroupOffsetsResponsePartition(r: codec.Reader, version: number): DescribeShareGroupOffsetsResponsePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      startOffset: r.int64('startOffset'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      lag: version >= 1 ? r.int64('lag') : codec.MINUS_ONE,
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeTopicPartitions: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeTopicPartitionsRequest,
-    write: writeDescribeTopicPartitionsRequest,
-    read: readDescribeTopicPartitionsRequest,
+    functions: functionsOfDescribeTopicPartitionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeTopicPartitionsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeTopicPartitionsResponse,
-    write: writeDescribeTopicPartitionsResponse,
-    read: readDescribeTopicPartitionsResponse,
+    functions: functionsOfDescribeTopicPartitionsResponse,
   }),
 }
 
@@ -80,73 +76,71 @@ export interface DescribeTopicPartitionsRequestCursorInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeTopicPartitionsRequest(f: codec.Filler, init: DescribeTopicPartitionsRequestInit): DescribeTopicPartitionsRequest {
-  const value: DescribeTopicPartitionsRequest = {
-    topics: f.structs('topics', init.topics, fillDescribeTopicPartitionsRequestTopicRequest),
-    responsePartitionLimit: f.int32('responsePartitionLimit', init.responsePartitionLimit, 2000),
-    cursor: f.isNullOrUnset(init.cursor) ? null : f.struct('cursor', init.cursor, fillDescribeTopicPartitionsRequestCursor),
+function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<DescribeTopicPartitionsRequest, DescribeTopicPartitionsRequestInit> {
+  return { fill: fillDescribeTopicPartitionsRequest, write: writeDescribeTopicPartitionsRequest, read: readDescribeTopicPartitionsRequest }
+
+  function fillDescribeTopicPartitionsRequest(f: codec.Filler, init: DescribeTopicPartitionsRequestInit): DescribeTopicPartitionsRequest {
+    const value: DescribeTopicPartitionsRequest = {
+      topics: f.structs('topics', init.topics, fillTopicRequest),
+      responsePartitionLimit: f.int32('responsePartitionLimit', init.responsePartitionLimit, 2000),
+      cursor: f.isNullOrUnset(init.cursor) ? null : f.struct('cursor', init.cursor, fillCursor),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeDescribeTopicPartitionsRequest(w: codec.Writer, value: DescribeTopicPartitionsRequest): void {
-  for (const item of w.items(value.topics)) writeDescribeTopicPartitionsRequestTopicRequest(w, item)
-  w.int32(value.responsePartitionLimit)
-  if (w.isPresent(value.cursor)) writeDescribeTopicPartitionsRequestCursor(w, value.cursor)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsRequest(r: codec.Reader): DescribeTopicPartitionsRequest {
-  const value: DescribeTopicPartitionsRequest = {
-    topics: r.array('topics', readDescribeTopicPartitionsRequestTopicRequest),
-    responsePartitionLimit: r.int32('responsePartitionLimit'),
-    cursor: r.takeNullStruct('cursor') ? null : r.struct('cursor', readDescribeTopicPartitionsRequestCursor),
+  function writeDescribeTopicPartitionsRequest(w: codec.Writer, value: DescribeTopicPartitionsRequest): void {
+    for (const item of w.items(value.topics)) writeTopicRequest(w, item)
+    w.int32(value.responsePartitionLimit)
+    if (w.isPresent(value.cursor)) writeCursor(w, value.cursor)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTopicPartitionsRequestTopicRequest(f: codec.Filler, init: DescribeTopicPartitionsRequestTopicRequestInit): DescribeTopicPartitionsRequestTopicRequest {
-  const value: DescribeTopicPartitionsRequestTopicRequest = {
-    name: f.string('name', init.name),
+  function readDescribeTopicPartitionsRequest(r: codec.Reader): DescribeTopicPartitionsRequest {
+    return r.end({
+      topics: r.array('topics', readTopicRequest),
+      responsePartitionLimit: r.int32('responsePartitionLimit'),
+      cursor: r.takeNullStruct('cursor') ? null : r.struct('cursor', readCursor),
+    })
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeTopicPartitionsRequestTopicRequest(w: codec.Writer, value: DescribeTopicPartitionsRequestTopicRequest): void {
-  w.string(value.name)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsRequestTopicRequest(r: codec.Reader): DescribeTopicPartitionsRequestTopicRequest {
-  const value: DescribeTopicPartitionsRequestTopicRequest = {
-    name: r.string('name'),
+  function fillTopicRequest(f: codec.Filler, init: DescribeTopicPartitionsRequestTopicRequestInit): DescribeTopicPartitionsRequestTopicRequest {
+    const value: DescribeTopicPartitionsRequestTopicRequest = {
+      name: f.string('name', init.name),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTopicPartitionsRequestCursor(f: codec.Filler, init: DescribeTopicPartitionsRequestCursorInit): DescribeTopicPartitionsRequestCursor {
-  const value: DescribeTopicPartitionsRequestCursor = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function writeTopicRequest(w: codec.Writer, value: DescribeTopicPartitionsRequestTopicRequest): void {
+    w.string(value.name)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeTopicPartitionsRequestCursor(w: codec.Writer, value: DescribeTopicPartitionsRequestCursor): void {
-  w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsRequestCursor(r: codec.Reader): DescribeTopicPartitionsRequestCursor {
-  const value: DescribeTopicPartitionsRequestCursor = {
-    topicName: r.string('topicName'),
-    partitionIndex: r.int32('partitionIndex'),
+  function readTopicRequest(r: codec.Reader): DescribeTopicPartitionsRequestTopicRequest {
+    return r.end({
+      name: r.string('name'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillCursor(f: codec.Filler, init: DescribeTopicPartitionsRequestCursorInit): DescribeTopicPartitionsRequestCursor {
+    const value: DescribeTopicPartitionsRequestCursor = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeCursor(w: codec.Writer, value: DescribeTopicPartitionsRequestCursor): void {
+    w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.end(value.unknownTags)
+  }
+
+  function readCursor(r: codec.Reader): DescribeTopicPartitionsRequestCursor {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitionIndex: r.int32('partitionIndex'),
+    })
+  }
 }
 
 export interface DescribeTopicPartitionsResponse {
@@ -261,130 +255,126 @@ export interface DescribeTopicPartitionsResponseCursorInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeTopicPartitionsResponse(f: codec.Filler, init: DescribeTopicPartitionsResponseInit): DescribeTopicPartitionsResponse {
-  const value: DescribeTopicPartitionsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillDescribeTopicPartitionsResponseTopic),
-    nextCursor: f.isNullOrUnset(init.nextCursor) ? null : f.struct('nextCursor', init.nextCursor, fillDescribeTopicPartitionsResponseCursor),
+function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<DescribeTopicPartitionsResponse, DescribeTopicPartitionsResponseInit> {
+  return { fill: fillDescribeTopicPartitionsResponse, write: writeDescribeTopicPartitionsResponse, read: readDescribeTopicPartitionsResponse }
+
+  function fillDescribeTopicPartitionsResponse(f: codec.Filler, init: DescribeTopicPartitionsResponseInit): DescribeTopicPartitionsResponse {
+    const value: DescribeTopicPartitionsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillDescribeTopicPartitionsResponseTopic),
+      nextCursor: f.isNullOrUnset(init.nextCursor) ? null : f.struct('nextCursor', init.nextCursor, fillCursor),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeDescribeTopicPartitionsResponse(w: codec.Writer, value: DescribeTopicPartitionsResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeDescribeTopicPartitionsResponseTopic(w, item)
-  if (w.isPresent(value.nextCursor)) writeDescribeTopicPartitionsResponseCursor(w, value.nextCursor)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsResponse(r: codec.Reader): DescribeTopicPartitionsResponse {
-  const value: DescribeTopicPartitionsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    topics: r.array('topics', readDescribeTopicPartitionsResponseTopic),
-    nextCursor: r.takeNullStruct('nextCursor') ? null : r.struct('nextCursor', readDescribeTopicPartitionsResponseCursor),
+  function writeDescribeTopicPartitionsResponse(w: codec.Writer, value: DescribeTopicPartitionsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeDescribeTopicPartitionsResponseTopic(w, item)
+    if (w.isPresent(value.nextCursor)) writeCursor(w, value.nextCursor)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTopicPartitionsResponseTopic(f: codec.Filler, init: DescribeTopicPartitionsResponseTopicInit): DescribeTopicPartitionsResponseTopic {
-  const value: DescribeTopicPartitionsResponseTopic = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    name: init.name === null ? null : f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    isInternal: f.bool('isInternal', init.isInternal),
-    partitions: f.structs('partitions', init.partitions, fillDescribeTopicPartitionsResponsePartition),
-    topicAuthorizedOperations: f.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
+  function readDescribeTopicPartitionsResponse(r: codec.Reader): DescribeTopicPartitionsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      topics: r.array('topics', readDescribeTopicPartitionsResponseTopic),
+      nextCursor: r.takeNullStruct('nextCursor') ? null : r.struct('nextCursor', readCursor),
+    })
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, value: DescribeTopicPartitionsResponseTopic): void {
-  w.int16(value.errorCode)
-  w.string(value.name)
-  w.uuid(value.topicId)
-  w.bool(value.isInternal)
-  for (const item of w.items(value.partitions)) writeDescribeTopicPartitionsResponsePartition(w, item)
-  w.int32(value.topicAuthorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsResponseTopic(r: codec.Reader): DescribeTopicPartitionsResponseTopic {
-  const value: DescribeTopicPartitionsResponseTopic = {
-    errorCode: r.errorCode('errorCode'),
-    name: r.takeNullString('name') ? null : r.string('name'),
-    topicId: r.uuid('topicId'),
-    isInternal: r.bool('isInternal'),
-    partitions: r.array('partitions', readDescribeTopicPartitionsResponsePartition, 344),
-    topicAuthorizedOperations: r.int32('topicAuthorizedOperations'),
+  function fillDescribeTopicPartitionsResponseTopic(f: codec.Filler, init: DescribeTopicPartitionsResponseTopicInit): DescribeTopicPartitionsResponseTopic {
+    const value: DescribeTopicPartitionsResponseTopic = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      name: f.nullableString('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      isInternal: f.bool('isInternal', init.isInternal),
+      partitions: f.structs('partitions', init.partitions, fillDescribeTopicPartitionsResponsePartition),
+      topicAuthorizedOperations: f.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
+    }
+    return f.finish(init, value, 6, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTopicPartitionsResponsePartition(f: codec.Filler, init: DescribeTopicPartitionsResponsePartitionInit): DescribeTopicPartitionsResponsePartition {
-  const value: DescribeTopicPartitionsResponsePartition = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    replicaNodes: f.array('replicaNodes', init.replicaNodes, 'int32'),
-    isrNodes: f.array('isrNodes', init.isrNodes, 'int32'),
-    eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
-    lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
-    offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+  function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, value: DescribeTopicPartitionsResponseTopic): void {
+    w.int16(value.errorCode)
+    w.string(value.name)
+    w.uuid(value.topicId)
+    w.bool(value.isInternal)
+    for (const item of w.items(value.partitions)) writeDescribeTopicPartitionsResponsePartition(w, item)
+    w.int32(value.topicAuthorizedOperations)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 9, true)
-}
 
-function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, value: DescribeTopicPartitionsResponsePartition): void {
-  w.int16(value.errorCode)
-  w.int32(value.partitionIndex)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.int32Array(value.replicaNodes)
-  w.int32Array(value.isrNodes)
-  w.int32Array(value.eligibleLeaderReplicas)
-  w.int32Array(value.lastKnownElr)
-  w.int32Array(value.offlineReplicas)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsResponsePartition(r: codec.Reader): DescribeTopicPartitionsResponsePartition {
-  const value: DescribeTopicPartitionsResponsePartition = {
-    errorCode: r.errorCode('errorCode'),
-    partitionIndex: r.int32('partitionIndex'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    replicaNodes: r.int32Array('replicaNodes', 8),
-    isrNodes: r.int32Array('isrNodes', 8),
-    eligibleLeaderReplicas: r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8),
-    lastKnownElr: r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8),
-    offlineReplicas: r.int32Array('offlineReplicas', 8),
+  function readDescribeTopicPartitionsResponseTopic(r: codec.Reader): DescribeTopicPartitionsResponseTopic {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      name: r.nullableString('name'),
+      topicId: r.uuid('topicId'),
+      isInternal: r.bool('isInternal'),
+      partitions: r.array('partitions', readDescribeTopicPartitionsResponsePartition, 344),
+      topicAuthorizedOperations: r.int32('topicAuthorizedOperations'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTopicPartitionsResponseCursor(f: codec.Filler, init: DescribeTopicPartitionsResponseCursorInit): DescribeTopicPartitionsResponseCursor {
-  const value: DescribeTopicPartitionsResponseCursor = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function fillDescribeTopicPartitionsResponsePartition(f: codec.Filler, init: DescribeTopicPartitionsResponsePartitionInit): DescribeTopicPartitionsResponsePartition {
+    const value: DescribeTopicPartitionsResponsePartition = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      replicaNodes: f.array('replicaNodes', init.replicaNodes, 'int32'),
+      isrNodes: f.array('isrNodes', init.isrNodes, 'int32'),
+      eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
+      lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
+      offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+    }
+    return f.finish(init, value, 9, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeTopicPartitionsResponseCursor(w: codec.Writer, value: DescribeTopicPartitionsResponseCursor): void {
-  w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTopicPartitionsResponseCursor(r: codec.Reader): DescribeTopicPartitionsResponseCursor {
-  const value: DescribeTopicPartitionsResponseCursor = {
-    topicName: r.string('topicName'),
-    partitionIndex: r.int32('partitionIndex'),
+  function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, value: DescribeTopicPartitionsResponsePartition): void {
+    w.int16(value.errorCode)
+    w.int32(value.partitionIndex)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.int32Array(value.replicaNodes)
+    w.int32Array(value.isrNodes)
+    w.int32Array(value.eligibleLeaderReplicas)
+    w.int32Array(value.lastKnownElr)
+    w.int32Array(value.offlineReplicas)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readDescribeTopicPartitionsResponsePartition(r: codec.Reader): DescribeTopicPartitionsResponsePartition {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      partitionIndex: r.int32('partitionIndex'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      replicaNodes: r.int32Array('replicaNodes', 8),
+      isrNodes: r.int32Array('isrNodes', 8),
+      eligibleLeaderReplicas: r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8),
+      lastKnownElr: r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8),
+      offlineReplicas: r.int32Array('offlineReplicas', 8),
+    })
+  }
+
+  function fillCursor(f: codec.Filler, init: DescribeTopicPartitionsResponseCursorInit): DescribeTopicPartitionsResponseCursor {
+    const value: DescribeTopicPartitionsResponseCursor = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeCursor(w: codec.Writer, value: DescribeTopicPartitionsResponseCursor): void {
+    w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.end(value.unknownTags)
+  }
+
+  function readCursor(r: codec.Reader): DescribeTopicPartitionsResponseCursor {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitionIndex: r.int32('partitionIndex'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeTransactions: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeTransactionsRequest,
-    write: writeDescribeTransactionsRequest,
-    read: readDescribeTransactionsRequest,
+    functions: functionsOfDescribeTransactionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeTransactionsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeTransactionsResponse,
-    write: writeDescribeTransactionsResponse,
-    read: readDescribeTransactionsResponse,
+    functions: functionsOfDescribeTransactionsResponse,
   }),
 }
 
@@ -44,24 +40,26 @@ export interface DescribeTransactionsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeTransactionsRequest(f: codec.Filler, init: DescribeTransactionsRequestInit): DescribeTransactionsRequest {
-  const value: DescribeTransactionsRequest = {
-    transactionalIds: f.array('transactionalIds', init.transactionalIds, 'string'),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<DescribeTransactionsRequest, DescribeTransactionsRequestInit> {
+  return { fill: fillDescribeTransactionsRequest, write: writeDescribeTransactionsRequest, read: readDescribeTransactionsRequest }
 
-function writeDescribeTransactionsRequest(w: codec.Writer, value: DescribeTransactionsRequest): void {
-  for (const item of w.items(value.transactionalIds)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTransactionsRequest(r: codec.Reader): DescribeTransactionsRequest {
-  const value: DescribeTransactionsRequest = {
-    transactionalIds: r.array('transactionalIds', (r) => r.string('')),
+  function fillDescribeTransactionsRequest(f: codec.Filler, init: DescribeTransactionsRequestInit): DescribeTransactionsRequest {
+    const value: DescribeTransactionsRequest = {
+      transactionalIds: f.array('transactionalIds', init.transactionalIds, 'string'),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDescribeTransactionsRequest(w: codec.Writer, value: DescribeTransactionsRequest): void {
+    for (const item of w.items(value.transactionalIds)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readDescribeTransactionsRequest(r: codec.Reader): DescribeTransactionsRequest {
+    return r.end({
+      transactionalIds: r.array('transactionalIds', (r) => r.string('')),
+    })
+  }
 }
 
 export interface DescribeTransactionsResponse {
@@ -136,89 +134,87 @@ export interface DescribeTransactionsResponseTopicDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeTransactionsResponse(f: codec.Filler, init: DescribeTransactionsResponseInit): DescribeTransactionsResponse {
-  const value: DescribeTransactionsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    transactionStates: f.structs('transactionStates', init.transactionStates, fillDescribeTransactionsResponseTransactionState),
+function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<DescribeTransactionsResponse, DescribeTransactionsResponseInit> {
+  return { fill: fillDescribeTransactionsResponse, write: writeDescribeTransactionsResponse, read: readDescribeTransactionsResponse }
+
+  function fillDescribeTransactionsResponse(f: codec.Filler, init: DescribeTransactionsResponseInit): DescribeTransactionsResponse {
+    const value: DescribeTransactionsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      transactionStates: f.structs('transactionStates', init.transactionStates, fillTransactionState),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeTransactionsResponse(w: codec.Writer, value: DescribeTransactionsResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.transactionStates)) writeDescribeTransactionsResponseTransactionState(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTransactionsResponse(r: codec.Reader): DescribeTransactionsResponse {
-  const value: DescribeTransactionsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    transactionStates: r.array('transactionStates', readDescribeTransactionsResponseTransactionState),
+  function writeDescribeTransactionsResponse(w: codec.Writer, value: DescribeTransactionsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.transactionStates)) writeTransactionState(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTransactionsResponseTransactionState(f: codec.Filler, init: DescribeTransactionsResponseTransactionStateInit): DescribeTransactionsResponseTransactionState {
-  const value: DescribeTransactionsResponseTransactionState = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    transactionState: f.string('transactionState', init.transactionState),
-    transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
-    transactionStartTimeMs: f.int64('transactionStartTimeMs', init.transactionStartTimeMs),
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    topics: f.structs('topics', init.topics, fillDescribeTransactionsResponseTopicData),
+  function readDescribeTransactionsResponse(r: codec.Reader): DescribeTransactionsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      transactionStates: r.array('transactionStates', readTransactionState),
+    })
   }
-  return f.finish(init, value, 8, true)
-}
 
-function writeDescribeTransactionsResponseTransactionState(w: codec.Writer, value: DescribeTransactionsResponseTransactionState): void {
-  w.int16(value.errorCode)
-  w.string(value.transactionalId)
-  w.string(value.transactionState)
-  w.int32(value.transactionTimeoutMs)
-  w.int64(value.transactionStartTimeMs)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  for (const item of w.items(value.topics)) writeDescribeTransactionsResponseTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTransactionsResponseTransactionState(r: codec.Reader): DescribeTransactionsResponseTransactionState {
-  const value: DescribeTransactionsResponseTransactionState = {
-    errorCode: r.errorCode('errorCode'),
-    transactionalId: r.string('transactionalId'),
-    transactionState: r.string('transactionState'),
-    transactionTimeoutMs: r.int32('transactionTimeoutMs'),
-    transactionStartTimeMs: r.int64('transactionStartTimeMs'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    topics: r.array('topics', readDescribeTransactionsResponseTopicData),
+  function fillTransactionState(f: codec.Filler, init: DescribeTransactionsResponseTransactionStateInit): DescribeTransactionsResponseTransactionState {
+    const value: DescribeTransactionsResponseTransactionState = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      transactionState: f.string('transactionState', init.transactionState),
+      transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
+      transactionStartTimeMs: f.int64('transactionStartTimeMs', init.transactionStartTimeMs),
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    return f.finish(init, value, 8, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeTransactionsResponseTopicData(f: codec.Filler, init: DescribeTransactionsResponseTopicDataInit): DescribeTransactionsResponseTopicData {
-  const value: DescribeTransactionsResponseTopicData = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeTransactionState(w: codec.Writer, value: DescribeTransactionsResponseTransactionState): void {
+    w.int16(value.errorCode)
+    w.string(value.transactionalId)
+    w.string(value.transactionState)
+    w.int32(value.transactionTimeoutMs)
+    w.int64(value.transactionStartTimeMs)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeTransactionsResponseTopicData(w: codec.Writer, value: DescribeTransactionsResponseTopicData): void {
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeTransactionsResponseTopicData(r: codec.Reader): DescribeTransactionsResponseTopicData {
-  const value: DescribeTransactionsResponseTopicData = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function readTransactionState(r: codec.Reader): DescribeTransactionsResponseTransactionState {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      transactionalId: r.string('transactionalId'),
+      transactionState: r.string('transactionState'),
+      transactionTimeoutMs: r.int32('transactionTimeoutMs'),
+      transactionStartTimeMs: r.int64('transactionStartTimeMs'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      topics: r.array('topics', readTopicData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTopicData(f: codec.Filler, init: DescribeTransactionsResponseTopicDataInit): DescribeTransactionsResponseTopicData {
+    const value: DescribeTransactionsResponseTopicData = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopicData(w: codec.Writer, value: DescribeTransactionsResponseTopicData): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicData(r: codec.Reader): DescribeTransactionsResponseTopicData {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const DescribeUserScramCredentials: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeUserScramCredentialsRequest,
-    write: writeDescribeUserScramCredentialsRequest,
-    read: readDescribeUserScramCredentialsRequest,
+    functions: functionsOfDescribeUserScramCredentialsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'DescribeUserScramCredentialsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillDescribeUserScramCredentialsResponse,
-    write: writeDescribeUserScramCredentialsResponse,
-    read: readDescribeUserScramCredentialsResponse,
+    functions: functionsOfDescribeUserScramCredentialsResponse,
   }),
 }
 
@@ -56,44 +52,44 @@ export interface DescribeUserScramCredentialsRequestUserNameInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeUserScramCredentialsRequest(f: codec.Filler, init: DescribeUserScramCredentialsRequestInit): DescribeUserScramCredentialsRequest {
-  const value: DescribeUserScramCredentialsRequest = {
-    users: init.users === null ? null : f.structs('users', init.users, fillDescribeUserScramCredentialsRequestUserName),
+function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunctions<DescribeUserScramCredentialsRequest, DescribeUserScramCredentialsRequestInit> {
+  return { fill: fillDescribeUserScramCredentialsRequest, write: writeDescribeUserScramCredentialsRequest, read: readDescribeUserScramCredentialsRequest }
+
+  function fillDescribeUserScramCredentialsRequest(f: codec.Filler, init: DescribeUserScramCredentialsRequestInit): DescribeUserScramCredentialsRequest {
+    const value: DescribeUserScramCredentialsRequest = {
+      users: init.users === null ? null : f.structs('users', init.users, fillUserName),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeUserScramCredentialsRequest(w: codec.Writer, value: DescribeUserScramCredentialsRequest): void {
-  for (const item of w.items(value.users)) writeDescribeUserScramCredentialsRequestUserName(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeUserScramCredentialsRequest(r: codec.Reader): DescribeUserScramCredentialsRequest {
-  const value: DescribeUserScramCredentialsRequest = {
-    users: r.takeNullLength('users') ? null : r.array('users', readDescribeUserScramCredentialsRequestUserName),
+  function writeDescribeUserScramCredentialsRequest(w: codec.Writer, value: DescribeUserScramCredentialsRequest): void {
+    for (const item of w.items(value.users)) writeUserName(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeUserScramCredentialsRequestUserName(f: codec.Filler, init: DescribeUserScramCredentialsRequestUserNameInit): DescribeUserScramCredentialsRequestUserName {
-  const value: DescribeUserScramCredentialsRequestUserName = {
-    name: f.string('name', init.name),
+  function readDescribeUserScramCredentialsRequest(r: codec.Reader): DescribeUserScramCredentialsRequest {
+    return r.end({
+      users: r.takeNullLength('users') ? null : r.array('users', readUserName),
+    })
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeDescribeUserScramCredentialsRequestUserName(w: codec.Writer, value: DescribeUserScramCredentialsRequestUserName): void {
-  w.string(value.name)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeUserScramCredentialsRequestUserName(r: codec.Reader): DescribeUserScramCredentialsRequestUserName {
-  const value: DescribeUserScramCredentialsRequestUserName = {
-    name: r.string('name'),
+  function fillUserName(f: codec.Filler, init: DescribeUserScramCredentialsRequestUserNameInit): DescribeUserScramCredentialsRequestUserName {
+    const value: DescribeUserScramCredentialsRequestUserName = {
+      name: f.string('name', init.name),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUserName(w: codec.Writer, value: DescribeUserScramCredentialsRequestUserName): void {
+    w.string(value.name)
+    w.end(value.unknownTags)
+  }
+
+  function readUserName(r: codec.Reader): DescribeUserScramCredentialsRequestUserName {
+    return r.end({
+      name: r.string('name'),
+    })
+  }
 }
 
 export interface DescribeUserScramCredentialsResponse {
@@ -160,83 +156,81 @@ export interface DescribeUserScramCredentialsResponseCredentialInfoInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDescribeUserScramCredentialsResponse(f: codec.Filler, init: DescribeUserScramCredentialsResponseInit): DescribeUserScramCredentialsResponse {
-  const value: DescribeUserScramCredentialsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    results: f.structs('results', init.results, fillDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult),
+function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctions<DescribeUserScramCredentialsResponse, DescribeUserScramCredentialsResponseInit> {
+  return { fill: fillDescribeUserScramCredentialsResponse, write: writeDescribeUserScramCredentialsResponse, read: readDescribeUserScramCredentialsResponse }
+
+  function fillDescribeUserScramCredentialsResponse(f: codec.Filler, init: DescribeUserScramCredentialsResponseInit): DescribeUserScramCredentialsResponse {
+    const value: DescribeUserScramCredentialsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      results: f.structs('results', init.results, fillDescribeUserScramCredentialsResult),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDescribeUserScramCredentialsResponse(w: codec.Writer, value: DescribeUserScramCredentialsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.results)) writeDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeUserScramCredentialsResponse(r: codec.Reader): DescribeUserScramCredentialsResponse {
-  const value: DescribeUserScramCredentialsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    results: r.array('results', readDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult),
+  function writeDescribeUserScramCredentialsResponse(w: codec.Writer, value: DescribeUserScramCredentialsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.results)) writeDescribeUserScramCredentialsResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(f: codec.Filler, init: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResultInit): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
-  const value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult = {
-    user: f.string('user', init.user),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    credentialInfos: f.structs('credentialInfos', init.credentialInfos, fillDescribeUserScramCredentialsResponseCredentialInfo),
+  function readDescribeUserScramCredentialsResponse(r: codec.Reader): DescribeUserScramCredentialsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      results: r.array('results', readDescribeUserScramCredentialsResult),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(w: codec.Writer, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): void {
-  w.string(value.user)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.credentialInfos)) writeDescribeUserScramCredentialsResponseCredentialInfo(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult(r: codec.Reader): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
-  const value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult = {
-    user: r.string('user'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    credentialInfos: r.array('credentialInfos', readDescribeUserScramCredentialsResponseCredentialInfo),
+  function fillDescribeUserScramCredentialsResult(f: codec.Filler, init: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResultInit): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
+    const value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult = {
+      user: f.string('user', init.user),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      credentialInfos: f.structs('credentialInfos', init.credentialInfos, fillCredentialInfo),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillDescribeUserScramCredentialsResponseCredentialInfo(f: codec.Filler, init: DescribeUserScramCredentialsResponseCredentialInfoInit): DescribeUserScramCredentialsResponseCredentialInfo {
-  const value: DescribeUserScramCredentialsResponseCredentialInfo = {
-    mechanism: f.int8('mechanism', init.mechanism),
-    iterations: f.int32('iterations', init.iterations),
+  function writeDescribeUserScramCredentialsResult(w: codec.Writer, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): void {
+    w.string(value.user)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.credentialInfos)) writeCredentialInfo(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeDescribeUserScramCredentialsResponseCredentialInfo(w: codec.Writer, value: DescribeUserScramCredentialsResponseCredentialInfo): void {
-  w.int8(value.mechanism)
-  w.int32(value.iterations)
-  w.tags(value.unknownTags)
-}
-
-function readDescribeUserScramCredentialsResponseCredentialInfo(r: codec.Reader): DescribeUserScramCredentialsResponseCredentialInfo {
-  const value: DescribeUserScramCredentialsResponseCredentialInfo = {
-    mechanism: r.int8('mechanism'),
-    iterations: r.int32('iterations'),
+  function readDescribeUserScramCredentialsResult(r: codec.Reader): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
+    return r.end({
+      user: r.string('user'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      credentialInfos: r.array('credentialInfos', readCredentialInfo),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillCredentialInfo(f: codec.Filler, init: DescribeUserScramCredentialsResponseCredentialInfoInit): DescribeUserScramCredentialsResponseCredentialInfo {
+    const value: DescribeUserScramCredentialsResponseCredentialInfo = {
+      mechanism: f.int8('mechanism', init.mechanism),
+      iterations: f.int32('iterations', init.iterations),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeCredentialInfo(w: codec.Writer, value: DescribeUserScramCredentialsResponseCredentialInfo): void {
+    w.int8(value.mechanism)
+    w.int32(value.iterations)
+    w.end(value.unknownTags)
+  }
+
+  function readCredentialInfo(r: codec.Reader): DescribeUserScramCredentialsResponseCredentialInfo {
+    return r.end({
+      mechanism: r.int8('mechanism'),
+      iterations: r.int32('iterations'),
+    })
+  }
 }

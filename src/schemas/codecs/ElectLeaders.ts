@@ -17,18 +17,14 @@ export const ElectLeaders: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillElectLeadersRequest,
-    write: writeElectLeadersRequest,
-    read: readElectLeadersRequest,
+    functions: functionsOfElectLeadersRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ElectLeadersResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillElectLeadersResponse,
-    write: writeElectLeadersResponse,
-    read: readElectLeadersResponse,
+    functions: functionsOfElectLeadersResponse,
   }),
 }
 
@@ -68,56 +64,55 @@ export interface ElectLeadersRequestTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillElectLeadersRequest(f: codec.Filler, init: ElectLeadersRequestInit, version: number): ElectLeadersRequest {
-  const value: ElectLeadersRequest = {
-    electionType: f.int8('electionType', init.electionType),
-    topicPartitions: init.topicPartitions === null ? null : f.structs('topicPartitions', init.topicPartitions, fillElectLeadersRequestTopicPartitions),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRequest, ElectLeadersRequestInit> {
+  return { fill: fillElectLeadersRequest, write: writeElectLeadersRequest, read: readElectLeadersRequest }
+
+  function fillElectLeadersRequest(f: codec.Filler, init: ElectLeadersRequestInit, version: number): ElectLeadersRequest {
+    const value: ElectLeadersRequest = {
+      electionType: f.int8('electionType', init.electionType),
+      topicPartitions: init.topicPartitions === null ? null : f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+    }
+    if (version === 0 && value.electionType !== 0) f.refuseAbsent('electionType', 'v1+')
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version === 0 && value.electionType !== 0) f.refuseAbsent('electionType', 'v1+')
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeElectLeadersRequest(w: codec.Writer, value: ElectLeadersRequest): void {
-  const { version } = w
-  if (version >= 1) w.int8(value.electionType)
-  for (const item of w.items(value.topicPartitions)) writeElectLeadersRequestTopicPartitions(w, item)
-  w.int32(value.timeoutMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readElectLeadersRequest(r: codec.Reader, version: number): ElectLeadersRequest {
-  const value: ElectLeadersRequest = {
-    electionType: version >= 1 ? r.int8('electionType') : 0,
-    topicPartitions: r.takeNullLength('topicPartitions') ? null : r.array('topicPartitions', readElectLeadersRequestTopicPartitions),
-    timeoutMs: r.int32('timeoutMs'),
+  function writeElectLeadersRequest(w: codec.Writer, value: ElectLeadersRequest): void {
+    const { version } = w
+    if (version >= 1) w.int8(value.electionType)
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.int32(value.timeoutMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillElectLeadersRequestTopicPartitions(f: codec.Filler, init: ElectLeadersRequestTopicPartitionsInit, version: number): ElectLeadersRequestTopicPartitions {
-  const value: ElectLeadersRequestTopicPartitions = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readElectLeadersRequest(r: codec.Reader, version: number): ElectLeadersRequest {
+    return r.end({
+      electionType: version >= 1 ? r.int8('electionType') : 0,
+      topicPartitions: r.takeNullLength('topicPartitions') ? null : r.array('topicPartitions', readTopicPartitions),
+      timeoutMs: r.int32('timeoutMs'),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeElectLeadersRequestTopicPartitions(w: codec.Writer, value: ElectLeadersRequestTopicPartitions): void {
-  const { version } = w
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readElectLeadersRequestTopicPartitions(r: codec.Reader, version: number): ElectLeadersRequestTopicPartitions {
-  const value: ElectLeadersRequestTopicPartitions = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartitions(f: codec.Filler, init: ElectLeadersRequestTopicPartitionsInit, version: number): ElectLeadersRequestTopicPartitions {
+    const value: ElectLeadersRequestTopicPartitions = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeTopicPartitions(w: codec.Writer, value: ElectLeadersRequestTopicPartitions): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ElectLeadersRequestTopicPartitions {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface ElectLeadersResponse {
@@ -176,81 +171,77 @@ export interface ElectLeadersResponsePartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillElectLeadersResponse(f: codec.Filler, init: ElectLeadersResponseInit, version: number): ElectLeadersResponse {
-  const value: ElectLeadersResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    replicaElectionResults: f.structs('replicaElectionResults', init.replicaElectionResults, fillElectLeadersResponseReplicaElectionResult),
+function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersResponse, ElectLeadersResponseInit> {
+  return { fill: fillElectLeadersResponse, write: writeElectLeadersResponse, read: readElectLeadersResponse }
+
+  function fillElectLeadersResponse(f: codec.Filler, init: ElectLeadersResponseInit, version: number): ElectLeadersResponse {
+    const value: ElectLeadersResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      replicaElectionResults: f.structs('replicaElectionResults', init.replicaElectionResults, fillReplicaElectionResult),
+    }
+    if (version === 0 && value.errorCode !== 0) f.refuseAbsent('errorCode', 'v1+')
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version === 0 && value.errorCode !== 0) f.refuseAbsent('errorCode', 'v1+')
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeElectLeadersResponse(w: codec.Writer, value: ElectLeadersResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  if (version >= 1) w.int16(value.errorCode)
-  for (const item of w.items(value.replicaElectionResults)) writeElectLeadersResponseReplicaElectionResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readElectLeadersResponse(r: codec.Reader, version: number): ElectLeadersResponse {
-  const value: ElectLeadersResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: version >= 1 ? r.errorCode('errorCode') : 0,
-    replicaElectionResults: r.array('replicaElectionResults', readElectLeadersResponseReplicaElectionResult),
+  function writeElectLeadersResponse(w: codec.Writer, value: ElectLeadersResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    if (version >= 1) w.int16(value.errorCode)
+    for (const item of w.items(value.replicaElectionResults)) writeReplicaElectionResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillElectLeadersResponseReplicaElectionResult(f: codec.Filler, init: ElectLeadersResponseReplicaElectionResultInit, version: number): ElectLeadersResponseReplicaElectionResult {
-  const value: ElectLeadersResponseReplicaElectionResult = {
-    topic: f.string('topic', init.topic),
-    partitionResult: f.structs('partitionResult', init.partitionResult, fillElectLeadersResponsePartitionResult),
+  function readElectLeadersResponse(r: codec.Reader, version: number): ElectLeadersResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: version >= 1 ? r.errorCode('errorCode') : 0,
+      replicaElectionResults: r.array('replicaElectionResults', readReplicaElectionResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeElectLeadersResponseReplicaElectionResult(w: codec.Writer, value: ElectLeadersResponseReplicaElectionResult): void {
-  const { version } = w
-  w.string(value.topic)
-  for (const item of w.items(value.partitionResult)) writeElectLeadersResponsePartitionResult(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readElectLeadersResponseReplicaElectionResult(r: codec.Reader, version: number): ElectLeadersResponseReplicaElectionResult {
-  const value: ElectLeadersResponseReplicaElectionResult = {
-    topic: r.string('topic'),
-    partitionResult: r.array('partitionResult', readElectLeadersResponsePartitionResult),
+  function fillReplicaElectionResult(f: codec.Filler, init: ElectLeadersResponseReplicaElectionResultInit, version: number): ElectLeadersResponseReplicaElectionResult {
+    const value: ElectLeadersResponseReplicaElectionResult = {
+      topic: f.string('topic', init.topic),
+      partitionResult: f.structs('partitionResult', init.partitionResult, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillElectLeadersResponsePartitionResult(f: codec.Filler, init: ElectLeadersResponsePartitionResultInit, version: number): ElectLeadersResponsePartitionResult {
-  const value: ElectLeadersResponsePartitionResult = {
-    partitionId: f.int32('partitionId', init.partitionId),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function writeReplicaElectionResult(w: codec.Writer, value: ElectLeadersResponseReplicaElectionResult): void {
+    w.string(value.topic)
+    for (const item of w.items(value.partitionResult)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeElectLeadersResponsePartitionResult(w: codec.Writer, value: ElectLeadersResponsePartitionResult): void {
-  const { version } = w
-  w.int32(value.partitionId)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readElectLeadersResponsePartitionResult(r: codec.Reader, version: number): ElectLeadersResponsePartitionResult {
-  const value: ElectLeadersResponsePartitionResult = {
-    partitionId: r.int32('partitionId'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readReplicaElectionResult(r: codec.Reader): ElectLeadersResponseReplicaElectionResult {
+    return r.end({
+      topic: r.string('topic'),
+      partitionResult: r.array('partitionResult', readPartitionResult),
+    })
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function fillPartitionResult(f: codec.Filler, init: ElectLeadersResponsePartitionResultInit, version: number): ElectLeadersResponsePartitionResult {
+    const value: ElectLeadersResponsePartitionResult = {
+      partitionId: f.int32('partitionId', init.partitionId),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, version >= 2)
+  }
+
+  function writePartitionResult(w: codec.Writer, value: ElectLeadersResponsePartitionResult): void {
+    w.int32(value.partitionId)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionResult(r: codec.Reader): ElectLeadersResponsePartitionResult {
+    return r.end({
+      partitionId: r.int32('partitionId'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const EndQuorumEpoch: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillEndQuorumEpochRequest,
-    write: writeEndQuorumEpochRequest,
-    read: readEndQuorumEpochRequest,
+    functions: functionsOfEndQuorumEpochRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'EndQuorumEpochResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillEndQuorumEpochResponse,
-    write: writeEndQuorumEpochResponse,
-    read: readEndQuorumEpochResponse,
+    functions: functionsOfEndQuorumEpochResponse,
   }),
 }
 
@@ -132,140 +128,133 @@ export interface EndQuorumEpochRequestLeaderEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndQuorumEpochRequest(f: codec.Filler, init: EndQuorumEpochRequestInit, version: number): EndQuorumEpochRequest {
-  const value: EndQuorumEpochRequest = {
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    topics: f.structs('topics', init.topics, fillEndQuorumEpochRequestTopicData),
-    leaderEndpoints: f.structs('leaderEndpoints', init.leaderEndpoints, fillEndQuorumEpochRequestLeaderEndpoint),
+function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpochRequest, EndQuorumEpochRequestInit> {
+  return { fill: fillEndQuorumEpochRequest, write: writeEndQuorumEpochRequest, read: readEndQuorumEpochRequest }
+
+  function fillEndQuorumEpochRequest(f: codec.Filler, init: EndQuorumEpochRequestInit, version: number): EndQuorumEpochRequest {
+    const value: EndQuorumEpochRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      leaderEndpoints: f.structs('leaderEndpoints', init.leaderEndpoints, fillLeaderEndpoint),
+    }
+    if (version === 0 && value.leaderEndpoints.length > 0) f.refuseDropped('leaderEndpoints', 'v1+')
+    return f.finish(init, value, 3, version >= 1)
   }
-  if (version === 0 && value.leaderEndpoints.length > 0) f.refuseDropped('leaderEndpoints', 'v1+')
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeEndQuorumEpochRequest(w: codec.Writer, value: EndQuorumEpochRequest): void {
-  const { version } = w
-  w.string(value.clusterId)
-  for (const item of w.items(value.topics)) writeEndQuorumEpochRequestTopicData(w, item)
-  if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeEndQuorumEpochRequestLeaderEndpoint(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochRequest(r: codec.Reader, version: number): EndQuorumEpochRequest {
-  const value: EndQuorumEpochRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    topics: r.array('topics', readEndQuorumEpochRequestTopicData),
-    leaderEndpoints: version >= 1 ? r.array('leaderEndpoints', readEndQuorumEpochRequestLeaderEndpoint) : [],
+  function writeEndQuorumEpochRequest(w: codec.Writer, value: EndQuorumEpochRequest): void {
+    const { version } = w
+    w.string(value.clusterId)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeLeaderEndpoint(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochRequestTopicData(f: codec.Filler, init: EndQuorumEpochRequestTopicDataInit, version: number): EndQuorumEpochRequestTopicData {
-  const value: EndQuorumEpochRequestTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillEndQuorumEpochRequestPartitionData),
+  function readEndQuorumEpochRequest(r: codec.Reader, version: number): EndQuorumEpochRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      topics: r.array('topics', readTopicData),
+      leaderEndpoints: version >= 1 ? r.array('leaderEndpoints', readLeaderEndpoint) : [],
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeEndQuorumEpochRequestTopicData(w: codec.Writer, value: EndQuorumEpochRequestTopicData): void {
-  const { version } = w
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeEndQuorumEpochRequestPartitionData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochRequestTopicData(r: codec.Reader, version: number): EndQuorumEpochRequestTopicData {
-  const value: EndQuorumEpochRequestTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readEndQuorumEpochRequestPartitionData),
+  function fillTopicData(f: codec.Filler, init: EndQuorumEpochRequestTopicDataInit, version: number): EndQuorumEpochRequestTopicData {
+    const value: EndQuorumEpochRequestTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochRequestPartitionData(f: codec.Filler, init: EndQuorumEpochRequestPartitionDataInit, version: number): EndQuorumEpochRequestPartitionData {
-  const value: EndQuorumEpochRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    preferredSuccessors: f.array('preferredSuccessors', init.preferredSuccessors, 'int32'),
-    preferredCandidates: f.structs('preferredCandidates', init.preferredCandidates, fillEndQuorumEpochRequestReplicaInfo),
+  function writeTopicData(w: codec.Writer, value: EndQuorumEpochRequestTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1 && !(value.preferredCandidates.length > 0) && value.preferredSuccessors.length > 0) f.refuseDropped('preferredSuccessors', 'v0', 'preferredCandidates')
-  if (version === 0 && !(value.preferredSuccessors.length > 0) && value.preferredCandidates.length > 0) f.refuseDropped('preferredCandidates', 'v1+', 'preferredSuccessors')
-  return f.finish(init, value, 5, version >= 1)
-}
 
-function writeEndQuorumEpochRequestPartitionData(w: codec.Writer, value: EndQuorumEpochRequestPartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  if (version === 0) w.int32Array(value.preferredSuccessors)
-  if (version >= 1) for (const item of w.items(value.preferredCandidates)) writeEndQuorumEpochRequestReplicaInfo(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochRequestPartitionData(r: codec.Reader, version: number): EndQuorumEpochRequestPartitionData {
-  const value: EndQuorumEpochRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    preferredSuccessors: version === 0 ? r.int32Array('preferredSuccessors') : [],
-    preferredCandidates: version >= 1 ? r.array('preferredCandidates', readEndQuorumEpochRequestReplicaInfo) : [],
+  function readTopicData(r: codec.Reader): EndQuorumEpochRequestTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochRequestReplicaInfo(f: codec.Filler, init: EndQuorumEpochRequestReplicaInfoInit): EndQuorumEpochRequestReplicaInfo {
-  const value: EndQuorumEpochRequestReplicaInfo = {
-    candidateId: f.int32('candidateId', init.candidateId),
-    candidateDirectoryId: f.uuid('candidateDirectoryId', init.candidateDirectoryId),
+  function fillPartitionData(f: codec.Filler, init: EndQuorumEpochRequestPartitionDataInit, version: number): EndQuorumEpochRequestPartitionData {
+    const value: EndQuorumEpochRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      preferredSuccessors: f.array('preferredSuccessors', init.preferredSuccessors, 'int32'),
+      preferredCandidates: f.structs('preferredCandidates', init.preferredCandidates, fillReplicaInfo),
+    }
+    if (version >= 1 && !(value.preferredCandidates.length > 0) && value.preferredSuccessors.length > 0) f.refuseDropped('preferredSuccessors', 'v0', 'preferredCandidates')
+    if (version === 0 && !(value.preferredSuccessors.length > 0) && value.preferredCandidates.length > 0) f.refuseDropped('preferredCandidates', 'v1+', 'preferredSuccessors')
+    return f.finish(init, value, 5, version >= 1)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeEndQuorumEpochRequestReplicaInfo(w: codec.Writer, value: EndQuorumEpochRequestReplicaInfo): void {
-  w.int32(value.candidateId)
-  w.uuid(value.candidateDirectoryId)
-  w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochRequestReplicaInfo(r: codec.Reader): EndQuorumEpochRequestReplicaInfo {
-  const value: EndQuorumEpochRequestReplicaInfo = {
-    candidateId: r.int32('candidateId'),
-    candidateDirectoryId: r.uuid('candidateDirectoryId'),
+  function writePartitionData(w: codec.Writer, value: EndQuorumEpochRequestPartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    if (version === 0) w.int32Array(value.preferredSuccessors)
+    if (version >= 1) for (const item of w.items(value.preferredCandidates)) writeReplicaInfo(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochRequestLeaderEndpoint(f: codec.Filler, init: EndQuorumEpochRequestLeaderEndpointInit): EndQuorumEpochRequestLeaderEndpoint {
-  const value: EndQuorumEpochRequestLeaderEndpoint = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readPartitionData(r: codec.Reader, version: number): EndQuorumEpochRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      preferredSuccessors: version === 0 ? r.int32Array('preferredSuccessors') : [],
+      preferredCandidates: version >= 1 ? r.array('preferredCandidates', readReplicaInfo) : [],
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeEndQuorumEpochRequestLeaderEndpoint(w: codec.Writer, value: EndQuorumEpochRequestLeaderEndpoint): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochRequestLeaderEndpoint(r: codec.Reader): EndQuorumEpochRequestLeaderEndpoint {
-  const value: EndQuorumEpochRequestLeaderEndpoint = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillReplicaInfo(f: codec.Filler, init: EndQuorumEpochRequestReplicaInfoInit): EndQuorumEpochRequestReplicaInfo {
+    const value: EndQuorumEpochRequestReplicaInfo = {
+      candidateId: f.int32('candidateId', init.candidateId),
+      candidateDirectoryId: f.uuid('candidateDirectoryId', init.candidateDirectoryId),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeReplicaInfo(w: codec.Writer, value: EndQuorumEpochRequestReplicaInfo): void {
+    w.int32(value.candidateId)
+    w.uuid(value.candidateDirectoryId)
+    w.end(value.unknownTags)
+  }
+
+  function readReplicaInfo(r: codec.Reader): EndQuorumEpochRequestReplicaInfo {
+    return r.end({
+      candidateId: r.int32('candidateId'),
+      candidateDirectoryId: r.uuid('candidateDirectoryId'),
+    })
+  }
+
+  function fillLeaderEndpoint(f: codec.Filler, init: EndQuorumEpochRequestLeaderEndpointInit): EndQuorumEpochRequestLeaderEndpoint {
+    const value: EndQuorumEpochRequestLeaderEndpoint = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeLeaderEndpoint(w: codec.Writer, value: EndQuorumEpochRequestLeaderEndpoint): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderEndpoint(r: codec.Reader): EndQuorumEpochRequestLeaderEndpoint {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }
 
 export interface EndQuorumEpochResponse {
@@ -348,116 +337,110 @@ export interface EndQuorumEpochResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndQuorumEpochResponse(f: codec.Filler, init: EndQuorumEpochResponseInit, version: number): EndQuorumEpochResponse {
-  const value: EndQuorumEpochResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    topics: f.structs('topics', init.topics, fillEndQuorumEpochResponseTopicData),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillEndQuorumEpochResponseNodeEndpoint),
+function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEpochResponse, EndQuorumEpochResponseInit> {
+  return { fill: fillEndQuorumEpochResponse, write: writeEndQuorumEpochResponse, read: readEndQuorumEpochResponse }
+
+  function fillEndQuorumEpochResponse(f: codec.Filler, init: EndQuorumEpochResponseInit, version: number): EndQuorumEpochResponse {
+    const value: EndQuorumEpochResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
+    return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
-  if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
-  return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
-}
 
-function writeEndQuorumEpochResponse(w: codec.Writer, value: EndQuorumEpochResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.topics)) writeEndQuorumEpochResponseTopicData(w, item)
-  if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeEndQuorumEpochResponseNodeEndpoint(w, item) })
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochResponse(r: codec.Reader, version: number): EndQuorumEpochResponse {
-  const value: EndQuorumEpochResponse = {
-    errorCode: r.errorCode('errorCode'),
-    topics: r.array('topics', readEndQuorumEpochResponseTopicData),
-    nodeEndpoints: [],
+  function writeEndQuorumEpochResponse(w: codec.Writer, value: EndQuorumEpochResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value, tagOfEndQuorumEpochResponse)
-  return value
-}
 
-function tagOfEndQuorumEpochResponse(r: codec.Reader, value: EndQuorumEpochResponse, tag: number): boolean {
-  if (tag === 0) value.nodeEndpoints = r.array('nodeEndpoints', readEndQuorumEpochResponseNodeEndpoint)
-  else return false
-  return true
-}
-
-function fillEndQuorumEpochResponseTopicData(f: codec.Filler, init: EndQuorumEpochResponseTopicDataInit, version: number): EndQuorumEpochResponseTopicData {
-  const value: EndQuorumEpochResponseTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillEndQuorumEpochResponsePartitionData),
+  function readEndQuorumEpochResponse(r: codec.Reader): EndQuorumEpochResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      topics: r.array('topics', readTopicData),
+      nodeEndpoints: [],
+    }, tagOfEndQuorumEpochResponse)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeEndQuorumEpochResponseTopicData(w: codec.Writer, value: EndQuorumEpochResponseTopicData): void {
-  const { version } = w
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeEndQuorumEpochResponsePartitionData(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochResponseTopicData(r: codec.Reader, version: number): EndQuorumEpochResponseTopicData {
-  const value: EndQuorumEpochResponseTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readEndQuorumEpochResponsePartitionData),
+  function tagOfEndQuorumEpochResponse(r: codec.Reader, value: EndQuorumEpochResponse, tag: number): boolean {
+    if (tag === 0) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochResponsePartitionData(f: codec.Filler, init: EndQuorumEpochResponsePartitionDataInit, version: number): EndQuorumEpochResponsePartitionData {
-  const value: EndQuorumEpochResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function fillTopicData(f: codec.Filler, init: EndQuorumEpochResponseTopicDataInit, version: number): EndQuorumEpochResponseTopicData {
+    const value: EndQuorumEpochResponseTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeEndQuorumEpochResponsePartitionData(w: codec.Writer, value: EndQuorumEpochResponsePartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochResponsePartitionData(r: codec.Reader, version: number): EndQuorumEpochResponsePartitionData {
-  const value: EndQuorumEpochResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function writeTopicData(w: codec.Writer, value: EndQuorumEpochResponseTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillEndQuorumEpochResponseNodeEndpoint(f: codec.Filler, init: EndQuorumEpochResponseNodeEndpointInit): EndQuorumEpochResponseNodeEndpoint {
-  const value: EndQuorumEpochResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readTopicData(r: codec.Reader): EndQuorumEpochResponseTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeEndQuorumEpochResponseNodeEndpoint(w: codec.Writer, value: EndQuorumEpochResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readEndQuorumEpochResponseNodeEndpoint(r: codec.Reader): EndQuorumEpochResponseNodeEndpoint {
-  const value: EndQuorumEpochResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillPartitionData(f: codec.Filler, init: EndQuorumEpochResponsePartitionDataInit, version: number): EndQuorumEpochResponsePartitionData {
+    const value: EndQuorumEpochResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 4, version >= 1)
   }
-  r.tags(value)
-  return value
+
+  function writePartitionData(w: codec.Writer, value: EndQuorumEpochResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): EndQuorumEpochResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: EndQuorumEpochResponseNodeEndpointInit): EndQuorumEpochResponseNodeEndpoint {
+    const value: EndQuorumEpochResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: EndQuorumEpochResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): EndQuorumEpochResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }

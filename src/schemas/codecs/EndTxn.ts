@@ -17,18 +17,14 @@ export const EndTxn: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillEndTxnRequest,
-    write: writeEndTxnRequest,
-    read: readEndTxnRequest,
+    functions: functionsOfEndTxnRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'EndTxnResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillEndTxnResponse,
-    write: writeEndTxnResponse,
-    read: readEndTxnResponse,
+    functions: functionsOfEndTxnResponse,
   }),
 }
 
@@ -56,34 +52,35 @@ export interface EndTxnRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndTxnRequest(f: codec.Filler, init: EndTxnRequestInit, version: number): EndTxnRequest {
-  const value: EndTxnRequest = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    committed: f.bool('committed', init.committed),
-  }
-  return f.finish(init, value, 4, version >= 3)
-}
+function functionsOfEndTxnRequest(): codec.MessageFunctions<EndTxnRequest, EndTxnRequestInit> {
+  return { fill: fillEndTxnRequest, write: writeEndTxnRequest, read: readEndTxnRequest }
 
-function writeEndTxnRequest(w: codec.Writer, value: EndTxnRequest): void {
-  const { version } = w
-  w.string(value.transactionalId)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  w.bool(value.committed)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readEndTxnRequest(r: codec.Reader, version: number): EndTxnRequest {
-  const value: EndTxnRequest = {
-    transactionalId: r.string('transactionalId'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    committed: r.bool('committed'),
+  function fillEndTxnRequest(f: codec.Filler, init: EndTxnRequestInit, version: number): EndTxnRequest {
+    const value: EndTxnRequest = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      committed: f.bool('committed', init.committed),
+    }
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeEndTxnRequest(w: codec.Writer, value: EndTxnRequest): void {
+    w.string(value.transactionalId)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    w.bool(value.committed)
+    w.end(value.unknownTags)
+  }
+
+  function readEndTxnRequest(r: codec.Reader): EndTxnRequest {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      committed: r.bool('committed'),
+    })
+  }
 }
 
 export interface EndTxnResponse {
@@ -110,32 +107,34 @@ export interface EndTxnResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndTxnResponse(f: codec.Filler, init: EndTxnResponseInit, version: number): EndTxnResponse {
-  const value: EndTxnResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch, -1),
-  }
-  return f.finish(init, value, 4, version >= 3)
-}
+function functionsOfEndTxnResponse(): codec.MessageFunctions<EndTxnResponse, EndTxnResponseInit> {
+  return { fill: fillEndTxnResponse, write: writeEndTxnResponse, read: readEndTxnResponse }
 
-function writeEndTxnResponse(w: codec.Writer, value: EndTxnResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if (version >= 5) w.int64(value.producerId)
-  if (version >= 5) w.int16(value.producerEpoch)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readEndTxnResponse(r: codec.Reader, version: number): EndTxnResponse {
-  const value: EndTxnResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    producerId: version >= 5 ? r.int64('producerId') : codec.MINUS_ONE,
-    producerEpoch: version >= 5 ? r.int16('producerEpoch') : -1,
+  function fillEndTxnResponse(f: codec.Filler, init: EndTxnResponseInit, version: number): EndTxnResponse {
+    const value: EndTxnResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch, -1),
+    }
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeEndTxnResponse(w: codec.Writer, value: EndTxnResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    if (version >= 5) w.int64(value.producerId)
+    if (version >= 5) w.int16(value.producerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readEndTxnResponse(r: codec.Reader, version: number): EndTxnResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      producerId: version >= 5 ? r.int64('producerId') : codec.MINUS_ONE,
+      producerEpoch: version >= 5 ? r.int16('producerEpoch') : -1,
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const Envelope: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillEnvelopeRequest,
-    write: writeEnvelopeRequest,
-    read: readEnvelopeRequest,
+    functions: functionsOfEnvelopeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'EnvelopeResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillEnvelopeResponse,
-    write: writeEnvelopeResponse,
-    read: readEnvelopeResponse,
+    functions: functionsOfEnvelopeResponse,
   }),
 }
 
@@ -52,30 +48,32 @@ export interface EnvelopeRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEnvelopeRequest(f: codec.Filler, init: EnvelopeRequestInit): EnvelopeRequest {
-  const value: EnvelopeRequest = {
-    requestData: f.bytes('requestData', init.requestData),
-    requestPrincipal: init.requestPrincipal === null ? null : f.bytes('requestPrincipal', init.requestPrincipal),
-    clientHostAddress: f.bytes('clientHostAddress', init.clientHostAddress),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfEnvelopeRequest(): codec.MessageFunctions<EnvelopeRequest, EnvelopeRequestInit> {
+  return { fill: fillEnvelopeRequest, write: writeEnvelopeRequest, read: readEnvelopeRequest }
 
-function writeEnvelopeRequest(w: codec.Writer, value: EnvelopeRequest): void {
-  w.bytes(value.requestData)
-  w.bytes(value.requestPrincipal)
-  w.bytes(value.clientHostAddress)
-  w.tags(value.unknownTags)
-}
-
-function readEnvelopeRequest(r: codec.Reader): EnvelopeRequest {
-  const value: EnvelopeRequest = {
-    requestData: r.bytes('requestData'),
-    requestPrincipal: r.takeNullLength('requestPrincipal') ? null : r.bytes('requestPrincipal'),
-    clientHostAddress: r.bytes('clientHostAddress'),
+  function fillEnvelopeRequest(f: codec.Filler, init: EnvelopeRequestInit): EnvelopeRequest {
+    const value: EnvelopeRequest = {
+      requestData: f.bytes('requestData', init.requestData),
+      requestPrincipal: init.requestPrincipal === null ? null : f.bytes('requestPrincipal', init.requestPrincipal),
+      clientHostAddress: f.bytes('clientHostAddress', init.clientHostAddress),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeEnvelopeRequest(w: codec.Writer, value: EnvelopeRequest): void {
+    w.bytes(value.requestData)
+    w.bytes(value.requestPrincipal)
+    w.bytes(value.clientHostAddress)
+    w.end(value.unknownTags)
+  }
+
+  function readEnvelopeRequest(r: codec.Reader): EnvelopeRequest {
+    return r.end({
+      requestData: r.bytes('requestData'),
+      requestPrincipal: r.takeNullLength('requestPrincipal') ? null : r.bytes('requestPrincipal'),
+      clientHostAddress: r.bytes('clientHostAddress'),
+    })
+  }
 }
 
 export interface EnvelopeResponse {
@@ -94,25 +92,27 @@ export interface EnvelopeResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEnvelopeResponse(f: codec.Filler, init: EnvelopeResponseInit): EnvelopeResponse {
-  const value: EnvelopeResponse = {
-    responseData: f.isNullOrUnset(init.responseData) ? null : f.bytes('responseData', init.responseData),
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfEnvelopeResponse(): codec.MessageFunctions<EnvelopeResponse, EnvelopeResponseInit> {
+  return { fill: fillEnvelopeResponse, write: writeEnvelopeResponse, read: readEnvelopeResponse }
 
-function writeEnvelopeResponse(w: codec.Writer, value: EnvelopeResponse): void {
-  w.bytes(value.responseData)
-  w.int16(value.errorCode)
-  w.tags(value.unknownTags)
-}
-
-function readEnvelopeResponse(r: codec.Reader): EnvelopeResponse {
-  const value: EnvelopeResponse = {
-    responseData: r.takeNullLength('responseData') ? null : r.bytes('responseData'),
-    errorCode: r.errorCode('errorCode'),
+  function fillEnvelopeResponse(f: codec.Filler, init: EnvelopeResponseInit): EnvelopeResponse {
+    const value: EnvelopeResponse = {
+      responseData: f.isNullOrUnset(init.responseData) ? null : f.bytes('responseData', init.responseData),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeEnvelopeResponse(w: codec.Writer, value: EnvelopeResponse): void {
+    w.bytes(value.responseData)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readEnvelopeResponse(r: codec.Reader): EnvelopeResponse {
+    return r.end({
+      responseData: r.takeNullLength('responseData') ? null : r.bytes('responseData'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

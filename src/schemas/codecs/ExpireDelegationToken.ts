@@ -17,18 +17,14 @@ export const ExpireDelegationToken: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillExpireDelegationTokenRequest,
-    write: writeExpireDelegationTokenRequest,
-    read: readExpireDelegationTokenRequest,
+    functions: functionsOfExpireDelegationTokenRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ExpireDelegationTokenResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillExpireDelegationTokenResponse,
-    write: writeExpireDelegationTokenResponse,
-    read: readExpireDelegationTokenResponse,
+    functions: functionsOfExpireDelegationTokenResponse,
   }),
 }
 
@@ -48,28 +44,29 @@ export interface ExpireDelegationTokenRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillExpireDelegationTokenRequest(f: codec.Filler, init: ExpireDelegationTokenRequestInit, version: number): ExpireDelegationTokenRequest {
-  const value: ExpireDelegationTokenRequest = {
-    hmac: f.bytes('hmac', init.hmac),
-    expiryTimePeriodMs: f.int64('expiryTimePeriodMs', init.expiryTimePeriodMs),
-  }
-  return f.finish(init, value, 2, version >= 2)
-}
+function functionsOfExpireDelegationTokenRequest(): codec.MessageFunctions<ExpireDelegationTokenRequest, ExpireDelegationTokenRequestInit> {
+  return { fill: fillExpireDelegationTokenRequest, write: writeExpireDelegationTokenRequest, read: readExpireDelegationTokenRequest }
 
-function writeExpireDelegationTokenRequest(w: codec.Writer, value: ExpireDelegationTokenRequest): void {
-  const { version } = w
-  w.bytes(value.hmac)
-  w.int64(value.expiryTimePeriodMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readExpireDelegationTokenRequest(r: codec.Reader, version: number): ExpireDelegationTokenRequest {
-  const value: ExpireDelegationTokenRequest = {
-    hmac: r.bytes('hmac'),
-    expiryTimePeriodMs: r.int64('expiryTimePeriodMs'),
+  function fillExpireDelegationTokenRequest(f: codec.Filler, init: ExpireDelegationTokenRequestInit, version: number): ExpireDelegationTokenRequest {
+    const value: ExpireDelegationTokenRequest = {
+      hmac: f.bytes('hmac', init.hmac),
+      expiryTimePeriodMs: f.int64('expiryTimePeriodMs', init.expiryTimePeriodMs),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeExpireDelegationTokenRequest(w: codec.Writer, value: ExpireDelegationTokenRequest): void {
+    w.bytes(value.hmac)
+    w.int64(value.expiryTimePeriodMs)
+    w.end(value.unknownTags)
+  }
+
+  function readExpireDelegationTokenRequest(r: codec.Reader): ExpireDelegationTokenRequest {
+    return r.end({
+      hmac: r.bytes('hmac'),
+      expiryTimePeriodMs: r.int64('expiryTimePeriodMs'),
+    })
+  }
 }
 
 export interface ExpireDelegationTokenResponse {
@@ -92,29 +89,30 @@ export interface ExpireDelegationTokenResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillExpireDelegationTokenResponse(f: codec.Filler, init: ExpireDelegationTokenResponseInit, version: number): ExpireDelegationTokenResponse {
-  const value: ExpireDelegationTokenResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-  }
-  return f.finish(init, value, 3, version >= 2)
-}
+function functionsOfExpireDelegationTokenResponse(): codec.MessageFunctions<ExpireDelegationTokenResponse, ExpireDelegationTokenResponseInit> {
+  return { fill: fillExpireDelegationTokenResponse, write: writeExpireDelegationTokenResponse, read: readExpireDelegationTokenResponse }
 
-function writeExpireDelegationTokenResponse(w: codec.Writer, value: ExpireDelegationTokenResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.int64(value.expiryTimestampMs)
-  w.int32(value.throttleTimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readExpireDelegationTokenResponse(r: codec.Reader, version: number): ExpireDelegationTokenResponse {
-  const value: ExpireDelegationTokenResponse = {
-    errorCode: r.errorCode('errorCode'),
-    expiryTimestampMs: r.int64('expiryTimestampMs'),
-    throttleTimeMs: r.int32('throttleTimeMs'),
+  function fillExpireDelegationTokenResponse(f: codec.Filler, init: ExpireDelegationTokenResponseInit, version: number): ExpireDelegationTokenResponse {
+    const value: ExpireDelegationTokenResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeExpireDelegationTokenResponse(w: codec.Writer, value: ExpireDelegationTokenResponse): void {
+    w.int16(value.errorCode)
+    w.int64(value.expiryTimestampMs)
+    w.int32(value.throttleTimeMs)
+    w.end(value.unknownTags)
+  }
+
+  function readExpireDelegationTokenResponse(r: codec.Reader): ExpireDelegationTokenResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      expiryTimestampMs: r.int64('expiryTimestampMs'),
+      throttleTimeMs: r.int32('throttleTimeMs'),
+    })
+  }
 }

@@ -17,20 +17,14 @@ export const Fetch: codec.Api<
     minVersion: 0,
     maxVersion: 18,
     firstFlexibleVersion: 12,
-    fill: fillFetchRequest,
-    write: writeFetchRequest,
-    read: readFetchRequest,
-    writesInits: true,
+    functions: functionsOfFetchRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'FetchResponse',
     minVersion: 0,
     maxVersion: 18,
     firstFlexibleVersion: 12,
-    fill: fillFetchResponse,
-    write: writeFetchResponse,
-    read: readFetchResponse,
-    writesInits: true,
+    functions: functionsOfFetchResponse,
   }),
 }
 
@@ -186,307 +180,301 @@ export interface FetchRequestForgottenTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFetchRequest(f: codec.Filler, init: FetchRequestInit, version: number): FetchRequest {
-  const value: FetchRequest = {
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    replicaId: f.int32('replicaId', init.replicaId, -1),
-    replicaState: f.isUnset(init.replicaState) ? { replicaId: -1, replicaEpoch: codec.MINUS_ONE } : f.struct('replicaState', init.replicaState, fillFetchRequestReplicaState),
-    maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
-    minBytes: f.int32('minBytes', init.minBytes),
-    maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
-    isolationLevel: f.int8('isolationLevel', init.isolationLevel),
-    sessionId: f.int32('sessionId', init.sessionId),
-    sessionEpoch: f.int32('sessionEpoch', init.sessionEpoch, -1),
-    topics: f.structs('topics', init.topics, fillFetchRequestFetchTopic),
-    forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillFetchRequestForgottenTopic),
-    rackId: f.string('rackId', init.rackId),
+function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRequestInit> {
+  return { fill: fillFetchRequest, write: writeFetchRequest, read: readFetchRequest, writesInits: true }
+
+  function fillFetchRequest(f: codec.Filler, init: FetchRequestInit, version: number): FetchRequest {
+    const value: FetchRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      replicaId: f.int32('replicaId', init.replicaId, -1),
+      replicaState: f.isUnset(init.replicaState) ? { replicaId: -1, replicaEpoch: codec.MINUS_ONE } : f.struct('replicaState', init.replicaState, fillReplicaState),
+      maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
+      minBytes: f.int32('minBytes', init.minBytes),
+      maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
+      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
+      sessionId: f.int32('sessionId', init.sessionId),
+      sessionEpoch: f.int32('sessionEpoch', init.sessionEpoch, -1),
+      topics: f.structs('topics', init.topics, fillFetchTopic),
+      forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
+      rackId: f.string('rackId', init.rackId),
+    }
+    if (version >= 15 && value.replicaId !== -1) f.refuseAbsent('replicaId', 'v0 to v14')
+    if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) f.refuseAbsent('replicaState', 'v15+')
+    if (version <= 6 && value.forgottenTopicsData.length > 0) f.refuseAbsent('forgottenTopicsData', 'v7+')
+    if (version <= 11 && value.clusterId !== null) f.refuseDropped('clusterId', 'v12+')
+    if (version <= 3 && value.isolationLevel !== 0) f.refuseDropped('isolationLevel', 'v4+')
+    if (version <= 6 && value.sessionId !== 0) f.refuseDropped('sessionId', 'v7+')
+    return f.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
   }
-  if (version >= 15 && value.replicaId !== -1) f.refuseAbsent('replicaId', 'v0 to v14')
-  if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) f.refuseAbsent('replicaState', 'v15+')
-  if (version <= 6 && value.forgottenTopicsData.length > 0) f.refuseAbsent('forgottenTopicsData', 'v7+')
-  if (version <= 11 && value.clusterId !== null) f.refuseDropped('clusterId', 'v12+')
-  if (version <= 3 && value.isolationLevel !== 0) f.refuseDropped('isolationLevel', 'v4+')
-  if (version <= 6 && value.sessionId !== 0) f.refuseDropped('sessionId', 'v7+')
-  return f.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
-}
 
-function writeFetchRequest(w: codec.Writer, value: FetchRequest, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    clusterId = (unsetCount++, null),
-    replicaId = (unsetCount++, -1),
-    replicaState = (unsetCount++, undefined),
-    maxWaitMs = (unsetCount++, 0),
-    minBytes = (unsetCount++, 0),
-    maxBytes = (unsetCount++, 2147483647),
-    isolationLevel = (unsetCount++, 0),
-    sessionId = (unsetCount++, 0),
-    sessionEpoch = (unsetCount++, -1),
-    topics = (unsetCount++, []),
-    forgottenTopicsData = (unsetCount++, []),
-    rackId = (unsetCount++, ''),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 12 - unsetCount) &&
-    clusterId === null &&
-    (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
-    (replicaState === undefined || replicaState !== null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
-    (maxWaitMs | 0) === maxWaitMs &&
-    (minBytes | 0) === minBytes &&
-    (maxBytes | 0) === maxBytes &&
-    (version >= 4 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
-    (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
-    (sessionEpoch | 0) === sessionEpoch &&
-    topics !== null &&
-    (version >= 7 ? forgottenTopicsData !== null : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
-    (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
-  )) return writeFetchRequest(w, w.fill(value, fillFetchRequest), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 25)
-    if (version <= 14) view.setInt32(at, replicaId), (at += 4)
-    view.setInt32(at, maxWaitMs), (at += 4)
-    view.setInt32(at, minBytes), (at += 4)
-    if (version >= 3) view.setInt32(at, maxBytes), (at += 4)
-    if (version >= 4) view.setInt8(at, isolationLevel), (at += 1)
-    if (version >= 7) view.setInt32(at, sessionId), (at += 4)
-    if (version >= 7) view.setInt32(at, sessionEpoch), (at += 4)
-    w.at = at
+  function writeFetchRequest(w: codec.Writer, value: FetchRequest, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, null),
+      replicaId = (unsetCount++, -1),
+      replicaState = (unsetCount++, undefined),
+      maxWaitMs = (unsetCount++, 0),
+      minBytes = (unsetCount++, 0),
+      maxBytes = (unsetCount++, 2147483647),
+      isolationLevel = (unsetCount++, 0),
+      sessionId = (unsetCount++, 0),
+      sessionEpoch = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+      forgottenTopicsData = (unsetCount++, []),
+      rackId = (unsetCount++, ''),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 12 - unsetCount) &&
+      clusterId === null &&
+      (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
+      (replicaState === undefined || replicaState !== null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
+      (maxWaitMs | 0) === maxWaitMs &&
+      (minBytes | 0) === minBytes &&
+      (maxBytes | 0) === maxBytes &&
+      (version >= 4 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
+      (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
+      (sessionEpoch | 0) === sessionEpoch &&
+      topics !== null &&
+      (version >= 7 ? forgottenTopicsData !== null : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
+      (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
+    )) return writeFetchRequest(w, w.fill(value, fillFetchRequest), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 25)
+      if (version <= 14) view.setInt32(at, replicaId), (at += 4)
+      view.setInt32(at, maxWaitMs), (at += 4)
+      view.setInt32(at, minBytes), (at += 4)
+      if (version >= 3) view.setInt32(at, maxBytes), (at += 4)
+      if (version >= 4) view.setInt8(at, isolationLevel), (at += 1)
+      if (version >= 7) view.setInt32(at, sessionId), (at += 4)
+      if (version >= 7) view.setInt32(at, sessionEpoch), (at += 4)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(topics); index < count; index++) writeFetchTopic(w, topics[index], isFilled)
+    if (version >= 7) for (let index = 0, count = w.count(forgottenTopicsData); index < count; index++) writeForgottenTopic(w, forgottenTopicsData[index], isFilled)
+    if (version >= 11) w.string(rackId)
+    if (isFilled) {
+      if (version >= 12 && value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
+      if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeReplicaState(w, data, true) })
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  for (let index = 0, count = w.count(topics); index < count; index++) writeFetchRequestFetchTopic(w, topics[index], isFilled)
-  if (version >= 7) for (let index = 0, count = w.count(forgottenTopicsData); index < count; index++) writeFetchRequestForgottenTopic(w, forgottenTopicsData[index], isFilled)
-  if (version >= 11) w.string(rackId)
-  if (isFilled) {
-    if (version >= 12 && value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
-    if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeFetchRequestReplicaState(w, data, true) })
+
+  function readFetchRequest(r: codec.Reader, version: number): FetchRequest {
+    return r.end({
+      clusterId: null,
+      replicaId: version <= 14 ? r.int32('replicaId') : -1,
+      replicaState: { replicaId: -1, replicaEpoch: codec.MINUS_ONE },
+      maxWaitMs: r.int32('maxWaitMs'),
+      minBytes: r.int32('minBytes'),
+      maxBytes: version >= 3 ? r.int32('maxBytes') : 2147483647,
+      isolationLevel: version >= 4 ? r.int8('isolationLevel') : 0,
+      sessionId: version >= 7 ? r.int32('sessionId') : 0,
+      sessionEpoch: version >= 7 ? r.int32('sessionEpoch') : -1,
+      topics: r.array('topics', readFetchTopic),
+      forgottenTopicsData: version >= 7 ? r.array('forgottenTopicsData', readForgottenTopic) : [],
+      rackId: version >= 11 ? r.string('rackId') : '',
+    }, tagOfFetchRequest)
   }
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchRequest(r: codec.Reader, version: number): FetchRequest {
-  const value: FetchRequest = {
-    clusterId: null,
-    replicaId: version <= 14 ? r.int32('replicaId') : -1,
-    replicaState: { replicaId: -1, replicaEpoch: codec.MINUS_ONE },
-    maxWaitMs: r.int32('maxWaitMs'),
-    minBytes: r.int32('minBytes'),
-    maxBytes: version >= 3 ? r.int32('maxBytes') : 2147483647,
-    isolationLevel: version >= 4 ? r.int8('isolationLevel') : 0,
-    sessionId: version >= 7 ? r.int32('sessionId') : 0,
-    sessionEpoch: version >= 7 ? r.int32('sessionEpoch') : -1,
-    topics: r.array('topics', readFetchRequestFetchTopic),
-    forgottenTopicsData: version >= 7 ? r.array('forgottenTopicsData', readFetchRequestForgottenTopic) : [],
-    rackId: version >= 11 ? r.string('rackId') : '',
+  function tagOfFetchRequest(r: codec.Reader, value: FetchRequest, tag: number, version: number): boolean {
+    if (tag === 0) value.clusterId = r.nullableString('clusterId')
+    else if (tag === 1 && version >= 15) value.replicaState = r.struct('replicaState', readReplicaState)
+    else return false
+    return true
   }
-  if (version >= 12) r.tags(value, tagOfFetchRequest)
-  return value
-}
 
-function tagOfFetchRequest(r: codec.Reader, value: FetchRequest, tag: number, version: number): boolean {
-  if (tag === 0) value.clusterId = r.takeNullString('clusterId') ? null : r.string('clusterId')
-  else if (tag === 1 && version >= 15) value.replicaState = r.struct('replicaState', readFetchRequestReplicaState)
-  else return false
-  return true
-}
-
-function fillFetchRequestReplicaState(f: codec.Filler, init: FetchRequestReplicaStateInit): FetchRequestReplicaState {
-  const value: FetchRequestReplicaState = {
-    replicaId: f.int32('replicaId', init.replicaId, -1),
-    replicaEpoch: f.int64('replicaEpoch', init.replicaEpoch, codec.MINUS_ONE),
+  function fillReplicaState(f: codec.Filler, init: FetchRequestReplicaStateInit): FetchRequestReplicaState {
+    const value: FetchRequestReplicaState = {
+      replicaId: f.int32('replicaId', init.replicaId, -1),
+      replicaEpoch: f.int64('replicaEpoch', init.replicaEpoch, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchRequestReplicaState(w: codec.Writer, value: FetchRequestReplicaState, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    replicaId = (unsetCount++, -1),
-    replicaEpoch = (unsetCount++, codec.MINUS_ONE),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (replicaId | 0) === replicaId
-  )) return writeFetchRequestReplicaState(w, w.fill(value, fillFetchRequestReplicaState), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 12)
-    view.setInt32(at, replicaId), (at += 4)
-    view.setBigInt64(at, codec.checkInt64('', replicaEpoch)), (at += 8)
-    w.at = at
+  function writeReplicaState(w: codec.Writer, value: FetchRequestReplicaState, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      replicaId = (unsetCount++, -1),
+      replicaEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (replicaId | 0) === replicaId
+    )) return writeReplicaState(w, w.fill(value, fillReplicaState), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 12)
+      view.setInt32(at, replicaId), (at += 4)
+      view.setBigInt64(at, codec.checkInt64('', replicaEpoch)), (at += 8)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchRequestReplicaState(r: codec.Reader): FetchRequestReplicaState {
-  const value: FetchRequestReplicaState = {
-    replicaId: r.int32('replicaId'),
-    replicaEpoch: r.int64('replicaEpoch'),
+  function readReplicaState(r: codec.Reader): FetchRequestReplicaState {
+    return r.end({
+      replicaId: r.int32('replicaId'),
+      replicaEpoch: r.int64('replicaEpoch'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchRequestFetchTopic(f: codec.Filler, init: FetchRequestFetchTopicInit, version: number): FetchRequestFetchTopic {
-  const value: FetchRequestFetchTopic = {
-    topic: f.string('topic', init.topic),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillFetchRequestFetchPartition),
+  function fillFetchTopic(f: codec.Filler, init: FetchRequestFetchTopicInit, version: number): FetchRequestFetchTopic {
+    const value: FetchRequestFetchTopic = {
+      topic: f.string('topic', init.topic),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillFetchPartition),
+    }
+    if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v0 to v12', 'topicId')
+    if (version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
+    return f.finish(init, value, 3, version >= 12)
   }
-  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v0 to v12', 'topicId')
-  if (version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
-  return f.finish(init, value, 3, version >= 12)
-}
 
-function writeFetchRequestFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    topic = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    partitions = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
-    (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
-    partitions !== null
-  )) return writeFetchRequestFetchTopic(w, w.fill(value, fillFetchRequestFetchTopic), true)
-  if (version <= 12) w.string(topic)
-  if (version >= 13) w.uuid(topicId)
-  for (let index = 0, count = w.count(partitions); index < count; index++) writeFetchRequestFetchPartition(w, partitions[index], isFilled)
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
-
-function readFetchRequestFetchTopic(r: codec.Reader, version: number): FetchRequestFetchTopic {
-  const value: FetchRequestFetchTopic = {
-    topic: version <= 12 ? r.string('topic') : '',
-    topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readFetchRequestFetchPartition),
+  function writeFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
+      partitions !== null
+    )) return writeFetchTopic(w, w.fill(value, fillFetchTopic), true)
+    if (version <= 12) w.string(topic)
+    if (version >= 13) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeFetchPartition(w, partitions[index], isFilled)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) r.tags(value)
-  return value
-}
 
-function fillFetchRequestFetchPartition(f: codec.Filler, init: FetchRequestFetchPartitionInit, version: number): FetchRequestFetchPartition {
-  const value: FetchRequestFetchPartition = {
-    partition: f.int32('partition', init.partition),
-    currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
-    fetchOffset: f.int64('fetchOffset', init.fetchOffset),
-    lastFetchedEpoch: f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
-    logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
-    partitionMaxBytes: f.int32('partitionMaxBytes', init.partitionMaxBytes),
-    replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
-    highWatermark: f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
+  function readFetchTopic(r: codec.Reader, version: number): FetchRequestFetchTopic {
+    return r.end({
+      topic: version <= 12 ? r.string('topic') : '',
+      topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readFetchPartition),
+    })
   }
-  if (version <= 11 && value.lastFetchedEpoch !== -1) f.refuseAbsent('lastFetchedEpoch', 'v12+')
-  if (version <= 8 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v9+')
-  if (version <= 16 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v17+')
-  return f.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
-}
 
-function writeFetchRequestFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    partition = (unsetCount++, 0),
-    currentLeaderEpoch = (unsetCount++, -1),
-    fetchOffset = (unsetCount++, 0n),
-    lastFetchedEpoch = (unsetCount++, -1),
-    logStartOffset = (unsetCount++, codec.MINUS_ONE),
-    partitionMaxBytes = (unsetCount++, 0),
-    replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
-    highWatermark = (unsetCount++, 9223372036854775807n),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 8 - unsetCount) &&
-    (partition | 0) === partition &&
-    (version >= 9 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
-    (version >= 12 ? (lastFetchedEpoch | 0) === lastFetchedEpoch : lastFetchedEpoch === -1) &&
-    (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
-    (partitionMaxBytes | 0) === partitionMaxBytes &&
-    replicaDirectoryId === codec.ZERO_UUID &&
-    highWatermark === 9223372036854775807n
-  )) return writeFetchRequestFetchPartition(w, w.fill(value, fillFetchRequestFetchPartition), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 32)
-    view.setInt32(at, partition), (at += 4)
-    if (version >= 9) view.setInt32(at, currentLeaderEpoch), (at += 4)
-    view.setBigInt64(at, codec.checkInt64('', fetchOffset)), (at += 8)
-    if (version >= 12) view.setInt32(at, lastFetchedEpoch), (at += 4)
-    if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
-    view.setInt32(at, partitionMaxBytes), (at += 4)
-    w.at = at
+  function fillFetchPartition(f: codec.Filler, init: FetchRequestFetchPartitionInit, version: number): FetchRequestFetchPartition {
+    const value: FetchRequestFetchPartition = {
+      partition: f.int32('partition', init.partition),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      fetchOffset: f.int64('fetchOffset', init.fetchOffset),
+      lastFetchedEpoch: f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
+      logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
+      partitionMaxBytes: f.int32('partitionMaxBytes', init.partitionMaxBytes),
+      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+      highWatermark: f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
+    }
+    if (version <= 11 && value.lastFetchedEpoch !== -1) f.refuseAbsent('lastFetchedEpoch', 'v12+')
+    if (version <= 8 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v9+')
+    if (version <= 16 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v17+')
+    return f.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
   }
-  if (isFilled) {
-    if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
-    if (version >= 18 && value.highWatermark !== 9223372036854775807n) w.tag(1, value.highWatermark, (w, data) => { w.int64(data) })
+
+  function writeFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, -1),
+      fetchOffset = (unsetCount++, 0n),
+      lastFetchedEpoch = (unsetCount++, -1),
+      logStartOffset = (unsetCount++, codec.MINUS_ONE),
+      partitionMaxBytes = (unsetCount++, 0),
+      replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      highWatermark = (unsetCount++, 9223372036854775807n),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (partition | 0) === partition &&
+      (version >= 9 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
+      (version >= 12 ? (lastFetchedEpoch | 0) === lastFetchedEpoch : lastFetchedEpoch === -1) &&
+      (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
+      (partitionMaxBytes | 0) === partitionMaxBytes &&
+      replicaDirectoryId === codec.ZERO_UUID &&
+      highWatermark === 9223372036854775807n
+    )) return writeFetchPartition(w, w.fill(value, fillFetchPartition), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 32)
+      view.setInt32(at, partition), (at += 4)
+      if (version >= 9) view.setInt32(at, currentLeaderEpoch), (at += 4)
+      view.setBigInt64(at, codec.checkInt64('', fetchOffset)), (at += 8)
+      if (version >= 12) view.setInt32(at, lastFetchedEpoch), (at += 4)
+      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
+      view.setInt32(at, partitionMaxBytes), (at += 4)
+      w.at = at
+    }
+    if (isFilled) {
+      if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
+      if (version >= 18 && value.highWatermark !== 9223372036854775807n) w.tag(1, value.highWatermark, (w, data) => { w.int64(data) })
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchRequestFetchPartition(r: codec.Reader, version: number): FetchRequestFetchPartition {
-  const value: FetchRequestFetchPartition = {
-    partition: r.int32('partition'),
-    currentLeaderEpoch: version >= 9 ? r.int32('currentLeaderEpoch') : -1,
-    fetchOffset: r.int64('fetchOffset'),
-    lastFetchedEpoch: version >= 12 ? r.int32('lastFetchedEpoch') : -1,
-    logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
-    partitionMaxBytes: r.int32('partitionMaxBytes'),
-    replicaDirectoryId: codec.ZERO_UUID,
-    highWatermark: 9223372036854775807n,
+  function readFetchPartition(r: codec.Reader, version: number): FetchRequestFetchPartition {
+    return r.end({
+      partition: r.int32('partition'),
+      currentLeaderEpoch: version >= 9 ? r.int32('currentLeaderEpoch') : -1,
+      fetchOffset: r.int64('fetchOffset'),
+      lastFetchedEpoch: version >= 12 ? r.int32('lastFetchedEpoch') : -1,
+      logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
+      partitionMaxBytes: r.int32('partitionMaxBytes'),
+      replicaDirectoryId: codec.ZERO_UUID,
+      highWatermark: 9223372036854775807n,
+    }, tagOfFetchPartition)
   }
-  if (version >= 12) r.tags(value, tagOfFetchRequestFetchPartition)
-  return value
-}
 
-function tagOfFetchRequestFetchPartition(r: codec.Reader, value: FetchRequestFetchPartition, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 17) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
-  else if (tag === 1 && version >= 18) value.highWatermark = r.int64('highWatermark')
-  else return false
-  return true
-}
-
-function fillFetchRequestForgottenTopic(f: codec.Filler, init: FetchRequestForgottenTopicInit, version: number): FetchRequestForgottenTopic {
-  const value: FetchRequestForgottenTopic = {
-    topic: f.string('topic', init.topic),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function tagOfFetchPartition(r: codec.Reader, value: FetchRequestFetchPartition, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 17) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
+    else if (tag === 1 && version >= 18) value.highWatermark = r.int64('highWatermark')
+    else return false
+    return true
   }
-  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v7 to v12', 'topicId')
-  if (version >= 7 && version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
-  return f.finish(init, value, 3, (version <= 6 || version >= 12))
-}
 
-function writeFetchRequestForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    topic = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    partitions = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
-    (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
-    partitions !== null
-  )) return writeFetchRequestForgottenTopic(w, w.fill(value, fillFetchRequestForgottenTopic), true)
-  if (version <= 12) w.string(topic)
-  if (version >= 13) w.uuid(topicId)
-  w.int32Array(partitions)
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
-
-function readFetchRequestForgottenTopic(r: codec.Reader, version: number): FetchRequestForgottenTopic {
-  const value: FetchRequestForgottenTopic = {
-    topic: version <= 12 ? r.string('topic') : '',
-    topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.int32Array('partitions'),
+  function fillForgottenTopic(f: codec.Filler, init: FetchRequestForgottenTopicInit, version: number): FetchRequestForgottenTopic {
+    const value: FetchRequestForgottenTopic = {
+      topic: f.string('topic', init.topic),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v7 to v12', 'topicId')
+    if (version >= 7 && version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
+    return f.finish(init, value, 3, (version <= 6 || version >= 12))
   }
-  if (version >= 12) r.tags(value)
-  return value
+
+  function writeForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
+      partitions !== null
+    )) return writeForgottenTopic(w, w.fill(value, fillForgottenTopic), true)
+    if (version <= 12) w.string(topic)
+    if (version >= 13) w.uuid(topicId)
+    w.int32Array(partitions)
+    w.end(isFilled ? value.unknownTags : undefined)
+  }
+
+  function readForgottenTopic(r: codec.Reader, version: number): FetchRequestForgottenTopic {
+    return r.end({
+      topic: version <= 12 ? r.string('topic') : '',
+      topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface FetchResponse {
@@ -677,405 +665,392 @@ export interface FetchResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFetchResponse(f: codec.Filler, init: FetchResponseInit, version: number): FetchResponse {
-  const value: FetchResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    sessionId: f.int32('sessionId', init.sessionId),
-    responses: f.structs('responses', init.responses, fillFetchResponseFetchableTopicResponse),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillFetchResponseNodeEndpoint),
-  }
-  if (version <= 6 && value.sessionId !== 0) f.refuseAbsent('sessionId', 'v7+')
-  if (version <= 15 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v16+')
-  return f.finish(init, value, 5, version >= 12, init.unknownTags && { 0: version >= 16 && 'nodeEndpoints' })
-}
+function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, FetchResponseInit> {
+  return { fill: fillFetchResponse, write: writeFetchResponse, read: readFetchResponse, writesInits: true }
 
-function writeFetchResponse(w: codec.Writer, value: FetchResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    throttleTimeMs = (unsetCount++, 0),
-    errorCode = (unsetCount++, 0),
-    sessionId = (unsetCount++, 0),
-    responses = (unsetCount++, []),
-    nodeEndpoints = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 5 - unsetCount) &&
-    (throttleTimeMs | 0) === throttleTimeMs &&
-    (errorCode << 16) >> 16 === errorCode &&
-    (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
-    responses !== null &&
-    Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
-  )) return writeFetchResponse(w, w.fill(value, fillFetchResponse), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 10)
-    if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
-    if (version >= 7) view.setInt16(at, errorCode), (at += 2)
-    if (version >= 7) view.setInt32(at, sessionId), (at += 4)
-    w.at = at
+  function fillFetchResponse(f: codec.Filler, init: FetchResponseInit, version: number): FetchResponse {
+    const value: FetchResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      sessionId: f.int32('sessionId', init.sessionId),
+      responses: f.structs('responses', init.responses, fillFetchableTopicResponse),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version <= 6 && value.sessionId !== 0) f.refuseAbsent('sessionId', 'v7+')
+    if (version <= 15 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v16+')
+    return f.finish(init, value, 5, version >= 12, init.unknownTags && { 0: version >= 16 && 'nodeEndpoints' })
   }
-  for (let index = 0, count = w.count(responses); index < count; index++) writeFetchResponseFetchableTopicResponse(w, responses[index], isFilled)
-  if (isFilled) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeFetchResponseNodeEndpoint(w, item, true) })
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponse(r: codec.Reader, version: number): FetchResponse {
-  const value: FetchResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: version >= 7 ? r.errorCode('errorCode') : 0,
-    sessionId: version >= 7 ? r.int32('sessionId') : 0,
-    responses: r.array('responses', readFetchResponseFetchableTopicResponse),
-    nodeEndpoints: [],
+  function writeFetchResponse(w: codec.Writer, value: FetchResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      sessionId = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
+      responses !== null &&
+      Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
+    )) return writeFetchResponse(w, w.fill(value, fillFetchResponse), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 10)
+      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
+      if (version >= 7) view.setInt16(at, errorCode), (at += 2)
+      if (version >= 7) view.setInt32(at, sessionId), (at += 4)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(responses); index < count; index++) writeFetchableTopicResponse(w, responses[index], isFilled)
+    if (isFilled) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item, true) })
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) r.tags(value, tagOfFetchResponse)
-  return value
-}
 
-function tagOfFetchResponse(r: codec.Reader, value: FetchResponse, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 16) value.nodeEndpoints = r.array('nodeEndpoints', readFetchResponseNodeEndpoint)
-  else return false
-  return true
-}
+  function readFetchResponse(r: codec.Reader, version: number): FetchResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: version >= 7 ? r.errorCode('errorCode') : 0,
+      sessionId: version >= 7 ? r.int32('sessionId') : 0,
+      responses: r.array('responses', readFetchableTopicResponse),
+      nodeEndpoints: [],
+    }, tagOfFetchResponse)
+  }
 
-function fillFetchResponseFetchableTopicResponse(f: codec.Filler, init: FetchResponseFetchableTopicResponseInit, version: number): FetchResponseFetchableTopicResponse {
-  const value: FetchResponseFetchableTopicResponse = {
-    topic: f.string('topic', init.topic),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillFetchResponsePartitionData),
+  function tagOfFetchResponse(r: codec.Reader, value: FetchResponse, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 16) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  return f.finish(init, value, 3, version >= 12)
-}
 
-function writeFetchResponseFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    topic = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    partitions = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    (version <= 12 ? topic !== null : (topic === '' || codec.isShortString(topic))) &&
-    (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-    partitions !== null
-  )) return writeFetchResponseFetchableTopicResponse(w, w.fill(value, fillFetchResponseFetchableTopicResponse), true)
-  if (version <= 12) w.string(topic)
-  if (version >= 13) w.uuid(topicId)
-  for (let index = 0, count = w.count(partitions); index < count; index++) writeFetchResponsePartitionData(w, partitions[index], isFilled)
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
+  function fillFetchableTopicResponse(f: codec.Filler, init: FetchResponseFetchableTopicResponseInit, version: number): FetchResponseFetchableTopicResponse {
+    const value: FetchResponseFetchableTopicResponse = {
+      topic: f.string('topic', init.topic),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 3, version >= 12)
+  }
 
-function readFetchResponseFetchableTopicResponse(r: codec.Reader, version: number): FetchResponseFetchableTopicResponse {
-  const value: FetchResponseFetchableTopicResponse = {
-    topic: version <= 12 ? r.string('topic') : '',
-    topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readFetchResponsePartitionData, 536),
+  function writeFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 12 ? topic !== null : (topic === '' || codec.isShortString(topic))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      partitions !== null
+    )) return writeFetchableTopicResponse(w, w.fill(value, fillFetchableTopicResponse), true)
+    if (version <= 12) w.string(topic)
+    if (version >= 13) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writePartitionData(w, partitions[index], isFilled)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) r.tags(value)
-  return value
-}
 
-function fillFetchResponsePartitionData(f: codec.Filler, init: FetchResponsePartitionDataInit, version: number): FetchResponsePartitionData {
-  const value: FetchResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    highWatermark: f.int64('highWatermark', init.highWatermark),
-    lastStableOffset: f.int64('lastStableOffset', init.lastStableOffset, codec.MINUS_ONE),
-    logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
-    divergingEpoch: f.isUnset(init.divergingEpoch) ? { epoch: -1, endOffset: codec.MINUS_ONE } : f.struct('divergingEpoch', init.divergingEpoch, fillFetchResponseEpochEndOffset),
-    currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillFetchResponseLeaderIdAndEpoch),
-    snapshotId: f.isUnset(init.snapshotId) ? { endOffset: codec.MINUS_ONE, epoch: -1 } : f.struct('snapshotId', init.snapshotId, fillFetchResponseSnapshotId),
-    abortedTransactions: init.abortedTransactions === null ? null : f.structs('abortedTransactions', init.abortedTransactions, fillFetchResponseAbortedTransaction),
-    preferredReadReplica: f.int32('preferredReadReplica', init.preferredReadReplica, -1),
-    records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
+  function readFetchableTopicResponse(r: codec.Reader, version: number): FetchResponseFetchableTopicResponse {
+    return r.end({
+      topic: version <= 12 ? r.string('topic') : '',
+      topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readPartitionData, 536),
+    })
   }
-  if (version <= 11 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) f.refuseAbsent('divergingEpoch', 'v12+')
-  if (version <= 11 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) f.refuseAbsent('currentLeader', 'v12+')
-  if (version <= 11 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) f.refuseAbsent('snapshotId', 'v12+')
-  if (version <= 10 && value.preferredReadReplica !== -1) f.refuseAbsent('preferredReadReplica', 'v11+')
-  return f.finish(init, value, 11, version >= 12, init.unknownTags && { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
-}
 
-function writeFetchResponsePartitionData(w: codec.Writer, value: FetchResponsePartitionData, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    partitionIndex = (unsetCount++, 0),
-    errorCode = (unsetCount++, 0),
-    highWatermark = (unsetCount++, 0n),
-    lastStableOffset = (unsetCount++, codec.MINUS_ONE),
-    logStartOffset = (unsetCount++, codec.MINUS_ONE),
-    divergingEpoch = (unsetCount++, undefined),
-    currentLeader = (unsetCount++, undefined),
-    snapshotId = (unsetCount++, undefined),
-    abortedTransactions = (unsetCount++, []),
-    preferredReadReplica = (unsetCount++, -1),
-    records = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 11 - unsetCount) &&
-    (partitionIndex | 0) === partitionIndex &&
-    (errorCode << 16) >> 16 === errorCode &&
-    (version >= 4 || (lastStableOffset === codec.MINUS_ONE || codec.isInt64(lastStableOffset))) &&
-    (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
-    (divergingEpoch === undefined || divergingEpoch !== null && divergingEpoch.epoch === -1 && divergingEpoch.endOffset === codec.MINUS_ONE && codec.hasKeys(divergingEpoch, 2)) &&
-    (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2)) &&
-    (snapshotId === undefined || snapshotId !== null && snapshotId.endOffset === codec.MINUS_ONE && snapshotId.epoch === -1 && codec.hasKeys(snapshotId, 2)) &&
-    (version >= 4 || Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
-    (version >= 11 ? (preferredReadReplica | 0) === preferredReadReplica : preferredReadReplica === -1)
-  )) return writeFetchResponsePartitionData(w, w.fill(value, fillFetchResponsePartitionData), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 30)
-    view.setInt32(at, partitionIndex), (at += 4)
-    view.setInt16(at, errorCode), (at += 2)
-    view.setBigInt64(at, codec.checkInt64('', highWatermark)), (at += 8)
-    if (version >= 4) view.setBigInt64(at, codec.checkInt64('', lastStableOffset)), (at += 8)
-    if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
-    w.at = at
+  function fillPartitionData(f: codec.Filler, init: FetchResponsePartitionDataInit, version: number): FetchResponsePartitionData {
+    const value: FetchResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      highWatermark: f.int64('highWatermark', init.highWatermark),
+      lastStableOffset: f.int64('lastStableOffset', init.lastStableOffset, codec.MINUS_ONE),
+      logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
+      divergingEpoch: f.isUnset(init.divergingEpoch) ? { epoch: -1, endOffset: codec.MINUS_ONE } : f.struct('divergingEpoch', init.divergingEpoch, fillEpochEndOffset),
+      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      snapshotId: f.isUnset(init.snapshotId) ? { endOffset: codec.MINUS_ONE, epoch: -1 } : f.struct('snapshotId', init.snapshotId, fillSnapshotId),
+      abortedTransactions: init.abortedTransactions === null ? null : f.structs('abortedTransactions', init.abortedTransactions, fillAbortedTransaction),
+      preferredReadReplica: f.int32('preferredReadReplica', init.preferredReadReplica, -1),
+      records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
+    }
+    if (version <= 11 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) f.refuseAbsent('divergingEpoch', 'v12+')
+    if (version <= 11 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) f.refuseAbsent('currentLeader', 'v12+')
+    if (version <= 11 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) f.refuseAbsent('snapshotId', 'v12+')
+    if (version <= 10 && value.preferredReadReplica !== -1) f.refuseAbsent('preferredReadReplica', 'v11+')
+    return f.finish(init, value, 11, version >= 12, init.unknownTags && { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
   }
-  if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeFetchResponseAbortedTransaction(w, abortedTransactions![index], isFilled)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    if (version >= 11) view.setInt32(at, preferredReadReplica), (at += 4)
-    w.at = at
-  }
-  w.records(records)
-  if (isFilled) {
-    if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeFetchResponseEpochEndOffset(w, data, true) })
-    if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeFetchResponseLeaderIdAndEpoch(w, data, true) })
-    if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeFetchResponseSnapshotId(w, data, true) })
-  }
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponsePartitionData(r: codec.Reader, version: number): FetchResponsePartitionData {
-  const value: FetchResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    highWatermark: r.int64('highWatermark'),
-    lastStableOffset: version >= 4 ? r.int64('lastStableOffset') : codec.MINUS_ONE,
-    logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
-    divergingEpoch: { epoch: -1, endOffset: codec.MINUS_ONE },
-    currentLeader: { leaderId: -1, leaderEpoch: -1 },
-    snapshotId: { endOffset: codec.MINUS_ONE, epoch: -1 },
-    abortedTransactions: version >= 4 ? (r.takeNullLength('abortedTransactions') ? null : r.array('abortedTransactions', readFetchResponseAbortedTransaction)) : [],
-    preferredReadReplica: version >= 11 ? r.int32('preferredReadReplica') : -1,
-    records: r.takeNullLength('records') ? null : r.records('records'),
+  function writePartitionData(w: codec.Writer, value: FetchResponsePartitionData, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      highWatermark = (unsetCount++, 0n),
+      lastStableOffset = (unsetCount++, codec.MINUS_ONE),
+      logStartOffset = (unsetCount++, codec.MINUS_ONE),
+      divergingEpoch = (unsetCount++, undefined),
+      currentLeader = (unsetCount++, undefined),
+      snapshotId = (unsetCount++, undefined),
+      abortedTransactions = (unsetCount++, []),
+      preferredReadReplica = (unsetCount++, -1),
+      records = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 11 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 4 || (lastStableOffset === codec.MINUS_ONE || codec.isInt64(lastStableOffset))) &&
+      (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
+      (divergingEpoch === undefined || divergingEpoch !== null && divergingEpoch.epoch === -1 && divergingEpoch.endOffset === codec.MINUS_ONE && codec.hasKeys(divergingEpoch, 2)) &&
+      (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2)) &&
+      (snapshotId === undefined || snapshotId !== null && snapshotId.endOffset === codec.MINUS_ONE && snapshotId.epoch === -1 && codec.hasKeys(snapshotId, 2)) &&
+      (version >= 4 || Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
+      (version >= 11 ? (preferredReadReplica | 0) === preferredReadReplica : preferredReadReplica === -1)
+    )) return writePartitionData(w, w.fill(value, fillPartitionData), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 30)
+      view.setInt32(at, partitionIndex), (at += 4)
+      view.setInt16(at, errorCode), (at += 2)
+      view.setBigInt64(at, codec.checkInt64('', highWatermark)), (at += 8)
+      if (version >= 4) view.setBigInt64(at, codec.checkInt64('', lastStableOffset)), (at += 8)
+      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
+      w.at = at
+    }
+    if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeAbortedTransaction(w, abortedTransactions![index], isFilled)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      if (version >= 11) view.setInt32(at, preferredReadReplica), (at += 4)
+      w.at = at
+    }
+    w.records(records)
+    if (isFilled) {
+      if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeEpochEndOffset(w, data, true) })
+      if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data, true) })
+      if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeSnapshotId(w, data, true) })
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) r.tags(value, tagOfFetchResponsePartitionData)
-  return value
-}
 
-function tagOfFetchResponsePartitionData(r: codec.Reader, value: FetchResponsePartitionData, tag: number): boolean {
-  if (tag === 0) value.divergingEpoch = r.struct('divergingEpoch', readFetchResponseEpochEndOffset)
-  else if (tag === 1) value.currentLeader = r.struct('currentLeader', readFetchResponseLeaderIdAndEpoch)
-  else if (tag === 2) value.snapshotId = r.struct('snapshotId', readFetchResponseSnapshotId)
-  else return false
-  return true
-}
+  function readPartitionData(r: codec.Reader, version: number): FetchResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      highWatermark: r.int64('highWatermark'),
+      lastStableOffset: version >= 4 ? r.int64('lastStableOffset') : codec.MINUS_ONE,
+      logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
+      divergingEpoch: { epoch: -1, endOffset: codec.MINUS_ONE },
+      currentLeader: { leaderId: -1, leaderEpoch: -1 },
+      snapshotId: { endOffset: codec.MINUS_ONE, epoch: -1 },
+      abortedTransactions: version >= 4 ? (r.takeNullLength('abortedTransactions') ? null : r.array('abortedTransactions', readAbortedTransaction)) : [],
+      preferredReadReplica: version >= 11 ? r.int32('preferredReadReplica') : -1,
+      records: r.takeNullLength('records') ? null : r.records('records'),
+    }, tagOfPartitionData)
+  }
 
-function fillFetchResponseEpochEndOffset(f: codec.Filler, init: FetchResponseEpochEndOffsetInit): FetchResponseEpochEndOffset {
-  const value: FetchResponseEpochEndOffset = {
-    epoch: f.int32('epoch', init.epoch, -1),
-    endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
+  function tagOfPartitionData(r: codec.Reader, value: FetchResponsePartitionData, tag: number): boolean {
+    if (tag === 0) value.divergingEpoch = r.struct('divergingEpoch', readEpochEndOffset)
+    else if (tag === 1) value.currentLeader = r.struct('currentLeader', readLeaderIdAndEpoch)
+    else if (tag === 2) value.snapshotId = r.struct('snapshotId', readSnapshotId)
+    else return false
+    return true
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchResponseEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    epoch = (unsetCount++, -1),
-    endOffset = (unsetCount++, codec.MINUS_ONE),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (epoch | 0) === epoch
-  )) return writeFetchResponseEpochEndOffset(w, w.fill(value, fillFetchResponseEpochEndOffset), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 12)
-    view.setInt32(at, epoch), (at += 4)
-    view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
-    w.at = at
+  function fillEpochEndOffset(f: codec.Filler, init: FetchResponseEpochEndOffsetInit): FetchResponseEpochEndOffset {
+    const value: FetchResponseEpochEndOffset = {
+      epoch: f.int32('epoch', init.epoch, -1),
+      endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 2, true)
   }
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponseEpochEndOffset(r: codec.Reader): FetchResponseEpochEndOffset {
-  const value: FetchResponseEpochEndOffset = {
-    epoch: r.int32('epoch'),
-    endOffset: r.int64('endOffset'),
+  function writeEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      epoch = (unsetCount++, -1),
+      endOffset = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch
+    )) return writeEpochEndOffset(w, w.fill(value, fillEpochEndOffset), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 12)
+      view.setInt32(at, epoch), (at += 4)
+      view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchResponseLeaderIdAndEpoch(f: codec.Filler, init: FetchResponseLeaderIdAndEpochInit): FetchResponseLeaderIdAndEpoch {
-  const value: FetchResponseLeaderIdAndEpoch = {
-    leaderId: f.int32('leaderId', init.leaderId, -1),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+  function readEpochEndOffset(r: codec.Reader): FetchResponseEpochEndOffset {
+    return r.end({
+      epoch: r.int32('epoch'),
+      endOffset: r.int64('endOffset'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    leaderId = (unsetCount++, -1),
-    leaderEpoch = (unsetCount++, -1),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (leaderId | 0) === leaderId &&
-    (leaderEpoch | 0) === leaderEpoch
-  )) return writeFetchResponseLeaderIdAndEpoch(w, w.fill(value, fillFetchResponseLeaderIdAndEpoch), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 8)
-    view.setInt32(at, leaderId), (at += 4)
-    view.setInt32(at, leaderEpoch), (at += 4)
-    w.at = at
+  function fillLeaderIdAndEpoch(f: codec.Filler, init: FetchResponseLeaderIdAndEpochInit): FetchResponseLeaderIdAndEpoch {
+    const value: FetchResponseLeaderIdAndEpoch = {
+      leaderId: f.int32('leaderId', init.leaderId, -1),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+    }
+    return f.finish(init, value, 2, true)
   }
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponseLeaderIdAndEpoch(r: codec.Reader): FetchResponseLeaderIdAndEpoch {
-  const value: FetchResponseLeaderIdAndEpoch = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      leaderId = (unsetCount++, -1),
+      leaderEpoch = (unsetCount++, -1),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeLeaderIdAndEpoch(w, w.fill(value, fillLeaderIdAndEpoch), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 8)
+      view.setInt32(at, leaderId), (at += 4)
+      view.setInt32(at, leaderEpoch), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchResponseSnapshotId(f: codec.Filler, init: FetchResponseSnapshotIdInit): FetchResponseSnapshotId {
-  const value: FetchResponseSnapshotId = {
-    endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
-    epoch: f.int32('epoch', init.epoch, -1),
+  function readLeaderIdAndEpoch(r: codec.Reader): FetchResponseLeaderIdAndEpoch {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchResponseSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    endOffset = (unsetCount++, codec.MINUS_ONE),
-    epoch = (unsetCount++, -1),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (epoch | 0) === epoch
-  )) return writeFetchResponseSnapshotId(w, w.fill(value, fillFetchResponseSnapshotId), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 12)
-    view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
-    view.setInt32(at, epoch), (at += 4)
-    w.at = at
+  function fillSnapshotId(f: codec.Filler, init: FetchResponseSnapshotIdInit): FetchResponseSnapshotId {
+    const value: FetchResponseSnapshotId = {
+      endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
+      epoch: f.int32('epoch', init.epoch, -1),
+    }
+    return f.finish(init, value, 2, true)
   }
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponseSnapshotId(r: codec.Reader): FetchResponseSnapshotId {
-  const value: FetchResponseSnapshotId = {
-    endOffset: r.int64('endOffset'),
-    epoch: r.int32('epoch'),
+  function writeSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      endOffset = (unsetCount++, codec.MINUS_ONE),
+      epoch = (unsetCount++, -1),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch
+    )) return writeSnapshotId(w, w.fill(value, fillSnapshotId), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 12)
+      view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
+      view.setInt32(at, epoch), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchResponseAbortedTransaction(f: codec.Filler, init: FetchResponseAbortedTransactionInit, version: number): FetchResponseAbortedTransaction {
-  const value: FetchResponseAbortedTransaction = {
-    producerId: f.int64('producerId', init.producerId),
-    firstOffset: f.int64('firstOffset', init.firstOffset),
+  function readSnapshotId(r: codec.Reader): FetchResponseSnapshotId {
+    return r.end({
+      endOffset: r.int64('endOffset'),
+      epoch: r.int32('epoch'),
+    })
   }
-  return f.finish(init, value, 2, (version <= 3 || version >= 12))
-}
 
-function writeFetchResponseAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    producerId = (unsetCount++, 0n),
-    firstOffset = (unsetCount++, 0n),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount)
-  )) return writeFetchResponseAbortedTransaction(w, w.fill(value, fillFetchResponseAbortedTransaction), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 16)
-    view.setBigInt64(at, codec.checkInt64('', producerId)), (at += 8)
-    view.setBigInt64(at, codec.checkInt64('', firstOffset)), (at += 8)
-    w.at = at
+  function fillAbortedTransaction(f: codec.Filler, init: FetchResponseAbortedTransactionInit, version: number): FetchResponseAbortedTransaction {
+    const value: FetchResponseAbortedTransaction = {
+      producerId: f.int64('producerId', init.producerId),
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+    }
+    return f.finish(init, value, 2, (version <= 3 || version >= 12))
   }
-  if (version >= 12) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponseAbortedTransaction(r: codec.Reader, version: number): FetchResponseAbortedTransaction {
-  const value: FetchResponseAbortedTransaction = {
-    producerId: r.int64('producerId'),
-    firstOffset: r.int64('firstOffset'),
+  function writeAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      producerId = (unsetCount++, 0n),
+      firstOffset = (unsetCount++, 0n),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount)
+    )) return writeAbortedTransaction(w, w.fill(value, fillAbortedTransaction), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 16)
+      view.setBigInt64(at, codec.checkInt64('', producerId)), (at += 8)
+      view.setBigInt64(at, codec.checkInt64('', firstOffset)), (at += 8)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 12) r.tags(value)
-  return value
-}
 
-function fillFetchResponseNodeEndpoint(f: codec.Filler, init: FetchResponseNodeEndpointInit): FetchResponseNodeEndpoint {
-  const value: FetchResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
+  function readAbortedTransaction(r: codec.Reader): FetchResponseAbortedTransaction {
+    return r.end({
+      producerId: r.int64('producerId'),
+      firstOffset: r.int64('firstOffset'),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeFetchResponseNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    nodeId = (unsetCount++, 0),
-    host = (unsetCount++, ''),
-    port = (unsetCount++, 0),
-    rack = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 4 - unsetCount) &&
-    (nodeId | 0) === nodeId &&
-    host !== null &&
-    (port | 0) === port
-  )) return writeFetchResponseNodeEndpoint(w, w.fill(value, fillFetchResponseNodeEndpoint), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, nodeId), (at += 4)
-    w.at = at
+  function fillNodeEndpoint(f: codec.Filler, init: FetchResponseNodeEndpointInit): FetchResponseNodeEndpoint {
+    const value: FetchResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+    }
+    return f.finish(init, value, 4, true)
   }
-  w.string(host)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, port), (at += 4)
-    w.at = at
-  }
-  w.string(rack)
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readFetchResponseNodeEndpoint(r: codec.Reader): FetchResponseNodeEndpoint {
-  const value: FetchResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
+  function writeNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port
+    )) return writeNodeEndpoint(w, w.fill(value, fillNodeEndpoint), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, nodeId), (at += 4)
+      w.at = at
+    }
+    w.string(host)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, port), (at += 4)
+      w.at = at
+    }
+    w.string(rack)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  r.tags(value)
-  return value
+
+  function readNodeEndpoint(r: codec.Reader): FetchResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: r.nullableString('rack'),
+    })
+  }
 }

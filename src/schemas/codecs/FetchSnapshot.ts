@@ -17,18 +17,14 @@ export const FetchSnapshot: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillFetchSnapshotRequest,
-    write: writeFetchSnapshotRequest,
-    read: readFetchSnapshotRequest,
+    functions: functionsOfFetchSnapshotRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'FetchSnapshotResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillFetchSnapshotResponse,
-    write: writeFetchSnapshotResponse,
-    read: readFetchSnapshotResponse,
+    functions: functionsOfFetchSnapshotResponse,
   }),
 }
 
@@ -116,125 +112,121 @@ export interface FetchSnapshotRequestSnapshotIdInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFetchSnapshotRequest(f: codec.Filler, init: FetchSnapshotRequestInit): FetchSnapshotRequest {
-  const value: FetchSnapshotRequest = {
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    replicaId: f.int32('replicaId', init.replicaId, -1),
-    maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
-    topics: f.structs('topics', init.topics, fillFetchSnapshotRequestTopicSnapshot),
+function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshotRequest, FetchSnapshotRequestInit> {
+  return { fill: fillFetchSnapshotRequest, write: writeFetchSnapshotRequest, read: readFetchSnapshotRequest }
+
+  function fillFetchSnapshotRequest(f: codec.Filler, init: FetchSnapshotRequestInit): FetchSnapshotRequest {
+    const value: FetchSnapshotRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      replicaId: f.int32('replicaId', init.replicaId, -1),
+      maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
+      topics: f.structs('topics', init.topics, fillTopicSnapshot),
+    }
+    return f.finish(init, value, 4, true, init.unknownTags && { 0: 'clusterId' })
   }
-  return f.finish(init, value, 4, true, init.unknownTags && { 0: 'clusterId' })
-}
 
-function writeFetchSnapshotRequest(w: codec.Writer, value: FetchSnapshotRequest): void {
-  w.int32(value.replicaId)
-  w.int32(value.maxBytes)
-  for (const item of w.items(value.topics)) writeFetchSnapshotRequestTopicSnapshot(w, item)
-  if (value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotRequest(r: codec.Reader): FetchSnapshotRequest {
-  const value: FetchSnapshotRequest = {
-    clusterId: null,
-    replicaId: r.int32('replicaId'),
-    maxBytes: r.int32('maxBytes'),
-    topics: r.array('topics', readFetchSnapshotRequestTopicSnapshot),
+  function writeFetchSnapshotRequest(w: codec.Writer, value: FetchSnapshotRequest): void {
+    w.int32(value.replicaId)
+    w.int32(value.maxBytes)
+    for (const item of w.items(value.topics)) writeTopicSnapshot(w, item)
+    if (value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfFetchSnapshotRequest)
-  return value
-}
 
-function tagOfFetchSnapshotRequest(r: codec.Reader, value: FetchSnapshotRequest, tag: number): boolean {
-  if (tag === 0) value.clusterId = r.takeNullString('clusterId') ? null : r.string('clusterId')
-  else return false
-  return true
-}
-
-function fillFetchSnapshotRequestTopicSnapshot(f: codec.Filler, init: FetchSnapshotRequestTopicSnapshotInit): FetchSnapshotRequestTopicSnapshot {
-  const value: FetchSnapshotRequestTopicSnapshot = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillFetchSnapshotRequestPartitionSnapshot),
+  function readFetchSnapshotRequest(r: codec.Reader): FetchSnapshotRequest {
+    return r.end({
+      clusterId: null,
+      replicaId: r.int32('replicaId'),
+      maxBytes: r.int32('maxBytes'),
+      topics: r.array('topics', readTopicSnapshot),
+    }, tagOfFetchSnapshotRequest)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchSnapshotRequestTopicSnapshot(w: codec.Writer, value: FetchSnapshotRequestTopicSnapshot): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeFetchSnapshotRequestPartitionSnapshot(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotRequestTopicSnapshot(r: codec.Reader): FetchSnapshotRequestTopicSnapshot {
-  const value: FetchSnapshotRequestTopicSnapshot = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readFetchSnapshotRequestPartitionSnapshot),
+  function tagOfFetchSnapshotRequest(r: codec.Reader, value: FetchSnapshotRequest, tag: number): boolean {
+    if (tag === 0) value.clusterId = r.nullableString('clusterId')
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchSnapshotRequestPartitionSnapshot(f: codec.Filler, init: FetchSnapshotRequestPartitionSnapshotInit, version: number): FetchSnapshotRequestPartitionSnapshot {
-  const value: FetchSnapshotRequestPartitionSnapshot = {
-    partition: f.int32('partition', init.partition),
-    currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch),
-    snapshotId: f.struct('snapshotId', init.snapshotId, fillFetchSnapshotRequestSnapshotId),
-    position: f.int64('position', init.position),
-    replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+  function fillTopicSnapshot(f: codec.Filler, init: FetchSnapshotRequestTopicSnapshotInit): FetchSnapshotRequestTopicSnapshot {
+    const value: FetchSnapshotRequestTopicSnapshot = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillPartitionSnapshot),
+    }
+    return f.finish(init, value, 2, true)
   }
-  if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v1+')
-  return f.finish(init, value, 5, true, init.unknownTags && { 0: version >= 1 && 'replicaDirectoryId' })
-}
 
-function writeFetchSnapshotRequestPartitionSnapshot(w: codec.Writer, value: FetchSnapshotRequestPartitionSnapshot): void {
-  const { version } = w
-  w.int32(value.partition)
-  w.int32(value.currentLeaderEpoch)
-  writeFetchSnapshotRequestSnapshotId(w, value.snapshotId)
-  w.int64(value.position)
-  if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotRequestPartitionSnapshot(r: codec.Reader): FetchSnapshotRequestPartitionSnapshot {
-  const value: FetchSnapshotRequestPartitionSnapshot = {
-    partition: r.int32('partition'),
-    currentLeaderEpoch: r.int32('currentLeaderEpoch'),
-    snapshotId: r.struct('snapshotId', readFetchSnapshotRequestSnapshotId),
-    position: r.int64('position'),
-    replicaDirectoryId: codec.ZERO_UUID,
+  function writeTopicSnapshot(w: codec.Writer, value: FetchSnapshotRequestTopicSnapshot): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writePartitionSnapshot(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfFetchSnapshotRequestPartitionSnapshot)
-  return value
-}
 
-function tagOfFetchSnapshotRequestPartitionSnapshot(r: codec.Reader, value: FetchSnapshotRequestPartitionSnapshot, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 1) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
-  else return false
-  return true
-}
-
-function fillFetchSnapshotRequestSnapshotId(f: codec.Filler, init: FetchSnapshotRequestSnapshotIdInit): FetchSnapshotRequestSnapshotId {
-  const value: FetchSnapshotRequestSnapshotId = {
-    endOffset: f.int64('endOffset', init.endOffset),
-    epoch: f.int32('epoch', init.epoch),
+  function readTopicSnapshot(r: codec.Reader): FetchSnapshotRequestTopicSnapshot {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readPartitionSnapshot),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchSnapshotRequestSnapshotId(w: codec.Writer, value: FetchSnapshotRequestSnapshotId): void {
-  w.int64(value.endOffset)
-  w.int32(value.epoch)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotRequestSnapshotId(r: codec.Reader): FetchSnapshotRequestSnapshotId {
-  const value: FetchSnapshotRequestSnapshotId = {
-    endOffset: r.int64('endOffset'),
-    epoch: r.int32('epoch'),
+  function fillPartitionSnapshot(f: codec.Filler, init: FetchSnapshotRequestPartitionSnapshotInit, version: number): FetchSnapshotRequestPartitionSnapshot {
+    const value: FetchSnapshotRequestPartitionSnapshot = {
+      partition: f.int32('partition', init.partition),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch),
+      snapshotId: f.struct('snapshotId', init.snapshotId, fillSnapshotId),
+      position: f.int64('position', init.position),
+      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+    }
+    if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v1+')
+    return f.finish(init, value, 5, true, init.unknownTags && { 0: version >= 1 && 'replicaDirectoryId' })
   }
-  r.tags(value)
-  return value
+
+  function writePartitionSnapshot(w: codec.Writer, value: FetchSnapshotRequestPartitionSnapshot): void {
+    const { version } = w
+    w.int32(value.partition)
+    w.int32(value.currentLeaderEpoch)
+    writeSnapshotId(w, value.snapshotId)
+    w.int64(value.position)
+    if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionSnapshot(r: codec.Reader): FetchSnapshotRequestPartitionSnapshot {
+    return r.end({
+      partition: r.int32('partition'),
+      currentLeaderEpoch: r.int32('currentLeaderEpoch'),
+      snapshotId: r.struct('snapshotId', readSnapshotId),
+      position: r.int64('position'),
+      replicaDirectoryId: codec.ZERO_UUID,
+    }, tagOfPartitionSnapshot)
+  }
+
+  function tagOfPartitionSnapshot(r: codec.Reader, value: FetchSnapshotRequestPartitionSnapshot, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 1) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
+    else return false
+    return true
+  }
+
+  function fillSnapshotId(f: codec.Filler, init: FetchSnapshotRequestSnapshotIdInit): FetchSnapshotRequestSnapshotId {
+    const value: FetchSnapshotRequestSnapshotId = {
+      endOffset: f.int64('endOffset', init.endOffset),
+      epoch: f.int32('epoch', init.epoch),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeSnapshotId(w: codec.Writer, value: FetchSnapshotRequestSnapshotId): void {
+    w.int64(value.endOffset)
+    w.int32(value.epoch)
+    w.end(value.unknownTags)
+  }
+
+  function readSnapshotId(r: codec.Reader): FetchSnapshotRequestSnapshotId {
+    return r.end({
+      endOffset: r.int64('endOffset'),
+      epoch: r.int32('epoch'),
+    })
+  }
 }
 
 export interface FetchSnapshotResponse {
@@ -365,179 +357,171 @@ export interface FetchSnapshotResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFetchSnapshotResponse(f: codec.Filler, init: FetchSnapshotResponseInit, version: number): FetchSnapshotResponse {
-  const value: FetchSnapshotResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    topics: f.structs('topics', init.topics, fillFetchSnapshotResponseTopicSnapshot),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillFetchSnapshotResponseNodeEndpoint),
+function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapshotResponse, FetchSnapshotResponseInit> {
+  return { fill: fillFetchSnapshotResponse, write: writeFetchSnapshotResponse, read: readFetchSnapshotResponse }
+
+  function fillFetchSnapshotResponse(f: codec.Filler, init: FetchSnapshotResponseInit, version: number): FetchSnapshotResponse {
+    const value: FetchSnapshotResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      topics: f.structs('topics', init.topics, fillTopicSnapshot),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
+    return f.finish(init, value, 4, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
-  if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
-  return f.finish(init, value, 4, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
-}
 
-function writeFetchSnapshotResponse(w: codec.Writer, value: FetchSnapshotResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.topics)) writeFetchSnapshotResponseTopicSnapshot(w, item)
-  if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeFetchSnapshotResponseNodeEndpoint(w, item) })
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponse(r: codec.Reader): FetchSnapshotResponse {
-  const value: FetchSnapshotResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    topics: r.array('topics', readFetchSnapshotResponseTopicSnapshot),
-    nodeEndpoints: [],
+  function writeFetchSnapshotResponse(w: codec.Writer, value: FetchSnapshotResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.topics)) writeTopicSnapshot(w, item)
+    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfFetchSnapshotResponse)
-  return value
-}
 
-function tagOfFetchSnapshotResponse(r: codec.Reader, value: FetchSnapshotResponse, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readFetchSnapshotResponseNodeEndpoint)
-  else return false
-  return true
-}
-
-function fillFetchSnapshotResponseTopicSnapshot(f: codec.Filler, init: FetchSnapshotResponseTopicSnapshotInit): FetchSnapshotResponseTopicSnapshot {
-  const value: FetchSnapshotResponseTopicSnapshot = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillFetchSnapshotResponsePartitionSnapshot),
+  function readFetchSnapshotResponse(r: codec.Reader): FetchSnapshotResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      topics: r.array('topics', readTopicSnapshot),
+      nodeEndpoints: [],
+    }, tagOfFetchSnapshotResponse)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchSnapshotResponseTopicSnapshot(w: codec.Writer, value: FetchSnapshotResponseTopicSnapshot): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeFetchSnapshotResponsePartitionSnapshot(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponseTopicSnapshot(r: codec.Reader): FetchSnapshotResponseTopicSnapshot {
-  const value: FetchSnapshotResponseTopicSnapshot = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readFetchSnapshotResponsePartitionSnapshot, 360),
+  function tagOfFetchSnapshotResponse(r: codec.Reader, value: FetchSnapshotResponse, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchSnapshotResponsePartitionSnapshot(f: codec.Filler, init: FetchSnapshotResponsePartitionSnapshotInit): FetchSnapshotResponsePartitionSnapshot {
-  const value: FetchSnapshotResponsePartitionSnapshot = {
-    index: f.int32('index', init.index),
-    errorCode: f.int16('errorCode', init.errorCode),
-    snapshotId: f.struct('snapshotId', init.snapshotId, fillFetchSnapshotResponseSnapshotId),
-    currentLeader: f.isUnset(init.currentLeader) ? { leaderId: 0, leaderEpoch: 0 } : f.struct('currentLeader', init.currentLeader, fillFetchSnapshotResponseLeaderIdAndEpoch),
-    size: f.int64('size', init.size),
-    position: f.int64('position', init.position),
-    unalignedRecords: f.isNullOrUnset(init.unalignedRecords) ? null : f.records('unalignedRecords', init.unalignedRecords),
+  function fillTopicSnapshot(f: codec.Filler, init: FetchSnapshotResponseTopicSnapshotInit): FetchSnapshotResponseTopicSnapshot {
+    const value: FetchSnapshotResponseTopicSnapshot = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillPartitionSnapshot),
+    }
+    return f.finish(init, value, 2, true)
   }
-  if (value.unalignedRecords === null) f.refuseNull('unalignedRecords')
-  return f.finish(init, value, 7, true, init.unknownTags && { 0: 'currentLeader' })
-}
 
-function writeFetchSnapshotResponsePartitionSnapshot(w: codec.Writer, value: FetchSnapshotResponsePartitionSnapshot): void {
-  w.int32(value.index)
-  w.int16(value.errorCode)
-  writeFetchSnapshotResponseSnapshotId(w, value.snapshotId)
-  w.int64(value.size)
-  w.int64(value.position)
-  w.records(value.unalignedRecords)
-  if ((value.currentLeader.leaderId !== 0 || value.currentLeader.leaderEpoch !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeFetchSnapshotResponseLeaderIdAndEpoch(w, data) })
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponsePartitionSnapshot(r: codec.Reader): FetchSnapshotResponsePartitionSnapshot {
-  const value: FetchSnapshotResponsePartitionSnapshot = {
-    index: r.int32('index'),
-    errorCode: r.errorCode('errorCode'),
-    snapshotId: r.struct('snapshotId', readFetchSnapshotResponseSnapshotId),
-    currentLeader: { leaderId: 0, leaderEpoch: 0 },
-    size: r.int64('size'),
-    position: r.int64('position'),
-    unalignedRecords: r.records('unalignedRecords'),
+  function writeTopicSnapshot(w: codec.Writer, value: FetchSnapshotResponseTopicSnapshot): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writePartitionSnapshot(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfFetchSnapshotResponsePartitionSnapshot)
-  return value
-}
 
-function tagOfFetchSnapshotResponsePartitionSnapshot(r: codec.Reader, value: FetchSnapshotResponsePartitionSnapshot, tag: number): boolean {
-  if (tag === 0) value.currentLeader = r.struct('currentLeader', readFetchSnapshotResponseLeaderIdAndEpoch)
-  else return false
-  return true
-}
-
-function fillFetchSnapshotResponseSnapshotId(f: codec.Filler, init: FetchSnapshotResponseSnapshotIdInit): FetchSnapshotResponseSnapshotId {
-  const value: FetchSnapshotResponseSnapshotId = {
-    endOffset: f.int64('endOffset', init.endOffset),
-    epoch: f.int32('epoch', init.epoch),
+  function readTopicSnapshot(r: codec.Reader): FetchSnapshotResponseTopicSnapshot {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readPartitionSnapshot, 360),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchSnapshotResponseSnapshotId(w: codec.Writer, value: FetchSnapshotResponseSnapshotId): void {
-  w.int64(value.endOffset)
-  w.int32(value.epoch)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponseSnapshotId(r: codec.Reader): FetchSnapshotResponseSnapshotId {
-  const value: FetchSnapshotResponseSnapshotId = {
-    endOffset: r.int64('endOffset'),
-    epoch: r.int32('epoch'),
+  function fillPartitionSnapshot(f: codec.Filler, init: FetchSnapshotResponsePartitionSnapshotInit): FetchSnapshotResponsePartitionSnapshot {
+    const value: FetchSnapshotResponsePartitionSnapshot = {
+      index: f.int32('index', init.index),
+      errorCode: f.int16('errorCode', init.errorCode),
+      snapshotId: f.struct('snapshotId', init.snapshotId, fillSnapshotId),
+      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: 0, leaderEpoch: 0 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      size: f.int64('size', init.size),
+      position: f.int64('position', init.position),
+      unalignedRecords: f.isNullOrUnset(init.unalignedRecords) ? null : f.records('unalignedRecords', init.unalignedRecords),
+    }
+    if (value.unalignedRecords === null) f.refuseNull('unalignedRecords')
+    return f.finish(init, value, 7, true, init.unknownTags && { 0: 'currentLeader' })
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchSnapshotResponseLeaderIdAndEpoch(f: codec.Filler, init: FetchSnapshotResponseLeaderIdAndEpochInit): FetchSnapshotResponseLeaderIdAndEpoch {
-  const value: FetchSnapshotResponseLeaderIdAndEpoch = {
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function writePartitionSnapshot(w: codec.Writer, value: FetchSnapshotResponsePartitionSnapshot): void {
+    w.int32(value.index)
+    w.int16(value.errorCode)
+    writeSnapshotId(w, value.snapshotId)
+    w.int64(value.size)
+    w.int64(value.position)
+    w.records(value.unalignedRecords)
+    if ((value.currentLeader.leaderId !== 0 || value.currentLeader.leaderEpoch !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeFetchSnapshotResponseLeaderIdAndEpoch(w: codec.Writer, value: FetchSnapshotResponseLeaderIdAndEpoch): void {
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponseLeaderIdAndEpoch(r: codec.Reader): FetchSnapshotResponseLeaderIdAndEpoch {
-  const value: FetchSnapshotResponseLeaderIdAndEpoch = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function readPartitionSnapshot(r: codec.Reader): FetchSnapshotResponsePartitionSnapshot {
+    return r.end({
+      index: r.int32('index'),
+      errorCode: r.errorCode('errorCode'),
+      snapshotId: r.struct('snapshotId', readSnapshotId),
+      currentLeader: { leaderId: 0, leaderEpoch: 0 },
+      size: r.int64('size'),
+      position: r.int64('position'),
+      unalignedRecords: r.records('unalignedRecords'),
+    }, tagOfPartitionSnapshot)
   }
-  r.tags(value)
-  return value
-}
 
-function fillFetchSnapshotResponseNodeEndpoint(f: codec.Filler, init: FetchSnapshotResponseNodeEndpointInit): FetchSnapshotResponseNodeEndpoint {
-  const value: FetchSnapshotResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function tagOfPartitionSnapshot(r: codec.Reader, value: FetchSnapshotResponsePartitionSnapshot, tag: number): boolean {
+    if (tag === 0) value.currentLeader = r.struct('currentLeader', readLeaderIdAndEpoch)
+    else return false
+    return true
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeFetchSnapshotResponseNodeEndpoint(w: codec.Writer, value: FetchSnapshotResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readFetchSnapshotResponseNodeEndpoint(r: codec.Reader): FetchSnapshotResponseNodeEndpoint {
-  const value: FetchSnapshotResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillSnapshotId(f: codec.Filler, init: FetchSnapshotResponseSnapshotIdInit): FetchSnapshotResponseSnapshotId {
+    const value: FetchSnapshotResponseSnapshotId = {
+      endOffset: f.int64('endOffset', init.endOffset),
+      epoch: f.int32('epoch', init.epoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeSnapshotId(w: codec.Writer, value: FetchSnapshotResponseSnapshotId): void {
+    w.int64(value.endOffset)
+    w.int32(value.epoch)
+    w.end(value.unknownTags)
+  }
+
+  function readSnapshotId(r: codec.Reader): FetchSnapshotResponseSnapshotId {
+    return r.end({
+      endOffset: r.int64('endOffset'),
+      epoch: r.int32('epoch'),
+    })
+  }
+
+  function fillLeaderIdAndEpoch(f: codec.Filler, init: FetchSnapshotResponseLeaderIdAndEpochInit): FetchSnapshotResponseLeaderIdAndEpoch {
+    const value: FetchSnapshotResponseLeaderIdAndEpoch = {
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchSnapshotResponseLeaderIdAndEpoch): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderIdAndEpoch(r: codec.Reader): FetchSnapshotResponseLeaderIdAndEpoch {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: FetchSnapshotResponseNodeEndpointInit): FetchSnapshotResponseNodeEndpoint {
+    const value: FetchSnapshotResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: FetchSnapshotResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): FetchSnapshotResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const FindCoordinator: codec.Api<
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 3,
-    fill: fillFindCoordinatorRequest,
-    write: writeFindCoordinatorRequest,
-    read: readFindCoordinatorRequest,
+    functions: functionsOfFindCoordinatorRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'FindCoordinatorResponse',
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 3,
-    fill: fillFindCoordinatorResponse,
-    write: writeFindCoordinatorResponse,
-    read: readFindCoordinatorResponse,
+    functions: functionsOfFindCoordinatorResponse,
   }),
 }
 
@@ -52,34 +48,36 @@ export interface FindCoordinatorRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFindCoordinatorRequest(f: codec.Filler, init: FindCoordinatorRequestInit, version: number): FindCoordinatorRequest {
-  const value: FindCoordinatorRequest = {
-    key: f.string('key', init.key),
-    keyType: f.int8('keyType', init.keyType),
-    coordinatorKeys: f.array('coordinatorKeys', init.coordinatorKeys, 'string'),
-  }
-  if (version >= 4 && value.key !== '') f.refuseAbsent('key', 'v0 to v3')
-  if (version === 0 && value.keyType !== 0) f.refuseAbsent('keyType', 'v1+')
-  if (version <= 3 && value.coordinatorKeys.length > 0) f.refuseAbsent('coordinatorKeys', 'v4+')
-  return f.finish(init, value, 3, version >= 3)
-}
+function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordinatorRequest, FindCoordinatorRequestInit> {
+  return { fill: fillFindCoordinatorRequest, write: writeFindCoordinatorRequest, read: readFindCoordinatorRequest }
 
-function writeFindCoordinatorRequest(w: codec.Writer, value: FindCoordinatorRequest): void {
-  const { version } = w
-  if (version <= 3) w.string(value.key)
-  if (version >= 1) w.int8(value.keyType)
-  if (version >= 4) for (const item of w.items(value.coordinatorKeys)) w.string(item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readFindCoordinatorRequest(r: codec.Reader, version: number): FindCoordinatorRequest {
-  const value: FindCoordinatorRequest = {
-    key: version <= 3 ? r.string('key') : '',
-    keyType: version >= 1 ? r.int8('keyType') : 0,
-    coordinatorKeys: version >= 4 ? r.array('coordinatorKeys', (r) => r.string('')) : [],
+  function fillFindCoordinatorRequest(f: codec.Filler, init: FindCoordinatorRequestInit, version: number): FindCoordinatorRequest {
+    const value: FindCoordinatorRequest = {
+      key: f.string('key', init.key),
+      keyType: f.int8('keyType', init.keyType),
+      coordinatorKeys: f.array('coordinatorKeys', init.coordinatorKeys, 'string'),
+    }
+    if (version >= 4 && value.key !== '') f.refuseAbsent('key', 'v0 to v3')
+    if (version === 0 && value.keyType !== 0) f.refuseAbsent('keyType', 'v1+')
+    if (version <= 3 && value.coordinatorKeys.length > 0) f.refuseAbsent('coordinatorKeys', 'v4+')
+    return f.finish(init, value, 3, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeFindCoordinatorRequest(w: codec.Writer, value: FindCoordinatorRequest): void {
+    const { version } = w
+    if (version <= 3) w.string(value.key)
+    if (version >= 1) w.int8(value.keyType)
+    if (version >= 4) for (const item of w.items(value.coordinatorKeys)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readFindCoordinatorRequest(r: codec.Reader, version: number): FindCoordinatorRequest {
+    return r.end({
+      key: version <= 3 ? r.string('key') : '',
+      keyType: version >= 1 ? r.int8('keyType') : 0,
+      coordinatorKeys: version >= 4 ? r.array('coordinatorKeys', (r) => r.string('')) : [],
+    })
+  }
 }
 
 export interface FindCoordinatorResponse {
@@ -150,81 +148,81 @@ export interface FindCoordinatorResponseCoordinatorInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFindCoordinatorResponse(f: codec.Filler, init: FindCoordinatorResponseInit, version: number): FindCoordinatorResponse {
-  const value: FindCoordinatorResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    coordinators: f.structs('coordinators', init.coordinators, fillFindCoordinatorResponseCoordinator),
+function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordinatorResponse, FindCoordinatorResponseInit> {
+  return { fill: fillFindCoordinatorResponse, write: writeFindCoordinatorResponse, read: readFindCoordinatorResponse }
+
+  function fillFindCoordinatorResponse(f: codec.Filler, init: FindCoordinatorResponseInit, version: number): FindCoordinatorResponse {
+    const value: FindCoordinatorResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      coordinators: f.structs('coordinators', init.coordinators, fillCoordinator),
+    }
+    if (version >= 4 && value.errorCode !== 0) f.refuseAbsent('errorCode', 'v0 to v3')
+    if (version >= 4 && value.nodeId !== 0) f.refuseAbsent('nodeId', 'v0 to v3')
+    if (version >= 4 && value.host !== '') f.refuseAbsent('host', 'v0 to v3')
+    if (version >= 4 && value.port !== 0) f.refuseAbsent('port', 'v0 to v3')
+    if (version <= 3 && value.coordinators.length > 0) f.refuseAbsent('coordinators', 'v4+')
+    return f.finish(init, value, 7, version >= 3)
   }
-  if (version >= 4 && value.errorCode !== 0) f.refuseAbsent('errorCode', 'v0 to v3')
-  if (version >= 4 && value.nodeId !== 0) f.refuseAbsent('nodeId', 'v0 to v3')
-  if (version >= 4 && value.host !== '') f.refuseAbsent('host', 'v0 to v3')
-  if (version >= 4 && value.port !== 0) f.refuseAbsent('port', 'v0 to v3')
-  if (version <= 3 && value.coordinators.length > 0) f.refuseAbsent('coordinators', 'v4+')
-  return f.finish(init, value, 7, version >= 3)
-}
 
-function writeFindCoordinatorResponse(w: codec.Writer, value: FindCoordinatorResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  if (version <= 3) w.int16(value.errorCode)
-  if (version >= 1 && version <= 3) w.string(value.errorMessage)
-  if (version <= 3) w.int32(value.nodeId)
-  if (version <= 3) w.string(value.host)
-  if (version <= 3) w.int32(value.port)
-  if (version >= 4) for (const item of w.items(value.coordinators)) writeFindCoordinatorResponseCoordinator(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readFindCoordinatorResponse(r: codec.Reader, version: number): FindCoordinatorResponse {
-  const value: FindCoordinatorResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: version <= 3 ? r.errorCode('errorCode') : 0,
-    errorMessage: version >= 1 && version <= 3 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : '',
-    nodeId: version <= 3 ? r.int32('nodeId') : 0,
-    host: version <= 3 ? r.string('host') : '',
-    port: version <= 3 ? r.int32('port') : 0,
-    coordinators: version >= 4 ? r.array('coordinators', readFindCoordinatorResponseCoordinator) : [],
+  function writeFindCoordinatorResponse(w: codec.Writer, value: FindCoordinatorResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    if (version <= 3) w.int16(value.errorCode)
+    if (version >= 1 && version <= 3) w.string(value.errorMessage)
+    if (version <= 3) w.int32(value.nodeId)
+    if (version <= 3) w.string(value.host)
+    if (version <= 3) w.int32(value.port)
+    if (version >= 4) for (const item of w.items(value.coordinators)) writeCoordinator(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillFindCoordinatorResponseCoordinator(f: codec.Filler, init: FindCoordinatorResponseCoordinatorInit): FindCoordinatorResponseCoordinator {
-  const value: FindCoordinatorResponseCoordinator = {
-    key: f.string('key', init.key),
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function readFindCoordinatorResponse(r: codec.Reader, version: number): FindCoordinatorResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: version <= 3 ? r.errorCode('errorCode') : 0,
+      errorMessage: version >= 1 && version <= 3 ? r.nullableString('errorMessage') : '',
+      nodeId: version <= 3 ? r.int32('nodeId') : 0,
+      host: version <= 3 ? r.string('host') : '',
+      port: version <= 3 ? r.int32('port') : 0,
+      coordinators: version >= 4 ? r.array('coordinators', readCoordinator) : [],
+    })
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeFindCoordinatorResponseCoordinator(w: codec.Writer, value: FindCoordinatorResponseCoordinator): void {
-  w.string(value.key)
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int32(value.port)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readFindCoordinatorResponseCoordinator(r: codec.Reader): FindCoordinatorResponseCoordinator {
-  const value: FindCoordinatorResponseCoordinator = {
-    key: r.string('key'),
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillCoordinator(f: codec.Filler, init: FindCoordinatorResponseCoordinatorInit): FindCoordinatorResponseCoordinator {
+    const value: FindCoordinatorResponseCoordinator = {
+      key: f.string('key', init.key),
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 6, true)
   }
-  r.tags(value)
-  return value
+
+  function writeCoordinator(w: codec.Writer, value: FindCoordinatorResponseCoordinator): void {
+    w.string(value.key)
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readCoordinator(r: codec.Reader): FindCoordinatorResponseCoordinator {
+    return r.end({
+      key: r.string('key'),
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

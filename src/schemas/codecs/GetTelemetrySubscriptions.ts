@@ -17,18 +17,14 @@ export const GetTelemetrySubscriptions: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillGetTelemetrySubscriptionsRequest,
-    write: writeGetTelemetrySubscriptionsRequest,
-    read: readGetTelemetrySubscriptionsRequest,
+    functions: functionsOfGetTelemetrySubscriptionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'GetTelemetrySubscriptionsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillGetTelemetrySubscriptionsResponse,
-    write: writeGetTelemetrySubscriptionsResponse,
-    read: readGetTelemetrySubscriptionsResponse,
+    functions: functionsOfGetTelemetrySubscriptionsResponse,
   }),
 }
 
@@ -44,24 +40,26 @@ export interface GetTelemetrySubscriptionsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillGetTelemetrySubscriptionsRequest(f: codec.Filler, init: GetTelemetrySubscriptionsRequestInit): GetTelemetrySubscriptionsRequest {
-  const value: GetTelemetrySubscriptionsRequest = {
-    clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfGetTelemetrySubscriptionsRequest(): codec.MessageFunctions<GetTelemetrySubscriptionsRequest, GetTelemetrySubscriptionsRequestInit> {
+  return { fill: fillGetTelemetrySubscriptionsRequest, write: writeGetTelemetrySubscriptionsRequest, read: readGetTelemetrySubscriptionsRequest }
 
-function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, value: GetTelemetrySubscriptionsRequest): void {
-  w.uuid(value.clientInstanceId)
-  w.tags(value.unknownTags)
-}
-
-function readGetTelemetrySubscriptionsRequest(r: codec.Reader): GetTelemetrySubscriptionsRequest {
-  const value: GetTelemetrySubscriptionsRequest = {
-    clientInstanceId: r.uuid('clientInstanceId'),
+  function fillGetTelemetrySubscriptionsRequest(f: codec.Filler, init: GetTelemetrySubscriptionsRequestInit): GetTelemetrySubscriptionsRequest {
+    const value: GetTelemetrySubscriptionsRequest = {
+      clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, value: GetTelemetrySubscriptionsRequest): void {
+    w.uuid(value.clientInstanceId)
+    w.end(value.unknownTags)
+  }
+
+  function readGetTelemetrySubscriptionsRequest(r: codec.Reader): GetTelemetrySubscriptionsRequest {
+    return r.end({
+      clientInstanceId: r.uuid('clientInstanceId'),
+    })
+  }
 }
 
 export interface GetTelemetrySubscriptionsResponse {
@@ -108,46 +106,48 @@ export interface GetTelemetrySubscriptionsResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillGetTelemetrySubscriptionsResponse(f: codec.Filler, init: GetTelemetrySubscriptionsResponseInit): GetTelemetrySubscriptionsResponse {
-  const value: GetTelemetrySubscriptionsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
-    subscriptionId: f.int32('subscriptionId', init.subscriptionId),
-    acceptedCompressionTypes: f.array('acceptedCompressionTypes', init.acceptedCompressionTypes, 'int8'),
-    pushIntervalMs: f.int32('pushIntervalMs', init.pushIntervalMs),
-    telemetryMaxBytes: f.int32('telemetryMaxBytes', init.telemetryMaxBytes),
-    deltaTemporality: f.bool('deltaTemporality', init.deltaTemporality),
-    requestedMetrics: f.array('requestedMetrics', init.requestedMetrics, 'string'),
-  }
-  return f.finish(init, value, 9, true)
-}
+function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<GetTelemetrySubscriptionsResponse, GetTelemetrySubscriptionsResponseInit> {
+  return { fill: fillGetTelemetrySubscriptionsResponse, write: writeGetTelemetrySubscriptionsResponse, read: readGetTelemetrySubscriptionsResponse }
 
-function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, value: GetTelemetrySubscriptionsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.uuid(value.clientInstanceId)
-  w.int32(value.subscriptionId)
-  for (const item of w.items(value.acceptedCompressionTypes)) w.int8(item)
-  w.int32(value.pushIntervalMs)
-  w.int32(value.telemetryMaxBytes)
-  w.bool(value.deltaTemporality)
-  for (const item of w.items(value.requestedMetrics)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readGetTelemetrySubscriptionsResponse(r: codec.Reader): GetTelemetrySubscriptionsResponse {
-  const value: GetTelemetrySubscriptionsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    clientInstanceId: r.uuid('clientInstanceId'),
-    subscriptionId: r.int32('subscriptionId'),
-    acceptedCompressionTypes: r.array('acceptedCompressionTypes', (r) => r.int8('')),
-    pushIntervalMs: r.int32('pushIntervalMs'),
-    telemetryMaxBytes: r.int32('telemetryMaxBytes'),
-    deltaTemporality: r.bool('deltaTemporality'),
-    requestedMetrics: r.array('requestedMetrics', (r) => r.string('')),
+  function fillGetTelemetrySubscriptionsResponse(f: codec.Filler, init: GetTelemetrySubscriptionsResponseInit): GetTelemetrySubscriptionsResponse {
+    const value: GetTelemetrySubscriptionsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
+      subscriptionId: f.int32('subscriptionId', init.subscriptionId),
+      acceptedCompressionTypes: f.array('acceptedCompressionTypes', init.acceptedCompressionTypes, 'int8'),
+      pushIntervalMs: f.int32('pushIntervalMs', init.pushIntervalMs),
+      telemetryMaxBytes: f.int32('telemetryMaxBytes', init.telemetryMaxBytes),
+      deltaTemporality: f.bool('deltaTemporality', init.deltaTemporality),
+      requestedMetrics: f.array('requestedMetrics', init.requestedMetrics, 'string'),
+    }
+    return f.finish(init, value, 9, true)
   }
-  r.tags(value)
-  return value
+
+  function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, value: GetTelemetrySubscriptionsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.uuid(value.clientInstanceId)
+    w.int32(value.subscriptionId)
+    for (const item of w.items(value.acceptedCompressionTypes)) w.int8(item)
+    w.int32(value.pushIntervalMs)
+    w.int32(value.telemetryMaxBytes)
+    w.bool(value.deltaTemporality)
+    for (const item of w.items(value.requestedMetrics)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readGetTelemetrySubscriptionsResponse(r: codec.Reader): GetTelemetrySubscriptionsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      clientInstanceId: r.uuid('clientInstanceId'),
+      subscriptionId: r.int32('subscriptionId'),
+      acceptedCompressionTypes: r.array('acceptedCompressionTypes', (r) => r.int8('')),
+      pushIntervalMs: r.int32('pushIntervalMs'),
+      telemetryMaxBytes: r.int32('telemetryMaxBytes'),
+      deltaTemporality: r.bool('deltaTemporality'),
+      requestedMetrics: r.array('requestedMetrics', (r) => r.string('')),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const Heartbeat: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillHeartbeatRequest,
-    write: writeHeartbeatRequest,
-    read: readHeartbeatRequest,
+    functions: functionsOfHeartbeatRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'HeartbeatResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillHeartbeatResponse,
-    write: writeHeartbeatResponse,
-    read: readHeartbeatResponse,
+    functions: functionsOfHeartbeatResponse,
   }),
 }
 
@@ -56,35 +52,37 @@ export interface HeartbeatRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillHeartbeatRequest(f: codec.Filler, init: HeartbeatRequestInit, version: number): HeartbeatRequest {
-  const value: HeartbeatRequest = {
-    groupId: f.string('groupId', init.groupId),
-    generationId: f.int32('generationId', init.generationId),
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-  }
-  if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
-  return f.finish(init, value, 4, version >= 4)
-}
+function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest, HeartbeatRequestInit> {
+  return { fill: fillHeartbeatRequest, write: writeHeartbeatRequest, read: readHeartbeatRequest }
 
-function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.int32(value.generationId)
-  w.string(value.memberId)
-  if (version >= 3) w.string(value.groupInstanceId)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readHeartbeatRequest(r: codec.Reader, version: number): HeartbeatRequest {
-  const value: HeartbeatRequest = {
-    groupId: r.string('groupId'),
-    generationId: r.int32('generationId'),
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 3 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
+  function fillHeartbeatRequest(f: codec.Filler, init: HeartbeatRequestInit, version: number): HeartbeatRequest {
+    const value: HeartbeatRequest = {
+      groupId: f.string('groupId', init.groupId),
+      generationId: f.int32('generationId', init.generationId),
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+    }
+    if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
+    return f.finish(init, value, 4, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.int32(value.generationId)
+    w.string(value.memberId)
+    if (version >= 3) w.string(value.groupInstanceId)
+    w.end(value.unknownTags)
+  }
+
+  function readHeartbeatRequest(r: codec.Reader, version: number): HeartbeatRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      generationId: r.int32('generationId'),
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 3 ? r.nullableString('groupInstanceId') : null,
+    })
+  }
 }
 
 export interface HeartbeatResponse {
@@ -103,26 +101,28 @@ export interface HeartbeatResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillHeartbeatResponse(f: codec.Filler, init: HeartbeatResponseInit, version: number): HeartbeatResponse {
-  const value: HeartbeatResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  return f.finish(init, value, 2, version >= 4)
-}
+function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatResponse, HeartbeatResponseInit> {
+  return { fill: fillHeartbeatResponse, write: writeHeartbeatResponse, read: readHeartbeatResponse }
 
-function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readHeartbeatResponse(r: codec.Reader, version: number): HeartbeatResponse {
-  const value: HeartbeatResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.errorCode('errorCode'),
+  function fillHeartbeatResponse(f: codec.Filler, init: HeartbeatResponseInit, version: number): HeartbeatResponse {
+    const value: HeartbeatResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readHeartbeatResponse(r: codec.Reader, version: number): HeartbeatResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const IncrementalAlterConfigs: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillIncrementalAlterConfigsRequest,
-    write: writeIncrementalAlterConfigsRequest,
-    read: readIncrementalAlterConfigsRequest,
+    functions: functionsOfIncrementalAlterConfigsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'IncrementalAlterConfigsResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 1,
-    fill: fillIncrementalAlterConfigsResponse,
-    write: writeIncrementalAlterConfigsResponse,
-    read: readIncrementalAlterConfigsResponse,
+    functions: functionsOfIncrementalAlterConfigsResponse,
   }),
 }
 
@@ -88,82 +84,77 @@ export interface IncrementalAlterConfigsRequestAlterableConfigInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillIncrementalAlterConfigsRequest(f: codec.Filler, init: IncrementalAlterConfigsRequestInit, version: number): IncrementalAlterConfigsRequest {
-  const value: IncrementalAlterConfigsRequest = {
-    resources: f.structs('resources', init.resources, fillIncrementalAlterConfigsRequestAlterConfigsResource),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<IncrementalAlterConfigsRequest, IncrementalAlterConfigsRequestInit> {
+  return { fill: fillIncrementalAlterConfigsRequest, write: writeIncrementalAlterConfigsRequest, read: readIncrementalAlterConfigsRequest }
+
+  function fillIncrementalAlterConfigsRequest(f: codec.Filler, init: IncrementalAlterConfigsRequestInit, version: number): IncrementalAlterConfigsRequest {
+    const value: IncrementalAlterConfigsRequest = {
+      resources: f.structs('resources', init.resources, fillAlterConfigsResource),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeIncrementalAlterConfigsRequest(w: codec.Writer, value: IncrementalAlterConfigsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.resources)) writeIncrementalAlterConfigsRequestAlterConfigsResource(w, item)
-  w.bool(value.validateOnly)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readIncrementalAlterConfigsRequest(r: codec.Reader, version: number): IncrementalAlterConfigsRequest {
-  const value: IncrementalAlterConfigsRequest = {
-    resources: r.array('resources', readIncrementalAlterConfigsRequestAlterConfigsResource),
-    validateOnly: r.bool('validateOnly'),
+  function writeIncrementalAlterConfigsRequest(w: codec.Writer, value: IncrementalAlterConfigsRequest): void {
+    for (const item of w.items(value.resources)) writeAlterConfigsResource(w, item)
+    w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillIncrementalAlterConfigsRequestAlterConfigsResource(f: codec.Filler, init: IncrementalAlterConfigsRequestAlterConfigsResourceInit, version: number): IncrementalAlterConfigsRequestAlterConfigsResource {
-  const value: IncrementalAlterConfigsRequestAlterConfigsResource = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    configs: f.structs('configs', init.configs, fillIncrementalAlterConfigsRequestAlterableConfig),
+  function readIncrementalAlterConfigsRequest(r: codec.Reader): IncrementalAlterConfigsRequest {
+    return r.end({
+      resources: r.array('resources', readAlterConfigsResource),
+      validateOnly: r.bool('validateOnly'),
+    })
   }
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeIncrementalAlterConfigsRequestAlterConfigsResource(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterConfigsResource): void {
-  const { version } = w
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  for (const item of w.items(value.configs)) writeIncrementalAlterConfigsRequestAlterableConfig(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readIncrementalAlterConfigsRequestAlterConfigsResource(r: codec.Reader, version: number): IncrementalAlterConfigsRequestAlterConfigsResource {
-  const value: IncrementalAlterConfigsRequestAlterConfigsResource = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    configs: r.array('configs', readIncrementalAlterConfigsRequestAlterableConfig),
+  function fillAlterConfigsResource(f: codec.Filler, init: IncrementalAlterConfigsRequestAlterConfigsResourceInit, version: number): IncrementalAlterConfigsRequestAlterConfigsResource {
+    const value: IncrementalAlterConfigsRequestAlterConfigsResource = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      configs: f.structs('configs', init.configs, fillAlterableConfig),
+    }
+    return f.finish(init, value, 3, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillIncrementalAlterConfigsRequestAlterableConfig(f: codec.Filler, init: IncrementalAlterConfigsRequestAlterableConfigInit, version: number): IncrementalAlterConfigsRequestAlterableConfig {
-  const value: IncrementalAlterConfigsRequestAlterableConfig = {
-    name: f.string('name', init.name),
-    configOperation: f.int8('configOperation', init.configOperation),
-    value: init.value === null ? null : f.string('value', init.value),
+  function writeAlterConfigsResource(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterConfigsResource): void {
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    for (const item of w.items(value.configs)) writeAlterableConfig(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, version >= 1)
-}
 
-function writeIncrementalAlterConfigsRequestAlterableConfig(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterableConfig): void {
-  const { version } = w
-  w.string(value.name)
-  w.int8(value.configOperation)
-  w.string(value.value)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readIncrementalAlterConfigsRequestAlterableConfig(r: codec.Reader, version: number): IncrementalAlterConfigsRequestAlterableConfig {
-  const value: IncrementalAlterConfigsRequestAlterableConfig = {
-    name: r.string('name'),
-    configOperation: r.int8('configOperation'),
-    value: r.takeNullString('value') ? null : r.string('value'),
+  function readAlterConfigsResource(r: codec.Reader): IncrementalAlterConfigsRequestAlterConfigsResource {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      configs: r.array('configs', readAlterableConfig),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function fillAlterableConfig(f: codec.Filler, init: IncrementalAlterConfigsRequestAlterableConfigInit, version: number): IncrementalAlterConfigsRequestAlterableConfig {
+    const value: IncrementalAlterConfigsRequestAlterableConfig = {
+      name: f.string('name', init.name),
+      configOperation: f.int8('configOperation', init.configOperation),
+      value: f.nullableString('value', init.value),
+    }
+    return f.finish(init, value, 3, version >= 1)
+  }
+
+  function writeAlterableConfig(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterableConfig): void {
+    w.string(value.name)
+    w.int8(value.configOperation)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterableConfig(r: codec.Reader): IncrementalAlterConfigsRequestAlterableConfig {
+    return r.end({
+      name: r.string('name'),
+      configOperation: r.int8('configOperation'),
+      value: r.nullableString('value'),
+    })
+  }
 }
 
 export interface IncrementalAlterConfigsResponse {
@@ -206,56 +197,54 @@ export interface IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillIncrementalAlterConfigsResponse(f: codec.Filler, init: IncrementalAlterConfigsResponseInit, version: number): IncrementalAlterConfigsResponse {
-  const value: IncrementalAlterConfigsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    responses: f.structs('responses', init.responses, fillIncrementalAlterConfigsResponseAlterConfigsResourceResponse),
+function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<IncrementalAlterConfigsResponse, IncrementalAlterConfigsResponseInit> {
+  return { fill: fillIncrementalAlterConfigsResponse, write: writeIncrementalAlterConfigsResponse, read: readIncrementalAlterConfigsResponse }
+
+  function fillIncrementalAlterConfigsResponse(f: codec.Filler, init: IncrementalAlterConfigsResponseInit, version: number): IncrementalAlterConfigsResponse {
+    const value: IncrementalAlterConfigsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      responses: f.structs('responses', init.responses, fillAlterConfigsResourceResponse),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeIncrementalAlterConfigsResponse(w: codec.Writer, value: IncrementalAlterConfigsResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.responses)) writeIncrementalAlterConfigsResponseAlterConfigsResourceResponse(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readIncrementalAlterConfigsResponse(r: codec.Reader, version: number): IncrementalAlterConfigsResponse {
-  const value: IncrementalAlterConfigsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    responses: r.array('responses', readIncrementalAlterConfigsResponseAlterConfigsResourceResponse),
+  function writeIncrementalAlterConfigsResponse(w: codec.Writer, value: IncrementalAlterConfigsResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.responses)) writeAlterConfigsResourceResponse(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillIncrementalAlterConfigsResponseAlterConfigsResourceResponse(f: codec.Filler, init: IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit, version: number): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
-  const value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
+  function readIncrementalAlterConfigsResponse(r: codec.Reader): IncrementalAlterConfigsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      responses: r.array('responses', readAlterConfigsResourceResponse),
+    })
   }
-  return f.finish(init, value, 4, version >= 1)
-}
 
-function writeIncrementalAlterConfigsResponseAlterConfigsResourceResponse(w: codec.Writer, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readIncrementalAlterConfigsResponseAlterConfigsResourceResponse(r: codec.Reader, version: number): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
-  const value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
+  function fillAlterConfigsResourceResponse(f: codec.Filler, init: IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit, version: number): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
+    const value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+    }
+    return f.finish(init, value, 4, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function writeAlterConfigsResourceResponse(w: codec.Writer, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    w.end(value.unknownTags)
+  }
+
+  function readAlterConfigsResourceResponse(r: codec.Reader): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+    })
+  }
 }

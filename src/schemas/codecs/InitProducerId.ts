@@ -17,18 +17,14 @@ export const InitProducerId: codec.Api<
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 2,
-    fill: fillInitProducerIdRequest,
-    write: writeInitProducerIdRequest,
-    read: readInitProducerIdRequest,
+    functions: functionsOfInitProducerIdRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'InitProducerIdResponse',
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 2,
-    fill: fillInitProducerIdResponse,
-    write: writeInitProducerIdResponse,
-    read: readInitProducerIdResponse,
+    functions: functionsOfInitProducerIdResponse,
   }),
 }
 
@@ -64,44 +60,46 @@ export interface InitProducerIdRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillInitProducerIdRequest(f: codec.Filler, init: InitProducerIdRequestInit, version: number): InitProducerIdRequest {
-  const value: InitProducerIdRequest = {
-    transactionalId: init.transactionalId === null ? null : f.string('transactionalId', init.transactionalId),
-    transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
-    producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch, -1),
-    enable2Pc: f.bool('enable2Pc', init.enable2Pc),
-    keepPreparedTxn: f.bool('keepPreparedTxn', init.keepPreparedTxn),
-  }
-  if (version <= 2 && value.producerId !== codec.MINUS_ONE) f.refuseAbsent('producerId', 'v3+')
-  if (version <= 2 && value.producerEpoch !== -1) f.refuseAbsent('producerEpoch', 'v3+')
-  if (version <= 5 && value.enable2Pc) f.refuseAbsent('enable2Pc', 'v6+')
-  if (version <= 5 && value.keepPreparedTxn) f.refuseAbsent('keepPreparedTxn', 'v6+')
-  return f.finish(init, value, 6, version >= 2)
-}
+function functionsOfInitProducerIdRequest(): codec.MessageFunctions<InitProducerIdRequest, InitProducerIdRequestInit> {
+  return { fill: fillInitProducerIdRequest, write: writeInitProducerIdRequest, read: readInitProducerIdRequest }
 
-function writeInitProducerIdRequest(w: codec.Writer, value: InitProducerIdRequest): void {
-  const { version } = w
-  w.string(value.transactionalId)
-  w.int32(value.transactionTimeoutMs)
-  if (version >= 3) w.int64(value.producerId)
-  if (version >= 3) w.int16(value.producerEpoch)
-  if (version >= 6) w.bool(value.enable2Pc)
-  if (version >= 6) w.bool(value.keepPreparedTxn)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readInitProducerIdRequest(r: codec.Reader, version: number): InitProducerIdRequest {
-  const value: InitProducerIdRequest = {
-    transactionalId: r.takeNullString('transactionalId') ? null : r.string('transactionalId'),
-    transactionTimeoutMs: r.int32('transactionTimeoutMs'),
-    producerId: version >= 3 ? r.int64('producerId') : codec.MINUS_ONE,
-    producerEpoch: version >= 3 ? r.int16('producerEpoch') : -1,
-    enable2Pc: version >= 6 ? r.bool('enable2Pc') : false,
-    keepPreparedTxn: version >= 6 ? r.bool('keepPreparedTxn') : false,
+  function fillInitProducerIdRequest(f: codec.Filler, init: InitProducerIdRequestInit, version: number): InitProducerIdRequest {
+    const value: InitProducerIdRequest = {
+      transactionalId: f.nullableString('transactionalId', init.transactionalId),
+      transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
+      producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch, -1),
+      enable2Pc: f.bool('enable2Pc', init.enable2Pc),
+      keepPreparedTxn: f.bool('keepPreparedTxn', init.keepPreparedTxn),
+    }
+    if (version <= 2 && value.producerId !== codec.MINUS_ONE) f.refuseAbsent('producerId', 'v3+')
+    if (version <= 2 && value.producerEpoch !== -1) f.refuseAbsent('producerEpoch', 'v3+')
+    if (version <= 5 && value.enable2Pc) f.refuseAbsent('enable2Pc', 'v6+')
+    if (version <= 5 && value.keepPreparedTxn) f.refuseAbsent('keepPreparedTxn', 'v6+')
+    return f.finish(init, value, 6, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeInitProducerIdRequest(w: codec.Writer, value: InitProducerIdRequest): void {
+    const { version } = w
+    w.string(value.transactionalId)
+    w.int32(value.transactionTimeoutMs)
+    if (version >= 3) w.int64(value.producerId)
+    if (version >= 3) w.int16(value.producerEpoch)
+    if (version >= 6) w.bool(value.enable2Pc)
+    if (version >= 6) w.bool(value.keepPreparedTxn)
+    w.end(value.unknownTags)
+  }
+
+  function readInitProducerIdRequest(r: codec.Reader, version: number): InitProducerIdRequest {
+    return r.end({
+      transactionalId: r.nullableString('transactionalId'),
+      transactionTimeoutMs: r.int32('transactionTimeoutMs'),
+      producerId: version >= 3 ? r.int64('producerId') : codec.MINUS_ONE,
+      producerEpoch: version >= 3 ? r.int16('producerEpoch') : -1,
+      enable2Pc: version >= 6 ? r.bool('enable2Pc') : false,
+      keepPreparedTxn: version >= 6 ? r.bool('keepPreparedTxn') : false,
+    })
+  }
 }
 
 export interface InitProducerIdResponse {
@@ -136,40 +134,42 @@ export interface InitProducerIdResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillInitProducerIdResponse(f: codec.Filler, init: InitProducerIdResponseInit, version: number): InitProducerIdResponse {
-  const value: InitProducerIdResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    ongoingTxnProducerId: f.int64('ongoingTxnProducerId', init.ongoingTxnProducerId, codec.MINUS_ONE),
-    ongoingTxnProducerEpoch: f.int16('ongoingTxnProducerEpoch', init.ongoingTxnProducerEpoch, -1),
-  }
-  if (version <= 5 && value.ongoingTxnProducerId !== codec.MINUS_ONE) f.refuseAbsent('ongoingTxnProducerId', 'v6+')
-  if (version <= 5 && value.ongoingTxnProducerEpoch !== -1) f.refuseAbsent('ongoingTxnProducerEpoch', 'v6+')
-  return f.finish(init, value, 6, version >= 2)
-}
+function functionsOfInitProducerIdResponse(): codec.MessageFunctions<InitProducerIdResponse, InitProducerIdResponseInit> {
+  return { fill: fillInitProducerIdResponse, write: writeInitProducerIdResponse, read: readInitProducerIdResponse }
 
-function writeInitProducerIdResponse(w: codec.Writer, value: InitProducerIdResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  if (version >= 6) w.int64(value.ongoingTxnProducerId)
-  if (version >= 6) w.int16(value.ongoingTxnProducerEpoch)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readInitProducerIdResponse(r: codec.Reader, version: number): InitProducerIdResponse {
-  const value: InitProducerIdResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    ongoingTxnProducerId: version >= 6 ? r.int64('ongoingTxnProducerId') : codec.MINUS_ONE,
-    ongoingTxnProducerEpoch: version >= 6 ? r.int16('ongoingTxnProducerEpoch') : -1,
+  function fillInitProducerIdResponse(f: codec.Filler, init: InitProducerIdResponseInit, version: number): InitProducerIdResponse {
+    const value: InitProducerIdResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      producerId: f.int64('producerId', init.producerId, codec.MINUS_ONE),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      ongoingTxnProducerId: f.int64('ongoingTxnProducerId', init.ongoingTxnProducerId, codec.MINUS_ONE),
+      ongoingTxnProducerEpoch: f.int16('ongoingTxnProducerEpoch', init.ongoingTxnProducerEpoch, -1),
+    }
+    if (version <= 5 && value.ongoingTxnProducerId !== codec.MINUS_ONE) f.refuseAbsent('ongoingTxnProducerId', 'v6+')
+    if (version <= 5 && value.ongoingTxnProducerEpoch !== -1) f.refuseAbsent('ongoingTxnProducerEpoch', 'v6+')
+    return f.finish(init, value, 6, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeInitProducerIdResponse(w: codec.Writer, value: InitProducerIdResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    if (version >= 6) w.int64(value.ongoingTxnProducerId)
+    if (version >= 6) w.int16(value.ongoingTxnProducerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readInitProducerIdResponse(r: codec.Reader, version: number): InitProducerIdResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      ongoingTxnProducerId: version >= 6 ? r.int64('ongoingTxnProducerId') : codec.MINUS_ONE,
+      ongoingTxnProducerEpoch: version >= 6 ? r.int16('ongoingTxnProducerEpoch') : -1,
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const InitializeShareGroupState: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillInitializeShareGroupStateRequest,
-    write: writeInitializeShareGroupStateRequest,
-    read: readInitializeShareGroupStateRequest,
+    functions: functionsOfInitializeShareGroupStateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'InitializeShareGroupStateResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillInitializeShareGroupStateResponse,
-    write: writeInitializeShareGroupStateResponse,
-    read: readInitializeShareGroupStateResponse,
+    functions: functionsOfInitializeShareGroupStateResponse,
   }),
 }
 
@@ -84,76 +80,74 @@ export interface InitializeShareGroupStateRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillInitializeShareGroupStateRequest(f: codec.Filler, init: InitializeShareGroupStateRequestInit): InitializeShareGroupStateRequest {
-  const value: InitializeShareGroupStateRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillInitializeShareGroupStateRequestInitializeStateData),
+function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<InitializeShareGroupStateRequest, InitializeShareGroupStateRequestInit> {
+  return { fill: fillInitializeShareGroupStateRequest, write: writeInitializeShareGroupStateRequest, read: readInitializeShareGroupStateRequest }
+
+  function fillInitializeShareGroupStateRequest(f: codec.Filler, init: InitializeShareGroupStateRequestInit): InitializeShareGroupStateRequest {
+    const value: InitializeShareGroupStateRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillInitializeStateData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeInitializeShareGroupStateRequest(w: codec.Writer, value: InitializeShareGroupStateRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeInitializeShareGroupStateRequestInitializeStateData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateRequest(r: codec.Reader): InitializeShareGroupStateRequest {
-  const value: InitializeShareGroupStateRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readInitializeShareGroupStateRequestInitializeStateData),
+  function writeInitializeShareGroupStateRequest(w: codec.Writer, value: InitializeShareGroupStateRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeInitializeStateData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillInitializeShareGroupStateRequestInitializeStateData(f: codec.Filler, init: InitializeShareGroupStateRequestInitializeStateDataInit): InitializeShareGroupStateRequestInitializeStateData {
-  const value: InitializeShareGroupStateRequestInitializeStateData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillInitializeShareGroupStateRequestPartitionData),
+  function readInitializeShareGroupStateRequest(r: codec.Reader): InitializeShareGroupStateRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readInitializeStateData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeInitializeShareGroupStateRequestInitializeStateData(w: codec.Writer, value: InitializeShareGroupStateRequestInitializeStateData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeInitializeShareGroupStateRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateRequestInitializeStateData(r: codec.Reader): InitializeShareGroupStateRequestInitializeStateData {
-  const value: InitializeShareGroupStateRequestInitializeStateData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readInitializeShareGroupStateRequestPartitionData),
+  function fillInitializeStateData(f: codec.Filler, init: InitializeShareGroupStateRequestInitializeStateDataInit): InitializeShareGroupStateRequestInitializeStateData {
+    const value: InitializeShareGroupStateRequestInitializeStateData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillInitializeShareGroupStateRequestPartitionData(f: codec.Filler, init: InitializeShareGroupStateRequestPartitionDataInit): InitializeShareGroupStateRequestPartitionData {
-  const value: InitializeShareGroupStateRequestPartitionData = {
-    partition: f.int32('partition', init.partition),
-    stateEpoch: f.int32('stateEpoch', init.stateEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
+  function writeInitializeStateData(w: codec.Writer, value: InitializeShareGroupStateRequestInitializeStateData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeInitializeShareGroupStateRequestPartitionData(w: codec.Writer, value: InitializeShareGroupStateRequestPartitionData): void {
-  w.int32(value.partition)
-  w.int32(value.stateEpoch)
-  w.int64(value.startOffset)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateRequestPartitionData(r: codec.Reader): InitializeShareGroupStateRequestPartitionData {
-  const value: InitializeShareGroupStateRequestPartitionData = {
-    partition: r.int32('partition'),
-    stateEpoch: r.int32('stateEpoch'),
-    startOffset: r.int64('startOffset'),
+  function readInitializeStateData(r: codec.Reader): InitializeShareGroupStateRequestInitializeStateData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: InitializeShareGroupStateRequestPartitionDataInit): InitializeShareGroupStateRequestPartitionData {
+    const value: InitializeShareGroupStateRequestPartitionData = {
+      partition: f.int32('partition', init.partition),
+      stateEpoch: f.int32('stateEpoch', init.stateEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: InitializeShareGroupStateRequestPartitionData): void {
+    w.int32(value.partition)
+    w.int32(value.stateEpoch)
+    w.int64(value.startOffset)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): InitializeShareGroupStateRequestPartitionData {
+    return r.end({
+      partition: r.int32('partition'),
+      stateEpoch: r.int32('stateEpoch'),
+      startOffset: r.int64('startOffset'),
+    })
+  }
 }
 
 export interface InitializeShareGroupStateResponse {
@@ -204,71 +198,69 @@ export interface InitializeShareGroupStateResponsePartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillInitializeShareGroupStateResponse(f: codec.Filler, init: InitializeShareGroupStateResponseInit): InitializeShareGroupStateResponse {
-  const value: InitializeShareGroupStateResponse = {
-    results: f.structs('results', init.results, fillInitializeShareGroupStateResponseInitializeStateResult),
+function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<InitializeShareGroupStateResponse, InitializeShareGroupStateResponseInit> {
+  return { fill: fillInitializeShareGroupStateResponse, write: writeInitializeShareGroupStateResponse, read: readInitializeShareGroupStateResponse }
+
+  function fillInitializeShareGroupStateResponse(f: codec.Filler, init: InitializeShareGroupStateResponseInit): InitializeShareGroupStateResponse {
+    const value: InitializeShareGroupStateResponse = {
+      results: f.structs('results', init.results, fillInitializeStateResult),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeInitializeShareGroupStateResponse(w: codec.Writer, value: InitializeShareGroupStateResponse): void {
-  for (const item of w.items(value.results)) writeInitializeShareGroupStateResponseInitializeStateResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateResponse(r: codec.Reader): InitializeShareGroupStateResponse {
-  const value: InitializeShareGroupStateResponse = {
-    results: r.array('results', readInitializeShareGroupStateResponseInitializeStateResult),
+  function writeInitializeShareGroupStateResponse(w: codec.Writer, value: InitializeShareGroupStateResponse): void {
+    for (const item of w.items(value.results)) writeInitializeStateResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillInitializeShareGroupStateResponseInitializeStateResult(f: codec.Filler, init: InitializeShareGroupStateResponseInitializeStateResultInit): InitializeShareGroupStateResponseInitializeStateResult {
-  const value: InitializeShareGroupStateResponseInitializeStateResult = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillInitializeShareGroupStateResponsePartitionResult),
+  function readInitializeShareGroupStateResponse(r: codec.Reader): InitializeShareGroupStateResponse {
+    return r.end({
+      results: r.array('results', readInitializeStateResult),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeInitializeShareGroupStateResponseInitializeStateResult(w: codec.Writer, value: InitializeShareGroupStateResponseInitializeStateResult): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeInitializeShareGroupStateResponsePartitionResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateResponseInitializeStateResult(r: codec.Reader): InitializeShareGroupStateResponseInitializeStateResult {
-  const value: InitializeShareGroupStateResponseInitializeStateResult = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readInitializeShareGroupStateResponsePartitionResult),
+  function fillInitializeStateResult(f: codec.Filler, init: InitializeShareGroupStateResponseInitializeStateResultInit): InitializeShareGroupStateResponseInitializeStateResult {
+    const value: InitializeShareGroupStateResponseInitializeStateResult = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillInitializeShareGroupStateResponsePartitionResult(f: codec.Filler, init: InitializeShareGroupStateResponsePartitionResultInit): InitializeShareGroupStateResponsePartitionResult {
-  const value: InitializeShareGroupStateResponsePartitionResult = {
-    partition: f.int32('partition', init.partition),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function writeInitializeStateResult(w: codec.Writer, value: InitializeShareGroupStateResponseInitializeStateResult): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeInitializeShareGroupStateResponsePartitionResult(w: codec.Writer, value: InitializeShareGroupStateResponsePartitionResult): void {
-  w.int32(value.partition)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readInitializeShareGroupStateResponsePartitionResult(r: codec.Reader): InitializeShareGroupStateResponsePartitionResult {
-  const value: InitializeShareGroupStateResponsePartitionResult = {
-    partition: r.int32('partition'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readInitializeStateResult(r: codec.Reader): InitializeShareGroupStateResponseInitializeStateResult {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionResult),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionResult(f: codec.Filler, init: InitializeShareGroupStateResponsePartitionResultInit): InitializeShareGroupStateResponsePartitionResult {
+    const value: InitializeShareGroupStateResponsePartitionResult = {
+      partition: f.int32('partition', init.partition),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writePartitionResult(w: codec.Writer, value: InitializeShareGroupStateResponsePartitionResult): void {
+    w.int32(value.partition)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionResult(r: codec.Reader): InitializeShareGroupStateResponsePartitionResult {
+    return r.end({
+      partition: r.int32('partition'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

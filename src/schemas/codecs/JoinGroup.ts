@@ -17,18 +17,14 @@ export const JoinGroup: codec.Api<
     minVersion: 0,
     maxVersion: 9,
     firstFlexibleVersion: 6,
-    fill: fillJoinGroupRequest,
-    write: writeJoinGroupRequest,
-    read: readJoinGroupRequest,
+    functions: functionsOfJoinGroupRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'JoinGroupResponse',
     minVersion: 0,
     maxVersion: 9,
     firstFlexibleVersion: 6,
-    fill: fillJoinGroupResponse,
-    write: writeJoinGroupResponse,
-    read: readJoinGroupResponse,
+    functions: functionsOfJoinGroupResponse,
   }),
 }
 
@@ -88,72 +84,71 @@ export interface JoinGroupRequestProtocolInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillJoinGroupRequest(f: codec.Filler, init: JoinGroupRequestInit, version: number): JoinGroupRequest {
-  const value: JoinGroupRequest = {
-    groupId: f.string('groupId', init.groupId),
-    sessionTimeoutMs: f.int32('sessionTimeoutMs', init.sessionTimeoutMs),
-    rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    protocolType: f.string('protocolType', init.protocolType),
-    protocols: f.structs('protocols', init.protocols, fillJoinGroupRequestProtocol),
-    reason: f.isNullOrUnset(init.reason) ? null : f.string('reason', init.reason),
+function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest, JoinGroupRequestInit> {
+  return { fill: fillJoinGroupRequest, write: writeJoinGroupRequest, read: readJoinGroupRequest }
+
+  function fillJoinGroupRequest(f: codec.Filler, init: JoinGroupRequestInit, version: number): JoinGroupRequest {
+    const value: JoinGroupRequest = {
+      groupId: f.string('groupId', init.groupId),
+      sessionTimeoutMs: f.int32('sessionTimeoutMs', init.sessionTimeoutMs),
+      rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      protocolType: f.string('protocolType', init.protocolType),
+      protocols: f.structs('protocols', init.protocols, fillJoinGroupRequestProtocol),
+      reason: f.nullableString('reason', init.reason, null),
+    }
+    if (version <= 4 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v5+')
+    if (version === 0 && value.rebalanceTimeoutMs !== -1) f.refuseDropped('rebalanceTimeoutMs', 'v1+')
+    return f.finish(init, value, 8, version >= 6)
   }
-  if (version <= 4 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v5+')
-  if (version === 0 && value.rebalanceTimeoutMs !== -1) f.refuseDropped('rebalanceTimeoutMs', 'v1+')
-  return f.finish(init, value, 8, version >= 6)
-}
 
-function writeJoinGroupRequest(w: codec.Writer, value: JoinGroupRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.int32(value.sessionTimeoutMs)
-  if (version >= 1) w.int32(value.rebalanceTimeoutMs)
-  w.string(value.memberId)
-  if (version >= 5) w.string(value.groupInstanceId)
-  w.string(value.protocolType)
-  for (const item of w.items(value.protocols)) writeJoinGroupRequestProtocol(w, item)
-  if (version >= 8) w.string(value.reason)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readJoinGroupRequest(r: codec.Reader, version: number): JoinGroupRequest {
-  const value: JoinGroupRequest = {
-    groupId: r.string('groupId'),
-    sessionTimeoutMs: r.int32('sessionTimeoutMs'),
-    rebalanceTimeoutMs: version >= 1 ? r.int32('rebalanceTimeoutMs') : -1,
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 5 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    protocolType: r.string('protocolType'),
-    protocols: r.array('protocols', readJoinGroupRequestProtocol),
-    reason: version >= 8 ? (r.takeNullString('reason') ? null : r.string('reason')) : null,
+  function writeJoinGroupRequest(w: codec.Writer, value: JoinGroupRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.int32(value.sessionTimeoutMs)
+    if (version >= 1) w.int32(value.rebalanceTimeoutMs)
+    w.string(value.memberId)
+    if (version >= 5) w.string(value.groupInstanceId)
+    w.string(value.protocolType)
+    for (const item of w.items(value.protocols)) writeJoinGroupRequestProtocol(w, item)
+    if (version >= 8) w.string(value.reason)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillJoinGroupRequestProtocol(f: codec.Filler, init: JoinGroupRequestProtocolInit, version: number): JoinGroupRequestProtocol {
-  const value: JoinGroupRequestProtocol = {
-    name: f.string('name', init.name),
-    metadata: f.bytes('metadata', init.metadata),
+  function readJoinGroupRequest(r: codec.Reader, version: number): JoinGroupRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      sessionTimeoutMs: r.int32('sessionTimeoutMs'),
+      rebalanceTimeoutMs: version >= 1 ? r.int32('rebalanceTimeoutMs') : -1,
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 5 ? r.nullableString('groupInstanceId') : null,
+      protocolType: r.string('protocolType'),
+      protocols: r.array('protocols', readJoinGroupRequestProtocol),
+      reason: version >= 8 ? r.nullableString('reason') : null,
+    })
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeJoinGroupRequestProtocol(w: codec.Writer, value: JoinGroupRequestProtocol): void {
-  const { version } = w
-  w.string(value.name)
-  w.bytes(value.metadata)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readJoinGroupRequestProtocol(r: codec.Reader, version: number): JoinGroupRequestProtocol {
-  const value: JoinGroupRequestProtocol = {
-    name: r.string('name'),
-    metadata: r.bytes('metadata'),
+  function fillJoinGroupRequestProtocol(f: codec.Filler, init: JoinGroupRequestProtocolInit, version: number): JoinGroupRequestProtocol {
+    const value: JoinGroupRequestProtocol = {
+      name: f.string('name', init.name),
+      metadata: f.bytes('metadata', init.metadata),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function writeJoinGroupRequestProtocol(w: codec.Writer, value: JoinGroupRequestProtocol): void {
+    w.string(value.name)
+    w.bytes(value.metadata)
+    w.end(value.unknownTags)
+  }
+
+  function readJoinGroupRequestProtocol(r: codec.Reader): JoinGroupRequestProtocol {
+    return r.end({
+      name: r.string('name'),
+      metadata: r.bytes('metadata'),
+    })
+  }
 }
 
 export interface JoinGroupResponse {
@@ -220,76 +215,76 @@ export interface JoinGroupResponseMemberInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillJoinGroupResponse(f: codec.Filler, init: JoinGroupResponseInit, version: number): JoinGroupResponse {
-  const value: JoinGroupResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    generationId: f.int32('generationId', init.generationId, -1),
-    protocolType: f.isNullOrUnset(init.protocolType) ? null : f.string('protocolType', init.protocolType),
-    protocolName: init.protocolName === null ? null : f.string('protocolName', init.protocolName),
-    leader: f.string('leader', init.leader),
-    skipAssignment: f.bool('skipAssignment', init.skipAssignment),
-    memberId: f.string('memberId', init.memberId),
-    members: f.structs('members', init.members, fillJoinGroupResponseMember),
+function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupResponse, JoinGroupResponseInit> {
+  return { fill: fillJoinGroupResponse, write: writeJoinGroupResponse, read: readJoinGroupResponse }
+
+  function fillJoinGroupResponse(f: codec.Filler, init: JoinGroupResponseInit, version: number): JoinGroupResponse {
+    const value: JoinGroupResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      generationId: f.int32('generationId', init.generationId, -1),
+      protocolType: f.nullableString('protocolType', init.protocolType, null),
+      protocolName: f.nullableString('protocolName', init.protocolName),
+      leader: f.string('leader', init.leader),
+      skipAssignment: f.bool('skipAssignment', init.skipAssignment),
+      memberId: f.string('memberId', init.memberId),
+      members: f.structs('members', init.members, fillJoinGroupResponseMember),
+    }
+    if (version <= 6 && value.protocolName === null) value.protocolName = f.refuseNull('protocolName', 'v7+', '')
+    if (version <= 8 && value.skipAssignment) f.refuseAbsent('skipAssignment', 'v9+')
+    return f.finish(init, value, 9, version >= 6)
   }
-  if (version <= 6 && value.protocolName === null) value.protocolName = f.refuseNull('protocolName', 'v7+', '')
-  if (version <= 8 && value.skipAssignment) f.refuseAbsent('skipAssignment', 'v9+')
-  return f.finish(init, value, 9, version >= 6)
-}
 
-function writeJoinGroupResponse(w: codec.Writer, value: JoinGroupResponse): void {
-  const { version } = w
-  if (version >= 2) w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.int32(value.generationId)
-  if (version >= 7) w.string(value.protocolType)
-  w.string(value.protocolName)
-  w.string(value.leader)
-  if (version >= 9) w.bool(value.skipAssignment)
-  w.string(value.memberId)
-  for (const item of w.items(value.members)) writeJoinGroupResponseMember(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readJoinGroupResponse(r: codec.Reader, version: number): JoinGroupResponse {
-  const value: JoinGroupResponse = {
-    throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.errorCode('errorCode'),
-    generationId: r.int32('generationId'),
-    protocolType: version >= 7 ? (r.takeNullString('protocolType') ? null : r.string('protocolType')) : null,
-    protocolName: version >= 7 && r.takeNullString('protocolName') ? null : r.string('protocolName'),
-    leader: r.string('leader'),
-    skipAssignment: version >= 9 ? r.bool('skipAssignment') : false,
-    memberId: r.string('memberId'),
-    members: r.array('members', readJoinGroupResponseMember),
+  function writeJoinGroupResponse(w: codec.Writer, value: JoinGroupResponse): void {
+    const { version } = w
+    if (version >= 2) w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.int32(value.generationId)
+    if (version >= 7) w.string(value.protocolType)
+    w.string(value.protocolName)
+    w.string(value.leader)
+    if (version >= 9) w.bool(value.skipAssignment)
+    w.string(value.memberId)
+    for (const item of w.items(value.members)) writeJoinGroupResponseMember(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillJoinGroupResponseMember(f: codec.Filler, init: JoinGroupResponseMemberInit, version: number): JoinGroupResponseMember {
-  const value: JoinGroupResponseMember = {
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    metadata: f.bytes('metadata', init.metadata),
+  function readJoinGroupResponse(r: codec.Reader, version: number): JoinGroupResponse {
+    return r.end({
+      throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
+      errorCode: r.errorCode('errorCode'),
+      generationId: r.int32('generationId'),
+      protocolType: version >= 7 ? r.nullableString('protocolType') : null,
+      protocolName: version >= 7 && r.takeNullString('protocolName') ? null : r.string('protocolName'),
+      leader: r.string('leader'),
+      skipAssignment: version >= 9 ? r.bool('skipAssignment') : false,
+      memberId: r.string('memberId'),
+      members: r.array('members', readJoinGroupResponseMember),
+    })
   }
-  return f.finish(init, value, 3, version >= 6)
-}
 
-function writeJoinGroupResponseMember(w: codec.Writer, value: JoinGroupResponseMember): void {
-  const { version } = w
-  w.string(value.memberId)
-  if (version >= 5) w.string(value.groupInstanceId)
-  w.bytes(value.metadata)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readJoinGroupResponseMember(r: codec.Reader, version: number): JoinGroupResponseMember {
-  const value: JoinGroupResponseMember = {
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 5 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    metadata: r.bytes('metadata'),
+  function fillJoinGroupResponseMember(f: codec.Filler, init: JoinGroupResponseMemberInit, version: number): JoinGroupResponseMember {
+    const value: JoinGroupResponseMember = {
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      metadata: f.bytes('metadata', init.metadata),
+    }
+    return f.finish(init, value, 3, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function writeJoinGroupResponseMember(w: codec.Writer, value: JoinGroupResponseMember): void {
+    const { version } = w
+    w.string(value.memberId)
+    if (version >= 5) w.string(value.groupInstanceId)
+    w.bytes(value.metadata)
+    w.end(value.unknownTags)
+  }
+
+  function readJoinGroupResponseMember(r: codec.Reader, version: number): JoinGroupResponseMember {
+    return r.end({
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 5 ? r.nullableString('groupInstanceId') : null,
+      metadata: r.bytes('metadata'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const LeaderAndIsr: codec.Api<
     minVersion: 0,
     maxVersion: 7,
     firstFlexibleVersion: 4,
-    fill: fillLeaderAndIsrRequest,
-    write: writeLeaderAndIsrRequest,
-    read: readLeaderAndIsrRequest,
+    functions: functionsOfLeaderAndIsrRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'LeaderAndIsrResponse',
     minVersion: 0,
     maxVersion: 7,
     firstFlexibleVersion: 4,
-    fill: fillLeaderAndIsrResponse,
-    write: writeLeaderAndIsrResponse,
-    read: readLeaderAndIsrResponse,
+    functions: functionsOfLeaderAndIsrResponse,
   }),
 }
 
@@ -168,164 +164,159 @@ export interface LeaderAndIsrRequestLeaderAndIsrLiveLeaderInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLeaderAndIsrRequest(f: codec.Filler, init: LeaderAndIsrRequestInit, version: number): LeaderAndIsrRequest {
-  const value: LeaderAndIsrRequest = {
-    controllerId: f.int32('controllerId', init.controllerId),
-    isKRaftController: f.bool('isKRaftController', init.isKRaftController),
-    controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    type: f.int8('type', init.type),
-    ungroupedPartitionStates: f.structs('ungroupedPartitionStates', init.ungroupedPartitionStates, fillLeaderAndIsrRequestLeaderAndIsrPartitionState),
-    topicStates: f.structs('topicStates', init.topicStates, fillLeaderAndIsrRequestLeaderAndIsrTopicState),
-    liveLeaders: f.structs('liveLeaders', init.liveLeaders, fillLeaderAndIsrRequestLeaderAndIsrLiveLeader),
+function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRequest, LeaderAndIsrRequestInit> {
+  return { fill: fillLeaderAndIsrRequest, write: writeLeaderAndIsrRequest, read: readLeaderAndIsrRequest }
+
+  function fillLeaderAndIsrRequest(f: codec.Filler, init: LeaderAndIsrRequestInit, version: number): LeaderAndIsrRequest {
+    const value: LeaderAndIsrRequest = {
+      controllerId: f.int32('controllerId', init.controllerId),
+      isKRaftController: f.bool('isKRaftController', init.isKRaftController),
+      controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      type: f.int8('type', init.type),
+      ungroupedPartitionStates: f.structs('ungroupedPartitionStates', init.ungroupedPartitionStates, fillLeaderAndIsrPartitionState),
+      topicStates: f.structs('topicStates', init.topicStates, fillLeaderAndIsrTopicState),
+      liveLeaders: f.structs('liveLeaders', init.liveLeaders, fillLeaderAndIsrLiveLeader),
+    }
+    if (version <= 6 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v7+')
+    if (version <= 4 && value.type !== 0) f.refuseAbsent('type', 'v5+')
+    if (version >= 2 && value.ungroupedPartitionStates.length > 0) f.refuseAbsent('ungroupedPartitionStates', 'v0 to v1')
+    if (version <= 1 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v2+')
+    if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v2+')
+    return f.finish(init, value, 8, version >= 4)
   }
-  if (version <= 6 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v7+')
-  if (version <= 4 && value.type !== 0) f.refuseAbsent('type', 'v5+')
-  if (version >= 2 && value.ungroupedPartitionStates.length > 0) f.refuseAbsent('ungroupedPartitionStates', 'v0 to v1')
-  if (version <= 1 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v2+')
-  if (version <= 1 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v2+')
-  return f.finish(init, value, 8, version >= 4)
-}
 
-function writeLeaderAndIsrRequest(w: codec.Writer, value: LeaderAndIsrRequest): void {
-  const { version } = w
-  w.int32(value.controllerId)
-  if (version >= 7) w.bool(value.isKRaftController)
-  w.int32(value.controllerEpoch)
-  if (version >= 2) w.int64(value.brokerEpoch)
-  if (version >= 5) w.int8(value.type)
-  if (version <= 1) for (const item of w.items(value.ungroupedPartitionStates)) writeLeaderAndIsrRequestLeaderAndIsrPartitionState(w, item)
-  if (version >= 2) for (const item of w.items(value.topicStates)) writeLeaderAndIsrRequestLeaderAndIsrTopicState(w, item)
-  for (const item of w.items(value.liveLeaders)) writeLeaderAndIsrRequestLeaderAndIsrLiveLeader(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrRequest(r: codec.Reader, version: number): LeaderAndIsrRequest {
-  const value: LeaderAndIsrRequest = {
-    controllerId: r.int32('controllerId'),
-    isKRaftController: version >= 7 ? r.bool('isKRaftController') : false,
-    controllerEpoch: r.int32('controllerEpoch'),
-    brokerEpoch: version >= 2 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
-    type: version >= 5 ? r.int8('type') : 0,
-    ungroupedPartitionStates: version <= 1 ? r.array('ungroupedPartitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState, 344) : [],
-    topicStates: version >= 2 ? r.array('topicStates', readLeaderAndIsrRequestLeaderAndIsrTopicState) : [],
-    liveLeaders: r.array('liveLeaders', readLeaderAndIsrRequestLeaderAndIsrLiveLeader),
+  function writeLeaderAndIsrRequest(w: codec.Writer, value: LeaderAndIsrRequest): void {
+    const { version } = w
+    w.int32(value.controllerId)
+    if (version >= 7) w.bool(value.isKRaftController)
+    w.int32(value.controllerEpoch)
+    if (version >= 2) w.int64(value.brokerEpoch)
+    if (version >= 5) w.int8(value.type)
+    if (version <= 1) for (const item of w.items(value.ungroupedPartitionStates)) writeLeaderAndIsrPartitionState(w, item)
+    if (version >= 2) for (const item of w.items(value.topicStates)) writeLeaderAndIsrTopicState(w, item)
+    for (const item of w.items(value.liveLeaders)) writeLeaderAndIsrLiveLeader(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaderAndIsrRequestLeaderAndIsrPartitionState(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrPartitionStateInit, version: number): LeaderAndIsrRequestLeaderAndIsrPartitionState {
-  const value: LeaderAndIsrRequestLeaderAndIsrPartitionState = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
-    leader: f.int32('leader', init.leader),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    isr: f.array('isr', init.isr, 'int32'),
-    partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
-    replicas: f.array('replicas', init.replicas, 'int32'),
-    addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
-    removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
-    isNew: f.bool('isNew', init.isNew),
-    leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
+  function readLeaderAndIsrRequest(r: codec.Reader, version: number): LeaderAndIsrRequest {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+      isKRaftController: version >= 7 ? r.bool('isKRaftController') : false,
+      controllerEpoch: r.int32('controllerEpoch'),
+      brokerEpoch: version >= 2 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
+      type: version >= 5 ? r.int8('type') : 0,
+      ungroupedPartitionStates: version <= 1 ? r.array('ungroupedPartitionStates', readLeaderAndIsrPartitionState, 344) : [],
+      topicStates: version >= 2 ? r.array('topicStates', readLeaderAndIsrTopicState) : [],
+      liveLeaders: r.array('liveLeaders', readLeaderAndIsrLiveLeader),
+    })
   }
-  if (version <= 5 && value.leaderRecoveryState !== 0) f.refuseAbsent('leaderRecoveryState', 'v6+')
-  if (version <= 2 && value.addingReplicas.length > 0) f.refuseDropped('addingReplicas', 'v3+')
-  if (version <= 2 && value.removingReplicas.length > 0) f.refuseDropped('removingReplicas', 'v3+')
-  if (version === 0 && value.isNew) f.refuseDropped('isNew', 'v1+')
-  return f.finish(init, value, 12, version >= 4)
-}
 
-function writeLeaderAndIsrRequestLeaderAndIsrPartitionState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrPartitionState): void {
-  const { version } = w
-  if (version <= 1) w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.int32(value.controllerEpoch)
-  w.int32(value.leader)
-  w.int32(value.leaderEpoch)
-  w.int32Array(value.isr)
-  w.int32(value.partitionEpoch)
-  w.int32Array(value.replicas)
-  if (version >= 3) w.int32Array(value.addingReplicas)
-  if (version >= 3) w.int32Array(value.removingReplicas)
-  if (version >= 1) w.bool(value.isNew)
-  if (version >= 6) w.int8(value.leaderRecoveryState)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrRequestLeaderAndIsrPartitionState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrPartitionState {
-  const value: LeaderAndIsrRequestLeaderAndIsrPartitionState = {
-    topicName: version <= 1 ? r.string('topicName') : '',
-    partitionIndex: r.int32('partitionIndex'),
-    controllerEpoch: r.int32('controllerEpoch'),
-    leader: r.int32('leader'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr', 8),
-    partitionEpoch: r.int32('partitionEpoch'),
-    replicas: r.int32Array('replicas', 8),
-    addingReplicas: version >= 3 ? r.int32Array('addingReplicas', 8) : [],
-    removingReplicas: version >= 3 ? r.int32Array('removingReplicas', 8) : [],
-    isNew: version >= 1 ? r.bool('isNew') : false,
-    leaderRecoveryState: version >= 6 ? r.int8('leaderRecoveryState') : 0,
+  function fillLeaderAndIsrPartitionState(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrPartitionStateInit, version: number): LeaderAndIsrRequestLeaderAndIsrPartitionState {
+    const value: LeaderAndIsrRequestLeaderAndIsrPartitionState = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
+      leader: f.int32('leader', init.leader),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      isr: f.array('isr', init.isr, 'int32'),
+      partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch),
+      replicas: f.array('replicas', init.replicas, 'int32'),
+      addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
+      removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
+      isNew: f.bool('isNew', init.isNew),
+      leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
+    }
+    if (version <= 5 && value.leaderRecoveryState !== 0) f.refuseAbsent('leaderRecoveryState', 'v6+')
+    if (version <= 2 && value.addingReplicas.length > 0) f.refuseDropped('addingReplicas', 'v3+')
+    if (version <= 2 && value.removingReplicas.length > 0) f.refuseDropped('removingReplicas', 'v3+')
+    if (version === 0 && value.isNew) f.refuseDropped('isNew', 'v1+')
+    return f.finish(init, value, 12, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaderAndIsrRequestLeaderAndIsrTopicState(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrTopicStateInit, version: number): LeaderAndIsrRequestLeaderAndIsrTopicState {
-  const value: LeaderAndIsrRequestLeaderAndIsrTopicState = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitionStates: f.structs('partitionStates', init.partitionStates, fillLeaderAndIsrRequestLeaderAndIsrPartitionState),
+  function writeLeaderAndIsrPartitionState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrPartitionState): void {
+    const { version } = w
+    if (version <= 1) w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.int32(value.controllerEpoch)
+    w.int32(value.leader)
+    w.int32(value.leaderEpoch)
+    w.int32Array(value.isr)
+    w.int32(value.partitionEpoch)
+    w.int32Array(value.replicas)
+    if (version >= 3) w.int32Array(value.addingReplicas)
+    if (version >= 3) w.int32Array(value.removingReplicas)
+    if (version >= 1) w.bool(value.isNew)
+    if (version >= 6) w.int8(value.leaderRecoveryState)
+    w.end(value.unknownTags)
   }
-  if (version >= 2 && version <= 4 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v5+', 'topicName')
-  return f.finish(init, value, 3, (version <= 1 || version >= 4))
-}
 
-function writeLeaderAndIsrRequestLeaderAndIsrTopicState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrTopicState): void {
-  const { version } = w
-  w.string(value.topicName)
-  if (version >= 5) w.uuid(value.topicId)
-  for (const item of w.items(value.partitionStates)) writeLeaderAndIsrRequestLeaderAndIsrPartitionState(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrRequestLeaderAndIsrTopicState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrTopicState {
-  const value: LeaderAndIsrRequestLeaderAndIsrTopicState = {
-    topicName: r.string('topicName'),
-    topicId: version >= 5 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionStates: r.array('partitionStates', readLeaderAndIsrRequestLeaderAndIsrPartitionState, 344),
+  function readLeaderAndIsrPartitionState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrPartitionState {
+    return r.end({
+      topicName: version <= 1 ? r.string('topicName') : '',
+      partitionIndex: r.int32('partitionIndex'),
+      controllerEpoch: r.int32('controllerEpoch'),
+      leader: r.int32('leader'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      isr: r.int32Array('isr', 8),
+      partitionEpoch: r.int32('partitionEpoch'),
+      replicas: r.int32Array('replicas', 8),
+      addingReplicas: version >= 3 ? r.int32Array('addingReplicas', 8) : [],
+      removingReplicas: version >= 3 ? r.int32Array('removingReplicas', 8) : [],
+      isNew: version >= 1 ? r.bool('isNew') : false,
+      leaderRecoveryState: version >= 6 ? r.int8('leaderRecoveryState') : 0,
+    })
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaderAndIsrRequestLeaderAndIsrLiveLeader(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrLiveLeaderInit, version: number): LeaderAndIsrRequestLeaderAndIsrLiveLeader {
-  const value: LeaderAndIsrRequestLeaderAndIsrLiveLeader = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    hostName: f.string('hostName', init.hostName),
-    port: f.int32('port', init.port),
+  function fillLeaderAndIsrTopicState(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrTopicStateInit, version: number): LeaderAndIsrRequestLeaderAndIsrTopicState {
+    const value: LeaderAndIsrRequestLeaderAndIsrTopicState = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitionStates: f.structs('partitionStates', init.partitionStates, fillLeaderAndIsrPartitionState),
+    }
+    if (version >= 2 && version <= 4 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v5+', 'topicName')
+    return f.finish(init, value, 3, (version <= 1 || version >= 4))
   }
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeLeaderAndIsrRequestLeaderAndIsrLiveLeader(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  w.string(value.hostName)
-  w.int32(value.port)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrRequestLeaderAndIsrLiveLeader(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrLiveLeader {
-  const value: LeaderAndIsrRequestLeaderAndIsrLiveLeader = {
-    brokerId: r.int32('brokerId'),
-    hostName: r.string('hostName'),
-    port: r.int32('port'),
+  function writeLeaderAndIsrTopicState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrTopicState): void {
+    const { version } = w
+    w.string(value.topicName)
+    if (version >= 5) w.uuid(value.topicId)
+    for (const item of w.items(value.partitionStates)) writeLeaderAndIsrPartitionState(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function readLeaderAndIsrTopicState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrTopicState {
+    return r.end({
+      topicName: r.string('topicName'),
+      topicId: version >= 5 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitionStates: r.array('partitionStates', readLeaderAndIsrPartitionState, 344),
+    })
+  }
+
+  function fillLeaderAndIsrLiveLeader(f: codec.Filler, init: LeaderAndIsrRequestLeaderAndIsrLiveLeaderInit, version: number): LeaderAndIsrRequestLeaderAndIsrLiveLeader {
+    const value: LeaderAndIsrRequestLeaderAndIsrLiveLeader = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      hostName: f.string('hostName', init.hostName),
+      port: f.int32('port', init.port),
+    }
+    return f.finish(init, value, 3, version >= 4)
+  }
+
+  function writeLeaderAndIsrLiveLeader(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader): void {
+    w.int32(value.brokerId)
+    w.string(value.hostName)
+    w.int32(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderAndIsrLiveLeader(r: codec.Reader): LeaderAndIsrRequestLeaderAndIsrLiveLeader {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      hostName: r.string('hostName'),
+      port: r.int32('port'),
+    })
+  }
 }
 
 export interface LeaderAndIsrResponse {
@@ -384,81 +375,79 @@ export interface LeaderAndIsrResponseLeaderAndIsrTopicErrorInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLeaderAndIsrResponse(f: codec.Filler, init: LeaderAndIsrResponseInit, version: number): LeaderAndIsrResponse {
-  const value: LeaderAndIsrResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillLeaderAndIsrResponseLeaderAndIsrPartitionError),
-    topics: f.structs('topics', init.topics, fillLeaderAndIsrResponseLeaderAndIsrTopicError),
+function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrResponse, LeaderAndIsrResponseInit> {
+  return { fill: fillLeaderAndIsrResponse, write: writeLeaderAndIsrResponse, read: readLeaderAndIsrResponse }
+
+  function fillLeaderAndIsrResponse(f: codec.Filler, init: LeaderAndIsrResponseInit, version: number): LeaderAndIsrResponse {
+    const value: LeaderAndIsrResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillLeaderAndIsrPartitionError),
+      topics: f.structs('topics', init.topics, fillLeaderAndIsrTopicError),
+    }
+    if (version >= 5 && value.partitionErrors.length > 0) f.refuseAbsent('partitionErrors', 'v0 to v4')
+    if (version <= 4 && value.topics.length > 0) f.refuseAbsent('topics', 'v5+')
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version >= 5 && value.partitionErrors.length > 0) f.refuseAbsent('partitionErrors', 'v0 to v4')
-  if (version <= 4 && value.topics.length > 0) f.refuseAbsent('topics', 'v5+')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeLeaderAndIsrResponse(w: codec.Writer, value: LeaderAndIsrResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  if (version <= 4) for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrResponseLeaderAndIsrPartitionError(w, item)
-  if (version >= 5) for (const item of w.items(value.topics)) writeLeaderAndIsrResponseLeaderAndIsrTopicError(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrResponse(r: codec.Reader, version: number): LeaderAndIsrResponse {
-  const value: LeaderAndIsrResponse = {
-    errorCode: r.errorCode('errorCode'),
-    partitionErrors: version <= 4 ? r.array('partitionErrors', readLeaderAndIsrResponseLeaderAndIsrPartitionError) : [],
-    topics: version >= 5 ? r.array('topics', readLeaderAndIsrResponseLeaderAndIsrTopicError) : [],
+  function writeLeaderAndIsrResponse(w: codec.Writer, value: LeaderAndIsrResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    if (version <= 4) for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrPartitionError(w, item)
+    if (version >= 5) for (const item of w.items(value.topics)) writeLeaderAndIsrTopicError(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaderAndIsrResponseLeaderAndIsrPartitionError(f: codec.Filler, init: LeaderAndIsrResponseLeaderAndIsrPartitionErrorInit, version: number): LeaderAndIsrResponseLeaderAndIsrPartitionError {
-  const value: LeaderAndIsrResponseLeaderAndIsrPartitionError = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function readLeaderAndIsrResponse(r: codec.Reader, version: number): LeaderAndIsrResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      partitionErrors: version <= 4 ? r.array('partitionErrors', readLeaderAndIsrPartitionError) : [],
+      topics: version >= 5 ? r.array('topics', readLeaderAndIsrTopicError) : [],
+    })
   }
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeLeaderAndIsrResponseLeaderAndIsrPartitionError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrPartitionError): void {
-  const { version } = w
-  if (version <= 4) w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrResponseLeaderAndIsrPartitionError(r: codec.Reader, version: number): LeaderAndIsrResponseLeaderAndIsrPartitionError {
-  const value: LeaderAndIsrResponseLeaderAndIsrPartitionError = {
-    topicName: version <= 4 ? r.string('topicName') : '',
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function fillLeaderAndIsrPartitionError(f: codec.Filler, init: LeaderAndIsrResponseLeaderAndIsrPartitionErrorInit, version: number): LeaderAndIsrResponseLeaderAndIsrPartitionError {
+    const value: LeaderAndIsrResponseLeaderAndIsrPartitionError = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaderAndIsrResponseLeaderAndIsrTopicError(f: codec.Filler, init: LeaderAndIsrResponseLeaderAndIsrTopicErrorInit): LeaderAndIsrResponseLeaderAndIsrTopicError {
-  const value: LeaderAndIsrResponseLeaderAndIsrTopicError = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillLeaderAndIsrResponseLeaderAndIsrPartitionError),
+  function writeLeaderAndIsrPartitionError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrPartitionError): void {
+    const { version } = w
+    if (version <= 4) w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeLeaderAndIsrResponseLeaderAndIsrTopicError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrTopicError): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrResponseLeaderAndIsrPartitionError(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readLeaderAndIsrResponseLeaderAndIsrTopicError(r: codec.Reader): LeaderAndIsrResponseLeaderAndIsrTopicError {
-  const value: LeaderAndIsrResponseLeaderAndIsrTopicError = {
-    topicId: r.uuid('topicId'),
-    partitionErrors: r.array('partitionErrors', readLeaderAndIsrResponseLeaderAndIsrPartitionError),
+  function readLeaderAndIsrPartitionError(r: codec.Reader, version: number): LeaderAndIsrResponseLeaderAndIsrPartitionError {
+    return r.end({
+      topicName: version <= 4 ? r.string('topicName') : '',
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillLeaderAndIsrTopicError(f: codec.Filler, init: LeaderAndIsrResponseLeaderAndIsrTopicErrorInit): LeaderAndIsrResponseLeaderAndIsrTopicError {
+    const value: LeaderAndIsrResponseLeaderAndIsrTopicError = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillLeaderAndIsrPartitionError),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeLeaderAndIsrTopicError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrTopicError): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrPartitionError(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderAndIsrTopicError(r: codec.Reader): LeaderAndIsrResponseLeaderAndIsrTopicError {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitionErrors: r.array('partitionErrors', readLeaderAndIsrPartitionError),
+    })
+  }
 }

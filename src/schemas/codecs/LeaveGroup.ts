@@ -17,18 +17,14 @@ export const LeaveGroup: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 4,
-    fill: fillLeaveGroupRequest,
-    write: writeLeaveGroupRequest,
-    read: readLeaveGroupRequest,
+    functions: functionsOfLeaveGroupRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'LeaveGroupResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 4,
-    fill: fillLeaveGroupResponse,
-    write: writeLeaveGroupResponse,
-    read: readLeaveGroupResponse,
+    functions: functionsOfLeaveGroupResponse,
   }),
 }
 
@@ -72,60 +68,60 @@ export interface LeaveGroupRequestMemberIdentityInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLeaveGroupRequest(f: codec.Filler, init: LeaveGroupRequestInit, version: number): LeaveGroupRequest {
-  const value: LeaveGroupRequest = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-    members: f.structs('members', init.members, fillLeaveGroupRequestMemberIdentity),
+function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupRequest, LeaveGroupRequestInit> {
+  return { fill: fillLeaveGroupRequest, write: writeLeaveGroupRequest, read: readLeaveGroupRequest }
+
+  function fillLeaveGroupRequest(f: codec.Filler, init: LeaveGroupRequestInit, version: number): LeaveGroupRequest {
+    const value: LeaveGroupRequest = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+      members: f.structs('members', init.members, fillMemberIdentity),
+    }
+    if (version >= 3 && value.memberId !== '') f.refuseAbsent('memberId', 'v0 to v2')
+    if (version <= 2 && value.members.length > 0) f.refuseAbsent('members', 'v3+')
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version >= 3 && value.memberId !== '') f.refuseAbsent('memberId', 'v0 to v2')
-  if (version <= 2 && value.members.length > 0) f.refuseAbsent('members', 'v3+')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeLeaveGroupRequest(w: codec.Writer, value: LeaveGroupRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  if (version <= 2) w.string(value.memberId)
-  if (version >= 3) for (const item of w.items(value.members)) writeLeaveGroupRequestMemberIdentity(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaveGroupRequest(r: codec.Reader, version: number): LeaveGroupRequest {
-  const value: LeaveGroupRequest = {
-    groupId: r.string('groupId'),
-    memberId: version <= 2 ? r.string('memberId') : '',
-    members: version >= 3 ? r.array('members', readLeaveGroupRequestMemberIdentity) : [],
+  function writeLeaveGroupRequest(w: codec.Writer, value: LeaveGroupRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    if (version <= 2) w.string(value.memberId)
+    if (version >= 3) for (const item of w.items(value.members)) writeMemberIdentity(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaveGroupRequestMemberIdentity(f: codec.Filler, init: LeaveGroupRequestMemberIdentityInit, version: number): LeaveGroupRequestMemberIdentity {
-  const value: LeaveGroupRequestMemberIdentity = {
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    reason: f.isNullOrUnset(init.reason) ? null : f.string('reason', init.reason),
+  function readLeaveGroupRequest(r: codec.Reader, version: number): LeaveGroupRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: version <= 2 ? r.string('memberId') : '',
+      members: version >= 3 ? r.array('members', readMemberIdentity) : [],
+    })
   }
-  return f.finish(init, value, 3, (version <= 2 || version >= 4))
-}
 
-function writeLeaveGroupRequestMemberIdentity(w: codec.Writer, value: LeaveGroupRequestMemberIdentity): void {
-  const { version } = w
-  w.string(value.memberId)
-  w.string(value.groupInstanceId)
-  if (version >= 5) w.string(value.reason)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaveGroupRequestMemberIdentity(r: codec.Reader, version: number): LeaveGroupRequestMemberIdentity {
-  const value: LeaveGroupRequestMemberIdentity = {
-    memberId: r.string('memberId'),
-    groupInstanceId: r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId'),
-    reason: version >= 5 ? (r.takeNullString('reason') ? null : r.string('reason')) : null,
+  function fillMemberIdentity(f: codec.Filler, init: LeaveGroupRequestMemberIdentityInit, version: number): LeaveGroupRequestMemberIdentity {
+    const value: LeaveGroupRequestMemberIdentity = {
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      reason: f.nullableString('reason', init.reason, null),
+    }
+    return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeMemberIdentity(w: codec.Writer, value: LeaveGroupRequestMemberIdentity): void {
+    const { version } = w
+    w.string(value.memberId)
+    w.string(value.groupInstanceId)
+    if (version >= 5) w.string(value.reason)
+    w.end(value.unknownTags)
+  }
+
+  function readMemberIdentity(r: codec.Reader, version: number): LeaveGroupRequestMemberIdentity {
+    return r.end({
+      memberId: r.string('memberId'),
+      groupInstanceId: r.nullableString('groupInstanceId'),
+      reason: version >= 5 ? r.nullableString('reason') : null,
+    })
+  }
 }
 
 export interface LeaveGroupResponse {
@@ -168,57 +164,56 @@ export interface LeaveGroupResponseMemberResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLeaveGroupResponse(f: codec.Filler, init: LeaveGroupResponseInit, version: number): LeaveGroupResponse {
-  const value: LeaveGroupResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    members: f.structs('members', init.members, fillLeaveGroupResponseMemberResponse),
+function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupResponse, LeaveGroupResponseInit> {
+  return { fill: fillLeaveGroupResponse, write: writeLeaveGroupResponse, read: readLeaveGroupResponse }
+
+  function fillLeaveGroupResponse(f: codec.Filler, init: LeaveGroupResponseInit, version: number): LeaveGroupResponse {
+    const value: LeaveGroupResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      members: f.structs('members', init.members, fillMemberResponse),
+    }
+    if (version <= 2 && value.members.length > 0) f.refuseAbsent('members', 'v3+')
+    return f.finish(init, value, 3, version >= 4)
   }
-  if (version <= 2 && value.members.length > 0) f.refuseAbsent('members', 'v3+')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeLeaveGroupResponse(w: codec.Writer, value: LeaveGroupResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if (version >= 3) for (const item of w.items(value.members)) writeLeaveGroupResponseMemberResponse(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaveGroupResponse(r: codec.Reader, version: number): LeaveGroupResponse {
-  const value: LeaveGroupResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.errorCode('errorCode'),
-    members: version >= 3 ? r.array('members', readLeaveGroupResponseMemberResponse) : [],
+  function writeLeaveGroupResponse(w: codec.Writer, value: LeaveGroupResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    if (version >= 3) for (const item of w.items(value.members)) writeMemberResponse(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillLeaveGroupResponseMemberResponse(f: codec.Filler, init: LeaveGroupResponseMemberResponseInit, version: number): LeaveGroupResponseMemberResponse {
-  const value: LeaveGroupResponseMemberResponse = {
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: init.groupInstanceId === null ? null : f.string('groupInstanceId', init.groupInstanceId),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function readLeaveGroupResponse(r: codec.Reader, version: number): LeaveGroupResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: r.errorCode('errorCode'),
+      members: version >= 3 ? r.array('members', readMemberResponse) : [],
+    })
   }
-  return f.finish(init, value, 3, (version <= 2 || version >= 4))
-}
 
-function writeLeaveGroupResponseMemberResponse(w: codec.Writer, value: LeaveGroupResponseMemberResponse): void {
-  const { version } = w
-  w.string(value.memberId)
-  w.string(value.groupInstanceId)
-  w.int16(value.errorCode)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readLeaveGroupResponseMemberResponse(r: codec.Reader, version: number): LeaveGroupResponseMemberResponse {
-  const value: LeaveGroupResponseMemberResponse = {
-    memberId: r.string('memberId'),
-    groupInstanceId: r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId'),
-    errorCode: r.errorCode('errorCode'),
+  function fillMemberResponse(f: codec.Filler, init: LeaveGroupResponseMemberResponseInit, version: number): LeaveGroupResponseMemberResponse {
+    const value: LeaveGroupResponseMemberResponse = {
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeMemberResponse(w: codec.Writer, value: LeaveGroupResponseMemberResponse): void {
+    w.string(value.memberId)
+    w.string(value.groupInstanceId)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readMemberResponse(r: codec.Reader): LeaveGroupResponseMemberResponse {
+    return r.end({
+      memberId: r.string('memberId'),
+      groupInstanceId: r.nullableString('groupInstanceId'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

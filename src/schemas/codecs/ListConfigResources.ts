@@ -17,18 +17,14 @@ export const ListConfigResources: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillListConfigResourcesRequest,
-    write: writeListConfigResourcesRequest,
-    read: readListConfigResourcesRequest,
+    functions: functionsOfListConfigResourcesRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ListConfigResourcesResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillListConfigResourcesResponse,
-    write: writeListConfigResourcesResponse,
-    read: readListConfigResourcesResponse,
+    functions: functionsOfListConfigResourcesResponse,
   }),
 }
 
@@ -44,26 +40,28 @@ export interface ListConfigResourcesRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListConfigResourcesRequest(f: codec.Filler, init: ListConfigResourcesRequestInit, version: number): ListConfigResourcesRequest {
-  const value: ListConfigResourcesRequest = {
-    resourceTypes: f.array('resourceTypes', init.resourceTypes, 'int8'),
-  }
-  if (version === 0 && value.resourceTypes.length > 0) f.refuseAbsent('resourceTypes', 'v1+')
-  return f.finish(init, value, 1, true)
-}
+function functionsOfListConfigResourcesRequest(): codec.MessageFunctions<ListConfigResourcesRequest, ListConfigResourcesRequestInit> {
+  return { fill: fillListConfigResourcesRequest, write: writeListConfigResourcesRequest, read: readListConfigResourcesRequest }
 
-function writeListConfigResourcesRequest(w: codec.Writer, value: ListConfigResourcesRequest): void {
-  const { version } = w
-  if (version >= 1) for (const item of w.items(value.resourceTypes)) w.int8(item)
-  w.tags(value.unknownTags)
-}
-
-function readListConfigResourcesRequest(r: codec.Reader, version: number): ListConfigResourcesRequest {
-  const value: ListConfigResourcesRequest = {
-    resourceTypes: version >= 1 ? r.array('resourceTypes', (r) => r.int8('')) : [],
+  function fillListConfigResourcesRequest(f: codec.Filler, init: ListConfigResourcesRequestInit, version: number): ListConfigResourcesRequest {
+    const value: ListConfigResourcesRequest = {
+      resourceTypes: f.array('resourceTypes', init.resourceTypes, 'int8'),
+    }
+    if (version === 0 && value.resourceTypes.length > 0) f.refuseAbsent('resourceTypes', 'v1+')
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeListConfigResourcesRequest(w: codec.Writer, value: ListConfigResourcesRequest): void {
+    const { version } = w
+    if (version >= 1) for (const item of w.items(value.resourceTypes)) w.int8(item)
+    w.end(value.unknownTags)
+  }
+
+  function readListConfigResourcesRequest(r: codec.Reader, version: number): ListConfigResourcesRequest {
+    return r.end({
+      resourceTypes: version >= 1 ? r.array('resourceTypes', (r) => r.int8('')) : [],
+    })
+  }
 }
 
 export interface ListConfigResourcesResponse {
@@ -102,52 +100,52 @@ export interface ListConfigResourcesResponseConfigResourceInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListConfigResourcesResponse(f: codec.Filler, init: ListConfigResourcesResponseInit): ListConfigResourcesResponse {
-  const value: ListConfigResourcesResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    configResources: f.structs('configResources', init.configResources, fillListConfigResourcesResponseConfigResource),
+function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListConfigResourcesResponse, ListConfigResourcesResponseInit> {
+  return { fill: fillListConfigResourcesResponse, write: writeListConfigResourcesResponse, read: readListConfigResourcesResponse }
+
+  function fillListConfigResourcesResponse(f: codec.Filler, init: ListConfigResourcesResponseInit): ListConfigResourcesResponse {
+    const value: ListConfigResourcesResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      configResources: f.structs('configResources', init.configResources, fillConfigResource),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeListConfigResourcesResponse(w: codec.Writer, value: ListConfigResourcesResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.configResources)) writeListConfigResourcesResponseConfigResource(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readListConfigResourcesResponse(r: codec.Reader): ListConfigResourcesResponse {
-  const value: ListConfigResourcesResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    configResources: r.array('configResources', readListConfigResourcesResponseConfigResource),
+  function writeListConfigResourcesResponse(w: codec.Writer, value: ListConfigResourcesResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.configResources)) writeConfigResource(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillListConfigResourcesResponseConfigResource(f: codec.Filler, init: ListConfigResourcesResponseConfigResourceInit): ListConfigResourcesResponseConfigResource {
-  const value: ListConfigResourcesResponseConfigResource = {
-    resourceName: f.string('resourceName', init.resourceName),
-    resourceType: f.int8('resourceType', init.resourceType, 16),
+  function readListConfigResourcesResponse(r: codec.Reader): ListConfigResourcesResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      configResources: r.array('configResources', readConfigResource),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeListConfigResourcesResponseConfigResource(w: codec.Writer, value: ListConfigResourcesResponseConfigResource): void {
-  const { version } = w
-  w.string(value.resourceName)
-  if (version >= 1) w.int8(value.resourceType)
-  w.tags(value.unknownTags)
-}
-
-function readListConfigResourcesResponseConfigResource(r: codec.Reader, version: number): ListConfigResourcesResponseConfigResource {
-  const value: ListConfigResourcesResponseConfigResource = {
-    resourceName: r.string('resourceName'),
-    resourceType: version >= 1 ? r.int8('resourceType') : 16,
+  function fillConfigResource(f: codec.Filler, init: ListConfigResourcesResponseConfigResourceInit): ListConfigResourcesResponseConfigResource {
+    const value: ListConfigResourcesResponseConfigResource = {
+      resourceName: f.string('resourceName', init.resourceName),
+      resourceType: f.int8('resourceType', init.resourceType, 16),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeConfigResource(w: codec.Writer, value: ListConfigResourcesResponseConfigResource): void {
+    const { version } = w
+    w.string(value.resourceName)
+    if (version >= 1) w.int8(value.resourceType)
+    w.end(value.unknownTags)
+  }
+
+  function readConfigResource(r: codec.Reader, version: number): ListConfigResourcesResponseConfigResource {
+    return r.end({
+      resourceName: r.string('resourceName'),
+      resourceType: version >= 1 ? r.int8('resourceType') : 16,
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const ListGroups: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillListGroupsRequest,
-    write: writeListGroupsRequest,
-    read: readListGroupsRequest,
+    functions: functionsOfListGroupsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ListGroupsResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 3,
-    fill: fillListGroupsResponse,
-    write: writeListGroupsResponse,
-    read: readListGroupsResponse,
+    functions: functionsOfListGroupsResponse,
   }),
 }
 
@@ -48,30 +44,32 @@ export interface ListGroupsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListGroupsRequest(f: codec.Filler, init: ListGroupsRequestInit, version: number): ListGroupsRequest {
-  const value: ListGroupsRequest = {
-    statesFilter: f.array('statesFilter', init.statesFilter, 'string'),
-    typesFilter: f.array('typesFilter', init.typesFilter, 'string'),
-  }
-  if (version <= 3 && value.statesFilter.length > 0) f.refuseAbsent('statesFilter', 'v4+')
-  if (version <= 4 && value.typesFilter.length > 0) f.refuseAbsent('typesFilter', 'v5+')
-  return f.finish(init, value, 2, version >= 3)
-}
+function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsRequest, ListGroupsRequestInit> {
+  return { fill: fillListGroupsRequest, write: writeListGroupsRequest, read: readListGroupsRequest }
 
-function writeListGroupsRequest(w: codec.Writer, value: ListGroupsRequest): void {
-  const { version } = w
-  if (version >= 4) for (const item of w.items(value.statesFilter)) w.string(item)
-  if (version >= 5) for (const item of w.items(value.typesFilter)) w.string(item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readListGroupsRequest(r: codec.Reader, version: number): ListGroupsRequest {
-  const value: ListGroupsRequest = {
-    statesFilter: version >= 4 ? r.array('statesFilter', (r) => r.string('')) : [],
-    typesFilter: version >= 5 ? r.array('typesFilter', (r) => r.string('')) : [],
+  function fillListGroupsRequest(f: codec.Filler, init: ListGroupsRequestInit, version: number): ListGroupsRequest {
+    const value: ListGroupsRequest = {
+      statesFilter: f.array('statesFilter', init.statesFilter, 'string'),
+      typesFilter: f.array('typesFilter', init.typesFilter, 'string'),
+    }
+    if (version <= 3 && value.statesFilter.length > 0) f.refuseAbsent('statesFilter', 'v4+')
+    if (version <= 4 && value.typesFilter.length > 0) f.refuseAbsent('typesFilter', 'v5+')
+    return f.finish(init, value, 2, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeListGroupsRequest(w: codec.Writer, value: ListGroupsRequest): void {
+    const { version } = w
+    if (version >= 4) for (const item of w.items(value.statesFilter)) w.string(item)
+    if (version >= 5) for (const item of w.items(value.typesFilter)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readListGroupsRequest(r: codec.Reader, version: number): ListGroupsRequest {
+    return r.end({
+      statesFilter: version >= 4 ? r.array('statesFilter', (r) => r.string('')) : [],
+      typesFilter: version >= 5 ? r.array('typesFilter', (r) => r.string('')) : [],
+    })
+  }
 }
 
 export interface ListGroupsResponse {
@@ -118,59 +116,59 @@ export interface ListGroupsResponseListedGroupInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListGroupsResponse(f: codec.Filler, init: ListGroupsResponseInit, version: number): ListGroupsResponse {
-  const value: ListGroupsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    groups: f.structs('groups', init.groups, fillListGroupsResponseListedGroup),
+function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsResponse, ListGroupsResponseInit> {
+  return { fill: fillListGroupsResponse, write: writeListGroupsResponse, read: readListGroupsResponse }
+
+  function fillListGroupsResponse(f: codec.Filler, init: ListGroupsResponseInit, version: number): ListGroupsResponse {
+    const value: ListGroupsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      groups: f.structs('groups', init.groups, fillListedGroup),
+    }
+    return f.finish(init, value, 3, version >= 3)
   }
-  return f.finish(init, value, 3, version >= 3)
-}
 
-function writeListGroupsResponse(w: codec.Writer, value: ListGroupsResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.groups)) writeListGroupsResponseListedGroup(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readListGroupsResponse(r: codec.Reader, version: number): ListGroupsResponse {
-  const value: ListGroupsResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.errorCode('errorCode'),
-    groups: r.array('groups', readListGroupsResponseListedGroup),
+  function writeListGroupsResponse(w: codec.Writer, value: ListGroupsResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.groups)) writeListedGroup(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillListGroupsResponseListedGroup(f: codec.Filler, init: ListGroupsResponseListedGroupInit, version: number): ListGroupsResponseListedGroup {
-  const value: ListGroupsResponseListedGroup = {
-    groupId: f.string('groupId', init.groupId),
-    protocolType: f.string('protocolType', init.protocolType),
-    groupState: f.string('groupState', init.groupState),
-    groupType: f.string('groupType', init.groupType),
+  function readListGroupsResponse(r: codec.Reader, version: number): ListGroupsResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: r.errorCode('errorCode'),
+      groups: r.array('groups', readListedGroup),
+    })
   }
-  return f.finish(init, value, 4, version >= 3)
-}
 
-function writeListGroupsResponseListedGroup(w: codec.Writer, value: ListGroupsResponseListedGroup): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.string(value.protocolType)
-  if (version >= 4) w.string(value.groupState)
-  if (version >= 5) w.string(value.groupType)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readListGroupsResponseListedGroup(r: codec.Reader, version: number): ListGroupsResponseListedGroup {
-  const value: ListGroupsResponseListedGroup = {
-    groupId: r.string('groupId'),
-    protocolType: r.string('protocolType'),
-    groupState: version >= 4 ? r.string('groupState') : '',
-    groupType: version >= 5 ? r.string('groupType') : '',
+  function fillListedGroup(f: codec.Filler, init: ListGroupsResponseListedGroupInit, version: number): ListGroupsResponseListedGroup {
+    const value: ListGroupsResponseListedGroup = {
+      groupId: f.string('groupId', init.groupId),
+      protocolType: f.string('protocolType', init.protocolType),
+      groupState: f.string('groupState', init.groupState),
+      groupType: f.string('groupType', init.groupType),
+    }
+    return f.finish(init, value, 4, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function writeListedGroup(w: codec.Writer, value: ListGroupsResponseListedGroup): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.string(value.protocolType)
+    if (version >= 4) w.string(value.groupState)
+    if (version >= 5) w.string(value.groupType)
+    w.end(value.unknownTags)
+  }
+
+  function readListedGroup(r: codec.Reader, version: number): ListGroupsResponseListedGroup {
+    return r.end({
+      groupId: r.string('groupId'),
+      protocolType: r.string('protocolType'),
+      groupState: version >= 4 ? r.string('groupState') : '',
+      groupType: version >= 5 ? r.string('groupType') : '',
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const ListOffsets: codec.Api<
     minVersion: 0,
     maxVersion: 11,
     firstFlexibleVersion: 6,
-    fill: fillListOffsetsRequest,
-    write: writeListOffsetsRequest,
-    read: readListOffsetsRequest,
+    functions: functionsOfListOffsetsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ListOffsetsResponse',
     minVersion: 0,
     maxVersion: 11,
     firstFlexibleVersion: 6,
-    fill: fillListOffsetsResponse,
-    write: writeListOffsetsResponse,
-    read: readListOffsetsResponse,
+    functions: functionsOfListOffsetsResponse,
   }),
 }
 
@@ -96,91 +92,88 @@ export interface ListOffsetsRequestListOffsetsPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListOffsetsRequest(f: codec.Filler, init: ListOffsetsRequestInit, version: number): ListOffsetsRequest {
-  const value: ListOffsetsRequest = {
-    replicaId: f.int32('replicaId', init.replicaId),
-    isolationLevel: f.int8('isolationLevel', init.isolationLevel),
-    topics: f.structs('topics', init.topics, fillListOffsetsRequestListOffsetsTopic),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequest, ListOffsetsRequestInit> {
+  return { fill: fillListOffsetsRequest, write: writeListOffsetsRequest, read: readListOffsetsRequest }
+
+  function fillListOffsetsRequest(f: codec.Filler, init: ListOffsetsRequestInit, version: number): ListOffsetsRequest {
+    const value: ListOffsetsRequest = {
+      replicaId: f.int32('replicaId', init.replicaId),
+      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
+      topics: f.structs('topics', init.topics, fillListOffsetsTopic),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+    }
+    if (version <= 1 && value.isolationLevel !== 0) f.refuseAbsent('isolationLevel', 'v2+')
+    return f.finish(init, value, 4, version >= 6)
   }
-  if (version <= 1 && value.isolationLevel !== 0) f.refuseAbsent('isolationLevel', 'v2+')
-  return f.finish(init, value, 4, version >= 6)
-}
 
-function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest): void {
-  const { version } = w
-  w.int32(value.replicaId)
-  if (version >= 2) w.int8(value.isolationLevel)
-  for (const item of w.items(value.topics)) writeListOffsetsRequestListOffsetsTopic(w, item)
-  if (version >= 10) w.int32(value.timeoutMs)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsRequest(r: codec.Reader, version: number): ListOffsetsRequest {
-  const value: ListOffsetsRequest = {
-    replicaId: r.int32('replicaId'),
-    isolationLevel: version >= 2 ? r.int8('isolationLevel') : 0,
-    topics: r.array('topics', readListOffsetsRequestListOffsetsTopic),
-    timeoutMs: version >= 10 ? r.int32('timeoutMs') : 0,
+  function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest): void {
+    const { version } = w
+    w.int32(value.replicaId)
+    if (version >= 2) w.int8(value.isolationLevel)
+    for (const item of w.items(value.topics)) writeListOffsetsTopic(w, item)
+    if (version >= 10) w.int32(value.timeoutMs)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillListOffsetsRequestListOffsetsTopic(f: codec.Filler, init: ListOffsetsRequestListOffsetsTopicInit, version: number): ListOffsetsRequestListOffsetsTopic {
-  const value: ListOffsetsRequestListOffsetsTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillListOffsetsRequestListOffsetsPartition),
+  function readListOffsetsRequest(r: codec.Reader, version: number): ListOffsetsRequest {
+    return r.end({
+      replicaId: r.int32('replicaId'),
+      isolationLevel: version >= 2 ? r.int8('isolationLevel') : 0,
+      topics: r.array('topics', readListOffsetsTopic),
+      timeoutMs: version >= 10 ? r.int32('timeoutMs') : 0,
+    })
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeListOffsetsRequestListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeListOffsetsRequestListOffsetsPartition(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsRequestListOffsetsTopic(r: codec.Reader, version: number): ListOffsetsRequestListOffsetsTopic {
-  const value: ListOffsetsRequestListOffsetsTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readListOffsetsRequestListOffsetsPartition),
+  function fillListOffsetsTopic(f: codec.Filler, init: ListOffsetsRequestListOffsetsTopicInit, version: number): ListOffsetsRequestListOffsetsTopic {
+    const value: ListOffsetsRequestListOffsetsTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillListOffsetsPartition),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillListOffsetsRequestListOffsetsPartition(f: codec.Filler, init: ListOffsetsRequestListOffsetsPartitionInit, version: number): ListOffsetsRequestListOffsetsPartition {
-  const value: ListOffsetsRequestListOffsetsPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
-    timestamp: f.int64('timestamp', init.timestamp),
-    maxNumOffsets: f.int32('maxNumOffsets', init.maxNumOffsets, 1),
+  function writeListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeListOffsetsPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1 && value.maxNumOffsets !== 1) f.refuseAbsent('maxNumOffsets', 'v0')
-  if (version <= 3 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v4+')
-  return f.finish(init, value, 4, version >= 6)
-}
 
-function writeListOffsetsRequestListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  if (version >= 4) w.int32(value.currentLeaderEpoch)
-  w.int64(value.timestamp)
-  if (version === 0) w.int32(value.maxNumOffsets)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsRequestListOffsetsPartition(r: codec.Reader, version: number): ListOffsetsRequestListOffsetsPartition {
-  const value: ListOffsetsRequestListOffsetsPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    currentLeaderEpoch: version >= 4 ? r.int32('currentLeaderEpoch') : -1,
-    timestamp: r.int64('timestamp'),
-    maxNumOffsets: version === 0 ? r.int32('maxNumOffsets') : 1,
+  function readListOffsetsTopic(r: codec.Reader): ListOffsetsRequestListOffsetsTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readListOffsetsPartition),
+    })
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function fillListOffsetsPartition(f: codec.Filler, init: ListOffsetsRequestListOffsetsPartitionInit, version: number): ListOffsetsRequestListOffsetsPartition {
+    const value: ListOffsetsRequestListOffsetsPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      timestamp: f.int64('timestamp', init.timestamp),
+      maxNumOffsets: f.int32('maxNumOffsets', init.maxNumOffsets, 1),
+    }
+    if (version >= 1 && value.maxNumOffsets !== 1) f.refuseAbsent('maxNumOffsets', 'v0')
+    if (version <= 3 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v4+')
+    return f.finish(init, value, 4, version >= 6)
+  }
+
+  function writeListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    if (version >= 4) w.int32(value.currentLeaderEpoch)
+    w.int64(value.timestamp)
+    if (version === 0) w.int32(value.maxNumOffsets)
+    w.end(value.unknownTags)
+  }
+
+  function readListOffsetsPartition(r: codec.Reader, version: number): ListOffsetsRequestListOffsetsPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      currentLeaderEpoch: version >= 4 ? r.int32('currentLeaderEpoch') : -1,
+      timestamp: r.int64('timestamp'),
+      maxNumOffsets: version === 0 ? r.int32('maxNumOffsets') : 1,
+    })
+  }
 }
 
 export interface ListOffsetsResponse {
@@ -247,90 +240,87 @@ export interface ListOffsetsResponseListOffsetsPartitionResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListOffsetsResponse(f: codec.Filler, init: ListOffsetsResponseInit, version: number): ListOffsetsResponse {
-  const value: ListOffsetsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillListOffsetsResponseListOffsetsTopicResponse),
+function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsResponse, ListOffsetsResponseInit> {
+  return { fill: fillListOffsetsResponse, write: writeListOffsetsResponse, read: readListOffsetsResponse }
+
+  function fillListOffsetsResponse(f: codec.Filler, init: ListOffsetsResponseInit, version: number): ListOffsetsResponse {
+    const value: ListOffsetsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillListOffsetsTopicResponse),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse): void {
-  const { version } = w
-  if (version >= 2) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeListOffsetsResponseListOffsetsTopicResponse(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsResponse(r: codec.Reader, version: number): ListOffsetsResponse {
-  const value: ListOffsetsResponse = {
-    throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
-    topics: r.array('topics', readListOffsetsResponseListOffsetsTopicResponse),
+  function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse): void {
+    const { version } = w
+    if (version >= 2) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeListOffsetsTopicResponse(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillListOffsetsResponseListOffsetsTopicResponse(f: codec.Filler, init: ListOffsetsResponseListOffsetsTopicResponseInit, version: number): ListOffsetsResponseListOffsetsTopicResponse {
-  const value: ListOffsetsResponseListOffsetsTopicResponse = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillListOffsetsResponseListOffsetsPartitionResponse),
+  function readListOffsetsResponse(r: codec.Reader, version: number): ListOffsetsResponse {
+    return r.end({
+      throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
+      topics: r.array('topics', readListOffsetsTopicResponse),
+    })
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeListOffsetsResponseListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeListOffsetsResponseListOffsetsPartitionResponse(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsResponseListOffsetsTopicResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsTopicResponse {
-  const value: ListOffsetsResponseListOffsetsTopicResponse = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readListOffsetsResponseListOffsetsPartitionResponse),
+  function fillListOffsetsTopicResponse(f: codec.Filler, init: ListOffsetsResponseListOffsetsTopicResponseInit, version: number): ListOffsetsResponseListOffsetsTopicResponse {
+    const value: ListOffsetsResponseListOffsetsTopicResponse = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillListOffsetsPartitionResponse),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillListOffsetsResponseListOffsetsPartitionResponse(f: codec.Filler, init: ListOffsetsResponseListOffsetsPartitionResponseInit, version: number): ListOffsetsResponseListOffsetsPartitionResponse {
-  const value: ListOffsetsResponseListOffsetsPartitionResponse = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    oldStyleOffsets: f.array('oldStyleOffsets', init.oldStyleOffsets, 'int64'),
-    timestamp: f.int64('timestamp', init.timestamp, codec.MINUS_ONE),
-    offset: f.int64('offset', init.offset, codec.MINUS_ONE),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+  function writeListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeListOffsetsPartitionResponse(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1 && value.oldStyleOffsets.length > 0) f.refuseAbsent('oldStyleOffsets', 'v0')
-  if (version === 0 && value.timestamp !== codec.MINUS_ONE) f.refuseAbsent('timestamp', 'v1+')
-  if (version === 0 && value.offset !== codec.MINUS_ONE) f.refuseAbsent('offset', 'v1+')
-  if (version <= 3 && value.leaderEpoch !== -1) f.refuseAbsent('leaderEpoch', 'v4+')
-  return f.finish(init, value, 6, version >= 6)
-}
 
-function writeListOffsetsResponseListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version === 0) for (const item of w.items(value.oldStyleOffsets)) w.int64(item)
-  if (version >= 1) w.int64(value.timestamp)
-  if (version >= 1) w.int64(value.offset)
-  if (version >= 4) w.int32(value.leaderEpoch)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readListOffsetsResponseListOffsetsPartitionResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsPartitionResponse {
-  const value: ListOffsetsResponseListOffsetsPartitionResponse = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    oldStyleOffsets: version === 0 ? r.array('oldStyleOffsets', (r) => r.int64('')) : [],
-    timestamp: version >= 1 ? r.int64('timestamp') : codec.MINUS_ONE,
-    offset: version >= 1 ? r.int64('offset') : codec.MINUS_ONE,
-    leaderEpoch: version >= 4 ? r.int32('leaderEpoch') : -1,
+  function readListOffsetsTopicResponse(r: codec.Reader): ListOffsetsResponseListOffsetsTopicResponse {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readListOffsetsPartitionResponse),
+    })
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function fillListOffsetsPartitionResponse(f: codec.Filler, init: ListOffsetsResponseListOffsetsPartitionResponseInit, version: number): ListOffsetsResponseListOffsetsPartitionResponse {
+    const value: ListOffsetsResponseListOffsetsPartitionResponse = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      oldStyleOffsets: f.array('oldStyleOffsets', init.oldStyleOffsets, 'int64'),
+      timestamp: f.int64('timestamp', init.timestamp, codec.MINUS_ONE),
+      offset: f.int64('offset', init.offset, codec.MINUS_ONE),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+    }
+    if (version >= 1 && value.oldStyleOffsets.length > 0) f.refuseAbsent('oldStyleOffsets', 'v0')
+    if (version === 0 && value.timestamp !== codec.MINUS_ONE) f.refuseAbsent('timestamp', 'v1+')
+    if (version === 0 && value.offset !== codec.MINUS_ONE) f.refuseAbsent('offset', 'v1+')
+    if (version <= 3 && value.leaderEpoch !== -1) f.refuseAbsent('leaderEpoch', 'v4+')
+    return f.finish(init, value, 6, version >= 6)
+  }
+
+  function writeListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    if (version === 0) for (const item of w.items(value.oldStyleOffsets)) w.int64(item)
+    if (version >= 1) w.int64(value.timestamp)
+    if (version >= 1) w.int64(value.offset)
+    if (version >= 4) w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readListOffsetsPartitionResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsPartitionResponse {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      oldStyleOffsets: version === 0 ? r.array('oldStyleOffsets', (r) => r.int64('')) : [],
+      timestamp: version >= 1 ? r.int64('timestamp') : codec.MINUS_ONE,
+      offset: version >= 1 ? r.int64('offset') : codec.MINUS_ONE,
+      leaderEpoch: version >= 4 ? r.int32('leaderEpoch') : -1,
+    })
+  }
 }

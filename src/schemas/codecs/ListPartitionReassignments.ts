@@ -17,18 +17,14 @@ export const ListPartitionReassignments: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillListPartitionReassignmentsRequest,
-    write: writeListPartitionReassignmentsRequest,
-    read: readListPartitionReassignmentsRequest,
+    functions: functionsOfListPartitionReassignmentsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ListPartitionReassignmentsResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillListPartitionReassignmentsResponse,
-    write: writeListPartitionReassignmentsResponse,
-    read: readListPartitionReassignmentsResponse,
+    functions: functionsOfListPartitionReassignmentsResponse,
   }),
 }
 
@@ -64,50 +60,50 @@ export interface ListPartitionReassignmentsRequestListPartitionReassignmentsTopi
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListPartitionReassignmentsRequest(f: codec.Filler, init: ListPartitionReassignmentsRequestInit): ListPartitionReassignmentsRequest {
-  const value: ListPartitionReassignmentsRequest = {
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
-    topics: f.isNullOrUnset(init.topics) ? null : f.structs('topics', init.topics, fillListPartitionReassignmentsRequestListPartitionReassignmentsTopics),
+function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<ListPartitionReassignmentsRequest, ListPartitionReassignmentsRequestInit> {
+  return { fill: fillListPartitionReassignmentsRequest, write: writeListPartitionReassignmentsRequest, read: readListPartitionReassignmentsRequest }
+
+  function fillListPartitionReassignmentsRequest(f: codec.Filler, init: ListPartitionReassignmentsRequestInit): ListPartitionReassignmentsRequest {
+    const value: ListPartitionReassignmentsRequest = {
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+      topics: f.isNullOrUnset(init.topics) ? null : f.structs('topics', init.topics, fillListPartitionReassignmentsTopics),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeListPartitionReassignmentsRequest(w: codec.Writer, value: ListPartitionReassignmentsRequest): void {
-  w.int32(value.timeoutMs)
-  for (const item of w.items(value.topics)) writeListPartitionReassignmentsRequestListPartitionReassignmentsTopics(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readListPartitionReassignmentsRequest(r: codec.Reader): ListPartitionReassignmentsRequest {
-  const value: ListPartitionReassignmentsRequest = {
-    timeoutMs: r.int32('timeoutMs'),
-    topics: r.takeNullLength('topics') ? null : r.array('topics', readListPartitionReassignmentsRequestListPartitionReassignmentsTopics),
+  function writeListPartitionReassignmentsRequest(w: codec.Writer, value: ListPartitionReassignmentsRequest): void {
+    w.int32(value.timeoutMs)
+    for (const item of w.items(value.topics)) writeListPartitionReassignmentsTopics(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillListPartitionReassignmentsRequestListPartitionReassignmentsTopics(f: codec.Filler, init: ListPartitionReassignmentsRequestListPartitionReassignmentsTopicsInit): ListPartitionReassignmentsRequestListPartitionReassignmentsTopics {
-  const value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics = {
-    name: f.string('name', init.name),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function readListPartitionReassignmentsRequest(r: codec.Reader): ListPartitionReassignmentsRequest {
+    return r.end({
+      timeoutMs: r.int32('timeoutMs'),
+      topics: r.takeNullLength('topics') ? null : r.array('topics', readListPartitionReassignmentsTopics),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeListPartitionReassignmentsRequestListPartitionReassignmentsTopics(w: codec.Writer, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): void {
-  w.string(value.name)
-  w.int32Array(value.partitionIndexes)
-  w.tags(value.unknownTags)
-}
-
-function readListPartitionReassignmentsRequestListPartitionReassignmentsTopics(r: codec.Reader): ListPartitionReassignmentsRequestListPartitionReassignmentsTopics {
-  const value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics = {
-    name: r.string('name'),
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function fillListPartitionReassignmentsTopics(f: codec.Filler, init: ListPartitionReassignmentsRequestListPartitionReassignmentsTopicsInit): ListPartitionReassignmentsRequestListPartitionReassignmentsTopics {
+    const value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics = {
+      name: f.string('name', init.name),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeListPartitionReassignmentsTopics(w: codec.Writer, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): void {
+    w.string(value.name)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
+  }
+
+  function readListPartitionReassignmentsTopics(r: codec.Reader): ListPartitionReassignmentsRequestListPartitionReassignmentsTopics {
+    return r.end({
+      name: r.string('name'),
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
+  }
 }
 
 export interface ListPartitionReassignmentsResponse {
@@ -174,83 +170,81 @@ export interface ListPartitionReassignmentsResponseOngoingPartitionReassignmentI
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListPartitionReassignmentsResponse(f: codec.Filler, init: ListPartitionReassignmentsResponseInit): ListPartitionReassignmentsResponse {
-  const value: ListPartitionReassignmentsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    topics: f.structs('topics', init.topics, fillListPartitionReassignmentsResponseOngoingTopicReassignment),
+function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions<ListPartitionReassignmentsResponse, ListPartitionReassignmentsResponseInit> {
+  return { fill: fillListPartitionReassignmentsResponse, write: writeListPartitionReassignmentsResponse, read: readListPartitionReassignmentsResponse }
+
+  function fillListPartitionReassignmentsResponse(f: codec.Filler, init: ListPartitionReassignmentsResponseInit): ListPartitionReassignmentsResponse {
+    const value: ListPartitionReassignmentsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      topics: f.structs('topics', init.topics, fillOngoingTopicReassignment),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeListPartitionReassignmentsResponse(w: codec.Writer, value: ListPartitionReassignmentsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  for (const item of w.items(value.topics)) writeListPartitionReassignmentsResponseOngoingTopicReassignment(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readListPartitionReassignmentsResponse(r: codec.Reader): ListPartitionReassignmentsResponse {
-  const value: ListPartitionReassignmentsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    topics: r.array('topics', readListPartitionReassignmentsResponseOngoingTopicReassignment),
+  function writeListPartitionReassignmentsResponse(w: codec.Writer, value: ListPartitionReassignmentsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    for (const item of w.items(value.topics)) writeOngoingTopicReassignment(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillListPartitionReassignmentsResponseOngoingTopicReassignment(f: codec.Filler, init: ListPartitionReassignmentsResponseOngoingTopicReassignmentInit): ListPartitionReassignmentsResponseOngoingTopicReassignment {
-  const value: ListPartitionReassignmentsResponseOngoingTopicReassignment = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillListPartitionReassignmentsResponseOngoingPartitionReassignment),
+  function readListPartitionReassignmentsResponse(r: codec.Reader): ListPartitionReassignmentsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      topics: r.array('topics', readOngoingTopicReassignment),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeListPartitionReassignmentsResponseOngoingTopicReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeListPartitionReassignmentsResponseOngoingPartitionReassignment(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readListPartitionReassignmentsResponseOngoingTopicReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingTopicReassignment {
-  const value: ListPartitionReassignmentsResponseOngoingTopicReassignment = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readListPartitionReassignmentsResponseOngoingPartitionReassignment),
+  function fillOngoingTopicReassignment(f: codec.Filler, init: ListPartitionReassignmentsResponseOngoingTopicReassignmentInit): ListPartitionReassignmentsResponseOngoingTopicReassignment {
+    const value: ListPartitionReassignmentsResponseOngoingTopicReassignment = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillOngoingPartitionReassignment),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillListPartitionReassignmentsResponseOngoingPartitionReassignment(f: codec.Filler, init: ListPartitionReassignmentsResponseOngoingPartitionReassignmentInit): ListPartitionReassignmentsResponseOngoingPartitionReassignment {
-  const value: ListPartitionReassignmentsResponseOngoingPartitionReassignment = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    replicas: f.array('replicas', init.replicas, 'int32'),
-    addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
-    removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
+  function writeOngoingTopicReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeOngoingPartitionReassignment(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeListPartitionReassignmentsResponseOngoingPartitionReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): void {
-  w.int32(value.partitionIndex)
-  w.int32Array(value.replicas)
-  w.int32Array(value.addingReplicas)
-  w.int32Array(value.removingReplicas)
-  w.tags(value.unknownTags)
-}
-
-function readListPartitionReassignmentsResponseOngoingPartitionReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingPartitionReassignment {
-  const value: ListPartitionReassignmentsResponseOngoingPartitionReassignment = {
-    partitionIndex: r.int32('partitionIndex'),
-    replicas: r.int32Array('replicas', 8),
-    addingReplicas: r.int32Array('addingReplicas', 8),
-    removingReplicas: r.int32Array('removingReplicas', 8),
+  function readOngoingTopicReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingTopicReassignment {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readOngoingPartitionReassignment),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillOngoingPartitionReassignment(f: codec.Filler, init: ListPartitionReassignmentsResponseOngoingPartitionReassignmentInit): ListPartitionReassignmentsResponseOngoingPartitionReassignment {
+    const value: ListPartitionReassignmentsResponseOngoingPartitionReassignment = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      replicas: f.array('replicas', init.replicas, 'int32'),
+      addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
+      removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeOngoingPartitionReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): void {
+    w.int32(value.partitionIndex)
+    w.int32Array(value.replicas)
+    w.int32Array(value.addingReplicas)
+    w.int32Array(value.removingReplicas)
+    w.end(value.unknownTags)
+  }
+
+  function readOngoingPartitionReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingPartitionReassignment {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      replicas: r.int32Array('replicas', 8),
+      addingReplicas: r.int32Array('addingReplicas', 8),
+      removingReplicas: r.int32Array('removingReplicas', 8),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const ListTransactions: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillListTransactionsRequest,
-    write: writeListTransactionsRequest,
-    read: readListTransactionsRequest,
+    functions: functionsOfListTransactionsRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ListTransactionsResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillListTransactionsResponse,
-    write: writeListTransactionsResponse,
-    read: readListTransactionsResponse,
+    functions: functionsOfListTransactionsResponse,
   }),
 }
 
@@ -56,36 +52,38 @@ export interface ListTransactionsRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListTransactionsRequest(f: codec.Filler, init: ListTransactionsRequestInit, version: number): ListTransactionsRequest {
-  const value: ListTransactionsRequest = {
-    stateFilters: f.array('stateFilters', init.stateFilters, 'string'),
-    producerIdFilters: f.array('producerIdFilters', init.producerIdFilters, 'int64'),
-    durationFilter: f.int64('durationFilter', init.durationFilter, codec.MINUS_ONE),
-    transactionalIdPattern: f.isNullOrUnset(init.transactionalIdPattern) ? null : f.string('transactionalIdPattern', init.transactionalIdPattern),
-  }
-  if (version === 0 && value.durationFilter !== codec.MINUS_ONE) f.refuseAbsent('durationFilter', 'v1+')
-  if (version <= 1 && value.transactionalIdPattern !== null) f.refuseAbsent('transactionalIdPattern', 'v2+')
-  return f.finish(init, value, 4, true)
-}
+function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransactionsRequest, ListTransactionsRequestInit> {
+  return { fill: fillListTransactionsRequest, write: writeListTransactionsRequest, read: readListTransactionsRequest }
 
-function writeListTransactionsRequest(w: codec.Writer, value: ListTransactionsRequest): void {
-  const { version } = w
-  for (const item of w.items(value.stateFilters)) w.string(item)
-  for (const item of w.items(value.producerIdFilters)) w.int64(item)
-  if (version >= 1) w.int64(value.durationFilter)
-  if (version >= 2) w.string(value.transactionalIdPattern)
-  w.tags(value.unknownTags)
-}
-
-function readListTransactionsRequest(r: codec.Reader, version: number): ListTransactionsRequest {
-  const value: ListTransactionsRequest = {
-    stateFilters: r.array('stateFilters', (r) => r.string('')),
-    producerIdFilters: r.array('producerIdFilters', (r) => r.int64('')),
-    durationFilter: version >= 1 ? r.int64('durationFilter') : codec.MINUS_ONE,
-    transactionalIdPattern: version >= 2 ? (r.takeNullString('transactionalIdPattern') ? null : r.string('transactionalIdPattern')) : null,
+  function fillListTransactionsRequest(f: codec.Filler, init: ListTransactionsRequestInit, version: number): ListTransactionsRequest {
+    const value: ListTransactionsRequest = {
+      stateFilters: f.array('stateFilters', init.stateFilters, 'string'),
+      producerIdFilters: f.array('producerIdFilters', init.producerIdFilters, 'int64'),
+      durationFilter: f.int64('durationFilter', init.durationFilter, codec.MINUS_ONE),
+      transactionalIdPattern: f.nullableString('transactionalIdPattern', init.transactionalIdPattern, null),
+    }
+    if (version === 0 && value.durationFilter !== codec.MINUS_ONE) f.refuseAbsent('durationFilter', 'v1+')
+    if (version <= 1 && value.transactionalIdPattern !== null) f.refuseAbsent('transactionalIdPattern', 'v2+')
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeListTransactionsRequest(w: codec.Writer, value: ListTransactionsRequest): void {
+    const { version } = w
+    for (const item of w.items(value.stateFilters)) w.string(item)
+    for (const item of w.items(value.producerIdFilters)) w.int64(item)
+    if (version >= 1) w.int64(value.durationFilter)
+    if (version >= 2) w.string(value.transactionalIdPattern)
+    w.end(value.unknownTags)
+  }
+
+  function readListTransactionsRequest(r: codec.Reader, version: number): ListTransactionsRequest {
+    return r.end({
+      stateFilters: r.array('stateFilters', (r) => r.string('')),
+      producerIdFilters: r.array('producerIdFilters', (r) => r.int64('')),
+      durationFilter: version >= 1 ? r.int64('durationFilter') : codec.MINUS_ONE,
+      transactionalIdPattern: version >= 2 ? r.nullableString('transactionalIdPattern') : null,
+    })
+  }
 }
 
 export interface ListTransactionsResponse {
@@ -132,57 +130,57 @@ export interface ListTransactionsResponseTransactionStateInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillListTransactionsResponse(f: codec.Filler, init: ListTransactionsResponseInit): ListTransactionsResponse {
-  const value: ListTransactionsResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    unknownStateFilters: f.array('unknownStateFilters', init.unknownStateFilters, 'string'),
-    transactionStates: f.structs('transactionStates', init.transactionStates, fillListTransactionsResponseTransactionState),
+function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTransactionsResponse, ListTransactionsResponseInit> {
+  return { fill: fillListTransactionsResponse, write: writeListTransactionsResponse, read: readListTransactionsResponse }
+
+  function fillListTransactionsResponse(f: codec.Filler, init: ListTransactionsResponseInit): ListTransactionsResponse {
+    const value: ListTransactionsResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      unknownStateFilters: f.array('unknownStateFilters', init.unknownStateFilters, 'string'),
+      transactionStates: f.structs('transactionStates', init.transactionStates, fillTransactionState),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeListTransactionsResponse(w: codec.Writer, value: ListTransactionsResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  for (const item of w.items(value.unknownStateFilters)) w.string(item)
-  for (const item of w.items(value.transactionStates)) writeListTransactionsResponseTransactionState(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readListTransactionsResponse(r: codec.Reader): ListTransactionsResponse {
-  const value: ListTransactionsResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    unknownStateFilters: r.array('unknownStateFilters', (r) => r.string('')),
-    transactionStates: r.array('transactionStates', readListTransactionsResponseTransactionState),
+  function writeListTransactionsResponse(w: codec.Writer, value: ListTransactionsResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    for (const item of w.items(value.unknownStateFilters)) w.string(item)
+    for (const item of w.items(value.transactionStates)) writeTransactionState(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillListTransactionsResponseTransactionState(f: codec.Filler, init: ListTransactionsResponseTransactionStateInit): ListTransactionsResponseTransactionState {
-  const value: ListTransactionsResponseTransactionState = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    producerId: f.int64('producerId', init.producerId),
-    transactionState: f.string('transactionState', init.transactionState),
+  function readListTransactionsResponse(r: codec.Reader): ListTransactionsResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      unknownStateFilters: r.array('unknownStateFilters', (r) => r.string('')),
+      transactionStates: r.array('transactionStates', readTransactionState),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeListTransactionsResponseTransactionState(w: codec.Writer, value: ListTransactionsResponseTransactionState): void {
-  w.string(value.transactionalId)
-  w.int64(value.producerId)
-  w.string(value.transactionState)
-  w.tags(value.unknownTags)
-}
-
-function readListTransactionsResponseTransactionState(r: codec.Reader): ListTransactionsResponseTransactionState {
-  const value: ListTransactionsResponseTransactionState = {
-    transactionalId: r.string('transactionalId'),
-    producerId: r.int64('producerId'),
-    transactionState: r.string('transactionState'),
+  function fillTransactionState(f: codec.Filler, init: ListTransactionsResponseTransactionStateInit): ListTransactionsResponseTransactionState {
+    const value: ListTransactionsResponseTransactionState = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      producerId: f.int64('producerId', init.producerId),
+      transactionState: f.string('transactionState', init.transactionState),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTransactionState(w: codec.Writer, value: ListTransactionsResponseTransactionState): void {
+    w.string(value.transactionalId)
+    w.int64(value.producerId)
+    w.string(value.transactionState)
+    w.end(value.unknownTags)
+  }
+
+  function readTransactionState(r: codec.Reader): ListTransactionsResponseTransactionState {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      producerId: r.int64('producerId'),
+      transactionState: r.string('transactionState'),
+    })
+  }
 }

@@ -17,21 +17,14 @@ export const Metadata: codec.Api<
     minVersion: 0,
     maxVersion: 13,
     firstFlexibleVersion: 9,
-    fill: fillMetadataRequest,
-    write: writeMetadataRequest,
-    read: readMetadataRequest,
-    writesInits: true,
-    quirks: /* @__PURE__ */ codec.quirksOf('MetadataRequest'),
+    functions: functionsOfMetadataRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'MetadataResponse',
     minVersion: 0,
     maxVersion: 13,
     firstFlexibleVersion: 9,
-    fill: fillMetadataResponse,
-    write: writeMetadataResponse,
-    read: readMetadataResponse,
-    writesInits: true,
+    functions: functionsOfMetadataResponse,
   }),
 }
 
@@ -75,93 +68,93 @@ export interface MetadataRequestTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillMetadataRequest(f: codec.Filler, init: MetadataRequestInit, version: number): MetadataRequest {
-  const value: MetadataRequest = {
-    topics: init.topics === null ? null : f.structs('topics', init.topics, fillMetadataRequestTopic),
-    allowAutoTopicCreation: f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
-    includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
-    includeTopicAuthorizedOperations: f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
-  }
-  if (version === 0 && value.topics === null) value.topics = f.refuseNull('topics', 'v1+', [])
-  if (version <= 3 && !value.allowAutoTopicCreation) f.refuseAbsent('allowAutoTopicCreation', 'v4+')
-  if ((version <= 7 || version >= 11) && value.includeClusterAuthorizedOperations) f.refuseAbsent('includeClusterAuthorizedOperations', 'v8 to v10')
-  if (version <= 7 && value.includeTopicAuthorizedOperations) f.refuseAbsent('includeTopicAuthorizedOperations', 'v8+')
-  return f.finish(init, value, 4, version >= 9)
-}
+function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, MetadataRequestInit> {
+  return { fill: fillMetadataRequest, write: writeMetadataRequest, read: readMetadataRequest, writesInits: true, quirks: codec.quirksOf('MetadataRequest') }
 
-function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    topics = (unsetCount++, []),
-    allowAutoTopicCreation = (unsetCount++, true),
-    includeClusterAuthorizedOperations = (unsetCount++, false),
-    includeTopicAuthorizedOperations = (unsetCount++, false),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 4 - unsetCount) &&
-    (version >= 1 || topics !== null) &&
-    (version >= 4 ? typeof allowAutoTopicCreation === 'boolean' : allowAutoTopicCreation === true) &&
-    (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
-    (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
-  )) return writeMetadataRequest(w, w.fill(value, fillMetadataRequest), true)
-  for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataRequestTopic(w, topics![index], isFilled)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 3)
-    if (version >= 4) view.setInt8(at, +allowAutoTopicCreation), (at += 1)
-    if (version >= 8 && version <= 10) view.setInt8(at, +includeClusterAuthorizedOperations), (at += 1)
-    if (version >= 8) view.setInt8(at, +includeTopicAuthorizedOperations), (at += 1)
-    w.at = at
+  function fillMetadataRequest(f: codec.Filler, init: MetadataRequestInit, version: number): MetadataRequest {
+    const value: MetadataRequest = {
+      topics: init.topics === null ? null : f.structs('topics', init.topics, fillMetadataRequestTopic),
+      allowAutoTopicCreation: f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
+      includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
+      includeTopicAuthorizedOperations: f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
+    }
+    if (version === 0 && value.topics === null) value.topics = f.refuseNull('topics', 'v1+', [])
+    if (version <= 3 && !value.allowAutoTopicCreation) f.refuseAbsent('allowAutoTopicCreation', 'v4+')
+    if ((version <= 7 || version >= 11) && value.includeClusterAuthorizedOperations) f.refuseAbsent('includeClusterAuthorizedOperations', 'v8 to v10')
+    if (version <= 7 && value.includeTopicAuthorizedOperations) f.refuseAbsent('includeTopicAuthorizedOperations', 'v8+')
+    return f.finish(init, value, 4, version >= 9)
   }
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readMetadataRequest(r: codec.Reader, version: number): MetadataRequest {
-  const value: MetadataRequest = {
-    topics: version >= 1 && r.takeNullLength('topics') ? null : r.array('topics', readMetadataRequestTopic),
-    allowAutoTopicCreation: version >= 4 ? r.bool('allowAutoTopicCreation') : true,
-    includeClusterAuthorizedOperations: version >= 8 && version <= 10 ? r.bool('includeClusterAuthorizedOperations') : false,
-    includeTopicAuthorizedOperations: version >= 8 ? r.bool('includeTopicAuthorizedOperations') : false,
+  function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      allowAutoTopicCreation = (unsetCount++, true),
+      includeClusterAuthorizedOperations = (unsetCount++, false),
+      includeTopicAuthorizedOperations = (unsetCount++, false),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 1 || topics !== null) &&
+      (version >= 4 ? typeof allowAutoTopicCreation === 'boolean' : allowAutoTopicCreation === true) &&
+      (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
+      (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
+    )) return writeMetadataRequest(w, w.fill(value, fillMetadataRequest), true)
+    for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataRequestTopic(w, topics![index], isFilled)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 3)
+      if (version >= 4) view.setInt8(at, +allowAutoTopicCreation), (at += 1)
+      if (version >= 8 && version <= 10) view.setInt8(at, +includeClusterAuthorizedOperations), (at += 1)
+      if (version >= 8) view.setInt8(at, +includeTopicAuthorizedOperations), (at += 1)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillMetadataRequestTopic(f: codec.Filler, init: MetadataRequestTopicInit, version: number): MetadataRequestTopic {
-  const value: MetadataRequestTopic = {
-    topicId: f.uuid('topicId', init.topicId),
-    name: init.name === null ? null : f.string('name', init.name),
+  function readMetadataRequest(r: codec.Reader, version: number): MetadataRequest {
+    return r.end({
+      topics: version >= 1 && r.takeNullLength('topics') ? null : r.array('topics', readMetadataRequestTopic),
+      allowAutoTopicCreation: version >= 4 ? r.bool('allowAutoTopicCreation') : true,
+      includeClusterAuthorizedOperations: version >= 8 && version <= 10 ? r.bool('includeClusterAuthorizedOperations') : false,
+      includeTopicAuthorizedOperations: version >= 8 ? r.bool('includeTopicAuthorizedOperations') : false,
+    })
   }
-  if (version <= 9 && value.name === null) value.name = f.refuseNull('name', 'v10+', '')
-  if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
-  return f.finish(init, value, 2, version >= 9)
-}
 
-function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    name = (unsetCount++, ''),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
-    (version >= 10 || name !== null)
-  )) return writeMetadataRequestTopic(w, w.fill(value, fillMetadataRequestTopic), true)
-  if (version >= 10) w.uuid(topicId)
-  w.string(name)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
-
-function readMetadataRequestTopic(r: codec.Reader, version: number): MetadataRequestTopic {
-  const value: MetadataRequestTopic = {
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    name: version >= 10 && r.takeNullString('name') ? null : r.string('name'),
+  function fillMetadataRequestTopic(f: codec.Filler, init: MetadataRequestTopicInit, version: number): MetadataRequestTopic {
+    const value: MetadataRequestTopic = {
+      topicId: f.uuid('topicId', init.topicId),
+      name: f.nullableString('name', init.name),
+    }
+    if (version <= 9 && value.name === null) value.name = f.refuseNull('name', 'v10+', '')
+    if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
+    return f.finish(init, value, 2, version >= 9)
   }
-  if (version >= 9) r.tags(value)
-  return value
+
+  function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      name = (unsetCount++, ''),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      (version >= 10 || name !== null)
+    )) return writeMetadataRequestTopic(w, w.fill(value, fillMetadataRequestTopic), true)
+    if (version >= 10) w.uuid(topicId)
+    w.string(name)
+    w.end(isFilled ? value.unknownTags : undefined)
+  }
+
+  function readMetadataRequestTopic(r: codec.Reader, version: number): MetadataRequestTopic {
+    return r.end({
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      name: version >= 10 && r.takeNullString('name') ? null : r.string('name'),
+    })
+  }
 }
 
 export interface MetadataResponse {
@@ -292,266 +285,262 @@ export interface MetadataResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillMetadataResponse(f: codec.Filler, init: MetadataResponseInit, version: number): MetadataResponse {
-  const value: MetadataResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    brokers: f.structs('brokers', init.brokers, fillMetadataResponseBroker),
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    controllerId: f.int32('controllerId', init.controllerId, -1),
-    topics: f.structs('topics', init.topics, fillMetadataResponseTopic),
-    clusterAuthorizedOperations: f.int32('clusterAuthorizedOperations', init.clusterAuthorizedOperations, -2147483648),
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  if ((version <= 7 || version >= 11) && value.clusterAuthorizedOperations !== -2147483648) f.refuseAbsent('clusterAuthorizedOperations', 'v8 to v10')
-  return f.finish(init, value, 7, version >= 9)
-}
+function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse, MetadataResponseInit> {
+  return { fill: fillMetadataResponse, write: writeMetadataResponse, read: readMetadataResponse, writesInits: true }
 
-function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    throttleTimeMs = (unsetCount++, 0),
-    brokers = (unsetCount++, []),
-    clusterId = (unsetCount++, null),
-    controllerId = (unsetCount++, -1),
-    topics = (unsetCount++, []),
-    clusterAuthorizedOperations = (unsetCount++, -2147483648),
-    errorCode = (unsetCount++, 0),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 7 - unsetCount) &&
-    (throttleTimeMs | 0) === throttleTimeMs &&
-    brokers !== null &&
-    (version >= 2 || (clusterId === null || codec.isShortString(clusterId))) &&
-    (controllerId | 0) === controllerId &&
-    topics !== null &&
-    (version >= 8 && version <= 10 ? (clusterAuthorizedOperations | 0) === clusterAuthorizedOperations : clusterAuthorizedOperations === -2147483648) &&
-    (errorCode << 16) >> 16 === errorCode
-  )) return writeMetadataResponse(w, w.fill(value, fillMetadataResponse), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    if (version >= 3) view.setInt32(at, throttleTimeMs), (at += 4)
-    w.at = at
+  function fillMetadataResponse(f: codec.Filler, init: MetadataResponseInit, version: number): MetadataResponse {
+    const value: MetadataResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      brokers: f.structs('brokers', init.brokers, fillMetadataResponseBroker),
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      controllerId: f.int32('controllerId', init.controllerId, -1),
+      topics: f.structs('topics', init.topics, fillMetadataResponseTopic),
+      clusterAuthorizedOperations: f.int32('clusterAuthorizedOperations', init.clusterAuthorizedOperations, -2147483648),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    if ((version <= 7 || version >= 11) && value.clusterAuthorizedOperations !== -2147483648) f.refuseAbsent('clusterAuthorizedOperations', 'v8 to v10')
+    return f.finish(init, value, 7, version >= 9)
   }
-  for (let index = 0, count = w.count(brokers); index < count; index++) writeMetadataResponseBroker(w, brokers[index], isFilled)
-  if (version >= 2) w.string(clusterId)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    if (version >= 1) view.setInt32(at, controllerId), (at += 4)
-    w.at = at
-  }
-  for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataResponseTopic(w, topics[index], isFilled)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 6)
-    if (version >= 8 && version <= 10) view.setInt32(at, clusterAuthorizedOperations), (at += 4)
-    if (version >= 13) view.setInt16(at, errorCode), (at += 2)
-    w.at = at
-  }
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readMetadataResponse(r: codec.Reader, version: number): MetadataResponse {
-  const value: MetadataResponse = {
-    throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
-    brokers: r.array('brokers', readMetadataResponseBroker),
-    clusterId: version >= 2 ? (r.takeNullString('clusterId') ? null : r.string('clusterId')) : null,
-    controllerId: version >= 1 ? r.int32('controllerId') : -1,
-    topics: r.array('topics', readMetadataResponseTopic),
-    clusterAuthorizedOperations: version >= 8 && version <= 10 ? r.int32('clusterAuthorizedOperations') : -2147483648,
-    errorCode: version >= 13 ? r.errorCode('errorCode') : 0,
+  function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      brokers = (unsetCount++, []),
+      clusterId = (unsetCount++, null),
+      controllerId = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+      clusterAuthorizedOperations = (unsetCount++, -2147483648),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      brokers !== null &&
+      (version >= 2 || (clusterId === null || codec.isShortString(clusterId))) &&
+      (controllerId | 0) === controllerId &&
+      topics !== null &&
+      (version >= 8 && version <= 10 ? (clusterAuthorizedOperations | 0) === clusterAuthorizedOperations : clusterAuthorizedOperations === -2147483648) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeMetadataResponse(w, w.fill(value, fillMetadataResponse), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      if (version >= 3) view.setInt32(at, throttleTimeMs), (at += 4)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(brokers); index < count; index++) writeMetadataResponseBroker(w, brokers[index], isFilled)
+    if (version >= 2) w.string(clusterId)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      if (version >= 1) view.setInt32(at, controllerId), (at += 4)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataResponseTopic(w, topics[index], isFilled)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 6)
+      if (version >= 8 && version <= 10) view.setInt32(at, clusterAuthorizedOperations), (at += 4)
+      if (version >= 13) view.setInt16(at, errorCode), (at += 2)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillMetadataResponseBroker(f: codec.Filler, init: MetadataResponseBrokerInit, version: number): MetadataResponseBroker {
-  const value: MetadataResponseBroker = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
+  function readMetadataResponse(r: codec.Reader, version: number): MetadataResponse {
+    return r.end({
+      throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
+      brokers: r.array('brokers', readMetadataResponseBroker),
+      clusterId: version >= 2 ? r.nullableString('clusterId') : null,
+      controllerId: version >= 1 ? r.int32('controllerId') : -1,
+      topics: r.array('topics', readMetadataResponseTopic),
+      clusterAuthorizedOperations: version >= 8 && version <= 10 ? r.int32('clusterAuthorizedOperations') : -2147483648,
+      errorCode: version >= 13 ? r.errorCode('errorCode') : 0,
+    })
   }
-  return f.finish(init, value, 4, version >= 9)
-}
 
-function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    nodeId = (unsetCount++, 0),
-    host = (unsetCount++, ''),
-    port = (unsetCount++, 0),
-    rack = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 4 - unsetCount) &&
-    (nodeId | 0) === nodeId &&
-    host !== null &&
-    (port | 0) === port &&
-    (version >= 1 || (rack === null || codec.isShortString(rack)))
-  )) return writeMetadataResponseBroker(w, w.fill(value, fillMetadataResponseBroker), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, nodeId), (at += 4)
-    w.at = at
+  function fillMetadataResponseBroker(f: codec.Filler, init: MetadataResponseBrokerInit, version: number): MetadataResponseBroker {
+    const value: MetadataResponseBroker = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+    }
+    return f.finish(init, value, 4, version >= 9)
   }
-  w.string(host)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, port), (at += 4)
-    w.at = at
-  }
-  if (version >= 1) w.string(rack)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readMetadataResponseBroker(r: codec.Reader, version: number): MetadataResponseBroker {
-  const value: MetadataResponseBroker = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: version >= 1 ? (r.takeNullString('rack') ? null : r.string('rack')) : null,
+  function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port &&
+      (version >= 1 || (rack === null || codec.isShortString(rack)))
+    )) return writeMetadataResponseBroker(w, w.fill(value, fillMetadataResponseBroker), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, nodeId), (at += 4)
+      w.at = at
+    }
+    w.string(host)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, port), (at += 4)
+      w.at = at
+    }
+    if (version >= 1) w.string(rack)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillMetadataResponseTopic(f: codec.Filler, init: MetadataResponseTopicInit, version: number): MetadataResponseTopic {
-  const value: MetadataResponseTopic = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    name: init.name === null ? null : f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    isInternal: f.bool('isInternal', init.isInternal),
-    partitions: f.structs('partitions', init.partitions, fillMetadataResponsePartition),
-    topicAuthorizedOperations: f.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
+  function readMetadataResponseBroker(r: codec.Reader, version: number): MetadataResponseBroker {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: version >= 1 ? r.nullableString('rack') : null,
+    })
   }
-  if (version <= 11 && value.name === null) value.name = f.refuseNull('name', 'v12+', '')
-  if (version <= 7 && value.topicAuthorizedOperations !== -2147483648) f.refuseAbsent('topicAuthorizedOperations', 'v8+')
-  return f.finish(init, value, 6, version >= 9)
-}
 
-function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    errorCode = (unsetCount++, 0),
-    name = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    isInternal = (unsetCount++, false),
-    partitions = (unsetCount++, []),
-    topicAuthorizedOperations = (unsetCount++, -2147483648),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 6 - unsetCount) &&
-    (errorCode << 16) >> 16 === errorCode &&
-    (version >= 12 || name !== null) &&
-    (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-    typeof isInternal === 'boolean' &&
-    partitions !== null &&
-    (version >= 8 ? (topicAuthorizedOperations | 0) === topicAuthorizedOperations : topicAuthorizedOperations === -2147483648)
-  )) return writeMetadataResponseTopic(w, w.fill(value, fillMetadataResponseTopic), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 2)
-    view.setInt16(at, errorCode), (at += 2)
-    w.at = at
+  function fillMetadataResponseTopic(f: codec.Filler, init: MetadataResponseTopicInit, version: number): MetadataResponseTopic {
+    const value: MetadataResponseTopic = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      name: f.nullableString('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      isInternal: f.bool('isInternal', init.isInternal),
+      partitions: f.structs('partitions', init.partitions, fillMetadataResponsePartition),
+      topicAuthorizedOperations: f.int32('topicAuthorizedOperations', init.topicAuthorizedOperations, -2147483648),
+    }
+    if (version <= 11 && value.name === null) value.name = f.refuseNull('name', 'v12+', '')
+    if (version <= 7 && value.topicAuthorizedOperations !== -2147483648) f.refuseAbsent('topicAuthorizedOperations', 'v8+')
+    return f.finish(init, value, 6, version >= 9)
   }
-  w.string(name)
-  if (version >= 10) w.uuid(topicId)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 1)
-    if (version >= 1) view.setInt8(at, +isInternal), (at += 1)
-    w.at = at
-  }
-  for (let index = 0, count = w.count(partitions); index < count; index++) writeMetadataResponsePartition(w, partitions[index], isFilled)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    if (version >= 8) view.setInt32(at, topicAuthorizedOperations), (at += 4)
-    w.at = at
-  }
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readMetadataResponseTopic(r: codec.Reader, version: number): MetadataResponseTopic {
-  const value: MetadataResponseTopic = {
-    errorCode: r.errorCode('errorCode'),
-    name: version >= 12 && r.takeNullString('name') ? null : r.string('name'),
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    isInternal: version >= 1 ? r.bool('isInternal') : false,
-    partitions: r.array('partitions', readMetadataResponsePartition),
-    topicAuthorizedOperations: version >= 8 ? r.int32('topicAuthorizedOperations') : -2147483648,
+  function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      isInternal = (unsetCount++, false),
+      partitions = (unsetCount++, []),
+      topicAuthorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 12 || name !== null) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      typeof isInternal === 'boolean' &&
+      partitions !== null &&
+      (version >= 8 ? (topicAuthorizedOperations | 0) === topicAuthorizedOperations : topicAuthorizedOperations === -2147483648)
+    )) return writeMetadataResponseTopic(w, w.fill(value, fillMetadataResponseTopic), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 2)
+      view.setInt16(at, errorCode), (at += 2)
+      w.at = at
+    }
+    w.string(name)
+    if (version >= 10) w.uuid(topicId)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 1)
+      if (version >= 1) view.setInt8(at, +isInternal), (at += 1)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeMetadataResponsePartition(w, partitions[index], isFilled)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      if (version >= 8) view.setInt32(at, topicAuthorizedOperations), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillMetadataResponsePartition(f: codec.Filler, init: MetadataResponsePartitionInit, version: number): MetadataResponsePartition {
-  const value: MetadataResponsePartition = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    replicaNodes: f.array('replicaNodes', init.replicaNodes, 'int32'),
-    isrNodes: f.array('isrNodes', init.isrNodes, 'int32'),
-    offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+  function readMetadataResponseTopic(r: codec.Reader, version: number): MetadataResponseTopic {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      name: version >= 12 && r.takeNullString('name') ? null : r.string('name'),
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      isInternal: version >= 1 ? r.bool('isInternal') : false,
+      partitions: r.array('partitions', readMetadataResponsePartition),
+      topicAuthorizedOperations: version >= 8 ? r.int32('topicAuthorizedOperations') : -2147483648,
+    })
   }
-  return f.finish(init, value, 7, version >= 9)
-}
 
-function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    errorCode = (unsetCount++, 0),
-    partitionIndex = (unsetCount++, 0),
-    leaderId = (unsetCount++, 0),
-    leaderEpoch = (unsetCount++, -1),
-    replicaNodes = (unsetCount++, []),
-    isrNodes = (unsetCount++, []),
-    offlineReplicas = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 7 - unsetCount) &&
-    (errorCode << 16) >> 16 === errorCode &&
-    (partitionIndex | 0) === partitionIndex &&
-    (leaderId | 0) === leaderId &&
-    (leaderEpoch | 0) === leaderEpoch &&
-    replicaNodes !== null &&
-    isrNodes !== null &&
-    (version >= 5 ? offlineReplicas !== null : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
-  )) return writeMetadataResponsePartition(w, w.fill(value, fillMetadataResponsePartition), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 14)
-    view.setInt16(at, errorCode), (at += 2)
-    view.setInt32(at, partitionIndex), (at += 4)
-    view.setInt32(at, leaderId), (at += 4)
-    if (version >= 7) view.setInt32(at, leaderEpoch), (at += 4)
-    w.at = at
+  function fillMetadataResponsePartition(f: codec.Filler, init: MetadataResponsePartitionInit, version: number): MetadataResponsePartition {
+    const value: MetadataResponsePartition = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      replicaNodes: f.array('replicaNodes', init.replicaNodes, 'int32'),
+      isrNodes: f.array('isrNodes', init.isrNodes, 'int32'),
+      offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+    }
+    return f.finish(init, value, 7, version >= 9)
   }
-  w.int32Array(replicaNodes)
-  w.int32Array(isrNodes)
-  if (version >= 5) w.int32Array(offlineReplicas)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readMetadataResponsePartition(r: codec.Reader, version: number): MetadataResponsePartition {
-  const value: MetadataResponsePartition = {
-    errorCode: r.errorCode('errorCode'),
-    partitionIndex: r.int32('partitionIndex'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: version >= 7 ? r.int32('leaderEpoch') : -1,
-    replicaNodes: r.int32Array('replicaNodes', 8),
-    isrNodes: r.int32Array('isrNodes', 8),
-    offlineReplicas: version >= 5 ? r.int32Array('offlineReplicas', 8) : [],
+  function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      partitionIndex = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, -1),
+      replicaNodes = (unsetCount++, []),
+      isrNodes = (unsetCount++, []),
+      offlineReplicas = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      replicaNodes !== null &&
+      isrNodes !== null &&
+      (version >= 5 ? offlineReplicas !== null : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
+    )) return writeMetadataResponsePartition(w, w.fill(value, fillMetadataResponsePartition), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 14)
+      view.setInt16(at, errorCode), (at += 2)
+      view.setInt32(at, partitionIndex), (at += 4)
+      view.setInt32(at, leaderId), (at += 4)
+      if (version >= 7) view.setInt32(at, leaderEpoch), (at += 4)
+      w.at = at
+    }
+    w.int32Array(replicaNodes)
+    w.int32Array(isrNodes)
+    if (version >= 5) w.int32Array(offlineReplicas)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
+
+  function readMetadataResponsePartition(r: codec.Reader, version: number): MetadataResponsePartition {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      partitionIndex: r.int32('partitionIndex'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: version >= 7 ? r.int32('leaderEpoch') : -1,
+      replicaNodes: r.int32Array('replicaNodes', 8),
+      isrNodes: r.int32Array('isrNodes', 8),
+      offlineReplicas: version >= 5 ? r.int32Array('offlineReplicas', 8) : [],
+    })
+  }
 }

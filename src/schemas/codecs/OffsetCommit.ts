@@ -17,18 +17,14 @@ export const OffsetCommit: codec.Api<
     minVersion: 0,
     maxVersion: 10,
     firstFlexibleVersion: 8,
-    fill: fillOffsetCommitRequest,
-    write: writeOffsetCommitRequest,
-    read: readOffsetCommitRequest,
+    functions: functionsOfOffsetCommitRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'OffsetCommitResponse',
     minVersion: 0,
     maxVersion: 10,
     firstFlexibleVersion: 8,
-    fill: fillOffsetCommitResponse,
-    write: writeOffsetCommitResponse,
-    read: readOffsetCommitResponse,
+    functions: functionsOfOffsetCommitResponse,
   }),
 }
 
@@ -112,108 +108,106 @@ export interface OffsetCommitRequestPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetCommitRequest(f: codec.Filler, init: OffsetCommitRequestInit, version: number): OffsetCommitRequest {
-  const value: OffsetCommitRequest = {
-    groupId: f.string('groupId', init.groupId),
-    generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    retentionTimeMs: f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
-    topics: f.structs('topics', init.topics, fillOffsetCommitRequestTopic),
+function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRequest, OffsetCommitRequestInit> {
+  return { fill: fillOffsetCommitRequest, write: writeOffsetCommitRequest, read: readOffsetCommitRequest }
+
+  function fillOffsetCommitRequest(f: codec.Filler, init: OffsetCommitRequestInit, version: number): OffsetCommitRequest {
+    const value: OffsetCommitRequest = {
+      groupId: f.string('groupId', init.groupId),
+      generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      retentionTimeMs: f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
+      topics: f.structs('topics', init.topics, fillOffsetCommitRequestTopic),
+    }
+    if (version <= 6 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v7+')
+    if (version === 0 && value.generationIdOrMemberEpoch !== -1) f.refuseDropped('generationIdOrMemberEpoch', 'v1+')
+    if (version === 0 && value.memberId !== '') f.refuseDropped('memberId', 'v1+')
+    if ((version <= 1 || version >= 5) && value.retentionTimeMs !== codec.MINUS_ONE) f.refuseDropped('retentionTimeMs', 'v2 to v4')
+    return f.finish(init, value, 6, version >= 8)
   }
-  if (version <= 6 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v7+')
-  if (version === 0 && value.generationIdOrMemberEpoch !== -1) f.refuseDropped('generationIdOrMemberEpoch', 'v1+')
-  if (version === 0 && value.memberId !== '') f.refuseDropped('memberId', 'v1+')
-  if ((version <= 1 || version >= 5) && value.retentionTimeMs !== codec.MINUS_ONE) f.refuseDropped('retentionTimeMs', 'v2 to v4')
-  return f.finish(init, value, 6, version >= 8)
-}
 
-function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  if (version >= 1) w.int32(value.generationIdOrMemberEpoch)
-  if (version >= 1) w.string(value.memberId)
-  if (version >= 7) w.string(value.groupInstanceId)
-  if (version >= 2 && version <= 4) w.int64(value.retentionTimeMs)
-  for (const item of w.items(value.topics)) writeOffsetCommitRequestTopic(w, item)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitRequest(r: codec.Reader, version: number): OffsetCommitRequest {
-  const value: OffsetCommitRequest = {
-    groupId: r.string('groupId'),
-    generationIdOrMemberEpoch: version >= 1 ? r.int32('generationIdOrMemberEpoch') : -1,
-    memberId: version >= 1 ? r.string('memberId') : '',
-    groupInstanceId: version >= 7 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    retentionTimeMs: version >= 2 && version <= 4 ? r.int64('retentionTimeMs') : codec.MINUS_ONE,
-    topics: r.array('topics', readOffsetCommitRequestTopic),
+  function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    if (version >= 1) w.int32(value.generationIdOrMemberEpoch)
+    if (version >= 1) w.string(value.memberId)
+    if (version >= 7) w.string(value.groupInstanceId)
+    if (version >= 2 && version <= 4) w.int64(value.retentionTimeMs)
+    for (const item of w.items(value.topics)) writeOffsetCommitRequestTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 8) r.tags(value)
-  return value
-}
 
-function fillOffsetCommitRequestTopic(f: codec.Filler, init: OffsetCommitRequestTopicInit, version: number): OffsetCommitRequestTopic {
-  const value: OffsetCommitRequestTopic = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillOffsetCommitRequestPartition),
+  function readOffsetCommitRequest(r: codec.Reader, version: number): OffsetCommitRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      generationIdOrMemberEpoch: version >= 1 ? r.int32('generationIdOrMemberEpoch') : -1,
+      memberId: version >= 1 ? r.string('memberId') : '',
+      groupInstanceId: version >= 7 ? r.nullableString('groupInstanceId') : null,
+      retentionTimeMs: version >= 2 && version <= 4 ? r.int64('retentionTimeMs') : codec.MINUS_ONE,
+      topics: r.array('topics', readOffsetCommitRequestTopic),
+    })
   }
-  if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v9', 'topicId')
-  if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
-  return f.finish(init, value, 3, version >= 8)
-}
 
-function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic): void {
-  const { version } = w
-  if (version <= 9) w.string(value.name)
-  if (version >= 10) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeOffsetCommitRequestPartition(w, item)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitRequestTopic(r: codec.Reader, version: number): OffsetCommitRequestTopic {
-  const value: OffsetCommitRequestTopic = {
-    name: version <= 9 ? r.string('name') : '',
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readOffsetCommitRequestPartition),
+  function fillOffsetCommitRequestTopic(f: codec.Filler, init: OffsetCommitRequestTopicInit, version: number): OffsetCommitRequestTopic {
+    const value: OffsetCommitRequestTopic = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillOffsetCommitRequestPartition),
+    }
+    if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v9', 'topicId')
+    if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
+    return f.finish(init, value, 3, version >= 8)
   }
-  if (version >= 8) r.tags(value)
-  return value
-}
 
-function fillOffsetCommitRequestPartition(f: codec.Filler, init: OffsetCommitRequestPartitionInit, version: number): OffsetCommitRequestPartition {
-  const value: OffsetCommitRequestPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    committedOffset: f.int64('committedOffset', init.committedOffset),
-    committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
-    committedMetadata: init.committedMetadata === null ? null : f.string('committedMetadata', init.committedMetadata),
+  function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic): void {
+    const { version } = w
+    if (version <= 9) w.string(value.name)
+    if (version >= 10) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeOffsetCommitRequestPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if ((version === 0 || version >= 2) && value.commitTimestamp !== codec.MINUS_ONE) f.refuseAbsent('commitTimestamp', 'v1')
-  if (version <= 5 && value.committedLeaderEpoch !== -1) f.refuseDropped('committedLeaderEpoch', 'v6+')
-  return f.finish(init, value, 5, version >= 8)
-}
 
-function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.committedOffset)
-  if (version >= 6) w.int32(value.committedLeaderEpoch)
-  if (version === 1) w.int64(value.commitTimestamp)
-  w.string(value.committedMetadata)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitRequestPartition(r: codec.Reader, version: number): OffsetCommitRequestPartition {
-  const value: OffsetCommitRequestPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    committedOffset: r.int64('committedOffset'),
-    committedLeaderEpoch: version >= 6 ? r.int32('committedLeaderEpoch') : -1,
-    commitTimestamp: version === 1 ? r.int64('commitTimestamp') : codec.MINUS_ONE,
-    committedMetadata: r.takeNullString('committedMetadata') ? null : r.string('committedMetadata'),
+  function readOffsetCommitRequestTopic(r: codec.Reader, version: number): OffsetCommitRequestTopic {
+    return r.end({
+      name: version <= 9 ? r.string('name') : '',
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readOffsetCommitRequestPartition),
+    })
   }
-  if (version >= 8) r.tags(value)
-  return value
+
+  function fillOffsetCommitRequestPartition(f: codec.Filler, init: OffsetCommitRequestPartitionInit, version: number): OffsetCommitRequestPartition {
+    const value: OffsetCommitRequestPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      committedOffset: f.int64('committedOffset', init.committedOffset),
+      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
+      committedMetadata: f.nullableString('committedMetadata', init.committedMetadata),
+    }
+    if ((version === 0 || version >= 2) && value.commitTimestamp !== codec.MINUS_ONE) f.refuseAbsent('commitTimestamp', 'v1')
+    if (version <= 5 && value.committedLeaderEpoch !== -1) f.refuseDropped('committedLeaderEpoch', 'v6+')
+    return f.finish(init, value, 5, version >= 8)
+  }
+
+  function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int64(value.committedOffset)
+    if (version >= 6) w.int32(value.committedLeaderEpoch)
+    if (version === 1) w.int64(value.commitTimestamp)
+    w.string(value.committedMetadata)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetCommitRequestPartition(r: codec.Reader, version: number): OffsetCommitRequestPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      committedOffset: r.int64('committedOffset'),
+      committedLeaderEpoch: version >= 6 ? r.int32('committedLeaderEpoch') : -1,
+      commitTimestamp: version === 1 ? r.int64('commitTimestamp') : codec.MINUS_ONE,
+      committedMetadata: r.nullableString('committedMetadata'),
+    })
+  }
 }
 
 export interface OffsetCommitResponse {
@@ -268,77 +262,74 @@ export interface OffsetCommitResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetCommitResponse(f: codec.Filler, init: OffsetCommitResponseInit, version: number): OffsetCommitResponse {
-  const value: OffsetCommitResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillOffsetCommitResponseTopic),
+function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitResponse, OffsetCommitResponseInit> {
+  return { fill: fillOffsetCommitResponse, write: writeOffsetCommitResponse, read: readOffsetCommitResponse }
+
+  function fillOffsetCommitResponse(f: codec.Filler, init: OffsetCommitResponseInit, version: number): OffsetCommitResponse {
+    const value: OffsetCommitResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillOffsetCommitResponseTopic),
+    }
+    return f.finish(init, value, 2, version >= 8)
   }
-  return f.finish(init, value, 2, version >= 8)
-}
 
-function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse): void {
-  const { version } = w
-  if (version >= 3) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeOffsetCommitResponseTopic(w, item)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitResponse(r: codec.Reader, version: number): OffsetCommitResponse {
-  const value: OffsetCommitResponse = {
-    throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
-    topics: r.array('topics', readOffsetCommitResponseTopic),
+  function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse): void {
+    const { version } = w
+    if (version >= 3) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeOffsetCommitResponseTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 8) r.tags(value)
-  return value
-}
 
-function fillOffsetCommitResponseTopic(f: codec.Filler, init: OffsetCommitResponseTopicInit, version: number): OffsetCommitResponseTopic {
-  const value: OffsetCommitResponseTopic = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillOffsetCommitResponsePartition),
+  function readOffsetCommitResponse(r: codec.Reader, version: number): OffsetCommitResponse {
+    return r.end({
+      throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
+      topics: r.array('topics', readOffsetCommitResponseTopic),
+    })
   }
-  return f.finish(init, value, 3, version >= 8)
-}
 
-function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic): void {
-  const { version } = w
-  if (version <= 9) w.string(value.name)
-  if (version >= 10) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeOffsetCommitResponsePartition(w, item)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitResponseTopic(r: codec.Reader, version: number): OffsetCommitResponseTopic {
-  const value: OffsetCommitResponseTopic = {
-    name: version <= 9 ? r.string('name') : '',
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readOffsetCommitResponsePartition),
+  function fillOffsetCommitResponseTopic(f: codec.Filler, init: OffsetCommitResponseTopicInit, version: number): OffsetCommitResponseTopic {
+    const value: OffsetCommitResponseTopic = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillOffsetCommitResponsePartition),
+    }
+    return f.finish(init, value, 3, version >= 8)
   }
-  if (version >= 8) r.tags(value)
-  return value
-}
 
-function fillOffsetCommitResponsePartition(f: codec.Filler, init: OffsetCommitResponsePartitionInit, version: number): OffsetCommitResponsePartition {
-  const value: OffsetCommitResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic): void {
+    const { version } = w
+    if (version <= 9) w.string(value.name)
+    if (version >= 10) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeOffsetCommitResponsePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 8)
-}
 
-function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 8) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitResponsePartition(r: codec.Reader, version: number): OffsetCommitResponsePartition {
-  const value: OffsetCommitResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function readOffsetCommitResponseTopic(r: codec.Reader, version: number): OffsetCommitResponseTopic {
+    return r.end({
+      name: version <= 9 ? r.string('name') : '',
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readOffsetCommitResponsePartition),
+    })
   }
-  if (version >= 8) r.tags(value)
-  return value
+
+  function fillOffsetCommitResponsePartition(f: codec.Filler, init: OffsetCommitResponsePartitionInit, version: number): OffsetCommitResponsePartition {
+    const value: OffsetCommitResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 8)
+  }
+
+  function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetCommitResponsePartition(r: codec.Reader): OffsetCommitResponsePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const OffsetDelete: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: Infinity,
-    fill: fillOffsetDeleteRequest,
-    write: writeOffsetDeleteRequest,
-    read: readOffsetDeleteRequest,
+    functions: functionsOfOffsetDeleteRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'OffsetDeleteResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: Infinity,
-    fill: fillOffsetDeleteResponse,
-    write: writeOffsetDeleteResponse,
-    read: readOffsetDeleteResponse,
+    functions: functionsOfOffsetDeleteResponse,
   }),
 }
 
@@ -76,64 +72,65 @@ export interface OffsetDeleteRequestPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetDeleteRequest(f: codec.Filler, init: OffsetDeleteRequestInit): OffsetDeleteRequest {
-  const value: OffsetDeleteRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillOffsetDeleteRequestTopic),
+function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRequest, OffsetDeleteRequestInit> {
+  return { fill: fillOffsetDeleteRequest, write: writeOffsetDeleteRequest, read: readOffsetDeleteRequest }
+
+  function fillOffsetDeleteRequest(f: codec.Filler, init: OffsetDeleteRequestInit): OffsetDeleteRequest {
+    const value: OffsetDeleteRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillOffsetDeleteRequestTopic),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeOffsetDeleteRequest(w: codec.Writer, value: OffsetDeleteRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeOffsetDeleteRequestTopic(w, item)
-}
-
-function readOffsetDeleteRequest(r: codec.Reader): OffsetDeleteRequest {
-  const value: OffsetDeleteRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readOffsetDeleteRequestTopic),
+  function writeOffsetDeleteRequest(w: codec.Writer, value: OffsetDeleteRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeOffsetDeleteRequestTopic(w, item)
   }
-  return value
-}
 
-function fillOffsetDeleteRequestTopic(f: codec.Filler, init: OffsetDeleteRequestTopicInit): OffsetDeleteRequestTopic {
-  const value: OffsetDeleteRequestTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillOffsetDeleteRequestPartition),
+  function readOffsetDeleteRequest(r: codec.Reader): OffsetDeleteRequest {
+    return {
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readOffsetDeleteRequestTopic),
+    }
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeOffsetDeleteRequestTopic(w: codec.Writer, value: OffsetDeleteRequestTopic): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeOffsetDeleteRequestPartition(w, item)
-}
-
-function readOffsetDeleteRequestTopic(r: codec.Reader): OffsetDeleteRequestTopic {
-  const value: OffsetDeleteRequestTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readOffsetDeleteRequestPartition),
+  function fillOffsetDeleteRequestTopic(f: codec.Filler, init: OffsetDeleteRequestTopicInit): OffsetDeleteRequestTopic {
+    const value: OffsetDeleteRequestTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillOffsetDeleteRequestPartition),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
-}
 
-function fillOffsetDeleteRequestPartition(f: codec.Filler, init: OffsetDeleteRequestPartitionInit): OffsetDeleteRequestPartition {
-  const value: OffsetDeleteRequestPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function writeOffsetDeleteRequestTopic(w: codec.Writer, value: OffsetDeleteRequestTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeOffsetDeleteRequestPartition(w, item)
   }
-  return f.finish(init, value, 1, false)
-}
 
-function writeOffsetDeleteRequestPartition(w: codec.Writer, value: OffsetDeleteRequestPartition): void {
-  w.int32(value.partitionIndex)
-}
-
-function readOffsetDeleteRequestPartition(r: codec.Reader): OffsetDeleteRequestPartition {
-  const value: OffsetDeleteRequestPartition = {
-    partitionIndex: r.int32('partitionIndex'),
+  function readOffsetDeleteRequestTopic(r: codec.Reader): OffsetDeleteRequestTopic {
+    return {
+      name: r.string('name'),
+      partitions: r.array('partitions', readOffsetDeleteRequestPartition),
+    }
   }
-  return value
+
+  function fillOffsetDeleteRequestPartition(f: codec.Filler, init: OffsetDeleteRequestPartitionInit): OffsetDeleteRequestPartition {
+    const value: OffsetDeleteRequestPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 1, false)
+  }
+
+  function writeOffsetDeleteRequestPartition(w: codec.Writer, value: OffsetDeleteRequestPartition): void {
+    w.int32(value.partitionIndex)
+  }
+
+  function readOffsetDeleteRequestPartition(r: codec.Reader): OffsetDeleteRequestPartition {
+    return {
+      partitionIndex: r.int32('partitionIndex'),
+    }
+  }
 }
 
 export interface OffsetDeleteResponse {
@@ -188,68 +185,69 @@ export interface OffsetDeleteResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetDeleteResponse(f: codec.Filler, init: OffsetDeleteResponseInit): OffsetDeleteResponse {
-  const value: OffsetDeleteResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillOffsetDeleteResponseTopic),
+function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteResponse, OffsetDeleteResponseInit> {
+  return { fill: fillOffsetDeleteResponse, write: writeOffsetDeleteResponse, read: readOffsetDeleteResponse }
+
+  function fillOffsetDeleteResponse(f: codec.Filler, init: OffsetDeleteResponseInit): OffsetDeleteResponse {
+    const value: OffsetDeleteResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillOffsetDeleteResponseTopic),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return f.finish(init, value, 3, false)
-}
 
-function writeOffsetDeleteResponse(w: codec.Writer, value: OffsetDeleteResponse): void {
-  w.int16(value.errorCode)
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeOffsetDeleteResponseTopic(w, item)
-}
-
-function readOffsetDeleteResponse(r: codec.Reader): OffsetDeleteResponse {
-  const value: OffsetDeleteResponse = {
-    errorCode: r.errorCode('errorCode'),
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    topics: r.array('topics', readOffsetDeleteResponseTopic),
+  function writeOffsetDeleteResponse(w: codec.Writer, value: OffsetDeleteResponse): void {
+    w.int16(value.errorCode)
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeOffsetDeleteResponseTopic(w, item)
   }
-  return value
-}
 
-function fillOffsetDeleteResponseTopic(f: codec.Filler, init: OffsetDeleteResponseTopicInit): OffsetDeleteResponseTopic {
-  const value: OffsetDeleteResponseTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillOffsetDeleteResponsePartition),
+  function readOffsetDeleteResponse(r: codec.Reader): OffsetDeleteResponse {
+    return {
+      errorCode: r.errorCode('errorCode'),
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      topics: r.array('topics', readOffsetDeleteResponseTopic),
+    }
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeOffsetDeleteResponseTopic(w: codec.Writer, value: OffsetDeleteResponseTopic): void {
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeOffsetDeleteResponsePartition(w, item)
-}
-
-function readOffsetDeleteResponseTopic(r: codec.Reader): OffsetDeleteResponseTopic {
-  const value: OffsetDeleteResponseTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readOffsetDeleteResponsePartition),
+  function fillOffsetDeleteResponseTopic(f: codec.Filler, init: OffsetDeleteResponseTopicInit): OffsetDeleteResponseTopic {
+    const value: OffsetDeleteResponseTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillOffsetDeleteResponsePartition),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
-}
 
-function fillOffsetDeleteResponsePartition(f: codec.Filler, init: OffsetDeleteResponsePartitionInit): OffsetDeleteResponsePartition {
-  const value: OffsetDeleteResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeOffsetDeleteResponseTopic(w: codec.Writer, value: OffsetDeleteResponseTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeOffsetDeleteResponsePartition(w, item)
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeOffsetDeleteResponsePartition(w: codec.Writer, value: OffsetDeleteResponsePartition): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-}
-
-function readOffsetDeleteResponsePartition(r: codec.Reader): OffsetDeleteResponsePartition {
-  const value: OffsetDeleteResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function readOffsetDeleteResponseTopic(r: codec.Reader): OffsetDeleteResponseTopic {
+    return {
+      name: r.string('name'),
+      partitions: r.array('partitions', readOffsetDeleteResponsePartition),
+    }
   }
-  return value
+
+  function fillOffsetDeleteResponsePartition(f: codec.Filler, init: OffsetDeleteResponsePartitionInit): OffsetDeleteResponsePartition {
+    const value: OffsetDeleteResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, false)
+  }
+
+  function writeOffsetDeleteResponsePartition(w: codec.Writer, value: OffsetDeleteResponsePartition): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+  }
+
+  function readOffsetDeleteResponsePartition(r: codec.Reader): OffsetDeleteResponsePartition {
+    return {
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    }
+  }
 }

@@ -17,18 +17,14 @@ export const OffsetFetch: codec.Api<
     minVersion: 0,
     maxVersion: 10,
     firstFlexibleVersion: 6,
-    fill: fillOffsetFetchRequest,
-    write: writeOffsetFetchRequest,
-    read: readOffsetFetchRequest,
+    functions: functionsOfOffsetFetchRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'OffsetFetchResponse',
     minVersion: 0,
     maxVersion: 10,
     firstFlexibleVersion: 6,
-    fill: fillOffsetFetchResponse,
-    write: writeOffsetFetchResponse,
-    read: readOffsetFetchResponse,
+    functions: functionsOfOffsetFetchResponse,
   }),
 }
 
@@ -116,124 +112,119 @@ export interface OffsetFetchRequestTopicsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetFetchRequest(f: codec.Filler, init: OffsetFetchRequestInit, version: number): OffsetFetchRequest {
-  const value: OffsetFetchRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: init.topics === null ? null : f.structs('topics', init.topics, fillOffsetFetchRequestTopic),
-    groups: f.structs('groups', init.groups, fillOffsetFetchRequestGroup),
-    requireStable: f.bool('requireStable', init.requireStable),
+function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequest, OffsetFetchRequestInit> {
+  return { fill: fillOffsetFetchRequest, write: writeOffsetFetchRequest, read: readOffsetFetchRequest }
+
+  function fillOffsetFetchRequest(f: codec.Filler, init: OffsetFetchRequestInit, version: number): OffsetFetchRequest {
+    const value: OffsetFetchRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: init.topics === null ? null : f.structs('topics', init.topics, fillOffsetFetchRequestTopic),
+      groups: f.structs('groups', init.groups, fillOffsetFetchRequestGroup),
+      requireStable: f.bool('requireStable', init.requireStable),
+    }
+    if (version >= 8 && value.groupId !== '') f.refuseAbsent('groupId', 'v0 to v7')
+    if (version >= 8 && (value.topics === null || value.topics.length > 0)) f.refuseAbsent('topics', 'v0 to v7')
+    if (version <= 1 && value.topics === null) value.topics = f.refuseNull('topics', 'v2 to v7', [])
+    if (version <= 7 && value.groups.length > 0) f.refuseAbsent('groups', 'v8+')
+    if (version <= 6 && value.requireStable) f.refuseAbsent('requireStable', 'v7+')
+    return f.finish(init, value, 4, version >= 6)
   }
-  if (version >= 8 && value.groupId !== '') f.refuseAbsent('groupId', 'v0 to v7')
-  if (version >= 8 && (value.topics === null || value.topics.length > 0)) f.refuseAbsent('topics', 'v0 to v7')
-  if (version <= 1 && value.topics === null) value.topics = f.refuseNull('topics', 'v2 to v7', [])
-  if (version <= 7 && value.groups.length > 0) f.refuseAbsent('groups', 'v8+')
-  if (version <= 6 && value.requireStable) f.refuseAbsent('requireStable', 'v7+')
-  return f.finish(init, value, 4, version >= 6)
-}
 
-function writeOffsetFetchRequest(w: codec.Writer, value: OffsetFetchRequest): void {
-  const { version } = w
-  if (version <= 7) w.string(value.groupId)
-  if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchRequestTopic(w, item)
-  if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchRequestGroup(w, item)
-  if (version >= 7) w.bool(value.requireStable)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readOffsetFetchRequest(r: codec.Reader, version: number): OffsetFetchRequest {
-  const value: OffsetFetchRequest = {
-    groupId: version <= 7 ? r.string('groupId') : '',
-    topics: version <= 7 ? (version >= 2 && r.takeNullLength('topics') ? null : r.array('topics', readOffsetFetchRequestTopic)) : [],
-    groups: version >= 8 ? r.array('groups', readOffsetFetchRequestGroup) : [],
-    requireStable: version >= 7 ? r.bool('requireStable') : false,
+  function writeOffsetFetchRequest(w: codec.Writer, value: OffsetFetchRequest): void {
+    const { version } = w
+    if (version <= 7) w.string(value.groupId)
+    if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchRequestTopic(w, item)
+    if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchRequestGroup(w, item)
+    if (version >= 7) w.bool(value.requireStable)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillOffsetFetchRequestTopic(f: codec.Filler, init: OffsetFetchRequestTopicInit, version: number): OffsetFetchRequestTopic {
-  const value: OffsetFetchRequestTopic = {
-    name: f.string('name', init.name),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function readOffsetFetchRequest(r: codec.Reader, version: number): OffsetFetchRequest {
+    return r.end({
+      groupId: version <= 7 ? r.string('groupId') : '',
+      topics: version <= 7 ? (version >= 2 && r.takeNullLength('topics') ? null : r.array('topics', readOffsetFetchRequestTopic)) : [],
+      groups: version >= 8 ? r.array('groups', readOffsetFetchRequestGroup) : [],
+      requireStable: version >= 7 ? r.bool('requireStable') : false,
+    })
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeOffsetFetchRequestTopic(w: codec.Writer, value: OffsetFetchRequestTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32Array(value.partitionIndexes)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readOffsetFetchRequestTopic(r: codec.Reader, version: number): OffsetFetchRequestTopic {
-  const value: OffsetFetchRequestTopic = {
-    name: r.string('name'),
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function fillOffsetFetchRequestTopic(f: codec.Filler, init: OffsetFetchRequestTopicInit, version: number): OffsetFetchRequestTopic {
+    const value: OffsetFetchRequestTopic = {
+      name: f.string('name', init.name),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillOffsetFetchRequestGroup(f: codec.Filler, init: OffsetFetchRequestGroupInit, version: number): OffsetFetchRequestGroup {
-  const value: OffsetFetchRequestGroup = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.isNullOrUnset(init.memberId) ? null : f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch, -1),
-    topics: init.topics === null ? null : f.structs('topics', init.topics, fillOffsetFetchRequestTopics),
+  function writeOffsetFetchRequestTopic(w: codec.Writer, value: OffsetFetchRequestTopic): void {
+    w.string(value.name)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
   }
-  if (version === 8 && value.memberId !== null) f.refuseDropped('memberId', 'v9+')
-  if (version === 8 && value.memberEpoch !== -1) f.refuseDropped('memberEpoch', 'v9+')
-  return f.finish(init, value, 4, true)
-}
 
-function writeOffsetFetchRequestGroup(w: codec.Writer, value: OffsetFetchRequestGroup): void {
-  const { version } = w
-  w.string(value.groupId)
-  if (version >= 9) w.string(value.memberId)
-  if (version >= 9) w.int32(value.memberEpoch)
-  for (const item of w.items(value.topics)) writeOffsetFetchRequestTopics(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readOffsetFetchRequestGroup(r: codec.Reader, version: number): OffsetFetchRequestGroup {
-  const value: OffsetFetchRequestGroup = {
-    groupId: r.string('groupId'),
-    memberId: version >= 9 ? (r.takeNullString('memberId') ? null : r.string('memberId')) : null,
-    memberEpoch: version >= 9 ? r.int32('memberEpoch') : -1,
-    topics: r.takeNullLength('topics') ? null : r.array('topics', readOffsetFetchRequestTopics),
+  function readOffsetFetchRequestTopic(r: codec.Reader): OffsetFetchRequestTopic {
+    return r.end({
+      name: r.string('name'),
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillOffsetFetchRequestTopics(f: codec.Filler, init: OffsetFetchRequestTopicsInit, version: number): OffsetFetchRequestTopics {
-  const value: OffsetFetchRequestTopics = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function fillOffsetFetchRequestGroup(f: codec.Filler, init: OffsetFetchRequestGroupInit, version: number): OffsetFetchRequestGroup {
+    const value: OffsetFetchRequestGroup = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.nullableString('memberId', init.memberId, null),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch, -1),
+      topics: init.topics === null ? null : f.structs('topics', init.topics, fillOffsetFetchRequestTopics),
+    }
+    if (version === 8 && value.memberId !== null) f.refuseDropped('memberId', 'v9+')
+    if (version === 8 && value.memberEpoch !== -1) f.refuseDropped('memberEpoch', 'v9+')
+    return f.finish(init, value, 4, true)
   }
-  if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v8 to v9', 'topicId')
-  if (version >= 8 && version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
-  return f.finish(init, value, 3, true)
-}
 
-function writeOffsetFetchRequestTopics(w: codec.Writer, value: OffsetFetchRequestTopics): void {
-  const { version } = w
-  if (version <= 9) w.string(value.name)
-  if (version >= 10) w.uuid(value.topicId)
-  w.int32Array(value.partitionIndexes)
-  w.tags(value.unknownTags)
-}
-
-function readOffsetFetchRequestTopics(r: codec.Reader, version: number): OffsetFetchRequestTopics {
-  const value: OffsetFetchRequestTopics = {
-    name: version <= 9 ? r.string('name') : '',
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function writeOffsetFetchRequestGroup(w: codec.Writer, value: OffsetFetchRequestGroup): void {
+    const { version } = w
+    w.string(value.groupId)
+    if (version >= 9) w.string(value.memberId)
+    if (version >= 9) w.int32(value.memberEpoch)
+    for (const item of w.items(value.topics)) writeOffsetFetchRequestTopics(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readOffsetFetchRequestGroup(r: codec.Reader, version: number): OffsetFetchRequestGroup {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: version >= 9 ? r.nullableString('memberId') : null,
+      memberEpoch: version >= 9 ? r.int32('memberEpoch') : -1,
+      topics: r.takeNullLength('topics') ? null : r.array('topics', readOffsetFetchRequestTopics),
+    })
+  }
+
+  function fillOffsetFetchRequestTopics(f: codec.Filler, init: OffsetFetchRequestTopicsInit, version: number): OffsetFetchRequestTopics {
+    const value: OffsetFetchRequestTopics = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v8 to v9', 'topicId')
+    if (version >= 8 && version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeOffsetFetchRequestTopics(w: codec.Writer, value: OffsetFetchRequestTopics): void {
+    const { version } = w
+    if (version <= 9) w.string(value.name)
+    if (version >= 10) w.uuid(value.topicId)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetFetchRequestTopics(r: codec.Reader, version: number): OffsetFetchRequestTopics {
+    return r.end({
+      name: version <= 9 ? r.string('name') : '',
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
+  }
 }
 
 export interface OffsetFetchResponse {
@@ -372,176 +363,167 @@ export interface OffsetFetchResponsePartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetFetchResponse(f: codec.Filler, init: OffsetFetchResponseInit, version: number): OffsetFetchResponse {
-  const value: OffsetFetchResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillOffsetFetchResponseTopic),
-    errorCode: f.int16('errorCode', init.errorCode),
-    groups: f.structs('groups', init.groups, fillOffsetFetchResponseGroup),
+function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchResponse, OffsetFetchResponseInit> {
+  return { fill: fillOffsetFetchResponse, write: writeOffsetFetchResponse, read: readOffsetFetchResponse }
+
+  function fillOffsetFetchResponse(f: codec.Filler, init: OffsetFetchResponseInit, version: number): OffsetFetchResponse {
+    const value: OffsetFetchResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillOffsetFetchResponseTopic),
+      errorCode: f.int16('errorCode', init.errorCode),
+      groups: f.structs('groups', init.groups, fillOffsetFetchResponseGroup),
+    }
+    if (version >= 8 && value.topics.length > 0) f.refuseAbsent('topics', 'v0 to v7')
+    if (version <= 7 && value.groups.length > 0) f.refuseAbsent('groups', 'v8+')
+    return f.finish(init, value, 4, version >= 6)
   }
-  if (version >= 8 && value.topics.length > 0) f.refuseAbsent('topics', 'v0 to v7')
-  if (version <= 7 && value.groups.length > 0) f.refuseAbsent('groups', 'v8+')
-  return f.finish(init, value, 4, version >= 6)
-}
 
-function writeOffsetFetchResponse(w: codec.Writer, value: OffsetFetchResponse): void {
-  const { version } = w
-  if (version >= 3) w.int32(value.throttleTimeMs)
-  if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchResponseTopic(w, item)
-  if (version >= 2 && version <= 7) w.int16(value.errorCode)
-  if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchResponseGroup(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponse(r: codec.Reader, version: number): OffsetFetchResponse {
-  const value: OffsetFetchResponse = {
-    throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
-    topics: version <= 7 ? r.array('topics', readOffsetFetchResponseTopic) : [],
-    errorCode: version >= 2 && version <= 7 ? r.errorCode('errorCode') : 0,
-    groups: version >= 8 ? r.array('groups', readOffsetFetchResponseGroup) : [],
+  function writeOffsetFetchResponse(w: codec.Writer, value: OffsetFetchResponse): void {
+    const { version } = w
+    if (version >= 3) w.int32(value.throttleTimeMs)
+    if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchResponseTopic(w, item)
+    if (version >= 2 && version <= 7) w.int16(value.errorCode)
+    if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchResponseGroup(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillOffsetFetchResponseTopic(f: codec.Filler, init: OffsetFetchResponseTopicInit, version: number): OffsetFetchResponseTopic {
-  const value: OffsetFetchResponseTopic = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillOffsetFetchResponsePartition),
+  function readOffsetFetchResponse(r: codec.Reader, version: number): OffsetFetchResponse {
+    return r.end({
+      throttleTimeMs: version >= 3 ? r.int32('throttleTimeMs') : 0,
+      topics: version <= 7 ? r.array('topics', readOffsetFetchResponseTopic) : [],
+      errorCode: version >= 2 && version <= 7 ? r.errorCode('errorCode') : 0,
+      groups: version >= 8 ? r.array('groups', readOffsetFetchResponseGroup) : [],
+    })
   }
-  return f.finish(init, value, 2, version >= 6)
-}
 
-function writeOffsetFetchResponseTopic(w: codec.Writer, value: OffsetFetchResponseTopic): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartition(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponseTopic(r: codec.Reader, version: number): OffsetFetchResponseTopic {
-  const value: OffsetFetchResponseTopic = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readOffsetFetchResponsePartition),
+  function fillOffsetFetchResponseTopic(f: codec.Filler, init: OffsetFetchResponseTopicInit, version: number): OffsetFetchResponseTopic {
+    const value: OffsetFetchResponseTopic = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillOffsetFetchResponsePartition),
+    }
+    return f.finish(init, value, 2, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillOffsetFetchResponsePartition(f: codec.Filler, init: OffsetFetchResponsePartitionInit, version: number): OffsetFetchResponsePartition {
-  const value: OffsetFetchResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    committedOffset: f.int64('committedOffset', init.committedOffset),
-    committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    metadata: init.metadata === null ? null : f.string('metadata', init.metadata),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeOffsetFetchResponseTopic(w: codec.Writer, value: OffsetFetchResponseTopic): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 5, version >= 6)
-}
 
-function writeOffsetFetchResponsePartition(w: codec.Writer, value: OffsetFetchResponsePartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.committedOffset)
-  if (version >= 5) w.int32(value.committedLeaderEpoch)
-  w.string(value.metadata)
-  w.int16(value.errorCode)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponsePartition(r: codec.Reader, version: number): OffsetFetchResponsePartition {
-  const value: OffsetFetchResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    committedOffset: r.int64('committedOffset'),
-    committedLeaderEpoch: version >= 5 ? r.int32('committedLeaderEpoch') : -1,
-    metadata: r.takeNullString('metadata') ? null : r.string('metadata'),
-    errorCode: r.errorCode('errorCode'),
+  function readOffsetFetchResponseTopic(r: codec.Reader): OffsetFetchResponseTopic {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readOffsetFetchResponsePartition),
+    })
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillOffsetFetchResponseGroup(f: codec.Filler, init: OffsetFetchResponseGroupInit): OffsetFetchResponseGroup {
-  const value: OffsetFetchResponseGroup = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillOffsetFetchResponseTopics),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function fillOffsetFetchResponsePartition(f: codec.Filler, init: OffsetFetchResponsePartitionInit, version: number): OffsetFetchResponsePartition {
+    const value: OffsetFetchResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      committedOffset: f.int64('committedOffset', init.committedOffset),
+      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      metadata: f.nullableString('metadata', init.metadata),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 5, version >= 6)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeOffsetFetchResponseGroup(w: codec.Writer, value: OffsetFetchResponseGroup): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeOffsetFetchResponseTopics(w, item)
-  w.int16(value.errorCode)
-  w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponseGroup(r: codec.Reader): OffsetFetchResponseGroup {
-  const value: OffsetFetchResponseGroup = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readOffsetFetchResponseTopics),
-    errorCode: r.errorCode('errorCode'),
+  function writeOffsetFetchResponsePartition(w: codec.Writer, value: OffsetFetchResponsePartition): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int64(value.committedOffset)
+    if (version >= 5) w.int32(value.committedLeaderEpoch)
+    w.string(value.metadata)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillOffsetFetchResponseTopics(f: codec.Filler, init: OffsetFetchResponseTopicsInit): OffsetFetchResponseTopics {
-  const value: OffsetFetchResponseTopics = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillOffsetFetchResponsePartitions),
+  function readOffsetFetchResponsePartition(r: codec.Reader, version: number): OffsetFetchResponsePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      committedOffset: r.int64('committedOffset'),
+      committedLeaderEpoch: version >= 5 ? r.int32('committedLeaderEpoch') : -1,
+      metadata: r.nullableString('metadata'),
+      errorCode: r.errorCode('errorCode'),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeOffsetFetchResponseTopics(w: codec.Writer, value: OffsetFetchResponseTopics): void {
-  const { version } = w
-  if (version <= 9) w.string(value.name)
-  if (version >= 10) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponseTopics(r: codec.Reader, version: number): OffsetFetchResponseTopics {
-  const value: OffsetFetchResponseTopics = {
-    name: version <= 9 ? r.string('name') : '',
-    topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readOffsetFetchResponsePartitions),
+  function fillOffsetFetchResponseGroup(f: codec.Filler, init: OffsetFetchResponseGroupInit): OffsetFetchResponseGroup {
+    const value: OffsetFetchResponseGroup = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillOffsetFetchResponseTopics),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillOffsetFetchResponsePartitions(f: codec.Filler, init: OffsetFetchResponsePartitionsInit): OffsetFetchResponsePartitions {
-  const value: OffsetFetchResponsePartitions = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    committedOffset: f.int64('committedOffset', init.committedOffset),
-    committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    metadata: init.metadata === null ? null : f.string('metadata', init.metadata),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeOffsetFetchResponseGroup(w: codec.Writer, value: OffsetFetchResponseGroup): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeOffsetFetchResponseTopics(w, item)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeOffsetFetchResponsePartitions(w: codec.Writer, value: OffsetFetchResponsePartitions): void {
-  w.int32(value.partitionIndex)
-  w.int64(value.committedOffset)
-  w.int32(value.committedLeaderEpoch)
-  w.string(value.metadata)
-  w.int16(value.errorCode)
-  w.tags(value.unknownTags)
-}
-
-function readOffsetFetchResponsePartitions(r: codec.Reader): OffsetFetchResponsePartitions {
-  const value: OffsetFetchResponsePartitions = {
-    partitionIndex: r.int32('partitionIndex'),
-    committedOffset: r.int64('committedOffset'),
-    committedLeaderEpoch: r.int32('committedLeaderEpoch'),
-    metadata: r.takeNullString('metadata') ? null : r.string('metadata'),
-    errorCode: r.errorCode('errorCode'),
+  function readOffsetFetchResponseGroup(r: codec.Reader): OffsetFetchResponseGroup {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readOffsetFetchResponseTopics),
+      errorCode: r.errorCode('errorCode'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillOffsetFetchResponseTopics(f: codec.Filler, init: OffsetFetchResponseTopicsInit): OffsetFetchResponseTopics {
+    const value: OffsetFetchResponseTopics = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillOffsetFetchResponsePartitions),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeOffsetFetchResponseTopics(w: codec.Writer, value: OffsetFetchResponseTopics): void {
+    const { version } = w
+    if (version <= 9) w.string(value.name)
+    if (version >= 10) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartitions(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetFetchResponseTopics(r: codec.Reader, version: number): OffsetFetchResponseTopics {
+    return r.end({
+      name: version <= 9 ? r.string('name') : '',
+      topicId: version >= 10 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readOffsetFetchResponsePartitions),
+    })
+  }
+
+  function fillOffsetFetchResponsePartitions(f: codec.Filler, init: OffsetFetchResponsePartitionsInit): OffsetFetchResponsePartitions {
+    const value: OffsetFetchResponsePartitions = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      committedOffset: f.int64('committedOffset', init.committedOffset),
+      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      metadata: f.nullableString('metadata', init.metadata),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 5, true)
+  }
+
+  function writeOffsetFetchResponsePartitions(w: codec.Writer, value: OffsetFetchResponsePartitions): void {
+    w.int32(value.partitionIndex)
+    w.int64(value.committedOffset)
+    w.int32(value.committedLeaderEpoch)
+    w.string(value.metadata)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetFetchResponsePartitions(r: codec.Reader): OffsetFetchResponsePartitions {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      committedOffset: r.int64('committedOffset'),
+      committedLeaderEpoch: r.int32('committedLeaderEpoch'),
+      metadata: r.nullableString('metadata'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const OffsetForLeaderEpoch: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillOffsetForLeaderEpochRequest,
-    write: writeOffsetForLeaderEpochRequest,
-    read: readOffsetForLeaderEpochRequest,
+    functions: functionsOfOffsetForLeaderEpochRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'OffsetForLeaderEpochResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 4,
-    fill: fillOffsetForLeaderEpochResponse,
-    write: writeOffsetForLeaderEpochResponse,
-    read: readOffsetForLeaderEpochResponse,
+    functions: functionsOfOffsetForLeaderEpochResponse,
   }),
 }
 
@@ -84,80 +80,77 @@ export interface OffsetForLeaderEpochRequestOffsetForLeaderPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetForLeaderEpochRequest(f: codec.Filler, init: OffsetForLeaderEpochRequestInit, version: number): OffsetForLeaderEpochRequest {
-  const value: OffsetForLeaderEpochRequest = {
-    replicaId: f.int32('replicaId', init.replicaId, -2),
-    topics: f.structs('topics', init.topics, fillOffsetForLeaderEpochRequestOffsetForLeaderTopic),
+function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<OffsetForLeaderEpochRequest, OffsetForLeaderEpochRequestInit> {
+  return { fill: fillOffsetForLeaderEpochRequest, write: writeOffsetForLeaderEpochRequest, read: readOffsetForLeaderEpochRequest }
+
+  function fillOffsetForLeaderEpochRequest(f: codec.Filler, init: OffsetForLeaderEpochRequestInit, version: number): OffsetForLeaderEpochRequest {
+    const value: OffsetForLeaderEpochRequest = {
+      replicaId: f.int32('replicaId', init.replicaId, -2),
+      topics: f.structs('topics', init.topics, fillOffsetForLeaderTopic),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeOffsetForLeaderEpochRequest(w: codec.Writer, value: OffsetForLeaderEpochRequest): void {
-  const { version } = w
-  if (version >= 3) w.int32(value.replicaId)
-  for (const item of w.items(value.topics)) writeOffsetForLeaderEpochRequestOffsetForLeaderTopic(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochRequest(r: codec.Reader, version: number): OffsetForLeaderEpochRequest {
-  const value: OffsetForLeaderEpochRequest = {
-    replicaId: version >= 3 ? r.int32('replicaId') : -2,
-    topics: r.array('topics', readOffsetForLeaderEpochRequestOffsetForLeaderTopic),
+  function writeOffsetForLeaderEpochRequest(w: codec.Writer, value: OffsetForLeaderEpochRequest): void {
+    const { version } = w
+    if (version >= 3) w.int32(value.replicaId)
+    for (const item of w.items(value.topics)) writeOffsetForLeaderTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillOffsetForLeaderEpochRequestOffsetForLeaderTopic(f: codec.Filler, init: OffsetForLeaderEpochRequestOffsetForLeaderTopicInit, version: number): OffsetForLeaderEpochRequestOffsetForLeaderTopic {
-  const value: OffsetForLeaderEpochRequestOffsetForLeaderTopic = {
-    topic: f.string('topic', init.topic),
-    partitions: f.structs('partitions', init.partitions, fillOffsetForLeaderEpochRequestOffsetForLeaderPartition),
+  function readOffsetForLeaderEpochRequest(r: codec.Reader, version: number): OffsetForLeaderEpochRequest {
+    return r.end({
+      replicaId: version >= 3 ? r.int32('replicaId') : -2,
+      topics: r.array('topics', readOffsetForLeaderTopic),
+    })
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeOffsetForLeaderEpochRequestOffsetForLeaderTopic(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): void {
-  const { version } = w
-  w.string(value.topic)
-  for (const item of w.items(value.partitions)) writeOffsetForLeaderEpochRequestOffsetForLeaderPartition(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochRequestOffsetForLeaderTopic(r: codec.Reader, version: number): OffsetForLeaderEpochRequestOffsetForLeaderTopic {
-  const value: OffsetForLeaderEpochRequestOffsetForLeaderTopic = {
-    topic: r.string('topic'),
-    partitions: r.array('partitions', readOffsetForLeaderEpochRequestOffsetForLeaderPartition),
+  function fillOffsetForLeaderTopic(f: codec.Filler, init: OffsetForLeaderEpochRequestOffsetForLeaderTopicInit, version: number): OffsetForLeaderEpochRequestOffsetForLeaderTopic {
+    const value: OffsetForLeaderEpochRequestOffsetForLeaderTopic = {
+      topic: f.string('topic', init.topic),
+      partitions: f.structs('partitions', init.partitions, fillOffsetForLeaderPartition),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillOffsetForLeaderEpochRequestOffsetForLeaderPartition(f: codec.Filler, init: OffsetForLeaderEpochRequestOffsetForLeaderPartitionInit, version: number): OffsetForLeaderEpochRequestOffsetForLeaderPartition {
-  const value: OffsetForLeaderEpochRequestOffsetForLeaderPartition = {
-    partition: f.int32('partition', init.partition),
-    currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function writeOffsetForLeaderTopic(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): void {
+    w.string(value.topic)
+    for (const item of w.items(value.partitions)) writeOffsetForLeaderPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if (version <= 1 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v2+')
-  return f.finish(init, value, 3, version >= 4)
-}
 
-function writeOffsetForLeaderEpochRequestOffsetForLeaderPartition(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition): void {
-  const { version } = w
-  w.int32(value.partition)
-  if (version >= 2) w.int32(value.currentLeaderEpoch)
-  w.int32(value.leaderEpoch)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochRequestOffsetForLeaderPartition(r: codec.Reader, version: number): OffsetForLeaderEpochRequestOffsetForLeaderPartition {
-  const value: OffsetForLeaderEpochRequestOffsetForLeaderPartition = {
-    partition: r.int32('partition'),
-    currentLeaderEpoch: version >= 2 ? r.int32('currentLeaderEpoch') : -1,
-    leaderEpoch: r.int32('leaderEpoch'),
+  function readOffsetForLeaderTopic(r: codec.Reader): OffsetForLeaderEpochRequestOffsetForLeaderTopic {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.array('partitions', readOffsetForLeaderPartition),
+    })
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function fillOffsetForLeaderPartition(f: codec.Filler, init: OffsetForLeaderEpochRequestOffsetForLeaderPartitionInit, version: number): OffsetForLeaderEpochRequestOffsetForLeaderPartition {
+    const value: OffsetForLeaderEpochRequestOffsetForLeaderPartition = {
+      partition: f.int32('partition', init.partition),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    if (version <= 1 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v2+')
+    return f.finish(init, value, 3, version >= 4)
+  }
+
+  function writeOffsetForLeaderPartition(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition): void {
+    const { version } = w
+    w.int32(value.partition)
+    if (version >= 2) w.int32(value.currentLeaderEpoch)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readOffsetForLeaderPartition(r: codec.Reader, version: number): OffsetForLeaderEpochRequestOffsetForLeaderPartition {
+    return r.end({
+      partition: r.int32('partition'),
+      currentLeaderEpoch: version >= 2 ? r.int32('currentLeaderEpoch') : -1,
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
 }
 
 export interface OffsetForLeaderEpochResponse {
@@ -216,80 +209,77 @@ export interface OffsetForLeaderEpochResponseEpochEndOffsetInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetForLeaderEpochResponse(f: codec.Filler, init: OffsetForLeaderEpochResponseInit, version: number): OffsetForLeaderEpochResponse {
-  const value: OffsetForLeaderEpochResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillOffsetForLeaderEpochResponseOffsetForLeaderTopicResult),
+function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<OffsetForLeaderEpochResponse, OffsetForLeaderEpochResponseInit> {
+  return { fill: fillOffsetForLeaderEpochResponse, write: writeOffsetForLeaderEpochResponse, read: readOffsetForLeaderEpochResponse }
+
+  function fillOffsetForLeaderEpochResponse(f: codec.Filler, init: OffsetForLeaderEpochResponseInit, version: number): OffsetForLeaderEpochResponse {
+    const value: OffsetForLeaderEpochResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillOffsetForLeaderTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeOffsetForLeaderEpochResponse(w: codec.Writer, value: OffsetForLeaderEpochResponse): void {
-  const { version } = w
-  if (version >= 2) w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochResponse(r: codec.Reader, version: number): OffsetForLeaderEpochResponse {
-  const value: OffsetForLeaderEpochResponse = {
-    throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
-    topics: r.array('topics', readOffsetForLeaderEpochResponseOffsetForLeaderTopicResult),
+  function writeOffsetForLeaderEpochResponse(w: codec.Writer, value: OffsetForLeaderEpochResponse): void {
+    const { version } = w
+    if (version >= 2) w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeOffsetForLeaderTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(f: codec.Filler, init: OffsetForLeaderEpochResponseOffsetForLeaderTopicResultInit, version: number): OffsetForLeaderEpochResponseOffsetForLeaderTopicResult {
-  const value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult = {
-    topic: f.string('topic', init.topic),
-    partitions: f.structs('partitions', init.partitions, fillOffsetForLeaderEpochResponseEpochEndOffset),
+  function readOffsetForLeaderEpochResponse(r: codec.Reader, version: number): OffsetForLeaderEpochResponse {
+    return r.end({
+      throttleTimeMs: version >= 2 ? r.int32('throttleTimeMs') : 0,
+      topics: r.array('topics', readOffsetForLeaderTopicResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(w: codec.Writer, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): void {
-  const { version } = w
-  w.string(value.topic)
-  for (const item of w.items(value.partitions)) writeOffsetForLeaderEpochResponseEpochEndOffset(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochResponseOffsetForLeaderTopicResult(r: codec.Reader, version: number): OffsetForLeaderEpochResponseOffsetForLeaderTopicResult {
-  const value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult = {
-    topic: r.string('topic'),
-    partitions: r.array('partitions', readOffsetForLeaderEpochResponseEpochEndOffset),
+  function fillOffsetForLeaderTopicResult(f: codec.Filler, init: OffsetForLeaderEpochResponseOffsetForLeaderTopicResultInit, version: number): OffsetForLeaderEpochResponseOffsetForLeaderTopicResult {
+    const value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult = {
+      topic: f.string('topic', init.topic),
+      partitions: f.structs('partitions', init.partitions, fillEpochEndOffset),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillOffsetForLeaderEpochResponseEpochEndOffset(f: codec.Filler, init: OffsetForLeaderEpochResponseEpochEndOffsetInit, version: number): OffsetForLeaderEpochResponseEpochEndOffset {
-  const value: OffsetForLeaderEpochResponseEpochEndOffset = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    partition: f.int32('partition', init.partition),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
+  function writeOffsetForLeaderTopicResult(w: codec.Writer, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): void {
+    w.string(value.topic)
+    for (const item of w.items(value.partitions)) writeEpochEndOffset(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, version >= 4)
-}
 
-function writeOffsetForLeaderEpochResponseEpochEndOffset(w: codec.Writer, value: OffsetForLeaderEpochResponseEpochEndOffset): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.int32(value.partition)
-  if (version >= 1) w.int32(value.leaderEpoch)
-  w.int64(value.endOffset)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetForLeaderEpochResponseEpochEndOffset(r: codec.Reader, version: number): OffsetForLeaderEpochResponseEpochEndOffset {
-  const value: OffsetForLeaderEpochResponseEpochEndOffset = {
-    errorCode: r.errorCode('errorCode'),
-    partition: r.int32('partition'),
-    leaderEpoch: version >= 1 ? r.int32('leaderEpoch') : -1,
-    endOffset: r.int64('endOffset'),
+  function readOffsetForLeaderTopicResult(r: codec.Reader): OffsetForLeaderEpochResponseOffsetForLeaderTopicResult {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.array('partitions', readEpochEndOffset),
+    })
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function fillEpochEndOffset(f: codec.Filler, init: OffsetForLeaderEpochResponseEpochEndOffsetInit, version: number): OffsetForLeaderEpochResponseEpochEndOffset {
+    const value: OffsetForLeaderEpochResponseEpochEndOffset = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      partition: f.int32('partition', init.partition),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      endOffset: f.int64('endOffset', init.endOffset, codec.MINUS_ONE),
+    }
+    return f.finish(init, value, 4, version >= 4)
+  }
+
+  function writeEpochEndOffset(w: codec.Writer, value: OffsetForLeaderEpochResponseEpochEndOffset): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.int32(value.partition)
+    if (version >= 1) w.int32(value.leaderEpoch)
+    w.int64(value.endOffset)
+    w.end(value.unknownTags)
+  }
+
+  function readEpochEndOffset(r: codec.Reader, version: number): OffsetForLeaderEpochResponseEpochEndOffset {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      partition: r.int32('partition'),
+      leaderEpoch: version >= 1 ? r.int32('leaderEpoch') : -1,
+      endOffset: r.int64('endOffset'),
+    })
+  }
 }

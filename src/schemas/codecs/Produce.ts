@@ -17,20 +17,14 @@ export const Produce: codec.Api<
     minVersion: 0,
     maxVersion: 13,
     firstFlexibleVersion: 9,
-    fill: fillProduceRequest,
-    write: writeProduceRequest,
-    read: readProduceRequest,
-    writesInits: true,
+    functions: functionsOfProduceRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ProduceResponse',
     minVersion: 0,
     maxVersion: 13,
     firstFlexibleVersion: 9,
-    fill: fillProduceResponse,
-    write: writeProduceResponse,
-    read: readProduceResponse,
-    writesInits: true,
+    functions: functionsOfProduceResponse,
   }),
 }
 
@@ -94,133 +88,130 @@ export interface ProduceRequestPartitionProduceDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillProduceRequest(f: codec.Filler, init: ProduceRequestInit, version: number): ProduceRequest {
-  const value: ProduceRequest = {
-    transactionalId: f.isNullOrUnset(init.transactionalId) ? null : f.string('transactionalId', init.transactionalId),
-    acks: f.int16('acks', init.acks),
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs),
-    topicData: f.structs('topicData', init.topicData, fillProduceRequestTopicProduceData),
-  }
-  if (version <= 2 && value.transactionalId !== null) f.refuseAbsent('transactionalId', 'v3+')
-  return f.finish(init, value, 4, version >= 9)
-}
+function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, ProduceRequestInit> {
+  return { fill: fillProduceRequest, write: writeProduceRequest, read: readProduceRequest, writesInits: true }
 
-function writeProduceRequest(w: codec.Writer, value: ProduceRequest, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    transactionalId = (unsetCount++, null),
-    acks = (unsetCount++, 0),
-    timeoutMs = (unsetCount++, 0),
-    topicData = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 4 - unsetCount) &&
-    (version >= 3 || transactionalId === null) &&
-    (acks << 16) >> 16 === acks &&
-    (timeoutMs | 0) === timeoutMs &&
-    topicData !== null
-  )) return writeProduceRequest(w, w.fill(value, fillProduceRequest), true)
-  if (version >= 3) w.string(transactionalId)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 6)
-    view.setInt16(at, acks), (at += 2)
-    view.setInt32(at, timeoutMs), (at += 4)
-    w.at = at
+  function fillProduceRequest(f: codec.Filler, init: ProduceRequestInit, version: number): ProduceRequest {
+    const value: ProduceRequest = {
+      transactionalId: f.nullableString('transactionalId', init.transactionalId, null),
+      acks: f.int16('acks', init.acks),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+      topicData: f.structs('topicData', init.topicData, fillTopicProduceData),
+    }
+    if (version <= 2 && value.transactionalId !== null) f.refuseAbsent('transactionalId', 'v3+')
+    return f.finish(init, value, 4, version >= 9)
   }
-  for (let index = 0, count = w.count(topicData); index < count; index++) writeProduceRequestTopicProduceData(w, topicData[index], isFilled)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceRequest(r: codec.Reader, version: number): ProduceRequest {
-  const value: ProduceRequest = {
-    transactionalId: version >= 3 ? (r.takeNullString('transactionalId') ? null : r.string('transactionalId')) : null,
-    acks: r.int16('acks'),
-    timeoutMs: r.int32('timeoutMs'),
-    topicData: r.array('topicData', readProduceRequestTopicProduceData),
+  function writeProduceRequest(w: codec.Writer, value: ProduceRequest, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, null),
+      acks = (unsetCount++, 0),
+      timeoutMs = (unsetCount++, 0),
+      topicData = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 3 || transactionalId === null) &&
+      (acks << 16) >> 16 === acks &&
+      (timeoutMs | 0) === timeoutMs &&
+      topicData !== null
+    )) return writeProduceRequest(w, w.fill(value, fillProduceRequest), true)
+    if (version >= 3) w.string(transactionalId)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 6)
+      view.setInt16(at, acks), (at += 2)
+      view.setInt32(at, timeoutMs), (at += 4)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(topicData); index < count; index++) writeTopicProduceData(w, topicData[index], isFilled)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillProduceRequestTopicProduceData(f: codec.Filler, init: ProduceRequestTopicProduceDataInit, version: number): ProduceRequestTopicProduceData {
-  const value: ProduceRequestTopicProduceData = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitionData: f.structs('partitionData', init.partitionData, fillProduceRequestPartitionProduceData),
+  function readProduceRequest(r: codec.Reader, version: number): ProduceRequest {
+    return r.end({
+      transactionalId: version >= 3 ? r.nullableString('transactionalId') : null,
+      acks: r.int16('acks'),
+      timeoutMs: r.int32('timeoutMs'),
+      topicData: r.array('topicData', readTopicProduceData),
+    })
   }
-  if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v12', 'topicId')
-  if (version <= 12 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'name')
-  return f.finish(init, value, 3, version >= 9)
-}
 
-function writeProduceRequestTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    name = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    partitionData = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    (version <= 12 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
-    (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
-    partitionData !== null
-  )) return writeProduceRequestTopicProduceData(w, w.fill(value, fillProduceRequestTopicProduceData), true)
-  if (version <= 12) w.string(name)
-  if (version >= 13) w.uuid(topicId)
-  for (let index = 0, count = w.count(partitionData); index < count; index++) writeProduceRequestPartitionProduceData(w, partitionData[index], isFilled)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
-
-function readProduceRequestTopicProduceData(r: codec.Reader, version: number): ProduceRequestTopicProduceData {
-  const value: ProduceRequestTopicProduceData = {
-    name: version <= 12 ? r.string('name') : '',
-    topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionData: r.array('partitionData', readProduceRequestPartitionProduceData),
+  function fillTopicProduceData(f: codec.Filler, init: ProduceRequestTopicProduceDataInit, version: number): ProduceRequestTopicProduceData {
+    const value: ProduceRequestTopicProduceData = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitionData: f.structs('partitionData', init.partitionData, fillPartitionProduceData),
+    }
+    if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v12', 'topicId')
+    if (version <= 12 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'name')
+    return f.finish(init, value, 3, version >= 9)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillProduceRequestPartitionProduceData(f: codec.Filler, init: ProduceRequestPartitionProduceDataInit, version: number): ProduceRequestPartitionProduceData {
-  const value: ProduceRequestPartitionProduceData = {
-    index: f.int32('index', init.index),
-    records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
+  function writeTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionData = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 12 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      partitionData !== null
+    )) return writeTopicProduceData(w, w.fill(value, fillTopicProduceData), true)
+    if (version <= 12) w.string(name)
+    if (version >= 13) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitionData); index < count; index++) writePartitionProduceData(w, partitionData[index], isFilled)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  return f.finish(init, value, 2, version >= 9)
-}
 
-function writeProduceRequestPartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    index: index$ = (unsetCount++, 0),
-    records = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (index$ | 0) === index$
-  )) return writeProduceRequestPartitionProduceData(w, w.fill(value, fillProduceRequestPartitionProduceData), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, index$), (at += 4)
-    w.at = at
+  function readTopicProduceData(r: codec.Reader, version: number): ProduceRequestTopicProduceData {
+    return r.end({
+      name: version <= 12 ? r.string('name') : '',
+      topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitionData: r.array('partitionData', readPartitionProduceData),
+    })
   }
-  w.records(records)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceRequestPartitionProduceData(r: codec.Reader, version: number): ProduceRequestPartitionProduceData {
-  const value: ProduceRequestPartitionProduceData = {
-    index: r.int32('index'),
-    records: r.takeNullLength('records') ? null : r.records('records'),
+  function fillPartitionProduceData(f: codec.Filler, init: ProduceRequestPartitionProduceDataInit, version: number): ProduceRequestPartitionProduceData {
+    const value: ProduceRequestPartitionProduceData = {
+      index: f.int32('index', init.index),
+      records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
+    }
+    return f.finish(init, value, 2, version >= 9)
   }
-  if (version >= 9) r.tags(value)
-  return value
+
+  function writePartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      index: index$ = (unsetCount++, 0),
+      records = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (index$ | 0) === index$
+    )) return writePartitionProduceData(w, w.fill(value, fillPartitionProduceData), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, index$), (at += 4)
+      w.at = at
+    }
+    w.records(records)
+    w.end(isFilled ? value.unknownTags : undefined)
+  }
+
+  function readPartitionProduceData(r: codec.Reader): ProduceRequestPartitionProduceData {
+    return r.end({
+      index: r.int32('index'),
+      records: r.takeNullLength('records') ? null : r.records('records'),
+    })
+  }
 }
 
 export interface ProduceResponse {
@@ -359,295 +350,286 @@ export interface ProduceResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillProduceResponse(f: codec.Filler, init: ProduceResponseInit, version: number): ProduceResponse {
-  const value: ProduceResponse = {
-    responses: f.structs('responses', init.responses, fillProduceResponseTopicProduceResponse),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillProduceResponseNodeEndpoint),
+function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, ProduceResponseInit> {
+  return { fill: fillProduceResponse, write: writeProduceResponse, read: readProduceResponse, writesInits: true }
+
+  function fillProduceResponse(f: codec.Filler, init: ProduceResponseInit, version: number): ProduceResponse {
+    const value: ProduceResponse = {
+      responses: f.structs('responses', init.responses, fillTopicProduceResponse),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version <= 9 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v10+')
+    return f.finish(init, value, 3, version >= 9, init.unknownTags && { 0: version >= 10 && 'nodeEndpoints' })
   }
-  if (version <= 9 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v10+')
-  return f.finish(init, value, 3, version >= 9, init.unknownTags && { 0: version >= 10 && 'nodeEndpoints' })
-}
 
-function writeProduceResponse(w: codec.Writer, value: ProduceResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    responses = (unsetCount++, []),
-    throttleTimeMs = (unsetCount++, 0),
-    nodeEndpoints = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    responses !== null &&
-    (throttleTimeMs | 0) === throttleTimeMs &&
-    Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
-  )) return writeProduceResponse(w, w.fill(value, fillProduceResponse), true)
-  for (let index = 0, count = w.count(responses); index < count; index++) writeProduceResponseTopicProduceResponse(w, responses[index], isFilled)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
-    w.at = at
+  function writeProduceResponse(w: codec.Writer, value: ProduceResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      responses = (unsetCount++, []),
+      throttleTimeMs = (unsetCount++, 0),
+      nodeEndpoints = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      responses !== null &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
+    )) return writeProduceResponse(w, w.fill(value, fillProduceResponse), true)
+    for (let index = 0, count = w.count(responses); index < count; index++) writeTopicProduceResponse(w, responses[index], isFilled)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
+      w.at = at
+    }
+    if (isFilled) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item, true) })
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (isFilled) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeProduceResponseNodeEndpoint(w, item, true) })
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceResponse(r: codec.Reader, version: number): ProduceResponse {
-  const value: ProduceResponse = {
-    responses: r.array('responses', readProduceResponseTopicProduceResponse),
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    nodeEndpoints: [],
+  function readProduceResponse(r: codec.Reader, version: number): ProduceResponse {
+    return r.end({
+      responses: r.array('responses', readTopicProduceResponse),
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      nodeEndpoints: [],
+    }, tagOfProduceResponse)
   }
-  if (version >= 9) r.tags(value, tagOfProduceResponse)
-  return value
-}
 
-function tagOfProduceResponse(r: codec.Reader, value: ProduceResponse, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 10) value.nodeEndpoints = r.array('nodeEndpoints', readProduceResponseNodeEndpoint)
-  else return false
-  return true
-}
-
-function fillProduceResponseTopicProduceResponse(f: codec.Filler, init: ProduceResponseTopicProduceResponseInit, version: number): ProduceResponseTopicProduceResponse {
-  const value: ProduceResponseTopicProduceResponse = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitionResponses: f.structs('partitionResponses', init.partitionResponses, fillProduceResponsePartitionProduceResponse),
+  function tagOfProduceResponse(r: codec.Reader, value: ProduceResponse, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 10) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  return f.finish(init, value, 3, version >= 9)
-}
 
-function writeProduceResponseTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    name = (unsetCount++, ''),
-    topicId = (unsetCount++, codec.ZERO_UUID),
-    partitionResponses = (unsetCount++, []),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 3 - unsetCount) &&
-    (version <= 12 ? name !== null : (name === '' || codec.isShortString(name))) &&
-    (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-    partitionResponses !== null
-  )) return writeProduceResponseTopicProduceResponse(w, w.fill(value, fillProduceResponseTopicProduceResponse), true)
-  if (version <= 12) w.string(name)
-  if (version >= 13) w.uuid(topicId)
-  for (let index = 0, count = w.count(partitionResponses); index < count; index++) writeProduceResponsePartitionProduceResponse(w, partitionResponses[index], isFilled)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
-
-function readProduceResponseTopicProduceResponse(r: codec.Reader, version: number): ProduceResponseTopicProduceResponse {
-  const value: ProduceResponseTopicProduceResponse = {
-    name: version <= 12 ? r.string('name') : '',
-    topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionResponses: r.array('partitionResponses', readProduceResponsePartitionProduceResponse, 288),
+  function fillTopicProduceResponse(f: codec.Filler, init: ProduceResponseTopicProduceResponseInit, version: number): ProduceResponseTopicProduceResponse {
+    const value: ProduceResponseTopicProduceResponse = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitionResponses: f.structs('partitionResponses', init.partitionResponses, fillPartitionProduceResponse),
+    }
+    return f.finish(init, value, 3, version >= 9)
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillProduceResponsePartitionProduceResponse(f: codec.Filler, init: ProduceResponsePartitionProduceResponseInit, version: number): ProduceResponsePartitionProduceResponse {
-  const value: ProduceResponsePartitionProduceResponse = {
-    index: f.int32('index', init.index),
-    errorCode: f.int16('errorCode', init.errorCode),
-    baseOffset: f.int64('baseOffset', init.baseOffset),
-    logAppendTimeMs: f.int64('logAppendTimeMs', init.logAppendTimeMs, codec.MINUS_ONE),
-    logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
-    recordErrors: f.structs('recordErrors', init.recordErrors, fillProduceResponseBatchIndexAndErrorMessage),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillProduceResponseLeaderIdAndEpoch),
+  function writeTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionResponses = (unsetCount++, []),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 12 ? name !== null : (name === '' || codec.isShortString(name))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      partitionResponses !== null
+    )) return writeTopicProduceResponse(w, w.fill(value, fillTopicProduceResponse), true)
+    if (version <= 12) w.string(name)
+    if (version >= 13) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitionResponses); index < count; index++) writePartitionProduceResponse(w, partitionResponses[index], isFilled)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  if (version <= 9 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) f.refuseAbsent('currentLeader', 'v10+')
-  return f.finish(init, value, 8, version >= 9, init.unknownTags && { 0: version >= 10 && 'currentLeader' })
-}
 
-function writeProduceResponsePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    index: index$ = (unsetCount++, 0),
-    errorCode = (unsetCount++, 0),
-    baseOffset = (unsetCount++, 0n),
-    logAppendTimeMs = (unsetCount++, codec.MINUS_ONE),
-    logStartOffset = (unsetCount++, codec.MINUS_ONE),
-    recordErrors = (unsetCount++, []),
-    errorMessage = (unsetCount++, null),
-    currentLeader = (unsetCount++, undefined),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 8 - unsetCount) &&
-    (index$ | 0) === index$ &&
-    (errorCode << 16) >> 16 === errorCode &&
-    (version >= 2 || (logAppendTimeMs === codec.MINUS_ONE || codec.isInt64(logAppendTimeMs))) &&
-    (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
-    (version >= 8 ? recordErrors !== null : Array.isArray(recordErrors) && recordErrors.length === 0) &&
-    (version >= 8 || (errorMessage === null || codec.isShortString(errorMessage))) &&
-    (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
-  )) return writeProduceResponsePartitionProduceResponse(w, w.fill(value, fillProduceResponsePartitionProduceResponse), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 30)
-    view.setInt32(at, index$), (at += 4)
-    view.setInt16(at, errorCode), (at += 2)
-    view.setBigInt64(at, codec.checkInt64('', baseOffset)), (at += 8)
-    if (version >= 2) view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs)), (at += 8)
-    if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
-    w.at = at
+  function readTopicProduceResponse(r: codec.Reader, version: number): ProduceResponseTopicProduceResponse {
+    return r.end({
+      name: version <= 12 ? r.string('name') : '',
+      topicId: version >= 13 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitionResponses: r.array('partitionResponses', readPartitionProduceResponse, 288),
+    })
   }
-  if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeProduceResponseBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
-  if (version >= 8) w.string(errorMessage)
-  if (isFilled) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeProduceResponseLeaderIdAndEpoch(w, data, true) })
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceResponsePartitionProduceResponse(r: codec.Reader, version: number): ProduceResponsePartitionProduceResponse {
-  const value: ProduceResponsePartitionProduceResponse = {
-    index: r.int32('index'),
-    errorCode: r.errorCode('errorCode'),
-    baseOffset: r.int64('baseOffset'),
-    logAppendTimeMs: version >= 2 ? r.int64('logAppendTimeMs') : codec.MINUS_ONE,
-    logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
-    recordErrors: version >= 8 ? r.array('recordErrors', readProduceResponseBatchIndexAndErrorMessage) : [],
-    errorMessage: version >= 8 ? (r.takeNullString('errorMessage') ? null : r.string('errorMessage')) : null,
-    currentLeader: { leaderId: -1, leaderEpoch: -1 },
+  function fillPartitionProduceResponse(f: codec.Filler, init: ProduceResponsePartitionProduceResponseInit, version: number): ProduceResponsePartitionProduceResponse {
+    const value: ProduceResponsePartitionProduceResponse = {
+      index: f.int32('index', init.index),
+      errorCode: f.int16('errorCode', init.errorCode),
+      baseOffset: f.int64('baseOffset', init.baseOffset),
+      logAppendTimeMs: f.int64('logAppendTimeMs', init.logAppendTimeMs, codec.MINUS_ONE),
+      logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
+      recordErrors: f.structs('recordErrors', init.recordErrors, fillBatchIndexAndErrorMessage),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+    }
+    if (version <= 9 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) f.refuseAbsent('currentLeader', 'v10+')
+    return f.finish(init, value, 8, version >= 9, init.unknownTags && { 0: version >= 10 && 'currentLeader' })
   }
-  if (version >= 9) r.tags(value, tagOfProduceResponsePartitionProduceResponse)
-  return value
-}
 
-function tagOfProduceResponsePartitionProduceResponse(r: codec.Reader, value: ProduceResponsePartitionProduceResponse, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 10) value.currentLeader = r.struct('currentLeader', readProduceResponseLeaderIdAndEpoch)
-  else return false
-  return true
-}
+  function writePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, isFilled = false): void {
+    const { version } = w
+    let unsetCount = 0
+    const {
+      index: index$ = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      baseOffset = (unsetCount++, 0n),
+      logAppendTimeMs = (unsetCount++, codec.MINUS_ONE),
+      logStartOffset = (unsetCount++, codec.MINUS_ONE),
+      recordErrors = (unsetCount++, []),
+      errorMessage = (unsetCount++, null),
+      currentLeader = (unsetCount++, undefined),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (index$ | 0) === index$ &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 2 || (logAppendTimeMs === codec.MINUS_ONE || codec.isInt64(logAppendTimeMs))) &&
+      (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
+      (version >= 8 ? recordErrors !== null : Array.isArray(recordErrors) && recordErrors.length === 0) &&
+      (version >= 8 || (errorMessage === null || codec.isShortString(errorMessage))) &&
+      (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
+    )) return writePartitionProduceResponse(w, w.fill(value, fillPartitionProduceResponse), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 30)
+      view.setInt32(at, index$), (at += 4)
+      view.setInt16(at, errorCode), (at += 2)
+      view.setBigInt64(at, codec.checkInt64('', baseOffset)), (at += 8)
+      if (version >= 2) view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs)), (at += 8)
+      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
+      w.at = at
+    }
+    if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
+    if (version >= 8) w.string(errorMessage)
+    if (isFilled) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data, true) })
+    w.end(isFilled ? value.unknownTags : undefined)
+  }
 
-function fillProduceResponseBatchIndexAndErrorMessage(f: codec.Filler, init: ProduceResponseBatchIndexAndErrorMessageInit, version: number): ProduceResponseBatchIndexAndErrorMessage {
-  const value: ProduceResponseBatchIndexAndErrorMessage = {
-    batchIndex: f.int32('batchIndex', init.batchIndex),
-    batchIndexErrorMessage: f.isNullOrUnset(init.batchIndexErrorMessage) ? null : f.string('batchIndexErrorMessage', init.batchIndexErrorMessage),
+  function readPartitionProduceResponse(r: codec.Reader, version: number): ProduceResponsePartitionProduceResponse {
+    return r.end({
+      index: r.int32('index'),
+      errorCode: r.errorCode('errorCode'),
+      baseOffset: r.int64('baseOffset'),
+      logAppendTimeMs: version >= 2 ? r.int64('logAppendTimeMs') : codec.MINUS_ONE,
+      logStartOffset: version >= 5 ? r.int64('logStartOffset') : codec.MINUS_ONE,
+      recordErrors: version >= 8 ? r.array('recordErrors', readBatchIndexAndErrorMessage) : [],
+      errorMessage: version >= 8 ? r.nullableString('errorMessage') : null,
+      currentLeader: { leaderId: -1, leaderEpoch: -1 },
+    }, tagOfPartitionProduceResponse)
   }
-  return f.finish(init, value, 2, (version <= 7 || version >= 9))
-}
 
-function writeProduceResponseBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, isFilled = false): void {
-  const { version } = w
-  let unsetCount = 0
-  const {
-    batchIndex = (unsetCount++, 0),
-    batchIndexErrorMessage = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (batchIndex | 0) === batchIndex
-  )) return writeProduceResponseBatchIndexAndErrorMessage(w, w.fill(value, fillProduceResponseBatchIndexAndErrorMessage), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, batchIndex), (at += 4)
-    w.at = at
+  function tagOfPartitionProduceResponse(r: codec.Reader, value: ProduceResponsePartitionProduceResponse, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 10) value.currentLeader = r.struct('currentLeader', readLeaderIdAndEpoch)
+    else return false
+    return true
   }
-  w.string(batchIndexErrorMessage)
-  if (version >= 9) w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceResponseBatchIndexAndErrorMessage(r: codec.Reader, version: number): ProduceResponseBatchIndexAndErrorMessage {
-  const value: ProduceResponseBatchIndexAndErrorMessage = {
-    batchIndex: r.int32('batchIndex'),
-    batchIndexErrorMessage: r.takeNullString('batchIndexErrorMessage') ? null : r.string('batchIndexErrorMessage'),
+  function fillBatchIndexAndErrorMessage(f: codec.Filler, init: ProduceResponseBatchIndexAndErrorMessageInit, version: number): ProduceResponseBatchIndexAndErrorMessage {
+    const value: ProduceResponseBatchIndexAndErrorMessage = {
+      batchIndex: f.int32('batchIndex', init.batchIndex),
+      batchIndexErrorMessage: f.nullableString('batchIndexErrorMessage', init.batchIndexErrorMessage, null),
+    }
+    return f.finish(init, value, 2, (version <= 7 || version >= 9))
   }
-  if (version >= 9) r.tags(value)
-  return value
-}
 
-function fillProduceResponseLeaderIdAndEpoch(f: codec.Filler, init: ProduceResponseLeaderIdAndEpochInit): ProduceResponseLeaderIdAndEpoch {
-  const value: ProduceResponseLeaderIdAndEpoch = {
-    leaderId: f.int32('leaderId', init.leaderId, -1),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+  function writeBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      batchIndex = (unsetCount++, 0),
+      batchIndexErrorMessage = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (batchIndex | 0) === batchIndex
+    )) return writeBatchIndexAndErrorMessage(w, w.fill(value, fillBatchIndexAndErrorMessage), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, batchIndex), (at += 4)
+      w.at = at
+    }
+    w.string(batchIndexErrorMessage)
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeProduceResponseLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    leaderId = (unsetCount++, -1),
-    leaderEpoch = (unsetCount++, -1),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 2 - unsetCount) &&
-    (leaderId | 0) === leaderId &&
-    (leaderEpoch | 0) === leaderEpoch
-  )) return writeProduceResponseLeaderIdAndEpoch(w, w.fill(value, fillProduceResponseLeaderIdAndEpoch), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 8)
-    view.setInt32(at, leaderId), (at += 4)
-    view.setInt32(at, leaderEpoch), (at += 4)
-    w.at = at
+  function readBatchIndexAndErrorMessage(r: codec.Reader): ProduceResponseBatchIndexAndErrorMessage {
+    return r.end({
+      batchIndex: r.int32('batchIndex'),
+      batchIndexErrorMessage: r.nullableString('batchIndexErrorMessage'),
+    })
   }
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceResponseLeaderIdAndEpoch(r: codec.Reader): ProduceResponseLeaderIdAndEpoch {
-  const value: ProduceResponseLeaderIdAndEpoch = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function fillLeaderIdAndEpoch(f: codec.Filler, init: ProduceResponseLeaderIdAndEpochInit): ProduceResponseLeaderIdAndEpoch {
+    const value: ProduceResponseLeaderIdAndEpoch = {
+      leaderId: f.int32('leaderId', init.leaderId, -1),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillProduceResponseNodeEndpoint(f: codec.Filler, init: ProduceResponseNodeEndpointInit): ProduceResponseNodeEndpoint {
-  const value: ProduceResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      leaderId = (unsetCount++, -1),
+      leaderEpoch = (unsetCount++, -1),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeLeaderIdAndEpoch(w, w.fill(value, fillLeaderIdAndEpoch), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 8)
+      view.setInt32(at, leaderId), (at += 4)
+      view.setInt32(at, leaderEpoch), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled ? value.unknownTags : undefined)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeProduceResponseNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint, isFilled = false): void {
-  let unsetCount = 0
-  const {
-    nodeId = (unsetCount++, 0),
-    host = (unsetCount++, ''),
-    port = (unsetCount++, 0),
-    rack = (unsetCount++, null),
-  } = value
-  if (!isFilled && !(
-    codec.hasKeys(value, 4 - unsetCount) &&
-    (nodeId | 0) === nodeId &&
-    host !== null &&
-    (port | 0) === port
-  )) return writeProduceResponseNodeEndpoint(w, w.fill(value, fillProduceResponseNodeEndpoint), true)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, nodeId), (at += 4)
-    w.at = at
+  function readLeaderIdAndEpoch(r: codec.Reader): ProduceResponseLeaderIdAndEpoch {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
   }
-  w.string(host)
-  {
-    let { at } = w
-    const view = w.viewTo(at + 4)
-    view.setInt32(at, port), (at += 4)
-    w.at = at
-  }
-  w.string(rack)
-  w.tags(isFilled ? value.unknownTags : undefined)
-}
 
-function readProduceResponseNodeEndpoint(r: codec.Reader): ProduceResponseNodeEndpoint {
-  const value: ProduceResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
+  function fillNodeEndpoint(f: codec.Filler, init: ProduceResponseNodeEndpointInit): ProduceResponseNodeEndpoint {
+    const value: ProduceResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint, isFilled = false): void {
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+    } = value
+    if (!isFilled && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port
+    )) return writeNodeEndpoint(w, w.fill(value, fillNodeEndpoint), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, nodeId), (at += 4)
+      w.at = at
+    }
+    w.string(host)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 4)
+      view.setInt32(at, port), (at += 4)
+      w.at = at
+    }
+    w.string(rack)
+    w.end(isFilled ? value.unknownTags : undefined)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): ProduceResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: r.nullableString('rack'),
+    })
+  }
 }

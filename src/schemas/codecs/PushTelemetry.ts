@@ -17,18 +17,14 @@ export const PushTelemetry: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillPushTelemetryRequest,
-    write: writePushTelemetryRequest,
-    read: readPushTelemetryRequest,
+    functions: functionsOfPushTelemetryRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'PushTelemetryResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillPushTelemetryResponse,
-    write: writePushTelemetryResponse,
-    read: readPushTelemetryResponse,
+    functions: functionsOfPushTelemetryResponse,
   }),
 }
 
@@ -60,36 +56,38 @@ export interface PushTelemetryRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillPushTelemetryRequest(f: codec.Filler, init: PushTelemetryRequestInit): PushTelemetryRequest {
-  const value: PushTelemetryRequest = {
-    clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
-    subscriptionId: f.int32('subscriptionId', init.subscriptionId),
-    terminating: f.bool('terminating', init.terminating),
-    compressionType: f.int8('compressionType', init.compressionType),
-    metrics: f.bytes('metrics', init.metrics),
-  }
-  return f.finish(init, value, 5, true)
-}
+function functionsOfPushTelemetryRequest(): codec.MessageFunctions<PushTelemetryRequest, PushTelemetryRequestInit> {
+  return { fill: fillPushTelemetryRequest, write: writePushTelemetryRequest, read: readPushTelemetryRequest }
 
-function writePushTelemetryRequest(w: codec.Writer, value: PushTelemetryRequest): void {
-  w.uuid(value.clientInstanceId)
-  w.int32(value.subscriptionId)
-  w.bool(value.terminating)
-  w.int8(value.compressionType)
-  w.bytes(value.metrics)
-  w.tags(value.unknownTags)
-}
-
-function readPushTelemetryRequest(r: codec.Reader): PushTelemetryRequest {
-  const value: PushTelemetryRequest = {
-    clientInstanceId: r.uuid('clientInstanceId'),
-    subscriptionId: r.int32('subscriptionId'),
-    terminating: r.bool('terminating'),
-    compressionType: r.int8('compressionType'),
-    metrics: r.bytes('metrics'),
+  function fillPushTelemetryRequest(f: codec.Filler, init: PushTelemetryRequestInit): PushTelemetryRequest {
+    const value: PushTelemetryRequest = {
+      clientInstanceId: f.uuid('clientInstanceId', init.clientInstanceId),
+      subscriptionId: f.int32('subscriptionId', init.subscriptionId),
+      terminating: f.bool('terminating', init.terminating),
+      compressionType: f.int8('compressionType', init.compressionType),
+      metrics: f.bytes('metrics', init.metrics),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
+
+  function writePushTelemetryRequest(w: codec.Writer, value: PushTelemetryRequest): void {
+    w.uuid(value.clientInstanceId)
+    w.int32(value.subscriptionId)
+    w.bool(value.terminating)
+    w.int8(value.compressionType)
+    w.bytes(value.metrics)
+    w.end(value.unknownTags)
+  }
+
+  function readPushTelemetryRequest(r: codec.Reader): PushTelemetryRequest {
+    return r.end({
+      clientInstanceId: r.uuid('clientInstanceId'),
+      subscriptionId: r.int32('subscriptionId'),
+      terminating: r.bool('terminating'),
+      compressionType: r.int8('compressionType'),
+      metrics: r.bytes('metrics'),
+    })
+  }
 }
 
 export interface PushTelemetryResponse {
@@ -108,25 +106,27 @@ export interface PushTelemetryResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillPushTelemetryResponse(f: codec.Filler, init: PushTelemetryResponseInit): PushTelemetryResponse {
-  const value: PushTelemetryResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfPushTelemetryResponse(): codec.MessageFunctions<PushTelemetryResponse, PushTelemetryResponseInit> {
+  return { fill: fillPushTelemetryResponse, write: writePushTelemetryResponse, read: readPushTelemetryResponse }
 
-function writePushTelemetryResponse(w: codec.Writer, value: PushTelemetryResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.tags(value.unknownTags)
-}
-
-function readPushTelemetryResponse(r: codec.Reader): PushTelemetryResponse {
-  const value: PushTelemetryResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
+  function fillPushTelemetryResponse(f: codec.Filler, init: PushTelemetryResponseInit): PushTelemetryResponse {
+    const value: PushTelemetryResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writePushTelemetryResponse(w: codec.Writer, value: PushTelemetryResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readPushTelemetryResponse(r: codec.Reader): PushTelemetryResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

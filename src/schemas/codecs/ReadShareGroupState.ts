@@ -17,18 +17,14 @@ export const ReadShareGroupState: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillReadShareGroupStateRequest,
-    write: writeReadShareGroupStateRequest,
-    read: readReadShareGroupStateRequest,
+    functions: functionsOfReadShareGroupStateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ReadShareGroupStateResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillReadShareGroupStateResponse,
-    write: writeReadShareGroupStateResponse,
-    read: readReadShareGroupStateResponse,
+    functions: functionsOfReadShareGroupStateResponse,
   }),
 }
 
@@ -80,73 +76,71 @@ export interface ReadShareGroupStateRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillReadShareGroupStateRequest(f: codec.Filler, init: ReadShareGroupStateRequestInit): ReadShareGroupStateRequest {
-  const value: ReadShareGroupStateRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillReadShareGroupStateRequestReadStateData),
+function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadShareGroupStateRequest, ReadShareGroupStateRequestInit> {
+  return { fill: fillReadShareGroupStateRequest, write: writeReadShareGroupStateRequest, read: readReadShareGroupStateRequest }
+
+  function fillReadShareGroupStateRequest(f: codec.Filler, init: ReadShareGroupStateRequestInit): ReadShareGroupStateRequest {
+    const value: ReadShareGroupStateRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillReadStateData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateRequest(w: codec.Writer, value: ReadShareGroupStateRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeReadShareGroupStateRequestReadStateData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateRequest(r: codec.Reader): ReadShareGroupStateRequest {
-  const value: ReadShareGroupStateRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readReadShareGroupStateRequestReadStateData),
+  function writeReadShareGroupStateRequest(w: codec.Writer, value: ReadShareGroupStateRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeReadStateData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateRequestReadStateData(f: codec.Filler, init: ReadShareGroupStateRequestReadStateDataInit): ReadShareGroupStateRequestReadStateData {
-  const value: ReadShareGroupStateRequestReadStateData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillReadShareGroupStateRequestPartitionData),
+  function readReadShareGroupStateRequest(r: codec.Reader): ReadShareGroupStateRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readReadStateData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateRequestReadStateData(w: codec.Writer, value: ReadShareGroupStateRequestReadStateData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeReadShareGroupStateRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateRequestReadStateData(r: codec.Reader): ReadShareGroupStateRequestReadStateData {
-  const value: ReadShareGroupStateRequestReadStateData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readReadShareGroupStateRequestPartitionData),
+  function fillReadStateData(f: codec.Filler, init: ReadShareGroupStateRequestReadStateDataInit): ReadShareGroupStateRequestReadStateData {
+    const value: ReadShareGroupStateRequestReadStateData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateRequestPartitionData(f: codec.Filler, init: ReadShareGroupStateRequestPartitionDataInit): ReadShareGroupStateRequestPartitionData {
-  const value: ReadShareGroupStateRequestPartitionData = {
-    partition: f.int32('partition', init.partition),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function writeReadStateData(w: codec.Writer, value: ReadShareGroupStateRequestReadStateData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateRequestPartitionData): void {
-  w.int32(value.partition)
-  w.int32(value.leaderEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateRequestPartitionData(r: codec.Reader): ReadShareGroupStateRequestPartitionData {
-  const value: ReadShareGroupStateRequestPartitionData = {
-    partition: r.int32('partition'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function readReadStateData(r: codec.Reader): ReadShareGroupStateRequestReadStateData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: ReadShareGroupStateRequestPartitionDataInit): ReadShareGroupStateRequestPartitionData {
+    const value: ReadShareGroupStateRequestPartitionData = {
+      partition: f.int32('partition', init.partition),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: ReadShareGroupStateRequestPartitionData): void {
+    w.int32(value.partition)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): ReadShareGroupStateRequestPartitionData {
+    return r.end({
+      partition: r.int32('partition'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
 }
 
 export interface ReadShareGroupStateResponse {
@@ -233,109 +227,105 @@ export interface ReadShareGroupStateResponseStateBatchInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillReadShareGroupStateResponse(f: codec.Filler, init: ReadShareGroupStateResponseInit): ReadShareGroupStateResponse {
-  const value: ReadShareGroupStateResponse = {
-    results: f.structs('results', init.results, fillReadShareGroupStateResponseReadStateResult),
+function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadShareGroupStateResponse, ReadShareGroupStateResponseInit> {
+  return { fill: fillReadShareGroupStateResponse, write: writeReadShareGroupStateResponse, read: readReadShareGroupStateResponse }
+
+  function fillReadShareGroupStateResponse(f: codec.Filler, init: ReadShareGroupStateResponseInit): ReadShareGroupStateResponse {
+    const value: ReadShareGroupStateResponse = {
+      results: f.structs('results', init.results, fillReadStateResult),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeReadShareGroupStateResponse(w: codec.Writer, value: ReadShareGroupStateResponse): void {
-  for (const item of w.items(value.results)) writeReadShareGroupStateResponseReadStateResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateResponse(r: codec.Reader): ReadShareGroupStateResponse {
-  const value: ReadShareGroupStateResponse = {
-    results: r.array('results', readReadShareGroupStateResponseReadStateResult),
+  function writeReadShareGroupStateResponse(w: codec.Writer, value: ReadShareGroupStateResponse): void {
+    for (const item of w.items(value.results)) writeReadStateResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateResponseReadStateResult(f: codec.Filler, init: ReadShareGroupStateResponseReadStateResultInit): ReadShareGroupStateResponseReadStateResult {
-  const value: ReadShareGroupStateResponseReadStateResult = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillReadShareGroupStateResponsePartitionResult),
+  function readReadShareGroupStateResponse(r: codec.Reader): ReadShareGroupStateResponse {
+    return r.end({
+      results: r.array('results', readReadStateResult),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateResponseReadStateResult(w: codec.Writer, value: ReadShareGroupStateResponseReadStateResult): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeReadShareGroupStateResponsePartitionResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateResponseReadStateResult(r: codec.Reader): ReadShareGroupStateResponseReadStateResult {
-  const value: ReadShareGroupStateResponseReadStateResult = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readReadShareGroupStateResponsePartitionResult),
+  function fillReadStateResult(f: codec.Filler, init: ReadShareGroupStateResponseReadStateResultInit): ReadShareGroupStateResponseReadStateResult {
+    const value: ReadShareGroupStateResponseReadStateResult = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateResponsePartitionResult(f: codec.Filler, init: ReadShareGroupStateResponsePartitionResultInit): ReadShareGroupStateResponsePartitionResult {
-  const value: ReadShareGroupStateResponsePartitionResult = {
-    partition: f.int32('partition', init.partition),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    stateEpoch: f.int32('stateEpoch', init.stateEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
-    stateBatches: f.structs('stateBatches', init.stateBatches, fillReadShareGroupStateResponseStateBatch),
+  function writeReadStateResult(w: codec.Writer, value: ReadShareGroupStateResponseReadStateResult): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeReadShareGroupStateResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateResponsePartitionResult): void {
-  w.int32(value.partition)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int32(value.stateEpoch)
-  w.int64(value.startOffset)
-  for (const item of w.items(value.stateBatches)) writeReadShareGroupStateResponseStateBatch(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateResponsePartitionResult(r: codec.Reader): ReadShareGroupStateResponsePartitionResult {
-  const value: ReadShareGroupStateResponsePartitionResult = {
-    partition: r.int32('partition'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    stateEpoch: r.int32('stateEpoch'),
-    startOffset: r.int64('startOffset'),
-    stateBatches: r.array('stateBatches', readReadShareGroupStateResponseStateBatch),
+  function readReadStateResult(r: codec.Reader): ReadShareGroupStateResponseReadStateResult {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionResult),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateResponseStateBatch(f: codec.Filler, init: ReadShareGroupStateResponseStateBatchInit): ReadShareGroupStateResponseStateBatch {
-  const value: ReadShareGroupStateResponseStateBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    deliveryState: f.int8('deliveryState', init.deliveryState),
-    deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+  function fillPartitionResult(f: codec.Filler, init: ReadShareGroupStateResponsePartitionResultInit): ReadShareGroupStateResponsePartitionResult {
+    const value: ReadShareGroupStateResponsePartitionResult = {
+      partition: f.int32('partition', init.partition),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      stateEpoch: f.int32('stateEpoch', init.stateEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+      stateBatches: f.structs('stateBatches', init.stateBatches, fillStateBatch),
+    }
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeReadShareGroupStateResponseStateBatch(w: codec.Writer, value: ReadShareGroupStateResponseStateBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  w.int8(value.deliveryState)
-  w.int16(value.deliveryCount)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateResponseStateBatch(r: codec.Reader): ReadShareGroupStateResponseStateBatch {
-  const value: ReadShareGroupStateResponseStateBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    deliveryState: r.int8('deliveryState'),
-    deliveryCount: r.int16('deliveryCount'),
+  function writePartitionResult(w: codec.Writer, value: ReadShareGroupStateResponsePartitionResult): void {
+    w.int32(value.partition)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int32(value.stateEpoch)
+    w.int64(value.startOffset)
+    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readPartitionResult(r: codec.Reader): ReadShareGroupStateResponsePartitionResult {
+    return r.end({
+      partition: r.int32('partition'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      stateEpoch: r.int32('stateEpoch'),
+      startOffset: r.int64('startOffset'),
+      stateBatches: r.array('stateBatches', readStateBatch),
+    })
+  }
+
+  function fillStateBatch(f: codec.Filler, init: ReadShareGroupStateResponseStateBatchInit): ReadShareGroupStateResponseStateBatch {
+    const value: ReadShareGroupStateResponseStateBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      deliveryState: f.int8('deliveryState', init.deliveryState),
+      deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeStateBatch(w: codec.Writer, value: ReadShareGroupStateResponseStateBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    w.int8(value.deliveryState)
+    w.int16(value.deliveryCount)
+    w.end(value.unknownTags)
+  }
+
+  function readStateBatch(r: codec.Reader): ReadShareGroupStateResponseStateBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      deliveryState: r.int8('deliveryState'),
+      deliveryCount: r.int16('deliveryCount'),
+    })
+  }
 }

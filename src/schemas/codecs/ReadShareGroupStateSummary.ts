@@ -17,18 +17,14 @@ export const ReadShareGroupStateSummary: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillReadShareGroupStateSummaryRequest,
-    write: writeReadShareGroupStateSummaryRequest,
-    read: readReadShareGroupStateSummaryRequest,
+    functions: functionsOfReadShareGroupStateSummaryRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ReadShareGroupStateSummaryResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillReadShareGroupStateSummaryResponse,
-    write: writeReadShareGroupStateSummaryResponse,
-    read: readReadShareGroupStateSummaryResponse,
+    functions: functionsOfReadShareGroupStateSummaryResponse,
   }),
 }
 
@@ -80,73 +76,71 @@ export interface ReadShareGroupStateSummaryRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillReadShareGroupStateSummaryRequest(f: codec.Filler, init: ReadShareGroupStateSummaryRequestInit): ReadShareGroupStateSummaryRequest {
-  const value: ReadShareGroupStateSummaryRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillReadShareGroupStateSummaryRequestReadStateSummaryData),
+function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<ReadShareGroupStateSummaryRequest, ReadShareGroupStateSummaryRequestInit> {
+  return { fill: fillReadShareGroupStateSummaryRequest, write: writeReadShareGroupStateSummaryRequest, read: readReadShareGroupStateSummaryRequest }
+
+  function fillReadShareGroupStateSummaryRequest(f: codec.Filler, init: ReadShareGroupStateSummaryRequestInit): ReadShareGroupStateSummaryRequest {
+    const value: ReadShareGroupStateSummaryRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillReadStateSummaryData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateSummaryRequest(w: codec.Writer, value: ReadShareGroupStateSummaryRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeReadShareGroupStateSummaryRequestReadStateSummaryData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryRequest(r: codec.Reader): ReadShareGroupStateSummaryRequest {
-  const value: ReadShareGroupStateSummaryRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readReadShareGroupStateSummaryRequestReadStateSummaryData),
+  function writeReadShareGroupStateSummaryRequest(w: codec.Writer, value: ReadShareGroupStateSummaryRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeReadStateSummaryData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateSummaryRequestReadStateSummaryData(f: codec.Filler, init: ReadShareGroupStateSummaryRequestReadStateSummaryDataInit): ReadShareGroupStateSummaryRequestReadStateSummaryData {
-  const value: ReadShareGroupStateSummaryRequestReadStateSummaryData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillReadShareGroupStateSummaryRequestPartitionData),
+  function readReadShareGroupStateSummaryRequest(r: codec.Reader): ReadShareGroupStateSummaryRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readReadStateSummaryData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateSummaryRequestReadStateSummaryData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeReadShareGroupStateSummaryRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryRequestReadStateSummaryData(r: codec.Reader): ReadShareGroupStateSummaryRequestReadStateSummaryData {
-  const value: ReadShareGroupStateSummaryRequestReadStateSummaryData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readReadShareGroupStateSummaryRequestPartitionData),
+  function fillReadStateSummaryData(f: codec.Filler, init: ReadShareGroupStateSummaryRequestReadStateSummaryDataInit): ReadShareGroupStateSummaryRequestReadStateSummaryData {
+    const value: ReadShareGroupStateSummaryRequestReadStateSummaryData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateSummaryRequestPartitionData(f: codec.Filler, init: ReadShareGroupStateSummaryRequestPartitionDataInit): ReadShareGroupStateSummaryRequestPartitionData {
-  const value: ReadShareGroupStateSummaryRequestPartitionData = {
-    partition: f.int32('partition', init.partition),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function writeReadStateSummaryData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateSummaryRequestPartitionData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestPartitionData): void {
-  w.int32(value.partition)
-  w.int32(value.leaderEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryRequestPartitionData(r: codec.Reader): ReadShareGroupStateSummaryRequestPartitionData {
-  const value: ReadShareGroupStateSummaryRequestPartitionData = {
-    partition: r.int32('partition'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function readReadStateSummaryData(r: codec.Reader): ReadShareGroupStateSummaryRequestReadStateSummaryData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: ReadShareGroupStateSummaryRequestPartitionDataInit): ReadShareGroupStateSummaryRequestPartitionData {
+    const value: ReadShareGroupStateSummaryRequestPartitionData = {
+      partition: f.int32('partition', init.partition),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestPartitionData): void {
+    w.int32(value.partition)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): ReadShareGroupStateSummaryRequestPartitionData {
+    return r.end({
+      partition: r.int32('partition'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
 }
 
 export interface ReadShareGroupStateSummaryResponse {
@@ -213,84 +207,82 @@ export interface ReadShareGroupStateSummaryResponsePartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillReadShareGroupStateSummaryResponse(f: codec.Filler, init: ReadShareGroupStateSummaryResponseInit): ReadShareGroupStateSummaryResponse {
-  const value: ReadShareGroupStateSummaryResponse = {
-    results: f.structs('results', init.results, fillReadShareGroupStateSummaryResponseReadStateSummaryResult),
+function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions<ReadShareGroupStateSummaryResponse, ReadShareGroupStateSummaryResponseInit> {
+  return { fill: fillReadShareGroupStateSummaryResponse, write: writeReadShareGroupStateSummaryResponse, read: readReadShareGroupStateSummaryResponse }
+
+  function fillReadShareGroupStateSummaryResponse(f: codec.Filler, init: ReadShareGroupStateSummaryResponseInit): ReadShareGroupStateSummaryResponse {
+    const value: ReadShareGroupStateSummaryResponse = {
+      results: f.structs('results', init.results, fillReadStateSummaryResult),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeReadShareGroupStateSummaryResponse(w: codec.Writer, value: ReadShareGroupStateSummaryResponse): void {
-  for (const item of w.items(value.results)) writeReadShareGroupStateSummaryResponseReadStateSummaryResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryResponse(r: codec.Reader): ReadShareGroupStateSummaryResponse {
-  const value: ReadShareGroupStateSummaryResponse = {
-    results: r.array('results', readReadShareGroupStateSummaryResponseReadStateSummaryResult),
+  function writeReadShareGroupStateSummaryResponse(w: codec.Writer, value: ReadShareGroupStateSummaryResponse): void {
+    for (const item of w.items(value.results)) writeReadStateSummaryResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateSummaryResponseReadStateSummaryResult(f: codec.Filler, init: ReadShareGroupStateSummaryResponseReadStateSummaryResultInit): ReadShareGroupStateSummaryResponseReadStateSummaryResult {
-  const value: ReadShareGroupStateSummaryResponseReadStateSummaryResult = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillReadShareGroupStateSummaryResponsePartitionResult),
+  function readReadShareGroupStateSummaryResponse(r: codec.Reader): ReadShareGroupStateSummaryResponse {
+    return r.end({
+      results: r.array('results', readReadStateSummaryResult),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeReadShareGroupStateSummaryResponseReadStateSummaryResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeReadShareGroupStateSummaryResponsePartitionResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryResponseReadStateSummaryResult(r: codec.Reader): ReadShareGroupStateSummaryResponseReadStateSummaryResult {
-  const value: ReadShareGroupStateSummaryResponseReadStateSummaryResult = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readReadShareGroupStateSummaryResponsePartitionResult),
+  function fillReadStateSummaryResult(f: codec.Filler, init: ReadShareGroupStateSummaryResponseReadStateSummaryResultInit): ReadShareGroupStateSummaryResponseReadStateSummaryResult {
+    const value: ReadShareGroupStateSummaryResponseReadStateSummaryResult = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillReadShareGroupStateSummaryResponsePartitionResult(f: codec.Filler, init: ReadShareGroupStateSummaryResponsePartitionResultInit): ReadShareGroupStateSummaryResponsePartitionResult {
-  const value: ReadShareGroupStateSummaryResponsePartitionResult = {
-    partition: f.int32('partition', init.partition),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    stateEpoch: f.int32('stateEpoch', init.stateEpoch),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
-    deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
+  function writeReadStateSummaryResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeReadShareGroupStateSummaryResponsePartitionResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponsePartitionResult): void {
-  const { version } = w
-  w.int32(value.partition)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int32(value.stateEpoch)
-  w.int32(value.leaderEpoch)
-  w.int64(value.startOffset)
-  if (version >= 1) w.int32(value.deliveryCompleteCount)
-  w.tags(value.unknownTags)
-}
-
-function readReadShareGroupStateSummaryResponsePartitionResult(r: codec.Reader, version: number): ReadShareGroupStateSummaryResponsePartitionResult {
-  const value: ReadShareGroupStateSummaryResponsePartitionResult = {
-    partition: r.int32('partition'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    stateEpoch: r.int32('stateEpoch'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    startOffset: r.int64('startOffset'),
-    deliveryCompleteCount: version >= 1 ? r.int32('deliveryCompleteCount') : -1,
+  function readReadStateSummaryResult(r: codec.Reader): ReadShareGroupStateSummaryResponseReadStateSummaryResult {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionResult),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionResult(f: codec.Filler, init: ReadShareGroupStateSummaryResponsePartitionResultInit): ReadShareGroupStateSummaryResponsePartitionResult {
+    const value: ReadShareGroupStateSummaryResponsePartitionResult = {
+      partition: f.int32('partition', init.partition),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      stateEpoch: f.int32('stateEpoch', init.stateEpoch),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+      deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
+    }
+    return f.finish(init, value, 7, true)
+  }
+
+  function writePartitionResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponsePartitionResult): void {
+    const { version } = w
+    w.int32(value.partition)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int32(value.stateEpoch)
+    w.int32(value.leaderEpoch)
+    w.int64(value.startOffset)
+    if (version >= 1) w.int32(value.deliveryCompleteCount)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionResult(r: codec.Reader, version: number): ReadShareGroupStateSummaryResponsePartitionResult {
+    return r.end({
+      partition: r.int32('partition'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      stateEpoch: r.int32('stateEpoch'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      startOffset: r.int64('startOffset'),
+      deliveryCompleteCount: version >= 1 ? r.int32('deliveryCompleteCount') : -1,
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const RemoveRaftVoter: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillRemoveRaftVoterRequest,
-    write: writeRemoveRaftVoterRequest,
-    read: readRemoveRaftVoterRequest,
+    functions: functionsOfRemoveRaftVoterRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'RemoveRaftVoterResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillRemoveRaftVoterResponse,
-    write: writeRemoveRaftVoterResponse,
-    read: readRemoveRaftVoterResponse,
+    functions: functionsOfRemoveRaftVoterResponse,
   }),
 }
 
@@ -52,30 +48,32 @@ export interface RemoveRaftVoterRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveRaftVoterRequest(f: codec.Filler, init: RemoveRaftVoterRequestInit): RemoveRaftVoterRequest {
-  const value: RemoveRaftVoterRequest = {
-    clusterId: init.clusterId === null ? null : f.string('clusterId', init.clusterId),
-    voterId: f.int32('voterId', init.voterId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfRemoveRaftVoterRequest(): codec.MessageFunctions<RemoveRaftVoterRequest, RemoveRaftVoterRequestInit> {
+  return { fill: fillRemoveRaftVoterRequest, write: writeRemoveRaftVoterRequest, read: readRemoveRaftVoterRequest }
 
-function writeRemoveRaftVoterRequest(w: codec.Writer, value: RemoveRaftVoterRequest): void {
-  w.string(value.clusterId)
-  w.int32(value.voterId)
-  w.uuid(value.voterDirectoryId)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveRaftVoterRequest(r: codec.Reader): RemoveRaftVoterRequest {
-  const value: RemoveRaftVoterRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    voterId: r.int32('voterId'),
-    voterDirectoryId: r.uuid('voterDirectoryId'),
+  function fillRemoveRaftVoterRequest(f: codec.Filler, init: RemoveRaftVoterRequestInit): RemoveRaftVoterRequest {
+    const value: RemoveRaftVoterRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId),
+      voterId: f.int32('voterId', init.voterId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveRaftVoterRequest(w: codec.Writer, value: RemoveRaftVoterRequest): void {
+    w.string(value.clusterId)
+    w.int32(value.voterId)
+    w.uuid(value.voterDirectoryId)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveRaftVoterRequest(r: codec.Reader): RemoveRaftVoterRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      voterId: r.int32('voterId'),
+      voterDirectoryId: r.uuid('voterDirectoryId'),
+    })
+  }
 }
 
 export interface RemoveRaftVoterResponse {
@@ -98,28 +96,30 @@ export interface RemoveRaftVoterResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveRaftVoterResponse(f: codec.Filler, init: RemoveRaftVoterResponseInit): RemoveRaftVoterResponse {
-  const value: RemoveRaftVoterResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfRemoveRaftVoterResponse(): codec.MessageFunctions<RemoveRaftVoterResponse, RemoveRaftVoterResponseInit> {
+  return { fill: fillRemoveRaftVoterResponse, write: writeRemoveRaftVoterResponse, read: readRemoveRaftVoterResponse }
 
-function writeRemoveRaftVoterResponse(w: codec.Writer, value: RemoveRaftVoterResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveRaftVoterResponse(r: codec.Reader): RemoveRaftVoterResponse {
-  const value: RemoveRaftVoterResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillRemoveRaftVoterResponse(f: codec.Filler, init: RemoveRaftVoterResponseInit): RemoveRaftVoterResponse {
+    const value: RemoveRaftVoterResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveRaftVoterResponse(w: codec.Writer, value: RemoveRaftVoterResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveRaftVoterResponse(r: codec.Reader): RemoveRaftVoterResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const RenewDelegationToken: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillRenewDelegationTokenRequest,
-    write: writeRenewDelegationTokenRequest,
-    read: readRenewDelegationTokenRequest,
+    functions: functionsOfRenewDelegationTokenRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'RenewDelegationTokenResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillRenewDelegationTokenResponse,
-    write: writeRenewDelegationTokenResponse,
-    read: readRenewDelegationTokenResponse,
+    functions: functionsOfRenewDelegationTokenResponse,
   }),
 }
 
@@ -48,28 +44,29 @@ export interface RenewDelegationTokenRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRenewDelegationTokenRequest(f: codec.Filler, init: RenewDelegationTokenRequestInit, version: number): RenewDelegationTokenRequest {
-  const value: RenewDelegationTokenRequest = {
-    hmac: f.bytes('hmac', init.hmac),
-    renewPeriodMs: f.int64('renewPeriodMs', init.renewPeriodMs),
-  }
-  return f.finish(init, value, 2, version >= 2)
-}
+function functionsOfRenewDelegationTokenRequest(): codec.MessageFunctions<RenewDelegationTokenRequest, RenewDelegationTokenRequestInit> {
+  return { fill: fillRenewDelegationTokenRequest, write: writeRenewDelegationTokenRequest, read: readRenewDelegationTokenRequest }
 
-function writeRenewDelegationTokenRequest(w: codec.Writer, value: RenewDelegationTokenRequest): void {
-  const { version } = w
-  w.bytes(value.hmac)
-  w.int64(value.renewPeriodMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readRenewDelegationTokenRequest(r: codec.Reader, version: number): RenewDelegationTokenRequest {
-  const value: RenewDelegationTokenRequest = {
-    hmac: r.bytes('hmac'),
-    renewPeriodMs: r.int64('renewPeriodMs'),
+  function fillRenewDelegationTokenRequest(f: codec.Filler, init: RenewDelegationTokenRequestInit, version: number): RenewDelegationTokenRequest {
+    const value: RenewDelegationTokenRequest = {
+      hmac: f.bytes('hmac', init.hmac),
+      renewPeriodMs: f.int64('renewPeriodMs', init.renewPeriodMs),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeRenewDelegationTokenRequest(w: codec.Writer, value: RenewDelegationTokenRequest): void {
+    w.bytes(value.hmac)
+    w.int64(value.renewPeriodMs)
+    w.end(value.unknownTags)
+  }
+
+  function readRenewDelegationTokenRequest(r: codec.Reader): RenewDelegationTokenRequest {
+    return r.end({
+      hmac: r.bytes('hmac'),
+      renewPeriodMs: r.int64('renewPeriodMs'),
+    })
+  }
 }
 
 export interface RenewDelegationTokenResponse {
@@ -92,29 +89,30 @@ export interface RenewDelegationTokenResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRenewDelegationTokenResponse(f: codec.Filler, init: RenewDelegationTokenResponseInit, version: number): RenewDelegationTokenResponse {
-  const value: RenewDelegationTokenResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-  }
-  return f.finish(init, value, 3, version >= 2)
-}
+function functionsOfRenewDelegationTokenResponse(): codec.MessageFunctions<RenewDelegationTokenResponse, RenewDelegationTokenResponseInit> {
+  return { fill: fillRenewDelegationTokenResponse, write: writeRenewDelegationTokenResponse, read: readRenewDelegationTokenResponse }
 
-function writeRenewDelegationTokenResponse(w: codec.Writer, value: RenewDelegationTokenResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.int64(value.expiryTimestampMs)
-  w.int32(value.throttleTimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readRenewDelegationTokenResponse(r: codec.Reader, version: number): RenewDelegationTokenResponse {
-  const value: RenewDelegationTokenResponse = {
-    errorCode: r.errorCode('errorCode'),
-    expiryTimestampMs: r.int64('expiryTimestampMs'),
-    throttleTimeMs: r.int32('throttleTimeMs'),
+  function fillRenewDelegationTokenResponse(f: codec.Filler, init: RenewDelegationTokenResponseInit, version: number): RenewDelegationTokenResponse {
+    const value: RenewDelegationTokenResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      expiryTimestampMs: f.int64('expiryTimestampMs', init.expiryTimestampMs),
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeRenewDelegationTokenResponse(w: codec.Writer, value: RenewDelegationTokenResponse): void {
+    w.int16(value.errorCode)
+    w.int64(value.expiryTimestampMs)
+    w.int32(value.throttleTimeMs)
+    w.end(value.unknownTags)
+  }
+
+  function readRenewDelegationTokenResponse(r: codec.Reader): RenewDelegationTokenResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      expiryTimestampMs: r.int64('expiryTimestampMs'),
+      throttleTimeMs: r.int32('throttleTimeMs'),
+    })
+  }
 }

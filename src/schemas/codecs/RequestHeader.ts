@@ -7,9 +7,7 @@ export const RequestHeader: codec.MessageCodec<RequestHeader, RequestHeaderInit>
   minVersion: 0,
   maxVersion: 2,
   firstFlexibleVersion: 2,
-  fill: fillRequestHeader,
-  write: writeRequestHeader,
-  read: readRequestHeader,
+  functions: functionsOfRequestHeader,
 })
 
 export interface RequestHeader {
@@ -36,32 +34,34 @@ export interface RequestHeaderInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRequestHeader(f: codec.Filler, init: RequestHeaderInit, version: number): RequestHeader {
-  const value: RequestHeader = {
-    requestApiKey: f.int16('requestApiKey', init.requestApiKey),
-    requestApiVersion: f.int16('requestApiVersion', init.requestApiVersion),
-    correlationId: f.int32('correlationId', init.correlationId),
-    clientId: init.clientId === null ? null : f.string('clientId', init.clientId),
-  }
-  return f.finish(init, value, 4, version >= 2)
-}
+function functionsOfRequestHeader(): codec.MessageFunctions<RequestHeader, RequestHeaderInit> {
+  return { fill: fillRequestHeader, write: writeRequestHeader, read: readRequestHeader }
 
-function writeRequestHeader(w: codec.Writer, value: RequestHeader): void {
-  const { version } = w
-  w.int16(value.requestApiKey)
-  w.int16(value.requestApiVersion)
-  w.int32(value.correlationId)
-  if (version >= 1) w.string(value.clientId, false)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readRequestHeader(r: codec.Reader, version: number): RequestHeader {
-  const value: RequestHeader = {
-    requestApiKey: r.int16('requestApiKey'),
-    requestApiVersion: r.int16('requestApiVersion'),
-    correlationId: r.int32('correlationId'),
-    clientId: version >= 1 ? (r.takeNullString('clientId', false) ? null : r.string('clientId', false)) : '',
+  function fillRequestHeader(f: codec.Filler, init: RequestHeaderInit, version: number): RequestHeader {
+    const value: RequestHeader = {
+      requestApiKey: f.int16('requestApiKey', init.requestApiKey),
+      requestApiVersion: f.int16('requestApiVersion', init.requestApiVersion),
+      correlationId: f.int32('correlationId', init.correlationId),
+      clientId: f.nullableString('clientId', init.clientId),
+    }
+    return f.finish(init, value, 4, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeRequestHeader(w: codec.Writer, value: RequestHeader): void {
+    const { version } = w
+    w.int16(value.requestApiKey)
+    w.int16(value.requestApiVersion)
+    w.int32(value.correlationId)
+    if (version >= 1) w.string(value.clientId, false)
+    w.end(value.unknownTags)
+  }
+
+  function readRequestHeader(r: codec.Reader, version: number): RequestHeader {
+    return r.end({
+      requestApiKey: r.int16('requestApiKey'),
+      requestApiVersion: r.int16('requestApiVersion'),
+      correlationId: r.int32('correlationId'),
+      clientId: version >= 1 ? r.nullableString('clientId', false) : '',
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const ResponseHeader: codec.MessageCodec<ResponseHeader, ResponseHeaderIn
   minVersion: 0,
   maxVersion: 1,
   firstFlexibleVersion: 1,
-  fill: fillResponseHeader,
-  write: writeResponseHeader,
-  read: readResponseHeader,
+  functions: functionsOfResponseHeader,
 })
 
 export interface ResponseHeader {
@@ -24,23 +22,24 @@ export interface ResponseHeaderInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillResponseHeader(f: codec.Filler, init: ResponseHeaderInit, version: number): ResponseHeader {
-  const value: ResponseHeader = {
-    correlationId: f.int32('correlationId', init.correlationId),
-  }
-  return f.finish(init, value, 1, version >= 1)
-}
+function functionsOfResponseHeader(): codec.MessageFunctions<ResponseHeader, ResponseHeaderInit> {
+  return { fill: fillResponseHeader, write: writeResponseHeader, read: readResponseHeader }
 
-function writeResponseHeader(w: codec.Writer, value: ResponseHeader): void {
-  const { version } = w
-  w.int32(value.correlationId)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readResponseHeader(r: codec.Reader, version: number): ResponseHeader {
-  const value: ResponseHeader = {
-    correlationId: r.int32('correlationId'),
+  function fillResponseHeader(f: codec.Filler, init: ResponseHeaderInit, version: number): ResponseHeader {
+    const value: ResponseHeader = {
+      correlationId: f.int32('correlationId', init.correlationId),
+    }
+    return f.finish(init, value, 1, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function writeResponseHeader(w: codec.Writer, value: ResponseHeader): void {
+    w.int32(value.correlationId)
+    w.end(value.unknownTags)
+  }
+
+  function readResponseHeader(r: codec.Reader): ResponseHeader {
+    return r.end({
+      correlationId: r.int32('correlationId'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const SaslAuthenticate: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillSaslAuthenticateRequest,
-    write: writeSaslAuthenticateRequest,
-    read: readSaslAuthenticateRequest,
+    functions: functionsOfSaslAuthenticateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'SaslAuthenticateResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 2,
-    fill: fillSaslAuthenticateResponse,
-    write: writeSaslAuthenticateResponse,
-    read: readSaslAuthenticateResponse,
+    functions: functionsOfSaslAuthenticateResponse,
   }),
 }
 
@@ -44,25 +40,26 @@ export interface SaslAuthenticateRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSaslAuthenticateRequest(f: codec.Filler, init: SaslAuthenticateRequestInit, version: number): SaslAuthenticateRequest {
-  const value: SaslAuthenticateRequest = {
-    authBytes: f.bytes('authBytes', init.authBytes),
-  }
-  return f.finish(init, value, 1, version >= 2)
-}
+function functionsOfSaslAuthenticateRequest(): codec.MessageFunctions<SaslAuthenticateRequest, SaslAuthenticateRequestInit> {
+  return { fill: fillSaslAuthenticateRequest, write: writeSaslAuthenticateRequest, read: readSaslAuthenticateRequest }
 
-function writeSaslAuthenticateRequest(w: codec.Writer, value: SaslAuthenticateRequest): void {
-  const { version } = w
-  w.bytes(value.authBytes)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readSaslAuthenticateRequest(r: codec.Reader, version: number): SaslAuthenticateRequest {
-  const value: SaslAuthenticateRequest = {
-    authBytes: r.bytes('authBytes'),
+  function fillSaslAuthenticateRequest(f: codec.Filler, init: SaslAuthenticateRequestInit, version: number): SaslAuthenticateRequest {
+    const value: SaslAuthenticateRequest = {
+      authBytes: f.bytes('authBytes', init.authBytes),
+    }
+    return f.finish(init, value, 1, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeSaslAuthenticateRequest(w: codec.Writer, value: SaslAuthenticateRequest): void {
+    w.bytes(value.authBytes)
+    w.end(value.unknownTags)
+  }
+
+  function readSaslAuthenticateRequest(r: codec.Reader): SaslAuthenticateRequest {
+    return r.end({
+      authBytes: r.bytes('authBytes'),
+    })
+  }
 }
 
 export interface SaslAuthenticateResponse {
@@ -89,32 +86,34 @@ export interface SaslAuthenticateResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSaslAuthenticateResponse(f: codec.Filler, init: SaslAuthenticateResponseInit, version: number): SaslAuthenticateResponse {
-  const value: SaslAuthenticateResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    authBytes: f.bytes('authBytes', init.authBytes),
-    sessionLifetimeMs: f.int64('sessionLifetimeMs', init.sessionLifetimeMs),
-  }
-  return f.finish(init, value, 4, version >= 2)
-}
+function functionsOfSaslAuthenticateResponse(): codec.MessageFunctions<SaslAuthenticateResponse, SaslAuthenticateResponseInit> {
+  return { fill: fillSaslAuthenticateResponse, write: writeSaslAuthenticateResponse, read: readSaslAuthenticateResponse }
 
-function writeSaslAuthenticateResponse(w: codec.Writer, value: SaslAuthenticateResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.bytes(value.authBytes)
-  if (version >= 1) w.int64(value.sessionLifetimeMs)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readSaslAuthenticateResponse(r: codec.Reader, version: number): SaslAuthenticateResponse {
-  const value: SaslAuthenticateResponse = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    authBytes: r.bytes('authBytes'),
-    sessionLifetimeMs: version >= 1 ? r.int64('sessionLifetimeMs') : 0n,
+  function fillSaslAuthenticateResponse(f: codec.Filler, init: SaslAuthenticateResponseInit, version: number): SaslAuthenticateResponse {
+    const value: SaslAuthenticateResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      authBytes: f.bytes('authBytes', init.authBytes),
+      sessionLifetimeMs: f.int64('sessionLifetimeMs', init.sessionLifetimeMs),
+    }
+    return f.finish(init, value, 4, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeSaslAuthenticateResponse(w: codec.Writer, value: SaslAuthenticateResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.bytes(value.authBytes)
+    if (version >= 1) w.int64(value.sessionLifetimeMs)
+    w.end(value.unknownTags)
+  }
+
+  function readSaslAuthenticateResponse(r: codec.Reader, version: number): SaslAuthenticateResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      authBytes: r.bytes('authBytes'),
+      sessionLifetimeMs: version >= 1 ? r.int64('sessionLifetimeMs') : 0n,
+    })
+  }
 }

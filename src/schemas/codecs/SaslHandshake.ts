@@ -17,18 +17,14 @@ export const SaslHandshake: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: Infinity,
-    fill: fillSaslHandshakeRequest,
-    write: writeSaslHandshakeRequest,
-    read: readSaslHandshakeRequest,
+    functions: functionsOfSaslHandshakeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'SaslHandshakeResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: Infinity,
-    fill: fillSaslHandshakeResponse,
-    write: writeSaslHandshakeResponse,
-    read: readSaslHandshakeResponse,
+    functions: functionsOfSaslHandshakeResponse,
   }),
 }
 
@@ -44,22 +40,25 @@ export interface SaslHandshakeRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSaslHandshakeRequest(f: codec.Filler, init: SaslHandshakeRequestInit): SaslHandshakeRequest {
-  const value: SaslHandshakeRequest = {
-    mechanism: f.string('mechanism', init.mechanism),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfSaslHandshakeRequest(): codec.MessageFunctions<SaslHandshakeRequest, SaslHandshakeRequestInit> {
+  return { fill: fillSaslHandshakeRequest, write: writeSaslHandshakeRequest, read: readSaslHandshakeRequest }
 
-function writeSaslHandshakeRequest(w: codec.Writer, value: SaslHandshakeRequest): void {
-  w.string(value.mechanism)
-}
-
-function readSaslHandshakeRequest(r: codec.Reader): SaslHandshakeRequest {
-  const value: SaslHandshakeRequest = {
-    mechanism: r.string('mechanism'),
+  function fillSaslHandshakeRequest(f: codec.Filler, init: SaslHandshakeRequestInit): SaslHandshakeRequest {
+    const value: SaslHandshakeRequest = {
+      mechanism: f.string('mechanism', init.mechanism),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeSaslHandshakeRequest(w: codec.Writer, value: SaslHandshakeRequest): void {
+    w.string(value.mechanism)
+  }
+
+  function readSaslHandshakeRequest(r: codec.Reader): SaslHandshakeRequest {
+    return {
+      mechanism: r.string('mechanism'),
+    }
+  }
 }
 
 export interface SaslHandshakeResponse {
@@ -78,23 +77,26 @@ export interface SaslHandshakeResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSaslHandshakeResponse(f: codec.Filler, init: SaslHandshakeResponseInit): SaslHandshakeResponse {
-  const value: SaslHandshakeResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    mechanisms: f.array('mechanisms', init.mechanisms, 'string'),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshakeResponse, SaslHandshakeResponseInit> {
+  return { fill: fillSaslHandshakeResponse, write: writeSaslHandshakeResponse, read: readSaslHandshakeResponse }
 
-function writeSaslHandshakeResponse(w: codec.Writer, value: SaslHandshakeResponse): void {
-  w.int16(value.errorCode)
-  for (const item of w.items(value.mechanisms)) w.string(item)
-}
-
-function readSaslHandshakeResponse(r: codec.Reader): SaslHandshakeResponse {
-  const value: SaslHandshakeResponse = {
-    errorCode: r.errorCode('errorCode'),
-    mechanisms: r.array('mechanisms', (r) => r.string('')),
+  function fillSaslHandshakeResponse(f: codec.Filler, init: SaslHandshakeResponseInit): SaslHandshakeResponse {
+    const value: SaslHandshakeResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      mechanisms: f.array('mechanisms', init.mechanisms, 'string'),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeSaslHandshakeResponse(w: codec.Writer, value: SaslHandshakeResponse): void {
+    w.int16(value.errorCode)
+    for (const item of w.items(value.mechanisms)) w.string(item)
+  }
+
+  function readSaslHandshakeResponse(r: codec.Reader): SaslHandshakeResponse {
+    return {
+      errorCode: r.errorCode('errorCode'),
+      mechanisms: r.array('mechanisms', (r) => r.string('')),
+    }
+  }
 }

@@ -17,18 +17,14 @@ export const ShareAcknowledge: codec.Api<
     minVersion: 1,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillShareAcknowledgeRequest,
-    write: writeShareAcknowledgeRequest,
-    read: readShareAcknowledgeRequest,
+    functions: functionsOfShareAcknowledgeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ShareAcknowledgeResponse',
     minVersion: 1,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillShareAcknowledgeResponse,
-    write: writeShareAcknowledgeResponse,
-    read: readShareAcknowledgeResponse,
+    functions: functionsOfShareAcknowledgeResponse,
   }),
 }
 
@@ -112,110 +108,106 @@ export interface ShareAcknowledgeRequestAcknowledgementBatchInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareAcknowledgeRequest(f: codec.Filler, init: ShareAcknowledgeRequestInit, version: number): ShareAcknowledgeRequest {
-  const value: ShareAcknowledgeRequest = {
-    groupId: f.isNullOrUnset(init.groupId) ? null : f.string('groupId', init.groupId),
-    memberId: init.memberId === null ? null : f.string('memberId', init.memberId),
-    shareSessionEpoch: f.int32('shareSessionEpoch', init.shareSessionEpoch),
-    isRenewAck: f.bool('isRenewAck', init.isRenewAck),
-    topics: f.structs('topics', init.topics, fillShareAcknowledgeRequestAcknowledgeTopic),
+function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAcknowledgeRequest, ShareAcknowledgeRequestInit> {
+  return { fill: fillShareAcknowledgeRequest, write: writeShareAcknowledgeRequest, read: readShareAcknowledgeRequest }
+
+  function fillShareAcknowledgeRequest(f: codec.Filler, init: ShareAcknowledgeRequestInit, version: number): ShareAcknowledgeRequest {
+    const value: ShareAcknowledgeRequest = {
+      groupId: f.nullableString('groupId', init.groupId, null),
+      memberId: f.nullableString('memberId', init.memberId),
+      shareSessionEpoch: f.int32('shareSessionEpoch', init.shareSessionEpoch),
+      isRenewAck: f.bool('isRenewAck', init.isRenewAck),
+      topics: f.structs('topics', init.topics, fillAcknowledgeTopic),
+    }
+    if (version === 1 && value.isRenewAck) f.refuseAbsent('isRenewAck', 'v2+')
+    return f.finish(init, value, 5, true)
   }
-  if (version === 1 && value.isRenewAck) f.refuseAbsent('isRenewAck', 'v2+')
-  return f.finish(init, value, 5, true)
-}
 
-function writeShareAcknowledgeRequest(w: codec.Writer, value: ShareAcknowledgeRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.shareSessionEpoch)
-  if (version >= 2) w.bool(value.isRenewAck)
-  for (const item of w.items(value.topics)) writeShareAcknowledgeRequestAcknowledgeTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeRequest(r: codec.Reader, version: number): ShareAcknowledgeRequest {
-  const value: ShareAcknowledgeRequest = {
-    groupId: r.takeNullString('groupId') ? null : r.string('groupId'),
-    memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
-    shareSessionEpoch: r.int32('shareSessionEpoch'),
-    isRenewAck: version >= 2 ? r.bool('isRenewAck') : false,
-    topics: r.array('topics', readShareAcknowledgeRequestAcknowledgeTopic),
+  function writeShareAcknowledgeRequest(w: codec.Writer, value: ShareAcknowledgeRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.shareSessionEpoch)
+    if (version >= 2) w.bool(value.isRenewAck)
+    for (const item of w.items(value.topics)) writeAcknowledgeTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeRequestAcknowledgeTopic(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgeTopicInit): ShareAcknowledgeRequestAcknowledgeTopic {
-  const value: ShareAcknowledgeRequestAcknowledgeTopic = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillShareAcknowledgeRequestAcknowledgePartition),
+  function readShareAcknowledgeRequest(r: codec.Reader, version: number): ShareAcknowledgeRequest {
+    return r.end({
+      groupId: r.nullableString('groupId'),
+      memberId: r.nullableString('memberId'),
+      shareSessionEpoch: r.int32('shareSessionEpoch'),
+      isRenewAck: version >= 2 ? r.bool('isRenewAck') : false,
+      topics: r.array('topics', readAcknowledgeTopic),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareAcknowledgeRequestAcknowledgeTopic(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgeTopic): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeShareAcknowledgeRequestAcknowledgePartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeRequestAcknowledgeTopic(r: codec.Reader): ShareAcknowledgeRequestAcknowledgeTopic {
-  const value: ShareAcknowledgeRequestAcknowledgeTopic = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readShareAcknowledgeRequestAcknowledgePartition),
+  function fillAcknowledgeTopic(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgeTopicInit): ShareAcknowledgeRequestAcknowledgeTopic {
+    const value: ShareAcknowledgeRequestAcknowledgeTopic = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillAcknowledgePartition),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeRequestAcknowledgePartition(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgePartitionInit): ShareAcknowledgeRequestAcknowledgePartition {
-  const value: ShareAcknowledgeRequestAcknowledgePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    acknowledgementBatches: f.structs('acknowledgementBatches', init.acknowledgementBatches, fillShareAcknowledgeRequestAcknowledgementBatch),
+  function writeAcknowledgeTopic(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgeTopic): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeAcknowledgePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareAcknowledgeRequestAcknowledgePartition(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgePartition): void {
-  w.int32(value.partitionIndex)
-  for (const item of w.items(value.acknowledgementBatches)) writeShareAcknowledgeRequestAcknowledgementBatch(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeRequestAcknowledgePartition(r: codec.Reader): ShareAcknowledgeRequestAcknowledgePartition {
-  const value: ShareAcknowledgeRequestAcknowledgePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    acknowledgementBatches: r.array('acknowledgementBatches', readShareAcknowledgeRequestAcknowledgementBatch),
+  function readAcknowledgeTopic(r: codec.Reader): ShareAcknowledgeRequestAcknowledgeTopic {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readAcknowledgePartition),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeRequestAcknowledgementBatch(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgementBatchInit): ShareAcknowledgeRequestAcknowledgementBatch {
-  const value: ShareAcknowledgeRequestAcknowledgementBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    acknowledgeTypes: f.array('acknowledgeTypes', init.acknowledgeTypes, 'int8'),
+  function fillAcknowledgePartition(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgePartitionInit): ShareAcknowledgeRequestAcknowledgePartition {
+    const value: ShareAcknowledgeRequestAcknowledgePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      acknowledgementBatches: f.structs('acknowledgementBatches', init.acknowledgementBatches, fillAcknowledgementBatch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareAcknowledgeRequestAcknowledgementBatch(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgementBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeRequestAcknowledgementBatch(r: codec.Reader): ShareAcknowledgeRequestAcknowledgementBatch {
-  const value: ShareAcknowledgeRequestAcknowledgementBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    acknowledgeTypes: r.array('acknowledgeTypes', (r) => r.int8('')),
+  function writeAcknowledgePartition(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgePartition): void {
+    w.int32(value.partitionIndex)
+    for (const item of w.items(value.acknowledgementBatches)) writeAcknowledgementBatch(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readAcknowledgePartition(r: codec.Reader): ShareAcknowledgeRequestAcknowledgePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      acknowledgementBatches: r.array('acknowledgementBatches', readAcknowledgementBatch),
+    })
+  }
+
+  function fillAcknowledgementBatch(f: codec.Filler, init: ShareAcknowledgeRequestAcknowledgementBatchInit): ShareAcknowledgeRequestAcknowledgementBatch {
+    const value: ShareAcknowledgeRequestAcknowledgementBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      acknowledgeTypes: f.array('acknowledgeTypes', init.acknowledgeTypes, 'int8'),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeAcknowledgementBatch(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgementBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
+    w.end(value.unknownTags)
+  }
+
+  function readAcknowledgementBatch(r: codec.Reader): ShareAcknowledgeRequestAcknowledgementBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      acknowledgeTypes: r.array('acknowledgeTypes', (r) => r.int8('')),
+    })
+  }
 }
 
 export interface ShareAcknowledgeResponse {
@@ -330,142 +322,136 @@ export interface ShareAcknowledgeResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareAcknowledgeResponse(f: codec.Filler, init: ShareAcknowledgeResponseInit): ShareAcknowledgeResponse {
-  const value: ShareAcknowledgeResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    acquisitionLockTimeoutMs: f.int32('acquisitionLockTimeoutMs', init.acquisitionLockTimeoutMs),
-    responses: f.structs('responses', init.responses, fillShareAcknowledgeResponseShareAcknowledgeTopicResponse),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillShareAcknowledgeResponseNodeEndpoint),
+function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAcknowledgeResponse, ShareAcknowledgeResponseInit> {
+  return { fill: fillShareAcknowledgeResponse, write: writeShareAcknowledgeResponse, read: readShareAcknowledgeResponse }
+
+  function fillShareAcknowledgeResponse(f: codec.Filler, init: ShareAcknowledgeResponseInit): ShareAcknowledgeResponse {
+    const value: ShareAcknowledgeResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      acquisitionLockTimeoutMs: f.int32('acquisitionLockTimeoutMs', init.acquisitionLockTimeoutMs),
+      responses: f.structs('responses', init.responses, fillShareAcknowledgeTopicResponse),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeShareAcknowledgeResponse(w: codec.Writer, value: ShareAcknowledgeResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version >= 2) w.int32(value.acquisitionLockTimeoutMs)
-  for (const item of w.items(value.responses)) writeShareAcknowledgeResponseShareAcknowledgeTopicResponse(w, item)
-  for (const item of w.items(value.nodeEndpoints)) writeShareAcknowledgeResponseNodeEndpoint(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeResponse(r: codec.Reader, version: number): ShareAcknowledgeResponse {
-  const value: ShareAcknowledgeResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    acquisitionLockTimeoutMs: version >= 2 ? r.int32('acquisitionLockTimeoutMs') : 0,
-    responses: r.array('responses', readShareAcknowledgeResponseShareAcknowledgeTopicResponse),
-    nodeEndpoints: r.array('nodeEndpoints', readShareAcknowledgeResponseNodeEndpoint),
+  function writeShareAcknowledgeResponse(w: codec.Writer, value: ShareAcknowledgeResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    if (version >= 2) w.int32(value.acquisitionLockTimeoutMs)
+    for (const item of w.items(value.responses)) writeShareAcknowledgeTopicResponse(w, item)
+    for (const item of w.items(value.nodeEndpoints)) writeNodeEndpoint(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeResponseShareAcknowledgeTopicResponse(f: codec.Filler, init: ShareAcknowledgeResponseShareAcknowledgeTopicResponseInit): ShareAcknowledgeResponseShareAcknowledgeTopicResponse {
-  const value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillShareAcknowledgeResponsePartitionData),
+  function readShareAcknowledgeResponse(r: codec.Reader, version: number): ShareAcknowledgeResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      acquisitionLockTimeoutMs: version >= 2 ? r.int32('acquisitionLockTimeoutMs') : 0,
+      responses: r.array('responses', readShareAcknowledgeTopicResponse),
+      nodeEndpoints: r.array('nodeEndpoints', readNodeEndpoint),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareAcknowledgeResponseShareAcknowledgeTopicResponse(w: codec.Writer, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeShareAcknowledgeResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeResponseShareAcknowledgeTopicResponse(r: codec.Reader): ShareAcknowledgeResponseShareAcknowledgeTopicResponse {
-  const value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readShareAcknowledgeResponsePartitionData),
+  function fillShareAcknowledgeTopicResponse(f: codec.Filler, init: ShareAcknowledgeResponseShareAcknowledgeTopicResponseInit): ShareAcknowledgeResponseShareAcknowledgeTopicResponse {
+    const value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeResponsePartitionData(f: codec.Filler, init: ShareAcknowledgeResponsePartitionDataInit): ShareAcknowledgeResponsePartitionData {
-  const value: ShareAcknowledgeResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    currentLeader: f.struct('currentLeader', init.currentLeader, fillShareAcknowledgeResponseLeaderIdAndEpoch),
+  function writeShareAcknowledgeTopicResponse(w: codec.Writer, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareAcknowledgeResponsePartitionData(w: codec.Writer, value: ShareAcknowledgeResponsePartitionData): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  writeShareAcknowledgeResponseLeaderIdAndEpoch(w, value.currentLeader)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeResponsePartitionData(r: codec.Reader): ShareAcknowledgeResponsePartitionData {
-  const value: ShareAcknowledgeResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    currentLeader: r.struct('currentLeader', readShareAcknowledgeResponseLeaderIdAndEpoch),
+  function readShareAcknowledgeTopicResponse(r: codec.Reader): ShareAcknowledgeResponseShareAcknowledgeTopicResponse {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeResponseLeaderIdAndEpoch(f: codec.Filler, init: ShareAcknowledgeResponseLeaderIdAndEpochInit): ShareAcknowledgeResponseLeaderIdAndEpoch {
-  const value: ShareAcknowledgeResponseLeaderIdAndEpoch = {
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function fillPartitionData(f: codec.Filler, init: ShareAcknowledgeResponsePartitionDataInit): ShareAcknowledgeResponsePartitionData {
+    const value: ShareAcknowledgeResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      currentLeader: f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareAcknowledgeResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareAcknowledgeResponseLeaderIdAndEpoch): void {
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeResponseLeaderIdAndEpoch(r: codec.Reader): ShareAcknowledgeResponseLeaderIdAndEpoch {
-  const value: ShareAcknowledgeResponseLeaderIdAndEpoch = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function writePartitionData(w: codec.Writer, value: ShareAcknowledgeResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    writeLeaderIdAndEpoch(w, value.currentLeader)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareAcknowledgeResponseNodeEndpoint(f: codec.Filler, init: ShareAcknowledgeResponseNodeEndpointInit): ShareAcknowledgeResponseNodeEndpoint {
-  const value: ShareAcknowledgeResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
+  function readPartitionData(r: codec.Reader): ShareAcknowledgeResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      currentLeader: r.struct('currentLeader', readLeaderIdAndEpoch),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareAcknowledgeResponseNodeEndpoint(w: codec.Writer, value: ShareAcknowledgeResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int32(value.port)
-  w.string(value.rack)
-  w.tags(value.unknownTags)
-}
-
-function readShareAcknowledgeResponseNodeEndpoint(r: codec.Reader): ShareAcknowledgeResponseNodeEndpoint {
-  const value: ShareAcknowledgeResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
+  function fillLeaderIdAndEpoch(f: codec.Filler, init: ShareAcknowledgeResponseLeaderIdAndEpochInit): ShareAcknowledgeResponseLeaderIdAndEpoch {
+    const value: ShareAcknowledgeResponseLeaderIdAndEpoch = {
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: ShareAcknowledgeResponseLeaderIdAndEpoch): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readLeaderIdAndEpoch(r: codec.Reader): ShareAcknowledgeResponseLeaderIdAndEpoch {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: ShareAcknowledgeResponseNodeEndpointInit): ShareAcknowledgeResponseNodeEndpoint {
+    const value: ShareAcknowledgeResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: ShareAcknowledgeResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.string(value.rack)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): ShareAcknowledgeResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: r.nullableString('rack'),
+    })
+  }
 }

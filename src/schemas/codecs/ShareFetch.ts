@@ -17,18 +17,14 @@ export const ShareFetch: codec.Api<
     minVersion: 1,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillShareFetchRequest,
-    write: writeShareFetchRequest,
-    read: readShareFetchRequest,
+    functions: functionsOfShareFetchRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ShareFetchResponse',
     minVersion: 1,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillShareFetchResponse,
-    write: writeShareFetchResponse,
-    read: readShareFetchResponse,
+    functions: functionsOfShareFetchResponse,
   }),
 }
 
@@ -156,155 +152,149 @@ export interface ShareFetchRequestForgottenTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareFetchRequest(f: codec.Filler, init: ShareFetchRequestInit, version: number): ShareFetchRequest {
-  const value: ShareFetchRequest = {
-    groupId: f.isNullOrUnset(init.groupId) ? null : f.string('groupId', init.groupId),
-    memberId: init.memberId === null ? null : f.string('memberId', init.memberId),
-    shareSessionEpoch: f.int32('shareSessionEpoch', init.shareSessionEpoch),
-    maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
-    minBytes: f.int32('minBytes', init.minBytes),
-    maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
-    maxRecords: f.int32('maxRecords', init.maxRecords),
-    batchSize: f.int32('batchSize', init.batchSize),
-    shareAcquireMode: f.int8('shareAcquireMode', init.shareAcquireMode),
-    isRenewAck: f.bool('isRenewAck', init.isRenewAck),
-    topics: f.structs('topics', init.topics, fillShareFetchRequestFetchTopic),
-    forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillShareFetchRequestForgottenTopic),
+function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchRequest, ShareFetchRequestInit> {
+  return { fill: fillShareFetchRequest, write: writeShareFetchRequest, read: readShareFetchRequest }
+
+  function fillShareFetchRequest(f: codec.Filler, init: ShareFetchRequestInit, version: number): ShareFetchRequest {
+    const value: ShareFetchRequest = {
+      groupId: f.nullableString('groupId', init.groupId, null),
+      memberId: f.nullableString('memberId', init.memberId),
+      shareSessionEpoch: f.int32('shareSessionEpoch', init.shareSessionEpoch),
+      maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
+      minBytes: f.int32('minBytes', init.minBytes),
+      maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
+      maxRecords: f.int32('maxRecords', init.maxRecords),
+      batchSize: f.int32('batchSize', init.batchSize),
+      shareAcquireMode: f.int8('shareAcquireMode', init.shareAcquireMode),
+      isRenewAck: f.bool('isRenewAck', init.isRenewAck),
+      topics: f.structs('topics', init.topics, fillFetchTopic),
+      forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
+    }
+    if (version === 1 && value.isRenewAck) f.refuseAbsent('isRenewAck', 'v2+')
+    if (version === 1 && value.shareAcquireMode !== 0) f.refuseDropped('shareAcquireMode', 'v2+')
+    return f.finish(init, value, 12, true)
   }
-  if (version === 1 && value.isRenewAck) f.refuseAbsent('isRenewAck', 'v2+')
-  if (version === 1 && value.shareAcquireMode !== 0) f.refuseDropped('shareAcquireMode', 'v2+')
-  return f.finish(init, value, 12, true)
-}
 
-function writeShareFetchRequest(w: codec.Writer, value: ShareFetchRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.shareSessionEpoch)
-  w.int32(value.maxWaitMs)
-  w.int32(value.minBytes)
-  w.int32(value.maxBytes)
-  w.int32(value.maxRecords)
-  w.int32(value.batchSize)
-  if (version >= 2) w.int8(value.shareAcquireMode)
-  if (version >= 2) w.bool(value.isRenewAck)
-  for (const item of w.items(value.topics)) writeShareFetchRequestFetchTopic(w, item)
-  for (const item of w.items(value.forgottenTopicsData)) writeShareFetchRequestForgottenTopic(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchRequest(r: codec.Reader, version: number): ShareFetchRequest {
-  const value: ShareFetchRequest = {
-    groupId: r.takeNullString('groupId') ? null : r.string('groupId'),
-    memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
-    shareSessionEpoch: r.int32('shareSessionEpoch'),
-    maxWaitMs: r.int32('maxWaitMs'),
-    minBytes: r.int32('minBytes'),
-    maxBytes: r.int32('maxBytes'),
-    maxRecords: r.int32('maxRecords'),
-    batchSize: r.int32('batchSize'),
-    shareAcquireMode: version >= 2 ? r.int8('shareAcquireMode') : 0,
-    isRenewAck: version >= 2 ? r.bool('isRenewAck') : false,
-    topics: r.array('topics', readShareFetchRequestFetchTopic),
-    forgottenTopicsData: r.array('forgottenTopicsData', readShareFetchRequestForgottenTopic),
+  function writeShareFetchRequest(w: codec.Writer, value: ShareFetchRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.shareSessionEpoch)
+    w.int32(value.maxWaitMs)
+    w.int32(value.minBytes)
+    w.int32(value.maxBytes)
+    w.int32(value.maxRecords)
+    w.int32(value.batchSize)
+    if (version >= 2) w.int8(value.shareAcquireMode)
+    if (version >= 2) w.bool(value.isRenewAck)
+    for (const item of w.items(value.topics)) writeFetchTopic(w, item)
+    for (const item of w.items(value.forgottenTopicsData)) writeForgottenTopic(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchRequestFetchTopic(f: codec.Filler, init: ShareFetchRequestFetchTopicInit): ShareFetchRequestFetchTopic {
-  const value: ShareFetchRequestFetchTopic = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillShareFetchRequestFetchPartition),
+  function readShareFetchRequest(r: codec.Reader, version: number): ShareFetchRequest {
+    return r.end({
+      groupId: r.nullableString('groupId'),
+      memberId: r.nullableString('memberId'),
+      shareSessionEpoch: r.int32('shareSessionEpoch'),
+      maxWaitMs: r.int32('maxWaitMs'),
+      minBytes: r.int32('minBytes'),
+      maxBytes: r.int32('maxBytes'),
+      maxRecords: r.int32('maxRecords'),
+      batchSize: r.int32('batchSize'),
+      shareAcquireMode: version >= 2 ? r.int8('shareAcquireMode') : 0,
+      isRenewAck: version >= 2 ? r.bool('isRenewAck') : false,
+      topics: r.array('topics', readFetchTopic),
+      forgottenTopicsData: r.array('forgottenTopicsData', readForgottenTopic),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareFetchRequestFetchTopic(w: codec.Writer, value: ShareFetchRequestFetchTopic): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeShareFetchRequestFetchPartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchRequestFetchTopic(r: codec.Reader): ShareFetchRequestFetchTopic {
-  const value: ShareFetchRequestFetchTopic = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readShareFetchRequestFetchPartition),
+  function fillFetchTopic(f: codec.Filler, init: ShareFetchRequestFetchTopicInit): ShareFetchRequestFetchTopic {
+    const value: ShareFetchRequestFetchTopic = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillFetchPartition),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchRequestFetchPartition(f: codec.Filler, init: ShareFetchRequestFetchPartitionInit): ShareFetchRequestFetchPartition {
-  const value: ShareFetchRequestFetchPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    acknowledgementBatches: f.structs('acknowledgementBatches', init.acknowledgementBatches, fillShareFetchRequestAcknowledgementBatch),
+  function writeFetchTopic(w: codec.Writer, value: ShareFetchRequestFetchTopic): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeFetchPartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareFetchRequestFetchPartition(w: codec.Writer, value: ShareFetchRequestFetchPartition): void {
-  w.int32(value.partitionIndex)
-  for (const item of w.items(value.acknowledgementBatches)) writeShareFetchRequestAcknowledgementBatch(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchRequestFetchPartition(r: codec.Reader): ShareFetchRequestFetchPartition {
-  const value: ShareFetchRequestFetchPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    acknowledgementBatches: r.array('acknowledgementBatches', readShareFetchRequestAcknowledgementBatch),
+  function readFetchTopic(r: codec.Reader): ShareFetchRequestFetchTopic {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readFetchPartition),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchRequestAcknowledgementBatch(f: codec.Filler, init: ShareFetchRequestAcknowledgementBatchInit): ShareFetchRequestAcknowledgementBatch {
-  const value: ShareFetchRequestAcknowledgementBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    acknowledgeTypes: f.array('acknowledgeTypes', init.acknowledgeTypes, 'int8'),
+  function fillFetchPartition(f: codec.Filler, init: ShareFetchRequestFetchPartitionInit): ShareFetchRequestFetchPartition {
+    const value: ShareFetchRequestFetchPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      acknowledgementBatches: f.structs('acknowledgementBatches', init.acknowledgementBatches, fillAcknowledgementBatch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareFetchRequestAcknowledgementBatch(w: codec.Writer, value: ShareFetchRequestAcknowledgementBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchRequestAcknowledgementBatch(r: codec.Reader): ShareFetchRequestAcknowledgementBatch {
-  const value: ShareFetchRequestAcknowledgementBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    acknowledgeTypes: r.array('acknowledgeTypes', (r) => r.int8('')),
+  function writeFetchPartition(w: codec.Writer, value: ShareFetchRequestFetchPartition): void {
+    w.int32(value.partitionIndex)
+    for (const item of w.items(value.acknowledgementBatches)) writeAcknowledgementBatch(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchRequestForgottenTopic(f: codec.Filler, init: ShareFetchRequestForgottenTopicInit): ShareFetchRequestForgottenTopic {
-  const value: ShareFetchRequestForgottenTopic = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readFetchPartition(r: codec.Reader): ShareFetchRequestFetchPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      acknowledgementBatches: r.array('acknowledgementBatches', readAcknowledgementBatch),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareFetchRequestForgottenTopic(w: codec.Writer, value: ShareFetchRequestForgottenTopic): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchRequestForgottenTopic(r: codec.Reader): ShareFetchRequestForgottenTopic {
-  const value: ShareFetchRequestForgottenTopic = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function fillAcknowledgementBatch(f: codec.Filler, init: ShareFetchRequestAcknowledgementBatchInit): ShareFetchRequestAcknowledgementBatch {
+    const value: ShareFetchRequestAcknowledgementBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      acknowledgeTypes: f.array('acknowledgeTypes', init.acknowledgeTypes, 'int8'),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAcknowledgementBatch(w: codec.Writer, value: ShareFetchRequestAcknowledgementBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
+    w.end(value.unknownTags)
+  }
+
+  function readAcknowledgementBatch(r: codec.Reader): ShareFetchRequestAcknowledgementBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      acknowledgeTypes: r.array('acknowledgeTypes', (r) => r.int8('')),
+    })
+  }
+
+  function fillForgottenTopic(f: codec.Filler, init: ShareFetchRequestForgottenTopicInit): ShareFetchRequestForgottenTopic {
+    const value: ShareFetchRequestForgottenTopic = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeForgottenTopic(w: codec.Writer, value: ShareFetchRequestForgottenTopic): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readForgottenTopic(r: codec.Reader): ShareFetchRequestForgottenTopic {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }
 
 export interface ShareFetchResponse {
@@ -455,180 +445,172 @@ export interface ShareFetchResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareFetchResponse(f: codec.Filler, init: ShareFetchResponseInit): ShareFetchResponse {
-  const value: ShareFetchResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    acquisitionLockTimeoutMs: f.int32('acquisitionLockTimeoutMs', init.acquisitionLockTimeoutMs),
-    responses: f.structs('responses', init.responses, fillShareFetchResponseShareFetchableTopicResponse),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillShareFetchResponseNodeEndpoint),
+function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchResponse, ShareFetchResponseInit> {
+  return { fill: fillShareFetchResponse, write: writeShareFetchResponse, read: readShareFetchResponse }
+
+  function fillShareFetchResponse(f: codec.Filler, init: ShareFetchResponseInit): ShareFetchResponse {
+    const value: ShareFetchResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      acquisitionLockTimeoutMs: f.int32('acquisitionLockTimeoutMs', init.acquisitionLockTimeoutMs),
+      responses: f.structs('responses', init.responses, fillShareFetchableTopicResponse),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeShareFetchResponse(w: codec.Writer, value: ShareFetchResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int32(value.acquisitionLockTimeoutMs)
-  for (const item of w.items(value.responses)) writeShareFetchResponseShareFetchableTopicResponse(w, item)
-  for (const item of w.items(value.nodeEndpoints)) writeShareFetchResponseNodeEndpoint(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponse(r: codec.Reader): ShareFetchResponse {
-  const value: ShareFetchResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    acquisitionLockTimeoutMs: r.int32('acquisitionLockTimeoutMs'),
-    responses: r.array('responses', readShareFetchResponseShareFetchableTopicResponse),
-    nodeEndpoints: r.array('nodeEndpoints', readShareFetchResponseNodeEndpoint),
+  function writeShareFetchResponse(w: codec.Writer, value: ShareFetchResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int32(value.acquisitionLockTimeoutMs)
+    for (const item of w.items(value.responses)) writeShareFetchableTopicResponse(w, item)
+    for (const item of w.items(value.nodeEndpoints)) writeNodeEndpoint(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchResponseShareFetchableTopicResponse(f: codec.Filler, init: ShareFetchResponseShareFetchableTopicResponseInit): ShareFetchResponseShareFetchableTopicResponse {
-  const value: ShareFetchResponseShareFetchableTopicResponse = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillShareFetchResponsePartitionData),
+  function readShareFetchResponse(r: codec.Reader): ShareFetchResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      acquisitionLockTimeoutMs: r.int32('acquisitionLockTimeoutMs'),
+      responses: r.array('responses', readShareFetchableTopicResponse),
+      nodeEndpoints: r.array('nodeEndpoints', readNodeEndpoint),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareFetchResponseShareFetchableTopicResponse(w: codec.Writer, value: ShareFetchResponseShareFetchableTopicResponse): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeShareFetchResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponseShareFetchableTopicResponse(r: codec.Reader): ShareFetchResponseShareFetchableTopicResponse {
-  const value: ShareFetchResponseShareFetchableTopicResponse = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readShareFetchResponsePartitionData, 344),
+  function fillShareFetchableTopicResponse(f: codec.Filler, init: ShareFetchResponseShareFetchableTopicResponseInit): ShareFetchResponseShareFetchableTopicResponse {
+    const value: ShareFetchResponseShareFetchableTopicResponse = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchResponsePartitionData(f: codec.Filler, init: ShareFetchResponsePartitionDataInit): ShareFetchResponsePartitionData {
-  const value: ShareFetchResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    acknowledgeErrorCode: f.int16('acknowledgeErrorCode', init.acknowledgeErrorCode),
-    acknowledgeErrorMessage: f.isNullOrUnset(init.acknowledgeErrorMessage) ? null : f.string('acknowledgeErrorMessage', init.acknowledgeErrorMessage),
-    currentLeader: f.struct('currentLeader', init.currentLeader, fillShareFetchResponseLeaderIdAndEpoch),
-    records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
-    acquiredRecords: f.structs('acquiredRecords', init.acquiredRecords, fillShareFetchResponseAcquiredRecords),
+  function writeShareFetchableTopicResponse(w: codec.Writer, value: ShareFetchResponseShareFetchableTopicResponse): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (value.records === null) f.refuseNull('records')
-  return f.finish(init, value, 8, true)
-}
 
-function writeShareFetchResponsePartitionData(w: codec.Writer, value: ShareFetchResponsePartitionData): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.int16(value.acknowledgeErrorCode)
-  w.string(value.acknowledgeErrorMessage)
-  writeShareFetchResponseLeaderIdAndEpoch(w, value.currentLeader)
-  w.records(value.records)
-  for (const item of w.items(value.acquiredRecords)) writeShareFetchResponseAcquiredRecords(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponsePartitionData(r: codec.Reader): ShareFetchResponsePartitionData {
-  const value: ShareFetchResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    acknowledgeErrorCode: r.errorCode('acknowledgeErrorCode'),
-    acknowledgeErrorMessage: r.takeNullString('acknowledgeErrorMessage') ? null : r.string('acknowledgeErrorMessage'),
-    currentLeader: r.struct('currentLeader', readShareFetchResponseLeaderIdAndEpoch),
-    records: r.records('records'),
-    acquiredRecords: r.array('acquiredRecords', readShareFetchResponseAcquiredRecords),
+  function readShareFetchableTopicResponse(r: codec.Reader): ShareFetchResponseShareFetchableTopicResponse {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData, 344),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchResponseLeaderIdAndEpoch(f: codec.Filler, init: ShareFetchResponseLeaderIdAndEpochInit): ShareFetchResponseLeaderIdAndEpoch {
-  const value: ShareFetchResponseLeaderIdAndEpoch = {
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+  function fillPartitionData(f: codec.Filler, init: ShareFetchResponsePartitionDataInit): ShareFetchResponsePartitionData {
+    const value: ShareFetchResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      acknowledgeErrorCode: f.int16('acknowledgeErrorCode', init.acknowledgeErrorCode),
+      acknowledgeErrorMessage: f.nullableString('acknowledgeErrorMessage', init.acknowledgeErrorMessage, null),
+      currentLeader: f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
+      acquiredRecords: f.structs('acquiredRecords', init.acquiredRecords, fillAcquiredRecords),
+    }
+    if (value.records === null) f.refuseNull('records')
+    return f.finish(init, value, 8, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareFetchResponseLeaderIdAndEpoch(w: codec.Writer, value: ShareFetchResponseLeaderIdAndEpoch): void {
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponseLeaderIdAndEpoch(r: codec.Reader): ShareFetchResponseLeaderIdAndEpoch {
-  const value: ShareFetchResponseLeaderIdAndEpoch = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
+  function writePartitionData(w: codec.Writer, value: ShareFetchResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.int16(value.acknowledgeErrorCode)
+    w.string(value.acknowledgeErrorMessage)
+    writeLeaderIdAndEpoch(w, value.currentLeader)
+    w.records(value.records)
+    for (const item of w.items(value.acquiredRecords)) writeAcquiredRecords(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchResponseAcquiredRecords(f: codec.Filler, init: ShareFetchResponseAcquiredRecordsInit): ShareFetchResponseAcquiredRecords {
-  const value: ShareFetchResponseAcquiredRecords = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+  function readPartitionData(r: codec.Reader): ShareFetchResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      acknowledgeErrorCode: r.errorCode('acknowledgeErrorCode'),
+      acknowledgeErrorMessage: r.nullableString('acknowledgeErrorMessage'),
+      currentLeader: r.struct('currentLeader', readLeaderIdAndEpoch),
+      records: r.records('records'),
+      acquiredRecords: r.array('acquiredRecords', readAcquiredRecords),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareFetchResponseAcquiredRecords(w: codec.Writer, value: ShareFetchResponseAcquiredRecords): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  w.int16(value.deliveryCount)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponseAcquiredRecords(r: codec.Reader): ShareFetchResponseAcquiredRecords {
-  const value: ShareFetchResponseAcquiredRecords = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    deliveryCount: r.int16('deliveryCount'),
+  function fillLeaderIdAndEpoch(f: codec.Filler, init: ShareFetchResponseLeaderIdAndEpochInit): ShareFetchResponseLeaderIdAndEpoch {
+    const value: ShareFetchResponseLeaderIdAndEpoch = {
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareFetchResponseNodeEndpoint(f: codec.Filler, init: ShareFetchResponseNodeEndpointInit): ShareFetchResponseNodeEndpoint {
-  const value: ShareFetchResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
-    rack: f.isNullOrUnset(init.rack) ? null : f.string('rack', init.rack),
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: ShareFetchResponseLeaderIdAndEpoch): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareFetchResponseNodeEndpoint(w: codec.Writer, value: ShareFetchResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int32(value.port)
-  w.string(value.rack)
-  w.tags(value.unknownTags)
-}
-
-function readShareFetchResponseNodeEndpoint(r: codec.Reader): ShareFetchResponseNodeEndpoint {
-  const value: ShareFetchResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.int32('port'),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
+  function readLeaderIdAndEpoch(r: codec.Reader): ShareFetchResponseLeaderIdAndEpoch {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillAcquiredRecords(f: codec.Filler, init: ShareFetchResponseAcquiredRecordsInit): ShareFetchResponseAcquiredRecords {
+    const value: ShareFetchResponseAcquiredRecords = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeAcquiredRecords(w: codec.Writer, value: ShareFetchResponseAcquiredRecords): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    w.int16(value.deliveryCount)
+    w.end(value.unknownTags)
+  }
+
+  function readAcquiredRecords(r: codec.Reader): ShareFetchResponseAcquiredRecords {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      deliveryCount: r.int16('deliveryCount'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: ShareFetchResponseNodeEndpointInit): ShareFetchResponseNodeEndpoint {
+    const value: ShareFetchResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+      rack: f.nullableString('rack', init.rack, null),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: ShareFetchResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.string(value.rack)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): ShareFetchResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.int32('port'),
+      rack: r.nullableString('rack'),
+    })
+  }
 }

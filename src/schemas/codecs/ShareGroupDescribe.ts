@@ -17,18 +17,14 @@ export const ShareGroupDescribe: codec.Api<
     minVersion: 1,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillShareGroupDescribeRequest,
-    write: writeShareGroupDescribeRequest,
-    read: readShareGroupDescribeRequest,
+    functions: functionsOfShareGroupDescribeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ShareGroupDescribeResponse',
     minVersion: 1,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillShareGroupDescribeResponse,
-    write: writeShareGroupDescribeResponse,
-    read: readShareGroupDescribeResponse,
+    functions: functionsOfShareGroupDescribeResponse,
   }),
 }
 
@@ -48,27 +44,29 @@ export interface ShareGroupDescribeRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupDescribeRequest(f: codec.Filler, init: ShareGroupDescribeRequestInit): ShareGroupDescribeRequest {
-  const value: ShareGroupDescribeRequest = {
-    groupIds: f.array('groupIds', init.groupIds, 'string'),
-    includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGroupDescribeRequest, ShareGroupDescribeRequestInit> {
+  return { fill: fillShareGroupDescribeRequest, write: writeShareGroupDescribeRequest, read: readShareGroupDescribeRequest }
 
-function writeShareGroupDescribeRequest(w: codec.Writer, value: ShareGroupDescribeRequest): void {
-  for (const item of w.items(value.groupIds)) w.string(item)
-  w.bool(value.includeAuthorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeRequest(r: codec.Reader): ShareGroupDescribeRequest {
-  const value: ShareGroupDescribeRequest = {
-    groupIds: r.array('groupIds', (r) => r.string('')),
-    includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
+  function fillShareGroupDescribeRequest(f: codec.Filler, init: ShareGroupDescribeRequestInit): ShareGroupDescribeRequest {
+    const value: ShareGroupDescribeRequest = {
+      groupIds: f.array('groupIds', init.groupIds, 'string'),
+      includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeShareGroupDescribeRequest(w: codec.Writer, value: ShareGroupDescribeRequest): void {
+    for (const item of w.items(value.groupIds)) w.string(item)
+    w.bool(value.includeAuthorizedOperations)
+    w.end(value.unknownTags)
+  }
+
+  function readShareGroupDescribeRequest(r: codec.Reader): ShareGroupDescribeRequest {
+    return r.end({
+      groupIds: r.array('groupIds', (r) => r.string('')),
+      includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
+    })
+  }
 }
 
 export interface ShareGroupDescribeResponse {
@@ -199,153 +197,147 @@ export interface ShareGroupDescribeResponseTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupDescribeResponse(f: codec.Filler, init: ShareGroupDescribeResponseInit): ShareGroupDescribeResponse {
-  const value: ShareGroupDescribeResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    groups: f.structs('groups', init.groups, fillShareGroupDescribeResponseDescribedGroup),
+function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGroupDescribeResponse, ShareGroupDescribeResponseInit> {
+  return { fill: fillShareGroupDescribeResponse, write: writeShareGroupDescribeResponse, read: readShareGroupDescribeResponse }
+
+  function fillShareGroupDescribeResponse(f: codec.Filler, init: ShareGroupDescribeResponseInit): ShareGroupDescribeResponse {
+    const value: ShareGroupDescribeResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      groups: f.structs('groups', init.groups, fillDescribedGroup),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareGroupDescribeResponse(w: codec.Writer, value: ShareGroupDescribeResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.groups)) writeShareGroupDescribeResponseDescribedGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeResponse(r: codec.Reader): ShareGroupDescribeResponse {
-  const value: ShareGroupDescribeResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    groups: r.array('groups', readShareGroupDescribeResponseDescribedGroup),
+  function writeShareGroupDescribeResponse(w: codec.Writer, value: ShareGroupDescribeResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupDescribeResponseDescribedGroup(f: codec.Filler, init: ShareGroupDescribeResponseDescribedGroupInit): ShareGroupDescribeResponseDescribedGroup {
-  const value: ShareGroupDescribeResponseDescribedGroup = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    groupId: f.string('groupId', init.groupId),
-    groupState: f.string('groupState', init.groupState),
-    groupEpoch: f.int32('groupEpoch', init.groupEpoch),
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    assignorName: f.string('assignorName', init.assignorName),
-    members: f.structs('members', init.members, fillShareGroupDescribeResponseMember),
-    authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+  function readShareGroupDescribeResponse(r: codec.Reader): ShareGroupDescribeResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      groups: r.array('groups', readDescribedGroup),
+    })
   }
-  return f.finish(init, value, 9, true)
-}
 
-function writeShareGroupDescribeResponseDescribedGroup(w: codec.Writer, value: ShareGroupDescribeResponseDescribedGroup): void {
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.groupId)
-  w.string(value.groupState)
-  w.int32(value.groupEpoch)
-  w.int32(value.assignmentEpoch)
-  w.string(value.assignorName)
-  for (const item of w.items(value.members)) writeShareGroupDescribeResponseMember(w, item)
-  w.int32(value.authorizedOperations)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeResponseDescribedGroup(r: codec.Reader): ShareGroupDescribeResponseDescribedGroup {
-  const value: ShareGroupDescribeResponseDescribedGroup = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    groupId: r.string('groupId'),
-    groupState: r.string('groupState'),
-    groupEpoch: r.int32('groupEpoch'),
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    assignorName: r.string('assignorName'),
-    members: r.array('members', readShareGroupDescribeResponseMember, 320),
-    authorizedOperations: r.int32('authorizedOperations'),
+  function fillDescribedGroup(f: codec.Filler, init: ShareGroupDescribeResponseDescribedGroupInit): ShareGroupDescribeResponseDescribedGroup {
+    const value: ShareGroupDescribeResponseDescribedGroup = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      groupId: f.string('groupId', init.groupId),
+      groupState: f.string('groupState', init.groupState),
+      groupEpoch: f.int32('groupEpoch', init.groupEpoch),
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      assignorName: f.string('assignorName', init.assignorName),
+      members: f.structs('members', init.members, fillMember),
+      authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+    }
+    return f.finish(init, value, 9, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupDescribeResponseMember(f: codec.Filler, init: ShareGroupDescribeResponseMemberInit): ShareGroupDescribeResponseMember {
-  const value: ShareGroupDescribeResponseMember = {
-    memberId: f.string('memberId', init.memberId),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-    assignment: f.struct('assignment', init.assignment, fillShareGroupDescribeResponseAssignment),
+  function writeDescribedGroup(w: codec.Writer, value: ShareGroupDescribeResponseDescribedGroup): void {
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.groupId)
+    w.string(value.groupState)
+    w.int32(value.groupEpoch)
+    w.int32(value.assignmentEpoch)
+    w.string(value.assignorName)
+    for (const item of w.items(value.members)) writeMember(w, item)
+    w.int32(value.authorizedOperations)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeShareGroupDescribeResponseMember(w: codec.Writer, value: ShareGroupDescribeResponseMember): void {
-  w.string(value.memberId)
-  w.string(value.rackId)
-  w.int32(value.memberEpoch)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  writeShareGroupDescribeResponseAssignment(w, value.assignment)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeResponseMember(r: codec.Reader): ShareGroupDescribeResponseMember {
-  const value: ShareGroupDescribeResponseMember = {
-    memberId: r.string('memberId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    memberEpoch: r.int32('memberEpoch'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
-    assignment: r.struct('assignment', readShareGroupDescribeResponseAssignment),
+  function readDescribedGroup(r: codec.Reader): ShareGroupDescribeResponseDescribedGroup {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      groupId: r.string('groupId'),
+      groupState: r.string('groupState'),
+      groupEpoch: r.int32('groupEpoch'),
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      assignorName: r.string('assignorName'),
+      members: r.array('members', readMember, 320),
+      authorizedOperations: r.int32('authorizedOperations'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupDescribeResponseAssignment(f: codec.Filler, init: ShareGroupDescribeResponseAssignmentInit): ShareGroupDescribeResponseAssignment {
-  const value: ShareGroupDescribeResponseAssignment = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillShareGroupDescribeResponseTopicPartitions),
+  function fillMember(f: codec.Filler, init: ShareGroupDescribeResponseMemberInit): ShareGroupDescribeResponseMember {
+    const value: ShareGroupDescribeResponseMember = {
+      memberId: f.string('memberId', init.memberId),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+      assignment: f.struct('assignment', init.assignment, fillAssignment),
+    }
+    return f.finish(init, value, 7, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeShareGroupDescribeResponseAssignment(w: codec.Writer, value: ShareGroupDescribeResponseAssignment): void {
-  for (const item of w.items(value.topicPartitions)) writeShareGroupDescribeResponseTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeResponseAssignment(r: codec.Reader): ShareGroupDescribeResponseAssignment {
-  const value: ShareGroupDescribeResponseAssignment = {
-    topicPartitions: r.array('topicPartitions', readShareGroupDescribeResponseTopicPartitions),
+  function writeMember(w: codec.Writer, value: ShareGroupDescribeResponseMember): void {
+    w.string(value.memberId)
+    w.string(value.rackId)
+    w.int32(value.memberEpoch)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    writeAssignment(w, value.assignment)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupDescribeResponseTopicPartitions(f: codec.Filler, init: ShareGroupDescribeResponseTopicPartitionsInit): ShareGroupDescribeResponseTopicPartitions {
-  const value: ShareGroupDescribeResponseTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readMember(r: codec.Reader): ShareGroupDescribeResponseMember {
+    return r.end({
+      memberId: r.string('memberId'),
+      rackId: r.nullableString('rackId'),
+      memberEpoch: r.int32('memberEpoch'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
+      assignment: r.struct('assignment', readAssignment),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareGroupDescribeResponseTopicPartitions(w: codec.Writer, value: ShareGroupDescribeResponseTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.string(value.topicName)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupDescribeResponseTopicPartitions(r: codec.Reader): ShareGroupDescribeResponseTopicPartitions {
-  const value: ShareGroupDescribeResponseTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    topicName: r.string('topicName'),
-    partitions: r.int32Array('partitions'),
+  function fillAssignment(f: codec.Filler, init: ShareGroupDescribeResponseAssignmentInit): ShareGroupDescribeResponseAssignment {
+    const value: ShareGroupDescribeResponseAssignment = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAssignment(w: codec.Writer, value: ShareGroupDescribeResponseAssignment): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readAssignment(r: codec.Reader): ShareGroupDescribeResponseAssignment {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartitions),
+    })
+  }
+
+  function fillTopicPartitions(f: codec.Filler, init: ShareGroupDescribeResponseTopicPartitionsInit): ShareGroupDescribeResponseTopicPartitions {
+    const value: ShareGroupDescribeResponseTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeTopicPartitions(w: codec.Writer, value: ShareGroupDescribeResponseTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.string(value.topicName)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ShareGroupDescribeResponseTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      topicName: r.string('topicName'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

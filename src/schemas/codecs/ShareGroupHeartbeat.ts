@@ -17,18 +17,14 @@ export const ShareGroupHeartbeat: codec.Api<
     minVersion: 1,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillShareGroupHeartbeatRequest,
-    write: writeShareGroupHeartbeatRequest,
-    read: readShareGroupHeartbeatRequest,
+    functions: functionsOfShareGroupHeartbeatRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'ShareGroupHeartbeatResponse',
     minVersion: 1,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillShareGroupHeartbeatResponse,
-    write: writeShareGroupHeartbeatResponse,
-    read: readShareGroupHeartbeatResponse,
+    functions: functionsOfShareGroupHeartbeatResponse,
   }),
 }
 
@@ -60,36 +56,38 @@ export interface ShareGroupHeartbeatRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupHeartbeatRequest(f: codec.Filler, init: ShareGroupHeartbeatRequestInit): ShareGroupHeartbeatRequest {
-  const value: ShareGroupHeartbeatRequest = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    subscribedTopicNames: f.isNullOrUnset(init.subscribedTopicNames) ? null : f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-  }
-  return f.finish(init, value, 5, true)
-}
+function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGroupHeartbeatRequest, ShareGroupHeartbeatRequestInit> {
+  return { fill: fillShareGroupHeartbeatRequest, write: writeShareGroupHeartbeatRequest, read: readShareGroupHeartbeatRequest }
 
-function writeShareGroupHeartbeatRequest(w: codec.Writer, value: ShareGroupHeartbeatRequest): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.string(value.rackId)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupHeartbeatRequest(r: codec.Reader): ShareGroupHeartbeatRequest {
-  const value: ShareGroupHeartbeatRequest = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    subscribedTopicNames: r.takeNullLength('subscribedTopicNames') ? null : r.array('subscribedTopicNames', (r) => r.string('')),
+  function fillShareGroupHeartbeatRequest(f: codec.Filler, init: ShareGroupHeartbeatRequestInit): ShareGroupHeartbeatRequest {
+    const value: ShareGroupHeartbeatRequest = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      subscribedTopicNames: f.isNullOrUnset(init.subscribedTopicNames) ? null : f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
+
+  function writeShareGroupHeartbeatRequest(w: codec.Writer, value: ShareGroupHeartbeatRequest): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.string(value.rackId)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readShareGroupHeartbeatRequest(r: codec.Reader): ShareGroupHeartbeatRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      rackId: r.nullableString('rackId'),
+      subscribedTopicNames: r.takeNullLength('subscribedTopicNames') ? null : r.array('subscribedTopicNames', (r) => r.string('')),
+    })
+  }
 }
 
 export interface ShareGroupHeartbeatResponse {
@@ -156,83 +154,81 @@ export interface ShareGroupHeartbeatResponseTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupHeartbeatResponse(f: codec.Filler, init: ShareGroupHeartbeatResponseInit): ShareGroupHeartbeatResponse {
-  const value: ShareGroupHeartbeatResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    memberId: f.isNullOrUnset(init.memberId) ? null : f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
-    assignment: f.isNullOrUnset(init.assignment) ? null : f.struct('assignment', init.assignment, fillShareGroupHeartbeatResponseAssignment),
+function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareGroupHeartbeatResponse, ShareGroupHeartbeatResponseInit> {
+  return { fill: fillShareGroupHeartbeatResponse, write: writeShareGroupHeartbeatResponse, read: readShareGroupHeartbeatResponse }
+
+  function fillShareGroupHeartbeatResponse(f: codec.Filler, init: ShareGroupHeartbeatResponseInit): ShareGroupHeartbeatResponse {
+    const value: ShareGroupHeartbeatResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      memberId: f.nullableString('memberId', init.memberId, null),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
+      assignment: f.isNullOrUnset(init.assignment) ? null : f.struct('assignment', init.assignment, fillAssignment),
+    }
+    return f.finish(init, value, 7, true)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeShareGroupHeartbeatResponse(w: codec.Writer, value: ShareGroupHeartbeatResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.int32(value.heartbeatIntervalMs)
-  if (w.isPresent(value.assignment)) writeShareGroupHeartbeatResponseAssignment(w, value.assignment)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupHeartbeatResponse(r: codec.Reader): ShareGroupHeartbeatResponse {
-  const value: ShareGroupHeartbeatResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    memberId: r.takeNullString('memberId') ? null : r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
-    assignment: r.takeNullStruct('assignment') ? null : r.struct('assignment', readShareGroupHeartbeatResponseAssignment),
+  function writeShareGroupHeartbeatResponse(w: codec.Writer, value: ShareGroupHeartbeatResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.int32(value.heartbeatIntervalMs)
+    if (w.isPresent(value.assignment)) writeAssignment(w, value.assignment)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupHeartbeatResponseAssignment(f: codec.Filler, init: ShareGroupHeartbeatResponseAssignmentInit): ShareGroupHeartbeatResponseAssignment {
-  const value: ShareGroupHeartbeatResponseAssignment = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillShareGroupHeartbeatResponseTopicPartitions),
+  function readShareGroupHeartbeatResponse(r: codec.Reader): ShareGroupHeartbeatResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      memberId: r.nullableString('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
+      assignment: r.takeNullStruct('assignment') ? null : r.struct('assignment', readAssignment),
+    })
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeShareGroupHeartbeatResponseAssignment(w: codec.Writer, value: ShareGroupHeartbeatResponseAssignment): void {
-  for (const item of w.items(value.topicPartitions)) writeShareGroupHeartbeatResponseTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupHeartbeatResponseAssignment(r: codec.Reader): ShareGroupHeartbeatResponseAssignment {
-  const value: ShareGroupHeartbeatResponseAssignment = {
-    topicPartitions: r.array('topicPartitions', readShareGroupHeartbeatResponseTopicPartitions),
+  function fillAssignment(f: codec.Filler, init: ShareGroupHeartbeatResponseAssignmentInit): ShareGroupHeartbeatResponseAssignment {
+    const value: ShareGroupHeartbeatResponseAssignment = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartitions),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupHeartbeatResponseTopicPartitions(f: codec.Filler, init: ShareGroupHeartbeatResponseTopicPartitionsInit): ShareGroupHeartbeatResponseTopicPartitions {
-  const value: ShareGroupHeartbeatResponseTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeAssignment(w: codec.Writer, value: ShareGroupHeartbeatResponseAssignment): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareGroupHeartbeatResponseTopicPartitions(w: codec.Writer, value: ShareGroupHeartbeatResponseTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupHeartbeatResponseTopicPartitions(r: codec.Reader): ShareGroupHeartbeatResponseTopicPartitions {
-  const value: ShareGroupHeartbeatResponseTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function readAssignment(r: codec.Reader): ShareGroupHeartbeatResponseAssignment {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartitions),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTopicPartitions(f: codec.Filler, init: ShareGroupHeartbeatResponseTopicPartitionsInit): ShareGroupHeartbeatResponseTopicPartitions {
+    const value: ShareGroupHeartbeatResponseTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopicPartitions(w: codec.Writer, value: ShareGroupHeartbeatResponseTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ShareGroupHeartbeatResponseTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const StopReplica: codec.Api<
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 2,
-    fill: fillStopReplicaRequest,
-    write: writeStopReplicaRequest,
-    read: readStopReplicaRequest,
+    functions: functionsOfStopReplicaRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'StopReplicaResponse',
     minVersion: 0,
     maxVersion: 4,
     firstFlexibleVersion: 2,
-    fill: fillStopReplicaResponse,
-    write: writeStopReplicaResponse,
-    read: readStopReplicaResponse,
+    functions: functionsOfStopReplicaResponse,
   }),
 }
 
@@ -140,146 +136,140 @@ export interface StopReplicaRequestStopReplicaPartitionStateInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStopReplicaRequest(f: codec.Filler, init: StopReplicaRequestInit, version: number): StopReplicaRequest {
-  const value: StopReplicaRequest = {
-    controllerId: f.int32('controllerId', init.controllerId),
-    isKRaftController: f.bool('isKRaftController', init.isKRaftController),
-    controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    deletePartitions: f.bool('deletePartitions', init.deletePartitions),
-    ungroupedPartitions: f.structs('ungroupedPartitions', init.ungroupedPartitions, fillStopReplicaRequestStopReplicaPartitionV0),
-    topics: f.structs('topics', init.topics, fillStopReplicaRequestStopReplicaTopicV1),
-    topicStates: f.structs('topicStates', init.topicStates, fillStopReplicaRequestStopReplicaTopicState),
+function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequest, StopReplicaRequestInit> {
+  return { fill: fillStopReplicaRequest, write: writeStopReplicaRequest, read: readStopReplicaRequest }
+
+  function fillStopReplicaRequest(f: codec.Filler, init: StopReplicaRequestInit, version: number): StopReplicaRequest {
+    const value: StopReplicaRequest = {
+      controllerId: f.int32('controllerId', init.controllerId),
+      isKRaftController: f.bool('isKRaftController', init.isKRaftController),
+      controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      deletePartitions: f.bool('deletePartitions', init.deletePartitions),
+      ungroupedPartitions: f.structs('ungroupedPartitions', init.ungroupedPartitions, fillStopReplicaPartitionV0),
+      topics: f.structs('topics', init.topics, fillStopReplicaTopicV1),
+      topicStates: f.structs('topicStates', init.topicStates, fillStopReplicaTopicState),
+    }
+    if (version <= 3 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v4+')
+    if (version >= 3 && value.deletePartitions) f.refuseAbsent('deletePartitions', 'v0 to v2')
+    if (version >= 1 && value.ungroupedPartitions.length > 0) f.refuseAbsent('ungroupedPartitions', 'v0')
+    if ((version === 0 || version >= 3) && value.topics.length > 0) f.refuseAbsent('topics', 'v1 to v2')
+    if (version <= 2 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v3+')
+    if (version === 0 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v1+')
+    return f.finish(init, value, 8, version >= 2)
   }
-  if (version <= 3 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v4+')
-  if (version >= 3 && value.deletePartitions) f.refuseAbsent('deletePartitions', 'v0 to v2')
-  if (version >= 1 && value.ungroupedPartitions.length > 0) f.refuseAbsent('ungroupedPartitions', 'v0')
-  if ((version === 0 || version >= 3) && value.topics.length > 0) f.refuseAbsent('topics', 'v1 to v2')
-  if (version <= 2 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v3+')
-  if (version === 0 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v1+')
-  return f.finish(init, value, 8, version >= 2)
-}
 
-function writeStopReplicaRequest(w: codec.Writer, value: StopReplicaRequest): void {
-  const { version } = w
-  w.int32(value.controllerId)
-  if (version >= 4) w.bool(value.isKRaftController)
-  w.int32(value.controllerEpoch)
-  if (version >= 1) w.int64(value.brokerEpoch)
-  if (version <= 2) w.bool(value.deletePartitions)
-  if (version === 0) for (const item of w.items(value.ungroupedPartitions)) writeStopReplicaRequestStopReplicaPartitionV0(w, item)
-  if (version >= 1 && version <= 2) for (const item of w.items(value.topics)) writeStopReplicaRequestStopReplicaTopicV1(w, item)
-  if (version >= 3) for (const item of w.items(value.topicStates)) writeStopReplicaRequestStopReplicaTopicState(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readStopReplicaRequest(r: codec.Reader, version: number): StopReplicaRequest {
-  const value: StopReplicaRequest = {
-    controllerId: r.int32('controllerId'),
-    isKRaftController: version >= 4 ? r.bool('isKRaftController') : false,
-    controllerEpoch: r.int32('controllerEpoch'),
-    brokerEpoch: version >= 1 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
-    deletePartitions: version <= 2 ? r.bool('deletePartitions') : false,
-    ungroupedPartitions: version === 0 ? r.array('ungroupedPartitions', readStopReplicaRequestStopReplicaPartitionV0) : [],
-    topics: version >= 1 && version <= 2 ? r.array('topics', readStopReplicaRequestStopReplicaTopicV1) : [],
-    topicStates: version >= 3 ? r.array('topicStates', readStopReplicaRequestStopReplicaTopicState) : [],
+  function writeStopReplicaRequest(w: codec.Writer, value: StopReplicaRequest): void {
+    const { version } = w
+    w.int32(value.controllerId)
+    if (version >= 4) w.bool(value.isKRaftController)
+    w.int32(value.controllerEpoch)
+    if (version >= 1) w.int64(value.brokerEpoch)
+    if (version <= 2) w.bool(value.deletePartitions)
+    if (version === 0) for (const item of w.items(value.ungroupedPartitions)) writeStopReplicaPartitionV0(w, item)
+    if (version >= 1 && version <= 2) for (const item of w.items(value.topics)) writeStopReplicaTopicV1(w, item)
+    if (version >= 3) for (const item of w.items(value.topicStates)) writeStopReplicaTopicState(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillStopReplicaRequestStopReplicaPartitionV0(f: codec.Filler, init: StopReplicaRequestStopReplicaPartitionV0Init, version: number): StopReplicaRequestStopReplicaPartitionV0 {
-  const value: StopReplicaRequestStopReplicaPartitionV0 = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+  function readStopReplicaRequest(r: codec.Reader, version: number): StopReplicaRequest {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+      isKRaftController: version >= 4 ? r.bool('isKRaftController') : false,
+      controllerEpoch: r.int32('controllerEpoch'),
+      brokerEpoch: version >= 1 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
+      deletePartitions: version <= 2 ? r.bool('deletePartitions') : false,
+      ungroupedPartitions: version === 0 ? r.array('ungroupedPartitions', readStopReplicaPartitionV0) : [],
+      topics: version >= 1 && version <= 2 ? r.array('topics', readStopReplicaTopicV1) : [],
+      topicStates: version >= 3 ? r.array('topicStates', readStopReplicaTopicState) : [],
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeStopReplicaRequestStopReplicaPartitionV0(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionV0): void {
-  w.string(value.topicName)
-  w.int32(value.partitionIndex)
-}
-
-function readStopReplicaRequestStopReplicaPartitionV0(r: codec.Reader): StopReplicaRequestStopReplicaPartitionV0 {
-  const value: StopReplicaRequestStopReplicaPartitionV0 = {
-    topicName: r.string('topicName'),
-    partitionIndex: r.int32('partitionIndex'),
+  function fillStopReplicaPartitionV0(f: codec.Filler, init: StopReplicaRequestStopReplicaPartitionV0Init, version: number): StopReplicaRequestStopReplicaPartitionV0 {
+    const value: StopReplicaRequestStopReplicaPartitionV0 = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return value
-}
 
-function fillStopReplicaRequestStopReplicaTopicV1(f: codec.Filler, init: StopReplicaRequestStopReplicaTopicV1Init, version: number): StopReplicaRequestStopReplicaTopicV1 {
-  const value: StopReplicaRequestStopReplicaTopicV1 = {
-    name: f.string('name', init.name),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function writeStopReplicaPartitionV0(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionV0): void {
+    w.string(value.topicName)
+    w.int32(value.partitionIndex)
   }
-  return f.finish(init, value, 2, (version === 0 || version >= 2))
-}
 
-function writeStopReplicaRequestStopReplicaTopicV1(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicV1): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32Array(value.partitionIndexes)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readStopReplicaRequestStopReplicaTopicV1(r: codec.Reader, version: number): StopReplicaRequestStopReplicaTopicV1 {
-  const value: StopReplicaRequestStopReplicaTopicV1 = {
-    name: r.string('name'),
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function readStopReplicaPartitionV0(r: codec.Reader): StopReplicaRequestStopReplicaPartitionV0 {
+    return {
+      topicName: r.string('topicName'),
+      partitionIndex: r.int32('partitionIndex'),
+    }
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillStopReplicaRequestStopReplicaTopicState(f: codec.Filler, init: StopReplicaRequestStopReplicaTopicStateInit): StopReplicaRequestStopReplicaTopicState {
-  const value: StopReplicaRequestStopReplicaTopicState = {
-    topicName: f.string('topicName', init.topicName),
-    partitionStates: f.structs('partitionStates', init.partitionStates, fillStopReplicaRequestStopReplicaPartitionState),
+  function fillStopReplicaTopicV1(f: codec.Filler, init: StopReplicaRequestStopReplicaTopicV1Init, version: number): StopReplicaRequestStopReplicaTopicV1 {
+    const value: StopReplicaRequestStopReplicaTopicV1 = {
+      name: f.string('name', init.name),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    return f.finish(init, value, 2, (version === 0 || version >= 2))
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStopReplicaRequestStopReplicaTopicState(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicState): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitionStates)) writeStopReplicaRequestStopReplicaPartitionState(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStopReplicaRequestStopReplicaTopicState(r: codec.Reader): StopReplicaRequestStopReplicaTopicState {
-  const value: StopReplicaRequestStopReplicaTopicState = {
-    topicName: r.string('topicName'),
-    partitionStates: r.array('partitionStates', readStopReplicaRequestStopReplicaPartitionState),
+  function writeStopReplicaTopicV1(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicV1): void {
+    w.string(value.name)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStopReplicaRequestStopReplicaPartitionState(f: codec.Filler, init: StopReplicaRequestStopReplicaPartitionStateInit): StopReplicaRequestStopReplicaPartitionState {
-  const value: StopReplicaRequestStopReplicaPartitionState = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    deletePartition: f.bool('deletePartition', init.deletePartition),
+  function readStopReplicaTopicV1(r: codec.Reader): StopReplicaRequestStopReplicaTopicV1 {
+    return r.end({
+      name: r.string('name'),
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStopReplicaRequestStopReplicaPartitionState(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionState): void {
-  w.int32(value.partitionIndex)
-  w.int32(value.leaderEpoch)
-  w.bool(value.deletePartition)
-  w.tags(value.unknownTags)
-}
-
-function readStopReplicaRequestStopReplicaPartitionState(r: codec.Reader): StopReplicaRequestStopReplicaPartitionState {
-  const value: StopReplicaRequestStopReplicaPartitionState = {
-    partitionIndex: r.int32('partitionIndex'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    deletePartition: r.bool('deletePartition'),
+  function fillStopReplicaTopicState(f: codec.Filler, init: StopReplicaRequestStopReplicaTopicStateInit): StopReplicaRequestStopReplicaTopicState {
+    const value: StopReplicaRequestStopReplicaTopicState = {
+      topicName: f.string('topicName', init.topicName),
+      partitionStates: f.structs('partitionStates', init.partitionStates, fillStopReplicaPartitionState),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeStopReplicaTopicState(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicState): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitionStates)) writeStopReplicaPartitionState(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readStopReplicaTopicState(r: codec.Reader): StopReplicaRequestStopReplicaTopicState {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitionStates: r.array('partitionStates', readStopReplicaPartitionState),
+    })
+  }
+
+  function fillStopReplicaPartitionState(f: codec.Filler, init: StopReplicaRequestStopReplicaPartitionStateInit): StopReplicaRequestStopReplicaPartitionState {
+    const value: StopReplicaRequestStopReplicaPartitionState = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      deletePartition: f.bool('deletePartition', init.deletePartition),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeStopReplicaPartitionState(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionState): void {
+    w.int32(value.partitionIndex)
+    w.int32(value.leaderEpoch)
+    w.bool(value.deletePartition)
+    w.end(value.unknownTags)
+  }
+
+  function readStopReplicaPartitionState(r: codec.Reader): StopReplicaRequestStopReplicaPartitionState {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      deletePartition: r.bool('deletePartition'),
+    })
+  }
 }
 
 export interface StopReplicaResponse {
@@ -318,53 +308,51 @@ export interface StopReplicaResponseStopReplicaPartitionErrorInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStopReplicaResponse(f: codec.Filler, init: StopReplicaResponseInit, version: number): StopReplicaResponse {
-  const value: StopReplicaResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillStopReplicaResponseStopReplicaPartitionError),
+function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaResponse, StopReplicaResponseInit> {
+  return { fill: fillStopReplicaResponse, write: writeStopReplicaResponse, read: readStopReplicaResponse }
+
+  function fillStopReplicaResponse(f: codec.Filler, init: StopReplicaResponseInit, version: number): StopReplicaResponse {
+    const value: StopReplicaResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      partitionErrors: f.structs('partitionErrors', init.partitionErrors, fillStopReplicaPartitionError),
+    }
+    return f.finish(init, value, 2, version >= 2)
   }
-  return f.finish(init, value, 2, version >= 2)
-}
 
-function writeStopReplicaResponse(w: codec.Writer, value: StopReplicaResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.partitionErrors)) writeStopReplicaResponseStopReplicaPartitionError(w, item)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readStopReplicaResponse(r: codec.Reader, version: number): StopReplicaResponse {
-  const value: StopReplicaResponse = {
-    errorCode: r.errorCode('errorCode'),
-    partitionErrors: r.array('partitionErrors', readStopReplicaResponseStopReplicaPartitionError),
+  function writeStopReplicaResponse(w: codec.Writer, value: StopReplicaResponse): void {
+    w.int16(value.errorCode)
+    for (const item of w.items(value.partitionErrors)) writeStopReplicaPartitionError(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 2) r.tags(value)
-  return value
-}
 
-function fillStopReplicaResponseStopReplicaPartitionError(f: codec.Filler, init: StopReplicaResponseStopReplicaPartitionErrorInit, version: number): StopReplicaResponseStopReplicaPartitionError {
-  const value: StopReplicaResponseStopReplicaPartitionError = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function readStopReplicaResponse(r: codec.Reader): StopReplicaResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      partitionErrors: r.array('partitionErrors', readStopReplicaPartitionError),
+    })
   }
-  return f.finish(init, value, 3, version >= 2)
-}
 
-function writeStopReplicaResponseStopReplicaPartitionError(w: codec.Writer, value: StopReplicaResponseStopReplicaPartitionError): void {
-  const { version } = w
-  w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 2) w.tags(value.unknownTags)
-}
-
-function readStopReplicaResponseStopReplicaPartitionError(r: codec.Reader, version: number): StopReplicaResponseStopReplicaPartitionError {
-  const value: StopReplicaResponseStopReplicaPartitionError = {
-    topicName: r.string('topicName'),
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function fillStopReplicaPartitionError(f: codec.Filler, init: StopReplicaResponseStopReplicaPartitionErrorInit, version: number): StopReplicaResponseStopReplicaPartitionError {
+    const value: StopReplicaResponseStopReplicaPartitionError = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 3, version >= 2)
   }
-  if (version >= 2) r.tags(value)
-  return value
+
+  function writeStopReplicaPartitionError(w: codec.Writer, value: StopReplicaResponseStopReplicaPartitionError): void {
+    w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readStopReplicaPartitionError(r: codec.Reader): StopReplicaResponseStopReplicaPartitionError {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const StreamsGroupDescribe: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupDescribeRequest,
-    write: writeStreamsGroupDescribeRequest,
-    read: readStreamsGroupDescribeRequest,
+    functions: functionsOfStreamsGroupDescribeRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'StreamsGroupDescribeResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupDescribeResponse,
-    write: writeStreamsGroupDescribeResponse,
-    read: readStreamsGroupDescribeResponse,
+    functions: functionsOfStreamsGroupDescribeResponse,
   }),
 }
 
@@ -52,32 +48,34 @@ export interface StreamsGroupDescribeRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupDescribeRequest(f: codec.Filler, init: StreamsGroupDescribeRequestInit, version: number): StreamsGroupDescribeRequest {
-  const value: StreamsGroupDescribeRequest = {
-    groupIds: f.array('groupIds', init.groupIds, 'string'),
-    includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
-    includeTopologyDescription: f.bool('includeTopologyDescription', init.includeTopologyDescription),
-  }
-  if (version === 0 && value.includeTopologyDescription) f.refuseAbsent('includeTopologyDescription', 'v1+')
-  return f.finish(init, value, 3, true)
-}
+function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<StreamsGroupDescribeRequest, StreamsGroupDescribeRequestInit> {
+  return { fill: fillStreamsGroupDescribeRequest, write: writeStreamsGroupDescribeRequest, read: readStreamsGroupDescribeRequest }
 
-function writeStreamsGroupDescribeRequest(w: codec.Writer, value: StreamsGroupDescribeRequest): void {
-  const { version } = w
-  for (const item of w.items(value.groupIds)) w.string(item)
-  w.bool(value.includeAuthorizedOperations)
-  if (version >= 1) w.bool(value.includeTopologyDescription)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeRequest(r: codec.Reader, version: number): StreamsGroupDescribeRequest {
-  const value: StreamsGroupDescribeRequest = {
-    groupIds: r.array('groupIds', (r) => r.string('')),
-    includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
-    includeTopologyDescription: version >= 1 ? r.bool('includeTopologyDescription') : false,
+  function fillStreamsGroupDescribeRequest(f: codec.Filler, init: StreamsGroupDescribeRequestInit, version: number): StreamsGroupDescribeRequest {
+    const value: StreamsGroupDescribeRequest = {
+      groupIds: f.array('groupIds', init.groupIds, 'string'),
+      includeAuthorizedOperations: f.bool('includeAuthorizedOperations', init.includeAuthorizedOperations),
+      includeTopologyDescription: f.bool('includeTopologyDescription', init.includeTopologyDescription),
+    }
+    if (version === 0 && value.includeTopologyDescription) f.refuseAbsent('includeTopologyDescription', 'v1+')
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeStreamsGroupDescribeRequest(w: codec.Writer, value: StreamsGroupDescribeRequest): void {
+    const { version } = w
+    for (const item of w.items(value.groupIds)) w.string(item)
+    w.bool(value.includeAuthorizedOperations)
+    if (version >= 1) w.bool(value.includeTopologyDescription)
+    w.end(value.unknownTags)
+  }
+
+  function readStreamsGroupDescribeRequest(r: codec.Reader, version: number): StreamsGroupDescribeRequest {
+    return r.end({
+      groupIds: r.array('groupIds', (r) => r.string('')),
+      includeAuthorizedOperations: r.bool('includeAuthorizedOperations'),
+      includeTopologyDescription: version >= 1 ? r.bool('includeTopologyDescription') : false,
+    })
+  }
 }
 
 export interface StreamsGroupDescribeResponse {
@@ -456,452 +454,426 @@ export interface StreamsGroupDescribeResponseTopologyDescriptionGlobalStoreInit 
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupDescribeResponse(f: codec.Filler, init: StreamsGroupDescribeResponseInit): StreamsGroupDescribeResponse {
-  const value: StreamsGroupDescribeResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    groups: f.structs('groups', init.groups, fillStreamsGroupDescribeResponseDescribedGroup),
+function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<StreamsGroupDescribeResponse, StreamsGroupDescribeResponseInit> {
+  return { fill: fillStreamsGroupDescribeResponse, write: writeStreamsGroupDescribeResponse, read: readStreamsGroupDescribeResponse }
+
+  function fillStreamsGroupDescribeResponse(f: codec.Filler, init: StreamsGroupDescribeResponseInit): StreamsGroupDescribeResponse {
+    const value: StreamsGroupDescribeResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      groups: f.structs('groups', init.groups, fillDescribedGroup),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponse(w: codec.Writer, value: StreamsGroupDescribeResponse): void {
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.groups)) writeStreamsGroupDescribeResponseDescribedGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponse(r: codec.Reader): StreamsGroupDescribeResponse {
-  const value: StreamsGroupDescribeResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    groups: r.array('groups', readStreamsGroupDescribeResponseDescribedGroup, 512),
+  function writeStreamsGroupDescribeResponse(w: codec.Writer, value: StreamsGroupDescribeResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseDescribedGroup(f: codec.Filler, init: StreamsGroupDescribeResponseDescribedGroupInit, version: number): StreamsGroupDescribeResponseDescribedGroup {
-  const value: StreamsGroupDescribeResponseDescribedGroup = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    groupId: f.string('groupId', init.groupId),
-    groupState: f.string('groupState', init.groupState),
-    groupEpoch: f.int32('groupEpoch', init.groupEpoch),
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    topology: f.isNullOrUnset(init.topology) ? null : f.struct('topology', init.topology, fillStreamsGroupDescribeResponseTopology),
-    members: f.structs('members', init.members, fillStreamsGroupDescribeResponseMember),
-    authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
-    topologyDescription: f.isNullOrUnset(init.topologyDescription) ? null : f.struct('topologyDescription', init.topologyDescription, fillStreamsGroupDescribeResponseTopologyDescription),
-    topologyDescriptionStatus: f.int8('topologyDescriptionStatus', init.topologyDescriptionStatus),
-    assignorName: f.isNullOrUnset(init.assignorName) ? null : f.string('assignorName', init.assignorName),
+  function readStreamsGroupDescribeResponse(r: codec.Reader): StreamsGroupDescribeResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      groups: r.array('groups', readDescribedGroup, 512),
+    })
   }
-  if (version === 0 && value.topologyDescription !== null) f.refuseAbsent('topologyDescription', 'v1+')
-  if (version === 0 && value.topologyDescriptionStatus !== 0) f.refuseAbsent('topologyDescriptionStatus', 'v1+')
-  return f.finish(init, value, 12, true)
-}
 
-function writeStreamsGroupDescribeResponseDescribedGroup(w: codec.Writer, value: StreamsGroupDescribeResponseDescribedGroup): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.groupId)
-  w.string(value.groupState)
-  w.int32(value.groupEpoch)
-  w.int32(value.assignmentEpoch)
-  if (w.isPresent(value.topology)) writeStreamsGroupDescribeResponseTopology(w, value.topology)
-  for (const item of w.items(value.members)) writeStreamsGroupDescribeResponseMember(w, item)
-  w.int32(value.authorizedOperations)
-  if (version >= 1) if (w.isPresent(value.topologyDescription)) writeStreamsGroupDescribeResponseTopologyDescription(w, value.topologyDescription)
-  if (version >= 1) w.int8(value.topologyDescriptionStatus)
-  if (version >= 1) w.string(value.assignorName)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseDescribedGroup(r: codec.Reader, version: number): StreamsGroupDescribeResponseDescribedGroup {
-  const value: StreamsGroupDescribeResponseDescribedGroup = {
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    groupId: r.string('groupId'),
-    groupState: r.string('groupState'),
-    groupEpoch: r.int32('groupEpoch'),
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    topology: r.takeNullStruct('topology') ? null : r.struct('topology', readStreamsGroupDescribeResponseTopology),
-    members: r.array('members', readStreamsGroupDescribeResponseMember, 912),
-    authorizedOperations: r.int32('authorizedOperations'),
-    topologyDescription: version >= 1 ? (r.takeNullStruct('topologyDescription') ? null : r.struct('topologyDescription', readStreamsGroupDescribeResponseTopologyDescription)) : null,
-    topologyDescriptionStatus: version >= 1 ? r.int8('topologyDescriptionStatus') : 0,
-    assignorName: version >= 1 ? (r.takeNullString('assignorName') ? null : r.string('assignorName')) : null,
+  function fillDescribedGroup(f: codec.Filler, init: StreamsGroupDescribeResponseDescribedGroupInit, version: number): StreamsGroupDescribeResponseDescribedGroup {
+    const value: StreamsGroupDescribeResponseDescribedGroup = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      groupId: f.string('groupId', init.groupId),
+      groupState: f.string('groupState', init.groupState),
+      groupEpoch: f.int32('groupEpoch', init.groupEpoch),
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      topology: f.isNullOrUnset(init.topology) ? null : f.struct('topology', init.topology, fillTopology),
+      members: f.structs('members', init.members, fillMember),
+      authorizedOperations: f.int32('authorizedOperations', init.authorizedOperations, -2147483648),
+      topologyDescription: f.isNullOrUnset(init.topologyDescription) ? null : f.struct('topologyDescription', init.topologyDescription, fillTopologyDescription),
+      topologyDescriptionStatus: f.int8('topologyDescriptionStatus', init.topologyDescriptionStatus),
+      assignorName: f.nullableString('assignorName', init.assignorName, null),
+    }
+    if (version === 0 && value.topologyDescription !== null) f.refuseAbsent('topologyDescription', 'v1+')
+    if (version === 0 && value.topologyDescriptionStatus !== 0) f.refuseAbsent('topologyDescriptionStatus', 'v1+')
+    return f.finish(init, value, 12, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopology(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyInit): StreamsGroupDescribeResponseTopology {
-  const value: StreamsGroupDescribeResponseTopology = {
-    epoch: f.int32('epoch', init.epoch),
-    subtopologies: f.isNullOrUnset(init.subtopologies) ? null : f.structs('subtopologies', init.subtopologies, fillStreamsGroupDescribeResponseSubtopology),
+  function writeDescribedGroup(w: codec.Writer, value: StreamsGroupDescribeResponseDescribedGroup): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.groupId)
+    w.string(value.groupState)
+    w.int32(value.groupEpoch)
+    w.int32(value.assignmentEpoch)
+    if (w.isPresent(value.topology)) writeTopology(w, value.topology)
+    for (const item of w.items(value.members)) writeMember(w, item)
+    w.int32(value.authorizedOperations)
+    if (version >= 1) if (w.isPresent(value.topologyDescription)) writeTopologyDescription(w, value.topologyDescription)
+    if (version >= 1) w.int8(value.topologyDescriptionStatus)
+    if (version >= 1) w.string(value.assignorName)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseTopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopology): void {
-  w.int32(value.epoch)
-  for (const item of w.items(value.subtopologies)) writeStreamsGroupDescribeResponseSubtopology(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopology(r: codec.Reader): StreamsGroupDescribeResponseTopology {
-  const value: StreamsGroupDescribeResponseTopology = {
-    epoch: r.int32('epoch'),
-    subtopologies: r.takeNullLength('subtopologies') ? null : r.array('subtopologies', readStreamsGroupDescribeResponseSubtopology, 288),
+  function readDescribedGroup(r: codec.Reader, version: number): StreamsGroupDescribeResponseDescribedGroup {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      groupId: r.string('groupId'),
+      groupState: r.string('groupState'),
+      groupEpoch: r.int32('groupEpoch'),
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      topology: r.takeNullStruct('topology') ? null : r.struct('topology', readTopology),
+      members: r.array('members', readMember, 912),
+      authorizedOperations: r.int32('authorizedOperations'),
+      topologyDescription: version >= 1 ? (r.takeNullStruct('topologyDescription') ? null : r.struct('topologyDescription', readTopologyDescription)) : null,
+      topologyDescriptionStatus: version >= 1 ? r.int8('topologyDescriptionStatus') : 0,
+      assignorName: version >= 1 ? r.nullableString('assignorName') : null,
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseSubtopology(f: codec.Filler, init: StreamsGroupDescribeResponseSubtopologyInit): StreamsGroupDescribeResponseSubtopology {
-  const value: StreamsGroupDescribeResponseSubtopology = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
-    repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
-    stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillStreamsGroupDescribeResponseTopicInfo),
-    repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillStreamsGroupDescribeResponseTopicInfo),
+  function fillTopology(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyInit): StreamsGroupDescribeResponseTopology {
+    const value: StreamsGroupDescribeResponseTopology = {
+      epoch: f.int32('epoch', init.epoch),
+      subtopologies: f.isNullOrUnset(init.subtopologies) ? null : f.structs('subtopologies', init.subtopologies, fillSubtopology),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeStreamsGroupDescribeResponseSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseSubtopology): void {
-  w.string(value.subtopologyId)
-  for (const item of w.items(value.sourceTopics)) w.string(item)
-  for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-  for (const item of w.items(value.stateChangelogTopics)) writeStreamsGroupDescribeResponseTopicInfo(w, item)
-  for (const item of w.items(value.repartitionSourceTopics)) writeStreamsGroupDescribeResponseTopicInfo(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseSubtopology(r: codec.Reader): StreamsGroupDescribeResponseSubtopology {
-  const value: StreamsGroupDescribeResponseSubtopology = {
-    subtopologyId: r.string('subtopologyId'),
-    sourceTopics: r.array('sourceTopics', (r) => r.string('')),
-    repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
-    stateChangelogTopics: r.array('stateChangelogTopics', readStreamsGroupDescribeResponseTopicInfo),
-    repartitionSourceTopics: r.array('repartitionSourceTopics', readStreamsGroupDescribeResponseTopicInfo),
+  function writeTopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopology): void {
+    w.int32(value.epoch)
+    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopicInfo(f: codec.Filler, init: StreamsGroupDescribeResponseTopicInfoInit): StreamsGroupDescribeResponseTopicInfo {
-  const value: StreamsGroupDescribeResponseTopicInfo = {
-    name: f.string('name', init.name),
-    partitions: f.int32('partitions', init.partitions),
-    replicationFactor: f.int16('replicationFactor', init.replicationFactor),
-    topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillStreamsGroupDescribeResponseKeyValue),
+  function readTopology(r: codec.Reader): StreamsGroupDescribeResponseTopology {
+    return r.end({
+      epoch: r.int32('epoch'),
+      subtopologies: r.takeNullLength('subtopologies') ? null : r.array('subtopologies', readSubtopology, 288),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeStreamsGroupDescribeResponseTopicInfo(w: codec.Writer, value: StreamsGroupDescribeResponseTopicInfo): void {
-  w.string(value.name)
-  w.int32(value.partitions)
-  w.int16(value.replicationFactor)
-  for (const item of w.items(value.topicConfigs)) writeStreamsGroupDescribeResponseKeyValue(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopicInfo(r: codec.Reader): StreamsGroupDescribeResponseTopicInfo {
-  const value: StreamsGroupDescribeResponseTopicInfo = {
-    name: r.string('name'),
-    partitions: r.int32('partitions'),
-    replicationFactor: r.int16('replicationFactor'),
-    topicConfigs: r.array('topicConfigs', readStreamsGroupDescribeResponseKeyValue),
+  function fillSubtopology(f: codec.Filler, init: StreamsGroupDescribeResponseSubtopologyInit): StreamsGroupDescribeResponseSubtopology {
+    const value: StreamsGroupDescribeResponseSubtopology = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
+      repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
+      stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillTopicInfo),
+      repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillTopicInfo),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseKeyValue(f: codec.Filler, init: StreamsGroupDescribeResponseKeyValueInit): StreamsGroupDescribeResponseKeyValue {
-  const value: StreamsGroupDescribeResponseKeyValue = {
-    key: f.string('key', init.key),
-    value: f.string('value', init.value),
+  function writeSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseSubtopology): void {
+    w.string(value.subtopologyId)
+    for (const item of w.items(value.sourceTopics)) w.string(item)
+    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
+    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
+    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseKeyValue(w: codec.Writer, value: StreamsGroupDescribeResponseKeyValue): void {
-  w.string(value.key)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseKeyValue(r: codec.Reader): StreamsGroupDescribeResponseKeyValue {
-  const value: StreamsGroupDescribeResponseKeyValue = {
-    key: r.string('key'),
-    value: r.string('value'),
+  function readSubtopology(r: codec.Reader): StreamsGroupDescribeResponseSubtopology {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      sourceTopics: r.array('sourceTopics', (r) => r.string('')),
+      repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
+      stateChangelogTopics: r.array('stateChangelogTopics', readTopicInfo),
+      repartitionSourceTopics: r.array('repartitionSourceTopics', readTopicInfo),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseMember(f: codec.Filler, init: StreamsGroupDescribeResponseMemberInit): StreamsGroupDescribeResponseMember {
-  const value: StreamsGroupDescribeResponseMember = {
-    memberId: f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    instanceId: f.isNullOrUnset(init.instanceId) ? null : f.string('instanceId', init.instanceId),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
-    processId: f.string('processId', init.processId),
-    userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillStreamsGroupDescribeResponseEndpoint),
-    clientTags: f.structs('clientTags', init.clientTags, fillStreamsGroupDescribeResponseKeyValue),
-    taskOffsets: f.structs('taskOffsets', init.taskOffsets, fillStreamsGroupDescribeResponseTaskOffset),
-    taskEndOffsets: f.structs('taskEndOffsets', init.taskEndOffsets, fillStreamsGroupDescribeResponseTaskOffset),
-    assignment: f.struct('assignment', init.assignment, fillStreamsGroupDescribeResponseAssignment),
-    targetAssignment: f.struct('targetAssignment', init.targetAssignment, fillStreamsGroupDescribeResponseAssignment),
-    isClassic: f.bool('isClassic', init.isClassic),
+  function fillTopicInfo(f: codec.Filler, init: StreamsGroupDescribeResponseTopicInfoInit): StreamsGroupDescribeResponseTopicInfo {
+    const value: StreamsGroupDescribeResponseTopicInfo = {
+      name: f.string('name', init.name),
+      partitions: f.int32('partitions', init.partitions),
+      replicationFactor: f.int16('replicationFactor', init.replicationFactor),
+      topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillKeyValue),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 15, true)
-}
 
-function writeStreamsGroupDescribeResponseMember(w: codec.Writer, value: StreamsGroupDescribeResponseMember): void {
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  w.int32(value.topologyEpoch)
-  w.string(value.processId)
-  if (w.isPresent(value.userEndpoint)) writeStreamsGroupDescribeResponseEndpoint(w, value.userEndpoint)
-  for (const item of w.items(value.clientTags)) writeStreamsGroupDescribeResponseKeyValue(w, item)
-  for (const item of w.items(value.taskOffsets)) writeStreamsGroupDescribeResponseTaskOffset(w, item)
-  for (const item of w.items(value.taskEndOffsets)) writeStreamsGroupDescribeResponseTaskOffset(w, item)
-  writeStreamsGroupDescribeResponseAssignment(w, value.assignment)
-  writeStreamsGroupDescribeResponseAssignment(w, value.targetAssignment)
-  w.bool(value.isClassic)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseMember(r: codec.Reader): StreamsGroupDescribeResponseMember {
-  const value: StreamsGroupDescribeResponseMember = {
-    memberId: r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    topologyEpoch: r.int32('topologyEpoch'),
-    processId: r.string('processId'),
-    userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readStreamsGroupDescribeResponseEndpoint),
-    clientTags: r.array('clientTags', readStreamsGroupDescribeResponseKeyValue),
-    taskOffsets: r.array('taskOffsets', readStreamsGroupDescribeResponseTaskOffset),
-    taskEndOffsets: r.array('taskEndOffsets', readStreamsGroupDescribeResponseTaskOffset),
-    assignment: r.struct('assignment', readStreamsGroupDescribeResponseAssignment),
-    targetAssignment: r.struct('targetAssignment', readStreamsGroupDescribeResponseAssignment),
-    isClassic: r.bool('isClassic'),
+  function writeTopicInfo(w: codec.Writer, value: StreamsGroupDescribeResponseTopicInfo): void {
+    w.string(value.name)
+    w.int32(value.partitions)
+    w.int16(value.replicationFactor)
+    for (const item of w.items(value.topicConfigs)) writeKeyValue(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseEndpoint(f: codec.Filler, init: StreamsGroupDescribeResponseEndpointInit): StreamsGroupDescribeResponseEndpoint {
-  const value: StreamsGroupDescribeResponseEndpoint = {
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readTopicInfo(r: codec.Reader): StreamsGroupDescribeResponseTopicInfo {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.int32('partitions'),
+      replicationFactor: r.int16('replicationFactor'),
+      topicConfigs: r.array('topicConfigs', readKeyValue),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseEndpoint(w: codec.Writer, value: StreamsGroupDescribeResponseEndpoint): void {
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseEndpoint(r: codec.Reader): StreamsGroupDescribeResponseEndpoint {
-  const value: StreamsGroupDescribeResponseEndpoint = {
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillKeyValue(f: codec.Filler, init: StreamsGroupDescribeResponseKeyValueInit): StreamsGroupDescribeResponseKeyValue {
+    const value: StreamsGroupDescribeResponseKeyValue = {
+      key: f.string('key', init.key),
+      value: f.string('value', init.value),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTaskOffset(f: codec.Filler, init: StreamsGroupDescribeResponseTaskOffsetInit): StreamsGroupDescribeResponseTaskOffset {
-  const value: StreamsGroupDescribeResponseTaskOffset = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partition: f.int32('partition', init.partition),
-    offset: f.int64('offset', init.offset),
+  function writeKeyValue(w: codec.Writer, value: StreamsGroupDescribeResponseKeyValue): void {
+    w.string(value.key)
+    w.string(value.value)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupDescribeResponseTaskOffset(w: codec.Writer, value: StreamsGroupDescribeResponseTaskOffset): void {
-  w.string(value.subtopologyId)
-  w.int32(value.partition)
-  w.int64(value.offset)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTaskOffset(r: codec.Reader): StreamsGroupDescribeResponseTaskOffset {
-  const value: StreamsGroupDescribeResponseTaskOffset = {
-    subtopologyId: r.string('subtopologyId'),
-    partition: r.int32('partition'),
-    offset: r.int64('offset'),
+  function readKeyValue(r: codec.Reader): StreamsGroupDescribeResponseKeyValue {
+    return r.end({
+      key: r.string('key'),
+      value: r.string('value'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseAssignment(f: codec.Filler, init: StreamsGroupDescribeResponseAssignmentInit): StreamsGroupDescribeResponseAssignment {
-  const value: StreamsGroupDescribeResponseAssignment = {
-    activeTasks: f.structs('activeTasks', init.activeTasks, fillStreamsGroupDescribeResponseTaskIds),
-    standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillStreamsGroupDescribeResponseTaskIds),
-    warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillStreamsGroupDescribeResponseTaskIds),
+  function fillMember(f: codec.Filler, init: StreamsGroupDescribeResponseMemberInit): StreamsGroupDescribeResponseMember {
+    const value: StreamsGroupDescribeResponseMember = {
+      memberId: f.string('memberId', init.memberId),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      instanceId: f.nullableString('instanceId', init.instanceId, null),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
+      processId: f.string('processId', init.processId),
+      userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillEndpoint),
+      clientTags: f.structs('clientTags', init.clientTags, fillKeyValue),
+      taskOffsets: f.structs('taskOffsets', init.taskOffsets, fillTaskOffset),
+      taskEndOffsets: f.structs('taskEndOffsets', init.taskEndOffsets, fillTaskOffset),
+      assignment: f.struct('assignment', init.assignment, fillAssignment),
+      targetAssignment: f.struct('targetAssignment', init.targetAssignment, fillAssignment),
+      isClassic: f.bool('isClassic', init.isClassic),
+    }
+    return f.finish(init, value, 15, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupDescribeResponseAssignment(w: codec.Writer, value: StreamsGroupDescribeResponseAssignment): void {
-  for (const item of w.items(value.activeTasks)) writeStreamsGroupDescribeResponseTaskIds(w, item)
-  for (const item of w.items(value.standbyTasks)) writeStreamsGroupDescribeResponseTaskIds(w, item)
-  for (const item of w.items(value.warmupTasks)) writeStreamsGroupDescribeResponseTaskIds(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseAssignment(r: codec.Reader): StreamsGroupDescribeResponseAssignment {
-  const value: StreamsGroupDescribeResponseAssignment = {
-    activeTasks: r.array('activeTasks', readStreamsGroupDescribeResponseTaskIds),
-    standbyTasks: r.array('standbyTasks', readStreamsGroupDescribeResponseTaskIds),
-    warmupTasks: r.array('warmupTasks', readStreamsGroupDescribeResponseTaskIds),
+  function writeMember(w: codec.Writer, value: StreamsGroupDescribeResponseMember): void {
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    w.int32(value.topologyEpoch)
+    w.string(value.processId)
+    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
+    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
+    for (const item of w.items(value.taskOffsets)) writeTaskOffset(w, item)
+    for (const item of w.items(value.taskEndOffsets)) writeTaskOffset(w, item)
+    writeAssignment(w, value.assignment)
+    writeAssignment(w, value.targetAssignment)
+    w.bool(value.isClassic)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTaskIds(f: codec.Filler, init: StreamsGroupDescribeResponseTaskIdsInit): StreamsGroupDescribeResponseTaskIds {
-  const value: StreamsGroupDescribeResponseTaskIds = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readMember(r: codec.Reader): StreamsGroupDescribeResponseMember {
+    return r.end({
+      memberId: r.string('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      topologyEpoch: r.int32('topologyEpoch'),
+      processId: r.string('processId'),
+      userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readEndpoint),
+      clientTags: r.array('clientTags', readKeyValue),
+      taskOffsets: r.array('taskOffsets', readTaskOffset),
+      taskEndOffsets: r.array('taskEndOffsets', readTaskOffset),
+      assignment: r.struct('assignment', readAssignment),
+      targetAssignment: r.struct('targetAssignment', readAssignment),
+      isClassic: r.bool('isClassic'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseTaskIds(w: codec.Writer, value: StreamsGroupDescribeResponseTaskIds): void {
-  w.string(value.subtopologyId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTaskIds(r: codec.Reader): StreamsGroupDescribeResponseTaskIds {
-  const value: StreamsGroupDescribeResponseTaskIds = {
-    subtopologyId: r.string('subtopologyId'),
-    partitions: r.int32Array('partitions'),
+  function fillEndpoint(f: codec.Filler, init: StreamsGroupDescribeResponseEndpointInit): StreamsGroupDescribeResponseEndpoint {
+    const value: StreamsGroupDescribeResponseEndpoint = {
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopologyDescription(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionInit): StreamsGroupDescribeResponseTopologyDescription {
-  const value: StreamsGroupDescribeResponseTopologyDescription = {
-    subtopologies: f.structs('subtopologies', init.subtopologies, fillStreamsGroupDescribeResponseTopologyDescriptionSubtopology),
-    globalStores: f.structs('globalStores', init.globalStores, fillStreamsGroupDescribeResponseTopologyDescriptionGlobalStore),
+  function writeEndpoint(w: codec.Writer, value: StreamsGroupDescribeResponseEndpoint): void {
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseTopologyDescription(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescription): void {
-  for (const item of w.items(value.subtopologies)) writeStreamsGroupDescribeResponseTopologyDescriptionSubtopology(w, item)
-  for (const item of w.items(value.globalStores)) writeStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopologyDescription(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescription {
-  const value: StreamsGroupDescribeResponseTopologyDescription = {
-    subtopologies: r.array('subtopologies', readStreamsGroupDescribeResponseTopologyDescriptionSubtopology),
-    globalStores: r.array('globalStores', readStreamsGroupDescribeResponseTopologyDescriptionGlobalStore, 592),
+  function readEndpoint(r: codec.Reader): StreamsGroupDescribeResponseEndpoint {
+    return r.end({
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopologyDescriptionSubtopology(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionSubtopologyInit): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    nodes: f.structs('nodes', init.nodes, fillStreamsGroupDescribeResponseTopologyDescriptionNode),
+  function fillTaskOffset(f: codec.Filler, init: StreamsGroupDescribeResponseTaskOffsetInit): StreamsGroupDescribeResponseTaskOffset {
+    const value: StreamsGroupDescribeResponseTaskOffset = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partition: f.int32('partition', init.partition),
+      offset: f.int64('offset', init.offset),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): void {
-  w.string(value.subtopologyId)
-  for (const item of w.items(value.nodes)) writeStreamsGroupDescribeResponseTopologyDescriptionNode(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology = {
-    subtopologyId: r.string('subtopologyId'),
-    nodes: r.array('nodes', readStreamsGroupDescribeResponseTopologyDescriptionNode, 272),
+  function writeTaskOffset(w: codec.Writer, value: StreamsGroupDescribeResponseTaskOffset): void {
+    w.string(value.subtopologyId)
+    w.int32(value.partition)
+    w.int64(value.offset)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopologyDescriptionNode(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionNodeInit): StreamsGroupDescribeResponseTopologyDescriptionNode {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionNode = {
-    name: f.string('name', init.name),
-    nodeType: f.int8('nodeType', init.nodeType),
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
-    sinkTopic: f.isNullOrUnset(init.sinkTopic) ? null : f.string('sinkTopic', init.sinkTopic),
-    stores: f.array('stores', init.stores, 'string'),
-    successors: f.array('successors', init.successors, 'string'),
+  function readTaskOffset(r: codec.Reader): StreamsGroupDescribeResponseTaskOffset {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partition: r.int32('partition'),
+      offset: r.int64('offset'),
+    })
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeStreamsGroupDescribeResponseTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionNode): void {
-  w.string(value.name)
-  w.int8(value.nodeType)
-  for (const item of w.items(value.sourceTopics)) w.string(item)
-  w.string(value.sinkTopic)
-  for (const item of w.items(value.stores)) w.string(item)
-  for (const item of w.items(value.successors)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopologyDescriptionNode(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionNode {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionNode = {
-    name: r.string('name'),
-    nodeType: r.int8('nodeType'),
-    sourceTopics: r.array('sourceTopics', (r) => r.string('')),
-    sinkTopic: r.takeNullString('sinkTopic') ? null : r.string('sinkTopic'),
-    stores: r.array('stores', (r) => r.string('')),
-    successors: r.array('successors', (r) => r.string('')),
+  function fillAssignment(f: codec.Filler, init: StreamsGroupDescribeResponseAssignmentInit): StreamsGroupDescribeResponseAssignment {
+    const value: StreamsGroupDescribeResponseAssignment = {
+      activeTasks: f.structs('activeTasks', init.activeTasks, fillTaskIds),
+      standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillTaskIds),
+      warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillTaskIds),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionGlobalStoreInit): StreamsGroupDescribeResponseTopologyDescriptionGlobalStore {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore = {
-    source: f.struct('source', init.source, fillStreamsGroupDescribeResponseTopologyDescriptionNode),
-    processor: f.struct('processor', init.processor, fillStreamsGroupDescribeResponseTopologyDescriptionNode),
+  function writeAssignment(w: codec.Writer, value: StreamsGroupDescribeResponseAssignment): void {
+    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): void {
-  writeStreamsGroupDescribeResponseTopologyDescriptionNode(w, value.source)
-  writeStreamsGroupDescribeResponseTopologyDescriptionNode(w, value.processor)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupDescribeResponseTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionGlobalStore {
-  const value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore = {
-    source: r.struct('source', readStreamsGroupDescribeResponseTopologyDescriptionNode),
-    processor: r.struct('processor', readStreamsGroupDescribeResponseTopologyDescriptionNode),
+  function readAssignment(r: codec.Reader): StreamsGroupDescribeResponseAssignment {
+    return r.end({
+      activeTasks: r.array('activeTasks', readTaskIds),
+      standbyTasks: r.array('standbyTasks', readTaskIds),
+      warmupTasks: r.array('warmupTasks', readTaskIds),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTaskIds(f: codec.Filler, init: StreamsGroupDescribeResponseTaskIdsInit): StreamsGroupDescribeResponseTaskIds {
+    const value: StreamsGroupDescribeResponseTaskIds = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTaskIds(w: codec.Writer, value: StreamsGroupDescribeResponseTaskIds): void {
+    w.string(value.subtopologyId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTaskIds(r: codec.Reader): StreamsGroupDescribeResponseTaskIds {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
+
+  function fillTopologyDescription(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionInit): StreamsGroupDescribeResponseTopologyDescription {
+    const value: StreamsGroupDescribeResponseTopologyDescription = {
+      subtopologies: f.structs('subtopologies', init.subtopologies, fillTopologyDescriptionSubtopology),
+      globalStores: f.structs('globalStores', init.globalStores, fillTopologyDescriptionGlobalStore),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopologyDescription(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescription): void {
+    for (const item of w.items(value.subtopologies)) writeTopologyDescriptionSubtopology(w, item)
+    for (const item of w.items(value.globalStores)) writeTopologyDescriptionGlobalStore(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescription(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescription {
+    return r.end({
+      subtopologies: r.array('subtopologies', readTopologyDescriptionSubtopology),
+      globalStores: r.array('globalStores', readTopologyDescriptionGlobalStore, 592),
+    })
+  }
+
+  function fillTopologyDescriptionSubtopology(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionSubtopologyInit): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
+    const value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      nodes: f.structs('nodes', init.nodes, fillTopologyDescriptionNode),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): void {
+    w.string(value.subtopologyId)
+    for (const item of w.items(value.nodes)) writeTopologyDescriptionNode(w, item)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      nodes: r.array('nodes', readTopologyDescriptionNode, 272),
+    })
+  }
+
+  function fillTopologyDescriptionNode(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionNodeInit): StreamsGroupDescribeResponseTopologyDescriptionNode {
+    const value: StreamsGroupDescribeResponseTopologyDescriptionNode = {
+      name: f.string('name', init.name),
+      nodeType: f.int8('nodeType', init.nodeType),
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
+      sinkTopic: f.nullableString('sinkTopic', init.sinkTopic, null),
+      stores: f.array('stores', init.stores, 'string'),
+      successors: f.array('successors', init.successors, 'string'),
+    }
+    return f.finish(init, value, 6, true)
+  }
+
+  function writeTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionNode): void {
+    w.string(value.name)
+    w.int8(value.nodeType)
+    for (const item of w.items(value.sourceTopics)) w.string(item)
+    w.string(value.sinkTopic)
+    for (const item of w.items(value.stores)) w.string(item)
+    for (const item of w.items(value.successors)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescriptionNode(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionNode {
+    return r.end({
+      name: r.string('name'),
+      nodeType: r.int8('nodeType'),
+      sourceTopics: r.array('sourceTopics', (r) => r.string('')),
+      sinkTopic: r.nullableString('sinkTopic'),
+      stores: r.array('stores', (r) => r.string('')),
+      successors: r.array('successors', (r) => r.string('')),
+    })
+  }
+
+  function fillTopologyDescriptionGlobalStore(f: codec.Filler, init: StreamsGroupDescribeResponseTopologyDescriptionGlobalStoreInit): StreamsGroupDescribeResponseTopologyDescriptionGlobalStore {
+    const value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore = {
+      source: f.struct('source', init.source, fillTopologyDescriptionNode),
+      processor: f.struct('processor', init.processor, fillTopologyDescriptionNode),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): void {
+    writeTopologyDescriptionNode(w, value.source)
+    writeTopologyDescriptionNode(w, value.processor)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionGlobalStore {
+    return r.end({
+      source: r.struct('source', readTopologyDescriptionNode),
+      processor: r.struct('processor', readTopologyDescriptionNode),
+    })
+  }
 }

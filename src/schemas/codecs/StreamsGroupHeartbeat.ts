@@ -17,18 +17,14 @@ export const StreamsGroupHeartbeat: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupHeartbeatRequest,
-    write: writeStreamsGroupHeartbeatRequest,
-    read: readStreamsGroupHeartbeatRequest,
+    functions: functionsOfStreamsGroupHeartbeatRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'StreamsGroupHeartbeatResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupHeartbeatResponse,
-    write: writeStreamsGroupHeartbeatResponse,
-    read: readStreamsGroupHeartbeatResponse,
+    functions: functionsOfStreamsGroupHeartbeatResponse,
   }),
 }
 
@@ -272,283 +268,269 @@ export interface StreamsGroupHeartbeatRequestTaskOffsetInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupHeartbeatRequest(f: codec.Filler, init: StreamsGroupHeartbeatRequestInit): StreamsGroupHeartbeatRequest {
-  const value: StreamsGroupHeartbeatRequest = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    endpointInformationEpoch: f.int32('endpointInformationEpoch', init.endpointInformationEpoch),
-    instanceId: f.isNullOrUnset(init.instanceId) ? null : f.string('instanceId', init.instanceId),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
-    rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    topology: f.isNullOrUnset(init.topology) ? null : f.struct('topology', init.topology, fillStreamsGroupHeartbeatRequestTopology),
-    activeTasks: f.isNullOrUnset(init.activeTasks) ? null : f.structs('activeTasks', init.activeTasks, fillStreamsGroupHeartbeatRequestTaskIds),
-    standbyTasks: f.isNullOrUnset(init.standbyTasks) ? null : f.structs('standbyTasks', init.standbyTasks, fillStreamsGroupHeartbeatRequestTaskIds),
-    warmupTasks: f.isNullOrUnset(init.warmupTasks) ? null : f.structs('warmupTasks', init.warmupTasks, fillStreamsGroupHeartbeatRequestTaskIds),
-    processId: f.isNullOrUnset(init.processId) ? null : f.string('processId', init.processId),
-    userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillStreamsGroupHeartbeatRequestEndpoint),
-    clientTags: f.isNullOrUnset(init.clientTags) ? null : f.structs('clientTags', init.clientTags, fillStreamsGroupHeartbeatRequestKeyValue),
-    taskOffsets: f.isNullOrUnset(init.taskOffsets) ? null : f.structs('taskOffsets', init.taskOffsets, fillStreamsGroupHeartbeatRequestTaskOffset),
-    taskEndOffsets: f.isNullOrUnset(init.taskEndOffsets) ? null : f.structs('taskEndOffsets', init.taskEndOffsets, fillStreamsGroupHeartbeatRequestTaskOffset),
-    shutdownApplication: f.bool('shutdownApplication', init.shutdownApplication),
+function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<StreamsGroupHeartbeatRequest, StreamsGroupHeartbeatRequestInit> {
+  return { fill: fillStreamsGroupHeartbeatRequest, write: writeStreamsGroupHeartbeatRequest, read: readStreamsGroupHeartbeatRequest }
+
+  function fillStreamsGroupHeartbeatRequest(f: codec.Filler, init: StreamsGroupHeartbeatRequestInit): StreamsGroupHeartbeatRequest {
+    const value: StreamsGroupHeartbeatRequest = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      endpointInformationEpoch: f.int32('endpointInformationEpoch', init.endpointInformationEpoch),
+      instanceId: f.nullableString('instanceId', init.instanceId, null),
+      rackId: f.nullableString('rackId', init.rackId, null),
+      rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
+      topology: f.isNullOrUnset(init.topology) ? null : f.struct('topology', init.topology, fillTopology),
+      activeTasks: f.isNullOrUnset(init.activeTasks) ? null : f.structs('activeTasks', init.activeTasks, fillTaskIds),
+      standbyTasks: f.isNullOrUnset(init.standbyTasks) ? null : f.structs('standbyTasks', init.standbyTasks, fillTaskIds),
+      warmupTasks: f.isNullOrUnset(init.warmupTasks) ? null : f.structs('warmupTasks', init.warmupTasks, fillTaskIds),
+      processId: f.nullableString('processId', init.processId, null),
+      userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillEndpoint),
+      clientTags: f.isNullOrUnset(init.clientTags) ? null : f.structs('clientTags', init.clientTags, fillKeyValue),
+      taskOffsets: f.isNullOrUnset(init.taskOffsets) ? null : f.structs('taskOffsets', init.taskOffsets, fillTaskOffset),
+      taskEndOffsets: f.isNullOrUnset(init.taskEndOffsets) ? null : f.structs('taskEndOffsets', init.taskEndOffsets, fillTaskOffset),
+      shutdownApplication: f.bool('shutdownApplication', init.shutdownApplication),
+    }
+    return f.finish(init, value, 17, true)
   }
-  return f.finish(init, value, 17, true)
-}
 
-function writeStreamsGroupHeartbeatRequest(w: codec.Writer, value: StreamsGroupHeartbeatRequest): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.int32(value.endpointInformationEpoch)
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.int32(value.rebalanceTimeoutMs)
-  if (w.isPresent(value.topology)) writeStreamsGroupHeartbeatRequestTopology(w, value.topology)
-  for (const item of w.items(value.activeTasks)) writeStreamsGroupHeartbeatRequestTaskIds(w, item)
-  for (const item of w.items(value.standbyTasks)) writeStreamsGroupHeartbeatRequestTaskIds(w, item)
-  for (const item of w.items(value.warmupTasks)) writeStreamsGroupHeartbeatRequestTaskIds(w, item)
-  w.string(value.processId)
-  if (w.isPresent(value.userEndpoint)) writeStreamsGroupHeartbeatRequestEndpoint(w, value.userEndpoint)
-  for (const item of w.items(value.clientTags)) writeStreamsGroupHeartbeatRequestKeyValue(w, item)
-  for (const item of w.items(value.taskOffsets)) writeStreamsGroupHeartbeatRequestTaskOffset(w, item)
-  for (const item of w.items(value.taskEndOffsets)) writeStreamsGroupHeartbeatRequestTaskOffset(w, item)
-  w.bool(value.shutdownApplication)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequest(r: codec.Reader): StreamsGroupHeartbeatRequest {
-  const value: StreamsGroupHeartbeatRequest = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    endpointInformationEpoch: r.int32('endpointInformationEpoch'),
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
-    topology: r.takeNullStruct('topology') ? null : r.struct('topology', readStreamsGroupHeartbeatRequestTopology),
-    activeTasks: r.takeNullLength('activeTasks') ? null : r.array('activeTasks', readStreamsGroupHeartbeatRequestTaskIds),
-    standbyTasks: r.takeNullLength('standbyTasks') ? null : r.array('standbyTasks', readStreamsGroupHeartbeatRequestTaskIds),
-    warmupTasks: r.takeNullLength('warmupTasks') ? null : r.array('warmupTasks', readStreamsGroupHeartbeatRequestTaskIds),
-    processId: r.takeNullString('processId') ? null : r.string('processId'),
-    userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readStreamsGroupHeartbeatRequestEndpoint),
-    clientTags: r.takeNullLength('clientTags') ? null : r.array('clientTags', readStreamsGroupHeartbeatRequestKeyValue),
-    taskOffsets: r.takeNullLength('taskOffsets') ? null : r.array('taskOffsets', readStreamsGroupHeartbeatRequestTaskOffset),
-    taskEndOffsets: r.takeNullLength('taskEndOffsets') ? null : r.array('taskEndOffsets', readStreamsGroupHeartbeatRequestTaskOffset),
-    shutdownApplication: r.bool('shutdownApplication'),
+  function writeStreamsGroupHeartbeatRequest(w: codec.Writer, value: StreamsGroupHeartbeatRequest): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.int32(value.endpointInformationEpoch)
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.int32(value.rebalanceTimeoutMs)
+    if (w.isPresent(value.topology)) writeTopology(w, value.topology)
+    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
+    w.string(value.processId)
+    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
+    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
+    for (const item of w.items(value.taskOffsets)) writeTaskOffset(w, item)
+    for (const item of w.items(value.taskEndOffsets)) writeTaskOffset(w, item)
+    w.bool(value.shutdownApplication)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestTopology(f: codec.Filler, init: StreamsGroupHeartbeatRequestTopologyInit): StreamsGroupHeartbeatRequestTopology {
-  const value: StreamsGroupHeartbeatRequestTopology = {
-    epoch: f.int32('epoch', init.epoch),
-    subtopologies: f.structs('subtopologies', init.subtopologies, fillStreamsGroupHeartbeatRequestSubtopology),
+  function readStreamsGroupHeartbeatRequest(r: codec.Reader): StreamsGroupHeartbeatRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      endpointInformationEpoch: r.int32('endpointInformationEpoch'),
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
+      topology: r.takeNullStruct('topology') ? null : r.struct('topology', readTopology),
+      activeTasks: r.takeNullLength('activeTasks') ? null : r.array('activeTasks', readTaskIds),
+      standbyTasks: r.takeNullLength('standbyTasks') ? null : r.array('standbyTasks', readTaskIds),
+      warmupTasks: r.takeNullLength('warmupTasks') ? null : r.array('warmupTasks', readTaskIds),
+      processId: r.nullableString('processId'),
+      userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readEndpoint),
+      clientTags: r.takeNullLength('clientTags') ? null : r.array('clientTags', readKeyValue),
+      taskOffsets: r.takeNullLength('taskOffsets') ? null : r.array('taskOffsets', readTaskOffset),
+      taskEndOffsets: r.takeNullLength('taskEndOffsets') ? null : r.array('taskEndOffsets', readTaskOffset),
+      shutdownApplication: r.bool('shutdownApplication'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatRequestTopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopology): void {
-  w.int32(value.epoch)
-  for (const item of w.items(value.subtopologies)) writeStreamsGroupHeartbeatRequestSubtopology(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestTopology(r: codec.Reader): StreamsGroupHeartbeatRequestTopology {
-  const value: StreamsGroupHeartbeatRequestTopology = {
-    epoch: r.int32('epoch'),
-    subtopologies: r.array('subtopologies', readStreamsGroupHeartbeatRequestSubtopology, 400),
+  function fillTopology(f: codec.Filler, init: StreamsGroupHeartbeatRequestTopologyInit): StreamsGroupHeartbeatRequestTopology {
+    const value: StreamsGroupHeartbeatRequestTopology = {
+      epoch: f.int32('epoch', init.epoch),
+      subtopologies: f.structs('subtopologies', init.subtopologies, fillSubtopology),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestSubtopology(f: codec.Filler, init: StreamsGroupHeartbeatRequestSubtopologyInit): StreamsGroupHeartbeatRequestSubtopology {
-  const value: StreamsGroupHeartbeatRequestSubtopology = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
-    sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'string'),
-    stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillStreamsGroupHeartbeatRequestTopicInfo),
-    repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
-    repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillStreamsGroupHeartbeatRequestTopicInfo),
-    copartitionGroups: f.structs('copartitionGroups', init.copartitionGroups, fillStreamsGroupHeartbeatRequestCopartitionGroup),
+  function writeTopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopology): void {
+    w.int32(value.epoch)
+    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeStreamsGroupHeartbeatRequestSubtopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestSubtopology): void {
-  w.string(value.subtopologyId)
-  for (const item of w.items(value.sourceTopics)) w.string(item)
-  for (const item of w.items(value.sourceTopicRegex)) w.string(item)
-  for (const item of w.items(value.stateChangelogTopics)) writeStreamsGroupHeartbeatRequestTopicInfo(w, item)
-  for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-  for (const item of w.items(value.repartitionSourceTopics)) writeStreamsGroupHeartbeatRequestTopicInfo(w, item)
-  for (const item of w.items(value.copartitionGroups)) writeStreamsGroupHeartbeatRequestCopartitionGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestSubtopology(r: codec.Reader): StreamsGroupHeartbeatRequestSubtopology {
-  const value: StreamsGroupHeartbeatRequestSubtopology = {
-    subtopologyId: r.string('subtopologyId'),
-    sourceTopics: r.array('sourceTopics', (r) => r.string('')),
-    sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.string('')),
-    stateChangelogTopics: r.array('stateChangelogTopics', readStreamsGroupHeartbeatRequestTopicInfo),
-    repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
-    repartitionSourceTopics: r.array('repartitionSourceTopics', readStreamsGroupHeartbeatRequestTopicInfo),
-    copartitionGroups: r.array('copartitionGroups', readStreamsGroupHeartbeatRequestCopartitionGroup),
+  function readTopology(r: codec.Reader): StreamsGroupHeartbeatRequestTopology {
+    return r.end({
+      epoch: r.int32('epoch'),
+      subtopologies: r.array('subtopologies', readSubtopology, 400),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestTopicInfo(f: codec.Filler, init: StreamsGroupHeartbeatRequestTopicInfoInit): StreamsGroupHeartbeatRequestTopicInfo {
-  const value: StreamsGroupHeartbeatRequestTopicInfo = {
-    name: f.string('name', init.name),
-    partitions: f.int32('partitions', init.partitions),
-    replicationFactor: f.int16('replicationFactor', init.replicationFactor),
-    topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillStreamsGroupHeartbeatRequestKeyValue),
+  function fillSubtopology(f: codec.Filler, init: StreamsGroupHeartbeatRequestSubtopologyInit): StreamsGroupHeartbeatRequestSubtopology {
+    const value: StreamsGroupHeartbeatRequestSubtopology = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
+      sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'string'),
+      stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillTopicInfo),
+      repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
+      repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillTopicInfo),
+      copartitionGroups: f.structs('copartitionGroups', init.copartitionGroups, fillCopartitionGroup),
+    }
+    return f.finish(init, value, 7, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeStreamsGroupHeartbeatRequestTopicInfo(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopicInfo): void {
-  w.string(value.name)
-  w.int32(value.partitions)
-  w.int16(value.replicationFactor)
-  for (const item of w.items(value.topicConfigs)) writeStreamsGroupHeartbeatRequestKeyValue(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestTopicInfo(r: codec.Reader): StreamsGroupHeartbeatRequestTopicInfo {
-  const value: StreamsGroupHeartbeatRequestTopicInfo = {
-    name: r.string('name'),
-    partitions: r.int32('partitions'),
-    replicationFactor: r.int16('replicationFactor'),
-    topicConfigs: r.array('topicConfigs', readStreamsGroupHeartbeatRequestKeyValue),
+  function writeSubtopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestSubtopology): void {
+    w.string(value.subtopologyId)
+    for (const item of w.items(value.sourceTopics)) w.string(item)
+    for (const item of w.items(value.sourceTopicRegex)) w.string(item)
+    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
+    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
+    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
+    for (const item of w.items(value.copartitionGroups)) writeCopartitionGroup(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestKeyValue(f: codec.Filler, init: StreamsGroupHeartbeatRequestKeyValueInit): StreamsGroupHeartbeatRequestKeyValue {
-  const value: StreamsGroupHeartbeatRequestKeyValue = {
-    key: f.string('key', init.key),
-    value: f.string('value', init.value),
+  function readSubtopology(r: codec.Reader): StreamsGroupHeartbeatRequestSubtopology {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      sourceTopics: r.array('sourceTopics', (r) => r.string('')),
+      sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.string('')),
+      stateChangelogTopics: r.array('stateChangelogTopics', readTopicInfo),
+      repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
+      repartitionSourceTopics: r.array('repartitionSourceTopics', readTopicInfo),
+      copartitionGroups: r.array('copartitionGroups', readCopartitionGroup),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatRequestKeyValue(w: codec.Writer, value: StreamsGroupHeartbeatRequestKeyValue): void {
-  w.string(value.key)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestKeyValue(r: codec.Reader): StreamsGroupHeartbeatRequestKeyValue {
-  const value: StreamsGroupHeartbeatRequestKeyValue = {
-    key: r.string('key'),
-    value: r.string('value'),
+  function fillTopicInfo(f: codec.Filler, init: StreamsGroupHeartbeatRequestTopicInfoInit): StreamsGroupHeartbeatRequestTopicInfo {
+    const value: StreamsGroupHeartbeatRequestTopicInfo = {
+      name: f.string('name', init.name),
+      partitions: f.int32('partitions', init.partitions),
+      replicationFactor: f.int16('replicationFactor', init.replicationFactor),
+      topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillKeyValue),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestCopartitionGroup(f: codec.Filler, init: StreamsGroupHeartbeatRequestCopartitionGroupInit): StreamsGroupHeartbeatRequestCopartitionGroup {
-  const value: StreamsGroupHeartbeatRequestCopartitionGroup = {
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'int16'),
-    sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'int16'),
-    repartitionSourceTopics: f.array('repartitionSourceTopics', init.repartitionSourceTopics, 'int16'),
+  function writeTopicInfo(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopicInfo): void {
+    w.string(value.name)
+    w.int32(value.partitions)
+    w.int16(value.replicationFactor)
+    for (const item of w.items(value.topicConfigs)) writeKeyValue(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupHeartbeatRequestCopartitionGroup(w: codec.Writer, value: StreamsGroupHeartbeatRequestCopartitionGroup): void {
-  for (const item of w.items(value.sourceTopics)) w.int16(item)
-  for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
-  for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestCopartitionGroup(r: codec.Reader): StreamsGroupHeartbeatRequestCopartitionGroup {
-  const value: StreamsGroupHeartbeatRequestCopartitionGroup = {
-    sourceTopics: r.array('sourceTopics', (r) => r.int16('')),
-    sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.int16('')),
-    repartitionSourceTopics: r.array('repartitionSourceTopics', (r) => r.int16('')),
+  function readTopicInfo(r: codec.Reader): StreamsGroupHeartbeatRequestTopicInfo {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.int32('partitions'),
+      replicationFactor: r.int16('replicationFactor'),
+      topicConfigs: r.array('topicConfigs', readKeyValue),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestTaskIds(f: codec.Filler, init: StreamsGroupHeartbeatRequestTaskIdsInit): StreamsGroupHeartbeatRequestTaskIds {
-  const value: StreamsGroupHeartbeatRequestTaskIds = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function fillKeyValue(f: codec.Filler, init: StreamsGroupHeartbeatRequestKeyValueInit): StreamsGroupHeartbeatRequestKeyValue {
+    const value: StreamsGroupHeartbeatRequestKeyValue = {
+      key: f.string('key', init.key),
+      value: f.string('value', init.value),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatRequestTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskIds): void {
-  w.string(value.subtopologyId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestTaskIds(r: codec.Reader): StreamsGroupHeartbeatRequestTaskIds {
-  const value: StreamsGroupHeartbeatRequestTaskIds = {
-    subtopologyId: r.string('subtopologyId'),
-    partitions: r.int32Array('partitions'),
+  function writeKeyValue(w: codec.Writer, value: StreamsGroupHeartbeatRequestKeyValue): void {
+    w.string(value.key)
+    w.string(value.value)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestEndpoint(f: codec.Filler, init: StreamsGroupHeartbeatRequestEndpointInit): StreamsGroupHeartbeatRequestEndpoint {
-  const value: StreamsGroupHeartbeatRequestEndpoint = {
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readKeyValue(r: codec.Reader): StreamsGroupHeartbeatRequestKeyValue {
+    return r.end({
+      key: r.string('key'),
+      value: r.string('value'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatRequestEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatRequestEndpoint): void {
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestEndpoint(r: codec.Reader): StreamsGroupHeartbeatRequestEndpoint {
-  const value: StreamsGroupHeartbeatRequestEndpoint = {
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillCopartitionGroup(f: codec.Filler, init: StreamsGroupHeartbeatRequestCopartitionGroupInit): StreamsGroupHeartbeatRequestCopartitionGroup {
+    const value: StreamsGroupHeartbeatRequestCopartitionGroup = {
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'int16'),
+      sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'int16'),
+      repartitionSourceTopics: f.array('repartitionSourceTopics', init.repartitionSourceTopics, 'int16'),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatRequestTaskOffset(f: codec.Filler, init: StreamsGroupHeartbeatRequestTaskOffsetInit): StreamsGroupHeartbeatRequestTaskOffset {
-  const value: StreamsGroupHeartbeatRequestTaskOffset = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partition: f.int32('partition', init.partition),
-    offset: f.int64('offset', init.offset),
+  function writeCopartitionGroup(w: codec.Writer, value: StreamsGroupHeartbeatRequestCopartitionGroup): void {
+    for (const item of w.items(value.sourceTopics)) w.int16(item)
+    for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
+    for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupHeartbeatRequestTaskOffset(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskOffset): void {
-  w.string(value.subtopologyId)
-  w.int32(value.partition)
-  w.int64(value.offset)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatRequestTaskOffset(r: codec.Reader): StreamsGroupHeartbeatRequestTaskOffset {
-  const value: StreamsGroupHeartbeatRequestTaskOffset = {
-    subtopologyId: r.string('subtopologyId'),
-    partition: r.int32('partition'),
-    offset: r.int64('offset'),
+  function readCopartitionGroup(r: codec.Reader): StreamsGroupHeartbeatRequestCopartitionGroup {
+    return r.end({
+      sourceTopics: r.array('sourceTopics', (r) => r.int16('')),
+      sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.int16('')),
+      repartitionSourceTopics: r.array('repartitionSourceTopics', (r) => r.int16('')),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTaskIds(f: codec.Filler, init: StreamsGroupHeartbeatRequestTaskIdsInit): StreamsGroupHeartbeatRequestTaskIds {
+    const value: StreamsGroupHeartbeatRequestTaskIds = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskIds): void {
+    w.string(value.subtopologyId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTaskIds(r: codec.Reader): StreamsGroupHeartbeatRequestTaskIds {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
+
+  function fillEndpoint(f: codec.Filler, init: StreamsGroupHeartbeatRequestEndpointInit): StreamsGroupHeartbeatRequestEndpoint {
+    const value: StreamsGroupHeartbeatRequestEndpoint = {
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatRequestEndpoint): void {
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readEndpoint(r: codec.Reader): StreamsGroupHeartbeatRequestEndpoint {
+    return r.end({
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
+
+  function fillTaskOffset(f: codec.Filler, init: StreamsGroupHeartbeatRequestTaskOffsetInit): StreamsGroupHeartbeatRequestTaskOffset {
+    const value: StreamsGroupHeartbeatRequestTaskOffset = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partition: f.int32('partition', init.partition),
+      offset: f.int64('offset', init.offset),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeTaskOffset(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskOffset): void {
+    w.string(value.subtopologyId)
+    w.int32(value.partition)
+    w.int64(value.offset)
+    w.end(value.unknownTags)
+  }
+
+  function readTaskOffset(r: codec.Reader): StreamsGroupHeartbeatRequestTaskOffset {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partition: r.int32('partition'),
+      offset: r.int64('offset'),
+    })
+  }
 }
 
 export interface StreamsGroupHeartbeatResponse {
@@ -707,188 +689,180 @@ export interface StreamsGroupHeartbeatResponseTopicPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupHeartbeatResponse(f: codec.Filler, init: StreamsGroupHeartbeatResponseInit, version: number): StreamsGroupHeartbeatResponse {
-  const value: StreamsGroupHeartbeatResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-    memberId: f.string('memberId', init.memberId),
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
-    acceptableRecoveryLagLegacy: f.int32('acceptableRecoveryLagLegacy', init.acceptableRecoveryLagLegacy),
-    taskOffsetIntervalMs: f.int32('taskOffsetIntervalMs', init.taskOffsetIntervalMs),
-    acceptableRecoveryLag: f.int64('acceptableRecoveryLag', init.acceptableRecoveryLag, codec.MINUS_ONE),
-    status: init.status === null ? null : f.structs('status', init.status, fillStreamsGroupHeartbeatResponseStatus),
-    activeTasks: f.isNullOrUnset(init.activeTasks) ? null : f.structs('activeTasks', init.activeTasks, fillStreamsGroupHeartbeatResponseTaskIds),
-    standbyTasks: f.isNullOrUnset(init.standbyTasks) ? null : f.structs('standbyTasks', init.standbyTasks, fillStreamsGroupHeartbeatResponseTaskIds),
-    warmupTasks: f.isNullOrUnset(init.warmupTasks) ? null : f.structs('warmupTasks', init.warmupTasks, fillStreamsGroupHeartbeatResponseTaskIds),
-    topologyDescriptionRequired: f.bool('topologyDescriptionRequired', init.topologyDescriptionRequired),
-    endpointInformationEpoch: f.int32('endpointInformationEpoch', init.endpointInformationEpoch),
-    partitionsByUserEndpoint: f.isNullOrUnset(init.partitionsByUserEndpoint) ? null : f.structs('partitionsByUserEndpoint', init.partitionsByUserEndpoint, fillStreamsGroupHeartbeatResponseEndpointToPartitions),
+function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<StreamsGroupHeartbeatResponse, StreamsGroupHeartbeatResponseInit> {
+  return { fill: fillStreamsGroupHeartbeatResponse, write: writeStreamsGroupHeartbeatResponse, read: readStreamsGroupHeartbeatResponse }
+
+  function fillStreamsGroupHeartbeatResponse(f: codec.Filler, init: StreamsGroupHeartbeatResponseInit, version: number): StreamsGroupHeartbeatResponse {
+    const value: StreamsGroupHeartbeatResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+      memberId: f.string('memberId', init.memberId),
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      heartbeatIntervalMs: f.int32('heartbeatIntervalMs', init.heartbeatIntervalMs),
+      acceptableRecoveryLagLegacy: f.int32('acceptableRecoveryLagLegacy', init.acceptableRecoveryLagLegacy),
+      taskOffsetIntervalMs: f.int32('taskOffsetIntervalMs', init.taskOffsetIntervalMs),
+      acceptableRecoveryLag: f.int64('acceptableRecoveryLag', init.acceptableRecoveryLag, codec.MINUS_ONE),
+      status: init.status === null ? null : f.structs('status', init.status, fillStatus),
+      activeTasks: f.isNullOrUnset(init.activeTasks) ? null : f.structs('activeTasks', init.activeTasks, fillTaskIds),
+      standbyTasks: f.isNullOrUnset(init.standbyTasks) ? null : f.structs('standbyTasks', init.standbyTasks, fillTaskIds),
+      warmupTasks: f.isNullOrUnset(init.warmupTasks) ? null : f.structs('warmupTasks', init.warmupTasks, fillTaskIds),
+      topologyDescriptionRequired: f.bool('topologyDescriptionRequired', init.topologyDescriptionRequired),
+      endpointInformationEpoch: f.int32('endpointInformationEpoch', init.endpointInformationEpoch),
+      partitionsByUserEndpoint: f.isNullOrUnset(init.partitionsByUserEndpoint) ? null : f.structs('partitionsByUserEndpoint', init.partitionsByUserEndpoint, fillEndpointToPartitions),
+    }
+    if (version >= 1 && value.acceptableRecoveryLagLegacy !== 0) f.refuseAbsent('acceptableRecoveryLagLegacy', 'v0')
+    if (version === 0 && value.topologyDescriptionRequired) f.refuseAbsent('topologyDescriptionRequired', 'v1+')
+    return f.finish(init, value, 16, true)
   }
-  if (version >= 1 && value.acceptableRecoveryLagLegacy !== 0) f.refuseAbsent('acceptableRecoveryLagLegacy', 'v0')
-  if (version === 0 && value.topologyDescriptionRequired) f.refuseAbsent('topologyDescriptionRequired', 'v1+')
-  return f.finish(init, value, 16, true)
-}
 
-function writeStreamsGroupHeartbeatResponse(w: codec.Writer, value: StreamsGroupHeartbeatResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.string(value.memberId)
-  w.int32(value.memberEpoch)
-  w.int32(value.heartbeatIntervalMs)
-  if (version === 0) w.int32(value.acceptableRecoveryLagLegacy)
-  w.int32(value.taskOffsetIntervalMs)
-  if (version >= 1) w.int64(value.acceptableRecoveryLag)
-  for (const item of w.items(value.status)) writeStreamsGroupHeartbeatResponseStatus(w, item)
-  for (const item of w.items(value.activeTasks)) writeStreamsGroupHeartbeatResponseTaskIds(w, item)
-  for (const item of w.items(value.standbyTasks)) writeStreamsGroupHeartbeatResponseTaskIds(w, item)
-  for (const item of w.items(value.warmupTasks)) writeStreamsGroupHeartbeatResponseTaskIds(w, item)
-  if (version >= 1) w.bool(value.topologyDescriptionRequired)
-  w.int32(value.endpointInformationEpoch)
-  for (const item of w.items(value.partitionsByUserEndpoint)) writeStreamsGroupHeartbeatResponseEndpointToPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponse(r: codec.Reader, version: number): StreamsGroupHeartbeatResponse {
-  const value: StreamsGroupHeartbeatResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    memberId: r.string('memberId'),
-    memberEpoch: r.int32('memberEpoch'),
-    heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
-    acceptableRecoveryLagLegacy: version === 0 ? r.int32('acceptableRecoveryLagLegacy') : 0,
-    taskOffsetIntervalMs: r.int32('taskOffsetIntervalMs'),
-    acceptableRecoveryLag: version >= 1 ? r.int64('acceptableRecoveryLag') : codec.MINUS_ONE,
-    status: r.takeNullLength('status') ? null : r.array('status', readStreamsGroupHeartbeatResponseStatus),
-    activeTasks: r.takeNullLength('activeTasks') ? null : r.array('activeTasks', readStreamsGroupHeartbeatResponseTaskIds),
-    standbyTasks: r.takeNullLength('standbyTasks') ? null : r.array('standbyTasks', readStreamsGroupHeartbeatResponseTaskIds),
-    warmupTasks: r.takeNullLength('warmupTasks') ? null : r.array('warmupTasks', readStreamsGroupHeartbeatResponseTaskIds),
-    topologyDescriptionRequired: version >= 1 ? r.bool('topologyDescriptionRequired') : false,
-    endpointInformationEpoch: r.int32('endpointInformationEpoch'),
-    partitionsByUserEndpoint: r.takeNullLength('partitionsByUserEndpoint') ? null : r.array('partitionsByUserEndpoint', readStreamsGroupHeartbeatResponseEndpointToPartitions),
+  function writeStreamsGroupHeartbeatResponse(w: codec.Writer, value: StreamsGroupHeartbeatResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.string(value.memberId)
+    w.int32(value.memberEpoch)
+    w.int32(value.heartbeatIntervalMs)
+    if (version === 0) w.int32(value.acceptableRecoveryLagLegacy)
+    w.int32(value.taskOffsetIntervalMs)
+    if (version >= 1) w.int64(value.acceptableRecoveryLag)
+    for (const item of w.items(value.status)) writeStatus(w, item)
+    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
+    if (version >= 1) w.bool(value.topologyDescriptionRequired)
+    w.int32(value.endpointInformationEpoch)
+    for (const item of w.items(value.partitionsByUserEndpoint)) writeEndpointToPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatResponseStatus(f: codec.Filler, init: StreamsGroupHeartbeatResponseStatusInit): StreamsGroupHeartbeatResponseStatus {
-  const value: StreamsGroupHeartbeatResponseStatus = {
-    statusCode: f.int8('statusCode', init.statusCode),
-    statusDetail: f.string('statusDetail', init.statusDetail),
+  function readStreamsGroupHeartbeatResponse(r: codec.Reader, version: number): StreamsGroupHeartbeatResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      memberId: r.string('memberId'),
+      memberEpoch: r.int32('memberEpoch'),
+      heartbeatIntervalMs: r.int32('heartbeatIntervalMs'),
+      acceptableRecoveryLagLegacy: version === 0 ? r.int32('acceptableRecoveryLagLegacy') : 0,
+      taskOffsetIntervalMs: r.int32('taskOffsetIntervalMs'),
+      acceptableRecoveryLag: version >= 1 ? r.int64('acceptableRecoveryLag') : codec.MINUS_ONE,
+      status: r.takeNullLength('status') ? null : r.array('status', readStatus),
+      activeTasks: r.takeNullLength('activeTasks') ? null : r.array('activeTasks', readTaskIds),
+      standbyTasks: r.takeNullLength('standbyTasks') ? null : r.array('standbyTasks', readTaskIds),
+      warmupTasks: r.takeNullLength('warmupTasks') ? null : r.array('warmupTasks', readTaskIds),
+      topologyDescriptionRequired: version >= 1 ? r.bool('topologyDescriptionRequired') : false,
+      endpointInformationEpoch: r.int32('endpointInformationEpoch'),
+      partitionsByUserEndpoint: r.takeNullLength('partitionsByUserEndpoint') ? null : r.array('partitionsByUserEndpoint', readEndpointToPartitions),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatResponseStatus(w: codec.Writer, value: StreamsGroupHeartbeatResponseStatus): void {
-  w.int8(value.statusCode)
-  w.string(value.statusDetail)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponseStatus(r: codec.Reader): StreamsGroupHeartbeatResponseStatus {
-  const value: StreamsGroupHeartbeatResponseStatus = {
-    statusCode: r.int8('statusCode'),
-    statusDetail: r.string('statusDetail'),
+  function fillStatus(f: codec.Filler, init: StreamsGroupHeartbeatResponseStatusInit): StreamsGroupHeartbeatResponseStatus {
+    const value: StreamsGroupHeartbeatResponseStatus = {
+      statusCode: f.int8('statusCode', init.statusCode),
+      statusDetail: f.string('statusDetail', init.statusDetail),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatResponseTaskIds(f: codec.Filler, init: StreamsGroupHeartbeatResponseTaskIdsInit): StreamsGroupHeartbeatResponseTaskIds {
-  const value: StreamsGroupHeartbeatResponseTaskIds = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeStatus(w: codec.Writer, value: StreamsGroupHeartbeatResponseStatus): void {
+    w.int8(value.statusCode)
+    w.string(value.statusDetail)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatResponseTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatResponseTaskIds): void {
-  w.string(value.subtopologyId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponseTaskIds(r: codec.Reader): StreamsGroupHeartbeatResponseTaskIds {
-  const value: StreamsGroupHeartbeatResponseTaskIds = {
-    subtopologyId: r.string('subtopologyId'),
-    partitions: r.int32Array('partitions'),
+  function readStatus(r: codec.Reader): StreamsGroupHeartbeatResponseStatus {
+    return r.end({
+      statusCode: r.int8('statusCode'),
+      statusDetail: r.string('statusDetail'),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatResponseEndpointToPartitions(f: codec.Filler, init: StreamsGroupHeartbeatResponseEndpointToPartitionsInit): StreamsGroupHeartbeatResponseEndpointToPartitions {
-  const value: StreamsGroupHeartbeatResponseEndpointToPartitions = {
-    userEndpoint: f.struct('userEndpoint', init.userEndpoint, fillStreamsGroupHeartbeatResponseEndpoint),
-    activePartitions: f.structs('activePartitions', init.activePartitions, fillStreamsGroupHeartbeatResponseTopicPartition),
-    standbyPartitions: f.structs('standbyPartitions', init.standbyPartitions, fillStreamsGroupHeartbeatResponseTopicPartition),
+  function fillTaskIds(f: codec.Filler, init: StreamsGroupHeartbeatResponseTaskIdsInit): StreamsGroupHeartbeatResponseTaskIds {
+    const value: StreamsGroupHeartbeatResponseTaskIds = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupHeartbeatResponseEndpointToPartitions(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpointToPartitions): void {
-  writeStreamsGroupHeartbeatResponseEndpoint(w, value.userEndpoint)
-  for (const item of w.items(value.activePartitions)) writeStreamsGroupHeartbeatResponseTopicPartition(w, item)
-  for (const item of w.items(value.standbyPartitions)) writeStreamsGroupHeartbeatResponseTopicPartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponseEndpointToPartitions(r: codec.Reader): StreamsGroupHeartbeatResponseEndpointToPartitions {
-  const value: StreamsGroupHeartbeatResponseEndpointToPartitions = {
-    userEndpoint: r.struct('userEndpoint', readStreamsGroupHeartbeatResponseEndpoint),
-    activePartitions: r.array('activePartitions', readStreamsGroupHeartbeatResponseTopicPartition),
-    standbyPartitions: r.array('standbyPartitions', readStreamsGroupHeartbeatResponseTopicPartition),
+  function writeTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatResponseTaskIds): void {
+    w.string(value.subtopologyId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatResponseEndpoint(f: codec.Filler, init: StreamsGroupHeartbeatResponseEndpointInit): StreamsGroupHeartbeatResponseEndpoint {
-  const value: StreamsGroupHeartbeatResponseEndpoint = {
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readTaskIds(r: codec.Reader): StreamsGroupHeartbeatResponseTaskIds {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partitions: r.int32Array('partitions'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatResponseEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpoint): void {
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponseEndpoint(r: codec.Reader): StreamsGroupHeartbeatResponseEndpoint {
-  const value: StreamsGroupHeartbeatResponseEndpoint = {
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillEndpointToPartitions(f: codec.Filler, init: StreamsGroupHeartbeatResponseEndpointToPartitionsInit): StreamsGroupHeartbeatResponseEndpointToPartitions {
+    const value: StreamsGroupHeartbeatResponseEndpointToPartitions = {
+      userEndpoint: f.struct('userEndpoint', init.userEndpoint, fillEndpoint),
+      activePartitions: f.structs('activePartitions', init.activePartitions, fillTopicPartition),
+      standbyPartitions: f.structs('standbyPartitions', init.standbyPartitions, fillTopicPartition),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupHeartbeatResponseTopicPartition(f: codec.Filler, init: StreamsGroupHeartbeatResponseTopicPartitionInit): StreamsGroupHeartbeatResponseTopicPartition {
-  const value: StreamsGroupHeartbeatResponseTopicPartition = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function writeEndpointToPartitions(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpointToPartitions): void {
+    writeEndpoint(w, value.userEndpoint)
+    for (const item of w.items(value.activePartitions)) writeTopicPartition(w, item)
+    for (const item of w.items(value.standbyPartitions)) writeTopicPartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupHeartbeatResponseTopicPartition(w: codec.Writer, value: StreamsGroupHeartbeatResponseTopicPartition): void {
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupHeartbeatResponseTopicPartition(r: codec.Reader): StreamsGroupHeartbeatResponseTopicPartition {
-  const value: StreamsGroupHeartbeatResponseTopicPartition = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function readEndpointToPartitions(r: codec.Reader): StreamsGroupHeartbeatResponseEndpointToPartitions {
+    return r.end({
+      userEndpoint: r.struct('userEndpoint', readEndpoint),
+      activePartitions: r.array('activePartitions', readTopicPartition),
+      standbyPartitions: r.array('standbyPartitions', readTopicPartition),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillEndpoint(f: codec.Filler, init: StreamsGroupHeartbeatResponseEndpointInit): StreamsGroupHeartbeatResponseEndpoint {
+    const value: StreamsGroupHeartbeatResponseEndpoint = {
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpoint): void {
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readEndpoint(r: codec.Reader): StreamsGroupHeartbeatResponseEndpoint {
+    return r.end({
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
+
+  function fillTopicPartition(f: codec.Filler, init: StreamsGroupHeartbeatResponseTopicPartitionInit): StreamsGroupHeartbeatResponseTopicPartition {
+    const value: StreamsGroupHeartbeatResponseTopicPartition = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopicPartition(w: codec.Writer, value: StreamsGroupHeartbeatResponseTopicPartition): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartition(r: codec.Reader): StreamsGroupHeartbeatResponseTopicPartition {
+    return r.end({
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

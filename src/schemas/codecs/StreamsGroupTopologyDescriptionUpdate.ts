@@ -17,18 +17,14 @@ export const StreamsGroupTopologyDescriptionUpdate: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupTopologyDescriptionUpdateRequest,
-    write: writeStreamsGroupTopologyDescriptionUpdateRequest,
-    read: readStreamsGroupTopologyDescriptionUpdateRequest,
+    functions: functionsOfStreamsGroupTopologyDescriptionUpdateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'StreamsGroupTopologyDescriptionUpdateResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillStreamsGroupTopologyDescriptionUpdateResponse,
-    write: writeStreamsGroupTopologyDescriptionUpdateResponse,
-    read: readStreamsGroupTopologyDescriptionUpdateResponse,
+    functions: functionsOfStreamsGroupTopologyDescriptionUpdateResponse,
   }),
 }
 
@@ -136,137 +132,131 @@ export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTopologyDescriptionUpdateRequest(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestInit): StreamsGroupTopologyDescriptionUpdateRequest {
-  const value: StreamsGroupTopologyDescriptionUpdateRequest = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-    topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
-    topologyDescription: f.struct('topologyDescription', init.topologyDescription, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription),
+function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.MessageFunctions<StreamsGroupTopologyDescriptionUpdateRequest, StreamsGroupTopologyDescriptionUpdateRequestInit> {
+  return { fill: fillStreamsGroupTopologyDescriptionUpdateRequest, write: writeStreamsGroupTopologyDescriptionUpdateRequest, read: readStreamsGroupTopologyDescriptionUpdateRequest }
+
+  function fillStreamsGroupTopologyDescriptionUpdateRequest(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestInit): StreamsGroupTopologyDescriptionUpdateRequest {
+    const value: StreamsGroupTopologyDescriptionUpdateRequest = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+      topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
+      topologyDescription: f.struct('topologyDescription', init.topologyDescription, fillTopologyDescription),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequest): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-  w.int32(value.topologyEpoch)
-  writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(w, value.topologyDescription)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateRequest(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequest {
-  const value: StreamsGroupTopologyDescriptionUpdateRequest = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
-    topologyEpoch: r.int32('topologyEpoch'),
-    topologyDescription: r.struct('topologyDescription', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription),
+  function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequest): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+    w.int32(value.topologyEpoch)
+    writeTopologyDescription(w, value.topologyDescription)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription = {
-    subtopologies: f.structs('subtopologies', init.subtopologies, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology),
-    globalStores: f.structs('globalStores', init.globalStores, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore),
+  function readStreamsGroupTopologyDescriptionUpdateRequest(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+      topologyEpoch: r.int32('topologyEpoch'),
+      topologyDescription: r.struct('topologyDescription', readTopologyDescription),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): void {
-  for (const item of w.items(value.subtopologies)) writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(w, item)
-  for (const item of w.items(value.globalStores)) writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescription(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription = {
-    subtopologies: r.array('subtopologies', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology),
-    globalStores: r.array('globalStores', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore, 592),
+  function fillTopologyDescription(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
+    const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription = {
+      subtopologies: f.structs('subtopologies', init.subtopologies, fillTopologyDescriptionSubtopology),
+      globalStores: f.structs('globalStores', init.globalStores, fillTopologyDescriptionGlobalStore),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopologyInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    nodes: f.structs('nodes', init.nodes, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
+  function writeTopologyDescription(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): void {
+    for (const item of w.items(value.subtopologies)) writeTopologyDescriptionSubtopology(w, item)
+    for (const item of w.items(value.globalStores)) writeTopologyDescriptionGlobalStore(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): void {
-  w.string(value.subtopologyId)
-  for (const item of w.items(value.nodes)) writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology = {
-    subtopologyId: r.string('subtopologyId'),
-    nodes: r.array('nodes', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode, 272),
+  function readTopologyDescription(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
+    return r.end({
+      subtopologies: r.array('subtopologies', readTopologyDescriptionSubtopology),
+      globalStores: r.array('globalStores', readTopologyDescriptionGlobalStore, 592),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNodeInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode = {
-    name: f.string('name', init.name),
-    nodeType: f.int8('nodeType', init.nodeType),
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
-    sinkTopic: f.isNullOrUnset(init.sinkTopic) ? null : f.string('sinkTopic', init.sinkTopic),
-    stores: f.array('stores', init.stores, 'string'),
-    successors: f.array('successors', init.successors, 'string'),
+  function fillTopologyDescriptionSubtopology(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopologyInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
+    const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      nodes: f.structs('nodes', init.nodes, fillTopologyDescriptionNode),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): void {
-  w.string(value.name)
-  w.int8(value.nodeType)
-  for (const item of w.items(value.sourceTopics)) w.string(item)
-  w.string(value.sinkTopic)
-  for (const item of w.items(value.stores)) w.string(item)
-  for (const item of w.items(value.successors)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode = {
-    name: r.string('name'),
-    nodeType: r.int8('nodeType'),
-    sourceTopics: r.array('sourceTopics', (r) => r.string('')),
-    sinkTopic: r.takeNullString('sinkTopic') ? null : r.string('sinkTopic'),
-    stores: r.array('stores', (r) => r.string('')),
-    successors: r.array('successors', (r) => r.string('')),
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): void {
+    w.string(value.subtopologyId)
+    for (const item of w.items(value.nodes)) writeTopologyDescriptionNode(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStoreInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore = {
-    source: f.struct('source', init.source, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
-    processor: f.struct('processor', init.processor, fillStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
+  function readTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      nodes: r.array('nodes', readTopologyDescriptionNode, 272),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): void {
-  writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w, value.source)
-  writeStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode(w, value.processor)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore {
-  const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore = {
-    source: r.struct('source', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
-    processor: r.struct('processor', readStreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode),
+  function fillTopologyDescriptionNode(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNodeInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
+    const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode = {
+      name: f.string('name', init.name),
+      nodeType: f.int8('nodeType', init.nodeType),
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
+      sinkTopic: f.nullableString('sinkTopic', init.sinkTopic, null),
+      stores: f.array('stores', init.stores, 'string'),
+      successors: f.array('successors', init.successors, 'string'),
+    }
+    return f.finish(init, value, 6, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): void {
+    w.string(value.name)
+    w.int8(value.nodeType)
+    for (const item of w.items(value.sourceTopics)) w.string(item)
+    w.string(value.sinkTopic)
+    for (const item of w.items(value.stores)) w.string(item)
+    for (const item of w.items(value.successors)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescriptionNode(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
+    return r.end({
+      name: r.string('name'),
+      nodeType: r.int8('nodeType'),
+      sourceTopics: r.array('sourceTopics', (r) => r.string('')),
+      sinkTopic: r.nullableString('sinkTopic'),
+      stores: r.array('stores', (r) => r.string('')),
+      successors: r.array('successors', (r) => r.string('')),
+    })
+  }
+
+  function fillTopologyDescriptionGlobalStore(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStoreInit): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore {
+    const value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore = {
+      source: f.struct('source', init.source, fillTopologyDescriptionNode),
+      processor: f.struct('processor', init.processor, fillTopologyDescriptionNode),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): void {
+    writeTopologyDescriptionNode(w, value.source)
+    writeTopologyDescriptionNode(w, value.processor)
+    w.end(value.unknownTags)
+  }
+
+  function readTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore {
+    return r.end({
+      source: r.struct('source', readTopologyDescriptionNode),
+      processor: r.struct('processor', readTopologyDescriptionNode),
+    })
+  }
 }
 
 export interface StreamsGroupTopologyDescriptionUpdateResponse {
@@ -289,28 +279,30 @@ export interface StreamsGroupTopologyDescriptionUpdateResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTopologyDescriptionUpdateResponse(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateResponseInit): StreamsGroupTopologyDescriptionUpdateResponse {
-  const value: StreamsGroupTopologyDescriptionUpdateResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfStreamsGroupTopologyDescriptionUpdateResponse(): codec.MessageFunctions<StreamsGroupTopologyDescriptionUpdateResponse, StreamsGroupTopologyDescriptionUpdateResponseInit> {
+  return { fill: fillStreamsGroupTopologyDescriptionUpdateResponse, write: writeStreamsGroupTopologyDescriptionUpdateResponse, read: readStreamsGroupTopologyDescriptionUpdateResponse }
 
-function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyDescriptionUpdateResponse(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateResponse {
-  const value: StreamsGroupTopologyDescriptionUpdateResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillStreamsGroupTopologyDescriptionUpdateResponse(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateResponseInit): StreamsGroupTopologyDescriptionUpdateResponse {
+    const value: StreamsGroupTopologyDescriptionUpdateResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readStreamsGroupTopologyDescriptionUpdateResponse(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

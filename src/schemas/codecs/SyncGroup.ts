@@ -17,18 +17,14 @@ export const SyncGroup: codec.Api<
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 4,
-    fill: fillSyncGroupRequest,
-    write: writeSyncGroupRequest,
-    read: readSyncGroupRequest,
+    functions: functionsOfSyncGroupRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'SyncGroupResponse',
     minVersion: 0,
     maxVersion: 5,
     firstFlexibleVersion: 4,
-    fill: fillSyncGroupResponse,
-    write: writeSyncGroupResponse,
-    read: readSyncGroupResponse,
+    functions: functionsOfSyncGroupResponse,
   }),
 }
 
@@ -84,68 +80,67 @@ export interface SyncGroupRequestAssignmentInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSyncGroupRequest(f: codec.Filler, init: SyncGroupRequestInit, version: number): SyncGroupRequest {
-  const value: SyncGroupRequest = {
-    groupId: f.string('groupId', init.groupId),
-    generationId: f.int32('generationId', init.generationId),
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    protocolType: f.isNullOrUnset(init.protocolType) ? null : f.string('protocolType', init.protocolType),
-    protocolName: f.isNullOrUnset(init.protocolName) ? null : f.string('protocolName', init.protocolName),
-    assignments: f.structs('assignments', init.assignments, fillSyncGroupRequestAssignment),
+function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest, SyncGroupRequestInit> {
+  return { fill: fillSyncGroupRequest, write: writeSyncGroupRequest, read: readSyncGroupRequest }
+
+  function fillSyncGroupRequest(f: codec.Filler, init: SyncGroupRequestInit, version: number): SyncGroupRequest {
+    const value: SyncGroupRequest = {
+      groupId: f.string('groupId', init.groupId),
+      generationId: f.int32('generationId', init.generationId),
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      protocolType: f.nullableString('protocolType', init.protocolType, null),
+      protocolName: f.nullableString('protocolName', init.protocolName, null),
+      assignments: f.structs('assignments', init.assignments, fillSyncGroupRequestAssignment),
+    }
+    if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
+    return f.finish(init, value, 7, version >= 4)
   }
-  if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
-  return f.finish(init, value, 7, version >= 4)
-}
 
-function writeSyncGroupRequest(w: codec.Writer, value: SyncGroupRequest): void {
-  const { version } = w
-  w.string(value.groupId)
-  w.int32(value.generationId)
-  w.string(value.memberId)
-  if (version >= 3) w.string(value.groupInstanceId)
-  if (version >= 5) w.string(value.protocolType)
-  if (version >= 5) w.string(value.protocolName)
-  for (const item of w.items(value.assignments)) writeSyncGroupRequestAssignment(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readSyncGroupRequest(r: codec.Reader, version: number): SyncGroupRequest {
-  const value: SyncGroupRequest = {
-    groupId: r.string('groupId'),
-    generationId: r.int32('generationId'),
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 3 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    protocolType: version >= 5 ? (r.takeNullString('protocolType') ? null : r.string('protocolType')) : null,
-    protocolName: version >= 5 ? (r.takeNullString('protocolName') ? null : r.string('protocolName')) : null,
-    assignments: r.array('assignments', readSyncGroupRequestAssignment),
+  function writeSyncGroupRequest(w: codec.Writer, value: SyncGroupRequest): void {
+    const { version } = w
+    w.string(value.groupId)
+    w.int32(value.generationId)
+    w.string(value.memberId)
+    if (version >= 3) w.string(value.groupInstanceId)
+    if (version >= 5) w.string(value.protocolType)
+    if (version >= 5) w.string(value.protocolName)
+    for (const item of w.items(value.assignments)) writeSyncGroupRequestAssignment(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillSyncGroupRequestAssignment(f: codec.Filler, init: SyncGroupRequestAssignmentInit, version: number): SyncGroupRequestAssignment {
-  const value: SyncGroupRequestAssignment = {
-    memberId: f.string('memberId', init.memberId),
-    assignment: f.bytes('assignment', init.assignment),
+  function readSyncGroupRequest(r: codec.Reader, version: number): SyncGroupRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      generationId: r.int32('generationId'),
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 3 ? r.nullableString('groupInstanceId') : null,
+      protocolType: version >= 5 ? r.nullableString('protocolType') : null,
+      protocolName: version >= 5 ? r.nullableString('protocolName') : null,
+      assignments: r.array('assignments', readSyncGroupRequestAssignment),
+    })
   }
-  return f.finish(init, value, 2, version >= 4)
-}
 
-function writeSyncGroupRequestAssignment(w: codec.Writer, value: SyncGroupRequestAssignment): void {
-  const { version } = w
-  w.string(value.memberId)
-  w.bytes(value.assignment)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readSyncGroupRequestAssignment(r: codec.Reader, version: number): SyncGroupRequestAssignment {
-  const value: SyncGroupRequestAssignment = {
-    memberId: r.string('memberId'),
-    assignment: r.bytes('assignment'),
+  function fillSyncGroupRequestAssignment(f: codec.Filler, init: SyncGroupRequestAssignmentInit, version: number): SyncGroupRequestAssignment {
+    const value: SyncGroupRequestAssignment = {
+      memberId: f.string('memberId', init.memberId),
+      assignment: f.bytes('assignment', init.assignment),
+    }
+    return f.finish(init, value, 2, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeSyncGroupRequestAssignment(w: codec.Writer, value: SyncGroupRequestAssignment): void {
+    w.string(value.memberId)
+    w.bytes(value.assignment)
+    w.end(value.unknownTags)
+  }
+
+  function readSyncGroupRequestAssignment(r: codec.Reader): SyncGroupRequestAssignment {
+    return r.end({
+      memberId: r.string('memberId'),
+      assignment: r.bytes('assignment'),
+    })
+  }
 }
 
 export interface SyncGroupResponse {
@@ -176,35 +171,37 @@ export interface SyncGroupResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSyncGroupResponse(f: codec.Filler, init: SyncGroupResponseInit, version: number): SyncGroupResponse {
-  const value: SyncGroupResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    protocolType: f.isNullOrUnset(init.protocolType) ? null : f.string('protocolType', init.protocolType),
-    protocolName: f.isNullOrUnset(init.protocolName) ? null : f.string('protocolName', init.protocolName),
-    assignment: f.bytes('assignment', init.assignment),
-  }
-  return f.finish(init, value, 5, version >= 4)
-}
+function functionsOfSyncGroupResponse(): codec.MessageFunctions<SyncGroupResponse, SyncGroupResponseInit> {
+  return { fill: fillSyncGroupResponse, write: writeSyncGroupResponse, read: readSyncGroupResponse }
 
-function writeSyncGroupResponse(w: codec.Writer, value: SyncGroupResponse): void {
-  const { version } = w
-  if (version >= 1) w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if (version >= 5) w.string(value.protocolType)
-  if (version >= 5) w.string(value.protocolName)
-  w.bytes(value.assignment)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readSyncGroupResponse(r: codec.Reader, version: number): SyncGroupResponse {
-  const value: SyncGroupResponse = {
-    throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
-    errorCode: r.errorCode('errorCode'),
-    protocolType: version >= 5 ? (r.takeNullString('protocolType') ? null : r.string('protocolType')) : null,
-    protocolName: version >= 5 ? (r.takeNullString('protocolName') ? null : r.string('protocolName')) : null,
-    assignment: r.bytes('assignment'),
+  function fillSyncGroupResponse(f: codec.Filler, init: SyncGroupResponseInit, version: number): SyncGroupResponse {
+    const value: SyncGroupResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      protocolType: f.nullableString('protocolType', init.protocolType, null),
+      protocolName: f.nullableString('protocolName', init.protocolName, null),
+      assignment: f.bytes('assignment', init.assignment),
+    }
+    return f.finish(init, value, 5, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeSyncGroupResponse(w: codec.Writer, value: SyncGroupResponse): void {
+    const { version } = w
+    if (version >= 1) w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    if (version >= 5) w.string(value.protocolType)
+    if (version >= 5) w.string(value.protocolName)
+    w.bytes(value.assignment)
+    w.end(value.unknownTags)
+  }
+
+  function readSyncGroupResponse(r: codec.Reader, version: number): SyncGroupResponse {
+    return r.end({
+      throttleTimeMs: version >= 1 ? r.int32('throttleTimeMs') : 0,
+      errorCode: r.errorCode('errorCode'),
+      protocolType: version >= 5 ? r.nullableString('protocolType') : null,
+      protocolName: version >= 5 ? r.nullableString('protocolName') : null,
+      assignment: r.bytes('assignment'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const TxnOffsetCommit: codec.Api<
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 3,
-    fill: fillTxnOffsetCommitRequest,
-    write: writeTxnOffsetCommitRequest,
-    read: readTxnOffsetCommitRequest,
+    functions: functionsOfTxnOffsetCommitRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'TxnOffsetCommitResponse',
     minVersion: 0,
     maxVersion: 6,
     firstFlexibleVersion: 3,
-    fill: fillTxnOffsetCommitResponse,
-    write: writeTxnOffsetCommitResponse,
-    read: readTxnOffsetCommitResponse,
+    functions: functionsOfTxnOffsetCommitResponse,
   }),
 }
 
@@ -116,109 +112,107 @@ export interface TxnOffsetCommitRequestPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillTxnOffsetCommitRequest(f: codec.Filler, init: TxnOffsetCommitRequestInit, version: number): TxnOffsetCommitRequest {
-  const value: TxnOffsetCommitRequest = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-    groupId: f.string('groupId', init.groupId),
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    topics: f.structs('topics', init.topics, fillTxnOffsetCommitRequestTopic),
+function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCommitRequest, TxnOffsetCommitRequestInit> {
+  return { fill: fillTxnOffsetCommitRequest, write: writeTxnOffsetCommitRequest, read: readTxnOffsetCommitRequest }
+
+  function fillTxnOffsetCommitRequest(f: codec.Filler, init: TxnOffsetCommitRequestInit, version: number): TxnOffsetCommitRequest {
+    const value: TxnOffsetCommitRequest = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+      groupId: f.string('groupId', init.groupId),
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      topics: f.structs('topics', init.topics, fillTxnOffsetCommitRequestTopic),
+    }
+    if (version <= 2 && value.generationIdOrMemberEpoch !== -1) f.refuseAbsent('generationIdOrMemberEpoch', 'v3+')
+    if (version <= 2 && value.memberId !== '') f.refuseAbsent('memberId', 'v3+')
+    if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
+    return f.finish(init, value, 8, version >= 3)
   }
-  if (version <= 2 && value.generationIdOrMemberEpoch !== -1) f.refuseAbsent('generationIdOrMemberEpoch', 'v3+')
-  if (version <= 2 && value.memberId !== '') f.refuseAbsent('memberId', 'v3+')
-  if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
-  return f.finish(init, value, 8, version >= 3)
-}
 
-function writeTxnOffsetCommitRequest(w: codec.Writer, value: TxnOffsetCommitRequest): void {
-  const { version } = w
-  w.string(value.transactionalId)
-  w.string(value.groupId)
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  if (version >= 3) w.int32(value.generationIdOrMemberEpoch)
-  if (version >= 3) w.string(value.memberId)
-  if (version >= 3) w.string(value.groupInstanceId)
-  for (const item of w.items(value.topics)) writeTxnOffsetCommitRequestTopic(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitRequest(r: codec.Reader, version: number): TxnOffsetCommitRequest {
-  const value: TxnOffsetCommitRequest = {
-    transactionalId: r.string('transactionalId'),
-    groupId: r.string('groupId'),
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    generationIdOrMemberEpoch: version >= 3 ? r.int32('generationIdOrMemberEpoch') : -1,
-    memberId: version >= 3 ? r.string('memberId') : '',
-    groupInstanceId: version >= 3 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    topics: r.array('topics', readTxnOffsetCommitRequestTopic),
+  function writeTxnOffsetCommitRequest(w: codec.Writer, value: TxnOffsetCommitRequest): void {
+    const { version } = w
+    w.string(value.transactionalId)
+    w.string(value.groupId)
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    if (version >= 3) w.int32(value.generationIdOrMemberEpoch)
+    if (version >= 3) w.string(value.memberId)
+    if (version >= 3) w.string(value.groupInstanceId)
+    for (const item of w.items(value.topics)) writeTxnOffsetCommitRequestTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillTxnOffsetCommitRequestTopic(f: codec.Filler, init: TxnOffsetCommitRequestTopicInit, version: number): TxnOffsetCommitRequestTopic {
-  const value: TxnOffsetCommitRequestTopic = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillTxnOffsetCommitRequestPartition),
+  function readTxnOffsetCommitRequest(r: codec.Reader, version: number): TxnOffsetCommitRequest {
+    return r.end({
+      transactionalId: r.string('transactionalId'),
+      groupId: r.string('groupId'),
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      generationIdOrMemberEpoch: version >= 3 ? r.int32('generationIdOrMemberEpoch') : -1,
+      memberId: version >= 3 ? r.string('memberId') : '',
+      groupInstanceId: version >= 3 ? r.nullableString('groupInstanceId') : null,
+      topics: r.array('topics', readTxnOffsetCommitRequestTopic),
+    })
   }
-  if (version >= 6 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v5', 'topicId')
-  if (version <= 5 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v6+', 'name')
-  return f.finish(init, value, 3, version >= 3)
-}
 
-function writeTxnOffsetCommitRequestTopic(w: codec.Writer, value: TxnOffsetCommitRequestTopic): void {
-  const { version } = w
-  if (version <= 5) w.string(value.name)
-  if (version >= 6) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeTxnOffsetCommitRequestPartition(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitRequestTopic(r: codec.Reader, version: number): TxnOffsetCommitRequestTopic {
-  const value: TxnOffsetCommitRequestTopic = {
-    name: version <= 5 ? r.string('name') : '',
-    topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readTxnOffsetCommitRequestPartition),
+  function fillTxnOffsetCommitRequestTopic(f: codec.Filler, init: TxnOffsetCommitRequestTopicInit, version: number): TxnOffsetCommitRequestTopic {
+    const value: TxnOffsetCommitRequestTopic = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillTxnOffsetCommitRequestPartition),
+    }
+    if (version >= 6 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v5', 'topicId')
+    if (version <= 5 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v6+', 'name')
+    return f.finish(init, value, 3, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillTxnOffsetCommitRequestPartition(f: codec.Filler, init: TxnOffsetCommitRequestPartitionInit, version: number): TxnOffsetCommitRequestPartition {
-  const value: TxnOffsetCommitRequestPartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    committedOffset: f.int64('committedOffset', init.committedOffset),
-    committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-    committedMetadata: init.committedMetadata === null ? null : f.string('committedMetadata', init.committedMetadata),
+  function writeTxnOffsetCommitRequestTopic(w: codec.Writer, value: TxnOffsetCommitRequestTopic): void {
+    const { version } = w
+    if (version <= 5) w.string(value.name)
+    if (version >= 6) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeTxnOffsetCommitRequestPartition(w, item)
+    w.end(value.unknownTags)
   }
-  if (version <= 1 && value.committedLeaderEpoch !== -1) f.refuseDropped('committedLeaderEpoch', 'v2+')
-  return f.finish(init, value, 4, version >= 3)
-}
 
-function writeTxnOffsetCommitRequestPartition(w: codec.Writer, value: TxnOffsetCommitRequestPartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int64(value.committedOffset)
-  if (version >= 2) w.int32(value.committedLeaderEpoch)
-  w.string(value.committedMetadata)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitRequestPartition(r: codec.Reader, version: number): TxnOffsetCommitRequestPartition {
-  const value: TxnOffsetCommitRequestPartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    committedOffset: r.int64('committedOffset'),
-    committedLeaderEpoch: version >= 2 ? r.int32('committedLeaderEpoch') : -1,
-    committedMetadata: r.takeNullString('committedMetadata') ? null : r.string('committedMetadata'),
+  function readTxnOffsetCommitRequestTopic(r: codec.Reader, version: number): TxnOffsetCommitRequestTopic {
+    return r.end({
+      name: version <= 5 ? r.string('name') : '',
+      topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readTxnOffsetCommitRequestPartition),
+    })
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function fillTxnOffsetCommitRequestPartition(f: codec.Filler, init: TxnOffsetCommitRequestPartitionInit, version: number): TxnOffsetCommitRequestPartition {
+    const value: TxnOffsetCommitRequestPartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      committedOffset: f.int64('committedOffset', init.committedOffset),
+      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      committedMetadata: f.nullableString('committedMetadata', init.committedMetadata),
+    }
+    if (version <= 1 && value.committedLeaderEpoch !== -1) f.refuseDropped('committedLeaderEpoch', 'v2+')
+    return f.finish(init, value, 4, version >= 3)
+  }
+
+  function writeTxnOffsetCommitRequestPartition(w: codec.Writer, value: TxnOffsetCommitRequestPartition): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int64(value.committedOffset)
+    if (version >= 2) w.int32(value.committedLeaderEpoch)
+    w.string(value.committedMetadata)
+    w.end(value.unknownTags)
+  }
+
+  function readTxnOffsetCommitRequestPartition(r: codec.Reader, version: number): TxnOffsetCommitRequestPartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      committedOffset: r.int64('committedOffset'),
+      committedLeaderEpoch: version >= 2 ? r.int32('committedLeaderEpoch') : -1,
+      committedMetadata: r.nullableString('committedMetadata'),
+    })
+  }
 }
 
 export interface TxnOffsetCommitResponse {
@@ -273,77 +267,73 @@ export interface TxnOffsetCommitResponsePartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillTxnOffsetCommitResponse(f: codec.Filler, init: TxnOffsetCommitResponseInit, version: number): TxnOffsetCommitResponse {
-  const value: TxnOffsetCommitResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    topics: f.structs('topics', init.topics, fillTxnOffsetCommitResponseTopic),
+function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetCommitResponse, TxnOffsetCommitResponseInit> {
+  return { fill: fillTxnOffsetCommitResponse, write: writeTxnOffsetCommitResponse, read: readTxnOffsetCommitResponse }
+
+  function fillTxnOffsetCommitResponse(f: codec.Filler, init: TxnOffsetCommitResponseInit, version: number): TxnOffsetCommitResponse {
+    const value: TxnOffsetCommitResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      topics: f.structs('topics', init.topics, fillTxnOffsetCommitResponseTopic),
+    }
+    return f.finish(init, value, 2, version >= 3)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeTxnOffsetCommitResponse(w: codec.Writer, value: TxnOffsetCommitResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  for (const item of w.items(value.topics)) writeTxnOffsetCommitResponseTopic(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitResponse(r: codec.Reader, version: number): TxnOffsetCommitResponse {
-  const value: TxnOffsetCommitResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    topics: r.array('topics', readTxnOffsetCommitResponseTopic),
+  function writeTxnOffsetCommitResponse(w: codec.Writer, value: TxnOffsetCommitResponse): void {
+    w.int32(value.throttleTimeMs)
+    for (const item of w.items(value.topics)) writeTxnOffsetCommitResponseTopic(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillTxnOffsetCommitResponseTopic(f: codec.Filler, init: TxnOffsetCommitResponseTopicInit, version: number): TxnOffsetCommitResponseTopic {
-  const value: TxnOffsetCommitResponseTopic = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillTxnOffsetCommitResponsePartition),
+  function readTxnOffsetCommitResponse(r: codec.Reader): TxnOffsetCommitResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      topics: r.array('topics', readTxnOffsetCommitResponseTopic),
+    })
   }
-  return f.finish(init, value, 3, version >= 3)
-}
 
-function writeTxnOffsetCommitResponseTopic(w: codec.Writer, value: TxnOffsetCommitResponseTopic): void {
-  const { version } = w
-  if (version <= 5) w.string(value.name)
-  if (version >= 6) w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeTxnOffsetCommitResponsePartition(w, item)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitResponseTopic(r: codec.Reader, version: number): TxnOffsetCommitResponseTopic {
-  const value: TxnOffsetCommitResponseTopic = {
-    name: version <= 5 ? r.string('name') : '',
-    topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitions: r.array('partitions', readTxnOffsetCommitResponsePartition),
+  function fillTxnOffsetCommitResponseTopic(f: codec.Filler, init: TxnOffsetCommitResponseTopicInit, version: number): TxnOffsetCommitResponseTopic {
+    const value: TxnOffsetCommitResponseTopic = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillTxnOffsetCommitResponsePartition),
+    }
+    return f.finish(init, value, 3, version >= 3)
   }
-  if (version >= 3) r.tags(value)
-  return value
-}
 
-function fillTxnOffsetCommitResponsePartition(f: codec.Filler, init: TxnOffsetCommitResponsePartitionInit, version: number): TxnOffsetCommitResponsePartition {
-  const value: TxnOffsetCommitResponsePartition = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function writeTxnOffsetCommitResponseTopic(w: codec.Writer, value: TxnOffsetCommitResponseTopic): void {
+    const { version } = w
+    if (version <= 5) w.string(value.name)
+    if (version >= 6) w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writeTxnOffsetCommitResponsePartition(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 3)
-}
 
-function writeTxnOffsetCommitResponsePartition(w: codec.Writer, value: TxnOffsetCommitResponsePartition): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 3) w.tags(value.unknownTags)
-}
-
-function readTxnOffsetCommitResponsePartition(r: codec.Reader, version: number): TxnOffsetCommitResponsePartition {
-  const value: TxnOffsetCommitResponsePartition = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function readTxnOffsetCommitResponseTopic(r: codec.Reader, version: number): TxnOffsetCommitResponseTopic {
+    return r.end({
+      name: version <= 5 ? r.string('name') : '',
+      topicId: version >= 6 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitions: r.array('partitions', readTxnOffsetCommitResponsePartition),
+    })
   }
-  if (version >= 3) r.tags(value)
-  return value
+
+  function fillTxnOffsetCommitResponsePartition(f: codec.Filler, init: TxnOffsetCommitResponsePartitionInit, version: number): TxnOffsetCommitResponsePartition {
+    const value: TxnOffsetCommitResponsePartition = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 3)
+  }
+
+  function writeTxnOffsetCommitResponsePartition(w: codec.Writer, value: TxnOffsetCommitResponsePartition): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readTxnOffsetCommitResponsePartition(r: codec.Reader): TxnOffsetCommitResponsePartition {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

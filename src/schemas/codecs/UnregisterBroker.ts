@@ -17,18 +17,14 @@ export const UnregisterBroker: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUnregisterBrokerRequest,
-    write: writeUnregisterBrokerRequest,
-    read: readUnregisterBrokerRequest,
+    functions: functionsOfUnregisterBrokerRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'UnregisterBrokerResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUnregisterBrokerResponse,
-    write: writeUnregisterBrokerResponse,
-    read: readUnregisterBrokerResponse,
+    functions: functionsOfUnregisterBrokerResponse,
   }),
 }
 
@@ -44,24 +40,26 @@ export interface UnregisterBrokerRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterBrokerRequest(f: codec.Filler, init: UnregisterBrokerRequestInit): UnregisterBrokerRequest {
-  const value: UnregisterBrokerRequest = {
-    brokerId: f.int32('brokerId', init.brokerId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfUnregisterBrokerRequest(): codec.MessageFunctions<UnregisterBrokerRequest, UnregisterBrokerRequestInit> {
+  return { fill: fillUnregisterBrokerRequest, write: writeUnregisterBrokerRequest, read: readUnregisterBrokerRequest }
 
-function writeUnregisterBrokerRequest(w: codec.Writer, value: UnregisterBrokerRequest): void {
-  w.int32(value.brokerId)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterBrokerRequest(r: codec.Reader): UnregisterBrokerRequest {
-  const value: UnregisterBrokerRequest = {
-    brokerId: r.int32('brokerId'),
+  function fillUnregisterBrokerRequest(f: codec.Filler, init: UnregisterBrokerRequestInit): UnregisterBrokerRequest {
+    const value: UnregisterBrokerRequest = {
+      brokerId: f.int32('brokerId', init.brokerId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterBrokerRequest(w: codec.Writer, value: UnregisterBrokerRequest): void {
+    w.int32(value.brokerId)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterBrokerRequest(r: codec.Reader): UnregisterBrokerRequest {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+    })
+  }
 }
 
 export interface UnregisterBrokerResponse {
@@ -84,28 +82,30 @@ export interface UnregisterBrokerResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterBrokerResponse(f: codec.Filler, init: UnregisterBrokerResponseInit): UnregisterBrokerResponse {
-  const value: UnregisterBrokerResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfUnregisterBrokerResponse(): codec.MessageFunctions<UnregisterBrokerResponse, UnregisterBrokerResponseInit> {
+  return { fill: fillUnregisterBrokerResponse, write: writeUnregisterBrokerResponse, read: readUnregisterBrokerResponse }
 
-function writeUnregisterBrokerResponse(w: codec.Writer, value: UnregisterBrokerResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterBrokerResponse(r: codec.Reader): UnregisterBrokerResponse {
-  const value: UnregisterBrokerResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillUnregisterBrokerResponse(f: codec.Filler, init: UnregisterBrokerResponseInit): UnregisterBrokerResponse {
+    const value: UnregisterBrokerResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterBrokerResponse(w: codec.Writer, value: UnregisterBrokerResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterBrokerResponse(r: codec.Reader): UnregisterBrokerResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const UnregisterController: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUnregisterControllerRequest,
-    write: writeUnregisterControllerRequest,
-    read: readUnregisterControllerRequest,
+    functions: functionsOfUnregisterControllerRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'UnregisterControllerResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUnregisterControllerResponse,
-    write: writeUnregisterControllerResponse,
-    read: readUnregisterControllerResponse,
+    functions: functionsOfUnregisterControllerResponse,
   }),
 }
 
@@ -44,24 +40,26 @@ export interface UnregisterControllerRequestInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterControllerRequest(f: codec.Filler, init: UnregisterControllerRequestInit): UnregisterControllerRequest {
-  const value: UnregisterControllerRequest = {
-    controllerId: f.int32('controllerId', init.controllerId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfUnregisterControllerRequest(): codec.MessageFunctions<UnregisterControllerRequest, UnregisterControllerRequestInit> {
+  return { fill: fillUnregisterControllerRequest, write: writeUnregisterControllerRequest, read: readUnregisterControllerRequest }
 
-function writeUnregisterControllerRequest(w: codec.Writer, value: UnregisterControllerRequest): void {
-  w.int32(value.controllerId)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterControllerRequest(r: codec.Reader): UnregisterControllerRequest {
-  const value: UnregisterControllerRequest = {
-    controllerId: r.int32('controllerId'),
+  function fillUnregisterControllerRequest(f: codec.Filler, init: UnregisterControllerRequestInit): UnregisterControllerRequest {
+    const value: UnregisterControllerRequest = {
+      controllerId: f.int32('controllerId', init.controllerId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterControllerRequest(w: codec.Writer, value: UnregisterControllerRequest): void {
+    w.int32(value.controllerId)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterControllerRequest(r: codec.Reader): UnregisterControllerRequest {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+    })
+  }
 }
 
 export interface UnregisterControllerResponse {
@@ -84,28 +82,30 @@ export interface UnregisterControllerResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterControllerResponse(f: codec.Filler, init: UnregisterControllerResponseInit): UnregisterControllerResponse {
-  const value: UnregisterControllerResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfUnregisterControllerResponse(): codec.MessageFunctions<UnregisterControllerResponse, UnregisterControllerResponseInit> {
+  return { fill: fillUnregisterControllerResponse, write: writeUnregisterControllerResponse, read: readUnregisterControllerResponse }
 
-function writeUnregisterControllerResponse(w: codec.Writer, value: UnregisterControllerResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterControllerResponse(r: codec.Reader): UnregisterControllerResponse {
-  const value: UnregisterControllerResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillUnregisterControllerResponse(f: codec.Filler, init: UnregisterControllerResponseInit): UnregisterControllerResponse {
+    const value: UnregisterControllerResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterControllerResponse(w: codec.Writer, value: UnregisterControllerResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterControllerResponse(r: codec.Reader): UnregisterControllerResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

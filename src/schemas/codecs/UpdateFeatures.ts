@@ -17,18 +17,14 @@ export const UpdateFeatures: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillUpdateFeaturesRequest,
-    write: writeUpdateFeaturesRequest,
-    read: readUpdateFeaturesRequest,
+    functions: functionsOfUpdateFeaturesRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'UpdateFeaturesResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillUpdateFeaturesResponse,
-    write: writeUpdateFeaturesResponse,
-    read: readUpdateFeaturesResponse,
+    functions: functionsOfUpdateFeaturesResponse,
   }),
 }
 
@@ -76,64 +72,64 @@ export interface UpdateFeaturesRequestFeatureUpdateKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateFeaturesRequest(f: codec.Filler, init: UpdateFeaturesRequestInit, version: number): UpdateFeaturesRequest {
-  const value: UpdateFeaturesRequest = {
-    timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
-    featureUpdates: f.structs('featureUpdates', init.featureUpdates, fillUpdateFeaturesRequestFeatureUpdateKey),
-    validateOnly: f.bool('validateOnly', init.validateOnly),
+function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeaturesRequest, UpdateFeaturesRequestInit> {
+  return { fill: fillUpdateFeaturesRequest, write: writeUpdateFeaturesRequest, read: readUpdateFeaturesRequest }
+
+  function fillUpdateFeaturesRequest(f: codec.Filler, init: UpdateFeaturesRequestInit, version: number): UpdateFeaturesRequest {
+    const value: UpdateFeaturesRequest = {
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs, 60000),
+      featureUpdates: f.structs('featureUpdates', init.featureUpdates, fillFeatureUpdateKey),
+      validateOnly: f.bool('validateOnly', init.validateOnly),
+    }
+    if (version === 0 && value.validateOnly) f.refuseAbsent('validateOnly', 'v1+')
+    return f.finish(init, value, 3, true)
   }
-  if (version === 0 && value.validateOnly) f.refuseAbsent('validateOnly', 'v1+')
-  return f.finish(init, value, 3, true)
-}
 
-function writeUpdateFeaturesRequest(w: codec.Writer, value: UpdateFeaturesRequest): void {
-  const { version } = w
-  w.int32(value.timeoutMs)
-  for (const item of w.items(value.featureUpdates)) writeUpdateFeaturesRequestFeatureUpdateKey(w, item)
-  if (version >= 1) w.bool(value.validateOnly)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateFeaturesRequest(r: codec.Reader, version: number): UpdateFeaturesRequest {
-  const value: UpdateFeaturesRequest = {
-    timeoutMs: r.int32('timeoutMs'),
-    featureUpdates: r.array('featureUpdates', readUpdateFeaturesRequestFeatureUpdateKey),
-    validateOnly: version >= 1 ? r.bool('validateOnly') : false,
+  function writeUpdateFeaturesRequest(w: codec.Writer, value: UpdateFeaturesRequest): void {
+    const { version } = w
+    w.int32(value.timeoutMs)
+    for (const item of w.items(value.featureUpdates)) writeFeatureUpdateKey(w, item)
+    if (version >= 1) w.bool(value.validateOnly)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillUpdateFeaturesRequestFeatureUpdateKey(f: codec.Filler, init: UpdateFeaturesRequestFeatureUpdateKeyInit, version: number): UpdateFeaturesRequestFeatureUpdateKey {
-  const value: UpdateFeaturesRequestFeatureUpdateKey = {
-    feature: f.string('feature', init.feature),
-    maxVersionLevel: f.int16('maxVersionLevel', init.maxVersionLevel),
-    allowDowngrade: f.bool('allowDowngrade', init.allowDowngrade),
-    upgradeType: f.int8('upgradeType', init.upgradeType, 1),
+  function readUpdateFeaturesRequest(r: codec.Reader, version: number): UpdateFeaturesRequest {
+    return r.end({
+      timeoutMs: r.int32('timeoutMs'),
+      featureUpdates: r.array('featureUpdates', readFeatureUpdateKey),
+      validateOnly: version >= 1 ? r.bool('validateOnly') : false,
+    })
   }
-  if (version >= 1 && value.allowDowngrade) f.refuseAbsent('allowDowngrade', 'v0')
-  if (version === 0 && value.upgradeType !== 1) f.refuseAbsent('upgradeType', 'v1+')
-  return f.finish(init, value, 4, true)
-}
 
-function writeUpdateFeaturesRequestFeatureUpdateKey(w: codec.Writer, value: UpdateFeaturesRequestFeatureUpdateKey): void {
-  const { version } = w
-  w.string(value.feature)
-  w.int16(value.maxVersionLevel)
-  if (version === 0) w.bool(value.allowDowngrade)
-  if (version >= 1) w.int8(value.upgradeType)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateFeaturesRequestFeatureUpdateKey(r: codec.Reader, version: number): UpdateFeaturesRequestFeatureUpdateKey {
-  const value: UpdateFeaturesRequestFeatureUpdateKey = {
-    feature: r.string('feature'),
-    maxVersionLevel: r.int16('maxVersionLevel'),
-    allowDowngrade: version === 0 ? r.bool('allowDowngrade') : false,
-    upgradeType: version >= 1 ? r.int8('upgradeType') : 1,
+  function fillFeatureUpdateKey(f: codec.Filler, init: UpdateFeaturesRequestFeatureUpdateKeyInit, version: number): UpdateFeaturesRequestFeatureUpdateKey {
+    const value: UpdateFeaturesRequestFeatureUpdateKey = {
+      feature: f.string('feature', init.feature),
+      maxVersionLevel: f.int16('maxVersionLevel', init.maxVersionLevel),
+      allowDowngrade: f.bool('allowDowngrade', init.allowDowngrade),
+      upgradeType: f.int8('upgradeType', init.upgradeType, 1),
+    }
+    if (version >= 1 && value.allowDowngrade) f.refuseAbsent('allowDowngrade', 'v0')
+    if (version === 0 && value.upgradeType !== 1) f.refuseAbsent('upgradeType', 'v1+')
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeFeatureUpdateKey(w: codec.Writer, value: UpdateFeaturesRequestFeatureUpdateKey): void {
+    const { version } = w
+    w.string(value.feature)
+    w.int16(value.maxVersionLevel)
+    if (version === 0) w.bool(value.allowDowngrade)
+    if (version >= 1) w.int8(value.upgradeType)
+    w.end(value.unknownTags)
+  }
+
+  function readFeatureUpdateKey(r: codec.Reader, version: number): UpdateFeaturesRequestFeatureUpdateKey {
+    return r.end({
+      feature: r.string('feature'),
+      maxVersionLevel: r.int16('maxVersionLevel'),
+      allowDowngrade: version === 0 ? r.bool('allowDowngrade') : false,
+      upgradeType: version >= 1 ? r.int8('upgradeType') : 1,
+    })
+  }
 }
 
 export interface UpdateFeaturesResponse {
@@ -180,58 +176,58 @@ export interface UpdateFeaturesResponseUpdatableFeatureResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateFeaturesResponse(f: codec.Filler, init: UpdateFeaturesResponseInit): UpdateFeaturesResponse {
-  const value: UpdateFeaturesResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
-    results: f.structs('results', init.results, fillUpdateFeaturesResponseUpdatableFeatureResult),
+function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeaturesResponse, UpdateFeaturesResponseInit> {
+  return { fill: fillUpdateFeaturesResponse, write: writeUpdateFeaturesResponse, read: readUpdateFeaturesResponse }
+
+  function fillUpdateFeaturesResponse(f: codec.Filler, init: UpdateFeaturesResponseInit): UpdateFeaturesResponse {
+    const value: UpdateFeaturesResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+      results: f.structs('results', init.results, fillUpdatableFeatureResult),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeUpdateFeaturesResponse(w: codec.Writer, value: UpdateFeaturesResponse): void {
-  const { version } = w
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  if (version <= 1) for (const item of w.items(value.results)) writeUpdateFeaturesResponseUpdatableFeatureResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateFeaturesResponse(r: codec.Reader, version: number): UpdateFeaturesResponse {
-  const value: UpdateFeaturesResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
-    results: version <= 1 ? r.array('results', readUpdateFeaturesResponseUpdatableFeatureResult) : [],
+  function writeUpdateFeaturesResponse(w: codec.Writer, value: UpdateFeaturesResponse): void {
+    const { version } = w
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    if (version <= 1) for (const item of w.items(value.results)) writeUpdatableFeatureResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillUpdateFeaturesResponseUpdatableFeatureResult(f: codec.Filler, init: UpdateFeaturesResponseUpdatableFeatureResultInit): UpdateFeaturesResponseUpdatableFeatureResult {
-  const value: UpdateFeaturesResponseUpdatableFeatureResult = {
-    feature: f.string('feature', init.feature),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: init.errorMessage === null ? null : f.string('errorMessage', init.errorMessage),
+  function readUpdateFeaturesResponse(r: codec.Reader, version: number): UpdateFeaturesResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+      results: version <= 1 ? r.array('results', readUpdatableFeatureResult) : [],
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeUpdateFeaturesResponseUpdatableFeatureResult(w: codec.Writer, value: UpdateFeaturesResponseUpdatableFeatureResult): void {
-  w.string(value.feature)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateFeaturesResponseUpdatableFeatureResult(r: codec.Reader): UpdateFeaturesResponseUpdatableFeatureResult {
-  const value: UpdateFeaturesResponseUpdatableFeatureResult = {
-    feature: r.string('feature'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function fillUpdatableFeatureResult(f: codec.Filler, init: UpdateFeaturesResponseUpdatableFeatureResultInit): UpdateFeaturesResponseUpdatableFeatureResult {
+    const value: UpdateFeaturesResponseUpdatableFeatureResult = {
+      feature: f.string('feature', init.feature),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUpdatableFeatureResult(w: codec.Writer, value: UpdateFeaturesResponseUpdatableFeatureResult): void {
+    w.string(value.feature)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readUpdatableFeatureResult(r: codec.Reader): UpdateFeaturesResponseUpdatableFeatureResult {
+    return r.end({
+      feature: r.string('feature'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const UpdateMetadata: codec.Api<
     minVersion: 0,
     maxVersion: 8,
     firstFlexibleVersion: 6,
-    fill: fillUpdateMetadataRequest,
-    write: writeUpdateMetadataRequest,
-    read: readUpdateMetadataRequest,
+    functions: functionsOfUpdateMetadataRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'UpdateMetadataResponse',
     minVersion: 0,
     maxVersion: 8,
     firstFlexibleVersion: 6,
-    fill: fillUpdateMetadataResponse,
-    write: writeUpdateMetadataResponse,
-    read: readUpdateMetadataResponse,
+    functions: functionsOfUpdateMetadataResponse,
   }),
 }
 
@@ -188,199 +184,193 @@ export interface UpdateMetadataRequestUpdateMetadataEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateMetadataRequest(f: codec.Filler, init: UpdateMetadataRequestInit, version: number): UpdateMetadataRequest {
-  const value: UpdateMetadataRequest = {
-    controllerId: f.int32('controllerId', init.controllerId),
-    isKRaftController: f.bool('isKRaftController', init.isKRaftController),
-    type: f.int8('type', init.type),
-    controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    ungroupedPartitionStates: f.structs('ungroupedPartitionStates', init.ungroupedPartitionStates, fillUpdateMetadataRequestUpdateMetadataPartitionState),
-    topicStates: f.structs('topicStates', init.topicStates, fillUpdateMetadataRequestUpdateMetadataTopicState),
-    liveBrokers: f.structs('liveBrokers', init.liveBrokers, fillUpdateMetadataRequestUpdateMetadataBroker),
+function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetadataRequest, UpdateMetadataRequestInit> {
+  return { fill: fillUpdateMetadataRequest, write: writeUpdateMetadataRequest, read: readUpdateMetadataRequest }
+
+  function fillUpdateMetadataRequest(f: codec.Filler, init: UpdateMetadataRequestInit, version: number): UpdateMetadataRequest {
+    const value: UpdateMetadataRequest = {
+      controllerId: f.int32('controllerId', init.controllerId),
+      isKRaftController: f.bool('isKRaftController', init.isKRaftController),
+      type: f.int8('type', init.type),
+      controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      ungroupedPartitionStates: f.structs('ungroupedPartitionStates', init.ungroupedPartitionStates, fillUpdateMetadataPartitionState),
+      topicStates: f.structs('topicStates', init.topicStates, fillUpdateMetadataTopicState),
+      liveBrokers: f.structs('liveBrokers', init.liveBrokers, fillUpdateMetadataBroker),
+    }
+    if (version <= 7 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v8+')
+    if (version <= 7 && value.type !== 0) f.refuseAbsent('type', 'v8+')
+    if (version >= 5 && value.ungroupedPartitionStates.length > 0) f.refuseAbsent('ungroupedPartitionStates', 'v0 to v4')
+    if (version <= 4 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v5+')
+    if (version <= 4 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v5+')
+    return f.finish(init, value, 8, version >= 6, init.unknownTags && { 0: version >= 8 && 'type' })
   }
-  if (version <= 7 && value.isKRaftController) f.refuseAbsent('isKRaftController', 'v8+')
-  if (version <= 7 && value.type !== 0) f.refuseAbsent('type', 'v8+')
-  if (version >= 5 && value.ungroupedPartitionStates.length > 0) f.refuseAbsent('ungroupedPartitionStates', 'v0 to v4')
-  if (version <= 4 && value.topicStates.length > 0) f.refuseAbsent('topicStates', 'v5+')
-  if (version <= 4 && value.brokerEpoch !== codec.MINUS_ONE) f.refuseDropped('brokerEpoch', 'v5+')
-  return f.finish(init, value, 8, version >= 6, init.unknownTags && { 0: version >= 8 && 'type' })
-}
 
-function writeUpdateMetadataRequest(w: codec.Writer, value: UpdateMetadataRequest): void {
-  const { version } = w
-  w.int32(value.controllerId)
-  if (version >= 8) w.bool(value.isKRaftController)
-  w.int32(value.controllerEpoch)
-  if (version >= 5) w.int64(value.brokerEpoch)
-  if (version <= 4) for (const item of w.items(value.ungroupedPartitionStates)) writeUpdateMetadataRequestUpdateMetadataPartitionState(w, item)
-  if (version >= 5) for (const item of w.items(value.topicStates)) writeUpdateMetadataRequestUpdateMetadataTopicState(w, item)
-  for (const item of w.items(value.liveBrokers)) writeUpdateMetadataRequestUpdateMetadataBroker(w, item)
-  if (version >= 8 && value.type !== 0) w.tag(0, value.type, (w, data) => { w.int8(data) })
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataRequest(r: codec.Reader, version: number): UpdateMetadataRequest {
-  const value: UpdateMetadataRequest = {
-    controllerId: r.int32('controllerId'),
-    isKRaftController: version >= 8 ? r.bool('isKRaftController') : false,
-    type: 0,
-    controllerEpoch: r.int32('controllerEpoch'),
-    brokerEpoch: version >= 5 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
-    ungroupedPartitionStates: version <= 4 ? r.array('ungroupedPartitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState, 272) : [],
-    topicStates: version >= 5 ? r.array('topicStates', readUpdateMetadataRequestUpdateMetadataTopicState) : [],
-    liveBrokers: r.array('liveBrokers', readUpdateMetadataRequestUpdateMetadataBroker),
+  function writeUpdateMetadataRequest(w: codec.Writer, value: UpdateMetadataRequest): void {
+    const { version } = w
+    w.int32(value.controllerId)
+    if (version >= 8) w.bool(value.isKRaftController)
+    w.int32(value.controllerEpoch)
+    if (version >= 5) w.int64(value.brokerEpoch)
+    if (version <= 4) for (const item of w.items(value.ungroupedPartitionStates)) writeUpdateMetadataPartitionState(w, item)
+    if (version >= 5) for (const item of w.items(value.topicStates)) writeUpdateMetadataTopicState(w, item)
+    for (const item of w.items(value.liveBrokers)) writeUpdateMetadataBroker(w, item)
+    if (version >= 8 && value.type !== 0) w.tag(0, value.type, (w, data) => { w.int8(data) })
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value, tagOfUpdateMetadataRequest)
-  return value
-}
 
-function tagOfUpdateMetadataRequest(r: codec.Reader, value: UpdateMetadataRequest, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 8) value.type = r.int8('type')
-  else return false
-  return true
-}
-
-function fillUpdateMetadataRequestUpdateMetadataPartitionState(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataPartitionStateInit, version: number): UpdateMetadataRequestUpdateMetadataPartitionState {
-  const value: UpdateMetadataRequestUpdateMetadataPartitionState = {
-    topicName: f.string('topicName', init.topicName),
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
-    leader: f.int32('leader', init.leader),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    isr: f.array('isr', init.isr, 'int32'),
-    zkVersion: f.int32('zkVersion', init.zkVersion),
-    replicas: f.array('replicas', init.replicas, 'int32'),
-    offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+  function readUpdateMetadataRequest(r: codec.Reader, version: number): UpdateMetadataRequest {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+      isKRaftController: version >= 8 ? r.bool('isKRaftController') : false,
+      type: 0,
+      controllerEpoch: r.int32('controllerEpoch'),
+      brokerEpoch: version >= 5 ? r.int64('brokerEpoch') : codec.MINUS_ONE,
+      ungroupedPartitionStates: version <= 4 ? r.array('ungroupedPartitionStates', readUpdateMetadataPartitionState, 272) : [],
+      topicStates: version >= 5 ? r.array('topicStates', readUpdateMetadataTopicState) : [],
+      liveBrokers: r.array('liveBrokers', readUpdateMetadataBroker),
+    }, tagOfUpdateMetadataRequest)
   }
-  if (version <= 3 && value.offlineReplicas.length > 0) f.refuseDropped('offlineReplicas', 'v4+')
-  return f.finish(init, value, 9, version >= 6)
-}
 
-function writeUpdateMetadataRequestUpdateMetadataPartitionState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataPartitionState): void {
-  const { version } = w
-  if (version <= 4) w.string(value.topicName)
-  w.int32(value.partitionIndex)
-  w.int32(value.controllerEpoch)
-  w.int32(value.leader)
-  w.int32(value.leaderEpoch)
-  w.int32Array(value.isr)
-  w.int32(value.zkVersion)
-  w.int32Array(value.replicas)
-  if (version >= 4) w.int32Array(value.offlineReplicas)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataRequestUpdateMetadataPartitionState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataPartitionState {
-  const value: UpdateMetadataRequestUpdateMetadataPartitionState = {
-    topicName: version <= 4 ? r.string('topicName') : '',
-    partitionIndex: r.int32('partitionIndex'),
-    controllerEpoch: r.int32('controllerEpoch'),
-    leader: r.int32('leader'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    isr: r.int32Array('isr', 8),
-    zkVersion: r.int32('zkVersion'),
-    replicas: r.int32Array('replicas', 8),
-    offlineReplicas: version >= 4 ? r.int32Array('offlineReplicas', 8) : [],
+  function tagOfUpdateMetadataRequest(r: codec.Reader, value: UpdateMetadataRequest, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 8) value.type = r.int8('type')
+    else return false
+    return true
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillUpdateMetadataRequestUpdateMetadataTopicState(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataTopicStateInit, version: number): UpdateMetadataRequestUpdateMetadataTopicState {
-  const value: UpdateMetadataRequestUpdateMetadataTopicState = {
-    topicName: f.string('topicName', init.topicName),
-    topicId: f.uuid('topicId', init.topicId),
-    partitionStates: f.structs('partitionStates', init.partitionStates, fillUpdateMetadataRequestUpdateMetadataPartitionState),
+  function fillUpdateMetadataPartitionState(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataPartitionStateInit, version: number): UpdateMetadataRequestUpdateMetadataPartitionState {
+    const value: UpdateMetadataRequestUpdateMetadataPartitionState = {
+      topicName: f.string('topicName', init.topicName),
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      controllerEpoch: f.int32('controllerEpoch', init.controllerEpoch),
+      leader: f.int32('leader', init.leader),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      isr: f.array('isr', init.isr, 'int32'),
+      zkVersion: f.int32('zkVersion', init.zkVersion),
+      replicas: f.array('replicas', init.replicas, 'int32'),
+      offlineReplicas: f.array('offlineReplicas', init.offlineReplicas, 'int32'),
+    }
+    if (version <= 3 && value.offlineReplicas.length > 0) f.refuseDropped('offlineReplicas', 'v4+')
+    return f.finish(init, value, 9, version >= 6)
   }
-  if (version >= 5 && version <= 6 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v7+', 'topicName')
-  return f.finish(init, value, 3, (version <= 4 || version >= 6))
-}
 
-function writeUpdateMetadataRequestUpdateMetadataTopicState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataTopicState): void {
-  const { version } = w
-  w.string(value.topicName)
-  if (version >= 7) w.uuid(value.topicId)
-  for (const item of w.items(value.partitionStates)) writeUpdateMetadataRequestUpdateMetadataPartitionState(w, item)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataRequestUpdateMetadataTopicState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataTopicState {
-  const value: UpdateMetadataRequestUpdateMetadataTopicState = {
-    topicName: r.string('topicName'),
-    topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
-    partitionStates: r.array('partitionStates', readUpdateMetadataRequestUpdateMetadataPartitionState, 272),
+  function writeUpdateMetadataPartitionState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataPartitionState): void {
+    const { version } = w
+    if (version <= 4) w.string(value.topicName)
+    w.int32(value.partitionIndex)
+    w.int32(value.controllerEpoch)
+    w.int32(value.leader)
+    w.int32(value.leaderEpoch)
+    w.int32Array(value.isr)
+    w.int32(value.zkVersion)
+    w.int32Array(value.replicas)
+    if (version >= 4) w.int32Array(value.offlineReplicas)
+    w.end(value.unknownTags)
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillUpdateMetadataRequestUpdateMetadataBroker(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataBrokerInit, version: number): UpdateMetadataRequestUpdateMetadataBroker {
-  const value: UpdateMetadataRequestUpdateMetadataBroker = {
-    id: f.int32('id', init.id),
-    v0Host: f.string('v0Host', init.v0Host),
-    v0Port: f.int32('v0Port', init.v0Port),
-    endpoints: f.structs('endpoints', init.endpoints, fillUpdateMetadataRequestUpdateMetadataEndpoint),
-    rack: init.rack === null ? null : f.string('rack', init.rack),
+  function readUpdateMetadataPartitionState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataPartitionState {
+    return r.end({
+      topicName: version <= 4 ? r.string('topicName') : '',
+      partitionIndex: r.int32('partitionIndex'),
+      controllerEpoch: r.int32('controllerEpoch'),
+      leader: r.int32('leader'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      isr: r.int32Array('isr', 8),
+      zkVersion: r.int32('zkVersion'),
+      replicas: r.int32Array('replicas', 8),
+      offlineReplicas: version >= 4 ? r.int32Array('offlineReplicas', 8) : [],
+    })
   }
-  if (version >= 1 && !(value.endpoints.length > 0) && value.v0Host !== '') f.refuseDropped('v0Host', 'v0', 'endpoints')
-  if (version >= 1 && !(value.endpoints.length > 0) && value.v0Port !== 0) f.refuseDropped('v0Port', 'v0', 'endpoints')
-  if (version === 0 && !(value.v0Host !== '') && value.endpoints.length > 0) f.refuseDropped('endpoints', 'v1+', 'v0Host')
-  if (version <= 1 && value.rack !== '') f.refuseDropped('rack', 'v2+')
-  return f.finish(init, value, 5, version >= 6)
-}
 
-function writeUpdateMetadataRequestUpdateMetadataBroker(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataBroker): void {
-  const { version } = w
-  w.int32(value.id)
-  if (version === 0) w.string(value.v0Host)
-  if (version === 0) w.int32(value.v0Port)
-  if (version >= 1) for (const item of w.items(value.endpoints)) writeUpdateMetadataRequestUpdateMetadataEndpoint(w, item)
-  if (version >= 2) w.string(value.rack)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataRequestUpdateMetadataBroker(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataBroker {
-  const value: UpdateMetadataRequestUpdateMetadataBroker = {
-    id: r.int32('id'),
-    v0Host: version === 0 ? r.string('v0Host') : '',
-    v0Port: version === 0 ? r.int32('v0Port') : 0,
-    endpoints: version >= 1 ? r.array('endpoints', readUpdateMetadataRequestUpdateMetadataEndpoint) : [],
-    rack: version >= 2 ? (r.takeNullString('rack') ? null : r.string('rack')) : '',
+  function fillUpdateMetadataTopicState(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataTopicStateInit, version: number): UpdateMetadataRequestUpdateMetadataTopicState {
+    const value: UpdateMetadataRequestUpdateMetadataTopicState = {
+      topicName: f.string('topicName', init.topicName),
+      topicId: f.uuid('topicId', init.topicId),
+      partitionStates: f.structs('partitionStates', init.partitionStates, fillUpdateMetadataPartitionState),
+    }
+    if (version >= 5 && version <= 6 && !(value.topicName !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v7+', 'topicName')
+    return f.finish(init, value, 3, (version <= 4 || version >= 6))
   }
-  if (version >= 6) r.tags(value)
-  return value
-}
 
-function fillUpdateMetadataRequestUpdateMetadataEndpoint(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataEndpointInit, version: number): UpdateMetadataRequestUpdateMetadataEndpoint {
-  const value: UpdateMetadataRequestUpdateMetadataEndpoint = {
-    port: f.int32('port', init.port),
-    host: f.string('host', init.host),
-    listener: f.string('listener', init.listener),
-    securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+  function writeUpdateMetadataTopicState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataTopicState): void {
+    const { version } = w
+    w.string(value.topicName)
+    if (version >= 7) w.uuid(value.topicId)
+    for (const item of w.items(value.partitionStates)) writeUpdateMetadataPartitionState(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1 && version <= 2 && value.listener !== '') f.refuseDropped('listener', 'v3+')
-  return f.finish(init, value, 4, (version === 0 || version >= 6))
-}
 
-function writeUpdateMetadataRequestUpdateMetadataEndpoint(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataEndpoint): void {
-  const { version } = w
-  w.int32(value.port)
-  w.string(value.host)
-  if (version >= 3) w.string(value.listener)
-  w.int16(value.securityProtocol)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataRequestUpdateMetadataEndpoint(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataEndpoint {
-  const value: UpdateMetadataRequestUpdateMetadataEndpoint = {
-    port: r.int32('port'),
-    host: r.string('host'),
-    listener: version >= 3 ? r.string('listener') : '',
-    securityProtocol: r.int16('securityProtocol'),
+  function readUpdateMetadataTopicState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataTopicState {
+    return r.end({
+      topicName: r.string('topicName'),
+      topicId: version >= 7 ? r.uuid('topicId') : codec.ZERO_UUID,
+      partitionStates: r.array('partitionStates', readUpdateMetadataPartitionState, 272),
+    })
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function fillUpdateMetadataBroker(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataBrokerInit, version: number): UpdateMetadataRequestUpdateMetadataBroker {
+    const value: UpdateMetadataRequestUpdateMetadataBroker = {
+      id: f.int32('id', init.id),
+      v0Host: f.string('v0Host', init.v0Host),
+      v0Port: f.int32('v0Port', init.v0Port),
+      endpoints: f.structs('endpoints', init.endpoints, fillUpdateMetadataEndpoint),
+      rack: f.nullableString('rack', init.rack),
+    }
+    if (version >= 1 && !(value.endpoints.length > 0) && value.v0Host !== '') f.refuseDropped('v0Host', 'v0', 'endpoints')
+    if (version >= 1 && !(value.endpoints.length > 0) && value.v0Port !== 0) f.refuseDropped('v0Port', 'v0', 'endpoints')
+    if (version === 0 && !(value.v0Host !== '') && value.endpoints.length > 0) f.refuseDropped('endpoints', 'v1+', 'v0Host')
+    if (version <= 1 && value.rack !== '') f.refuseDropped('rack', 'v2+')
+    return f.finish(init, value, 5, version >= 6)
+  }
+
+  function writeUpdateMetadataBroker(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataBroker): void {
+    const { version } = w
+    w.int32(value.id)
+    if (version === 0) w.string(value.v0Host)
+    if (version === 0) w.int32(value.v0Port)
+    if (version >= 1) for (const item of w.items(value.endpoints)) writeUpdateMetadataEndpoint(w, item)
+    if (version >= 2) w.string(value.rack)
+    w.end(value.unknownTags)
+  }
+
+  function readUpdateMetadataBroker(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataBroker {
+    return r.end({
+      id: r.int32('id'),
+      v0Host: version === 0 ? r.string('v0Host') : '',
+      v0Port: version === 0 ? r.int32('v0Port') : 0,
+      endpoints: version >= 1 ? r.array('endpoints', readUpdateMetadataEndpoint) : [],
+      rack: version >= 2 ? r.nullableString('rack') : '',
+    })
+  }
+
+  function fillUpdateMetadataEndpoint(f: codec.Filler, init: UpdateMetadataRequestUpdateMetadataEndpointInit, version: number): UpdateMetadataRequestUpdateMetadataEndpoint {
+    const value: UpdateMetadataRequestUpdateMetadataEndpoint = {
+      port: f.int32('port', init.port),
+      host: f.string('host', init.host),
+      listener: f.string('listener', init.listener),
+      securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+    }
+    if (version >= 1 && version <= 2 && value.listener !== '') f.refuseDropped('listener', 'v3+')
+    return f.finish(init, value, 4, (version === 0 || version >= 6))
+  }
+
+  function writeUpdateMetadataEndpoint(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataEndpoint): void {
+    const { version } = w
+    w.int32(value.port)
+    w.string(value.host)
+    if (version >= 3) w.string(value.listener)
+    w.int16(value.securityProtocol)
+    w.end(value.unknownTags)
+  }
+
+  function readUpdateMetadataEndpoint(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataEndpoint {
+    return r.end({
+      port: r.int32('port'),
+      host: r.string('host'),
+      listener: version >= 3 ? r.string('listener') : '',
+      securityProtocol: r.int16('securityProtocol'),
+    })
+  }
 }
 
 export interface UpdateMetadataResponse {
@@ -395,23 +385,24 @@ export interface UpdateMetadataResponseInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateMetadataResponse(f: codec.Filler, init: UpdateMetadataResponseInit, version: number): UpdateMetadataResponse {
-  const value: UpdateMetadataResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-  }
-  return f.finish(init, value, 1, version >= 6)
-}
+function functionsOfUpdateMetadataResponse(): codec.MessageFunctions<UpdateMetadataResponse, UpdateMetadataResponseInit> {
+  return { fill: fillUpdateMetadataResponse, write: writeUpdateMetadataResponse, read: readUpdateMetadataResponse }
 
-function writeUpdateMetadataResponse(w: codec.Writer, value: UpdateMetadataResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  if (version >= 6) w.tags(value.unknownTags)
-}
-
-function readUpdateMetadataResponse(r: codec.Reader, version: number): UpdateMetadataResponse {
-  const value: UpdateMetadataResponse = {
-    errorCode: r.errorCode('errorCode'),
+  function fillUpdateMetadataResponse(f: codec.Filler, init: UpdateMetadataResponseInit, version: number): UpdateMetadataResponse {
+    const value: UpdateMetadataResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 1, version >= 6)
   }
-  if (version >= 6) r.tags(value)
-  return value
+
+  function writeUpdateMetadataResponse(w: codec.Writer, value: UpdateMetadataResponse): void {
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readUpdateMetadataResponse(r: codec.Reader): UpdateMetadataResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

@@ -17,18 +17,14 @@ export const UpdateRaftVoter: codec.Api<
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUpdateRaftVoterRequest,
-    write: writeUpdateRaftVoterRequest,
-    read: readUpdateRaftVoterRequest,
+    functions: functionsOfUpdateRaftVoterRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'UpdateRaftVoterResponse',
     minVersion: 0,
     maxVersion: 0,
     firstFlexibleVersion: 0,
-    fill: fillUpdateRaftVoterResponse,
-    write: writeUpdateRaftVoterResponse,
-    read: readUpdateRaftVoterResponse,
+    functions: functionsOfUpdateRaftVoterResponse,
   }),
 }
 
@@ -100,88 +96,86 @@ export interface UpdateRaftVoterRequestKRaftVersionFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateRaftVoterRequest(f: codec.Filler, init: UpdateRaftVoterRequestInit): UpdateRaftVoterRequest {
-  const value: UpdateRaftVoterRequest = {
-    clusterId: init.clusterId === null ? null : f.string('clusterId', init.clusterId),
-    currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch),
-    voterId: f.int32('voterId', init.voterId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-    listeners: f.structs('listeners', init.listeners, fillUpdateRaftVoterRequestListener),
-    kRaftVersionFeature: f.struct('kRaftVersionFeature', init.kRaftVersionFeature, fillUpdateRaftVoterRequestKRaftVersionFeature),
+function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftVoterRequest, UpdateRaftVoterRequestInit> {
+  return { fill: fillUpdateRaftVoterRequest, write: writeUpdateRaftVoterRequest, read: readUpdateRaftVoterRequest }
+
+  function fillUpdateRaftVoterRequest(f: codec.Filler, init: UpdateRaftVoterRequestInit): UpdateRaftVoterRequest {
+    const value: UpdateRaftVoterRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch),
+      voterId: f.int32('voterId', init.voterId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+      listeners: f.structs('listeners', init.listeners, fillListener),
+      kRaftVersionFeature: f.struct('kRaftVersionFeature', init.kRaftVersionFeature, fillKRaftVersionFeature),
+    }
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 6, true)
-}
 
-function writeUpdateRaftVoterRequest(w: codec.Writer, value: UpdateRaftVoterRequest): void {
-  w.string(value.clusterId)
-  w.int32(value.currentLeaderEpoch)
-  w.int32(value.voterId)
-  w.uuid(value.voterDirectoryId)
-  for (const item of w.items(value.listeners)) writeUpdateRaftVoterRequestListener(w, item)
-  writeUpdateRaftVoterRequestKRaftVersionFeature(w, value.kRaftVersionFeature)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateRaftVoterRequest(r: codec.Reader): UpdateRaftVoterRequest {
-  const value: UpdateRaftVoterRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    currentLeaderEpoch: r.int32('currentLeaderEpoch'),
-    voterId: r.int32('voterId'),
-    voterDirectoryId: r.uuid('voterDirectoryId'),
-    listeners: r.array('listeners', readUpdateRaftVoterRequestListener),
-    kRaftVersionFeature: r.struct('kRaftVersionFeature', readUpdateRaftVoterRequestKRaftVersionFeature),
+  function writeUpdateRaftVoterRequest(w: codec.Writer, value: UpdateRaftVoterRequest): void {
+    w.string(value.clusterId)
+    w.int32(value.currentLeaderEpoch)
+    w.int32(value.voterId)
+    w.uuid(value.voterDirectoryId)
+    for (const item of w.items(value.listeners)) writeListener(w, item)
+    writeKRaftVersionFeature(w, value.kRaftVersionFeature)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillUpdateRaftVoterRequestListener(f: codec.Filler, init: UpdateRaftVoterRequestListenerInit): UpdateRaftVoterRequestListener {
-  const value: UpdateRaftVoterRequestListener = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readUpdateRaftVoterRequest(r: codec.Reader): UpdateRaftVoterRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      currentLeaderEpoch: r.int32('currentLeaderEpoch'),
+      voterId: r.int32('voterId'),
+      voterDirectoryId: r.uuid('voterDirectoryId'),
+      listeners: r.array('listeners', readListener),
+      kRaftVersionFeature: r.struct('kRaftVersionFeature', readKRaftVersionFeature),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeUpdateRaftVoterRequestListener(w: codec.Writer, value: UpdateRaftVoterRequestListener): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateRaftVoterRequestListener(r: codec.Reader): UpdateRaftVoterRequestListener {
-  const value: UpdateRaftVoterRequestListener = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillListener(f: codec.Filler, init: UpdateRaftVoterRequestListenerInit): UpdateRaftVoterRequestListener {
+    const value: UpdateRaftVoterRequestListener = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillUpdateRaftVoterRequestKRaftVersionFeature(f: codec.Filler, init: UpdateRaftVoterRequestKRaftVersionFeatureInit): UpdateRaftVoterRequestKRaftVersionFeature {
-  const value: UpdateRaftVoterRequestKRaftVersionFeature = {
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function writeListener(w: codec.Writer, value: UpdateRaftVoterRequestListener): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeUpdateRaftVoterRequestKRaftVersionFeature(w: codec.Writer, value: UpdateRaftVoterRequestKRaftVersionFeature): void {
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateRaftVoterRequestKRaftVersionFeature(r: codec.Reader): UpdateRaftVoterRequestKRaftVersionFeature {
-  const value: UpdateRaftVoterRequestKRaftVersionFeature = {
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function readListener(r: codec.Reader): UpdateRaftVoterRequestListener {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillKRaftVersionFeature(f: codec.Filler, init: UpdateRaftVoterRequestKRaftVersionFeatureInit): UpdateRaftVoterRequestKRaftVersionFeature {
+    const value: UpdateRaftVoterRequestKRaftVersionFeature = {
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeKRaftVersionFeature(w: codec.Writer, value: UpdateRaftVoterRequestKRaftVersionFeature): void {
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readKRaftVersionFeature(r: codec.Reader): UpdateRaftVoterRequestKRaftVersionFeature {
+    return r.end({
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }
 
 export interface UpdateRaftVoterResponse {
@@ -228,63 +222,63 @@ export interface UpdateRaftVoterResponseCurrentLeaderInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUpdateRaftVoterResponse(f: codec.Filler, init: UpdateRaftVoterResponseInit): UpdateRaftVoterResponse {
-  const value: UpdateRaftVoterResponse = {
-    throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
-    errorCode: f.int16('errorCode', init.errorCode),
-    currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1, host: '', port: 0 } : f.struct('currentLeader', init.currentLeader, fillUpdateRaftVoterResponseCurrentLeader),
+function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaftVoterResponse, UpdateRaftVoterResponseInit> {
+  return { fill: fillUpdateRaftVoterResponse, write: writeUpdateRaftVoterResponse, read: readUpdateRaftVoterResponse }
+
+  function fillUpdateRaftVoterResponse(f: codec.Filler, init: UpdateRaftVoterResponseInit): UpdateRaftVoterResponse {
+    const value: UpdateRaftVoterResponse = {
+      throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
+      errorCode: f.int16('errorCode', init.errorCode),
+      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1, host: '', port: 0 } : f.struct('currentLeader', init.currentLeader, fillCurrentLeader),
+    }
+    return f.finish(init, value, 3, true, init.unknownTags && { 0: 'currentLeader' })
   }
-  return f.finish(init, value, 3, true, init.unknownTags && { 0: 'currentLeader' })
-}
 
-function writeUpdateRaftVoterResponse(w: codec.Writer, value: UpdateRaftVoterResponse): void {
-  w.int32(value.throttleTimeMs)
-  w.int16(value.errorCode)
-  if ((value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.host !== '' || value.currentLeader.port !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeUpdateRaftVoterResponseCurrentLeader(w, data) })
-  w.tags(value.unknownTags)
-}
-
-function readUpdateRaftVoterResponse(r: codec.Reader): UpdateRaftVoterResponse {
-  const value: UpdateRaftVoterResponse = {
-    throttleTimeMs: r.int32('throttleTimeMs'),
-    errorCode: r.errorCode('errorCode'),
-    currentLeader: { leaderId: -1, leaderEpoch: -1, host: '', port: 0 },
+  function writeUpdateRaftVoterResponse(w: codec.Writer, value: UpdateRaftVoterResponse): void {
+    w.int32(value.throttleTimeMs)
+    w.int16(value.errorCode)
+    if ((value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.host !== '' || value.currentLeader.port !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeCurrentLeader(w, data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfUpdateRaftVoterResponse)
-  return value
-}
 
-function tagOfUpdateRaftVoterResponse(r: codec.Reader, value: UpdateRaftVoterResponse, tag: number): boolean {
-  if (tag === 0) value.currentLeader = r.struct('currentLeader', readUpdateRaftVoterResponseCurrentLeader)
-  else return false
-  return true
-}
-
-function fillUpdateRaftVoterResponseCurrentLeader(f: codec.Filler, init: UpdateRaftVoterResponseCurrentLeaderInit): UpdateRaftVoterResponseCurrentLeader {
-  const value: UpdateRaftVoterResponseCurrentLeader = {
-    leaderId: f.int32('leaderId', init.leaderId, -1),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    host: f.string('host', init.host),
-    port: f.int32('port', init.port),
+  function readUpdateRaftVoterResponse(r: codec.Reader): UpdateRaftVoterResponse {
+    return r.end({
+      throttleTimeMs: r.int32('throttleTimeMs'),
+      errorCode: r.errorCode('errorCode'),
+      currentLeader: { leaderId: -1, leaderEpoch: -1, host: '', port: 0 },
+    }, tagOfUpdateRaftVoterResponse)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeUpdateRaftVoterResponseCurrentLeader(w: codec.Writer, value: UpdateRaftVoterResponseCurrentLeader): void {
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.string(value.host)
-  w.int32(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readUpdateRaftVoterResponseCurrentLeader(r: codec.Reader): UpdateRaftVoterResponseCurrentLeader {
-  const value: UpdateRaftVoterResponseCurrentLeader = {
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    host: r.string('host'),
-    port: r.int32('port'),
+  function tagOfUpdateRaftVoterResponse(r: codec.Reader, value: UpdateRaftVoterResponse, tag: number): boolean {
+    if (tag === 0) value.currentLeader = r.struct('currentLeader', readCurrentLeader)
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
+
+  function fillCurrentLeader(f: codec.Filler, init: UpdateRaftVoterResponseCurrentLeaderInit): UpdateRaftVoterResponseCurrentLeader {
+    const value: UpdateRaftVoterResponseCurrentLeader = {
+      leaderId: f.int32('leaderId', init.leaderId, -1),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      host: f.string('host', init.host),
+      port: f.int32('port', init.port),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeCurrentLeader(w: codec.Writer, value: UpdateRaftVoterResponseCurrentLeader): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.string(value.host)
+    w.int32(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readCurrentLeader(r: codec.Reader): UpdateRaftVoterResponseCurrentLeader {
+    return r.end({
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      host: r.string('host'),
+      port: r.int32('port'),
+    })
+  }
 }

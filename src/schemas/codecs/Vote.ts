@@ -17,18 +17,14 @@ export const Vote: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillVoteRequest,
-    write: writeVoteRequest,
-    read: readVoteRequest,
+    functions: functionsOfVoteRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'VoteResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 0,
-    fill: fillVoteResponse,
-    write: writeVoteResponse,
-    read: readVoteResponse,
+    functions: functionsOfVoteResponse,
   }),
 }
 
@@ -108,100 +104,98 @@ export interface VoteRequestPartitionDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillVoteRequest(f: codec.Filler, init: VoteRequestInit, version: number): VoteRequest {
-  const value: VoteRequest = {
-    clusterId: f.isNullOrUnset(init.clusterId) ? null : f.string('clusterId', init.clusterId),
-    voterId: f.int32('voterId', init.voterId, -1),
-    topics: f.structs('topics', init.topics, fillVoteRequestTopicData),
+function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteRequestInit> {
+  return { fill: fillVoteRequest, write: writeVoteRequest, read: readVoteRequest }
+
+  function fillVoteRequest(f: codec.Filler, init: VoteRequestInit, version: number): VoteRequest {
+    const value: VoteRequest = {
+      clusterId: f.nullableString('clusterId', init.clusterId, null),
+      voterId: f.int32('voterId', init.voterId, -1),
+      topics: f.structs('topics', init.topics, fillTopicData),
+    }
+    if (version === 0 && value.voterId !== -1) f.refuseDropped('voterId', 'v1+')
+    return f.finish(init, value, 3, true)
   }
-  if (version === 0 && value.voterId !== -1) f.refuseDropped('voterId', 'v1+')
-  return f.finish(init, value, 3, true)
-}
 
-function writeVoteRequest(w: codec.Writer, value: VoteRequest): void {
-  const { version } = w
-  w.string(value.clusterId)
-  if (version >= 1) w.int32(value.voterId)
-  for (const item of w.items(value.topics)) writeVoteRequestTopicData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readVoteRequest(r: codec.Reader, version: number): VoteRequest {
-  const value: VoteRequest = {
-    clusterId: r.takeNullString('clusterId') ? null : r.string('clusterId'),
-    voterId: version >= 1 ? r.int32('voterId') : -1,
-    topics: r.array('topics', readVoteRequestTopicData),
+  function writeVoteRequest(w: codec.Writer, value: VoteRequest): void {
+    const { version } = w
+    w.string(value.clusterId)
+    if (version >= 1) w.int32(value.voterId)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillVoteRequestTopicData(f: codec.Filler, init: VoteRequestTopicDataInit): VoteRequestTopicData {
-  const value: VoteRequestTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillVoteRequestPartitionData),
+  function readVoteRequest(r: codec.Reader, version: number): VoteRequest {
+    return r.end({
+      clusterId: r.nullableString('clusterId'),
+      voterId: version >= 1 ? r.int32('voterId') : -1,
+      topics: r.array('topics', readTopicData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeVoteRequestTopicData(w: codec.Writer, value: VoteRequestTopicData): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeVoteRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readVoteRequestTopicData(r: codec.Reader): VoteRequestTopicData {
-  const value: VoteRequestTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readVoteRequestPartitionData),
+  function fillTopicData(f: codec.Filler, init: VoteRequestTopicDataInit): VoteRequestTopicData {
+    const value: VoteRequestTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillVoteRequestPartitionData(f: codec.Filler, init: VoteRequestPartitionDataInit, version: number): VoteRequestPartitionData {
-  const value: VoteRequestPartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    replicaEpoch: f.int32('replicaEpoch', init.replicaEpoch),
-    replicaId: f.int32('replicaId', init.replicaId),
-    replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-    lastOffsetEpoch: f.int32('lastOffsetEpoch', init.lastOffsetEpoch),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    preVote: f.bool('preVote', init.preVote),
+  function writeTopicData(w: codec.Writer, value: VoteRequestTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version <= 1 && value.preVote) f.refuseAbsent('preVote', 'v2+')
-  if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v1+')
-  if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseDropped('voterDirectoryId', 'v1+')
-  return f.finish(init, value, 8, true)
-}
 
-function writeVoteRequestPartitionData(w: codec.Writer, value: VoteRequestPartitionData): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int32(value.replicaEpoch)
-  w.int32(value.replicaId)
-  if (version >= 1) w.uuid(value.replicaDirectoryId)
-  if (version >= 1) w.uuid(value.voterDirectoryId)
-  w.int32(value.lastOffsetEpoch)
-  w.int64(value.lastOffset)
-  if (version >= 2) w.bool(value.preVote)
-  w.tags(value.unknownTags)
-}
-
-function readVoteRequestPartitionData(r: codec.Reader, version: number): VoteRequestPartitionData {
-  const value: VoteRequestPartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    replicaEpoch: r.int32('replicaEpoch'),
-    replicaId: r.int32('replicaId'),
-    replicaDirectoryId: version >= 1 ? r.uuid('replicaDirectoryId') : codec.ZERO_UUID,
-    voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
-    lastOffsetEpoch: r.int32('lastOffsetEpoch'),
-    lastOffset: r.int64('lastOffset'),
-    preVote: version >= 2 ? r.bool('preVote') : false,
+  function readTopicData(r: codec.Reader): VoteRequestTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionData(f: codec.Filler, init: VoteRequestPartitionDataInit, version: number): VoteRequestPartitionData {
+    const value: VoteRequestPartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      replicaEpoch: f.int32('replicaEpoch', init.replicaEpoch),
+      replicaId: f.int32('replicaId', init.replicaId),
+      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+      lastOffsetEpoch: f.int32('lastOffsetEpoch', init.lastOffsetEpoch),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      preVote: f.bool('preVote', init.preVote),
+    }
+    if (version <= 1 && value.preVote) f.refuseAbsent('preVote', 'v2+')
+    if (version === 0 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v1+')
+    if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseDropped('voterDirectoryId', 'v1+')
+    return f.finish(init, value, 8, true)
+  }
+
+  function writePartitionData(w: codec.Writer, value: VoteRequestPartitionData): void {
+    const { version } = w
+    w.int32(value.partitionIndex)
+    w.int32(value.replicaEpoch)
+    w.int32(value.replicaId)
+    if (version >= 1) w.uuid(value.replicaDirectoryId)
+    if (version >= 1) w.uuid(value.voterDirectoryId)
+    w.int32(value.lastOffsetEpoch)
+    w.int64(value.lastOffset)
+    if (version >= 2) w.bool(value.preVote)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader, version: number): VoteRequestPartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      replicaEpoch: r.int32('replicaEpoch'),
+      replicaId: r.int32('replicaId'),
+      replicaDirectoryId: version >= 1 ? r.uuid('replicaDirectoryId') : codec.ZERO_UUID,
+      voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
+      lastOffsetEpoch: r.int32('lastOffsetEpoch'),
+      lastOffset: r.int64('lastOffset'),
+      preVote: version >= 2 ? r.bool('preVote') : false,
+    })
+  }
 }
 
 export interface VoteResponse {
@@ -288,117 +282,113 @@ export interface VoteResponseNodeEndpointInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillVoteResponse(f: codec.Filler, init: VoteResponseInit, version: number): VoteResponse {
-  const value: VoteResponse = {
-    errorCode: f.int16('errorCode', init.errorCode),
-    topics: f.structs('topics', init.topics, fillVoteResponseTopicData),
-    nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillVoteResponseNodeEndpoint),
+function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteResponseInit> {
+  return { fill: fillVoteResponse, write: writeVoteResponse, read: readVoteResponse }
+
+  function fillVoteResponse(f: codec.Filler, init: VoteResponseInit, version: number): VoteResponse {
+    const value: VoteResponse = {
+      errorCode: f.int16('errorCode', init.errorCode),
+      topics: f.structs('topics', init.topics, fillTopicData),
+      nodeEndpoints: f.structs('nodeEndpoints', init.nodeEndpoints, fillNodeEndpoint),
+    }
+    if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
+    return f.finish(init, value, 3, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
-  if (version === 0 && value.nodeEndpoints.length > 0) f.refuseAbsent('nodeEndpoints', 'v1+')
-  return f.finish(init, value, 3, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
-}
 
-function writeVoteResponse(w: codec.Writer, value: VoteResponse): void {
-  const { version } = w
-  w.int16(value.errorCode)
-  for (const item of w.items(value.topics)) writeVoteResponseTopicData(w, item)
-  if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeVoteResponseNodeEndpoint(w, item) })
-  w.tags(value.unknownTags)
-}
-
-function readVoteResponse(r: codec.Reader): VoteResponse {
-  const value: VoteResponse = {
-    errorCode: r.errorCode('errorCode'),
-    topics: r.array('topics', readVoteResponseTopicData),
-    nodeEndpoints: [],
+  function writeVoteResponse(w: codec.Writer, value: VoteResponse): void {
+    const { version } = w
+    w.int16(value.errorCode)
+    for (const item of w.items(value.topics)) writeTopicData(w, item)
+    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfVoteResponse)
-  return value
-}
 
-function tagOfVoteResponse(r: codec.Reader, value: VoteResponse, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readVoteResponseNodeEndpoint)
-  else return false
-  return true
-}
-
-function fillVoteResponseTopicData(f: codec.Filler, init: VoteResponseTopicDataInit): VoteResponseTopicData {
-  const value: VoteResponseTopicData = {
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.structs('partitions', init.partitions, fillVoteResponsePartitionData),
+  function readVoteResponse(r: codec.Reader): VoteResponse {
+    return r.end({
+      errorCode: r.errorCode('errorCode'),
+      topics: r.array('topics', readTopicData),
+      nodeEndpoints: [],
+    }, tagOfVoteResponse)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeVoteResponseTopicData(w: codec.Writer, value: VoteResponseTopicData): void {
-  w.string(value.topicName)
-  for (const item of w.items(value.partitions)) writeVoteResponsePartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readVoteResponseTopicData(r: codec.Reader): VoteResponseTopicData {
-  const value: VoteResponseTopicData = {
-    topicName: r.string('topicName'),
-    partitions: r.array('partitions', readVoteResponsePartitionData),
+  function tagOfVoteResponse(r: codec.Reader, value: VoteResponse, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
-}
 
-function fillVoteResponsePartitionData(f: codec.Filler, init: VoteResponsePartitionDataInit): VoteResponsePartitionData {
-  const value: VoteResponsePartitionData = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
-    leaderId: f.int32('leaderId', init.leaderId),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    voteGranted: f.bool('voteGranted', init.voteGranted),
+  function fillTopicData(f: codec.Filler, init: VoteResponseTopicDataInit): VoteResponseTopicData {
+    const value: VoteResponseTopicData = {
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeVoteResponsePartitionData(w: codec.Writer, value: VoteResponsePartitionData): void {
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  w.int32(value.leaderId)
-  w.int32(value.leaderEpoch)
-  w.bool(value.voteGranted)
-  w.tags(value.unknownTags)
-}
-
-function readVoteResponsePartitionData(r: codec.Reader): VoteResponsePartitionData {
-  const value: VoteResponsePartitionData = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
-    leaderId: r.int32('leaderId'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    voteGranted: r.bool('voteGranted'),
+  function writeTopicData(w: codec.Writer, value: VoteResponseTopicData): void {
+    w.string(value.topicName)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillVoteResponseNodeEndpoint(f: codec.Filler, init: VoteResponseNodeEndpointInit): VoteResponseNodeEndpoint {
-  const value: VoteResponseNodeEndpoint = {
-    nodeId: f.int32('nodeId', init.nodeId),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readTopicData(r: codec.Reader): VoteResponseTopicData {
+    return r.end({
+      topicName: r.string('topicName'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeVoteResponseNodeEndpoint(w: codec.Writer, value: VoteResponseNodeEndpoint): void {
-  w.int32(value.nodeId)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readVoteResponseNodeEndpoint(r: codec.Reader): VoteResponseNodeEndpoint {
-  const value: VoteResponseNodeEndpoint = {
-    nodeId: r.int32('nodeId'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillPartitionData(f: codec.Filler, init: VoteResponsePartitionDataInit): VoteResponsePartitionData {
+    const value: VoteResponsePartitionData = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+      leaderId: f.int32('leaderId', init.leaderId),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      voteGranted: f.bool('voteGranted', init.voteGranted),
+    }
+    return f.finish(init, value, 5, true)
   }
-  r.tags(value)
-  return value
+
+  function writePartitionData(w: codec.Writer, value: VoteResponsePartitionData): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.bool(value.voteGranted)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionData(r: codec.Reader): VoteResponsePartitionData {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+      leaderId: r.int32('leaderId'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      voteGranted: r.bool('voteGranted'),
+    })
+  }
+
+  function fillNodeEndpoint(f: codec.Filler, init: VoteResponseNodeEndpointInit): VoteResponseNodeEndpoint {
+    const value: VoteResponseNodeEndpoint = {
+      nodeId: f.int32('nodeId', init.nodeId),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeNodeEndpoint(w: codec.Writer, value: VoteResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
+  }
+
+  function readNodeEndpoint(r: codec.Reader): VoteResponseNodeEndpoint {
+    return r.end({
+      nodeId: r.int32('nodeId'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
 }

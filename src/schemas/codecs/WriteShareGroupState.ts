@@ -17,18 +17,14 @@ export const WriteShareGroupState: codec.Api<
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillWriteShareGroupStateRequest,
-    write: writeWriteShareGroupStateRequest,
-    read: readWriteShareGroupStateRequest,
+    functions: functionsOfWriteShareGroupStateRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'WriteShareGroupStateResponse',
     minVersion: 0,
     maxVersion: 1,
     firstFlexibleVersion: 0,
-    fill: fillWriteShareGroupStateResponse,
-    write: writeWriteShareGroupStateResponse,
-    read: readWriteShareGroupStateResponse,
+    functions: functionsOfWriteShareGroupStateResponse,
   }),
 }
 
@@ -120,116 +116,112 @@ export interface WriteShareGroupStateRequestStateBatchInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillWriteShareGroupStateRequest(f: codec.Filler, init: WriteShareGroupStateRequestInit): WriteShareGroupStateRequest {
-  const value: WriteShareGroupStateRequest = {
-    groupId: f.string('groupId', init.groupId),
-    topics: f.structs('topics', init.topics, fillWriteShareGroupStateRequestWriteStateData),
+function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteShareGroupStateRequest, WriteShareGroupStateRequestInit> {
+  return { fill: fillWriteShareGroupStateRequest, write: writeWriteShareGroupStateRequest, read: readWriteShareGroupStateRequest }
+
+  function fillWriteShareGroupStateRequest(f: codec.Filler, init: WriteShareGroupStateRequestInit): WriteShareGroupStateRequest {
+    const value: WriteShareGroupStateRequest = {
+      groupId: f.string('groupId', init.groupId),
+      topics: f.structs('topics', init.topics, fillWriteStateData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeWriteShareGroupStateRequest(w: codec.Writer, value: WriteShareGroupStateRequest): void {
-  w.string(value.groupId)
-  for (const item of w.items(value.topics)) writeWriteShareGroupStateRequestWriteStateData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateRequest(r: codec.Reader): WriteShareGroupStateRequest {
-  const value: WriteShareGroupStateRequest = {
-    groupId: r.string('groupId'),
-    topics: r.array('topics', readWriteShareGroupStateRequestWriteStateData),
+  function writeWriteShareGroupStateRequest(w: codec.Writer, value: WriteShareGroupStateRequest): void {
+    w.string(value.groupId)
+    for (const item of w.items(value.topics)) writeWriteStateData(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillWriteShareGroupStateRequestWriteStateData(f: codec.Filler, init: WriteShareGroupStateRequestWriteStateDataInit): WriteShareGroupStateRequestWriteStateData {
-  const value: WriteShareGroupStateRequestWriteStateData = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillWriteShareGroupStateRequestPartitionData),
+  function readWriteShareGroupStateRequest(r: codec.Reader): WriteShareGroupStateRequest {
+    return r.end({
+      groupId: r.string('groupId'),
+      topics: r.array('topics', readWriteStateData),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeWriteShareGroupStateRequestWriteStateData(w: codec.Writer, value: WriteShareGroupStateRequestWriteStateData): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeWriteShareGroupStateRequestPartitionData(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateRequestWriteStateData(r: codec.Reader): WriteShareGroupStateRequestWriteStateData {
-  const value: WriteShareGroupStateRequestWriteStateData = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readWriteShareGroupStateRequestPartitionData),
+  function fillWriteStateData(f: codec.Filler, init: WriteShareGroupStateRequestWriteStateDataInit): WriteShareGroupStateRequestWriteStateData {
+    const value: WriteShareGroupStateRequestWriteStateData = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionData),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillWriteShareGroupStateRequestPartitionData(f: codec.Filler, init: WriteShareGroupStateRequestPartitionDataInit, version: number): WriteShareGroupStateRequestPartitionData {
-  const value: WriteShareGroupStateRequestPartitionData = {
-    partition: f.int32('partition', init.partition),
-    stateEpoch: f.int32('stateEpoch', init.stateEpoch),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
-    deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
-    stateBatches: f.structs('stateBatches', init.stateBatches, fillWriteShareGroupStateRequestStateBatch),
+  function writeWriteStateData(w: codec.Writer, value: WriteShareGroupStateRequestWriteStateData): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionData(w, item)
+    w.end(value.unknownTags)
   }
-  if (version === 0 && value.deliveryCompleteCount !== -1) f.refuseDropped('deliveryCompleteCount', 'v1+')
-  return f.finish(init, value, 6, true)
-}
 
-function writeWriteShareGroupStateRequestPartitionData(w: codec.Writer, value: WriteShareGroupStateRequestPartitionData): void {
-  const { version } = w
-  w.int32(value.partition)
-  w.int32(value.stateEpoch)
-  w.int32(value.leaderEpoch)
-  w.int64(value.startOffset)
-  if (version >= 1) w.int32(value.deliveryCompleteCount)
-  for (const item of w.items(value.stateBatches)) writeWriteShareGroupStateRequestStateBatch(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateRequestPartitionData(r: codec.Reader, version: number): WriteShareGroupStateRequestPartitionData {
-  const value: WriteShareGroupStateRequestPartitionData = {
-    partition: r.int32('partition'),
-    stateEpoch: r.int32('stateEpoch'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    startOffset: r.int64('startOffset'),
-    deliveryCompleteCount: version >= 1 ? r.int32('deliveryCompleteCount') : -1,
-    stateBatches: r.array('stateBatches', readWriteShareGroupStateRequestStateBatch),
+  function readWriteStateData(r: codec.Reader): WriteShareGroupStateRequestWriteStateData {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionData),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillWriteShareGroupStateRequestStateBatch(f: codec.Filler, init: WriteShareGroupStateRequestStateBatchInit): WriteShareGroupStateRequestStateBatch {
-  const value: WriteShareGroupStateRequestStateBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    deliveryState: f.int8('deliveryState', init.deliveryState),
-    deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+  function fillPartitionData(f: codec.Filler, init: WriteShareGroupStateRequestPartitionDataInit, version: number): WriteShareGroupStateRequestPartitionData {
+    const value: WriteShareGroupStateRequestPartitionData = {
+      partition: f.int32('partition', init.partition),
+      stateEpoch: f.int32('stateEpoch', init.stateEpoch),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+      deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
+      stateBatches: f.structs('stateBatches', init.stateBatches, fillStateBatch),
+    }
+    if (version === 0 && value.deliveryCompleteCount !== -1) f.refuseDropped('deliveryCompleteCount', 'v1+')
+    return f.finish(init, value, 6, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeWriteShareGroupStateRequestStateBatch(w: codec.Writer, value: WriteShareGroupStateRequestStateBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  w.int8(value.deliveryState)
-  w.int16(value.deliveryCount)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateRequestStateBatch(r: codec.Reader): WriteShareGroupStateRequestStateBatch {
-  const value: WriteShareGroupStateRequestStateBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    deliveryState: r.int8('deliveryState'),
-    deliveryCount: r.int16('deliveryCount'),
+  function writePartitionData(w: codec.Writer, value: WriteShareGroupStateRequestPartitionData): void {
+    const { version } = w
+    w.int32(value.partition)
+    w.int32(value.stateEpoch)
+    w.int32(value.leaderEpoch)
+    w.int64(value.startOffset)
+    if (version >= 1) w.int32(value.deliveryCompleteCount)
+    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readPartitionData(r: codec.Reader, version: number): WriteShareGroupStateRequestPartitionData {
+    return r.end({
+      partition: r.int32('partition'),
+      stateEpoch: r.int32('stateEpoch'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      startOffset: r.int64('startOffset'),
+      deliveryCompleteCount: version >= 1 ? r.int32('deliveryCompleteCount') : -1,
+      stateBatches: r.array('stateBatches', readStateBatch),
+    })
+  }
+
+  function fillStateBatch(f: codec.Filler, init: WriteShareGroupStateRequestStateBatchInit): WriteShareGroupStateRequestStateBatch {
+    const value: WriteShareGroupStateRequestStateBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      deliveryState: f.int8('deliveryState', init.deliveryState),
+      deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeStateBatch(w: codec.Writer, value: WriteShareGroupStateRequestStateBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    w.int8(value.deliveryState)
+    w.int16(value.deliveryCount)
+    w.end(value.unknownTags)
+  }
+
+  function readStateBatch(r: codec.Reader): WriteShareGroupStateRequestStateBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      deliveryState: r.int8('deliveryState'),
+      deliveryCount: r.int16('deliveryCount'),
+    })
+  }
 }
 
 export interface WriteShareGroupStateResponse {
@@ -280,71 +272,69 @@ export interface WriteShareGroupStateResponsePartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillWriteShareGroupStateResponse(f: codec.Filler, init: WriteShareGroupStateResponseInit): WriteShareGroupStateResponse {
-  const value: WriteShareGroupStateResponse = {
-    results: f.structs('results', init.results, fillWriteShareGroupStateResponseWriteStateResult),
+function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<WriteShareGroupStateResponse, WriteShareGroupStateResponseInit> {
+  return { fill: fillWriteShareGroupStateResponse, write: writeWriteShareGroupStateResponse, read: readWriteShareGroupStateResponse }
+
+  function fillWriteShareGroupStateResponse(f: codec.Filler, init: WriteShareGroupStateResponseInit): WriteShareGroupStateResponse {
+    const value: WriteShareGroupStateResponse = {
+      results: f.structs('results', init.results, fillWriteStateResult),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeWriteShareGroupStateResponse(w: codec.Writer, value: WriteShareGroupStateResponse): void {
-  for (const item of w.items(value.results)) writeWriteShareGroupStateResponseWriteStateResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateResponse(r: codec.Reader): WriteShareGroupStateResponse {
-  const value: WriteShareGroupStateResponse = {
-    results: r.array('results', readWriteShareGroupStateResponseWriteStateResult),
+  function writeWriteShareGroupStateResponse(w: codec.Writer, value: WriteShareGroupStateResponse): void {
+    for (const item of w.items(value.results)) writeWriteStateResult(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillWriteShareGroupStateResponseWriteStateResult(f: codec.Filler, init: WriteShareGroupStateResponseWriteStateResultInit): WriteShareGroupStateResponseWriteStateResult {
-  const value: WriteShareGroupStateResponseWriteStateResult = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.structs('partitions', init.partitions, fillWriteShareGroupStateResponsePartitionResult),
+  function readWriteShareGroupStateResponse(r: codec.Reader): WriteShareGroupStateResponse {
+    return r.end({
+      results: r.array('results', readWriteStateResult),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeWriteShareGroupStateResponseWriteStateResult(w: codec.Writer, value: WriteShareGroupStateResponseWriteStateResult): void {
-  w.uuid(value.topicId)
-  for (const item of w.items(value.partitions)) writeWriteShareGroupStateResponsePartitionResult(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateResponseWriteStateResult(r: codec.Reader): WriteShareGroupStateResponseWriteStateResult {
-  const value: WriteShareGroupStateResponseWriteStateResult = {
-    topicId: r.uuid('topicId'),
-    partitions: r.array('partitions', readWriteShareGroupStateResponsePartitionResult),
+  function fillWriteStateResult(f: codec.Filler, init: WriteShareGroupStateResponseWriteStateResultInit): WriteShareGroupStateResponseWriteStateResult {
+    const value: WriteShareGroupStateResponseWriteStateResult = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.structs('partitions', init.partitions, fillPartitionResult),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillWriteShareGroupStateResponsePartitionResult(f: codec.Filler, init: WriteShareGroupStateResponsePartitionResultInit): WriteShareGroupStateResponsePartitionResult {
-  const value: WriteShareGroupStateResponsePartitionResult = {
-    partition: f.int32('partition', init.partition),
-    errorCode: f.int16('errorCode', init.errorCode),
-    errorMessage: f.isNullOrUnset(init.errorMessage) ? null : f.string('errorMessage', init.errorMessage),
+  function writeWriteStateResult(w: codec.Writer, value: WriteShareGroupStateResponseWriteStateResult): void {
+    w.uuid(value.topicId)
+    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeWriteShareGroupStateResponsePartitionResult(w: codec.Writer, value: WriteShareGroupStateResponsePartitionResult): void {
-  w.int32(value.partition)
-  w.int16(value.errorCode)
-  w.string(value.errorMessage)
-  w.tags(value.unknownTags)
-}
-
-function readWriteShareGroupStateResponsePartitionResult(r: codec.Reader): WriteShareGroupStateResponsePartitionResult {
-  const value: WriteShareGroupStateResponsePartitionResult = {
-    partition: r.int32('partition'),
-    errorCode: r.errorCode('errorCode'),
-    errorMessage: r.takeNullString('errorMessage') ? null : r.string('errorMessage'),
+  function readWriteStateResult(r: codec.Reader): WriteShareGroupStateResponseWriteStateResult {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.array('partitions', readPartitionResult),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionResult(f: codec.Filler, init: WriteShareGroupStateResponsePartitionResultInit): WriteShareGroupStateResponsePartitionResult {
+    const value: WriteShareGroupStateResponsePartitionResult = {
+      partition: f.int32('partition', init.partition),
+      errorCode: f.int16('errorCode', init.errorCode),
+      errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writePartitionResult(w: codec.Writer, value: WriteShareGroupStateResponsePartitionResult): void {
+    w.int32(value.partition)
+    w.int16(value.errorCode)
+    w.string(value.errorMessage)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionResult(r: codec.Reader): WriteShareGroupStateResponsePartitionResult {
+    return r.end({
+      partition: r.int32('partition'),
+      errorCode: r.errorCode('errorCode'),
+      errorMessage: r.nullableString('errorMessage'),
+    })
+  }
 }

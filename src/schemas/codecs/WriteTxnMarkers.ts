@@ -17,18 +17,14 @@ export const WriteTxnMarkers: codec.Api<
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 1,
-    fill: fillWriteTxnMarkersRequest,
-    write: writeWriteTxnMarkersRequest,
-    read: readWriteTxnMarkersRequest,
+    functions: functionsOfWriteTxnMarkersRequest,
   }),
   response: /* @__PURE__ */ codec.defineCodec({
     name: 'WriteTxnMarkersResponse',
     minVersion: 0,
     maxVersion: 2,
     firstFlexibleVersion: 1,
-    fill: fillWriteTxnMarkersResponse,
-    write: writeWriteTxnMarkersResponse,
-    read: readWriteTxnMarkersResponse,
+    functions: functionsOfWriteTxnMarkersResponse,
   }),
 }
 
@@ -92,86 +88,82 @@ export interface WriteTxnMarkersRequestWritableTxnMarkerTopicInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillWriteTxnMarkersRequest(f: codec.Filler, init: WriteTxnMarkersRequestInit, version: number): WriteTxnMarkersRequest {
-  const value: WriteTxnMarkersRequest = {
-    markers: f.structs('markers', init.markers, fillWriteTxnMarkersRequestWritableTxnMarker),
+function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMarkersRequest, WriteTxnMarkersRequestInit> {
+  return { fill: fillWriteTxnMarkersRequest, write: writeWriteTxnMarkersRequest, read: readWriteTxnMarkersRequest }
+
+  function fillWriteTxnMarkersRequest(f: codec.Filler, init: WriteTxnMarkersRequestInit, version: number): WriteTxnMarkersRequest {
+    const value: WriteTxnMarkersRequest = {
+      markers: f.structs('markers', init.markers, fillWritableTxnMarker),
+    }
+    return f.finish(init, value, 1, version >= 1)
   }
-  return f.finish(init, value, 1, version >= 1)
-}
 
-function writeWriteTxnMarkersRequest(w: codec.Writer, value: WriteTxnMarkersRequest): void {
-  const { version } = w
-  for (const item of w.items(value.markers)) writeWriteTxnMarkersRequestWritableTxnMarker(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersRequest(r: codec.Reader, version: number): WriteTxnMarkersRequest {
-  const value: WriteTxnMarkersRequest = {
-    markers: r.array('markers', readWriteTxnMarkersRequestWritableTxnMarker),
+  function writeWriteTxnMarkersRequest(w: codec.Writer, value: WriteTxnMarkersRequest): void {
+    for (const item of w.items(value.markers)) writeWritableTxnMarker(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillWriteTxnMarkersRequestWritableTxnMarker(f: codec.Filler, init: WriteTxnMarkersRequestWritableTxnMarkerInit, version: number): WriteTxnMarkersRequestWritableTxnMarker {
-  const value: WriteTxnMarkersRequestWritableTxnMarker = {
-    producerId: f.int64('producerId', init.producerId),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    transactionResult: f.bool('transactionResult', init.transactionResult),
-    topics: f.structs('topics', init.topics, fillWriteTxnMarkersRequestWritableTxnMarkerTopic),
-    coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
-    transactionVersion: f.int8('transactionVersion', init.transactionVersion),
+  function readWriteTxnMarkersRequest(r: codec.Reader): WriteTxnMarkersRequest {
+    return r.end({
+      markers: r.array('markers', readWritableTxnMarker),
+    })
   }
-  if (version <= 1 && value.transactionVersion !== 0) f.refuseDropped('transactionVersion', 'v2+')
-  return f.finish(init, value, 6, version >= 1)
-}
 
-function writeWriteTxnMarkersRequestWritableTxnMarker(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarker): void {
-  const { version } = w
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  w.bool(value.transactionResult)
-  for (const item of w.items(value.topics)) writeWriteTxnMarkersRequestWritableTxnMarkerTopic(w, item)
-  w.int32(value.coordinatorEpoch)
-  if (version >= 2) w.int8(value.transactionVersion)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersRequestWritableTxnMarker(r: codec.Reader, version: number): WriteTxnMarkersRequestWritableTxnMarker {
-  const value: WriteTxnMarkersRequestWritableTxnMarker = {
-    producerId: r.int64('producerId'),
-    producerEpoch: r.int16('producerEpoch'),
-    transactionResult: r.bool('transactionResult'),
-    topics: r.array('topics', readWriteTxnMarkersRequestWritableTxnMarkerTopic),
-    coordinatorEpoch: r.int32('coordinatorEpoch'),
-    transactionVersion: version >= 2 ? r.int8('transactionVersion') : 0,
+  function fillWritableTxnMarker(f: codec.Filler, init: WriteTxnMarkersRequestWritableTxnMarkerInit, version: number): WriteTxnMarkersRequestWritableTxnMarker {
+    const value: WriteTxnMarkersRequestWritableTxnMarker = {
+      producerId: f.int64('producerId', init.producerId),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      transactionResult: f.bool('transactionResult', init.transactionResult),
+      topics: f.structs('topics', init.topics, fillWritableTxnMarkerTopic),
+      coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
+      transactionVersion: f.int8('transactionVersion', init.transactionVersion),
+    }
+    if (version <= 1 && value.transactionVersion !== 0) f.refuseDropped('transactionVersion', 'v2+')
+    return f.finish(init, value, 6, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillWriteTxnMarkersRequestWritableTxnMarkerTopic(f: codec.Filler, init: WriteTxnMarkersRequestWritableTxnMarkerTopicInit, version: number): WriteTxnMarkersRequestWritableTxnMarkerTopic {
-  const value: WriteTxnMarkersRequestWritableTxnMarkerTopic = {
-    name: f.string('name', init.name),
-    partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+  function writeWritableTxnMarker(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarker): void {
+    const { version } = w
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    w.bool(value.transactionResult)
+    for (const item of w.items(value.topics)) writeWritableTxnMarkerTopic(w, item)
+    w.int32(value.coordinatorEpoch)
+    if (version >= 2) w.int8(value.transactionVersion)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeWriteTxnMarkersRequestWritableTxnMarkerTopic(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarkerTopic): void {
-  const { version } = w
-  w.string(value.name)
-  w.int32Array(value.partitionIndexes)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersRequestWritableTxnMarkerTopic(r: codec.Reader, version: number): WriteTxnMarkersRequestWritableTxnMarkerTopic {
-  const value: WriteTxnMarkersRequestWritableTxnMarkerTopic = {
-    name: r.string('name'),
-    partitionIndexes: r.int32Array('partitionIndexes'),
+  function readWritableTxnMarker(r: codec.Reader, version: number): WriteTxnMarkersRequestWritableTxnMarker {
+    return r.end({
+      producerId: r.int64('producerId'),
+      producerEpoch: r.int16('producerEpoch'),
+      transactionResult: r.bool('transactionResult'),
+      topics: r.array('topics', readWritableTxnMarkerTopic),
+      coordinatorEpoch: r.int32('coordinatorEpoch'),
+      transactionVersion: version >= 2 ? r.int8('transactionVersion') : 0,
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function fillWritableTxnMarkerTopic(f: codec.Filler, init: WriteTxnMarkersRequestWritableTxnMarkerTopicInit, version: number): WriteTxnMarkersRequestWritableTxnMarkerTopic {
+    const value: WriteTxnMarkersRequestWritableTxnMarkerTopic = {
+      name: f.string('name', init.name),
+      partitionIndexes: f.array('partitionIndexes', init.partitionIndexes, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 1)
+  }
+
+  function writeWritableTxnMarkerTopic(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarkerTopic): void {
+    w.string(value.name)
+    w.int32Array(value.partitionIndexes)
+    w.end(value.unknownTags)
+  }
+
+  function readWritableTxnMarkerTopic(r: codec.Reader): WriteTxnMarkersRequestWritableTxnMarkerTopic {
+    return r.end({
+      name: r.string('name'),
+      partitionIndexes: r.int32Array('partitionIndexes'),
+    })
+  }
 }
 
 export interface WriteTxnMarkersResponse {
@@ -234,95 +226,87 @@ export interface WriteTxnMarkersResponseWritableTxnMarkerPartitionResultInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillWriteTxnMarkersResponse(f: codec.Filler, init: WriteTxnMarkersResponseInit, version: number): WriteTxnMarkersResponse {
-  const value: WriteTxnMarkersResponse = {
-    markers: f.structs('markers', init.markers, fillWriteTxnMarkersResponseWritableTxnMarkerResult),
+function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMarkersResponse, WriteTxnMarkersResponseInit> {
+  return { fill: fillWriteTxnMarkersResponse, write: writeWriteTxnMarkersResponse, read: readWriteTxnMarkersResponse }
+
+  function fillWriteTxnMarkersResponse(f: codec.Filler, init: WriteTxnMarkersResponseInit, version: number): WriteTxnMarkersResponse {
+    const value: WriteTxnMarkersResponse = {
+      markers: f.structs('markers', init.markers, fillWritableTxnMarkerResult),
+    }
+    return f.finish(init, value, 1, version >= 1)
   }
-  return f.finish(init, value, 1, version >= 1)
-}
 
-function writeWriteTxnMarkersResponse(w: codec.Writer, value: WriteTxnMarkersResponse): void {
-  const { version } = w
-  for (const item of w.items(value.markers)) writeWriteTxnMarkersResponseWritableTxnMarkerResult(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersResponse(r: codec.Reader, version: number): WriteTxnMarkersResponse {
-  const value: WriteTxnMarkersResponse = {
-    markers: r.array('markers', readWriteTxnMarkersResponseWritableTxnMarkerResult),
+  function writeWriteTxnMarkersResponse(w: codec.Writer, value: WriteTxnMarkersResponse): void {
+    for (const item of w.items(value.markers)) writeWritableTxnMarkerResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillWriteTxnMarkersResponseWritableTxnMarkerResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerResult = {
-    producerId: f.int64('producerId', init.producerId),
-    topics: f.structs('topics', init.topics, fillWriteTxnMarkersResponseWritableTxnMarkerTopicResult),
+  function readWriteTxnMarkersResponse(r: codec.Reader): WriteTxnMarkersResponse {
+    return r.end({
+      markers: r.array('markers', readWritableTxnMarkerResult),
+    })
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeWriteTxnMarkersResponseWritableTxnMarkerResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerResult): void {
-  const { version } = w
-  w.int64(value.producerId)
-  for (const item of w.items(value.topics)) writeWriteTxnMarkersResponseWritableTxnMarkerTopicResult(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersResponseWritableTxnMarkerResult(r: codec.Reader, version: number): WriteTxnMarkersResponseWritableTxnMarkerResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerResult = {
-    producerId: r.int64('producerId'),
-    topics: r.array('topics', readWriteTxnMarkersResponseWritableTxnMarkerTopicResult),
+  function fillWritableTxnMarkerResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerResult {
+    const value: WriteTxnMarkersResponseWritableTxnMarkerResult = {
+      producerId: f.int64('producerId', init.producerId),
+      topics: f.structs('topics', init.topics, fillWritableTxnMarkerTopicResult),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillWriteTxnMarkersResponseWritableTxnMarkerTopicResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerTopicResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerTopicResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult = {
-    name: f.string('name', init.name),
-    partitions: f.structs('partitions', init.partitions, fillWriteTxnMarkersResponseWritableTxnMarkerPartitionResult),
+  function writeWritableTxnMarkerResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerResult): void {
+    w.int64(value.producerId)
+    for (const item of w.items(value.topics)) writeWritableTxnMarkerTopicResult(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeWriteTxnMarkersResponseWritableTxnMarkerTopicResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): void {
-  const { version } = w
-  w.string(value.name)
-  for (const item of w.items(value.partitions)) writeWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(w, item)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersResponseWritableTxnMarkerTopicResult(r: codec.Reader, version: number): WriteTxnMarkersResponseWritableTxnMarkerTopicResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult = {
-    name: r.string('name'),
-    partitions: r.array('partitions', readWriteTxnMarkersResponseWritableTxnMarkerPartitionResult),
+  function readWritableTxnMarkerResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerResult {
+    return r.end({
+      producerId: r.int64('producerId'),
+      topics: r.array('topics', readWritableTxnMarkerTopicResult),
+    })
   }
-  if (version >= 1) r.tags(value)
-  return value
-}
 
-function fillWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerPartitionResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult = {
-    partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-    errorCode: f.int16('errorCode', init.errorCode),
+  function fillWritableTxnMarkerTopicResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerTopicResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerTopicResult {
+    const value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult = {
+      name: f.string('name', init.name),
+      partitions: f.structs('partitions', init.partitions, fillWritableTxnMarkerPartitionResult),
+    }
+    return f.finish(init, value, 2, version >= 1)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult): void {
-  const { version } = w
-  w.int32(value.partitionIndex)
-  w.int16(value.errorCode)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readWriteTxnMarkersResponseWritableTxnMarkerPartitionResult(r: codec.Reader, version: number): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
-  const value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult = {
-    partitionIndex: r.int32('partitionIndex'),
-    errorCode: r.errorCode('errorCode'),
+  function writeWritableTxnMarkerTopicResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): void {
+    w.string(value.name)
+    for (const item of w.items(value.partitions)) writeWritableTxnMarkerPartitionResult(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function readWritableTxnMarkerTopicResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerTopicResult {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.array('partitions', readWritableTxnMarkerPartitionResult),
+    })
+  }
+
+  function fillWritableTxnMarkerPartitionResult(f: codec.Filler, init: WriteTxnMarkersResponseWritableTxnMarkerPartitionResultInit, version: number): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
+    const value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult = {
+      partitionIndex: f.int32('partitionIndex', init.partitionIndex),
+      errorCode: f.int16('errorCode', init.errorCode),
+    }
+    return f.finish(init, value, 2, version >= 1)
+  }
+
+  function writeWritableTxnMarkerPartitionResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult): void {
+    w.int32(value.partitionIndex)
+    w.int16(value.errorCode)
+    w.end(value.unknownTags)
+  }
+
+  function readWritableTxnMarkerPartitionResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {
+    return r.end({
+      partitionIndex: r.int32('partitionIndex'),
+      errorCode: r.errorCode('errorCode'),
+    })
+  }
 }

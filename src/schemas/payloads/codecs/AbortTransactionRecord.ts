@@ -7,9 +7,7 @@ export const AbortTransactionRecord: codec.MessageCodec<AbortTransactionRecord, 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillAbortTransactionRecord,
-  write: writeAbortTransactionRecord,
-  read: readAbortTransactionRecord,
+  functions: functionsOfAbortTransactionRecord,
 })
 
 export interface AbortTransactionRecord {
@@ -24,28 +22,30 @@ export interface AbortTransactionRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAbortTransactionRecord(f: codec.Filler, init: AbortTransactionRecordInit): AbortTransactionRecord {
-  const value: AbortTransactionRecord = {
-    reason: f.isNullOrUnset(init.reason) ? null : f.string('reason', init.reason),
+function functionsOfAbortTransactionRecord(): codec.MessageFunctions<AbortTransactionRecord, AbortTransactionRecordInit> {
+  return { fill: fillAbortTransactionRecord, write: writeAbortTransactionRecord, read: readAbortTransactionRecord }
+
+  function fillAbortTransactionRecord(f: codec.Filler, init: AbortTransactionRecordInit): AbortTransactionRecord {
+    const value: AbortTransactionRecord = {
+      reason: f.nullableString('reason', init.reason, null),
+    }
+    return f.finish(init, value, 1, true, init.unknownTags && { 0: 'reason' })
   }
-  return f.finish(init, value, 1, true, init.unknownTags && { 0: 'reason' })
-}
 
-function writeAbortTransactionRecord(w: codec.Writer, value: AbortTransactionRecord): void {
-  if (value.reason !== null) w.tag(0, value.reason, (w, data) => { w.string(data) })
-  w.tags(value.unknownTags)
-}
-
-function readAbortTransactionRecord(r: codec.Reader): AbortTransactionRecord {
-  const value: AbortTransactionRecord = {
-    reason: null,
+  function writeAbortTransactionRecord(w: codec.Writer, value: AbortTransactionRecord): void {
+    if (value.reason !== null) w.tag(0, value.reason, (w, data) => { w.string(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfAbortTransactionRecord)
-  return value
-}
 
-function tagOfAbortTransactionRecord(r: codec.Reader, value: AbortTransactionRecord, tag: number): boolean {
-  if (tag === 0) value.reason = r.takeNullString('reason') ? null : r.string('reason')
-  else return false
-  return true
+  function readAbortTransactionRecord(r: codec.Reader): AbortTransactionRecord {
+    return r.end({
+      reason: null,
+    }, tagOfAbortTransactionRecord)
+  }
+
+  function tagOfAbortTransactionRecord(r: codec.Reader, value: AbortTransactionRecord, tag: number): boolean {
+    if (tag === 0) value.reason = r.nullableString('reason')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const AccessControlEntryRecord: codec.MessageCodec<AccessControlEntryReco
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillAccessControlEntryRecord,
-  write: writeAccessControlEntryRecord,
-  read: readAccessControlEntryRecord,
+  functions: functionsOfAccessControlEntryRecord,
 })
 
 export interface AccessControlEntryRecord {
@@ -52,43 +50,45 @@ export interface AccessControlEntryRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillAccessControlEntryRecord(f: codec.Filler, init: AccessControlEntryRecordInit): AccessControlEntryRecord {
-  const value: AccessControlEntryRecord = {
-    id: f.uuid('id', init.id),
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    patternType: f.int8('patternType', init.patternType),
-    principal: f.string('principal', init.principal),
-    host: f.string('host', init.host),
-    operation: f.int8('operation', init.operation),
-    permissionType: f.int8('permissionType', init.permissionType),
-  }
-  return f.finish(init, value, 8, true)
-}
+function functionsOfAccessControlEntryRecord(): codec.MessageFunctions<AccessControlEntryRecord, AccessControlEntryRecordInit> {
+  return { fill: fillAccessControlEntryRecord, write: writeAccessControlEntryRecord, read: readAccessControlEntryRecord }
 
-function writeAccessControlEntryRecord(w: codec.Writer, value: AccessControlEntryRecord): void {
-  w.uuid(value.id)
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  w.int8(value.patternType)
-  w.string(value.principal)
-  w.string(value.host)
-  w.int8(value.operation)
-  w.int8(value.permissionType)
-  w.tags(value.unknownTags)
-}
-
-function readAccessControlEntryRecord(r: codec.Reader): AccessControlEntryRecord {
-  const value: AccessControlEntryRecord = {
-    id: r.uuid('id'),
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    patternType: r.int8('patternType'),
-    principal: r.string('principal'),
-    host: r.string('host'),
-    operation: r.int8('operation'),
-    permissionType: r.int8('permissionType'),
+  function fillAccessControlEntryRecord(f: codec.Filler, init: AccessControlEntryRecordInit): AccessControlEntryRecord {
+    const value: AccessControlEntryRecord = {
+      id: f.uuid('id', init.id),
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      patternType: f.int8('patternType', init.patternType),
+      principal: f.string('principal', init.principal),
+      host: f.string('host', init.host),
+      operation: f.int8('operation', init.operation),
+      permissionType: f.int8('permissionType', init.permissionType),
+    }
+    return f.finish(init, value, 8, true)
   }
-  r.tags(value)
-  return value
+
+  function writeAccessControlEntryRecord(w: codec.Writer, value: AccessControlEntryRecord): void {
+    w.uuid(value.id)
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    w.int8(value.patternType)
+    w.string(value.principal)
+    w.string(value.host)
+    w.int8(value.operation)
+    w.int8(value.permissionType)
+    w.end(value.unknownTags)
+  }
+
+  function readAccessControlEntryRecord(r: codec.Reader): AccessControlEntryRecord {
+    return r.end({
+      id: r.uuid('id'),
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      patternType: r.int8('patternType'),
+      principal: r.string('principal'),
+      host: r.string('host'),
+      operation: r.int8('operation'),
+      permissionType: r.int8('permissionType'),
+    })
+  }
 }

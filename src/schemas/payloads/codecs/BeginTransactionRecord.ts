@@ -7,9 +7,7 @@ export const BeginTransactionRecord: codec.MessageCodec<BeginTransactionRecord, 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillBeginTransactionRecord,
-  write: writeBeginTransactionRecord,
-  read: readBeginTransactionRecord,
+  functions: functionsOfBeginTransactionRecord,
 })
 
 export interface BeginTransactionRecord {
@@ -24,28 +22,30 @@ export interface BeginTransactionRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBeginTransactionRecord(f: codec.Filler, init: BeginTransactionRecordInit): BeginTransactionRecord {
-  const value: BeginTransactionRecord = {
-    name: f.isNullOrUnset(init.name) ? null : f.string('name', init.name),
+function functionsOfBeginTransactionRecord(): codec.MessageFunctions<BeginTransactionRecord, BeginTransactionRecordInit> {
+  return { fill: fillBeginTransactionRecord, write: writeBeginTransactionRecord, read: readBeginTransactionRecord }
+
+  function fillBeginTransactionRecord(f: codec.Filler, init: BeginTransactionRecordInit): BeginTransactionRecord {
+    const value: BeginTransactionRecord = {
+      name: f.nullableString('name', init.name, null),
+    }
+    return f.finish(init, value, 1, true, init.unknownTags && { 0: 'name' })
   }
-  return f.finish(init, value, 1, true, init.unknownTags && { 0: 'name' })
-}
 
-function writeBeginTransactionRecord(w: codec.Writer, value: BeginTransactionRecord): void {
-  if (value.name !== null) w.tag(0, value.name, (w, data) => { w.string(data) })
-  w.tags(value.unknownTags)
-}
-
-function readBeginTransactionRecord(r: codec.Reader): BeginTransactionRecord {
-  const value: BeginTransactionRecord = {
-    name: null,
+  function writeBeginTransactionRecord(w: codec.Writer, value: BeginTransactionRecord): void {
+    if (value.name !== null) w.tag(0, value.name, (w, data) => { w.string(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfBeginTransactionRecord)
-  return value
-}
 
-function tagOfBeginTransactionRecord(r: codec.Reader, value: BeginTransactionRecord, tag: number): boolean {
-  if (tag === 0) value.name = r.takeNullString('name') ? null : r.string('name')
-  else return false
-  return true
+  function readBeginTransactionRecord(r: codec.Reader): BeginTransactionRecord {
+    return r.end({
+      name: null,
+    }, tagOfBeginTransactionRecord)
+  }
+
+  function tagOfBeginTransactionRecord(r: codec.Reader, value: BeginTransactionRecord, tag: number): boolean {
+    if (tag === 0) value.name = r.nullableString('name')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const BrokerRegistrationChangeRecord: codec.MessageCodec<BrokerRegistrati
   minVersion: 0,
   maxVersion: 3,
   firstFlexibleVersion: 0,
-  fill: fillBrokerRegistrationChangeRecord,
-  write: writeBrokerRegistrationChangeRecord,
-  read: readBrokerRegistrationChangeRecord,
+  functions: functionsOfBrokerRegistrationChangeRecord,
 })
 
 export interface BrokerRegistrationChangeRecord {
@@ -44,50 +42,52 @@ export interface BrokerRegistrationChangeRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillBrokerRegistrationChangeRecord(f: codec.Filler, init: BrokerRegistrationChangeRecordInit, version: number): BrokerRegistrationChangeRecord {
-  const value: BrokerRegistrationChangeRecord = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
-    fenced: f.int8('fenced', init.fenced),
-    inControlledShutdown: f.int8('inControlledShutdown', init.inControlledShutdown),
-    logDirs: f.array('logDirs', init.logDirs, 'uuid'),
-    cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+function functionsOfBrokerRegistrationChangeRecord(): codec.MessageFunctions<BrokerRegistrationChangeRecord, BrokerRegistrationChangeRecordInit> {
+  return { fill: fillBrokerRegistrationChangeRecord, write: writeBrokerRegistrationChangeRecord, read: readBrokerRegistrationChangeRecord }
+
+  function fillBrokerRegistrationChangeRecord(f: codec.Filler, init: BrokerRegistrationChangeRecordInit, version: number): BrokerRegistrationChangeRecord {
+    const value: BrokerRegistrationChangeRecord = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
+      fenced: f.int8('fenced', init.fenced),
+      inControlledShutdown: f.int8('inControlledShutdown', init.inControlledShutdown),
+      logDirs: f.array('logDirs', init.logDirs, 'uuid'),
+      cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+    }
+    if (version === 0 && value.inControlledShutdown !== 0) f.refuseAbsent('inControlledShutdown', 'v1+')
+    if (version <= 1 && value.logDirs.length > 0) f.refuseAbsent('logDirs', 'v2+')
+    if (version <= 2 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v3+')
+    return f.finish(init, value, 6, true, init.unknownTags && { 0: 'fenced', 1: version >= 1 && 'inControlledShutdown', 2: version >= 2 && 'logDirs', 3: version >= 3 && 'cordonedLogDirs' })
   }
-  if (version === 0 && value.inControlledShutdown !== 0) f.refuseAbsent('inControlledShutdown', 'v1+')
-  if (version <= 1 && value.logDirs.length > 0) f.refuseAbsent('logDirs', 'v2+')
-  if (version <= 2 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v3+')
-  return f.finish(init, value, 6, true, init.unknownTags && { 0: 'fenced', 1: version >= 1 && 'inControlledShutdown', 2: version >= 2 && 'logDirs', 3: version >= 3 && 'cordonedLogDirs' })
-}
 
-function writeBrokerRegistrationChangeRecord(w: codec.Writer, value: BrokerRegistrationChangeRecord): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  if (value.fenced !== 0) w.tag(0, value.fenced, (w, data) => { w.int8(data) })
-  if (version >= 1 && value.inControlledShutdown !== 0) w.tag(1, value.inControlledShutdown, (w, data) => { w.int8(data) })
-  if (version >= 2 && value.logDirs.length > 0) w.tag(2, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  if (version >= 3 && value.cordonedLogDirs !== null) w.tag(3, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  w.tags(value.unknownTags)
-}
-
-function readBrokerRegistrationChangeRecord(r: codec.Reader): BrokerRegistrationChangeRecord {
-  const value: BrokerRegistrationChangeRecord = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    fenced: 0,
-    inControlledShutdown: 0,
-    logDirs: [],
-    cordonedLogDirs: null,
+  function writeBrokerRegistrationChangeRecord(w: codec.Writer, value: BrokerRegistrationChangeRecord): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    if (value.fenced !== 0) w.tag(0, value.fenced, (w, data) => { w.int8(data) })
+    if (version >= 1 && value.inControlledShutdown !== 0) w.tag(1, value.inControlledShutdown, (w, data) => { w.int8(data) })
+    if (version >= 2 && value.logDirs.length > 0) w.tag(2, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    if (version >= 3 && value.cordonedLogDirs !== null) w.tag(3, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfBrokerRegistrationChangeRecord)
-  return value
-}
 
-function tagOfBrokerRegistrationChangeRecord(r: codec.Reader, value: BrokerRegistrationChangeRecord, tag: number, version: number): boolean {
-  if (tag === 0) value.fenced = r.int8('fenced')
-  else if (tag === 1 && version >= 1) value.inControlledShutdown = r.int8('inControlledShutdown')
-  else if (tag === 2 && version >= 2) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
-  else if (tag === 3 && version >= 3) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
-  else return false
-  return true
+  function readBrokerRegistrationChangeRecord(r: codec.Reader): BrokerRegistrationChangeRecord {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      fenced: 0,
+      inControlledShutdown: 0,
+      logDirs: [],
+      cordonedLogDirs: null,
+    }, tagOfBrokerRegistrationChangeRecord)
+  }
+
+  function tagOfBrokerRegistrationChangeRecord(r: codec.Reader, value: BrokerRegistrationChangeRecord, tag: number, version: number): boolean {
+    if (tag === 0) value.fenced = r.int8('fenced')
+    else if (tag === 1 && version >= 1) value.inControlledShutdown = r.int8('inControlledShutdown')
+    else if (tag === 2 && version >= 2) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
+    else if (tag === 3 && version >= 3) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else return false
+    return true
+  }
 }

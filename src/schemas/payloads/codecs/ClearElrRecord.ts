@@ -7,9 +7,7 @@ export const ClearElrRecord: codec.MessageCodec<ClearElrRecord, ClearElrRecordIn
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillClearElrRecord,
-  write: writeClearElrRecord,
-  read: readClearElrRecord,
+  functions: functionsOfClearElrRecord,
 })
 
 export interface ClearElrRecord {
@@ -24,22 +22,24 @@ export interface ClearElrRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillClearElrRecord(f: codec.Filler, init: ClearElrRecordInit): ClearElrRecord {
-  const value: ClearElrRecord = {
-    topicName: f.string('topicName', init.topicName),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfClearElrRecord(): codec.MessageFunctions<ClearElrRecord, ClearElrRecordInit> {
+  return { fill: fillClearElrRecord, write: writeClearElrRecord, read: readClearElrRecord }
 
-function writeClearElrRecord(w: codec.Writer, value: ClearElrRecord): void {
-  w.string(value.topicName)
-  w.tags(value.unknownTags)
-}
-
-function readClearElrRecord(r: codec.Reader): ClearElrRecord {
-  const value: ClearElrRecord = {
-    topicName: r.string('topicName'),
+  function fillClearElrRecord(f: codec.Filler, init: ClearElrRecordInit): ClearElrRecord {
+    const value: ClearElrRecord = {
+      topicName: f.string('topicName', init.topicName),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeClearElrRecord(w: codec.Writer, value: ClearElrRecord): void {
+    w.string(value.topicName)
+    w.end(value.unknownTags)
+  }
+
+  function readClearElrRecord(r: codec.Reader): ClearElrRecord {
+    return r.end({
+      topicName: r.string('topicName'),
+    })
+  }
 }

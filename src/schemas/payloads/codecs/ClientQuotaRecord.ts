@@ -7,9 +7,7 @@ export const ClientQuotaRecord: codec.MessageCodec<ClientQuotaRecord, ClientQuot
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillClientQuotaRecord,
-  write: writeClientQuotaRecord,
-  read: readClientQuotaRecord,
+  functions: functionsOfClientQuotaRecord,
 })
 
 export interface ClientQuotaRecord {
@@ -52,54 +50,54 @@ export interface ClientQuotaRecordEntityDataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillClientQuotaRecord(f: codec.Filler, init: ClientQuotaRecordInit): ClientQuotaRecord {
-  const value: ClientQuotaRecord = {
-    entity: f.structs('entity', init.entity, fillClientQuotaRecordEntityData),
-    key: f.string('key', init.key),
-    value: f.float64('value', init.value),
-    remove: f.bool('remove', init.remove),
+function functionsOfClientQuotaRecord(): codec.MessageFunctions<ClientQuotaRecord, ClientQuotaRecordInit> {
+  return { fill: fillClientQuotaRecord, write: writeClientQuotaRecord, read: readClientQuotaRecord }
+
+  function fillClientQuotaRecord(f: codec.Filler, init: ClientQuotaRecordInit): ClientQuotaRecord {
+    const value: ClientQuotaRecord = {
+      entity: f.structs('entity', init.entity, fillEntityData),
+      key: f.string('key', init.key),
+      value: f.float64('value', init.value),
+      remove: f.bool('remove', init.remove),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeClientQuotaRecord(w: codec.Writer, value: ClientQuotaRecord): void {
-  for (const item of w.items(value.entity)) writeClientQuotaRecordEntityData(w, item)
-  w.string(value.key)
-  w.float64(value.value)
-  w.bool(value.remove)
-  w.tags(value.unknownTags)
-}
-
-function readClientQuotaRecord(r: codec.Reader): ClientQuotaRecord {
-  const value: ClientQuotaRecord = {
-    entity: r.array('entity', readClientQuotaRecordEntityData),
-    key: r.string('key'),
-    value: r.float64('value'),
-    remove: r.bool('remove'),
+  function writeClientQuotaRecord(w: codec.Writer, value: ClientQuotaRecord): void {
+    for (const item of w.items(value.entity)) writeEntityData(w, item)
+    w.string(value.key)
+    w.float64(value.value)
+    w.bool(value.remove)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillClientQuotaRecordEntityData(f: codec.Filler, init: ClientQuotaRecordEntityDataInit): ClientQuotaRecordEntityData {
-  const value: ClientQuotaRecordEntityData = {
-    entityType: f.string('entityType', init.entityType),
-    entityName: init.entityName === null ? null : f.string('entityName', init.entityName),
+  function readClientQuotaRecord(r: codec.Reader): ClientQuotaRecord {
+    return r.end({
+      entity: r.array('entity', readEntityData),
+      key: r.string('key'),
+      value: r.float64('value'),
+      remove: r.bool('remove'),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeClientQuotaRecordEntityData(w: codec.Writer, value: ClientQuotaRecordEntityData): void {
-  w.string(value.entityType)
-  w.string(value.entityName)
-  w.tags(value.unknownTags)
-}
-
-function readClientQuotaRecordEntityData(r: codec.Reader): ClientQuotaRecordEntityData {
-  const value: ClientQuotaRecordEntityData = {
-    entityType: r.string('entityType'),
-    entityName: r.takeNullString('entityName') ? null : r.string('entityName'),
+  function fillEntityData(f: codec.Filler, init: ClientQuotaRecordEntityDataInit): ClientQuotaRecordEntityData {
+    const value: ClientQuotaRecordEntityData = {
+      entityType: f.string('entityType', init.entityType),
+      entityName: f.nullableString('entityName', init.entityName),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeEntityData(w: codec.Writer, value: ClientQuotaRecordEntityData): void {
+    w.string(value.entityType)
+    w.string(value.entityName)
+    w.end(value.unknownTags)
+  }
+
+  function readEntityData(r: codec.Reader): ClientQuotaRecordEntityData {
+    return r.end({
+      entityType: r.string('entityType'),
+      entityName: r.nullableString('entityName'),
+    })
+  }
 }

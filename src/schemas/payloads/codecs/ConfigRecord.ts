@@ -7,9 +7,7 @@ export const ConfigRecord: codec.MessageCodec<ConfigRecord, ConfigRecordInit> = 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConfigRecord,
-  write: writeConfigRecord,
-  read: readConfigRecord,
+  functions: functionsOfConfigRecord,
 })
 
 export interface ConfigRecord {
@@ -36,31 +34,33 @@ export interface ConfigRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConfigRecord(f: codec.Filler, init: ConfigRecordInit): ConfigRecord {
-  const value: ConfigRecord = {
-    resourceType: f.int8('resourceType', init.resourceType),
-    resourceName: f.string('resourceName', init.resourceName),
-    name: f.string('name', init.name),
-    value: init.value === null ? null : f.string('value', init.value),
-  }
-  return f.finish(init, value, 4, true)
-}
+function functionsOfConfigRecord(): codec.MessageFunctions<ConfigRecord, ConfigRecordInit> {
+  return { fill: fillConfigRecord, write: writeConfigRecord, read: readConfigRecord }
 
-function writeConfigRecord(w: codec.Writer, value: ConfigRecord): void {
-  w.int8(value.resourceType)
-  w.string(value.resourceName)
-  w.string(value.name)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readConfigRecord(r: codec.Reader): ConfigRecord {
-  const value: ConfigRecord = {
-    resourceType: r.int8('resourceType'),
-    resourceName: r.string('resourceName'),
-    name: r.string('name'),
-    value: r.takeNullString('value') ? null : r.string('value'),
+  function fillConfigRecord(f: codec.Filler, init: ConfigRecordInit): ConfigRecord {
+    const value: ConfigRecord = {
+      resourceType: f.int8('resourceType', init.resourceType),
+      resourceName: f.string('resourceName', init.resourceName),
+      name: f.string('name', init.name),
+      value: f.nullableString('value', init.value),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeConfigRecord(w: codec.Writer, value: ConfigRecord): void {
+    w.int8(value.resourceType)
+    w.string(value.resourceName)
+    w.string(value.name)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readConfigRecord(r: codec.Reader): ConfigRecord {
+    return r.end({
+      resourceType: r.int8('resourceType'),
+      resourceName: r.string('resourceName'),
+      name: r.string('name'),
+      value: r.nullableString('value'),
+    })
+  }
 }

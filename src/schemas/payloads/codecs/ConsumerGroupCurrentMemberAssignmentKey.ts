@@ -7,9 +7,7 @@ export const ConsumerGroupCurrentMemberAssignmentKey: codec.MessageCodec<Consume
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupCurrentMemberAssignmentKey,
-  write: writeConsumerGroupCurrentMemberAssignmentKey,
-  read: readConsumerGroupCurrentMemberAssignmentKey,
+  functions: functionsOfConsumerGroupCurrentMemberAssignmentKey,
 })
 
 export interface ConsumerGroupCurrentMemberAssignmentKey {
@@ -28,23 +26,26 @@ export interface ConsumerGroupCurrentMemberAssignmentKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupCurrentMemberAssignmentKey(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentKeyInit): ConsumerGroupCurrentMemberAssignmentKey {
-  const value: ConsumerGroupCurrentMemberAssignmentKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfConsumerGroupCurrentMemberAssignmentKey(): codec.MessageFunctions<ConsumerGroupCurrentMemberAssignmentKey, ConsumerGroupCurrentMemberAssignmentKeyInit> {
+  return { fill: fillConsumerGroupCurrentMemberAssignmentKey, write: writeConsumerGroupCurrentMemberAssignmentKey, read: readConsumerGroupCurrentMemberAssignmentKey }
 
-function writeConsumerGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readConsumerGroupCurrentMemberAssignmentKey(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentKey {
-  const value: ConsumerGroupCurrentMemberAssignmentKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillConsumerGroupCurrentMemberAssignmentKey(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentKeyInit): ConsumerGroupCurrentMemberAssignmentKey {
+    const value: ConsumerGroupCurrentMemberAssignmentKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeConsumerGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readConsumerGroupCurrentMemberAssignmentKey(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupCurrentMemberAssignmentValue: codec.MessageCodec<Consu
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupCurrentMemberAssignmentValue,
-  write: writeConsumerGroupCurrentMemberAssignmentValue,
-  read: readConsumerGroupCurrentMemberAssignmentValue,
+  functions: functionsOfConsumerGroupCurrentMemberAssignmentValue,
 })
 
 export interface ConsumerGroupCurrentMemberAssignmentValue {
@@ -60,66 +58,66 @@ export interface ConsumerGroupCurrentMemberAssignmentValueTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupCurrentMemberAssignmentValue(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentValueInit): ConsumerGroupCurrentMemberAssignmentValue {
-  const value: ConsumerGroupCurrentMemberAssignmentValue = {
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
-    state: f.int8('state', init.state),
-    assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
-    partitionsPendingRevocation: f.structs('partitionsPendingRevocation', init.partitionsPendingRevocation, fillConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
+function functionsOfConsumerGroupCurrentMemberAssignmentValue(): codec.MessageFunctions<ConsumerGroupCurrentMemberAssignmentValue, ConsumerGroupCurrentMemberAssignmentValueInit> {
+  return { fill: fillConsumerGroupCurrentMemberAssignmentValue, write: writeConsumerGroupCurrentMemberAssignmentValue, read: readConsumerGroupCurrentMemberAssignmentValue }
+
+  function fillConsumerGroupCurrentMemberAssignmentValue(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentValueInit): ConsumerGroupCurrentMemberAssignmentValue {
+    const value: ConsumerGroupCurrentMemberAssignmentValue = {
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
+      state: f.int8('state', init.state),
+      assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillTopicPartitions),
+      partitionsPendingRevocation: f.structs('partitionsPendingRevocation', init.partitionsPendingRevocation, fillTopicPartitions),
+    }
+    return f.finish(init, value, 5, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValue): void {
-  w.int32(value.memberEpoch)
-  w.int32(value.previousMemberEpoch)
-  w.int8(value.state)
-  for (const item of w.items(value.assignedPartitions)) writeConsumerGroupCurrentMemberAssignmentValueTopicPartitions(w, item)
-  for (const item of w.items(value.partitionsPendingRevocation)) writeConsumerGroupCurrentMemberAssignmentValueTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupCurrentMemberAssignmentValue(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValue {
-  const value: ConsumerGroupCurrentMemberAssignmentValue = {
-    memberEpoch: r.int32('memberEpoch'),
-    previousMemberEpoch: r.int32('previousMemberEpoch'),
-    state: r.int8('state'),
-    assignedPartitions: r.array('assignedPartitions', readConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
-    partitionsPendingRevocation: r.array('partitionsPendingRevocation', readConsumerGroupCurrentMemberAssignmentValueTopicPartitions),
+  function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValue): void {
+    w.int32(value.memberEpoch)
+    w.int32(value.previousMemberEpoch)
+    w.int8(value.state)
+    for (const item of w.items(value.assignedPartitions)) writeTopicPartitions(w, item)
+    for (const item of w.items(value.partitionsPendingRevocation)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupCurrentMemberAssignmentValueTopicPartitions(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentValueTopicPartitionsInit): ConsumerGroupCurrentMemberAssignmentValueTopicPartitions {
-  const value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
-    assignmentEpochs: init.assignmentEpochs === null ? null : f.array('assignmentEpochs', init.assignmentEpochs, 'int32'),
+  function readConsumerGroupCurrentMemberAssignmentValue(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValue {
+    return r.end({
+      memberEpoch: r.int32('memberEpoch'),
+      previousMemberEpoch: r.int32('previousMemberEpoch'),
+      state: r.int8('state'),
+      assignedPartitions: r.array('assignedPartitions', readTopicPartitions),
+      partitionsPendingRevocation: r.array('partitionsPendingRevocation', readTopicPartitions),
+    })
   }
-  return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
-}
 
-function writeConsumerGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupCurrentMemberAssignmentValueTopicPartitions(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValueTopicPartitions {
-  const value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
-    assignmentEpochs: [],
+  function fillTopicPartitions(f: codec.Filler, init: ConsumerGroupCurrentMemberAssignmentValueTopicPartitionsInit): ConsumerGroupCurrentMemberAssignmentValueTopicPartitions {
+    const value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+      assignmentEpochs: init.assignmentEpochs === null ? null : f.array('assignmentEpochs', init.assignmentEpochs, 'int32'),
+    }
+    return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
   }
-  r.tags(value, tagOfConsumerGroupCurrentMemberAssignmentValueTopicPartitions)
-  return value
-}
 
-function tagOfConsumerGroupCurrentMemberAssignmentValueTopicPartitions(r: codec.Reader, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions, tag: number): boolean {
-  if (tag === 0) value.assignmentEpochs = r.takeNullLength('assignmentEpochs') ? null : r.int32Array('assignmentEpochs')
-  else return false
-  return true
+  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValueTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+      assignmentEpochs: [],
+    }, tagOfTopicPartitions)
+  }
+
+  function tagOfTopicPartitions(r: codec.Reader, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions, tag: number): boolean {
+    if (tag === 0) value.assignmentEpochs = r.takeNullLength('assignmentEpochs') ? null : r.int32Array('assignmentEpochs')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupMemberMetadataKey: codec.MessageCodec<ConsumerGroupMem
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupMemberMetadataKey,
-  write: writeConsumerGroupMemberMetadataKey,
-  read: readConsumerGroupMemberMetadataKey,
+  functions: functionsOfConsumerGroupMemberMetadataKey,
 })
 
 export interface ConsumerGroupMemberMetadataKey {
@@ -28,23 +26,26 @@ export interface ConsumerGroupMemberMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupMemberMetadataKey(f: codec.Filler, init: ConsumerGroupMemberMetadataKeyInit): ConsumerGroupMemberMetadataKey {
-  const value: ConsumerGroupMemberMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfConsumerGroupMemberMetadataKey(): codec.MessageFunctions<ConsumerGroupMemberMetadataKey, ConsumerGroupMemberMetadataKeyInit> {
+  return { fill: fillConsumerGroupMemberMetadataKey, write: writeConsumerGroupMemberMetadataKey, read: readConsumerGroupMemberMetadataKey }
 
-function writeConsumerGroupMemberMetadataKey(w: codec.Writer, value: ConsumerGroupMemberMetadataKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readConsumerGroupMemberMetadataKey(r: codec.Reader): ConsumerGroupMemberMetadataKey {
-  const value: ConsumerGroupMemberMetadataKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillConsumerGroupMemberMetadataKey(f: codec.Filler, init: ConsumerGroupMemberMetadataKeyInit): ConsumerGroupMemberMetadataKey {
+    const value: ConsumerGroupMemberMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeConsumerGroupMemberMetadataKey(w: codec.Writer, value: ConsumerGroupMemberMetadataKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readConsumerGroupMemberMetadataKey(r: codec.Reader): ConsumerGroupMemberMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

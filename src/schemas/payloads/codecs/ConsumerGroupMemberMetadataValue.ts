@@ -7,9 +7,7 @@ export const ConsumerGroupMemberMetadataValue: codec.MessageCodec<ConsumerGroupM
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupMemberMetadataValue,
-  write: writeConsumerGroupMemberMetadataValue,
-  read: readConsumerGroupMemberMetadataValue,
+  functions: functionsOfConsumerGroupMemberMetadataValue,
 })
 
 export interface ConsumerGroupMemberMetadataValue {
@@ -88,98 +86,96 @@ export interface ConsumerGroupMemberMetadataValueClassicProtocolInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupMemberMetadataValue(f: codec.Filler, init: ConsumerGroupMemberMetadataValueInit): ConsumerGroupMemberMetadataValue {
-  const value: ConsumerGroupMemberMetadataValue = {
-    instanceId: init.instanceId === null ? null : f.string('instanceId', init.instanceId),
-    rackId: init.rackId === null ? null : f.string('rackId', init.rackId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-    subscribedTopicRegex: init.subscribedTopicRegex === null ? null : f.string('subscribedTopicRegex', init.subscribedTopicRegex),
-    rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    serverAssignor: init.serverAssignor === null ? null : f.string('serverAssignor', init.serverAssignor),
-    classicMemberMetadata: init.classicMemberMetadata === null ? null : f.struct('classicMemberMetadata', init.classicMemberMetadata, fillConsumerGroupMemberMetadataValueClassicMemberMetadata),
+function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<ConsumerGroupMemberMetadataValue, ConsumerGroupMemberMetadataValueInit> {
+  return { fill: fillConsumerGroupMemberMetadataValue, write: writeConsumerGroupMemberMetadataValue, read: readConsumerGroupMemberMetadataValue }
+
+  function fillConsumerGroupMemberMetadataValue(f: codec.Filler, init: ConsumerGroupMemberMetadataValueInit): ConsumerGroupMemberMetadataValue {
+    const value: ConsumerGroupMemberMetadataValue = {
+      instanceId: f.nullableString('instanceId', init.instanceId),
+      rackId: f.nullableString('rackId', init.rackId),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+      subscribedTopicRegex: f.nullableString('subscribedTopicRegex', init.subscribedTopicRegex),
+      rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
+      serverAssignor: f.nullableString('serverAssignor', init.serverAssignor),
+      classicMemberMetadata: init.classicMemberMetadata === null ? null : f.struct('classicMemberMetadata', init.classicMemberMetadata, fillClassicMemberMetadata),
+    }
+    return f.finish(init, value, 9, true, init.unknownTags && { 0: 'classicMemberMetadata' })
   }
-  return f.finish(init, value, 9, true, init.unknownTags && { 0: 'classicMemberMetadata' })
-}
 
-function writeConsumerGroupMemberMetadataValue(w: codec.Writer, value: ConsumerGroupMemberMetadataValue): void {
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  w.string(value.subscribedTopicRegex)
-  w.int32(value.rebalanceTimeoutMs)
-  w.string(value.serverAssignor)
-  if ((value.classicMemberMetadata === null || value.classicMemberMetadata.sessionTimeoutMs !== 0 || value.classicMemberMetadata.supportedProtocols.length > 0 || value.classicMemberMetadata.unknownTags?.length)) w.tag(0, value.classicMemberMetadata, (w, data) => { if (w.isPresent(data, 0)) writeConsumerGroupMemberMetadataValueClassicMemberMetadata(w, data) })
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupMemberMetadataValue(r: codec.Reader): ConsumerGroupMemberMetadataValue {
-  const value: ConsumerGroupMemberMetadataValue = {
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
-    subscribedTopicRegex: r.takeNullString('subscribedTopicRegex') ? null : r.string('subscribedTopicRegex'),
-    rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
-    serverAssignor: r.takeNullString('serverAssignor') ? null : r.string('serverAssignor'),
-    classicMemberMetadata: { sessionTimeoutMs: 0, supportedProtocols: [] },
+  function writeConsumerGroupMemberMetadataValue(w: codec.Writer, value: ConsumerGroupMemberMetadataValue): void {
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    w.string(value.subscribedTopicRegex)
+    w.int32(value.rebalanceTimeoutMs)
+    w.string(value.serverAssignor)
+    if ((value.classicMemberMetadata === null || value.classicMemberMetadata.sessionTimeoutMs !== 0 || value.classicMemberMetadata.supportedProtocols.length > 0 || value.classicMemberMetadata.unknownTags?.length)) w.tag(0, value.classicMemberMetadata, (w, data) => { if (w.isPresent(data, 0)) writeClassicMemberMetadata(w, data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfConsumerGroupMemberMetadataValue)
-  return value
-}
 
-function tagOfConsumerGroupMemberMetadataValue(r: codec.Reader, value: ConsumerGroupMemberMetadataValue, tag: number): boolean {
-  if (tag === 0) value.classicMemberMetadata = r.takeNullTaggedStruct('classicMemberMetadata') ? null : r.struct('classicMemberMetadata', readConsumerGroupMemberMetadataValueClassicMemberMetadata)
-  else return false
-  return true
-}
-
-function fillConsumerGroupMemberMetadataValueClassicMemberMetadata(f: codec.Filler, init: ConsumerGroupMemberMetadataValueClassicMemberMetadataInit): ConsumerGroupMemberMetadataValueClassicMemberMetadata {
-  const value: ConsumerGroupMemberMetadataValueClassicMemberMetadata = {
-    sessionTimeoutMs: f.int32('sessionTimeoutMs', init.sessionTimeoutMs),
-    supportedProtocols: f.structs('supportedProtocols', init.supportedProtocols, fillConsumerGroupMemberMetadataValueClassicProtocol),
+  function readConsumerGroupMemberMetadataValue(r: codec.Reader): ConsumerGroupMemberMetadataValue {
+    return r.end({
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
+      subscribedTopicRegex: r.nullableString('subscribedTopicRegex'),
+      rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
+      serverAssignor: r.nullableString('serverAssignor'),
+      classicMemberMetadata: { sessionTimeoutMs: 0, supportedProtocols: [] },
+    }, tagOfConsumerGroupMemberMetadataValue)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupMemberMetadataValueClassicMemberMetadata(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): void {
-  w.int32(value.sessionTimeoutMs)
-  for (const item of w.items(value.supportedProtocols)) writeConsumerGroupMemberMetadataValueClassicProtocol(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupMemberMetadataValueClassicMemberMetadata(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicMemberMetadata {
-  const value: ConsumerGroupMemberMetadataValueClassicMemberMetadata = {
-    sessionTimeoutMs: r.int32('sessionTimeoutMs'),
-    supportedProtocols: r.array('supportedProtocols', readConsumerGroupMemberMetadataValueClassicProtocol),
+  function tagOfConsumerGroupMemberMetadataValue(r: codec.Reader, value: ConsumerGroupMemberMetadataValue, tag: number): boolean {
+    if (tag === 0) value.classicMemberMetadata = r.takeNullTaggedStruct('classicMemberMetadata') ? null : r.struct('classicMemberMetadata', readClassicMemberMetadata)
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupMemberMetadataValueClassicProtocol(f: codec.Filler, init: ConsumerGroupMemberMetadataValueClassicProtocolInit): ConsumerGroupMemberMetadataValueClassicProtocol {
-  const value: ConsumerGroupMemberMetadataValueClassicProtocol = {
-    name: f.string('name', init.name),
-    metadata: f.bytes('metadata', init.metadata),
+  function fillClassicMemberMetadata(f: codec.Filler, init: ConsumerGroupMemberMetadataValueClassicMemberMetadataInit): ConsumerGroupMemberMetadataValueClassicMemberMetadata {
+    const value: ConsumerGroupMemberMetadataValueClassicMemberMetadata = {
+      sessionTimeoutMs: f.int32('sessionTimeoutMs', init.sessionTimeoutMs),
+      supportedProtocols: f.structs('supportedProtocols', init.supportedProtocols, fillClassicProtocol),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupMemberMetadataValueClassicProtocol(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicProtocol): void {
-  w.string(value.name)
-  w.bytes(value.metadata)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupMemberMetadataValueClassicProtocol(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicProtocol {
-  const value: ConsumerGroupMemberMetadataValueClassicProtocol = {
-    name: r.string('name'),
-    metadata: r.bytes('metadata'),
+  function writeClassicMemberMetadata(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): void {
+    w.int32(value.sessionTimeoutMs)
+    for (const item of w.items(value.supportedProtocols)) writeClassicProtocol(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readClassicMemberMetadata(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicMemberMetadata {
+    return r.end({
+      sessionTimeoutMs: r.int32('sessionTimeoutMs'),
+      supportedProtocols: r.array('supportedProtocols', readClassicProtocol),
+    })
+  }
+
+  function fillClassicProtocol(f: codec.Filler, init: ConsumerGroupMemberMetadataValueClassicProtocolInit): ConsumerGroupMemberMetadataValueClassicProtocol {
+    const value: ConsumerGroupMemberMetadataValueClassicProtocol = {
+      name: f.string('name', init.name),
+      metadata: f.bytes('metadata', init.metadata),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeClassicProtocol(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicProtocol): void {
+    w.string(value.name)
+    w.bytes(value.metadata)
+    w.end(value.unknownTags)
+  }
+
+  function readClassicProtocol(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicProtocol {
+    return r.end({
+      name: r.string('name'),
+      metadata: r.bytes('metadata'),
+    })
+  }
 }

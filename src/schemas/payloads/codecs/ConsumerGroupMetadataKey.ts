@@ -7,9 +7,7 @@ export const ConsumerGroupMetadataKey: codec.MessageCodec<ConsumerGroupMetadataK
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupMetadataKey,
-  write: writeConsumerGroupMetadataKey,
-  read: readConsumerGroupMetadataKey,
+  functions: functionsOfConsumerGroupMetadataKey,
 })
 
 export interface ConsumerGroupMetadataKey {
@@ -24,20 +22,23 @@ export interface ConsumerGroupMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupMetadataKey(f: codec.Filler, init: ConsumerGroupMetadataKeyInit): ConsumerGroupMetadataKey {
-  const value: ConsumerGroupMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfConsumerGroupMetadataKey(): codec.MessageFunctions<ConsumerGroupMetadataKey, ConsumerGroupMetadataKeyInit> {
+  return { fill: fillConsumerGroupMetadataKey, write: writeConsumerGroupMetadataKey, read: readConsumerGroupMetadataKey }
 
-function writeConsumerGroupMetadataKey(w: codec.Writer, value: ConsumerGroupMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readConsumerGroupMetadataKey(r: codec.Reader): ConsumerGroupMetadataKey {
-  const value: ConsumerGroupMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillConsumerGroupMetadataKey(f: codec.Filler, init: ConsumerGroupMetadataKeyInit): ConsumerGroupMetadataKey {
+    const value: ConsumerGroupMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeConsumerGroupMetadataKey(w: codec.Writer, value: ConsumerGroupMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readConsumerGroupMetadataKey(r: codec.Reader): ConsumerGroupMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

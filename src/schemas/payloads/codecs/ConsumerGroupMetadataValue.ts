@@ -7,9 +7,7 @@ export const ConsumerGroupMetadataValue: codec.MessageCodec<ConsumerGroupMetadat
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupMetadataValue,
-  write: writeConsumerGroupMetadataValue,
-  read: readConsumerGroupMetadataValue,
+  functions: functionsOfConsumerGroupMetadataValue,
 })
 
 export interface ConsumerGroupMetadataValue {
@@ -28,31 +26,33 @@ export interface ConsumerGroupMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupMetadataValue(f: codec.Filler, init: ConsumerGroupMetadataValueInit): ConsumerGroupMetadataValue {
-  const value: ConsumerGroupMetadataValue = {
-    epoch: f.int32('epoch', init.epoch),
-    metadataHash: f.int64('metadataHash', init.metadataHash),
+function functionsOfConsumerGroupMetadataValue(): codec.MessageFunctions<ConsumerGroupMetadataValue, ConsumerGroupMetadataValueInit> {
+  return { fill: fillConsumerGroupMetadataValue, write: writeConsumerGroupMetadataValue, read: readConsumerGroupMetadataValue }
+
+  function fillConsumerGroupMetadataValue(f: codec.Filler, init: ConsumerGroupMetadataValueInit): ConsumerGroupMetadataValue {
+    const value: ConsumerGroupMetadataValue = {
+      epoch: f.int32('epoch', init.epoch),
+      metadataHash: f.int64('metadataHash', init.metadataHash),
+    }
+    return f.finish(init, value, 2, true, init.unknownTags && { 0: 'metadataHash' })
   }
-  return f.finish(init, value, 2, true, init.unknownTags && { 0: 'metadataHash' })
-}
 
-function writeConsumerGroupMetadataValue(w: codec.Writer, value: ConsumerGroupMetadataValue): void {
-  w.int32(value.epoch)
-  if (value.metadataHash !== 0n) w.tag(0, value.metadataHash, (w, data) => { w.int64(data) })
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupMetadataValue(r: codec.Reader): ConsumerGroupMetadataValue {
-  const value: ConsumerGroupMetadataValue = {
-    epoch: r.int32('epoch'),
-    metadataHash: 0n,
+  function writeConsumerGroupMetadataValue(w: codec.Writer, value: ConsumerGroupMetadataValue): void {
+    w.int32(value.epoch)
+    if (value.metadataHash !== 0n) w.tag(0, value.metadataHash, (w, data) => { w.int64(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfConsumerGroupMetadataValue)
-  return value
-}
 
-function tagOfConsumerGroupMetadataValue(r: codec.Reader, value: ConsumerGroupMetadataValue, tag: number): boolean {
-  if (tag === 0) value.metadataHash = r.int64('metadataHash')
-  else return false
-  return true
+  function readConsumerGroupMetadataValue(r: codec.Reader): ConsumerGroupMetadataValue {
+    return r.end({
+      epoch: r.int32('epoch'),
+      metadataHash: 0n,
+    }, tagOfConsumerGroupMetadataValue)
+  }
+
+  function tagOfConsumerGroupMetadataValue(r: codec.Reader, value: ConsumerGroupMetadataValue, tag: number): boolean {
+    if (tag === 0) value.metadataHash = r.int64('metadataHash')
+    else return false
+    return true
+  }
 }

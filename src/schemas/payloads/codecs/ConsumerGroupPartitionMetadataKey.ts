@@ -7,9 +7,7 @@ export const ConsumerGroupPartitionMetadataKey: codec.MessageCodec<ConsumerGroup
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupPartitionMetadataKey,
-  write: writeConsumerGroupPartitionMetadataKey,
-  read: readConsumerGroupPartitionMetadataKey,
+  functions: functionsOfConsumerGroupPartitionMetadataKey,
 })
 
 export interface ConsumerGroupPartitionMetadataKey {
@@ -24,20 +22,23 @@ export interface ConsumerGroupPartitionMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupPartitionMetadataKey(f: codec.Filler, init: ConsumerGroupPartitionMetadataKeyInit): ConsumerGroupPartitionMetadataKey {
-  const value: ConsumerGroupPartitionMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfConsumerGroupPartitionMetadataKey(): codec.MessageFunctions<ConsumerGroupPartitionMetadataKey, ConsumerGroupPartitionMetadataKeyInit> {
+  return { fill: fillConsumerGroupPartitionMetadataKey, write: writeConsumerGroupPartitionMetadataKey, read: readConsumerGroupPartitionMetadataKey }
 
-function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, value: ConsumerGroupPartitionMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readConsumerGroupPartitionMetadataKey(r: codec.Reader): ConsumerGroupPartitionMetadataKey {
-  const value: ConsumerGroupPartitionMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillConsumerGroupPartitionMetadataKey(f: codec.Filler, init: ConsumerGroupPartitionMetadataKeyInit): ConsumerGroupPartitionMetadataKey {
+    const value: ConsumerGroupPartitionMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, value: ConsumerGroupPartitionMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readConsumerGroupPartitionMetadataKey(r: codec.Reader): ConsumerGroupPartitionMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

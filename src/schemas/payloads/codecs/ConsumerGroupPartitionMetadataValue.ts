@@ -7,9 +7,7 @@ export const ConsumerGroupPartitionMetadataValue: codec.MessageCodec<ConsumerGro
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupPartitionMetadataValue,
-  write: writeConsumerGroupPartitionMetadataValue,
-  read: readConsumerGroupPartitionMetadataValue,
+  functions: functionsOfConsumerGroupPartitionMetadataValue,
 })
 
 export interface ConsumerGroupPartitionMetadataValue {
@@ -64,74 +62,72 @@ export interface ConsumerGroupPartitionMetadataValuePartitionMetadataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupPartitionMetadataValue(f: codec.Filler, init: ConsumerGroupPartitionMetadataValueInit): ConsumerGroupPartitionMetadataValue {
-  const value: ConsumerGroupPartitionMetadataValue = {
-    topics: f.structs('topics', init.topics, fillConsumerGroupPartitionMetadataValueTopicMetadata),
+function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunctions<ConsumerGroupPartitionMetadataValue, ConsumerGroupPartitionMetadataValueInit> {
+  return { fill: fillConsumerGroupPartitionMetadataValue, write: writeConsumerGroupPartitionMetadataValue, read: readConsumerGroupPartitionMetadataValue }
+
+  function fillConsumerGroupPartitionMetadataValue(f: codec.Filler, init: ConsumerGroupPartitionMetadataValueInit): ConsumerGroupPartitionMetadataValue {
+    const value: ConsumerGroupPartitionMetadataValue = {
+      topics: f.structs('topics', init.topics, fillTopicMetadata),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, value: ConsumerGroupPartitionMetadataValue): void {
-  for (const item of w.items(value.topics)) writeConsumerGroupPartitionMetadataValueTopicMetadata(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupPartitionMetadataValue(r: codec.Reader): ConsumerGroupPartitionMetadataValue {
-  const value: ConsumerGroupPartitionMetadataValue = {
-    topics: r.array('topics', readConsumerGroupPartitionMetadataValueTopicMetadata),
+  function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, value: ConsumerGroupPartitionMetadataValue): void {
+    for (const item of w.items(value.topics)) writeTopicMetadata(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupPartitionMetadataValueTopicMetadata(f: codec.Filler, init: ConsumerGroupPartitionMetadataValueTopicMetadataInit): ConsumerGroupPartitionMetadataValueTopicMetadata {
-  const value: ConsumerGroupPartitionMetadataValueTopicMetadata = {
-    topicId: f.uuid('topicId', init.topicId),
-    topicName: f.string('topicName', init.topicName),
-    numPartitions: f.int32('numPartitions', init.numPartitions),
-    partitionMetadata: f.structs('partitionMetadata', init.partitionMetadata, fillConsumerGroupPartitionMetadataValuePartitionMetadata),
+  function readConsumerGroupPartitionMetadataValue(r: codec.Reader): ConsumerGroupPartitionMetadataValue {
+    return r.end({
+      topics: r.array('topics', readTopicMetadata),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeConsumerGroupPartitionMetadataValueTopicMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValueTopicMetadata): void {
-  w.uuid(value.topicId)
-  w.string(value.topicName)
-  w.int32(value.numPartitions)
-  for (const item of w.items(value.partitionMetadata)) writeConsumerGroupPartitionMetadataValuePartitionMetadata(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupPartitionMetadataValueTopicMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValueTopicMetadata {
-  const value: ConsumerGroupPartitionMetadataValueTopicMetadata = {
-    topicId: r.uuid('topicId'),
-    topicName: r.string('topicName'),
-    numPartitions: r.int32('numPartitions'),
-    partitionMetadata: r.array('partitionMetadata', readConsumerGroupPartitionMetadataValuePartitionMetadata),
+  function fillTopicMetadata(f: codec.Filler, init: ConsumerGroupPartitionMetadataValueTopicMetadataInit): ConsumerGroupPartitionMetadataValueTopicMetadata {
+    const value: ConsumerGroupPartitionMetadataValueTopicMetadata = {
+      topicId: f.uuid('topicId', init.topicId),
+      topicName: f.string('topicName', init.topicName),
+      numPartitions: f.int32('numPartitions', init.numPartitions),
+      partitionMetadata: f.structs('partitionMetadata', init.partitionMetadata, fillPartitionMetadata),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupPartitionMetadataValuePartitionMetadata(f: codec.Filler, init: ConsumerGroupPartitionMetadataValuePartitionMetadataInit): ConsumerGroupPartitionMetadataValuePartitionMetadata {
-  const value: ConsumerGroupPartitionMetadataValuePartitionMetadata = {
-    partition: f.int32('partition', init.partition),
-    racks: f.array('racks', init.racks, 'string'),
+  function writeTopicMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValueTopicMetadata): void {
+    w.uuid(value.topicId)
+    w.string(value.topicName)
+    w.int32(value.numPartitions)
+    for (const item of w.items(value.partitionMetadata)) writePartitionMetadata(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupPartitionMetadataValuePartitionMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): void {
-  w.int32(value.partition)
-  for (const item of w.items(value.racks)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupPartitionMetadataValuePartitionMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValuePartitionMetadata {
-  const value: ConsumerGroupPartitionMetadataValuePartitionMetadata = {
-    partition: r.int32('partition'),
-    racks: r.array('racks', (r) => r.string('')),
+  function readTopicMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValueTopicMetadata {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      topicName: r.string('topicName'),
+      numPartitions: r.int32('numPartitions'),
+      partitionMetadata: r.array('partitionMetadata', readPartitionMetadata),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillPartitionMetadata(f: codec.Filler, init: ConsumerGroupPartitionMetadataValuePartitionMetadataInit): ConsumerGroupPartitionMetadataValuePartitionMetadata {
+    const value: ConsumerGroupPartitionMetadataValuePartitionMetadata = {
+      partition: f.int32('partition', init.partition),
+      racks: f.array('racks', init.racks, 'string'),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writePartitionMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): void {
+    w.int32(value.partition)
+    for (const item of w.items(value.racks)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValuePartitionMetadata {
+    return r.end({
+      partition: r.int32('partition'),
+      racks: r.array('racks', (r) => r.string('')),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupRegularExpressionKey: codec.MessageCodec<ConsumerGroup
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupRegularExpressionKey,
-  write: writeConsumerGroupRegularExpressionKey,
-  read: readConsumerGroupRegularExpressionKey,
+  functions: functionsOfConsumerGroupRegularExpressionKey,
 })
 
 export interface ConsumerGroupRegularExpressionKey {
@@ -28,23 +26,26 @@ export interface ConsumerGroupRegularExpressionKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupRegularExpressionKey(f: codec.Filler, init: ConsumerGroupRegularExpressionKeyInit): ConsumerGroupRegularExpressionKey {
-  const value: ConsumerGroupRegularExpressionKey = {
-    groupId: f.string('groupId', init.groupId),
-    regularExpression: f.string('regularExpression', init.regularExpression),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfConsumerGroupRegularExpressionKey(): codec.MessageFunctions<ConsumerGroupRegularExpressionKey, ConsumerGroupRegularExpressionKeyInit> {
+  return { fill: fillConsumerGroupRegularExpressionKey, write: writeConsumerGroupRegularExpressionKey, read: readConsumerGroupRegularExpressionKey }
 
-function writeConsumerGroupRegularExpressionKey(w: codec.Writer, value: ConsumerGroupRegularExpressionKey): void {
-  w.string(value.groupId)
-  w.string(value.regularExpression)
-}
-
-function readConsumerGroupRegularExpressionKey(r: codec.Reader): ConsumerGroupRegularExpressionKey {
-  const value: ConsumerGroupRegularExpressionKey = {
-    groupId: r.string('groupId'),
-    regularExpression: r.string('regularExpression'),
+  function fillConsumerGroupRegularExpressionKey(f: codec.Filler, init: ConsumerGroupRegularExpressionKeyInit): ConsumerGroupRegularExpressionKey {
+    const value: ConsumerGroupRegularExpressionKey = {
+      groupId: f.string('groupId', init.groupId),
+      regularExpression: f.string('regularExpression', init.regularExpression),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeConsumerGroupRegularExpressionKey(w: codec.Writer, value: ConsumerGroupRegularExpressionKey): void {
+    w.string(value.groupId)
+    w.string(value.regularExpression)
+  }
+
+  function readConsumerGroupRegularExpressionKey(r: codec.Reader): ConsumerGroupRegularExpressionKey {
+    return {
+      groupId: r.string('groupId'),
+      regularExpression: r.string('regularExpression'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupRegularExpressionValue: codec.MessageCodec<ConsumerGro
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupRegularExpressionValue,
-  write: writeConsumerGroupRegularExpressionValue,
-  read: readConsumerGroupRegularExpressionValue,
+  functions: functionsOfConsumerGroupRegularExpressionValue,
 })
 
 export interface ConsumerGroupRegularExpressionValue {
@@ -32,28 +30,30 @@ export interface ConsumerGroupRegularExpressionValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupRegularExpressionValue(f: codec.Filler, init: ConsumerGroupRegularExpressionValueInit): ConsumerGroupRegularExpressionValue {
-  const value: ConsumerGroupRegularExpressionValue = {
-    topics: f.array('topics', init.topics, 'string'),
-    version: f.int64('version', init.version),
-    timestamp: f.int64('timestamp', init.timestamp),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfConsumerGroupRegularExpressionValue(): codec.MessageFunctions<ConsumerGroupRegularExpressionValue, ConsumerGroupRegularExpressionValueInit> {
+  return { fill: fillConsumerGroupRegularExpressionValue, write: writeConsumerGroupRegularExpressionValue, read: readConsumerGroupRegularExpressionValue }
 
-function writeConsumerGroupRegularExpressionValue(w: codec.Writer, value: ConsumerGroupRegularExpressionValue): void {
-  for (const item of w.items(value.topics)) w.string(item)
-  w.int64(value.version)
-  w.int64(value.timestamp)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupRegularExpressionValue(r: codec.Reader): ConsumerGroupRegularExpressionValue {
-  const value: ConsumerGroupRegularExpressionValue = {
-    topics: r.array('topics', (r) => r.string('')),
-    version: r.int64('version'),
-    timestamp: r.int64('timestamp'),
+  function fillConsumerGroupRegularExpressionValue(f: codec.Filler, init: ConsumerGroupRegularExpressionValueInit): ConsumerGroupRegularExpressionValue {
+    const value: ConsumerGroupRegularExpressionValue = {
+      topics: f.array('topics', init.topics, 'string'),
+      version: f.int64('version', init.version),
+      timestamp: f.int64('timestamp', init.timestamp),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeConsumerGroupRegularExpressionValue(w: codec.Writer, value: ConsumerGroupRegularExpressionValue): void {
+    for (const item of w.items(value.topics)) w.string(item)
+    w.int64(value.version)
+    w.int64(value.timestamp)
+    w.end(value.unknownTags)
+  }
+
+  function readConsumerGroupRegularExpressionValue(r: codec.Reader): ConsumerGroupRegularExpressionValue {
+    return r.end({
+      topics: r.array('topics', (r) => r.string('')),
+      version: r.int64('version'),
+      timestamp: r.int64('timestamp'),
+    })
+  }
 }

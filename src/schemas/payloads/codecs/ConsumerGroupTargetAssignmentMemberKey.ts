@@ -7,9 +7,7 @@ export const ConsumerGroupTargetAssignmentMemberKey: codec.MessageCodec<Consumer
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupTargetAssignmentMemberKey,
-  write: writeConsumerGroupTargetAssignmentMemberKey,
-  read: readConsumerGroupTargetAssignmentMemberKey,
+  functions: functionsOfConsumerGroupTargetAssignmentMemberKey,
 })
 
 export interface ConsumerGroupTargetAssignmentMemberKey {
@@ -28,23 +26,26 @@ export interface ConsumerGroupTargetAssignmentMemberKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupTargetAssignmentMemberKey(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberKeyInit): ConsumerGroupTargetAssignmentMemberKey {
-  const value: ConsumerGroupTargetAssignmentMemberKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfConsumerGroupTargetAssignmentMemberKey(): codec.MessageFunctions<ConsumerGroupTargetAssignmentMemberKey, ConsumerGroupTargetAssignmentMemberKeyInit> {
+  return { fill: fillConsumerGroupTargetAssignmentMemberKey, write: writeConsumerGroupTargetAssignmentMemberKey, read: readConsumerGroupTargetAssignmentMemberKey }
 
-function writeConsumerGroupTargetAssignmentMemberKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readConsumerGroupTargetAssignmentMemberKey(r: codec.Reader): ConsumerGroupTargetAssignmentMemberKey {
-  const value: ConsumerGroupTargetAssignmentMemberKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillConsumerGroupTargetAssignmentMemberKey(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberKeyInit): ConsumerGroupTargetAssignmentMemberKey {
+    const value: ConsumerGroupTargetAssignmentMemberKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeConsumerGroupTargetAssignmentMemberKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readConsumerGroupTargetAssignmentMemberKey(r: codec.Reader): ConsumerGroupTargetAssignmentMemberKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

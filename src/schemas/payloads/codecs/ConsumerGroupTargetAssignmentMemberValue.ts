@@ -7,9 +7,7 @@ export const ConsumerGroupTargetAssignmentMemberValue: codec.MessageCodec<Consum
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupTargetAssignmentMemberValue,
-  write: writeConsumerGroupTargetAssignmentMemberValue,
-  read: readConsumerGroupTargetAssignmentMemberValue,
+  functions: functionsOfConsumerGroupTargetAssignmentMemberValue,
 })
 
 export interface ConsumerGroupTargetAssignmentMemberValue {
@@ -40,45 +38,45 @@ export interface ConsumerGroupTargetAssignmentMemberValueTopicPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupTargetAssignmentMemberValue(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberValueInit): ConsumerGroupTargetAssignmentMemberValue {
-  const value: ConsumerGroupTargetAssignmentMemberValue = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillConsumerGroupTargetAssignmentMemberValueTopicPartition),
+function functionsOfConsumerGroupTargetAssignmentMemberValue(): codec.MessageFunctions<ConsumerGroupTargetAssignmentMemberValue, ConsumerGroupTargetAssignmentMemberValueInit> {
+  return { fill: fillConsumerGroupTargetAssignmentMemberValue, write: writeConsumerGroupTargetAssignmentMemberValue, read: readConsumerGroupTargetAssignmentMemberValue }
+
+  function fillConsumerGroupTargetAssignmentMemberValue(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberValueInit): ConsumerGroupTargetAssignmentMemberValue {
+    const value: ConsumerGroupTargetAssignmentMemberValue = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartition),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValue): void {
-  for (const item of w.items(value.topicPartitions)) writeConsumerGroupTargetAssignmentMemberValueTopicPartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupTargetAssignmentMemberValue(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValue {
-  const value: ConsumerGroupTargetAssignmentMemberValue = {
-    topicPartitions: r.array('topicPartitions', readConsumerGroupTargetAssignmentMemberValueTopicPartition),
+  function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValue): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartition(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillConsumerGroupTargetAssignmentMemberValueTopicPartition(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberValueTopicPartitionInit): ConsumerGroupTargetAssignmentMemberValueTopicPartition {
-  const value: ConsumerGroupTargetAssignmentMemberValueTopicPartition = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readConsumerGroupTargetAssignmentMemberValue(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValue {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartition),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeConsumerGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupTargetAssignmentMemberValueTopicPartition(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValueTopicPartition {
-  const value: ConsumerGroupTargetAssignmentMemberValueTopicPartition = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartition(f: codec.Filler, init: ConsumerGroupTargetAssignmentMemberValueTopicPartitionInit): ConsumerGroupTargetAssignmentMemberValueTopicPartition {
+    const value: ConsumerGroupTargetAssignmentMemberValueTopicPartition = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicPartition(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartition(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValueTopicPartition {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupTargetAssignmentMetadataKey: codec.MessageCodec<Consum
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerGroupTargetAssignmentMetadataKey,
-  write: writeConsumerGroupTargetAssignmentMetadataKey,
-  read: readConsumerGroupTargetAssignmentMetadataKey,
+  functions: functionsOfConsumerGroupTargetAssignmentMetadataKey,
 })
 
 export interface ConsumerGroupTargetAssignmentMetadataKey {
@@ -24,20 +22,23 @@ export interface ConsumerGroupTargetAssignmentMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupTargetAssignmentMetadataKey(f: codec.Filler, init: ConsumerGroupTargetAssignmentMetadataKeyInit): ConsumerGroupTargetAssignmentMetadataKey {
-  const value: ConsumerGroupTargetAssignmentMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfConsumerGroupTargetAssignmentMetadataKey(): codec.MessageFunctions<ConsumerGroupTargetAssignmentMetadataKey, ConsumerGroupTargetAssignmentMetadataKeyInit> {
+  return { fill: fillConsumerGroupTargetAssignmentMetadataKey, write: writeConsumerGroupTargetAssignmentMetadataKey, read: readConsumerGroupTargetAssignmentMetadataKey }
 
-function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readConsumerGroupTargetAssignmentMetadataKey(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataKey {
-  const value: ConsumerGroupTargetAssignmentMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillConsumerGroupTargetAssignmentMetadataKey(f: codec.Filler, init: ConsumerGroupTargetAssignmentMetadataKeyInit): ConsumerGroupTargetAssignmentMetadataKey {
+    const value: ConsumerGroupTargetAssignmentMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readConsumerGroupTargetAssignmentMetadataKey(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ConsumerGroupTargetAssignmentMetadataValue: codec.MessageCodec<Cons
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillConsumerGroupTargetAssignmentMetadataValue,
-  write: writeConsumerGroupTargetAssignmentMetadataValue,
-  read: readConsumerGroupTargetAssignmentMetadataValue,
+  functions: functionsOfConsumerGroupTargetAssignmentMetadataValue,
 })
 
 export interface ConsumerGroupTargetAssignmentMetadataValue {
@@ -28,31 +26,33 @@ export interface ConsumerGroupTargetAssignmentMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerGroupTargetAssignmentMetadataValue(f: codec.Filler, init: ConsumerGroupTargetAssignmentMetadataValueInit): ConsumerGroupTargetAssignmentMetadataValue {
-  const value: ConsumerGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+function functionsOfConsumerGroupTargetAssignmentMetadataValue(): codec.MessageFunctions<ConsumerGroupTargetAssignmentMetadataValue, ConsumerGroupTargetAssignmentMetadataValueInit> {
+  return { fill: fillConsumerGroupTargetAssignmentMetadataValue, write: writeConsumerGroupTargetAssignmentMetadataValue, read: readConsumerGroupTargetAssignmentMetadataValue }
+
+  function fillConsumerGroupTargetAssignmentMetadataValue(f: codec.Filler, init: ConsumerGroupTargetAssignmentMetadataValueInit): ConsumerGroupTargetAssignmentMetadataValue {
+    const value: ConsumerGroupTargetAssignmentMetadataValue = {
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+    }
+    return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
   }
-  return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
-}
 
-function writeConsumerGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataValue): void {
-  w.int32(value.assignmentEpoch)
-  if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
-  w.tags(value.unknownTags)
-}
-
-function readConsumerGroupTargetAssignmentMetadataValue(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataValue {
-  const value: ConsumerGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    assignmentTimestamp: 0n,
+  function writeConsumerGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataValue): void {
+    w.int32(value.assignmentEpoch)
+    if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfConsumerGroupTargetAssignmentMetadataValue)
-  return value
-}
 
-function tagOfConsumerGroupTargetAssignmentMetadataValue(r: codec.Reader, value: ConsumerGroupTargetAssignmentMetadataValue, tag: number): boolean {
-  if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
-  else return false
-  return true
+  function readConsumerGroupTargetAssignmentMetadataValue(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataValue {
+    return r.end({
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      assignmentTimestamp: 0n,
+    }, tagOfConsumerGroupTargetAssignmentMetadataValue)
+  }
+
+  function tagOfConsumerGroupTargetAssignmentMetadataValue(r: codec.Reader, value: ConsumerGroupTargetAssignmentMetadataValue, tag: number): boolean {
+    if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
+    else return false
+    return true
+  }
 }

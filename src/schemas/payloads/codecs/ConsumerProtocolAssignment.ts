@@ -7,9 +7,7 @@ export const ConsumerProtocolAssignment: codec.MessageCodec<ConsumerProtocolAssi
   minVersion: 0,
   maxVersion: 3,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerProtocolAssignment,
-  write: writeConsumerProtocolAssignment,
-  read: readConsumerProtocolAssignment,
+  functions: functionsOfConsumerProtocolAssignment,
 })
 
 export interface ConsumerProtocolAssignment {
@@ -44,44 +42,46 @@ export interface ConsumerProtocolAssignmentTopicPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerProtocolAssignment(f: codec.Filler, init: ConsumerProtocolAssignmentInit): ConsumerProtocolAssignment {
-  const value: ConsumerProtocolAssignment = {
-    assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillConsumerProtocolAssignmentTopicPartition),
-    userData: f.isNullOrUnset(init.userData) ? null : f.bytes('userData', init.userData),
+function functionsOfConsumerProtocolAssignment(): codec.MessageFunctions<ConsumerProtocolAssignment, ConsumerProtocolAssignmentInit> {
+  return { fill: fillConsumerProtocolAssignment, write: writeConsumerProtocolAssignment, read: readConsumerProtocolAssignment }
+
+  function fillConsumerProtocolAssignment(f: codec.Filler, init: ConsumerProtocolAssignmentInit): ConsumerProtocolAssignment {
+    const value: ConsumerProtocolAssignment = {
+      assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillTopicPartition),
+      userData: f.isNullOrUnset(init.userData) ? null : f.bytes('userData', init.userData),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeConsumerProtocolAssignment(w: codec.Writer, value: ConsumerProtocolAssignment): void {
-  for (const item of w.items(value.assignedPartitions)) writeConsumerProtocolAssignmentTopicPartition(w, item)
-  w.bytes(value.userData)
-}
-
-function readConsumerProtocolAssignment(r: codec.Reader): ConsumerProtocolAssignment {
-  const value: ConsumerProtocolAssignment = {
-    assignedPartitions: r.array('assignedPartitions', readConsumerProtocolAssignmentTopicPartition),
-    userData: r.takeNullLength('userData') ? null : r.bytes('userData'),
+  function writeConsumerProtocolAssignment(w: codec.Writer, value: ConsumerProtocolAssignment): void {
+    for (const item of w.items(value.assignedPartitions)) writeTopicPartition(w, item)
+    w.bytes(value.userData)
   }
-  return value
-}
 
-function fillConsumerProtocolAssignmentTopicPartition(f: codec.Filler, init: ConsumerProtocolAssignmentTopicPartitionInit): ConsumerProtocolAssignmentTopicPartition {
-  const value: ConsumerProtocolAssignmentTopicPartition = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readConsumerProtocolAssignment(r: codec.Reader): ConsumerProtocolAssignment {
+    return {
+      assignedPartitions: r.array('assignedPartitions', readTopicPartition),
+      userData: r.takeNullLength('userData') ? null : r.bytes('userData'),
+    }
   }
-  return f.finish(init, value, 2, false)
-}
 
-function writeConsumerProtocolAssignmentTopicPartition(w: codec.Writer, value: ConsumerProtocolAssignmentTopicPartition): void {
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-}
-
-function readConsumerProtocolAssignmentTopicPartition(r: codec.Reader): ConsumerProtocolAssignmentTopicPartition {
-  const value: ConsumerProtocolAssignmentTopicPartition = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartition(f: codec.Filler, init: ConsumerProtocolAssignmentTopicPartitionInit): ConsumerProtocolAssignmentTopicPartition {
+    const value: ConsumerProtocolAssignmentTopicPartition = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeTopicPartition(w: codec.Writer, value: ConsumerProtocolAssignmentTopicPartition): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+  }
+
+  function readTopicPartition(r: codec.Reader): ConsumerProtocolAssignmentTopicPartition {
+    return {
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    }
+  }
 }

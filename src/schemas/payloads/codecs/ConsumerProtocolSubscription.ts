@@ -7,10 +7,7 @@ export const ConsumerProtocolSubscription: codec.MessageCodec<ConsumerProtocolSu
   minVersion: 0,
   maxVersion: 3,
   firstFlexibleVersion: Infinity,
-  fill: fillConsumerProtocolSubscription,
-  write: writeConsumerProtocolSubscription,
-  read: readConsumerProtocolSubscription,
-  quirks: /* @__PURE__ */ codec.quirksOf('ConsumerProtocolSubscription'),
+  functions: functionsOfConsumerProtocolSubscription,
 })
 
 export interface ConsumerProtocolSubscription {
@@ -57,54 +54,56 @@ export interface ConsumerProtocolSubscriptionTopicPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillConsumerProtocolSubscription(f: codec.Filler, init: ConsumerProtocolSubscriptionInit): ConsumerProtocolSubscription {
-  const value: ConsumerProtocolSubscription = {
-    topics: f.array('topics', init.topics, 'string'),
-    userData: f.isNullOrUnset(init.userData) ? null : f.bytes('userData', init.userData),
-    ownedPartitions: f.structs('ownedPartitions', init.ownedPartitions, fillConsumerProtocolSubscriptionTopicPartition),
-    generationId: f.int32('generationId', init.generationId, -1),
-    rackId: f.isNullOrUnset(init.rackId) ? null : f.string('rackId', init.rackId),
+function functionsOfConsumerProtocolSubscription(): codec.MessageFunctions<ConsumerProtocolSubscription, ConsumerProtocolSubscriptionInit> {
+  return { fill: fillConsumerProtocolSubscription, write: writeConsumerProtocolSubscription, read: readConsumerProtocolSubscription, quirks: codec.quirksOf('ConsumerProtocolSubscription') }
+
+  function fillConsumerProtocolSubscription(f: codec.Filler, init: ConsumerProtocolSubscriptionInit): ConsumerProtocolSubscription {
+    const value: ConsumerProtocolSubscription = {
+      topics: f.array('topics', init.topics, 'string'),
+      userData: f.isNullOrUnset(init.userData) ? null : f.bytes('userData', init.userData),
+      ownedPartitions: f.structs('ownedPartitions', init.ownedPartitions, fillTopicPartition),
+      generationId: f.int32('generationId', init.generationId, -1),
+      rackId: f.nullableString('rackId', init.rackId, null),
+    }
+    return f.finish(init, value, 5, false)
   }
-  return f.finish(init, value, 5, false)
-}
 
-function writeConsumerProtocolSubscription(w: codec.Writer, value: ConsumerProtocolSubscription): void {
-  const { version } = w
-  for (const item of w.items(value.topics)) w.string(item)
-  w.bytes(value.userData)
-  if (version >= 1) for (const item of w.items(value.ownedPartitions)) writeConsumerProtocolSubscriptionTopicPartition(w, item)
-  if (version >= 2) w.int32(value.generationId)
-  if (version >= 3) w.string(value.rackId)
-}
-
-function readConsumerProtocolSubscription(r: codec.Reader, version: number): ConsumerProtocolSubscription {
-  const value: ConsumerProtocolSubscription = {
-    topics: r.array('topics', (r) => r.string('')),
-    userData: r.takeNullLength('userData') ? null : r.bytes('userData'),
-    ownedPartitions: version >= 1 ? r.array('ownedPartitions', readConsumerProtocolSubscriptionTopicPartition) : [],
-    generationId: version >= 2 ? r.int32('generationId') : -1,
-    rackId: version >= 3 ? (r.takeNullString('rackId') ? null : r.string('rackId')) : null,
+  function writeConsumerProtocolSubscription(w: codec.Writer, value: ConsumerProtocolSubscription): void {
+    const { version } = w
+    for (const item of w.items(value.topics)) w.string(item)
+    w.bytes(value.userData)
+    if (version >= 1) for (const item of w.items(value.ownedPartitions)) writeTopicPartition(w, item)
+    if (version >= 2) w.int32(value.generationId)
+    if (version >= 3) w.string(value.rackId)
   }
-  return value
-}
 
-function fillConsumerProtocolSubscriptionTopicPartition(f: codec.Filler, init: ConsumerProtocolSubscriptionTopicPartitionInit, version: number): ConsumerProtocolSubscriptionTopicPartition {
-  const value: ConsumerProtocolSubscriptionTopicPartition = {
-    topic: f.string('topic', init.topic),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readConsumerProtocolSubscription(r: codec.Reader, version: number): ConsumerProtocolSubscription {
+    return {
+      topics: r.array('topics', (r) => r.string('')),
+      userData: r.takeNullLength('userData') ? null : r.bytes('userData'),
+      ownedPartitions: version >= 1 ? r.array('ownedPartitions', readTopicPartition) : [],
+      generationId: version >= 2 ? r.int32('generationId') : -1,
+      rackId: version >= 3 ? r.nullableString('rackId') : null,
+    }
   }
-  return f.finish(init, value, 2, version === 0)
-}
 
-function writeConsumerProtocolSubscriptionTopicPartition(w: codec.Writer, value: ConsumerProtocolSubscriptionTopicPartition): void {
-  w.string(value.topic)
-  w.int32Array(value.partitions)
-}
-
-function readConsumerProtocolSubscriptionTopicPartition(r: codec.Reader): ConsumerProtocolSubscriptionTopicPartition {
-  const value: ConsumerProtocolSubscriptionTopicPartition = {
-    topic: r.string('topic'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartition(f: codec.Filler, init: ConsumerProtocolSubscriptionTopicPartitionInit, version: number): ConsumerProtocolSubscriptionTopicPartition {
+    const value: ConsumerProtocolSubscriptionTopicPartition = {
+      topic: f.string('topic', init.topic),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, version === 0)
   }
-  return value
+
+  function writeTopicPartition(w: codec.Writer, value: ConsumerProtocolSubscriptionTopicPartition): void {
+    w.string(value.topic)
+    w.int32Array(value.partitions)
+  }
+
+  function readTopicPartition(r: codec.Reader): ConsumerProtocolSubscriptionTopicPartition {
+    return {
+      topic: r.string('topic'),
+      partitions: r.int32Array('partitions'),
+    }
+  }
 }

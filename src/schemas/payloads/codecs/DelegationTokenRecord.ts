@@ -7,9 +7,7 @@ export const DelegationTokenRecord: codec.MessageCodec<DelegationTokenRecord, De
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillDelegationTokenRecord,
-  write: writeDelegationTokenRecord,
-  read: readDelegationTokenRecord,
+  functions: functionsOfDelegationTokenRecord,
 })
 
 export interface DelegationTokenRecord {
@@ -48,40 +46,42 @@ export interface DelegationTokenRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillDelegationTokenRecord(f: codec.Filler, init: DelegationTokenRecordInit): DelegationTokenRecord {
-  const value: DelegationTokenRecord = {
-    owner: f.string('owner', init.owner),
-    requester: f.string('requester', init.requester),
-    renewers: f.array('renewers', init.renewers, 'string'),
-    issueTimestamp: f.int64('issueTimestamp', init.issueTimestamp),
-    maxTimestamp: f.int64('maxTimestamp', init.maxTimestamp),
-    expirationTimestamp: f.int64('expirationTimestamp', init.expirationTimestamp),
-    tokenId: f.string('tokenId', init.tokenId),
-  }
-  return f.finish(init, value, 7, true)
-}
+function functionsOfDelegationTokenRecord(): codec.MessageFunctions<DelegationTokenRecord, DelegationTokenRecordInit> {
+  return { fill: fillDelegationTokenRecord, write: writeDelegationTokenRecord, read: readDelegationTokenRecord }
 
-function writeDelegationTokenRecord(w: codec.Writer, value: DelegationTokenRecord): void {
-  w.string(value.owner)
-  w.string(value.requester)
-  for (const item of w.items(value.renewers)) w.string(item)
-  w.int64(value.issueTimestamp)
-  w.int64(value.maxTimestamp)
-  w.int64(value.expirationTimestamp)
-  w.string(value.tokenId)
-  w.tags(value.unknownTags)
-}
-
-function readDelegationTokenRecord(r: codec.Reader): DelegationTokenRecord {
-  const value: DelegationTokenRecord = {
-    owner: r.string('owner'),
-    requester: r.string('requester'),
-    renewers: r.array('renewers', (r) => r.string('')),
-    issueTimestamp: r.int64('issueTimestamp'),
-    maxTimestamp: r.int64('maxTimestamp'),
-    expirationTimestamp: r.int64('expirationTimestamp'),
-    tokenId: r.string('tokenId'),
+  function fillDelegationTokenRecord(f: codec.Filler, init: DelegationTokenRecordInit): DelegationTokenRecord {
+    const value: DelegationTokenRecord = {
+      owner: f.string('owner', init.owner),
+      requester: f.string('requester', init.requester),
+      renewers: f.array('renewers', init.renewers, 'string'),
+      issueTimestamp: f.int64('issueTimestamp', init.issueTimestamp),
+      maxTimestamp: f.int64('maxTimestamp', init.maxTimestamp),
+      expirationTimestamp: f.int64('expirationTimestamp', init.expirationTimestamp),
+      tokenId: f.string('tokenId', init.tokenId),
+    }
+    return f.finish(init, value, 7, true)
   }
-  r.tags(value)
-  return value
+
+  function writeDelegationTokenRecord(w: codec.Writer, value: DelegationTokenRecord): void {
+    w.string(value.owner)
+    w.string(value.requester)
+    for (const item of w.items(value.renewers)) w.string(item)
+    w.int64(value.issueTimestamp)
+    w.int64(value.maxTimestamp)
+    w.int64(value.expirationTimestamp)
+    w.string(value.tokenId)
+    w.end(value.unknownTags)
+  }
+
+  function readDelegationTokenRecord(r: codec.Reader): DelegationTokenRecord {
+    return r.end({
+      owner: r.string('owner'),
+      requester: r.string('requester'),
+      renewers: r.array('renewers', (r) => r.string('')),
+      issueTimestamp: r.int64('issueTimestamp'),
+      maxTimestamp: r.int64('maxTimestamp'),
+      expirationTimestamp: r.int64('expirationTimestamp'),
+      tokenId: r.string('tokenId'),
+    })
+  }
 }

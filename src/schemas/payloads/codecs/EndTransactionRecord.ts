@@ -7,9 +7,7 @@ export const EndTransactionRecord: codec.MessageCodec<EndTransactionRecord, EndT
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillEndTransactionRecord,
-  write: writeEndTransactionRecord,
-  read: readEndTransactionRecord,
+  functions: functionsOfEndTransactionRecord,
 })
 
 export interface EndTransactionRecord {
@@ -20,19 +18,21 @@ export interface EndTransactionRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndTransactionRecord(f: codec.Filler, init: EndTransactionRecordInit): EndTransactionRecord {
-  const value: EndTransactionRecord = {
-  }
-  return f.finish(init, value, 0, true)
-}
+function functionsOfEndTransactionRecord(): codec.MessageFunctions<EndTransactionRecord, EndTransactionRecordInit> {
+  return { fill: fillEndTransactionRecord, write: writeEndTransactionRecord, read: readEndTransactionRecord }
 
-function writeEndTransactionRecord(w: codec.Writer, value: EndTransactionRecord): void {
-  w.tags(value.unknownTags)
-}
-
-function readEndTransactionRecord(r: codec.Reader): EndTransactionRecord {
-  const value: EndTransactionRecord = {
+  function fillEndTransactionRecord(f: codec.Filler, init: EndTransactionRecordInit): EndTransactionRecord {
+    const value: EndTransactionRecord = {
+    }
+    return f.finish(init, value, 0, true)
   }
-  r.tags(value)
-  return value
+
+  function writeEndTransactionRecord(w: codec.Writer, value: EndTransactionRecord): void {
+    w.end(value.unknownTags)
+  }
+
+  function readEndTransactionRecord(r: codec.Reader): EndTransactionRecord {
+    return r.end({
+    })
+  }
 }

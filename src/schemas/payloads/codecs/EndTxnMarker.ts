@@ -7,9 +7,7 @@ export const EndTxnMarker: codec.MessageCodec<EndTxnMarker, EndTxnMarkerInit> = 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillEndTxnMarker,
-  write: writeEndTxnMarker,
-  read: readEndTxnMarker,
+  functions: functionsOfEndTxnMarker,
 })
 
 export interface EndTxnMarker {
@@ -24,20 +22,23 @@ export interface EndTxnMarkerInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillEndTxnMarker(f: codec.Filler, init: EndTxnMarkerInit): EndTxnMarker {
-  const value: EndTxnMarker = {
-    coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfEndTxnMarker(): codec.MessageFunctions<EndTxnMarker, EndTxnMarkerInit> {
+  return { fill: fillEndTxnMarker, write: writeEndTxnMarker, read: readEndTxnMarker }
 
-function writeEndTxnMarker(w: codec.Writer, value: EndTxnMarker): void {
-  w.int32(value.coordinatorEpoch)
-}
-
-function readEndTxnMarker(r: codec.Reader): EndTxnMarker {
-  const value: EndTxnMarker = {
-    coordinatorEpoch: r.int32('coordinatorEpoch'),
+  function fillEndTxnMarker(f: codec.Filler, init: EndTxnMarkerInit): EndTxnMarker {
+    const value: EndTxnMarker = {
+      coordinatorEpoch: f.int32('coordinatorEpoch', init.coordinatorEpoch),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeEndTxnMarker(w: codec.Writer, value: EndTxnMarker): void {
+    w.int32(value.coordinatorEpoch)
+  }
+
+  function readEndTxnMarker(r: codec.Reader): EndTxnMarker {
+    return {
+      coordinatorEpoch: r.int32('coordinatorEpoch'),
+    }
+  }
 }

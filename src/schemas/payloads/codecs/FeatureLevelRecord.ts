@@ -7,9 +7,7 @@ export const FeatureLevelRecord: codec.MessageCodec<FeatureLevelRecord, FeatureL
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillFeatureLevelRecord,
-  write: writeFeatureLevelRecord,
-  read: readFeatureLevelRecord,
+  functions: functionsOfFeatureLevelRecord,
 })
 
 export interface FeatureLevelRecord {
@@ -28,25 +26,27 @@ export interface FeatureLevelRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFeatureLevelRecord(f: codec.Filler, init: FeatureLevelRecordInit): FeatureLevelRecord {
-  const value: FeatureLevelRecord = {
-    name: f.string('name', init.name),
-    featureLevel: f.int16('featureLevel', init.featureLevel),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfFeatureLevelRecord(): codec.MessageFunctions<FeatureLevelRecord, FeatureLevelRecordInit> {
+  return { fill: fillFeatureLevelRecord, write: writeFeatureLevelRecord, read: readFeatureLevelRecord }
 
-function writeFeatureLevelRecord(w: codec.Writer, value: FeatureLevelRecord): void {
-  w.string(value.name)
-  w.int16(value.featureLevel)
-  w.tags(value.unknownTags)
-}
-
-function readFeatureLevelRecord(r: codec.Reader): FeatureLevelRecord {
-  const value: FeatureLevelRecord = {
-    name: r.string('name'),
-    featureLevel: r.int16('featureLevel'),
+  function fillFeatureLevelRecord(f: codec.Filler, init: FeatureLevelRecordInit): FeatureLevelRecord {
+    const value: FeatureLevelRecord = {
+      name: f.string('name', init.name),
+      featureLevel: f.int16('featureLevel', init.featureLevel),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeFeatureLevelRecord(w: codec.Writer, value: FeatureLevelRecord): void {
+    w.string(value.name)
+    w.int16(value.featureLevel)
+    w.end(value.unknownTags)
+  }
+
+  function readFeatureLevelRecord(r: codec.Reader): FeatureLevelRecord {
+    return r.end({
+      name: r.string('name'),
+      featureLevel: r.int16('featureLevel'),
+    })
+  }
 }

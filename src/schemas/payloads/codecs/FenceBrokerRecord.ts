@@ -7,9 +7,7 @@ export const FenceBrokerRecord: codec.MessageCodec<FenceBrokerRecord, FenceBroke
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillFenceBrokerRecord,
-  write: writeFenceBrokerRecord,
-  read: readFenceBrokerRecord,
+  functions: functionsOfFenceBrokerRecord,
 })
 
 export interface FenceBrokerRecord {
@@ -28,25 +26,27 @@ export interface FenceBrokerRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillFenceBrokerRecord(f: codec.Filler, init: FenceBrokerRecordInit): FenceBrokerRecord {
-  const value: FenceBrokerRecord = {
-    id: f.int32('id', init.id),
-    epoch: f.int64('epoch', init.epoch),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfFenceBrokerRecord(): codec.MessageFunctions<FenceBrokerRecord, FenceBrokerRecordInit> {
+  return { fill: fillFenceBrokerRecord, write: writeFenceBrokerRecord, read: readFenceBrokerRecord }
 
-function writeFenceBrokerRecord(w: codec.Writer, value: FenceBrokerRecord): void {
-  w.int32(value.id)
-  w.int64(value.epoch)
-  w.tags(value.unknownTags)
-}
-
-function readFenceBrokerRecord(r: codec.Reader): FenceBrokerRecord {
-  const value: FenceBrokerRecord = {
-    id: r.int32('id'),
-    epoch: r.int64('epoch'),
+  function fillFenceBrokerRecord(f: codec.Filler, init: FenceBrokerRecordInit): FenceBrokerRecord {
+    const value: FenceBrokerRecord = {
+      id: f.int32('id', init.id),
+      epoch: f.int64('epoch', init.epoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeFenceBrokerRecord(w: codec.Writer, value: FenceBrokerRecord): void {
+    w.int32(value.id)
+    w.int64(value.epoch)
+    w.end(value.unknownTags)
+  }
+
+  function readFenceBrokerRecord(r: codec.Reader): FenceBrokerRecord {
+    return r.end({
+      id: r.int32('id'),
+      epoch: r.int64('epoch'),
+    })
+  }
 }

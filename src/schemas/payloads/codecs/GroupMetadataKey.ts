@@ -7,9 +7,7 @@ export const GroupMetadataKey: codec.MessageCodec<GroupMetadataKey, GroupMetadat
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillGroupMetadataKey,
-  write: writeGroupMetadataKey,
-  read: readGroupMetadataKey,
+  functions: functionsOfGroupMetadataKey,
 })
 
 export interface GroupMetadataKey {
@@ -24,20 +22,23 @@ export interface GroupMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillGroupMetadataKey(f: codec.Filler, init: GroupMetadataKeyInit): GroupMetadataKey {
-  const value: GroupMetadataKey = {
-    group: f.string('group', init.group),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfGroupMetadataKey(): codec.MessageFunctions<GroupMetadataKey, GroupMetadataKeyInit> {
+  return { fill: fillGroupMetadataKey, write: writeGroupMetadataKey, read: readGroupMetadataKey }
 
-function writeGroupMetadataKey(w: codec.Writer, value: GroupMetadataKey): void {
-  w.string(value.group)
-}
-
-function readGroupMetadataKey(r: codec.Reader): GroupMetadataKey {
-  const value: GroupMetadataKey = {
-    group: r.string('group'),
+  function fillGroupMetadataKey(f: codec.Filler, init: GroupMetadataKeyInit): GroupMetadataKey {
+    const value: GroupMetadataKey = {
+      group: f.string('group', init.group),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeGroupMetadataKey(w: codec.Writer, value: GroupMetadataKey): void {
+    w.string(value.group)
+  }
+
+  function readGroupMetadataKey(r: codec.Reader): GroupMetadataKey {
+    return {
+      group: r.string('group'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const GroupMetadataValue: codec.MessageCodec<GroupMetadataValue, GroupMet
   minVersion: 0,
   maxVersion: 4,
   firstFlexibleVersion: 4,
-  fill: fillGroupMetadataValue,
-  write: writeGroupMetadataValue,
-  read: readGroupMetadataValue,
+  functions: functionsOfGroupMetadataValue,
 })
 
 export interface GroupMetadataValue {
@@ -84,80 +82,80 @@ export interface GroupMetadataValueMemberMetadataInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillGroupMetadataValue(f: codec.Filler, init: GroupMetadataValueInit, version: number): GroupMetadataValue {
-  const value: GroupMetadataValue = {
-    protocolType: f.string('protocolType', init.protocolType),
-    generation: f.int32('generation', init.generation),
-    protocol: init.protocol === null ? null : f.string('protocol', init.protocol),
-    leader: init.leader === null ? null : f.string('leader', init.leader),
-    currentStateTimestamp: f.int64('currentStateTimestamp', init.currentStateTimestamp, codec.MINUS_ONE),
-    members: f.structs('members', init.members, fillGroupMetadataValueMemberMetadata),
+function functionsOfGroupMetadataValue(): codec.MessageFunctions<GroupMetadataValue, GroupMetadataValueInit> {
+  return { fill: fillGroupMetadataValue, write: writeGroupMetadataValue, read: readGroupMetadataValue }
+
+  function fillGroupMetadataValue(f: codec.Filler, init: GroupMetadataValueInit, version: number): GroupMetadataValue {
+    const value: GroupMetadataValue = {
+      protocolType: f.string('protocolType', init.protocolType),
+      generation: f.int32('generation', init.generation),
+      protocol: f.nullableString('protocol', init.protocol),
+      leader: f.nullableString('leader', init.leader),
+      currentStateTimestamp: f.int64('currentStateTimestamp', init.currentStateTimestamp, codec.MINUS_ONE),
+      members: f.structs('members', init.members, fillMemberMetadata),
+    }
+    return f.finish(init, value, 6, version >= 4)
   }
-  return f.finish(init, value, 6, version >= 4)
-}
 
-function writeGroupMetadataValue(w: codec.Writer, value: GroupMetadataValue): void {
-  const { version } = w
-  w.string(value.protocolType)
-  w.int32(value.generation)
-  w.string(value.protocol)
-  w.string(value.leader)
-  if (version >= 2) w.int64(value.currentStateTimestamp)
-  for (const item of w.items(value.members)) writeGroupMetadataValueMemberMetadata(w, item)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readGroupMetadataValue(r: codec.Reader, version: number): GroupMetadataValue {
-  const value: GroupMetadataValue = {
-    protocolType: r.string('protocolType'),
-    generation: r.int32('generation'),
-    protocol: r.takeNullString('protocol') ? null : r.string('protocol'),
-    leader: r.takeNullString('leader') ? null : r.string('leader'),
-    currentStateTimestamp: version >= 2 ? r.int64('currentStateTimestamp') : codec.MINUS_ONE,
-    members: r.array('members', readGroupMetadataValueMemberMetadata, 400),
+  function writeGroupMetadataValue(w: codec.Writer, value: GroupMetadataValue): void {
+    const { version } = w
+    w.string(value.protocolType)
+    w.int32(value.generation)
+    w.string(value.protocol)
+    w.string(value.leader)
+    if (version >= 2) w.int64(value.currentStateTimestamp)
+    for (const item of w.items(value.members)) writeMemberMetadata(w, item)
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value)
-  return value
-}
 
-function fillGroupMetadataValueMemberMetadata(f: codec.Filler, init: GroupMetadataValueMemberMetadataInit, version: number): GroupMetadataValueMemberMetadata {
-  const value: GroupMetadataValueMemberMetadata = {
-    memberId: f.string('memberId', init.memberId),
-    groupInstanceId: f.isNullOrUnset(init.groupInstanceId) ? null : f.string('groupInstanceId', init.groupInstanceId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    rebalanceTimeout: f.int32('rebalanceTimeout', init.rebalanceTimeout, -1),
-    sessionTimeout: f.int32('sessionTimeout', init.sessionTimeout),
-    subscription: f.bytes('subscription', init.subscription),
-    assignment: f.bytes('assignment', init.assignment),
+  function readGroupMetadataValue(r: codec.Reader, version: number): GroupMetadataValue {
+    return r.end({
+      protocolType: r.string('protocolType'),
+      generation: r.int32('generation'),
+      protocol: r.nullableString('protocol'),
+      leader: r.nullableString('leader'),
+      currentStateTimestamp: version >= 2 ? r.int64('currentStateTimestamp') : codec.MINUS_ONE,
+      members: r.array('members', readMemberMetadata, 400),
+    })
   }
-  return f.finish(init, value, 8, version >= 4)
-}
 
-function writeGroupMetadataValueMemberMetadata(w: codec.Writer, value: GroupMetadataValueMemberMetadata): void {
-  const { version } = w
-  w.string(value.memberId)
-  if (version >= 3) w.string(value.groupInstanceId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  if (version >= 1) w.int32(value.rebalanceTimeout)
-  w.int32(value.sessionTimeout)
-  w.bytes(value.subscription)
-  w.bytes(value.assignment)
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readGroupMetadataValueMemberMetadata(r: codec.Reader, version: number): GroupMetadataValueMemberMetadata {
-  const value: GroupMetadataValueMemberMetadata = {
-    memberId: r.string('memberId'),
-    groupInstanceId: version >= 3 ? (r.takeNullString('groupInstanceId') ? null : r.string('groupInstanceId')) : null,
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    rebalanceTimeout: version >= 1 ? r.int32('rebalanceTimeout') : -1,
-    sessionTimeout: r.int32('sessionTimeout'),
-    subscription: r.bytes('subscription'),
-    assignment: r.bytes('assignment'),
+  function fillMemberMetadata(f: codec.Filler, init: GroupMetadataValueMemberMetadataInit, version: number): GroupMetadataValueMemberMetadata {
+    const value: GroupMetadataValueMemberMetadata = {
+      memberId: f.string('memberId', init.memberId),
+      groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      rebalanceTimeout: f.int32('rebalanceTimeout', init.rebalanceTimeout, -1),
+      sessionTimeout: f.int32('sessionTimeout', init.sessionTimeout),
+      subscription: f.bytes('subscription', init.subscription),
+      assignment: f.bytes('assignment', init.assignment),
+    }
+    return f.finish(init, value, 8, version >= 4)
   }
-  if (version >= 4) r.tags(value)
-  return value
+
+  function writeMemberMetadata(w: codec.Writer, value: GroupMetadataValueMemberMetadata): void {
+    const { version } = w
+    w.string(value.memberId)
+    if (version >= 3) w.string(value.groupInstanceId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    if (version >= 1) w.int32(value.rebalanceTimeout)
+    w.int32(value.sessionTimeout)
+    w.bytes(value.subscription)
+    w.bytes(value.assignment)
+    w.end(value.unknownTags)
+  }
+
+  function readMemberMetadata(r: codec.Reader, version: number): GroupMetadataValueMemberMetadata {
+    return r.end({
+      memberId: r.string('memberId'),
+      groupInstanceId: version >= 3 ? r.nullableString('groupInstanceId') : null,
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      rebalanceTimeout: version >= 1 ? r.int32('rebalanceTimeout') : -1,
+      sessionTimeout: r.int32('sessionTimeout'),
+      subscription: r.bytes('subscription'),
+      assignment: r.bytes('assignment'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const KRaftVersionRecord: codec.MessageCodec<KRaftVersionRecord, KRaftVer
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillKRaftVersionRecord,
-  write: writeKRaftVersionRecord,
-  read: readKRaftVersionRecord,
+  functions: functionsOfKRaftVersionRecord,
 })
 
 export interface KRaftVersionRecord {
@@ -28,25 +26,27 @@ export interface KRaftVersionRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillKRaftVersionRecord(f: codec.Filler, init: KRaftVersionRecordInit): KRaftVersionRecord {
-  const value: KRaftVersionRecord = {
-    version: f.int16('version', init.version),
-    kRaftVersion: f.int16('kRaftVersion', init.kRaftVersion),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfKRaftVersionRecord(): codec.MessageFunctions<KRaftVersionRecord, KRaftVersionRecordInit> {
+  return { fill: fillKRaftVersionRecord, write: writeKRaftVersionRecord, read: readKRaftVersionRecord }
 
-function writeKRaftVersionRecord(w: codec.Writer, value: KRaftVersionRecord): void {
-  w.int16(value.version)
-  w.int16(value.kRaftVersion)
-  w.tags(value.unknownTags)
-}
-
-function readKRaftVersionRecord(r: codec.Reader): KRaftVersionRecord {
-  const value: KRaftVersionRecord = {
-    version: r.int16('version'),
-    kRaftVersion: r.int16('kRaftVersion'),
+  function fillKRaftVersionRecord(f: codec.Filler, init: KRaftVersionRecordInit): KRaftVersionRecord {
+    const value: KRaftVersionRecord = {
+      version: f.int16('version', init.version),
+      kRaftVersion: f.int16('kRaftVersion', init.kRaftVersion),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeKRaftVersionRecord(w: codec.Writer, value: KRaftVersionRecord): void {
+    w.int16(value.version)
+    w.int16(value.kRaftVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readKRaftVersionRecord(r: codec.Reader): KRaftVersionRecord {
+    return r.end({
+      version: r.int16('version'),
+      kRaftVersion: r.int16('kRaftVersion'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const LeaderChangeMessage: codec.MessageCodec<LeaderChangeMessage, Leader
   minVersion: 0,
   maxVersion: 1,
   firstFlexibleVersion: 0,
-  fill: fillLeaderChangeMessage,
-  write: writeLeaderChangeMessage,
-  read: readLeaderChangeMessage,
+  functions: functionsOfLeaderChangeMessage,
 })
 
 export interface LeaderChangeMessage {
@@ -52,56 +50,56 @@ export interface LeaderChangeMessageVoterInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLeaderChangeMessage(f: codec.Filler, init: LeaderChangeMessageInit): LeaderChangeMessage {
-  const value: LeaderChangeMessage = {
-    version: f.int16('version', init.version),
-    leaderId: f.int32('leaderId', init.leaderId),
-    voters: f.structs('voters', init.voters, fillLeaderChangeMessageVoter),
-    grantingVoters: f.structs('grantingVoters', init.grantingVoters, fillLeaderChangeMessageVoter),
+function functionsOfLeaderChangeMessage(): codec.MessageFunctions<LeaderChangeMessage, LeaderChangeMessageInit> {
+  return { fill: fillLeaderChangeMessage, write: writeLeaderChangeMessage, read: readLeaderChangeMessage }
+
+  function fillLeaderChangeMessage(f: codec.Filler, init: LeaderChangeMessageInit): LeaderChangeMessage {
+    const value: LeaderChangeMessage = {
+      version: f.int16('version', init.version),
+      leaderId: f.int32('leaderId', init.leaderId),
+      voters: f.structs('voters', init.voters, fillVoter),
+      grantingVoters: f.structs('grantingVoters', init.grantingVoters, fillVoter),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeLeaderChangeMessage(w: codec.Writer, value: LeaderChangeMessage): void {
-  w.int16(value.version)
-  w.int32(value.leaderId)
-  for (const item of w.items(value.voters)) writeLeaderChangeMessageVoter(w, item)
-  for (const item of w.items(value.grantingVoters)) writeLeaderChangeMessageVoter(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readLeaderChangeMessage(r: codec.Reader): LeaderChangeMessage {
-  const value: LeaderChangeMessage = {
-    version: r.int16('version'),
-    leaderId: r.int32('leaderId'),
-    voters: r.array('voters', readLeaderChangeMessageVoter),
-    grantingVoters: r.array('grantingVoters', readLeaderChangeMessageVoter),
+  function writeLeaderChangeMessage(w: codec.Writer, value: LeaderChangeMessage): void {
+    w.int16(value.version)
+    w.int32(value.leaderId)
+    for (const item of w.items(value.voters)) writeVoter(w, item)
+    for (const item of w.items(value.grantingVoters)) writeVoter(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillLeaderChangeMessageVoter(f: codec.Filler, init: LeaderChangeMessageVoterInit, version: number): LeaderChangeMessageVoter {
-  const value: LeaderChangeMessageVoter = {
-    voterId: f.int32('voterId', init.voterId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+  function readLeaderChangeMessage(r: codec.Reader): LeaderChangeMessage {
+    return r.end({
+      version: r.int16('version'),
+      leaderId: r.int32('leaderId'),
+      voters: r.array('voters', readVoter),
+      grantingVoters: r.array('grantingVoters', readVoter),
+    })
   }
-  if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseAbsent('voterDirectoryId', 'v1+')
-  return f.finish(init, value, 2, true)
-}
 
-function writeLeaderChangeMessageVoter(w: codec.Writer, value: LeaderChangeMessageVoter): void {
-  const { version } = w
-  w.int32(value.voterId)
-  if (version >= 1) w.uuid(value.voterDirectoryId)
-  w.tags(value.unknownTags)
-}
-
-function readLeaderChangeMessageVoter(r: codec.Reader, version: number): LeaderChangeMessageVoter {
-  const value: LeaderChangeMessageVoter = {
-    voterId: r.int32('voterId'),
-    voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
+  function fillVoter(f: codec.Filler, init: LeaderChangeMessageVoterInit, version: number): LeaderChangeMessageVoter {
+    const value: LeaderChangeMessageVoter = {
+      voterId: f.int32('voterId', init.voterId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+    }
+    if (version === 0 && value.voterDirectoryId !== codec.ZERO_UUID) f.refuseAbsent('voterDirectoryId', 'v1+')
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeVoter(w: codec.Writer, value: LeaderChangeMessageVoter): void {
+    const { version } = w
+    w.int32(value.voterId)
+    if (version >= 1) w.uuid(value.voterDirectoryId)
+    w.end(value.unknownTags)
+  }
+
+  function readVoter(r: codec.Reader, version: number): LeaderChangeMessageVoter {
+    return r.end({
+      voterId: r.int32('voterId'),
+      voterDirectoryId: version >= 1 ? r.uuid('voterDirectoryId') : codec.ZERO_UUID,
+    })
+  }
 }

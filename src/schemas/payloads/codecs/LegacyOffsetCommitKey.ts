@@ -7,9 +7,7 @@ export const LegacyOffsetCommitKey: codec.MessageCodec<LegacyOffsetCommitKey, Le
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillLegacyOffsetCommitKey,
-  write: writeLegacyOffsetCommitKey,
-  read: readLegacyOffsetCommitKey,
+  functions: functionsOfLegacyOffsetCommitKey,
 })
 
 export interface LegacyOffsetCommitKey {
@@ -32,26 +30,29 @@ export interface LegacyOffsetCommitKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLegacyOffsetCommitKey(f: codec.Filler, init: LegacyOffsetCommitKeyInit): LegacyOffsetCommitKey {
-  const value: LegacyOffsetCommitKey = {
-    group: f.string('group', init.group),
-    topic: f.string('topic', init.topic),
-    partition: f.int32('partition', init.partition),
-  }
-  return f.finish(init, value, 3, false)
-}
+function functionsOfLegacyOffsetCommitKey(): codec.MessageFunctions<LegacyOffsetCommitKey, LegacyOffsetCommitKeyInit> {
+  return { fill: fillLegacyOffsetCommitKey, write: writeLegacyOffsetCommitKey, read: readLegacyOffsetCommitKey }
 
-function writeLegacyOffsetCommitKey(w: codec.Writer, value: LegacyOffsetCommitKey): void {
-  w.string(value.group)
-  w.string(value.topic)
-  w.int32(value.partition)
-}
-
-function readLegacyOffsetCommitKey(r: codec.Reader): LegacyOffsetCommitKey {
-  const value: LegacyOffsetCommitKey = {
-    group: r.string('group'),
-    topic: r.string('topic'),
-    partition: r.int32('partition'),
+  function fillLegacyOffsetCommitKey(f: codec.Filler, init: LegacyOffsetCommitKeyInit): LegacyOffsetCommitKey {
+    const value: LegacyOffsetCommitKey = {
+      group: f.string('group', init.group),
+      topic: f.string('topic', init.topic),
+      partition: f.int32('partition', init.partition),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return value
+
+  function writeLegacyOffsetCommitKey(w: codec.Writer, value: LegacyOffsetCommitKey): void {
+    w.string(value.group)
+    w.string(value.topic)
+    w.int32(value.partition)
+  }
+
+  function readLegacyOffsetCommitKey(r: codec.Reader): LegacyOffsetCommitKey {
+    return {
+      group: r.string('group'),
+      topic: r.string('topic'),
+      partition: r.int32('partition'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const LegacyOffsetCommitValue: codec.MessageCodec<LegacyOffsetCommitValue
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillLegacyOffsetCommitValue,
-  write: writeLegacyOffsetCommitValue,
-  read: readLegacyOffsetCommitValue,
+  functions: functionsOfLegacyOffsetCommitValue,
 })
 
 export interface LegacyOffsetCommitValue {
@@ -32,26 +30,29 @@ export interface LegacyOffsetCommitValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillLegacyOffsetCommitValue(f: codec.Filler, init: LegacyOffsetCommitValueInit): LegacyOffsetCommitValue {
-  const value: LegacyOffsetCommitValue = {
-    offset: f.int64('offset', init.offset),
-    metadata: f.string('metadata', init.metadata),
-    commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp),
-  }
-  return f.finish(init, value, 3, false)
-}
+function functionsOfLegacyOffsetCommitValue(): codec.MessageFunctions<LegacyOffsetCommitValue, LegacyOffsetCommitValueInit> {
+  return { fill: fillLegacyOffsetCommitValue, write: writeLegacyOffsetCommitValue, read: readLegacyOffsetCommitValue }
 
-function writeLegacyOffsetCommitValue(w: codec.Writer, value: LegacyOffsetCommitValue): void {
-  w.int64(value.offset)
-  w.string(value.metadata)
-  w.int64(value.commitTimestamp)
-}
-
-function readLegacyOffsetCommitValue(r: codec.Reader): LegacyOffsetCommitValue {
-  const value: LegacyOffsetCommitValue = {
-    offset: r.int64('offset'),
-    metadata: r.string('metadata'),
-    commitTimestamp: r.int64('commitTimestamp'),
+  function fillLegacyOffsetCommitValue(f: codec.Filler, init: LegacyOffsetCommitValueInit): LegacyOffsetCommitValue {
+    const value: LegacyOffsetCommitValue = {
+      offset: f.int64('offset', init.offset),
+      metadata: f.string('metadata', init.metadata),
+      commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return value
+
+  function writeLegacyOffsetCommitValue(w: codec.Writer, value: LegacyOffsetCommitValue): void {
+    w.int64(value.offset)
+    w.string(value.metadata)
+    w.int64(value.commitTimestamp)
+  }
+
+  function readLegacyOffsetCommitValue(r: codec.Reader): LegacyOffsetCommitValue {
+    return {
+      offset: r.int64('offset'),
+      metadata: r.string('metadata'),
+      commitTimestamp: r.int64('commitTimestamp'),
+    }
+  }
 }

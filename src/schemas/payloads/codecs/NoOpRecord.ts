@@ -7,9 +7,7 @@ export const NoOpRecord: codec.MessageCodec<NoOpRecord, NoOpRecordInit> = /* @__
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillNoOpRecord,
-  write: writeNoOpRecord,
-  read: readNoOpRecord,
+  functions: functionsOfNoOpRecord,
 })
 
 export interface NoOpRecord {
@@ -20,19 +18,21 @@ export interface NoOpRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillNoOpRecord(f: codec.Filler, init: NoOpRecordInit): NoOpRecord {
-  const value: NoOpRecord = {
-  }
-  return f.finish(init, value, 0, true)
-}
+function functionsOfNoOpRecord(): codec.MessageFunctions<NoOpRecord, NoOpRecordInit> {
+  return { fill: fillNoOpRecord, write: writeNoOpRecord, read: readNoOpRecord }
 
-function writeNoOpRecord(w: codec.Writer, value: NoOpRecord): void {
-  w.tags(value.unknownTags)
-}
-
-function readNoOpRecord(r: codec.Reader): NoOpRecord {
-  const value: NoOpRecord = {
+  function fillNoOpRecord(f: codec.Filler, init: NoOpRecordInit): NoOpRecord {
+    const value: NoOpRecord = {
+    }
+    return f.finish(init, value, 0, true)
   }
-  r.tags(value)
-  return value
+
+  function writeNoOpRecord(w: codec.Writer, value: NoOpRecord): void {
+    w.end(value.unknownTags)
+  }
+
+  function readNoOpRecord(r: codec.Reader): NoOpRecord {
+    return r.end({
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const OffsetCommitKey: codec.MessageCodec<OffsetCommitKey, OffsetCommitKe
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillOffsetCommitKey,
-  write: writeOffsetCommitKey,
-  read: readOffsetCommitKey,
+  functions: functionsOfOffsetCommitKey,
 })
 
 export interface OffsetCommitKey {
@@ -32,26 +30,29 @@ export interface OffsetCommitKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetCommitKey(f: codec.Filler, init: OffsetCommitKeyInit): OffsetCommitKey {
-  const value: OffsetCommitKey = {
-    group: f.string('group', init.group),
-    topic: f.string('topic', init.topic),
-    partition: f.int32('partition', init.partition),
-  }
-  return f.finish(init, value, 3, false)
-}
+function functionsOfOffsetCommitKey(): codec.MessageFunctions<OffsetCommitKey, OffsetCommitKeyInit> {
+  return { fill: fillOffsetCommitKey, write: writeOffsetCommitKey, read: readOffsetCommitKey }
 
-function writeOffsetCommitKey(w: codec.Writer, value: OffsetCommitKey): void {
-  w.string(value.group)
-  w.string(value.topic)
-  w.int32(value.partition)
-}
-
-function readOffsetCommitKey(r: codec.Reader): OffsetCommitKey {
-  const value: OffsetCommitKey = {
-    group: r.string('group'),
-    topic: r.string('topic'),
-    partition: r.int32('partition'),
+  function fillOffsetCommitKey(f: codec.Filler, init: OffsetCommitKeyInit): OffsetCommitKey {
+    const value: OffsetCommitKey = {
+      group: f.string('group', init.group),
+      topic: f.string('topic', init.topic),
+      partition: f.int32('partition', init.partition),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return value
+
+  function writeOffsetCommitKey(w: codec.Writer, value: OffsetCommitKey): void {
+    w.string(value.group)
+    w.string(value.topic)
+    w.int32(value.partition)
+  }
+
+  function readOffsetCommitKey(r: codec.Reader): OffsetCommitKey {
+    return {
+      group: r.string('group'),
+      topic: r.string('topic'),
+      partition: r.int32('partition'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const OffsetCommitValue: codec.MessageCodec<OffsetCommitValue, OffsetComm
   minVersion: 0,
   maxVersion: 4,
   firstFlexibleVersion: 4,
-  fill: fillOffsetCommitValue,
-  write: writeOffsetCommitValue,
-  read: readOffsetCommitValue,
+  functions: functionsOfOffsetCommitValue,
 })
 
 export interface OffsetCommitValue {
@@ -44,44 +42,46 @@ export interface OffsetCommitValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillOffsetCommitValue(f: codec.Filler, init: OffsetCommitValueInit, version: number): OffsetCommitValue {
-  const value: OffsetCommitValue = {
-    offset: f.int64('offset', init.offset),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    metadata: f.string('metadata', init.metadata),
-    commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp),
-    expireTimestamp: f.int64('expireTimestamp', init.expireTimestamp, codec.MINUS_ONE),
-    topicId: f.uuid('topicId', init.topicId),
+function functionsOfOffsetCommitValue(): codec.MessageFunctions<OffsetCommitValue, OffsetCommitValueInit> {
+  return { fill: fillOffsetCommitValue, write: writeOffsetCommitValue, read: readOffsetCommitValue }
+
+  function fillOffsetCommitValue(f: codec.Filler, init: OffsetCommitValueInit, version: number): OffsetCommitValue {
+    const value: OffsetCommitValue = {
+      offset: f.int64('offset', init.offset),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      metadata: f.string('metadata', init.metadata),
+      commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp),
+      expireTimestamp: f.int64('expireTimestamp', init.expireTimestamp, codec.MINUS_ONE),
+      topicId: f.uuid('topicId', init.topicId),
+    }
+    return f.finish(init, value, 6, version >= 4, init.unknownTags && { 0: version >= 4 && 'topicId' })
   }
-  return f.finish(init, value, 6, version >= 4, init.unknownTags && { 0: version >= 4 && 'topicId' })
-}
 
-function writeOffsetCommitValue(w: codec.Writer, value: OffsetCommitValue): void {
-  const { version } = w
-  w.int64(value.offset)
-  if (version >= 3) w.int32(value.leaderEpoch)
-  w.string(value.metadata)
-  w.int64(value.commitTimestamp)
-  if (version === 1) w.int64(value.expireTimestamp)
-  if (version >= 4 && value.topicId !== codec.ZERO_UUID) w.tag(0, value.topicId, (w, data) => { w.uuid(data) })
-  if (version >= 4) w.tags(value.unknownTags)
-}
-
-function readOffsetCommitValue(r: codec.Reader, version: number): OffsetCommitValue {
-  const value: OffsetCommitValue = {
-    offset: r.int64('offset'),
-    leaderEpoch: version >= 3 ? r.int32('leaderEpoch') : -1,
-    metadata: r.string('metadata'),
-    commitTimestamp: r.int64('commitTimestamp'),
-    expireTimestamp: version === 1 ? r.int64('expireTimestamp') : codec.MINUS_ONE,
-    topicId: codec.ZERO_UUID,
+  function writeOffsetCommitValue(w: codec.Writer, value: OffsetCommitValue): void {
+    const { version } = w
+    w.int64(value.offset)
+    if (version >= 3) w.int32(value.leaderEpoch)
+    w.string(value.metadata)
+    w.int64(value.commitTimestamp)
+    if (version === 1) w.int64(value.expireTimestamp)
+    if (version >= 4 && value.topicId !== codec.ZERO_UUID) w.tag(0, value.topicId, (w, data) => { w.uuid(data) })
+    w.end(value.unknownTags)
   }
-  if (version >= 4) r.tags(value, tagOfOffsetCommitValue)
-  return value
-}
 
-function tagOfOffsetCommitValue(r: codec.Reader, value: OffsetCommitValue, tag: number): boolean {
-  if (tag === 0) value.topicId = r.uuid('topicId')
-  else return false
-  return true
+  function readOffsetCommitValue(r: codec.Reader, version: number): OffsetCommitValue {
+    return r.end({
+      offset: r.int64('offset'),
+      leaderEpoch: version >= 3 ? r.int32('leaderEpoch') : -1,
+      metadata: r.string('metadata'),
+      commitTimestamp: r.int64('commitTimestamp'),
+      expireTimestamp: version === 1 ? r.int64('expireTimestamp') : codec.MINUS_ONE,
+      topicId: codec.ZERO_UUID,
+    }, tagOfOffsetCommitValue)
+  }
+
+  function tagOfOffsetCommitValue(r: codec.Reader, value: OffsetCommitValue, tag: number): boolean {
+    if (tag === 0) value.topicId = r.uuid('topicId')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const PartitionChangeRecord: codec.MessageCodec<PartitionChangeRecord, Pa
   minVersion: 0,
   maxVersion: 2,
   firstFlexibleVersion: 0,
-  fill: fillPartitionChangeRecord,
-  write: writePartitionChangeRecord,
-  read: readPartitionChangeRecord,
+  functions: functionsOfPartitionChangeRecord,
 })
 
 export interface PartitionChangeRecord {
@@ -64,70 +62,72 @@ export interface PartitionChangeRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillPartitionChangeRecord(f: codec.Filler, init: PartitionChangeRecordInit, version: number): PartitionChangeRecord {
-  const value: PartitionChangeRecord = {
-    partitionId: f.int32('partitionId', init.partitionId, -1),
-    topicId: f.uuid('topicId', init.topicId),
-    isr: f.isNullOrUnset(init.isr) ? null : f.array('isr', init.isr, 'int32'),
-    leader: f.int32('leader', init.leader, -2),
-    replicas: f.isNullOrUnset(init.replicas) ? null : f.array('replicas', init.replicas, 'int32'),
-    removingReplicas: f.isNullOrUnset(init.removingReplicas) ? null : f.array('removingReplicas', init.removingReplicas, 'int32'),
-    addingReplicas: f.isNullOrUnset(init.addingReplicas) ? null : f.array('addingReplicas', init.addingReplicas, 'int32'),
-    leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState, -1),
-    directories: f.isNullOrUnset(init.directories) ? null : f.array('directories', init.directories, 'uuid'),
-    eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
-    lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
+function functionsOfPartitionChangeRecord(): codec.MessageFunctions<PartitionChangeRecord, PartitionChangeRecordInit> {
+  return { fill: fillPartitionChangeRecord, write: writePartitionChangeRecord, read: readPartitionChangeRecord }
+
+  function fillPartitionChangeRecord(f: codec.Filler, init: PartitionChangeRecordInit, version: number): PartitionChangeRecord {
+    const value: PartitionChangeRecord = {
+      partitionId: f.int32('partitionId', init.partitionId, -1),
+      topicId: f.uuid('topicId', init.topicId),
+      isr: f.isNullOrUnset(init.isr) ? null : f.array('isr', init.isr, 'int32'),
+      leader: f.int32('leader', init.leader, -2),
+      replicas: f.isNullOrUnset(init.replicas) ? null : f.array('replicas', init.replicas, 'int32'),
+      removingReplicas: f.isNullOrUnset(init.removingReplicas) ? null : f.array('removingReplicas', init.removingReplicas, 'int32'),
+      addingReplicas: f.isNullOrUnset(init.addingReplicas) ? null : f.array('addingReplicas', init.addingReplicas, 'int32'),
+      leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState, -1),
+      directories: f.isNullOrUnset(init.directories) ? null : f.array('directories', init.directories, 'uuid'),
+      eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
+      lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
+    }
+    if (version === 0 && value.directories !== null) f.refuseAbsent('directories', 'v1+')
+    if (version <= 1 && value.eligibleLeaderReplicas !== null) f.refuseAbsent('eligibleLeaderReplicas', 'v2+')
+    if (version <= 1 && value.lastKnownElr !== null) f.refuseAbsent('lastKnownElr', 'v2+')
+    return f.finish(init, value, 11, true, init.unknownTags && { 0: 'isr', 1: 'leader', 2: 'replicas', 3: 'removingReplicas', 4: 'addingReplicas', 5: 'leaderRecoveryState', 8: version >= 1 && 'directories', 6: version >= 2 && 'eligibleLeaderReplicas', 7: version >= 2 && 'lastKnownElr' })
   }
-  if (version === 0 && value.directories !== null) f.refuseAbsent('directories', 'v1+')
-  if (version <= 1 && value.eligibleLeaderReplicas !== null) f.refuseAbsent('eligibleLeaderReplicas', 'v2+')
-  if (version <= 1 && value.lastKnownElr !== null) f.refuseAbsent('lastKnownElr', 'v2+')
-  return f.finish(init, value, 11, true, init.unknownTags && { 0: 'isr', 1: 'leader', 2: 'replicas', 3: 'removingReplicas', 4: 'addingReplicas', 5: 'leaderRecoveryState', 8: version >= 1 && 'directories', 6: version >= 2 && 'eligibleLeaderReplicas', 7: version >= 2 && 'lastKnownElr' })
-}
 
-function writePartitionChangeRecord(w: codec.Writer, value: PartitionChangeRecord): void {
-  const { version } = w
-  w.int32(value.partitionId)
-  w.uuid(value.topicId)
-  if (value.isr !== null) w.tag(0, value.isr, (w, data) => { w.int32Array(data) })
-  if (value.leader !== -2) w.tag(1, value.leader, (w, data) => { w.int32(data) })
-  if (value.replicas !== null) w.tag(2, value.replicas, (w, data) => { w.int32Array(data) })
-  if (value.removingReplicas !== null) w.tag(3, value.removingReplicas, (w, data) => { w.int32Array(data) })
-  if (value.addingReplicas !== null) w.tag(4, value.addingReplicas, (w, data) => { w.int32Array(data) })
-  if (value.leaderRecoveryState !== -1) w.tag(5, value.leaderRecoveryState, (w, data) => { w.int8(data) })
-  if (version >= 1 && value.directories !== null) w.tag(8, value.directories, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(6, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
-  if (version >= 2 && value.lastKnownElr !== null) w.tag(7, value.lastKnownElr, (w, data) => { w.int32Array(data) })
-  w.tags(value.unknownTags)
-}
-
-function readPartitionChangeRecord(r: codec.Reader): PartitionChangeRecord {
-  const value: PartitionChangeRecord = {
-    partitionId: r.int32('partitionId'),
-    topicId: r.uuid('topicId'),
-    isr: null,
-    leader: -2,
-    replicas: null,
-    removingReplicas: null,
-    addingReplicas: null,
-    leaderRecoveryState: -1,
-    directories: null,
-    eligibleLeaderReplicas: null,
-    lastKnownElr: null,
+  function writePartitionChangeRecord(w: codec.Writer, value: PartitionChangeRecord): void {
+    const { version } = w
+    w.int32(value.partitionId)
+    w.uuid(value.topicId)
+    if (value.isr !== null) w.tag(0, value.isr, (w, data) => { w.int32Array(data) })
+    if (value.leader !== -2) w.tag(1, value.leader, (w, data) => { w.int32(data) })
+    if (value.replicas !== null) w.tag(2, value.replicas, (w, data) => { w.int32Array(data) })
+    if (value.removingReplicas !== null) w.tag(3, value.removingReplicas, (w, data) => { w.int32Array(data) })
+    if (value.addingReplicas !== null) w.tag(4, value.addingReplicas, (w, data) => { w.int32Array(data) })
+    if (value.leaderRecoveryState !== -1) w.tag(5, value.leaderRecoveryState, (w, data) => { w.int8(data) })
+    if (version >= 1 && value.directories !== null) w.tag(8, value.directories, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(6, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
+    if (version >= 2 && value.lastKnownElr !== null) w.tag(7, value.lastKnownElr, (w, data) => { w.int32Array(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfPartitionChangeRecord)
-  return value
-}
 
-function tagOfPartitionChangeRecord(r: codec.Reader, value: PartitionChangeRecord, tag: number, version: number): boolean {
-  if (tag === 0) value.isr = r.takeNullLength('isr') ? null : r.int32Array('isr', 8)
-  else if (tag === 1) value.leader = r.int32('leader')
-  else if (tag === 2) value.replicas = r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8)
-  else if (tag === 3) value.removingReplicas = r.takeNullLength('removingReplicas') ? null : r.int32Array('removingReplicas', 8)
-  else if (tag === 4) value.addingReplicas = r.takeNullLength('addingReplicas') ? null : r.int32Array('addingReplicas', 8)
-  else if (tag === 5) value.leaderRecoveryState = r.int8('leaderRecoveryState')
-  else if (tag === 8 && version >= 1) value.directories = r.takeNullLength('directories') ? null : r.array('directories', (r) => r.uuid(''))
-  else if (tag === 6 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
-  else if (tag === 7 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
-  else return false
-  return true
+  function readPartitionChangeRecord(r: codec.Reader): PartitionChangeRecord {
+    return r.end({
+      partitionId: r.int32('partitionId'),
+      topicId: r.uuid('topicId'),
+      isr: null,
+      leader: -2,
+      replicas: null,
+      removingReplicas: null,
+      addingReplicas: null,
+      leaderRecoveryState: -1,
+      directories: null,
+      eligibleLeaderReplicas: null,
+      lastKnownElr: null,
+    }, tagOfPartitionChangeRecord)
+  }
+
+  function tagOfPartitionChangeRecord(r: codec.Reader, value: PartitionChangeRecord, tag: number, version: number): boolean {
+    if (tag === 0) value.isr = r.takeNullLength('isr') ? null : r.int32Array('isr', 8)
+    else if (tag === 1) value.leader = r.int32('leader')
+    else if (tag === 2) value.replicas = r.takeNullLength('replicas') ? null : r.int32Array('replicas', 8)
+    else if (tag === 3) value.removingReplicas = r.takeNullLength('removingReplicas') ? null : r.int32Array('removingReplicas', 8)
+    else if (tag === 4) value.addingReplicas = r.takeNullLength('addingReplicas') ? null : r.int32Array('addingReplicas', 8)
+    else if (tag === 5) value.leaderRecoveryState = r.int8('leaderRecoveryState')
+    else if (tag === 8 && version >= 1) value.directories = r.takeNullLength('directories') ? null : r.array('directories', (r) => r.uuid(''))
+    else if (tag === 6 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
+    else if (tag === 7 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
+    else return false
+    return true
+  }
 }

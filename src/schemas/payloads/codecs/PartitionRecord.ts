@@ -7,9 +7,7 @@ export const PartitionRecord: codec.MessageCodec<PartitionRecord, PartitionRecor
   minVersion: 0,
   maxVersion: 2,
   firstFlexibleVersion: 0,
-  fill: fillPartitionRecord,
-  write: writePartitionRecord,
-  read: readPartitionRecord,
+  functions: functionsOfPartitionRecord,
 })
 
 export interface PartitionRecord {
@@ -72,70 +70,72 @@ export interface PartitionRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillPartitionRecord(f: codec.Filler, init: PartitionRecordInit, version: number): PartitionRecord {
-  const value: PartitionRecord = {
-    partitionId: f.int32('partitionId', init.partitionId, -1),
-    topicId: f.uuid('topicId', init.topicId),
-    replicas: f.array('replicas', init.replicas, 'int32'),
-    isr: f.array('isr', init.isr, 'int32'),
-    removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
-    addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
-    leader: f.int32('leader', init.leader, -1),
-    leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
-    partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch, -1),
-    directories: f.array('directories', init.directories, 'uuid'),
-    eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
-    lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
+function functionsOfPartitionRecord(): codec.MessageFunctions<PartitionRecord, PartitionRecordInit> {
+  return { fill: fillPartitionRecord, write: writePartitionRecord, read: readPartitionRecord }
+
+  function fillPartitionRecord(f: codec.Filler, init: PartitionRecordInit, version: number): PartitionRecord {
+    const value: PartitionRecord = {
+      partitionId: f.int32('partitionId', init.partitionId, -1),
+      topicId: f.uuid('topicId', init.topicId),
+      replicas: f.array('replicas', init.replicas, 'int32'),
+      isr: f.array('isr', init.isr, 'int32'),
+      removingReplicas: f.array('removingReplicas', init.removingReplicas, 'int32'),
+      addingReplicas: f.array('addingReplicas', init.addingReplicas, 'int32'),
+      leader: f.int32('leader', init.leader, -1),
+      leaderRecoveryState: f.int8('leaderRecoveryState', init.leaderRecoveryState),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch, -1),
+      partitionEpoch: f.int32('partitionEpoch', init.partitionEpoch, -1),
+      directories: f.array('directories', init.directories, 'uuid'),
+      eligibleLeaderReplicas: f.isNullOrUnset(init.eligibleLeaderReplicas) ? null : f.array('eligibleLeaderReplicas', init.eligibleLeaderReplicas, 'int32'),
+      lastKnownElr: f.isNullOrUnset(init.lastKnownElr) ? null : f.array('lastKnownElr', init.lastKnownElr, 'int32'),
+    }
+    if (version === 0 && value.directories.length > 0) f.refuseAbsent('directories', 'v1+')
+    if (version <= 1 && value.eligibleLeaderReplicas !== null) f.refuseAbsent('eligibleLeaderReplicas', 'v2+')
+    if (version <= 1 && value.lastKnownElr !== null) f.refuseAbsent('lastKnownElr', 'v2+')
+    return f.finish(init, value, 13, true, init.unknownTags && { 0: 'leaderRecoveryState', 1: version >= 2 && 'eligibleLeaderReplicas', 2: version >= 2 && 'lastKnownElr' })
   }
-  if (version === 0 && value.directories.length > 0) f.refuseAbsent('directories', 'v1+')
-  if (version <= 1 && value.eligibleLeaderReplicas !== null) f.refuseAbsent('eligibleLeaderReplicas', 'v2+')
-  if (version <= 1 && value.lastKnownElr !== null) f.refuseAbsent('lastKnownElr', 'v2+')
-  return f.finish(init, value, 13, true, init.unknownTags && { 0: 'leaderRecoveryState', 1: version >= 2 && 'eligibleLeaderReplicas', 2: version >= 2 && 'lastKnownElr' })
-}
 
-function writePartitionRecord(w: codec.Writer, value: PartitionRecord): void {
-  const { version } = w
-  w.int32(value.partitionId)
-  w.uuid(value.topicId)
-  w.int32Array(value.replicas)
-  w.int32Array(value.isr)
-  w.int32Array(value.removingReplicas)
-  w.int32Array(value.addingReplicas)
-  w.int32(value.leader)
-  w.int32(value.leaderEpoch)
-  w.int32(value.partitionEpoch)
-  if (version >= 1) for (const item of w.items(value.directories)) w.uuid(item)
-  if (value.leaderRecoveryState !== 0) w.tag(0, value.leaderRecoveryState, (w, data) => { w.int8(data) })
-  if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(1, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
-  if (version >= 2 && value.lastKnownElr !== null) w.tag(2, value.lastKnownElr, (w, data) => { w.int32Array(data) })
-  w.tags(value.unknownTags)
-}
-
-function readPartitionRecord(r: codec.Reader, version: number): PartitionRecord {
-  const value: PartitionRecord = {
-    partitionId: r.int32('partitionId'),
-    topicId: r.uuid('topicId'),
-    replicas: r.int32Array('replicas', 8),
-    isr: r.int32Array('isr'),
-    removingReplicas: r.int32Array('removingReplicas', 8),
-    addingReplicas: r.int32Array('addingReplicas', 8),
-    leader: r.int32('leader'),
-    leaderRecoveryState: 0,
-    leaderEpoch: r.int32('leaderEpoch'),
-    partitionEpoch: r.int32('partitionEpoch'),
-    directories: version >= 1 ? r.array('directories', (r) => r.uuid('')) : [],
-    eligibleLeaderReplicas: null,
-    lastKnownElr: null,
+  function writePartitionRecord(w: codec.Writer, value: PartitionRecord): void {
+    const { version } = w
+    w.int32(value.partitionId)
+    w.uuid(value.topicId)
+    w.int32Array(value.replicas)
+    w.int32Array(value.isr)
+    w.int32Array(value.removingReplicas)
+    w.int32Array(value.addingReplicas)
+    w.int32(value.leader)
+    w.int32(value.leaderEpoch)
+    w.int32(value.partitionEpoch)
+    if (version >= 1) for (const item of w.items(value.directories)) w.uuid(item)
+    if (value.leaderRecoveryState !== 0) w.tag(0, value.leaderRecoveryState, (w, data) => { w.int8(data) })
+    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(1, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
+    if (version >= 2 && value.lastKnownElr !== null) w.tag(2, value.lastKnownElr, (w, data) => { w.int32Array(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfPartitionRecord)
-  return value
-}
 
-function tagOfPartitionRecord(r: codec.Reader, value: PartitionRecord, tag: number, version: number): boolean {
-  if (tag === 0) value.leaderRecoveryState = r.int8('leaderRecoveryState')
-  else if (tag === 1 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
-  else if (tag === 2 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
-  else return false
-  return true
+  function readPartitionRecord(r: codec.Reader, version: number): PartitionRecord {
+    return r.end({
+      partitionId: r.int32('partitionId'),
+      topicId: r.uuid('topicId'),
+      replicas: r.int32Array('replicas', 8),
+      isr: r.int32Array('isr'),
+      removingReplicas: r.int32Array('removingReplicas', 8),
+      addingReplicas: r.int32Array('addingReplicas', 8),
+      leader: r.int32('leader'),
+      leaderRecoveryState: 0,
+      leaderEpoch: r.int32('leaderEpoch'),
+      partitionEpoch: r.int32('partitionEpoch'),
+      directories: version >= 1 ? r.array('directories', (r) => r.uuid('')) : [],
+      eligibleLeaderReplicas: null,
+      lastKnownElr: null,
+    }, tagOfPartitionRecord)
+  }
+
+  function tagOfPartitionRecord(r: codec.Reader, value: PartitionRecord, tag: number, version: number): boolean {
+    if (tag === 0) value.leaderRecoveryState = r.int8('leaderRecoveryState')
+    else if (tag === 1 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
+    else if (tag === 2 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
+    else return false
+    return true
+  }
 }

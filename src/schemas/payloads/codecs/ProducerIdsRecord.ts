@@ -7,9 +7,7 @@ export const ProducerIdsRecord: codec.MessageCodec<ProducerIdsRecord, ProducerId
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillProducerIdsRecord,
-  write: writeProducerIdsRecord,
-  read: readProducerIdsRecord,
+  functions: functionsOfProducerIdsRecord,
 })
 
 export interface ProducerIdsRecord {
@@ -32,28 +30,30 @@ export interface ProducerIdsRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillProducerIdsRecord(f: codec.Filler, init: ProducerIdsRecordInit): ProducerIdsRecord {
-  const value: ProducerIdsRecord = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
-    nextProducerId: f.int64('nextProducerId', init.nextProducerId),
-  }
-  return f.finish(init, value, 3, true)
-}
+function functionsOfProducerIdsRecord(): codec.MessageFunctions<ProducerIdsRecord, ProducerIdsRecordInit> {
+  return { fill: fillProducerIdsRecord, write: writeProducerIdsRecord, read: readProducerIdsRecord }
 
-function writeProducerIdsRecord(w: codec.Writer, value: ProducerIdsRecord): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  w.int64(value.nextProducerId)
-  w.tags(value.unknownTags)
-}
-
-function readProducerIdsRecord(r: codec.Reader): ProducerIdsRecord {
-  const value: ProducerIdsRecord = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    nextProducerId: r.int64('nextProducerId'),
+  function fillProducerIdsRecord(f: codec.Filler, init: ProducerIdsRecordInit): ProducerIdsRecord {
+    const value: ProducerIdsRecord = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch, codec.MINUS_ONE),
+      nextProducerId: f.int64('nextProducerId', init.nextProducerId),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
+
+  function writeProducerIdsRecord(w: codec.Writer, value: ProducerIdsRecord): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    w.int64(value.nextProducerId)
+    w.end(value.unknownTags)
+  }
+
+  function readProducerIdsRecord(r: codec.Reader): ProducerIdsRecord {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      nextProducerId: r.int64('nextProducerId'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const RegisterBrokerRecord: codec.MessageCodec<RegisterBrokerRecord, Regi
   minVersion: 0,
   maxVersion: 4,
   firstFlexibleVersion: 0,
-  fill: fillRegisterBrokerRecord,
-  write: writeRegisterBrokerRecord,
-  read: readRegisterBrokerRecord,
+  functions: functionsOfRegisterBrokerRecord,
 })
 
 export interface RegisterBrokerRecord {
@@ -108,119 +106,117 @@ export interface RegisterBrokerRecordBrokerFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRegisterBrokerRecord(f: codec.Filler, init: RegisterBrokerRecordInit, version: number): RegisterBrokerRecord {
-  const value: RegisterBrokerRecord = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    isMigratingZkBroker: f.bool('isMigratingZkBroker', init.isMigratingZkBroker),
-    incarnationId: f.uuid('incarnationId', init.incarnationId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
-    endPoints: f.structs('endPoints', init.endPoints, fillRegisterBrokerRecordBrokerEndpoint),
-    features: f.structs('features', init.features, fillRegisterBrokerRecordBrokerFeature),
-    rack: init.rack === null ? null : f.string('rack', init.rack),
-    fenced: f.bool('fenced', init.fenced, true),
-    inControlledShutdown: f.bool('inControlledShutdown', init.inControlledShutdown),
-    logDirs: f.array('logDirs', init.logDirs, 'uuid'),
-    cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBrokerRecord, RegisterBrokerRecordInit> {
+  return { fill: fillRegisterBrokerRecord, write: writeRegisterBrokerRecord, read: readRegisterBrokerRecord }
+
+  function fillRegisterBrokerRecord(f: codec.Filler, init: RegisterBrokerRecordInit, version: number): RegisterBrokerRecord {
+    const value: RegisterBrokerRecord = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      isMigratingZkBroker: f.bool('isMigratingZkBroker', init.isMigratingZkBroker),
+      incarnationId: f.uuid('incarnationId', init.incarnationId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
+      endPoints: f.structs('endPoints', init.endPoints, fillBrokerEndpoint),
+      features: f.structs('features', init.features, fillBrokerFeature),
+      rack: f.nullableString('rack', init.rack),
+      fenced: f.bool('fenced', init.fenced, true),
+      inControlledShutdown: f.bool('inControlledShutdown', init.inControlledShutdown),
+      logDirs: f.array('logDirs', init.logDirs, 'uuid'),
+      cordonedLogDirs: f.isNullOrUnset(init.cordonedLogDirs) ? null : f.array('cordonedLogDirs', init.cordonedLogDirs, 'uuid'),
+    }
+    if (version <= 1 && value.isMigratingZkBroker) f.refuseAbsent('isMigratingZkBroker', 'v2+')
+    if (version === 0 && value.inControlledShutdown) f.refuseAbsent('inControlledShutdown', 'v1+')
+    if (version <= 2 && value.logDirs.length > 0) f.refuseAbsent('logDirs', 'v3+')
+    if (version <= 3 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v4+')
+    return f.finish(init, value, 11, true, init.unknownTags && { 0: version >= 3 && 'logDirs', 1: version >= 4 && 'cordonedLogDirs' })
   }
-  if (version <= 1 && value.isMigratingZkBroker) f.refuseAbsent('isMigratingZkBroker', 'v2+')
-  if (version === 0 && value.inControlledShutdown) f.refuseAbsent('inControlledShutdown', 'v1+')
-  if (version <= 2 && value.logDirs.length > 0) f.refuseAbsent('logDirs', 'v3+')
-  if (version <= 3 && value.cordonedLogDirs !== null) f.refuseAbsent('cordonedLogDirs', 'v4+')
-  return f.finish(init, value, 11, true, init.unknownTags && { 0: version >= 3 && 'logDirs', 1: version >= 4 && 'cordonedLogDirs' })
-}
 
-function writeRegisterBrokerRecord(w: codec.Writer, value: RegisterBrokerRecord): void {
-  const { version } = w
-  w.int32(value.brokerId)
-  if (version >= 2) w.bool(value.isMigratingZkBroker)
-  w.uuid(value.incarnationId)
-  w.int64(value.brokerEpoch)
-  for (const item of w.items(value.endPoints)) writeRegisterBrokerRecordBrokerEndpoint(w, item)
-  for (const item of w.items(value.features)) writeRegisterBrokerRecordBrokerFeature(w, item)
-  w.string(value.rack)
-  w.bool(value.fenced)
-  if (version >= 1) w.bool(value.inControlledShutdown)
-  if (version >= 3 && value.logDirs.length > 0) w.tag(0, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  if (version >= 4 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-  w.tags(value.unknownTags)
-}
-
-function readRegisterBrokerRecord(r: codec.Reader, version: number): RegisterBrokerRecord {
-  const value: RegisterBrokerRecord = {
-    brokerId: r.int32('brokerId'),
-    isMigratingZkBroker: version >= 2 ? r.bool('isMigratingZkBroker') : false,
-    incarnationId: r.uuid('incarnationId'),
-    brokerEpoch: r.int64('brokerEpoch'),
-    endPoints: r.array('endPoints', readRegisterBrokerRecordBrokerEndpoint),
-    features: r.array('features', readRegisterBrokerRecordBrokerFeature),
-    rack: r.takeNullString('rack') ? null : r.string('rack'),
-    fenced: r.bool('fenced'),
-    inControlledShutdown: version >= 1 ? r.bool('inControlledShutdown') : false,
-    logDirs: [],
-    cordonedLogDirs: null,
+  function writeRegisterBrokerRecord(w: codec.Writer, value: RegisterBrokerRecord): void {
+    const { version } = w
+    w.int32(value.brokerId)
+    if (version >= 2) w.bool(value.isMigratingZkBroker)
+    w.uuid(value.incarnationId)
+    w.int64(value.brokerEpoch)
+    for (const item of w.items(value.endPoints)) writeBrokerEndpoint(w, item)
+    for (const item of w.items(value.features)) writeBrokerFeature(w, item)
+    w.string(value.rack)
+    w.bool(value.fenced)
+    if (version >= 1) w.bool(value.inControlledShutdown)
+    if (version >= 3 && value.logDirs.length > 0) w.tag(0, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    if (version >= 4 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfRegisterBrokerRecord)
-  return value
-}
 
-function tagOfRegisterBrokerRecord(r: codec.Reader, value: RegisterBrokerRecord, tag: number, version: number): boolean {
-  if (tag === 0 && version >= 3) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
-  else if (tag === 1 && version >= 4) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
-  else return false
-  return true
-}
-
-function fillRegisterBrokerRecordBrokerEndpoint(f: codec.Filler, init: RegisterBrokerRecordBrokerEndpointInit): RegisterBrokerRecordBrokerEndpoint {
-  const value: RegisterBrokerRecordBrokerEndpoint = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
-    securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+  function readRegisterBrokerRecord(r: codec.Reader, version: number): RegisterBrokerRecord {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      isMigratingZkBroker: version >= 2 ? r.bool('isMigratingZkBroker') : false,
+      incarnationId: r.uuid('incarnationId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+      endPoints: r.array('endPoints', readBrokerEndpoint),
+      features: r.array('features', readBrokerFeature),
+      rack: r.nullableString('rack'),
+      fenced: r.bool('fenced'),
+      inControlledShutdown: version >= 1 ? r.bool('inControlledShutdown') : false,
+      logDirs: [],
+      cordonedLogDirs: null,
+    }, tagOfRegisterBrokerRecord)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeRegisterBrokerRecordBrokerEndpoint(w: codec.Writer, value: RegisterBrokerRecordBrokerEndpoint): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.int16(value.securityProtocol)
-  w.tags(value.unknownTags)
-}
-
-function readRegisterBrokerRecordBrokerEndpoint(r: codec.Reader): RegisterBrokerRecordBrokerEndpoint {
-  const value: RegisterBrokerRecordBrokerEndpoint = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
-    securityProtocol: r.int16('securityProtocol'),
+  function tagOfRegisterBrokerRecord(r: codec.Reader, value: RegisterBrokerRecord, tag: number, version: number): boolean {
+    if (tag === 0 && version >= 3) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
+    else if (tag === 1 && version >= 4) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
-}
 
-function fillRegisterBrokerRecordBrokerFeature(f: codec.Filler, init: RegisterBrokerRecordBrokerFeatureInit): RegisterBrokerRecordBrokerFeature {
-  const value: RegisterBrokerRecordBrokerFeature = {
-    name: f.string('name', init.name),
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function fillBrokerEndpoint(f: codec.Filler, init: RegisterBrokerRecordBrokerEndpointInit): RegisterBrokerRecordBrokerEndpoint {
+    const value: RegisterBrokerRecordBrokerEndpoint = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+      securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeRegisterBrokerRecordBrokerFeature(w: codec.Writer, value: RegisterBrokerRecordBrokerFeature): void {
-  w.string(value.name)
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readRegisterBrokerRecordBrokerFeature(r: codec.Reader): RegisterBrokerRecordBrokerFeature {
-  const value: RegisterBrokerRecordBrokerFeature = {
-    name: r.string('name'),
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function writeBrokerEndpoint(w: codec.Writer, value: RegisterBrokerRecordBrokerEndpoint): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.int16(value.securityProtocol)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readBrokerEndpoint(r: codec.Reader): RegisterBrokerRecordBrokerEndpoint {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+      securityProtocol: r.int16('securityProtocol'),
+    })
+  }
+
+  function fillBrokerFeature(f: codec.Filler, init: RegisterBrokerRecordBrokerFeatureInit): RegisterBrokerRecordBrokerFeature {
+    const value: RegisterBrokerRecordBrokerFeature = {
+      name: f.string('name', init.name),
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeBrokerFeature(w: codec.Writer, value: RegisterBrokerRecordBrokerFeature): void {
+    w.string(value.name)
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readBrokerFeature(r: codec.Reader): RegisterBrokerRecordBrokerFeature {
+    return r.end({
+      name: r.string('name'),
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const RegisterControllerRecord: codec.MessageCodec<RegisterControllerReco
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillRegisterControllerRecord,
-  write: writeRegisterControllerRecord,
-  read: readRegisterControllerRecord,
+  functions: functionsOfRegisterControllerRecord,
 })
 
 export interface RegisterControllerRecord {
@@ -84,89 +82,87 @@ export interface RegisterControllerRecordControllerFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRegisterControllerRecord(f: codec.Filler, init: RegisterControllerRecordInit): RegisterControllerRecord {
-  const value: RegisterControllerRecord = {
-    controllerId: f.int32('controllerId', init.controllerId),
-    incarnationId: f.uuid('incarnationId', init.incarnationId),
-    zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
-    endPoints: f.structs('endPoints', init.endPoints, fillRegisterControllerRecordControllerEndpoint),
-    features: f.structs('features', init.features, fillRegisterControllerRecordControllerFeature),
+function functionsOfRegisterControllerRecord(): codec.MessageFunctions<RegisterControllerRecord, RegisterControllerRecordInit> {
+  return { fill: fillRegisterControllerRecord, write: writeRegisterControllerRecord, read: readRegisterControllerRecord }
+
+  function fillRegisterControllerRecord(f: codec.Filler, init: RegisterControllerRecordInit): RegisterControllerRecord {
+    const value: RegisterControllerRecord = {
+      controllerId: f.int32('controllerId', init.controllerId),
+      incarnationId: f.uuid('incarnationId', init.incarnationId),
+      zkMigrationReady: f.bool('zkMigrationReady', init.zkMigrationReady),
+      endPoints: f.structs('endPoints', init.endPoints, fillControllerEndpoint),
+      features: f.structs('features', init.features, fillControllerFeature),
+    }
+    return f.finish(init, value, 5, true)
   }
-  return f.finish(init, value, 5, true)
-}
 
-function writeRegisterControllerRecord(w: codec.Writer, value: RegisterControllerRecord): void {
-  w.int32(value.controllerId)
-  w.uuid(value.incarnationId)
-  w.bool(value.zkMigrationReady)
-  for (const item of w.items(value.endPoints)) writeRegisterControllerRecordControllerEndpoint(w, item)
-  for (const item of w.items(value.features)) writeRegisterControllerRecordControllerFeature(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readRegisterControllerRecord(r: codec.Reader): RegisterControllerRecord {
-  const value: RegisterControllerRecord = {
-    controllerId: r.int32('controllerId'),
-    incarnationId: r.uuid('incarnationId'),
-    zkMigrationReady: r.bool('zkMigrationReady'),
-    endPoints: r.array('endPoints', readRegisterControllerRecordControllerEndpoint),
-    features: r.array('features', readRegisterControllerRecordControllerFeature),
+  function writeRegisterControllerRecord(w: codec.Writer, value: RegisterControllerRecord): void {
+    w.int32(value.controllerId)
+    w.uuid(value.incarnationId)
+    w.bool(value.zkMigrationReady)
+    for (const item of w.items(value.endPoints)) writeControllerEndpoint(w, item)
+    for (const item of w.items(value.features)) writeControllerFeature(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillRegisterControllerRecordControllerEndpoint(f: codec.Filler, init: RegisterControllerRecordControllerEndpointInit): RegisterControllerRecordControllerEndpoint {
-  const value: RegisterControllerRecordControllerEndpoint = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
-    securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+  function readRegisterControllerRecord(r: codec.Reader): RegisterControllerRecord {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+      incarnationId: r.uuid('incarnationId'),
+      zkMigrationReady: r.bool('zkMigrationReady'),
+      endPoints: r.array('endPoints', readControllerEndpoint),
+      features: r.array('features', readControllerFeature),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeRegisterControllerRecordControllerEndpoint(w: codec.Writer, value: RegisterControllerRecordControllerEndpoint): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.int16(value.securityProtocol)
-  w.tags(value.unknownTags)
-}
-
-function readRegisterControllerRecordControllerEndpoint(r: codec.Reader): RegisterControllerRecordControllerEndpoint {
-  const value: RegisterControllerRecordControllerEndpoint = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
-    securityProtocol: r.int16('securityProtocol'),
+  function fillControllerEndpoint(f: codec.Filler, init: RegisterControllerRecordControllerEndpointInit): RegisterControllerRecordControllerEndpoint {
+    const value: RegisterControllerRecordControllerEndpoint = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+      securityProtocol: f.int16('securityProtocol', init.securityProtocol),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillRegisterControllerRecordControllerFeature(f: codec.Filler, init: RegisterControllerRecordControllerFeatureInit): RegisterControllerRecordControllerFeature {
-  const value: RegisterControllerRecordControllerFeature = {
-    name: f.string('name', init.name),
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function writeControllerEndpoint(w: codec.Writer, value: RegisterControllerRecordControllerEndpoint): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.int16(value.securityProtocol)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeRegisterControllerRecordControllerFeature(w: codec.Writer, value: RegisterControllerRecordControllerFeature): void {
-  w.string(value.name)
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readRegisterControllerRecordControllerFeature(r: codec.Reader): RegisterControllerRecordControllerFeature {
-  const value: RegisterControllerRecordControllerFeature = {
-    name: r.string('name'),
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function readControllerEndpoint(r: codec.Reader): RegisterControllerRecordControllerEndpoint {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+      securityProtocol: r.int16('securityProtocol'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillControllerFeature(f: codec.Filler, init: RegisterControllerRecordControllerFeatureInit): RegisterControllerRecordControllerFeature {
+    const value: RegisterControllerRecordControllerFeature = {
+      name: f.string('name', init.name),
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeControllerFeature(w: codec.Writer, value: RegisterControllerRecordControllerFeature): void {
+    w.string(value.name)
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readControllerFeature(r: codec.Reader): RegisterControllerRecordControllerFeature {
+    return r.end({
+      name: r.string('name'),
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }

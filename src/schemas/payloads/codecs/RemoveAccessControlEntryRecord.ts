@@ -7,9 +7,7 @@ export const RemoveAccessControlEntryRecord: codec.MessageCodec<RemoveAccessCont
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillRemoveAccessControlEntryRecord,
-  write: writeRemoveAccessControlEntryRecord,
-  read: readRemoveAccessControlEntryRecord,
+  functions: functionsOfRemoveAccessControlEntryRecord,
 })
 
 export interface RemoveAccessControlEntryRecord {
@@ -24,22 +22,24 @@ export interface RemoveAccessControlEntryRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveAccessControlEntryRecord(f: codec.Filler, init: RemoveAccessControlEntryRecordInit): RemoveAccessControlEntryRecord {
-  const value: RemoveAccessControlEntryRecord = {
-    id: f.uuid('id', init.id),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfRemoveAccessControlEntryRecord(): codec.MessageFunctions<RemoveAccessControlEntryRecord, RemoveAccessControlEntryRecordInit> {
+  return { fill: fillRemoveAccessControlEntryRecord, write: writeRemoveAccessControlEntryRecord, read: readRemoveAccessControlEntryRecord }
 
-function writeRemoveAccessControlEntryRecord(w: codec.Writer, value: RemoveAccessControlEntryRecord): void {
-  w.uuid(value.id)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveAccessControlEntryRecord(r: codec.Reader): RemoveAccessControlEntryRecord {
-  const value: RemoveAccessControlEntryRecord = {
-    id: r.uuid('id'),
+  function fillRemoveAccessControlEntryRecord(f: codec.Filler, init: RemoveAccessControlEntryRecordInit): RemoveAccessControlEntryRecord {
+    const value: RemoveAccessControlEntryRecord = {
+      id: f.uuid('id', init.id),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveAccessControlEntryRecord(w: codec.Writer, value: RemoveAccessControlEntryRecord): void {
+    w.uuid(value.id)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveAccessControlEntryRecord(r: codec.Reader): RemoveAccessControlEntryRecord {
+    return r.end({
+      id: r.uuid('id'),
+    })
+  }
 }

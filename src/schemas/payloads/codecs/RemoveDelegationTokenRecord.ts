@@ -7,9 +7,7 @@ export const RemoveDelegationTokenRecord: codec.MessageCodec<RemoveDelegationTok
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillRemoveDelegationTokenRecord,
-  write: writeRemoveDelegationTokenRecord,
-  read: readRemoveDelegationTokenRecord,
+  functions: functionsOfRemoveDelegationTokenRecord,
 })
 
 export interface RemoveDelegationTokenRecord {
@@ -24,22 +22,24 @@ export interface RemoveDelegationTokenRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveDelegationTokenRecord(f: codec.Filler, init: RemoveDelegationTokenRecordInit): RemoveDelegationTokenRecord {
-  const value: RemoveDelegationTokenRecord = {
-    tokenId: f.string('tokenId', init.tokenId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfRemoveDelegationTokenRecord(): codec.MessageFunctions<RemoveDelegationTokenRecord, RemoveDelegationTokenRecordInit> {
+  return { fill: fillRemoveDelegationTokenRecord, write: writeRemoveDelegationTokenRecord, read: readRemoveDelegationTokenRecord }
 
-function writeRemoveDelegationTokenRecord(w: codec.Writer, value: RemoveDelegationTokenRecord): void {
-  w.string(value.tokenId)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveDelegationTokenRecord(r: codec.Reader): RemoveDelegationTokenRecord {
-  const value: RemoveDelegationTokenRecord = {
-    tokenId: r.string('tokenId'),
+  function fillRemoveDelegationTokenRecord(f: codec.Filler, init: RemoveDelegationTokenRecordInit): RemoveDelegationTokenRecord {
+    const value: RemoveDelegationTokenRecord = {
+      tokenId: f.string('tokenId', init.tokenId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveDelegationTokenRecord(w: codec.Writer, value: RemoveDelegationTokenRecord): void {
+    w.string(value.tokenId)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveDelegationTokenRecord(r: codec.Reader): RemoveDelegationTokenRecord {
+    return r.end({
+      tokenId: r.string('tokenId'),
+    })
+  }
 }

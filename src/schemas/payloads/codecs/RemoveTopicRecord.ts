@@ -7,9 +7,7 @@ export const RemoveTopicRecord: codec.MessageCodec<RemoveTopicRecord, RemoveTopi
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillRemoveTopicRecord,
-  write: writeRemoveTopicRecord,
-  read: readRemoveTopicRecord,
+  functions: functionsOfRemoveTopicRecord,
 })
 
 export interface RemoveTopicRecord {
@@ -24,22 +22,24 @@ export interface RemoveTopicRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveTopicRecord(f: codec.Filler, init: RemoveTopicRecordInit): RemoveTopicRecord {
-  const value: RemoveTopicRecord = {
-    topicId: f.uuid('topicId', init.topicId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfRemoveTopicRecord(): codec.MessageFunctions<RemoveTopicRecord, RemoveTopicRecordInit> {
+  return { fill: fillRemoveTopicRecord, write: writeRemoveTopicRecord, read: readRemoveTopicRecord }
 
-function writeRemoveTopicRecord(w: codec.Writer, value: RemoveTopicRecord): void {
-  w.uuid(value.topicId)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveTopicRecord(r: codec.Reader): RemoveTopicRecord {
-  const value: RemoveTopicRecord = {
-    topicId: r.uuid('topicId'),
+  function fillRemoveTopicRecord(f: codec.Filler, init: RemoveTopicRecordInit): RemoveTopicRecord {
+    const value: RemoveTopicRecord = {
+      topicId: f.uuid('topicId', init.topicId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveTopicRecord(w: codec.Writer, value: RemoveTopicRecord): void {
+    w.uuid(value.topicId)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveTopicRecord(r: codec.Reader): RemoveTopicRecord {
+    return r.end({
+      topicId: r.uuid('topicId'),
+    })
+  }
 }

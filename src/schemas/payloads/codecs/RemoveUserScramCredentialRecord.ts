@@ -7,9 +7,7 @@ export const RemoveUserScramCredentialRecord: codec.MessageCodec<RemoveUserScram
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillRemoveUserScramCredentialRecord,
-  write: writeRemoveUserScramCredentialRecord,
-  read: readRemoveUserScramCredentialRecord,
+  functions: functionsOfRemoveUserScramCredentialRecord,
 })
 
 export interface RemoveUserScramCredentialRecord {
@@ -28,25 +26,27 @@ export interface RemoveUserScramCredentialRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillRemoveUserScramCredentialRecord(f: codec.Filler, init: RemoveUserScramCredentialRecordInit): RemoveUserScramCredentialRecord {
-  const value: RemoveUserScramCredentialRecord = {
-    name: f.string('name', init.name),
-    mechanism: f.int8('mechanism', init.mechanism),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfRemoveUserScramCredentialRecord(): codec.MessageFunctions<RemoveUserScramCredentialRecord, RemoveUserScramCredentialRecordInit> {
+  return { fill: fillRemoveUserScramCredentialRecord, write: writeRemoveUserScramCredentialRecord, read: readRemoveUserScramCredentialRecord }
 
-function writeRemoveUserScramCredentialRecord(w: codec.Writer, value: RemoveUserScramCredentialRecord): void {
-  w.string(value.name)
-  w.int8(value.mechanism)
-  w.tags(value.unknownTags)
-}
-
-function readRemoveUserScramCredentialRecord(r: codec.Reader): RemoveUserScramCredentialRecord {
-  const value: RemoveUserScramCredentialRecord = {
-    name: r.string('name'),
-    mechanism: r.int8('mechanism'),
+  function fillRemoveUserScramCredentialRecord(f: codec.Filler, init: RemoveUserScramCredentialRecordInit): RemoveUserScramCredentialRecord {
+    const value: RemoveUserScramCredentialRecord = {
+      name: f.string('name', init.name),
+      mechanism: f.int8('mechanism', init.mechanism),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeRemoveUserScramCredentialRecord(w: codec.Writer, value: RemoveUserScramCredentialRecord): void {
+    w.string(value.name)
+    w.int8(value.mechanism)
+    w.end(value.unknownTags)
+  }
+
+  function readRemoveUserScramCredentialRecord(r: codec.Reader): RemoveUserScramCredentialRecord {
+    return r.end({
+      name: r.string('name'),
+      mechanism: r.int8('mechanism'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const ShareGroupCurrentMemberAssignmentKey: codec.MessageCodec<ShareGroup
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupCurrentMemberAssignmentKey,
-  write: writeShareGroupCurrentMemberAssignmentKey,
-  read: readShareGroupCurrentMemberAssignmentKey,
+  functions: functionsOfShareGroupCurrentMemberAssignmentKey,
 })
 
 export interface ShareGroupCurrentMemberAssignmentKey {
@@ -28,23 +26,26 @@ export interface ShareGroupCurrentMemberAssignmentKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupCurrentMemberAssignmentKey(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentKeyInit): ShareGroupCurrentMemberAssignmentKey {
-  const value: ShareGroupCurrentMemberAssignmentKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfShareGroupCurrentMemberAssignmentKey(): codec.MessageFunctions<ShareGroupCurrentMemberAssignmentKey, ShareGroupCurrentMemberAssignmentKeyInit> {
+  return { fill: fillShareGroupCurrentMemberAssignmentKey, write: writeShareGroupCurrentMemberAssignmentKey, read: readShareGroupCurrentMemberAssignmentKey }
 
-function writeShareGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readShareGroupCurrentMemberAssignmentKey(r: codec.Reader): ShareGroupCurrentMemberAssignmentKey {
-  const value: ShareGroupCurrentMemberAssignmentKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillShareGroupCurrentMemberAssignmentKey(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentKeyInit): ShareGroupCurrentMemberAssignmentKey {
+    const value: ShareGroupCurrentMemberAssignmentKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeShareGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readShareGroupCurrentMemberAssignmentKey(r: codec.Reader): ShareGroupCurrentMemberAssignmentKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ShareGroupCurrentMemberAssignmentValue: codec.MessageCodec<ShareGro
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupCurrentMemberAssignmentValue,
-  write: writeShareGroupCurrentMemberAssignmentValue,
-  read: readShareGroupCurrentMemberAssignmentValue,
+  functions: functionsOfShareGroupCurrentMemberAssignmentValue,
 })
 
 export interface ShareGroupCurrentMemberAssignmentValue {
@@ -52,54 +50,54 @@ export interface ShareGroupCurrentMemberAssignmentValueTopicPartitionsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupCurrentMemberAssignmentValue(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentValueInit): ShareGroupCurrentMemberAssignmentValue {
-  const value: ShareGroupCurrentMemberAssignmentValue = {
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
-    state: f.int8('state', init.state),
-    assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillShareGroupCurrentMemberAssignmentValueTopicPartitions),
+function functionsOfShareGroupCurrentMemberAssignmentValue(): codec.MessageFunctions<ShareGroupCurrentMemberAssignmentValue, ShareGroupCurrentMemberAssignmentValueInit> {
+  return { fill: fillShareGroupCurrentMemberAssignmentValue, write: writeShareGroupCurrentMemberAssignmentValue, read: readShareGroupCurrentMemberAssignmentValue }
+
+  function fillShareGroupCurrentMemberAssignmentValue(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentValueInit): ShareGroupCurrentMemberAssignmentValue {
+    const value: ShareGroupCurrentMemberAssignmentValue = {
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
+      state: f.int8('state', init.state),
+      assignedPartitions: f.structs('assignedPartitions', init.assignedPartitions, fillTopicPartitions),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValue): void {
-  w.int32(value.memberEpoch)
-  w.int32(value.previousMemberEpoch)
-  w.int8(value.state)
-  for (const item of w.items(value.assignedPartitions)) writeShareGroupCurrentMemberAssignmentValueTopicPartitions(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupCurrentMemberAssignmentValue(r: codec.Reader): ShareGroupCurrentMemberAssignmentValue {
-  const value: ShareGroupCurrentMemberAssignmentValue = {
-    memberEpoch: r.int32('memberEpoch'),
-    previousMemberEpoch: r.int32('previousMemberEpoch'),
-    state: r.int8('state'),
-    assignedPartitions: r.array('assignedPartitions', readShareGroupCurrentMemberAssignmentValueTopicPartitions),
+  function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValue): void {
+    w.int32(value.memberEpoch)
+    w.int32(value.previousMemberEpoch)
+    w.int8(value.state)
+    for (const item of w.items(value.assignedPartitions)) writeTopicPartitions(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupCurrentMemberAssignmentValueTopicPartitions(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentValueTopicPartitionsInit): ShareGroupCurrentMemberAssignmentValueTopicPartitions {
-  const value: ShareGroupCurrentMemberAssignmentValueTopicPartitions = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readShareGroupCurrentMemberAssignmentValue(r: codec.Reader): ShareGroupCurrentMemberAssignmentValue {
+    return r.end({
+      memberEpoch: r.int32('memberEpoch'),
+      previousMemberEpoch: r.int32('previousMemberEpoch'),
+      state: r.int8('state'),
+      assignedPartitions: r.array('assignedPartitions', readTopicPartitions),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareGroupCurrentMemberAssignmentValueTopicPartitions(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupCurrentMemberAssignmentValueTopicPartitions(r: codec.Reader): ShareGroupCurrentMemberAssignmentValueTopicPartitions {
-  const value: ShareGroupCurrentMemberAssignmentValueTopicPartitions = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartitions(f: codec.Filler, init: ShareGroupCurrentMemberAssignmentValueTopicPartitionsInit): ShareGroupCurrentMemberAssignmentValueTopicPartitions {
+    const value: ShareGroupCurrentMemberAssignmentValueTopicPartitions = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicPartitions(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartitions(r: codec.Reader): ShareGroupCurrentMemberAssignmentValueTopicPartitions {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

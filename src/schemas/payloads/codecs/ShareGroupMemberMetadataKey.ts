@@ -7,9 +7,7 @@ export const ShareGroupMemberMetadataKey: codec.MessageCodec<ShareGroupMemberMet
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupMemberMetadataKey,
-  write: writeShareGroupMemberMetadataKey,
-  read: readShareGroupMemberMetadataKey,
+  functions: functionsOfShareGroupMemberMetadataKey,
 })
 
 export interface ShareGroupMemberMetadataKey {
@@ -28,23 +26,26 @@ export interface ShareGroupMemberMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupMemberMetadataKey(f: codec.Filler, init: ShareGroupMemberMetadataKeyInit): ShareGroupMemberMetadataKey {
-  const value: ShareGroupMemberMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfShareGroupMemberMetadataKey(): codec.MessageFunctions<ShareGroupMemberMetadataKey, ShareGroupMemberMetadataKeyInit> {
+  return { fill: fillShareGroupMemberMetadataKey, write: writeShareGroupMemberMetadataKey, read: readShareGroupMemberMetadataKey }
 
-function writeShareGroupMemberMetadataKey(w: codec.Writer, value: ShareGroupMemberMetadataKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readShareGroupMemberMetadataKey(r: codec.Reader): ShareGroupMemberMetadataKey {
-  const value: ShareGroupMemberMetadataKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillShareGroupMemberMetadataKey(f: codec.Filler, init: ShareGroupMemberMetadataKeyInit): ShareGroupMemberMetadataKey {
+    const value: ShareGroupMemberMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeShareGroupMemberMetadataKey(w: codec.Writer, value: ShareGroupMemberMetadataKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readShareGroupMemberMetadataKey(r: codec.Reader): ShareGroupMemberMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

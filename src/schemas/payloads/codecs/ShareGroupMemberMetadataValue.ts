@@ -7,9 +7,7 @@ export const ShareGroupMemberMetadataValue: codec.MessageCodec<ShareGroupMemberM
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupMemberMetadataValue,
-  write: writeShareGroupMemberMetadataValue,
-  read: readShareGroupMemberMetadataValue,
+  functions: functionsOfShareGroupMemberMetadataValue,
 })
 
 export interface ShareGroupMemberMetadataValue {
@@ -36,31 +34,33 @@ export interface ShareGroupMemberMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupMemberMetadataValue(f: codec.Filler, init: ShareGroupMemberMetadataValueInit): ShareGroupMemberMetadataValue {
-  const value: ShareGroupMemberMetadataValue = {
-    rackId: init.rackId === null ? null : f.string('rackId', init.rackId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
-  }
-  return f.finish(init, value, 4, true)
-}
+function functionsOfShareGroupMemberMetadataValue(): codec.MessageFunctions<ShareGroupMemberMetadataValue, ShareGroupMemberMetadataValueInit> {
+  return { fill: fillShareGroupMemberMetadataValue, write: writeShareGroupMemberMetadataValue, read: readShareGroupMemberMetadataValue }
 
-function writeShareGroupMemberMetadataValue(w: codec.Writer, value: ShareGroupMemberMetadataValue): void {
-  w.string(value.rackId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupMemberMetadataValue(r: codec.Reader): ShareGroupMemberMetadataValue {
-  const value: ShareGroupMemberMetadataValue = {
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
+  function fillShareGroupMemberMetadataValue(f: codec.Filler, init: ShareGroupMemberMetadataValueInit): ShareGroupMemberMetadataValue {
+    const value: ShareGroupMemberMetadataValue = {
+      rackId: f.nullableString('rackId', init.rackId),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      subscribedTopicNames: f.array('subscribedTopicNames', init.subscribedTopicNames, 'string'),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
+
+  function writeShareGroupMemberMetadataValue(w: codec.Writer, value: ShareGroupMemberMetadataValue): void {
+    w.string(value.rackId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
+    w.end(value.unknownTags)
+  }
+
+  function readShareGroupMemberMetadataValue(r: codec.Reader): ShareGroupMemberMetadataValue {
+    return r.end({
+      rackId: r.nullableString('rackId'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      subscribedTopicNames: r.array('subscribedTopicNames', (r) => r.string('')),
+    })
+  }
 }

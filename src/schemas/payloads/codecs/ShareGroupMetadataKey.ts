@@ -7,9 +7,7 @@ export const ShareGroupMetadataKey: codec.MessageCodec<ShareGroupMetadataKey, Sh
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupMetadataKey,
-  write: writeShareGroupMetadataKey,
-  read: readShareGroupMetadataKey,
+  functions: functionsOfShareGroupMetadataKey,
 })
 
 export interface ShareGroupMetadataKey {
@@ -24,20 +22,23 @@ export interface ShareGroupMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupMetadataKey(f: codec.Filler, init: ShareGroupMetadataKeyInit): ShareGroupMetadataKey {
-  const value: ShareGroupMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfShareGroupMetadataKey(): codec.MessageFunctions<ShareGroupMetadataKey, ShareGroupMetadataKeyInit> {
+  return { fill: fillShareGroupMetadataKey, write: writeShareGroupMetadataKey, read: readShareGroupMetadataKey }
 
-function writeShareGroupMetadataKey(w: codec.Writer, value: ShareGroupMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readShareGroupMetadataKey(r: codec.Reader): ShareGroupMetadataKey {
-  const value: ShareGroupMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillShareGroupMetadataKey(f: codec.Filler, init: ShareGroupMetadataKeyInit): ShareGroupMetadataKey {
+    const value: ShareGroupMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeShareGroupMetadataKey(w: codec.Writer, value: ShareGroupMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readShareGroupMetadataKey(r: codec.Reader): ShareGroupMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ShareGroupMetadataValue: codec.MessageCodec<ShareGroupMetadataValue
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupMetadataValue,
-  write: writeShareGroupMetadataValue,
-  read: readShareGroupMetadataValue,
+  functions: functionsOfShareGroupMetadataValue,
 })
 
 export interface ShareGroupMetadataValue {
@@ -28,25 +26,27 @@ export interface ShareGroupMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupMetadataValue(f: codec.Filler, init: ShareGroupMetadataValueInit): ShareGroupMetadataValue {
-  const value: ShareGroupMetadataValue = {
-    epoch: f.int32('epoch', init.epoch),
-    metadataHash: f.int64('metadataHash', init.metadataHash),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfShareGroupMetadataValue(): codec.MessageFunctions<ShareGroupMetadataValue, ShareGroupMetadataValueInit> {
+  return { fill: fillShareGroupMetadataValue, write: writeShareGroupMetadataValue, read: readShareGroupMetadataValue }
 
-function writeShareGroupMetadataValue(w: codec.Writer, value: ShareGroupMetadataValue): void {
-  w.int32(value.epoch)
-  w.int64(value.metadataHash)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupMetadataValue(r: codec.Reader): ShareGroupMetadataValue {
-  const value: ShareGroupMetadataValue = {
-    epoch: r.int32('epoch'),
-    metadataHash: r.int64('metadataHash'),
+  function fillShareGroupMetadataValue(f: codec.Filler, init: ShareGroupMetadataValueInit): ShareGroupMetadataValue {
+    const value: ShareGroupMetadataValue = {
+      epoch: f.int32('epoch', init.epoch),
+      metadataHash: f.int64('metadataHash', init.metadataHash),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeShareGroupMetadataValue(w: codec.Writer, value: ShareGroupMetadataValue): void {
+    w.int32(value.epoch)
+    w.int64(value.metadataHash)
+    w.end(value.unknownTags)
+  }
+
+  function readShareGroupMetadataValue(r: codec.Reader): ShareGroupMetadataValue {
+    return r.end({
+      epoch: r.int32('epoch'),
+      metadataHash: r.int64('metadataHash'),
+    })
+  }
 }

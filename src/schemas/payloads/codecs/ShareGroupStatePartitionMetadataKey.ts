@@ -7,9 +7,7 @@ export const ShareGroupStatePartitionMetadataKey: codec.MessageCodec<ShareGroupS
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupStatePartitionMetadataKey,
-  write: writeShareGroupStatePartitionMetadataKey,
-  read: readShareGroupStatePartitionMetadataKey,
+  functions: functionsOfShareGroupStatePartitionMetadataKey,
 })
 
 export interface ShareGroupStatePartitionMetadataKey {
@@ -24,20 +22,23 @@ export interface ShareGroupStatePartitionMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupStatePartitionMetadataKey(f: codec.Filler, init: ShareGroupStatePartitionMetadataKeyInit): ShareGroupStatePartitionMetadataKey {
-  const value: ShareGroupStatePartitionMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfShareGroupStatePartitionMetadataKey(): codec.MessageFunctions<ShareGroupStatePartitionMetadataKey, ShareGroupStatePartitionMetadataKeyInit> {
+  return { fill: fillShareGroupStatePartitionMetadataKey, write: writeShareGroupStatePartitionMetadataKey, read: readShareGroupStatePartitionMetadataKey }
 
-function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, value: ShareGroupStatePartitionMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readShareGroupStatePartitionMetadataKey(r: codec.Reader): ShareGroupStatePartitionMetadataKey {
-  const value: ShareGroupStatePartitionMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillShareGroupStatePartitionMetadataKey(f: codec.Filler, init: ShareGroupStatePartitionMetadataKeyInit): ShareGroupStatePartitionMetadataKey {
+    const value: ShareGroupStatePartitionMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, value: ShareGroupStatePartitionMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readShareGroupStatePartitionMetadataKey(r: codec.Reader): ShareGroupStatePartitionMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ShareGroupStatePartitionMetadataValue: codec.MessageCodec<ShareGrou
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupStatePartitionMetadataValue,
-  write: writeShareGroupStatePartitionMetadataValue,
-  read: readShareGroupStatePartitionMetadataValue,
+  functions: functionsOfShareGroupStatePartitionMetadataValue,
 })
 
 export interface ShareGroupStatePartitionMetadataValue {
@@ -68,77 +66,75 @@ export interface ShareGroupStatePartitionMetadataValueTopicInfoInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupStatePartitionMetadataValue(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueInit): ShareGroupStatePartitionMetadataValue {
-  const value: ShareGroupStatePartitionMetadataValue = {
-    initializingTopics: f.structs('initializingTopics', init.initializingTopics, fillShareGroupStatePartitionMetadataValueTopicPartitionsInfo),
-    initializedTopics: f.structs('initializedTopics', init.initializedTopics, fillShareGroupStatePartitionMetadataValueTopicPartitionsInfo),
-    deletingTopics: f.structs('deletingTopics', init.deletingTopics, fillShareGroupStatePartitionMetadataValueTopicInfo),
+function functionsOfShareGroupStatePartitionMetadataValue(): codec.MessageFunctions<ShareGroupStatePartitionMetadataValue, ShareGroupStatePartitionMetadataValueInit> {
+  return { fill: fillShareGroupStatePartitionMetadataValue, write: writeShareGroupStatePartitionMetadataValue, read: readShareGroupStatePartitionMetadataValue }
+
+  function fillShareGroupStatePartitionMetadataValue(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueInit): ShareGroupStatePartitionMetadataValue {
+    const value: ShareGroupStatePartitionMetadataValue = {
+      initializingTopics: f.structs('initializingTopics', init.initializingTopics, fillTopicPartitionsInfo),
+      initializedTopics: f.structs('initializedTopics', init.initializedTopics, fillTopicPartitionsInfo),
+      deletingTopics: f.structs('deletingTopics', init.deletingTopics, fillTopicInfo),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, value: ShareGroupStatePartitionMetadataValue): void {
-  for (const item of w.items(value.initializingTopics)) writeShareGroupStatePartitionMetadataValueTopicPartitionsInfo(w, item)
-  for (const item of w.items(value.initializedTopics)) writeShareGroupStatePartitionMetadataValueTopicPartitionsInfo(w, item)
-  for (const item of w.items(value.deletingTopics)) writeShareGroupStatePartitionMetadataValueTopicInfo(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupStatePartitionMetadataValue(r: codec.Reader): ShareGroupStatePartitionMetadataValue {
-  const value: ShareGroupStatePartitionMetadataValue = {
-    initializingTopics: r.array('initializingTopics', readShareGroupStatePartitionMetadataValueTopicPartitionsInfo),
-    initializedTopics: r.array('initializedTopics', readShareGroupStatePartitionMetadataValueTopicPartitionsInfo),
-    deletingTopics: r.array('deletingTopics', readShareGroupStatePartitionMetadataValueTopicInfo),
+  function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, value: ShareGroupStatePartitionMetadataValue): void {
+    for (const item of w.items(value.initializingTopics)) writeTopicPartitionsInfo(w, item)
+    for (const item of w.items(value.initializedTopics)) writeTopicPartitionsInfo(w, item)
+    for (const item of w.items(value.deletingTopics)) writeTopicInfo(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupStatePartitionMetadataValueTopicPartitionsInfo(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueTopicPartitionsInfoInit): ShareGroupStatePartitionMetadataValueTopicPartitionsInfo {
-  const value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo = {
-    topicId: f.uuid('topicId', init.topicId),
-    topicName: f.string('topicName', init.topicName),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readShareGroupStatePartitionMetadataValue(r: codec.Reader): ShareGroupStatePartitionMetadataValue {
+    return r.end({
+      initializingTopics: r.array('initializingTopics', readTopicPartitionsInfo),
+      initializedTopics: r.array('initializedTopics', readTopicPartitionsInfo),
+      deletingTopics: r.array('deletingTopics', readTopicInfo),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeShareGroupStatePartitionMetadataValueTopicPartitionsInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): void {
-  w.uuid(value.topicId)
-  w.string(value.topicName)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupStatePartitionMetadataValueTopicPartitionsInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicPartitionsInfo {
-  const value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo = {
-    topicId: r.uuid('topicId'),
-    topicName: r.string('topicName'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartitionsInfo(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueTopicPartitionsInfoInit): ShareGroupStatePartitionMetadataValueTopicPartitionsInfo {
+    const value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo = {
+      topicId: f.uuid('topicId', init.topicId),
+      topicName: f.string('topicName', init.topicName),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 3, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupStatePartitionMetadataValueTopicInfo(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueTopicInfoInit): ShareGroupStatePartitionMetadataValueTopicInfo {
-  const value: ShareGroupStatePartitionMetadataValueTopicInfo = {
-    topicId: f.uuid('topicId', init.topicId),
-    topicName: f.string('topicName', init.topicName),
+  function writeTopicPartitionsInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): void {
+    w.uuid(value.topicId)
+    w.string(value.topicName)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareGroupStatePartitionMetadataValueTopicInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicInfo): void {
-  w.uuid(value.topicId)
-  w.string(value.topicName)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupStatePartitionMetadataValueTopicInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicInfo {
-  const value: ShareGroupStatePartitionMetadataValueTopicInfo = {
-    topicId: r.uuid('topicId'),
-    topicName: r.string('topicName'),
+  function readTopicPartitionsInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicPartitionsInfo {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      topicName: r.string('topicName'),
+      partitions: r.int32Array('partitions'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillTopicInfo(f: codec.Filler, init: ShareGroupStatePartitionMetadataValueTopicInfoInit): ShareGroupStatePartitionMetadataValueTopicInfo {
+    const value: ShareGroupStatePartitionMetadataValueTopicInfo = {
+      topicId: f.uuid('topicId', init.topicId),
+      topicName: f.string('topicName', init.topicName),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeTopicInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicInfo): void {
+    w.uuid(value.topicId)
+    w.string(value.topicName)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicInfo {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      topicName: r.string('topicName'),
+    })
+  }
 }

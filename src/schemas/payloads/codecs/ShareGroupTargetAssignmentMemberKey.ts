@@ -7,9 +7,7 @@ export const ShareGroupTargetAssignmentMemberKey: codec.MessageCodec<ShareGroupT
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupTargetAssignmentMemberKey,
-  write: writeShareGroupTargetAssignmentMemberKey,
-  read: readShareGroupTargetAssignmentMemberKey,
+  functions: functionsOfShareGroupTargetAssignmentMemberKey,
 })
 
 export interface ShareGroupTargetAssignmentMemberKey {
@@ -28,23 +26,26 @@ export interface ShareGroupTargetAssignmentMemberKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupTargetAssignmentMemberKey(f: codec.Filler, init: ShareGroupTargetAssignmentMemberKeyInit): ShareGroupTargetAssignmentMemberKey {
-  const value: ShareGroupTargetAssignmentMemberKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfShareGroupTargetAssignmentMemberKey(): codec.MessageFunctions<ShareGroupTargetAssignmentMemberKey, ShareGroupTargetAssignmentMemberKeyInit> {
+  return { fill: fillShareGroupTargetAssignmentMemberKey, write: writeShareGroupTargetAssignmentMemberKey, read: readShareGroupTargetAssignmentMemberKey }
 
-function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, value: ShareGroupTargetAssignmentMemberKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readShareGroupTargetAssignmentMemberKey(r: codec.Reader): ShareGroupTargetAssignmentMemberKey {
-  const value: ShareGroupTargetAssignmentMemberKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillShareGroupTargetAssignmentMemberKey(f: codec.Filler, init: ShareGroupTargetAssignmentMemberKeyInit): ShareGroupTargetAssignmentMemberKey {
+    const value: ShareGroupTargetAssignmentMemberKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, value: ShareGroupTargetAssignmentMemberKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readShareGroupTargetAssignmentMemberKey(r: codec.Reader): ShareGroupTargetAssignmentMemberKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

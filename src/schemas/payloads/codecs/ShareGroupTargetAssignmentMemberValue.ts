@@ -7,9 +7,7 @@ export const ShareGroupTargetAssignmentMemberValue: codec.MessageCodec<ShareGrou
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupTargetAssignmentMemberValue,
-  write: writeShareGroupTargetAssignmentMemberValue,
-  read: readShareGroupTargetAssignmentMemberValue,
+  functions: functionsOfShareGroupTargetAssignmentMemberValue,
 })
 
 export interface ShareGroupTargetAssignmentMemberValue {
@@ -40,45 +38,45 @@ export interface ShareGroupTargetAssignmentMemberValueTopicPartitionInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupTargetAssignmentMemberValue(f: codec.Filler, init: ShareGroupTargetAssignmentMemberValueInit): ShareGroupTargetAssignmentMemberValue {
-  const value: ShareGroupTargetAssignmentMemberValue = {
-    topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillShareGroupTargetAssignmentMemberValueTopicPartition),
+function functionsOfShareGroupTargetAssignmentMemberValue(): codec.MessageFunctions<ShareGroupTargetAssignmentMemberValue, ShareGroupTargetAssignmentMemberValueInit> {
+  return { fill: fillShareGroupTargetAssignmentMemberValue, write: writeShareGroupTargetAssignmentMemberValue, read: readShareGroupTargetAssignmentMemberValue }
+
+  function fillShareGroupTargetAssignmentMemberValue(f: codec.Filler, init: ShareGroupTargetAssignmentMemberValueInit): ShareGroupTargetAssignmentMemberValue {
+    const value: ShareGroupTargetAssignmentMemberValue = {
+      topicPartitions: f.structs('topicPartitions', init.topicPartitions, fillTopicPartition),
+    }
+    return f.finish(init, value, 1, true)
   }
-  return f.finish(init, value, 1, true)
-}
 
-function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValue): void {
-  for (const item of w.items(value.topicPartitions)) writeShareGroupTargetAssignmentMemberValueTopicPartition(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupTargetAssignmentMemberValue(r: codec.Reader): ShareGroupTargetAssignmentMemberValue {
-  const value: ShareGroupTargetAssignmentMemberValue = {
-    topicPartitions: r.array('topicPartitions', readShareGroupTargetAssignmentMemberValueTopicPartition),
+  function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValue): void {
+    for (const item of w.items(value.topicPartitions)) writeTopicPartition(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillShareGroupTargetAssignmentMemberValueTopicPartition(f: codec.Filler, init: ShareGroupTargetAssignmentMemberValueTopicPartitionInit): ShareGroupTargetAssignmentMemberValueTopicPartition {
-  const value: ShareGroupTargetAssignmentMemberValueTopicPartition = {
-    topicId: f.uuid('topicId', init.topicId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readShareGroupTargetAssignmentMemberValue(r: codec.Reader): ShareGroupTargetAssignmentMemberValue {
+    return r.end({
+      topicPartitions: r.array('topicPartitions', readTopicPartition),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeShareGroupTargetAssignmentMemberValueTopicPartition(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValueTopicPartition): void {
-  w.uuid(value.topicId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupTargetAssignmentMemberValueTopicPartition(r: codec.Reader): ShareGroupTargetAssignmentMemberValueTopicPartition {
-  const value: ShareGroupTargetAssignmentMemberValueTopicPartition = {
-    topicId: r.uuid('topicId'),
-    partitions: r.int32Array('partitions'),
+  function fillTopicPartition(f: codec.Filler, init: ShareGroupTargetAssignmentMemberValueTopicPartitionInit): ShareGroupTargetAssignmentMemberValueTopicPartition {
+    const value: ShareGroupTargetAssignmentMemberValueTopicPartition = {
+      topicId: f.uuid('topicId', init.topicId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicPartition(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValueTopicPartition): void {
+    w.uuid(value.topicId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicPartition(r: codec.Reader): ShareGroupTargetAssignmentMemberValueTopicPartition {
+    return r.end({
+      topicId: r.uuid('topicId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

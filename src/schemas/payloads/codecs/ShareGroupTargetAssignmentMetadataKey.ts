@@ -7,9 +7,7 @@ export const ShareGroupTargetAssignmentMetadataKey: codec.MessageCodec<ShareGrou
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareGroupTargetAssignmentMetadataKey,
-  write: writeShareGroupTargetAssignmentMetadataKey,
-  read: readShareGroupTargetAssignmentMetadataKey,
+  functions: functionsOfShareGroupTargetAssignmentMetadataKey,
 })
 
 export interface ShareGroupTargetAssignmentMetadataKey {
@@ -24,20 +22,23 @@ export interface ShareGroupTargetAssignmentMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupTargetAssignmentMetadataKey(f: codec.Filler, init: ShareGroupTargetAssignmentMetadataKeyInit): ShareGroupTargetAssignmentMetadataKey {
-  const value: ShareGroupTargetAssignmentMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfShareGroupTargetAssignmentMetadataKey(): codec.MessageFunctions<ShareGroupTargetAssignmentMetadataKey, ShareGroupTargetAssignmentMetadataKeyInit> {
+  return { fill: fillShareGroupTargetAssignmentMetadataKey, write: writeShareGroupTargetAssignmentMetadataKey, read: readShareGroupTargetAssignmentMetadataKey }
 
-function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readShareGroupTargetAssignmentMetadataKey(r: codec.Reader): ShareGroupTargetAssignmentMetadataKey {
-  const value: ShareGroupTargetAssignmentMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillShareGroupTargetAssignmentMetadataKey(f: codec.Filler, init: ShareGroupTargetAssignmentMetadataKeyInit): ShareGroupTargetAssignmentMetadataKey {
+    const value: ShareGroupTargetAssignmentMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readShareGroupTargetAssignmentMetadataKey(r: codec.Reader): ShareGroupTargetAssignmentMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

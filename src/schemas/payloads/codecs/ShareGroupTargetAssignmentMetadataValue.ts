@@ -7,9 +7,7 @@ export const ShareGroupTargetAssignmentMetadataValue: codec.MessageCodec<ShareGr
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareGroupTargetAssignmentMetadataValue,
-  write: writeShareGroupTargetAssignmentMetadataValue,
-  read: readShareGroupTargetAssignmentMetadataValue,
+  functions: functionsOfShareGroupTargetAssignmentMetadataValue,
 })
 
 export interface ShareGroupTargetAssignmentMetadataValue {
@@ -28,31 +26,33 @@ export interface ShareGroupTargetAssignmentMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareGroupTargetAssignmentMetadataValue(f: codec.Filler, init: ShareGroupTargetAssignmentMetadataValueInit): ShareGroupTargetAssignmentMetadataValue {
-  const value: ShareGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+function functionsOfShareGroupTargetAssignmentMetadataValue(): codec.MessageFunctions<ShareGroupTargetAssignmentMetadataValue, ShareGroupTargetAssignmentMetadataValueInit> {
+  return { fill: fillShareGroupTargetAssignmentMetadataValue, write: writeShareGroupTargetAssignmentMetadataValue, read: readShareGroupTargetAssignmentMetadataValue }
+
+  function fillShareGroupTargetAssignmentMetadataValue(f: codec.Filler, init: ShareGroupTargetAssignmentMetadataValueInit): ShareGroupTargetAssignmentMetadataValue {
+    const value: ShareGroupTargetAssignmentMetadataValue = {
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+    }
+    return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
   }
-  return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
-}
 
-function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataValue): void {
-  w.int32(value.assignmentEpoch)
-  if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
-  w.tags(value.unknownTags)
-}
-
-function readShareGroupTargetAssignmentMetadataValue(r: codec.Reader): ShareGroupTargetAssignmentMetadataValue {
-  const value: ShareGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    assignmentTimestamp: 0n,
+  function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataValue): void {
+    w.int32(value.assignmentEpoch)
+    if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfShareGroupTargetAssignmentMetadataValue)
-  return value
-}
 
-function tagOfShareGroupTargetAssignmentMetadataValue(r: codec.Reader, value: ShareGroupTargetAssignmentMetadataValue, tag: number): boolean {
-  if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
-  else return false
-  return true
+  function readShareGroupTargetAssignmentMetadataValue(r: codec.Reader): ShareGroupTargetAssignmentMetadataValue {
+    return r.end({
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      assignmentTimestamp: 0n,
+    }, tagOfShareGroupTargetAssignmentMetadataValue)
+  }
+
+  function tagOfShareGroupTargetAssignmentMetadataValue(r: codec.Reader, value: ShareGroupTargetAssignmentMetadataValue, tag: number): boolean {
+    if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
+    else return false
+    return true
+  }
 }

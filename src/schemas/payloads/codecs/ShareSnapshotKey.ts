@@ -7,9 +7,7 @@ export const ShareSnapshotKey: codec.MessageCodec<ShareSnapshotKey, ShareSnapsho
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareSnapshotKey,
-  write: writeShareSnapshotKey,
-  read: readShareSnapshotKey,
+  functions: functionsOfShareSnapshotKey,
 })
 
 export interface ShareSnapshotKey {
@@ -32,26 +30,29 @@ export interface ShareSnapshotKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareSnapshotKey(f: codec.Filler, init: ShareSnapshotKeyInit): ShareSnapshotKey {
-  const value: ShareSnapshotKey = {
-    groupId: f.string('groupId', init.groupId),
-    topicId: f.uuid('topicId', init.topicId),
-    partition: f.int32('partition', init.partition),
-  }
-  return f.finish(init, value, 3, false)
-}
+function functionsOfShareSnapshotKey(): codec.MessageFunctions<ShareSnapshotKey, ShareSnapshotKeyInit> {
+  return { fill: fillShareSnapshotKey, write: writeShareSnapshotKey, read: readShareSnapshotKey }
 
-function writeShareSnapshotKey(w: codec.Writer, value: ShareSnapshotKey): void {
-  w.string(value.groupId)
-  w.uuid(value.topicId)
-  w.int32(value.partition)
-}
-
-function readShareSnapshotKey(r: codec.Reader): ShareSnapshotKey {
-  const value: ShareSnapshotKey = {
-    groupId: r.string('groupId'),
-    topicId: r.uuid('topicId'),
-    partition: r.int32('partition'),
+  function fillShareSnapshotKey(f: codec.Filler, init: ShareSnapshotKeyInit): ShareSnapshotKey {
+    const value: ShareSnapshotKey = {
+      groupId: f.string('groupId', init.groupId),
+      topicId: f.uuid('topicId', init.topicId),
+      partition: f.int32('partition', init.partition),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return value
+
+  function writeShareSnapshotKey(w: codec.Writer, value: ShareSnapshotKey): void {
+    w.string(value.groupId)
+    w.uuid(value.topicId)
+    w.int32(value.partition)
+  }
+
+  function readShareSnapshotKey(r: codec.Reader): ShareSnapshotKey {
+    return {
+      groupId: r.string('groupId'),
+      topicId: r.uuid('topicId'),
+      partition: r.int32('partition'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ShareSnapshotValue: codec.MessageCodec<ShareSnapshotValue, ShareSna
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareSnapshotValue,
-  write: writeShareSnapshotValue,
-  read: readShareSnapshotValue,
+  functions: functionsOfShareSnapshotValue,
 })
 
 export interface ShareSnapshotValue {
@@ -76,78 +74,78 @@ export interface ShareSnapshotValueStateBatchInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareSnapshotValue(f: codec.Filler, init: ShareSnapshotValueInit): ShareSnapshotValue {
-  const value: ShareSnapshotValue = {
-    snapshotEpoch: f.int32('snapshotEpoch', init.snapshotEpoch),
-    stateEpoch: f.int32('stateEpoch', init.stateEpoch),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
-    deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
-    createTimestamp: f.int64('createTimestamp', init.createTimestamp),
-    writeTimestamp: f.int64('writeTimestamp', init.writeTimestamp),
-    stateBatches: f.structs('stateBatches', init.stateBatches, fillShareSnapshotValueStateBatch),
+function functionsOfShareSnapshotValue(): codec.MessageFunctions<ShareSnapshotValue, ShareSnapshotValueInit> {
+  return { fill: fillShareSnapshotValue, write: writeShareSnapshotValue, read: readShareSnapshotValue }
+
+  function fillShareSnapshotValue(f: codec.Filler, init: ShareSnapshotValueInit): ShareSnapshotValue {
+    const value: ShareSnapshotValue = {
+      snapshotEpoch: f.int32('snapshotEpoch', init.snapshotEpoch),
+      stateEpoch: f.int32('stateEpoch', init.stateEpoch),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+      deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
+      createTimestamp: f.int64('createTimestamp', init.createTimestamp),
+      writeTimestamp: f.int64('writeTimestamp', init.writeTimestamp),
+      stateBatches: f.structs('stateBatches', init.stateBatches, fillStateBatch),
+    }
+    return f.finish(init, value, 8, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
   }
-  return f.finish(init, value, 8, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
-}
 
-function writeShareSnapshotValue(w: codec.Writer, value: ShareSnapshotValue): void {
-  w.int32(value.snapshotEpoch)
-  w.int32(value.stateEpoch)
-  w.int32(value.leaderEpoch)
-  w.int64(value.startOffset)
-  w.int64(value.createTimestamp)
-  w.int64(value.writeTimestamp)
-  for (const item of w.items(value.stateBatches)) writeShareSnapshotValueStateBatch(w, item)
-  if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
-  w.tags(value.unknownTags)
-}
-
-function readShareSnapshotValue(r: codec.Reader): ShareSnapshotValue {
-  const value: ShareSnapshotValue = {
-    snapshotEpoch: r.int32('snapshotEpoch'),
-    stateEpoch: r.int32('stateEpoch'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    startOffset: r.int64('startOffset'),
-    deliveryCompleteCount: -1,
-    createTimestamp: r.int64('createTimestamp'),
-    writeTimestamp: r.int64('writeTimestamp'),
-    stateBatches: r.array('stateBatches', readShareSnapshotValueStateBatch),
+  function writeShareSnapshotValue(w: codec.Writer, value: ShareSnapshotValue): void {
+    w.int32(value.snapshotEpoch)
+    w.int32(value.stateEpoch)
+    w.int32(value.leaderEpoch)
+    w.int64(value.startOffset)
+    w.int64(value.createTimestamp)
+    w.int64(value.writeTimestamp)
+    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
+    if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfShareSnapshotValue)
-  return value
-}
 
-function tagOfShareSnapshotValue(r: codec.Reader, value: ShareSnapshotValue, tag: number): boolean {
-  if (tag === 0) value.deliveryCompleteCount = r.int32('deliveryCompleteCount')
-  else return false
-  return true
-}
-
-function fillShareSnapshotValueStateBatch(f: codec.Filler, init: ShareSnapshotValueStateBatchInit): ShareSnapshotValueStateBatch {
-  const value: ShareSnapshotValueStateBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    deliveryState: f.int8('deliveryState', init.deliveryState),
-    deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+  function readShareSnapshotValue(r: codec.Reader): ShareSnapshotValue {
+    return r.end({
+      snapshotEpoch: r.int32('snapshotEpoch'),
+      stateEpoch: r.int32('stateEpoch'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      startOffset: r.int64('startOffset'),
+      deliveryCompleteCount: -1,
+      createTimestamp: r.int64('createTimestamp'),
+      writeTimestamp: r.int64('writeTimestamp'),
+      stateBatches: r.array('stateBatches', readStateBatch),
+    }, tagOfShareSnapshotValue)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareSnapshotValueStateBatch(w: codec.Writer, value: ShareSnapshotValueStateBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  w.int8(value.deliveryState)
-  w.int16(value.deliveryCount)
-  w.tags(value.unknownTags)
-}
-
-function readShareSnapshotValueStateBatch(r: codec.Reader): ShareSnapshotValueStateBatch {
-  const value: ShareSnapshotValueStateBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    deliveryState: r.int8('deliveryState'),
-    deliveryCount: r.int16('deliveryCount'),
+  function tagOfShareSnapshotValue(r: codec.Reader, value: ShareSnapshotValue, tag: number): boolean {
+    if (tag === 0) value.deliveryCompleteCount = r.int32('deliveryCompleteCount')
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
+
+  function fillStateBatch(f: codec.Filler, init: ShareSnapshotValueStateBatchInit): ShareSnapshotValueStateBatch {
+    const value: ShareSnapshotValueStateBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      deliveryState: f.int8('deliveryState', init.deliveryState),
+      deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeStateBatch(w: codec.Writer, value: ShareSnapshotValueStateBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    w.int8(value.deliveryState)
+    w.int16(value.deliveryCount)
+    w.end(value.unknownTags)
+  }
+
+  function readStateBatch(r: codec.Reader): ShareSnapshotValueStateBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      deliveryState: r.int8('deliveryState'),
+      deliveryCount: r.int16('deliveryCount'),
+    })
+  }
 }

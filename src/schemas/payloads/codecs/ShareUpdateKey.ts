@@ -7,9 +7,7 @@ export const ShareUpdateKey: codec.MessageCodec<ShareUpdateKey, ShareUpdateKeyIn
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillShareUpdateKey,
-  write: writeShareUpdateKey,
-  read: readShareUpdateKey,
+  functions: functionsOfShareUpdateKey,
 })
 
 export interface ShareUpdateKey {
@@ -32,26 +30,29 @@ export interface ShareUpdateKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareUpdateKey(f: codec.Filler, init: ShareUpdateKeyInit): ShareUpdateKey {
-  const value: ShareUpdateKey = {
-    groupId: f.string('groupId', init.groupId),
-    topicId: f.uuid('topicId', init.topicId),
-    partition: f.int32('partition', init.partition),
-  }
-  return f.finish(init, value, 3, false)
-}
+function functionsOfShareUpdateKey(): codec.MessageFunctions<ShareUpdateKey, ShareUpdateKeyInit> {
+  return { fill: fillShareUpdateKey, write: writeShareUpdateKey, read: readShareUpdateKey }
 
-function writeShareUpdateKey(w: codec.Writer, value: ShareUpdateKey): void {
-  w.string(value.groupId)
-  w.uuid(value.topicId)
-  w.int32(value.partition)
-}
-
-function readShareUpdateKey(r: codec.Reader): ShareUpdateKey {
-  const value: ShareUpdateKey = {
-    groupId: r.string('groupId'),
-    topicId: r.uuid('topicId'),
-    partition: r.int32('partition'),
+  function fillShareUpdateKey(f: codec.Filler, init: ShareUpdateKeyInit): ShareUpdateKey {
+    const value: ShareUpdateKey = {
+      groupId: f.string('groupId', init.groupId),
+      topicId: f.uuid('topicId', init.topicId),
+      partition: f.int32('partition', init.partition),
+    }
+    return f.finish(init, value, 3, false)
   }
-  return value
+
+  function writeShareUpdateKey(w: codec.Writer, value: ShareUpdateKey): void {
+    w.string(value.groupId)
+    w.uuid(value.topicId)
+    w.int32(value.partition)
+  }
+
+  function readShareUpdateKey(r: codec.Reader): ShareUpdateKey {
+    return {
+      groupId: r.string('groupId'),
+      topicId: r.uuid('topicId'),
+      partition: r.int32('partition'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const ShareUpdateValue: codec.MessageCodec<ShareUpdateValue, ShareUpdateV
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillShareUpdateValue,
-  write: writeShareUpdateValue,
-  read: readShareUpdateValue,
+  functions: functionsOfShareUpdateValue,
 })
 
 export interface ShareUpdateValue {
@@ -64,69 +62,69 @@ export interface ShareUpdateValueStateBatchInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillShareUpdateValue(f: codec.Filler, init: ShareUpdateValueInit): ShareUpdateValue {
-  const value: ShareUpdateValue = {
-    snapshotEpoch: f.int32('snapshotEpoch', init.snapshotEpoch),
-    leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
-    startOffset: f.int64('startOffset', init.startOffset),
-    deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
-    stateBatches: f.structs('stateBatches', init.stateBatches, fillShareUpdateValueStateBatch),
+function functionsOfShareUpdateValue(): codec.MessageFunctions<ShareUpdateValue, ShareUpdateValueInit> {
+  return { fill: fillShareUpdateValue, write: writeShareUpdateValue, read: readShareUpdateValue }
+
+  function fillShareUpdateValue(f: codec.Filler, init: ShareUpdateValueInit): ShareUpdateValue {
+    const value: ShareUpdateValue = {
+      snapshotEpoch: f.int32('snapshotEpoch', init.snapshotEpoch),
+      leaderEpoch: f.int32('leaderEpoch', init.leaderEpoch),
+      startOffset: f.int64('startOffset', init.startOffset),
+      deliveryCompleteCount: f.int32('deliveryCompleteCount', init.deliveryCompleteCount, -1),
+      stateBatches: f.structs('stateBatches', init.stateBatches, fillStateBatch),
+    }
+    return f.finish(init, value, 5, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
   }
-  return f.finish(init, value, 5, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
-}
 
-function writeShareUpdateValue(w: codec.Writer, value: ShareUpdateValue): void {
-  w.int32(value.snapshotEpoch)
-  w.int32(value.leaderEpoch)
-  w.int64(value.startOffset)
-  for (const item of w.items(value.stateBatches)) writeShareUpdateValueStateBatch(w, item)
-  if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
-  w.tags(value.unknownTags)
-}
-
-function readShareUpdateValue(r: codec.Reader): ShareUpdateValue {
-  const value: ShareUpdateValue = {
-    snapshotEpoch: r.int32('snapshotEpoch'),
-    leaderEpoch: r.int32('leaderEpoch'),
-    startOffset: r.int64('startOffset'),
-    deliveryCompleteCount: -1,
-    stateBatches: r.array('stateBatches', readShareUpdateValueStateBatch),
+  function writeShareUpdateValue(w: codec.Writer, value: ShareUpdateValue): void {
+    w.int32(value.snapshotEpoch)
+    w.int32(value.leaderEpoch)
+    w.int64(value.startOffset)
+    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
+    if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfShareUpdateValue)
-  return value
-}
 
-function tagOfShareUpdateValue(r: codec.Reader, value: ShareUpdateValue, tag: number): boolean {
-  if (tag === 0) value.deliveryCompleteCount = r.int32('deliveryCompleteCount')
-  else return false
-  return true
-}
-
-function fillShareUpdateValueStateBatch(f: codec.Filler, init: ShareUpdateValueStateBatchInit): ShareUpdateValueStateBatch {
-  const value: ShareUpdateValueStateBatch = {
-    firstOffset: f.int64('firstOffset', init.firstOffset),
-    lastOffset: f.int64('lastOffset', init.lastOffset),
-    deliveryState: f.int8('deliveryState', init.deliveryState),
-    deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+  function readShareUpdateValue(r: codec.Reader): ShareUpdateValue {
+    return r.end({
+      snapshotEpoch: r.int32('snapshotEpoch'),
+      leaderEpoch: r.int32('leaderEpoch'),
+      startOffset: r.int64('startOffset'),
+      deliveryCompleteCount: -1,
+      stateBatches: r.array('stateBatches', readStateBatch),
+    }, tagOfShareUpdateValue)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeShareUpdateValueStateBatch(w: codec.Writer, value: ShareUpdateValueStateBatch): void {
-  w.int64(value.firstOffset)
-  w.int64(value.lastOffset)
-  w.int8(value.deliveryState)
-  w.int16(value.deliveryCount)
-  w.tags(value.unknownTags)
-}
-
-function readShareUpdateValueStateBatch(r: codec.Reader): ShareUpdateValueStateBatch {
-  const value: ShareUpdateValueStateBatch = {
-    firstOffset: r.int64('firstOffset'),
-    lastOffset: r.int64('lastOffset'),
-    deliveryState: r.int8('deliveryState'),
-    deliveryCount: r.int16('deliveryCount'),
+  function tagOfShareUpdateValue(r: codec.Reader, value: ShareUpdateValue, tag: number): boolean {
+    if (tag === 0) value.deliveryCompleteCount = r.int32('deliveryCompleteCount')
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
+
+  function fillStateBatch(f: codec.Filler, init: ShareUpdateValueStateBatchInit): ShareUpdateValueStateBatch {
+    const value: ShareUpdateValueStateBatch = {
+      firstOffset: f.int64('firstOffset', init.firstOffset),
+      lastOffset: f.int64('lastOffset', init.lastOffset),
+      deliveryState: f.int8('deliveryState', init.deliveryState),
+      deliveryCount: f.int16('deliveryCount', init.deliveryCount),
+    }
+    return f.finish(init, value, 4, true)
+  }
+
+  function writeStateBatch(w: codec.Writer, value: ShareUpdateValueStateBatch): void {
+    w.int64(value.firstOffset)
+    w.int64(value.lastOffset)
+    w.int8(value.deliveryState)
+    w.int16(value.deliveryCount)
+    w.end(value.unknownTags)
+  }
+
+  function readStateBatch(r: codec.Reader): ShareUpdateValueStateBatch {
+    return r.end({
+      firstOffset: r.int64('firstOffset'),
+      lastOffset: r.int64('lastOffset'),
+      deliveryState: r.int8('deliveryState'),
+      deliveryCount: r.int16('deliveryCount'),
+    })
+  }
 }

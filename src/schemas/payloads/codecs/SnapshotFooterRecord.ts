@@ -7,9 +7,7 @@ export const SnapshotFooterRecord: codec.MessageCodec<SnapshotFooterRecord, Snap
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillSnapshotFooterRecord,
-  write: writeSnapshotFooterRecord,
-  read: readSnapshotFooterRecord,
+  functions: functionsOfSnapshotFooterRecord,
 })
 
 export interface SnapshotFooterRecord {
@@ -24,22 +22,24 @@ export interface SnapshotFooterRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSnapshotFooterRecord(f: codec.Filler, init: SnapshotFooterRecordInit): SnapshotFooterRecord {
-  const value: SnapshotFooterRecord = {
-    version: f.int16('version', init.version),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfSnapshotFooterRecord(): codec.MessageFunctions<SnapshotFooterRecord, SnapshotFooterRecordInit> {
+  return { fill: fillSnapshotFooterRecord, write: writeSnapshotFooterRecord, read: readSnapshotFooterRecord }
 
-function writeSnapshotFooterRecord(w: codec.Writer, value: SnapshotFooterRecord): void {
-  w.int16(value.version)
-  w.tags(value.unknownTags)
-}
-
-function readSnapshotFooterRecord(r: codec.Reader): SnapshotFooterRecord {
-  const value: SnapshotFooterRecord = {
-    version: r.int16('version'),
+  function fillSnapshotFooterRecord(f: codec.Filler, init: SnapshotFooterRecordInit): SnapshotFooterRecord {
+    const value: SnapshotFooterRecord = {
+      version: f.int16('version', init.version),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeSnapshotFooterRecord(w: codec.Writer, value: SnapshotFooterRecord): void {
+    w.int16(value.version)
+    w.end(value.unknownTags)
+  }
+
+  function readSnapshotFooterRecord(r: codec.Reader): SnapshotFooterRecord {
+    return r.end({
+      version: r.int16('version'),
+    })
+  }
 }

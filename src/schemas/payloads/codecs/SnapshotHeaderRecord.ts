@@ -7,9 +7,7 @@ export const SnapshotHeaderRecord: codec.MessageCodec<SnapshotHeaderRecord, Snap
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillSnapshotHeaderRecord,
-  write: writeSnapshotHeaderRecord,
-  read: readSnapshotHeaderRecord,
+  functions: functionsOfSnapshotHeaderRecord,
 })
 
 export interface SnapshotHeaderRecord {
@@ -28,25 +26,27 @@ export interface SnapshotHeaderRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillSnapshotHeaderRecord(f: codec.Filler, init: SnapshotHeaderRecordInit): SnapshotHeaderRecord {
-  const value: SnapshotHeaderRecord = {
-    version: f.int16('version', init.version),
-    lastContainedLogTimestamp: f.int64('lastContainedLogTimestamp', init.lastContainedLogTimestamp),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfSnapshotHeaderRecord(): codec.MessageFunctions<SnapshotHeaderRecord, SnapshotHeaderRecordInit> {
+  return { fill: fillSnapshotHeaderRecord, write: writeSnapshotHeaderRecord, read: readSnapshotHeaderRecord }
 
-function writeSnapshotHeaderRecord(w: codec.Writer, value: SnapshotHeaderRecord): void {
-  w.int16(value.version)
-  w.int64(value.lastContainedLogTimestamp)
-  w.tags(value.unknownTags)
-}
-
-function readSnapshotHeaderRecord(r: codec.Reader): SnapshotHeaderRecord {
-  const value: SnapshotHeaderRecord = {
-    version: r.int16('version'),
-    lastContainedLogTimestamp: r.int64('lastContainedLogTimestamp'),
+  function fillSnapshotHeaderRecord(f: codec.Filler, init: SnapshotHeaderRecordInit): SnapshotHeaderRecord {
+    const value: SnapshotHeaderRecord = {
+      version: f.int16('version', init.version),
+      lastContainedLogTimestamp: f.int64('lastContainedLogTimestamp', init.lastContainedLogTimestamp),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeSnapshotHeaderRecord(w: codec.Writer, value: SnapshotHeaderRecord): void {
+    w.int16(value.version)
+    w.int64(value.lastContainedLogTimestamp)
+    w.end(value.unknownTags)
+  }
+
+  function readSnapshotHeaderRecord(r: codec.Reader): SnapshotHeaderRecord {
+    return r.end({
+      version: r.int16('version'),
+      lastContainedLogTimestamp: r.int64('lastContainedLogTimestamp'),
+    })
+  }
 }

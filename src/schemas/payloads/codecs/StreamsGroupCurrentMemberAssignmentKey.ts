@@ -7,9 +7,7 @@ export const StreamsGroupCurrentMemberAssignmentKey: codec.MessageCodec<StreamsG
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupCurrentMemberAssignmentKey,
-  write: writeStreamsGroupCurrentMemberAssignmentKey,
-  read: readStreamsGroupCurrentMemberAssignmentKey,
+  functions: functionsOfStreamsGroupCurrentMemberAssignmentKey,
 })
 
 export interface StreamsGroupCurrentMemberAssignmentKey {
@@ -28,23 +26,26 @@ export interface StreamsGroupCurrentMemberAssignmentKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupCurrentMemberAssignmentKey(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentKeyInit): StreamsGroupCurrentMemberAssignmentKey {
-  const value: StreamsGroupCurrentMemberAssignmentKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfStreamsGroupCurrentMemberAssignmentKey(): codec.MessageFunctions<StreamsGroupCurrentMemberAssignmentKey, StreamsGroupCurrentMemberAssignmentKeyInit> {
+  return { fill: fillStreamsGroupCurrentMemberAssignmentKey, write: writeStreamsGroupCurrentMemberAssignmentKey, read: readStreamsGroupCurrentMemberAssignmentKey }
 
-function writeStreamsGroupCurrentMemberAssignmentKey(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readStreamsGroupCurrentMemberAssignmentKey(r: codec.Reader): StreamsGroupCurrentMemberAssignmentKey {
-  const value: StreamsGroupCurrentMemberAssignmentKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillStreamsGroupCurrentMemberAssignmentKey(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentKeyInit): StreamsGroupCurrentMemberAssignmentKey {
+    const value: StreamsGroupCurrentMemberAssignmentKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeStreamsGroupCurrentMemberAssignmentKey(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readStreamsGroupCurrentMemberAssignmentKey(r: codec.Reader): StreamsGroupCurrentMemberAssignmentKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

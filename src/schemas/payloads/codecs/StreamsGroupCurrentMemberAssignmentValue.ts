@@ -7,9 +7,7 @@ export const StreamsGroupCurrentMemberAssignmentValue: codec.MessageCodec<Stream
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupCurrentMemberAssignmentValue,
-  write: writeStreamsGroupCurrentMemberAssignmentValue,
-  read: readStreamsGroupCurrentMemberAssignmentValue,
+  functions: functionsOfStreamsGroupCurrentMemberAssignmentValue,
 })
 
 export interface StreamsGroupCurrentMemberAssignmentValue {
@@ -76,78 +74,78 @@ export interface StreamsGroupCurrentMemberAssignmentValueTaskIdsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupCurrentMemberAssignmentValue(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentValueInit): StreamsGroupCurrentMemberAssignmentValue {
-  const value: StreamsGroupCurrentMemberAssignmentValue = {
-    memberEpoch: f.int32('memberEpoch', init.memberEpoch),
-    previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
-    state: f.int8('state', init.state),
-    activeTasks: f.structs('activeTasks', init.activeTasks, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    activeTasksPendingRevocation: f.structs('activeTasksPendingRevocation', init.activeTasksPendingRevocation, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    standbyTasksPendingRevocation: f.structs('standbyTasksPendingRevocation', init.standbyTasksPendingRevocation, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    warmupTasksPendingRevocation: f.structs('warmupTasksPendingRevocation', init.warmupTasksPendingRevocation, fillStreamsGroupCurrentMemberAssignmentValueTaskIds),
+function functionsOfStreamsGroupCurrentMemberAssignmentValue(): codec.MessageFunctions<StreamsGroupCurrentMemberAssignmentValue, StreamsGroupCurrentMemberAssignmentValueInit> {
+  return { fill: fillStreamsGroupCurrentMemberAssignmentValue, write: writeStreamsGroupCurrentMemberAssignmentValue, read: readStreamsGroupCurrentMemberAssignmentValue }
+
+  function fillStreamsGroupCurrentMemberAssignmentValue(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentValueInit): StreamsGroupCurrentMemberAssignmentValue {
+    const value: StreamsGroupCurrentMemberAssignmentValue = {
+      memberEpoch: f.int32('memberEpoch', init.memberEpoch),
+      previousMemberEpoch: f.int32('previousMemberEpoch', init.previousMemberEpoch),
+      state: f.int8('state', init.state),
+      activeTasks: f.structs('activeTasks', init.activeTasks, fillTaskIds),
+      standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillTaskIds),
+      warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillTaskIds),
+      activeTasksPendingRevocation: f.structs('activeTasksPendingRevocation', init.activeTasksPendingRevocation, fillTaskIds),
+      standbyTasksPendingRevocation: f.structs('standbyTasksPendingRevocation', init.standbyTasksPendingRevocation, fillTaskIds),
+      warmupTasksPendingRevocation: f.structs('warmupTasksPendingRevocation', init.warmupTasksPendingRevocation, fillTaskIds),
+    }
+    return f.finish(init, value, 9, true)
   }
-  return f.finish(init, value, 9, true)
-}
 
-function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValue): void {
-  w.int32(value.memberEpoch)
-  w.int32(value.previousMemberEpoch)
-  w.int8(value.state)
-  for (const item of w.items(value.activeTasks)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  for (const item of w.items(value.standbyTasks)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  for (const item of w.items(value.warmupTasks)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  for (const item of w.items(value.activeTasksPendingRevocation)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  for (const item of w.items(value.standbyTasksPendingRevocation)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  for (const item of w.items(value.warmupTasksPendingRevocation)) writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupCurrentMemberAssignmentValue(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValue {
-  const value: StreamsGroupCurrentMemberAssignmentValue = {
-    memberEpoch: r.int32('memberEpoch'),
-    previousMemberEpoch: r.int32('previousMemberEpoch'),
-    state: r.int8('state'),
-    activeTasks: r.array('activeTasks', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    standbyTasks: r.array('standbyTasks', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    warmupTasks: r.array('warmupTasks', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    activeTasksPendingRevocation: r.array('activeTasksPendingRevocation', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    standbyTasksPendingRevocation: r.array('standbyTasksPendingRevocation', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
-    warmupTasksPendingRevocation: r.array('warmupTasksPendingRevocation', readStreamsGroupCurrentMemberAssignmentValueTaskIds),
+  function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValue): void {
+    w.int32(value.memberEpoch)
+    w.int32(value.previousMemberEpoch)
+    w.int8(value.state)
+    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.activeTasksPendingRevocation)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasksPendingRevocation)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasksPendingRevocation)) writeTaskIds(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupCurrentMemberAssignmentValueTaskIds(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentValueTaskIdsInit): StreamsGroupCurrentMemberAssignmentValueTaskIds {
-  const value: StreamsGroupCurrentMemberAssignmentValueTaskIds = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
-    assignmentEpochs: init.assignmentEpochs === null ? null : f.array('assignmentEpochs', init.assignmentEpochs, 'int32'),
+  function readStreamsGroupCurrentMemberAssignmentValue(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValue {
+    return r.end({
+      memberEpoch: r.int32('memberEpoch'),
+      previousMemberEpoch: r.int32('previousMemberEpoch'),
+      state: r.int8('state'),
+      activeTasks: r.array('activeTasks', readTaskIds),
+      standbyTasks: r.array('standbyTasks', readTaskIds),
+      warmupTasks: r.array('warmupTasks', readTaskIds),
+      activeTasksPendingRevocation: r.array('activeTasksPendingRevocation', readTaskIds),
+      standbyTasksPendingRevocation: r.array('standbyTasksPendingRevocation', readTaskIds),
+      warmupTasksPendingRevocation: r.array('warmupTasksPendingRevocation', readTaskIds),
+    })
   }
-  return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
-}
 
-function writeStreamsGroupCurrentMemberAssignmentValueTaskIds(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): void {
-  w.string(value.subtopologyId)
-  w.int32Array(value.partitions)
-  if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupCurrentMemberAssignmentValueTaskIds(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValueTaskIds {
-  const value: StreamsGroupCurrentMemberAssignmentValueTaskIds = {
-    subtopologyId: r.string('subtopologyId'),
-    partitions: r.int32Array('partitions'),
-    assignmentEpochs: [],
+  function fillTaskIds(f: codec.Filler, init: StreamsGroupCurrentMemberAssignmentValueTaskIdsInit): StreamsGroupCurrentMemberAssignmentValueTaskIds {
+    const value: StreamsGroupCurrentMemberAssignmentValueTaskIds = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+      assignmentEpochs: init.assignmentEpochs === null ? null : f.array('assignmentEpochs', init.assignmentEpochs, 'int32'),
+    }
+    return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
   }
-  r.tags(value, tagOfStreamsGroupCurrentMemberAssignmentValueTaskIds)
-  return value
-}
 
-function tagOfStreamsGroupCurrentMemberAssignmentValueTaskIds(r: codec.Reader, value: StreamsGroupCurrentMemberAssignmentValueTaskIds, tag: number): boolean {
-  if (tag === 0) value.assignmentEpochs = r.takeNullLength('assignmentEpochs') ? null : r.int32Array('assignmentEpochs')
-  else return false
-  return true
+  function writeTaskIds(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): void {
+    w.string(value.subtopologyId)
+    w.int32Array(value.partitions)
+    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
+    w.end(value.unknownTags)
+  }
+
+  function readTaskIds(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValueTaskIds {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partitions: r.int32Array('partitions'),
+      assignmentEpochs: [],
+    }, tagOfTaskIds)
+  }
+
+  function tagOfTaskIds(r: codec.Reader, value: StreamsGroupCurrentMemberAssignmentValueTaskIds, tag: number): boolean {
+    if (tag === 0) value.assignmentEpochs = r.takeNullLength('assignmentEpochs') ? null : r.int32Array('assignmentEpochs')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const StreamsGroupMemberMetadataKey: codec.MessageCodec<StreamsGroupMembe
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupMemberMetadataKey,
-  write: writeStreamsGroupMemberMetadataKey,
-  read: readStreamsGroupMemberMetadataKey,
+  functions: functionsOfStreamsGroupMemberMetadataKey,
 })
 
 export interface StreamsGroupMemberMetadataKey {
@@ -28,23 +26,26 @@ export interface StreamsGroupMemberMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupMemberMetadataKey(f: codec.Filler, init: StreamsGroupMemberMetadataKeyInit): StreamsGroupMemberMetadataKey {
-  const value: StreamsGroupMemberMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfStreamsGroupMemberMetadataKey(): codec.MessageFunctions<StreamsGroupMemberMetadataKey, StreamsGroupMemberMetadataKeyInit> {
+  return { fill: fillStreamsGroupMemberMetadataKey, write: writeStreamsGroupMemberMetadataKey, read: readStreamsGroupMemberMetadataKey }
 
-function writeStreamsGroupMemberMetadataKey(w: codec.Writer, value: StreamsGroupMemberMetadataKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readStreamsGroupMemberMetadataKey(r: codec.Reader): StreamsGroupMemberMetadataKey {
-  const value: StreamsGroupMemberMetadataKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillStreamsGroupMemberMetadataKey(f: codec.Filler, init: StreamsGroupMemberMetadataKeyInit): StreamsGroupMemberMetadataKey {
+    const value: StreamsGroupMemberMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeStreamsGroupMemberMetadataKey(w: codec.Writer, value: StreamsGroupMemberMetadataKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readStreamsGroupMemberMetadataKey(r: codec.Reader): StreamsGroupMemberMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const StreamsGroupMemberMetadataValue: codec.MessageCodec<StreamsGroupMem
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupMemberMetadataValue,
-  write: writeStreamsGroupMemberMetadataValue,
-  read: readStreamsGroupMemberMetadataValue,
+  functions: functionsOfStreamsGroupMemberMetadataValue,
 })
 
 export interface StreamsGroupMemberMetadataValue {
@@ -88,92 +86,90 @@ export interface StreamsGroupMemberMetadataValueKeyValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupMemberMetadataValue(f: codec.Filler, init: StreamsGroupMemberMetadataValueInit): StreamsGroupMemberMetadataValue {
-  const value: StreamsGroupMemberMetadataValue = {
-    instanceId: init.instanceId === null ? null : f.string('instanceId', init.instanceId),
-    rackId: init.rackId === null ? null : f.string('rackId', init.rackId),
-    clientId: f.string('clientId', init.clientId),
-    clientHost: f.string('clientHost', init.clientHost),
-    rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
-    topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
-    processId: f.string('processId', init.processId),
-    userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillStreamsGroupMemberMetadataValueEndpoint),
-    clientTags: f.structs('clientTags', init.clientTags, fillStreamsGroupMemberMetadataValueKeyValue),
+function functionsOfStreamsGroupMemberMetadataValue(): codec.MessageFunctions<StreamsGroupMemberMetadataValue, StreamsGroupMemberMetadataValueInit> {
+  return { fill: fillStreamsGroupMemberMetadataValue, write: writeStreamsGroupMemberMetadataValue, read: readStreamsGroupMemberMetadataValue }
+
+  function fillStreamsGroupMemberMetadataValue(f: codec.Filler, init: StreamsGroupMemberMetadataValueInit): StreamsGroupMemberMetadataValue {
+    const value: StreamsGroupMemberMetadataValue = {
+      instanceId: f.nullableString('instanceId', init.instanceId),
+      rackId: f.nullableString('rackId', init.rackId),
+      clientId: f.string('clientId', init.clientId),
+      clientHost: f.string('clientHost', init.clientHost),
+      rebalanceTimeoutMs: f.int32('rebalanceTimeoutMs', init.rebalanceTimeoutMs, -1),
+      topologyEpoch: f.int32('topologyEpoch', init.topologyEpoch),
+      processId: f.string('processId', init.processId),
+      userEndpoint: f.isNullOrUnset(init.userEndpoint) ? null : f.struct('userEndpoint', init.userEndpoint, fillEndpoint),
+      clientTags: f.structs('clientTags', init.clientTags, fillKeyValue),
+    }
+    return f.finish(init, value, 9, true)
   }
-  return f.finish(init, value, 9, true)
-}
 
-function writeStreamsGroupMemberMetadataValue(w: codec.Writer, value: StreamsGroupMemberMetadataValue): void {
-  w.string(value.instanceId)
-  w.string(value.rackId)
-  w.string(value.clientId)
-  w.string(value.clientHost)
-  w.int32(value.rebalanceTimeoutMs)
-  w.int32(value.topologyEpoch)
-  w.string(value.processId)
-  if (w.isPresent(value.userEndpoint)) writeStreamsGroupMemberMetadataValueEndpoint(w, value.userEndpoint)
-  for (const item of w.items(value.clientTags)) writeStreamsGroupMemberMetadataValueKeyValue(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupMemberMetadataValue(r: codec.Reader): StreamsGroupMemberMetadataValue {
-  const value: StreamsGroupMemberMetadataValue = {
-    instanceId: r.takeNullString('instanceId') ? null : r.string('instanceId'),
-    rackId: r.takeNullString('rackId') ? null : r.string('rackId'),
-    clientId: r.string('clientId'),
-    clientHost: r.string('clientHost'),
-    rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
-    topologyEpoch: r.int32('topologyEpoch'),
-    processId: r.string('processId'),
-    userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readStreamsGroupMemberMetadataValueEndpoint),
-    clientTags: r.array('clientTags', readStreamsGroupMemberMetadataValueKeyValue),
+  function writeStreamsGroupMemberMetadataValue(w: codec.Writer, value: StreamsGroupMemberMetadataValue): void {
+    w.string(value.instanceId)
+    w.string(value.rackId)
+    w.string(value.clientId)
+    w.string(value.clientHost)
+    w.int32(value.rebalanceTimeoutMs)
+    w.int32(value.topologyEpoch)
+    w.string(value.processId)
+    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
+    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupMemberMetadataValueEndpoint(f: codec.Filler, init: StreamsGroupMemberMetadataValueEndpointInit): StreamsGroupMemberMetadataValueEndpoint {
-  const value: StreamsGroupMemberMetadataValueEndpoint = {
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function readStreamsGroupMemberMetadataValue(r: codec.Reader): StreamsGroupMemberMetadataValue {
+    return r.end({
+      instanceId: r.nullableString('instanceId'),
+      rackId: r.nullableString('rackId'),
+      clientId: r.string('clientId'),
+      clientHost: r.string('clientHost'),
+      rebalanceTimeoutMs: r.int32('rebalanceTimeoutMs'),
+      topologyEpoch: r.int32('topologyEpoch'),
+      processId: r.string('processId'),
+      userEndpoint: r.takeNullStruct('userEndpoint') ? null : r.struct('userEndpoint', readEndpoint),
+      clientTags: r.array('clientTags', readKeyValue),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupMemberMetadataValueEndpoint(w: codec.Writer, value: StreamsGroupMemberMetadataValueEndpoint): void {
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupMemberMetadataValueEndpoint(r: codec.Reader): StreamsGroupMemberMetadataValueEndpoint {
-  const value: StreamsGroupMemberMetadataValueEndpoint = {
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function fillEndpoint(f: codec.Filler, init: StreamsGroupMemberMetadataValueEndpointInit): StreamsGroupMemberMetadataValueEndpoint {
+    const value: StreamsGroupMemberMetadataValueEndpoint = {
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupMemberMetadataValueKeyValue(f: codec.Filler, init: StreamsGroupMemberMetadataValueKeyValueInit): StreamsGroupMemberMetadataValueKeyValue {
-  const value: StreamsGroupMemberMetadataValueKeyValue = {
-    key: f.string('key', init.key),
-    value: f.string('value', init.value),
+  function writeEndpoint(w: codec.Writer, value: StreamsGroupMemberMetadataValueEndpoint): void {
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupMemberMetadataValueKeyValue(w: codec.Writer, value: StreamsGroupMemberMetadataValueKeyValue): void {
-  w.string(value.key)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupMemberMetadataValueKeyValue(r: codec.Reader): StreamsGroupMemberMetadataValueKeyValue {
-  const value: StreamsGroupMemberMetadataValueKeyValue = {
-    key: r.string('key'),
-    value: r.string('value'),
+  function readEndpoint(r: codec.Reader): StreamsGroupMemberMetadataValueEndpoint {
+    return r.end({
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
   }
-  r.tags(value)
-  return value
+
+  function fillKeyValue(f: codec.Filler, init: StreamsGroupMemberMetadataValueKeyValueInit): StreamsGroupMemberMetadataValueKeyValue {
+    const value: StreamsGroupMemberMetadataValueKeyValue = {
+      key: f.string('key', init.key),
+      value: f.string('value', init.value),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeKeyValue(w: codec.Writer, value: StreamsGroupMemberMetadataValueKeyValue): void {
+    w.string(value.key)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readKeyValue(r: codec.Reader): StreamsGroupMemberMetadataValueKeyValue {
+    return r.end({
+      key: r.string('key'),
+      value: r.string('value'),
+    })
+  }
 }

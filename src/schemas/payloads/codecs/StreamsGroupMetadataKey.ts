@@ -7,9 +7,7 @@ export const StreamsGroupMetadataKey: codec.MessageCodec<StreamsGroupMetadataKey
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupMetadataKey,
-  write: writeStreamsGroupMetadataKey,
-  read: readStreamsGroupMetadataKey,
+  functions: functionsOfStreamsGroupMetadataKey,
 })
 
 export interface StreamsGroupMetadataKey {
@@ -24,20 +22,23 @@ export interface StreamsGroupMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupMetadataKey(f: codec.Filler, init: StreamsGroupMetadataKeyInit): StreamsGroupMetadataKey {
-  const value: StreamsGroupMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfStreamsGroupMetadataKey(): codec.MessageFunctions<StreamsGroupMetadataKey, StreamsGroupMetadataKeyInit> {
+  return { fill: fillStreamsGroupMetadataKey, write: writeStreamsGroupMetadataKey, read: readStreamsGroupMetadataKey }
 
-function writeStreamsGroupMetadataKey(w: codec.Writer, value: StreamsGroupMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readStreamsGroupMetadataKey(r: codec.Reader): StreamsGroupMetadataKey {
-  const value: StreamsGroupMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillStreamsGroupMetadataKey(f: codec.Filler, init: StreamsGroupMetadataKeyInit): StreamsGroupMetadataKey {
+    const value: StreamsGroupMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeStreamsGroupMetadataKey(w: codec.Writer, value: StreamsGroupMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readStreamsGroupMetadataKey(r: codec.Reader): StreamsGroupMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

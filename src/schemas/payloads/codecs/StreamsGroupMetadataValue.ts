@@ -7,9 +7,7 @@ export const StreamsGroupMetadataValue: codec.MessageCodec<StreamsGroupMetadataV
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupMetadataValue,
-  write: writeStreamsGroupMetadataValue,
-  read: readStreamsGroupMetadataValue,
+  functions: functionsOfStreamsGroupMetadataValue,
 })
 
 export interface StreamsGroupMetadataValue {
@@ -60,69 +58,69 @@ export interface StreamsGroupMetadataValueLastAssignmentConfigInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupMetadataValue(f: codec.Filler, init: StreamsGroupMetadataValueInit): StreamsGroupMetadataValue {
-  const value: StreamsGroupMetadataValue = {
-    epoch: f.int32('epoch', init.epoch),
-    metadataHash: f.int64('metadataHash', init.metadataHash),
-    validatedTopologyEpoch: f.int32('validatedTopologyEpoch', init.validatedTopologyEpoch, -1),
-    lastAssignmentConfigs: init.lastAssignmentConfigs === null ? null : f.structs('lastAssignmentConfigs', init.lastAssignmentConfigs, fillStreamsGroupMetadataValueLastAssignmentConfig),
-    storedDescriptionTopologyEpoch: f.int32('storedDescriptionTopologyEpoch', init.storedDescriptionTopologyEpoch, -1),
-    failedDescriptionTopologyEpoch: f.int32('failedDescriptionTopologyEpoch', init.failedDescriptionTopologyEpoch, -1),
+function functionsOfStreamsGroupMetadataValue(): codec.MessageFunctions<StreamsGroupMetadataValue, StreamsGroupMetadataValueInit> {
+  return { fill: fillStreamsGroupMetadataValue, write: writeStreamsGroupMetadataValue, read: readStreamsGroupMetadataValue }
+
+  function fillStreamsGroupMetadataValue(f: codec.Filler, init: StreamsGroupMetadataValueInit): StreamsGroupMetadataValue {
+    const value: StreamsGroupMetadataValue = {
+      epoch: f.int32('epoch', init.epoch),
+      metadataHash: f.int64('metadataHash', init.metadataHash),
+      validatedTopologyEpoch: f.int32('validatedTopologyEpoch', init.validatedTopologyEpoch, -1),
+      lastAssignmentConfigs: init.lastAssignmentConfigs === null ? null : f.structs('lastAssignmentConfigs', init.lastAssignmentConfigs, fillLastAssignmentConfig),
+      storedDescriptionTopologyEpoch: f.int32('storedDescriptionTopologyEpoch', init.storedDescriptionTopologyEpoch, -1),
+      failedDescriptionTopologyEpoch: f.int32('failedDescriptionTopologyEpoch', init.failedDescriptionTopologyEpoch, -1),
+    }
+    return f.finish(init, value, 6, true, init.unknownTags && { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
   }
-  return f.finish(init, value, 6, true, init.unknownTags && { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
-}
 
-function writeStreamsGroupMetadataValue(w: codec.Writer, value: StreamsGroupMetadataValue): void {
-  w.int32(value.epoch)
-  w.int64(value.metadataHash)
-  if (value.validatedTopologyEpoch !== -1) w.tag(0, value.validatedTopologyEpoch, (w, data) => { w.int32(data) })
-  if ((value.lastAssignmentConfigs === null || value.lastAssignmentConfigs.length > 0)) w.tag(1, value.lastAssignmentConfigs, (w, data) => { for (const item of w.items(data)) writeStreamsGroupMetadataValueLastAssignmentConfig(w, item) })
-  if (value.storedDescriptionTopologyEpoch !== -1) w.tag(2, value.storedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
-  if (value.failedDescriptionTopologyEpoch !== -1) w.tag(3, value.failedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupMetadataValue(r: codec.Reader): StreamsGroupMetadataValue {
-  const value: StreamsGroupMetadataValue = {
-    epoch: r.int32('epoch'),
-    metadataHash: r.int64('metadataHash'),
-    validatedTopologyEpoch: -1,
-    lastAssignmentConfigs: [],
-    storedDescriptionTopologyEpoch: -1,
-    failedDescriptionTopologyEpoch: -1,
+  function writeStreamsGroupMetadataValue(w: codec.Writer, value: StreamsGroupMetadataValue): void {
+    w.int32(value.epoch)
+    w.int64(value.metadataHash)
+    if (value.validatedTopologyEpoch !== -1) w.tag(0, value.validatedTopologyEpoch, (w, data) => { w.int32(data) })
+    if ((value.lastAssignmentConfigs === null || value.lastAssignmentConfigs.length > 0)) w.tag(1, value.lastAssignmentConfigs, (w, data) => { for (const item of w.items(data)) writeLastAssignmentConfig(w, item) })
+    if (value.storedDescriptionTopologyEpoch !== -1) w.tag(2, value.storedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
+    if (value.failedDescriptionTopologyEpoch !== -1) w.tag(3, value.failedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfStreamsGroupMetadataValue)
-  return value
-}
 
-function tagOfStreamsGroupMetadataValue(r: codec.Reader, value: StreamsGroupMetadataValue, tag: number): boolean {
-  if (tag === 0) value.validatedTopologyEpoch = r.int32('validatedTopologyEpoch')
-  else if (tag === 1) value.lastAssignmentConfigs = r.takeNullLength('lastAssignmentConfigs') ? null : r.array('lastAssignmentConfigs', readStreamsGroupMetadataValueLastAssignmentConfig)
-  else if (tag === 2) value.storedDescriptionTopologyEpoch = r.int32('storedDescriptionTopologyEpoch')
-  else if (tag === 3) value.failedDescriptionTopologyEpoch = r.int32('failedDescriptionTopologyEpoch')
-  else return false
-  return true
-}
-
-function fillStreamsGroupMetadataValueLastAssignmentConfig(f: codec.Filler, init: StreamsGroupMetadataValueLastAssignmentConfigInit): StreamsGroupMetadataValueLastAssignmentConfig {
-  const value: StreamsGroupMetadataValueLastAssignmentConfig = {
-    key: f.string('key', init.key),
-    value: f.string('value', init.value),
+  function readStreamsGroupMetadataValue(r: codec.Reader): StreamsGroupMetadataValue {
+    return r.end({
+      epoch: r.int32('epoch'),
+      metadataHash: r.int64('metadataHash'),
+      validatedTopologyEpoch: -1,
+      lastAssignmentConfigs: [],
+      storedDescriptionTopologyEpoch: -1,
+      failedDescriptionTopologyEpoch: -1,
+    }, tagOfStreamsGroupMetadataValue)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupMetadataValueLastAssignmentConfig(w: codec.Writer, value: StreamsGroupMetadataValueLastAssignmentConfig): void {
-  w.string(value.key)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupMetadataValueLastAssignmentConfig(r: codec.Reader): StreamsGroupMetadataValueLastAssignmentConfig {
-  const value: StreamsGroupMetadataValueLastAssignmentConfig = {
-    key: r.string('key'),
-    value: r.string('value'),
+  function tagOfStreamsGroupMetadataValue(r: codec.Reader, value: StreamsGroupMetadataValue, tag: number): boolean {
+    if (tag === 0) value.validatedTopologyEpoch = r.int32('validatedTopologyEpoch')
+    else if (tag === 1) value.lastAssignmentConfigs = r.takeNullLength('lastAssignmentConfigs') ? null : r.array('lastAssignmentConfigs', readLastAssignmentConfig)
+    else if (tag === 2) value.storedDescriptionTopologyEpoch = r.int32('storedDescriptionTopologyEpoch')
+    else if (tag === 3) value.failedDescriptionTopologyEpoch = r.int32('failedDescriptionTopologyEpoch')
+    else return false
+    return true
   }
-  r.tags(value)
-  return value
+
+  function fillLastAssignmentConfig(f: codec.Filler, init: StreamsGroupMetadataValueLastAssignmentConfigInit): StreamsGroupMetadataValueLastAssignmentConfig {
+    const value: StreamsGroupMetadataValueLastAssignmentConfig = {
+      key: f.string('key', init.key),
+      value: f.string('value', init.value),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeLastAssignmentConfig(w: codec.Writer, value: StreamsGroupMetadataValueLastAssignmentConfig): void {
+    w.string(value.key)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readLastAssignmentConfig(r: codec.Reader): StreamsGroupMetadataValueLastAssignmentConfig {
+    return r.end({
+      key: r.string('key'),
+      value: r.string('value'),
+    })
+  }
 }

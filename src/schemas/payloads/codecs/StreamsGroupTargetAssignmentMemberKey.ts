@@ -7,9 +7,7 @@ export const StreamsGroupTargetAssignmentMemberKey: codec.MessageCodec<StreamsGr
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupTargetAssignmentMemberKey,
-  write: writeStreamsGroupTargetAssignmentMemberKey,
-  read: readStreamsGroupTargetAssignmentMemberKey,
+  functions: functionsOfStreamsGroupTargetAssignmentMemberKey,
 })
 
 export interface StreamsGroupTargetAssignmentMemberKey {
@@ -28,23 +26,26 @@ export interface StreamsGroupTargetAssignmentMemberKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTargetAssignmentMemberKey(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberKeyInit): StreamsGroupTargetAssignmentMemberKey {
-  const value: StreamsGroupTargetAssignmentMemberKey = {
-    groupId: f.string('groupId', init.groupId),
-    memberId: f.string('memberId', init.memberId),
-  }
-  return f.finish(init, value, 2, false)
-}
+function functionsOfStreamsGroupTargetAssignmentMemberKey(): codec.MessageFunctions<StreamsGroupTargetAssignmentMemberKey, StreamsGroupTargetAssignmentMemberKeyInit> {
+  return { fill: fillStreamsGroupTargetAssignmentMemberKey, write: writeStreamsGroupTargetAssignmentMemberKey, read: readStreamsGroupTargetAssignmentMemberKey }
 
-function writeStreamsGroupTargetAssignmentMemberKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberKey): void {
-  w.string(value.groupId)
-  w.string(value.memberId)
-}
-
-function readStreamsGroupTargetAssignmentMemberKey(r: codec.Reader): StreamsGroupTargetAssignmentMemberKey {
-  const value: StreamsGroupTargetAssignmentMemberKey = {
-    groupId: r.string('groupId'),
-    memberId: r.string('memberId'),
+  function fillStreamsGroupTargetAssignmentMemberKey(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberKeyInit): StreamsGroupTargetAssignmentMemberKey {
+    const value: StreamsGroupTargetAssignmentMemberKey = {
+      groupId: f.string('groupId', init.groupId),
+      memberId: f.string('memberId', init.memberId),
+    }
+    return f.finish(init, value, 2, false)
   }
-  return value
+
+  function writeStreamsGroupTargetAssignmentMemberKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberKey): void {
+    w.string(value.groupId)
+    w.string(value.memberId)
+  }
+
+  function readStreamsGroupTargetAssignmentMemberKey(r: codec.Reader): StreamsGroupTargetAssignmentMemberKey {
+    return {
+      groupId: r.string('groupId'),
+      memberId: r.string('memberId'),
+    }
+  }
 }

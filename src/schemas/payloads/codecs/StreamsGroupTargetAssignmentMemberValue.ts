@@ -7,9 +7,7 @@ export const StreamsGroupTargetAssignmentMemberValue: codec.MessageCodec<Streams
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupTargetAssignmentMemberValue,
-  write: writeStreamsGroupTargetAssignmentMemberValue,
-  read: readStreamsGroupTargetAssignmentMemberValue,
+  functions: functionsOfStreamsGroupTargetAssignmentMemberValue,
 })
 
 export interface StreamsGroupTargetAssignmentMemberValue {
@@ -48,51 +46,51 @@ export interface StreamsGroupTargetAssignmentMemberValueTaskIdsInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTargetAssignmentMemberValue(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberValueInit): StreamsGroupTargetAssignmentMemberValue {
-  const value: StreamsGroupTargetAssignmentMemberValue = {
-    activeTasks: f.structs('activeTasks', init.activeTasks, fillStreamsGroupTargetAssignmentMemberValueTaskIds),
-    standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillStreamsGroupTargetAssignmentMemberValueTaskIds),
-    warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillStreamsGroupTargetAssignmentMemberValueTaskIds),
+function functionsOfStreamsGroupTargetAssignmentMemberValue(): codec.MessageFunctions<StreamsGroupTargetAssignmentMemberValue, StreamsGroupTargetAssignmentMemberValueInit> {
+  return { fill: fillStreamsGroupTargetAssignmentMemberValue, write: writeStreamsGroupTargetAssignmentMemberValue, read: readStreamsGroupTargetAssignmentMemberValue }
+
+  function fillStreamsGroupTargetAssignmentMemberValue(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberValueInit): StreamsGroupTargetAssignmentMemberValue {
+    const value: StreamsGroupTargetAssignmentMemberValue = {
+      activeTasks: f.structs('activeTasks', init.activeTasks, fillTaskIds),
+      standbyTasks: f.structs('standbyTasks', init.standbyTasks, fillTaskIds),
+      warmupTasks: f.structs('warmupTasks', init.warmupTasks, fillTaskIds),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValue): void {
-  for (const item of w.items(value.activeTasks)) writeStreamsGroupTargetAssignmentMemberValueTaskIds(w, item)
-  for (const item of w.items(value.standbyTasks)) writeStreamsGroupTargetAssignmentMemberValueTaskIds(w, item)
-  for (const item of w.items(value.warmupTasks)) writeStreamsGroupTargetAssignmentMemberValueTaskIds(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTargetAssignmentMemberValue(r: codec.Reader): StreamsGroupTargetAssignmentMemberValue {
-  const value: StreamsGroupTargetAssignmentMemberValue = {
-    activeTasks: r.array('activeTasks', readStreamsGroupTargetAssignmentMemberValueTaskIds),
-    standbyTasks: r.array('standbyTasks', readStreamsGroupTargetAssignmentMemberValueTaskIds),
-    warmupTasks: r.array('warmupTasks', readStreamsGroupTargetAssignmentMemberValueTaskIds),
+  function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValue): void {
+    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
+    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTargetAssignmentMemberValueTaskIds(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberValueTaskIdsInit): StreamsGroupTargetAssignmentMemberValueTaskIds {
-  const value: StreamsGroupTargetAssignmentMemberValueTaskIds = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    partitions: f.array('partitions', init.partitions, 'int32'),
+  function readStreamsGroupTargetAssignmentMemberValue(r: codec.Reader): StreamsGroupTargetAssignmentMemberValue {
+    return r.end({
+      activeTasks: r.array('activeTasks', readTaskIds),
+      standbyTasks: r.array('standbyTasks', readTaskIds),
+      warmupTasks: r.array('warmupTasks', readTaskIds),
+    })
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTargetAssignmentMemberValueTaskIds(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValueTaskIds): void {
-  w.string(value.subtopologyId)
-  w.int32Array(value.partitions)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTargetAssignmentMemberValueTaskIds(r: codec.Reader): StreamsGroupTargetAssignmentMemberValueTaskIds {
-  const value: StreamsGroupTargetAssignmentMemberValueTaskIds = {
-    subtopologyId: r.string('subtopologyId'),
-    partitions: r.int32Array('partitions'),
+  function fillTaskIds(f: codec.Filler, init: StreamsGroupTargetAssignmentMemberValueTaskIdsInit): StreamsGroupTargetAssignmentMemberValueTaskIds {
+    const value: StreamsGroupTargetAssignmentMemberValueTaskIds = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      partitions: f.array('partitions', init.partitions, 'int32'),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTaskIds(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValueTaskIds): void {
+    w.string(value.subtopologyId)
+    w.int32Array(value.partitions)
+    w.end(value.unknownTags)
+  }
+
+  function readTaskIds(r: codec.Reader): StreamsGroupTargetAssignmentMemberValueTaskIds {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      partitions: r.int32Array('partitions'),
+    })
+  }
 }

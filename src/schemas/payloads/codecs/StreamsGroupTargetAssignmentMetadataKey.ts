@@ -7,9 +7,7 @@ export const StreamsGroupTargetAssignmentMetadataKey: codec.MessageCodec<Streams
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupTargetAssignmentMetadataKey,
-  write: writeStreamsGroupTargetAssignmentMetadataKey,
-  read: readStreamsGroupTargetAssignmentMetadataKey,
+  functions: functionsOfStreamsGroupTargetAssignmentMetadataKey,
 })
 
 export interface StreamsGroupTargetAssignmentMetadataKey {
@@ -24,20 +22,23 @@ export interface StreamsGroupTargetAssignmentMetadataKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTargetAssignmentMetadataKey(f: codec.Filler, init: StreamsGroupTargetAssignmentMetadataKeyInit): StreamsGroupTargetAssignmentMetadataKey {
-  const value: StreamsGroupTargetAssignmentMetadataKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfStreamsGroupTargetAssignmentMetadataKey(): codec.MessageFunctions<StreamsGroupTargetAssignmentMetadataKey, StreamsGroupTargetAssignmentMetadataKeyInit> {
+  return { fill: fillStreamsGroupTargetAssignmentMetadataKey, write: writeStreamsGroupTargetAssignmentMetadataKey, read: readStreamsGroupTargetAssignmentMetadataKey }
 
-function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataKey): void {
-  w.string(value.groupId)
-}
-
-function readStreamsGroupTargetAssignmentMetadataKey(r: codec.Reader): StreamsGroupTargetAssignmentMetadataKey {
-  const value: StreamsGroupTargetAssignmentMetadataKey = {
-    groupId: r.string('groupId'),
+  function fillStreamsGroupTargetAssignmentMetadataKey(f: codec.Filler, init: StreamsGroupTargetAssignmentMetadataKeyInit): StreamsGroupTargetAssignmentMetadataKey {
+    const value: StreamsGroupTargetAssignmentMetadataKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataKey): void {
+    w.string(value.groupId)
+  }
+
+  function readStreamsGroupTargetAssignmentMetadataKey(r: codec.Reader): StreamsGroupTargetAssignmentMetadataKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const StreamsGroupTargetAssignmentMetadataValue: codec.MessageCodec<Strea
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupTargetAssignmentMetadataValue,
-  write: writeStreamsGroupTargetAssignmentMetadataValue,
-  read: readStreamsGroupTargetAssignmentMetadataValue,
+  functions: functionsOfStreamsGroupTargetAssignmentMetadataValue,
 })
 
 export interface StreamsGroupTargetAssignmentMetadataValue {
@@ -28,31 +26,33 @@ export interface StreamsGroupTargetAssignmentMetadataValueInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTargetAssignmentMetadataValue(f: codec.Filler, init: StreamsGroupTargetAssignmentMetadataValueInit): StreamsGroupTargetAssignmentMetadataValue {
-  const value: StreamsGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
-    assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+function functionsOfStreamsGroupTargetAssignmentMetadataValue(): codec.MessageFunctions<StreamsGroupTargetAssignmentMetadataValue, StreamsGroupTargetAssignmentMetadataValueInit> {
+  return { fill: fillStreamsGroupTargetAssignmentMetadataValue, write: writeStreamsGroupTargetAssignmentMetadataValue, read: readStreamsGroupTargetAssignmentMetadataValue }
+
+  function fillStreamsGroupTargetAssignmentMetadataValue(f: codec.Filler, init: StreamsGroupTargetAssignmentMetadataValueInit): StreamsGroupTargetAssignmentMetadataValue {
+    const value: StreamsGroupTargetAssignmentMetadataValue = {
+      assignmentEpoch: f.int32('assignmentEpoch', init.assignmentEpoch),
+      assignmentTimestamp: f.int64('assignmentTimestamp', init.assignmentTimestamp),
+    }
+    return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
   }
-  return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
-}
 
-function writeStreamsGroupTargetAssignmentMetadataValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataValue): void {
-  w.int32(value.assignmentEpoch)
-  if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTargetAssignmentMetadataValue(r: codec.Reader): StreamsGroupTargetAssignmentMetadataValue {
-  const value: StreamsGroupTargetAssignmentMetadataValue = {
-    assignmentEpoch: r.int32('assignmentEpoch'),
-    assignmentTimestamp: 0n,
+  function writeStreamsGroupTargetAssignmentMetadataValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataValue): void {
+    w.int32(value.assignmentEpoch)
+    if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
+    w.end(value.unknownTags)
   }
-  r.tags(value, tagOfStreamsGroupTargetAssignmentMetadataValue)
-  return value
-}
 
-function tagOfStreamsGroupTargetAssignmentMetadataValue(r: codec.Reader, value: StreamsGroupTargetAssignmentMetadataValue, tag: number): boolean {
-  if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
-  else return false
-  return true
+  function readStreamsGroupTargetAssignmentMetadataValue(r: codec.Reader): StreamsGroupTargetAssignmentMetadataValue {
+    return r.end({
+      assignmentEpoch: r.int32('assignmentEpoch'),
+      assignmentTimestamp: 0n,
+    }, tagOfStreamsGroupTargetAssignmentMetadataValue)
+  }
+
+  function tagOfStreamsGroupTargetAssignmentMetadataValue(r: codec.Reader, value: StreamsGroupTargetAssignmentMetadataValue, tag: number): boolean {
+    if (tag === 0) value.assignmentTimestamp = r.int64('assignmentTimestamp')
+    else return false
+    return true
+  }
 }

@@ -7,9 +7,7 @@ export const StreamsGroupTopologyKey: codec.MessageCodec<StreamsGroupTopologyKey
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillStreamsGroupTopologyKey,
-  write: writeStreamsGroupTopologyKey,
-  read: readStreamsGroupTopologyKey,
+  functions: functionsOfStreamsGroupTopologyKey,
 })
 
 export interface StreamsGroupTopologyKey {
@@ -24,20 +22,23 @@ export interface StreamsGroupTopologyKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTopologyKey(f: codec.Filler, init: StreamsGroupTopologyKeyInit): StreamsGroupTopologyKey {
-  const value: StreamsGroupTopologyKey = {
-    groupId: f.string('groupId', init.groupId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfStreamsGroupTopologyKey(): codec.MessageFunctions<StreamsGroupTopologyKey, StreamsGroupTopologyKeyInit> {
+  return { fill: fillStreamsGroupTopologyKey, write: writeStreamsGroupTopologyKey, read: readStreamsGroupTopologyKey }
 
-function writeStreamsGroupTopologyKey(w: codec.Writer, value: StreamsGroupTopologyKey): void {
-  w.string(value.groupId)
-}
-
-function readStreamsGroupTopologyKey(r: codec.Reader): StreamsGroupTopologyKey {
-  const value: StreamsGroupTopologyKey = {
-    groupId: r.string('groupId'),
+  function fillStreamsGroupTopologyKey(f: codec.Filler, init: StreamsGroupTopologyKeyInit): StreamsGroupTopologyKey {
+    const value: StreamsGroupTopologyKey = {
+      groupId: f.string('groupId', init.groupId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeStreamsGroupTopologyKey(w: codec.Writer, value: StreamsGroupTopologyKey): void {
+    w.string(value.groupId)
+  }
+
+  function readStreamsGroupTopologyKey(r: codec.Reader): StreamsGroupTopologyKey {
+    return {
+      groupId: r.string('groupId'),
+    }
+  }
 }

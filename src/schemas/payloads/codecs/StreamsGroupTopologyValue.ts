@@ -7,9 +7,7 @@ export const StreamsGroupTopologyValue: codec.MessageCodec<StreamsGroupTopologyV
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillStreamsGroupTopologyValue,
-  write: writeStreamsGroupTopologyValue,
-  read: readStreamsGroupTopologyValue,
+  functions: functionsOfStreamsGroupTopologyValue,
 })
 
 export interface StreamsGroupTopologyValue {
@@ -124,141 +122,135 @@ export interface StreamsGroupTopologyValueCopartitionGroupInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillStreamsGroupTopologyValue(f: codec.Filler, init: StreamsGroupTopologyValueInit): StreamsGroupTopologyValue {
-  const value: StreamsGroupTopologyValue = {
-    epoch: f.int32('epoch', init.epoch),
-    subtopologies: f.structs('subtopologies', init.subtopologies, fillStreamsGroupTopologyValueSubtopology),
+function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsGroupTopologyValue, StreamsGroupTopologyValueInit> {
+  return { fill: fillStreamsGroupTopologyValue, write: writeStreamsGroupTopologyValue, read: readStreamsGroupTopologyValue }
+
+  function fillStreamsGroupTopologyValue(f: codec.Filler, init: StreamsGroupTopologyValueInit): StreamsGroupTopologyValue {
+    const value: StreamsGroupTopologyValue = {
+      epoch: f.int32('epoch', init.epoch),
+      subtopologies: f.structs('subtopologies', init.subtopologies, fillSubtopology),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTopologyValue(w: codec.Writer, value: StreamsGroupTopologyValue): void {
-  w.int32(value.epoch)
-  for (const item of w.items(value.subtopologies)) writeStreamsGroupTopologyValueSubtopology(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyValue(r: codec.Reader): StreamsGroupTopologyValue {
-  const value: StreamsGroupTopologyValue = {
-    epoch: r.int32('epoch'),
-    subtopologies: r.array('subtopologies', readStreamsGroupTopologyValueSubtopology, 400),
+  function writeStreamsGroupTopologyValue(w: codec.Writer, value: StreamsGroupTopologyValue): void {
+    w.int32(value.epoch)
+    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyValueSubtopology(f: codec.Filler, init: StreamsGroupTopologyValueSubtopologyInit): StreamsGroupTopologyValueSubtopology {
-  const value: StreamsGroupTopologyValueSubtopology = {
-    subtopologyId: f.string('subtopologyId', init.subtopologyId),
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
-    sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'string'),
-    stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillStreamsGroupTopologyValueTopicInfo),
-    repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
-    repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillStreamsGroupTopologyValueTopicInfo),
-    copartitionGroups: f.structs('copartitionGroups', init.copartitionGroups, fillStreamsGroupTopologyValueCopartitionGroup),
+  function readStreamsGroupTopologyValue(r: codec.Reader): StreamsGroupTopologyValue {
+    return r.end({
+      epoch: r.int32('epoch'),
+      subtopologies: r.array('subtopologies', readSubtopology, 400),
+    })
   }
-  return f.finish(init, value, 7, true)
-}
 
-function writeStreamsGroupTopologyValueSubtopology(w: codec.Writer, value: StreamsGroupTopologyValueSubtopology): void {
-  w.string(value.subtopologyId)
-  for (const item of w.items(value.sourceTopics)) w.string(item)
-  for (const item of w.items(value.sourceTopicRegex)) w.string(item)
-  for (const item of w.items(value.stateChangelogTopics)) writeStreamsGroupTopologyValueTopicInfo(w, item)
-  for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-  for (const item of w.items(value.repartitionSourceTopics)) writeStreamsGroupTopologyValueTopicInfo(w, item)
-  for (const item of w.items(value.copartitionGroups)) writeStreamsGroupTopologyValueCopartitionGroup(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyValueSubtopology(r: codec.Reader): StreamsGroupTopologyValueSubtopology {
-  const value: StreamsGroupTopologyValueSubtopology = {
-    subtopologyId: r.string('subtopologyId'),
-    sourceTopics: r.array('sourceTopics', (r) => r.string('')),
-    sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.string('')),
-    stateChangelogTopics: r.array('stateChangelogTopics', readStreamsGroupTopologyValueTopicInfo),
-    repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
-    repartitionSourceTopics: r.array('repartitionSourceTopics', readStreamsGroupTopologyValueTopicInfo),
-    copartitionGroups: r.array('copartitionGroups', readStreamsGroupTopologyValueCopartitionGroup),
+  function fillSubtopology(f: codec.Filler, init: StreamsGroupTopologyValueSubtopologyInit): StreamsGroupTopologyValueSubtopology {
+    const value: StreamsGroupTopologyValueSubtopology = {
+      subtopologyId: f.string('subtopologyId', init.subtopologyId),
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'string'),
+      sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'string'),
+      stateChangelogTopics: f.structs('stateChangelogTopics', init.stateChangelogTopics, fillTopicInfo),
+      repartitionSinkTopics: f.array('repartitionSinkTopics', init.repartitionSinkTopics, 'string'),
+      repartitionSourceTopics: f.structs('repartitionSourceTopics', init.repartitionSourceTopics, fillTopicInfo),
+      copartitionGroups: f.structs('copartitionGroups', init.copartitionGroups, fillCopartitionGroup),
+    }
+    return f.finish(init, value, 7, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyValueTopicInfo(f: codec.Filler, init: StreamsGroupTopologyValueTopicInfoInit): StreamsGroupTopologyValueTopicInfo {
-  const value: StreamsGroupTopologyValueTopicInfo = {
-    name: f.string('name', init.name),
-    partitions: f.int32('partitions', init.partitions),
-    replicationFactor: f.int16('replicationFactor', init.replicationFactor),
-    topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillStreamsGroupTopologyValueTopicConfig),
+  function writeSubtopology(w: codec.Writer, value: StreamsGroupTopologyValueSubtopology): void {
+    w.string(value.subtopologyId)
+    for (const item of w.items(value.sourceTopics)) w.string(item)
+    for (const item of w.items(value.sourceTopicRegex)) w.string(item)
+    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
+    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
+    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
+    for (const item of w.items(value.copartitionGroups)) writeCopartitionGroup(w, item)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeStreamsGroupTopologyValueTopicInfo(w: codec.Writer, value: StreamsGroupTopologyValueTopicInfo): void {
-  w.string(value.name)
-  w.int32(value.partitions)
-  w.int16(value.replicationFactor)
-  for (const item of w.items(value.topicConfigs)) writeStreamsGroupTopologyValueTopicConfig(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyValueTopicInfo(r: codec.Reader): StreamsGroupTopologyValueTopicInfo {
-  const value: StreamsGroupTopologyValueTopicInfo = {
-    name: r.string('name'),
-    partitions: r.int32('partitions'),
-    replicationFactor: r.int16('replicationFactor'),
-    topicConfigs: r.array('topicConfigs', readStreamsGroupTopologyValueTopicConfig),
+  function readSubtopology(r: codec.Reader): StreamsGroupTopologyValueSubtopology {
+    return r.end({
+      subtopologyId: r.string('subtopologyId'),
+      sourceTopics: r.array('sourceTopics', (r) => r.string('')),
+      sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.string('')),
+      stateChangelogTopics: r.array('stateChangelogTopics', readTopicInfo),
+      repartitionSinkTopics: r.array('repartitionSinkTopics', (r) => r.string('')),
+      repartitionSourceTopics: r.array('repartitionSourceTopics', readTopicInfo),
+      copartitionGroups: r.array('copartitionGroups', readCopartitionGroup),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyValueTopicConfig(f: codec.Filler, init: StreamsGroupTopologyValueTopicConfigInit): StreamsGroupTopologyValueTopicConfig {
-  const value: StreamsGroupTopologyValueTopicConfig = {
-    key: f.string('key', init.key),
-    value: f.string('value', init.value),
+  function fillTopicInfo(f: codec.Filler, init: StreamsGroupTopologyValueTopicInfoInit): StreamsGroupTopologyValueTopicInfo {
+    const value: StreamsGroupTopologyValueTopicInfo = {
+      name: f.string('name', init.name),
+      partitions: f.int32('partitions', init.partitions),
+      replicationFactor: f.int16('replicationFactor', init.replicationFactor),
+      topicConfigs: f.structs('topicConfigs', init.topicConfigs, fillTopicConfig),
+    }
+    return f.finish(init, value, 4, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeStreamsGroupTopologyValueTopicConfig(w: codec.Writer, value: StreamsGroupTopologyValueTopicConfig): void {
-  w.string(value.key)
-  w.string(value.value)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyValueTopicConfig(r: codec.Reader): StreamsGroupTopologyValueTopicConfig {
-  const value: StreamsGroupTopologyValueTopicConfig = {
-    key: r.string('key'),
-    value: r.string('value'),
+  function writeTopicInfo(w: codec.Writer, value: StreamsGroupTopologyValueTopicInfo): void {
+    w.string(value.name)
+    w.int32(value.partitions)
+    w.int16(value.replicationFactor)
+    for (const item of w.items(value.topicConfigs)) writeTopicConfig(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillStreamsGroupTopologyValueCopartitionGroup(f: codec.Filler, init: StreamsGroupTopologyValueCopartitionGroupInit): StreamsGroupTopologyValueCopartitionGroup {
-  const value: StreamsGroupTopologyValueCopartitionGroup = {
-    sourceTopics: f.array('sourceTopics', init.sourceTopics, 'int16'),
-    sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'int16'),
-    repartitionSourceTopics: f.array('repartitionSourceTopics', init.repartitionSourceTopics, 'int16'),
+  function readTopicInfo(r: codec.Reader): StreamsGroupTopologyValueTopicInfo {
+    return r.end({
+      name: r.string('name'),
+      partitions: r.int32('partitions'),
+      replicationFactor: r.int16('replicationFactor'),
+      topicConfigs: r.array('topicConfigs', readTopicConfig),
+    })
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeStreamsGroupTopologyValueCopartitionGroup(w: codec.Writer, value: StreamsGroupTopologyValueCopartitionGroup): void {
-  for (const item of w.items(value.sourceTopics)) w.int16(item)
-  for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
-  for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
-  w.tags(value.unknownTags)
-}
-
-function readStreamsGroupTopologyValueCopartitionGroup(r: codec.Reader): StreamsGroupTopologyValueCopartitionGroup {
-  const value: StreamsGroupTopologyValueCopartitionGroup = {
-    sourceTopics: r.array('sourceTopics', (r) => r.int16('')),
-    sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.int16('')),
-    repartitionSourceTopics: r.array('repartitionSourceTopics', (r) => r.int16('')),
+  function fillTopicConfig(f: codec.Filler, init: StreamsGroupTopologyValueTopicConfigInit): StreamsGroupTopologyValueTopicConfig {
+    const value: StreamsGroupTopologyValueTopicConfig = {
+      key: f.string('key', init.key),
+      value: f.string('value', init.value),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicConfig(w: codec.Writer, value: StreamsGroupTopologyValueTopicConfig): void {
+    w.string(value.key)
+    w.string(value.value)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicConfig(r: codec.Reader): StreamsGroupTopologyValueTopicConfig {
+    return r.end({
+      key: r.string('key'),
+      value: r.string('value'),
+    })
+  }
+
+  function fillCopartitionGroup(f: codec.Filler, init: StreamsGroupTopologyValueCopartitionGroupInit): StreamsGroupTopologyValueCopartitionGroup {
+    const value: StreamsGroupTopologyValueCopartitionGroup = {
+      sourceTopics: f.array('sourceTopics', init.sourceTopics, 'int16'),
+      sourceTopicRegex: f.array('sourceTopicRegex', init.sourceTopicRegex, 'int16'),
+      repartitionSourceTopics: f.array('repartitionSourceTopics', init.repartitionSourceTopics, 'int16'),
+    }
+    return f.finish(init, value, 3, true)
+  }
+
+  function writeCopartitionGroup(w: codec.Writer, value: StreamsGroupTopologyValueCopartitionGroup): void {
+    for (const item of w.items(value.sourceTopics)) w.int16(item)
+    for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
+    for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
+    w.end(value.unknownTags)
+  }
+
+  function readCopartitionGroup(r: codec.Reader): StreamsGroupTopologyValueCopartitionGroup {
+    return r.end({
+      sourceTopics: r.array('sourceTopics', (r) => r.int16('')),
+      sourceTopicRegex: r.array('sourceTopicRegex', (r) => r.int16('')),
+      repartitionSourceTopics: r.array('repartitionSourceTopics', (r) => r.int16('')),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const TopicRecord: codec.MessageCodec<TopicRecord, TopicRecordInit> = /* 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillTopicRecord,
-  write: writeTopicRecord,
-  read: readTopicRecord,
+  functions: functionsOfTopicRecord,
 })
 
 export interface TopicRecord {
@@ -28,25 +26,27 @@ export interface TopicRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillTopicRecord(f: codec.Filler, init: TopicRecordInit): TopicRecord {
-  const value: TopicRecord = {
-    name: f.string('name', init.name),
-    topicId: f.uuid('topicId', init.topicId),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfTopicRecord(): codec.MessageFunctions<TopicRecord, TopicRecordInit> {
+  return { fill: fillTopicRecord, write: writeTopicRecord, read: readTopicRecord }
 
-function writeTopicRecord(w: codec.Writer, value: TopicRecord): void {
-  w.string(value.name)
-  w.uuid(value.topicId)
-  w.tags(value.unknownTags)
-}
-
-function readTopicRecord(r: codec.Reader): TopicRecord {
-  const value: TopicRecord = {
-    name: r.string('name'),
-    topicId: r.uuid('topicId'),
+  function fillTopicRecord(f: codec.Filler, init: TopicRecordInit): TopicRecord {
+    const value: TopicRecord = {
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeTopicRecord(w: codec.Writer, value: TopicRecord): void {
+    w.string(value.name)
+    w.uuid(value.topicId)
+    w.end(value.unknownTags)
+  }
+
+  function readTopicRecord(r: codec.Reader): TopicRecord {
+    return r.end({
+      name: r.string('name'),
+      topicId: r.uuid('topicId'),
+    })
+  }
 }

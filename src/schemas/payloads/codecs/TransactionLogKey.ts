@@ -7,9 +7,7 @@ export const TransactionLogKey: codec.MessageCodec<TransactionLogKey, Transactio
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
-  fill: fillTransactionLogKey,
-  write: writeTransactionLogKey,
-  read: readTransactionLogKey,
+  functions: functionsOfTransactionLogKey,
 })
 
 export interface TransactionLogKey {
@@ -24,20 +22,23 @@ export interface TransactionLogKeyInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillTransactionLogKey(f: codec.Filler, init: TransactionLogKeyInit): TransactionLogKey {
-  const value: TransactionLogKey = {
-    transactionalId: f.string('transactionalId', init.transactionalId),
-  }
-  return f.finish(init, value, 1, false)
-}
+function functionsOfTransactionLogKey(): codec.MessageFunctions<TransactionLogKey, TransactionLogKeyInit> {
+  return { fill: fillTransactionLogKey, write: writeTransactionLogKey, read: readTransactionLogKey }
 
-function writeTransactionLogKey(w: codec.Writer, value: TransactionLogKey): void {
-  w.string(value.transactionalId)
-}
-
-function readTransactionLogKey(r: codec.Reader): TransactionLogKey {
-  const value: TransactionLogKey = {
-    transactionalId: r.string('transactionalId'),
+  function fillTransactionLogKey(f: codec.Filler, init: TransactionLogKeyInit): TransactionLogKey {
+    const value: TransactionLogKey = {
+      transactionalId: f.string('transactionalId', init.transactionalId),
+    }
+    return f.finish(init, value, 1, false)
   }
-  return value
+
+  function writeTransactionLogKey(w: codec.Writer, value: TransactionLogKey): void {
+    w.string(value.transactionalId)
+  }
+
+  function readTransactionLogKey(r: codec.Reader): TransactionLogKey {
+    return {
+      transactionalId: r.string('transactionalId'),
+    }
+  }
 }

@@ -7,9 +7,7 @@ export const TransactionLogValue: codec.MessageCodec<TransactionLogValue, Transa
   minVersion: 0,
   maxVersion: 1,
   firstFlexibleVersion: 1,
-  fill: fillTransactionLogValue,
-  write: writeTransactionLogValue,
-  read: readTransactionLogValue,
+  functions: functionsOfTransactionLogValue,
 })
 
 export interface TransactionLogValue {
@@ -80,90 +78,89 @@ export interface TransactionLogValuePartitionsSchemaInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillTransactionLogValue(f: codec.Filler, init: TransactionLogValueInit, version: number): TransactionLogValue {
-  const value: TransactionLogValue = {
-    producerId: f.int64('producerId', init.producerId),
-    previousProducerId: f.int64('previousProducerId', init.previousProducerId, codec.MINUS_ONE),
-    nextProducerId: f.int64('nextProducerId', init.nextProducerId, codec.MINUS_ONE),
-    producerEpoch: f.int16('producerEpoch', init.producerEpoch),
-    nextProducerEpoch: f.int16('nextProducerEpoch', init.nextProducerEpoch, -1),
-    transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
-    transactionStatus: f.int8('transactionStatus', init.transactionStatus),
-    transactionPartitions: init.transactionPartitions === null ? null : f.structs('transactionPartitions', init.transactionPartitions, fillTransactionLogValuePartitionsSchema),
-    transactionLastUpdateTimestampMs: f.int64('transactionLastUpdateTimestampMs', init.transactionLastUpdateTimestampMs),
-    transactionStartTimestampMs: f.int64('transactionStartTimestampMs', init.transactionStartTimestampMs),
-    clientTransactionVersion: f.int16('clientTransactionVersion', init.clientTransactionVersion),
+function functionsOfTransactionLogValue(): codec.MessageFunctions<TransactionLogValue, TransactionLogValueInit> {
+  return { fill: fillTransactionLogValue, write: writeTransactionLogValue, read: readTransactionLogValue }
+
+  function fillTransactionLogValue(f: codec.Filler, init: TransactionLogValueInit, version: number): TransactionLogValue {
+    const value: TransactionLogValue = {
+      producerId: f.int64('producerId', init.producerId),
+      previousProducerId: f.int64('previousProducerId', init.previousProducerId, codec.MINUS_ONE),
+      nextProducerId: f.int64('nextProducerId', init.nextProducerId, codec.MINUS_ONE),
+      producerEpoch: f.int16('producerEpoch', init.producerEpoch),
+      nextProducerEpoch: f.int16('nextProducerEpoch', init.nextProducerEpoch, -1),
+      transactionTimeoutMs: f.int32('transactionTimeoutMs', init.transactionTimeoutMs),
+      transactionStatus: f.int8('transactionStatus', init.transactionStatus),
+      transactionPartitions: init.transactionPartitions === null ? null : f.structs('transactionPartitions', init.transactionPartitions, fillPartitionsSchema),
+      transactionLastUpdateTimestampMs: f.int64('transactionLastUpdateTimestampMs', init.transactionLastUpdateTimestampMs),
+      transactionStartTimestampMs: f.int64('transactionStartTimestampMs', init.transactionStartTimestampMs),
+      clientTransactionVersion: f.int16('clientTransactionVersion', init.clientTransactionVersion),
+    }
+    if (version === 0 && value.previousProducerId !== codec.MINUS_ONE) f.refuseAbsent('previousProducerId', 'v1+')
+    if (version === 0 && value.nextProducerId !== codec.MINUS_ONE) f.refuseAbsent('nextProducerId', 'v1+')
+    if (version === 0 && value.nextProducerEpoch !== -1) f.refuseAbsent('nextProducerEpoch', 'v1+')
+    if (version === 0 && value.clientTransactionVersion !== 0) f.refuseAbsent('clientTransactionVersion', 'v1+')
+    return f.finish(init, value, 11, version >= 1, init.unknownTags && { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
   }
-  if (version === 0 && value.previousProducerId !== codec.MINUS_ONE) f.refuseAbsent('previousProducerId', 'v1+')
-  if (version === 0 && value.nextProducerId !== codec.MINUS_ONE) f.refuseAbsent('nextProducerId', 'v1+')
-  if (version === 0 && value.nextProducerEpoch !== -1) f.refuseAbsent('nextProducerEpoch', 'v1+')
-  if (version === 0 && value.clientTransactionVersion !== 0) f.refuseAbsent('clientTransactionVersion', 'v1+')
-  return f.finish(init, value, 11, version >= 1, init.unknownTags && { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
-}
 
-function writeTransactionLogValue(w: codec.Writer, value: TransactionLogValue): void {
-  const { version } = w
-  w.int64(value.producerId)
-  w.int16(value.producerEpoch)
-  w.int32(value.transactionTimeoutMs)
-  w.int8(value.transactionStatus)
-  for (const item of w.items(value.transactionPartitions)) writeTransactionLogValuePartitionsSchema(w, item)
-  w.int64(value.transactionLastUpdateTimestampMs)
-  w.int64(value.transactionStartTimestampMs)
-  if (version >= 1 && value.previousProducerId !== codec.MINUS_ONE) w.tag(0, value.previousProducerId, (w, data) => { w.int64(data) })
-  if (version >= 1 && value.nextProducerId !== codec.MINUS_ONE) w.tag(1, value.nextProducerId, (w, data) => { w.int64(data) })
-  if (version >= 1 && value.nextProducerEpoch !== -1) w.tag(3, value.nextProducerEpoch, (w, data) => { w.int16(data) })
-  if (version >= 1 && value.clientTransactionVersion !== 0) w.tag(2, value.clientTransactionVersion, (w, data) => { w.int16(data) })
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readTransactionLogValue(r: codec.Reader, version: number): TransactionLogValue {
-  const value: TransactionLogValue = {
-    producerId: r.int64('producerId'),
-    previousProducerId: codec.MINUS_ONE,
-    nextProducerId: codec.MINUS_ONE,
-    producerEpoch: r.int16('producerEpoch'),
-    nextProducerEpoch: -1,
-    transactionTimeoutMs: r.int32('transactionTimeoutMs'),
-    transactionStatus: r.int8('transactionStatus'),
-    transactionPartitions: r.takeNullLength('transactionPartitions') ? null : r.array('transactionPartitions', readTransactionLogValuePartitionsSchema),
-    transactionLastUpdateTimestampMs: r.int64('transactionLastUpdateTimestampMs'),
-    transactionStartTimestampMs: r.int64('transactionStartTimestampMs'),
-    clientTransactionVersion: 0,
+  function writeTransactionLogValue(w: codec.Writer, value: TransactionLogValue): void {
+    const { version } = w
+    w.int64(value.producerId)
+    w.int16(value.producerEpoch)
+    w.int32(value.transactionTimeoutMs)
+    w.int8(value.transactionStatus)
+    for (const item of w.items(value.transactionPartitions)) writePartitionsSchema(w, item)
+    w.int64(value.transactionLastUpdateTimestampMs)
+    w.int64(value.transactionStartTimestampMs)
+    if (version >= 1 && value.previousProducerId !== codec.MINUS_ONE) w.tag(0, value.previousProducerId, (w, data) => { w.int64(data) })
+    if (version >= 1 && value.nextProducerId !== codec.MINUS_ONE) w.tag(1, value.nextProducerId, (w, data) => { w.int64(data) })
+    if (version >= 1 && value.nextProducerEpoch !== -1) w.tag(3, value.nextProducerEpoch, (w, data) => { w.int16(data) })
+    if (version >= 1 && value.clientTransactionVersion !== 0) w.tag(2, value.clientTransactionVersion, (w, data) => { w.int16(data) })
+    w.end(value.unknownTags)
   }
-  if (version >= 1) r.tags(value, tagOfTransactionLogValue)
-  return value
-}
 
-function tagOfTransactionLogValue(r: codec.Reader, value: TransactionLogValue, tag: number): boolean {
-  if (tag === 0) value.previousProducerId = r.int64('previousProducerId')
-  else if (tag === 1) value.nextProducerId = r.int64('nextProducerId')
-  else if (tag === 3) value.nextProducerEpoch = r.int16('nextProducerEpoch')
-  else if (tag === 2) value.clientTransactionVersion = r.int16('clientTransactionVersion')
-  else return false
-  return true
-}
-
-function fillTransactionLogValuePartitionsSchema(f: codec.Filler, init: TransactionLogValuePartitionsSchemaInit, version: number): TransactionLogValuePartitionsSchema {
-  const value: TransactionLogValuePartitionsSchema = {
-    topic: f.string('topic', init.topic),
-    partitionIds: f.array('partitionIds', init.partitionIds, 'int32'),
+  function readTransactionLogValue(r: codec.Reader): TransactionLogValue {
+    return r.end({
+      producerId: r.int64('producerId'),
+      previousProducerId: codec.MINUS_ONE,
+      nextProducerId: codec.MINUS_ONE,
+      producerEpoch: r.int16('producerEpoch'),
+      nextProducerEpoch: -1,
+      transactionTimeoutMs: r.int32('transactionTimeoutMs'),
+      transactionStatus: r.int8('transactionStatus'),
+      transactionPartitions: r.takeNullLength('transactionPartitions') ? null : r.array('transactionPartitions', readPartitionsSchema),
+      transactionLastUpdateTimestampMs: r.int64('transactionLastUpdateTimestampMs'),
+      transactionStartTimestampMs: r.int64('transactionStartTimestampMs'),
+      clientTransactionVersion: 0,
+    }, tagOfTransactionLogValue)
   }
-  return f.finish(init, value, 2, version >= 1)
-}
 
-function writeTransactionLogValuePartitionsSchema(w: codec.Writer, value: TransactionLogValuePartitionsSchema): void {
-  const { version } = w
-  w.string(value.topic)
-  w.int32Array(value.partitionIds)
-  if (version >= 1) w.tags(value.unknownTags)
-}
-
-function readTransactionLogValuePartitionsSchema(r: codec.Reader, version: number): TransactionLogValuePartitionsSchema {
-  const value: TransactionLogValuePartitionsSchema = {
-    topic: r.string('topic'),
-    partitionIds: r.int32Array('partitionIds'),
+  function tagOfTransactionLogValue(r: codec.Reader, value: TransactionLogValue, tag: number): boolean {
+    if (tag === 0) value.previousProducerId = r.int64('previousProducerId')
+    else if (tag === 1) value.nextProducerId = r.int64('nextProducerId')
+    else if (tag === 3) value.nextProducerEpoch = r.int16('nextProducerEpoch')
+    else if (tag === 2) value.clientTransactionVersion = r.int16('clientTransactionVersion')
+    else return false
+    return true
   }
-  if (version >= 1) r.tags(value)
-  return value
+
+  function fillPartitionsSchema(f: codec.Filler, init: TransactionLogValuePartitionsSchemaInit, version: number): TransactionLogValuePartitionsSchema {
+    const value: TransactionLogValuePartitionsSchema = {
+      topic: f.string('topic', init.topic),
+      partitionIds: f.array('partitionIds', init.partitionIds, 'int32'),
+    }
+    return f.finish(init, value, 2, version >= 1)
+  }
+
+  function writePartitionsSchema(w: codec.Writer, value: TransactionLogValuePartitionsSchema): void {
+    w.string(value.topic)
+    w.int32Array(value.partitionIds)
+    w.end(value.unknownTags)
+  }
+
+  function readPartitionsSchema(r: codec.Reader): TransactionLogValuePartitionsSchema {
+    return r.end({
+      topic: r.string('topic'),
+      partitionIds: r.int32Array('partitionIds'),
+    })
+  }
 }

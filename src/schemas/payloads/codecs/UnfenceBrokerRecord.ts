@@ -7,9 +7,7 @@ export const UnfenceBrokerRecord: codec.MessageCodec<UnfenceBrokerRecord, Unfenc
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillUnfenceBrokerRecord,
-  write: writeUnfenceBrokerRecord,
-  read: readUnfenceBrokerRecord,
+  functions: functionsOfUnfenceBrokerRecord,
 })
 
 export interface UnfenceBrokerRecord {
@@ -28,25 +26,27 @@ export interface UnfenceBrokerRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnfenceBrokerRecord(f: codec.Filler, init: UnfenceBrokerRecordInit): UnfenceBrokerRecord {
-  const value: UnfenceBrokerRecord = {
-    id: f.int32('id', init.id),
-    epoch: f.int64('epoch', init.epoch),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfUnfenceBrokerRecord(): codec.MessageFunctions<UnfenceBrokerRecord, UnfenceBrokerRecordInit> {
+  return { fill: fillUnfenceBrokerRecord, write: writeUnfenceBrokerRecord, read: readUnfenceBrokerRecord }
 
-function writeUnfenceBrokerRecord(w: codec.Writer, value: UnfenceBrokerRecord): void {
-  w.int32(value.id)
-  w.int64(value.epoch)
-  w.tags(value.unknownTags)
-}
-
-function readUnfenceBrokerRecord(r: codec.Reader): UnfenceBrokerRecord {
-  const value: UnfenceBrokerRecord = {
-    id: r.int32('id'),
-    epoch: r.int64('epoch'),
+  function fillUnfenceBrokerRecord(f: codec.Filler, init: UnfenceBrokerRecordInit): UnfenceBrokerRecord {
+    const value: UnfenceBrokerRecord = {
+      id: f.int32('id', init.id),
+      epoch: f.int64('epoch', init.epoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnfenceBrokerRecord(w: codec.Writer, value: UnfenceBrokerRecord): void {
+    w.int32(value.id)
+    w.int64(value.epoch)
+    w.end(value.unknownTags)
+  }
+
+  function readUnfenceBrokerRecord(r: codec.Reader): UnfenceBrokerRecord {
+    return r.end({
+      id: r.int32('id'),
+      epoch: r.int64('epoch'),
+    })
+  }
 }

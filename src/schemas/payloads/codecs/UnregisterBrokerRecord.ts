@@ -7,9 +7,7 @@ export const UnregisterBrokerRecord: codec.MessageCodec<UnregisterBrokerRecord, 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillUnregisterBrokerRecord,
-  write: writeUnregisterBrokerRecord,
-  read: readUnregisterBrokerRecord,
+  functions: functionsOfUnregisterBrokerRecord,
 })
 
 export interface UnregisterBrokerRecord {
@@ -28,25 +26,27 @@ export interface UnregisterBrokerRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterBrokerRecord(f: codec.Filler, init: UnregisterBrokerRecordInit): UnregisterBrokerRecord {
-  const value: UnregisterBrokerRecord = {
-    brokerId: f.int32('brokerId', init.brokerId),
-    brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
-  }
-  return f.finish(init, value, 2, true)
-}
+function functionsOfUnregisterBrokerRecord(): codec.MessageFunctions<UnregisterBrokerRecord, UnregisterBrokerRecordInit> {
+  return { fill: fillUnregisterBrokerRecord, write: writeUnregisterBrokerRecord, read: readUnregisterBrokerRecord }
 
-function writeUnregisterBrokerRecord(w: codec.Writer, value: UnregisterBrokerRecord): void {
-  w.int32(value.brokerId)
-  w.int64(value.brokerEpoch)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterBrokerRecord(r: codec.Reader): UnregisterBrokerRecord {
-  const value: UnregisterBrokerRecord = {
-    brokerId: r.int32('brokerId'),
-    brokerEpoch: r.int64('brokerEpoch'),
+  function fillUnregisterBrokerRecord(f: codec.Filler, init: UnregisterBrokerRecordInit): UnregisterBrokerRecord {
+    const value: UnregisterBrokerRecord = {
+      brokerId: f.int32('brokerId', init.brokerId),
+      brokerEpoch: f.int64('brokerEpoch', init.brokerEpoch),
+    }
+    return f.finish(init, value, 2, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterBrokerRecord(w: codec.Writer, value: UnregisterBrokerRecord): void {
+    w.int32(value.brokerId)
+    w.int64(value.brokerEpoch)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterBrokerRecord(r: codec.Reader): UnregisterBrokerRecord {
+    return r.end({
+      brokerId: r.int32('brokerId'),
+      brokerEpoch: r.int64('brokerEpoch'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const UnregisterControllerRecord: codec.MessageCodec<UnregisterController
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillUnregisterControllerRecord,
-  write: writeUnregisterControllerRecord,
-  read: readUnregisterControllerRecord,
+  functions: functionsOfUnregisterControllerRecord,
 })
 
 export interface UnregisterControllerRecord {
@@ -24,22 +22,24 @@ export interface UnregisterControllerRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUnregisterControllerRecord(f: codec.Filler, init: UnregisterControllerRecordInit): UnregisterControllerRecord {
-  const value: UnregisterControllerRecord = {
-    controllerId: f.int32('controllerId', init.controllerId),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfUnregisterControllerRecord(): codec.MessageFunctions<UnregisterControllerRecord, UnregisterControllerRecordInit> {
+  return { fill: fillUnregisterControllerRecord, write: writeUnregisterControllerRecord, read: readUnregisterControllerRecord }
 
-function writeUnregisterControllerRecord(w: codec.Writer, value: UnregisterControllerRecord): void {
-  w.int32(value.controllerId)
-  w.tags(value.unknownTags)
-}
-
-function readUnregisterControllerRecord(r: codec.Reader): UnregisterControllerRecord {
-  const value: UnregisterControllerRecord = {
-    controllerId: r.int32('controllerId'),
+  function fillUnregisterControllerRecord(f: codec.Filler, init: UnregisterControllerRecordInit): UnregisterControllerRecord {
+    const value: UnregisterControllerRecord = {
+      controllerId: f.int32('controllerId', init.controllerId),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUnregisterControllerRecord(w: codec.Writer, value: UnregisterControllerRecord): void {
+    w.int32(value.controllerId)
+    w.end(value.unknownTags)
+  }
+
+  function readUnregisterControllerRecord(r: codec.Reader): UnregisterControllerRecord {
+    return r.end({
+      controllerId: r.int32('controllerId'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const UserScramCredentialRecord: codec.MessageCodec<UserScramCredentialRe
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillUserScramCredentialRecord,
-  write: writeUserScramCredentialRecord,
-  read: readUserScramCredentialRecord,
+  functions: functionsOfUserScramCredentialRecord,
 })
 
 export interface UserScramCredentialRecord {
@@ -44,37 +42,39 @@ export interface UserScramCredentialRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillUserScramCredentialRecord(f: codec.Filler, init: UserScramCredentialRecordInit): UserScramCredentialRecord {
-  const value: UserScramCredentialRecord = {
-    name: f.string('name', init.name),
-    mechanism: f.int8('mechanism', init.mechanism),
-    salt: f.bytes('salt', init.salt),
-    storedKey: f.bytes('storedKey', init.storedKey),
-    serverKey: f.bytes('serverKey', init.serverKey),
-    iterations: f.int32('iterations', init.iterations),
-  }
-  return f.finish(init, value, 6, true)
-}
+function functionsOfUserScramCredentialRecord(): codec.MessageFunctions<UserScramCredentialRecord, UserScramCredentialRecordInit> {
+  return { fill: fillUserScramCredentialRecord, write: writeUserScramCredentialRecord, read: readUserScramCredentialRecord }
 
-function writeUserScramCredentialRecord(w: codec.Writer, value: UserScramCredentialRecord): void {
-  w.string(value.name)
-  w.int8(value.mechanism)
-  w.bytes(value.salt)
-  w.bytes(value.storedKey)
-  w.bytes(value.serverKey)
-  w.int32(value.iterations)
-  w.tags(value.unknownTags)
-}
-
-function readUserScramCredentialRecord(r: codec.Reader): UserScramCredentialRecord {
-  const value: UserScramCredentialRecord = {
-    name: r.string('name'),
-    mechanism: r.int8('mechanism'),
-    salt: r.bytes('salt'),
-    storedKey: r.bytes('storedKey'),
-    serverKey: r.bytes('serverKey'),
-    iterations: r.int32('iterations'),
+  function fillUserScramCredentialRecord(f: codec.Filler, init: UserScramCredentialRecordInit): UserScramCredentialRecord {
+    const value: UserScramCredentialRecord = {
+      name: f.string('name', init.name),
+      mechanism: f.int8('mechanism', init.mechanism),
+      salt: f.bytes('salt', init.salt),
+      storedKey: f.bytes('storedKey', init.storedKey),
+      serverKey: f.bytes('serverKey', init.serverKey),
+      iterations: f.int32('iterations', init.iterations),
+    }
+    return f.finish(init, value, 6, true)
   }
-  r.tags(value)
-  return value
+
+  function writeUserScramCredentialRecord(w: codec.Writer, value: UserScramCredentialRecord): void {
+    w.string(value.name)
+    w.int8(value.mechanism)
+    w.bytes(value.salt)
+    w.bytes(value.storedKey)
+    w.bytes(value.serverKey)
+    w.int32(value.iterations)
+    w.end(value.unknownTags)
+  }
+
+  function readUserScramCredentialRecord(r: codec.Reader): UserScramCredentialRecord {
+    return r.end({
+      name: r.string('name'),
+      mechanism: r.int8('mechanism'),
+      salt: r.bytes('salt'),
+      storedKey: r.bytes('storedKey'),
+      serverKey: r.bytes('serverKey'),
+      iterations: r.int32('iterations'),
+    })
+  }
 }

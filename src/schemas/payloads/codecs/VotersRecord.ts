@@ -7,9 +7,7 @@ export const VotersRecord: codec.MessageCodec<VotersRecord, VotersRecordInit> = 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillVotersRecord,
-  write: writeVotersRecord,
-  read: readVotersRecord,
+  functions: functionsOfVotersRecord,
 })
 
 export interface VotersRecord {
@@ -88,103 +86,99 @@ export interface VotersRecordKRaftVersionFeatureInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillVotersRecord(f: codec.Filler, init: VotersRecordInit): VotersRecord {
-  const value: VotersRecord = {
-    version: f.int16('version', init.version),
-    voters: f.structs('voters', init.voters, fillVotersRecordVoter),
+function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersRecordInit> {
+  return { fill: fillVotersRecord, write: writeVotersRecord, read: readVotersRecord }
+
+  function fillVotersRecord(f: codec.Filler, init: VotersRecordInit): VotersRecord {
+    const value: VotersRecord = {
+      version: f.int16('version', init.version),
+      voters: f.structs('voters', init.voters, fillVoter),
+    }
+    return f.finish(init, value, 2, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeVotersRecord(w: codec.Writer, value: VotersRecord): void {
-  w.int16(value.version)
-  for (const item of w.items(value.voters)) writeVotersRecordVoter(w, item)
-  w.tags(value.unknownTags)
-}
-
-function readVotersRecord(r: codec.Reader): VotersRecord {
-  const value: VotersRecord = {
-    version: r.int16('version'),
-    voters: r.array('voters', readVotersRecordVoter),
+  function writeVotersRecord(w: codec.Writer, value: VotersRecord): void {
+    w.int16(value.version)
+    for (const item of w.items(value.voters)) writeVoter(w, item)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
-}
 
-function fillVotersRecordVoter(f: codec.Filler, init: VotersRecordVoterInit): VotersRecordVoter {
-  const value: VotersRecordVoter = {
-    voterId: f.int32('voterId', init.voterId),
-    voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
-    endpoints: f.structs('endpoints', init.endpoints, fillVotersRecordEndpoint),
-    kRaftVersionFeature: f.struct('kRaftVersionFeature', init.kRaftVersionFeature, fillVotersRecordKRaftVersionFeature),
+  function readVotersRecord(r: codec.Reader): VotersRecord {
+    return r.end({
+      version: r.int16('version'),
+      voters: r.array('voters', readVoter),
+    })
   }
-  return f.finish(init, value, 4, true)
-}
 
-function writeVotersRecordVoter(w: codec.Writer, value: VotersRecordVoter): void {
-  w.int32(value.voterId)
-  w.uuid(value.voterDirectoryId)
-  for (const item of w.items(value.endpoints)) writeVotersRecordEndpoint(w, item)
-  writeVotersRecordKRaftVersionFeature(w, value.kRaftVersionFeature)
-  w.tags(value.unknownTags)
-}
-
-function readVotersRecordVoter(r: codec.Reader): VotersRecordVoter {
-  const value: VotersRecordVoter = {
-    voterId: r.int32('voterId'),
-    voterDirectoryId: r.uuid('voterDirectoryId'),
-    endpoints: r.array('endpoints', readVotersRecordEndpoint),
-    kRaftVersionFeature: r.struct('kRaftVersionFeature', readVotersRecordKRaftVersionFeature),
+  function fillVoter(f: codec.Filler, init: VotersRecordVoterInit): VotersRecordVoter {
+    const value: VotersRecordVoter = {
+      voterId: f.int32('voterId', init.voterId),
+      voterDirectoryId: f.uuid('voterDirectoryId', init.voterDirectoryId),
+      endpoints: f.structs('endpoints', init.endpoints, fillEndpoint),
+      kRaftVersionFeature: f.struct('kRaftVersionFeature', init.kRaftVersionFeature, fillKRaftVersionFeature),
+    }
+    return f.finish(init, value, 4, true)
   }
-  r.tags(value)
-  return value
-}
 
-function fillVotersRecordEndpoint(f: codec.Filler, init: VotersRecordEndpointInit): VotersRecordEndpoint {
-  const value: VotersRecordEndpoint = {
-    name: f.string('name', init.name),
-    host: f.string('host', init.host),
-    port: f.uint16('port', init.port),
+  function writeVoter(w: codec.Writer, value: VotersRecordVoter): void {
+    w.int32(value.voterId)
+    w.uuid(value.voterDirectoryId)
+    for (const item of w.items(value.endpoints)) writeEndpoint(w, item)
+    writeKRaftVersionFeature(w, value.kRaftVersionFeature)
+    w.end(value.unknownTags)
   }
-  return f.finish(init, value, 3, true)
-}
 
-function writeVotersRecordEndpoint(w: codec.Writer, value: VotersRecordEndpoint): void {
-  w.string(value.name)
-  w.string(value.host)
-  w.int16(value.port)
-  w.tags(value.unknownTags)
-}
-
-function readVotersRecordEndpoint(r: codec.Reader): VotersRecordEndpoint {
-  const value: VotersRecordEndpoint = {
-    name: r.string('name'),
-    host: r.string('host'),
-    port: r.uint16('port'),
+  function readVoter(r: codec.Reader): VotersRecordVoter {
+    return r.end({
+      voterId: r.int32('voterId'),
+      voterDirectoryId: r.uuid('voterDirectoryId'),
+      endpoints: r.array('endpoints', readEndpoint),
+      kRaftVersionFeature: r.struct('kRaftVersionFeature', readKRaftVersionFeature),
+    })
   }
-  r.tags(value)
-  return value
-}
 
-function fillVotersRecordKRaftVersionFeature(f: codec.Filler, init: VotersRecordKRaftVersionFeatureInit): VotersRecordKRaftVersionFeature {
-  const value: VotersRecordKRaftVersionFeature = {
-    minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
-    maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+  function fillEndpoint(f: codec.Filler, init: VotersRecordEndpointInit): VotersRecordEndpoint {
+    const value: VotersRecordEndpoint = {
+      name: f.string('name', init.name),
+      host: f.string('host', init.host),
+      port: f.uint16('port', init.port),
+    }
+    return f.finish(init, value, 3, true)
   }
-  return f.finish(init, value, 2, true)
-}
 
-function writeVotersRecordKRaftVersionFeature(w: codec.Writer, value: VotersRecordKRaftVersionFeature): void {
-  w.int16(value.minSupportedVersion)
-  w.int16(value.maxSupportedVersion)
-  w.tags(value.unknownTags)
-}
-
-function readVotersRecordKRaftVersionFeature(r: codec.Reader): VotersRecordKRaftVersionFeature {
-  const value: VotersRecordKRaftVersionFeature = {
-    minSupportedVersion: r.int16('minSupportedVersion'),
-    maxSupportedVersion: r.int16('maxSupportedVersion'),
+  function writeEndpoint(w: codec.Writer, value: VotersRecordEndpoint): void {
+    w.string(value.name)
+    w.string(value.host)
+    w.int16(value.port)
+    w.end(value.unknownTags)
   }
-  r.tags(value)
-  return value
+
+  function readEndpoint(r: codec.Reader): VotersRecordEndpoint {
+    return r.end({
+      name: r.string('name'),
+      host: r.string('host'),
+      port: r.uint16('port'),
+    })
+  }
+
+  function fillKRaftVersionFeature(f: codec.Filler, init: VotersRecordKRaftVersionFeatureInit): VotersRecordKRaftVersionFeature {
+    const value: VotersRecordKRaftVersionFeature = {
+      minSupportedVersion: f.int16('minSupportedVersion', init.minSupportedVersion),
+      maxSupportedVersion: f.int16('maxSupportedVersion', init.maxSupportedVersion),
+    }
+    return f.finish(init, value, 2, true)
+  }
+
+  function writeKRaftVersionFeature(w: codec.Writer, value: VotersRecordKRaftVersionFeature): void {
+    w.int16(value.minSupportedVersion)
+    w.int16(value.maxSupportedVersion)
+    w.end(value.unknownTags)
+  }
+
+  function readKRaftVersionFeature(r: codec.Reader): VotersRecordKRaftVersionFeature {
+    return r.end({
+      minSupportedVersion: r.int16('minSupportedVersion'),
+      maxSupportedVersion: r.int16('maxSupportedVersion'),
+    })
+  }
 }

@@ -7,9 +7,7 @@ export const ZkMigrationStateRecord: codec.MessageCodec<ZkMigrationStateRecord, 
   minVersion: 0,
   maxVersion: 0,
   firstFlexibleVersion: 0,
-  fill: fillZkMigrationStateRecord,
-  write: writeZkMigrationStateRecord,
-  read: readZkMigrationStateRecord,
+  functions: functionsOfZkMigrationStateRecord,
 })
 
 export interface ZkMigrationStateRecord {
@@ -24,22 +22,24 @@ export interface ZkMigrationStateRecordInit {
   unknownTags?: readonly codec.UnknownTag[]
 }
 
-function fillZkMigrationStateRecord(f: codec.Filler, init: ZkMigrationStateRecordInit): ZkMigrationStateRecord {
-  const value: ZkMigrationStateRecord = {
-    zkMigrationState: f.int8('zkMigrationState', init.zkMigrationState),
-  }
-  return f.finish(init, value, 1, true)
-}
+function functionsOfZkMigrationStateRecord(): codec.MessageFunctions<ZkMigrationStateRecord, ZkMigrationStateRecordInit> {
+  return { fill: fillZkMigrationStateRecord, write: writeZkMigrationStateRecord, read: readZkMigrationStateRecord }
 
-function writeZkMigrationStateRecord(w: codec.Writer, value: ZkMigrationStateRecord): void {
-  w.int8(value.zkMigrationState)
-  w.tags(value.unknownTags)
-}
-
-function readZkMigrationStateRecord(r: codec.Reader): ZkMigrationStateRecord {
-  const value: ZkMigrationStateRecord = {
-    zkMigrationState: r.int8('zkMigrationState'),
+  function fillZkMigrationStateRecord(f: codec.Filler, init: ZkMigrationStateRecordInit): ZkMigrationStateRecord {
+    const value: ZkMigrationStateRecord = {
+      zkMigrationState: f.int8('zkMigrationState', init.zkMigrationState),
+    }
+    return f.finish(init, value, 1, true)
   }
-  r.tags(value)
-  return value
+
+  function writeZkMigrationStateRecord(w: codec.Writer, value: ZkMigrationStateRecord): void {
+    w.int8(value.zkMigrationState)
+    w.end(value.unknownTags)
+  }
+
+  function readZkMigrationStateRecord(r: codec.Reader): ZkMigrationStateRecord {
+    return r.end({
+      zkMigrationState: r.int8('zkMigrationState'),
+    })
+  }
 }
