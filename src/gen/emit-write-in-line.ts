@@ -58,7 +58,8 @@ function mayBeDropped(field: Field, struct: Struct, message: MessageSchema): Tes
 function isUsualWhereWritten(field: Field): Test {
   const local = localOf(field)
   // An int64 is converted as it is stored, and the writer checks all but numbers.
-  if (numberTypeOf(field) || field.type === 'uuid') return field.type === 'int64' || field.type === 'uuid' || isValid(field)
+  if (numberTypeOf(field) || field.type === 'uuid')
+    return field.type === 'int64' || field.type === 'uuid' || isValid(field)
   const allowsNull = versionTest(field.nullable, untaggedVersions(field))
   return anyOf(allowsNull, `${local} !== null`)
 }
@@ -69,7 +70,8 @@ function isUsual(field: Field, struct: Struct, message: MessageSchema): Test {
   const hasOddItems = field.array && field.struct === undefined && field.type !== 'int32'
   const whereWritten = hasOddItems ? isEmpty : isUsualWhereWritten(field)
   const canDrop = allOf(mayBeDropped(field, struct, message), isValid(field))
-  const isUnset = isOnlyTaggedStruct(field) && (field.default === null || hasSureDefault(field)) && `${local} === undefined`
+  const isUnset =
+    isOnlyTaggedStruct(field) && (field.default === null || hasSureDefault(field)) && `${local} === undefined`
   const elsewhere = canDrop === whereWritten && canDrop ? canDrop : anyOf(isUnset, isDefault(field, local), canDrop)
   const isWritten = versionTest(untaggedVersions(field), struct.versions)
   if (elsewhere === whereWritten || typeof isWritten === 'boolean') return isWritten ? whereWritten : elsewhere

@@ -42,29 +42,29 @@ const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
   maxVersion: 1,
   firstFlexibleVersion: Infinity,
   functions: () => ({
-  fill(f, init) {
-    const value: Struct<StickyUserData> = {
-      previousAssignment: f.structs('previousAssignment', init.previousAssignment, fillTopic),
-      generationId: f.int32('generationId', init.generationId, NO_GENERATION),
-    }
-    return f.finish(init, value, 2, false)
-  },
-  write(writer, { previousAssignment, generationId }) {
-    for (const { topic, partitions } of writer.items(previousAssignment)) {
-      writer.string(topic)
-      writer.int32Array(partitions)
-    }
-    writer.int32(generationId)
-  },
-  read: (reader) => ({
-    previousAssignment: reader.array('previousAssignment', () => ({
-      topic: reader.string('topic'),
-      partitions: reader.int32Array('partitions'),
-    })),
-    // Before Kafka 2.3 the bytes ended here.
-    generationId: reader.rest().length === 0 ? NO_GENERATION : reader.int32('generationId'),
+    fill(f, init) {
+      const value: Struct<StickyUserData> = {
+        previousAssignment: f.structs('previousAssignment', init.previousAssignment, fillTopic),
+        generationId: f.int32('generationId', init.generationId, NO_GENERATION),
+      }
+      return f.finish(init, value, 2, false)
+    },
+    write(writer, { previousAssignment, generationId }) {
+      for (const { topic, partitions } of writer.items(previousAssignment)) {
+        writer.string(topic)
+        writer.int32Array(partitions)
+      }
+      writer.int32(generationId)
+    },
+    read: (reader) => ({
+      previousAssignment: reader.array('previousAssignment', () => ({
+        topic: reader.string('topic'),
+        partitions: reader.int32Array('partitions'),
+      })),
+      // Before Kafka 2.3 the bytes ended here.
+      generationId: reader.rest().length === 0 ? NO_GENERATION : reader.int32('generationId'),
+    }),
   }),
-}),
 })
 
 const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Generation>>({
@@ -73,13 +73,13 @@ const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Genera
   maxVersion: 0,
   firstFlexibleVersion: Infinity,
   functions: () => ({
-  fill(f, init) {
-    const value: Struct<Generation> = { generationId: f.int32('generationId', init.generationId, NO_GENERATION) }
-    return f.finish(init, value, 1, false)
-  },
-  write: (writer, { generationId }) => writer.int32(generationId),
-  read: (reader) => ({ generationId: reader.int32('generationId') }),
-}),
+    fill(f, init) {
+      const value: Struct<Generation> = { generationId: f.int32('generationId', init.generationId, NO_GENERATION) }
+      return f.finish(init, value, 1, false)
+    },
+    write: (writer, { generationId }) => writer.int32(generationId),
+    read: (reader) => ({ generationId: reader.int32('generationId') }),
+  }),
 })
 
 /** A subscription's `userData` for the assignor `sticky`. */

@@ -106,11 +106,7 @@ function sumOfCaps(topics: FetchTopic[]): number {
   return sum
 }
 
-function build(
-  versions: VersionChoice,
-  topics: FetchTopic[],
-  options: FetchManyOptions,
-): KafkaRequest<typeof Fetch> {
+function build(versions: VersionChoice, topics: FetchTopic[], options: FetchManyOptions): KafkaRequest<typeof Fetch> {
   const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
   let hasLeaderEpoch = false
   let hasLastFetchedEpoch = false

@@ -1,4 +1,4 @@
-// What writing in one pass must not change.
+// A body is written in line, or is filled and then written. The two must agree.
 
 import { encode, encodeChunks, make, req } from 'kafka-wire'
 import { Fetch, Metadata, apis } from 'kafka-wire/schemas'
@@ -28,15 +28,23 @@ function outcomeOf(run) {
   }
 }
 
+/** A sample of any version, with some fields left out and one value that may be wrong. */
+function oddBody(random, message, version) {
+  const body = sample(message, random.below(4) > 0 ? version : random.pick(versionsOf(message)), random.below(1e6))
+  for (const holder of holdersIn(body).filter((each) => !Array.isArray(each)))
+    for (const key of Object.keys(holder)) if (random.below(8) === 0) delete holder[key]
+  const holder = random.pick(holdersIn(body))
+  holder[Array.isArray(holder) ? 0 : random.pick([...Object.keys(holder), 'unknownTags'])] = random.pick(ODD_VALUES)
+  return body
+}
+
 t.test('a body gives the bytes or the error that its checked copy does', async (t) => {
   const random = new Random(1)
-  const outcomes = apis.flatMap((api) =>
+  // With a response in the place of its request, an API lets `make` check a response too.
+  const outcomes = [...apis, ...apis.map((api) => ({ ...api, request: api.response }))].flatMap((api) =>
     versionsOf(api).flatMap((version) =>
-      random.list(15, () => {
-        const body = sample(api.request, version, random.below(1e6))
-        const holder = random.pick(holdersIn(body))
-        const key = Array.isArray(holder) ? 0 : random.pick([...Object.keys(holder), 'unknownTags'])
-        holder[key] = random.pick(ODD_VALUES)
+      random.list(/^(Produce|Fetch|Metadata)$/.test(api.name) ? 150 : 5, () => {
+        const body = oddBody(random, api.request, version)
         const direct = outcomeOf(() => encode('c', 1, { api, version, body }))
         return { direct, copied: outcomeOf(() => joined(...encodeChunks('c', 1, make(api, version, body)))) }
       }),
@@ -47,7 +55,11 @@ t.test('a body gives the bytes or the error that its checked copy does', async (
     [],
   )
   const errorCount = outcomes.filter(({ direct }) => direct.includes(' at ')).length
-  t.ok(errorCount > 1000 && outcomes.length - errorCount > 500, `${errorCount} of ${outcomes.length} are errors`)
+  t.ok(errorCount > 1000 && outcomes.length - errorCount > 1000, `${errorCount} of ${outcomes.length} are errors`)
+})
+
+t.test('a stack trace shows the names of the source', async (t) => {
+  t.throws(() => req.fetch(2, 'a', 0, 0n, { sessionId: 1 }), { stack: /VersionChooser.negotiate/ })
 })
 
 t.test('a body that changed after it was built is checked, and the next one is whole', async (t) => {
