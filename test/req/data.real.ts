@@ -31,6 +31,10 @@ onEachRelease('data requests', async (t, kafka) => {
         error: null,
         leader: { nodeId, host, port },
         leaderEpoch,
+        replicas: [nodeId],
+        isr: [nodeId],
+        offlineReplicas: [],
+        authorizedOperations: null,
       }))
       for (const topics of [
         [topic.name],
