@@ -17,8 +17,10 @@ export interface ClusterOptions {
   listeners?: readonly SecurityProtocol[]
   /** For one broker: adds a plain listener on `otherPorts.RELAYED`, which advertises this port in place of its own. */
   relayPort?: number
-  /** For one broker: the voters are records of the metadata log (KIP-853), and not a setting. */
+  /** The voters are records of the metadata log (KIP-853), and not a setting. Node 1 is the only one at first. */
   hasDynamicQuorum?: boolean
+  /** Each broker has a second log folder, whose name is that of the first with `-b` after it. */
+  hasTwoLogFolders?: boolean
   /** Added to each broker's settings. */
   settings?: Record<string, string | number>
 }
@@ -51,23 +53,24 @@ function settingsOf(
   node: Node,
   nodes: readonly Node[],
   folder: string,
-  { relayPort, hasDynamicQuorum }: ClusterOptions,
+  { relayPort, hasDynamicQuorum, hasTwoLogFolders }: ClusterOptions,
 ): Record<string, string | number> {
   const ports = Object.entries({ PLAINTEXT: node.port, ...node.otherPorts })
   const listeners = ports.map(([name, port]) => `${name}://${HOST}:${port}`).join()
   const advertised = ports.map(([name, port]) => `${name}://${HOST}:${name === 'RELAYED' ? relayPort : port}`).join()
   const protocols = ports.map(([name]) => `${name}:${name === 'RELAYED' ? 'PLAINTEXT' : name}`).join()
+  const logFolder = join(folder, `data-${node.nodeId}`).replaceAll('\\', '/')
   return {
     'process.roles': 'broker,controller',
     'node.id': node.nodeId,
     ...(hasDynamicQuorum
-      ? { 'controller.quorum.bootstrap.servers': `${HOST}:${node.controllerPort}` }
+      ? { 'controller.quorum.bootstrap.servers': `${HOST}:${nodes[0].controllerPort}` }
       : { 'controller.quorum.voters': nodes.map((voter) => `${voter.nodeId}@${HOST}:${voter.controllerPort}`).join() }),
     'controller.listener.names': 'CONTROLLER',
     'listener.security.protocol.map': `CONTROLLER:PLAINTEXT,${protocols}`,
     listeners: `${listeners},CONTROLLER://${HOST}:${node.controllerPort}`,
     'advertised.listeners': advertised,
-    'log.dirs': join(folder, `data-${node.nodeId}`).replaceAll('\\', '/'),
+    'log.dirs': hasTwoLogFolders ? `${logFolder},${logFolder}-b` : logFolder,
     'offsets.topic.replication.factor': Math.min(3, nodes.length),
     'offsets.topic.num.partitions': 1,
     'transaction.state.log.replication.factor': Math.min(3, nodes.length),

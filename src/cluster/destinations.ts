@@ -8,6 +8,7 @@ import { CONFIG_RESOURCE_TYPES } from '../facts/enums.js'
 import type { EncodableRequest } from '../frame/encode.js'
 import type { Struct } from '../inspect/fields.js'
 import type { CoordinatorType } from '../req/coordinator.js'
+import { brokerNamedFor } from '../req/replicas.js'
 import { checkRequest } from '../rewrite/plans.js'
 import { splitBody, withBodies } from '../rewrite/split-request.js'
 import { forEachEntry, layoutOf, type Subject } from './entries.js'
@@ -57,6 +58,10 @@ function destinationOf(
     case 'resource': {
       const nodeId = BROKER_RESOURCE.exec(key ?? '')?.[1]
       return nodeId === undefined ? { type: 'any' } : { type: 'broker', nodeId: Number(nodeId) }
+    }
+    case 'named': {
+      const nodeId = brokerNamedFor(request.body as object)
+      return nodeId === undefined ? { type: 'named' } : { type: 'broker', nodeId }
     }
     default:
       return { type: goesTo === 'connection' ? 'any' : goesTo }

@@ -1,3 +1,4 @@
+import { invalidValue } from '../codec/errors.js'
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import { checkBoolean, checkKeys, checkObject, checkText, orDefault } from '../codec/values.js'
 import { make, type KafkaRequest } from '../frame/request.js'
@@ -80,13 +81,14 @@ export function offsetFetch(
   return offsetFetchOf(versions, [askedGroup({ groupId, partitions })], options)
 }
 
-/** Like `offsetFetch`, for any number of groups from v8. Goes to the groups' coordinator. */
+/** Like `offsetFetch`, for several groups from v8. Goes to the groups' coordinator. */
 export function offsetFetchMany(
   versions: VersionChoice,
   groups: readonly OffsetFetchEntry[],
   options: OffsetFetchManyOptions = {},
 ): KafkaRequest<typeof OffsetFetch> {
   const asked = distinct('groups', mapList('groups', groups, askedGroup), ({ groupId }) => named(groupId))
+  if (asked.length === 0) throw invalidValue('groups', 'is empty, and some brokers never answer such a request')
   return offsetFetchOf(versions, asked, checkKeys('options', options, ['requireStable']))
 }
 
@@ -115,7 +117,7 @@ function offsetFetchOf(
     .upTo(LAST_VERSION_BY_NAME.OffsetFetch, 'partitions', needsNames, "'all', with names,")
     .from(2, 'partitions', asksForAll, "'all'")
     .from(FIRST_WITH_REQUIRE_STABLE, 'requireStable', needsStable)
-    .from(FIRST_WITH_MANY_GROUPS, 'groups', groups.length !== 1, 'any number of groups but one')
+    .from(FIRST_WITH_MANY_GROUPS, 'groups', groups.length > 1, 'more than one group')
     .from(9, 'memberId', memberId !== undefined)
     .from(9, 'memberEpoch', memberEpoch !== undefined)
     .pick()

@@ -1,5 +1,5 @@
 import { invalidValue } from '../codec/errors.js'
-import { checkBoolean, checkKeys, checkText } from '../codec/values.js'
+import { checkBoolean, checkInt32, checkKeys, checkText } from '../codec/values.js'
 import { ELECTION_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { AlterPartitionReassignments } from '../schemas/codecs/AlterPartitionReassignments.js'
@@ -23,7 +23,7 @@ export interface Reassignment extends TopicPartition {
 export interface ReplicaLogDir extends TopicPartition {
   /** An absolute path among the broker's `log.dirs`. The replica's present folder cancels a move that is under way. */
   logDir: string
-  /** It is not sent. Entries of two brokers throw, since one broker would get them all. */
+  /** The broker, to which `cluster.send` then sends the request. It must be the same in all entries. -1 is for unknown. */
   nodeId?: number
 }
 
@@ -87,25 +87,29 @@ export function listPartitionReassignments(
   })
 }
 
+/** The body has no field for it. */
+const brokersByBody = /* @__PURE__ */ new WeakMap<object, number>()
+
+/** The broker that the entries of `alterReplicaLogDirs` named. */
+export function brokerNamedFor(body: object): number | undefined {
+  return brokersByBody.get(body)
+}
+
 /**
- * Starts moves of replicas between the log folders of one broker. Goes to that broker, so give `cluster.send` its
- * `nodeId`. For a replica that it lacks, the broker answers `REPLICA_NOT_AVAILABLE`, and uses the folder if the
- * partition is assigned to it later.
+ * Starts moves of replicas between the log folders of one broker. Goes to that broker. For a replica that it lacks, the
+ * broker answers `REPLICA_NOT_AVAILABLE`, and uses the folder if the partition is assigned to it later.
  */
 export function alterReplicaLogDirs(
   versions: VersionChoice,
   replicas: readonly ReplicaLogDir[],
 ): KafkaRequest<typeof AlterReplicaLogDirs> {
-  const topics = groupByTopic('replicas', replicas, [], ({ partition, logDir }) => ({
-    partition,
-    logDir: checkText('logDir', logDir),
-  }))
-  const [nodeId, another] = new Set(replicas.flatMap(({ nodeId }) => nodeId ?? []))
-  if (another !== undefined)
-    throw invalidValue(
-      'replicas',
-      `some are on broker ${nodeId} and some on ${another}; make a request for each broker`,
-    )
+  let broker: number | undefined
+  const topics = groupByTopic('replicas', replicas, ['nodeId'], ({ partition, logDir, nodeId = -1 }) => {
+    broker ??= checkInt32('nodeId', nodeId)
+    if (nodeId !== broker)
+      throw invalidValue('nodeId', 'differs from that of the first entry; make one request for each broker')
+    return { partition, logDir: checkText('logDir', logDir) }
+  })
   const topicsByDir = new Map<string, { name: string; partitions: number[] }[]>()
   for (const { name, partitions } of topics) {
     for (const { partition, logDir } of partitions) {
@@ -115,7 +119,9 @@ export function alterReplicaLogDirs(
       inDir.at(-1)!.partitions.push(partition)
     }
   }
-  return make(AlterReplicaLogDirs, choose(AlterReplicaLogDirs, versions).pick(), {
+  const request = make(AlterReplicaLogDirs, choose(AlterReplicaLogDirs, versions).pick(), {
     dirs: Array.from(topicsByDir, ([path, topics]) => ({ path, topics })),
   })
+  if (broker !== undefined && broker >= 0) brokersByBody.set(request.body, broker)
+  return request
 }

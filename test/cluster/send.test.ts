@@ -4,14 +4,17 @@ import { inspect } from 'node:util'
 import { ErrorCode, make, req, rsp } from 'kafka-wire'
 import { connectCluster } from 'kafka-wire/cluster'
 import { fromDuplex } from 'kafka-wire/node'
+import { errorResponse } from 'kafka-wire/inspect'
 import * as schemas from 'kafka-wire/schemas'
 import t from 'tap'
 import { range, text } from '../support/bytes.js'
-import { PROTOCOLS } from '../support/builders.js'
+import { OPEN, PROTOCOLS, argumentsOf } from '../support/builders.js'
 import { becomes } from '../support/eventually.js'
 import { clientOf, closing, startMock } from '../support/mock.js'
 import { Random } from '../support/random.js'
+import { ScriptedCluster } from '../support/scripted-cluster.js'
 import { listen, rejection } from '../support/servers.js'
+import { brokerWith } from '../support/versions.js'
 import { PARTITIONS, trafficUnder } from './seeded-faults.js'
 
 const { CreateTopics, DescribeTopicPartitions, ListGroups, ListOffsets, Metadata, OffsetCommit, Produce } = schemas
@@ -428,4 +431,35 @@ t.test('seeded faults repeat no write and shorten no list', async (t) => {
     ['a repeated write', 'a short list'].every((kind) => violations.includes(kind)),
     `a careless caller gets ${violations}`,
   )
+})
+
+t.test("an operator's request whose answer is lost or late is sent again only if a repeat is safe", async (t) => {
+  const scripted = await ScriptedCluster.start(t)
+  const cluster = await closing(
+    t,
+    connectCluster({ bootstrapServers: scripted.seeds, retryBackoffMs: 1, reconnectBackoffMs: 1 }),
+  )
+  const sentOnce = `writeTxnMarkers createDelegationToken renewDelegationToken expireDelegationToken addRaftVoter
+    removeRaftVoter unregisterBroker unregisterController deleteShareGroupOffsets`.split(/\s+/)
+  const sentAgain = `alterReplicaLogDirs describeDelegationToken describeShareGroupOffsets alterShareGroupOffsets
+    streamsGroupDescribe offsetFetchMany`.split(/\s+/)
+  const failures = {
+    lost: (_, socket) => void socket.destroy(),
+    late: (request) => errorResponse(request, ErrorCode.REQUEST_TIMED_OUT),
+  }
+  for (const name of [...sentOnce, ...sentAgain]) {
+    for (const [how, failure] of Object.entries(failures)) {
+      const args = name === 'writeTxnMarkers' ? [[{ ...OPEN, topic: 'a' }], 'abort'] : argumentsOf(name)
+      const request = req[name](brokerWith(), ...args)
+      scripted.requests.length = 0
+      scripted.on[request.apiName] = () => ({})
+      scripted.once(request.apiName, failure)
+      const isInDoubt = await cluster.send(request).then(
+        () => false,
+        (error) => error.mayHaveBeenApplied,
+      )
+      const expected = sentOnce.includes(name) ? [1, true] : [2, false]
+      t.strictSame([scripted.sent(request.apiName).length, isInDoubt], expected, `${name}, ${how}`)
+    }
+  }
 })

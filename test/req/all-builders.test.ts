@@ -151,7 +151,15 @@ t.test('an argument that a version cannot carry names the lowest that can', asyn
       (v) => req.alterPartitionReassignments(v, [], { allowReplicationFactorChange: false }),
     ],
     [4, 'keys', (v) => req.findCoordinatorMany(v, 'group', ['a', 'b'])],
-    [8, 'groups', (v) => req.offsetFetchMany(v, [])],
+    [
+      8,
+      'groups',
+      (v) =>
+        req.offsetFetchMany(
+          v,
+          ['a', 'b'].map((groupId) => ({ groupId, partitions: 'all' })),
+        ),
+    ],
     [3, 'owner', (v) => req.createDelegationToken(v, { owner: 'User:a' })],
     [1, 'includeTopologyDescription', (v) => req.streamsGroupDescribe(v, ['g'], { includeTopologyDescription: true })],
     [1, 'validateOnly', (v) => req.updateFeatures(v, [], { validateOnly: true })],
@@ -210,7 +218,7 @@ t.test('what would do far more than was meant is refused', async (t) => {
   refusesValue(t, () => req.heartbeat(4, 'g', { ...MEMBER, groupInstanceID: 'i' }), 'groupInstanceID')
 })
 
-t.test('what names no producer, token, principal or node is refused', async (t) => {
+t.test('what names no producer, token, principal, group or node is refused', async (t) => {
   const abort = (more) => () => req.writeTxnMarkers(1, [{ ...OPEN, ...more }], 'abort')
   refusesValue(t, abort({ currentTxnStartOffset: -1n }), 'transactions[0].currentTxnStartOffset', /no open transaction/)
   refusesValue(t, abort({ producerId: -1n }), 'transactions[0].producerId', /no producer/)
@@ -228,6 +236,7 @@ t.test('what names no producer, token, principal or node is refused', async (t) 
     /static/,
   )
   refusesValue(t, () => req.addRaftVoter(0, { ...VOTER, listeners: [] }), 'voter.listeners', /empty/)
+  refusesValue(t, () => req.offsetFetchMany(8, []), 'groups', /never answer/)
   refusesValue(t, () => req.unregisterBroker(0, -1), 'nodeId', /node id/)
 })
 

@@ -115,7 +115,8 @@ onEachRelease(
 
     await t.test('committed offsets', async (t) => {
       const both = [0, 1].map((partition) => ({ topic, partition }))
-      const result = (partition, offset, metadata, leaderEpoch) => ({
+      const result = (groupId, partition, offset, metadata, leaderEpoch) => ({
+        groupId,
         topic: topic.name,
         partition,
         error: null,
@@ -140,16 +141,20 @@ onEachRelease(
         t.strictSame(await kafka.read(rsp.partitions, commit(member.generationId)), [
           { topic: topic.name, partition: 1, error: null },
         ])
-        t.strictSame(await read(versions, groupId, 'all'), [result(1, 7n, 'm', leaderEpoch)], `commit v${version}`)
+        t.strictSame(
+          await read(versions, groupId, 'all'),
+          [result(groupId, 1, 7n, 'm', leaderEpoch)],
+          `commit v${version}`,
+        )
       }
 
       const groupId = await kafka.group()
       await kafka.ok(req.offsetCommit(versions, groupId, [{ ...both[1], offset: 7, metadata: 'm', leaderEpoch: 0 }]))
       for (const version of kafka.versionsOf(schemas.OffsetFetch, { min: 1 })) {
-        const expected = result(1, 7n, 'm', version >= 5 ? 0 : -1)
+        const expected = result(groupId, 1, 7n, 'm', version >= 5 ? 0 : -1)
         t.strictSame(
           await read(version, groupId, both, { requireStable: version >= 7 }),
-          [result(0, -1n, '', -1), expected],
+          [result(groupId, 0, -1n, '', -1), expected],
           `fetch v${version}`,
         )
         if (version >= 2)
@@ -174,6 +179,40 @@ onEachRelease(
           { topic: topic.name, partition: 1 },
         ])
         t.strictSame(await read(versions, groupId, 'all'), [])
+      }
+    })
+
+    await t.test('offsetFetchMany and findCoordinatorMany', async (t) => {
+      const [a, b, unknown] = [await kafka.group(), await kafka.group(), await kafka.group()]
+      const at = (partition, offset) => ({ topic, partition, offset })
+      await kafka.ok(req.offsetCommit(versions, a, [at(0, 5)]))
+      await kafka.ok(req.offsetCommit(versions, b, [at(0, 6), at(1, 7)]))
+      const rows = (results) => results.map(({ groupId, partition, offset }) => [groupId, partition, offset])
+      for (const version of kafka.versionsOf(schemas.OffsetFetch, { min: 8 })) {
+        const request = req.offsetFetchMany(version, [
+          { groupId: a, partitions: 'all' },
+          { groupId: b, partitions: [at(1)] },
+          { groupId: unknown, partitions: [at(0)] },
+        ])
+        const body = await kafka.ok(request)
+        t.strictSame(
+          rows(rsp.committed(request, body)),
+          [
+            [a, 0, 5n],
+            [b, 1, 7n],
+            [unknown, 0, -1n],
+          ],
+          `v${version}`,
+        )
+        t.strictSame(rows(rsp.committed(request, body, b)), [[b, 1, 7n]])
+      }
+      const [{ nodeId, host, port }] = kafka.cluster.nodes
+      for (const version of kafka.versionsOf(schemas.FindCoordinator, { min: 4 })) {
+        const request = req.findCoordinatorMany(version, 'group', [a, b])
+        const body = await kafka.ok(request)
+        for (const key of [a, b])
+          t.strictSame(rsp.coordinator(request, body, key), { error: null, nodeId, host, port }, `v${version}`)
+        t.strictSame((await kafka.ok(req.findCoordinatorMany(version, 'group', []))).coordinators, [])
       }
     })
 

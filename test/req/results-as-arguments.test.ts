@@ -272,7 +272,7 @@ t.test('results with a field added', async (t) => {
 
   const [replica] = RESULTS['rsp.logDirs'][0].partitions
   const ofTwoBrokers = [1, 2].map((nodeId) => ({ ...replica, nodeId, partition: nodeId }))
-  refusesValue(t, () => req.alterReplicaLogDirs(2, ofTwoBrokers), 'replicas', /broker 1 and some on 2/)
+  refusesValue(t, () => req.alterReplicaLogDirs(2, ofTwoBrokers), 'replicas[1].nodeId', /each broker/)
 
   const [shared] = RESULTS['rsp.shareFetched']
   const acknowledgements = shared.acquired.map((range) => ({ ...range, type: 'accept' }))

@@ -1,15 +1,20 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { ErrorCode, Versions, encode, req, rsp } from 'kafka-wire'
+import { connectCluster } from 'kafka-wire/cluster'
+import { plain, scramSha256 } from 'kafka-wire/conn'
+import { connect as connectBroker } from 'kafka-wire/node'
 import * as schemas from 'kafka-wire/schemas'
 import { BareSocket } from '../../examples/bare-socket.js'
 import { framed, hex, utf8 } from '../support/bytes.js'
 import { becomes, eventually } from '../support/eventually.js'
 import { onEachRelease } from '../support/live-kafka.js'
+import { closing } from '../support/mock.js'
 import { startOracle } from '../support/real.js'
 import { login, saslSettings } from '../support/secured.js'
 
-const settings = saslSettings('SASL_PLAINTEXT')
+const HOUR_MS = 3_600_000n
+const settings = { ...saslSettings('SASL_PLAINTEXT'), 'delegation.token.secret.key': 'for tests' }
 const ALICE = utf8('\0alice\0secret')
 
 onEachRelease(
@@ -62,6 +67,52 @@ onEachRelease(
       t.match(hex((await once(raw, 'data'))[0]), /^.{8}000000010000/)
       raw.write(framed(hex(ALICE)))
       t.equal(hex((await once(raw, 'data'))[0]), '00000000', 'after v0 the tokens go bare')
+    })
+
+    await t.test('delegation tokens', async (t) => {
+      const sasl = plain({ username: 'alice', password: 'secret' })
+      const alice = await closing(t, connectCluster({ bootstrapServers: `${host}:${saslAddress.port}`, sasl }))
+      const ok = async (request) => rsp.check(request, (await alice.send(request)).body)
+      const listed = async (owners, version = versions) =>
+        (await ok(req.describeDelegationToken(version, owners))).tokens
+      const idsOf = async (...args) => (await listed(...args)).map(({ tokenId }) => tokenId)
+      async function logIn({ tokenId, hmac }) {
+        const sasl = scramSha256({ username: tokenId, password: Buffer.from(hmac).toString('base64'), tokenAuth: true })
+        await (await connectBroker(saslAddress, { sasl })).close()
+      }
+      const hoursLeft = ({ expiryTimestampMs }) =>
+        Math.round((Number(expiryTimestampMs) - Date.now()) / Number(HOUR_MS))
+
+      for (const version of kafka.versionsOf(schemas.CreateDelegationToken)) {
+        const [renewAt, expireAt] = [schemas.RenewDelegationToken, schemas.ExpireDelegationToken].map((api) =>
+          Math.min(version, versions.pick(api)),
+        )
+        const token = await ok(req.createDelegationToken(version, { renewers: ['User:bob'] }))
+        t.strictSame(
+          [token.principalName, token.maxTimestampMs - token.issueTimestampMs],
+          ['alice', 7n * 24n * HOUR_MS],
+          `v${version}`,
+        )
+        await eventually(() => logIn(token))
+        t.hasStrict(await listed('all', version), [
+          { tokenId: token.tokenId, renewers: [{ principalType: 'User', principalName: 'bob' }] },
+        ])
+        t.strictSame(
+          [await idsOf(['User:alice'], version), await idsOf(['User:eve'], version), await idsOf([], version)],
+          [[token.tokenId], [], []],
+        )
+        t.strictSame(await idsOf(['User:bob'], version), [token.tokenId], 'a renewer counts as an owner')
+
+        t.equal(hoursLeft(await ok(req.renewDelegationToken(renewAt, token, { renewPeriodMs: 2n * HOUR_MS }))), 2)
+        t.equal(hoursLeft(await ok(req.renewDelegationToken(renewAt, token))), 24, "the broker's period")
+        t.equal(hoursLeft(await ok(req.expireDelegationToken(expireAt, token, { expiryTimePeriodMs: HOUR_MS }))), 1)
+        const all = req.describeDelegationToken(version, 'all')
+        await ok(req.expireDelegationToken(expireAt, rsp.delegationTokens(all, await ok(all))[0]))
+        await becomes(t, () => listed('all'), [], 'it is gone')
+        await t.rejects(logIn(token), { message: /SASL_AUTHENTICATION_FAILED/ })
+      }
+      const ofBob = await ok(req.createDelegationToken(3, { owner: 'User:bob', maxLifetimeMs: HOUR_MS }))
+      t.strictSame([ofBob.principalName, ofBob.tokenRequesterPrincipalName, hoursLeft(ofBob)], ['bob', 'alice', 1])
     })
 
     await t.test('ACLs', async (t) => {

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto'
-import { req, rsp } from 'kafka-wire'
+import { ErrorCode, TOPOLOGY_DESCRIPTION_STATUSES, make, req, rsp, wordOf } from 'kafka-wire'
 import { decodeConsumerOffsetsRecord } from 'kafka-wire/payloads'
+import * as schemas from 'kafka-wire/schemas'
 import { ShareAcknowledge, ShareFetch, ShareGroupDescribe, ShareGroupHeartbeat } from 'kafka-wire/schemas'
 import t from 'tap'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { text } from '../support/bytes.js'
-import { eventually } from '../support/eventually.js'
+import { becomes, eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { needsKafka } from '../support/real.js'
 
@@ -104,6 +105,76 @@ t.test(`share groups, on Kafka ${NEWEST}`, needsKafka, async (t) => {
     await kafka.ok(req.shareGroupHeartbeat(1, groupId, { memberId, memberEpoch: -1 }))
     t.equal((await kafka.ok(req.shareGroupDescribe(kafka.versions, [groupId]))).groups[0].groupState, 'Empty')
   }
+
+  await t.test('the offsets of a share group', async (t) => {
+    t.strictSame(
+      [schemas.AlterShareGroupOffsets, schemas.DeleteShareGroupOffsets].map((api) => kafka.versionsOf(api)),
+      [[0], [0]],
+    )
+    const [topic, other, groupId] = [await kafka.topic(), await kafka.topic(), await kafka.group()]
+    for (const value of 'abcd') await kafka.write(topic, [value])
+    const startsOf =
+      (partitions, version = kafka.versions) =>
+      async () => {
+        const { groups } = await kafka.ok(req.describeShareGroupOffsets(version, groupId, partitions))
+        return Object.fromEntries(
+          groups[0].topics.map(({ topicName, partitions: [{ startOffset }] }) => [topicName, startOffset]),
+        )
+      }
+    const offsets = [
+      { topic, partition: 0, offset: 2 },
+      { topic: other, partition: 0, offset: 0 },
+    ]
+    await kafka.ok(req.alterShareGroupOffsets(0, groupId, offsets))
+    for (const version of kafka.versionsOf(schemas.DescribeShareGroupOffsets)) {
+      await becomes(t, startsOf('all', version), { [topic.name]: 2n, [other.name]: 0n }, `v${version}`)
+      t.strictSame(await startsOf([offsets[0]], version)(), { [topic.name]: 2n })
+      t.strictSame(await startsOf([], version)(), {})
+    }
+
+    const memberId = randomBytes(16).toString('base64url')
+    await kafka.ok(req.shareGroupHeartbeat(1, groupId, { memberId, memberEpoch: 0 }, { topics: [topic] }))
+    async function delivered() {
+      const request = req.shareFetch(kafka.versions, groupId, { memberId, sessionEpoch: 0 }, [{ topic, partition: 0 }])
+      return (await kafka.read(rsp.shareFetched, request))[0].records.map(({ value }) => text(value))
+    }
+    await becomes(t, delivered, ['c', 'd'], 'a member starts there')
+    t.ok((await kafka.errorCodes(req.alterShareGroupOffsets(0, groupId, offsets))).includes(ErrorCode.NON_EMPTY_GROUP))
+    await kafka.ok(req.shareGroupHeartbeat(1, groupId, { memberId, memberEpoch: -1 }))
+
+    await kafka.ok(req.deleteShareGroupOffsets(0, groupId, []))
+    await kafka.ok(req.deleteShareGroupOffsets(0, groupId, [topic]))
+    await becomes(t, startsOf('all'), { [other.name]: 0n }, 'only the listed topic is removed')
+  })
+
+  await t.test('streamsGroupDescribe', async (t) => {
+    const [topic, groupId] = [await kafka.topic(), await kafka.group()]
+    const subtopologies = [{ subtopologyId: '0', sourceTopics: [topic.name] }]
+    const member = { memberId: 'm', processId: 'p' }
+    const tasks = { activeTasks: [], standbyTasks: [], warmupTasks: [] }
+    await kafka.ok(
+      make(schemas.StreamsGroupHeartbeat, 0, {
+        groupId,
+        ...member,
+        ...tasks,
+        rebalanceTimeoutMs: 60_000,
+        topology: { subtopologies },
+      }),
+    )
+    for (const version of kafka.versionsOf(schemas.StreamsGroupDescribe)) {
+      const { groups } = await kafka.ok(
+        req.streamsGroupDescribe(version, [groupId], { includeAuthorizedOperations: true }),
+      )
+      t.hasStrict(groups, [{ groupId, topology: { subtopologies }, members: [member] }], `v${version}`)
+      t.ok(groups[0].authorizedOperations > 0)
+      if (version === 0) continue
+      const full = await kafka.ok(req.streamsGroupDescribe(version, [groupId], { includeTopologyDescription: true }))
+      t.strictSame(
+        [groups, full.groups].map(([group]) => wordOf(TOPOLOGY_DESCRIPTION_STATUSES, group.topologyDescriptionStatus)),
+        ['not_requested', 'not_stored'],
+      )
+    }
+  })
 
   const types = new Set(
     (await kafka.records('__consumer_offsets')).map((record) => decodeConsumerOffsetsRecord(record).type),

@@ -211,4 +211,34 @@ onEachRelease('transactions', async (t, kafka) => {
       transactionPartitions: [{ topic: topic.name, partitionIds: [0] }],
     })
   })
+
+  // Last, since the coordinator still takes these transactions for open.
+  await t.test('writeTxnMarkers ends a transaction in single partitions', async (t) => {
+    for (const version of kafka.versionsOf(schemas.WriteTxnMarkers)) {
+      for (const flow of kafka.release === NEWEST ? [1, 2] : [1]) {
+        const topic = await kafka.topic(2)
+        const partitions = [0, 1].map((partition) => ({ topic, partition }))
+        const [aborted, kept] = [await kafka.txn(flow), await kafka.txn(flow)]
+        for (const [value, txn] of Object.entries({ aborted, kept })) {
+          if (flow === 1) await kafka.ok(req.addPartitionsToTxn(versions, txn, partitions))
+          for (const { partition } of partitions)
+            await kafka.write(topic, [value], { txn, firstSequence: 0 }, partition)
+        }
+        const markers = (txn, outcome, more) =>
+          req.writeTxnMarkers(
+            version,
+            partitions.map((place) => ({ ...place, ...txn, coordinatorEpoch: -1, ...more })),
+            outcome,
+          )
+        await kafka.ok(markers(aborted, 'abort'))
+        await kafka.ok(markers(kept, 'commit', { coordinatorEpoch: 1 }))
+        for (const { partition } of partitions)
+          t.strictSame(await kafka.values(topic, {}, partition), ['kept'], `v${version}, flow ${flow}`)
+        t.strictSame(
+          await kafka.errorCodes(markers(kept, 'abort')),
+          Array(2).fill(ErrorCode.TRANSACTION_COORDINATOR_FENCED),
+        )
+      }
+    }
+  })
 })

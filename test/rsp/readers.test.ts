@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { make, req, rsp } from 'kafka-wire'
 import { apis, fieldsOf } from 'kafka-wire/schemas'
 import t from 'tap'
-import { thrown } from '../support/errors.js'
+import { refusesValue, thrown } from '../support/errors.js'
 import { answer, withCodes } from '../support/exchange.js'
 import { ORDERS, TOPIC_ID, TXN } from '../support/versions.js'
 
@@ -149,4 +149,45 @@ t.test('errors finds every error code of every API, with the topic that the sche
     codes += expected.length
   }
   t.ok(codes > 120, `${codes} codes`)
+})
+
+t.test('committed and coordinator, for many groups', async (t) => {
+  const request = req.offsetFetchMany(8, [
+    { groupId: 'a', partitions: 'all' },
+    { groupId: 'b', partitions: [{ topic: 'orders', partition: 0 }] },
+    { groupId: 'c', partitions: 'all' },
+  ])
+  const topics = [{ name: 'orders', partitions: [{ committedOffset: 4 }] }]
+  const groups = [
+    { groupId: 'c', errorCode: 30 },
+    { groupId: 'b', errorCode: 30 },
+    { groupId: 'a', topics },
+  ]
+  const body = answer(request, { groups })
+  t.hasStrict(rsp.committed(request, body, 'a'), [{ groupId: 'a', offset: 4n, error: null }])
+  t.match(rsp.committed(request, body, 'b'), [{ groupId: 'b', offset: -1n, error: { errorCode: 30 } }])
+  for (const groupId of ['c', undefined])
+    t.throws(() => rsp.committed(request, body, groupId), /'c': GROUP_AUTHORIZATION_FAILED/)
+  refusesValue(t, () => rsp.committed(request, body, 'd'), 'groupId', /not in the request/)
+  t.throws(() => read(rsp.committed, request, { groups: groups.slice(2) }), /'b' is not in the response/)
+
+  const lookup = req.findCoordinatorMany(4, 'group', ['a', 'b', 'c'])
+  const found = answer(lookup, {
+    coordinators: [
+      { key: 'b', nodeId: 2 },
+      { key: 'a', nodeId: 1 },
+    ],
+  })
+  t.strictSame(
+    ['a', 'b'].map((key) => rsp.coordinator(lookup, found, key).nodeId),
+    [1, 2],
+  )
+  t.throws(() => rsp.coordinator(lookup, found, 'c'), /'c' is not in the response/)
+  refusesValue(t, () => rsp.coordinator(lookup, found), 'key', /say which/)
+  refusesValue(
+    t,
+    () => read(rsp.coordinator, req.findCoordinator(3, 'group', 'a'), {}, 'b'),
+    'key',
+    /not in the request/,
+  )
 })

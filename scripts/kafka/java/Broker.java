@@ -15,7 +15,8 @@ public class Broker {
     try {
       Properties settings = Utils.loadProps(args[1]);
       List<String> format = new ArrayList<>(List.of("format", "--ignore-formatted", "-t", args[0], "-c", args[1]));
-      if (!settings.containsKey("controller.quorum.voters")) format.add("--standalone");
+      if (!settings.containsKey("controller.quorum.voters"))
+        format.add(settings.getProperty("node.id").equals("1") ? "--standalone" : "--no-initial-controllers");
       StorageTool.execute(format.toArray(String[]::new), System.out);
       KafkaRaftServer server = new KafkaRaftServer(KafkaConfig.fromProps(settings, false), Time.SYSTEM);
       Runtime.getRuntime().addShutdownHook(new Thread(server::shutdown));
