@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { req, rsp } from 'kafka-wire'
 import { NEWEST } from '../../scripts/kafka/jars.js'
+import { adminSuite } from '../support/admin-example.js'
 import { fromBase64, range, text } from '../support/bytes.js'
 import { becomes } from '../support/eventually.js'
 import { QUICK_HEARTBEATS, groupMemberSuite } from '../support/group-member.js'
@@ -135,6 +136,8 @@ onEachRelease(
         'the loops have caught up',
       )
     })
+
+    if (kafka.release === NEWEST) await t.test('the admin jobs', { timeout: 300_000 }, (t) => adminSuite(t, kafka))
 
     // Last, since it leaves a broker dead.
     if (kafka.release === NEWEST)
