@@ -90,7 +90,14 @@ export function recordsOf(state: MockState, topic: string, options: MockRecordsO
     const batches = batchesIn(concat(log.batches.viewsBetween(log.batches.startPosition, log.batches.positionOf(end))))
     const aborted = isCommitted ? log.transactions.abortedBetween(log.startOffset, end) : []
     const records = visibleRecords(batches, log.startOffset, new BatchFilter(aborted))
-    return records.map((record) => ({ partition, ...record }))
+    return records.map(({ offset, timestamp, key, value, headers }) => ({
+      partition,
+      offset,
+      timestamp,
+      key,
+      value,
+      headers,
+    }))
   })
 }
 
