@@ -19,7 +19,6 @@ function refuse(options: readonly Option[], flags: object, reason: string): void
 }
 
 export const decode = new Command('decode')
-  .description('print frames as JSON, annotate their bytes, or list the exchanges of a packet capture')
   .argument('[input]', 'bytes as a log prints them, a file of such text or of raw bytes, a pcap file, or - for stdin')
   .option('--explain', 'the bytes field by field, as far as a bad frame goes')
   .addOption(budgetFlag())

@@ -132,7 +132,6 @@ function describeApi(api: Api, { apiVersion, json }: OutputFlags & { apiVersion?
 }
 
 export const describe = new Command('describe')
-  .description("an API's fields, types, versions and defaults, and a body to start from")
   .argument('[api]', 'a name in any case, or a key; with none, the APIs are listed')
   .addOption(versionFlag("only this version's fields"))
   .addOption(jsonFlag())

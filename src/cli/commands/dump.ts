@@ -125,7 +125,6 @@ function run(path: string, flags: Flags): void {
 }
 
 export const dump = new Command('dump')
-  .description("what a broker's files hold, and whether they are damaged")
   .argument('<path>', "a data folder, a partition's folder, any file in them, or - for a segment on stdin")
   .addOption(
     new Option(

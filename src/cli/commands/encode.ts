@@ -16,7 +16,6 @@ interface Flags {
 }
 
 export const encode = new Command('encode')
-  .description('print a request as a frame')
   .argument('<api>', 'a name in any case, or a key')
   .argument('[body]', 'JSON, a file, or - for stdin', '{}')
   .addOption(versionFlag('required'))

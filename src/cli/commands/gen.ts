@@ -4,7 +4,6 @@ import { generate } from '../../gen/generate.js'
 import { note } from '../output.js'
 
 export const gen = new Command('gen')
-  .description('write typed codecs for your own JSON schemas')
   .argument('<dir>', "a folder of schemas in Kafka's format")
   .requiredOption('--out <dir>', 'where the TypeScript goes')
   .option('--about', 'put each field\'s "about" text in its doc comment')

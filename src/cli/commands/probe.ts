@@ -63,7 +63,6 @@ function orUsageError(step: () => unknown, prefix = ''): void {
 }
 
 export const probe = new Command('probe')
-  .description('tell how a broker differs from Apache Kafka, on topics and groups that it then removes')
   .addOption(brokerFlag())
   .addOption(configFlag())
   .option('--only <pattern...>', 'run only these checks: names or APIs, with * for any text')

@@ -23,7 +23,6 @@ function inTermsOfFlags(error: unknown): never {
 }
 
 export const proxy = new Command('proxy')
-  .description('stand before a cluster, and print each exchange')
   .addOption(brokerFlag())
   .addOption(configFlag())
   .option('--port <n>', 'for clients to bootstrap from; by default any free one', integer(0, MAX_PORT))

@@ -175,7 +175,6 @@ async function sendDirect(driver: Driver, request: EncodableRequest, flags: Flag
 }
 
 export const send = new Command('send')
-  .description("send a request to the brokers that it needs, and print the response's body as JSON")
   .argument('<api>', 'a name in any case, or a key')
   .argument('[body]', 'JSON, a file, or - for stdin; it must say what to change or ask about', '{}')
   .addOption(brokerFlag())

@@ -60,7 +60,6 @@ function mockOptionsOf(flags: Flags): MockClusterOptions {
 }
 
 export const serve = new Command('serve')
-  .description('run the mock cluster, and print each exchange')
   .option('--port <n>', 'of the first broker, and the others follow it; 0 takes free ones', integer(0, 0xffff), 9092)
   .option('--brokers <n>', 'how many', integer(1, 100), 1)
   .option('--first-node-id <n>', 'of the first broker', integer(0, 2 ** 30), 1)

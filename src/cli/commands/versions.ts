@@ -67,7 +67,6 @@ function show(body: ApiVersionsResponse, { json }: OutputFlags): void {
 }
 
 export const versions = new Command('versions')
-  .description("the broker's APIs and features beside ours, and its likely release")
   .addOption(brokerFlag())
   .addOption(configFlag())
   .addOption(jsonFlag())
