@@ -103,8 +103,11 @@ export class MockCluster extends Target {
     this.#state.topics.add(logs.createTopic(this.#state, `topic ${quote(checkText('name', name))}`, name, partitions))
   }
 
-  /** Appends one batch, and gives its first offset. */
-  produce(topic: string, partition: number, records: readonly RecordInit[]): bigint {
+  /**
+   * Appends one batch, and gives its first offset. An encoded batch is stored as it is but for its base offset and leader
+   * epoch, so it may be one that only a broker writes: a transaction's marker, or what compaction leaves.
+   */
+  produce(topic: string, partition: number, records: readonly RecordInit[] | Uint8Array): bigint {
     return logs.produce(this.#state, topic, partition, records)
   }
 

@@ -1,6 +1,6 @@
 // Retention, compaction and truncation of the mock's logs.
 
-import { ErrorCode, decodeBatches, encodeBatch, make, req, rsp } from 'kafka-wire'
+import { ErrorCode, decodeBatches, encodeBatch, encodeControlBatch, make, req, rsp } from 'kafka-wire'
 import { DescribeProducers } from 'kafka-wire/schemas'
 import t from 'tap'
 import { range, text } from '../support/bytes.js'
@@ -122,6 +122,27 @@ t.test('compaction stops at an open transaction, and removes aborted records and
   mock.advanceTime(2 * HOUR)
   t.strictSame(await markers(), [1n, 7n])
   t.equal(left(), '0:k=committed 4:l=2 6:m=later')
+})
+
+t.test('produce stores an encoded batch, also one that only a broker writes', async (t) => {
+  const { mock, left, batches } = await start(t)
+  const producer = { producerId: 7, producerEpoch: 0 }
+  const offsets = [
+    encodeBatch([], { lastOffsetDelta: 2 }),
+    encodeBatch([{ key: 'k', offset: 1 }], { baseOffset: 0, lastOffsetDelta: 4, deleteHorizon: 9 }),
+    encodeBatch([{ key: 'aborted' }], { ...producer, firstSequence: 0, transactional: true }),
+    encodeControlBatch('abort', producer),
+    encodeControlBatch('commit', { ...producer, empty: true }),
+    [{ key: 'l' }],
+  ].map((batch) => mock.produce('a', 0, batch))
+  t.strictSame(offsets, [0n, 3n, 8n, 9n, 10n, 11n])
+  t.equal(left(), '4:k 11:l')
+  t.equal(left('read_uncommitted'), '4:k 8:aborted 11:l')
+  const one = encodeBatch([{}])
+  for (const bytes of [one.subarray(0, -1), Buffer.concat([one, one]), encodeBatch([{}], { magic: 1 })])
+    t.throws(() => mock.produce('a', 0, bytes), /one whole batch of magic 2/)
+  t.throws(() => mock.produce('a', 0, one.with(30, 1 ^ one[30])), /crc: the bytes give/)
+  t.equal((await batches()).length, 6)
 })
 
 t.test('truncation and time cut back what is known of producers and transactions', async (t) => {

@@ -2,6 +2,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -54,6 +55,32 @@ class Batches {
         ask.get("producerEpoch").shortValue(),
         new EndTransactionMarker(type, ask.get("coordinatorEpoch").intValue()));
     return Utils.toArray(marker.buffer());
+  }
+
+  /** What the log cleaner leaves of batches if it keeps the offsets in `kept`. It gives tombstones and markers a horizon. */
+  static byte[] clean(JsonNode ask) throws Exception {
+    List<Long> kept = new ArrayList<>();
+    for (JsonNode offset : ask.get("kept")) kept.add(offset.asLong());
+    var filter = new MemoryRecords.RecordFilter(ask.path("deleteHorizon").asLong(), 0) {
+      protected BatchRetentionResult checkBatchRetention(RecordBatch batch) {
+        return new BatchRetentionResult(BatchRetention.RETAIN_EMPTY, batch.isControlBatch());
+      }
+
+      protected boolean shouldRetainRecord(RecordBatch batch, Record record) {
+        return kept.contains(record.offset());
+      }
+    };
+    // The releases differ in this method's parameters, and in the package of its BufferSupplier.
+    var filterTo = Arrays.stream(MemoryRecords.class.getMethods()).filter(m -> m.getName().equals("filterTo")).findAny().get();
+    List<Object> arguments = new ArrayList<>();
+    for (Class<?> type : filterTo.getParameterTypes()) {
+      if (type.isInstance(filter)) arguments.add(filter);
+      else if (type == ByteBuffer.class) arguments.add(ByteBuffer.allocate(1 << 20));
+      else if (type == int.class) arguments.add(1 << 20);
+      else arguments.add(type.getSimpleName().equals("BufferSupplier") ? type.getField("NO_CACHING").get(null) : null);
+    }
+    var records = MemoryRecords.readableRecords(ByteBuffer.wrap(ask.get("bytes").binaryValue()));
+    return Utils.toArray(((MemoryRecords.FilterResult) filterTo.invoke(records, arguments.toArray())).outputBuffer().flip());
   }
 
   static Object read(JsonNode ask) throws IOException {

@@ -57,6 +57,7 @@ public class Oracle {
       case "readMessage" -> Messages.read(ask);
       case "writeBatch" -> Batches.write(ask);
       case "writeMarker" -> Batches.writeMarker(ask);
+      case "cleanBatches" -> Batches.clean(ask);
       case "readBatches" -> Batches.read(ask);
       case "produce" -> Clients.produce(ask);
       case "recover" -> Recovery.run(ask);

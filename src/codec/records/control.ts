@@ -1,10 +1,9 @@
 import { dataViewOf } from '../bytes.js'
 import { show } from '../describe.js'
 import { invalidValue } from '../errors.js'
-import { checkInt16, checkInt32, checkInt64, checkKeys, orDefault, type Int64 } from '../values.js'
+import { checkBoolean, checkInt16, checkInt32, checkInt64, checkKeys, orDefault, type Int64 } from '../values.js'
+import { cleanedBatch } from './encode.js'
 import { CONTROL, TRANSACTIONAL } from './layout.js'
-import { RecordWriter } from './record-writer.js'
-import { writeBatch } from './write-batch.js'
 
 export type TxnOutcome = 'commit' | 'abort'
 
@@ -17,6 +16,10 @@ export interface ControlBatchOptions {
   baseOffset?: Int64
   /** The default is now. */
   timestamp?: Int64
+  /** The time from which the log cleaner may remove the marker. */
+  deleteHorizon?: Int64
+  /** Leaves the marker out and keeps its batch, as the log cleaner may do after that time. */
+  empty?: boolean
 }
 
 const ABORT = 0
@@ -35,6 +38,8 @@ export function encodeControlBatch(outcome: TxnOutcome, options: ControlBatchOpt
     'coordinatorEpoch',
     'baseOffset',
     'timestamp',
+    'deleteHorizon',
+    'empty',
     'transactionalId',
     'flow',
   ])
@@ -48,10 +53,11 @@ export function encodeControlBatch(outcome: TxnOutcome, options: ControlBatchOpt
     firstSequence: -1,
     flags: TRANSACTIONAL | CONTROL,
   }
-  const baseOffset = checkInt64('baseOffset', orDefault(options.baseOffset, 0n))
   const timestamp = checkInt64('timestamp', orDefault(options.timestamp, Date.now()))
-  const writer = new RecordWriter({ magic: 2, baseOffset, renumber: false })
-  return writeBatch(writer, [{ key, value, timestamp }], undefined, fields)
+  const header = { baseOffset: options.baseOffset, deleteHorizon: options.deleteHorizon }
+  return checkBoolean('empty', orDefault(options.empty, false))
+    ? cleanedBatch([], undefined, fields, { ...header, lastOffsetDelta: 0, maxTimestamp: timestamp })
+    : cleanedBatch([{ key, value, timestamp }], undefined, fields, header)
 }
 
 /** By the key of a control batch's record. Compaction may have left it none. */

@@ -1,10 +1,12 @@
 import { allocate } from '#platform'
-import { isBytes, viewOf } from '../bytes.js'
+import { NO_BYTES, isBytes, viewOf } from '../bytes.js'
 import { codecToWrite, type Compression } from '../compression/built-in.js'
+import type { Compressor } from '../compression/codec.js'
 import { invalidValue } from '../errors.js'
 import { checkRoom, overlaps } from '../room.js'
 import {
   MINUS_ONE,
+  checkArray,
   checkBoolean,
   checkInt16,
   checkInt32,
@@ -15,10 +17,10 @@ import {
   orDefault,
 } from '../values.js'
 import type { Int64 } from '../values.js'
-import { TRANSACTIONAL } from './layout.js'
+import { DELETE_HORIZON, TRANSACTIONAL } from './layout.js'
 import { RecordWriter, notInMagic, type RecordWriterOptions } from './record-writer.js'
 import type { Magic, RecordInit } from './types.js'
-import { writeBatch, type BatchFields } from './write-batch.js'
+import { batchOf, writeBatch, type BatchFields } from './write-batch.js'
 import { writeLegacy } from './write-legacy.js'
 
 export interface FinishBatchOptions {
@@ -42,6 +44,12 @@ export interface EncodeBatchOptions extends FinishBatchOptions {
   magic?: Magic
   /** The default is the first record's offset, or 0. */
   baseOffset?: Int64
+  /** Ends the batch later than its last record, as compaction does. With it, the batch may have no records. */
+  lastOffsetDelta?: number
+  /** The time from which the log cleaner may remove the batch's tombstones. An empty batch has none. */
+  deleteHorizon?: Int64
+  /** Only for an empty batch, which keeps that of the records that it had. The default is now. */
+  maxTimestamp?: Int64
 }
 
 export const FINISH_OPTIONS = [
@@ -54,7 +62,8 @@ export const FINISH_OPTIONS = [
   'transactionalId',
   'flow',
 ] as const
-const OPTIONS = /* @__PURE__ */ (() => [...FINISH_OPTIONS, 'magic', 'baseOffset'] as const)()
+const CLEANED_OPTIONS = ['lastOffsetDelta', 'deleteHorizon', 'maxTimestamp'] as const
+const OPTIONS = /* @__PURE__ */ (() => [...FINISH_OPTIONS, 'magic', 'baseOffset', ...CLEANED_OPTIONS] as const)()
 
 /** Undefined if the options do not say. */
 export function isInTransaction({ transactionalId }: { transactionalId?: string | null }): boolean | undefined {
@@ -83,6 +92,33 @@ export function batchFieldsOf(options: FinishBatchOptions): BatchFields {
   return { producerId, producerEpoch, firstSequence, flags: transactional ? TRANSACTIONAL : 0 }
 }
 
+/** A batch of magic 2 as the log cleaner leaves it. An empty one has no codec, since Java would try to inflate nothing. */
+export function cleanedBatch(
+  records: readonly RecordInit[],
+  codec: Compressor | undefined,
+  given: BatchFields,
+  { baseOffset, lastOffsetDelta, deleteHorizon, maxTimestamp }: EncodeBatchOptions,
+): Uint8Array<ArrayBuffer> {
+  const isEmpty = lastOffsetDelta !== undefined && checkArray('records', records).length === 0
+  if (isEmpty && deleteHorizon !== undefined) throw invalidValue('deleteHorizon', 'an empty batch has none')
+  if (!isEmpty && maxTimestamp !== undefined) throw invalidValue('maxTimestamp', 'a batch with records has theirs')
+  const int64 = (path: string, value?: Int64) => (value === undefined ? undefined : checkInt64(path, value))
+  const [first, baseTimestamp] = [int64('baseOffset', baseOffset), int64('deleteHorizon', deleteHorizon)]
+  const writer = new RecordWriter({ magic: 2, baseOffset: first, baseTimestamp, renumber: false })
+  if (isEmpty) {
+    writer.baseOffset = first ?? 0n
+    writer.maxTimestamp = int64('maxTimestamp', maxTimestamp) ?? Date.now()
+  } else writer.appendAll(records, NO_BYTES)
+  if (lastOffsetDelta !== undefined) {
+    const least = Math.max(0, writer.lastOffsetDelta)
+    const what = `an int32 of at least ${least}`
+    writer.lastOffsetDelta = checkInteger('lastOffsetDelta', lastOffsetDelta, least, 0x7fffffff, what)
+    writer.checkLastOffset()
+  }
+  const flags = given.flags | (deleteHorizon === undefined ? 0 : DELETE_HORIZON)
+  return batchOf(writer, isEmpty ? undefined : codec, { ...given, flags })
+}
+
 export function encodeRecords(
   records: readonly RecordInit[],
   options: EncodeBatchOptions,
@@ -95,6 +131,18 @@ export function encodeRecords(
   const fields = batchFieldsOf(options)
   if (magic < 2 && fields.producerId !== MINUS_ONE) throw notInMagic('producerId', magic, 2)
   if (magic < 2 && codec?.name === 'zstd') throw notInMagic('compression', magic, 2)
+  if (
+    options.lastOffsetDelta !== undefined ||
+    options.deleteHorizon !== undefined ||
+    options.maxTimestamp !== undefined
+  ) {
+    if (magic === 2) return cleanedBatch(records, codec, fields, options)
+    throw notInMagic(
+      CLEANED_OPTIONS.find((name) => options[name] !== undefined)!,
+      magic,
+      2,
+    )
+  }
 
   const writer = new RecordWriter({
     magic,

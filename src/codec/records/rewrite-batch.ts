@@ -26,7 +26,11 @@ export function emptiedBatch(bytes: Uint8Array): Uint8Array {
   const batch = concat([bytes.subarray(0, layout.RECORDS_AT)])
   const view = dataViewOf(batch)
   view.setInt32(layout.LENGTH_AT, batch.length - layout.LENGTH_END)
-  view.setInt16(layout.ATTRIBUTES_AT, view.getInt16(layout.ATTRIBUTES_AT) & ~layout.CODEC_MASK)
+  view.setInt16(
+    layout.ATTRIBUTES_AT,
+    view.getInt16(layout.ATTRIBUTES_AT) & ~(layout.CODEC_MASK | layout.DELETE_HORIZON),
+  )
+  view.setBigInt64(layout.BASE_TIMESTAMP_AT, -1n)
   view.setInt32(layout.RECORD_COUNT_AT, 0)
   setCrc(batch, 0, batch.length)
   return batch

@@ -59,8 +59,10 @@ class Compaction {
     if (header.transactional && !control) this.#withRecords.add(producerId)
     const horizon = kept.some(isDoomed) ? (hasDeleteHorizon ? header.baseTimestamp : this.#newHorizon) : undefined
     this.dueMs = Math.min(this.dueMs, Number(horizon ?? Infinity))
-    if (horizon === undefined || hasDeleteHorizon)
-      return kept.length === header.recordCount ? bytes : withRecords(bytes, header, kept)
+    if (horizon === undefined || hasDeleteHorizon) {
+      const baseTimestamp = hasDeleteHorizon ? header.baseTimestamp : kept[0].timestamp
+      return kept.length === header.recordCount ? bytes : withRecords(bytes, { ...header, baseTimestamp }, kept)
+    }
     const flagged = concat([bytes])
     dataViewOf(flagged).setInt16(ATTRIBUTES_AT, dataViewOf(bytes).getInt16(ATTRIBUTES_AT) | DELETE_HORIZON)
     return withRecords(flagged, { ...header, baseTimestamp: horizon }, kept)

@@ -1,8 +1,9 @@
 // What a test does to topics and logs, without a client.
 
-import { concat } from '../../codec/bytes.js'
+import { concat, isBytes } from '../../codec/bytes.js'
 import { quote } from '../../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../../codec/errors.js'
+import { decodeBatches } from '../../codec/records/decode.js'
 import { encodeBatch } from '../../codec/records/encode.js'
 import type { KafkaRecord, RecordInit } from '../../codec/records/types.js'
 import { lenientUtf8At } from '../../codec/utf8.js'
@@ -65,8 +66,21 @@ export function createTopic(state: MockState, path: string, name: string, given:
   return orInvalid(path, () => topics.plan(name, () => topics.spread(0, partitions, replicationFactor), entries))
 }
 
-export function produce(state: MockState, topic: string, index: number, records: readonly RecordInit[]): bigint {
+function checkStorable(bytes: Uint8Array): Uint8Array {
+  const { batches, missingBytes } = decodeBatches(bytes)
+  if (batches.length !== 1 || missingBytes > 0 || batches[0].magic !== 2 || batches[0].lastOffsetDelta < 0)
+    throw invalidValue('records', 'bytes must be one whole batch of magic 2')
+  return bytes
+}
+
+export function produce(
+  state: MockState,
+  topic: string,
+  index: number,
+  records: readonly RecordInit[] | Uint8Array,
+): bigint {
   const { log, leaderEpoch } = partitionOf(state, topic, index)
+  if (isBytes(records)) return log.append(checkStorable(records), leaderEpoch).baseOffset
   if (checkArray('records', records).some((record) => record?.offset !== undefined))
     throw invalidValue('records', 'the log gives each its offset')
   return log.append(inCodecOf(topicOf(state, topic).settings, encodeBatch(records)), leaderEpoch).baseOffset

@@ -159,3 +159,17 @@ t.test('stampBatch never makes a bad CRC good', async (t) => {
     t.throws(() => stampBatch(bytes, { baseOffset: 1, ...stamp }), { code: 'BAD_CRC' })
   t.equal(hex(bytes), before)
 })
+
+t.test('the options for a compacted batch refuse what no log holds', async (t) => {
+  const refuses = (records, options, path, code = 'INVALID_VALUE') =>
+    t.throws(() => encodeBatch(records, options), { code, path })
+  refuses([], {}, 'records')
+  refuses([], { deleteHorizon: 5 }, 'records')
+  refuses([], { lastOffsetDelta: -1 }, 'lastOffsetDelta')
+  refuses([], { lastOffsetDelta: null }, 'lastOffsetDelta')
+  refuses([], { lastOffsetDelta: 0, deleteHorizon: 5 }, 'deleteHorizon')
+  refuses([], { lastOffsetDelta: 1, baseOffset: 2n ** 63n - 1n }, 'baseOffset')
+  refuses([{}, {}], { lastOffsetDelta: 0 }, 'lastOffsetDelta')
+  refuses([{}], { maxTimestamp: 5 }, 'maxTimestamp')
+  refuses([{}], { magic: 1, lastOffsetDelta: 3 }, 'lastOffsetDelta', 'NOT_IN_VERSION')
+})
