@@ -1,4 +1,4 @@
-// V8 assumes that a module's function declarations and exports may change, so it loads and checks them at each use. A
+// V8 assumes that a module's function declarations, exports and bundled classes may change, so it loads and checks them at each use. A
 // `const` that is not exported is a constant to it. That saves a tenth of the time of a small frame.
 
 import type { Plugin } from 'rolldown'
@@ -24,7 +24,7 @@ function withConstantBindings(code: string): string {
       const names = node.specifiers.map(({ local, exported }) => [textOf(local), textOf(exported)])
       others.push(...new Set(names.map(([local]) => `const ${aliasOf(local)} = ${local};`)))
       others.push(`export { ${names.map(([local, exported]) => `${aliasOf(local)} as ${exported}`).join(', ')} };`)
-    } else others.push(textOf(node))
+    } else others.push(textOf(node).replace(/^var(?= \S+ = class\b)/, 'const'))
   }
   return [...imports, ...functions, ...others, ''].join('\n')
 }

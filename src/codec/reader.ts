@@ -300,7 +300,12 @@ export class Reader {
 
   /** Negative only where overflows are tolerated, since Java reads it into an int. */
   private unsignedVarint(name: string): number {
-    const first = this.input[this.take(name, 1)]
+    const { input, position: at } = this
+    if (this.limit - at >= 2 && input[at] >= 0x80 && input[at + 1] < 0x80) {
+      this.position = at + 2
+      return (input[at] & 0x7f) | (input[at + 1] << 7)
+    }
+    const first = input[this.take(name, 1)]
     return first < 0x80 ? first : this.restOfVarint(name, first)
   }
 

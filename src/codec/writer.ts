@@ -8,7 +8,7 @@ import { checkRoom, checkSize, overlaps } from './room.js'
 import type { UnknownTag } from './tags.js'
 import { putUtf8, utf8Length } from './utf8.js'
 import { checkUuid, putUuid } from './uuid.js'
-import { checkArray, checkBytes, checkInt32, checkString, isInt32 } from './values.js'
+import { checkArray, checkBytes, checkString, isInt32, refuse } from './values.js'
 import { putUnsignedVarint } from './varint.js'
 
 /** From this size on, a payload is kept by reference, and is copied once at the end or not at all. */
@@ -18,8 +18,10 @@ const SHORT_STRING = 64
 const FIRST_BUFFER_BYTES = 1024
 /** A buffer that grew beyond this is not kept for the next message. */
 const MAX_KEPT_BYTES = 1 << 20
+/** The fields between two payloads are mostly too few to be worth a view of their own. */
+const FEW_BYTES = 100
 const MAX_LENGTH_BYTES = 5
-/** After one access to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
+/** After one store to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
 const SPARE_BYTES = 8
 
 /** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
@@ -143,12 +145,17 @@ export class Writer {
 
   /** The commonest array by far, written without a call for each item. */
   int32Array(items: readonly number[] | null): void {
-    const count = this.count(items)
+    if (!Array.isArray(items)) return void this.count(items)
+    const count = items.length
+    const view = this.viewTo(this.at + MAX_LENGTH_BYTES + count * 4)
     let { at } = this
-    const view = this.viewTo(at + count * 4)
+    if (this.flexible !== true) view.setInt32((at += 4) - 4, count)
+    else if (count < 0x7f) view.setInt8(at++, count + 1)
+    else at = putUnsignedVarint(this.buffer, at, count + 1)
     for (let index = 0; index < count; index++, at += 4) {
-      const item = items![index]
-      view.setInt32(at, isInt32(item) ? item : checkInt32('', item))
+      const item: unknown = items[index]
+      if (!isInt32(item)) refuse('', item, 'an int32')
+      view.setInt32(at, item)
     }
     this.at = at
   }
@@ -226,8 +233,11 @@ export class Writer {
   private moveTo(target: Uint8Array, offset: number): void {
     let from = 0
     if (this.payloads !== undefined) {
+      const view = dataViewOf(target)
       for (const { at, bytes } of this.payloads) {
-        this.copyFields(from, at, target, offset)
+        if (at - from > FEW_BYTES) this.copyFields(from, at, target, offset)
+        // The last word may reach into the payload's place.
+        else for (let word = from; word < at; word += 4) view.setInt32(offset + word - from, this.view.getInt32(word))
         target.set(bytes, (offset += at - from))
         offset += bytes.length
         from = at
@@ -242,8 +252,7 @@ export class Writer {
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {
     const { buffer } = this
     if (start === 0 && end < FIRST_BUFFER_BYTES) target.set((this.starts[end] ??= buffer.subarray(0, end)), offset)
-    // The fields between two payloads are mostly too few to be worth a view.
-    else if (end - start < 100) while (start < end) target[offset++] = buffer[start++]
+    else if (end - start <= FEW_BYTES) while (start < end) target[offset++] = buffer[start++]
     else target.set(buffer.subarray(start, end), offset)
   }
 

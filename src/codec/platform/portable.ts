@@ -8,7 +8,7 @@ export function allocateAlone(length: number): Uint8Array<ArrayBuffer> {
 /** The same, but small results may share one buffer, which each of them exposes. */
 export const allocate = allocateAlone
 
-/** `text` has no lone surrogate. */
+/** For text with a lone surrogate, it is only sure to be more than the count of characters. */
 export function longUtf8Length(text: string): number {
   let length = text.length
   for (let i = 0; i < text.length; i++) {

@@ -48,6 +48,10 @@ export class BatchWalker {
     return this.input.length - this.batchStart
   }
 
+  get elementsLeft(): number {
+    return this.settings.maxElements - this.settings.spent.elements
+  }
+
   /** What the current record's headers count as. */
   get headerElements(): number {
     const { headerCount, headerKeyBytes } = this.parser
@@ -63,8 +67,7 @@ export class BatchWalker {
 
   /** Like `nextBatch`, and counts the batch and its records against `maxElements`: by its header, before it is inflated. */
   nextCountedBatch(): BatchHeader | undefined {
-    const { spent, maxElements } = this.settings
-    if (this.nextBatchElements > Math.max(0, maxElements - spent.elements)) {
+    if (this.nextBatchElements > Math.max(0, this.elementsLeft)) {
       this.stepToBatch()
       throw this.tooMany()
     }
@@ -104,9 +107,8 @@ export class BatchWalker {
 
   /** To be called before that many objects are made for the current batch. */
   count(elements: number): void {
-    const { spent, maxElements } = this.settings
-    if (spent.elements + elements > maxElements) throw this.tooMany()
-    spent.elements += elements
+    if (elements > this.elementsLeft) throw this.tooMany()
+    this.settings.spent.elements += elements
   }
 
   tooMany(): DecodeError {

@@ -34,7 +34,7 @@ export function readBatch(walker: BatchWalker): RecordBatch | undefined {
   for (let index = 0; index < records.length; index++) {
     if (mayBeUsual) {
       const first = index
-      index = readUsualRecords(walker.parser, batch, records, index)
+      index = readUsualRecords(walker, batch, records, index)
       walker.recordsLeft = records.length - index
       // Two other records in a row, and the rest are probably like them.
       mayBeUsual = index > first || first === 0

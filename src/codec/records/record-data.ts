@@ -1,10 +1,9 @@
 // Keys, values and headers on their way into a batch.
 
-import { longUtf8Length } from '#platform'
 import { isBytes } from '../bytes.js'
 import { kindOf, printable } from '../describe.js'
 import { invalidValue, within } from '../errors.js'
-import { isShortAscii, putUtf8, utf8Bytes } from '../utf8.js'
+import { putUtf8, utf8Bytes, utf8Length } from '../utf8.js'
 import { checkAttached, checkKeys, checkObject, checkText } from '../values.js'
 import { putVarint, varintSize } from '../varint.js'
 import type { RecordData, RecordInit } from './types.js'
@@ -15,7 +14,10 @@ export function lengthOf(path: string, data: unknown): number {
 }
 
 function textLength(path: string, text: unknown): number {
-  return typeof text === 'string' && isShortAscii(text) ? text.length : longUtf8Length(checkText(path, text))
+  const length = utf8Length(typeof text === 'string' ? text : checkText(path, text))
+  // Text with one byte for each character is ASCII, and needs no search for a lone surrogate.
+  if (length !== (text as string).length) checkText(path, text)
+  return length
 }
 
 function otherLength(path: string, data: unknown): number {

@@ -28,12 +28,12 @@ export class RecordParser {
   headerKeyBytes = 0
 
   private headersStart = 0
-  private lastHeaderKeys: string[] | undefined = undefined
+  private lastHeaderKeys: { key: string; start: number; end: number }[] | undefined = undefined
   // Reading `buffer` and `byteOffset` for each view costs as much as making the view.
   buffer: ArrayBufferLike = NO_BYTES.buffer
   byteOffset = 0
   private readonly tolerates: Tolerates
-  private readonly checksKeys: boolean
+  readonly checksKeys: boolean
   /** Headers are passed over first and read later, and a deviation counts once. */
   private isRereading = false
 
@@ -46,6 +46,7 @@ export class RecordParser {
   open(bytes: Uint8Array, start: number, end: number): void {
     if (bytes !== this.bytes) {
       this.bytes = bytes
+      this.lastHeaderKeys = undefined
       this.buffer = bytes.buffer
       this.byteOffset = bytes.byteOffset
     }
@@ -104,11 +105,12 @@ export class RecordParser {
   }
 
   /** Records mostly repeat the keys of the one before, and comparing is faster than making a string. */
-  private headerKey(index: number, start: number, end: number): string {
+  headerKey(index: number, start: number, end: number): string {
+    const { bytes } = this
     const lastKeys = (this.lastHeaderKeys ??= [])
-    if (index < lastKeys.length && isAsciiOf(lastKeys[index], this.bytes, start, end)) return lastKeys[index]
-    const key = lenientUtf8At(this.bytes, start, end)
-    if (index < MAX_REUSED_KEYS) lastKeys[index] = key
+    if (index < lastKeys.length && isRepeated(bytes, lastKeys[index], start, end)) return lastKeys[index].key
+    const key = lenientUtf8At(bytes, start, end)
+    if (index < MAX_REUSED_KEYS) lastKeys[index] = { key, start, end }
     return key
   }
 
@@ -246,9 +248,10 @@ export class RecordParser {
   }
 }
 
-function isAsciiOf(text: string, bytes: Uint8Array, start: number, end: number): boolean {
-  if (text.length !== end - start) return false
-  for (let at = start; at < end; at++) if (bytes[at] >= 0x80 || bytes[at] !== text.charCodeAt(at - start)) return false
+function isRepeated(bytes: Uint8Array, last: { start: number; end: number }, start: number, end: number): boolean {
+  const back = start - last.start
+  if (end - last.end !== back) return false
+  for (let at = start; at < end; at++) if (bytes[at] !== bytes[at - back]) return false
   return true
 }
 

@@ -26,7 +26,7 @@ const SCRATCH_BYTES = 256 << 10
 const scratch = /* @__PURE__ */ new Uint8Array(SCRATCH_BYTES)
 /** Every header is written here, before the scratch's records: a view for each batch would cost more than the writing. */
 const header = /* @__PURE__ */ scratch.subarray(0, /* @__PURE__ */ (() => layout.RECORDS_AT)())
-const headerView = /* @__PURE__ */ dataViewOf(header)
+const headerView = /* @__PURE__ */ dataViewOf(scratch)
 /** A record's getter or a caller's codec may write a batch too. */
 let isWriting = false
 
