@@ -9,8 +9,9 @@ import { headerAt, wholeBatchSize } from '../codec/records/scan.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { lenientUtf8At } from '../codec/utf8.js'
 import { TRAILING, Utf8Bytes, unsignedVarintAt, type Spans } from './spans.js'
+import { BARE_BYTES, type Wire } from './wire.js'
 
-type Field = [name: string, end: number, value: unknown]
+type Field = [name: string, end: number, value: unknown, wire: Wire]
 
 /**
  * In parts, one batch is in memory at a time, so the limit on a frame's decompressed bytes only bounds the time. What
@@ -25,35 +26,47 @@ function attributesOf({ compression, timestampType, transactional, control, hasD
   )
 }
 
-function headerFields(header: BatchHeader, size: number): Field[] {
-  const own = (name: keyof BatchHeader, end: number): Field => [name, end, header[name]]
+function headerFields(header: BatchHeader, bytes: Uint8Array): Field[] {
+  const batch = { header, bytes }
+  const own = (name: keyof BatchHeader, end: number, type: Wire['type'], role?: Wire['role']): Field => [
+    name,
+    end,
+    header[name],
+    { type, role, batch },
+  ]
+  const attributes = (end: number, type: Wire['type']): Field => [
+    'attributes',
+    end,
+    attributesOf(header),
+    { type, role: 'attributes', batch },
+  ]
   const start: Field[] = [
-    own('baseOffset', layout.LENGTH_AT),
-    ['(length)', layout.LENGTH_END, size - layout.LENGTH_END],
+    own('baseOffset', layout.LENGTH_AT, 'int64', 'baseOffset'),
+    ['(length)', layout.LENGTH_END, bytes.length - layout.LENGTH_END, { type: 'int32', role: 'length' }],
   ]
   if (header.magic < 2) {
-    const timestamp: Field[] = header.magic === 1 ? [['timestamp', layout.legacyKeyAt(1), header.maxTimestamp]] : []
+    const timestamp: Field = ['timestamp', layout.legacyKeyAt(1), header.maxTimestamp, { type: 'int64' }]
     return [
       ...start,
-      own('crc', layout.MAGIC_AT),
-      own('magic', layout.LEGACY_ATTRIBUTES_AT),
-      ['attributes', layout.LEGACY_TIMESTAMP_AT, attributesOf(header)],
-      ...timestamp,
+      own('crc', layout.MAGIC_AT, 'uint32', 'crc'),
+      own('magic', layout.LEGACY_ATTRIBUTES_AT, 'int8', 'magic'),
+      attributes(layout.LEGACY_TIMESTAMP_AT, 'int8'),
+      ...(header.magic === 1 ? [timestamp] : []),
     ]
   }
   return [
     ...start,
-    own('partitionLeaderEpoch', layout.MAGIC_AT),
-    own('magic', layout.CRC_AT),
-    own('crc', layout.ATTRIBUTES_AT),
-    ['attributes', layout.LAST_OFFSET_DELTA_AT, attributesOf(header)],
-    own('lastOffsetDelta', layout.BASE_TIMESTAMP_AT),
-    own('baseTimestamp', layout.MAX_TIMESTAMP_AT),
-    own('maxTimestamp', layout.PRODUCER_ID_AT),
-    own('producerId', layout.PRODUCER_EPOCH_AT),
-    own('producerEpoch', layout.FIRST_SEQUENCE_AT),
-    own('firstSequence', layout.RECORD_COUNT_AT),
-    own('recordCount', layout.RECORDS_AT),
+    own('partitionLeaderEpoch', layout.MAGIC_AT, 'int32'),
+    own('magic', layout.CRC_AT, 'int8', 'magic'),
+    own('crc', layout.ATTRIBUTES_AT, 'uint32', 'crc'),
+    attributes(layout.LAST_OFFSET_DELTA_AT, 'int16'),
+    own('lastOffsetDelta', layout.BASE_TIMESTAMP_AT, 'int32'),
+    own('baseTimestamp', layout.MAX_TIMESTAMP_AT, 'int64'),
+    own('maxTimestamp', layout.PRODUCER_ID_AT, 'int64'),
+    own('producerId', layout.PRODUCER_EPOCH_AT, 'int64'),
+    own('producerEpoch', layout.FIRST_SEQUENCE_AT, 'int16'),
+    own('firstSequence', layout.RECORD_COUNT_AT, 'int32'),
+    own('recordCount', layout.RECORDS_AT, 'int32', 'count'),
   ]
 }
 
@@ -91,33 +104,62 @@ export function* headersAt(bytes: Uint8Array, at: number): Generator<{ key: Uint
   for (let left = fields.varint(); left > 0; left--) yield { key: fields.data()!, value: fields.data() }
 }
 
-function* recordFields(batch: Uint8Array, count: number, textOf: (bytes: Uint8Array) => unknown): Generator<Field> {
-  const fields = new RecordFields(batch, layout.RECORDS_AT)
-  const field = (name: string, value: unknown): Field => [name, fields.at, value]
+const RECORD_DATA: Wire = { type: 'bytes', prefix: 'varint' }
+const HEADER_KEY: Wire = { type: 'string', prefix: 'varint', forbidsNull: true }
+
+function* recordFields(
+  bytes: Uint8Array,
+  start: number,
+  count: number,
+  textOf: (bytes: Uint8Array) => unknown,
+): Generator<Field> {
+  const fields = new RecordFields(bytes, start)
+  const field = (name: string, value: unknown, wire: Wire): Field => [name, fields.at, value, wire]
   for (let index = 0; index < count; index++) {
     const path = `records[${index}]`
-    yield field(`${path}.(length)`, fields.varint())
-    yield field(`${path}.attributes`, batch[fields.at++])
-    yield field(`${path}.timestampDelta`, fields.varlong())
-    yield field(`${path}.offsetDelta`, fields.varint())
-    yield field(`${path}.key`, fields.data())
-    yield field(`${path}.value`, fields.data())
+    yield field(`${path}.(length)`, fields.varint(), { type: 'varint', role: 'length' })
+    yield field(`${path}.attributes`, bytes[fields.at++], { type: 'uint8' })
+    yield field(`${path}.timestampDelta`, fields.varlong(), { type: 'varlong' })
+    yield field(`${path}.offsetDelta`, fields.varint(), { type: 'varint' })
+    yield field(`${path}.key`, fields.data(), RECORD_DATA)
+    yield field(`${path}.value`, fields.data(), RECORD_DATA)
     const headerCount = fields.varint()
-    yield field(`${path}.headers.(count)`, headerCount)
+    yield field(`${path}.headers.(count)`, headerCount, { type: 'varint', role: 'count', forbidsNull: true })
     for (let place = 0; place < headerCount; place++) {
-      yield field(`${path}.headers[${place}].key`, textOf(fields.data()!))
-      yield field(`${path}.headers[${place}].value`, fields.data())
+      yield field(`${path}.headers[${place}].key`, textOf(fields.data()!), HEADER_KEY)
+      yield field(`${path}.headers[${place}].value`, fields.data(), RECORD_DATA)
     }
   }
 }
 
-function* legacyFields(message: Uint8Array, magic: number): Generator<Field> {
+function* legacyFields(message: Uint8Array, magic: number, path: string): Generator<Field> {
   const fields = new RecordFields(message, layout.legacyKeyAt(magic))
   for (const name of ['key', 'value']) {
     const data = fields.data(int32At(message, (fields.at += 4) - 4))
-    yield [`records[0].${name}`, fields.at, data]
+    yield [joinPath(path, name), fields.at, data, { type: 'bytes', prefix: 'int32' }]
   }
-  if (fields.at < message.length) yield [`records[0].${TRAILING}`, message.length, message.subarray(fields.at)]
+  if (fields.at < message.length)
+    yield [joinPath(path, TRAILING), message.length, message.subarray(fields.at), BARE_BYTES]
+}
+
+const textOfKey = (key: Uint8Array): string => lenientUtf8At(key, 0, key.length)
+
+/**
+ * The spans of what a checked batch inflates to. They have the paths that its records would have with no compression. A
+ * message of magic 0 or 1 has its header's fields too.
+ */
+export function explainInflated(spans: Spans, batchPath: string, header: BatchHeader, content: Uint8Array): void {
+  if (header.magic === 2) {
+    for (const [name, end, value, wire] of recordFields(content, 0, header.recordCount, textOfKey))
+      spans.add(`${batchPath}.${name}`, end, value, wire)
+    return
+  }
+  const view = dataViewOf(content)
+  for (let index = 0, at = 0, size; (size = wholeBatchSize(view, at)) !== undefined; at += size, index++) {
+    const [message, inner] = [content.subarray(at, at + size), headerAt(view, at, size)]
+    for (const [name, end, value, wire] of [...headerFields(inner, message), ...legacyFields(message, inner.magic, '')])
+      spans.add(`${batchPath}.records[${index}].${name}`, at + end, value, wire)
+  }
 }
 
 /** Throws for any fault in the batch that the walker has just opened, and leaves the walker where it was. */
@@ -182,7 +224,13 @@ export class BatchExplainer {
         this.#explainBatch(`${path}[${index++}]`, bytes.subarray(at, at + size))
     })
     if (at < bytes.length)
-      this.#spans.add(`${path}.${error ? '(unread)' : '(cut off)'}`, start + bytes.length, bytes.subarray(at), error)
+      this.#spans.add(
+        `${path}.${error ? '(unread)' : '(cut off)'}`,
+        start + bytes.length,
+        bytes.subarray(at),
+        BARE_BYTES,
+        error,
+      )
   }
 
   #explainBatch(path: string, batch: Uint8Array): void {
@@ -191,29 +239,34 @@ export class BatchExplainer {
     const error = faultOf(start, () => {
       const header = headerAt(dataViewOf(batch), 0, batch.length)
       const badCrc = faultOf(start, () => verifyCrc(batch, 0, batch.length))
-      const add = ([name, end, value]: Field): void =>
-        spans.add(`${path}.${name}`, start + end, value, name === 'crc' ? badCrc : undefined)
-      headerFields(header, batch.length).forEach(add)
+      const add = ([name, end, value, wire]: Field): void =>
+        spans.add(`${path}.${name}`, start + end, value, wire, name === 'crc' ? badCrc : undefined)
+      headerFields(header, batch).forEach(add)
       this.#checking = { path, start }
       const fields = this.#contentOf(header, batch)
       this.#checking = undefined
       for (const field of fields) add(field)
     })
-    if (error) spans.add(`${path}.(unread)`, start + batch.length, batch.subarray(spans.end - start), error)
+    if (error) spans.add(`${path}.(unread)`, start + batch.length, batch.subarray(spans.end - start), BARE_BYTES, error)
   }
 
-  #contentOf({ magic, compression, recordCount }: BatchHeader, batch: Uint8Array): Iterable<Field> {
+  #contentOf(header: BatchHeader, batch: Uint8Array): Iterable<Field> {
+    const { magic, compression, recordCount } = header
+    const compressed: Wire = { type: 'bytes', role: 'compressed', batch: { header, bytes: batch } }
     if (compression !== 'none' && !this.#isInParts)
-      return [['records', batch.length, decodeBatchesWith(batch, this.#settings).batches[0].records]]
+      return [['records', batch.length, decodeBatchesWith(batch, this.#settings).batches[0].records, compressed]]
     const { spent } = this.#settings
     if (this.#isInParts) spent.decompressedBytes = Math.max(0, spent.decompressedBytes - batch.length * USUAL_RATIO)
     const walker = new BatchWalker(batch, this.#settings)
     walker.nextBatch()
     checkRecords(walker)
-    if (compression !== 'none') return [['records', batch.length, walker]]
-    if (magic < 2) return legacyFields(batch, magic)
-    return recordFields(batch, recordCount, (key) =>
-      this.#isInParts ? new Utf8Bytes(key) : lenientUtf8At(key, 0, key.length),
+    if (compression !== 'none') return [['records', batch.length, walker, compressed]]
+    if (magic < 2) return legacyFields(batch, magic, 'records[0]')
+    return recordFields(
+      batch,
+      layout.RECORDS_AT,
+      recordCount,
+      this.#isInParts ? (key) => new Utf8Bytes(key) : textOfKey,
     )
   }
 }

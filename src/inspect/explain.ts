@@ -18,8 +18,9 @@ import { BatchExplainer } from './explain-batches.js'
 import { toWords } from './field-words.js'
 import type { ToJsonOptions } from './json.js'
 import { HIDDEN, holdsMetadataSecret, isSecret } from './secrets.js'
-import { Spans, TRAILING, type Span } from './spans.js'
+import { Spans, TRAILING, type OnSpan, type Span } from './spans.js'
 import { TracingReader } from './tracing-reader.js'
+import { BARE_BYTES } from './wire.js'
 
 interface Asked {
   api: Api
@@ -27,7 +28,6 @@ interface Asked {
 }
 
 type Options = ToJsonOptions & DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number }
-type OnSpan = (span: Span) => void
 
 const nameOf = ({ path }: Span): string => path.slice(path.lastIndexOf('.') + 1)
 
@@ -43,7 +43,8 @@ function wordsText(words: string | unknown[] | null): string {
   return typeof words === 'string' ? words : words.join(', ') || 'none'
 }
 
-function trace(
+/** Gives each span with its true value, so it is for code that shows none. */
+export function trace(
   frame: Uint8Array,
   request: Asked | undefined,
   options: Options,
@@ -54,11 +55,11 @@ function trace(
   const settings = readSettingsOf(decodeOptions)
   let messageName = request ? ResponseHeader.name : RequestHeader.name
   const maxSpans = isInParts ? Infinity : (settings.maxElements ?? MAX_RESPONSE_ELEMENTS)
-  const spans = new Spans(maxSpans, (span) => onSpan(withWord(messageName, span)))
+  const spans = new Spans(maxSpans, (span, wire) => onSpan(withWord(messageName, span), wire))
   const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts)
   const reader = new TracingReader(frame, settings, spans, batches)
   try {
-    reader.int32('size')
+    reader.size()
     reader.path = 'header'
     const asked = request ?? apiOfRequest(frame, apiLookupOf(apis))
     const [api, version] = [asked.api, checkInt16('request.version', asked.version)]
@@ -71,7 +72,10 @@ function trace(
     openFrame(frame)
   } catch (error) {
     if (!(error instanceof DecodeError)) throw error
-    onSpan({ path: '(unread)', start: spans.end, end: frame.length, value: frame.subarray(spans.end), error })
+    onSpan(
+      { path: '(unread)', start: spans.end, end: frame.length, value: frame.subarray(spans.end), error },
+      BARE_BYTES,
+    )
   }
 }
 
@@ -118,9 +122,9 @@ function explainTo(
     mayBeToken || [api!, apiByKey(api!.key) ?? api!].some(({ name }) => mayHoldSecrets(name))
       ? secretTestOf(frame, (look) => trace(frame, request, { ...options, onDeviation: undefined }, true, look))
       : ({ value }: Span) => isBytes(value) && holdsMetadataSecret(value)
-  trace(frame, request, options, isInParts, (span) => {
+  trace(frame, request, options, isInParts, (span, wire) => {
     if (hides(span) && span.value !== null) Object.assign(span, { value: HIDDEN, hidden: true })
-    onSpan(span)
+    onSpan(span, wire)
   })
 }
 
@@ -130,6 +134,11 @@ function explainTo(
  */
 export function explainInParts(frame: Uint8Array, request: Asked | undefined, options: Options, onSpan: OnSpan): void {
   explainTo(frame, request, options, true, onSpan)
+}
+
+export function checkAsked(request: Asked | undefined, apis: readonly Api[] | undefined): void {
+  apiLookupOf(apis)
+  if (request !== undefined) checkApi('request.api', checkObject('request', request).api)
 }
 
 /**
@@ -143,8 +152,7 @@ export function explain(
 ): Span[] {
   const { secrets = false, apis } = checkKeys('options', options, ['secrets', 'apis', ...DECODE_OPTIONS])
   checkBoolean('secrets', secrets)
-  apiLookupOf(apis)
-  if (request !== undefined) checkApi('request.api', checkObject('request', request).api)
+  checkAsked(request, apis)
   const spans: Span[] = []
   explainTo(checkBytes('frame', frame), request, options, false, (span) => spans.push(span))
   return spans

@@ -1,5 +1,6 @@
 import { tooManyElements } from '../codec/budget.js'
 import { DecodeError } from '../codec/errors.js'
+import type { Wire } from './wire.js'
 
 /** What the bytes from `start` up to `end` mean. */
 export interface Span {
@@ -25,24 +26,26 @@ export class Utf8Bytes {
   }
 }
 
+export type OnSpan = (span: Span, wire: Wire) => void
+
 /** Emits contiguous spans, and keeps none. */
 export class Spans {
   end = 0
   #count = 0
   readonly #maxElements: number
-  readonly #onSpan: (span: Span) => void
+  readonly #onSpan: OnSpan
 
-  constructor(maxElements: number, onSpan: (span: Span) => void) {
+  constructor(maxElements: number, onSpan: OnSpan) {
     this.#maxElements = maxElements
     this.#onSpan = onSpan
   }
 
-  add(path: string, end: number, value: unknown, error?: DecodeError): void {
+  add(path: string, end: number, value: unknown, wire: Wire, error?: DecodeError): void {
     const start = this.end
     if (this.#count++ >= this.#maxElements)
       throw new DecodeError('LIMIT_EXCEEDED', tooManyElements(this.#maxElements), start)
     this.end = end
-    this.#onSpan(error ? { path, start, end, value, error } : { path, start, end, value })
+    this.#onSpan(error ? { path, start, end, value, error } : { path, start, end, value }, wire)
   }
 }
 

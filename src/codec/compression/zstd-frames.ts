@@ -17,7 +17,7 @@ export interface ZstdFrame {
   mostBytes: number
 }
 
-const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd]
+export const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd]
 const SKIPPABLE_MAGIC = 0x184d2a5
 export const MAX_BLOCK_BYTES = 128 << 10
 export const RAW_BLOCK = 0

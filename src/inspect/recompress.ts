@@ -1,0 +1,26 @@
+import { runtimeZstd } from '#zlib'
+import { concat } from '../codec/bytes.js'
+import { codecToWrite } from '../codec/compression/built-in.js'
+import { MAX_BLOCK_BYTES, RAW_BLOCK, ZSTD_MAGIC } from '../codec/compression/zstd-frames.js'
+import type { BatchHeader } from '../codec/records/types.js'
+
+/** No content size or checksum, and a window of one block. */
+const ZSTD_FRAME_FLAGS = [0x00, 0x38]
+
+/** A valid zstd frame that compresses nothing. */
+function storedZstd(content: Uint8Array): Uint8Array {
+  const parts: Uint8Array[] = [Uint8Array.of(...ZSTD_MAGIC, ...ZSTD_FRAME_FLAGS)]
+  for (let at = 0, isLast = false; !isLast; at += MAX_BLOCK_BYTES) {
+    const block = content.subarray(at, at + MAX_BLOCK_BYTES)
+    isLast = at + block.length === content.length
+    const header = (block.length << 3) | (RAW_BLOCK << 1) | Number(isLast)
+    parts.push(Uint8Array.of(header, header >> 8, header >> 16), block)
+  }
+  return concat(parts)
+}
+
+/** In the batch's own codec, also on a runtime that has no compressor for zstd. */
+export function recompress({ compression, magic }: BatchHeader, content: Uint8Array): Uint8Array {
+  if (compression === 'zstd' && !runtimeZstd()) return storedZstd(content)
+  return codecToWrite(compression)!.compress(content, magic)
+}
