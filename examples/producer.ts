@@ -116,7 +116,8 @@ export async function startProducer(cluster: Cluster, topic: string, options: Op
     clearTimeout(retryTimer)
     const wakeAt = session.pollTimeout()
     if (wakeAt !== undefined) retryTimer = setTimeout(poll, Math.max(0, wakeAt - performance.now()))
-    for (const [resolve, isDone] of waiters) if (isDone() && waiters.delete(resolve)) resolve()
+    // The requests leave first, so that the brokers work while a waiter fills the next batches.
+    setImmediate(() => waiters.forEach((isDone, resolve) => isDone() && waiters.delete(resolve) && resolve()))
   }
 
   /** The batches of one turn of the event loop share their requests. */
