@@ -12,11 +12,16 @@ import { Random } from '../support/random.js'
 
 const KINDS = {
   idempotent: {},
+  // Brokers refuse some of its batches, with others in flight behind them.
+  refused: {},
   'flow-1': { transactionalId: 'flow-1', flow: 1 },
   'flow-2': { transactionalId: 'flow-2' },
   // The same producer, whose batches lose their stamps on the way.
   control: {},
 }
+
+/** A broker refuses a record from so far in the future. */
+const FUTURE = 2 ** 50
 
 function withoutStamps(request) {
   const topicData = structuredClone(request.body.topicData)
@@ -50,12 +55,17 @@ async function write(kind, cluster, topic, random, isRunning) {
     const own = new Map()
     for (let count = 0; count < 100; count++) {
       const value = `${kind} ${++serial}`
-      const onOutcome = (failure, offset) =>
-        failure ? failures.push(failure.error) : (options.transactionalId ? own : claims).set(value, offset)
-      if (!producer.send({ key: String(serial), value }, onOutcome)) await producer.drain()
+      const onOutcome = (failure, offset) => {
+        if (failure === null) return (options.transactionalId ? own : claims).set(value, offset)
+        failures.push(failure.error)
+        if (failure.mayHaveBeenWritten && !options.transactionalId) claims.set(value, 'maybe')
+      }
+      const timestamp = kind === 'refused' && random.chance(0.01) ? FUTURE : undefined
+      if (!producer.send({ key: String(serial), value, timestamp }, onOutcome)) await producer.drain()
     }
     if (options.transactionalId === undefined) await sleep(100)
     else if (random.chance(0.3)) {
+      if (random.chance(0.5)) producer.send({ value: `${kind} 0`, timestamp: FUTURE }, () => {})
       await (random.chance(0.5) ? producer.flush() : sleep(random.below(30)))
       aborted += await producer.abort().then(() => own.size)
     } else {
@@ -66,7 +76,12 @@ async function write(kind, cluster, topic, random, isRunning) {
     }
   }
   await producer.flush()
-  assert.ifError(failures.find(({ code }) => code !== 'ABORTED'))
+  const isExpected = ({ code, errorName }) =>
+    kind === 'refused'
+      ? ['INVALID_TIMESTAMP', 'OUT_OF_ORDER_SEQUENCE_NUMBER'].includes(errorName)
+      : options.transactionalId && (code === 'ABORTED' || errorName === 'INVALID_TIMESTAMP')
+  assert.ifError(failures.find((error) => !isExpected(error)))
+  assert.ok(kind !== 'refused' || failures.length > 0, 'some batches were refused')
   return { claims, committedOffset, aborted }
 }
 
@@ -79,14 +94,14 @@ function violationsIn(logs, kind, claims) {
       if (!value.startsWith(`${kind} `)) continue
       const serial = Number(value.slice(kind.length))
       if (found.has(value)) violations.add('repeated')
-      else if (!claims.has(value)) violations.add('aborted, but visible')
+      else if (!claims.has(value)) violations.add('failed or aborted, but visible')
       else if (serial < last) violations.add('reordered')
-      else if (claims.get(value) !== record.offset) violations.add('at another offset')
+      else if (![record.offset, 'maybe'].includes(claims.get(value))) violations.add('at another offset')
       found.add(value)
       last = serial
     }
   }
-  if ([...claims.keys()].some((value) => !found.has(value))) violations.add('lost')
+  if ([...claims].some(([value, claim]) => claim !== 'maybe' && !found.has(value))) violations.add('lost')
   return [...violations]
 }
 
