@@ -156,8 +156,10 @@ const cluster = await connectCluster({ bootstrapServers: flag('broker') })
 const versions = await cluster.versions()
 try {
   if (job === 'reset') {
-    const time = flag('time', /^\d{4}-\d\d-\d\dT.+(Z|[+-]\d\d:\d\d)$/, 'a time and its zone, like 2026-03-01T08:00Z')
-    await resetGroup(flag('group'), topic, Date.parse(time))
+    const time = Date.parse(
+      flag('time', /^\d{4}-.+T.+(Z|[+-]\d\d:\d\d)$/, 'a time and its zone, like 2026-03-01T08:00Z'),
+    )
+    await resetGroup(flag('group'), topic, Number.isNaN(time) ? fail('There is no such time') : time)
   } else if (job === 'abort')
     await abortHanging(
       topic,
