@@ -128,6 +128,7 @@ export class ExchangePrinter {
 
   print(event: TargetEvent): void {
     if (event.type === 'error') return this.note(`closed a connection: ${messageOf(event.error)}`)
+    if (event.type === 'recordingFailed') return this.note(`error: ${event.error.message}`)
     const { json, secrets, quiet } = this.#flags
     this.#warn(event, 'request', event.request)
     if (quiet) return

@@ -24,6 +24,7 @@ export interface TargetFlags extends OutputFlags {
   tlsKey?: string
   tlsClientCa?: string
   inject?: Injection[]
+  record?: string
   quiet?: boolean
 }
 
@@ -82,6 +83,7 @@ export function addTargetFlags(command: Command): Command {
       'API,NAME=VALUE,… with error, throttle-ms, delay-ms or drop, and topic, partition or times; may be repeated',
       repeatable(parseInjection),
     )
+    .option('--record <file>', 'write all traffic to this new pcapng file, without secrets unless --secrets is given')
     .option('--quiet', 'print no exchanges')
     .addOption(budgetFlag())
     .addOption(jsonFlag())
@@ -124,7 +126,7 @@ export async function runTarget<Started extends Target>(
   start: (options: TargetOptions, tls: TlsOptions | undefined) => Promise<Started>,
   control?: (target: Started) => Promise<void>,
 ): Promise<void> {
-  const { host, advertisedHost, inject = [] } = flags
+  const { host, advertisedHost, record, secrets: recordSecrets, inject = [] } = flags
   const tls = tlsOf(flags)
   const printer = new ExchangePrinter(flags)
   let requests: Target['requests'] = []
@@ -137,16 +139,20 @@ export async function runTarget<Started extends Target>(
       printer.note(`an exchange passed that cannot be shown: ${messageOf(error)}`)
     }
   }
-  const target = await start({ maxElements: budget.maxElements, host, advertisedHost, onEvent }, tls).catch(
-    (error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error),
-  )
+  const target = await start(
+    { maxElements: budget.maxElements, host, advertisedHost, record, recordSecrets, onEvent },
+    tls,
+  ).catch((error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error))
   requests = target.requests
   for (const injection of inject) target.inject(injection)
   const stopped = stopSignal()
   printer.note(`The ${name} is at ${target.bootstrapServers}. Ctrl-C stops it.`)
   await waitAtMost(Infinity, stopped, control?.(target))
   if (control) process.stdin.destroy()
-  await target.close()
+  await target.close().catch((error: unknown) => {
+    printer.note(`error: ${messageOf(error)}`)
+    process.exitCode = 1
+  })
   // A write that nobody reads would keep the process alive.
   if (!(await printer.end())) process.exit()
 }

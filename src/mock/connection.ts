@@ -2,7 +2,7 @@ import type { Api } from '../codec/api.js'
 import { isAbortOf } from '../common/timers.js'
 import type { Transport } from '../conn/transport.js'
 import { readRequest } from '../frame/decode-request.js'
-import type { AcceptedClient } from '../node/listeners.js'
+import type { AcceptedClient, Tap } from '../node/listeners.js'
 import { errors } from '../rsp/errors.js'
 import { ApiVersions } from '../schemas/codecs/ApiVersions.js'
 import { apiVersionsRefusalFrame } from '../server/api-versions.js'
@@ -20,6 +20,7 @@ import type { MockState } from './state.js'
 export interface MockHost {
   apis: ServedApis
   channel: ChannelSettings
+  tap: Tap
   currentState(): MockState
   /** Records a request, and takes it through the interceptors to `serve`. */
   exchange(
@@ -43,7 +44,7 @@ export class MockConnection extends ServerEngine {
     this.#host = host
     this.#nodeId = nodeId
     this.#clientHost = `/${(client.remoteAddress ?? '').replace(/^::ffff:/, '')}`
-    this.runner = new ServerRunner(this, transport, { onEvent: host.onEvent }).start()
+    this.runner = new ServerRunner(this, host.tap(transport, client, nodeId), { onEvent: host.onEvent }).start()
   }
 
   protected hasRoom(pending: number): boolean {

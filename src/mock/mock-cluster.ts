@@ -58,6 +58,7 @@ export class MockCluster extends Target {
     this.#ports = new MockPorts(address, tls.listener, {
       apis: new ServedApis(options.versions, { maxElements, maxDecompressedBytes }),
       channel: channelSettingsOf({ maxFrameBytes, maxElements, idleTimeoutMs: null, authenticationTimeoutMs: null }),
+      tap: this.tap,
       currentState: () => this.#state,
       exchange: (frame, request, call, serve) => {
         this.record(frame, request, call)
@@ -74,14 +75,10 @@ export class MockCluster extends Target {
 
   static async start(options: MockClusterOptions = {}): Promise<MockCluster> {
     const mock = new MockCluster(checkKeys('options', options, MOCK_OPTIONS))
-    try {
+    return mock.startWith(async () => {
       for (const broker of mock.#firstBrokers)
         broker.port = await mock.#ports.open(broker.nodeId, mock.#portFor(broker.nodeId))
-      return mock
-    } catch (error) {
-      await mock.close()
-      throw error
-    }
+    })
   }
 
   /** With those that are stopped. */
@@ -254,6 +251,7 @@ export class MockCluster extends Target {
     this.#closed.abort()
     await this.#ports.close(() => true)
     this.#state.dispose()
+    this.endRecording()
   }
 
   #namingFor(api: Api): TopicNaming | undefined {

@@ -26,7 +26,11 @@ export interface AcceptedClient {
   /** The subject of its certificate, if that was verified. */
   principal: string | undefined
   remoteAddress: string | undefined
+  remotePort: number | undefined
 }
+
+/** Wraps the transport of a client of a broker. */
+export type Tap = (transport: Transport, client: AcceptedClient, nodeId: number) => Transport
 
 type Serve = (transport: Transport, client: AcceptedClient) => OpenConnection
 
@@ -133,7 +137,7 @@ export class Listeners {
 
   #accept(socket: Socket, serve: Serve): void {
     if (this.#closed !== undefined) return void socket.destroy()
-    const { remoteAddress, authorized } = socket as Partial<TLSSocket>
+    const { remoteAddress, remotePort, authorized } = socket as Partial<TLSSocket>
     let principal: string | undefined
     try {
       const certificate: Buffer | undefined = authorized ? (socket as TLSSocket).getPeerCertificate().raw : undefined
@@ -143,7 +147,7 @@ export class Listeners {
       const message = "the subject of a client's certificate cannot be read"
       return this.#onError(new KafkaWireError('TLS_FAILED', message, { cause }), remoteAddress)
     }
-    const connection = serve(fromDuplex(socket), { principal, remoteAddress })
+    const connection = serve(fromDuplex(socket), { principal, remoteAddress, remotePort })
     this.#connections.add(connection)
     void connection.closed.then(() => this.#connections.delete(connection))
   }

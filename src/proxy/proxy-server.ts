@@ -1,6 +1,6 @@
 import { ConnectionError } from '../common/connection-error.js'
 import { addressText, type Address } from '../common/address.js'
-import { Listeners } from '../node/listeners.js'
+import { Listeners, type Tap } from '../node/listeners.js'
 import { atPath } from '../codec/errors.js'
 import type { ServerEvent } from '../server/events.js'
 import { BrokerPorts, type Broker } from './broker-ports.js'
@@ -20,8 +20,10 @@ export class ProxyServer {
   readonly #listeners: Listeners
   readonly #ports: BrokerPorts
   readonly #parts: RelayParts
+  readonly #tap: Tap | undefined
 
-  constructor(settings: ProxySettings, router: Router, onEvent: (event: ServerEvent) => void) {
+  constructor(settings: ProxySettings, router: Router, onEvent: (event: ServerEvent) => void, tap?: Tap) {
+    this.#tap = tap
     const { host, sockets, channel, brokerPort } = settings
     this.#listeners = atPath('listener', () => new Listeners(host, sockets, channel.authenticationTimeoutMs, onEvent))
     this.#ports = new BrokerPorts(brokerPort, (port, broker) => this.#listen(port, broker.nodeId, [broker]))
@@ -68,7 +70,8 @@ export class ProxyServer {
   #listen(port: number, nodeId: number, brokers: readonly Address[]): Promise<number> {
     return this.#listeners.listen(
       port,
-      (transport, client) => new Relay(transport, client, nodeId, brokers, this.#parts).connection,
+      (transport, client) =>
+        new Relay(this.#tap?.(transport, client, nodeId) ?? transport, client, nodeId, brokers, this.#parts).connection,
     )
   }
 }

@@ -11,10 +11,12 @@ import { notify } from '../common/options.js'
 import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
+import type { Tap } from '../node/listeners.js'
 import type { WithTopicNames } from '../proxy/named-api.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
 import type { Call } from '../server/call.js'
 import { runCallback, type Middleware } from '../server/middleware.js'
+import { Recording, type RecordingOptions } from './recording.js'
 import { injector, type Injection, type Step } from './inject.js'
 
 export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
@@ -47,8 +49,10 @@ export type TargetEvent =
     }
   /** Why a connection was closed: a malformed frame, a broker that is not there, or what an interceptor threw. */
   | { type: 'error'; error: Error }
+  /** The file of `record` could not be written, and gets nothing more. */
+  | { type: 'recordingFailed'; error: Error }
 
-export interface TargetOptions {
+export interface TargetOptions extends RecordingOptions {
   /** The default is 127.0.0.1. */
   host?: string
   /** What clients are told to dial. The default is `host`. */
@@ -62,7 +66,16 @@ export interface TargetOptions {
   onEvent?: (event: TargetEvent) => void
 }
 
-export const TARGET_OPTIONS = ['host', 'advertisedHost', 'port', 'maxFrameBytes', 'maxElements', 'onEvent'] as const
+export const TARGET_OPTIONS = [
+  'host',
+  'advertisedHost',
+  'port',
+  'maxFrameBytes',
+  'maxElements',
+  'record',
+  'recordSecrets',
+  'onEvent',
+] as const
 
 interface AddedStep {
   api: Api
@@ -82,14 +95,17 @@ export abstract class Target {
   readonly errors: Error[] = []
 
   readonly #onEvent: TargetOptions['onEvent']
+  readonly #recording: Recording | undefined
   readonly #steps = new Set<AddedStep>()
   #hasHadSteps = false
   readonly #sizes = new WeakMap<object, number>()
   #keptBytes = 0
 
   /** @internal */
-  protected constructor({ onEvent }: TargetOptions) {
-    this.#onEvent = optionalFunction('onEvent', onEvent)
+  protected constructor(options: TargetOptions) {
+    this.#onEvent = optionalFunction('onEvent', options.onEvent)
+    if (options.record !== undefined)
+      this.#recording = new Recording(options, (error) => notify(this.#onEvent, { type: 'recordingFailed', error }))
   }
 
   /** `host:port`, with commas between. */
@@ -125,6 +141,27 @@ export abstract class Target {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close()
+  }
+
+  /** @internal Opens the recording, and then the ports. */
+  protected async startWith(listen: () => Promise<void>): Promise<this> {
+    try {
+      this.#recording?.open()
+      await listen()
+      return this
+    } catch (error) {
+      this.#recording?.discard()
+      await this.close()
+      throw error
+    }
+  }
+
+  /** @internal */
+  protected readonly tap: Tap = (transport, ...ends) => this.#recording?.tap(transport, ...ends) ?? transport
+
+  /** @internal Once the connections are closed. It throws if the recording ended early. */
+  protected endRecording(): void {
+    this.#recording?.close()
   }
 
   /** @internal Drops the interceptors, and all that it has recorded. */

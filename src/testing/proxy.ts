@@ -49,7 +49,12 @@ export class Proxy extends Target {
       route: (frame, call, { nodeId }) => this.#route(frame, call, nodeId),
     }
     this.#read = settings.read
-    this.#server = new ProxyServer(settings, router, (event) => event.type === 'error' && this.report(event.error))
+    this.#server = new ProxyServer(
+      settings,
+      router,
+      (event) => event.type === 'error' && this.report(event.error),
+      this.tap,
+    )
   }
 
   /** Fails if no seed accepts a connection. */
@@ -59,16 +64,16 @@ export class Proxy extends Target {
   ): Promise<Proxy> {
     const seeds = parseServers('bootstrapServers', bootstrapServers)
     const proxy = new Proxy(checkKeys('options', options, [...TARGET_OPTIONS, ...NETWORK_OPTIONS]))
-    await proxy.#server.start(seeds)
-    return proxy
+    return proxy.startWith(() => proxy.#server.start(seeds))
   }
 
   get bootstrapServers(): string {
     return this.#server.bootstrapServers
   }
 
-  close(): Promise<void> {
-    return this.#server.close()
+  async close(): Promise<void> {
+    await this.#server.close()
+    this.endRecording()
   }
 
   #route(frame: Uint8Array, call: Call, nodeId: number): Route | undefined {
