@@ -14,8 +14,10 @@ const FETCH_ONLY = `
   import * as req from 'kafka-wire/req'
   console.log(encode('bench', 1, req.fetch(12, 'orders', 0, 42n)).length)`
 
-export function compareImports(): void {
-  const programs = ['kafka-wire', resolve('bench/peers/node_modules/kafkajs/index.js')].map((specifier, index) => {
+export function compareImports(baseline: string | undefined): void {
+  const others = { kafkajs: resolve('bench/peers/node_modules/kafkajs/index.js') }
+  if (baseline !== undefined) Object.assign(others, { 'the baseline': resolve(baseline, 'dist/index.js') })
+  const programs = [resolve('dist/index.js'), ...Object.values(others)].map((specifier, index) => {
     const file = `${SCRATCH}/import-${index}.js`
     writeFileSync(
       file,
@@ -23,10 +25,12 @@ export function compareImports(): void {
     )
     return file
   })
-  const turns = Array.from({ length: 21 }, () => programs.map((file) => jsonFrom<number>([file])))
-  const [ours, theirs] = programs.map((_, index) => turns.map((turn) => turn[index]))
-  printHeading(['Milliseconds', 'kafka-wire', 'kafkajs', 'Share of its time'])
-  printRow(['Import the root', ...[median(ours), median(theirs), medianRatio(ours, theirs)].map(figure)])
+  const turns = Array.from({ length: 41 }, () => programs.map((file) => jsonFrom<number>([file])))
+  const [ours, ...theirs] = programs.map((_, index) => turns.map((turn) => turn[index]))
+  const names = Object.keys(others)
+  printHeading(['Milliseconds', 'kafka-wire', ...names, ...names.map((name) => `Share of the time of ${name}`)])
+  const shares = theirs.map((times) => medianRatio(ours, times))
+  printRow(['Import the root', ...[median(ours), ...theirs.map(median), ...shares].map(figure)])
 }
 
 export function measureBundles(): void {

@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import type { Readable, Writable } from 'node:stream'
 import { checkOutput, inputFor } from './inputs.js'
-import { SCRATCH, reasonOf, type Entrant } from './processes.js'
+import { SCRATCH, US, reasonOf, type Entrant } from './processes.js'
 import type { Workload } from './workloads.js'
 
 /** One entrant on one workload. */
@@ -91,6 +91,7 @@ export async function measure(heats: readonly Heat[], rounds: number): Promise<M
   for (let round = 0; round < rounds; round++) {
     const workers = new Map<Worker, Measured>()
     for (const [index, heat] of heats.entries()) {
+      if (heat.work.isBuilt && !heat.entrant.command.includes(US)) continue
       if (round > 0 && results[index].times.length === 0) continue
       const worker = new Worker(heat, inputFiles[index])
       if (await worker.warmUp()) workers.set(worker, results[index])

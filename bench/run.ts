@@ -45,7 +45,7 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
     await runWorker('slow-paths-worker', values.baseline ?? '')
     await runWorker('slow-paths-worker', values.baseline ?? '', '--conditions=kafka-wire-portable')
   },
-  import: compareImports,
+  import: () => compareImports(values.baseline),
   bundle: measureBundles,
   scaling: async () => compareSizes(workloads, (await javascriptEntrants())[0]),
   broker: () => withBroker('The end-to-end figure', (cluster) => compareOnBroker(cluster, rounds)),

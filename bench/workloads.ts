@@ -16,6 +16,10 @@ export interface Workload {
   compression: CompressionName
   /** Keys and values are strings, and each record has two headers. */
   asText: boolean
+  /** We write into a buffer that is used again. The peers write as they always do. */
+  intoTarget?: true
+  /** The request exists, and is only encoded. No peer is timed. */
+  isBuilt?: true
   /** Kafka's default for gzip and zstd, which every library is given. The others have none. */
   level: number | undefined
 }
@@ -30,11 +34,17 @@ function workload(id: string, title: string, kind: Workload['kind'], more?: Part
 export const WORKLOADS: readonly Workload[] = [
   workload('write', 'Write 1,000 records of 100 B', 'write'),
   workload('write-large', 'Write 64 records of 16 KiB', 'write', { count: 64, valueBytes: 16 << 10 }),
+  workload('write-into', 'The same through encodeBatchInto', 'write', {
+    count: 64,
+    valueBytes: 16 << 10,
+    intoTarget: true,
+  }),
   workload('read', 'Read 1,000 records of 100 B', 'read'),
   workload('cursor', 'The same through RecordCursor', 'cursor'),
   workload('metadata', 'Read Metadata, 10,000 partitions', 'metadata'),
   workload('write-metadata', 'Write Metadata, 10,000 partitions', 'write-metadata'),
   workload('fetch', 'Build and encode a Fetch frame', 'fetch', { count: 1 }),
+  workload('encode-fetch', 'Encode a Fetch that is built', 'fetch', { count: 1, isBuilt: true }),
   workload('write-fetch', 'Write a Fetch response, 100 partitions', 'write-fetch', { count: 100 }),
   workload('produce', 'A Produce frame of one record', 'produce', { count: 1 }),
   workload('read-produce', 'Read a Produce request, 10 partitions', 'read-produce', { count: 10 }),

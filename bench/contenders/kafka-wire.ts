@@ -1,3 +1,4 @@
+import * as wire from 'kafka-wire'
 import { RecordCursor, decodeBatches, decodeRequest, encode, encodeBatch, encodeResponse, req } from 'kafka-wire'
 import { Fetch, Metadata, type ProduceRequest } from 'kafka-wire/schemas'
 import { FETCH, PRODUCE } from '../workloads.js'
@@ -15,13 +16,21 @@ function valuesByCursor(input: Uint8Array, length: number): Uint8Array {
   return Buffer.concat(values, length)
 }
 
-export const kafkaWire: Contender = ({ kind, compression, asText, count }, input) => {
+export const kafkaWire: Contender = ({ kind, compression, asText, count, intoTarget, isBuilt }, input) => {
   const { clientId, topic } = FETCH
   if (kind === 'write' || kind === 'produce') {
     const records = recordsToWrite(input, asText).map(({ key, value, headers, timestamp }) =>
       asText ? { key, value, timestamp, headers: Object.fromEntries(headers) } : { key, value, timestamp },
     )
     if (kind === 'produce') return job(() => encode(clientId, 1, req.produce(PRODUCE.version, topic, 0, records)), asIs)
+    // A baseline may lack the function.
+    if (intoTarget && 'encodeBatchInto' in wire) {
+      const target = new Uint8Array(input.length)
+      return job(
+        () => wire.encodeBatchInto(target, 0, records),
+        (end) => target.subarray(0, end),
+      )
+    }
     return job(() => encodeBatch(records, { compression }), asIs)
   }
   if (kind === 'metadata') return job(() => Metadata.response.decode(input, 12), joinLeaders)
@@ -46,9 +55,13 @@ export const kafkaWire: Contender = ({ kind, compression, asText, count }, input
     )
   if (kind === 'fetch') {
     const offset = BigInt(FETCH.offset)
-    if (count === 1) return job(() => encode(clientId, 1, req.fetch(12, topic, 0, offset, { minBytes: 1 })), asIs)
     const partitions = Array.from({ length: count }, (_, partition) => ({ topic, partition, offset }))
-    return job(() => encode(clientId, 1, req.fetchMany(12, partitions, { minBytes: 1 })), asIs)
+    const build =
+      count === 1
+        ? () => req.fetch(12, topic, 0, offset, { minBytes: 1 })
+        : () => req.fetchMany(12, partitions, { minBytes: 1 })
+    const built = build()
+    return job(isBuilt ? () => encode(clientId, 1, built) : () => encode(clientId, 1, build()), asIs)
   }
   if (kind === 'cursor')
     return job(
