@@ -39,9 +39,8 @@ export class Writer {
   private capacity = FIRST_BUFFER_BYTES
   /** Making a view costs more than a short copy, so the views of the buffer's start are kept, by their length. */
   private starts: Uint8Array[] = []
-  /** `at` is a payload's place among the fields. */
-  private payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
-  private payloadBytes = 0
+  /** @internal `at` is a payload's place among the fields. */
+  payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
   /** The tagged fields that the current struct is about to end with. */
   private knownTags: { tag: number; data: Writer }[] | undefined = undefined
   private flexible = false
@@ -186,7 +185,9 @@ export class Writer {
 
   /** @internal */
   get size(): number {
-    return this.at + this.payloadBytes
+    let size = this.at
+    if (this.payloads !== undefined) for (const { bytes } of this.payloads) size += bytes.length
+    return size
   }
 
   /** @internal Puts a frame's size into its first four bytes. */
@@ -204,33 +205,7 @@ export class Writer {
   }
 
   /** @internal */
-  takeChunks(): Uint8Array[] {
-    const payloads = this.payloads ?? []
-    this.payloads = undefined
-    this.payloadBytes = 0
-    const fields = this.takeBytes()
-    const chunks: Uint8Array[] = []
-    let start = 0
-    for (const { at, bytes } of payloads) {
-      if (at > start) chunks.push(fields.subarray(start, at))
-      chunks.push(bytes)
-      start = at
-    }
-    if (fields.length > start) chunks.push(start === 0 ? fields : fields.subarray(start))
-    return chunks
-  }
-
-  /** @internal Gives the end. */
-  takeInto(target: Uint8Array, offset: number): number {
-    const end = checkRoom(target, offset, this.size)
-    if (this.payloads !== undefined)
-      for (const payload of this.payloads)
-        if (overlaps(payload.bytes, target, offset, end)) payload.bytes = new Uint8Array(payload.bytes)
-    this.moveTo(target, offset)
-    return end
-  }
-
-  private moveTo(target: Uint8Array, offset: number): void {
+  moveTo(target: Uint8Array, offset: number): void {
     let from = 0
     if (this.payloads !== undefined) {
       const view = dataViewOf(target)
@@ -244,7 +219,7 @@ export class Writer {
       }
     }
     this.copyFields(from, this.at, target, offset)
-    this.at = this.payloadBytes = 0
+    this.at = 0
     this.payloads = undefined
     if (this.capacity <= MAX_KEPT_BYTES) idleWriters.push(this)
   }
@@ -288,10 +263,8 @@ export class Writer {
 
   private payload(bytes: Uint8Array): void {
     const { length } = bytes
-    if (length >= LARGE_PAYLOAD_BYTES) {
-      ;(this.payloads ??= []).push({ at: this.at, bytes })
-      this.payloadBytes += length
-    } else if (length > 0) {
+    if (length >= LARGE_PAYLOAD_BYTES) (this.payloads ??= []).push({ at: this.at, bytes })
+    else if (length > 0) {
       this.viewTo((this.at += length))
       this.buffer.set(bytes, this.at - length)
     }
@@ -311,4 +284,31 @@ export class Writer {
       } else this.payload(data)
     }
   }
+}
+
+// These two are no methods, so that a bundler can drop them.
+
+/** The result in pieces, among which the payloads are not copied. */
+export function takeChunks(writer: Writer): Uint8Array[] {
+  const { payloads = [] } = writer
+  writer.payloads = undefined
+  const fields = writer.takeBytes()
+  const chunks: Uint8Array[] = []
+  let start = 0
+  for (const { at, bytes } of payloads) {
+    if (at > start) chunks.push(fields.subarray(start, at))
+    chunks.push(bytes)
+    start = at
+  }
+  if (fields.length > start) chunks.push(start === 0 ? fields : fields.subarray(start))
+  return chunks
+}
+
+/** Gives the offset at which the result ends. */
+export function takeInto(writer: Writer, target: Uint8Array, offset: number): number {
+  const end = checkRoom(target, offset, writer.size)
+  for (const payload of writer.payloads ?? [])
+    if (overlaps(payload.bytes, target, offset, end)) payload.bytes = new Uint8Array(payload.bytes)
+  writer.moveTo(target, offset)
+  return end
 }

@@ -4,7 +4,7 @@ import { FOR_ANY_VERSION, TO_SEND } from '../codec/filler.js'
 import { stepsOf } from '../codec/message.js'
 import { checkUnknownTags, type UnknownTag } from '../codec/tags.js'
 import { checkBoolean, checkInt32, checkKeys, checkObject, checkString } from '../codec/values.js'
-import type { Writer } from '../codec/writer.js'
+import { takeChunks, takeInto, type Writer } from '../codec/writer.js'
 import { refusesApiVersions, requestHeaderVersion, responseHeaderVersion } from './headers.js'
 import { refuseMovedFields } from './moved-fields.js'
 import { checkApi } from './request.js'
@@ -95,7 +95,7 @@ export function encode(
 
 /** The bytes of `encode`, in pieces. A large payload is one of them and is not copied, so leave it unchanged until it is sent. */
 export function encodeChunks(clientId: string | null, correlationId: number, request: EncodableRequest): Uint8Array[] {
-  return writeRequest(clientId, correlationId, request).takeChunks()
+  return takeChunks(writeRequest(clientId, correlationId, request))
 }
 
 /**
@@ -109,7 +109,7 @@ export function encodeInto(
   correlationId: number,
   request: EncodableRequest,
 ): number {
-  return writeRequest(clientId, correlationId, request).takeInto(target, offset)
+  return takeInto(writeRequest(clientId, correlationId, request), target, offset)
 }
 
 /** The response to a request, as a frame. */
@@ -127,7 +127,7 @@ export function encodeResponseChunks<Request extends AnsweredRequest>(
   init: ResponseInitOf<Request['api']>,
   options: EncodeResponseOptions = {},
 ): Uint8Array[] {
-  return writeResponse(request, init, options).takeChunks()
+  return takeChunks(writeResponse(request, init, options))
 }
 
 /** Writes the bytes of `encodeResponse` to `target`, as `encodeInto` does. */
@@ -138,5 +138,5 @@ export function encodeResponseInto<Request extends AnsweredRequest>(
   init: ResponseInitOf<Request['api']>,
   options: EncodeResponseOptions = {},
 ): number {
-  return writeResponse(request, init, options).takeInto(target, offset)
+  return takeInto(writeResponse(request, init, options), target, offset)
 }

@@ -3,7 +3,7 @@ import { block, functionName, indent, paragraphs, sourceFile } from './code.js'
 import { emitFill } from './emit-fill.js'
 import { emitRead } from './emit-read.js'
 import { emitTypes, type CommentOptions } from './emit-types.js'
-import { emitWriteInLine } from './emit-write-in-line.js'
+import { emitWriteInLine, untaggedStructs } from './emit-write-in-line.js'
 import { emitWrite } from './emit-write.js'
 import type { ApiSchema, MessageSchema } from './model.js'
 
@@ -18,11 +18,11 @@ export interface EmitOptions extends CommentOptions {
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   const { name, structs } = message
   const isInLine = options.writesInLine?.(name) ?? true
-  const emitters = [emitFill, isInLine ? emitWriteInLine : emitWrite, emitRead]
+  const inLine = isInLine ? untaggedStructs(structs[0]) : new Set()
   const members = (['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, structs[0])}`)
   if (isInLine) members.push('writesInits: true')
   if (quirksOf(name)) members.push(`quirks: codec.quirksOf('${name}')`)
-  const functions = structs.flatMap((struct) => emitters.map((emit) => emit(struct, message)))
+  const functions = structs.flatMap((struct) => [emitFill, inLine.has(struct) ? emitWriteInLine : emitWrite, emitRead].map((emit) => emit(struct, message)))
   return paragraphs([
     ...structs.map((struct) => emitTypes(struct, message, options)),
     block(

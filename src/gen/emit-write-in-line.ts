@@ -104,11 +104,19 @@ function writeFields(struct: Struct): string[] {
   const inVersion = (field: Field, code: string[]): string[] =>
     when(versionTest(untaggedVersions(field), struct.versions), code)
   return runs.flatMap((run) => {
-    if (!numberTypeOf(run[0])) return inVersion(run[0], [writeOther(run[0])])
+    if (!numberTypeOf(run[0]) || (run.length === 1 && run[0].type !== 'int64')) return inVersion(run[0], [writeOther(run[0])])
     const bytes = run.reduce((sum, field) => sum + numberTypeOf(field)!.bytes, 0)
     const stores = run.flatMap((field) => inVersion(field, store(field)))
     return block('{', ['let { at } = w', `const view = w.viewTo(at + ${bytes})`, ...stores, 'w.at = at'])
   })
+}
+
+/** The structs that are written as they were given. One that is only in tagged fields is always filled first. */
+export function untaggedStructs(struct: Struct, found = new Set<Struct>()): Set<Struct> {
+  found.add(struct)
+  for (const field of struct.fields)
+    if (field.struct && !found.has(field.struct) && untaggedVersions(field).length > 0) untaggedStructs(field.struct, found)
+  return found
 }
 
 export function emitWriteInLine(struct: Struct, message: MessageSchema): string[] {
@@ -121,7 +129,7 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
     `codec.hasKeys(value, ${fields.length} - unsetCount)`,
     ...fields.map((field) => isUsual(field, struct, message)).filter((test) => test !== true),
   ]
-  const knownTags = writeKnownTags(struct, ', true')
+  const knownTags = writeKnownTags(struct)
   const refill = `${functionName('write', struct)}(w, w.fill(value, ${functionName('fill', struct)}), true)`
   return writeFunction(
     struct,

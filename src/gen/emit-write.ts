@@ -22,11 +22,11 @@ export function writeValue(field: Field, value: string, more = '', isTagged = fa
 }
 
 /** For a `value` in its decoded form. A tagged field is written only if it differs from its default. */
-export function writeKnownTags(struct: Struct, more = ''): string[] {
+export function writeKnownTags(struct: Struct): string[] {
   return taggedFields(struct).flatMap((field) => {
     const value = `value.${field.name}`
     const isWritten = allOf(versionTest(field.tagged, struct.versions), differsFromDefault(field, value))
-    return when(isWritten, [`w.tag(${field.tag}, ${value}, (w, data) => { ${writeValue(field, 'data', more, true)} })`])
+    return when(isWritten, [`w.tag(${field.tag}, ${value}, (w, data) => { ${writeValue(field, 'data', '', true)} })`])
   })
 }
 

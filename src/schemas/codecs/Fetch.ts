@@ -256,7 +256,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     if (version >= 11) w.string(rackId)
     if (isFilled) {
       if (version >= 12 && value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
-      if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeReplicaState(w, data, true) })
+      if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeReplicaState(w, data) })
     }
     w.end(isFilled ? value.unknownTags : undefined)
   }
@@ -293,24 +293,10 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 2, true)
   }
 
-  function writeReplicaState(w: codec.Writer, value: FetchRequestReplicaState, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      replicaId = (unsetCount++, -1),
-      replicaEpoch = (unsetCount++, codec.MINUS_ONE),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 2 - unsetCount) &&
-      (replicaId | 0) === replicaId
-    )) return writeReplicaState(w, w.fill(value, fillReplicaState), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 12)
-      view.setInt32(at, replicaId), (at += 4)
-      view.setBigInt64(at, codec.checkInt64('', replicaEpoch)), (at += 8)
-      w.at = at
-    }
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeReplicaState(w: codec.Writer, value: FetchRequestReplicaState): void {
+    w.int32(value.replicaId)
+    w.int64(value.replicaEpoch)
+    w.end(value.unknownTags)
   }
 
   function readReplicaState(r: codec.Reader): FetchRequestReplicaState {
@@ -708,7 +694,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       w.at = at
     }
     for (let index = 0, count = w.count(responses); index < count; index++) writeFetchableTopicResponse(w, responses[index], isFilled)
-    if (isFilled) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item, true) })
+    if (isFilled) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
     w.end(isFilled ? value.unknownTags : undefined)
   }
 
@@ -825,17 +811,12 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       w.at = at
     }
     if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeAbortedTransaction(w, abortedTransactions![index], isFilled)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      if (version >= 11) view.setInt32(at, preferredReadReplica), (at += 4)
-      w.at = at
-    }
+    if (version >= 11) w.int32(preferredReadReplica)
     w.records(records)
     if (isFilled) {
-      if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeEpochEndOffset(w, data, true) })
-      if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data, true) })
-      if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeSnapshotId(w, data, true) })
+      if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeEpochEndOffset(w, data) })
+      if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
+      if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeSnapshotId(w, data) })
     }
     w.end(isFilled ? value.unknownTags : undefined)
   }
@@ -872,24 +853,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      epoch = (unsetCount++, -1),
-      endOffset = (unsetCount++, codec.MINUS_ONE),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 2 - unsetCount) &&
-      (epoch | 0) === epoch
-    )) return writeEpochEndOffset(w, w.fill(value, fillEpochEndOffset), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 12)
-      view.setInt32(at, epoch), (at += 4)
-      view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
-      w.at = at
-    }
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset): void {
+    w.int32(value.epoch)
+    w.int64(value.endOffset)
+    w.end(value.unknownTags)
   }
 
   function readEpochEndOffset(r: codec.Reader): FetchResponseEpochEndOffset {
@@ -907,25 +874,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      leaderId = (unsetCount++, -1),
-      leaderEpoch = (unsetCount++, -1),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 2 - unsetCount) &&
-      (leaderId | 0) === leaderId &&
-      (leaderEpoch | 0) === leaderEpoch
-    )) return writeLeaderIdAndEpoch(w, w.fill(value, fillLeaderIdAndEpoch), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 8)
-      view.setInt32(at, leaderId), (at += 4)
-      view.setInt32(at, leaderEpoch), (at += 4)
-      w.at = at
-    }
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): FetchResponseLeaderIdAndEpoch {
@@ -943,24 +895,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      endOffset = (unsetCount++, codec.MINUS_ONE),
-      epoch = (unsetCount++, -1),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 2 - unsetCount) &&
-      (epoch | 0) === epoch
-    )) return writeSnapshotId(w, w.fill(value, fillSnapshotId), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 12)
-      view.setBigInt64(at, codec.checkInt64('', endOffset)), (at += 8)
-      view.setInt32(at, epoch), (at += 4)
-      w.at = at
-    }
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId): void {
+    w.int64(value.endOffset)
+    w.int32(value.epoch)
+    w.end(value.unknownTags)
   }
 
   function readSnapshotId(r: codec.Reader): FetchResponseSnapshotId {
@@ -1014,35 +952,12 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      nodeId = (unsetCount++, 0),
-      host = (unsetCount++, ''),
-      port = (unsetCount++, 0),
-      rack = (unsetCount++, null),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 4 - unsetCount) &&
-      (nodeId | 0) === nodeId &&
-      host !== null &&
-      (port | 0) === port
-    )) return writeNodeEndpoint(w, w.fill(value, fillNodeEndpoint), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, nodeId), (at += 4)
-      w.at = at
-    }
-    w.string(host)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, port), (at += 4)
-      w.at = at
-    }
-    w.string(rack)
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.string(value.rack)
+    w.end(value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): FetchResponseNodeEndpoint {

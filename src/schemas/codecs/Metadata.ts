@@ -324,20 +324,10 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       (version >= 8 && version <= 10 ? (clusterAuthorizedOperations | 0) === clusterAuthorizedOperations : clusterAuthorizedOperations === -2147483648) &&
       (errorCode << 16) >> 16 === errorCode
     )) return writeMetadataResponse(w, w.fill(value, fillMetadataResponse), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      if (version >= 3) view.setInt32(at, throttleTimeMs), (at += 4)
-      w.at = at
-    }
+    if (version >= 3) w.int32(throttleTimeMs)
     for (let index = 0, count = w.count(brokers); index < count; index++) writeMetadataResponseBroker(w, brokers[index], isFilled)
     if (version >= 2) w.string(clusterId)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      if (version >= 1) view.setInt32(at, controllerId), (at += 4)
-      w.at = at
-    }
+    if (version >= 1) w.int32(controllerId)
     for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataResponseTopic(w, topics[index], isFilled)
     {
       let { at } = w
@@ -387,19 +377,9 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       (port | 0) === port &&
       (version >= 1 || (rack === null || codec.isShortString(rack)))
     )) return writeMetadataResponseBroker(w, w.fill(value, fillMetadataResponseBroker), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, nodeId), (at += 4)
-      w.at = at
-    }
+    w.int32(nodeId)
     w.string(host)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, port), (at += 4)
-      w.at = at
-    }
+    w.int32(port)
     if (version >= 1) w.string(rack)
     w.end(isFilled ? value.unknownTags : undefined)
   }
@@ -447,27 +427,12 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       partitions !== null &&
       (version >= 8 ? (topicAuthorizedOperations | 0) === topicAuthorizedOperations : topicAuthorizedOperations === -2147483648)
     )) return writeMetadataResponseTopic(w, w.fill(value, fillMetadataResponseTopic), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 2)
-      view.setInt16(at, errorCode), (at += 2)
-      w.at = at
-    }
+    w.int16(errorCode)
     w.string(name)
     if (version >= 10) w.uuid(topicId)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 1)
-      if (version >= 1) view.setInt8(at, +isInternal), (at += 1)
-      w.at = at
-    }
+    if (version >= 1) w.bool(isInternal)
     for (let index = 0, count = w.count(partitions); index < count; index++) writeMetadataResponsePartition(w, partitions[index], isFilled)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      if (version >= 8) view.setInt32(at, topicAuthorizedOperations), (at += 4)
-      w.at = at
-    }
+    if (version >= 8) w.int32(topicAuthorizedOperations)
     w.end(isFilled ? value.unknownTags : undefined)
   }
 

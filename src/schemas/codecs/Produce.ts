@@ -196,12 +196,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       codec.hasKeys(value, 2 - unsetCount) &&
       (index$ | 0) === index$
     )) return writePartitionProduceData(w, w.fill(value, fillPartitionProduceData), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, index$), (at += 4)
-      w.at = at
-    }
+    w.int32(index$)
     w.records(records)
     w.end(isFilled ? value.unknownTags : undefined)
   }
@@ -378,13 +373,8 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
     )) return writeProduceResponse(w, w.fill(value, fillProduceResponse), true)
     for (let index = 0, count = w.count(responses); index < count; index++) writeTopicProduceResponse(w, responses[index], isFilled)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
-      w.at = at
-    }
-    if (isFilled) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item, true) })
+    if (version >= 1) w.int32(throttleTimeMs)
+    if (isFilled) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
     w.end(isFilled ? value.unknownTags : undefined)
   }
 
@@ -489,7 +479,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     }
     if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
     if (version >= 8) w.string(errorMessage)
-    if (isFilled) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data, true) })
+    if (isFilled) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
     w.end(isFilled ? value.unknownTags : undefined)
   }
 
@@ -530,12 +520,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       codec.hasKeys(value, 2 - unsetCount) &&
       (batchIndex | 0) === batchIndex
     )) return writeBatchIndexAndErrorMessage(w, w.fill(value, fillBatchIndexAndErrorMessage), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, batchIndex), (at += 4)
-      w.at = at
-    }
+    w.int32(batchIndex)
     w.string(batchIndexErrorMessage)
     w.end(isFilled ? value.unknownTags : undefined)
   }
@@ -555,25 +540,10 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      leaderId = (unsetCount++, -1),
-      leaderEpoch = (unsetCount++, -1),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 2 - unsetCount) &&
-      (leaderId | 0) === leaderId &&
-      (leaderEpoch | 0) === leaderEpoch
-    )) return writeLeaderIdAndEpoch(w, w.fill(value, fillLeaderIdAndEpoch), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 8)
-      view.setInt32(at, leaderId), (at += 4)
-      view.setInt32(at, leaderEpoch), (at += 4)
-      w.at = at
-    }
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch): void {
+    w.int32(value.leaderId)
+    w.int32(value.leaderEpoch)
+    w.end(value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): ProduceResponseLeaderIdAndEpoch {
@@ -593,35 +563,12 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint, isFilled = false): void {
-    let unsetCount = 0
-    const {
-      nodeId = (unsetCount++, 0),
-      host = (unsetCount++, ''),
-      port = (unsetCount++, 0),
-      rack = (unsetCount++, null),
-    } = value
-    if (!isFilled && !(
-      codec.hasKeys(value, 4 - unsetCount) &&
-      (nodeId | 0) === nodeId &&
-      host !== null &&
-      (port | 0) === port
-    )) return writeNodeEndpoint(w, w.fill(value, fillNodeEndpoint), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, nodeId), (at += 4)
-      w.at = at
-    }
-    w.string(host)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 4)
-      view.setInt32(at, port), (at += 4)
-      w.at = at
-    }
-    w.string(rack)
-    w.end(isFilled ? value.unknownTags : undefined)
+  function writeNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint): void {
+    w.int32(value.nodeId)
+    w.string(value.host)
+    w.int32(value.port)
+    w.string(value.rack)
+    w.end(value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): ProduceResponseNodeEndpoint {
