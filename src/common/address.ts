@@ -11,6 +11,9 @@ export interface Address {
 /** The text is never shown, since a URL may hold a password. */
 export function parseAddress(path: string, address: string | Address): Address {
   if (typeof address === 'object' && address !== null) {
+    // An address may have other keys, as a reader's broker has. To pass over these would connect with no TLS or login.
+    const misplaced = ['tls', 'ssl', 'sasl'].find((key) => Reflect.get(address, key))
+    if (misplaced) throw invalidValue(`${path}.${misplaced}`, 'is no part of an address; `tls` and `sasl` are options')
     if (checkText(`${path}.host`, address.host) === '') throw invalidValue(`${path}.host`, 'is empty')
     return { host: address.host, port: checkInteger(`${path}.port`, address.port, 1, MAX_PORT, 'a port') }
   }

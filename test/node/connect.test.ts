@@ -96,3 +96,11 @@ t.test('a closed driver leaves no socket or timer, and what it wrote arrives', a
   await ended
   t.equal(produced, 3)
 })
+
+t.test('security that is given in the address is refused', async (t) => {
+  for (const key of ['tls', 'ssl', 'sasl'])
+    await t.rejects(connect({ host: '127.0.0.1', port: 1, [key]: {} }), {
+      code: 'INVALID_VALUE',
+      path: `address.${key}`,
+    })
+})
