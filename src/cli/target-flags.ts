@@ -38,11 +38,32 @@ function errorCodeOf(text: string): number {
 
 const count = integer(0, 0x7fffffff)
 
+/** What stands before and after the first `=`, or nothing if there is none. */
+const halvesOf = (text: string): string[] =>
+  /^([^=]*)=(.*)$/s
+    .exec(text)
+    ?.slice(1)
+    .map((half) => half.trim()) ?? []
+
+/** `PATH=VALUE`, where the value is null, a boolean, a number, raw bytes as 0x and hex, or text, which may be in quotes. */
+function changeOf(text: string): Injection['tamper'] {
+  const [path, value] = halvesOf(text)
+  if (path === undefined) throw new Error('write tamper=PATH=VALUE, with a path that `decode --explain` shows')
+  if (value.startsWith('0x')) {
+    if (!/^0x([\da-f]{2})*$/i.test(value)) throw new Error(`${quote(value)} is not whole bytes in hex`)
+    return { [path]: { raw: Buffer.from(value.slice(2), 'hex') } }
+  }
+  if (/^-?\d+$/.test(value)) return { [path]: Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value) }
+  return { [path]: /^(null|true|false|".*"|-?\d+\.\d+)$/.test(value) ? (JSON.parse(value) as string) : value }
+}
+
 const FAULT_PARTS: Record<string, (text: string) => Partial<Injection>> = {
   error: (text) => ({ error: errorCodeOf(text) }),
   'throttle-ms': (text) => ({ throttleMs: count(text) }),
   'delay-ms': (text) => ({ delayMs: count(text) }),
   drop: (text) => ({ drop: text as Injection['drop'] }),
+  tamper: (text) => ({ tamper: changeOf(text) }),
+  cut: (text) => ({ cut: integer(-0x80000000, 0x7fffffff)(text) }),
   topic: (topic) => ({ topic }),
   partition: (text) => ({ partition: count(text) }),
   times: (text) => ({ times: text === 'always' ? Infinity : count(text) }),
@@ -52,11 +73,12 @@ export function injectionOf(text: string): Injection {
   const [api, ...parts] = text.split(',').map((part) => part.trim())
   const injection: Injection = { api: findApi(api) }
   for (const part of parts) {
-    const [name, ...value] = part.split('=').map((half) => half.trim())
-    if (!Object.hasOwn(FAULT_PARTS, name) || value.length !== 1)
+    const [name = '', value] = halvesOf(part)
+    if (!Object.hasOwn(FAULT_PARTS, name) || (name !== 'tamper' && value.includes('=')))
       throw new Error(`${quote(part)} is not NAME=VALUE, with one of ${Object.keys(FAULT_PARTS).join(', ')}`)
-    const parsed = FAULT_PARTS[name](value[0])
-    if (Object.keys(parsed)[0] in injection) throw new Error(`${name} comes twice`)
+    const parsed = FAULT_PARTS[name](value)
+    if (name === 'tamper') parsed.tamper = { ...injection.tamper, ...parsed.tamper }
+    else if (Object.keys(parsed)[0] in injection) throw new Error(`${name} comes twice`)
     Object.assign(injection, parsed)
   }
   checkInjection(injection)
@@ -80,7 +102,7 @@ export function addTargetFlags(command: Command): Command {
     .option('--tls-client-ca <file>', 'require client certificates from this PEM authority')
     .option(
       '--inject <fault>',
-      'API,NAME=VALUE,… with error, throttle-ms, delay-ms or drop, and topic, partition or times; may be repeated',
+      'API,NAME=VALUE,… with error, throttle-ms, delay-ms, drop, tamper=PATH=VALUE or cut, and topic, partition or times; may be repeated',
       repeatable(parseInjection),
     )
     .option('--record <file>', 'write all traffic to this new pcapng file, without secrets unless --secrets is given')

@@ -13,6 +13,8 @@ export class Call {
   failure: Error | undefined
   /** For an injected fault: the connection closes in place of the response, with no error. */
   isDropped = false
+  /** For an injected fault: gives the bytes that are sent in place of the response. */
+  #rewrite: ((frame: Uint8Array) => Uint8Array) | undefined
   /** No further request is begun for this long after it. */
   muteMs = 0
   response: Uint8Array | undefined
@@ -35,9 +37,16 @@ export class Call {
     else this.fail(error)
   }
 
+  /** A later `rewrite` gets the bytes that an earlier one gave. */
+  rewriteResponse(rewrite: (frame: Uint8Array) => Uint8Array): void {
+    const earlier = this.#rewrite
+    this.#rewrite = earlier === undefined ? rewrite : (frame) => rewrite(earlier(frame))
+  }
+
   /** Undefined where no response is due. */
   respond(frame: Uint8Array | undefined): void {
     if (this.isSettled) return
+    if (frame !== undefined && this.#rewrite !== undefined) frame = this.#rewrite(frame)
     if (this.isDropped) this.closeAfter(undefined)
     this.onResponse?.(frame)
     this.response = frame

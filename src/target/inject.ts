@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Api } from '../codec/api.js'
 import { show } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
-import { checkInt16, checkInt32, checkInteger, checkKeys, checkText } from '../codec/values.js'
+import { checkInt16, checkInt32, checkInteger, checkKeys, checkObject, checkText } from '../codec/values.js'
 import type { DecodedRequest } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
 import { errorResponse, hasThrottleTime, placeTest } from '../inspect/error-response.js'
 import type { Struct } from '../inspect/fields.js'
+import { tamper } from '../inspect/tamper.js'
 import type { Place } from '../facts/places.js'
 import { refusePartitions } from '../proxy/refuse-partitions.js'
 import { splitRequest } from '../rewrite/split-request.js'
@@ -28,6 +29,10 @@ export interface Injection {
   delayMs?: number
   /** Closes the connection, before the request is applied or in place of its response. */
   drop?: 'before' | 'after'
+  /** Changes the response as `tamper` does. If it lacks one of the paths, the connection closes and `errors` says why. */
+  tamper?: Parameters<typeof tamper>[1]
+  /** Sends only this many bytes of the response's frame, or if negative all but that many, and closes the connection. */
+  cut?: number
 }
 
 export function checkInjection(injection: Injection): void {
@@ -40,6 +45,8 @@ export function checkInjection(injection: Injection): void {
     throttleMs,
     delayMs,
     drop,
+    tamper: changes,
+    cut,
   } = checkKeys('injection', injection, [
     'api',
     'topic',
@@ -49,6 +56,8 @@ export function checkInjection(injection: Injection): void {
     'throttleMs',
     'delayMs',
     'drop',
+    'tamper',
+    'cut',
   ])
   checkApi('api', api)
   if (topic !== undefined) checkText('topic', topic)
@@ -59,10 +68,14 @@ export function checkInjection(injection: Injection): void {
   if (delayMs !== undefined) checkInteger('delayMs', delayMs, 0, 0x7fffffff, 'a time in milliseconds')
   if (drop !== undefined && drop !== 'before' && drop !== 'after')
     throw invalidValue('drop', `${show(drop)} is not 'before' or 'after'`)
-  if (error === undefined && throttleMs === undefined && delayMs === undefined && drop === undefined)
-    throw invalidValue('injection', 'give an error, throttleMs, delayMs or drop')
-  if (drop !== undefined && (error ?? throttleMs) !== undefined)
-    throw invalidValue('drop', 'leaves no response for an error or a throttle')
+  if (changes !== undefined && Object.keys(checkObject('tamper', changes)).length === 0)
+    throw invalidValue('tamper', 'give a path and its value')
+  if (cut !== undefined) checkInt32('cut', cut)
+  const changesResponse = (error ?? throttleMs ?? changes ?? cut) !== undefined
+  if (!changesResponse && (delayMs ?? drop) === undefined)
+    throw invalidValue('injection', 'give an error, throttleMs, delayMs, drop, tamper or cut')
+  if (drop !== undefined && changesResponse)
+    throw invalidValue('drop', 'leaves no response for an error, a throttle, tamper or cut')
 }
 
 /** The middleware of an interceptor or an injection. */
@@ -74,7 +87,7 @@ export type Step = <Request extends DecodedRequest<Api>>(
 
 export function injector(injection: Injection, counter: { hits: number }): Step {
   checkInjection(injection)
-  const { api, topic, partition, times = 1, error, throttleMs, delayMs, drop } = injection
+  const { api, topic, partition, times = 1, error, throttleMs, delayMs, drop, tamper: changes, cut } = injection
   const isNamed = placeTest({ topic, partition })
 
   return async (request, next, call) => {
@@ -99,6 +112,11 @@ export function injector(injection: Injection, counter: { hits: number }): Step 
       ) as Struct
       // That is all that a broker can do about an error under acks 0.
       call.isDropped ||= !request.expectsResponse
+    }
+    if (changes !== undefined) call.rewriteResponse((frame) => tamper(frame, changes, { request }))
+    if (cut !== undefined) {
+      call.rewriteResponse((frame) => frame.subarray(0, cut))
+      call.closeAfter(call.failure)
     }
     if (throttleMs === undefined) return response
     call.muteMs = Math.max(call.muteMs, throttleMs)

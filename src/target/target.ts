@@ -1,6 +1,7 @@
 // What a test can do to a mock and to a proxy alike.
 
 import type { Api, ResponseInitOf, ResponseOf } from '../codec/api.js'
+import { isBytes } from '../codec/bytes.js'
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
@@ -10,10 +11,12 @@ import { heapBytesOf } from '../common/objects-in.js'
 import { notify } from '../common/options.js'
 import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
+import { errorResponse } from '../inspect/error-response.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
 import type { Tap } from '../node/listeners.js'
 import type { WithTopicNames } from '../proxy/named-api.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
+import { ErrorCode } from '../schemas/errors.js'
 import type { Call } from '../server/call.js'
 import { runCallback, type Middleware } from '../server/middleware.js'
 import { Recording, type RecordingOptions } from './recording.js'
@@ -28,6 +31,9 @@ export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
  * `next` serves the request, or a changed one, and gives the response's body. Give a body to answer with, or nothing to
  * leave the answer to `next`. Under acks 0 the body is not sent, and a proxy has none. A topic that goes by id has its
  * name too, as in a proxy's filter.
+ *
+ * Bytes in place of a body are sent as they are, as the whole frame with its size. Interceptors that were added earlier
+ * then see the body that `next` gave, or else an error, and cannot change those bytes.
  */
 export type Interceptor<A extends Api> = (
   request: NamedRequest<A>,
@@ -36,7 +42,7 @@ export type Interceptor<A extends Api> = (
 
 // Where `A` is a type parameter, TypeScript cannot see that the first of each pair is also the second.
 type NamedRequest<A extends Api> = ReceivedRequest<WithTopicNames<A>> & ReceivedRequest<A>
-type InterceptorAnswer<A extends Api> = ResponseInitOf<WithTopicNames<A>> | ResponseInitOf<A> | void
+type InterceptorAnswer<A extends Api> = ResponseInitOf<WithTopicNames<A>> | ResponseInitOf<A> | Uint8Array | void
 
 export type TargetEvent =
   /** The frames are the client's, and the one that it gets, if any. `request` is missing for a key or version that is unknown. */
@@ -120,16 +126,22 @@ export abstract class Target {
     ) => ReturnType<Interceptor<A>>,
   ): { remove(): void } {
     if (typeof interceptor !== 'function') throw invalidValue('interceptor', `${kindOf(interceptor)} is not a function`)
-    return this.#add(checkApi('api', api), (request, next) => {
+    return this.#add(checkApi('api', api), async (request, next, call: Call | undefined) => {
+      let served: Promise<object | undefined> | undefined
       const serve: typeof next = async (changed) => {
-        const body = await next(changed)
+        const body = await (served = next(changed))
         return body && stepsOf(api.response).fill(body, changed.version)
       }
-      return runCallback(interceptor as never, request, serve, next)
+      const answer = await runCallback(interceptor as never, request, serve, next)
+      if (!isBytes(answer)) return answer
+      // The bytes are meant for a client, and a proxy's own request needs a body.
+      if (call === undefined) return served ?? next(request)
+      call.rewriteResponse(() => answer)
+      return served ?? (request.expectsResponse ? errorResponse(request, ErrorCode.UNKNOWN_SERVER_ERROR) : undefined)
     })
   }
 
-  /** Makes the next requests of an API fail, be throttled or lose their connection. */
+  /** Makes the next requests of an API fail, be throttled, get a damaged response or lose their connection. */
   inject(injection: Injection): { readonly hits: number; remove(): void } {
     const counter = { hits: 0 }
     const step = injector(injection, counter)

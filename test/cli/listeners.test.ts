@@ -2,10 +2,10 @@
 
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { req, rsp } from 'kafka-wire'
+import { encode, req, rsp } from 'kafka-wire'
 import t from 'tap'
 import { command, startServerCommand, temporaryFolder } from '../support/command.js'
-import { clientOf, driverOf, startMock } from '../support/mock.js'
+import { clientOf, driverOf, startMock, untilClosed } from '../support/mock.js'
 import { makeCertificates } from '../support/secured.js'
 import { freePort, rejection } from '../support/servers.js'
 
@@ -50,9 +50,32 @@ t.test('injected faults', async (t) => {
   t.match(await rejection(driver.request(req.listOffsets(5, 'a', 0, 'latest'))), { code: 'CONNECTION_CLOSED' })
 })
 
+t.test('a response is tampered with or cut off, and is printed all the same', async (t) => {
+  const changes = [
+    'clusterId=null',
+    'controllerId=-5',
+    'brokers[0].host=a=b',
+    'brokers[0].rack="7"',
+    'throttleTimeMs=0x00000100',
+  ]
+  const faults = [`metadata,${changes.map((change) => `tamper=${change}`).join()}`, 'listgroups,cut=6']
+  const mock = await startServerCommand(t, ['serve', '--port', '0', ...faults.flatMap((fault) => ['--inject', fault])])
+  const target = { bootstrapServers: mock.address }
+  t.hasStrict(await (await driverOf(t, target)).request(req.metadata(12, [])), {
+    clusterId: null,
+    controllerId: -5,
+    brokers: [{ host: 'a=b', rack: '7' }],
+    throttleTimeMs: 256,
+  })
+  t.equal((await untilClosed(target, encode('me', 1, req.listGroups(4)))).length, 6)
+  t.match(await mock.stop(), { status: 0, stdout: /ListGroups/ })
+})
+
 t.test('a wrong flag says what is wrong', async (t) => {
   for (const [flags, stderr] of [
-    [['--inject', 'produce'], /give an error, throttle-ms, delay-ms or drop/],
+    [['--inject', 'produce'], /give an error, throttle-ms, delay-ms, drop, tamper or cut/],
+    [['--inject', 'produce,tamper=acks'], /write tamper=PATH=VALUE/],
+    [['--inject', 'produce,tamper=size=0x123'], /not whole bytes/],
     [['--inject', 'produce,error=NOT_LEADER_OR_FOLOWER'], /did you mean NOT_LEADER_OR_FOLLOWER/],
     [['--inject', 'produce,eror=6'], /'eror=6' is not NAME=VALUE/],
     [['--inject', 'produce,error=6,error=7'], /error comes twice/],

@@ -1,8 +1,9 @@
 // What the mock and the proxy have in common, on each.
 
 import { setTimeout as sleep } from 'node:timers/promises'
-import { encode, req, rsp } from 'kafka-wire'
+import { ErrorCode, decodeResponse, encode, encodeResponse, req, rsp } from 'kafka-wire'
 import { oauthBearer, plain, scramSha256, scramSha512 } from 'kafka-wire/conn'
+import { tamper } from 'kafka-wire/inspect'
 import { Fetch, Heartbeat, Metadata, Produce } from 'kafka-wire/schemas'
 import t from 'tap'
 import { framed, fromHex, hex, joined, range, utf8 } from '../support/bytes.js'
@@ -46,6 +47,52 @@ for (const [kind, start] of Object.entries(TARGETS)) {
       code: 'CONNECTION_CLOSED',
     })
     t.match(target.errors, [{ message: 'mine' }])
+  })
+
+  t.test(`${kind}: an interceptor's bytes are sent as they are`, async (t) => {
+    const target = await start(t)
+    const seen = []
+    target.intercept(Metadata, async (_, next) => void seen.push((await next()).topics[0].errorCode))
+    const own = target.intercept(Metadata, () => fromHex('00000002beef'))
+    const closer = target.inject({ api: Heartbeat, drop: 'before' })
+    const last = encode('me', 2, req.heartbeat(4, 'g', { memberId: 'm', generationId: 1 }))
+    const frames = Buffer.concat([encode('me', 1, req.metadata(12, ['a'])), last])
+    t.equal(hex(await untilClosed(target, frames)), '00000002beef')
+    t.strictSame([seen, closer.hits], [[ErrorCode.UNKNOWN_SERVER_ERROR], 1], 'and the connection goes on')
+
+    // By topic id, which makes a proxy send a Metadata of its own through the interceptors.
+    target.intercept(Fetch, async (request, next) =>
+      tamper(encodeResponse(request, await next()), { 'responses[0].partitions[0].highWatermark': -9n }, { request }),
+    )
+    own.remove()
+    const driver = await driverOf(t, target)
+    const [{ topicId }] = (await driver.request(req.metadata(12, ['a']))).topics
+    target.intercept(Metadata, () => fromHex('00'))
+    const fetch = req.fetch(13, { name: 'a', id: topicId }, 0, 0n, { maxWaitMs: 0 })
+    t.equal((await driver.request(fetch)).responses[0].partitions[0].highWatermark, -9n)
+    t.strictSame(target.errors, [])
+  })
+
+  t.test(`${kind}: an injection tampers with a response, or cuts it off`, async (t) => {
+    const target = await start(t)
+    const request = req.metadata(1, ['a'])
+    const answerWith = (fault) => {
+      target.inject({ api: Metadata, ...fault })
+      return untilClosed(target, encode('me', 1, request))
+    }
+    const whole = await answerWith({ cut: 1 << 20 })
+    t.equal(decodeResponse(request, whole).body.topics[0].name, 'a')
+    for (const cut of [0, 3, 20, -1]) t.equal(hex(await answerWith({ cut })), hex(whole.subarray(0, cut)))
+    const changes = { 'topics[0].name': null, 'brokers.(count)': 100 }
+    t.equal(
+      hex(await answerWith({ tamper: changes, cut: -1 })),
+      hex(tamper(whole, changes, { request }).subarray(0, -1)),
+    )
+    t.strictSame(target.errors, [])
+    t.equal((await answerWith({ tamper: { 'topics[0].nam': null } })).length, 0)
+    t.match(target.errors, [{ message: /topics\[0\]\.name/ }])
+    t.throws(() => target.inject({ api: Metadata, tamper: {} }), /give a path/)
+    t.throws(() => target.inject({ api: Metadata, cut: 1, drop: 'after' }), /leaves no response/)
   })
 
   t.test(`${kind}: under acks 0, an error in an interceptor's body closes the connection`, async (t) => {
