@@ -43,6 +43,10 @@ const COMMANDS: Record<string, { description: string; load(): Promise<Command> }
     description: 'tell how a broker differs from Apache Kafka, on topics and groups that it then removes',
     load: async () => (await import('./commands/probe.js')).probe,
   },
+  vectors: {
+    description: 'write frames and their values as JSON Lines, to test a codec in any language',
+    load: async () => (await import('./commands/vectors.js')).vectors,
+  },
   gen: {
     description: 'write typed codecs for your own JSON schemas',
     load: async () => (await import('./commands/gen.js')).gen,

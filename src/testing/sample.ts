@@ -7,7 +7,7 @@ import { Random } from './random.js'
 
 const BITS = { int8: 8, int16: 16, int32: 32, uint16: 16, uint32: 32 }
 /** Above every tag that Kafka has assigned. */
-const FIRST_UNKNOWN_TAG = 100
+export const FIRST_UNKNOWN_TAG = 100
 
 function batchOf(random: Random): Uint8Array {
   const data = (): Uint8Array | null => (random.chance(0.2) ? null : random.bytes(random.below(20)))
@@ -18,6 +18,29 @@ function batchOf(random: Random): Uint8Array {
     timestamp: random.below(2 ** 41),
   }))
   return encodeBatch(records, { compression: random.pick(['none', 'none', 'lz4', 'snappy'] as const) })
+}
+
+export function sampleScalar(type: FieldSchema['type'], random: Random): unknown {
+  switch (type) {
+    case 'bool':
+      return random.chance(0.5)
+    case 'int64':
+      return random.signed(64)
+    case 'float64':
+      return random.chance(0.2) ? random.pick([0, Infinity, Number.MIN_VALUE]) : (random.fraction() - 0.5) * 1e6
+    case 'uuid':
+      return uuidAt(random.bytes(16), 0)
+    case 'string':
+      return random.text()
+    case 'bytes':
+      return random.bytes(random.pick([0, 1, 9, 130]))
+    case 'records':
+      return batchOf(random)
+    default: {
+      const bits = BITS[type as keyof typeof BITS]
+      return Number(type[0] === 'u' ? BigInt.asUintN(bits, random.signed(bits)) : random.signed(bits))
+    }
+  }
 }
 
 class Sampler {
@@ -50,29 +73,7 @@ class Sampler {
   }
 
   #item({ type, fields }: FieldSchema): unknown {
-    const random = this.#random
-    switch (type) {
-      case 'struct':
-        return this.struct(fields!)
-      case 'bool':
-        return random.chance(0.5)
-      case 'int64':
-        return random.signed(64)
-      case 'float64':
-        return random.chance(0.2) ? random.pick([0, Infinity, Number.MIN_VALUE]) : (random.fraction() - 0.5) * 1e6
-      case 'uuid':
-        return uuidAt(random.bytes(16), 0)
-      case 'string':
-        return random.text()
-      case 'bytes':
-        return random.bytes(random.pick([0, 1, 9, 130]))
-      case 'records':
-        return batchOf(random)
-      default:
-        return Number(
-          type[0] === 'u' ? BigInt.asUintN(BITS[type], random.signed(BITS[type])) : random.signed(BITS[type]),
-        )
-    }
+    return fields ? this.struct(fields) : sampleScalar(type, this.#random)
   }
 }
 

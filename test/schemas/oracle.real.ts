@@ -9,6 +9,7 @@ import { fromBase64, framed, hex, versionsOf } from '../support/bytes.js'
 import { Random } from '../support/random.js'
 import { needsKafka, startOracle } from '../support/real.js'
 import { checkEnums } from './enums-in-java.js'
+import { checkVectors } from './vectors-in-java.js'
 
 t.test('the Java library', needsKafka, async (t) => {
   const releases = RELEASES.map((release) => ({
@@ -107,6 +108,10 @@ t.test('the Java library', needsKafka, async (t) => {
     }
     t.equal(pairs.length, 364)
   })
+
+  await t.test('agrees with the vectors, which reach every field, null, tag and two-byte count', (t) =>
+    checkVectors(t, judgeOfApi),
+  )
 
   await t.test('has the same enumerations', (t) =>
     checkEnums(t, Object.fromEntries(releases.map(({ release, oracle }) => [release, oracle])), [

@@ -52,7 +52,7 @@ class Messages {
     if (type == short.class || type == Short.class) return json.shortValue();
     if (type == int.class || type == Integer.class) return json.intValue();
     if (type == long.class || type == Long.class) return Long.parseLong(json.asText());
-    if (type == double.class || type == Double.class) return json.doubleValue();
+    if (type == double.class || type == Double.class) return Double.parseDouble(json.asText());
     if (type == String.class) return json.textValue();
     if (type == Uuid.class) return Uuid.fromString(json.textValue());
     if (type == byte[].class) return json.binaryValue();
