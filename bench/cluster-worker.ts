@@ -10,7 +10,12 @@ import { figure, printHeading, printRow } from './table.js'
 const ROUNDS = 15
 const SIZES = [100, 1000, 10_000]
 
-const options = { brokers: 3, topics: { wide: SIZES.at(-1), one: 1 }, maxLogBytes: 1 << 20 }
+const options = {
+  brokers: 3,
+  topics: { wide: SIZES.at(-1), one: 1 },
+  maxLogBytes: 8 << 20,
+  configs: { 'log.retention.bytes': 0 },
+}
 const mock = spawn(process.execPath, [process.argv[2], JSON.stringify(options)], { stdio: ['pipe', 'pipe', 'inherit'] })
 const bootstrapServers = String((await once(mock.stdout, 'data'))[0]).trim()
 const cluster = await connectCluster({ bootstrapServers })

@@ -166,7 +166,7 @@ const FILLS: [title: string, capMib: number, fill: (mock: MockCluster, driver: D
     32,
     async (mock, driver) => {
       mock.createTopic('many', 1000)
-      for (const _ of range(1000)) await produceToAll(driver, 'many', 1000)
+      for (const _ of range(Math.floor((32 * MIB) / (1000 * BATCH.length)))) await produceToAll(driver, 'many', 1000)
       mock.requests.length = 0
     },
   ],

@@ -19,7 +19,10 @@ export async function compareMockRates(cluster: Cluster, rounds: number): Promis
     return (await once(createInterface({ input: child.stdout }), 'line'))[0] as string
   }
   const addresses = new Map([
-    ['The mock', await start(process.execPath, await compiled('mock-server-worker'))],
+    [
+      'The mock',
+      await start(process.execPath, await compiled('mock-server-worker'), JSON.stringify({ maxLogBytes: 2 ** 32 })),
+    ],
     [`Kafka ${NEWEST}`, cluster.bootstrapServers],
   ])
   if (spawnSync('go', ['version']).status === 0) {

@@ -1,10 +1,13 @@
 import type { Api, RequestOf, ResponseInitOf } from '../codec/api.js'
+import type { Feature } from './controller.js'
 import type { RequestBudget } from './request-budget.js'
 import type { MockState } from './state.js'
 
 export interface MockCall {
   state: MockState
   budget: RequestBudget
+  /** Those that the versions it serves allow. */
+  features: readonly Feature[]
   nodeId: number
   version: number
   clientId: string

@@ -2,6 +2,7 @@
 
 export { alterConfigs, incrementalAlterConfigs } from './configs/alter-configs.js'
 export { describeConfigs, listConfigResources } from './configs/configs.js'
+export { describeQuorum, updateFeatures } from './controller.js'
 export { describeGroups, heartbeat, joinGroup, leaveGroup, syncGroup } from './groups/classic-groups.js'
 export { offsetCommit, offsetDelete, offsetFetch } from './groups/commits.js'
 export { consumerGroupDescribe, consumerGroupHeartbeat } from './groups/consumer-groups.js'

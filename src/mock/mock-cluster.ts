@@ -15,7 +15,7 @@ import { Target } from '../target/target.js'
 import { groupBy } from './collections.js'
 import type { MockCommit, MockGroup } from './groups/group.js'
 import * as logs from './logs/controls.js'
-import { applyCleanupPolicies } from './logs/retention.js'
+import { applyCleanupPolicies, cleanInBackground } from './logs/retention.js'
 import { MOCK_OPTIONS, type MockClusterOptions, type MockTopicOptions } from './options.js'
 import { MockPorts } from './ports.js'
 import type { MockCertificate } from './security/authority.js'
@@ -78,6 +78,7 @@ export class MockCluster extends Target {
     return mock.startWith(async () => {
       for (const broker of mock.#firstBrokers)
         broker.port = await mock.#ports.open(broker.nodeId, mock.#portFor(broker.nodeId))
+      if (options.clock !== 'manual') cleanInBackground(() => mock.#state, mock.#closed.signal)
     })
   }
 
@@ -221,7 +222,7 @@ export class MockCluster extends Target {
     this.cleanLogs()
   }
 
-  /** Applies each topic's retention and compaction, which otherwise only `advanceTime` does. */
+  /** Applies each topic's retention and compaction now, and to every batch, so that no segment has to fill. */
   cleanLogs(): void {
     applyCleanupPolicies(this.#state)
   }
@@ -267,7 +268,12 @@ export class MockCluster extends Target {
   }
 
   #firstState(): MockState {
-    const state = new MockState(this.#firstBrokers, this.#options, () => ++this.#lastProducerId)
+    const state = new MockState(
+      this.#firstBrokers,
+      this.#options,
+      () => ++this.#lastProducerId,
+      (error) => this.report(error),
+    )
     for (const [name, options] of Object.entries(checkObject('topics', this.#options.topics ?? {}))) {
       const topic = logs.createTopic(state, `topics[${quote(name)}]`, name, options)
       topic.id = this.#firstTopicIds.get(name) ?? topic.id

@@ -23,11 +23,11 @@ export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
   versions?: VersionsByApi | string
   /** Under `'manual'`, the timers of groups, locks, transactions and retention move only with `advanceTime`. */
   clock?: 'real' | 'manual'
-  /** Whether it grants fetch sessions. The default is false. */
+  /** Whether it grants fetch sessions. The default is true. */
   fetchSessions?: boolean
   /** Settings of the brokers, such as `{ 'group.min.session.timeout.ms': 100 }`. */
   configs?: Readonly<Record<string, string | number | boolean>>
-  /** Past about this much in all, the oldest records go. The default is 256 MiB. */
+  /** The logs hold this much in all, and a write past that is refused. The default is 256 MiB. */
   maxLogBytes?: number
   /** For all partitions of a Produce together. The default is 64 MiB. */
   maxDecompressedBytes?: number

@@ -1,7 +1,7 @@
 // How the mock's state and handlers answer with an error code.
 
 import { printable } from '../codec/describe.js'
-import { invalidValue } from '../codec/errors.js'
+import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { ErrorCode, errorName, type ErrorName } from '../schemas/errors.js'
 
 /** Thrown to answer with a code: for one item inside `attempt`, and otherwise for the whole request. */
@@ -17,6 +17,19 @@ export class Refusal {
 
 export function refuseIf(isRefused: unknown, name: ErrorName, message?: string): void {
   if (isRefused) throw new Refusal(name, message)
+}
+
+/** Refuses what would take the mock past one of its own limits. `most` is that limit, such as `'100 groups'`. */
+export type CheckCap = (isFull: boolean, most: string) => void
+
+/** Kafka has no such limits, so the test is told too, and not only the client. */
+export function capsReportingTo(report: (error: Error) => void): CheckCap {
+  return (isFull, most) => {
+    if (!isFull) return
+    const message = `the mock holds at most ${most}`
+    report(new KafkaWireError('LIMIT_EXCEEDED', `a request was refused: ${message}`))
+    throw new Refusal('POLICY_VIOLATION', message)
+  }
 }
 
 export function checkRequest(isValid: unknown, message: string): void {

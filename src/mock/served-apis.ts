@@ -14,14 +14,16 @@ import { ErrorCode } from '../schemas/errors.js'
 import { apiVersionsBody, apiVersionsRefusal, clientSoftwareOf, type AdvertisedRange } from '../server/api-versions.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import type { ReceivedRequest } from '../target/target.js'
+import { FEATURES, describeFeatures, isTurnedOff, type Feature } from './controller.js'
 import * as handlers from './handlers.js'
 import { Refusal } from './refusal.js'
 import { RequestBudget, type MockLimits } from './request-budget.js'
 import { guard } from './security/guard.js'
 import { type GuardedCall } from './security/guarded-request.js'
+import type { MockState } from './state.js'
 
 /** What a connection knows of a request. */
-export interface MockClient extends Omit<GuardedCall, 'budget' | 'nodeId' | 'version' | 'clientId'> {
+export interface MockClient extends Omit<GuardedCall, 'budget' | 'features' | 'nodeId' | 'version' | 'clientId'> {
   answerSasl(request: ReceivedRequest<Api>): Promise<object>
 }
 
@@ -36,16 +38,10 @@ const OF_CONNECTION = [ApiVersions, SaslHandshake, SaslAuthenticate].map((api) =
 /** Kafka 4 has dropped versions of these that the mock offers unless it stands for a release. */
 const FROM_VERSION_0: readonly ApiName[] = ['Produce', 'CreateTopics', 'DeleteTopics', 'DescribeConfigs']
 
-/** Each feature's level, and the versions that it takes. */
-const FEATURES: readonly [name: string, level: number, needs: VersionsByApi][] = [
-  ['transaction.version', 2, { EndTxn: 5, Produce: 12, TxnOffsetCommit: 5 }],
-  ['group.version', 1, { ConsumerGroupHeartbeat: 1 }],
-  ['share.version', 1, { ShareFetch: 1 }],
-]
-
 export class ServedApis {
   readonly #ranges = new Map<number, AdvertisedRange>()
   readonly #limits: MockLimits
+  readonly #features: readonly Feature[]
 
   constructor(versions: VersionsByApi | string | undefined, limits: MockLimits = {}) {
     this.#limits = limits
@@ -61,6 +57,9 @@ export class ServedApis {
       const minVersion = Math.max(min, lowest > maxVersion ? 0 : lowest)
       if (minVersion <= maxVersion) this.#ranges.set(api.key, { apiKey: api.key, minVersion, maxVersion })
     }
+    this.#features = FEATURES.filter(({ needs }) =>
+      Object.entries(needs).every(([name, version]) => this.serves(API_KEYS[name as ApiName], version)),
+    )
   }
 
   get apiVersionsRange(): AdvertisedRange {
@@ -77,12 +76,13 @@ export class ServedApis {
     const { api, version, nodeId, clientId } = request
     // The guard and interceptors see what a client would, so this cannot be left to the encoder.
     const fit = (body: object): object => fitToVersion(knownFields(api.response), version, body as Struct)
-    if (api === ApiVersions) return fit(this.#apiVersions(request, client.state.clusterId))
+    if (api === ApiVersions) return fit(this.#apiVersions(request, client.state))
     if (!this.serves(api.key, version))
       throw new KafkaWireError('UNSUPPORTED_VERSION', `the mock does not serve ${api.name} v${version}`)
     if (isSaslKey(api.key)) return fit(await client.answerSasl(request))
+    if (isTurnedOff(api.name, client.state)) return errorResponse(request, ErrorCode.UNSUPPORTED_VERSION)
     const budget = new RequestBudget(this.#limits)
-    const call: GuardedCall = { ...client, budget, nodeId, version, clientId: clientId ?? '' }
+    const call: GuardedCall = { ...client, budget, features: this.#features, nodeId, version, clientId: clientId ?? '' }
     return guard(request, call, async (allowed) => {
       try {
         return fit(await HANDLERS.get(api.key)!.answer(allowed.body as never, call))
@@ -93,20 +93,17 @@ export class ServedApis {
     })
   }
 
-  #apiVersions(request: ReceivedRequest<Api>, ownClusterId: string): ApiVersionsResponseInit {
+  #apiVersions(request: ReceivedRequest<Api>, state: MockState): ApiVersionsResponseInit {
     if (!this.serves(ApiVersions.key, request.version)) return apiVersionsRefusal(this.apiVersionsRange)
     if (request.version >= 3 && clientSoftwareOf(request) === undefined) return { errorCode: ErrorCode.INVALID_REQUEST }
     // A client may say which broker it expects to reach (KIP-1242).
     const { clusterId, nodeId } = request.body as ApiVersionsRequest
     if ((clusterId === null) !== (nodeId === -1)) return { errorCode: ErrorCode.INVALID_REQUEST }
-    if (clusterId !== null && (clusterId !== ownClusterId || nodeId !== request.nodeId))
+    if (clusterId !== null && (clusterId !== state.clusterId || nodeId !== request.nodeId))
       return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED }
-    const features = FEATURES.filter(([, , needs]) =>
-      Object.entries(needs).every(([name, version]) => this.serves(API_KEYS[name as ApiName], version)),
-    )
-    return apiVersionsBody(
-      [...this.#ranges.values()],
-      Object.fromEntries(features.map(([name, level]) => [name, level])),
-    )
+    return {
+      ...apiVersionsBody([...this.#ranges.values()], {}),
+      ...describeFeatures(this.#features, state, request.version),
+    }
   }
 }

@@ -14,7 +14,7 @@ import { plain } from '../support/plain.js'
 
 t.test('a test drives it over stdin, and it ends with that', async (t) => {
   const flags =
-    'serve --port 0 --control --tls --client-auth required --brokers 2 --first-node-id 0 --topic a --clock manual --fetch-sessions'
+    'serve --port 0 --control --tls --client-auth required --brokers 2 --first-node-id 0 --topic a --clock manual --no-fetch-sessions'
   const child = spawn(...plain(process.execPath, COMMAND, ...flags.split(' ')))
   t.teardown(() => child.kill('SIGKILL'))
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
@@ -30,7 +30,7 @@ t.test('a test drives it over stdin, and it ends with that', async (t) => {
   t.strictSame(await call('inject', 'fetch,error=NOT_LEADER_OR_FOLLOWER'), { result: null })
   const fetch = req.fetch(12, 'a', 0, 0)
   t.equal(rsp.fetched(fetch, await driver.request(fetch))[0].error.errorCode, 6)
-  t.not((await driver.request({ ...fetch, body: { ...fetch.body, sessionEpoch: 0 } })).sessionId, 0)
+  t.equal((await driver.request({ ...fetch, body: { ...fetch.body, sessionEpoch: 0 } })).sessionId, 0)
   await call('stopBroker', 1)
   t.equal((await driver.request(req.metadata(12, []))).brokers.length, 1)
   await call('advanceTime', 8 * 86_400_000)

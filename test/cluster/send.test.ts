@@ -301,11 +301,7 @@ t.test('cursors are followed', async (t) => {
 })
 
 t.test('a long poll holds up nothing else, and a session stays with one broker', async (t) => {
-  const { cluster, sent } = await start(
-    t,
-    {},
-    { fetchSessions: true, configs: { 'group.initial.rebalance.delay.ms': 200 } },
-  )
+  const { cluster, sent } = await start(t, {}, { configs: { 'group.initial.rebalance.delay.ms': 200 } })
   const controller = new AbortController()
   const poll = (options) => cluster.send(req.fetch(12, 'a', 0, 0, { minBytes: 1, maxWaitMs: 600_000 }), options)
   const [abandoned, waiting] = [rejection(poll({ signal: controller.signal })), poll()]

@@ -20,7 +20,7 @@ export async function startJudge(release = NEWEST) {
     ),
     'super.users': 'User:ANONYMOUS;User:admin',
     'allow.everyone.if.no.acl.found': 'false',
-    // The mock cleans its logs only when it is told to.
+    // On a manual clock, the mock cleans its logs only when it is told to.
     'log.initial.task.delay.ms': NEVER_MS,
     'log.cleaner.backoff.ms': NEVER_MS,
     'controller.quorum.append.linger.ms': 0,

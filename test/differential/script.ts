@@ -35,6 +35,7 @@ class Run {
 
   async open() {
     for (const side of this.sides) {
+      for (const kind of ['group', 'transaction']) await side.ok(req.findCoordinator(4, kind, side.world.name('g')))
       const wanted = Object.entries({ a: 2, b: 1 }).map(([name, numPartitions]) => ({
         name: side.world.name(name),
         numPartitions,

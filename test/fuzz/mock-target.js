@@ -18,11 +18,7 @@ let [state, uses, producerId] = [undefined, 0, 0n]
 function currentState() {
   if (uses++ % 200 > 0) return state
   state?.dispose()
-  state = new MockState(
-    [{ nodeId: 1, host: 'h', port: 1 }],
-    { maxLogBytes: 1 << 20, fetchSessions: true },
-    () => producerId++,
-  )
+  state = new MockState([{ nodeId: 1, host: 'h', port: 1 }], { maxLogBytes: 1 << 20 }, () => producerId++)
   for (const name of ['a', 'b', '-', '0']) state.topics.add(createTopic(state, '', name, 2))
   return state
 }

@@ -67,7 +67,7 @@ async function rebalances(t, mock, peer, type) {
 
 /** The programs of `test/field` remove what they made, so the mock is read just before they begin to. */
 async function runsFieldProgram(t, runClient, name, expectedRefusals) {
-  const cluster = await startTlsMock(t, { fetchSessions: true })
+  const cluster = await startTlsMock(t)
   const { mock, caFile } = cluster
   let seen
   mock.intercept(DeleteRecords, () => {
@@ -101,7 +101,7 @@ t.jobs = 2
 t.test('Java', needsKafka, async (t) => {
   const java = startJava(t)
   async function start(t, options) {
-    const cluster = await startTlsMock(t, { fetchSessions: true, ...options })
+    const cluster = await startTlsMock(t, { ...options })
     const common = { 'bootstrap.servers': cluster.mock.bootstrapServers, ...javaTls(cluster.caFile) }
     const ask = (operation, settings, args) => java.ask(operation, { settings: { ...common, ...settings }, ...args })
     return { ...cluster, ask }
@@ -347,7 +347,7 @@ if (process.argv.includes('--go')) t.test('franz-go', (t) => runsFieldProgram(t,
 
 for (const name of ['kafkajs', 'platformatic']) {
   t.test(name, PEERS[name].needs, async (t) => {
-    const cluster = await startTlsMock(t, { topics: { orders: 6 }, fetchSessions: true })
+    const cluster = await startTlsMock(t, { topics: { orders: 6 } })
     const { mock, caFile } = cluster
     await rebalances(t, mock, PEERS[name].start(t, mock.bootstrapServers, 'orders', caFile), 'classic')
     endsClean(t, cluster)

@@ -27,7 +27,7 @@ function addCompacted(mock) {
 }
 
 t.test("Java's consumer", needsKafka, async (t) => {
-  const mock = await startMock(t, { topics: { a: 1 }, fetchSessions: true })
+  const mock = await startMock(t, { topics: { a: 1 } })
   const oracle = startOracle(t, NEWEST)
   const settings = { 'bootstrap.servers': mock.bootstrapServers, 'auto.offset.reset': 'earliest' }
 
@@ -56,7 +56,7 @@ t.test("Java's consumer", needsKafka, async (t) => {
 })
 
 t.test('kcat reads a compacted log to its end', needsProgram('kcat', '-V'), async (t) => {
-  const mock = await startMock(t, { fetchSessions: true })
+  const mock = await startMock(t)
   addCompacted(mock)
   const args = ['-b', mock.bootstrapServers, '-C', '-t', 'c', '-e', '-q', '-X', 'check.crcs=true', '-f', '%o:%k=%s ']
   const { stdout } = await promisify(execFile)('kcat', args, { timeout: 60_000 })

@@ -3,12 +3,14 @@
 import { setImmediate } from 'node:timers/promises'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
-import { ErrorCode, decodeBatches, encodeBatch, make, req } from 'kafka-wire'
+import { ErrorCode, decodeBatches, encodeBatch, make, req, rsp } from 'kafka-wire'
 import {
   DescribeTopicPartitions,
+  EndTxn,
   Fetch,
   ListOffsets,
   Metadata,
+  OffsetCommit,
   OffsetForLeaderEpoch,
   Produce,
 } from 'kafka-wire/schemas'
@@ -134,9 +136,9 @@ t.test('names that collide, and internal topics', async (t) => {
   t.throws(() => mock.createTopic('x.a'), { code: 'INVALID_VALUE', message: /collides with the topic x_a/ })
 
   const refused = { errorCode: ErrorCode.INVALID_TOPIC_EXCEPTION }
-  t.match(await produceOne(driver, '__consumer_offsets', encodeBatch([{ key: 'k' }])), refused)
+  await driver.request(req.findCoordinator(4, 'group', 'g'))
   const lookUp = make(Metadata, 12, { topics: [{ name: '__consumer_offsets' }] })
-  t.match((await driver.request(lookUp)).topics, [{ errorCode: 0, isInternal: true }])
+  t.match((await driver.request(lookUp)).topics, [{ errorCode: 0, isInternal: true, partitions: { length: 50 } }])
   t.match(await produceOne(driver, '__consumer_offsets', encodeBatch([{ key: 'k' }])), refused)
 })
 
@@ -156,7 +158,7 @@ t.test('compression.type decides the stored codec', async (t) => {
 })
 
 t.test('fetch sessions', async (t) => {
-  const { mock, driver } = await start(t, { fetchSessions: true })
+  const { mock, driver } = await start(t)
   const wanted = (partition, fetchOffset) => ({ partition, fetchOffset, partitionMaxBytes: 1000 })
   const full = make(Fetch, 12, {
     sessionEpoch: 0,
@@ -176,11 +178,15 @@ t.test('fetch sessions', async (t) => {
   t.strictSame(await next(4, { forgottenTopicsData: [{ topic: 'a', partitions: [1] }] }), [0])
   await next(-1)
   t.equal(await next(5), ErrorCode.FETCH_SESSION_ID_NOT_FOUND)
-  t.match(await (await start(t)).driver.request(full), { sessionId: 0 }, 'they are off by default')
+  t.match(
+    await (await start(t, { fetchSessions: false })).driver.request(full),
+    { sessionId: 0 },
+    'a test can turn them off',
+  )
 })
 
 t.test('a session serves last a topic that was unknown when it began', async (t) => {
-  const { mock, driver } = await start(t, { fetchSessions: true })
+  const { mock, driver } = await start(t)
   const topics = ['late', 'a'].map((topic) => ({ topic, partitions: [{ partition: 0, partitionMaxBytes: 1000 }] }))
   const { sessionId } = await driver.request(make(Fetch, 12, { sessionEpoch: 0, topics }))
   mock.createTopic('late', 1)
@@ -205,17 +211,62 @@ t.test('a Fetch waits for its bytes through many appends, and reads across buffe
   t.match(decodeBatches(records), { missingBytes: 0, batches: { length: 500, 0: { baseOffset: 7000n } } })
 })
 
-t.test('a full mock drops the oldest batches of all partitions', async (t) => {
-  const mock = await startMock(t, { topics: { a: 32 }, maxLogBytes: 32 * 20 * 1000 })
-  for (const _ of range(1, 50))
-    for (const partition of range(0, 31)) mock.produce('a', partition, [{ value: new Uint8Array(930) }])
-  const counts = range(0, 31).map((partition) => mock.records('a', partition).length)
-  t.ok(
-    counts.every((count) => count >= 20 && count <= 22),
-    `${counts}`,
-  )
-  mock.produce('a', 0, [{ value: new Uint8Array(700_000) }])
-  t.match(mock.records('a'), { length: 1, 0: { offset: 50n } }, 'the newest stays whatever its size')
+t.test('a full mock refuses a write, says so, and loses nothing', async (t) => {
+  const { mock, driver } = await start(t, { topics: { a: 1 }, maxLogBytes: 20_000 })
+  const records = [{ value: new Uint8Array(930) }]
+  for (const _ of range(1, 20)) mock.produce('a', 0, records)
+  t.throws(() => mock.produce('a', 0, records), { code: 'INVALID_VALUE', message: /raise maxLogBytes/ })
+  t.match(await produceOne(driver, 'a', encodeBatch(records)), { errorCode: ErrorCode.POLICY_VIOLATION })
+  t.match(mock.errors, Array(2).fill({ code: 'LIMIT_EXCEEDED', message: /at most 20000 bytes/ }))
+  t.equal(mock.records('a').length, 20)
+  await driver.request(req.deleteTopics(6, ['a']))
+  mock.createTopic('b', { configs: { 'retention.bytes': 5000 } })
+  for (const _ of range(1, 100)) mock.produce('b', 0, records)
+  t.equal(mock.records('b').at(-1).offset, 99n, 'what is deleted or past its retention makes room')
+})
+
+t.test('a transaction ends in a full log', async (t) => {
+  const { mock, driver } = await start(t, { topics: { a: 1 }, maxLogBytes: 1000 })
+  const { producerId, producerEpoch } = await driver.request(req.initProducerId(4, 'x'))
+  const batch = encodeBatch([{ value: new Uint8Array(930) }], {
+    producerId,
+    producerEpoch,
+    firstSequence: 0,
+    transactional: true,
+  })
+  const topicData = [{ name: 'a', partitionData: [{ index: 0, records: batch }] }]
+  await driver.request(make(Produce, 12, { transactionalId: 'x', acks: -1, topicData }))
+  await driver.request(make(EndTxn, 5, { transactionalId: 'x', producerId, producerEpoch, committed: true }))
+  t.match(mock.records('a'), [{ offset: 0n }])
+})
+
+t.test('no group, transactional id or producer is forgotten to make room for another', async (t) => {
+  const { mock, driver } = await start(t, { topics: { a: 1 } })
+  const topics = [{ name: 'a', partitions: [{ partitionIndex: 0, committedOffset: 7n }] }]
+  const batchOf = (index) => encodeBatch([{ value: 'v' }], { producerId: index, producerEpoch: 0, firstSequence: 0 })
+  for (const [most, requestOf] of [
+    ['groups', (index) => make(OffsetCommit, 8, { groupId: `g${index}`, topics })],
+    ['transactional ids', (index) => req.initProducerId(4, `x${index}`)],
+    [
+      'producers',
+      (index) =>
+        make(Produce, 9, {
+          acks: -1,
+          topicData: [{ name: 'a', partitionData: [{ index: 0, records: batchOf(index) }] }],
+        }),
+    ],
+  ]) {
+    const codesOfNumber = async (index) => {
+      const request = requestOf(index)
+      return rsp.errors(request, await driver.request(request)).map(({ error }) => error.errorCode)
+    }
+    for (const hundreds of range(0, 99))
+      await Promise.all(range(0, 99).map((index) => codesOfNumber(100 * hundreds + index)))
+    t.strictSame([await codesOfNumber(10_000), await codesOfNumber(0)], [[ErrorCode.POLICY_VIOLATION], []], most)
+    t.match(mock.errors.splice(0), [{ code: 'LIMIT_EXCEEDED', message: `10000 ${most}` }])
+  }
+  t.match(mock.committed('g1'), [{ offset: 7n }])
+  t.equal(mock.records('a').length, 10_000, 'the first producer sent a duplicate')
 })
 
 t.test('tiny batches take less than twice maxLogBytes', async (t) => {
@@ -229,7 +280,7 @@ t.test('tiny batches take less than twice maxLogBytes', async (t) => {
   const maxLogBytes = 4 << 20
   const mock = await startMock(t, { maxLogBytes })
   const before = await used()
-  for (let count = 0; count < 80_000; count++) mock.produce('a', count % 2, [{ value: 'v' }])
+  for (let count = 0; count < 60_000; count++) mock.produce('a', count % 2, [{ value: 'v' }])
   const grown = (await used()) - before
   t.ok(grown < 2 * maxLogBytes, `${grown} bytes`)
 })

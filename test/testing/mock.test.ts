@@ -52,12 +52,6 @@ t.test('bad options are named, and a port that is taken too', async (t) => {
     t.match((await rejection(MockCluster.start(options))).message, message)
 })
 
-t.test('the log is bounded', async (t) => {
-  const client = await clientOf(t, await startMock(t, { maxLogBytes: 10_000 }))
-  for (const _ of range(1, 30)) await client.publish('a', 0, { value: new Uint8Array(930) })
-  t.strictSame(await client.offsetRange('a', 0), { head: 20n, tail: 30n })
-})
-
 t.test('time ends a silent member, a late one, a transaction and a SASL session', async (t) => {
   const sasl = { users: { u: 'p' }, sessionLifetimeMs: 2000 }
   const mock = await startMock(t, { configs: { 'group.min.session.timeout.ms': 1 }, sasl })

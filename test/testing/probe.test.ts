@@ -31,10 +31,7 @@ async function ownedBy(t, mock) {
 t.test('the mock passes, and nothing is left', async (t) => {
   for (const [options, more] of [
     // No lock of a share group is shorter than 15 s by default.
-    [
-      { brokers: 3, fetchSessions: true, configs: { 'group.min.session.timeout.ms': 1000 } },
-      { skip: ['*lock expires'] },
-    ],
+    [{ brokers: 3, configs: { 'group.min.session.timeout.ms': 1000 } }, { skip: ['*lock expires'] }],
     [{ versions: '2.8' }, { quick: true }],
   ]) {
     const mock = await startMock(t, options)

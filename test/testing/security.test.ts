@@ -115,10 +115,10 @@ t.test('a SCRAM user from the API can log in, until it is deleted', async (t) =>
   await t.rejects(logIn('secret'), /refused the SCRAM-SHA-256 credentials/)
 })
 
-t.test('without the option, ACLs are kept and everything is allowed', async (t) => {
+t.test('without the option, ACLs are refused and everything is allowed', async (t) => {
   const driver = await driverOf(t, await startMock(t))
-  await driver.request(req.createAcls(3, [acl('all', 'a', { permissionType: 'deny' })]))
-  t.equal((await driver.request(req.describeAcls(3))).resources.length, 1)
+  const deny = req.createAcls(3, [acl('all', 'a', { permissionType: 'deny' })])
+  t.strictSame(await codesOf(driver, deny), [ErrorCode.SECURITY_DISABLED])
   t.strictSame(await codesOf(driver, write('a')), [])
   const metadata = make(schemas.Metadata, 12, { topics: null, includeTopicAuthorizedOperations: true })
   t.equal((await driver.request(metadata)).topics[0].topicAuthorizedOperations, 0b1101_1111_1000)
@@ -165,7 +165,7 @@ t.test('a request is served in part, and refused in the shape that Kafka uses', 
 
 t.test('a fetch session loses a topic with its ACL', async (t) => {
   const entries = [acl('read', 'a'), acl('alter', 'kafka-cluster', { resourceType: 'cluster' })]
-  const driver = await driverOf(t, await startMock(t, { fetchSessions: true, acls: { entries } }))
+  const driver = await driverOf(t, await startMock(t, { acls: { entries } }))
   const topics = [{ topic: 'a', partitions: [{ partition: 0, partitionMaxBytes: 100 }] }]
   const { sessionId } = await driver.request(make(schemas.Fetch, 12, { sessionEpoch: 0, topics }))
   await driver.request(req.deleteAcls(3, [{ resourceType: 'topic' }]))

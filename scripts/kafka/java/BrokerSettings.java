@@ -9,12 +9,14 @@ import java.util.TreeMap;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.server.config.ServerTopicConfigSynonyms;
 import org.apache.kafka.storage.internals.log.LogConfig;
+import scala.jdk.javaapi.CollectionConverters;
 
 /** The settings of topics, groups and brokers. It uses reflection for what Kafka 3.9 lacks, as it must compile there too. */
 class BrokerSettings {
   private static final String GROUP = "org.apache.kafka.coordinator.group.GroupConfig";
   private static final String BROKER = "org.apache.kafka.server.config.AbstractKafkaConfig";
   private static final String DYNAMIC = "org.apache.kafka.server.config.DynamicBrokerConfig";
+  private static final String DYNAMIC_IN_SCALA = "kafka.server.DynamicBrokerConfig$";
 
   @SuppressWarnings("unchecked")
   private static <Value> Value field(Class<?> type, Object owner, String name) throws Exception {
@@ -55,18 +57,22 @@ class BrokerSettings {
   @SuppressWarnings("unchecked")
   static Object definitions() throws Exception {
     var topic = keys(LogConfig.configDefCopy());
-    var group = keys(constant(GROUP, "CONFIG_DEF"));
+    boolean isKafka3 = topic.containsKey("message.format.version");
+    var group = keys(isKafka3 ? new ConfigDef() : constant(GROUP, "CONFIG_DEF"));
     var broker = keys(constant(BROKER, "CONFIG_DEF"));
     Map<String, String> factors = new TreeMap<>();
     ServerTopicConfigSynonyms.TOPIC_CONFIG_SYNONYMS.forEach((name, synonym) -> topic.get(name).put("synonyms", List.of(synonym)));
     ServerTopicConfigSynonyms.ALL_TOPIC_CONFIG_SYNONYMS.values().forEach(
         synonyms -> synonyms.forEach(synonym -> factors.put(synonym.name(), synonym.converter().apply("1"))));
-    Map<String, Optional<String>> ofGroups = constant(GROUP, "ALL_GROUP_CONFIG_SYNONYMS");
+    Map<String, Optional<String>> ofGroups = isKafka3 ? Map.of() : constant(GROUP, "ALL_GROUP_CONFIG_SYNONYMS");
     ofGroups.forEach((name, synonym) -> group.get(name).put("synonyms", synonym.stream().toList()));
-    Method synonymsOf = Class.forName(DYNAMIC).getMethod("brokerConfigSynonyms", String.class, boolean.class);
-    Map<String, String> modes = (Map<String, String>) Class.forName(DYNAMIC).getMethod("dynamicConfigUpdateModes").invoke(null);
+    Class<?> dynamic = Class.forName(isKafka3 ? DYNAMIC_IN_SCALA : DYNAMIC);
+    Object owner = isKafka3 ? field(dynamic, null, "MODULE$") : null;
+    Method synonymsOf = dynamic.getMethod("brokerConfigSynonyms", String.class, boolean.class);
+    Map<String, String> modes = (Map<String, String>) dynamic.getMethod("dynamicConfigUpdateModes").invoke(owner);
     for (var entry : broker.entrySet()) {
-      entry.getValue().put("synonyms", synonymsOf.invoke(null, entry.getKey(), false));
+      Object synonyms = synonymsOf.invoke(owner, entry.getKey(), false);
+      entry.getValue().put("synonyms", synonyms instanceof scala.collection.Seq<?> list ? CollectionConverters.asJava(list) : synonyms);
       entry.getValue().put("updateMode", modes.get(entry.getKey()));
       entry.getValue().put("factor", factors.get(entry.getKey()));
     }

@@ -66,7 +66,7 @@ export const serve = new Command('serve')
   .option('--topic <name:partitions>', 'a topic to start with; may be repeated', repeatable(parseTopic))
   .option('--release <x.y>', 'speak the versions of this release of Kafka')
   .option('--config <name=value>', 'a setting of the brokers; may be repeated', repeatable(String))
-  .option('--fetch-sessions', 'grant fetch sessions')
+  .option('--no-fetch-sessions', 'decline fetch sessions')
   .option(
     '--user <name:password>',
     'require SASL, and know this user for PLAIN and SCRAM; may be repeated',

@@ -7,7 +7,6 @@ import { serves, type MockCall } from '../handler.js'
 import { checkTopicName } from '../logs/topic-names.js'
 import { attempt, refuseIf } from '../refusal.js'
 import type { ConfigValues } from './broker-config.js'
-import { BROKER_CONFIG_DEF } from './config-defs.js'
 import { keyOf, type ConfigDef } from './config-key.js'
 import { brokerIdOf, unservedResource } from './configs.js'
 
@@ -36,7 +35,7 @@ function alterableOf({ resourceType, resourceName: name }: Resource, call: MockC
   if (resourceType === CONFIG_RESOURCE_TYPES.broker) {
     const nodeId = brokerIdOf(name, call)
     return {
-      definitions: BROKER_CONFIG_DEF,
+      definitions: configs.broker.definitions,
       values: configs.dynamicOf(nodeId),
       replace: (values, validateOnly) => configs.replaceDynamic(nodeId, values, validateOnly),
     }

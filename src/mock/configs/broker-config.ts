@@ -1,6 +1,6 @@
 import { CONFIG_SOURCES } from '../../facts/enums.js'
 import { BROKER_CONFIG_DEF } from './config-defs.js'
-import { keyOf, parseValue, type ConfigKey } from './config-key.js'
+import { keyOf, parseValue, type ConfigDef, type ConfigKey } from './config-key.js'
 
 export type ConfigValues = ReadonlyMap<string, string>
 
@@ -28,12 +28,15 @@ export abstract class Settings {
 
 /** A broker's settings, each from the strongest source that has it. */
 export class BrokerConfig extends Settings {
+  /** Those of the release that the mock stands for. */
+  readonly definitions: ConfigDef
   #layers: BrokerLayers
   readonly #values = new Map<string, string | null>()
   readonly #inherited = new Map<ConfigKey, string | null>()
 
-  constructor(layers: BrokerLayers) {
+  constructor(definitions: ConfigDef, layers: BrokerLayers) {
     super()
+    this.definitions = definitions
     this.#layers = layers
   }
 
@@ -49,8 +52,7 @@ export class BrokerConfig extends Settings {
 
   find(name: string): string | null {
     if (!this.#values.has(name)) {
-      const key = keyOf(BROKER_CONFIG_DEF, name)
-      if (key === undefined) throw new Error(`Kafka has no broker setting ${name}`)
+      const key = this.#keyOf(name)
       const given = this.#layers.broker.get(name) ?? this.#layers.cluster.get(name) ?? this.#layers.static.get(name)
       this.#values.set(name, given === undefined ? (key.default ?? null) : parseValue(name, key, given))
     }
@@ -66,7 +68,7 @@ export class BrokerConfig extends Settings {
 
   /** Each place where the setting has a value, the strongest first. */
   synonymsOf(name: string): Synonym[] {
-    const names = keyOf(BROKER_CONFIG_DEF, name)?.synonyms ?? [name]
+    const names = keyOf(this.definitions, name)?.synonyms ?? [name]
     const synonyms = (source: keyof typeof CONFIG_SOURCES, valueOf: (name: string) => string | undefined): Synonym[] =>
       names.flatMap((each) => {
         const value = valueOf(each)
@@ -76,7 +78,7 @@ export class BrokerConfig extends Settings {
       ...(['broker', 'cluster', 'static'] as const).flatMap((source) =>
         synonyms(source, (each) => this.#layers[source].get(each)),
       ),
-      ...synonyms('default', (each) => keyOf(BROKER_CONFIG_DEF, each)?.default),
+      ...synonyms('default', (each) => keyOf(this.definitions, each)?.default),
     ]
     // Kafka's list starts where the name itself has a value.
     const start = all.findIndex((synonym) => synonym.name === name)
@@ -87,11 +89,18 @@ export class BrokerConfig extends Settings {
     return Object.values(this.#layers).some((values: ConfigValues) => values.has(name))
   }
 
+  /** The mock also reads settings that an older release lacks. */
+  #keyOf(name: string): ConfigKey {
+    const key = keyOf(this.definitions, name) ?? keyOf(BROKER_CONFIG_DEF, name)
+    if (key === undefined) throw new Error(`Kafka has no broker setting ${name}`)
+    return key
+  }
+
   #inherit(key: ConfigKey): string | null {
     const first = key.synonyms?.[0]
     if (first === undefined) return key.default ?? null
-    const name = (BROKER_CONFIG_DEF[first].synonyms ?? [first]).find((each) => this.find(each) !== null)!
-    const { type, unitMs } = BROKER_CONFIG_DEF[name]
+    const name = (this.#keyOf(first).synonyms ?? [first]).find((each) => this.find(each) !== null)!
+    const { type, unitMs } = this.#keyOf(name)
     const value = this.get(name)
     if (first === 'log.retention.ms' && Number(value) < 0) return '-1'
     if (unitMs !== undefined) return String(Number(value) * unitMs)

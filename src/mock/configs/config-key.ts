@@ -22,11 +22,20 @@ export interface ConfigKey {
 
 export type ConfigDef = Readonly<Record<string, ConfigKey>>
 
+/** How another release's definitions differ. Null is for a setting that it lacks. */
+export type ConfigChanges = Readonly<Record<string, ConfigKey | null>>
+
+export function withChanges(definitions: ConfigDef, changes: ConfigChanges): ConfigDef {
+  const entries = Object.entries({ ...definitions, ...changes })
+  return Object.fromEntries(entries.filter((entry): entry is [string, ConfigKey] => entry[1] !== null))
+}
+
 const DURATION = /^\+?P(?!$)(\+?\d+D)?(T(?!$)(\+?\d+H)?(\+?\d+M)?(\+?\d+([.,]\d{0,9})?S)?)?$/i
 
 const RULES = {
   set: (text: string): boolean => !itemsOf(text).includes(''),
   nonEmptySet: (text: string): boolean => !text.split(',').includes(''),
+  release: (text: string): boolean => /^(0\.(8|9|10|11)\.\d|[1-3]\.\d)(-IV\d|\..*)?$/.test(text),
   gzipLevel: (text: string): boolean => /^(-1|[1-9])$/.test(text),
   replicas: (text: string): boolean => text === '*' || itemsOf(text).every((item) => /^(\d+:\d+)?$/.test(item)),
   offsetReset: (text: string): boolean =>

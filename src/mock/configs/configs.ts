@@ -9,7 +9,6 @@ import { serves, type MockCall } from '../handler.js'
 import { checkTopicName } from '../logs/topic-names.js'
 import { Refusal, refuseIf } from '../refusal.js'
 import { BrokerConfig, type Synonym } from './broker-config.js'
-import { BROKER_CONFIG_DEF } from './config-defs.js'
 import { keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
 import type { ResourceConfig } from './resource-config.js'
 
@@ -75,13 +74,14 @@ function brokerEntries(nodeId: number | undefined, wanted: readonly string[] | n
     'advertised.listeners': listener,
   }
   const layers = { broker: configs.dynamicOf(nodeId), cluster, static: new Map([...given, ...Object.entries(own)]) }
-  const config = new BrokerConfig(layers)
+  const { definitions } = configs.broker
+  const config = new BrokerConfig(definitions, layers)
   const isDefaults = nodeId === undefined
   const names = isDefaults
     ? shownNames({}, cluster.keys(), wanted)
-    : shownNames(BROKER_CONFIG_DEF, [...layers.broker.keys(), ...cluster.keys(), ...given.keys()], wanted)
+    : shownNames(definitions, [...layers.broker.keys(), ...cluster.keys(), ...given.keys()], wanted)
   return names.map((name) => {
-    const key = keyOf(BROKER_CONFIG_DEF, name)
+    const key = keyOf(definitions, name)
     const synonyms = config.synonymsOf(name).filter(({ source }) => !isDefaults || source === CONFIG_SOURCES.cluster)
     const value = isDefaults ? cluster.get(name)! : key && !key.isInternal ? config.find(name) : synonyms[0].value
     return { ...entryOf(name, key, value, synonyms), readOnly: key?.updateMode === undefined }

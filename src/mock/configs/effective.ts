@@ -19,19 +19,27 @@ const OF_BROKERS = [
   'group.min.session.timeout.ms',
   'group.share.max.share.sessions',
   'group.share.max.size',
+  'log.cleaner.backoff.ms',
+  'log.cleaner.enable',
   'log.dir',
   'log.dirs',
+  'log.retention.check.interval.ms',
   'max.request.partition.size.limit',
   'num.partitions',
   'offset.metadata.max.bytes',
   'offsets.retention.check.interval.ms',
   'offsets.retention.minutes',
-  'offsets.topic.num.partitions',
+  'producer.id.expiration.check.interval.ms',
   'producer.id.expiration.ms',
   'quota.window.num',
   'quota.window.size.seconds',
   'transaction.max.timeout.ms',
   'transactional.id.expiration.ms',
+  'share.coordinator.state.topic.min.isr',
+  'transaction.state.log.min.isr',
+  ...['offsets.topic', 'transaction.state.log', 'share.coordinator.state.topic'].flatMap((prefix) =>
+    ['num.partitions', 'replication.factor', 'segment.bytes'].map((name) => `${prefix}.${name}`),
+  ),
 ]
 
 const OF_TOPICS = [
@@ -44,12 +52,12 @@ const OF_TOPICS = [
   'message.timestamp.after.max.ms',
   'message.timestamp.before.max.ms',
   'message.timestamp.type',
+  'min.cleanable.dirty.ratio',
   'min.compaction.lag.ms',
   'min.insync.replicas',
   'retention.bytes',
   'retention.ms',
   'segment.bytes',
-  // It is only described, since the mock's segments do not roll by time.
   'segment.ms',
   'unclean.leader.election.enable',
 ]
@@ -68,7 +76,7 @@ const OF_GROUPS = [
 
 /** That is also so of what a topic's or a group's setting falls back on, or is bounded by. */
 export function hasEffect(name: string): boolean {
-  const strongest = BROKER_CONFIG_DEF[name].synonyms?.[0] ?? name
+  const strongest = BROKER_CONFIG_DEF[name]?.synonyms?.[0] ?? name
   return (
     OF_BROKERS.includes(name) ||
     OF_TOPICS.some((each) => TOPIC_CONFIG_DEF[each].synonyms?.[0] === strongest) ||

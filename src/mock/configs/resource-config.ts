@@ -1,5 +1,6 @@
 import { refuseIf } from '../refusal.js'
 import { Settings, type BrokerConfig, type ConfigValues } from './broker-config.js'
+import { TOPIC_CONFIG_DEF } from './config-defs.js'
 import { keyOf, parseValue, type ConfigDef } from './config-key.js'
 
 export interface ResourceKind {
@@ -39,7 +40,8 @@ export class ResourceConfig extends Settings {
   }
 
   find(name: string): string | null {
-    const key = this.kind.definitions[name]
+    // The mock also reads settings that an older release lacks.
+    const key = this.kind.definitions[name] ?? TOPIC_CONFIG_DEF[name]
     if (key === undefined) throw new Error(`Kafka has no ${this.kind.name} setting ${name}`)
     return this.#store.values.get(name) ?? this.broker.inherited(key)
   }

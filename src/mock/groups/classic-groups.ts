@@ -25,7 +25,7 @@ function findHost(groupId: string, call: MockCall): ClassicGroup | ClassicGuests
 function admit(groupId: string, join: Join, call: MockCall): ReturnType<ClassicGroup['join']> {
   const { state } = call
   const group = findGroup(groupId, call)
-  if (group instanceof ClassicGroup) return state.groups.set(groupId, group).join(join)
+  if (group instanceof ClassicGroup) return group.join(join)
   if (group instanceof ConsumerGroup && !group.isEmpty) return new ClassicGuests(group, state).join(join)
   refuseIf(group?.type === 'share', 'INCONSISTENT_GROUP_PROTOCOL')
   if (join.memberId !== '') return refusedJoin('UNKNOWN_MEMBER_ID', join.memberId)

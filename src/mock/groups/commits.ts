@@ -92,7 +92,6 @@ function write(commit: Commit, known: readonly Known<CommitItem>[], call: MockCa
   const accepted = known.filter(fits)
   for (const { topic, item } of accepted) check?.(topic, item.partitionIndex)
 
-  state.groups.set(groupId, group)
   const [offsets, now] = [state.groups.offsetsOf(groupId)!, state.clock.now()]
   for (const { topic, item } of accepted) {
     const { partitionIndex, committedOffset, committedLeaderEpoch } = item

@@ -1,4 +1,3 @@
-import { BoundedMap } from '../collections.js'
 import type { Topics, TopicSurroundings } from '../logs/topics.js'
 import { GroupOffsets } from './group-offsets.js'
 import { commitsOffsets, type Group } from './group.js'
@@ -12,10 +11,12 @@ interface Entry {
   offsets: GroupOffsets
 }
 
+const MAX_GROUPS = 10_000
+
 /** Every group of every type, by its id. Committed offsets belong to the id, so they outlive a change of type. */
 export class GroupRegistry {
   readonly #cluster: GroupSurroundings
-  readonly #entries = new BoundedMap<string, Entry>(({ group }) => group.dispose())
+  readonly #entries = new Map<string, Entry>()
   #isRetentionScheduled = false
 
   constructor(cluster: GroupSurroundings) {
@@ -30,9 +31,10 @@ export class GroupRegistry {
     return this.#entries.get(groupId)?.group
   }
 
-  /** Adds the group, or puts it in the place of another. One that is set again is the last to be evicted. */
+  /** Adds the group, or puts it in the place of another. */
   set<Added extends Group>(groupId: string, group: Added): Added {
     const known = this.#entries.get(groupId)
+    this.#cluster.checkCap(!known && this.#entries.size >= MAX_GROUPS, `${MAX_GROUPS} groups`)
     if (known?.group !== group) known?.group.dispose()
     this.#entries.set(groupId, { group, offsets: known?.offsets ?? new GroupOffsets(this.#cluster.topics) })
     if (!this.#isRetentionScheduled) this.#scheduleRetentionCheck()

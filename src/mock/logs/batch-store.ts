@@ -18,11 +18,6 @@ export class BatchStore {
     return this.endPosition - this.startPosition
   }
 
-  /** The `order` of its first batch. */
-  get oldestOrder(): number {
-    return this.#segments[0]?.orderOf(0) ?? Infinity
-  }
-
   /** No batch is newer, though the one that had this time may be gone. */
   get newestTimestamp(): bigint {
     return this.#segments.at(-1)?.newestTimestamp ?? -1n
@@ -45,11 +40,6 @@ export class BatchStore {
   positionOf(offset: bigint): number {
     const wanted = Number(offset)
     return this.#positionOfFirst((segment, index) => segment.nextOffsetOf(index) > wanted)
-  }
-
-  /** Of the first batch whose `order` is at least that. */
-  positionOfOrder(order: number): number {
-    return this.#positionOfFirst((segment, index) => segment.orderOf(index) >= order)
   }
 
   /** Every batch before this position is older than `time`. */

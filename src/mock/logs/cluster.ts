@@ -5,7 +5,9 @@ import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
 import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
+import { ensureInternalTopic } from './internal-topics.js'
 
+const FIRST_VERSION_WITH_KEY_LISTS = 4
 const FIRST_VERSION_WITH_SHARE_KEYS = 6
 const NO_BROKER: Broker = { nodeId: -1, host: '', port: -1 }
 
@@ -29,9 +31,15 @@ function groupOfShareKey(key: string, version: number): string {
   return groupId
 }
 
-function coordinatorOf(keyType: number, key: string, { state: { nodes }, version }: MockCall): Broker {
-  if (keyType === COORDINATOR_TYPES.transaction) return nodes.coordinatorOf('transaction', key)
-  return nodes.coordinatorOf('group', keyType === COORDINATOR_TYPES.share ? groupOfShareKey(key, version) : key)
+function coordinatorOf(keyType: number, key: string, { state, version }: MockCall): Broker {
+  if (keyType === COORDINATOR_TYPES.share) {
+    const groupId = groupOfShareKey(key, version)
+    ensureInternalTopic(state, 'share')
+    return state.nodes.coordinatorOf('group', groupId)
+  }
+  const kind = keyType === COORDINATOR_TYPES.transaction ? 'transaction' : 'group'
+  ensureInternalTopic(state, kind)
+  return state.nodes.coordinatorOf(kind, key)
 }
 
 export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, coordinatorKeys }, call) => {
@@ -42,5 +50,6 @@ export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, 
       return coordinatorOf(keyType, each, call)
     }),
   })
-  return { ...find(key), coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) }
+  if (call.version < FIRST_VERSION_WITH_KEY_LISTS) return find(key)
+  return { coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) }
 })

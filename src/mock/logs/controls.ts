@@ -80,10 +80,11 @@ export function produce(
   records: readonly RecordInit[] | Uint8Array,
 ): bigint {
   const { log, leaderEpoch } = partitionOf(state, topic, index)
-  if (isBytes(records)) return log.append(checkStorable(records), leaderEpoch).baseOffset
+  const append = (batch: Uint8Array): bigint => orInvalid('records', () => log.append(batch, leaderEpoch).baseOffset)
+  if (isBytes(records)) return append(checkStorable(records))
   if (checkArray('records', records).some((record) => record?.offset !== undefined))
     throw invalidValue('records', 'the log gives each its offset')
-  return log.append(inCodecOf(topicOf(state, topic).settings, encodeBatch(records)), leaderEpoch).baseOffset
+  return append(inCodecOf(topicOf(state, topic).settings, encodeBatch(records)))
 }
 
 export function truncateLog(state: MockState, topic: string, index: number, given: Int64): void {

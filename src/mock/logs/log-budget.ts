@@ -1,21 +1,25 @@
+import type { CheckCap } from '../refusal.js'
 import type { BatchStore } from './batch-store.js'
 
-interface Trimmable {
+interface Counted {
   readonly batches: BatchStore
-  deleteBefore(offset: bigint): void
 }
 
-/** Keeps all logs together within about `maxLogBytes`. The batches that were appended first go first. */
+/** Keeps all logs together within `maxLogBytes`. No record goes to make room, unless its topic's policy says so. */
 export class LogBudget {
   readonly maxBytes: number
-  /** What all logs were ever given. */
-  appendedBytes = 0
+  readonly #checkCap: CheckCap
+  readonly #cleanLogs: () => void
   /** Those that may hold a batch. */
-  readonly #logs = new Set<Trimmable>()
-  #appendedAtLastTrim = 0
+  readonly #logs = new Set<Counted>()
+  /** Deletions are left out until the logs are next added up, which takes a pass over them. */
+  #mostUsedBytes = 0
+  #appendedSinceCleaning = 0
 
-  constructor(maxBytes: number) {
+  constructor(maxBytes: number, checkCap: CheckCap, cleanLogs: () => void) {
     this.maxBytes = maxBytes
+    this.#checkCap = checkCap
+    this.#cleanLogs = cleanLogs
   }
 
   get usedBytes(): number {
@@ -24,34 +28,25 @@ export class LogBudget {
     return sum
   }
 
-  noteAppended(log: Trimmable, bytes: number): void {
-    const newestOrder = this.appendedBytes
-    this.appendedBytes += bytes
-    this.#logs.add(log)
-    // Adding up takes a pass over the logs, so it is done only now and then.
-    if (this.appendedBytes - this.#appendedAtLastTrim < this.maxBytes / 16) return
-    this.#appendedAtLastTrim = this.appendedBytes
-    this.#trim(newestOrder)
-  }
-
-  forget(log: Trimmable): void {
-    this.#logs.delete(log)
-  }
-
-  /** The newest batch stays whatever its size, since it is about to be acknowledged. */
-  #trim(newestOrder: number): void {
-    for (let excess; (excess = this.usedBytes - this.maxBytes) > 0;) {
-      let oldestOrder = Infinity
-      for (const { batches } of this.#logs) oldestOrder = Math.min(oldestOrder, batches.oldestOrder)
-      if (oldestOrder >= newestOrder) return
-      // An order counts bytes, so this takes no more than it must. It takes less if some are gone already.
-      const firstKept = Math.min(oldestOrder + excess, newestOrder)
-      for (const log of this.#logs) {
-        const { batches } = log
-        if (batches.oldestOrder < firstKept)
-          log.deleteBefore(batches.batchAt(batches.positionOfOrder(firstKept) - 1)!.header.nextOffset)
-        if (batches.sizeBytes === 0) this.forget(log)
-      }
+  checkRoomFor(bytes: number): void {
+    if (this.#mostUsedBytes + bytes <= this.maxBytes) return
+    // Compaction reads whole logs, so a mock that stays nearly full must not do it for every write.
+    if (this.usedBytes + bytes > this.maxBytes && this.#appendedSinceCleaning >= this.maxBytes / 16) {
+      this.#appendedSinceCleaning = 0
+      this.#cleanLogs()
     }
+    this.#mostUsedBytes = this.usedBytes
+    const most = `${this.maxBytes} bytes of records: raise maxLogBytes, or set retention.bytes`
+    this.#checkCap(this.#mostUsedBytes + bytes > this.maxBytes, most)
+  }
+
+  noteAppended(log: Counted, bytes: number): void {
+    this.#logs.add(log)
+    this.#mostUsedBytes += bytes
+    this.#appendedSinceCleaning += bytes
+  }
+
+  forget(log: Counted): void {
+    this.#logs.delete(log)
   }
 }

@@ -1,21 +1,27 @@
 import { dataViewOf } from '../../codec/bytes.js'
 import { isAbortMarker } from '../../codec/records/control.js'
-import { LEADER_EPOCH_AT, OFFSET_AT } from '../../codec/records/layout.js'
+import { ATTRIBUTES_AT, CONTROL, LEADER_EPOCH_AT, OFFSET_AT, PRODUCER_ID_AT } from '../../codec/records/layout.js'
 import { headerAt } from '../../codec/records/scan.js'
 import type { BatchHeader } from '../../codec/records/types.js'
 import type { MockClock } from '../clock.js'
+import type { CheckCap } from '../refusal.js'
 import { BatchStore } from './batch-store.js'
 import { LeaderEpochs } from './leader-epochs.js'
 import type { LogBudget } from './log-budget.js'
 import { Producers } from './producers.js'
 import { recordsIn, withRecords } from './rewrite.js'
+import { SegmentRolls } from './segment-rolls.js'
 import type { StoredBatch } from './segment.js'
 import { TransactionIndex } from './transaction-index.js'
 
 export interface LogContext {
   clock: MockClock
   budget: LogBudget
+  checkCap: CheckCap
 }
+
+const MAX_PRODUCERS = 10_000
+const MOST_PRODUCERS = `${MAX_PRODUCERS} producers in a partition`
 
 /** One partition's records. */
 export class Log {
@@ -25,6 +31,7 @@ export class Log {
   readonly watchers = new Set<() => void>()
   transactions = new TransactionIndex()
   batches = new BatchStore()
+  rolls = new SegmentRolls()
   startOffset = 0n
   endOffset = 0n
   /** Compaction has nothing to do until it can get past `offset`, or until the time `dueMs`. */
@@ -62,7 +69,8 @@ export class Log {
   append(batch: Uint8Array, leaderEpoch: number): BatchHeader {
     const { budget, clock } = this.#context
     const { advancedMs } = clock
-    const bytes = this.batches.push(batch, { order: budget.appendedBytes, advancedMs })
+    this.#checkRoomFor(batch)
+    const bytes = this.batches.push(batch, { advancedMs })
     // The CRC covers neither of these.
     const view = dataViewOf(bytes)
     view.setBigInt64(OFFSET_AT, this.endOffset)
@@ -111,6 +119,7 @@ export class Log {
     this.endOffset = offset
     if (offset < this.#highWatermark) this.#highWatermark = offset
     this.compacted = { offset: 0n, dueMs: Infinity }
+    this.rolls = new SegmentRolls()
     this.producers.byId.clear()
     this.transactions = new TransactionIndex()
     for (const { header, bytes, advancedMs } of this.read(this.startOffset, offset))
@@ -119,6 +128,17 @@ export class Log {
 
   notify(): void {
     for (const watcher of this.watchers) watcher()
+  }
+
+  #checkRoomFor(batch: Uint8Array): void {
+    const { budget, checkCap } = this.#context
+    const view = dataViewOf(batch)
+    const producerId = view.getBigInt64(PRODUCER_ID_AT)
+    // An open transaction must always be able to end, or it would hold readers back for ever.
+    if (view.getInt16(ATTRIBUTES_AT) & CONTROL && this.isInTransaction(producerId)) return
+    budget.checkRoomFor(batch.length)
+    const { byId } = this.producers
+    checkCap(byId.size >= MAX_PRODUCERS && producerId >= 0n && !byId.has(producerId), MOST_PRODUCERS)
   }
 
   #advanceHighWatermark(): void {

@@ -7,10 +7,11 @@ import { Metadata, type MetadataRequestTopic } from '../../schemas/codecs/Metada
 import { ErrorCode } from '../../schemas/errors.js'
 import { serves, type MockCall } from '../handler.js'
 import type { Nodes } from '../nodes.js'
-import { attempt } from '../refusal.js'
+import { attempt, found } from '../refusal.js'
 import type { MockState } from '../state.js'
+import { ensureInternalTopic } from './internal-topics.js'
 import { NO_LEADER, type Partition } from './partition.js'
-import { checkTopicName, isInternalTopic } from './topic-names.js'
+import { checkTopicName, isInternalTopic, ownerOfTopic } from './topic-names.js'
 import { MAX_NEW_PARTITIONS, type Topic } from './topics.js'
 
 const FIRST_VERSION_WITH_TOPIC_IDS = 12
@@ -35,20 +36,22 @@ function describeTopic(topic: Topic, call: MockCall): object {
   return { name: topic.name, topicId: topic.id, isInternal: isInternalTopic(topic.name), partitions }
 }
 
-/** Kafka creates it after the response, so a client never learns why that failed. */
-function autoCreate({ topics, configs: { broker } }: MockState, name: string): void {
+function autoCreate(state: MockState, name: string): void {
+  const { topics, configs } = state
+  const owner = ownerOfTopic(name)
+  if (owner !== undefined) return ensureInternalTopic(state, owner)
   const assign = (): number[][] =>
-    topics.spread(0, broker.number('num.partitions'), broker.number('default.replication.factor'))
-  attempt(
-    () => void topics.add(topics.plan(name, assign, isInternalTopic(name) ? [['cleanup.policy', 'compact']] : [])),
-  )
+    topics.spread(0, configs.broker.number('num.partitions'), configs.broker.number('default.replication.factor'))
+  topics.add(topics.plan(name, assign))
 }
 
+/** Kafka creates a topic after it has answered, so that answer has neither the topic nor the reason for a failure. */
 function lookUp(state: MockState, name: string, mayCreate: boolean): Topic {
   checkTopicName(name)
+  const topic = state.topics.find({ name })
   const isEnabled = state.configs.broker.get('auto.create.topics.enable') === 'true'
-  if (mayCreate && isEnabled && !state.topics.byName.has(name)) autoCreate(state, name)
-  return state.topics.get({ name })
+  if (topic === undefined && mayCreate && isEnabled) attempt(() => autoCreate(state, name))
+  return found(topic, 'UNKNOWN_TOPIC_OR_PARTITION')
 }
 
 /** If any topic is given by its id, the names are ignored. */

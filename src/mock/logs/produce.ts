@@ -45,33 +45,29 @@ function append(batch: ProducedBatch, { settings }: Topic, partition: Partition,
 function produceTo(key: TopicKey, index: number, entries: Entries, request: ProduceRequest, call: MockCall): Produced {
   const { state, version } = call
   const topic = state.topics.find(key)
-  // Kafka has its internal topics as soon as they are needed, and the mock does not.
-  const isInternal = isInternalTopic(topic?.name ?? key.name ?? '')
   refuseIf(!topic && version >= FIRST_VERSION_WITH_TOPIC_IDS, 'UNKNOWN_TOPIC_ID')
-  refuseIf(!topic?.partitions[index] && !(isInternal && index === 0), 'UNKNOWN_TOPIC_OR_PARTITION')
+  refuseIf(!topic?.partitions[index], 'UNKNOWN_TOPIC_OR_PARTITION')
   // Of a partition that comes twice, Kafka writes the last well-formed batch, and reports the last malformed one.
   const checked = entries.map((records) => attempt(() => ({ batch: onlyBatchOf(records, version, call.budget) })))
   const batch = checked.findLast((each) => each.batch)?.batch
-  const written = batch && attempt(() => write(batch, topic, index, request, call))
+  const written = batch && attempt(() => write(batch, topic!, index, request, call))
   return checked.findLast((each) => !each.batch) ?? written!
 }
 
-/** Only an internal topic can be missing. */
 function write(
   batch: ProducedBatch,
-  topic: Topic | undefined,
+  topic: Topic,
   index: number,
   { acks, transactionalId }: ProduceRequest,
   call: MockCall,
 ): Produced {
   refuseIf(!isOneOf(ACKS, acks), 'INVALID_REQUIRED_ACKS')
-  const isInternal = !topic || isInternalTopic(topic.name)
-  refuseIf(isInternal, 'INVALID_TOPIC_EXCEPTION', 'only a broker writes to an internal topic')
-  const partition = topic!.partitions[index].checkLeader(call.nodeId)
-  checkTransaction(batch.header, partition, [topic!.name, index], transactionalId, call)
+  refuseIf(isInternalTopic(topic.name), 'INVALID_TOPIC_EXCEPTION', 'only a broker writes to an internal topic')
+  const partition = topic.partitions[index].checkLeader(call.nodeId)
+  checkTransaction(batch.header, partition, [topic.name, index], transactionalId, call)
   const outcome = attempt(() => {
     refuseIf(acks === ACKS.all && partition.isUnderMinIsr, 'NOT_ENOUGH_REPLICAS')
-    return append(batch, topic!, partition, call)
+    return append(batch, topic, partition, call)
   })
   return { ...outcome, logStartOffset: WITHOUT_LOG_START.includes(outcome.errorCode) ? -1n : partition.log.startOffset }
 }

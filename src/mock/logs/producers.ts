@@ -2,7 +2,6 @@
 
 import { nextSequence } from '../../codec/records/sequence.js'
 import type { BatchHeader } from '../../codec/records/types.js'
-import { BoundedMap } from '../collections.js'
 import { refuseIf } from '../refusal.js'
 
 export interface RecentBatch {
@@ -29,7 +28,7 @@ const lastSequenceOf = ({ firstSequence, lastOffsetDelta }: BatchHeader): number
   nextSequence(firstSequence, lastOffsetDelta)
 
 export class Producers {
-  readonly byId = new BoundedMap<bigint, Producer>()
+  readonly byId = new Map<bigint, Producer>()
 
   /** The earlier batch, if this one repeats it. */
   duplicateOf(batch: BatchHeader): RecentBatch | undefined {

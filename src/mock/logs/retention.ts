@@ -1,5 +1,7 @@
-// What Kafka's background tasks do to logs. It goes batch by batch, as if each were a segment of its own.
+// What Kafka's background tasks do to logs. On their timers they go by segments, as in Kafka. When a test asks for them
+// they go batch by batch, so that it need not fill a segment.
 
+import { onAbort, startTimer, type Timer } from '../../common/timers.js'
 import type { MockClock } from '../clock.js'
 import type { ResourceConfig } from '../configs/resource-config.js'
 import type { MockState } from '../state.js'
@@ -11,7 +13,7 @@ function ageOf(timestamp: bigint, advancedMs: number, clock: MockClock): number 
   return (timestamp < 0n ? 0 : Date.now() - Number(timestamp)) + clock.advancedMs - advancedMs
 }
 
-function applyRetention(log: Log, settings: ResourceConfig, clock: MockClock): void {
+function retainedStartOf(log: Log, settings: ResourceConfig, clock: MockClock): bigint {
   const [maxAgeMs, maxBytes] = [settings.number('retention.ms'), settings.number('retention.bytes')]
   let [startOffset, leftBytes] = [log.startOffset, log.batches.sizeBytes]
   for (const { header, bytes, advancedMs } of log.read(startOffset, log.highWatermark)) {
@@ -20,7 +22,7 @@ function applyRetention(log: Log, settings: ResourceConfig, clock: MockClock): v
     if (!isTooOld && (maxBytes < 0 || leftBytes < maxBytes)) break
     startOffset = header.nextOffset
   }
-  log.deleteBefore(startOffset)
+  return startOffset
 }
 
 /** Compaction stops at an open transaction, and at the first batch that is younger than the lag. */
@@ -31,22 +33,72 @@ function cleanableEndOf(log: Log, settings: ResourceConfig, clock: MockClock): b
   return lastStableOffset
 }
 
-function expireProducers(log: Log, maxAgeMs: number, clock: MockClock): void {
+/** Kafka's cleaner leaves a log alone until enough of it is new, or what is new has waited too long. */
+function isWorthCompacting(log: Log, end: bigint, settings: ResourceConfig, clock: MockClock): boolean {
+  const { batches, compacted } = log
+  const [dirtyStart, dirtyEnd] = [batches.positionOf(compacted.offset), batches.positionOf(end)]
+  if (dirtyEnd <= dirtyStart) return false
+  const { header, advancedMs } = batches.batchAt(dirtyStart)!
+  return (
+    (dirtyEnd - dirtyStart) / (dirtyEnd - batches.startPosition) > settings.number('min.cleanable.dirty.ratio') ||
+    ageOf(header.maxTimestamp, advancedMs, clock) > settings.number('max.compaction.lag.ms')
+  )
+}
+
+type Task = (log: Log, settings: ResourceConfig, state: MockState, bySegments: boolean) => void
+
+const expireProducers: Task = (log, _, { clock, configs }) => {
+  const maxAgeMs = configs.broker.number('producer.id.expiration.ms')
   for (const [producerId, { lastTimestamp, advancedMs }] of log.producers.byId)
     if (ageOf(lastTimestamp, advancedMs, clock) >= maxAgeMs && !log.isInTransaction(producerId))
       log.producers.byId.delete(producerId)
 }
 
-export function applyCleanupPolicies({ topics, clock, configs }: MockState): void {
-  const producerAgeMs = configs.broker.number('producer.id.expiration.ms')
-  for (const { partitions, settings } of topics.byName.values()) {
-    const policy = settings.get('cleanup.policy')
-    for (const { log } of partitions) {
-      expireProducers(log, producerAgeMs, clock)
-      if (policy.includes('delete')) applyRetention(log, settings, clock)
-      if (!policy.includes('compact')) continue
-      const nowMs = Date.now() + clock.advancedMs
-      compact(log, cleanableEndOf(log, settings, clock), nowMs, settings.number('delete.retention.ms'))
+const applyRetention: Task = (log, settings, { clock }, bySegments) => {
+  if (!settings.get('cleanup.policy').includes('delete')) return
+  const start = retainedStartOf(log, settings, clock)
+  // The active segment goes too, once all of it is past the retention.
+  log.deleteBefore(bySegments && start < log.endOffset ? log.rolls.floor(log, settings, start) : start)
+}
+
+const applyCompaction: Task = (log, settings, { clock, configs }, bySegments) => {
+  if (!settings.get('cleanup.policy').includes('compact') || configs.broker.get('log.cleaner.enable') === 'false')
+    return
+  const nowMs = Date.now() + clock.advancedMs
+  const cleanableEnd = cleanableEndOf(log, settings, clock)
+  const end = bySegments ? log.rolls.floor(log, settings, cleanableEnd) : cleanableEnd
+  const isDue = end >= log.compacted.offset && nowMs >= log.compacted.dueMs
+  if (!bySegments || isDue || isWorthCompacting(log, end, settings, clock))
+    compact(log, end, nowMs, settings.number('delete.retention.ms'))
+}
+
+/** By the broker's setting for the time between two runs. */
+const TASKS = {
+  'producer.id.expiration.check.interval.ms': expireProducers,
+  'log.retention.check.interval.ms': applyRetention,
+  'log.cleaner.backoff.ms': applyCompaction,
+}
+
+function runOnEveryLog(task: Task, state: MockState, bySegments: boolean): void {
+  for (const { partitions, settings } of state.topics.byName.values())
+    for (const { log } of partitions) if (log.endOffset > 0n) task(log, settings, state, bySegments)
+}
+
+export function applyCleanupPolicies(state: MockState): void {
+  for (const task of Object.values(TASKS)) runOnEveryLog(task, state, false)
+}
+
+/** Runs each task at its interval in real time, until `closed` aborts. It keeps no process alive. */
+export function cleanInBackground(currentState: () => MockState, closed: AbortSignal): void {
+  for (const [interval, task] of Object.entries(TASKS)) {
+    let timer: Timer
+    const schedule = (): void => {
+      timer = startTimer(currentState().configs.broker.number(interval), () => {
+        runOnEveryLog(task, currentState(), true)
+        schedule()
+      })?.unref()
     }
+    schedule()
+    onAbort(closed, () => clearTimeout(timer))
   }
 }

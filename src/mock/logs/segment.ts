@@ -5,8 +5,6 @@ import type { BatchHeader } from '../../codec/records/types.js'
 
 /** When a batch was appended. */
 export interface Arrival {
-  /** How many bytes all logs had been given before it, which orders the batches of different partitions. */
-  order: number
   /** How far a test had moved the clock. */
   advancedMs: number
 }
@@ -29,7 +27,7 @@ export class Segment {
   /** No batch here or in an earlier segment is newer. It stays when the newest batch is dropped. */
   newestTimestamp: bigint
   #bytes = NO_BYTES
-  /** Three numbers for each batch: its start, and its `Arrival`. */
+  /** Two numbers for each batch: its start, and its `Arrival`. */
   readonly #index: number[] = []
 
   constructor(position: number, newestTimestamp: bigint) {
@@ -38,7 +36,7 @@ export class Segment {
   }
 
   get count(): number {
-    return this.#index.length / 3
+    return this.#index.length / 2
   }
 
   hasRoomFor(size: number): boolean {
@@ -46,11 +44,11 @@ export class Segment {
   }
 
   /** Gives a view of its copy. */
-  push(batch: Uint8Array, { order, advancedMs }: Arrival): Uint8Array {
+  push(batch: Uint8Array, { advancedMs }: Arrival): Uint8Array {
     const [start, end] = [this.size, this.size + batch.length]
     if (end > this.#bytes.length) this.#resize(Math.max(end, Math.min(MAX_SHARED_BYTES, start + (start >> 1))))
     this.#bytes.set(batch, start)
-    this.#index.push(start, order, advancedMs)
+    this.#index.push(start, advancedMs)
     this.size = end
     return this.view(start, end)
   }
@@ -62,11 +60,7 @@ export class Segment {
 
   /** With `count` as the index, this is its size. */
   startOf(index: number): number {
-    return this.#index[index * 3] ?? this.size
-  }
-
-  orderOf(index: number): number {
-    return this.#index[index * 3 + 1]
+    return this.#index[index * 2] ?? this.size
   }
 
   nextOffsetOf(index: number): number {
@@ -78,7 +72,7 @@ export class Segment {
   batchAt(index: number): StoredBatch {
     const bytes = this.view(this.startOf(index), this.startOf(index + 1))
     const header = headerAt(dataViewOf(bytes), 0, bytes.length)
-    return { header, bytes, order: this.orderOf(index), advancedMs: this.#index[index * 3 + 2] }
+    return { header, bytes, advancedMs: this.#index[index * 2 + 1] }
   }
 
   view(start: number, end: number): Uint8Array {
@@ -90,7 +84,7 @@ export class Segment {
     const copy = new Segment(this.position + this.startOf(first), this.newestTimestamp)
     copy.#resize(this.startOf(end) - this.startOf(first))
     for (let index = first; index < end; index++) {
-      const arrival = { order: this.orderOf(index), advancedMs: this.#index[index * 3 + 2] }
+      const arrival = { advancedMs: this.#index[index * 2 + 1] }
       copy.push(this.view(this.startOf(index), this.startOf(index + 1)), arrival)
     }
     return copy

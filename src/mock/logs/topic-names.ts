@@ -1,11 +1,21 @@
 import { refuseIf } from '../refusal.js'
 
-const INTERNAL_TOPICS = new Set(['__consumer_offsets', '__transaction_state', '__share_group_state'])
+/** By the kind of coordinator that owns it. */
+export const INTERNAL_TOPICS = {
+  group: '__consumer_offsets',
+  transaction: '__transaction_state',
+  share: '__share_group_state',
+} as const
+
+const COORDINATORS = Object.keys(INTERNAL_TOPICS) as (keyof typeof INTERNAL_TOPICS)[]
+
+export const ownerOfTopic = (name: string): keyof typeof INTERNAL_TOPICS | undefined =>
+  COORDINATORS.find((coordinator) => INTERNAL_TOPICS[coordinator] === name)
 
 export const METADATA_TOPIC = '__cluster_metadata'
 
 /** Only a broker writes to these. */
-export const isInternalTopic = (name: string): boolean => INTERNAL_TOPICS.has(name)
+export const isInternalTopic = (name: string): boolean => ownerOfTopic(name) !== undefined
 
 export const isValidTopicName = (name: string): boolean => /^(?!\.\.?$)[\w.-]{1,249}$/.test(name)
 

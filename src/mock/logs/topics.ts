@@ -4,7 +4,7 @@ import type { MockClock } from '../clock.js'
 import type { ClusterConfigs } from '../configs/cluster-configs.js'
 import type { ResourceConfig } from '../configs/resource-config.js'
 import type { Nodes } from '../nodes.js'
-import { found, refuseIf } from '../refusal.js'
+import { found, refuseIf, type CheckCap } from '../refusal.js'
 import { FetchSessions } from './fetch-sessions.js'
 import { LogBudget } from './log-budget.js'
 import { Partition, type PartitionContext } from './partition.js'
@@ -33,6 +33,7 @@ export interface TopicSurroundings {
   clock: MockClock
   nodes: Nodes
   configs: ClusterConfigs
+  checkCap: CheckCap
 }
 
 export class Topics {
@@ -48,11 +49,14 @@ export class Topics {
   readonly #context: PartitionContext
   #partitionCount = 0
 
-  constructor(cluster: TopicSurroundings, options: { maxLogBytes: number; fetchSessions: boolean }) {
+  constructor(
+    cluster: TopicSurroundings,
+    options: { maxLogBytes: number; fetchSessions: boolean; cleanLogs: () => void },
+  ) {
     this.#cluster = cluster
-    this.budget = new LogBudget(options.maxLogBytes)
+    this.budget = new LogBudget(options.maxLogBytes, cluster.checkCap, options.cleanLogs)
     this.fetchSessions = new FetchSessions(options.fetchSessions)
-    this.#context = { clock: cluster.clock, nodes: cluster.nodes, budget: this.budget }
+    this.#context = { clock: cluster.clock, nodes: cluster.nodes, budget: this.budget, checkCap: cluster.checkCap }
   }
 
   find({ name, topic, topicName, topicId = ZERO_UUID }: TopicKey): Topic | undefined {
@@ -102,7 +106,7 @@ export class Topics {
   /** For new partitions. */
   checkAssignments(assignments: readonly number[][], replicationFactor: number): void {
     const isFull = this.#partitionCount + assignments.length > MAX_PARTITIONS
-    refuseIf(isFull, 'POLICY_VIOLATION', `the mock holds at most ${MAX_PARTITIONS} partitions`)
+    this.#cluster.checkCap(isFull, `${MAX_PARTITIONS} partitions`)
     for (const replicas of assignments) {
       this.checkReplicas(replicas)
       refuseIf(

@@ -6,7 +6,8 @@ import { DescribeAcls, type DescribeAclsRequest } from '../../schemas/codecs/Des
 import { groupBy, isOneOf } from '../collections.js'
 import { serves } from '../handler.js'
 import { attempt, refuseIf } from '../refusal.js'
-import type { AclBindingFilter } from './acls.js'
+import type { MockState } from '../state.js'
+import type { AclBindingFilter, Acls } from './acls.js'
 
 /** A resource type, a pattern type, an operation and a permission type. */
 type Codes = readonly [number, number, number, number]
@@ -35,30 +36,37 @@ export function checkReadable(body: Parameters<typeof allCodesOf>[0]): void {
     throw new KafkaWireError('INVALID_VALUE', 'a type, an operation or a permission of an ACL is 0, for unknown')
 }
 
+function aclsOf({ security: { authorizer } }: MockState): Acls {
+  refuseIf(!authorizer.isEnforcing, 'SECURITY_DISABLED', 'the mock has no authorizer: start it with the option acls')
+  return authorizer.acls
+}
+
 export const createAcls = serves(CreateAcls, [0, 3], (body, { state }) => {
   checkReadable(body)
   const acls = body.creations.map(({ resourcePatternType, ...acl }) => ({ ...acl, patternType: resourcePatternType }))
-  refuseIf(allCodesOf(body).some(isForFilters), 'UNKNOWN_SERVER_ERROR')
-  return { results: acls.map((acl) => attempt(() => state.security.authorizer.acls.add(acl))) }
+  refuseIf(state.security.authorizer.isEnforcing && allCodesOf(body).some(isForFilters), 'UNKNOWN_SERVER_ERROR')
+  return { results: acls.map((acl) => attempt(() => aclsOf(state).add(acl))) }
 })
 
 export const describeAcls = serves(DescribeAcls, [0, 3], (filter, { state }) => {
   checkReadable(filter)
-  const acls = state.security.authorizer.acls.find(filter)
+  const { acls, ...outcome } = attempt(() => ({ acls: aclsOf(state).find(filter) }))
+  if (acls === undefined) return outcome
   const byPattern = groupBy(acls, (acl) => `${acl.resourceType} ${acl.patternType} ${acl.resourceName}`)
   return { resources: [...byPattern.values()].map((acls) => ({ ...acls[0], acls })) }
 })
 
 export const deleteAcls = serves(DeleteAcls, [0, 3], ({ filters }, { state, budget }) => {
-  const { acls } = state.security.authorizer
   checkReadable({ filters })
   // Each filter sees the ACLs as they were before the request.
   const filterResults = filters.map((filter) =>
     budget.attempt(() => {
+      const acls = aclsOf(state)
       refuseIf(!isKnown(codesOf(filter)), 'INVALID_REQUEST', 'the filter has an unknown code')
-      return { matchingAcls: acls.find(filter, (count) => budget.spend(count / ACLS_PER_ELEMENT)) }
+      const matching = acls.find(filter, (count) => budget.spend(count / ACLS_PER_ELEMENT))
+      return { matchingAcls: matching.map((acl) => ({ ...acl, errorMessage: null })) }
     }),
   )
-  for (const acl of filterResults.flatMap(({ matchingAcls = [] }) => matchingAcls)) acls.delete(acl)
+  for (const acl of filterResults.flatMap(({ matchingAcls = [] }) => matchingAcls)) aclsOf(state).delete(acl)
   return { filterResults }
 })

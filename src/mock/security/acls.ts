@@ -1,7 +1,7 @@
 import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../../facts/enums.js'
 import type { DeleteAclsRequest } from '../../schemas/codecs/DeleteAcls.js'
 import { isOneOf } from '../collections.js'
-import { refuseIf, checkRequest } from '../refusal.js'
+import { checkRequest, type CheckCap } from '../refusal.js'
 import { isValidHost } from './acl-hosts.js'
 
 export interface AclBinding {
@@ -61,7 +61,12 @@ function matches(acl: AclBinding, filter: AclBindingFilter): boolean {
 export class Acls {
   readonly #byPattern = new Map<string, Map<string, AclBinding>>()
   readonly #prefixLengths = new Set<number>()
+  readonly #checkCap: CheckCap
   #count = 0
+
+  constructor(checkCap: CheckCap) {
+    this.#checkCap = checkCap
+  }
 
   get all(): AclBinding[] {
     return [...this.#byPattern.values()].flatMap((entries) => [...entries.values()])
@@ -72,7 +77,7 @@ export class Acls {
     const key = patternKey(acl.resourceType, acl.patternType, acl.resourceName)
     const entries = this.#byPattern.get(key) ?? new Map<string, AclBinding>()
     if (entries.has(entryKey(acl))) return
-    refuseIf(this.#count >= MAX_ACLS, 'POLICY_VIOLATION', `the mock holds at most ${MAX_ACLS} ACLs`)
+    this.#checkCap(this.#count >= MAX_ACLS, `${MAX_ACLS} ACLs`)
     this.#count++
     this.#byPattern.set(key, entries.set(entryKey(acl), acl))
     if (acl.patternType === ACL_PATTERN_TYPES.prefixed) this.#prefixLengths.add(acl.resourceName.length)

@@ -2,7 +2,7 @@ import { checkArray, checkBoolean, checkKeys, checkText, refuse } from '../../co
 import { ACL_OPERATIONS, ACL_PATTERN_TYPES, ACL_PERMISSION_TYPES, ACL_RESOURCE_TYPES } from '../../facts/enums.js'
 import { createAcls, type Acl } from '../../req/acls.js'
 import { CreateAcls } from '../../schemas/codecs/CreateAcls.js'
-import { orInvalid } from '../refusal.js'
+import { orInvalid, type CheckCap } from '../refusal.js'
 import { coversHost } from './acl-hosts.js'
 import { Acls, CLUSTER_NAME, type AclBinding } from './acls.js'
 
@@ -40,12 +40,13 @@ function appliesTo({ principal, host }: AclBinding, client: Client): boolean {
 
 /** Decides as Kafka's `StandardAuthorizer` does. */
 export class Authorizer {
-  readonly acls = new Acls()
+  readonly acls: Acls
   readonly isEnforcing: boolean
   readonly #superUsers: ReadonlySet<string>
   readonly #allowsIfNoAcl: boolean
 
-  constructor(options: MockAclOptions | undefined) {
+  constructor(options: MockAclOptions | undefined, checkCap: CheckCap) {
+    this.acls = new Acls(checkCap)
     this.isEnforcing = options !== undefined
     const known = ['superUsers', 'allowEveryoneIfNoAclFound', 'entries'] as const
     const given = checkKeys('acls', options === undefined ? {} : options, known)

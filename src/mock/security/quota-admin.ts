@@ -10,19 +10,24 @@ import type { Quotas } from './quotas.js'
 
 type EntityPart = { entityType: string; entityName: string | null }
 
-/** Each quota's greatest value if it is a whole number. */
+/** Each quota's greatest value if it is a whole number. They are in the order in which Kafka describes them. */
 const OF_CLIENTS = new Map([
   ['producer_byte_rate', 2 ** 63],
   ['consumer_byte_rate', 2 ** 63],
-  ['request_percentage', undefined],
   ['controller_mutation_rate', undefined],
+  ['request_percentage', undefined],
 ])
 const OF_ADDRESSES = new Map([['connection_creation_rate', 2 ** 31 - 1]])
+
+const QUOTA_ORDER = [...OF_CLIENTS.keys(), ...OF_ADDRESSES.keys()]
+const PART_ORDER = ['client-id', 'user', 'ip']
 
 const isEntityType = (type: string): type is keyof QuotaEntity => (ENTITY_TYPES as readonly string[]).includes(type)
 
 function partsOf(entity: Readonly<Record<string, string | null>>): EntityPart[] {
-  return Object.entries(entity).map(([entityType, entityName]) => ({ entityType, entityName }))
+  return Object.entries(entity)
+    .sort(([a], [b]) => PART_ORDER.indexOf(a) - PART_ORDER.indexOf(b))
+    .map(([entityType, entityName]) => ({ entityType, entityName }))
 }
 
 function checkEntity(entity: QuotaEntity): void {
@@ -97,7 +102,7 @@ export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ comp
     return {
       entries: entries.map(({ entity, values }) => ({
         entity: partsOf(entity),
-        values: [...values].map(([key, value]) => ({ key, value })),
+        values: QUOTA_ORDER.filter((key) => values.has(key)).map((key) => ({ key, value: values.get(key) })),
       })),
     }
   }),

@@ -1,7 +1,7 @@
 import type { QuotaEntity } from '../../req/quotas.js'
 import { BoundedMap } from '../collections.js'
 import type { BrokerConfig } from '../configs/broker-config.js'
-import { refuseIf } from '../refusal.js'
+import type { CheckCap } from '../refusal.js'
 import { userOf } from './authorizer.js'
 import { Rate, TokenBucket, type Windows } from './meters.js'
 
@@ -23,11 +23,13 @@ export const entityKey = (entity: QuotaEntity): string => JSON.stringify(entity,
 /** The clients' quotas, and how much of them is used. */
 export class Quotas {
   readonly #configs: BrokerConfig
+  readonly #checkCap: CheckCap
   readonly #entries = new Map<string, QuotaEntry>()
   readonly #rates = new BoundedMap<string, Rate>()
   readonly #buckets = new BoundedMap<string, TokenBucket>()
 
-  constructor(configs: BrokerConfig) {
+  constructor(configs: BrokerConfig, checkCap: CheckCap) {
+    this.#checkCap = checkCap
     this.#configs = configs
   }
 
@@ -47,7 +49,7 @@ export class Quotas {
     const key = entityKey(entity)
     if (values.size === 0) return void this.#entries.delete(key)
     const isFull = this.#entries.size >= MAX_ENTITIES && !this.#entries.has(key)
-    refuseIf(isFull, 'POLICY_VIOLATION', `the mock holds the quotas of at most ${MAX_ENTITIES} entities`)
+    this.#checkCap(isFull, `${MAX_ENTITIES} entities with quotas`)
     this.#entries.set(key, { entity, values })
   }
 

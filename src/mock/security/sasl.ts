@@ -5,6 +5,7 @@ import type { SaslAcceptor } from '../../server/sasl/acceptor.js'
 import { acceptOauthBearer } from '../../server/sasl/oauth-bearer.js'
 import { acceptPlain } from '../../server/sasl/plain.js'
 import { acceptScram } from '../../server/sasl/scram.js'
+import { identityOfUnsigned, principalOfListed } from './bearer-tokens.js'
 import type { ScramName, ScramUsers } from './scram-users.js'
 
 type MechanismName = 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER'
@@ -12,7 +13,10 @@ type MechanismName = 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER'
 export interface MockSaslOptions {
   /** Passwords by user name, for PLAIN and SCRAM. */
   users?: Readonly<Record<string, string>>
-  /** What OAUTHBEARER accepts. */
+  /**
+   * All that OAUTHBEARER accepts. The principal is a JWT's `sub`, or else `bearer`. If this is left out and `mechanisms`
+   * names OAUTHBEARER, it accepts any unsigned JWT that has not expired, as Kafka does.
+   */
   tokens?: readonly string[]
   /** The default is all four. */
   mechanisms?: readonly MechanismName[]
@@ -20,25 +24,30 @@ export interface MockSaslOptions {
   sessionLifetimeMs?: number
 }
 
-/** The mock's tokens are opaque, so they name nobody. */
-const BEARER_PRINCIPAL = 'bearer'
-
 const SCRAM_NAMES: readonly ScramName[] = ['SCRAM-SHA-256', 'SCRAM-SHA-512']
 
 /** It also adds the option's users to `scramUsers`. */
 export function saslSettingsOf(
   options: MockSaslOptions,
   scramUsers: ScramUsers,
+  isBeforeKafka4: boolean,
 ): Pick<ChannelSettings, 'sasl' | 'sessionLifetimeMs'> {
   checkKeys('sasl', options, ['users', 'tokens', 'mechanisms', 'sessionLifetimeMs'])
   const { users = {}, tokens = [], mechanisms, sessionLifetimeMs } = options
   const passwords = new Map(Object.entries(checkObject('sasl.users', users)))
   for (const password of passwords.values()) checkText('sasl.users', password)
   checkArray('sasl.tokens', tokens)
+  // Anyone can make an unsigned token, so a mock that was given only passwords must not take one.
+  const takesUnsigned = options.tokens === undefined && mechanisms !== undefined
   const all = [
     acceptPlain(({ username, password }) => (passwords.get(username) === password ? username : undefined)),
-    ...SCRAM_NAMES.map((mechanism) => acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism))),
-    acceptOauthBearer(({ token }) => (tokens.includes(token) ? BEARER_PRINCIPAL : undefined)),
+    ...SCRAM_NAMES.map((mechanism) =>
+      acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism), { strictNonce: !isBeforeKafka4 }),
+    ),
+    acceptOauthBearer(({ token }) => {
+      if (takesUnsigned) return identityOfUnsigned(token)
+      return tokens.includes(token) ? principalOfListed(token) : undefined
+    }),
   ]
   const names = all.map(({ name }) => name)
   const acceptorOf = (wanted: string): SaslAcceptor =>

@@ -1,7 +1,7 @@
 import { SCRAM_MECHANISMS } from '../../facts/enums.js'
 import { LEAST_ITERATIONS, MOST_ITERATIONS, scramCredential, type ScramCredential } from '../../req/scram.js'
 import { storedScramCredential, type StoredScramCredential } from '../../server/sasl/scram.js'
-import { refuseIf } from '../refusal.js'
+import { refuseIf, type CheckCap } from '../refusal.js'
 
 export type ScramName = keyof typeof SCRAM_MECHANISMS
 
@@ -26,6 +26,11 @@ export function checkIterations(iterations: number): void {
 /** The users who can log in with SCRAM. */
 export class ScramUsers {
   readonly #byName = new Map<string, Map<ScramName, Entry>>()
+  readonly #checkCap: CheckCap
+
+  constructor(checkCap: CheckCap) {
+    this.#checkCap = checkCap
+  }
 
   get names(): string[] {
     return [...this.#byName.keys()]
@@ -70,7 +75,7 @@ export class ScramUsers {
 
   #set(name: string, mechanism: ScramName, entry: Entry): void {
     const isFull = this.#byName.size >= MAX_USERS && !this.#byName.has(name)
-    refuseIf(isFull, 'POLICY_VIOLATION', `the mock holds at most ${MAX_USERS} users`)
+    this.#checkCap(isFull, `${MAX_USERS} users`)
     this.#byName.set(name, (this.#byName.get(name) ?? new Map<ScramName, Entry>()).set(mechanism, entry))
   }
 }

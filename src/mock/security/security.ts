@@ -1,6 +1,6 @@
 import type { TlsOptions } from 'node:tls'
 import type { ChannelSettings } from '../../server/channel-options.js'
-import type { ClusterConfigs } from '../configs/cluster-configs.js'
+import type { MockState } from '../state.js'
 import { Authorizer, type MockAclOptions } from './authorizer.js'
 import { Quotas } from './quotas.js'
 import { saslSettingsOf, type MockSaslOptions } from './sasl.js'
@@ -25,15 +25,19 @@ export class Security {
   readonly channel: Partial<ChannelSettings>
   /** Kafka's name for the listener's kind, such as `SASL_SSL`. */
   readonly protocol: string
-  readonly scramUsers = new ScramUsers()
+  readonly scramUsers: ScramUsers
   readonly authorizer: Authorizer
   readonly quotas: Quotas
 
-  constructor({ configs }: { configs: ClusterConfigs }, options: MockSecurityOptions) {
+  constructor(
+    { configs, checkCap, isBeforeKafka4 }: Pick<MockState, 'configs' | 'checkCap' | 'isBeforeKafka4'>,
+    options: MockSecurityOptions,
+  ) {
     const { sasl, tls, acls } = options
-    this.channel = sasl === undefined ? {} : saslSettingsOf(sasl, this.scramUsers)
+    this.scramUsers = new ScramUsers(checkCap)
+    this.channel = sasl === undefined ? {} : saslSettingsOf(sasl, this.scramUsers, isBeforeKafka4)
     this.protocol = `${sasl ? 'SASL_' : ''}${tls ? 'SSL' : 'PLAINTEXT'}`
-    this.authorizer = new Authorizer(acls)
-    this.quotas = new Quotas(configs.broker)
+    this.authorizer = new Authorizer(acls, checkCap)
+    this.quotas = new Quotas(configs.broker, checkCap)
   }
 }

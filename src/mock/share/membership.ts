@@ -1,6 +1,7 @@
 import { ShareGroupDescribe } from '../../schemas/codecs/ShareGroupDescribe.js'
 import { ShareGroupHeartbeat } from '../../schemas/codecs/ShareGroupHeartbeat.js'
 import { serves, type MockCall } from '../handler.js'
+import { ensureInternalTopic } from '../logs/internal-topics.js'
 import { Refusal, attempt, refuseIf } from '../refusal.js'
 import { ASSIGNOR, ShareGroup, findShareGroup } from './share-group.js'
 
@@ -36,6 +37,8 @@ export const shareGroupHeartbeat = serves(ShareGroupHeartbeat, [1, 1], (request,
       refuseIf(!group.expireMember(memberId), 'UNKNOWN_MEMBER_ID')
       return { memberId, memberEpoch }
     }
+    if (subscribedTopicNames?.some((name) => call.state.topics.byName.has(name)))
+      ensureInternalTopic(call.state, 'share')
     const { member, isChanged } = call.state.groups.set(groupId, group).heartbeat(request, call)
     return {
       memberId,

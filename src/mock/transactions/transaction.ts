@@ -2,10 +2,11 @@ import type { TxnOutcome } from '../../codec/records/control.js'
 import type { ErrorName } from '../../schemas/errors.js'
 import type { MockTimer } from '../clock.js'
 import type { GroupRegistry, GroupSurroundings } from '../groups/group-registry.js'
+import { INTERNAL_TOPICS } from '../logs/topic-names.js'
 import { attempt, refuseIf } from '../refusal.js'
 import { writeMarker, type Producer } from './partition-writes.js'
 
-export const OFFSETS_TOPIC = '__consumer_offsets'
+export const OFFSETS_TOPIC = INTERNAL_TOPICS.group
 
 /** What a partition of `OFFSETS_TOPIC` would know of a producer. */
 export interface OffsetWriter {
@@ -122,12 +123,6 @@ export class Transaction implements Producer {
     this.#complete('abort', true)
   }
 
-  /** For when it leaves the registry. An open transaction must not hold readers back for ever. */
-  dispose(): void {
-    if (this.isOpen) this.timeOut()
-    this.#timer?.cancel()
-  }
-
   #isPrevious({ producerId, producerEpoch }: Producer): boolean {
     return this.#previous?.producerId === producerId && this.#previous.producerEpoch === producerEpoch
   }
@@ -141,7 +136,8 @@ export class Transaction implements Producer {
     const { topics, groups, offsetWriters } = this.#state
     const marker = { producerId: this.producerId, producerEpoch: this.producerEpoch + Number(bumps), outcome }
     for (const [name, indexes] of this.partitions)
-      for (const index of indexes) attempt(() => writeMarker(topics.partition({ name }, index), marker))
+      for (const index of name === OFFSETS_TOPIC ? [] : indexes)
+        attempt(() => writeMarker(topics.partition({ name }, index), marker))
     for (const groupId of this.groups) groups.offsetsOf(groupId)?.endTransaction(this.producerId, outcome === 'commit')
     for (const index of this.partitions.get(OFFSETS_TOPIC) ?? [])
       offsetWriters.set(offsetWriterKey(index, this.producerId), { producerEpoch: marker.producerEpoch })

@@ -15,6 +15,7 @@ import { verifyPartition } from './check-transaction.js'
 import { NO_EPOCH, OFFSETS_TOPIC, Transaction, offsetWriterKey } from './transaction.js'
 
 const FIRST_ABORTABLE_TXN_OFFSET_COMMIT = 4
+const MAX_TRANSACTIONAL_IDS = 10_000
 
 /** Older clients know INVALID_PRODUCER_EPOCH, and not PRODUCER_FENCED. */
 const fencedFrom = (first: number, { version }: MockCall): ErrorName =>
@@ -46,6 +47,8 @@ export const initProducerId = serves(InitProducerId, [0, 5], (request, call) => 
     'INVALID_TRANSACTION_TIMEOUT',
   )
   state.nodes.checkCoordinator('transaction', transactionalId, call.nodeId)
+  const isFull = state.transactions.size >= MAX_TRANSACTIONAL_IDS && !state.transactions.has(transactionalId)
+  state.checkCap(isFull, `${MAX_TRANSACTIONAL_IDS} transactional ids`)
   const transaction = state.transactions.get(transactionalId) ?? new Transaction(state, transactionalId)
   state.transactions.set(transactionalId, transaction)
   transaction.initialize(transactionTimeoutMs, producerId === -1n ? undefined : request, fencedFrom(4, call))

@@ -5,7 +5,7 @@ import { concat } from '../../codec/bytes.js'
 import { show } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
 import { utf8Bytes } from '../../codec/utf8.js'
-import { checkBytes, checkInteger, checkKeys, checkObject } from '../../codec/values.js'
+import { checkBoolean, checkBytes, checkInteger, checkKeys, checkObject } from '../../codec/values.js'
 import { checkFunction } from '../../common/options.js'
 import { digest, hmac, randomNonce, scramKeysOf, xor, type ScramBits } from '../../common/scram.js'
 import { LEAST_ITERATIONS, SALT_BYTES, type ScramCredential } from '../../req/scram.js'
@@ -27,6 +27,11 @@ export interface AcceptScramOptions {
    * ones do not. Give servers that share their users one lasting secret.
    */
   saltSecret?: Uint8Array
+  /**
+   * Refuses a client that repeats its own nonce, as Kafka 4 does. The default is false, since librdkafka before 2.6.1
+   * is such a client.
+   */
+  strictNonce?: boolean
 }
 
 const BITS = new Map<unknown, ScramBits>([
@@ -86,7 +91,8 @@ export function acceptScram(
 ): SaslAcceptor {
   const bits = bitsOf(mechanism)
   checkFunction('lookUp', lookUp)
-  let secret = checkKeys('options', options, ['saltSecret']).saltSecret
+  let secret = checkKeys('options', options, ['saltSecret', 'strictNonce']).saltSecret
+  const strictNonce = checkBoolean('strictNonce', options.strictNonce ?? false)
   if (secret !== undefined && checkBytes('saltSecret', secret).length < 16)
     throw invalidValue('saltSecret', 'needs 16 bytes or more')
   let usual: { saltBytes: number; iterations: number } | undefined
@@ -121,7 +127,7 @@ export function acceptScram(
           /^(c=([^,]*),r=([^,]*)(?:,[^,]*)*?),p=([^,]*)$/.exec(textOf(reply)) ?? []
         const proof = fromBase64(proofText)
         // librdkafka before 2.6.1 puts its own nonce before ours once more.
-        const isOurNonce = echoed === nonce || echoed === clientNonce + nonce
+        const isOurNonce = echoed === nonce || (!strictNonce && echoed === clientNonce + nonce)
         if (!isOurNonce || binding !== toBase64(utf8Bytes(header)) || proof?.length !== bits / 8) return undefined
         const transcript = [greeting, challenge, answer].join()
         const clientKey = xor(proof, await hmac(bits, storedKey, transcript))

@@ -1,9 +1,35 @@
-import { ApiVersions, DescribeCluster, FindCoordinator } from 'kafka-wire/schemas'
+import { ApiVersions, DescribeCluster, DescribeQuorum, FindCoordinator, UpdateFeatures } from 'kafka-wire/schemas'
 
 const LABELS = ['a', 'a-1.b', 'a', '', 'a b', 'a_b', '(a)', '-a', 'a.']
 
 export const area = {
+  mock: { configs: { 'offsets.topic.num.partitions': 1, 'transaction.state.log.num.partitions': 1 } },
   moves: [
+    {
+      api: UpdateFeatures,
+      keeps: ['timeoutMs', 'validateOnly'],
+      // A new level would reach into the next script, and version 0 cannot only validate.
+      body: (random, _, version) => ({
+        timeoutMs: 30_000,
+        validateOnly: true,
+        featureUpdates: random.list(random.pick([1, 1, 2]), () => ({
+          feature: version === 0 ? 'other' : random.pick(['group.version', 'transaction.version', 'other']),
+          maxVersionLevel: random.pick([-1, 0, 1, 1, 2, 3]),
+          upgradeType: random.pick([0, 1, 1, 2, 2, 3]),
+        })),
+      }),
+    },
+    {
+      api: DescribeQuorum,
+      body: (random) => ({
+        topics: [
+          {
+            topicName: random.chance(0.8) ? '__cluster_metadata' : 'other',
+            partitions: [{ partitionIndex: random.pick([0, 0, 0, 1]) }],
+          },
+        ],
+      }),
+    },
     {
       api: ApiVersions,
       body: (random, world) => ({
@@ -34,6 +60,19 @@ export const area = {
     },
   ],
   overlooked: [
+    {
+      text: 'It has no metadata log, so the offsets and the epoch of its quorum are its own.',
+      apis: [DescribeQuorum],
+      apply({ topics }) {
+        for (const partition of topics.flatMap(({ partitions }) => partitions)) {
+          Object.assign(partition, {
+            leaderEpoch: partition.leaderEpoch > 0,
+            highWatermark: partition.highWatermark > 0n,
+          })
+          for (const voter of partition.currentVoters) voter.logEndOffset = voter.logEndOffset > 0n
+        }
+      },
+    },
     {
       text: 'It advertises only the APIs, versions and features that it serves.',
       apis: [ApiVersions],

@@ -155,7 +155,6 @@ const eachPartition = (random, world, make) =>
 
 export const area = {
   borrows: [CreateTopics, CreatePartitions, DeleteTopics],
-  mock: { fetchSessions: true },
   kafka: { 'producer.id.expiration.check.interval.ms': 2 ** 30, 'max.incremental.fetch.session.cache.slots': 100_000 },
   moves: [
     {

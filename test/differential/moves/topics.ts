@@ -1,4 +1,4 @@
-import { req } from 'kafka-wire'
+import { ErrorCode, req } from 'kafka-wire'
 import {
   AlterPartitionReassignments,
   CreatePartitions,
@@ -27,6 +27,7 @@ const CONFIGS = [
 
 const some = (random, make) => random.list(random.pick([1, 1, 1, 2]), make)
 const brokerIds = (random) => random.pick([[1], [1], [1], [1], [1], [2], [1, 1], [1, 2], []])
+const mayCreate = ({ version, body }) => version < 4 || body.allowAutoTopicCreation
 const succeeded = ({ body }, results) => (body.validateOnly ? [] : results.filter(({ errorCode }) => errorCode === 0))
 
 function newTopic(random, world) {
@@ -147,6 +148,12 @@ export const area = {
           allowAutoTopicCreation: random.chance(0.2),
         }
       },
+      async settle(side, request, { topics = [] }) {
+        const created = topics.filter(
+          ({ errorCode }) => mayCreate(request) && errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+        )
+        for (const { name } of created) await side.ok(req.listOffsets(7, name, 0, 'latest'))
+      },
     },
     {
       api: DescribeTopicPartitions,
@@ -195,11 +202,11 @@ export const area = {
   ],
   overlooked: [
     {
-      // Kafka creates such a topic only after it has answered, which is one of the passing errors.
+      // A topic with a spoiled name would stay on Kafka, and reach into the next script.
       apis: [Metadata],
-      skips: ({ version, body }, world) =>
-        (version < 4 || body.allowAutoTopicCreation) &&
-        body.topics?.some(({ name }) => /^[\w.-]{1,249}$/.test(name ?? '') && !world.topics.has(name)),
+      skips: (request, { prefix }) =>
+        mayCreate(request) &&
+        request.body.topics?.some(({ name }) => /^[\w.-]{1,249}$/.test(name ?? '') && !name.startsWith(prefix)),
     },
     {
       // A page of all topics would have those of other scripts.

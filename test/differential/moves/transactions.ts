@@ -139,7 +139,7 @@ export const area = {
     },
   ],
   kafka: { ...ONE_SEGMENT, 'transaction.abort.timed.out.transaction.cleanup.interval.ms': 2 ** 30 },
-  mock: { configs: { ...ONE_SEGMENT, 'offsets.topic.num.partitions': 1 } },
+  mock: { configs: ONE_SEGMENT },
   moves: [
     initProducer,
     produceInTransaction,

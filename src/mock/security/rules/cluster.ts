@@ -79,6 +79,8 @@ export const CLUSTER_RULES: Layer = {
   },
   AlterPartitionReassignments: needs('alter', 'cluster'),
   AlterReplicaLogDirs: needs('alter', 'cluster'),
+  UpdateFeatures: (guarded) => (guarded.may('alter', 'cluster') ? guarded.serve() : { errorCode }),
+  DescribeQuorum: (guarded) => (guarded.may('describe', 'cluster') ? guarded.serve() : { errorCode }),
   ElectLeaders: needs('alter', 'cluster'),
   ListConfigResources: needs('describe_configs', 'cluster'),
   DescribeClientQuotas: (guarded) =>
