@@ -178,7 +178,7 @@ export class Cluster {
     this.removeFolder()
   }
 
-  private settingsFile(nodeId: number): string {
+  settingsFile(nodeId: number): string {
     return join(this.folder, `broker-${nodeId}.properties`)
   }
 }

@@ -1,11 +1,17 @@
-// Lets a test in any language call the mock's methods, with a line of JSON each way.
+// Lets a test in any language call the mock's methods, with JSON each way.
 
 import { createInterface } from 'node:readline'
 import { show } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import type { MockCluster } from '../mock/mock-cluster.js'
+import type { ReceivedRequest } from '../target/target.js'
+import { findApi, type OutputFlags } from './arguments.js'
+import { bodyJson } from './body-json.js'
+import { mapLazily } from './json-writer.js'
 import { printJson } from './output.js'
 import { injectionOf } from './target-flags.js'
+
+type Control = (mock: MockCluster, args: unknown[], flags: OutputFlags) => unknown
 
 const METHODS = [
   'addBroker',
@@ -16,7 +22,6 @@ const METHODS = [
   'expireMember',
   'expireTransaction',
   'group',
-  'inject',
   'issueCertificate',
   'moveCoordinator',
   'moveLeader',
@@ -30,27 +35,60 @@ const METHODS = [
   'waitForRecords',
 ] as const satisfies readonly (keyof MockCluster)[]
 
-function call(mock: MockCluster, line: string): unknown {
-  const parsed: unknown = JSON.parse(line)
-  const [given, ...args] = Array.isArray(parsed) ? (parsed as unknown[]) : []
-  const name = METHODS.find((method) => method === given)
-  if (given === undefined) throw new Error('a line is a list of a method and its arguments, such as ["stopBroker", 1]')
-  if (name === undefined) throw new Error(`${show(given)} is not one of ${METHODS.join(', ')}`)
-  return name === 'inject' ? void mock.inject(injectionOf(String(args[0]))) : Reflect.apply(mock[name], mock, args)
+function requestJson(request: ReceivedRequest, { secrets }: OutputFlags): object {
+  const { apiName, version, correlationId, clientId, nodeId, body } = request
+  return { apiName, version, correlationId, clientId, nodeId, body: bodyJson(request, 'request', body, { secrets }) }
+}
+
+function describe({ bootstrapServers, brokers, listeners, ca }: MockCluster): object {
+  return { bootstrapServers, brokers, listeners, ca: ca ?? null }
+}
+
+const CONTROLS = new Map<string, Control>([
+  ...METHODS.map((name): [string, Control] => [name, (mock, args) => Reflect.apply(mock[name], mock, args)]),
+  ['describe', describe],
+  ['errors', ({ errors }) => errors.map(messageOf)],
+  ['inject', (mock, [fault]) => void mock.inject(injectionOf(String(fault)))],
+  [
+    'requests',
+    ({ requests }, apiNames, flags) => {
+      const apis = apiNames.map((name) => findApi(String(name)))
+      const wanted = requests.filter(({ api }) => apis.length === 0 || apis.includes(api))
+      return mapLazily(wanted, (request) => requestJson(request, flags))
+    },
+  ],
+])
+
+export const isControl = (name: string): boolean => CONTROLS.has(name)
+
+/** `readCall` gives the control's name and then its arguments. The answer is for `writeJson`. */
+export async function answerCall(
+  mock: MockCluster,
+  flags: OutputFlags,
+  readCall: () => unknown[],
+): Promise<{ result: unknown } | { error: string }> {
+  try {
+    const [name, ...args] = readCall()
+    const control = CONTROLS.get(name as string)
+    if (control === undefined) throw new Error(`${show(name)} is not one of ${[...CONTROLS.keys()].sort().join(', ')}`)
+    return { result: (await control(mock, args, flags)) ?? null }
+  } catch (error) {
+    return { error: messageOf(error) }
+  }
+}
+
+function parseLine(line: string): unknown[] {
+  const call: unknown = JSON.parse(line)
+  if (Array.isArray(call) && call.length > 0) return call
+  throw new Error('a line is a list of a method and its arguments, such as ["stopBroker", 1]')
 }
 
 /** Settles when stdin ends, so the mock does not outlive a test that was killed. */
-export async function controlByStdin(mock: MockCluster): Promise<void> {
-  const { bootstrapServers, brokers, ca = null } = mock
-  printJson({ bootstrapServers, brokers, ca }, true)
+export async function controlByStdin(mock: MockCluster, flags: OutputFlags): Promise<void> {
+  printJson(describe(mock), true)
   for await (const text of createInterface({ input: process.stdin })) {
     // That takes a byte-order mark too.
     const line = text.trim()
-    if (line === '') continue
-    try {
-      printJson({ result: (await call(mock, line)) ?? null }, true)
-    } catch (error) {
-      printJson({ error: messageOf(error) }, true)
-    }
+    if (line !== '') printJson(await answerCall(mock, flags, () => parseLine(line)), true)
   }
 }

@@ -26,6 +26,8 @@ export interface TargetFlags extends OutputFlags {
   inject?: Injection[]
   record?: string
   quiet?: boolean
+  /** For controls that read them. */
+  keepsRequests?: boolean
 }
 
 function errorCodeOf(text: string): number {
@@ -165,7 +167,7 @@ export async function runTarget<Started extends Target>(
     { maxElements: budget.maxElements, host, advertisedHost, record, recordSecrets, onEvent },
     tls,
   ).catch((error: unknown) => Promise.reject(error instanceof EncodeError ? new UsageError(error.message) : error))
-  requests = target.requests
+  if (!flags.keepsRequests) requests = target.requests
   for (const injection of inject) target.inject(injection)
   const stopped = stopSignal()
   printer.note(`The ${name} is at ${target.bootstrapServers}. Ctrl-C stops it.`)

@@ -1,4 +1,6 @@
 import type { Api } from '../codec/api.js'
+import { quote } from '../codec/describe.js'
+import { KafkaWireError } from '../codec/errors.js'
 import { isAbortOf } from '../common/timers.js'
 import type { Transport } from '../conn/transport.js'
 import { readRequest } from '../frame/decode-request.js'
@@ -13,6 +15,7 @@ import type { ServerEvent } from '../server/events.js'
 import type { Next } from '../server/middleware.js'
 import { ServerRunner } from '../server/server-runner.js'
 import type { ReceivedRequest } from '../target/target.js'
+import type { Listener } from './listeners.js'
 import type { ServedApis } from './served-apis.js'
 import type { MockState } from './state.js'
 
@@ -37,14 +40,25 @@ export class MockConnection extends ServerEngine {
   readonly runner: ServerRunner
   readonly #host: MockHost
   readonly #nodeId: number
+  readonly #listenerName: string
   readonly #clientHost: string
 
-  constructor(transport: Transport, client: AcceptedClient, nodeId: number, host: MockHost) {
-    super({ ...host.channel, ...host.currentState().security.channel, ...client })
+  constructor(transport: Transport, client: AcceptedClient, nodeId: number, listener: Listener, host: MockHost) {
+    const { name, security, idleTimeoutMs = Infinity } = listener
+    const { principal: subject, remoteAddress } = client
+    const principal = subject !== undefined && security.principalOf ? security.principalOf(subject) : subject
+    const sasl = host.currentState().security.saslOf(security)
+    super({ ...host.channel, ...sasl, idleTimeoutMs, principal, remoteAddress })
+    this.#listenerName = name
     this.#host = host
     this.#nodeId = nodeId
-    this.#clientHost = `/${(client.remoteAddress ?? '').replace(/^::ffff:/, '')}`
+    this.#clientHost = `/${(remoteAddress ?? '').replace(/^::ffff:/, '')}`
     this.runner = new ServerRunner(this, host.tap(transport, client, nodeId), { onEvent: host.onEvent }).start()
+    const refuse = (message: string): void => this.closeWith(new KafkaWireError('TLS_FAILED', message))
+    // Where a certificate is only requested, Kafka takes a client with none, but not one with a stranger's.
+    if (client.isUntrusted) refuse("a client's certificate is not trusted")
+    else if (subject !== undefined && principal === undefined)
+      refuse(`none of ssl.principal.mapping.rules matches ${quote(subject, 200)}`)
   }
 
   protected hasRoom(pending: number): boolean {
@@ -65,6 +79,7 @@ export class MockConnection extends ServerEngine {
     const body = await this.#host.exchange(frame, request, call, async (current) => {
       const served = await this.#host.apis.answer(current, {
         state: this.#host.currentState(),
+        listenerName: this.#listenerName,
         principal: this.principal,
         clientHost: this.#clientHost,
         signal: this.runner.signal,

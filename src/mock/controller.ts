@@ -9,6 +9,7 @@ import { UpdateFeatures, type UpdateFeaturesRequestFeatureUpdateKey } from '../s
 import { ErrorCode } from '../schemas/errors.js'
 import { isOneOf, lastOfEach } from './collections.js'
 import { serves, type MockCall } from './handler.js'
+import { advertisedOn } from './listeners.js'
 import { METADATA_TOPIC } from './logs/topic-names.js'
 import { attempt, refuseIf } from './refusal.js'
 import type { MockState } from './state.js'
@@ -92,7 +93,7 @@ export const updateFeatures = serves(UpdateFeatures, [0, 2], ({ featureUpdates, 
 })
 
 /** Every broker is a voter, and the one that Metadata calls the controller leads. */
-export const describeQuorum = serves(DescribeQuorum, [0, 2], ({ topics }, { state }) => {
+export const describeQuorum = serves(DescribeQuorum, [0, 2], ({ topics }, { state, listenerName }) => {
   const [first] = topics
   const isMetadataLog =
     topics.length === 1 &&
@@ -121,6 +122,8 @@ export const describeQuorum = serves(DescribeQuorum, [0, 2], ({ topics }, { stat
   const quorum = { partitionIndex: 0, leaderId: nodes.live[0]?.nodeId, leaderEpoch: 1, highWatermark, currentVoters }
   return {
     topics: [{ topicName: METADATA_TOPIC, partitions: [quorum] }],
-    nodes: nodes.all.map(({ nodeId, host, port }) => ({ nodeId, listeners: [{ name: 'CONTROLLER', host, port }] })),
+    nodes: nodes.all
+      .map((node) => advertisedOn(listenerName, node))
+      .map(({ nodeId, host, port }) => ({ nodeId, listeners: [{ name: 'CONTROLLER', host, port }] })),
   }
 })

@@ -9,6 +9,8 @@ export interface MockCall {
   /** Those that the versions it serves allow. */
   features: readonly Feature[]
   nodeId: number
+  /** The one that the client came through, whose addresses it is told. */
+  listenerName: string
   version: number
   clientId: string
   /** As Kafka shows it, such as `/127.0.0.1`. */

@@ -2,10 +2,9 @@ import type { Api } from '../codec/api.js'
 import { quote } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { RecordInit } from '../codec/records/types.js'
-import { checkInteger, checkKeys, checkLimit, checkObject, checkText, refuse, type Int64 } from '../codec/values.js'
+import { checkKeys, checkLimit, checkObject, checkText, refuse, type Int64 } from '../codec/values.js'
 import { addressText } from '../common/address.js'
 import { count } from '../common/options.js'
-import { checkListenHost, checkListenPort } from '../node/listeners.js'
 import type { TopicDirectory } from '../proxy/topic-directory.js'
 import { TopicNaming, chainWithNames, usesTopicIds } from '../proxy/topic-naming.js'
 import type { Broker } from '../rsp/common.js'
@@ -14,48 +13,43 @@ import { channelSettingsOf } from '../server/channel-options.js'
 import { Target } from '../target/target.js'
 import { groupBy } from './collections.js'
 import type { MockCommit, MockGroup } from './groups/group.js'
+import { Layout, MAX_BROKERS } from './layout.js'
+import { advertisedOn, protocolOf, type MockListener, type MockNode } from './listeners.js'
 import * as logs from './logs/controls.js'
 import { applyCleanupPolicies, cleanInBackground } from './logs/retention.js'
 import { MOCK_OPTIONS, type MockClusterOptions, type MockTopicOptions } from './options.js'
 import { MockPorts } from './ports.js'
+import type { IgnoredProperty } from './properties/broker-file.js'
 import type { MockCertificate } from './security/authority.js'
-import { MockTls } from './security/tls.js'
 import { ServedApis } from './served-apis.js'
 import { MockState } from './state.js'
-
-const MAX_BROKERS = 100
 
 /** Brokers in memory, on real sockets, for real clients. */
 export class MockCluster extends Target {
   /** With `tls: true`, the certificate of the authority that clients must trust, as PEM. */
   readonly ca: string | undefined
+  /** The keys of the option `properties` that have no effect on the mock, or only a part of theirs. */
+  readonly ignoredProperties: readonly IgnoredProperty[]
 
-  readonly #options: MockClusterOptions
-  readonly #firstBrokers: readonly Broker[]
+  readonly #layout: Layout
   readonly #firstTopicIds = new Map<string, string>()
   readonly #ports: MockPorts
-  readonly #tls: MockTls
   readonly #closed = new AbortController()
   #state: MockState
   #lastNodeId: number
   #lastProducerId = -1n
 
-  private constructor(options: MockClusterOptions) {
-    super(options)
-    const { brokers = 1, firstNodeId = 1, clock = 'real', maxFrameBytes, maxElements, maxDecompressedBytes } = options
+  private constructor(given: MockClusterOptions) {
+    super(given)
+    const { options, nodes, tls, ignored } = (this.#layout = new Layout(given))
+    const { clock = 'real', maxFrameBytes, maxElements, maxDecompressedBytes } = options
     if (maxDecompressedBytes !== undefined) checkLimit('maxDecompressedBytes', maxDecompressedBytes)
-    const address = checkListenHost(options.host)
-    const host = checkText('advertisedHost', options.advertisedHost ?? address)
-    checkInteger('brokers', brokers, 1, MAX_BROKERS, `a count from 1 to ${MAX_BROKERS}`)
-    checkInteger('firstNodeId', firstNodeId, 0, 2 ** 30, 'a node id')
     if (clock !== 'real' && clock !== 'manual') refuse('clock', clock, "'real' or 'manual'")
-    this.#options = { ...options }
-    this.#firstBrokers = Array.from({ length: brokers }, (_, index) => ({ nodeId: firstNodeId + index, host, port: 0 }))
-    this.#lastNodeId = firstNodeId + brokers - 1
+    this.#lastNodeId = nodes.at(-1)!.nodeId
     this.#state = this.#firstState()
-    const tls = (this.#tls = new MockTls(options, [host, address]))
     this.ca = tls.ca
-    this.#ports = new MockPorts(address, tls.listener, {
+    this.ignoredProperties = ignored
+    this.#ports = new MockPorts({
       apis: new ServedApis(options.versions, { maxElements, maxDecompressedBytes }),
       channel: channelSettingsOf({ maxFrameBytes, maxElements, idleTimeoutMs: null, authenticationTimeoutMs: null }),
       tap: this.tap,
@@ -76,24 +70,45 @@ export class MockCluster extends Target {
   static async start(options: MockClusterOptions = {}): Promise<MockCluster> {
     const mock = new MockCluster(checkKeys('options', options, MOCK_OPTIONS))
     return mock.startWith(async () => {
-      for (const broker of mock.#firstBrokers)
-        broker.port = await mock.#ports.open(broker.nodeId, mock.#portFor(broker.nodeId))
+      for (const node of mock.#layout.nodes) await mock.#ports.open(node)
       if (options.clock !== 'manual') cleanInBackground(() => mock.#state, mock.#closed.signal)
     })
   }
 
-  /** With those that are stopped. */
+  /** As the first listener advertises them, with those that are stopped. */
   get brokers(): Broker[] {
-    return this.#state.nodes.all.map((broker) => ({ ...broker }))
+    return this.#state.nodes.all.map((node) => advertisedOn(this.#firstListenerName, node))
   }
 
+  /** Of the first listener. */
   get bootstrapServers(): string {
-    return this.#state.nodes.all.map(addressText).join()
+    return this.bootstrapServersOf(this.#firstListenerName)
+  }
+
+  /** Those of every broker. */
+  get listeners(): MockListener[] {
+    return this.#state.nodes.all.flatMap(({ nodeId, listeners }) =>
+      listeners.map(({ name, security, address, advertised }) => ({
+        nodeId,
+        name,
+        protocol: protocolOf(security),
+        address: addressText(address),
+        advertised: addressText(advertised),
+      })),
+    )
+  }
+
+  /** For the clients of one listener of the option `properties`, such as `'EXTERNAL'`. */
+  bootstrapServersOf(listenerName: string): string {
+    const { all } = this.#state.nodes
+    const names = all[0].listeners.map(({ name }) => name)
+    if (!names.includes(listenerName)) refuse('listenerName', listenerName, `one of ${names.join(', ')}`)
+    return all.map((node) => addressText(advertisedOn(listenerName, node))).join()
   }
 
   /** A client's key and certificate, from the authority of `tls: true`. Its principal is `User:CN=` and the name. */
   issueCertificate(name: string): MockCertificate {
-    return this.#tls.issueCertificate(name)
+    return this.#layout.tls.issueCertificate(name)
   }
 
   /** `partitions` is their count, or has more options. */
@@ -175,13 +190,13 @@ export class MockCluster extends Target {
     state.changeNodes(() => state.nodes.moveCoordinator(type, checkText('key', key), broker.nodeId))
   }
 
-  /** Its port and connections close, and its leaders and coordinators move. */
+  /** Its ports and connections close, and its leaders and coordinators move. */
   async stopBroker(nodeId: number): Promise<void> {
     this.#setUp(this.#broker(nodeId), false)
     await this.#ports.close((id) => id === nodeId)
   }
 
-  /** On its old port. As in Kafka, it leads again only what had no leader, until an election. */
+  /** On its old ports. As in Kafka, it leads again only what had no leader, until an election. */
   async startBroker(nodeId: number): Promise<void> {
     const broker = this.#broker(nodeId)
     await this.#open(broker)
@@ -192,12 +207,11 @@ export class MockCluster extends Target {
   async addBroker(): Promise<Broker> {
     const { nodes } = this.#state
     if (nodes.all.length >= MAX_BROKERS) throw invalidValue('', `the mock has at most ${MAX_BROKERS} brokers`)
-    const nodeId = ++this.#lastNodeId
-    const broker = { nodeId, host: this.#firstBrokers[0].host, port: this.#portFor(nodeId) }
-    broker.port = await this.#open(broker)
-    nodes.add(broker)
-    this.#setUp(broker, true)
-    return { ...broker }
+    const node = this.#layout.newNode(++this.#lastNodeId)
+    await this.#open(node)
+    nodes.add(node)
+    this.#setUp(node, true)
+    return advertisedOn(this.#firstListenerName, node)
   }
 
   /** Its replicas are first moved to the other brokers, so no record is lost. */
@@ -240,8 +254,8 @@ export class MockCluster extends Target {
     this.forget()
     this.#state.dispose()
     this.#state = this.#firstState()
-    const lastNodeId = (this.#lastNodeId = this.#firstBrokers.at(-1)!.nodeId)
-    const opened = this.#firstBrokers.map((broker) => this.#open(broker))
+    const lastNodeId = (this.#lastNodeId = this.#layout.nodes.at(-1)!.nodeId)
+    const opened = this.#layout.nodes.map((node) => this.#open(node))
     const done = Promise.all([...opened, this.#ports.close((nodeId) => nodeId > lastNodeId)]).then(() => {})
     // A test need not wait for it.
     done.catch((error: unknown) => this.report(error as Error))
@@ -269,12 +283,12 @@ export class MockCluster extends Target {
 
   #firstState(): MockState {
     const state = new MockState(
-      this.#firstBrokers,
-      this.#options,
+      this.#layout.nodes,
+      this.#layout.options,
       () => ++this.#lastProducerId,
       (error) => this.report(error),
     )
-    for (const [name, options] of Object.entries(checkObject('topics', this.#options.topics ?? {}))) {
+    for (const [name, options] of Object.entries(checkObject('topics', this.#layout.options.topics ?? {}))) {
       const topic = logs.createTopic(state, `topics[${quote(name)}]`, name, options)
       topic.id = this.#firstTopicIds.get(name) ?? topic.id
       this.#firstTopicIds.set(name, state.topics.add(topic).id)
@@ -282,27 +296,26 @@ export class MockCluster extends Target {
     return state
   }
 
-  #portFor(nodeId: number): number {
-    const first = checkListenPort('port', this.#options.port)
-    return first && first + nodeId - this.#firstBrokers[0].nodeId
+  get #firstListenerName(): string {
+    return this.#layout.nodes[0].listeners[0].name
   }
 
-  async #open({ nodeId, port }: Broker): Promise<number> {
+  async #open(node: MockNode): Promise<void> {
     if (this.#closed.signal.aborted) throw invalidValue('', 'the mock is closed')
-    return this.#ports.open(nodeId, port)
+    return this.#ports.open(node)
   }
 
-  #setUp({ nodeId }: Broker, isUp: boolean): void {
+  #setUp({ nodeId }: MockNode, isUp: boolean): void {
     this.#state.changeNodes(() => this.#state.nodes.setUp(nodeId, isUp))
   }
 
-  #broker(nodeId: number): Broker {
+  #broker(nodeId: number): MockNode {
     const { nodes } = this.#state
     const nodeIds = nodes.all.map((each) => each.nodeId)
     return nodes.find(nodeId) ?? refuse('nodeId', nodeId, `one of the brokers ${nodeIds.join(', ')}`)
   }
 
-  #liveBroker(nodeId: number): Broker {
+  #liveBroker(nodeId: number): MockNode {
     const broker = this.#broker(nodeId)
     if (!this.#state.nodes.isUp(nodeId)) throw invalidValue('nodeId', `broker ${nodeId} is stopped`)
     return broker

@@ -1,6 +1,6 @@
 import { partitionFor } from '../codec/records/partitioner.js'
 import { utf8Bytes } from '../codec/utf8.js'
-import type { Broker } from '../rsp/common.js'
+import type { MockNode } from './listeners.js'
 import { refuseIf } from './refusal.js'
 
 export type CoordinatorKind = 'group' | 'transaction'
@@ -8,19 +8,19 @@ export type CoordinatorKind = 'group' | 'transaction'
 /** The brokers, and which of them coordinates what. */
 export class Nodes {
   /** With those that are stopped. */
-  all: readonly Broker[]
+  all: readonly MockNode[]
   /** Those that are up. */
-  live: readonly Broker[]
+  live: readonly MockNode[]
   /** The leaders of the coordinators' partitions. As in Kafka, one that has moved does not move back. */
   #slots: number[]
   readonly #moved = { group: new Map<string, number>(), transaction: new Map<string, number>() }
 
-  constructor(brokers: readonly Broker[]) {
+  constructor(brokers: readonly MockNode[]) {
     this.all = this.live = brokers
     this.#slots = brokers.map(({ nodeId }) => nodeId)
   }
 
-  find(nodeId: number): Broker | undefined {
+  find(nodeId: number): MockNode | undefined {
     return this.all.find((broker) => broker.nodeId === nodeId)
   }
 
@@ -29,7 +29,7 @@ export class Nodes {
   }
 
   /** It starts as stopped. */
-  add(broker: Broker): void {
+  add(broker: MockNode): void {
     this.all = [...this.all, broker]
   }
 
@@ -51,7 +51,7 @@ export class Nodes {
     return this.#moved[kind].get(key) ?? slots[slots.length === 1 ? 0 : partitionFor(utf8Bytes(key), slots.length)]
   }
 
-  coordinatorOf(kind: CoordinatorKind, key: string): Broker {
+  coordinatorOf(kind: CoordinatorKind, key: string): MockNode {
     const id = this.coordinatorIdOf(kind, key)
     refuseIf(!this.isUp(id), 'COORDINATOR_NOT_AVAILABLE')
     return this.find(id)!

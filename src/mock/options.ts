@@ -1,6 +1,7 @@
 import { checkObject } from '../codec/values.js'
 import type { VersionsByApi } from '../conn/options.js'
 import { TARGET_OPTIONS, type TargetOptions } from '../target/target.js'
+import type { BrokerProperties } from './properties/broker-file.js'
 import { SECURITY_OPTIONS, type MockSecurityOptions } from './security/security.js'
 
 export interface MockTopicOptions {
@@ -13,7 +14,12 @@ export interface MockTopicOptions {
 
 /** With a `port`, the brokers take it and those after it. */
 export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
-  /** The default is 1. */
+  /**
+   * A broker's `server.properties`, or one for each broker. It gives the listeners, their security, the authorizer and
+   * the settings. Listeners stay on loopback unless `host` is given, and `port: 0` moves them to free ports.
+   */
+  properties?: BrokerProperties | readonly BrokerProperties[]
+  /** The default is 1, or one for each file of `properties`. */
   brokers?: number
   /** The default is 1. */
   firstNodeId?: number
@@ -41,6 +47,7 @@ export function configEntriesIn(path: string, configs: MockTopicOptions['configs
 export const MOCK_OPTIONS = [
   ...TARGET_OPTIONS,
   ...SECURITY_OPTIONS,
+  'properties',
   'brokers',
   'firstNodeId',
   'topics',

@@ -1,9 +1,9 @@
 import { checkBoolean, checkLimit } from '../codec/values.js'
-import type { Broker } from '../rsp/common.js'
 import { MockClock } from './clock.js'
 import { BoundedMap } from './collections.js'
 import { ClusterConfigs } from './configs/cluster-configs.js'
 import { GroupRegistry } from './groups/group-registry.js'
+import type { MockNode } from './listeners.js'
 import { applyCleanupPolicies } from './logs/retention.js'
 import { Topics } from './logs/topics.js'
 import { Nodes } from './nodes.js'
@@ -34,7 +34,7 @@ export class MockState {
   readonly newProducerId: () => bigint
 
   constructor(
-    brokers: readonly Broker[],
+    brokers: readonly MockNode[],
     options: MockClusterOptions,
     newProducerId: () => bigint,
     report: (error: Error) => void,

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer, type AddressInfo, type Server, type Socket } from 'node:net'
+import { BlockList, createServer, isIP, type AddressInfo, type Server, type Socket } from 'node:net'
 import { createServer as createTlsServer, type TLSSocket, type TlsOptions } from 'node:tls'
 import { printable } from '../codec/describe.js'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
@@ -25,6 +25,8 @@ export const SOCKET_OPTIONS = ['tls', 'maxConnections'] as const
 export interface AcceptedClient {
   /** The subject of its certificate, if that was verified. */
   principal: string | undefined
+  /** It showed a certificate that was not verified, which Node allows without `rejectUnauthorized`. */
+  isUntrusted: boolean
   remoteAddress: string | undefined
   remotePort: number | undefined
 }
@@ -47,6 +49,13 @@ export function checkListenHost(host = '127.0.0.1'): string {
   // Node would take an empty host for every interface.
   if (checkText('host', host) === '') throw invalidValue('host', 'is empty')
   return host
+}
+
+export function isLoopback(host: string): boolean {
+  const loopback = new BlockList()
+  loopback.addSubnet('127.0.0.0', 8)
+  loopback.addAddress('::1', 'ipv6')
+  return host === 'localhost' || (isIP(host) !== 0 && loopback.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4'))
 }
 
 /** Ports on one host, which share their TLS and a limit of connections. */
@@ -138,16 +147,18 @@ export class Listeners {
   #accept(socket: Socket, serve: Serve): void {
     if (this.#closed !== undefined) return void socket.destroy()
     const { remoteAddress, remotePort, authorized } = socket as Partial<TLSSocket>
+    let certificate: Buffer | undefined
     let principal: string | undefined
     try {
-      const certificate: Buffer | undefined = authorized ? (socket as TLSSocket).getPeerCertificate().raw : undefined
-      principal = (certificate && subjectOf(certificate)) || undefined
+      certificate = (socket as Partial<TLSSocket>).getPeerCertificate?.().raw
+      principal = (authorized && certificate && subjectOf(certificate)) || undefined
     } catch (cause) {
       socket.destroy()
       const message = "the subject of a client's certificate cannot be read"
       return this.#onError(new KafkaWireError('TLS_FAILED', message, { cause }), remoteAddress)
     }
-    const connection = serve(fromDuplex(socket), { principal, remoteAddress, remotePort })
+    const isUntrusted = !authorized && certificate !== undefined
+    const connection = serve(fromDuplex(socket), { principal, isUntrusted, remoteAddress, remotePort })
     this.#connections.add(connection)
     void connection.closed.then(() => this.#connections.delete(connection))
   }

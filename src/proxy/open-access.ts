@@ -1,23 +1,15 @@
 // A proxy that authenticates upstream by itself must not give that identity to anyone on the network.
 
-import { BlockList, isIP } from 'node:net'
 import { quote } from '../codec/describe.js'
 import { EncodeError } from '../codec/errors.js'
 import type { ConnectOptions } from '../node/connect.js'
-import type { SocketOptions } from '../node/listeners.js'
+import { isLoopback, type SocketOptions } from '../node/listeners.js'
 import type { ChannelOptions } from '../server/channel-options.js'
 
 /** Node does not show what a `secureContext` holds, so it counts as an identity. */
 const IDENTITY_OPTIONS = ['cert', 'pfx', 'secureContext', 'pskCallback', 'clientCertEngine'] as const
 
 export class OpenAccessError extends EncodeError {}
-
-function isLoopback(host: string): boolean {
-  const loopback = new BlockList()
-  loopback.addSubnet('127.0.0.0', 8)
-  loopback.addAddress('::1', 'ipv6')
-  return host === 'localhost' || (isIP(host) !== 0 && loopback.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4'))
-}
 
 function authenticatesClients({ sasl, tls }: ChannelOptions & SocketOptions): boolean {
   // Node compares these two flags in just this way. With no `ca` it would trust every public authority.

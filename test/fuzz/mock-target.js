@@ -5,7 +5,9 @@ import { ServedApis } from '../../src/mock/served-apis.js'
 import { MockState } from '../../src/mock/state.js'
 
 const apis = new ServedApis(undefined)
+const address = { host: 'h', port: 1 }
 const client = {
+  listenerName: 'L',
   clientHost: '/127.0.0.1',
   signal: AbortSignal.abort(),
   requestBytes: 1,
@@ -18,7 +20,11 @@ let [state, uses, producerId] = [undefined, 0, 0n]
 function currentState() {
   if (uses++ % 200 > 0) return state
   state?.dispose()
-  state = new MockState([{ nodeId: 1, host: 'h', port: 1 }], { maxLogBytes: 1 << 20 }, () => producerId++)
+  state = new MockState(
+    [{ nodeId: 1, rack: null, listeners: [{ name: 'L', address, advertised: address, security: {} }] }],
+    { maxLogBytes: 1 << 20 },
+    () => producerId++,
+  )
   for (const name of ['a', 'b', '-', '0']) state.topics.add(createTopic(state, '', name, 2))
   return state
 }

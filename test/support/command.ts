@@ -40,5 +40,5 @@ export async function startServerCommand(t, args, nodeFlags) {
   const started = startCommand(args, undefined, nodeFlags)
   t.teardown(() => started.child.kill('SIGKILL'))
   const address = await eventually(() => /is at (\S+)\. /.exec(started.output().stderr)[1])
-  return { address, stop: () => (started.child.kill('SIGINT'), started.ended) }
+  return { address, output: started.output, stop: () => (started.child.kill('SIGINT'), started.ended) }
 }

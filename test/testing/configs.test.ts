@@ -75,7 +75,7 @@ t.test('the option takes each setting that the mock reads, and none without effe
   t.match((await rejection(MockCluster.start({ configs: { 'num.partitions': 'x' } }))).message, /type int/)
   const folder = new URL('../../src/mock/', import.meta.url)
   const sources = readdirSync(folder, { recursive: true })
-    .filter((path) => path.endsWith('.ts') && !path.startsWith('configs'))
+    .filter((path) => path.endsWith('.ts') && !/^(configs|properties)/.test(path))
     .map((path) => readFileSync(new URL(path, folder), 'utf8'))
     .join()
   const { describe } = await adminOf(t)

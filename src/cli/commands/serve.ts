@@ -1,9 +1,12 @@
 import { writeFileSync } from 'node:fs'
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { groupBy } from '../../mock/collections.js'
 import { MockCluster } from '../../mock/mock-cluster.js'
 import type { MockClusterOptions } from '../../mock/options.js'
+import { openControlPort, type ControlPort } from '../control-port.js'
 import { integer, repeatable } from '../arguments.js'
 import { controlByStdin } from '../mock-control.js'
+import { note } from '../output.js'
 import { addTargetFlags, runTarget, type TargetFlags } from '../target-flags.js'
 import { UsageError } from '../usage-error.js'
 
@@ -21,6 +24,8 @@ interface Flags
   enforceAcls?: boolean
   superUser?: string[]
   control?: boolean
+  controlPort?: number
+  properties?: string[]
 }
 
 function parseTopic(text: string): [string, number] {
@@ -37,14 +42,25 @@ function pairsOf(texts: readonly string[], separator: string, usage: string): Re
   )
 }
 
+const isControlled = ({ control = false, controlPort }: Flags): boolean => control || controlPort !== undefined
+
 function mockOptionsOf(flags: Flags): MockClusterOptions {
-  const { port, brokers, firstNodeId, clock, fetchSessions, clientAuth } = flags
-  const { topic = [], config = [], user = [], token = [], superUser } = flags
+  const {
+    properties,
+    port = properties ? undefined : 9092,
+    brokers,
+    firstNodeId,
+    clock,
+    fetchSessions,
+    clientAuth,
+  } = flags
+  const { topic = [], config = [], user = [], token, superUser } = flags
   if (superUser && !flags.enforceAcls) throw new UsageError('--super-user needs --enforce-acls')
-  if (flags.tls && !flags.tlsCaOut && !flags.control)
+  if (flags.tls && !flags.tlsCaOut && !isControlled(flags))
     throw new UsageError('clients need the authority of --tls: add --tls-ca-out or --control')
-  const hasSasl = user.length + token.length > 0
+  const hasSasl = user.length > 0 || token !== undefined
   return {
+    properties,
     port,
     brokers,
     firstNodeId,
@@ -59,10 +75,27 @@ function mockOptionsOf(flags: Flags): MockClusterOptions {
   }
 }
 
+/** Says what a file has made of the mock. */
+function noteProperties({ ignoredProperties, listeners }: MockCluster): void {
+  for (const [reason, entries] of groupBy(ignoredProperties, (each) => each.reason))
+    note(`Not applied (${reason}): ${entries.map(({ key }) => key).join(', ')}`)
+  for (const { nodeId, name, protocol, address, advertised } of listeners)
+    note(`Broker ${nodeId} has ${name} (${protocol}) on ${address}, advertised as ${advertised}`)
+}
+
 export const serve = new Command('serve')
-  .option('--port <n>', 'of the first broker, and the others follow it; 0 takes free ones', integer(0, 0xffff), 9092)
-  .option('--brokers <n>', 'how many', integer(1, 100), 1)
-  .option('--first-node-id <n>', 'of the first broker', integer(0, 2 ** 30), 1)
+  .addOption(
+    new Option('--properties <file>', "a broker's server.properties; may be repeated, once for each broker")
+      .argParser(repeatable(String))
+      .conflicts(['firstNodeId', 'tls', 'tlsCaOut', 'tlsCert', 'clientAuth']),
+  )
+  .option(
+    '--port <n>',
+    'of the first broker, by default 9092, and the others follow it; 0 takes free ones',
+    integer(0, 0xffff),
+  )
+  .option('--brokers <n>', 'how many; by default 1', integer(1, 100))
+  .option('--first-node-id <n>', 'of the first broker; by default 1', integer(0, 2 ** 30))
   .option('--topic <name:partitions>', 'a topic to start with; may be repeated', repeatable(parseTopic))
   .option('--release <x.y>', 'speak the versions of this release of Kafka')
   .option('--config <name=value>', 'a setting of the brokers; may be repeated', repeatable(String))
@@ -92,27 +125,39 @@ export const serve = new Command('serve')
       quiet: true,
     }),
   )
+  .option('--control-port <n>', 'take those calls over HTTP, on 127.0.0.1; 0 takes a free port', integer(0, 0xffff))
   .addOption(
     new Option('--clock <kind>', 'a manual one moves only by the call advanceTime').choices(['real', 'manual']),
   )
 
 addTargetFlags(serve)
-  .addHelpText('after', '\nExample:\n  kafka-wire serve --port 9092 --brokers 3 --topic orders:6')
-  .action(async (flags: Flags) => {
+  .addHelpText(
+    'after',
+    '\nExample:\n  kafka-wire serve --port 9092 --brokers 3 --topic orders:6\n  kafka-wire serve --properties server.properties --control-port 9090',
+  )
+  .action(async (flags: Flags, command: Command) => {
     const own = mockOptionsOf(flags)
+    // The mock says so if it keeps a file's listener on loopback unasked.
+    const host = command.getOptionValueSource('host') === 'default' ? undefined : flags.host
+    let controlPort: ControlPort | undefined
     await runTarget(
       'mock',
-      flags,
+      { ...flags, keepsRequests: isControlled(flags) },
       async (options, tls) => {
-        const mock = await MockCluster.start({ ...options, ...own, tls: tls ?? flags.tls })
+        const mock = await MockCluster.start({ ...options, ...own, host, tls: tls ?? flags.tls })
         try {
           if (flags.tlsCaOut !== undefined) writeFileSync(flags.tlsCaOut, mock.ca!)
+          if (flags.properties) noteProperties(mock)
+          if (flags.controlPort !== undefined) {
+            controlPort = await openControlPort(mock, flags.controlPort, flags)
+            note(`The controls are at ${controlPort.url}`)
+          }
           return mock
         } catch (error) {
           await mock.close()
           throw error
         }
       },
-      flags.control ? controlByStdin : undefined,
-    )
+      flags.control ? (mock) => controlByStdin(mock, flags) : undefined,
+    ).finally(() => controlPort?.close())
   })

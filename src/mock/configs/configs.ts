@@ -63,15 +63,17 @@ export function brokerIdOf(resourceName: string, { nodeId }: MockCall): number |
 }
 
 function brokerEntries(nodeId: number | undefined, wanted: readonly string[] | null, call: MockCall): ConfigEntry[] {
-  const { configs, nodes, security } = call.state
+  const { configs, nodes } = call.state
   const { cluster, static: given } = configs.broker.layers
-  const broker = nodes.find(call.nodeId)!
-  const listener = `${security.protocol}://${addressText(broker)}`
+  const { listeners, rack } = nodes.find(call.nodeId)!
+  const listed = (side: 'address' | 'advertised'): string =>
+    listeners.map((listener) => `${listener.name}://${addressText(listener[side])}`).join()
   const own = {
     'node.id': `${nodeId}`,
     'broker.id': `${nodeId}`,
-    listeners: listener,
-    'advertised.listeners': listener,
+    listeners: listed('address'),
+    'advertised.listeners': listed('advertised'),
+    ...(rack !== null && { 'broker.rack': rack }),
   }
   const layers = { broker: configs.dynamicOf(nodeId), cluster, static: new Map([...given, ...Object.entries(own)]) }
   const { definitions } = configs.broker

@@ -4,6 +4,7 @@ import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
 import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
 import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
+import { advertisedOn, type MockNode } from '../listeners.js'
 import { attempt, refuseIf } from '../refusal.js'
 import { ensureInternalTopic } from './internal-topics.js'
 
@@ -11,16 +12,14 @@ const FIRST_VERSION_WITH_KEY_LISTS = 4
 const FIRST_VERSION_WITH_SHARE_KEYS = 6
 const NO_BROKER: Broker = { nodeId: -1, host: '', port: -1 }
 
-export const describeCluster = serves(DescribeCluster, [0, 2], ({ endpointType, includeFencedBrokers }, { state }) => {
-  const { nodes, clusterId } = state
+export const describeCluster = serves(DescribeCluster, [0, 2], ({ endpointType, includeFencedBrokers }, call) => {
+  const { nodes, clusterId } = call.state
   refuseIf(endpointType === ENDPOINT_TYPES.controller, 'MISMATCHED_ENDPOINT_TYPE')
   refuseIf(endpointType !== ENDPOINT_TYPES.broker, 'UNSUPPORTED_ENDPOINT_TYPE')
-  const brokers = (includeFencedBrokers ? nodes.all : nodes.live).map(({ nodeId, host, port }) => ({
-    brokerId: nodeId,
-    host,
-    port,
-    isFenced: !nodes.isUp(nodeId),
-  }))
+  const brokers = (includeFencedBrokers ? nodes.all : nodes.live).map((node) => {
+    const { nodeId, ...endpoint } = advertisedOn(call.listenerName, node)
+    return { brokerId: nodeId, ...endpoint, isFenced: !nodes.isUp(nodeId) }
+  })
   return { errorMessage: null, clusterId, controllerId: nodes.live[0]?.nodeId, brokers }
 })
 
@@ -31,7 +30,7 @@ function groupOfShareKey(key: string, version: number): string {
   return groupId
 }
 
-function coordinatorOf(keyType: number, key: string, { state, version }: MockCall): Broker {
+function coordinatorOf(keyType: number, key: string, { state, version }: MockCall): MockNode {
   if (keyType === COORDINATOR_TYPES.share) {
     const groupId = groupOfShareKey(key, version)
     ensureInternalTopic(state, 'share')
@@ -47,7 +46,8 @@ export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, 
     ...NO_BROKER,
     ...attempt(() => {
       refuseIf(!isOneOf(COORDINATOR_TYPES, keyType), 'INVALID_REQUEST')
-      return coordinatorOf(keyType, each, call)
+      const { nodeId, host, port } = advertisedOn(call.listenerName, coordinatorOf(keyType, each, call))
+      return { nodeId, host, port }
     }),
   })
   if (call.version < FIRST_VERSION_WITH_KEY_LISTS) return find(key)

@@ -6,6 +6,7 @@ import {
 import { Metadata, type MetadataRequestTopic } from '../../schemas/codecs/Metadata.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import { serves, type MockCall } from '../handler.js'
+import { advertisedOn } from '../listeners.js'
 import type { Nodes } from '../nodes.js'
 import { attempt, found } from '../refusal.js'
 import type { MockState } from '../state.js'
@@ -88,7 +89,7 @@ export const metadata = serves(Metadata, [0, 13], ({ topics, allowAutoTopicCreat
   if (errorCode !== ErrorCode.NONE)
     return { errorCode, topics: topics!.map(({ name, topicId }) => ({ name: name ?? '', topicId, errorCode })) }
   return {
-    brokers: state.nodes.live,
+    brokers: state.nodes.live.map((node) => advertisedOn(call.listenerName, node)),
     clusterId: state.clusterId,
     controllerId: state.nodes.live[0]?.nodeId,
     topics:

@@ -1,6 +1,7 @@
 import type { Broker } from '../../rsp/common.js'
 import { ErrorCode } from '../../schemas/errors.js'
 import type { MockCall } from '../handler.js'
+import { advertisedOn } from '../listeners.js'
 import type { Outcome } from '../refusal.js'
 import type { TopicKey } from './topics.js'
 
@@ -12,7 +13,7 @@ type NewLeaderOf = (
 
 /** A broker that does not lead a partition says which does, and lists that one's address (KIP-951). */
 export function withNewLeaders<Body>(
-  { state }: MockCall,
+  { state, listenerName }: MockCall,
   build: (newLeaderOf: NewLeaderOf) => Body,
 ): Body & { nodeEndpoints: Broker[] } {
   const named = new Set<number>()
@@ -22,5 +23,10 @@ export function withNewLeaders<Body>(
     named.add(leaderId)
     return { leaderId, leaderEpoch }
   })
-  return { ...body, nodeEndpoints: state.nodes.live.filter(({ nodeId }) => named.has(nodeId)) }
+  return {
+    ...body,
+    nodeEndpoints: state.nodes.live
+      .filter(({ nodeId }) => named.has(nodeId))
+      .map((node) => advertisedOn(listenerName, node)),
+  }
 }

@@ -8,7 +8,9 @@ import { acceptScram } from '../../server/sasl/scram.js'
 import { identityOfUnsigned, principalOfListed } from './bearer-tokens.js'
 import type { ScramName, ScramUsers } from './scram-users.js'
 
-type MechanismName = 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER'
+export const MECHANISM_NAMES = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'OAUTHBEARER'] as const
+
+type MechanismName = (typeof MECHANISM_NAMES)[number]
 
 export interface MockSaslOptions {
   /** Passwords by user name, for PLAIN and SCRAM. */
@@ -31,6 +33,7 @@ export function saslSettingsOf(
   options: MockSaslOptions,
   scramUsers: ScramUsers,
   isBeforeKafka4: boolean,
+  plainUsers?: ReadonlyMap<string, string>,
 ): Pick<ChannelSettings, 'sasl' | 'sessionLifetimeMs'> {
   checkKeys('sasl', options, ['users', 'tokens', 'mechanisms', 'sessionLifetimeMs'])
   const { users = {}, tokens = [], mechanisms, sessionLifetimeMs } = options
@@ -40,7 +43,9 @@ export function saslSettingsOf(
   // Anyone can make an unsigned token, so a mock that was given only passwords must not take one.
   const takesUnsigned = options.tokens === undefined && mechanisms !== undefined
   const all = [
-    acceptPlain(({ username, password }) => (passwords.get(username) === password ? username : undefined)),
+    acceptPlain(({ username, password }) =>
+      (passwords.get(username) ?? plainUsers?.get(username)) === password ? username : undefined,
+    ),
     ...SCRAM_NAMES.map((mechanism) =>
       acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism), { strictNonce: !isBeforeKafka4 }),
     ),

@@ -1,5 +1,6 @@
 import type { TlsOptions } from 'node:tls'
 import type { ChannelSettings } from '../../server/channel-options.js'
+import type { ListenerSecurity } from '../listeners.js'
 import type { MockState } from '../state.js'
 import { Authorizer, type MockAclOptions } from './authorizer.js'
 import { Quotas } from './quotas.js'
@@ -21,23 +22,27 @@ export const SECURITY_OPTIONS = ['sasl', 'tls', 'clientAuth', 'acls'] as const
 
 /** Who may connect, what they may do, and how fast. */
 export class Security {
-  /** For each new connection. */
-  readonly channel: Partial<ChannelSettings>
-  /** Kafka's name for the listener's kind, such as `SASL_SSL`. */
-  readonly protocol: string
   readonly scramUsers: ScramUsers
   readonly authorizer: Authorizer
   readonly quotas: Quotas
+  readonly #sasl = new Map<ListenerSecurity, Partial<ChannelSettings>>()
 
   constructor(
-    { configs, checkCap, isBeforeKafka4 }: Pick<MockState, 'configs' | 'checkCap' | 'isBeforeKafka4'>,
-    options: MockSecurityOptions,
+    { configs, nodes, checkCap, isBeforeKafka4 }: Pick<MockState, 'configs' | 'nodes' | 'checkCap' | 'isBeforeKafka4'>,
+    { acls }: MockSecurityOptions,
   ) {
-    const { sasl, tls, acls } = options
     this.scramUsers = new ScramUsers(checkCap)
-    this.channel = sasl === undefined ? {} : saslSettingsOf(sasl, this.scramUsers, isBeforeKafka4)
-    this.protocol = `${sasl ? 'SASL_' : ''}${tls ? 'SSL' : 'PLAINTEXT'}`
+    for (const security of new Set(nodes.all.flatMap(({ listeners }) => listeners.map((each) => each.security)))) {
+      const { sasl, plainUsers } = security
+      if (sasl !== undefined)
+        this.#sasl.set(security, saslSettingsOf(sasl, this.scramUsers, isBeforeKafka4, plainUsers))
+    }
     this.authorizer = new Authorizer(acls, checkCap)
     this.quotas = new Quotas(configs.broker, checkCap)
+  }
+
+  /** For each new connection. */
+  saslOf(listener: ListenerSecurity): Partial<ChannelSettings> | undefined {
+    return this.#sasl.get(listener)
   }
 }
