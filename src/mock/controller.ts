@@ -89,7 +89,7 @@ export const updateFeatures = serves(UpdateFeatures, [0, 2], ({ featureUpdates, 
     features.levels.set(feature, maxVersionLevel)
     features.epoch++
   }
-  return { errorMessage: null, results }
+  return { errorMessage: null, results: results.map((result) => ({ ...result, errorMessage: 'NONE' })) }
 })
 
 /** Every broker is a voter, and the one that Metadata calls the controller leads. */

@@ -269,6 +269,11 @@ export class MockCluster extends Target {
     this.endRecording()
   }
 
+  /** @internal */
+  protected topicNameOf(topicId: string): string | undefined {
+    return this.#state.topics.find({ topicId })?.name
+  }
+
   #namingFor(api: Api): TopicNaming | undefined {
     if (!this.needsTopicNames(api) || !usesTopicIds(api)) return undefined
     const { topics } = this.#state

@@ -41,6 +41,9 @@ export function found<Value>(value: Value | undefined, name: ErrorName): Value {
   return value
 }
 
+/** For a success, some of Kafka's answers have this in place of a null message. */
+export const EMPTY_MESSAGE = { errorMessage: '' } as const
+
 export interface Outcome {
   errorCode: number
   errorMessage: string | null

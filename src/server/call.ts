@@ -20,9 +20,12 @@ export class Call {
   response: Uint8Array | undefined
   /** Hears what the client gets, if it did not fail before it had an answer. */
   onResponse: ((frame: Uint8Array | undefined) => void) | undefined
+  /** The same object for all calls of one connection. */
+  readonly connection: object
   readonly #onSettled: (call: Call) => void
 
-  constructor(onSettled: (call: Call) => void) {
+  constructor(connection: object, onSettled: (call: Call) => void) {
+    this.connection = connection
     this.#onSettled = onSettled
   }
 

@@ -370,7 +370,7 @@ export abstract class ServerEngine {
   }
 
   #addCall(): Call {
-    const call = new Call(this.#onSettled)
+    const call = new Call(this, this.#onSettled)
     this.#calls.push(call)
     return call
   }

@@ -6,8 +6,7 @@ import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import { stepsOf } from '../codec/message.js'
 import { mayHoldSecrets } from '../codec/secret-messages.js'
-import { optionalFunction } from '../codec/values.js'
-import { heapBytesOf } from '../common/objects-in.js'
+import { checkText, optionalFunction } from '../codec/values.js'
 import { notify } from '../common/options.js'
 import type { DecodedRequest, Narrowable } from '../frame/decode-request.js'
 import { checkApi } from '../frame/request.js'
@@ -21,6 +20,7 @@ import type { Call } from '../server/call.js'
 import { runCallback, type Middleware } from '../server/middleware.js'
 import { Recording, type RecordingOptions } from './recording.js'
 import { injector, type Injection, type Step } from './inject.js'
+import { RequestLog, type RecordedRequest, type SentRecord } from './request-log.js'
 
 export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
   /** The broker that it went to. On a proxy's bootstrap address it is -1. */
@@ -90,22 +90,19 @@ interface AddedStep {
   injection?: Injection
 }
 
-const KEPT_REQUESTS = 10_000
-const KEPT_REQUEST_BYTES = 64 << 20
 const KEPT_ERRORS = 100
 
 export abstract class Target {
-  /** The newest requests, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it. */
-  readonly requests: ReceivedRequest[] = []
-  /** Why connections were closed, up to the last 100. */
+  readonly #log = new RequestLog()
+  /** The newest requests with their responses, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it. */
+  readonly requests: RecordedRequest[] = this.#log.requests
+  /** Why connections were closed, and which of the mock's limits refused a request, up to the last 100. */
   readonly errors: Error[] = []
 
   readonly #onEvent: TargetOptions['onEvent']
   readonly #recording: Recording | undefined
   readonly #steps = new Set<AddedStep>()
   #hasHadSteps = false
-  readonly #sizes = new WeakMap<object, number>()
-  #keptBytes = 0
 
   /** @internal */
   protected constructor(options: TargetOptions) {
@@ -147,6 +144,17 @@ export abstract class Target {
     const step = injector(injection, counter)
     return Object.assign(counter, this.#add(injection.api, step, injection))
   }
+
+  /**
+   * The records of each Produce in `requests`, in the order in which they came, with retries and those that were refused.
+   * It throws if `requests` has had to drop a Produce since it was last empty.
+   */
+  sentRecords(topic?: string): SentRecord[] {
+    return this.#log.sentRecords(topic === undefined ? topic : checkText('topic', topic), (id) => this.topicNameOf(id))
+  }
+
+  /** @internal */
+  protected abstract topicNameOf(topicId: string): string | undefined
 
   /** Closes every listener and connection. */
   abstract close(): Promise<void>
@@ -203,11 +211,12 @@ export abstract class Target {
     const request = decoded as ReceivedRequest | undefined
     const isSecret = request === undefined || mayHoldSecrets(request.api.name)
     if (isSecret) maskBody(request?.body)
-    if (request !== undefined) this.#remember(request, requestFrame.length + heapBytesOf(request.body))
-    if (this.#onEvent === undefined) return
+    const recorded = request && this.#log.add(request, requestFrame.length, call.connection)
     const startedAt = performance.now()
     call.onResponse = (responseFrame) => {
       const elapsedMs = performance.now() - startedAt
+      if (recorded) this.#log.noteResponse(recorded, responseFrame, elapsedMs)
+      if (this.#onEvent === undefined) return
       const event = { type: 'exchange', ...(request && { request }), requestFrame, responseFrame, elapsedMs } as const
       if (isSecret) maskFields(event, ['requestFrame', 'responseFrame'])
       notify(this.#onEvent, event)
@@ -243,14 +252,5 @@ export abstract class Target {
     this.#hasHadSteps = true
     this.#steps.add(added)
     return { remove: () => void this.#steps.delete(added) }
-  }
-
-  #remember(request: ReceivedRequest, size: number): void {
-    if (this.requests.length === 0) this.#keptBytes = 0
-    this.#sizes.set(request, size)
-    this.#keptBytes += size
-    this.requests.push(request)
-    while (this.requests.length > 1 && (this.requests.length > KEPT_REQUESTS || this.#keptBytes > KEPT_REQUEST_BYTES))
-      this.#keptBytes -= this.#sizes.get(this.requests.shift()!) ?? 0
   }
 }

@@ -1,12 +1,15 @@
 import type { Api } from '../codec/api.js'
+import { DecodeError } from '../codec/errors.js'
 import type { ReadSettings } from '../codec/decode-options.js'
 import { checkKeys, checkObject } from '../codec/values.js'
 import { readRequest } from '../frame/decode-request.js'
+import { decodeResponse } from '../frame/decode-response.js'
 import { apiKeyOf, versionOf } from '../frame/peek.js'
 import { parseServers, type Address } from '../common/address.js'
 import { NETWORK_OPTIONS, proxySettingsOf, type ProxyNetworkOptions } from '../proxy/options.js'
 import { ProxyServer } from '../proxy/proxy-server.js'
 import { everyVersionOf, type MetadataRoute, type Route, type Router } from '../proxy/router.js'
+import { TopicCache } from '../proxy/topic-directory.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
@@ -32,10 +35,13 @@ function networkOptionsOf(options: ProxyOptions): ProxyNetworkOptions {
   }
 }
 
+const FIRST_METADATA_WITH_TOPIC_IDS = 10
+
 /** The proxy of `startProxy`, with a record of its requests, interceptors and injected faults. */
 export class Proxy extends Target {
   readonly #server: ProxyServer
   readonly #read: ReadSettings
+  readonly #topicNames = new TopicCache()
 
   private constructor(options: ProxyOptions) {
     super(options)
@@ -76,11 +82,33 @@ export class Proxy extends Target {
     this.endRecording()
   }
 
+  /** @internal */
+  protected topicNameOf(topicId: string): string | undefined {
+    return this.#topicNames.get(topicId)
+  }
+
+  /** A client has its topic ids from Metadata, which may be gone from `requests` by the time of `sentRecords`. */
+  #learnTopicNames({ version }: { version: number }, call: Call): void {
+    if (version < FIRST_METADATA_WITH_TOPIC_IDS) return
+    const { onResponse } = call
+    call.onResponse = (frame) => {
+      try {
+        for (const { topicId, name } of frame ? decodeResponse({ api: Metadata, version }, frame).body.topics : [])
+          if (name) this.#topicNames.set(topicId, { value: name, expiresAt: Infinity })
+      } catch (error) {
+        // A test may have spoiled the response.
+        if (!(error instanceof DecodeError)) throw error
+      }
+      onResponse?.(frame)
+    }
+  }
+
   #route(frame: Uint8Array, call: Call, nodeId: number): Route | undefined {
     const [api, version] = [apiByKey(apiKeyOf(frame)) as Api | undefined, versionOf(frame)]
     const isKnown = api !== undefined && version >= api.minVersion && version <= api.maxVersion
     const request = isKnown ? { ...readRequest(frame, this.#read, api), nodeId } : undefined
     this.record(frame, request, call)
+    if (request?.api === Metadata) this.#learnTopicNames(request, call)
     if (request === undefined || !this.isIntercepted(request.api)) return undefined
     return {
       request,

@@ -19,6 +19,60 @@ const codesOf = (request, body) =>
   rsp.errors(request, body).map(({ topic, partition, error }) => [topic, partition, error.errorCode])
 
 for (const [kind, start] of Object.entries(TARGETS)) {
+  t.test(`${kind}: a request has its response, time and connection`, async (t) => {
+    const target = await start(t)
+    const [first, second] = [await driverOf(t, target), await driverOf(t, target)]
+    const before = Date.now()
+    const body = await second.request(req.metadata(12, ['a']))
+    const waiting = first.request(req.fetch(12, 'a', 0, 0, { maxWaitMs: 20_000, minBytes: 1 }))
+    await becomes(t, () => target.requests.length, 4)
+    const [, , lookUp, fetch] = target.requests
+    t.strictSame(
+      target.requests.map(({ connectionId }) => connectionId),
+      [1, 2, 2, 1],
+    )
+    t.strictSame([lookUp.response, decodeResponse(lookUp, lookUp.responseFrame).body], [body, body])
+    t.ok(lookUp.receivedAt >= before && lookUp.receivedAt <= Date.now() && lookUp.elapsedMs > 0)
+    t.strictSame([fetch.response, fetch.elapsedMs], [undefined, undefined], 'while it waits')
+    await second.request(req.produce(9, 'a', 0, [{ value: 'v' }]))
+    t.strictSame(await waiting, fetch.response)
+  })
+
+  t.test(`${kind}: sentRecords has all that was sent, or throws`, async (t) => {
+    const target = await start(t, { topics: { a: 2, b: 1 } })
+    const driver = await driverOf(t, target)
+    const [{ topicId }] = (await driver.request(req.metadata(12, ['a']))).topics
+    target.requests.length = 0
+    target.inject({ api: Produce, error: ErrorCode.NOT_ENOUGH_REPLICAS })
+    const byId = req.produce(13, { name: 'a', id: topicId }, 1, [{ value: 'x' }, { value: 'y' }], {
+      compression: 'gzip',
+    })
+    for (const request of [byId, byId, req.produce(9, 'b', 0, [{ value: new Uint8Array(1e6) }])])
+      await driver.request(request)
+    t.strictSame(
+      target
+        .sentRecords('a')
+        .map(({ partition, value, request }) => [partition, value, codesOf(request, request.response).length]),
+      [
+        [1, utf8('x'), 1],
+        [1, utf8('y'), 1],
+        [1, utf8('x'), 0],
+        [1, utf8('y'), 0],
+      ],
+    )
+    t.strictSame(
+      target.sentRecords().map(({ topic }) => topic),
+      ['a', 'a', 'a', 'a', 'b'],
+    )
+
+    for (const _ of range(1, 70)) await driver.request(req.fetch(12, 'b', 0, 0))
+    t.ok(target.requests.length < 70, 'responses count towards the cap')
+    t.throws(() => target.sentRecords(), { code: 'LIMIT_EXCEEDED', message: /has dropped a Produce/ })
+    target.requests.length = 0
+    await driver.request(byId)
+    t.equal(target.sentRecords().length, 2)
+  })
+
   t.test(`${kind}: interceptors look, change, answer and delay`, async (t) => {
     const target = await start(t)
     const driver = await driverOf(t, target, { clientId: 'me' })

@@ -7,7 +7,7 @@ import { ListConfigResources } from '../../schemas/codecs/ListConfigResources.js
 import { isOneOf } from '../collections.js'
 import { serves, type MockCall } from '../handler.js'
 import { checkTopicName } from '../logs/topic-names.js'
-import { Refusal, refuseIf } from '../refusal.js'
+import { EMPTY_MESSAGE, Refusal, refuseIf } from '../refusal.js'
 import { BrokerConfig, type Synonym } from './broker-config.js'
 import { keyOf, type ConfigDef, type ConfigKey } from './config-key.js'
 import type { ResourceConfig } from './resource-config.js'
@@ -120,7 +120,7 @@ export const describeConfigs = serves(DescribeConfigs, [0, 4], (request, call) =
     resourceName,
     ...call.budget.attempt(() => {
       const configs = describe(resourceType, resourceName, configurationKeys, call)
-      return { configs: configs.map((entry) => ({ ...entry, ...unasked })) }
+      return { ...EMPTY_MESSAGE, configs: configs.map((entry) => ({ ...entry, ...unasked })) }
     }),
   }))
   return { results }

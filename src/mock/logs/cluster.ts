@@ -47,7 +47,8 @@ export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, 
     ...attempt(() => {
       refuseIf(!isOneOf(COORDINATOR_TYPES, keyType), 'INVALID_REQUEST')
       const { nodeId, host, port } = advertisedOn(call.listenerName, coordinatorOf(keyType, each, call))
-      return { nodeId, host, port }
+      // In the older versions, Kafka's message for a success is the name of its code.
+      return { nodeId, host, port, errorMessage: call.version < FIRST_VERSION_WITH_KEY_LISTS ? 'NONE' : '' }
     }),
   })
   if (call.version < FIRST_VERSION_WITH_KEY_LISTS) return find(key)

@@ -50,6 +50,13 @@ function orRefusal<Result>(name: ErrorName, step: () => Result): Result {
   }
 }
 
+/** Kafka 3 also has one setting for both sides, which holds where the side's own is not set. */
+function maxTimeAway(name: string, settings: ResourceConfig): number {
+  const own = settings.number(name)
+  const ofBoth = settings.changed.get('message.timestamp.difference.max.ms')
+  return ofBoth !== undefined && own >= 2 ** 63 ? Number(ofBoth) : own
+}
+
 function upConverted(bytes: Uint8Array, limits: DecodeSettings): Uint8Array {
   const { batches } = orRefusal('CORRUPT_MESSAGE', () => decodeBatchesWith(bytes, limits))
   const records = batches.flatMap((batch) =>
@@ -112,8 +119,8 @@ function checkRecords(
 ): { maxTimestamp: bigint; isInOrder: boolean } {
   const needsKeys = settings.get('cleanup.policy').includes('compact')
   const isCreateTime = settings.get('message.timestamp.type') === 'CreateTime'
-  const earliest = isCreateTime ? Date.now() - settings.number('message.timestamp.before.max.ms') : -Infinity
-  const latest = isCreateTime ? Date.now() + settings.number('message.timestamp.after.max.ms') : Infinity
+  const earliest = isCreateTime ? Date.now() - maxTimeAway('message.timestamp.before.max.ms', settings) : -Infinity
+  const latest = isCreateTime ? Date.now() + maxTimeAway('message.timestamp.after.max.ms', settings) : Infinity
   const cursor = new RecordCursor(bytes, limits)
   const errors: RecordError[] = []
   let [maxTimestamp, previous, isInRange, isInOrder, hasBadTime] = [-1n, -1n, true, true, false]

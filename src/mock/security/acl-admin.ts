@@ -5,7 +5,7 @@ import { DeleteAcls, type DeleteAclsRequest } from '../../schemas/codecs/DeleteA
 import { DescribeAcls, type DescribeAclsRequest } from '../../schemas/codecs/DescribeAcls.js'
 import { groupBy, isOneOf } from '../collections.js'
 import { serves } from '../handler.js'
-import { attempt, refuseIf } from '../refusal.js'
+import { EMPTY_MESSAGE, attempt, refuseIf } from '../refusal.js'
 import type { MockState } from '../state.js'
 import type { AclBindingFilter, Acls } from './acls.js'
 
@@ -45,7 +45,14 @@ export const createAcls = serves(CreateAcls, [0, 3], (body, { state }) => {
   checkReadable(body)
   const acls = body.creations.map(({ resourcePatternType, ...acl }) => ({ ...acl, patternType: resourcePatternType }))
   refuseIf(state.security.authorizer.isEnforcing && allCodesOf(body).some(isForFilters), 'UNKNOWN_SERVER_ERROR')
-  return { results: acls.map((acl) => attempt(() => aclsOf(state).add(acl))) }
+  return {
+    results: acls.map((acl) =>
+      attempt(() => {
+        aclsOf(state).add(acl)
+        return EMPTY_MESSAGE
+      }),
+    ),
+  }
 })
 
 export const describeAcls = serves(DescribeAcls, [0, 3], (filter, { state }) => {

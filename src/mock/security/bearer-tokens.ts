@@ -27,8 +27,9 @@ export function identityOfUnsigned(token: string): Identity | undefined {
   const [, header, payload] = /^([\w-]+)\.([\w-]+)\.$/.exec(token) ?? []
   const claims = jsonIn(payload)
   const [principal, nowMs] = [subjectOf(claims), Date.now()]
-  // Kafka reads a time from a string too.
-  const [issuedMs, expiresMs] = [claims.iat ?? 0, claims.exp].map((seconds) => 1000 * Number(seconds))
+  const [issuedMs, expiresMs] = [claims.iat ?? 0, claims.exp].map((seconds) =>
+    typeof seconds === 'number' ? 1000 * seconds : NaN,
+  )
   if (jsonIn(header).alg !== 'none' || principal === undefined) return undefined
   return issuedMs <= nowMs && nowMs < expiresMs ? { principal, lifetimeMs: expiresMs - nowMs } : undefined
 }

@@ -5,7 +5,7 @@ import { AlterClientQuotas, type AlterClientQuotasRequestOpData } from '../../sc
 import { DescribeClientQuotas } from '../../schemas/codecs/DescribeClientQuotas.js'
 import { isOneOf } from '../collections.js'
 import { serves } from '../handler.js'
-import { attempt, refuseIf, checkRequest, type Outcome } from '../refusal.js'
+import { EMPTY_MESSAGE, attempt, refuseIf, checkRequest, type Outcome } from '../refusal.js'
 import type { Quotas } from './quotas.js'
 
 type EntityPart = { entityType: string; entityName: string | null }
@@ -100,6 +100,7 @@ export const describeClientQuotas = serves(DescribeClientQuotas, [0, 1], ({ comp
       })
     const entries = state.security.quotas.all.filter(({ entity }) => isMatch(entity))
     return {
+      ...EMPTY_MESSAGE,
       entries: entries.map(({ entity, values }) => ({
         entity: partsOf(entity),
         values: QUOTA_ORDER.filter((key) => values.has(key)).map((key) => ({ key, value: values.get(key) })),

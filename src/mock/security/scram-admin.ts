@@ -6,7 +6,7 @@ import {
 import { DescribeUserScramCredentials } from '../../schemas/codecs/DescribeUserScramCredentials.js'
 import { repeatedIn } from '../collections.js'
 import { serves } from '../handler.js'
-import { attempt, found, refuseIf, type Outcome } from '../refusal.js'
+import { EMPTY_MESSAGE, attempt, found, refuseIf, type Outcome } from '../refusal.js'
 import { checkIterations, ScramUsers, type ScramName } from './scram-users.js'
 
 type Change = AlterUserScramCredentialsRequest['deletions' | 'upsertions'][number]
@@ -56,7 +56,7 @@ export const describeUserScramCredentials = serves(DescribeUserScramCredentials,
         const credentialInfos = scramUsers.describe(user)
         refuseIf(repeated.has(user), 'DUPLICATE_RESOURCE', 'the user comes twice')
         refuseIf(credentialInfos.length === 0, 'RESOURCE_NOT_FOUND', 'the user has no credential')
-        return { credentialInfos }
+        return { ...EMPTY_MESSAGE, credentialInfos }
       }),
     })),
   }
