@@ -15,6 +15,7 @@ import { driverOf, startMock } from '../support/mock.js'
 import { needsAll, needsKafka, needsProgram, startOracle } from '../support/real.js'
 import { login, makeCertificates } from '../support/secured.js'
 
+const unsignedLogin = (sub) => login('oauthbearer.OAuthBearerLoginModule', `unsecuredLoginStringClaim_sub="${sub}"`)
 const plainLogin = (options) => login('plain.PlainLoginModule', options)
 
 function settingsIn(folder) {
@@ -34,9 +35,10 @@ function settingsIn(folder) {
     'ssl.client.auth': 'required',
     'listener.name.sasl_ssl.ssl.enabled.protocols': 'TLSv1.2',
     'ssl.principal.mapping.rules': 'RULE:^CN=(c.*)$/the-$1/U, RULE:^CN=stranger$/admin/',
-    'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256',
+    'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,OAUTHBEARER',
+    'listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config': unsignedLogin('broker'),
     'listener.name.sasl_plaintext.plain.sasl.jaas.config': plainLogin(
-      'username="self" password="s" user_admin="a" user_alice="b" user_bob="c"',
+      'username="self" password="s" user_admin="a" user_alice="b" user_bob="c" user_zoe="é"',
     ),
     'listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config': login('scram.ScramLoginModule'),
     'listener.name.sasl_ssl.sasl.enabled.mechanisms': 'PLAIN',
@@ -55,6 +57,12 @@ const CASES = [
   ['SASL_PLAINTEXT', user('alice', 'other'), 'refused'],
   ['SASL_PLAINTEXT', user('self', 's'), 'refused'],
   ['SASL_PLAINTEXT', user('alice', 'b', 'SCRAM-SHA-256'), 'refused'],
+  // The file is in UTF-8, and is read as Latin-1.
+  ['SASL_PLAINTEXT', user('zoe', 'é'), 'refused'],
+  ['SASL_PLAINTEXT', user('zoe', 'Ã©'), 'denied'],
+  ['SASL_PLAINTEXT', user('alice', '', 'OAUTHBEARER'), 'written'],
+  ['SASL_PLAINTEXT', user('bob', '', 'OAUTHBEARER'), 'denied'],
+  ['SASL_SSL', user('alice', '', 'OAUTHBEARER'), 'refused'],
   ['SASL_SSL', user('alice', 'other'), 'written'],
   ['SASL_SSL', user('alice', 'b'), 'refused'],
   ['SASL_SSL', user('alice', 'other', 'SCRAM-SHA-256'), 'refused'],
@@ -79,7 +87,10 @@ function javaSettingsOf(folder, address, protocol, { username, password, mechani
     ...(certificate && { 'ssl.keystore.type': 'PEM', 'ssl.keystore.location': join(folder, `${certificate}.pem`) }),
     ...(username && {
       'sasl.mechanism': mechanism,
-      'sasl.jaas.config': login(module, `username="${username}" password="${password}"`),
+      'sasl.jaas.config':
+        mechanism === 'OAUTHBEARER'
+          ? unsignedLogin(username)
+          : login(module, `username="${username}" password="${password}"`),
     }),
   }
 }
@@ -92,6 +103,10 @@ function kcatFlagsOf(folder, address, protocol, { username, password, mechanism,
     'ssl.ca.location': join(folder, 'broker.crt'),
     ...(certificate && { 'ssl.key.location': pem, 'ssl.certificate.location': pem }),
     ...(username && { 'sasl.mechanism': mechanism, 'sasl.username': username, 'sasl.password': password }),
+    ...(mechanism === 'OAUTHBEARER' && {
+      'enable.sasl.oauthbearer.unsecure.jwt': true,
+      'sasl.oauthbearer.config': `principal=${username}`,
+    }),
   }).flatMap((setting) => ['-X', setting.join('=')])
 }
 

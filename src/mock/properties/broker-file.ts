@@ -1,5 +1,6 @@
 // One broker's settings as they were written, and which of them have been read.
 
+import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import { kindOf, quote } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
@@ -33,9 +34,15 @@ export function definitionOf(key: string): ConfigKey | undefined {
 
 export const isPath = (source: unknown): source is string | URL => typeof source === 'string' || source instanceof URL
 
+/** Kafka reads even UTF-8 as Latin-1, which decides what a password or a principal must match. */
+function parseAsKafka(bytes: Buffer): Map<string, string> {
+  const isUnmarkedUtf8 = isUtf8(bytes) && !bytes.includes(0) && !bytes.toString().startsWith('\ufeff')
+  return parseProperties(isUnmarkedUtf8 ? bytes.toString('latin1') : bytes)
+}
+
 function readEntries(path: string | URL): Map<string, string> {
   try {
-    return outsidePool(() => parseProperties(readFileSync(path)))
+    return outsidePool(() => parseAsKafka(readFileSync(path)))
   } catch (error) {
     if (error instanceof ConfigError) throw error
     throw new ConfigError(`the file cannot be read (${(error as NodeJS.ErrnoException).code})`)
