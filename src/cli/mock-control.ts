@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline'
 import { show } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import type { MockCluster } from '../mock/mock-cluster.js'
-import type { ReceivedRequest } from '../target/target.js'
+import type { RecordedRequest } from '../target/request-log.js'
 import { findApi, type OutputFlags } from './arguments.js'
 import { bodyJson } from './body-json.js'
 import { mapLazily } from './json-writer.js'
@@ -35,9 +35,17 @@ const METHODS = [
   'waitForRecords',
 ] as const satisfies readonly (keyof MockCluster)[]
 
-function requestJson(request: ReceivedRequest, { secrets }: OutputFlags): object {
-  const { apiName, version, correlationId, clientId, nodeId, body } = request
-  return { apiName, version, correlationId, clientId, nodeId, body: bodyJson(request, 'request', body, { secrets }) }
+function requestJson(request: RecordedRequest, { secrets }: OutputFlags): object {
+  const { apiName, version, correlationId, clientId, nodeId, connectionId, receivedAt, elapsedMs = null } = request
+  const json = { apiName, version, correlationId, clientId, nodeId, connectionId, receivedAt, elapsedMs }
+  const body = bodyJson(request, 'request', request.body, { secrets })
+  try {
+    const { response } = request
+    return { ...json, body, response: response ? bodyJson(request, 'response', response, { secrets }) : null }
+  } catch (error) {
+    // A fault that spoiled one response must not hide the other requests.
+    return { ...json, body, response: null, responseError: messageOf(error) }
+  }
 }
 
 function describe({ bootstrapServers, brokers, listeners, ca }: MockCluster): object {
@@ -46,6 +54,7 @@ function describe({ bootstrapServers, brokers, listeners, ca }: MockCluster): ob
 
 const CONTROLS = new Map<string, Control>([
   ...METHODS.map((name): [string, Control] => [name, (mock, args) => Reflect.apply(mock[name], mock, args)]),
+  ['clearRequests', ({ requests }) => void (requests.length = 0)],
   ['describe', describe],
   ['errors', ({ errors }) => errors.map(messageOf)],
   ['inject', (mock, [fault]) => void mock.inject(injectionOf(String(fault)))],
@@ -56,6 +65,14 @@ const CONTROLS = new Map<string, Control>([
       const wanted = requests.filter(({ api }) => apis.length === 0 || apis.includes(api))
       return mapLazily(wanted, (request) => requestJson(request, flags))
     },
+  ],
+  [
+    'sentRecords',
+    (mock, [topic]) =>
+      mock.sentRecords(topic as string | undefined).map(({ request: { connectionId, correlationId }, ...record }) => ({
+        ...record,
+        request: { connectionId, correlationId },
+      })),
   ],
 ])
 

@@ -44,6 +44,10 @@ export function configEntriesIn(path: string, configs: MockTopicOptions['configs
   return Object.entries(checkObject(path, configs)).map(([name, value]) => [name, String(value)])
 }
 
+export function isBeforeKafka4({ versions }: MockClusterOptions): boolean {
+  return typeof versions === 'string' && parseInt(versions) < 4
+}
+
 export const MOCK_OPTIONS = [
   ...TARGET_OPTIONS,
   ...SECURITY_OPTIONS,

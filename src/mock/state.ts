@@ -7,7 +7,7 @@ import type { MockNode } from './listeners.js'
 import { applyCleanupPolicies } from './logs/retention.js'
 import { Topics } from './logs/topics.js'
 import { Nodes } from './nodes.js'
-import { configEntriesIn, type MockClusterOptions } from './options.js'
+import { configEntriesIn, isBeforeKafka4, type MockClusterOptions } from './options.js'
 import { capsReportingTo, orInvalid, type CheckCap } from './refusal.js'
 import { Security } from './security/security.js'
 import { ShareSessions } from './share/share-sessions.js'
@@ -42,7 +42,7 @@ export class MockState {
     const { configs, maxLogBytes = 256 << 20, fetchSessions = true } = options
     const entries = configEntriesIn('configs', configs)
     this.newProducerId = newProducerId
-    this.isBeforeKafka4 = typeof options.versions === 'string' && parseInt(options.versions) < 4
+    this.isBeforeKafka4 = isBeforeKafka4(options)
     this.checkCap = capsReportingTo(report)
     this.clock = new MockClock(options.clock === 'manual')
     this.nodes = new Nodes(brokers)

@@ -107,7 +107,14 @@ t.test("a broker's file, and the controls over HTTP", async (t) => {
   t.strictSame(await post('/stopBroker', '[2]'), { status: 200, result: null })
   t.equal(await liveCount(), 1)
 
-  const metadata = { apiName: 'Metadata', version: 12, nodeId: 1, body: { topics: [{ name: 'a' }] } }
+  const metadata = {
+    apiName: 'Metadata',
+    version: 12,
+    nodeId: 1,
+    connectionId: 1,
+    body: { topics: [{ name: 'a' }] },
+    response: { topics: [{ name: 'a', errorCode: 0 }] },
+  }
   t.match(await post('/requests', '["metadata"]'), { result: [metadata, metadata] })
   t.match(
     (await send('/requests')).result.find(({ apiName }) => apiName === 'SaslAuthenticate'),
@@ -116,6 +123,11 @@ t.test("a broker's file, and the controls over HTTP", async (t) => {
   const waiting = post('/waitForRecords', '["a", 1]')
   t.match(await post('/produce', '["a", 0, [{"value": "v"}]]'), { result: '0' })
   t.match(await waiting, { result: [{ value: btoa('v') }] })
+  await post('/clearRequests')
+  await post('/inject', '["produce,tamper=responses.(count)=100"]')
+  await t.rejects(driver.request(req.produce(9, 'a', 0, [{ value: 'sent' }])), /responses/)
+  t.match(await send('/requests'), { result: [{ apiName: 'Produce', response: null, responseError: /responses/ }] })
+  t.match(await post('/sentRecords', '["a"]'), { result: [{ value: btoa('sent'), request: { connectionId: 1 } }] })
   t.match(await post('/stopBroker', '[7]'), { status: 400, error: /7 is not one of the brokers/ })
   t.match(await post('/stopBroker', '2'), { status: 400, error: /a list of the arguments/ })
   t.match(await post('/constructor'), { status: 404, error: /is not one of addBroker/ })

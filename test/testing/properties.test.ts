@@ -186,6 +186,9 @@ t.test('what has no effect is listed, with the nearest key and with no password'
     { key: 'ssl.key.password', reason: /no listener reads it/ },
     { key: '[hidden]' },
   ])
+  const ofKafka4 = { listeners: 'PLAINTEXT://localhost:0', 'share.coordinator.state.topic.min.isr': 1 }
+  const older = await startMock(t, { properties: ofKafka4, versions: '3.9' })
+  t.match(older.ignoredProperties, [{ reason: 'Kafka 3 has no such key' }])
   t.notMatch(inspect(await startMock(t, { properties: TWO_LISTENERS }), { depth: Infinity }), /hunter/)
 })
 

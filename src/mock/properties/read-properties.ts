@@ -4,9 +4,10 @@ import { printable } from '../../codec/describe.js'
 import { invalidValue } from '../../codec/errors.js'
 import { checkArray, checkKeys, checkObject } from '../../codec/values.js'
 import { ConfigError } from '../../config/settings/errors.js'
+import { KAFKA_3_BROKER_CHANGES } from '../configs/config-defs.js'
 import { hasEffect } from '../configs/effective.js'
 import { protocolOf, type MockNode } from '../listeners.js'
-import type { MockClusterOptions } from '../options.js'
+import { isBeforeKafka4, type MockClusterOptions } from '../options.js'
 import type { MockAclOptions } from '../security/authorizer.js'
 import { BrokerFile, isPath, type BrokerProperties, type IgnoredProperty } from './broker-file.js'
 import { listenersOf } from './listener-keys.js'
@@ -48,16 +49,26 @@ function aclsOf(file: BrokerFile): MockAclOptions | undefined {
   }
 }
 
+function configsOf(file: BrokerFile, options: MockClusterOptions): Record<string, string> {
+  const configs: Record<string, string> = {}
+  for (const key of [...file.written.keys()].filter(hasEffect)) {
+    const value = file.get(key)!
+    if (isBeforeKafka4(options) && KAFKA_3_BROKER_CHANGES[key] === null)
+      file.ignored.push({ key, reason: 'Kafka 3 has no such key' })
+    else configs[key] = value
+  }
+  return configs
+}
+
 function brokerOf(file: BrokerFile, options: MockClusterOptions, defaultNodeId: number): BrokerOfFile {
-  const keys = [...file.written.keys()]
   // A file of another kind would otherwise start a broker that is open to all.
-  if (!keys.some(isBrokerKey)) throw new ConfigError("it has none of a broker's keys, such as listeners")
+  if (![...file.written.keys()].some(isBrokerKey))
+    throw new ConfigError("it has none of a broker's keys, such as listeners")
   const roles = file.list('process.roles')
   if (roles.length > 0 && !roles.includes('broker')) throw file.invalid('process.roles', 'it must include broker')
   const listeners = listenersOf(file, options)
   const node = { nodeId: nodeIdOf(file) ?? defaultNodeId, rack: file.get('broker.rack') || null, listeners }
-  const applied = keys.filter(hasEffect)
-  const configs = Object.fromEntries(applied.map((key) => [key, file.get(key)!]))
+  const configs = configsOf(file, options)
   const maxBytes = file.get('socket.request.max.bytes')
   if (Number(maxBytes) < 1) throw file.invalid('socket.request.max.bytes', 'it must be at least 1')
   const acls = aclsOf(file)
