@@ -8,7 +8,7 @@ const SOURCE = fileURLToPath(new URL('../src', import.meta.url))
 
 /** A folder of `src` imports only from those before it. */
 const LAYERS =
-  'codec schemas facts frame payloads req rsp index inspect rewrite common capture conn cluster server node proxy config log client target mock probe testing gen cli'.split(
+  'codec schemas facts frame payloads req rsp index inspect rewrite common capture conn cluster server node proxy config log client target mock probe replay testing gen cli'.split(
     ' ',
   )
 

@@ -39,6 +39,10 @@ const COMMANDS: Record<string, { description: string; load(): Promise<Command> }
     description: 'run the mock cluster, and print each exchange',
     load: async () => (await import('./commands/serve.js')).serve,
   },
+  replay: {
+    description: "send a capture's requests to a cluster, which writes to it, and print where the answers differ",
+    load: async () => (await import('./commands/replay.js')).replay,
+  },
   probe: {
     description: 'tell how a broker differs from Apache Kafka, on topics and groups that it then removes',
     load: async () => (await import('./commands/probe.js')).probe,

@@ -22,6 +22,11 @@ export interface ApiFacts {
    * A body can make a difference, as a producer id does in a Produce. `effectOf` takes that into account.
    */
   readonly effect: 'reads' | 'idempotent' | 'changes'
+  /**
+   * It changes something in the everyday work of producers and consumers, or creates a topic. Any other API that changes
+   * something may delete data or reconfigure the cluster.
+   */
+  readonly isRoutine?: true
   /** The broker may hold the request until records or other members arrive. */
   readonly waits?: true
   /** Of two requests about one partition, the later must also be applied later. */
@@ -31,7 +36,7 @@ export interface ApiFacts {
 }
 
 export const API_FACTS: Readonly<Record<ApiName, ApiFacts>> = {
-  Produce: { goesTo: 'leader', effect: 'changes', isOrdered: true },
+  Produce: { goesTo: 'leader', effect: 'changes', isOrdered: true, isRoutine: true },
   Fetch: { goesTo: 'leader', effect: 'reads', waits: true },
   ListOffsets: { goesTo: 'leader', effect: 'reads' },
   Metadata: { goesTo: 'any', effect: 'reads' },
@@ -39,29 +44,29 @@ export const API_FACTS: Readonly<Record<ApiName, ApiFacts>> = {
   StopReplica: { goesTo: 'named', effect: 'changes' },
   UpdateMetadata: { goesTo: 'named', effect: 'changes' },
   ControlledShutdown: { goesTo: 'named', effect: 'changes' },
-  OffsetCommit: { goesTo: 'group', effect: 'idempotent', isOrdered: true },
+  OffsetCommit: { goesTo: 'group', effect: 'idempotent', isOrdered: true, isRoutine: true },
   OffsetFetch: { goesTo: 'group', effect: 'reads' },
   FindCoordinator: { goesTo: 'any', effect: 'reads' },
-  JoinGroup: { goesTo: 'group', effect: 'changes', waits: true },
-  Heartbeat: { goesTo: 'group', effect: 'idempotent' },
-  LeaveGroup: { goesTo: 'group', effect: 'changes' },
-  SyncGroup: { goesTo: 'group', effect: 'idempotent', waits: true },
+  JoinGroup: { goesTo: 'group', effect: 'changes', waits: true, isRoutine: true },
+  Heartbeat: { goesTo: 'group', effect: 'idempotent', isRoutine: true },
+  LeaveGroup: { goesTo: 'group', effect: 'changes', isRoutine: true },
+  SyncGroup: { goesTo: 'group', effect: 'idempotent', waits: true, isRoutine: true },
   DescribeGroups: { goesTo: 'group', effect: 'reads' },
   ListGroups: { goesTo: 'all', effect: 'reads', stateTopic: '__consumer_offsets' },
   SaslHandshake: { goesTo: 'connection', effect: 'reads' },
   ApiVersions: { goesTo: 'any', effect: 'reads' },
-  CreateTopics: { goesTo: 'controller', effect: 'changes' },
+  CreateTopics: { goesTo: 'controller', effect: 'changes', isRoutine: true },
   DeleteTopics: { goesTo: 'controller', effect: 'changes' },
   DeleteRecords: { goesTo: 'leader', effect: 'idempotent' },
   // A repeat takes a further id or epoch, and the answer names the one that counts.
-  InitProducerId: { goesTo: 'transaction', effect: 'idempotent' },
+  InitProducerId: { goesTo: 'transaction', effect: 'idempotent', isRoutine: true },
   OffsetForLeaderEpoch: { goesTo: 'leader', effect: 'reads' },
-  AddPartitionsToTxn: { goesTo: 'transaction', effect: 'idempotent' },
-  AddOffsetsToTxn: { goesTo: 'transaction', effect: 'idempotent' },
-  EndTxn: { goesTo: 'transaction', effect: 'idempotent' },
+  AddPartitionsToTxn: { goesTo: 'transaction', effect: 'idempotent', isRoutine: true },
+  AddOffsetsToTxn: { goesTo: 'transaction', effect: 'idempotent', isRoutine: true },
+  EndTxn: { goesTo: 'transaction', effect: 'idempotent', isRoutine: true },
   // A second marker could end the producer's next transaction.
   WriteTxnMarkers: { goesTo: 'leader', effect: 'changes' },
-  TxnOffsetCommit: { goesTo: 'group', effect: 'idempotent', isOrdered: true },
+  TxnOffsetCommit: { goesTo: 'group', effect: 'idempotent', isOrdered: true, isRoutine: true },
   DescribeAcls: { goesTo: 'any', effect: 'reads' },
   CreateAcls: { goesTo: 'any', effect: 'idempotent' },
   DeleteAcls: { goesTo: 'any', effect: 'changes' },
@@ -101,18 +106,18 @@ export const API_FACTS: Readonly<Record<ApiName, ApiFacts>> = {
   DescribeTransactions: { goesTo: 'transaction', effect: 'reads' },
   ListTransactions: { goesTo: 'all', effect: 'reads', stateTopic: '__transaction_state' },
   AllocateProducerIds: { goesTo: 'named', effect: 'changes' },
-  ConsumerGroupHeartbeat: { goesTo: 'group', effect: 'changes' },
+  ConsumerGroupHeartbeat: { goesTo: 'group', effect: 'changes', isRoutine: true },
   ConsumerGroupDescribe: { goesTo: 'group', effect: 'reads' },
   ControllerRegistration: { goesTo: 'named', effect: 'changes' },
   GetTelemetrySubscriptions: { goesTo: 'any', effect: 'reads' },
-  PushTelemetry: { goesTo: 'any', effect: 'changes' },
+  PushTelemetry: { goesTo: 'any', effect: 'changes', isRoutine: true },
   AssignReplicasToDirs: { goesTo: 'named', effect: 'changes' },
   ListConfigResources: { goesTo: 'any', effect: 'reads' },
   DescribeTopicPartitions: { goesTo: 'any', effect: 'reads' },
-  ShareGroupHeartbeat: { goesTo: 'group', effect: 'changes' },
+  ShareGroupHeartbeat: { goesTo: 'group', effect: 'changes', isRoutine: true },
   ShareGroupDescribe: { goesTo: 'group', effect: 'reads' },
-  ShareFetch: { goesTo: 'leader', effect: 'changes', waits: true },
-  ShareAcknowledge: { goesTo: 'leader', effect: 'changes' },
+  ShareFetch: { goesTo: 'leader', effect: 'changes', waits: true, isRoutine: true },
+  ShareAcknowledge: { goesTo: 'leader', effect: 'changes', isRoutine: true },
   AddRaftVoter: { goesTo: 'any', effect: 'changes' },
   RemoveRaftVoter: { goesTo: 'any', effect: 'changes' },
   UpdateRaftVoter: { goesTo: 'named', effect: 'changes' },
@@ -122,12 +127,12 @@ export const API_FACTS: Readonly<Record<ApiName, ApiFacts>> = {
   WriteShareGroupState: { goesTo: 'share', effect: 'changes' },
   DeleteShareGroupState: { goesTo: 'share', effect: 'changes' },
   ReadShareGroupStateSummary: { goesTo: 'share', effect: 'reads' },
-  StreamsGroupHeartbeat: { goesTo: 'group', effect: 'changes' },
+  StreamsGroupHeartbeat: { goesTo: 'group', effect: 'changes', isRoutine: true },
   StreamsGroupDescribe: { goesTo: 'group', effect: 'reads' },
   DescribeShareGroupOffsets: { goesTo: 'group', effect: 'reads' },
   AlterShareGroupOffsets: { goesTo: 'group', effect: 'idempotent', isOrdered: true },
   DeleteShareGroupOffsets: { goesTo: 'group', effect: 'changes' },
-  StreamsGroupTopologyDescriptionUpdate: { goesTo: 'group', effect: 'changes' },
+  StreamsGroupTopologyDescriptionUpdate: { goesTo: 'group', effect: 'changes', isRoutine: true },
   UnregisterController: { goesTo: 'any', effect: 'changes' },
 }
 

@@ -2,7 +2,7 @@
 // what `decode` reads from that.
 
 import assert from 'node:assert/strict'
-import { execFileSync, spawn, spawnSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
@@ -16,17 +16,15 @@ import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
 import { PEERS } from '../support/peers.js'
 import { Random } from '../support/random.js'
-import { needsAll, needsKafka, needsProgram, skipIf } from '../support/real.js'
+import { needsAll, needsKafka, needsProgram } from '../support/real.js'
 import { saslSettings } from '../support/secured.js'
 import { listen } from '../support/servers.js'
+import { converse, needsCapture, startCapture } from '../support/tcpdump.js'
 import { versionJson } from '../support/version-json.js'
 
 const HOST = '127.0.0.1'
 const ROUNDS = Number(process.env.ROUNDS ?? 1)
 const PASSWORD = 'secret'
-const needsCapture = skipIf(
-  spawnSync('tcpdump', ['-i', 'lo', '-L']).status !== 0 && 'needs tcpdump, and the right to capture on lo',
-)
 
 const portOf = (address) => Number(address.split(':')[1])
 const sorted = (list) => list.map((item) => JSON.stringify(item)).sort()
@@ -61,37 +59,6 @@ async function startRelay(t) {
     },
   }
   return relay
-}
-
-/** Sends each frame once the one before is answered. */
-async function converse(port, frames) {
-  const socket = connect(port, HOST)
-  const [reader, chunks] = [new FrameReader(), socket[Symbol.asyncIterator]()]
-  for (const frame of frames) {
-    socket.write(frame)
-    while (reader.push((await chunks.next()).value).length === 0);
-  }
-  socket.destroy()
-}
-
-async function startCapture(t, ports) {
-  const filter = `host ${HOST} and tcp and (${ports.map((port) => `port ${port}`).join(' or ')})`
-  const child = spawn('tcpdump', ['-i', 'lo', '-U', '-B', '131072', '-w', '-', filter])
-  t.teardown(() => child.kill('SIGKILL'))
-  const [chunks, closed] = [[], once(child, 'close')]
-  let stderr = ''
-  child.stdout.on('data', (chunk) => chunks.push(chunk))
-  child.stderr.on('data', (chunk) => (stderr += chunk))
-  await eventually(() => assert.match(stderr, /listening on/))
-  return async function stop(markerPort) {
-    // Packets are written in order, so all before this request are there once it is.
-    await converse(markerPort, [encode('the-last-request', 1, req.apiVersions(0))])
-    await eventually(() => assert.ok(Buffer.concat(chunks).includes('the-last-request')))
-    child.kill('SIGINT')
-    await closed
-    assert.match(stderr, /^0 packets dropped by kernel/m)
-    return Buffer.concat(chunks)
-  }
 }
 
 async function runPeer(t, name, servers, topic) {

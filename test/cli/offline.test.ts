@@ -7,7 +7,7 @@ import { parseHex } from '../../src/cli/pastes/hex.js'
 import { hex, joined, utf8 } from '../support/bytes.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
 
-const COMMANDS = 'versions send encode decode describe dump proxy serve probe gen'.split(' ')
+const COMMANDS = 'versions send encode decode describe dump proxy serve replay probe gen'.split(' ')
 const frame = encode('me', 1, req.metadata(1, ['orders']))
 const BODY = '{"topics": [{"name": "orders"}]}'
 const ENCODE = ['encode', 'metadata', '--api-version', '1', '--client-id', 'me']

@@ -4,16 +4,11 @@
 // or its `skips(request, world)` keeps a request from being sent, or its `endsScript(body)` says after which of Kafka's
 // responses the two sides may go different ways.
 
+import { OVERLOOKED as SHARED } from '../../src/replay/overlooked.js'
 import { AREAS } from './areas.js'
 
 export const OVERLOOKED = [
-  // These four are in `normal-form.ts` and `side.ts`.
-  { text: 'Ids of the cluster, topics, members, producers and sessions are its own, and so are its ports and times.' },
-  { text: 'Lists may come in another order.' },
-  { text: 'Error messages are in its own words.' },
-  {
-    text: 'Nothing takes time, so the transient errors of a new topic, a loading coordinator or an ending transaction come only if you inject them.',
-  },
+  ...SHARED.map((text) => ({ text })),
   ...Object.values(AREAS).flatMap(({ overlooked = [] }) => overlooked),
 ]
 

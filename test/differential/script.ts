@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { make, req } from 'kafka-wire'
 import { MockCluster } from 'kafka-wire/testing'
+import { IdPairs } from '../../src/replay/id-pairs.js'
 import { Random } from '../support/random.js'
 import { AREAS, mockOptionsOf, movesOf } from './areas.js'
 import { firstDifference, normalForm, show } from './normal-form.js'
@@ -28,6 +29,7 @@ class Run {
   /** Each request that was sent, as text. */
   sent = []
   #waiting = []
+  #ids = new IdPairs()
 
   constructor(area, kafka, mock, pauseMs) {
     Object.assign(this, { area, kafka, mock, pauseMs, sides: [kafka, mock] })
@@ -42,9 +44,9 @@ class Run {
       }))
       for (const { name, topicId, numPartitions } of (await side.send(req.createTopics(7, wanted))).topics)
         side.world.topics.set(name, { name, id: topicId, partitions: numPartitions })
-      for (const { name } of wanted)
-        side.world.labels.set(`topic ${side.world.topics.get(name).id}`, `<id of ${name.slice(-1)}>`)
     }
+    for (const [name, { id }] of this.kafka.world.topics)
+      this.#ids.pair('topic', id, this.mock.world.topics.get(name).id)
     await afterMetadata(this.kafka)
     for (const [name, { partitions }] of this.kafka.world.topics)
       await this.kafka.ok(req.listOffsets(7, name, partitions - 1, 'latest'))
@@ -114,7 +116,7 @@ class Run {
         move.learn?.(world, request, body)
         return normalForm(request, body, world)
       })
-      const difference = firstDifference(kafka, mock)
+      const difference = firstDifference(move.api, kafka, mock, this.#ids)
       if (difference) return { ...difference, api: move.api, number, fromKafka, fromMock }
       this.isOver ||= overlookedFor(move.api).some(
         ({ endsScript }) => typeof fromKafka === 'object' && endsScript?.(fromKafka),

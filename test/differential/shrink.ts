@@ -7,8 +7,8 @@ const PAUSE_MS = 25
 /** The same for differences of one kind. */
 export const kindOf = ({ api, path, kafka, mock }) =>
   [
-    api.name + path.replace(/\d+/g, ''),
-    ...[kafka, mock].map((value) => (typeof value === 'number' ? value : typeof value)),
+    api.name + ' ' + path.replace(/\d+/g, ''),
+    ...[kafka, mock].map((value) => (typeof value === 'number' || /^[A-Z_]+$/.test(value) ? value : typeof value)),
   ].join(' ')
 
 /** Gives undefined if the difference goes away when Kafka has time to settle. */

@@ -1,17 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { ErrorCode, req, rsp } from 'kafka-wire'
+import { req, rsp } from 'kafka-wire'
 import { plain } from 'kafka-wire/conn'
 import { connect } from 'kafka-wire/node'
+import { TRANSIENT_ERRORS } from '../../src/replay/overlooked.js'
 import { World } from './world.js'
-
-const PASSING = [
-  ErrorCode.LEADER_NOT_AVAILABLE,
-  ErrorCode.NOT_LEADER_OR_FOLLOWER,
-  ErrorCode.COORDINATOR_LOAD_IN_PROGRESS,
-  ErrorCode.COORDINATOR_NOT_AVAILABLE,
-  ErrorCode.NOT_COORDINATOR,
-  ErrorCode.CONCURRENT_TRANSACTIONS,
-]
 
 /** Kafka did not finish what a step began, so the script cannot go on. */
 export class Unsettled extends Error {}
@@ -20,7 +12,7 @@ export const PASSWORD = 'secret'
 
 export function passingCodes(request, outcome) {
   const codes = typeof outcome === 'string' ? [] : rsp.errors(request, outcome).map(({ error }) => error.errorCode)
-  return codes.filter((code) => PASSING.includes(code))
+  return codes.filter((code) => TRANSIENT_ERRORS.includes(code))
 }
 
 /** Kafka or the mock, for the length of one script. */

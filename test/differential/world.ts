@@ -11,8 +11,6 @@ export const ANY_PREFIX = /k[\da-f]{6}-/
 export class World {
   /** By name: `{ name, id, partitions }`. A script starts with `a` of two partitions, and `b` of one. */
   topics = new Map()
-  /** The labels of the ids that this side has made. */
-  labels = new Map()
 
   constructor(prefix) {
     this.prefix = prefix

@@ -108,8 +108,10 @@ const heartbeat = {
     if (memberEpoch !== client.epoch) client.previous = client.epoch
     Object.assign(client, { memberId, epoch: memberEpoch })
     if (assignment === null) return
-    const nameOf = (id) =>
-      [...world.topics.values()].find((topic) => topic.id === id)?.name ?? world.labels.get(`topic ${id}`)
+    // An assignment may outlive its topic.
+    const names = world.notes('topic names')
+    for (const { id, name } of world.topics.values()) names.set(id, name)
+    const nameOf = (id) => names.get(id)
     const owned = assignment.topicPartitions.map(({ topicId, partitions }) => ({
       topicId,
       partitions: [...partitions].sort(),
