@@ -67,7 +67,7 @@ async function rebalances(t, mock, peer, type) {
 
 /** The programs of `test/field` remove what they made, so the mock is read just before they begin to. */
 async function runsFieldProgram(t, runClient, name, expectedRefusals) {
-  const cluster = await startTlsMock(t)
+  const cluster = await startTlsMock(t, { acls: { superUsers: ['User:ANONYMOUS'] } })
   const { mock, caFile } = cluster
   let seen
   mock.intercept(DeleteRecords, () => {

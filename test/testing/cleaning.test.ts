@@ -197,3 +197,26 @@ for (const versions of [undefined, { Fetch: 11 }]) {
     )
   })
 }
+
+t.test('the timers of the cleaner keep no process alive, and end with the mock', async (t) => {
+  const [started, cleared] = [
+    t.capture(globalThis, 'setTimeout', setTimeout),
+    t.capture(globalThis, 'clearTimeout', clearTimeout),
+  ]
+  const intervalMs = 123_456
+  const settings = [
+    'log.retention.check.interval.ms',
+    'log.cleaner.backoff.ms',
+    'producer.id.expiration.check.interval.ms',
+  ]
+  const mock = await startMock(t, { configs: Object.fromEntries(settings.map((name) => [name, intervalMs])) })
+  await mock.reset()
+  await mock.close()
+  await t.rejects(mock.reset(), /the mock is closed/)
+  const timers = started().flatMap(({ args, returned }) => (args[1] === intervalMs ? [returned] : []))
+  const ended = cleared().map(({ args }) => args[0])
+  t.strictSame(
+    timers.map((timer) => [timer.hasRef(), ended.includes(timer)]),
+    Array(3).fill([false, true]),
+  )
+})

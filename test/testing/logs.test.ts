@@ -142,6 +142,14 @@ t.test('names that collide, and internal topics', async (t) => {
   t.match(await produceOne(driver, '__consumer_offsets', encodeBatch([{ key: 'k' }])), refused)
 })
 
+t.test('there is no coordinator while its topic cannot have the replicas that are set', async (t) => {
+  const { mock, driver } = await start(t, { configs: { 'offsets.topic.replication.factor': 2 } })
+  const find = async () => codesOf((await driver.request(req.findCoordinator(4, 'group', 'g'))).coordinators)
+  t.strictSame(await find(), [ErrorCode.COORDINATOR_NOT_AVAILABLE])
+  await mock.addBroker()
+  t.strictSame(await find(), [0])
+})
+
 t.test('compression.type decides the stored codec', async (t) => {
   const { mock, driver } = await start(t)
   const value = 'v'.repeat(300_000)

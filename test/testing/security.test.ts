@@ -2,12 +2,13 @@
 
 import { X509Certificate } from 'node:crypto'
 import { ErrorCode, make, req, rsp } from 'kafka-wire'
-import { plain, scramSha256 } from 'kafka-wire/conn'
+import { oauthBearer, plain, scramSha256 } from 'kafka-wire/conn'
 import * as schemas from 'kafka-wire/schemas'
 import { MockCluster } from 'kafka-wire/testing'
 import t from 'tap'
 import { coversHost, isValidHost } from '../../src/mock/security/acl-hosts.js'
 import { driverOf, startMock } from '../support/mock.js'
+import { unsignedToken } from '../support/secured.js'
 import { rejection } from '../support/servers.js'
 
 const { TOPIC_AUTHORIZATION_FAILED, GROUP_AUTHORIZATION_FAILED, CLUSTER_AUTHORIZATION_FAILED } = ErrorCode
@@ -122,6 +123,20 @@ t.test('without the option, ACLs are refused and everything is allowed', async (
   t.strictSame(await codesOf(driver, write('a')), [])
   const metadata = make(schemas.Metadata, 12, { topics: null, includeTopicAuthorizedOperations: true })
   t.equal((await driver.request(metadata)).topics[0].topicAuthorizedOperations, 0b1101_1111_1000)
+})
+
+t.test('an unsigned token logs in only where OAUTHBEARER is named, and as its subject', async (t) => {
+  const acls = { entries: [acl('write', 'a', { principal: 'User:carol' })] }
+  const [carol, dave] = [unsignedToken('carol'), unsignedToken('dave')]
+  for (const sasl of [{ mechanisms: ['OAUTHBEARER'] }, { tokens: [carol, dave] }]) {
+    const mock = await startMock(t, { sasl, acls })
+    const writeAs = async (token) => codesOf(await driverOf(t, mock, { sasl: oauthBearer({ token }) }), write('a'))
+    t.strictSame([await writeAs(carol), await writeAs(dave)], [[], [ErrorCode.TOPIC_AUTHORIZATION_FAILED]])
+  }
+  for (const sasl of [{ users: { carol: 'p' } }, { mechanisms: ['OAUTHBEARER'], tokens: [dave] }])
+    await t.rejects(driverOf(t, await startMock(t, { sasl }), { sasl: oauthBearer({ token: carol }) }), {
+      code: /AUTH/,
+    })
 })
 
 t.test('patterns, denials, hosts and implied operations', async (t) => {

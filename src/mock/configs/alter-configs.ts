@@ -31,7 +31,7 @@ interface Alterable {
 }
 
 function alterableOf({ resourceType, resourceName: name }: Resource, call: MockCall): Alterable {
-  const { configs, topics } = call.state
+  const { configs, topics, isBeforeKafka4 } = call.state
   if (resourceType === CONFIG_RESOURCE_TYPES.broker) {
     const nodeId = brokerIdOf(name, call)
     return {
@@ -41,7 +41,7 @@ function alterableOf({ resourceType, resourceName: name }: Resource, call: MockC
     }
   }
   const isTopic = resourceType === CONFIG_RESOURCE_TYPES.topic
-  if (!isTopic && resourceType !== CONFIG_RESOURCE_TYPES.group) throw unservedResource()
+  if (!isTopic && (resourceType !== CONFIG_RESOURCE_TYPES.group || isBeforeKafka4)) throw unservedResource()
   // Wrong values are reported before a missing topic is.
   const settings = isTopic ? (topics.find({ name })?.settings ?? configs.forNewTopic()) : configs.ofGroup(name)
   return {

@@ -91,7 +91,10 @@ function brokerEntries(nodeId: number | undefined, wanted: readonly string[] | n
 }
 
 export function unservedResource(): Refusal {
-  return new Refusal('INVALID_REQUEST', 'the mock has settings for topics, brokers and groups only')
+  return new Refusal(
+    'INVALID_REQUEST',
+    'the mock has settings only for topics and brokers, and from Kafka 4 on for groups',
+  )
 }
 
 function describe(type: number, name: string, wanted: readonly string[] | null, call: MockCall): ConfigEntry[] {
@@ -113,8 +116,14 @@ const isResourceType = (type: number): boolean => isOneOf(CONFIG_RESOURCE_TYPES,
 
 export const describeConfigs = serves(DescribeConfigs, [0, 4], (request, call) => {
   const { resources, includeSynonyms, includeDocumentation } = request
-  for (const { resourceType } of resources) refuseIf(!isResourceType(resourceType), 'INVALID_REQUEST')
-  const unasked = { ...(!includeSynonyms && { synonyms: [] }), ...(!includeDocumentation && { documentation: null }) }
+  const isKnown = (type: number): boolean => isResourceType(type) && !(type === GROUP && call.state.isBeforeKafka4)
+  for (const { resourceType } of resources) refuseIf(!isKnown(resourceType), 'INVALID_REQUEST')
+  const unasked = {
+    // Kafka 3 never sets this field of version 0.
+    ...(call.state.isBeforeKafka4 && { isDefault: false }),
+    ...(!includeSynonyms && { synonyms: [] }),
+    ...(!includeDocumentation && { documentation: null }),
+  }
   const results = resources.map(({ resourceType, resourceName, configurationKeys }) => ({
     resourceType,
     resourceName,

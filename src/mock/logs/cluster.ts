@@ -32,6 +32,7 @@ function groupOfShareKey(key: string, version: number): string {
 
 function coordinatorOf(keyType: number, key: string, { state, version }: MockCall): MockNode {
   if (keyType === COORDINATOR_TYPES.share) {
+    refuseIf(state.isBeforeKafka4 && version >= FIRST_VERSION_WITH_SHARE_KEYS, 'COORDINATOR_NOT_AVAILABLE')
     const groupId = groupOfShareKey(key, version)
     ensureInternalTopic(state, 'share')
     return state.nodes.coordinatorOf('group', groupId)

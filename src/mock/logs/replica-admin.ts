@@ -24,7 +24,8 @@ export const alterPartitionReassignments = serves(AlterPartitionReassignments, [
       ...attempt(() => reassign(state.topics.partition({ name }, partitionIndex), replicas)),
     })),
   }))
-  return { allowReplicationFactorChange: mayResize || topics.length === 0, errorMessage: null, responses }
+  if (topics.length === 0) return {}
+  return { allowReplicationFactorChange: mayResize, errorMessage: null, responses }
 })
 
 export const listPartitionReassignments = serves(ListPartitionReassignments, [0, 0], ({ topics }, { state }) => {

@@ -139,8 +139,10 @@ export const area = {
   ],
   async cleanUp(side) {
     if (!side.world.hasBrokerConfigs) return
+    // Kafka 4, which has no Fetch v0, keeps this setting as a default of the cluster.
+    const configs = side.versions.range(Fetch).min > 0 ? { 'min.insync.replicas': '1' } : 'defaults'
     const resources = [
-      { type: 'broker', name: '', configs: { 'min.insync.replicas': '1' } },
+      { type: 'broker', name: '', configs },
       { type: 'broker', name: '1', configs: 'defaults' },
     ]
     await side.ok(req.alterConfigs(2, resources))

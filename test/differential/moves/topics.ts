@@ -28,6 +28,8 @@ const CONFIGS = [
 const some = (random, make) => random.list(random.pick([1, 1, 1, 2]), make)
 const brokerIds = (random) => random.pick([[1], [1], [1], [1], [1], [2], [1, 1], [1, 2], []])
 const mayCreate = ({ version, body }) => version < 4 || body.allowAutoTopicCreation
+const autoCreated = (request, { topics = [] }) =>
+  topics.filter(({ errorCode }) => mayCreate(request) && errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION)
 const succeeded = ({ body }, results) => (body.validateOnly ? [] : results.filter(({ errorCode }) => errorCode === 0))
 
 function newTopic(random, world) {
@@ -148,11 +150,12 @@ export const area = {
           allowAutoTopicCreation: random.chance(0.2),
         }
       },
-      async settle(side, request, { topics = [] }) {
-        const created = topics.filter(
-          ({ errorCode }) => mayCreate(request) && errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
-        )
-        for (const { name } of created) await side.ok(req.listOffsets(7, name, 0, 'latest'))
+      learn(world, request, response) {
+        for (const { name } of autoCreated(request, response))
+          world.topics.set(name, { name, id: UNKNOWN_ID, partitions: 1 })
+      },
+      async settle(side, request, response) {
+        for (const { name } of autoCreated(request, response)) await side.ok(req.listOffsets(7, name, 0, 'latest'))
       },
     },
     {
