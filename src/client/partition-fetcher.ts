@@ -10,7 +10,7 @@ import { backoffMs, retry } from '../common/retry.js'
 import { Scope } from '../common/scope.js'
 import { pause } from '../common/timers.js'
 import { fetch } from '../req/fetch.js'
-import { newLeaderOf, partitionError, partitionPlace, type Broker } from '../rsp/common.js'
+import { errorAt, newLeaderOf, partitionError, partitionPlace, type Broker } from '../rsp/common.js'
 import { Fetch, type FetchResponse, type FetchResponsePartitionData } from '../schemas/codecs/Fetch.js'
 import { ErrorCode } from '../schemas/errors.js'
 import type { ClientCluster, Route } from './cluster.js'
@@ -186,7 +186,7 @@ export class PartitionFetcher {
     const route = await this.#route(signal)
     if (await this.#keeper.validate(route, signal)) return 'reset'
 
-    const body = await this.#send(route, signal)
+    const { body, version } = await this.#send(route, signal)
     const answer = body.responses
       .flatMap(({ partitions }) => partitions)
       .find(({ partitionIndex }) => partitionIndex === partition)
@@ -211,11 +211,11 @@ export class PartitionFetcher {
       return void this.stallWatch.noteAnswer(false, false)
     }
     const { epoch, endOffset } = answer.divergingEpoch
-    if (endOffset < 0n) return this.#take(answer, route, signal)
+    if (endOffset < 0n) return this.#take(answer, version, route, signal)
     return this.#keeper.diverge(epoch, endOffset) ? 'reset' : this.#pause(signal)
   }
 
-  #send(route: Route, signal: AbortSignal): Promise<FetchResponse> {
+  #send(route: Route, signal: AbortSignal): Promise<{ body: FetchResponse; version: number }> {
     const { pool, settings } = this.#cluster
     const { fetch: options, partitionMaxBytes: maxBytes } = this.#settings
     // A broker would wait out `maxWaitMs` for more bytes than it may send.
@@ -241,13 +241,18 @@ export class PartitionFetcher {
         // A Fetch by name would read a new topic of that name with no error.
         if (request.version <= LAST_VERSION_BY_NAME.Fetch && route.topic.id !== ZERO_UUID)
           this.#topicIdCheckAt = performance.now() + MIN_RECREATION_MS
-        return body
+        return { body, version: request.version }
       },
       { maxElements },
     )
   }
 
-  async #take(answer: FetchResponsePartitionData, route: Route, signal: AbortSignal): Promise<Answer | undefined> {
+  async #take(
+    answer: FetchResponsePartitionData,
+    version: number,
+    route: Route,
+    signal: AbortSignal,
+  ): Promise<Answer | undefined> {
     const { readsCommitted } = this.#settings
     const { records, abortedTransactions, lastStableOffset, highWatermark, preferredReadReplica } = answer
     const { offset } = this.#keeper.confirm(route)
@@ -258,8 +263,10 @@ export class PartitionFetcher {
     if (parts.hasMore) return { parts, visibleEnd }
     this.stallWatch.noteAnswer(false, offset < visibleEnd)
     if (parts.isCutOff) {
-      const reason = `the batch at offset ${offset} is larger than maxBytes`
-      throw new KafkaWireError('LIMIT_EXCEEDED', `${this.#source.place}: ${reason}`)
+      const batch = `${this.#source.place}: the batch at offset ${offset}`
+      if (version < FIRST_WITH_WHOLE_FIRST_BATCH)
+        throw new KafkaWireError('LIMIT_EXCEEDED', `${batch} is larger than maxBytes`)
+      throw errorAt(`${batch} is cut off, though a broker sends the first batch whole`, ErrorCode.CORRUPT_MESSAGE, {})
     }
     return offset < visibleEnd && !isRedirected ? this.#pause(signal) : undefined
   }

@@ -89,6 +89,18 @@ t.test('authorization errors and corrupt data fail at once', async (t) => {
   t.equal(cluster.sent('Fetch').length, 2)
 })
 
+t.test('a first batch that is cut off is corrupt, unless the version lets a broker cut it at maxBytes', async (t) => {
+  for (const [Fetch, error] of [
+    [3, { errorName: 'CORRUPT_MESSAGE', message: /offset 2 is cut off/ }],
+    [2, { code: 'LIMIT_EXCEEDED', message: /larger than maxBytes/ }],
+  ]) {
+    const { cluster, client } = await started(t, { maxVersions: { Fetch } })
+    const partitions = [{ partitionIndex: 0, highWatermark: 5, records: batchAt(2).subarray(0, -1) }]
+    cluster.once('Fetch', { responses: [{ topic: 'a', partitions }] })
+    t.match(await rejection(client.subscribe('a', 0, 2, { isolationLevel: 'read_uncommitted' }).next()), error)
+  }
+})
+
 t.test('return, an abort and close end a poll that is never answered', async (t) => {
   const { cluster, client } = await started(t)
   const controller = new AbortController()
