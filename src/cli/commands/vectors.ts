@@ -33,7 +33,6 @@ const inAscii = (json: string): string =>
   json.replace(/[\x7f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 export const vectors = new Command('vectors')
-  .description('write frames and their values as JSON Lines, to test a codec in any language')
   .argument('[apis...]', 'names in any case, or keys; by default all')
   .addOption(versionFlag('only this version of the APIs that are named'))
   .option('--seed <n>', 'another seed gives other values for the same cases', integer(0, 0x7fffffff), 1)
