@@ -8,7 +8,7 @@ import type { MockSaslOptions } from './security/sasl.js'
 export interface ListenerSecurity {
   tls?: TlsOptions
   sasl?: MockSaslOptions
-  /** Passwords that PLAIN takes beside those of `sasl`, and that SCRAM does not. */
+  /** The passwords for PLAIN. With them, the users of `sasl` are for SCRAM only. */
   plainUsers?: ReadonlyMap<string, string>
   /** The principal for a certificate's subject, or undefined to refuse the client. The default is the subject. */
   principalOf?: (subject: string) => string | undefined

@@ -114,10 +114,14 @@ t.test('settings, limits, references, and the options on top', async (t) => {
   }
   t.match(await create('x', 'OUTER', alice), { errorCode: 0, numPartitions: 5 })
   t.match(await create('y', 'OUTER', { sasl: scramSha256({ username: 'bob', password: 'b' }) }), { errorCode: 0 })
+  await t.rejects(
+    create('y', 'OUTER', { sasl: plain({ username: 'bob', password: 'b' }) }),
+    /SASL_AUTHENTICATION_FAILED/,
+  )
   t.match(await create('z', 'INNER'), { errorCode: 29 })
   t.equal(read(properties).nodes[0].listeners[1].security.sasl.sessionLifetimeMs, 3_600_000)
   await untilClosed(mock, Uint8Array.of(0, 0, 8, 0))
-  t.match(mock.errors, [{ message: /2000/ }])
+  t.match(mock.errors.at(-1).message, /limit of 2000/)
 
   const idle = await startMock(t, { properties: { 'connections.max.idle.ms': 20 }, port: 0 })
   t.equal((await untilClosed(idle, Uint8Array.of())).length, 0)

@@ -70,9 +70,10 @@ class ListenerKeys {
     if (mechanisms.length < new Set(listed).size)
       this.#file.ignored.push({ key, reason: `of its mechanisms, the mock offers only ${mechanisms.join(', ')}` })
     const logins = new Map(mechanisms.map((mechanism) => [mechanism, this.#jaasOf(mechanism)]))
-    if (mechanisms.includes('PLAIN') && logins.get('PLAIN') === undefined && given?.users === undefined)
+    const plainLogin = logins.get('PLAIN')
+    if (mechanisms.includes('PLAIN') && plainLogin === undefined && given?.users === undefined)
       throw missingSetting(this.#jaasKeyOf('PLAIN'), "it has PLAIN's users, and the mock reads no separate JAAS file")
-    const plainUsers = new Map(withPrefix(logins.get('PLAIN') ?? new Map(), 'user_'))
+    const plainUsers = plainLogin && new Map(withPrefix(plainLogin, 'user_'))
     return { sasl: { ...given, mechanisms, sessionLifetimeMs: this.#lifetimeMsOf(mechanisms) }, plainUsers }
   }
 

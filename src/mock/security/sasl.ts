@@ -44,7 +44,7 @@ export function saslSettingsOf(
   const takesUnsigned = options.tokens === undefined && mechanisms !== undefined
   const all = [
     acceptPlain(({ username, password }) =>
-      (passwords.get(username) ?? plainUsers?.get(username)) === password ? username : undefined,
+      (plainUsers ?? passwords).get(username) === password ? username : undefined,
     ),
     ...SCRAM_NAMES.map((mechanism) =>
       acceptScram(mechanism, (username) => scramUsers.lookUp(username, mechanism), { strictNonce: !isBeforeKafka4 }),
