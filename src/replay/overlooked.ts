@@ -14,6 +14,7 @@ export const OVERLOOKED = [
 export const OVERLOOKED_IN_REPLAY = [
   'Each cluster has its own hosts, racks, number of brokers and internal topics, and its own choice of leaders and coordinators, with their epochs.',
   'Throttle times may differ, and so may the heartbeat that brings a member its epoch and its assignment.',
+  'A request that got an error which clients retry, such as `NOT_LEADER_OR_FOLLOWER` or `UNKNOWN_TOPIC_OR_PARTITION` from a leader, is not sent again.',
   'The replay makes its own handshakes and logins, and a request that the recording has no answer to has nothing to be compared with.',
 ] as const
 

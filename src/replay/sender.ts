@@ -35,7 +35,6 @@ export class Sender {
   readonly #clusters = new Map<string | null, Promise<Cluster>>()
   /** By the recorded session. A request in a session may name no partition, and so no broker. */
   readonly #sessions = new Map<object | undefined, { nodeId: number; view?: FetchSessionView }>()
-
   /** Those that kept failing through all retries. Each later request would take as long again. */
   readonly #failingApis = new Set<Api>()
 
@@ -63,7 +62,7 @@ export class Sender {
       this.#options.signal?.throwIfAborted()
       if (error instanceof EncodeError) return error
       if (!(error instanceof SendError) || isUnreachable(error)) throw error
-      this.#failingApis.add(request.api)
+      if (error.code === 'TIMEOUT') this.#failingApis.add(request.api)
       return (error.body as Struct | undefined) ?? error
     }
   }
