@@ -1,14 +1,13 @@
 // The brokers and the options of a connection, from `-b` and `--command-config`.
 
 import { messageOf } from '../common/message-of.js'
-import { connectOptionsOf } from '../config/connect-options.js'
+import { connectOptionsOf, type ConnectSettings } from '../config/connect-options.js'
 import { javaKeyOf } from '../config/settings/keys.js'
 import { withOverrides } from '../config/settings/librdkafka.js'
 import { outsidePool } from '../config/settings/outside-pool.js'
 import { parseSettings } from '../config/settings/properties.js'
 import { Settings } from '../config/settings/settings.js'
 import { parseServers } from '../common/address.js'
-import type { ConnectOptions } from '../node/connect.js'
 import type { BrokerFlags } from './arguments.js'
 import { checkBudget } from './budget.js'
 import { readFile } from './input.js'
@@ -33,7 +32,7 @@ function overridesOf(bootstrapServer: string | undefined): [string, string][] {
 
 export function brokerOptionsOf({ bootstrapServer, commandConfig }: BrokerFlags): {
   servers: string[]
-  options: ConnectOptions
+  options: ConnectSettings
 } {
   const file = commandConfig === undefined ? new Map<string, string>() : readSettings(commandConfig)
   const properties = withOverrides(file, overridesOf(bootstrapServer))
