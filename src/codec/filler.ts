@@ -32,12 +32,15 @@ export interface FillRules {
   readonly drops: 'harmless' | 'ignorable' | 'any'
   /** Records that are given as several arrays stay so. The result is then only for writing. */
   readonly keepsRecordParts: boolean
+  /** False where a builder wrote every key itself, and the compiler has checked them. */
+  readonly checksKeys: boolean
 }
 
-export const TO_MAKE: FillRules = { drops: 'harmless', keepsRecordParts: false }
-export const TO_SEND: FillRules = { drops: 'harmless', keepsRecordParts: true }
-export const AS_JAVA_WRITES: FillRules = { drops: 'ignorable', keepsRecordParts: true }
-export const FOR_ANY_VERSION: FillRules = { drops: 'any', keepsRecordParts: true }
+export const TO_MAKE: FillRules = { drops: 'harmless', keepsRecordParts: false, checksKeys: true }
+export const TO_BUILD: FillRules = { drops: 'harmless', keepsRecordParts: false, checksKeys: false }
+export const TO_SEND: FillRules = { drops: 'harmless', keepsRecordParts: true, checksKeys: true }
+export const AS_JAVA_WRITES: FillRules = { drops: 'ignorable', keepsRecordParts: true, checksKeys: true }
+export const FOR_ANY_VERSION: FillRules = { drops: 'any', keepsRecordParts: true, checksKeys: true }
 
 interface Tagged {
   unknownTags?: readonly UnknownTag[]
@@ -215,6 +218,7 @@ export class Filler {
     allowsTags: boolean,
     knownTags?: KnownTags,
   ): Value {
+    if (this.rules.checksKeys === false) return value
     const keyCount = countKeys(init)
     if (keyCount === 0 || keyCount !== fieldCount - this.unsetCount) this.otherKeys(init, value, allowsTags, knownTags)
     return value

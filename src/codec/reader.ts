@@ -229,12 +229,14 @@ export class Reader {
 
   takeNullString(name: string, compact = this.flexible): boolean {
     const at = this.position
+    if (compact === true && this.isSurelyNotNull()) return false
     return (compact ? this.compactLength(name) : this.int16(name)) < 0 || this.backTo(at)
   }
 
   /** For bytes, records and arrays. */
   takeNullLength(name: string, compact = this.flexible): boolean {
     const at = this.position
+    if (compact === true && this.isSurelyNotNull()) return false
     return (compact ? this.compactLength(name) : this.int32(name)) < 0 || this.backTo(at)
   }
 
@@ -389,6 +391,11 @@ export class Reader {
 
   private spend(name: string, heapBytes: number): void {
     if ((this.room -= heapBytes) < 0) throw this.tooMany(name)
+  }
+
+  /** Spares reading a compact length twice. Only a varint that overflows, where that is tolerated, could still be null. */
+  private isSurelyNotNull(): boolean {
+    return this.position < this.limit && (this.input[this.position] & 0x7f) !== 0 && this.trail === undefined
   }
 
   private backTo(position: number): false {

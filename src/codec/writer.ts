@@ -2,6 +2,7 @@
 // is allocated, with no second walk over the message and no allocation for a field.
 
 import { allocate, allocateAlone } from '#platform'
+import { ASCII_VIEW, isShortAscii, slotOf } from './ascii.js'
 import { dataViewOf, totalLength } from './bytes.js'
 import { Filler, TO_SEND, type Fill, type FillRules } from './filler.js'
 import { checkRoom, checkSize, overlaps } from './room.js'
@@ -13,19 +14,19 @@ import { putUnsignedVarint } from './varint.js'
 
 /** From this size on, a payload is kept by reference, and is copied once at the end or not at all. */
 const LARGE_PAYLOAD_BYTES = 1024
-/** Up to here a loop over a string is faster than two calls into the runtime. */
-const SHORT_STRING = 64
 const FIRST_BUFFER_BYTES = 1024
 /** A buffer that grew beyond this is not kept for the next message. */
 const MAX_KEPT_BYTES = 1 << 20
 /** The fields between two payloads are mostly too few to be worth a view of their own. */
 const FEW_BYTES = 100
+/** For more, a view of the result pays. */
+const FEW_PAYLOADS = 4
 const MAX_LENGTH_BYTES = 5
 /** After one store to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
 const SPARE_BYTES = 8
 
 /** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
-const idleWriters: Writer[] = []
+let idleWriter: Writer | undefined
 
 /** Writes the fields of one message in order, for generated code. Numbers must have been checked, and all else is checked here. */
 export class Writer {
@@ -43,13 +44,15 @@ export class Writer {
   payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
   /** The tagged fields that the current struct is about to end with. */
   private knownTags: { tag: number; data: Writer }[] | undefined = undefined
+  private nextIdle: Writer | undefined = undefined
   private flexible = false
   /** A secret gets a buffer of its own. */
   private isSecret = false
 
   /** @internal Taking the result gives the writer back. After an error it is left to the collector. */
   static open(version: number, flexible: boolean, rules: FillRules, isSecret: boolean): Writer {
-    const writer = idleWriters.pop() ?? new Writer()
+    const writer = idleWriter ?? new Writer()
+    idleWriter = writer.nextIdle
     writer.version = version
     writer.flexible = flexible
     writer.rules = rules
@@ -101,19 +104,19 @@ export class Writer {
   }
 
   string(text: string | null, compact = this.flexible, path = ''): void {
-    // Most strings are short and ASCII, and then need no pass of their own to check or measure them.
-    if (typeof text === 'string' && text.length <= SHORT_STRING) {
-      const { length } = text
-      let { at } = this
-      this.viewTo(at + 2 + length)
-      const { buffer } = this
-      if (compact !== true) buffer[at++] = 0
-      buffer[at++] = compact === true ? length + 1 : length
-      let seen = 0
-      for (let index = 0; index < length; index++) seen |= buffer[at + index] = text.charCodeAt(index)
-      if (seen < 0x80) return void (this.at = at + length)
+    if (typeof text !== 'string' || !isShortAscii(text)) return this.otherString(text, compact, path)
+    const { length } = text
+    let { at } = this
+    const view = this.viewTo(at + 2 + length)
+    if (compact === true) view.setInt8(at++, length + 1)
+    else view.setInt16((at += 2) - 2, length)
+    const slot = slotOf(length)
+    // The last word may reach into the spare bytes.
+    for (let index = 0; index < length; index += 4) {
+      const word = ASCII_VIEW.getInt32(slot + index, true)
+      view.setInt32(at + index, word, true)
     }
-    this.otherString(text, compact, path)
+    this.at = at + length
   }
 
   bytes(value: Uint8Array | null, compact = this.flexible): void {
@@ -208,9 +211,9 @@ export class Writer {
   moveTo(target: Uint8Array, offset: number): void {
     let from = 0
     if (this.payloads !== undefined) {
-      const view = dataViewOf(target)
+      const view = this.payloads.length > FEW_PAYLOADS ? dataViewOf(target) : undefined
       for (const { at, bytes } of this.payloads) {
-        if (at - from > FEW_BYTES) this.copyFields(from, at, target, offset)
+        if (view === undefined || at - from > FEW_BYTES) this.copyFields(from, at, target, offset)
         // The last word may reach into the payload's place.
         else for (let word = from; word < at; word += 4) view.setInt32(offset + word - from, this.view.getInt32(word))
         target.set(bytes, (offset += at - from))
@@ -221,7 +224,9 @@ export class Writer {
     this.copyFields(from, this.at, target, offset)
     this.at = 0
     this.payloads = undefined
-    if (this.capacity <= MAX_KEPT_BYTES) idleWriters.push(this)
+    if (this.capacity > MAX_KEPT_BYTES) return
+    this.nextIdle = idleWriter
+    idleWriter = this
   }
 
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {

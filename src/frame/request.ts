@@ -1,6 +1,7 @@
 import type { Api, RequestInitOf, RequestOf } from '../codec/api.js'
 import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
+import { TO_BUILD } from '../codec/filler.js'
 import { Message, stepsOf } from '../codec/message.js'
 import type { UnknownTag } from '../codec/tags.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
@@ -45,4 +46,9 @@ export function requestOf<A extends Api>(api: A, version: number, body: object):
  */
 export function make<A extends Api>(api: A, version: number, init: RequestInitOf<A>): KafkaRequest<A> {
   return requestOf(api, version, stepsOf(checkApi('api', api).request).fill(init, version))
+}
+
+/** `make` for a builder that passes on values of its caller, and none of the caller's objects. */
+export function makeOwn<A extends Api>(api: A, version: number, init: RequestInitOf<A>): KafkaRequest<A> {
+  return requestOf(api, version, stepsOf(api.request).fill(init, version, TO_BUILD))
 }

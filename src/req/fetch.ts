@@ -1,6 +1,6 @@
 import { LAST_VERSION_BY_NAME } from '../codec/protocol.js'
 import { checkInt32, checkKeys, orDefault, type Int64 } from '../codec/values.js'
-import { make, type KafkaRequest } from '../frame/request.js'
+import { makeOwn, type KafkaRequest } from '../frame/request.js'
 import { Fetch } from '../schemas/codecs/Fetch.js'
 import { required } from './arguments.js'
 import { pickWithIsolation, type IsolationLevel } from './isolation.js'
@@ -133,7 +133,7 @@ function build(versions: VersionChoice, topics: FetchTopic[], options: FetchMany
     4,
     options.isolationLevel,
   )
-  return make(Fetch, version, {
+  return makeOwn(Fetch, version, {
     maxWaitMs,
     minBytes,
     maxBytes: orDefault(maxBytes, DEFAULT_MAX_BYTES),

@@ -6,7 +6,7 @@ import { encodeRecords } from '../codec/records/encode.js'
 import type { BatchHeader, RecordInit } from '../codec/records/types.js'
 import { checkArray, checkInt32, checkKeys } from '../codec/values.js'
 import { ACKS } from '../facts/enums.js'
-import { make, type KafkaRequest } from '../frame/request.js'
+import { makeOwn, type KafkaRequest } from '../frame/request.js'
 import { Produce } from '../schemas/codecs/Produce.js'
 import { required, wireNumber, type Word } from './arguments.js'
 import { checkEncodedBatch } from './encoded-batch.js'
@@ -58,7 +58,7 @@ interface Partition {
   records: ProduceRecords
   firstSequence: number | undefined
   /** The headers of records that came as bytes. */
-  batches: BatchHeader[]
+  batches: BatchHeader[] | undefined
 }
 
 const FIRST_WITH_MAGIC_1 = 2
@@ -97,7 +97,7 @@ function partitionOf(
   }
   if (firstSequence !== undefined && txn === undefined)
     throw invalidValue('firstSequence', 'a sequence needs the option txn')
-  return { path, index, records: checkArray('records', records), firstSequence, batches: [] }
+  return { path, index, records: checkArray('records', records), firstSequence, batches: undefined }
 }
 
 function someRecord(topics: TopicGroup<Partition>[], test: (record: RecordInit | undefined) => boolean): boolean {
@@ -110,20 +110,22 @@ function narrow(
   { txn, compressionName }: ProduceSettings,
 ): VersionChooser {
   if (txn?.transactionalId != null) inFlow(chooser, txn, FIRST_VERSION_OF_FLOW_2.Produce)
-  const batches: BatchHeader[] = []
-  for (const { partitions } of topics)
-    for (const partition of partitions) for (const batch of partition.batches) batches.push(batch)
-  const hasZstd = compressionName === 'zstd' || batches.some(({ compression }) => compression === 'zstd')
   stopWithoutIds(chooser, LAST_VERSION_BY_NAME.Produce, topics)
-    .from(FIRST_VERSION_WITH_ZSTD.Produce, 'compression', hasZstd, 'zstd')
+    .from(FIRST_VERSION_WITH_ZSTD.Produce, 'compression', compressionName === 'zstd', 'zstd')
     .from(FIRST_WITH_MAGIC_2, 'txn', txn !== undefined, 'a producer id')
-  for (const { magic } of batches) {
+  for (const { partitions } of topics)
+    for (const { batches } of partitions) if (batches !== undefined) narrowByBatches(chooser, batches)
+  return chooser
+}
+
+function narrowByBatches(chooser: VersionChooser, batches: BatchHeader[]): void {
+  for (const { magic, compression } of batches) {
     chooser
+      .from(FIRST_VERSION_WITH_ZSTD.Produce, 'compression', compression === 'zstd', 'zstd')
       .from(FIRST_WITH_MAGIC_2, 'records', magic === 2, 'a batch of magic 2')
       .from(FIRST_WITH_MAGIC_1, 'records', magic === 1, 'a batch of magic 1')
       .upTo(FIRST_WITH_MAGIC_2 - 1, 'records', magic < 2, 'a batch of magic 0 or 1')
   }
-  return chooser
 }
 
 function pickVersion(versions: VersionChoice, topics: TopicGroup<Partition>[], settings: ProduceSettings): number {
@@ -171,7 +173,7 @@ function build(
   settings: ProduceSettings,
 ): KafkaRequest<typeof Produce> {
   const version = pickVersion(versions, topics, settings)
-  return make(Produce, version, {
+  return makeOwn(Produce, version, {
     transactionalId: settings.txn?.transactionalId ?? null,
     acks: settings.acks,
     timeoutMs: settings.timeoutMs,

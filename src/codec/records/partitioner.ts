@@ -1,8 +1,9 @@
+import { isShortAscii } from '../ascii.js'
 import { isBytes } from '../bytes.js'
 import { murmur2 } from '../checksums/murmur2.js'
 import { kindOf } from '../describe.js'
 import { invalidValue } from '../errors.js'
-import { isShortAscii, putUtf8, utf8Bytes } from '../utf8.js'
+import { putUtf8, utf8Bytes } from '../utf8.js'
 import { checkInteger, checkText } from '../values.js'
 
 /** An array of each length, since a new one would cost more than the hash. */

@@ -30,6 +30,13 @@ const headerView = /* @__PURE__ */ dataViewOf(scratch)
 /** A record's getter or a caller's codec may write a batch too. */
 let isWriting = false
 
+/** Making a view costs as much as writing a small record, so short ones are kept. */
+const scratchStarts: Uint8Array[] = []
+
+function scratchStart(length: number): Uint8Array {
+  return length < 1024 ? (scratchStarts[length] ??= scratch.subarray(0, length)) : scratch.subarray(0, length)
+}
+
 export function compressWith(codec: Compressor, content: Uint8Array, magic: number): Uint8Array {
   return checkBytes('compression.compress()', codec.compress(content, magic))
 }
@@ -96,7 +103,7 @@ export function writeBatch(
   try {
     const { bytes, end } = writer.appendAll(records, room)
     if (codec === undefined && bytes === scratch)
-      return seal(writer.allocate(end, []), writer, codec, fields, scratch.subarray(0, end))
+      return seal(writer.allocate(end, []), writer, codec, fields, scratchStart(end))
     const isWhole = codec === undefined && bytes !== room && bytes.length === end
     return isWhole ? seal(bytes as Uint8Array<ArrayBuffer>, writer, codec, fields) : batchOf(writer, codec, fields)
   } finally {
