@@ -52,9 +52,9 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
-/** The messages that carry records, and the largest. All of them in line would make the import half as slow again. */
+/** The messages that clients send in their loops, and their answers. All APIs in line would slow the import. */
 const writesInLine = (messageName: string): boolean =>
-  /^(?:Produce|Fetch|Metadata)(?:Request|Response)$/.test(messageName)
+  /^(?:Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)(?:Request|Response)$/.test(messageName)
 
 function remarkOf(messageName: string, fieldName: string): string | undefined {
   const { name, isBitField } = enumOf(messageName, fieldName) ?? {}

@@ -20,6 +20,20 @@ export function dataViewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 }
 
+/** A buffer that is used again. Making a view of its start costs more than a short copy, so short views are kept. */
+export class Scratch {
+  readonly bytes: Uint8Array
+  private readonly starts: Uint8Array[] = []
+
+  constructor(length: number) {
+    this.bytes = new Uint8Array(length)
+  }
+
+  start(length: number): Uint8Array {
+    return length < 1024 ? (this.starts[length] ??= this.bytes.subarray(0, length)) : this.bytes.subarray(0, length)
+  }
+}
+
 export function totalLength(parts: readonly Uint8Array[]): number {
   let length = 0
   for (const part of parts) length += part.length

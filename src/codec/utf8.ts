@@ -1,26 +1,31 @@
 import { longUtf8Length } from '#platform'
 import { ASCII_BYTES, isShortAscii, shortAsciiAt, slotOf } from './ascii.js'
-import { viewOf } from './bytes.js'
+import { Scratch, viewOf } from './bytes.js'
 
 const encoder = /* @__PURE__ */ new TextEncoder()
 
-function putLongUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
-  encoder.encodeInto(text, bytes.subarray(at, at + length))
-}
+/** Up to this length, one call into the runtime both measures a text and encodes it, and the bytes are kept. */
+const MAX_KEPT_TEXT = 1024
+const kept = /* @__PURE__ */ new Scratch(3 * MAX_KEPT_TEXT)
+let keptText = ''
 
 // A leading U+FEFF is data, and `ignoreBOM` is the option that keeps it.
 const strictDecoder = /* @__PURE__ */ new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
 const lenientDecoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true })
 
 export function utf8Length(text: string): number {
-  return isShortAscii(text) ? text.length : longUtf8Length(text)
+  if (isShortAscii(text)) return text.length
+  if (text.length > MAX_KEPT_TEXT) return longUtf8Length(text)
+  return encoder.encodeInto((keptText = text), kept.bytes).written
 }
 
 /** `length` is what `utf8Length` gave. */
 export function putUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
-  if (length !== text.length || !isShortAscii(text)) return putLongUtf8(bytes, at, text, length)
-  const slot = slotOf(length)
-  for (let index = 0; index < length; index++) bytes[at + index] = ASCII_BYTES[slot + index]
+  if (length === text.length && isShortAscii(text)) {
+    const slot = slotOf(length)
+    for (let index = 0; index < length; index++) bytes[at + index] = ASCII_BYTES[slot + index]
+  } else if (text === keptText) bytes.set(kept.start(length), at)
+  else encoder.encodeInto(text, bytes.subarray(at, at + length))
 }
 
 /** Undefined when the bytes are not UTF-8. */

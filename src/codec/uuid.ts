@@ -1,3 +1,4 @@
+import { dataViewOf } from './bytes.js'
 import { show } from './describe.js'
 import { invalidValue } from './errors.js'
 
@@ -11,8 +12,12 @@ const digitValues = /* @__PURE__ */ Int8Array.from({ length: 128 }, (_, code) =>
   DIGITS.indexOf(String.fromCharCode(code)),
 )
 const digitCodes = /* @__PURE__ */ Uint8Array.from(DIGITS, (digit) => digit.charCodeAt(0))
-const uuidBytes = /* @__PURE__ */ new Uint8Array(16)
 const charCodes = /* @__PURE__ */ Array.from({ length: 22 }, () => 0)
+
+/** A topic's id is checked several times on its way, and then written, so the last one is kept with its bytes. */
+let lastUuid = ZERO_UUID
+const uuidBytes = /* @__PURE__ */ new Uint8Array(16)
+export const LAST_UUID = /* @__PURE__ */ dataViewOf(uuidBytes)
 
 export function uuidAt(bytes: Uint8Array, at: number): string {
   for (let digit = 0; digit < 20; digit += 4, at += 3) {
@@ -32,9 +37,17 @@ function digitAt(text: string, index: number): number {
   return digitValues[text.charCodeAt(index)] ?? -1
 }
 
-/** False if `uuid` is not in the base64 form, and then what was written means nothing. */
-export function putUuid(bytes: Uint8Array, at: number, uuid: unknown): uuid is string {
-  if (typeof uuid !== 'string' || uuid.length !== 22) return false
+/** Whether it is one in the base64 form. Its bytes are then in `LAST_UUID`. */
+export function isUuid(value: unknown): value is string {
+  if (typeof value !== 'string' || value.length !== 22) return false
+  if (value === lastUuid) return true
+  const isValid = parse(value, uuidBytes)
+  lastUuid = isValid ? value : ''
+  return isValid
+}
+
+function parse(uuid: string, bytes: Uint8Array): boolean {
+  let at = 0
   let seen = 0
   for (let digit = 0; digit < 20; digit += 4, at += 3) {
     const bits =
@@ -53,8 +66,10 @@ export function putUuid(bytes: Uint8Array, at: number, uuid: unknown): uuid is s
   return (seen | last) >= 0 && (last & 15) === 0
 }
 
-export function isUuid(value: unknown): value is string {
-  return putUuid(uuidBytes, 0, value)
+export function bytesOfUuid(path: string, value: unknown): Uint8Array {
+  const bytes = new Uint8Array(16)
+  parse(checkUuid(path, value), bytes)
+  return bytes
 }
 
 export function checkUuid(path: string, value: unknown): string {

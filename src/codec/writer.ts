@@ -3,12 +3,12 @@
 
 import { allocate, allocateAlone } from '#platform'
 import { ASCII_VIEW, isShortAscii, slotOf } from './ascii.js'
-import { dataViewOf, totalLength } from './bytes.js'
+import { Scratch, dataViewOf, totalLength } from './bytes.js'
 import { Filler, TO_SEND, type Fill, type FillRules } from './filler.js'
 import { checkRoom, checkSize, overlaps } from './room.js'
 import type { UnknownTag } from './tags.js'
 import { putUtf8, utf8Length } from './utf8.js'
-import { checkUuid, putUuid } from './uuid.js'
+import { LAST_UUID, checkUuid, isUuid } from './uuid.js'
 import { checkArray, checkBytes, checkString, isInt32, refuse } from './values.js'
 import { putUnsignedVarint } from './varint.js'
 
@@ -35,11 +35,9 @@ export class Writer {
   version = 0
   /** @internal */
   rules = TO_SEND
-  private buffer = new Uint8Array(FIRST_BUFFER_BYTES + SPARE_BYTES)
-  private view = dataViewOf(this.buffer)
+  private scratch = new Scratch(FIRST_BUFFER_BYTES + SPARE_BYTES)
+  private view = dataViewOf(this.scratch.bytes)
   private capacity = FIRST_BUFFER_BYTES
-  /** Making a view costs more than a short copy, so the views of the buffer's start are kept, by their length. */
-  private starts: Uint8Array[] = []
   /** @internal `at` is a payload's place among the fields. */
   payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
   /** The tagged fields that the current struct is about to end with. */
@@ -98,9 +96,13 @@ export class Writer {
   }
 
   uuid(value: string): void {
+    if (!isUuid(value)) return this.uuid(checkUuid('', value))
     const { at } = this
-    this.viewTo((this.at += 16))
-    if (!putUuid(this.buffer, at, value)) putUuid(this.buffer, at, checkUuid('', value))
+    const view = this.viewTo((this.at += 16))
+    for (let index = 0; index < 16; index += 4) {
+      const word = LAST_UUID.getInt32(index, true)
+      view.setInt32(at + index, word, true)
+    }
   }
 
   string(text: string | null, compact = this.flexible, path = ''): void {
@@ -153,7 +155,7 @@ export class Writer {
     let { at } = this
     if (this.flexible !== true) view.setInt32((at += 4) - 4, count)
     else if (count < 0x7f) view.setInt8(at++, count + 1)
-    else at = putUnsignedVarint(this.buffer, at, count + 1)
+    else at = putUnsignedVarint(this.scratch.bytes, at, count + 1)
     for (let index = 0; index < count; index++, at += 4) {
       const item: unknown = items[index]
       if (!isInt32(item)) refuse('', item, 'an int32')
@@ -230,19 +232,18 @@ export class Writer {
   }
 
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {
-    const { buffer } = this
-    if (start === 0 && end < FIRST_BUFFER_BYTES) target.set((this.starts[end] ??= buffer.subarray(0, end)), offset)
+    const buffer = this.scratch.bytes
+    if (start === 0) target.set(this.scratch.start(end), offset)
     else if (end - start <= FEW_BYTES) while (start < end) target[offset++] = buffer[start++]
     else target.set(buffer.subarray(start, end), offset)
   }
 
   private grow(end: number): void {
     this.capacity = Math.max(checkSize(end), 2 * this.capacity)
-    const larger = allocateAlone(this.capacity + SPARE_BYTES)
-    larger.set(this.buffer)
-    this.buffer = larger
-    this.starts = []
-    this.view = dataViewOf(larger)
+    const larger = new Scratch(this.capacity + SPARE_BYTES)
+    larger.bytes.set(this.scratch.bytes)
+    this.scratch = larger
+    this.view = dataViewOf(larger.bytes)
   }
 
   /** Of bytes or of an array. */
@@ -254,7 +255,7 @@ export class Writer {
 
   private varint(unsigned: number): void {
     this.viewTo(this.at + MAX_LENGTH_BYTES)
-    this.at = putUnsignedVarint(this.buffer, this.at, unsigned)
+    this.at = putUnsignedVarint(this.scratch.bytes, this.at, unsigned)
   }
 
   private otherString(text: string | null, compact: boolean, path: string): void {
@@ -263,7 +264,7 @@ export class Writer {
     else this.int16(length)
     if (text === null) return
     this.viewTo((this.at += length))
-    putUtf8(this.buffer, this.at - length, text, length)
+    putUtf8(this.scratch.bytes, this.at - length, text, length)
   }
 
   private payload(bytes: Uint8Array): void {
@@ -271,7 +272,7 @@ export class Writer {
     if (length >= LARGE_PAYLOAD_BYTES) (this.payloads ??= []).push({ at: this.at, bytes })
     else if (length > 0) {
       this.viewTo((this.at += length))
-      this.buffer.set(bytes, this.at - length)
+      this.scratch.bytes.set(bytes, this.at - length)
     }
   }
 
@@ -285,7 +286,7 @@ export class Writer {
       this.varint(size)
       if (data instanceof Writer) {
         this.viewTo((this.at += size))
-        data.moveTo(this.buffer, this.at - size)
+        data.moveTo(this.scratch.bytes, this.at - size)
       } else this.payload(data)
     }
   }

@@ -104,7 +104,8 @@ function writeFields(struct: Struct): string[] {
   const inVersion = (field: Field, code: string[]): string[] =>
     when(versionTest(untaggedVersions(field), struct.versions), code)
   return runs.flatMap((run) => {
-    if (!numberTypeOf(run[0]) || (run.length === 1 && run[0].type !== 'int64')) return inVersion(run[0], [writeOther(run[0])])
+    if (!numberTypeOf(run[0]) || (run.length === 1 && run[0].type !== 'int64'))
+      return inVersion(run[0], [writeOther(run[0])])
     const bytes = run.reduce((sum, field) => sum + numberTypeOf(field)!.bytes, 0)
     const stores = run.flatMap((field) => inVersion(field, store(field)))
     return block('{', ['let { at } = w', `const view = w.viewTo(at + ${bytes})`, ...stores, 'w.at = at'])
@@ -115,7 +116,8 @@ function writeFields(struct: Struct): string[] {
 export function untaggedStructs(struct: Struct, found = new Set<Struct>()): Set<Struct> {
   found.add(struct)
   for (const field of struct.fields)
-    if (field.struct && !found.has(field.struct) && untaggedVersions(field).length > 0) untaggedStructs(field.struct, found)
+    if (field.struct && !found.has(field.struct) && untaggedVersions(field).length > 0)
+      untaggedStructs(field.struct, found)
   return found
 }
 
@@ -136,13 +138,13 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
     [
       `${fields.length > 0 ? 'let' : 'const'} unsetCount = 0`,
       ...block('const {', locals, '} = value'),
-      'if (!isFilled && !(',
+      'if (isFilled === undefined && !(',
       ...indent(tests.map((test, index) => `${test}${index < tests.length - 1 ? ' &&' : ''}`)),
       `)) return ${refill}`,
       ...writeFields(struct),
-      ...(knownTags.length > 0 ? when('isFilled', knownTags) : []),
-      ...(isFlexible(struct, message) ? ['w.end(isFilled ? value.unknownTags : undefined)'] : []),
+      ...(knownTags.length > 0 ? when('isFilled === true', knownTags) : []),
+      ...(isFlexible(struct, message) ? ['w.end(isFilled === true ? value.unknownTags : undefined)'] : []),
     ],
-    ', isFilled = false',
+    ', isFilled?: true',
   )
 }

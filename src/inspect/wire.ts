@@ -5,7 +5,7 @@ import { kindOf } from '../codec/describe.js'
 import { invalidValue } from '../codec/errors.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { utf8Bytes } from '../codec/utf8.js'
-import { checkUuid, putUuid } from '../codec/uuid.js'
+import { bytesOfUuid } from '../codec/uuid.js'
 import { checkBoolean, checkBytes, checkInt64, checkInteger, checkText, refuse } from '../codec/values.js'
 import { putUnsignedVarint, putVarint, putVarlong } from '../codec/varint.js'
 
@@ -80,7 +80,7 @@ export function wireBytes({ type, prefix, role }: Wire, value: unknown): Uint8Ar
     case 'bool':
       return integerBytes('int8', typeof value === 'number' ? value : Number(checkBoolean('', value)))
     case 'uuid':
-      return filled(16, (bytes) => void putUuid(bytes, 0, checkUuid('', value)))
+      return bytesOfUuid('', value)
     case 'float64':
       if (typeof value !== 'number') refuse('', value, 'a number')
       return filled(8, (bytes) => dataViewOf(bytes).setFloat64(0, value))

@@ -24,6 +24,16 @@ function wholeBatches(bytes: Uint8Array): ScannedBatch[] {
   return batches
 }
 
+function expect<Value extends bigint | number | boolean | string>(
+  path: string,
+  field: keyof ScannedBatch,
+  found: Value,
+  expected: Value | undefined,
+): void {
+  if (expected !== undefined && expected !== found)
+    throw invalidValue(path, `the encoded batch has ${field} ${found}, and the options say ${expected}`)
+}
+
 /** Bytes go out unchanged, so an option that disagrees with them would be silently ignored. */
 export function checkEncodedBatch(
   bytes: Uint8Array,
@@ -34,17 +44,11 @@ export function checkEncodedBatch(
     throw invalidValue('records', `a partition takes exactly one batch of magic 2, and these are ${batches.length}`)
   }
   for (const batch of batches) {
-    const expectations = [
-      ['txn', 'producerId', txn?.producerId],
-      ['txn', 'producerEpoch', txn?.producerEpoch],
-      ['txn', 'transactional', txn !== undefined && txn.transactionalId !== null],
-      ['firstSequence', 'firstSequence', firstSequence],
-      ['compression', 'compression', compression],
-    ] as const
-    for (const [path, field, expected] of expectations) {
-      if (expected === undefined || expected === batch[field]) continue
-      throw invalidValue(path, `the encoded batch has ${field} ${batch[field]}, and the options say ${expected}`)
-    }
+    expect('txn', 'producerId', batch.producerId, txn?.producerId)
+    expect('txn', 'producerEpoch', batch.producerEpoch, txn?.producerEpoch)
+    expect('txn', 'transactional', batch.transactional, txn !== undefined && txn.transactionalId !== null)
+    expect('firstSequence', 'firstSequence', batch.firstSequence, firstSequence)
+    expect('compression', 'compression', batch.compression, compression)
   }
   return batches
 }

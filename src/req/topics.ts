@@ -63,6 +63,21 @@ function topicOfEntry(entry: TopicPartition & { topicId?: unknown }, needsIds: b
   return goesById ? { name: topic, id: checkUuid('topicId', topicId) } : nameAndId('topic', topic)
 }
 
+interface Grouping<Partition> {
+  group: TopicGroup<Partition>
+  /** The partitions for as long as they rise, which they mostly do. */
+  numbers: number[]
+  seen: Set<number> | undefined
+}
+
+function isNew(grouping: Grouping<unknown>, partition: number): boolean {
+  const { numbers } = grouping
+  const rises = typeof partition === 'number' && (numbers.length === 0 || partition > numbers[numbers.length - 1])
+  if (grouping.seen === undefined && rises) return numbers.push(partition) > 0
+  const seen = (grouping.seen ??= new Set(numbers))
+  return seen.size < seen.add(partition).size
+}
+
 /** Groups partitions by topic, in the order in which the topics first appear. A partition may be listed once. */
 export function groupByTopic<Entry extends TopicPartition, Partition>(
   path: string,
@@ -71,7 +86,8 @@ export function groupByTopic<Entry extends TopicPartition, Partition>(
   map: (entry: Entry) => Partition,
   needsIds = false,
 ): TopicGroup<Partition>[] {
-  const groups = new Map<string, { group: TopicGroup<Partition>; seen: Set<number> }>()
+  const groups = new Map<string, Grouping<Partition>>()
+  let known: Grouping<Partition> | undefined
   checkArray(path, entries)
   let index = 0
   try {
@@ -79,20 +95,20 @@ export function groupByTopic<Entry extends TopicPartition, Partition>(
       const entry = checkObject('', entries[index])
       refuseTypos(entry, optional)
       const { name, id } = topicOfEntry(entry, needsIds)
-      let known = groups.get(name)
-      if (known === undefined) groups.set(name, (known = { group: { name, id, partitions: [] }, seen: new Set() }))
-      const { group, seen } = known
+      if (known?.group.name !== name) known = groups.get(name)
+      if (known === undefined)
+        groups.set(name, (known = { group: { name, id, partitions: [] }, numbers: [], seen: undefined }))
+      const { group } = known
       if (group.id === ZERO_UUID) group.id = id
       else if (id !== ZERO_UUID && id !== group.id) throw invalidValue('topic.id', `${quote(name)} has two ids`)
-      if (seen.has(required('partition', entry.partition)))
+      if (!isNew(known, required('partition', entry.partition)))
         throw duplicate('', `${quote(name)} partition ${entry.partition}`)
-      seen.add(entry.partition)
       group.partitions.push(map(entry))
     }
   } catch (error) {
     throw within(error, `${path}[${index}]`)
   }
-  return Array.from(groups.values(), ({ group }) => group)
+  return [...groups.values()].map(({ group }) => group)
 }
 
 /** Groups partitions that carry nothing but their numbers. */

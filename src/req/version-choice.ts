@@ -52,10 +52,13 @@ export class VersionChooser {
 
   pick(): number {
     const choice = this.choice
-    return typeof choice === 'number' && choice >= this.min && choice <= this.max ? choice : this.negotiate()
+    if (typeof choice === 'number') return choice >= this.min && choice <= this.max ? choice : this.refuse()
+    const broker = choice.rangeOfKey(this.api.key)
+    const highest = Math.min(this.max, this.api.maxStableVersion, broker?.[1] ?? -1)
+    return broker !== undefined && highest >= Math.max(this.min, broker[0]) ? highest : this.refuse()
   }
 
-  private negotiate(): number {
+  private refuse(): number {
     const [api, choice, min, max] = [this.api, this.choice, this.min, this.max]
     if (typeof choice === 'number') throw this.refusal(choice < min, `${api.name} v${choice} request`, '')
     if (min > max) throw this.refusal(true, `${api.name} request`, `, and ${this.maxCause} needs v${max} or earlier`)
@@ -67,6 +70,7 @@ export class VersionChooser {
         `, and the broker has v${broker.min} to v${broker.max}`,
       )
     }
+    // This throws too, in words that name no argument.
     return choice.pick(api, { min, max })
   }
 
@@ -80,7 +84,7 @@ export class VersionChooser {
 
 function checkOtherChoice(api: Api, choice: VersionChoice): void {
   if (typeof choice === 'number') stepsOf(api.request).checkVersion(choice)
-  if (typeof (choice as Versions | undefined)?.pick !== 'function') {
+  if (typeof (choice as Versions | undefined)?.rangeOfKey !== 'function') {
     throw invalidValue('version', `${show(choice)} is not a number or a Versions`)
   }
 }

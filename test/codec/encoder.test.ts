@@ -43,7 +43,7 @@ t.test('a body gives the bytes or the error that its checked copy does', async (
   // With a response in the place of its request, an API lets `make` check a response too.
   const outcomes = [...apis, ...apis.map((api) => ({ ...api, request: api.response }))].flatMap((api) =>
     versionsOf(api).flatMap((version) =>
-      random.list(/^(Produce|Fetch|Metadata)$/.test(api.name) ? 150 : 5, () => {
+      random.list(/^(Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)$/.test(api.name) ? 100 : 5, () => {
         const body = oddBody(random, api.request, version)
         const direct = outcomeOf(() => encode('c', 1, { api, version, body }))
         return { direct, copied: outcomeOf(() => joined(...encodeChunks('c', 1, make(api, version, body)))) }
@@ -59,7 +59,7 @@ t.test('a body gives the bytes or the error that its checked copy does', async (
 })
 
 t.test('a stack trace shows the names of the source', async (t) => {
-  t.throws(() => req.fetch(2, 'a', 0, 0n, { sessionId: 1 }), { stack: /VersionChooser.negotiate/ })
+  t.throws(() => req.fetch(2, 'a', 0, 0n, { sessionId: 1 }), { stack: /VersionChooser.refuse/ })
 })
 
 t.test('a body that changed after it was built is checked, and the next one is whole', async (t) => {

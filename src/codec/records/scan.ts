@@ -147,8 +147,10 @@ export function scanBatches(
   let position = 0
   try {
     for (let size; (size = wholeBatchSize(view, position)) !== undefined; position += size) {
-      const place = { position, bytes: viewOf(bytes, position, position + size) }
-      batches.push(Object.assign(headerAt(view, position, size), place))
+      const batch = headerAt(view, position, size) as ScannedBatch
+      batch.position = position
+      batch.bytes = viewOf(bytes, position, position + size)
+      batches.push(batch)
     }
   } catch (error) {
     throw within(error, `batches[${batches.length}]`)

@@ -1,5 +1,5 @@
 import { allocate } from '#platform'
-import { NO_BYTES, dataViewOf } from '../bytes.js'
+import { NO_BYTES, Scratch, dataViewOf } from '../bytes.js'
 import { COMPRESSION_NAMES, type Compressor } from '../compression/codec.js'
 import { checkSize } from '../room.js'
 import { checkBytes } from '../values.js'
@@ -23,19 +23,11 @@ export interface BatchFields {
 /** Up to this size a batch stays in the processor's cache, so that a copy costs less than measuring it first. */
 const SCRATCH_BYTES = 256 << 10
 
-const scratch = /* @__PURE__ */ new Uint8Array(SCRATCH_BYTES)
+const scratch = /* @__PURE__ */ new Scratch(SCRATCH_BYTES)
 /** Every header is written here, before the scratch's records: a view for each batch would cost more than the writing. */
-const header = /* @__PURE__ */ scratch.subarray(0, /* @__PURE__ */ (() => layout.RECORDS_AT)())
-const headerView = /* @__PURE__ */ dataViewOf(scratch)
+const headerView = /* @__PURE__ */ (() => dataViewOf(scratch.bytes))()
 /** A record's getter or a caller's codec may write a batch too. */
 let isWriting = false
-
-/** Making a view costs as much as writing a small record, so short ones are kept. */
-const scratchStarts: Uint8Array[] = []
-
-function scratchStart(length: number): Uint8Array {
-  return length < 1024 ? (scratchStarts[length] ??= scratch.subarray(0, length)) : scratch.subarray(0, length)
-}
 
 export function compressWith(codec: Compressor, content: Uint8Array, magic: number): Uint8Array {
   return checkBytes('compression.compress()', codec.compress(content, magic))
@@ -63,16 +55,16 @@ function writeHeader(size: number, writer: RecordWriter, codec: Compressor | und
   view.setInt32(layout.RECORD_COUNT_AT, writer.count)
 }
 
-/** Gives `batch`, which has its records, a header. With a `start` that goes on past the header, it gets the records too. */
+/** Gives `batch`, which has its records, a header. With a `start` that is longer, it gets the scratch's records too. */
 function seal(
   batch: Uint8Array<ArrayBuffer>,
   writer: RecordWriter,
   codec: Compressor | undefined,
   fields: BatchFields,
-  start: Uint8Array = header,
+  start: number = layout.RECORDS_AT,
 ): Uint8Array<ArrayBuffer> {
   writeHeader(batch.length, writer, codec, fields)
-  batch.set(start)
+  batch.set(scratch.start(start))
   setCrc(batch, 0, batch.length)
   return batch
 }
@@ -98,12 +90,12 @@ export function writeBatch(
   fields: BatchFields,
 ): Uint8Array<ArrayBuffer> {
   const wasWriting = isWriting
-  const room = wasWriting ? NO_BYTES : (codec?.room?.() ?? scratch)
+  const room = wasWriting ? NO_BYTES : (codec?.room?.() ?? scratch.bytes)
   isWriting = true
   try {
     const { bytes, end } = writer.appendAll(records, room)
-    if (codec === undefined && bytes === scratch)
-      return seal(writer.allocate(end, []), writer, codec, fields, scratchStart(end))
+    if (codec === undefined && bytes === scratch.bytes)
+      return seal(writer.allocate(end, []), writer, codec, fields, end)
     const isWhole = codec === undefined && bytes !== room && bytes.length === end
     return isWhole ? seal(bytes as Uint8Array<ArrayBuffer>, writer, codec, fields) : batchOf(writer, codec, fields)
   } finally {

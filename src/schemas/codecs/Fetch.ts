@@ -207,7 +207,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
   }
 
-  function writeFetchRequest(w: codec.Writer, value: FetchRequest, isFilled = false): void {
+  function writeFetchRequest(w: codec.Writer, value: FetchRequest, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -224,7 +224,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       forgottenTopicsData = (unsetCount++, []),
       rackId = (unsetCount++, ''),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 12 - unsetCount) &&
       clusterId === null &&
       (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
@@ -254,11 +254,11 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     for (let index = 0, count = w.count(topics); index < count; index++) writeFetchTopic(w, topics[index], isFilled)
     if (version >= 7) for (let index = 0, count = w.count(forgottenTopicsData); index < count; index++) writeForgottenTopic(w, forgottenTopicsData[index], isFilled)
     if (version >= 11) w.string(rackId)
-    if (isFilled) {
+    if (isFilled === true) {
       if (version >= 12 && value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
       if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeReplicaState(w, data) })
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readFetchRequest(r: codec.Reader, version: number): FetchRequest {
@@ -317,7 +317,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 3, version >= 12)
   }
 
-  function writeFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, isFilled = false): void {
+  function writeFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -325,7 +325,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       topicId = (unsetCount++, codec.ZERO_UUID),
       partitions = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
@@ -334,7 +334,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     if (version <= 12) w.string(topic)
     if (version >= 13) w.uuid(topicId)
     for (let index = 0, count = w.count(partitions); index < count; index++) writeFetchPartition(w, partitions[index], isFilled)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readFetchTopic(r: codec.Reader, version: number): FetchRequestFetchTopic {
@@ -362,7 +362,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
   }
 
-  function writeFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, isFilled = false): void {
+  function writeFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -375,7 +375,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
       highWatermark = (unsetCount++, 9223372036854775807n),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 8 - unsetCount) &&
       (partition | 0) === partition &&
       (version >= 9 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
@@ -396,11 +396,11 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       view.setInt32(at, partitionMaxBytes), (at += 4)
       w.at = at
     }
-    if (isFilled) {
+    if (isFilled === true) {
       if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
       if (version >= 18 && value.highWatermark !== 9223372036854775807n) w.tag(1, value.highWatermark, (w, data) => { w.int64(data) })
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readFetchPartition(r: codec.Reader, version: number): FetchRequestFetchPartition {
@@ -434,7 +434,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 3, (version <= 6 || version >= 12))
   }
 
-  function writeForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, isFilled = false): void {
+  function writeForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -442,7 +442,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       topicId = (unsetCount++, codec.ZERO_UUID),
       partitions = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
@@ -451,7 +451,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     if (version <= 12) w.string(topic)
     if (version >= 13) w.uuid(topicId)
     w.int32Array(partitions)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readForgottenTopic(r: codec.Reader, version: number): FetchRequestForgottenTopic {
@@ -667,7 +667,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 5, version >= 12, init.unknownTags && { 0: version >= 16 && 'nodeEndpoints' })
   }
 
-  function writeFetchResponse(w: codec.Writer, value: FetchResponse, isFilled = false): void {
+  function writeFetchResponse(w: codec.Writer, value: FetchResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -677,7 +677,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       responses = (unsetCount++, []),
       nodeEndpoints = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 5 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
       (errorCode << 16) >> 16 === errorCode &&
@@ -694,8 +694,8 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       w.at = at
     }
     for (let index = 0, count = w.count(responses); index < count; index++) writeFetchableTopicResponse(w, responses[index], isFilled)
-    if (isFilled) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(isFilled ? value.unknownTags : undefined)
+    if (isFilled === true) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readFetchResponse(r: codec.Reader, version: number): FetchResponse {
@@ -723,7 +723,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 3, version >= 12)
   }
 
-  function writeFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, isFilled = false): void {
+  function writeFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -731,7 +731,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       topicId = (unsetCount++, codec.ZERO_UUID),
       partitions = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
@@ -740,7 +740,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     if (version <= 12) w.string(topic)
     if (version >= 13) w.uuid(topicId)
     for (let index = 0, count = w.count(partitions); index < count; index++) writePartitionData(w, partitions[index], isFilled)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readFetchableTopicResponse(r: codec.Reader, version: number): FetchResponseFetchableTopicResponse {
@@ -772,7 +772,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 11, version >= 12, init.unknownTags && { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
   }
 
-  function writePartitionData(w: codec.Writer, value: FetchResponsePartitionData, isFilled = false): void {
+  function writePartitionData(w: codec.Writer, value: FetchResponsePartitionData, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -788,7 +788,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       preferredReadReplica = (unsetCount++, -1),
       records = (unsetCount++, null),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 11 - unsetCount) &&
       (partitionIndex | 0) === partitionIndex &&
       (errorCode << 16) >> 16 === errorCode &&
@@ -813,12 +813,12 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeAbortedTransaction(w, abortedTransactions![index], isFilled)
     if (version >= 11) w.int32(preferredReadReplica)
     w.records(records)
-    if (isFilled) {
+    if (isFilled === true) {
       if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeEpochEndOffset(w, data) })
       if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
       if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeSnapshotId(w, data) })
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readPartitionData(r: codec.Reader, version: number): FetchResponsePartitionData {
@@ -916,13 +916,13 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, (version <= 3 || version >= 12))
   }
 
-  function writeAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, isFilled = false): void {
+  function writeAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, isFilled?: true): void {
     let unsetCount = 0
     const {
       producerId = (unsetCount++, 0n),
       firstOffset = (unsetCount++, 0n),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount)
     )) return writeAbortedTransaction(w, w.fill(value, fillAbortedTransaction), true)
     {
@@ -932,7 +932,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       view.setBigInt64(at, codec.checkInt64('', firstOffset)), (at += 8)
       w.at = at
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readAbortedTransaction(r: codec.Reader): FetchResponseAbortedTransaction {

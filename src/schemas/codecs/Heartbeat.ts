@@ -53,7 +53,7 @@ export interface HeartbeatRequestInit {
 }
 
 function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest, HeartbeatRequestInit> {
-  return { fill: fillHeartbeatRequest, write: writeHeartbeatRequest, read: readHeartbeatRequest }
+  return { fill: fillHeartbeatRequest, write: writeHeartbeatRequest, read: readHeartbeatRequest, writesInits: true }
 
   function fillHeartbeatRequest(f: codec.Filler, init: HeartbeatRequestInit, version: number): HeartbeatRequest {
     const value: HeartbeatRequest = {
@@ -66,13 +66,27 @@ function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest,
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest): void {
+  function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest, isFilled?: true): void {
     const { version } = w
-    w.string(value.groupId)
-    w.int32(value.generationId)
-    w.string(value.memberId)
-    if (version >= 3) w.string(value.groupInstanceId)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      generationId = (unsetCount++, 0),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      groupId !== null &&
+      (generationId | 0) === generationId &&
+      memberId !== null &&
+      (version >= 3 || groupInstanceId === null)
+    )) return writeHeartbeatRequest(w, w.fill(value, fillHeartbeatRequest), true)
+    w.string(groupId)
+    w.int32(generationId)
+    w.string(memberId)
+    if (version >= 3) w.string(groupInstanceId)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readHeartbeatRequest(r: codec.Reader, version: number): HeartbeatRequest {
@@ -102,7 +116,7 @@ export interface HeartbeatResponseInit {
 }
 
 function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatResponse, HeartbeatResponseInit> {
-  return { fill: fillHeartbeatResponse, write: writeHeartbeatResponse, read: readHeartbeatResponse }
+  return { fill: fillHeartbeatResponse, write: writeHeartbeatResponse, read: readHeartbeatResponse, writesInits: true }
 
   function fillHeartbeatResponse(f: codec.Filler, init: HeartbeatResponseInit, version: number): HeartbeatResponse {
     const value: HeartbeatResponse = {
@@ -112,11 +126,26 @@ function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatRespons
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse): void {
+  function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse, isFilled?: true): void {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeHeartbeatResponse(w, w.fill(value, fillHeartbeatResponse), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 6)
+      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
+      view.setInt16(at, errorCode), (at += 2)
+      w.at = at
+    }
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readHeartbeatResponse(r: codec.Reader, version: number): HeartbeatResponse {

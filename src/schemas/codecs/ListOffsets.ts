@@ -93,7 +93,7 @@ export interface ListOffsetsRequestListOffsetsPartitionInit {
 }
 
 function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequest, ListOffsetsRequestInit> {
-  return { fill: fillListOffsetsRequest, write: writeListOffsetsRequest, read: readListOffsetsRequest }
+  return { fill: fillListOffsetsRequest, write: writeListOffsetsRequest, read: readListOffsetsRequest, writesInits: true }
 
   function fillListOffsetsRequest(f: codec.Filler, init: ListOffsetsRequestInit, version: number): ListOffsetsRequest {
     const value: ListOffsetsRequest = {
@@ -106,13 +106,32 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest): void {
+  function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest, isFilled?: true): void {
     const { version } = w
-    w.int32(value.replicaId)
-    if (version >= 2) w.int8(value.isolationLevel)
-    for (const item of w.items(value.topics)) writeListOffsetsTopic(w, item)
-    if (version >= 10) w.int32(value.timeoutMs)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      replicaId = (unsetCount++, 0),
+      isolationLevel = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (replicaId | 0) === replicaId &&
+      (version >= 2 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
+      topics !== null &&
+      (timeoutMs | 0) === timeoutMs
+    )) return writeListOffsetsRequest(w, w.fill(value, fillListOffsetsRequest), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 5)
+      view.setInt32(at, replicaId), (at += 4)
+      if (version >= 2) view.setInt8(at, isolationLevel), (at += 1)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(topics); index < count; index++) writeListOffsetsTopic(w, topics[index], isFilled)
+    if (version >= 10) w.int32(timeoutMs)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsRequest(r: codec.Reader, version: number): ListOffsetsRequest {
@@ -132,10 +151,20 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeListOffsetsPartition(w, item)
-    w.end(value.unknownTags)
+  function writeListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic, isFilled?: true): void {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      partitions !== null
+    )) return writeListOffsetsTopic(w, w.fill(value, fillListOffsetsTopic), true)
+    w.string(name)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeListOffsetsPartition(w, partitions[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsTopic(r: codec.Reader): ListOffsetsRequestListOffsetsTopic {
@@ -157,13 +186,31 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition): void {
+  function writeListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition, isFilled?: true): void {
     const { version } = w
-    w.int32(value.partitionIndex)
-    if (version >= 4) w.int32(value.currentLeaderEpoch)
-    w.int64(value.timestamp)
-    if (version === 0) w.int32(value.maxNumOffsets)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, -1),
+      timestamp = (unsetCount++, 0n),
+      maxNumOffsets = (unsetCount++, 1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 4 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
+      (version === 0 ? (maxNumOffsets | 0) === maxNumOffsets : maxNumOffsets === 1)
+    )) return writeListOffsetsPartition(w, w.fill(value, fillListOffsetsPartition), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 20)
+      view.setInt32(at, partitionIndex), (at += 4)
+      if (version >= 4) view.setInt32(at, currentLeaderEpoch), (at += 4)
+      view.setBigInt64(at, codec.checkInt64('', timestamp)), (at += 8)
+      if (version === 0) view.setInt32(at, maxNumOffsets), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsPartition(r: codec.Reader, version: number): ListOffsetsRequestListOffsetsPartition {
@@ -241,7 +288,7 @@ export interface ListOffsetsResponseListOffsetsPartitionResponseInit {
 }
 
 function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsResponse, ListOffsetsResponseInit> {
-  return { fill: fillListOffsetsResponse, write: writeListOffsetsResponse, read: readListOffsetsResponse }
+  return { fill: fillListOffsetsResponse, write: writeListOffsetsResponse, read: readListOffsetsResponse, writesInits: true }
 
   function fillListOffsetsResponse(f: codec.Filler, init: ListOffsetsResponseInit, version: number): ListOffsetsResponse {
     const value: ListOffsetsResponse = {
@@ -251,11 +298,21 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse): void {
+  function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse, isFilled?: true): void {
     const { version } = w
-    if (version >= 2) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeListOffsetsTopicResponse(w, item)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      topics !== null
+    )) return writeListOffsetsResponse(w, w.fill(value, fillListOffsetsResponse), true)
+    if (version >= 2) w.int32(throttleTimeMs)
+    for (let index = 0, count = w.count(topics); index < count; index++) writeListOffsetsTopicResponse(w, topics[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsResponse(r: codec.Reader, version: number): ListOffsetsResponse {
@@ -273,10 +330,20 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeListOffsetsPartitionResponse(w, item)
-    w.end(value.unknownTags)
+  function writeListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse, isFilled?: true): void {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      partitions !== null
+    )) return writeListOffsetsTopicResponse(w, w.fill(value, fillListOffsetsTopicResponse), true)
+    w.string(name)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeListOffsetsPartitionResponse(w, partitions[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsTopicResponse(r: codec.Reader): ListOffsetsResponseListOffsetsTopicResponse {
@@ -302,15 +369,43 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 6, version >= 6)
   }
 
-  function writeListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse): void {
+  function writeListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse, isFilled?: true): void {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    if (version === 0) for (const item of w.items(value.oldStyleOffsets)) w.int64(item)
-    if (version >= 1) w.int64(value.timestamp)
-    if (version >= 1) w.int64(value.offset)
-    if (version >= 4) w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      oldStyleOffsets = (unsetCount++, []),
+      timestamp = (unsetCount++, codec.MINUS_ONE),
+      offset = (unsetCount++, codec.MINUS_ONE),
+      leaderEpoch = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(oldStyleOffsets) && oldStyleOffsets.length === 0 &&
+      (version >= 1 || timestamp === codec.MINUS_ONE) &&
+      (version >= 1 || offset === codec.MINUS_ONE) &&
+      (version >= 4 ? (leaderEpoch | 0) === leaderEpoch : leaderEpoch === -1)
+    )) return writeListOffsetsPartitionResponse(w, w.fill(value, fillListOffsetsPartitionResponse), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 6)
+      view.setInt32(at, partitionIndex), (at += 4)
+      view.setInt16(at, errorCode), (at += 2)
+      w.at = at
+    }
+    if (version === 0) for (const item of w.items(oldStyleOffsets)) w.int64(item)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 20)
+      if (version >= 1) view.setBigInt64(at, codec.checkInt64('', timestamp)), (at += 8)
+      if (version >= 1) view.setBigInt64(at, codec.checkInt64('', offset)), (at += 8)
+      if (version >= 4) view.setInt32(at, leaderEpoch), (at += 4)
+      w.at = at
+    }
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readListOffsetsPartitionResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsPartitionResponse {

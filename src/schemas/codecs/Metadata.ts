@@ -85,7 +85,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, isFilled = false): void {
+  function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -94,7 +94,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
       includeClusterAuthorizedOperations = (unsetCount++, false),
       includeTopicAuthorizedOperations = (unsetCount++, false),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 4 - unsetCount) &&
       (version >= 1 || topics !== null) &&
       (version >= 4 ? typeof allowAutoTopicCreation === 'boolean' : allowAutoTopicCreation === true) &&
@@ -110,7 +110,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
       if (version >= 8) view.setInt8(at, +includeTopicAuthorizedOperations), (at += 1)
       w.at = at
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataRequest(r: codec.Reader, version: number): MetadataRequest {
@@ -132,21 +132,21 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     return f.finish(init, value, 2, version >= 9)
   }
 
-  function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, isFilled = false): void {
+  function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
       topicId = (unsetCount++, codec.ZERO_UUID),
       name = (unsetCount++, ''),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
       (version >= 10 || name !== null)
     )) return writeMetadataRequestTopic(w, w.fill(value, fillMetadataRequestTopic), true)
     if (version >= 10) w.uuid(topicId)
     w.string(name)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataRequestTopic(r: codec.Reader, version: number): MetadataRequestTopic {
@@ -302,7 +302,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 7, version >= 9)
   }
 
-  function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, isFilled = false): void {
+  function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -314,7 +314,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       clusterAuthorizedOperations = (unsetCount++, -2147483648),
       errorCode = (unsetCount++, 0),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 7 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
       brokers !== null &&
@@ -336,7 +336,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       if (version >= 13) view.setInt16(at, errorCode), (at += 2)
       w.at = at
     }
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataResponse(r: codec.Reader, version: number): MetadataResponse {
@@ -361,7 +361,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, isFilled = false): void {
+  function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -370,7 +370,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       port = (unsetCount++, 0),
       rack = (unsetCount++, null),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 4 - unsetCount) &&
       (nodeId | 0) === nodeId &&
       host !== null &&
@@ -381,7 +381,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     w.string(host)
     w.int32(port)
     if (version >= 1) w.string(rack)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataResponseBroker(r: codec.Reader, version: number): MetadataResponseBroker {
@@ -407,7 +407,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 6, version >= 9)
   }
 
-  function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, isFilled = false): void {
+  function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -418,7 +418,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       partitions = (unsetCount++, []),
       topicAuthorizedOperations = (unsetCount++, -2147483648),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 6 - unsetCount) &&
       (errorCode << 16) >> 16 === errorCode &&
       (version >= 12 || name !== null) &&
@@ -433,7 +433,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     if (version >= 1) w.bool(isInternal)
     for (let index = 0, count = w.count(partitions); index < count; index++) writeMetadataResponsePartition(w, partitions[index], isFilled)
     if (version >= 8) w.int32(topicAuthorizedOperations)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataResponseTopic(r: codec.Reader, version: number): MetadataResponseTopic {
@@ -460,7 +460,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 7, version >= 9)
   }
 
-  function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, isFilled = false): void {
+  function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -472,7 +472,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       isrNodes = (unsetCount++, []),
       offlineReplicas = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 7 - unsetCount) &&
       (errorCode << 16) >> 16 === errorCode &&
       (partitionIndex | 0) === partitionIndex &&
@@ -494,7 +494,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     w.int32Array(replicaNodes)
     w.int32Array(isrNodes)
     if (version >= 5) w.int32Array(offlineReplicas)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readMetadataResponsePartition(r: codec.Reader, version: number): MetadataResponsePartition {

@@ -109,7 +109,7 @@ export interface OffsetCommitRequestPartitionInit {
 }
 
 function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRequest, OffsetCommitRequestInit> {
-  return { fill: fillOffsetCommitRequest, write: writeOffsetCommitRequest, read: readOffsetCommitRequest }
+  return { fill: fillOffsetCommitRequest, write: writeOffsetCommitRequest, read: readOffsetCommitRequest, writesInits: true }
 
   function fillOffsetCommitRequest(f: codec.Filler, init: OffsetCommitRequestInit, version: number): OffsetCommitRequest {
     const value: OffsetCommitRequest = {
@@ -127,15 +127,38 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 6, version >= 8)
   }
 
-  function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest): void {
+  function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest, isFilled?: true): void {
     const { version } = w
-    w.string(value.groupId)
-    if (version >= 1) w.int32(value.generationIdOrMemberEpoch)
-    if (version >= 1) w.string(value.memberId)
-    if (version >= 7) w.string(value.groupInstanceId)
-    if (version >= 2 && version <= 4) w.int64(value.retentionTimeMs)
-    for (const item of w.items(value.topics)) writeOffsetCommitRequestTopic(w, item)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      generationIdOrMemberEpoch = (unsetCount++, -1),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      retentionTimeMs = (unsetCount++, codec.MINUS_ONE),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      groupId !== null &&
+      (version >= 1 ? (generationIdOrMemberEpoch | 0) === generationIdOrMemberEpoch : generationIdOrMemberEpoch === -1) &&
+      (version >= 1 ? memberId !== null : memberId === '') &&
+      (version >= 7 || groupInstanceId === null) &&
+      (version >= 2 && version <= 4 || retentionTimeMs === codec.MINUS_ONE) &&
+      topics !== null
+    )) return writeOffsetCommitRequest(w, w.fill(value, fillOffsetCommitRequest), true)
+    w.string(groupId)
+    if (version >= 1) w.int32(generationIdOrMemberEpoch)
+    if (version >= 1) w.string(memberId)
+    if (version >= 7) w.string(groupInstanceId)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 8)
+      if (version >= 2 && version <= 4) view.setBigInt64(at, codec.checkInt64('', retentionTimeMs)), (at += 8)
+      w.at = at
+    }
+    for (let index = 0, count = w.count(topics); index < count; index++) writeOffsetCommitRequestTopic(w, topics[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitRequest(r: codec.Reader, version: number): OffsetCommitRequest {
@@ -160,12 +183,24 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 3, version >= 8)
   }
 
-  function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic): void {
+  function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic, isFilled?: true): void {
     const { version } = w
-    if (version <= 9) w.string(value.name)
-    if (version >= 10) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeOffsetCommitRequestPartition(w, item)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 9 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      partitions !== null
+    )) return writeOffsetCommitRequestTopic(w, w.fill(value, fillOffsetCommitRequestTopic), true)
+    if (version <= 9) w.string(name)
+    if (version >= 10) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeOffsetCommitRequestPartition(w, partitions[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitRequestTopic(r: codec.Reader, version: number): OffsetCommitRequestTopic {
@@ -189,14 +224,33 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 5, version >= 8)
   }
 
-  function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition): void {
+  function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition, isFilled?: true): void {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int64(value.committedOffset)
-    if (version >= 6) w.int32(value.committedLeaderEpoch)
-    if (version === 1) w.int64(value.commitTimestamp)
-    w.string(value.committedMetadata)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      committedOffset = (unsetCount++, 0n),
+      committedLeaderEpoch = (unsetCount++, -1),
+      commitTimestamp = (unsetCount++, codec.MINUS_ONE),
+      committedMetadata = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 6 ? (committedLeaderEpoch | 0) === committedLeaderEpoch : committedLeaderEpoch === -1) &&
+      (version === 1 || commitTimestamp === codec.MINUS_ONE)
+    )) return writeOffsetCommitRequestPartition(w, w.fill(value, fillOffsetCommitRequestPartition), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 24)
+      view.setInt32(at, partitionIndex), (at += 4)
+      view.setBigInt64(at, codec.checkInt64('', committedOffset)), (at += 8)
+      if (version >= 6) view.setInt32(at, committedLeaderEpoch), (at += 4)
+      if (version === 1) view.setBigInt64(at, codec.checkInt64('', commitTimestamp)), (at += 8)
+      w.at = at
+    }
+    w.string(committedMetadata)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitRequestPartition(r: codec.Reader, version: number): OffsetCommitRequestPartition {
@@ -263,7 +317,7 @@ export interface OffsetCommitResponsePartitionInit {
 }
 
 function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitResponse, OffsetCommitResponseInit> {
-  return { fill: fillOffsetCommitResponse, write: writeOffsetCommitResponse, read: readOffsetCommitResponse }
+  return { fill: fillOffsetCommitResponse, write: writeOffsetCommitResponse, read: readOffsetCommitResponse, writesInits: true }
 
   function fillOffsetCommitResponse(f: codec.Filler, init: OffsetCommitResponseInit, version: number): OffsetCommitResponse {
     const value: OffsetCommitResponse = {
@@ -273,11 +327,21 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 2, version >= 8)
   }
 
-  function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse): void {
+  function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse, isFilled?: true): void {
     const { version } = w
-    if (version >= 3) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeOffsetCommitResponseTopic(w, item)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      topics !== null
+    )) return writeOffsetCommitResponse(w, w.fill(value, fillOffsetCommitResponse), true)
+    if (version >= 3) w.int32(throttleTimeMs)
+    for (let index = 0, count = w.count(topics); index < count; index++) writeOffsetCommitResponseTopic(w, topics[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitResponse(r: codec.Reader, version: number): OffsetCommitResponse {
@@ -296,12 +360,24 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 3, version >= 8)
   }
 
-  function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic): void {
+  function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic, isFilled?: true): void {
     const { version } = w
-    if (version <= 9) w.string(value.name)
-    if (version >= 10) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeOffsetCommitResponsePartition(w, item)
-    w.end(value.unknownTags)
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 9 ? name !== null : (name === '' || codec.isShortString(name))) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      partitions !== null
+    )) return writeOffsetCommitResponseTopic(w, w.fill(value, fillOffsetCommitResponseTopic), true)
+    if (version <= 9) w.string(name)
+    if (version >= 10) w.uuid(topicId)
+    for (let index = 0, count = w.count(partitions); index < count; index++) writeOffsetCommitResponsePartition(w, partitions[index], isFilled)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitResponseTopic(r: codec.Reader, version: number): OffsetCommitResponseTopic {
@@ -320,10 +396,25 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 2, version >= 8)
   }
 
-  function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition, isFilled?: true): void {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeOffsetCommitResponsePartition(w, w.fill(value, fillOffsetCommitResponsePartition), true)
+    {
+      let { at } = w
+      const view = w.viewTo(at + 6)
+      view.setInt32(at, partitionIndex), (at += 4)
+      view.setInt16(at, errorCode), (at += 2)
+      w.at = at
+    }
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readOffsetCommitResponsePartition(r: codec.Reader): OffsetCommitResponsePartition {

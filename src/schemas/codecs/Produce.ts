@@ -102,7 +102,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeProduceRequest(w: codec.Writer, value: ProduceRequest, isFilled = false): void {
+  function writeProduceRequest(w: codec.Writer, value: ProduceRequest, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -111,7 +111,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       timeoutMs = (unsetCount++, 0),
       topicData = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 4 - unsetCount) &&
       (version >= 3 || transactionalId === null) &&
       (acks << 16) >> 16 === acks &&
@@ -127,7 +127,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       w.at = at
     }
     for (let index = 0, count = w.count(topicData); index < count; index++) writeTopicProduceData(w, topicData[index], isFilled)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readProduceRequest(r: codec.Reader, version: number): ProduceRequest {
@@ -150,7 +150,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 3, version >= 9)
   }
 
-  function writeTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, isFilled = false): void {
+  function writeTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -158,7 +158,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       topicId = (unsetCount++, codec.ZERO_UUID),
       partitionData = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
@@ -167,7 +167,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     if (version <= 12) w.string(name)
     if (version >= 13) w.uuid(topicId)
     for (let index = 0, count = w.count(partitionData); index < count; index++) writePartitionProduceData(w, partitionData[index], isFilled)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readTopicProduceData(r: codec.Reader, version: number): ProduceRequestTopicProduceData {
@@ -186,19 +186,19 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 2, version >= 9)
   }
 
-  function writePartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, isFilled = false): void {
+  function writePartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, isFilled?: true): void {
     let unsetCount = 0
     const {
       index: index$ = (unsetCount++, 0),
       records = (unsetCount++, null),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (index$ | 0) === index$
     )) return writePartitionProduceData(w, w.fill(value, fillPartitionProduceData), true)
     w.int32(index$)
     w.records(records)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readPartitionProduceData(r: codec.Reader): ProduceRequestPartitionProduceData {
@@ -358,7 +358,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 3, version >= 9, init.unknownTags && { 0: version >= 10 && 'nodeEndpoints' })
   }
 
-  function writeProduceResponse(w: codec.Writer, value: ProduceResponse, isFilled = false): void {
+  function writeProduceResponse(w: codec.Writer, value: ProduceResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -366,7 +366,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       throttleTimeMs = (unsetCount++, 0),
       nodeEndpoints = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       responses !== null &&
       (throttleTimeMs | 0) === throttleTimeMs &&
@@ -374,8 +374,8 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     )) return writeProduceResponse(w, w.fill(value, fillProduceResponse), true)
     for (let index = 0, count = w.count(responses); index < count; index++) writeTopicProduceResponse(w, responses[index], isFilled)
     if (version >= 1) w.int32(throttleTimeMs)
-    if (isFilled) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(isFilled ? value.unknownTags : undefined)
+    if (isFilled === true) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readProduceResponse(r: codec.Reader, version: number): ProduceResponse {
@@ -401,7 +401,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 3, version >= 9)
   }
 
-  function writeTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, isFilled = false): void {
+  function writeTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -409,7 +409,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       topicId = (unsetCount++, codec.ZERO_UUID),
       partitionResponses = (unsetCount++, []),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? name !== null : (name === '' || codec.isShortString(name))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
@@ -418,7 +418,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     if (version <= 12) w.string(name)
     if (version >= 13) w.uuid(topicId)
     for (let index = 0, count = w.count(partitionResponses); index < count; index++) writePartitionProduceResponse(w, partitionResponses[index], isFilled)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readTopicProduceResponse(r: codec.Reader, version: number): ProduceResponseTopicProduceResponse {
@@ -444,7 +444,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 8, version >= 9, init.unknownTags && { 0: version >= 10 && 'currentLeader' })
   }
 
-  function writePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, isFilled = false): void {
+  function writePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, isFilled?: true): void {
     const { version } = w
     let unsetCount = 0
     const {
@@ -457,7 +457,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       errorMessage = (unsetCount++, null),
       currentLeader = (unsetCount++, undefined),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 8 - unsetCount) &&
       (index$ | 0) === index$ &&
       (errorCode << 16) >> 16 === errorCode &&
@@ -479,8 +479,8 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     }
     if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
     if (version >= 8) w.string(errorMessage)
-    if (isFilled) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
-    w.end(isFilled ? value.unknownTags : undefined)
+    if (isFilled === true) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readPartitionProduceResponse(r: codec.Reader, version: number): ProduceResponsePartitionProduceResponse {
@@ -510,19 +510,19 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 2, (version <= 7 || version >= 9))
   }
 
-  function writeBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, isFilled = false): void {
+  function writeBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, isFilled?: true): void {
     let unsetCount = 0
     const {
       batchIndex = (unsetCount++, 0),
       batchIndexErrorMessage = (unsetCount++, null),
     } = value
-    if (!isFilled && !(
+    if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (batchIndex | 0) === batchIndex
     )) return writeBatchIndexAndErrorMessage(w, w.fill(value, fillBatchIndexAndErrorMessage), true)
     w.int32(batchIndex)
     w.string(batchIndexErrorMessage)
-    w.end(isFilled ? value.unknownTags : undefined)
+    w.end(isFilled === true ? value.unknownTags : undefined)
   }
 
   function readBatchIndexAndErrorMessage(r: codec.Reader): ProduceResponseBatchIndexAndErrorMessage {

@@ -1,0 +1,50 @@
+// The last text of each length and the last uuid are kept with their bytes. No result may depend on what came before.
+
+import { decodeBatches, encodeBatch } from 'kafka-wire'
+import { Metadata } from 'kafka-wire/schemas'
+import t from 'tap'
+import { hex } from '../support/bytes.js'
+import { Random } from '../support/random.js'
+
+const TEXTS = [0, 1, 2, 38, 39, 40, 1023, 1024].flatMap((length) =>
+  ['', 'a', 'b', '\0', 'é', '😀'].flatMap((odd) => [odd + 'a'.repeat(length), 'a'.repeat(length) + odd]),
+)
+const IDS = ['AAAAAAAAAAAAAAAAAAAAAA', 'AAAAAAAAAAAAAAAAAAAAAQ', '_AAAAAAAAAAAAAAAAAAAAQ']
+const BAD_TOPICS = [{ name: 'a\ud800' }, { name: `${'a'.repeat(99)}\ud800` }, { topicId: '_AAAAAAAAAAAAAAAAAAAAB' }]
+
+function isRefused(topic) {
+  try {
+    Metadata.request.encode({ topics: [topic] }, 12)
+  } catch (error) {
+    return error.code === 'INVALID_VALUE'
+  }
+}
+
+t.test('in messages', async (t) => {
+  const random = new Random(1)
+  const topics = random.list(5000, () => ({ topicId: random.pick(IDS), name: random.pick(TEXTS) }))
+  const wrong = topics.filter((topic) => {
+    if (random.below(8) === 0 && !isRefused(random.pick(BAD_TOPICS))) return true
+    const bytes = Metadata.request.encode({ topics: [topic] }, 12)
+    const [{ topicId, name }] = Metadata.request.decode(bytes, 12).topics
+    const nameBytes = Buffer.from(topic.name)
+    const hasBytes =
+      hex(bytes.subarray(1, 17)) === hex(Buffer.from(topic.topicId, 'base64url')) &&
+      nameBytes.equals(bytes.subarray(-4 - nameBytes.length, -4))
+    return !hasBytes || topicId !== topic.topicId || name !== topic.name
+  })
+  t.strictSame(wrong, [])
+})
+
+t.test('in records', async (t) => {
+  const random = new Random(2)
+  const text = () => random.pick(TEXTS)
+  const records = random.list(2000, () => ({ key: text(), value: text(), headers: [{ key: text(), value: text() }] }))
+  const textOf = (bytes) => Buffer.from(bytes).toString()
+  const read = decodeBatches(encodeBatch(records)).batches[0].records.map(({ key, value, headers }) => ({
+    key: textOf(key),
+    value: textOf(value),
+    headers: headers.map((header) => ({ key: header.key, value: textOf(header.value) })),
+  }))
+  t.equal(JSON.stringify(read), JSON.stringify(records))
+})
