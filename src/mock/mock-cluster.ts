@@ -71,7 +71,12 @@ export class MockCluster extends Target {
     const mock = new MockCluster(checkKeys('options', options, MOCK_OPTIONS))
     return mock.startWith(async () => {
       for (const node of mock.#layout.nodes) await mock.#ports.open(node)
-      if (options.clock !== 'manual') cleanInBackground(() => mock.#state, mock.#closed.signal)
+      if (options.clock !== 'manual')
+        cleanInBackground(
+          () => mock.#state,
+          mock.#closed.signal,
+          (error) => mock.report(error),
+        )
     })
   }
 

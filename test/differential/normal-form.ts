@@ -1,5 +1,6 @@
 // Compares Kafka's answer with the mock's as a replay does, without what only these scripts overlook.
 
+import { DescribeLogDirs } from 'kafka-wire/schemas'
 import { compareAnswers } from '../../src/replay/compare.js'
 import { hex } from '../support/bytes.js'
 import { overlookedFor } from './overlooked.js'
@@ -18,7 +19,10 @@ function isClientsOwn(kind, id) {
   return kind === 'producer' ? id >= 2 ** 40 : id === UNKNOWN_ID
 }
 
-/** Kafka lists what earlier scripts made too, and its internal topics. */
+/** Both sides have these from the start of a script, but only Kafka writes to them. */
+const COORDINATOR_TOPICS = '__consumer_offsets __transaction_state'
+
+/** Kafka lists what earlier scripts made too, which may be an internal topic. */
 function isForeign(item, world, asked) {
   const isOther = (text) =>
     (ANY_PREFIX.test(text) && !text.includes(world.prefix)) || (text.startsWith('__') && !asked.includes(text))
@@ -31,12 +35,14 @@ function isForeign(item, world, asked) {
 export function normalForm(request, body, world) {
   const copy = structuredClone(body)
   for (const { apply } of overlookedFor(request.api)) apply?.(copy, request)
-  const asked = show(request.body)
+  const asked = show(request.body) + (request.api === DescribeLogDirs ? '' : COORDINATOR_TOPICS)
 
   function walk(value) {
     if (Array.isArray(value)) return value.filter((item) => !isForeign(item, world, asked)).map(walk)
     if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value
-    return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, walk(inner)]))
+    const fields = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, walk(inner)]))
+    // The words of an error are overlooked, but a client can tell a null message from an empty one.
+    return value.errorCode === 0 && 'errorMessage' in value ? { ...fields, successMessage: value.errorMessage } : fields
   }
   return walk(copy)
 }

@@ -89,13 +89,22 @@ export function applyCleanupPolicies(state: MockState): void {
 }
 
 /** Runs each task at its interval in real time, until `closed` aborts. It keeps no process alive. */
-export function cleanInBackground(currentState: () => MockState, closed: AbortSignal): void {
+export function cleanInBackground(
+  currentState: () => MockState,
+  closed: AbortSignal,
+  report: (error: Error) => void,
+): void {
   for (const [interval, task] of Object.entries(TASKS)) {
     let timer: Timer
     const schedule = (): void => {
       timer = startTimer(currentState().configs.broker.number(interval), () => {
-        runOnEveryLog(task, currentState(), true)
         schedule()
+        try {
+          runOnEveryLog(task, currentState(), true)
+        } catch (error) {
+          // Nothing above a timer could catch it, so it would end the process.
+          report(error as Error)
+        }
       })?.unref()
     }
     schedule()
