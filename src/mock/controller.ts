@@ -42,7 +42,8 @@ export const FEATURES: readonly Feature[] = [
 /** Older clients cannot read a supported range that starts at 0, so Kafka does not tell them of one. */
 const FIRST_API_VERSIONS_WITH_LEVEL_0 = 4
 
-const levelOf = ({ name, maxLevel }: Feature, state: MockState): number => state.features.levels.get(name) ?? maxLevel
+const levelOf = ({ name, maxLevel }: MockCall['features'][number], state: MockState): number =>
+  state.features.levels.get(name) ?? maxLevel
 
 export function isTurnedOff(apiName: string, state: MockState): boolean {
   return FEATURES.some((feature) => levelOf(feature, state) === 0 && feature.gates.includes(apiName as ApiName))

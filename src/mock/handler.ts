@@ -1,13 +1,12 @@
 import type { Api, RequestOf, ResponseInitOf } from '../codec/api.js'
-import type { Feature } from './controller.js'
 import type { RequestBudget } from './request-budget.js'
 import type { MockState } from './state.js'
 
 export interface MockCall {
   state: MockState
   budget: RequestBudget
-  /** Those that the versions it serves allow. */
-  features: readonly Feature[]
+  /** Those that its versions allow. */
+  features: readonly { name: string; maxLevel: number }[]
   nodeId: number
   /** The one that the client came through, whose addresses it is told. */
   listenerName: string

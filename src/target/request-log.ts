@@ -6,10 +6,15 @@ import { decodeBatches } from '../codec/records/decode.js'
 import type { KafkaRecord } from '../codec/records/types.js'
 import { mayHoldSecrets } from '../codec/secret-messages.js'
 import { heapBytesOf } from '../common/objects-in.js'
+import type { DecodedRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { maskBody } from '../inspect/masking.js'
 import type { AnyApi } from '../schemas/codecs/api-table.js'
-import type { ReceivedRequest } from './target.js'
+
+export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
+  /** The broker that it went to. On a proxy's bootstrap address it is -1. */
+  nodeId: number
+}
 
 export type RecordedRequest<A extends Api = AnyApi> = A extends Api
   ? ReceivedRequest<A> & {

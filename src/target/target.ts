@@ -14,18 +14,12 @@ import { errorResponse } from '../inspect/error-response.js'
 import { maskBody, maskFields } from '../inspect/masking.js'
 import type { Tap } from '../node/listeners.js'
 import type { WithTopicNames } from '../proxy/named-api.js'
-import type { AnyApi } from '../schemas/codecs/api-table.js'
 import { ErrorCode } from '../schemas/errors.js'
 import type { Call } from '../server/call.js'
 import { runCallback, type Middleware } from '../server/middleware.js'
 import { Recording, type RecordingOptions } from './recording.js'
 import { injector, type Injection, type Step } from './inject.js'
-import { RequestLog, type RecordedRequest, type SentRecord } from './request-log.js'
-
-export type ReceivedRequest<A extends Api = AnyApi> = DecodedRequest<A> & {
-  /** The broker that it went to. On a proxy's bootstrap address it is -1. */
-  nodeId: number
-}
+import { RequestLog, type ReceivedRequest, type RecordedRequest, type SentRecord } from './request-log.js'
 
 /**
  * `next` serves the request, or a changed one, and gives the response's body. Give a body to answer with, or nothing to

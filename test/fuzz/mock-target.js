@@ -22,8 +22,9 @@ function currentState() {
   state?.dispose()
   state = new MockState(
     [{ nodeId: 1, rack: null, listeners: [{ name: 'L', address, advertised: address, security: {} }] }],
-    { maxLogBytes: 1 << 20 },
+    { maxLogBytes: 1 << 20, acls: { superUsers: ['User:ANONYMOUS'] } },
     () => producerId++,
+    () => {},
   )
   for (const name of ['a', 'b', '-', '0']) state.topics.add(createTopic(state, '', name, 2))
   return state

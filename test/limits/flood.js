@@ -15,7 +15,10 @@ const TOPICS = upTo(300).map((index) => `a${index || ''}`)
 
 /** A cluster in which each kind of thing is large, so that a request can multiply it. */
 async function fullMock() {
-  const mock = await MockCluster.start({ topics: { ...Object.fromEntries(TOPICS.map((name) => [name, 1])), a: 500 } })
+  const mock = await MockCluster.start({
+    topics: { ...Object.fromEntries(TOPICS.map((name) => [name, 1])), a: 500 },
+    acls: { superUsers: ['User:ANONYMOUS'] },
+  })
   const port = Number(mock.bootstrapServers.split(':')[1])
   const driver = await connect({ host: '127.0.0.1', port })
   const ok = async (request) => rsp.check(request, await driver.request(request))

@@ -4,9 +4,13 @@
 import { onAbort, startTimer, type Timer } from '../../common/timers.js'
 import type { MockClock } from '../clock.js'
 import type { ResourceConfig } from '../configs/resource-config.js'
-import type { MockState } from '../state.js'
 import { compact } from './compaction.js'
 import type { Log } from './log.js'
+import type { Topics, TopicSurroundings } from './topics.js'
+
+interface Surroundings extends TopicSurroundings {
+  topics: Topics
+}
 
 /** Records carry real timestamps, so the time that a test has skipped since their append is added. */
 function ageOf(timestamp: bigint, advancedMs: number, clock: MockClock): number {
@@ -45,7 +49,7 @@ function isWorthCompacting(log: Log, end: bigint, settings: ResourceConfig, cloc
   )
 }
 
-type Task = (log: Log, settings: ResourceConfig, state: MockState, bySegments: boolean) => void
+type Task = (log: Log, settings: ResourceConfig, state: Surroundings, bySegments: boolean) => void
 
 const expireProducers: Task = (log, _, { clock, configs }) => {
   const maxAgeMs = configs.broker.number('producer.id.expiration.ms')
@@ -79,18 +83,18 @@ const TASKS = {
   'log.cleaner.backoff.ms': applyCompaction,
 }
 
-function runOnEveryLog(task: Task, state: MockState, bySegments: boolean): void {
+function runOnEveryLog(task: Task, state: Surroundings, bySegments: boolean): void {
   for (const { partitions, settings } of state.topics.byName.values())
     for (const { log } of partitions) if (log.endOffset > 0n) task(log, settings, state, bySegments)
 }
 
-export function applyCleanupPolicies(state: MockState): void {
+export function applyCleanupPolicies(state: Surroundings): void {
   for (const task of Object.values(TASKS)) runOnEveryLog(task, state, false)
 }
 
 /** Runs each task at its interval in real time, until `closed` aborts. It keeps no process alive. */
 export function cleanInBackground(
-  currentState: () => MockState,
+  currentState: () => Surroundings,
   closed: AbortSignal,
   report: (error: Error) => void,
 ): void {

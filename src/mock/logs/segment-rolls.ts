@@ -1,5 +1,11 @@
 import type { ResourceConfig } from '../configs/resource-config.js'
-import type { Log } from './log.js'
+import type { StoredBatch } from './segment.js'
+
+interface Log {
+  startOffset: bigint
+  endOffset: bigint
+  read(from: bigint, end: bigint): Iterable<StoredBatch>
+}
 
 /** Where Kafka would have begun each new segment file of a log. It is worked out when asked, so appends pay nothing. */
 export class SegmentRolls {

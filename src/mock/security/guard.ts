@@ -1,7 +1,7 @@
 import type { Api } from '../../codec/api.js'
 import type { ApiName } from '../../schemas/api-keys.js'
 import { chain } from '../../server/middleware.js'
-import type { ReceivedRequest } from '../../target/target.js'
+import type { ReceivedRequest } from '../../target/request-log.js'
 import { AUTHORIZED_OPERATIONS } from './authorized-operations.js'
 import { GuardedRequest, type GuardedCall, type Layer, type Serve } from './guarded-request.js'
 import { CLUSTER_RULES } from './rules/cluster.js'

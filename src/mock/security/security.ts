@@ -1,7 +1,9 @@
 import type { TlsOptions } from 'node:tls'
 import type { ChannelSettings } from '../../server/channel-options.js'
 import type { ListenerSecurity } from '../listeners.js'
-import type { MockState } from '../state.js'
+import type { ClusterConfigs } from '../configs/cluster-configs.js'
+import type { Nodes } from '../nodes.js'
+import type { CheckCap } from '../refusal.js'
 import { Authorizer, type MockAclOptions } from './authorizer.js'
 import { Quotas } from './quotas.js'
 import { saslSettingsOf, type MockSaslOptions } from './sasl.js'
@@ -20,6 +22,13 @@ export interface MockSecurityOptions {
 
 export const SECURITY_OPTIONS = ['sasl', 'tls', 'clientAuth', 'acls'] as const
 
+interface Surroundings {
+  configs: ClusterConfigs
+  nodes: Nodes
+  checkCap: CheckCap
+  isBeforeKafka4: boolean
+}
+
 /** Who may connect, what they may do, and how fast. */
 export class Security {
   readonly scramUsers: ScramUsers
@@ -27,10 +36,7 @@ export class Security {
   readonly quotas: Quotas
   readonly #sasl = new Map<ListenerSecurity, Partial<ChannelSettings>>()
 
-  constructor(
-    { configs, nodes, checkCap, isBeforeKafka4 }: Pick<MockState, 'configs' | 'nodes' | 'checkCap' | 'isBeforeKafka4'>,
-    { acls }: MockSecurityOptions,
-  ) {
+  constructor({ configs, nodes, checkCap, isBeforeKafka4 }: Surroundings, { acls }: MockSecurityOptions) {
     this.scramUsers = new ScramUsers(checkCap)
     for (const security of new Set(nodes.all.flatMap(({ listeners }) => listeners.map((each) => each.security)))) {
       const { sasl, plainUsers } = security
