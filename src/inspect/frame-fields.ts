@@ -63,27 +63,39 @@ function contentEndOf(field: Field): number | undefined {
   const { wire, parent, end, value } = field
   // A frame is given whole, whatever its size says.
   if (wire.role === 'crc' || (wire.role === 'length' && parent === undefined)) return parentEnd(field)
-  return wire.role === 'length' ? Math.min(end + (value as number), parentEnd(field)) : undefined
+  return wire.role === 'length' ? (wire.valueEnd ?? Math.min(end + (value as number), parentEnd(field))) : undefined
 }
 
 /** Collects the spans that `read` gives, which cover `source`. */
 function fieldsOf(source: Uint8Array, root: Field | undefined, read: (onSpan: OnSpan) => void): Field[] {
   const fields: Field[] = []
   const timesSeen = new Map<string, number>()
-  let parent = root
-  read((span, wire) => {
-    for (; parent !== root && span.end > parent!.content!.end; parent = parent!.parent)
-      parent!.content!.end = Math.min(parent!.content!.end, span.start)
+  read(({ path, start, end, value, error }, wire) => {
     // Each tagged field of a struct has a `(tag)` and a `(tag size)`.
-    const times = timesSeen.get(span.path) ?? 0
-    timesSeen.set(span.path, times + 1)
-    const field: Field = { ...span, path: times === 0 ? span.path : `${span.path}[${times}]`, wire, source, parent }
-    fields.push(field)
+    const times = timesSeen.get(path) ?? 0
+    timesSeen.set(path, times + 1)
+    fields.push({
+      path: times === 0 ? path : `${path}[${times}]`,
+      start,
+      end,
+      value,
+      error,
+      wire,
+      source,
+      parent: root,
+    })
+  })
+  let parent = root
+  for (const field of fields) {
+    // Bytes that could not be read may start inside a parent and reach past it.
+    for (; parent !== root && field.end > parent!.content!.end; parent = parent!.parent)
+      parent!.content!.end = Math.min(parent!.content!.end, field.start)
+    field.parent = parent
     const end = contentEndOf(field)
-    if (end === undefined) return
+    if (end === undefined) continue
     field.content = { source, start: field.end, end }
     parent = field
-  })
+  }
   return fields
 }
 

@@ -10,6 +10,7 @@ import { Reader } from '../codec/reader.js'
 import { verifyCrc } from '../codec/records/batch-crc.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
 import { DecodeSettings } from '../codec/records/decode-options.js'
+import { MAGIC_AT, RECORDS_AT, RECORD_COUNT_AT } from '../codec/records/layout.js'
 import { RecordParser } from '../codec/records/record-parser.js'
 import { headerAt, missingBytesAt, wholeBatchSize } from '../codec/records/scan.js'
 import type { BatchHeader } from '../codec/records/types.js'
@@ -43,9 +44,9 @@ function readWrapper(wrapper: Uint8Array, { magic, compression }: BatchHeader, s
 
 function readBatch(batch: Uint8Array): void {
   verifyCrc(batch, 0, batch.length)
+  // Java looks no further into a batch that says it has no records, not even at its codec.
+  if (batch[MAGIC_AT] === 2 && batch.length >= RECORDS_AT && int32At(batch, RECORD_COUNT_AT) === 0) return
   const header = headerAt(dataViewOf(batch), 0, batch.length)
-  // Java looks no further into a batch that says it has no records.
-  if (header.recordCount === 0) return
   const settings = new DecodeSettings({ maxElements: Infinity, lenient: true, checkCrc: false })
   if (header.magic < 2 && header.compression !== 'none') return readWrapper(batch, header, settings)
   const walker = new BatchWalker(batch, settings)

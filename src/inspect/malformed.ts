@@ -64,7 +64,7 @@ function* cuts(field: Field): Generator<Fault> {
   const cutAt = (what: string, at: number): Fault =>
     fault('cut', what, field, source.subarray(start, at), parentEnd(field))
   // Before a batch's first field, a cut leaves whole batches.
-  if (wire.role !== 'baseOffset') yield cutAt('cut before it', start)
+  if (wire.role !== 'baseOffset' && end > start) yield cutAt('cut before it', start)
   const [number, rest] = numberAndRest(field)
   if (number.length > 1 && rest.length > 0) yield cutAt('cut in its length', start + number.length - 1)
   if (end - start > 1) yield cutAt('cut in it', end - 1)
@@ -150,12 +150,17 @@ function* badTags(field: Field, fields: readonly Field[], index: number): Genera
     yield { ...adding('repeated', end, [field.source.subarray(tag.start, end)]), path: tag.path }
 }
 
+function isInflated({ parent }: Field): boolean {
+  return parent !== undefined && (parent.wire.role === 'compressed' || isInflated(parent))
+}
+
 function* badBatches(field: Field): Generator<Fault> {
-  const { wire, parent } = field
+  const { wire } = field
   if (wire.role === 'crc') yield fault('crc', 'wrong', field, wireBytes(wire, ((field.value as number) ^ 1) >>> 0))
+  // For a message inside a compressed one, the outer message's magic and codec count.
+  if (isInflated(field)) return
   if (wire.role === 'magic') yield fault('magic', 'unknown', field, wireBytes(wire, 3))
-  // A message inside a compressed one has no codec of its own, and Java never looks at those bits.
-  if (wire.role !== 'attributes' || parent!.parent!.parent!.wire.role === 'compressed') return
+  if (wire.role !== 'attributes') return
   const withCodec = (id: number): Uint8Array => {
     const bytes = concat([bytesOf(field)])
     return bytes.fill((bytes.at(-1)! & ~CODEC_MASK) | id, -1)

@@ -112,9 +112,11 @@ export class TracingReader extends Reader {
     super.tags(value, (reader, struct, tag, version) => {
       addCount()
       this.#addVarint('(tag)', { type: 'unsignedVarint' })
-      const size = this.#addVarint('(tag size)', { type: 'unsignedVarint', role: 'length' })
+      const sizeWire: Wire = { type: 'unsignedVarint', role: 'length' }
+      const size = this.#addVarint('(tag size)', sizeWire)
       if (!readTag?.(reader, struct, tag, version) && size > 0)
         this.#add(`(tag ${tag})`, this.slice(`(tag ${tag})`, size), BARE_BYTES)
+      sizeWire.valueEnd = this.offset
       // As if it were known, so that the reader does not keep it.
       return true
     })

@@ -31,6 +31,8 @@ export interface Wire {
   /** What the span says about other bytes. A `length` counts those that follow it, and `presence` starts a nullable struct. */
   readonly role?:
     'length' | 'count' | 'tags' | 'presence' | 'baseOffset' | 'crc' | 'magic' | 'attributes' | 'compressed'
+  /** Where a tagged field's value ended, once it is read. A lenient reader allows a size that says otherwise. */
+  valueEnd?: number
   /** The wire has a null here, and the protocol does not allow it. */
   readonly forbidsNull?: boolean
   /** The batch, for the fields of its header and for its compressed records. */

@@ -3,13 +3,14 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } f
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { decodeRequest, decodeResponse, encode, encodeResponse, make } from 'kafka-wire'
-import { errorResponse, explain, fromJson, registerSchemas, toJson } from 'kafka-wire/inspect'
+import { errorResponse, explain, fromJson, malformed, registerSchemas, toJson } from 'kafka-wire/inspect'
 import * as kafka from 'kafka-wire/schemas'
 import { sample } from 'kafka-wire/testing'
 import t from 'tap'
 import { versionsOf } from '../support/bytes.js'
 import { refusesBytes, refusesValue } from '../support/errors.js'
 import { runScript } from '../support/run-script.js'
+import { checkAgainstEncoder, soundFrame } from '../support/sound-frames.js'
 import { typeErrors } from '../support/typecheck.js'
 
 // Inside the package, so that the generated code finds `kafka-wire/codec` by name.
@@ -108,6 +109,22 @@ t.test('decodeRequest and explain take apis', async (t) => {
     refusesValue(t, () => read([Archive, Archive.request]), 'apis[1]', /not an API/)
     refusesValue(t, () => read([LogIn, kafka.SaslAuthenticate]), 'apis[1]', /LogIn has the key 36/)
   }
+})
+
+t.test('tamper and malformed take apis', async (t) => {
+  const pair = { api: Archive, version: 1, correlationId: 1 }
+  const body = { topics: [{ name: 'orders', size: 5n }], bucket: null, regions: ['eu'], lateTag: true }
+  const ping = (extra) => ({ mask: 1, note: null, late: false, moved: 2, extra, box: { raw: Uint8Array.of(1) } })
+  const frames = [
+    soundFrame(pair, 'response', body),
+    ...[{ size: 1 }, null].map((extra) => soundFrame({ api: Ping, version: 3 }, 'request', ping(extra))),
+  ]
+  for (const sound of frames) {
+    const options = { ...sound.options, apis }
+    t.ok(checkAgainstEncoder({ ...sound, options }) > 3)
+    t.ok([...malformed(sound.frame, options)].some(({ name, javaReads }) => name === '(tag): repeated' && javaReads))
+  }
+  refusesBytes(t, () => malformed(frames[1].frame), 'apiKey')
 })
 
 t.test('a bad registration registers nothing', async (t) => {

@@ -55,6 +55,7 @@ public class Oracle {
       case "certificateSubject" -> certificateSubject(ask.get("bytes").binaryValue());
       case "writeMessage" -> Messages.write(ask);
       case "readMessage" -> Messages.read(ask);
+      case "readFrames" -> Frames.read(ask);
       case "writeBatch" -> Batches.write(ask);
       case "writeMarker" -> Batches.writeMarker(ask);
       case "cleanBatches" -> Batches.clean(ask);
