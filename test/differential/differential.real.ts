@@ -9,6 +9,7 @@ import { driverOf, startMock } from '../support/mock.js'
 import { needsKafka } from '../support/real.js'
 import { AREAS } from './areas.js'
 import { startJudge } from './judge.js'
+import { compareMalformed } from './malformed.js'
 import { OVERLOOKED } from './overlooked.js'
 import { runScript, scriptOf } from './script.js'
 import { confirm, describe, shrink } from './shrink.js'
@@ -76,4 +77,8 @@ t.test('Kafka judges the mock', needsKafka, async (t) => {
     if (api === ApiVersions)
       t.equal((await shrink(judge, area, found, { prepareMock })).sent.length, 1, 'and shrinks that')
   }
+
+  const { closed, answered, differences } = await compareMalformed(judge)
+  t.strictSame(differences, [], 'the mock treats malformed requests as Kafka does')
+  t.ok(closed > 500 && answered > 200, `Kafka closed for ${closed} of them, and answered ${answered}`)
 })

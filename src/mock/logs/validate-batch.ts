@@ -1,7 +1,7 @@
 // What a broker checks and corrects in a producer's batch, in the order that decides which error it gives.
 
 import { concat, dataViewOf, viewOf } from '../../codec/bytes.js'
-import type { CompressionName } from '../../codec/compression/codec.js'
+import { COMPRESSION_NAMES, type CompressionName } from '../../codec/compression/codec.js'
 import { DecodeError, EncodeError } from '../../codec/errors.js'
 import { FIRST_VERSION_WITH_ZSTD } from '../../codec/protocol.js'
 import { setCrc, verifyCrc } from '../../codec/records/batch-crc.js'
@@ -76,9 +76,14 @@ export function onlyBatchOf(records: Uint8Array | null, version: number, budget:
   const sizeAt = (at: number): number | undefined => orRefusal('CORRUPT_MESSAGE', () => wholeBatchSize(view, at))
   const size = sizeAt(0)
   refuseIf(size === undefined, 'INVALID_RECORD', 'a partition needs a whole batch')
-  const header = orRefusal('CORRUPT_MESSAGE', () => headerAt(view, 0, size!))
-  refuseIf(header.magic !== 2, 'INVALID_RECORD', 'a batch must have magic 2')
-  refuseIf(header.compression === 'zstd' && version < FIRST_VERSION_WITH_ZSTD.Produce, 'UNSUPPORTED_COMPRESSION_TYPE')
+  const magic = bytes[layout.MAGIC_AT]
+  refuseIf(magic < 2, 'INVALID_RECORD', 'a batch must have magic 2')
+  refuseIf(magic > 2, 'CORRUPT_MESSAGE', 'a batch must have magic 2')
+  const compression = COMPRESSION_NAMES[view.getInt16(layout.ATTRIBUTES_AT) & layout.CODEC_MASK]
+  refuseIf(compression === 'zstd' && version < FIRST_VERSION_WITH_ZSTD.Produce, 'UNSUPPORTED_COMPRESSION_TYPE')
+  // Kafka reads the codec and the producer id before it checks the batch. So a client must not retry these two faults.
+  const failsInside = compression === undefined || size! < layout.PRODUCER_EPOCH_AT
+  const header = orRefusal(failsInside ? 'UNKNOWN_SERVER_ERROR' : 'CORRUPT_MESSAGE', () => headerAt(view, 0, size!))
   refuseIf(sizeAt(size!) !== undefined, 'INVALID_RECORD', 'a partition takes only one batch')
   return { header, bytes: viewOf(bytes, 0, size!) }
 }

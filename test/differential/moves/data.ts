@@ -290,6 +290,10 @@ export const area = {
               .some((topic) => topic?.recompresses && topic.isTight),
     },
     {
+      // This one is in `malformed.ts`.
+      text: 'It answers `INVALID_RECORD` to every batch whose records cannot be read. For some of them Kafka answers `UNKNOWN_SERVER_ERROR`, and it stores a compressed batch whose records have wrong lengths.',
+    },
+    {
       text: 'It accepts Produce v0 to v2, which Kafka 4 advertises and refuses.',
       apis: [Produce],
       skips: ({ version }) => version < 3,
