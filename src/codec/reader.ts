@@ -212,16 +212,26 @@ export class Reader {
 
   /** The commonest array by far, read without a call for each item. */
   int32Array(name: string, itemHeap = ELEMENT_BYTES): number[] {
+    const { view, position } = this
+    // Most are lists of replicas, and a literal is made far more quickly than an array of a given length.
+    if (this.flexible === true && this.limit - position > 12 && this.room >= 3 * itemHeap) {
+      const count = view.getInt8(position) - 1
+      if (count >= 0 && count <= 3) {
+        this.position = position + 1 + count * 4
+        this.room -= count * itemHeap
+        if (count === 3) return [view.getInt32(position + 1), view.getInt32(position + 5), view.getInt32(position + 9)]
+        if (count === 2) return [view.getInt32(position + 1), view.getInt32(position + 5)]
+        return count === 1 ? [view.getInt32(position + 1)] : []
+      }
+    }
+    return this.otherInt32Array(name, itemHeap)
+  }
+
+  private otherInt32Array(name: string, itemHeap: number): number[] {
     const count = this.count(name, 4)
     this.spend(name, count * itemHeap)
-    const view = this.view
-    const at = this.position
+    const { view, position: at } = this
     this.position = at + count * 4
-    // Most are lists of replicas, and a literal is made far more quickly than an array of a given length.
-    if (count === 0) return []
-    if (count === 1) return [view.getInt32(at)]
-    if (count === 2) return [view.getInt32(at), view.getInt32(at + 4)]
-    if (count === 3) return [view.getInt32(at), view.getInt32(at + 4), view.getInt32(at + 8)]
     const items = new Array<number>(count)
     for (let index = 0; index < count; index++) items[index] = view.getInt32(at + index * 4)
     return items
