@@ -86,16 +86,17 @@ export class Player {
     const unknownTopicIds = new Set<string>()
     try {
       const request = this.#translator.translate(read.request, unknownTopicIds)
-      if (unknownTopicIds.size === 0) await this.#tryRead(read, request)
+      // Offsets stay unstable until a later write ends their transaction.
+      if (unknownTopicIds.size === 0) await this.#tryRead(read, request, request.body.requireStable === true)
     } catch (error) {
       if (!(error instanceof UnknownProducer)) throw error
     }
   }
 
   /** Gives the ids that the answer paired. They are kept only if it is the recorded one. */
-  async #tryRead(read: Step, request: Request): Promise<IdPairs> {
+  async #tryRead(read: Step, request: Request, isOnce = false): Promise<IdPairs> {
     const ids = new IdPairs(this.#translator.ids)
-    const found = this.#compare(read, read.answer!, await this.#sender.send(read, request), ids)
+    const found = this.#compare(read, read.answer!, await this.#sender.send(read, request, isOnce), ids)
     if (found.length === 0) ids.commit()
     this.#stillDiffering.set(read, inBoth(this.#stillDiffering.get(read), found))
     return ids

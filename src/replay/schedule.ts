@@ -30,7 +30,16 @@ export function isHeld({ request: { api } }: Step): boolean {
 /** Markers, replicas and the controller's changes follow the response. */
 function lagOf({ request: { api, body } }: Step): number {
   if (api.name === 'Produce') return body.acks === -1 ? 0 : MAX_LAG_MS
-  return /^(EndTxn|InitProducerId|CreateTopics)$/.test(api.name) || !factsOf(api).isRoutine ? MAX_LAG_MS : 0
+  return api.name === 'EndTxn' || api.name === 'CreateTopics' || !factsOf(api).isRoutine ? MAX_LAG_MS : 0
+}
+
+/** For a read that came after the write's response. Each try in an earlier state could hide a fault, so they are few. */
+function mayMiss({ request: read }: Step, { request: write }: Step): boolean {
+  const { goesTo } = factsOf(read.api)
+  if (write.api.name === 'Produce') return goesTo === 'leader'
+  if (write.api.name === 'CreateTopics') return !['leader', 'group', 'transaction'].includes(goesTo)
+  if (write.api.name !== 'EndTxn') return true
+  return read.api.name === 'OffsetFetch' ? !read.body.requireStable : ['leader', 'transaction', 'all'].includes(goesTo)
 }
 
 /** Where two producers raced for a partition, the offsets tell who was first. */
@@ -50,7 +59,7 @@ function orderByOffsets(writes: readonly Write[]): void {
     appends.sort((a, b) => Number(a.baseOffset - b.baseOffset))
     for (let index = appends.length - 2; index >= 0; index--) {
       const [{ write }, { write: next }] = [appends[index], appends[index + 1]]
-      if (next.time > write.step.recorded.time) write.time = Math.min(write.time, next.time - INSTANT_MS)
+      if (next.time > write.step.sentAt) write.time = Math.min(write.time, next.time - INSTANT_MS)
     }
   }
 }
@@ -60,11 +69,11 @@ export function scheduleOf(steps: readonly Step[]): Action[] {
   const lastOnConnection = new Map<number, number>()
   let lagging: Write[] = []
   let lastWriteAt = -Infinity
-  const byRequestTime = [...steps].sort((a, b) => a.recorded.time - b.recorded.time)
+  const byRequestTime = [...steps].sort((a, b) => a.sentAt - b.sentAt)
   for (const step of byRequestTime) {
-    const { connectionId, answeredAt, recorded } = step
+    const { connectionId, answeredAt, sentAt, appliedAt } = step
     if (step.isRead) continue
-    const ownTime = isHeld(step) || answeredAt === Infinity ? recorded.time : answeredAt
+    const ownTime = isHeld(step) || answeredAt === Infinity ? sentAt : (appliedAt ?? answeredAt)
     const time = Math.max(ownTime, lastOnConnection.get(connectionId) ?? ownTime)
     lastOnConnection.set(connectionId, time)
     writes.push({ type: 'write', time, step, earlierViews: [] })
@@ -80,18 +89,21 @@ export function scheduleOf(steps: readonly Step[]): Action[] {
   const visibleAt = ({ step, time }: Write): number => (step.answer ? step.answeredAt : time) + lagOf(step)
   let begun = 0
   for (const step of reads) {
-    const { time } = step.recorded
-    while (begun < writes.length && writes[begun].step.recorded.time < time) lagging.push(writes[begun++])
+    const time = step.sentAt
+    while (begun < writes.length && writes[begun].step.sentAt < time) lagging.push(writes[begun++])
     lagging = lagging.filter((write) => visibleAt(write) > time).slice(-MAX_LAGGING_WRITES)
     // To try such a Metadata early would create its topics early.
-    if (!createsTopics(step.request)) for (const write of lagging) if (write.time < time) write.earlierViews.push(step)
+    for (const write of createsTopics(step.request) ? [] : lagging) {
+      const wasPending = write.step.answer !== undefined && write.step.answeredAt > time
+      if (write.time < time && (wasPending || mayMiss(step, write.step))) write.earlierViews.push(step)
+    }
     actions.push({ type: 'open', time, step })
   }
   begun = 0
   for (const step of reads.sort((a, b) => a.answeredAt - b.answeredAt)) {
-    while (begun < writes.length && writes[begun].step.recorded.time < step.answeredAt)
+    while (begun < writes.length && writes[begun].step.sentAt < step.answeredAt)
       lastWriteAt = Math.max(lastWriteAt, writes[begun++].time)
-    actions.push({ type: 'close', time: Math.max(step.recorded.time, step.answeredAt, lastWriteAt), step })
+    actions.push({ type: 'close', time: Math.max(step.sentAt, step.answeredAt, lastWriteAt), step })
   }
   return actions.sort((a, b) => a.time - b.time)
 }

@@ -47,15 +47,15 @@ export class Sender {
     return this.#clusters.get(clientId)!
   }
 
-  /** `request` is the step's, translated. */
-  async send({ recorded, session }: Step, request: Request): Promise<Outcome> {
+  /** `request` is the step's, translated. With `isOnce`, a transient error is the answer. */
+  async send({ recorded, session }: Step, request: Request, isOnce = false): Promise<Outcome> {
     const cluster = await this.clusterOf(recorded.clientId)
     // The state is already the one that the recorded answer saw, so a long poll would only take time.
     const isFetch = request.api.name === 'Fetch'
     if (isFetch) request = { ...request, body: { ...request.body, maxWaitMs: 0 } }
     try {
       if (isFetch && session) return await this.#fetchInSession(cluster, session, request)
-      const { body, nodeId } = await this.#ask(cluster, request, this.#sessions.get(session)?.nodeId)
+      const { body, nodeId } = await this.#ask(cluster, request, this.#sessions.get(session)?.nodeId, isOnce)
       if (session && nodeId >= 0) this.#sessions.set(session, { nodeId })
       return body
     } catch (error) {
@@ -78,9 +78,14 @@ export class Sender {
     await Promise.all([...this.#clusters.keys()].map((clientId) => this.release(clientId)))
   }
 
-  async #ask(cluster: Cluster, request: Request, nodeId?: number): Promise<{ body?: Struct; nodeId: number }> {
+  async #ask(
+    cluster: Cluster,
+    request: Request,
+    nodeId?: number,
+    isOnce = false,
+  ): Promise<{ body?: Struct; nodeId: number }> {
     // The recorded client asked for each page by itself.
-    const resend = !isPaged(request.api) && !this.#failingApis.has(request.api)
+    const resend = !isOnce && !isPaged(request.api) && !this.#failingApis.has(request.api)
     const { body, parts } = await cluster.send(request, { nodeId, resend, signal: this.#options.signal })
     return { body: body as Struct | undefined, nodeId: parts[0].nodeId }
   }

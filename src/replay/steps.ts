@@ -27,6 +27,9 @@ export interface Step {
   request: Request
   /** Missing if there is nothing to compare with. */
   answer?: Struct
+  sentAt: number
+  /** Where an earlier try had the effect, the time of that try's response. */
+  appliedAt?: number
   /** Infinity if it never was. */
   answeredAt: number
   /** It changes nothing, so it can be asked again. */
@@ -69,6 +72,8 @@ export class Steps {
   readonly #shareSessions = new Map<string, object>()
   /** By topic, the answers that did not know it yet, though they began to create it. */
   readonly #beingCreated = new Map<string | null, MetadataResponse['topics']>()
+  /** By transactional id. */
+  readonly #fencings = new Map<unknown, Pick<Step, 'sentAt' | 'appliedAt'>>()
 
   constructor(allowsDestructive: boolean) {
     this.#allowsDestructive = allowsDestructive
@@ -115,10 +120,12 @@ export class Steps {
       connectionId: connection.id,
       request,
       answer,
+      sentAt: time,
       answeredAt: response?.time ?? Infinity,
       isRead,
     }
     if (request.api.name === 'Metadata') this.#noteMetadata(request, answer as unknown as MetadataResponse)
+    if (request.api.name === 'InitProducerId') this.#noteFencing(step)
     // The broker dropped the session, and the client opens another.
     if (isRead && isInSession(request) && answer!.errorCode) return void this.overlooked++
     if (isInSession(request) && !this.#joinSession(step, connection.server)) return leaveOut('UNKNOWN_ID')
@@ -136,6 +143,18 @@ export class Steps {
       // Only now is it clear that the error was transient.
       for (const unknown of earlier) unknown.errorCode = ErrorCode.LEADER_NOT_AVAILABLE
       this.#beingCreated.delete(topic.name)
+    }
+  }
+
+  /** A new producer's first try aborts the open transaction, and is refused until that has ended. */
+  #noteFencing(step: Step): void {
+    const { transactionalId } = step.request.body
+    const first = this.#fencings.get(transactionalId)
+    if (step.answer?.errorCode === ErrorCode.CONCURRENT_TRANSACTIONS) {
+      this.#fencings.set(transactionalId, first ?? { sentAt: step.sentAt, appliedAt: step.answeredAt })
+    } else {
+      this.#fencings.delete(transactionalId)
+      Object.assign(step, first)
     }
   }
 

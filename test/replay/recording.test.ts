@@ -85,11 +85,7 @@ async function recordSecrets(t, options) {
   mock.intercept(DescribeConfigs, () => ({
     results: [{ configs: [{ name: 'a', value: SECRET, isSensitive: true, synonyms: [{ name: 'b', value: SECRET }] }] }],
   }))
-  for (const mechanism of [
-    plain(user),
-    scramSha256(user),
-    oauthBearer({ token: SECRET }),
-  ]) {
+  for (const mechanism of [plain(user), scramSha256(user), oauthBearer({ token: SECRET })]) {
     const driver = await connect(mock.bootstrapServers, { sasl: mechanism })
     await driver.request(setPassword)
     await driver.request(req.describeConfigs(4, [{ type: 'topic', name: 'orders' }]))

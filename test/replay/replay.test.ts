@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { ErrorCode, encode, encodeBatch, make, req, rsp } from 'kafka-wire'
 import { connectCluster, factsOf } from 'kafka-wire/cluster'
 import { connect } from 'kafka-wire/node'
-import { DescribeConfigs, Fetch, Metadata, Produce, apis } from 'kafka-wire/schemas'
+import { DescribeConfigs, Fetch, InitProducerId, Metadata, Produce, apis } from 'kafka-wire/schemas'
 import { MockCluster, replay } from 'kafka-wire/testing'
 import t from 'tap'
 import { OVERLOOKED, OVERLOOKED_IN_REPLAY } from '../../src/replay/overlooked.js'
@@ -275,4 +275,23 @@ t.test('an error that lasts is waited for once, and a cluster that is gone ends 
 
   injection.remove()
   await t.rejects(replayOn(mock, file, { ...options, onProgress: () => void mock.close() }), /ECONNREFUSED/)
+})
+
+t.test('a transaction that a new producer aborts ends at its first try, where a reader saw it end', async (t) => {
+  const file = await record(t, async (driver, mock) => {
+    const init = req.initProducerId(4, 'shop')
+    const txn = rsp.txn(init, await driver.request(init), { flow: 1 })
+    await driver.request(req.addPartitionsToTxn(3, txn, [{ topic: 'orders', partition: 0 }]))
+    // As Kafka does, where the mock needs only one try.
+    let granted
+    mock.intercept(InitProducerId, async (_, next) => {
+      if (granted) return granted
+      granted = await next()
+      return { errorCode: ErrorCode.CONCURRENT_TRANSACTIONS }
+    })
+    await driver.request(init)
+    t.equal((await driver.request(req.fetch(12, 'orders', 0, 0))).responses[0].partitions[0].highWatermark, 1n)
+    await driver.request(init)
+  })
+  t.match(await replayOn(await startMock(t, { topics }), file), { differences: [], ok: true })
 })
