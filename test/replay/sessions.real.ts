@@ -118,7 +118,7 @@ async function replayOnMock(file, options, { api, fault } = {}) {
 const needs = needsAll(needsKafka, needsCapture, needsProgram('kcat', '-V'), needsProgram('tshark', '-v'))
 
 t.test('sessions that were recorded on Kafka', { ...needs, timeout: RUNS * 300_000 }, async (t) => {
-  const [folder, java] = [process.env.REPLAY_KEEP ?? temporaryFolder(t), startJava(t)]
+  const [folder, java] = [temporaryFolder(t), startJava(t)]
   const fileOf = (name, run) => join(folder, `${name}-${run}.pcapng`)
   const isSame = (report, title) =>
     t.match(report, { differences: [], leftOut: [], ok: true }, `${title}: ${report.compared} answers`)
