@@ -1,7 +1,7 @@
 import { ELEMENT_BYTES, MAX_RESPONSE_ELEMENTS, tooManyElements } from './budget.js'
 import { viewOf } from './bytes.js'
 import { DEFAULT_READ_SETTINGS, type ReadSettings } from './decode-options.js'
-import type { Deviation, DeviationCode, Tolerance } from './deviations.js'
+import { LIKE_JAVA, type Deviation, type DeviationCode, type Tolerance } from './deviations.js'
 import { DecodeError, joinPath, within, type KafkaWireErrorCode } from './errors.js'
 import type { UnknownTag } from './tags.js'
 import { lenientUtf8At, strictUtf8At } from './utf8.js'
@@ -268,6 +268,12 @@ export class Reader {
   tags<Value extends { unknownTags?: UnknownTag[] }>(value: Value, readTag?: ReadTag<Value>): void {
     if (this.position < this.limit && this.input[this.position] === 0) this.position++
     else this.taggedFields(this.unsignedVarint(TAGS), value, readTag)
+  }
+
+  /** It is kept as an unknown tag, but where we stand in for a broker, which refuses it. */
+  tagOfOtherVersions(tag: number): false {
+    if (this.tolerance === LIKE_JAVA) throw malformed(TAGS, `tag ${tag} is not in this version`, this.position)
+    return false
   }
 
   private taggedFields<Value extends { unknownTags?: UnknownTag[] }>(

@@ -58,6 +58,11 @@ export class Writer {
     return writer
   }
 
+  private static keep(writer: Writer): void {
+    writer.nextIdle = idleWriter
+    idleWriter = writer
+  }
+
   /** The decoded form of a struct that cannot be written as it was given. */
   fill<Init, Value>(init: Init, fill: Fill<Init, Value>): Value {
     return new Filler(this.rules, this.version).fieldsOf(init, fill)
@@ -226,9 +231,7 @@ export class Writer {
     this.copyFields(from, this.at, target, offset)
     this.at = 0
     this.payloads = undefined
-    if (this.capacity > MAX_KEPT_BYTES) return
-    this.nextIdle = idleWriter
-    idleWriter = this
+    if (this.capacity <= MAX_KEPT_BYTES) Writer.keep(this)
   }
 
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {

@@ -46,6 +46,13 @@ function emitReadTag(struct: Struct, message: MessageSchema): string[] {
     const test = allOf(`tag === ${field.tag}`, versionTest(field.tagged, flexibleVersions(struct, message)))
     return `${index > 0 ? 'else ' : ''}if (${test}) value.${field.name} = ${readValue(field, field.tagged, true)}`
   })
+  const sometimes = taggedFields(struct).filter(
+    ({ tagged }) => versionTest(tagged, flexibleVersions(struct, message)) !== true,
+  )
+  if (sometimes.length > 0)
+    branches.push(
+      `else if (${sometimes.map(({ tag }) => `tag === ${tag}`).join(' || ')}) return r.tagOfOtherVersions(tag)`,
+    )
   return functionOf(
     functionName('tagOf', struct),
     [

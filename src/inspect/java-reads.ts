@@ -5,7 +5,6 @@ import { NO_BYTES, dataViewOf, int32At } from '../codec/bytes.js'
 import { malformed, type CompressionCodec } from '../codec/compression/codec.js'
 import { LIKE_JAVA } from '../codec/deviations.js'
 import { DecodeError } from '../codec/errors.js'
-import type { FieldSchema } from '../codec/field-schema.js'
 import { stepsOf } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
 import { verifyCrc } from '../codec/records/batch-crc.js'
@@ -15,7 +14,6 @@ import { MAGIC_AT, RECORDS_AT, RECORD_COUNT_AT } from '../codec/records/layout.j
 import { RecordParser } from '../codec/records/record-parser.js'
 import { headerAt, missingBytesAt, wholeBatchSize } from '../codec/records/scan.js'
 import type { BatchHeader } from '../codec/records/types.js'
-import type { UnknownTag } from '../codec/tags.js'
 import { isInt32 } from '../codec/values.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { requestHeaderVersion, responseHeaderVersion } from '../frame/headers.js'
@@ -23,7 +21,6 @@ import { API_KEYS } from '../schemas/api-keys.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { ResponseHeader } from '../schemas/codecs/ResponseHeader.js'
 import { checkRecords } from './explain-batches.js'
-import { knownFields, type Struct } from './fields.js'
 
 function succeeds(read: () => unknown): boolean {
   try {
@@ -79,15 +76,6 @@ class JavaReader extends Reader {
   }
 }
 
-/** Java refuses a tag that only other versions of its struct have, which our readers keep as an unknown one. */
-function checkTags(fields: readonly FieldSchema[], struct: Struct): void {
-  const unknownTags = (struct.unknownTags ?? []) as UnknownTag[]
-  for (const { name, tag, fields: inner } of fields) {
-    if (unknownTags.some((unknown) => unknown.tag === tag)) throw malformed('a tag of another version', 0)
-    if (inner) for (const item of [struct[name] ?? []].flat()) checkTags(inner, item as Struct)
-  }
-}
-
 /** Of the frame that the size describes: its header, its body, and each record of each batch. */
 export function javaReads(
   bytes: Uint8Array,
@@ -101,8 +89,7 @@ export function javaReads(
       const reader = new JavaReader(bytes.subarray(0, end), SIZE_BYTES)
       if (isResponse) stepsOf(ResponseHeader).read(reader, responseHeaderVersion(api, version), false)
       else stepsOf(RequestHeader).read(reader, requestHeaderVersion(api, version), false)
-      const message = isResponse ? api.response : api.request
-      checkTags(knownFields(message), stepsOf(message).read(reader, bodyVersion, false) as Struct)
+      stepsOf(isResponse ? api.response : api.request).read(reader, bodyVersion, false)
     })
   // A broker that lacks a version of ApiVersions answers in version 0.
   return readsAs(version) || (isResponse && api.key === API_KEYS.ApiVersions && readsAs(0))

@@ -124,7 +124,7 @@ t.test('gen', async (t) => {
   const args = ['gen', 'test/gen/schemas', '--out', temporaryFolder(t)]
   t.match(await command([...args, '--check']), { status: 1, stderr: /out of date/ })
   t.equal((await command(args)).status, 0)
-  t.match(readFileSync(join(args[3], 'codecs/Ping.ts'), 'utf8'), "from 'kafka-wire/codec'")
+  t.match(readFileSync(join(args[3], 'codecs/Ping.ts'), 'utf8'), "from 'kafka-wire/runtime'")
   t.equal((await command([...args, '--check'])).status, 0)
 })
 

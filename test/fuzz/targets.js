@@ -280,7 +280,7 @@ export const TARGETS = {
     run(bytes) {
       const schema = parseSchema('a.json', bytes)
       generate(schema.json.type === 'request' ? [schema, parseSchema('b.json', schemaOf('PingResponse'))] : [schema], {
-        runtime: 'kafka-wire/codec',
+        runtime: 'kafka-wire/runtime',
         withAbout: true,
       })
     },

@@ -4,7 +4,7 @@ import { mergeReleases } from '../../src/gen/merge.js'
 import { parseSchema } from '../../src/gen/parse.js'
 import { utf8 } from '../support/bytes.js'
 
-const OPTIONS = { runtime: 'kafka-wire/codec', withAbout: false }
+const OPTIONS = { runtime: 'kafka-wire/runtime', withAbout: false }
 const field = (more) => ({ name: 'Size', type: 'int8', versions: '0+', ...more })
 const schema = (more, file = 'a.json') => ({
   file,

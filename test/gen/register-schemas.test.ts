@@ -13,7 +13,7 @@ import { runScript } from '../support/run-script.js'
 import { checkAgainstEncoder, soundFrame } from '../support/sound-frames.js'
 import { typeErrors } from '../support/typecheck.js'
 
-// Inside the package, so that the generated code finds `kafka-wire/codec` by name.
+// Inside the package, so that the generated code finds `kafka-wire/runtime` by name.
 mkdirSync('.cache', { recursive: true })
 const out = resolve(mkdtempSync('.cache/registered-'))
 process.on('exit', () => rmSync(out, { recursive: true }))

@@ -8,7 +8,7 @@ import t from 'tap'
 import { refusesValue } from '../support/errors.js'
 import { frozen, frozenRequest } from './samples.js'
 
-// Inside the package, so that the generated code finds `kafka-wire/codec` by name.
+// Inside the package, so that the generated code finds `kafka-wire/runtime` by name.
 mkdirSync('.cache', { recursive: true })
 const out = resolve(mkdtempSync('.cache/rewritten-'))
 process.on('exit', () => rmSync(out, { recursive: true }))

@@ -110,7 +110,7 @@ t.test('a request is settled once, and a bad body leaves it pending', async (t) 
 })
 
 t.test("users' own schemas", async (t) => {
-  // Inside the package, so that the generated code finds `kafka-wire/codec` by name.
+  // Inside the package, so that the generated code finds `kafka-wire/runtime` by name.
   mkdirSync('.cache', { recursive: true })
   const out = resolve(mkdtempSync('.cache/served-'))
   t.teardown(() => rmSync(out, { recursive: true }))

@@ -2,11 +2,20 @@
 // this process, so an error that escaped would fail the test. The differential tests compare the mock with Kafka.
 
 import { createServer } from 'node:net'
-import { FrameReader, KafkaWireError, decodeRequest, decodeResponse, encodeResponse, req } from 'kafka-wire'
+import {
+  FrameReader,
+  KafkaWireError,
+  decodeRequest,
+  decodeResponse,
+  encode,
+  encodeResponse,
+  make,
+  req,
+} from 'kafka-wire'
 import { malformed } from 'kafka-wire/inspect'
 import { listen } from 'kafka-wire/node'
 import { filter } from 'kafka-wire/proxy'
-import { ApiVersions, Produce, SaslAuthenticate, SaslHandshake, apis } from 'kafka-wire/schemas'
+import { ApiVersions, Fetch, Produce, SaslAuthenticate, SaslHandshake, apis } from 'kafka-wire/schemas'
 import { handle } from 'kafka-wire/server'
 import t from 'tap'
 import { proxyBefore } from '../proxy/support.js'
@@ -129,4 +138,14 @@ for (const [title, filters] of Object.entries({ 'no filter': [], 'a filter of ev
 t.test('the mock answers nothing that Java cannot read', async (t) => {
   const mock = await startMock(t)
   await sendCases(t, mock, mock.errors, (outcome, each) => each.javaReads || outcome === 'closed' || isInBatch(each))
+})
+
+t.test('a tag that only other versions have ends the connection, as on a broker', async (t) => {
+  const peer = new RawPeer((await startMock(t)).bootstrapServers)
+  t.teardown(() => peer.close())
+  // Tag 1 is `replicaState`, from v15 on.
+  const withTag = (tag) => encode('c', 1, make(Fetch, 12, { unknownTags: [{ tag, data: Uint8Array.of(0) }] }))
+  t.type(await peer.send(withTag(2)), Uint8Array)
+  t.equal(await peer.send(withTag(1)), 'closed')
+  t.equal(decodeRequest(withTag(1)).body.unknownTags[0].tag, 1, 'a decoder keeps it')
 })

@@ -102,7 +102,8 @@ export function cleanedBatch(
   const isEmpty = lastOffsetDelta !== undefined && checkArray('records', records).length === 0
   if (isEmpty && deleteHorizon !== undefined) throw invalidValue('deleteHorizon', 'an empty batch has none')
   if (!isEmpty && maxTimestamp !== undefined) throw invalidValue('maxTimestamp', 'a batch with records has theirs')
-  const int64 = (path: string, value?: Int64) => (value === undefined ? undefined : checkInt64(path, value))
+  const int64 = (path: string, value?: Int64): bigint | undefined =>
+    value === undefined ? undefined : checkInt64(path, value)
   const [first, baseTimestamp] = [int64('baseOffset', baseOffset), int64('deleteHorizon', deleteHorizon)]
   const writer = new RecordWriter({ magic: 2, baseOffset: first, baseTimestamp, renumber: false })
   if (isEmpty) {

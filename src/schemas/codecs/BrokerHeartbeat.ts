@@ -109,6 +109,7 @@ function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeart
   function tagOfBrokerHeartbeatRequest(r: codec.Reader, value: BrokerHeartbeatRequest, tag: number, version: number): boolean {
     if (tag === 0 && version >= 1) value.offlineLogDirs = r.array('offlineLogDirs', (r) => r.uuid(''))
     else if (tag === 1 && version >= 2) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else if (tag === 0 || tag === 1) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -281,6 +281,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
   function tagOfFetchRequest(r: codec.Reader, value: FetchRequest, tag: number, version: number): boolean {
     if (tag === 0) value.clusterId = r.nullableString('clusterId')
     else if (tag === 1 && version >= 15) value.replicaState = r.struct('replicaState', readReplicaState)
+    else if (tag === 1) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }
@@ -419,6 +420,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
   function tagOfFetchPartition(r: codec.Reader, value: FetchRequestFetchPartition, tag: number, version: number): boolean {
     if (tag === 0 && version >= 17) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
     else if (tag === 1 && version >= 18) value.highWatermark = r.int64('highWatermark')
+    else if (tag === 0 || tag === 1) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }
@@ -710,6 +712,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
 
   function tagOfFetchResponse(r: codec.Reader, value: FetchResponse, tag: number, version: number): boolean {
     if (tag === 0 && version >= 16) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

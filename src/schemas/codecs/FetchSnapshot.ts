@@ -203,6 +203,7 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
 
   function tagOfPartitionSnapshot(r: codec.Reader, value: FetchSnapshotRequestPartitionSnapshot, tag: number, version: number): boolean {
     if (tag === 0 && version >= 1) value.replicaDirectoryId = r.uuid('replicaDirectoryId')
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }
@@ -391,6 +392,7 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
 
   function tagOfFetchSnapshotResponse(r: codec.Reader, value: FetchSnapshotResponse, tag: number, version: number): boolean {
     if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

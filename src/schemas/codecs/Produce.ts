@@ -388,6 +388,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
 
   function tagOfProduceResponse(r: codec.Reader, value: ProduceResponse, tag: number, version: number): boolean {
     if (tag === 0 && version >= 10) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }
@@ -498,6 +499,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
 
   function tagOfPartitionProduceResponse(r: codec.Reader, value: ProduceResponsePartitionProduceResponse, tag: number, version: number): boolean {
     if (tag === 0 && version >= 10) value.currentLeader = r.struct('currentLeader', readLeaderIdAndEpoch)
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -234,6 +234,7 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
 
   function tagOfUpdateMetadataRequest(r: codec.Reader, value: UpdateMetadataRequest, tag: number, version: number): boolean {
     if (tag === 0 && version >= 8) value.type = r.int8('type')
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -313,6 +313,7 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
 
   function tagOfVoteResponse(r: codec.Reader, value: VoteResponse, tag: number, version: number): boolean {
     if (tag === 0 && version >= 1) value.nodeEndpoints = r.array('nodeEndpoints', readNodeEndpoint)
+    else if (tag === 0) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -87,6 +87,7 @@ function functionsOfBrokerRegistrationChangeRecord(): codec.MessageFunctions<Bro
     else if (tag === 1 && version >= 1) value.inControlledShutdown = r.int8('inControlledShutdown')
     else if (tag === 2 && version >= 2) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
     else if (tag === 3 && version >= 3) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else if (tag === 1 || tag === 2 || tag === 3) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -127,6 +127,7 @@ function functionsOfPartitionChangeRecord(): codec.MessageFunctions<PartitionCha
     else if (tag === 8 && version >= 1) value.directories = r.takeNullLength('directories') ? null : r.array('directories', (r) => r.uuid(''))
     else if (tag === 6 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
     else if (tag === 7 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
+    else if (tag === 8 || tag === 6 || tag === 7) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

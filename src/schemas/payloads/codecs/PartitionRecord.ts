@@ -135,6 +135,7 @@ function functionsOfPartitionRecord(): codec.MessageFunctions<PartitionRecord, P
     if (tag === 0) value.leaderRecoveryState = r.int8('leaderRecoveryState')
     else if (tag === 1 && version >= 2) value.eligibleLeaderReplicas = r.takeNullLength('eligibleLeaderReplicas') ? null : r.int32Array('eligibleLeaderReplicas', 8)
     else if (tag === 2 && version >= 2) value.lastKnownElr = r.takeNullLength('lastKnownElr') ? null : r.int32Array('lastKnownElr', 8)
+    else if (tag === 1 || tag === 2) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }

@@ -165,6 +165,7 @@ function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBroke
   function tagOfRegisterBrokerRecord(r: codec.Reader, value: RegisterBrokerRecord, tag: number, version: number): boolean {
     if (tag === 0 && version >= 3) value.logDirs = r.array('logDirs', (r) => r.uuid(''))
     else if (tag === 1 && version >= 4) value.cordonedLogDirs = r.takeNullLength('cordonedLogDirs') ? null : r.array('cordonedLogDirs', (r) => r.uuid(''))
+    else if (tag === 0 || tag === 1) return r.tagOfOtherVersions(tag)
     else return false
     return true
   }
