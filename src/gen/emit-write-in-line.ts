@@ -83,7 +83,7 @@ function store(field: Field): string[] {
   const { bytes, setter } = numberTypeOf(field)!
   const local = localOf(field)
   const value = field.type === 'bool' ? `+${local}` : field.type === 'int64' ? `codec.checkInt64('', ${local})` : local
-  return [`view.${setter}(at, ${value}), (at += ${bytes})`]
+  return [`view.${setter}(at, ${value})`, `at += ${bytes}`]
 }
 
 function writeOther(field: Field): string {

@@ -242,13 +242,30 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     {
       let { at } = w
       const view = w.viewTo(at + 25)
-      if (version <= 14) view.setInt32(at, replicaId), (at += 4)
-      view.setInt32(at, maxWaitMs), (at += 4)
-      view.setInt32(at, minBytes), (at += 4)
-      if (version >= 3) view.setInt32(at, maxBytes), (at += 4)
-      if (version >= 4) view.setInt8(at, isolationLevel), (at += 1)
-      if (version >= 7) view.setInt32(at, sessionId), (at += 4)
-      if (version >= 7) view.setInt32(at, sessionEpoch), (at += 4)
+      if (version <= 14) {
+        view.setInt32(at, replicaId)
+        at += 4
+      }
+      view.setInt32(at, maxWaitMs)
+      at += 4
+      view.setInt32(at, minBytes)
+      at += 4
+      if (version >= 3) {
+        view.setInt32(at, maxBytes)
+        at += 4
+      }
+      if (version >= 4) {
+        view.setInt8(at, isolationLevel)
+        at += 1
+      }
+      if (version >= 7) {
+        view.setInt32(at, sessionId)
+        at += 4
+      }
+      if (version >= 7) {
+        view.setInt32(at, sessionEpoch)
+        at += 4
+      }
       w.at = at
     }
     for (let index = 0, count = w.count(topics); index < count; index++) writeFetchTopic(w, topics[index], isFilled)
@@ -389,12 +406,24 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     {
       let { at } = w
       const view = w.viewTo(at + 32)
-      view.setInt32(at, partition), (at += 4)
-      if (version >= 9) view.setInt32(at, currentLeaderEpoch), (at += 4)
-      view.setBigInt64(at, codec.checkInt64('', fetchOffset)), (at += 8)
-      if (version >= 12) view.setInt32(at, lastFetchedEpoch), (at += 4)
-      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
-      view.setInt32(at, partitionMaxBytes), (at += 4)
+      view.setInt32(at, partition)
+      at += 4
+      if (version >= 9) {
+        view.setInt32(at, currentLeaderEpoch)
+        at += 4
+      }
+      view.setBigInt64(at, codec.checkInt64('', fetchOffset))
+      at += 8
+      if (version >= 12) {
+        view.setInt32(at, lastFetchedEpoch)
+        at += 4
+      }
+      if (version >= 5) {
+        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+        at += 8
+      }
+      view.setInt32(at, partitionMaxBytes)
+      at += 4
       w.at = at
     }
     if (isFilled === true) {
@@ -690,9 +719,18 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     {
       let { at } = w
       const view = w.viewTo(at + 10)
-      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
-      if (version >= 7) view.setInt16(at, errorCode), (at += 2)
-      if (version >= 7) view.setInt32(at, sessionId), (at += 4)
+      if (version >= 1) {
+        view.setInt32(at, throttleTimeMs)
+        at += 4
+      }
+      if (version >= 7) {
+        view.setInt16(at, errorCode)
+        at += 2
+      }
+      if (version >= 7) {
+        view.setInt32(at, sessionId)
+        at += 4
+      }
       w.at = at
     }
     for (let index = 0, count = w.count(responses); index < count; index++) writeFetchableTopicResponse(w, responses[index], isFilled)
@@ -806,11 +844,20 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     {
       let { at } = w
       const view = w.viewTo(at + 30)
-      view.setInt32(at, partitionIndex), (at += 4)
-      view.setInt16(at, errorCode), (at += 2)
-      view.setBigInt64(at, codec.checkInt64('', highWatermark)), (at += 8)
-      if (version >= 4) view.setBigInt64(at, codec.checkInt64('', lastStableOffset)), (at += 8)
-      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
+      view.setInt32(at, partitionIndex)
+      at += 4
+      view.setInt16(at, errorCode)
+      at += 2
+      view.setBigInt64(at, codec.checkInt64('', highWatermark))
+      at += 8
+      if (version >= 4) {
+        view.setBigInt64(at, codec.checkInt64('', lastStableOffset))
+        at += 8
+      }
+      if (version >= 5) {
+        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+        at += 8
+      }
       w.at = at
     }
     if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeAbortedTransaction(w, abortedTransactions![index], isFilled)
@@ -931,8 +978,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     {
       let { at } = w
       const view = w.viewTo(at + 16)
-      view.setBigInt64(at, codec.checkInt64('', producerId)), (at += 8)
-      view.setBigInt64(at, codec.checkInt64('', firstOffset)), (at += 8)
+      view.setBigInt64(at, codec.checkInt64('', producerId))
+      at += 8
+      view.setBigInt64(at, codec.checkInt64('', firstOffset))
+      at += 8
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)

@@ -141,8 +141,12 @@ function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatRespons
     {
       let { at } = w
       const view = w.viewTo(at + 6)
-      if (version >= 1) view.setInt32(at, throttleTimeMs), (at += 4)
-      view.setInt16(at, errorCode), (at += 2)
+      if (version >= 1) {
+        view.setInt32(at, throttleTimeMs)
+        at += 4
+      }
+      view.setInt16(at, errorCode)
+      at += 2
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)

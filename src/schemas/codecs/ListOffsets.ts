@@ -125,8 +125,12 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     {
       let { at } = w
       const view = w.viewTo(at + 5)
-      view.setInt32(at, replicaId), (at += 4)
-      if (version >= 2) view.setInt8(at, isolationLevel), (at += 1)
+      view.setInt32(at, replicaId)
+      at += 4
+      if (version >= 2) {
+        view.setInt8(at, isolationLevel)
+        at += 1
+      }
       w.at = at
     }
     for (let index = 0, count = w.count(topics); index < count; index++) writeListOffsetsTopic(w, topics[index], isFilled)
@@ -204,10 +208,18 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     {
       let { at } = w
       const view = w.viewTo(at + 20)
-      view.setInt32(at, partitionIndex), (at += 4)
-      if (version >= 4) view.setInt32(at, currentLeaderEpoch), (at += 4)
-      view.setBigInt64(at, codec.checkInt64('', timestamp)), (at += 8)
-      if (version === 0) view.setInt32(at, maxNumOffsets), (at += 4)
+      view.setInt32(at, partitionIndex)
+      at += 4
+      if (version >= 4) {
+        view.setInt32(at, currentLeaderEpoch)
+        at += 4
+      }
+      view.setBigInt64(at, codec.checkInt64('', timestamp))
+      at += 8
+      if (version === 0) {
+        view.setInt32(at, maxNumOffsets)
+        at += 4
+      }
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)
@@ -392,17 +404,28 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     {
       let { at } = w
       const view = w.viewTo(at + 6)
-      view.setInt32(at, partitionIndex), (at += 4)
-      view.setInt16(at, errorCode), (at += 2)
+      view.setInt32(at, partitionIndex)
+      at += 4
+      view.setInt16(at, errorCode)
+      at += 2
       w.at = at
     }
     if (version === 0) for (const item of w.items(oldStyleOffsets)) w.int64(item)
     {
       let { at } = w
       const view = w.viewTo(at + 20)
-      if (version >= 1) view.setBigInt64(at, codec.checkInt64('', timestamp)), (at += 8)
-      if (version >= 1) view.setBigInt64(at, codec.checkInt64('', offset)), (at += 8)
-      if (version >= 4) view.setInt32(at, leaderEpoch), (at += 4)
+      if (version >= 1) {
+        view.setBigInt64(at, codec.checkInt64('', timestamp))
+        at += 8
+      }
+      if (version >= 1) {
+        view.setBigInt64(at, codec.checkInt64('', offset))
+        at += 8
+      }
+      if (version >= 4) {
+        view.setInt32(at, leaderEpoch)
+        at += 4
+      }
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)

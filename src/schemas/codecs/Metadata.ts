@@ -105,9 +105,18 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     {
       let { at } = w
       const view = w.viewTo(at + 3)
-      if (version >= 4) view.setInt8(at, +allowAutoTopicCreation), (at += 1)
-      if (version >= 8 && version <= 10) view.setInt8(at, +includeClusterAuthorizedOperations), (at += 1)
-      if (version >= 8) view.setInt8(at, +includeTopicAuthorizedOperations), (at += 1)
+      if (version >= 4) {
+        view.setInt8(at, +allowAutoTopicCreation)
+        at += 1
+      }
+      if (version >= 8 && version <= 10) {
+        view.setInt8(at, +includeClusterAuthorizedOperations)
+        at += 1
+      }
+      if (version >= 8) {
+        view.setInt8(at, +includeTopicAuthorizedOperations)
+        at += 1
+      }
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)
@@ -332,8 +341,14 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     {
       let { at } = w
       const view = w.viewTo(at + 6)
-      if (version >= 8 && version <= 10) view.setInt32(at, clusterAuthorizedOperations), (at += 4)
-      if (version >= 13) view.setInt16(at, errorCode), (at += 2)
+      if (version >= 8 && version <= 10) {
+        view.setInt32(at, clusterAuthorizedOperations)
+        at += 4
+      }
+      if (version >= 13) {
+        view.setInt16(at, errorCode)
+        at += 2
+      }
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)
@@ -485,10 +500,16 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     {
       let { at } = w
       const view = w.viewTo(at + 14)
-      view.setInt16(at, errorCode), (at += 2)
-      view.setInt32(at, partitionIndex), (at += 4)
-      view.setInt32(at, leaderId), (at += 4)
-      if (version >= 7) view.setInt32(at, leaderEpoch), (at += 4)
+      view.setInt16(at, errorCode)
+      at += 2
+      view.setInt32(at, partitionIndex)
+      at += 4
+      view.setInt32(at, leaderId)
+      at += 4
+      if (version >= 7) {
+        view.setInt32(at, leaderEpoch)
+        at += 4
+      }
       w.at = at
     }
     w.int32Array(replicaNodes)

@@ -154,7 +154,10 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     {
       let { at } = w
       const view = w.viewTo(at + 8)
-      if (version >= 2 && version <= 4) view.setBigInt64(at, codec.checkInt64('', retentionTimeMs)), (at += 8)
+      if (version >= 2 && version <= 4) {
+        view.setBigInt64(at, codec.checkInt64('', retentionTimeMs))
+        at += 8
+      }
       w.at = at
     }
     for (let index = 0, count = w.count(topics); index < count; index++) writeOffsetCommitRequestTopic(w, topics[index], isFilled)
@@ -243,10 +246,18 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     {
       let { at } = w
       const view = w.viewTo(at + 24)
-      view.setInt32(at, partitionIndex), (at += 4)
-      view.setBigInt64(at, codec.checkInt64('', committedOffset)), (at += 8)
-      if (version >= 6) view.setInt32(at, committedLeaderEpoch), (at += 4)
-      if (version === 1) view.setBigInt64(at, codec.checkInt64('', commitTimestamp)), (at += 8)
+      view.setInt32(at, partitionIndex)
+      at += 4
+      view.setBigInt64(at, codec.checkInt64('', committedOffset))
+      at += 8
+      if (version >= 6) {
+        view.setInt32(at, committedLeaderEpoch)
+        at += 4
+      }
+      if (version === 1) {
+        view.setBigInt64(at, codec.checkInt64('', commitTimestamp))
+        at += 8
+      }
       w.at = at
     }
     w.string(committedMetadata)
@@ -410,8 +421,10 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     {
       let { at } = w
       const view = w.viewTo(at + 6)
-      view.setInt32(at, partitionIndex), (at += 4)
-      view.setInt16(at, errorCode), (at += 2)
+      view.setInt32(at, partitionIndex)
+      at += 4
+      view.setInt16(at, errorCode)
+      at += 2
       w.at = at
     }
     w.end(isFilled === true ? value.unknownTags : undefined)

@@ -122,8 +122,10 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     {
       let { at } = w
       const view = w.viewTo(at + 6)
-      view.setInt16(at, acks), (at += 2)
-      view.setInt32(at, timeoutMs), (at += 4)
+      view.setInt16(at, acks)
+      at += 2
+      view.setInt32(at, timeoutMs)
+      at += 4
       w.at = at
     }
     for (let index = 0, count = w.count(topicData); index < count; index++) writeTopicProduceData(w, topicData[index], isFilled)
@@ -471,11 +473,20 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     {
       let { at } = w
       const view = w.viewTo(at + 30)
-      view.setInt32(at, index$), (at += 4)
-      view.setInt16(at, errorCode), (at += 2)
-      view.setBigInt64(at, codec.checkInt64('', baseOffset)), (at += 8)
-      if (version >= 2) view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs)), (at += 8)
-      if (version >= 5) view.setBigInt64(at, codec.checkInt64('', logStartOffset)), (at += 8)
+      view.setInt32(at, index$)
+      at += 4
+      view.setInt16(at, errorCode)
+      at += 2
+      view.setBigInt64(at, codec.checkInt64('', baseOffset))
+      at += 8
+      if (version >= 2) {
+        view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs))
+        at += 8
+      }
+      if (version >= 5) {
+        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+        at += 8
+      }
       w.at = at
     }
     if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
