@@ -73,13 +73,15 @@ export class Filler {
     this.version = version
   }
 
-  isUnset(given: unknown): given is undefined {
-    return given === undefined && this.unset(true)
+  /** For a field that was left out. */
+  unset<Value>(fallback: Value): Value {
+    this.unsetCount++
+    return fallback
   }
 
   /** For a nullable field whose default is null. */
   isNullOrUnset(given: unknown): given is null | undefined {
-    return given === null || this.isUnset(given)
+    return given === null || (given === undefined && this.unset(true))
   }
 
   bool(name: string, given: unknown, fallback?: boolean): boolean {
@@ -230,11 +232,6 @@ export class Filler {
     if (typeof init !== 'object' || init === null) checkObject('', init)
     this.unsetCount = 0
     return fill(this, init, this.version)
-  }
-
-  private unset<Value>(fallback: Value): Value {
-    this.unsetCount++
-    return fallback
   }
 
   // The two commonest types keep their rare cases apart, so that they are small enough to be inlined.

@@ -25,6 +25,12 @@ const MAX_LENGTH_BYTES = 5
 /** After one store to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
 const SPARE_BYTES = 8
 
+interface Payload {
+  /** Its place among the fields. */
+  at: number
+  bytes: Uint8Array
+}
+
 /** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
 let idleWriter: Writer | undefined
 
@@ -38,8 +44,10 @@ export class Writer {
   private scratch = new Scratch(FIRST_BUFFER_BYTES + SPARE_BYTES)
   private view = dataViewOf(this.scratch.bytes)
   private capacity = FIRST_BUFFER_BYTES
-  /** @internal `at` is a payload's place among the fields. */
-  payloads: { at: number; bytes: Uint8Array }[] | undefined = undefined
+  /** @internal */
+  payloads: Payload[] | undefined = undefined
+  /** @internal */
+  payloadBytes = 0
   /** The tagged fields that the current struct is about to end with. */
   private knownTags: { tag: number; data: Writer }[] | undefined = undefined
   private nextIdle: Writer | undefined = undefined
@@ -110,7 +118,8 @@ export class Writer {
     }
   }
 
-  string(text: string | null, compact = this.flexible, path = ''): void {
+  string(text: string | null, isCompact?: boolean, path?: string): void {
+    const compact = isCompact === undefined ? this.flexible : isCompact
     if (typeof text !== 'string' || !isShortAscii(text)) return this.otherString(text, compact, path)
     const { length } = text
     let { at } = this
@@ -141,8 +150,9 @@ export class Writer {
 
   /** Writes an array's count, and gives how many items follow. */
   count(items: readonly unknown[] | null): number {
-    const count = items === null ? -1 : checkArray('', items).length
-    this.length(count, this.flexible)
+    const count = Array.isArray(items) ? items.length : items === null ? -1 : checkArray('', items).length
+    if (this.flexible === true && count < 0x7f && this.at < this.capacity) this.view.setInt8(this.at++, count + 1)
+    else this.length(count, this.flexible)
     return count
   }
 
@@ -184,7 +194,9 @@ export class Writer {
 
   /** Ends a struct, which in a flexible version has a section of tagged fields. */
   end(unknownTags: readonly UnknownTag[] | undefined): void {
-    if (this.flexible === true) this.tags(unknownTags)
+    if (this.flexible !== true) return
+    if (unknownTags !== undefined || this.knownTags !== undefined || this.at === this.capacity) this.tags(unknownTags)
+    else this.view.setInt8(this.at++, 0)
   }
 
   /** @internal */
@@ -195,9 +207,7 @@ export class Writer {
 
   /** @internal */
   get size(): number {
-    let size = this.at
-    if (this.payloads !== undefined) for (const { bytes } of this.payloads) size += bytes.length
-    return size
+    return this.at + this.payloadBytes
   }
 
   /** @internal Puts a frame's size into its first four bytes. */
@@ -216,22 +226,25 @@ export class Writer {
 
   /** @internal */
   moveTo(target: Uint8Array, offset: number): void {
-    let from = 0
-    if (this.payloads !== undefined) {
-      const view = this.payloads.length > FEW_PAYLOADS ? dataViewOf(target) : undefined
-      for (const { at, bytes } of this.payloads) {
-        if (view === undefined || at - from > FEW_BYTES) this.copyFields(from, at, target, offset)
-        // The last word may reach into the payload's place.
-        else for (let word = from; word < at; word += 4) view.setInt32(offset + word - from, this.view.getInt32(word))
-        target.set(bytes, (offset += at - from))
-        offset += bytes.length
-        from = at
-      }
-    }
-    this.copyFields(from, this.at, target, offset)
-    this.at = 0
+    if (this.payloads === undefined) target.set(this.scratch.start(this.at), offset)
+    else this.interleave(this.payloads, target, offset)
+    this.at = this.payloadBytes = 0
     this.payloads = undefined
     if (this.capacity <= MAX_KEPT_BYTES) Writer.keep(this)
+  }
+
+  private interleave(payloads: readonly Payload[], target: Uint8Array, offset: number): void {
+    let from = 0
+    const view = payloads.length > FEW_PAYLOADS ? dataViewOf(target) : undefined
+    for (const { at, bytes } of payloads) {
+      if (view === undefined || at - from > FEW_BYTES) this.copyFields(from, at, target, offset)
+      // The last word may reach into the payload's place.
+      else for (let word = from; word < at; word += 4) view.setInt32(offset + word - from, this.view.getInt32(word))
+      target.set(bytes, (offset += at - from))
+      offset += bytes.length
+      from = at
+    }
+    this.copyFields(from, this.at, target, offset)
   }
 
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {
@@ -261,7 +274,7 @@ export class Writer {
     this.at = putUnsignedVarint(this.scratch.bytes, this.at, unsigned)
   }
 
-  private otherString(text: string | null, compact: boolean, path: string): void {
+  private otherString(text: string | null, compact: boolean, path = ''): void {
     const length = text === null ? -1 : utf8Length(checkString(path, text))
     if (compact) this.varint(length + 1)
     else this.int16(length)
@@ -272,8 +285,10 @@ export class Writer {
 
   private payload(bytes: Uint8Array): void {
     const { length } = bytes
-    if (length >= LARGE_PAYLOAD_BYTES) (this.payloads ??= []).push({ at: this.at, bytes })
-    else if (length > 0) {
+    if (length >= LARGE_PAYLOAD_BYTES) {
+      ;(this.payloads ??= []).push({ at: this.at, bytes })
+      this.payloadBytes += length
+    } else if (length > 0) {
       this.viewTo((this.at += length))
       this.scratch.bytes.set(bytes, this.at - length)
     }
@@ -301,6 +316,7 @@ export class Writer {
 export function takeChunks(writer: Writer): Uint8Array[] {
   const { payloads = [] } = writer
   writer.payloads = undefined
+  writer.payloadBytes = 0
   const fields = writer.takeBytes()
   const chunks: Uint8Array[] = []
   let start = 0

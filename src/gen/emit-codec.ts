@@ -22,9 +22,11 @@ function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   const members = (['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, structs[0])}`)
   if (isInLine) members.push('writesInits: true')
   if (quirksOf(name)) members.push(`quirks: codec.quirksOf('${name}')`)
-  const functions = structs.flatMap((struct) =>
-    [emitFill, inLine.has(struct) ? emitWriteInLine : emitWrite, emitRead].map((emit) => emit(struct, message)),
-  )
+  const functions = structs.flatMap((struct) => [
+    emitFill(struct, message, isInLine && message.kind === 'request'),
+    (inLine.has(struct) ? emitWriteInLine : emitWrite)(struct, message),
+    emitRead(struct, message),
+  ])
   return paragraphs([
     ...structs.map((struct) => emitTypes(struct, message, options)),
     block(

@@ -24,15 +24,17 @@ function fillNonNull(field: Field): string {
   return `f.${type}(${start}${field.default == null ? '' : `, ${defaultValue(field)}`})`
 }
 
-function fillValue(field: Field): string {
+function fillValue(field: Field, sparesCalls: boolean): string {
   const given = `init.${field.name}`
   if (canBeNull(field) && field.type === 'string' && !field.array)
     return `f.nullableString('${field.name}', ${given}${field.default === undefined ? '' : `, ${defaultValue(field)}`})`
   if (field.default === null) return `f.isNullOrUnset(${given}) ? null : ${fillNonNull(field)}`
   if (canBeNull(field)) return `${given} === null ? null : ${fillNonNull(field)}`
   // A tagged struct is mostly left out, and its default is quicker made than checked.
-  const isMostlyUnset = isStruct(field) && field.tagged.length > 0 && hasSureDefault(field)
-  return isMostlyUnset ? `f.isUnset(${given}) ? ${defaultValue(field)} : ${fillNonNull(field)}` : fillNonNull(field)
+  const isMostlyUnset = isStruct(field) ? field.tagged.length > 0 && hasSureDefault(field) : sparesCalls
+  return isMostlyUnset
+    ? `${given} === undefined ? f.unset(${defaultValue(field)}) : ${fillNonNull(field)}`
+    : fillNonNull(field)
 }
 
 /** Only versions that have the struct are refused. In the others its parent drops it, or refuses it whole. */
@@ -75,7 +77,8 @@ function finish(struct: Struct, message: MessageSchema): string {
   return `return f.finish(init, value, ${struct.fields.length}, ${allowed}${knownTags})`
 }
 
-export function emitFill(struct: Struct, message: MessageSchema): string[] {
+/** With `isInLine`, a field that only some versions have costs no call if it is left out. */
+export function emitFill(struct: Struct, message: MessageSchema, isInLine: boolean): string[] {
   const { fields, typeName } = struct
   return functionOf(
     functionName('fill', struct),
@@ -88,7 +91,9 @@ export function emitFill(struct: Struct, message: MessageSchema): string[] {
     [
       ...block(
         `const value: ${typeName} = {`,
-        fields.map((field) => `${field.name}: ${fillValue(field)},`),
+        fields.map(
+          (field) => `${field.name}: ${fillValue(field, isInLine && field.versions.length < struct.versions.length)},`,
+        ),
       ),
       ...fields.flatMap((field) => [...refuseAbsent(field, struct, message), ...refuseNull(field, message)]),
       ...fields.flatMap((field) => refuseDropped(field, struct, message)),

@@ -110,10 +110,12 @@ function build(versions: VersionChoice, topics: FetchTopic[], options: FetchMany
   const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
   let hasLeaderEpoch = false
   let hasLastFetchedEpoch = false
-  for (const { partitions } of topics) {
-    for (const partition of partitions) {
-      hasLeaderEpoch ||= partition.currentLeaderEpoch !== -1
-      hasLastFetchedEpoch ||= partition.lastFetchedEpoch !== -1
+  // For one partition, iterators would cost more than the tests.
+  for (let topic = 0; topic < topics.length; topic++) {
+    const { partitions } = topics[topic]
+    for (let index = 0; index < partitions.length; index++) {
+      hasLeaderEpoch ||= partitions[index].currentLeaderEpoch !== -1
+      hasLastFetchedEpoch ||= partitions[index].lastFetchedEpoch !== -1
     }
   }
   const chooser = choose(Fetch, versions)

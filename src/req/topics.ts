@@ -140,8 +140,7 @@ export function stopWithoutIds(
   lastByName: number,
   topics: readonly Identified[],
 ): VersionChooser {
-  let anyLacksId = false
-  for (const topic of topics) anyLacksId ||= lacksId(topic)
+  const anyLacksId = topics.some(lacksId)
   return chooser.upTo(lastByName, 'topic', anyLacksId, 'a topic with no id, unlike { name, id },')
 }
 

@@ -186,17 +186,17 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
   function fillFetchRequest(f: codec.Filler, init: FetchRequestInit, version: number): FetchRequest {
     const value: FetchRequest = {
       clusterId: f.nullableString('clusterId', init.clusterId, null),
-      replicaId: f.int32('replicaId', init.replicaId, -1),
-      replicaState: f.isUnset(init.replicaState) ? { replicaId: -1, replicaEpoch: codec.MINUS_ONE } : f.struct('replicaState', init.replicaState, fillReplicaState),
+      replicaId: init.replicaId === undefined ? f.unset(-1) : f.int32('replicaId', init.replicaId, -1),
+      replicaState: init.replicaState === undefined ? f.unset({ replicaId: -1, replicaEpoch: codec.MINUS_ONE }) : f.struct('replicaState', init.replicaState, fillReplicaState),
       maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
       minBytes: f.int32('minBytes', init.minBytes),
-      maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
-      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
-      sessionId: f.int32('sessionId', init.sessionId),
-      sessionEpoch: f.int32('sessionEpoch', init.sessionEpoch, -1),
+      maxBytes: init.maxBytes === undefined ? f.unset(2147483647) : f.int32('maxBytes', init.maxBytes, 2147483647),
+      isolationLevel: init.isolationLevel === undefined ? f.unset(0) : f.int8('isolationLevel', init.isolationLevel),
+      sessionId: init.sessionId === undefined ? f.unset(0) : f.int32('sessionId', init.sessionId),
+      sessionEpoch: init.sessionEpoch === undefined ? f.unset(-1) : f.int32('sessionEpoch', init.sessionEpoch, -1),
       topics: f.structs('topics', init.topics, fillFetchTopic),
-      forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
-      rackId: f.string('rackId', init.rackId),
+      forgottenTopicsData: init.forgottenTopicsData === undefined ? f.unset([]) : f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
+      rackId: init.rackId === undefined ? f.unset('') : f.string('rackId', init.rackId),
     }
     if (version >= 15 && value.replicaId !== -1) f.refuseAbsent('replicaId', 'v0 to v14')
     if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) f.refuseAbsent('replicaState', 'v15+')
@@ -326,8 +326,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
 
   function fillFetchTopic(f: codec.Filler, init: FetchRequestFetchTopicInit, version: number): FetchRequestFetchTopic {
     const value: FetchRequestFetchTopic = {
-      topic: f.string('topic', init.topic),
-      topicId: f.uuid('topicId', init.topicId),
+      topic: init.topic === undefined ? f.unset('') : f.string('topic', init.topic),
+      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
       partitions: f.structs('partitions', init.partitions, fillFetchPartition),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v0 to v12', 'topicId')
@@ -366,13 +366,13 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
   function fillFetchPartition(f: codec.Filler, init: FetchRequestFetchPartitionInit, version: number): FetchRequestFetchPartition {
     const value: FetchRequestFetchPartition = {
       partition: f.int32('partition', init.partition),
-      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      currentLeaderEpoch: init.currentLeaderEpoch === undefined ? f.unset(-1) : f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
       fetchOffset: f.int64('fetchOffset', init.fetchOffset),
-      lastFetchedEpoch: f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
-      logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
+      lastFetchedEpoch: init.lastFetchedEpoch === undefined ? f.unset(-1) : f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
+      logStartOffset: init.logStartOffset === undefined ? f.unset(codec.MINUS_ONE) : f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
       partitionMaxBytes: f.int32('partitionMaxBytes', init.partitionMaxBytes),
-      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
-      highWatermark: f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
+      replicaDirectoryId: init.replicaDirectoryId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+      highWatermark: init.highWatermark === undefined ? f.unset(9223372036854775807n) : f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
     }
     if (version <= 11 && value.lastFetchedEpoch !== -1) f.refuseAbsent('lastFetchedEpoch', 'v12+')
     if (version <= 8 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v9+')
@@ -456,8 +456,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
 
   function fillForgottenTopic(f: codec.Filler, init: FetchRequestForgottenTopicInit, version: number): FetchRequestForgottenTopic {
     const value: FetchRequestForgottenTopic = {
-      topic: f.string('topic', init.topic),
-      topicId: f.uuid('topicId', init.topicId),
+      topic: init.topic === undefined ? f.unset('') : f.string('topic', init.topic),
+      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
       partitions: f.array('partitions', init.partitions, 'int32'),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v7 to v12', 'topicId')
@@ -799,9 +799,9 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       highWatermark: f.int64('highWatermark', init.highWatermark),
       lastStableOffset: f.int64('lastStableOffset', init.lastStableOffset, codec.MINUS_ONE),
       logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
-      divergingEpoch: f.isUnset(init.divergingEpoch) ? { epoch: -1, endOffset: codec.MINUS_ONE } : f.struct('divergingEpoch', init.divergingEpoch, fillEpochEndOffset),
-      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
-      snapshotId: f.isUnset(init.snapshotId) ? { endOffset: codec.MINUS_ONE, epoch: -1 } : f.struct('snapshotId', init.snapshotId, fillSnapshotId),
+      divergingEpoch: init.divergingEpoch === undefined ? f.unset({ epoch: -1, endOffset: codec.MINUS_ONE }) : f.struct('divergingEpoch', init.divergingEpoch, fillEpochEndOffset),
+      currentLeader: init.currentLeader === undefined ? f.unset({ leaderId: -1, leaderEpoch: -1 }) : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      snapshotId: init.snapshotId === undefined ? f.unset({ endOffset: codec.MINUS_ONE, epoch: -1 }) : f.struct('snapshotId', init.snapshotId, fillSnapshotId),
       abortedTransactions: init.abortedTransactions === null ? null : f.structs('abortedTransactions', init.abortedTransactions, fillAbortedTransaction),
       preferredReadReplica: f.int32('preferredReadReplica', init.preferredReadReplica, -1),
       records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),

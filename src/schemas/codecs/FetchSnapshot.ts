@@ -423,7 +423,7 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
       index: f.int32('index', init.index),
       errorCode: f.int16('errorCode', init.errorCode),
       snapshotId: f.struct('snapshotId', init.snapshotId, fillSnapshotId),
-      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: 0, leaderEpoch: 0 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      currentLeader: init.currentLeader === undefined ? f.unset({ leaderId: 0, leaderEpoch: 0 }) : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
       size: f.int64('size', init.size),
       position: f.int64('position', init.position),
       unalignedRecords: f.isNullOrUnset(init.unalignedRecords) ? null : f.records('unalignedRecords', init.unalignedRecords),

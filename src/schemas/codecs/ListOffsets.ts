@@ -98,9 +98,9 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
   function fillListOffsetsRequest(f: codec.Filler, init: ListOffsetsRequestInit, version: number): ListOffsetsRequest {
     const value: ListOffsetsRequest = {
       replicaId: f.int32('replicaId', init.replicaId),
-      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
+      isolationLevel: init.isolationLevel === undefined ? f.unset(0) : f.int8('isolationLevel', init.isolationLevel),
       topics: f.structs('topics', init.topics, fillListOffsetsTopic),
-      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
+      timeoutMs: init.timeoutMs === undefined ? f.unset(0) : f.int32('timeoutMs', init.timeoutMs),
     }
     if (version <= 1 && value.isolationLevel !== 0) f.refuseAbsent('isolationLevel', 'v2+')
     return f.finish(init, value, 4, version >= 6)
@@ -181,9 +181,9 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
   function fillListOffsetsPartition(f: codec.Filler, init: ListOffsetsRequestListOffsetsPartitionInit, version: number): ListOffsetsRequestListOffsetsPartition {
     const value: ListOffsetsRequestListOffsetsPartition = {
       partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      currentLeaderEpoch: init.currentLeaderEpoch === undefined ? f.unset(-1) : f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
       timestamp: f.int64('timestamp', init.timestamp),
-      maxNumOffsets: f.int32('maxNumOffsets', init.maxNumOffsets, 1),
+      maxNumOffsets: init.maxNumOffsets === undefined ? f.unset(1) : f.int32('maxNumOffsets', init.maxNumOffsets, 1),
     }
     if (version >= 1 && value.maxNumOffsets !== 1) f.refuseAbsent('maxNumOffsets', 'v0')
     if (version <= 3 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v4+')

@@ -74,9 +74,9 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
   function fillMetadataRequest(f: codec.Filler, init: MetadataRequestInit, version: number): MetadataRequest {
     const value: MetadataRequest = {
       topics: init.topics === null ? null : f.structs('topics', init.topics, fillMetadataRequestTopic),
-      allowAutoTopicCreation: f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
-      includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
-      includeTopicAuthorizedOperations: f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
+      allowAutoTopicCreation: init.allowAutoTopicCreation === undefined ? f.unset(true) : f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
+      includeClusterAuthorizedOperations: init.includeClusterAuthorizedOperations === undefined ? f.unset(false) : f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
+      includeTopicAuthorizedOperations: init.includeTopicAuthorizedOperations === undefined ? f.unset(false) : f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
     }
     if (version === 0 && value.topics === null) value.topics = f.refuseNull('topics', 'v1+', [])
     if (version <= 3 && !value.allowAutoTopicCreation) f.refuseAbsent('allowAutoTopicCreation', 'v4+')
@@ -133,7 +133,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
 
   function fillMetadataRequestTopic(f: codec.Filler, init: MetadataRequestTopicInit, version: number): MetadataRequestTopic {
     const value: MetadataRequestTopic = {
-      topicId: f.uuid('topicId', init.topicId),
+      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
       name: f.nullableString('name', init.name),
     }
     if (version <= 9 && value.name === null) value.name = f.refuseNull('name', 'v10+', '')

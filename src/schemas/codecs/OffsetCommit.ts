@@ -114,10 +114,10 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
   function fillOffsetCommitRequest(f: codec.Filler, init: OffsetCommitRequestInit, version: number): OffsetCommitRequest {
     const value: OffsetCommitRequest = {
       groupId: f.string('groupId', init.groupId),
-      generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
-      memberId: f.string('memberId', init.memberId),
+      generationIdOrMemberEpoch: init.generationIdOrMemberEpoch === undefined ? f.unset(-1) : f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
+      memberId: init.memberId === undefined ? f.unset('') : f.string('memberId', init.memberId),
       groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
-      retentionTimeMs: f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
+      retentionTimeMs: init.retentionTimeMs === undefined ? f.unset(codec.MINUS_ONE) : f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
       topics: f.structs('topics', init.topics, fillOffsetCommitRequestTopic),
     }
     if (version <= 6 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v7+')
@@ -177,8 +177,8 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
 
   function fillOffsetCommitRequestTopic(f: codec.Filler, init: OffsetCommitRequestTopicInit, version: number): OffsetCommitRequestTopic {
     const value: OffsetCommitRequestTopic = {
-      name: f.string('name', init.name),
-      topicId: f.uuid('topicId', init.topicId),
+      name: init.name === undefined ? f.unset('') : f.string('name', init.name),
+      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
       partitions: f.structs('partitions', init.partitions, fillOffsetCommitRequestPartition),
     }
     if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v9', 'topicId')
@@ -218,8 +218,8 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     const value: OffsetCommitRequestPartition = {
       partitionIndex: f.int32('partitionIndex', init.partitionIndex),
       committedOffset: f.int64('committedOffset', init.committedOffset),
-      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-      commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
+      committedLeaderEpoch: init.committedLeaderEpoch === undefined ? f.unset(-1) : f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      commitTimestamp: init.commitTimestamp === undefined ? f.unset(codec.MINUS_ONE) : f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
       committedMetadata: f.nullableString('committedMetadata', init.committedMetadata),
     }
     if ((version === 0 || version >= 2) && value.commitTimestamp !== codec.MINUS_ONE) f.refuseAbsent('commitTimestamp', 'v1')

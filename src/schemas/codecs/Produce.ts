@@ -143,8 +143,8 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
 
   function fillTopicProduceData(f: codec.Filler, init: ProduceRequestTopicProduceDataInit, version: number): ProduceRequestTopicProduceData {
     const value: ProduceRequestTopicProduceData = {
-      name: f.string('name', init.name),
-      topicId: f.uuid('topicId', init.topicId),
+      name: init.name === undefined ? f.unset('') : f.string('name', init.name),
+      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
       partitionData: f.structs('partitionData', init.partitionData, fillPartitionProduceData),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v12', 'topicId')
@@ -441,7 +441,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
       recordErrors: f.structs('recordErrors', init.recordErrors, fillBatchIndexAndErrorMessage),
       errorMessage: f.nullableString('errorMessage', init.errorMessage, null),
-      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1 } : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
+      currentLeader: init.currentLeader === undefined ? f.unset({ leaderId: -1, leaderEpoch: -1 }) : f.struct('currentLeader', init.currentLeader, fillLeaderIdAndEpoch),
     }
     if (version <= 9 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) f.refuseAbsent('currentLeader', 'v10+')
     return f.finish(init, value, 8, version >= 9, init.unknownTags && { 0: version >= 10 && 'currentLeader' })

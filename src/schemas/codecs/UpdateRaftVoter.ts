@@ -229,7 +229,7 @@ function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaft
     const value: UpdateRaftVoterResponse = {
       throttleTimeMs: f.int32('throttleTimeMs', init.throttleTimeMs),
       errorCode: f.int16('errorCode', init.errorCode),
-      currentLeader: f.isUnset(init.currentLeader) ? { leaderId: -1, leaderEpoch: -1, host: '', port: 0 } : f.struct('currentLeader', init.currentLeader, fillCurrentLeader),
+      currentLeader: init.currentLeader === undefined ? f.unset({ leaderId: -1, leaderEpoch: -1, host: '', port: 0 }) : f.struct('currentLeader', init.currentLeader, fillCurrentLeader),
     }
     return f.finish(init, value, 3, true, init.unknownTags && { 0: 'currentLeader' })
   }
