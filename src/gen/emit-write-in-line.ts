@@ -4,7 +4,14 @@
 
 import { allOf, anyOf, block, defaultValue, either, functionName, indent, when, type Test } from './code.js'
 import { writeFunction, writeKnownTags, writeValue } from './emit-write.js'
-import { NUMBER_TYPES, hasSureDefault, isFlexible, isStruct, untaggedVersions } from './field-code.js'
+import {
+  NUMBER_TYPES,
+  forbiddenNullVersions,
+  hasSureDefault,
+  isFlexible,
+  isStruct,
+  untaggedVersions,
+} from './field-code.js'
 import { keptField } from './kept-fields.js'
 import type { Field, MessageSchema, Struct } from './model.js'
 import { versionTest } from './version-set.js'
@@ -25,17 +32,19 @@ const localOf = ({ name }: Field): string => (TAKEN_NAMES.test(name) ? `${name}$
 const numberTypeOf = ({ type, array }: Field): (typeof NUMBER_TYPES)[Field['type']] =>
   array ? undefined : NUMBER_TYPES[type]
 /** Such a struct is mostly left out, and then its default need not be made. */
-const isOnlyTaggedStruct = (field: Field): boolean => isStruct(field) && untaggedVersions(field).length === 0
+const isOnlyTaggedStruct = (field: Field): boolean =>
+  isStruct(field) && untaggedVersions(field).length === 0 && (field.default === null || hasSureDefault(field))
 
 /** Whether `given`, which is not checked, is just the field's default in its decoded form. */
 function isDefault(field: Field, given: string): Test {
-  if (field.default === null) return `${given} === null`
+  if (field.default === null)
+    return !forbiddenNullVersions(field).some((version) => field.tagged.includes(version)) && `${given} === null`
   if (field.array) return `Array.isArray(${given}) && ${given}.length === 0`
   if (field.type === 'bytes' || !hasSureDefault(field)) return false
   if (field.struct === undefined) return `${given} === ${defaultValue(field)}`
   const { fields } = field.struct
   const inner = fields.map((each) => isDefault(each, `${given}.${each.name}`))
-  return allOf(`${given} !== null`, ...inner, `codec.hasKeys(${given}, ${fields.length})`)
+  return allOf(`${given} != null`, ...inner, `codec.hasKeys(${given}, ${fields.length})`)
 }
 
 /** False for what only a `Filler` can check. */
@@ -70,8 +79,7 @@ function isUsual(field: Field, struct: Struct, message: MessageSchema): Test {
   const hasOddItems = field.array && field.struct === undefined && field.type !== 'int32'
   const whereWritten = hasOddItems ? isEmpty : isUsualWhereWritten(field)
   const canDrop = allOf(mayBeDropped(field, struct, message), isValid(field))
-  const isUnset =
-    isOnlyTaggedStruct(field) && (field.default === null || hasSureDefault(field)) && `${local} === undefined`
+  const isUnset = isOnlyTaggedStruct(field) && `${local} === undefined`
   const elsewhere = canDrop === whereWritten && canDrop ? canDrop : anyOf(isUnset, isDefault(field, local), canDrop)
   const isWritten = versionTest(untaggedVersions(field), struct.versions)
   if (elsewhere === whereWritten || typeof isWritten === 'boolean') return isWritten ? whereWritten : elsewhere
@@ -129,7 +137,10 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
   })
   const tests = [
     `codec.hasKeys(value, ${fields.length} - unsetCount)`,
-    ...fields.map((field) => isUsual(field, struct, message)).filter((test) => test !== true),
+    ...fields
+      // After a plain `false`, TypeScript would narrow no types. This test never holds either, since the local has a default.
+      .map((field) => isUsual(field, struct, message) || `${localOf(field)} === undefined`)
+      .filter((test) => test !== true),
   ]
   const knownTags = writeKnownTags(struct)
   const refill = `${functionName('write', struct)}(w, w.fill(value, ${functionName('fill', struct)}), true)`

@@ -1,6 +1,7 @@
 // The last text of each length and the last uuid are kept with their bytes. No result may depend on what came before.
 
-import { decodeBatches, encodeBatch } from 'kafka-wire'
+import { gunzipSync, gzipSync } from 'node:zlib'
+import { RecordCursor, decodeBatches, encodeBatch } from 'kafka-wire'
 import { Metadata } from 'kafka-wire/schemas'
 import t from 'tap'
 import { hex } from '../support/bytes.js'
@@ -47,4 +48,19 @@ t.test('in records', async (t) => {
     headers: headers.map((header) => ({ key: header.key, value: textOf(header.value) })),
   }))
   t.equal(JSON.stringify(read), JSON.stringify(records))
+})
+
+t.test("in headers' keys, where a caller's codec fills one array again", async (t) => {
+  const batches = ['aaa', 'bbb'].map((key) => encodeBatch([{ headers: { [key]: '' } }], { compression: 'gzip' }))
+  let output
+  function decompress(bytes) {
+    const content = gunzipSync(bytes)
+    ;(output ??= new Uint8Array(content.length)).set(content)
+    return output
+  }
+  const keys = []
+  const codecs = { gzip: { name: 'gzip', compress: gzipSync, decompress } }
+  for (const cursor = new RecordCursor(Buffer.concat(batches), { codecs }); cursor.next();)
+    keys.push(cursor.headers[0].key)
+  t.strictSame(keys, ['aaa', 'bbb'])
 })

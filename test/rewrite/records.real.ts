@@ -52,7 +52,11 @@ for (const release of RELEASES) {
           decodeBatches(log)
             .batches.filter(({ magic }) => magic === 2)
             .map(({ hasDeleteHorizon, baseTimestamp }) => [hasDeleteHorizon, baseTimestamp])
-        assert.deepEqual(horizons(mapped), horizons(bytes))
+        // A batch that is emptied has neither, as after Kafka's compaction.
+        const wanted = horizons(bytes).map((horizon, index) =>
+          keep.length === 0 && index === 0 && scanBatches(bytes).batches[0].magic === 2 ? [false, -1n] : horizon,
+        )
+        assert.deepEqual(horizons(mapped), wanted)
       }
     }
 

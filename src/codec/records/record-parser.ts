@@ -44,9 +44,10 @@ export class RecordParser {
   }
 
   open(bytes: Uint8Array, start: number, end: number): void {
+    // A caller's codec may fill the same array again.
+    if (start === 0 || bytes !== this.bytes) this.lastHeaderKeys = undefined
     if (bytes !== this.bytes) {
       this.bytes = bytes
-      this.lastHeaderKeys = undefined
       this.buffer = bytes.buffer
       this.byteOffset = bytes.byteOffset
     }

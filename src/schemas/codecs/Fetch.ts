@@ -228,7 +228,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       codec.hasKeys(value, 12 - unsetCount) &&
       clusterId === null &&
       (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
-      (replicaState === undefined || replicaState !== null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
+      (replicaState === undefined || replicaState != null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
       (maxWaitMs | 0) === maxWaitMs &&
       (minBytes | 0) === minBytes &&
       (maxBytes | 0) === maxBytes &&
@@ -835,9 +835,9 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       (errorCode << 16) >> 16 === errorCode &&
       (version >= 4 || (lastStableOffset === codec.MINUS_ONE || codec.isInt64(lastStableOffset))) &&
       (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
-      (divergingEpoch === undefined || divergingEpoch !== null && divergingEpoch.epoch === -1 && divergingEpoch.endOffset === codec.MINUS_ONE && codec.hasKeys(divergingEpoch, 2)) &&
-      (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2)) &&
-      (snapshotId === undefined || snapshotId !== null && snapshotId.endOffset === codec.MINUS_ONE && snapshotId.epoch === -1 && codec.hasKeys(snapshotId, 2)) &&
+      (divergingEpoch === undefined || divergingEpoch != null && divergingEpoch.epoch === -1 && divergingEpoch.endOffset === codec.MINUS_ONE && codec.hasKeys(divergingEpoch, 2)) &&
+      (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2)) &&
+      (snapshotId === undefined || snapshotId != null && snapshotId.endOffset === codec.MINUS_ONE && snapshotId.epoch === -1 && codec.hasKeys(snapshotId, 2)) &&
       (version >= 4 || Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
       (version >= 11 ? (preferredReadReplica | 0) === preferredReadReplica : preferredReadReplica === -1)
     )) return writePartitionData(w, w.fill(value, fillPartitionData), true)

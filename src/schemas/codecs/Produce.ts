@@ -468,7 +468,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
       (version >= 8 ? recordErrors !== null : Array.isArray(recordErrors) && recordErrors.length === 0) &&
       (version >= 8 || (errorMessage === null || codec.isShortString(errorMessage))) &&
-      (currentLeader === undefined || currentLeader !== null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
+      (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
     )) return writePartitionProduceResponse(w, w.fill(value, fillPartitionProduceResponse), true)
     {
       let { at } = w
