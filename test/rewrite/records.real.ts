@@ -54,7 +54,7 @@ for (const release of RELEASES) {
             .map(({ hasDeleteHorizon, baseTimestamp }) => [hasDeleteHorizon, baseTimestamp])
         // A batch that is emptied has neither, as after Kafka's compaction.
         const wanted = horizons(bytes).map((horizon, index) =>
-          keep.length === 0 && index === 0 && scanBatches(bytes).batches[0].magic === 2 ? [false, -1n] : horizon,
+          keep.length === 0 && index === 0 && decodeBatches(bytes).batches[0].magic === 2 ? [false, -1n] : horizon,
         )
         assert.deepEqual(horizons(mapped), wanted)
       }
