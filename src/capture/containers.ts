@@ -35,8 +35,8 @@ const PCAP_KINDS = new Map([
   [0xa1b2cd34 | 0, { ticksPerSecond: 1e6, recordBytes: 24 }],
 ])
 
-const BYTE_ORDER_MARK = 0x1a2b3c4d
-const BLOCKS = { section: 0x0a0d0d0a, interface: 1, obsoletePacket: 2, simplePacket: 3, enhancedPacket: 6 }
+export const BYTE_ORDER_MARK = 0x1a2b3c4d
+export const BLOCKS = { section: 0x0a0d0d0a, interface: 1, obsoletePacket: 2, simplePacket: 3, enhancedPacket: 6 }
 const LEAST_BLOCK_BYTES: Partial<Record<number, number>> = {
   [BLOCKS.interface]: 20,
   [BLOCKS.obsoletePacket]: 32,

@@ -1,6 +1,7 @@
 // Bytes that passed on a connection, as the packets of a pcapng file. No I/O.
 
-import { NO_BYTES, dataViewOf } from '../codec/bytes.js'
+import { NO_BYTES, dataViewOf, totalLength } from '../codec/bytes.js'
+import { BLOCKS, BYTE_ORDER_MARK } from './containers.js'
 
 export type Sender = 'client' | 'server'
 
@@ -10,8 +11,6 @@ export interface Endpoint {
   port: number
 }
 
-const [SECTION_BLOCK, INTERFACE_BLOCK, PACKET_BLOCK] = [0x0a0d0d0a, 1, 6]
-const BYTE_ORDER_MAGIC = 0x1a2b3c4d
 const RAW_IP = 101
 const [TCP, HOPS, DONT_FRAGMENT] = [6, 64, 0x4000]
 const [FIN, SYN, PUSH, ACK] = [0x01, 0x02, 0x08, 0x10]
@@ -23,8 +22,7 @@ const MAX_PAYLOAD_BYTES = 65_000
 
 /** `words` and `data` are the block's body. All is big-endian, as the section's magic says. */
 function block(type: number, words: readonly number[], ...data: Uint8Array[]): Uint8Array {
-  const dataBytes = data.reduce((sum, { length }) => sum + length, 0)
-  const bytes = new Uint8Array(12 + 4 * words.length + 4 * Math.ceil(dataBytes / 4))
+  const bytes = new Uint8Array(12 + 4 * words.length + 4 * Math.ceil(totalLength(data) / 4))
   const view = dataViewOf(bytes)
   let at = 0
   for (const word of [type, bytes.length, ...words]) view.setUint32((at += 4) - 4, word)
@@ -35,7 +33,7 @@ function block(type: number, words: readonly number[], ...data: Uint8Array[]): U
 
 /** Version 1.0 with no stated length, and one interface with no snap length, whose times are in microseconds. */
 export function pcapngStart(): Uint8Array[] {
-  return [block(SECTION_BLOCK, [BYTE_ORDER_MAGIC, 1 << 16, -1, -1]), block(INTERFACE_BLOCK, [RAW_IP << 16, 0])]
+  return [block(BLOCKS.section, [BYTE_ORDER_MARK, 1 << 16, -1, -1]), block(BLOCKS.interface, [RAW_IP << 16, 0])]
 }
 
 function ipHeader(from: Uint8Array, to: Uint8Array, tcpBytes: number): Uint8Array {
@@ -100,6 +98,6 @@ export class PcapngConnection {
     const ip = ipHeader(this.#ends[from].address, this.#ends[to].address, tcp.length + length)
     const [time, headerBytes] = [this.#nowMicros(), ip.length + tcp.length]
     const words = [0, Math.floor(time / 2 ** 32), time >>> 0, headerBytes + payload.length, headerBytes + length]
-    return block(PACKET_BLOCK, words, ip, tcp, payload)
+    return block(BLOCKS.enhancedPacket, words, ip, tcp, payload)
   }
 }

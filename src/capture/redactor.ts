@@ -1,11 +1,12 @@
 // What a recording keeps of a connection when it must hold no secret. No I/O.
 
 import type { Api } from '../codec/api.js'
-import { NO_BYTES, int32At, isBytes } from '../codec/bytes.js'
+import { NO_BYTES, int32At, isBytes, totalLength } from '../codec/bytes.js'
 import type { DecodeOptions } from '../codec/decode-options.js'
 import type { Deviation } from '../codec/deviations.js'
 import { KafkaWireError } from '../codec/errors.js'
 import { mayHoldSecrets } from '../codec/secret-messages.js'
+import { utf8Bytes } from '../codec/utf8.js'
 import { decodeRequest } from '../frame/decode-request.js'
 import { decodeResponse } from '../frame/decode-response.js'
 import { encode, encodeResponse } from '../frame/encode.js'
@@ -51,7 +52,7 @@ function hideSecrets(value: unknown, hidesMessages: boolean, isUnderSensitive = 
   let hadSecret = false
   for (const [name, inner] of Object.entries(struct)) {
     if (inner && (isSecret(name, struct, isUnderSensitive) || (hidesMessages && name === 'errorMessage'))) {
-      struct[name] = name === 'records' ? NO_BYTES : isBytes(inner) ? new TextEncoder().encode(HIDDEN) : HIDDEN
+      struct[name] = name === 'records' ? NO_BYTES : isBytes(inner) ? utf8Bytes(HIDDEN) : HIDDEN
       hadSecret = true
     } else {
       const isSensitive = Array.isArray(value) ? isUnderSensitive : struct.isSensitive === true
@@ -105,7 +106,7 @@ export class Redactor {
       if (!(error instanceof FrameError)) throw error
       frames = error.frames
     }
-    this.#unframedBytes[from] += frames.reduce((left, { length }) => left - length, chunk.length)
+    this.#unframedBytes[from] += chunk.length - totalLength(frames)
     return frames.flatMap((frame) => (from === 'client' ? this.#request(frame) : this.#response(frame)) ?? [])
   }
 

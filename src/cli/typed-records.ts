@@ -5,7 +5,7 @@ import { kindOf, printable } from '../codec/describe.js'
 import { invalidValue, within } from '../codec/errors.js'
 import { encodeBatch } from '../codec/records/encode.js'
 import type { RecordInit } from '../codec/records/types.js'
-import { checkKeys, checkObject } from '../codec/values.js'
+import { checkKeys, checkObject, isDecimalInt64 } from '../codec/values.js'
 import type { Struct } from '../inspect/fields.js'
 import { mapEntries, mapList } from '../req/arguments.js'
 import { magicOf } from '../req/produce.js'
@@ -33,12 +33,11 @@ function recordOf(json: unknown): RecordInit {
   if (typeof json === 'string') return { value: json }
   const { key, value, headers, timestamp } = checkKeys('', json as Struct, ['key', 'value', 'headers', 'timestamp'])
   if (value === undefined) throw invalidValue('value', 'is missing; give null for a tombstone, which deletes its key')
-  const isDecimal = typeof timestamp === 'string' && /^-?\d{1,19}$/.test(timestamp)
   return {
     key: dataOf('key', key),
     value: dataOf('value', value),
     headers: headers === undefined ? undefined : headersOf(headers),
-    timestamp: isDecimal ? BigInt(timestamp) : (timestamp as number | undefined),
+    timestamp: isDecimalInt64(timestamp) ? BigInt(timestamp) : (timestamp as number | undefined),
   }
 }
 

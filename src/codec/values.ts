@@ -165,3 +165,8 @@ export function optionalFunction<Call>(path: string, value: Call | undefined): C
 export function orDefault<Value>(value: Value | undefined, fallback: Value): Value {
   return value === undefined ? fallback : value
 }
+
+/** An int64 as JSON must give it, whose numbers stop at 2^53. `checkInt64` still has to check its range. */
+export function isDecimalInt64(value: unknown): value is string {
+  return typeof value === 'string' && /^-?\d{1,19}$/.test(value)
+}

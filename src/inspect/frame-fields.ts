@@ -12,7 +12,7 @@ import { DecodeSettings } from '../codec/records/decode-options.js'
 import { checkBytes, checkKeys } from '../codec/values.js'
 import { explainInflated } from './explain-batches.js'
 import { checkAsked, trace } from './explain.js'
-import { recompress } from './recompress.js'
+import { recompressorOf } from './recompress.js'
 import { Spans, type OnSpan, type Span } from './spans.js'
 import { integerBytes, wireBytes, type Wire } from './wire.js'
 
@@ -184,7 +184,7 @@ function compressedBytes({ wire, source, start, end, content: before }: Field, c
   if (content.length === before!.end && content.every((byte, at) => byte === before!.source[at]))
     return source.subarray(start, end)
   const { header } = wire.batch!
-  const compressed = recompress(header, content)
+  const compressed = recompressorOf(header.compression)!.compress(content, header.magic)
   if (header.magic === 2) return concat([compressed])
   // The span of an older message starts with its key, and the compressed bytes are its value.
   const key = source.subarray(start, start + 4 + Math.max(0, int32At(source, start)))

@@ -91,8 +91,7 @@ function valueToJson(field: FieldSchema, value: unknown): unknown {
 function valueFromJson(field: FieldSchema, json: unknown, isSecretHere: boolean): unknown {
   if (isSecretHere && json === HIDDEN) throw invalidValue('', 'this secret was hidden when the JSON was made')
   if (field.type === 'int64') {
-    if (Number.isSafeInteger(json) || (typeof json === 'string' && /^-?\d{1,19}$/.test(json)))
-      return check.checkInt64('', BigInt(json as string))
+    if (Number.isSafeInteger(json) || check.isDecimalInt64(json)) return check.checkInt64('', BigInt(json as string))
     throw invalidValue('', `${show(json)} is not an int64: give a decimal string, or a whole number below 2^53`)
   }
   if (field.type === 'bytes' || field.type === 'records') {

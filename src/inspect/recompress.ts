@@ -1,8 +1,8 @@
 import { runtimeZstd } from '#zlib'
 import { concat } from '../codec/bytes.js'
 import { codecToWrite } from '../codec/compression/built-in.js'
+import type { CompressionName, Compressor } from '../codec/compression/codec.js'
 import { MAX_BLOCK_BYTES, RAW_BLOCK, ZSTD_MAGIC } from '../codec/compression/zstd-frames.js'
-import type { BatchHeader } from '../codec/records/types.js'
 
 /** No content size or checksum, and a window of one block. */
 const ZSTD_FRAME_FLAGS = [0x00, 0x38]
@@ -19,8 +19,7 @@ function storedZstd(content: Uint8Array): Uint8Array {
   return concat(parts)
 }
 
-/** In the batch's own codec, also on a runtime that has no compressor for zstd. */
-export function recompress({ compression, magic }: BatchHeader, content: Uint8Array): Uint8Array {
-  if (compression === 'zstd' && !runtimeZstd()) return storedZstd(content)
-  return codecToWrite(compression)!.compress(content, magic)
+/** Gives a batch's own codec again, also on a runtime that has no compressor for zstd. */
+export function recompressorOf(name: CompressionName): Compressor | undefined {
+  return name === 'zstd' && !runtimeZstd() ? { name, compress: storedZstd } : codecToWrite(name)
 }

@@ -6,7 +6,15 @@ import { invalidValue } from '../codec/errors.js'
 import type { BatchHeader } from '../codec/records/types.js'
 import { utf8Bytes } from '../codec/utf8.js'
 import { bytesOfUuid } from '../codec/uuid.js'
-import { checkBoolean, checkBytes, checkInt64, checkInteger, checkText, refuse } from '../codec/values.js'
+import {
+  checkBoolean,
+  checkBytes,
+  checkInt64,
+  checkInteger,
+  checkText,
+  isDecimalInt64,
+  refuse,
+} from '../codec/values.js'
 import { putUnsignedVarint, putVarint, putVarlong } from '../codec/varint.js'
 
 /** `compact` is the length or count of a flexible version: an unsigned varint of one more. */
@@ -59,7 +67,7 @@ export function integerBytes(type: IntegerType, value: unknown): Uint8Array {
 }
 
 function int64Of(value: unknown): bigint {
-  return checkInt64('', typeof value === 'string' && /^-?\d{1,19}$/.test(value) ? BigInt(value) : value)
+  return checkInt64('', isDecimalInt64(value) ? BigInt(value) : value)
 }
 
 /** The value may be a secret, so an error names only its type. */

@@ -3,6 +3,7 @@
 import type { DecodeOptions } from '../codec/decode-options.js'
 import type { Deviation } from '../codec/deviations.js'
 import { DecodeError } from '../codec/errors.js'
+import { utf8Bytes } from '../codec/utf8.js'
 import { CONTROL_RECORD_TYPES } from '../facts/enums.js'
 import { HIDDEN, holdsMetadataSecret, isPublicMetadataRecord } from '../inspect/secrets.js'
 import { unsignedVarintAt } from '../inspect/spans.js'
@@ -148,5 +149,5 @@ export function withMeaning(context: RecordContext, isControl: boolean, record: 
   if (!isHidden) return format === undefined ? record : { ...record, ...decodeAs(format, record, context) }
   const meaning = format === METADATA ? decodeAs(format, record, context, true) : {}
   if (meaning.decoded) meaning.decoded = withoutSecrets(meaning.decoded)
-  return { ...record, value: new TextEncoder().encode(HIDDEN), isHidden, ...meaning }
+  return { ...record, value: utf8Bytes(HIDDEN), isHidden, ...meaning }
 }

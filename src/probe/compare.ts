@@ -41,12 +41,12 @@ function defaultOf(field: FieldSchema): unknown {
   return field.fields ? {} : (ZERO_OF[field.type] ?? 0)
 }
 
-/** An expectation may hold other spellings of a field, so only those of the schema are shown. */
 interface MessageAt {
   name: string
   version: number
 }
 
+/** An expectation may hold other spellings of a field, so only those of the schema are shown. */
 function fieldText(field: FieldSchema, value: unknown, holder: Struct, message: MessageAt): string {
   if (value instanceof Matcher) {
     const { rule } = value

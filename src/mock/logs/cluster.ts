@@ -1,4 +1,5 @@
 import { COORDINATOR_TYPES, ENDPOINT_TYPES } from '../../facts/enums.js'
+import { FIRST_WITH_MANY_COORDINATORS } from '../../req/coordinator.js'
 import type { Broker } from '../../rsp/common.js'
 import { DescribeCluster } from '../../schemas/codecs/DescribeCluster.js'
 import { FindCoordinator } from '../../schemas/codecs/FindCoordinator.js'
@@ -8,7 +9,6 @@ import { advertisedOn, type MockNode } from '../listeners.js'
 import { attempt, refuseIf } from '../refusal.js'
 import { ensureInternalTopic } from './internal-topics.js'
 
-const FIRST_VERSION_WITH_KEY_LISTS = 4
 const FIRST_VERSION_WITH_SHARE_KEYS = 6
 const NO_BROKER: Broker = { nodeId: -1, host: '', port: -1 }
 
@@ -49,9 +49,9 @@ export const findCoordinator = serves(FindCoordinator, [0, 6], ({ key, keyType, 
       refuseIf(!isOneOf(COORDINATOR_TYPES, keyType), 'INVALID_REQUEST')
       const { nodeId, host, port } = advertisedOn(call.listenerName, coordinatorOf(keyType, each, call))
       // In the older versions, Kafka's message for a success is the name of its code.
-      return { nodeId, host, port, errorMessage: call.version < FIRST_VERSION_WITH_KEY_LISTS ? 'NONE' : '' }
+      return { nodeId, host, port, errorMessage: call.version < FIRST_WITH_MANY_COORDINATORS ? 'NONE' : '' }
     }),
   })
-  if (call.version < FIRST_VERSION_WITH_KEY_LISTS) return find(key)
+  if (call.version < FIRST_WITH_MANY_COORDINATORS) return find(key)
   return { coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) }
 })

@@ -4,13 +4,14 @@ import { hostname } from 'node:os'
 import { MAX_PORT } from '../../codec/protocol.js'
 import type { Address } from '../../common/address.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
+import { SECURITY_PROTOCOLS } from '../../facts/enums.js'
 import { checkListenHost, isLoopback } from '../../node/listeners.js'
 import type { Listener } from '../listeners.js'
 import type { MockClusterOptions } from '../options.js'
 import type { BrokerFile } from './broker-file.js'
 import { securityOf } from './listener-security.js'
 
-const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
+const PROTOCOLS = Object.keys(SECURITY_PROTOCOLS)
 const PROTOCOL_MAP = 'listener.security.protocol.map'
 
 const isEveryInterface = (host: string): boolean => /^(0\.0\.0\.0|[0:]*)$/.test(host)
