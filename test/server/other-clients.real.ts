@@ -41,7 +41,8 @@ t.test("other people's clients", needs, async (t) => {
     const [clients, written] = [clientsOf(login), []]
 
     for (const [name, client] of Object.entries(clients)) {
-      const values = range(1, 500).map((index) => `${name} ${index} ${'é'.repeat(index)}`)
+      // kcat may send the first alone, and compresses only a batch that gets smaller.
+      const values = range(1, 500).map((index) => `${name} ${index} ${'é'.repeat(Math.max(index, 100))}`)
       await client.produce('orders', values)
       written.push(...values)
     }
