@@ -13,7 +13,10 @@ import { CLUSTER_OPTIONS, clusterSettingsOf, type ClusterOptions } from './optio
 import { SharedVersions } from './shared-versions.js'
 import type { Turn } from './write-order.js'
 
-/** A request, or a function that builds one for the versions that all brokers share. */
+/**
+ * A request, or a function that builds one for the versions that all brokers share. If a call fails before those
+ * versions are known, no request exists yet, so it rejects with the cause itself and not with a `SendError`.
+ */
 export type RequestSource<Request> = Request | ((versions: Versions) => Request)
 
 export interface SendOptions {
@@ -26,8 +29,9 @@ export interface SendOptions {
    */
   timeoutMs?: number | null
   /**
-   * The default is true. With false, each part is sent at most once, and answers are given as they are. Writes to one
-   * partition then leave in the order of their calls, and do not wait for each other's answers.
+   * The default is true. With false, each part is sent at most once, responses are returned as they are, and cursors
+   * are not followed. Writes to one partition still leave in the order of their calls, but do not wait for each other's
+   * responses. The cluster still learns of moved leaders from the responses.
    */
   resend?: boolean
 }
@@ -72,9 +76,17 @@ export class Cluster {
   }
 
   /**
-   * Splits a request among its leaders, coordinators or all brokers, and gives their answers as one. A part that fails is
-   * sent again where that is safe. If some part gets no final answer, it rejects with a `SendError`. Do not change the
-   * request until the call has settled.
+   * Splits a request among its leaders, coordinators or all brokers, and merges their responses. A part that fails is
+   * sent again if that is safe. If some part gets no final response, the call rejects with a `SendError`. Do not change
+   * the request until the call has settled.
+   *
+   * - If any broker can serve the request and the first is silent for a second, the next is tried too.
+   * - A broker's throttle is waited out.
+   * - DescribeTopicPartitions is followed to its last page.
+   * - AlterReplicaLogDirs goes to the broker that its builder's entries name, or else to the option `nodeId`.
+   * - ListGroups and ListTransactions ask every broker again if one fails or a coordinator moves meanwhile. Noticing a
+   *   move needs the right to describe `__consumer_offsets` or `__transaction_state`.
+   * - DescribeLogDirs rejects while a broker with replicas of its topics is down. Ask the other brokers with `nodeId`.
    */
   send<Request extends EncodableRequest>(
     source: RequestSource<Request>,
@@ -148,7 +160,10 @@ export class Cluster {
   }
 }
 
-/** Resolves once a seed has answered. Other brokers are dialed when a request needs them. */
+/**
+ * Resolves once a bootstrap server has answered. It tries each once, and rejects with `NoBrokerAvailable` if none
+ * answers. Other brokers are dialed when a request needs them.
+ */
 export async function connectCluster(options: ClusterOptions): Promise<Cluster> {
   const directory = new Directory(clusterSettingsOf(options, CLUSTER_OPTIONS))
   await directory.start(options.signal)

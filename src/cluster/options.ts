@@ -62,7 +62,10 @@ export type ClusterEvent =
   /** Another cluster answers at the addresses of the first. Requests go to it from now on. */
   | { type: 'clusterChanged'; clusterId: string; newClusterId: string }
 
-/** A connection's options, and those for a whole cluster. Null turns a timer off. */
+/**
+ * A connection's options, and those for a whole cluster. Null turns a timer off. `connectMaxRetries` defaults to 0
+ * here, because the cluster retries by itself. Each backoff has 20% of jitter.
+ */
 export interface ClusterOptions<Tls extends object = object> extends Omit<
   DriverOptions,
   'brokerHost' | 'onEvent' | 'supervisor' | 'unrefWhenIdle'
@@ -78,6 +81,7 @@ export interface ClusterOptions<Tls extends object = object> extends Omit<
   /** Only handed to `dial`. */
   sendBufferBytes?: number
   receiveBufferBytes?: number
+  /** As Java's `client.dns.lookup`. The default is `'use_all_dns_ips'`. */
   dnsLookup?: 'use_all_dns_ips' | 'resolve_canonical_bootstrap_servers_only'
   /** With 0, the default, connecting fails if no seed resolves. With more it returns, and calls wait this long for DNS. */
   bootstrapResolveTimeoutMs?: number
@@ -97,6 +101,7 @@ export interface ClusterOptions<Tls extends object = object> extends Omit<
   allowedBrokers?: readonly string[]
   /** How many `statsIntervalMs` a rate covers. The default is 1. */
   statsSamples?: number
+  /** Adds each broker's own rates to `stats` events. The default is false. */
   statsPerBroker?: boolean
   onEvent?: (event: ClusterEvent) => void
 }

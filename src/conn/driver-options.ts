@@ -15,11 +15,21 @@ export interface ReconnectingEvent {
 export type DriverEvent = ReadyEvent | ReconnectingEvent | Notice
 
 export interface DriverOptions extends ConnectionOptions {
-  /** The timeout of each attempt to dial. The default is 10,000. */
+  /**
+   * The timeout of each attempt to dial, with DNS and TLS. The default is 10,000. On Node, a host's addresses are
+   * dialed 250 ms apart, and the first to connect wins.
+   */
   connectTimeoutMs?: number | null
-  /** Retries after I/O errors in dialing, with a backoff from 50 ms to 1 s. The default is 8, and 0 is one attempt. */
+  /**
+   * Retries after I/O errors in dialing, with a backoff from 50 ms to 1 s. The default is 8, and 0 is one attempt. A
+   * failed TLS or Kafka handshake is not retried.
+   */
   connectMaxRetries?: number
-  /** Reconnect after a drop, with a backoff from 100 ms to 60 s. Pending requests fail, and nothing is sent twice. */
+  /**
+   * Reconnects after a drop, with a backoff from 100 ms to 60 s and 20% of jitter. Pending requests fail, and nothing
+   * is sent twice. New requests wait for up to `operationTimeoutMs`. The supervisor gives up if credentials or a
+   * certificate are refused, or if a required feature is missing.
+   */
   supervisor?: boolean
   /** With no request pending, the connection does not keep a Node process alive. The default is false. */
   unrefWhenIdle?: boolean

@@ -170,8 +170,12 @@ export class Driver {
 }
 
 /**
- * Runs a connection over a transport, and gives its driver once the handshake is done. Given a function that dials, it
- * retries that, and can supervise. If it fails, the transport is closed.
+ * Runs a connection over a transport, and returns its driver once the handshake is done. If that fails, the transport
+ * is closed. Retries and the option `supervisor` need a function that dials, in place of a transport.
+ *
+ * Some brokers close the connection if ApiVersions is too new for them. Given a function, the driver then tries v3 and
+ * v0. `connect` does the same, and the process remembers for ten minutes what worked at each address. With a single
+ * transport, set `maxVersions: { ApiVersions: 3 }`.
  */
 export function open(transport: Transport | Dial, options: DriverOptions = {}): Promise<Driver> {
   return openAt(undefined, transport, options)

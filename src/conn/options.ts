@@ -27,7 +27,12 @@ export interface RequiredFeatures {
   features?: Readonly<Record<string, number>>
 }
 
-/** Null turns a timer off. */
+/**
+ * Null turns a timer off.
+ *
+ * Unless `lenient` is false, a connection works around two faults of other brokers, and emits a `deviation` event. It
+ * drops a response to a Produce with acks 0, and it tries ApiVersions v0 if a refusal of a newer version is garbled.
+ */
 export interface ConnectionOptions extends Omit<DecodeOptions, 'onDeviation'> {
   /** The default is `'kafka-wire'`. */
   clientId?: string | null
@@ -37,6 +42,13 @@ export interface ConnectionOptions extends Omit<DecodeOptions, 'onDeviation'> {
   versions?: Versions
   /** Sent in ApiVersions. The default is this package. */
   clientSoftware?: ClientSoftware
+  /**
+   * The mechanism to log in with, such as `scramSha512(credentials)`.
+   *
+   * If the session expires, the connection logs in again at 85 to 95% of its lifetime. Other requests are held
+   * meanwhile, and so is a request that would wait behind a long poll until then. Kafka refuses a new login within a
+   * second of the last one. That ends the connection, and a supervisor reconnects.
+   */
   sasl?: SaslMechanism
   /** The broker's host name without a port, for a mechanism that signs it, such as `awsMskIam`. */
   brokerHost?: string

@@ -4,7 +4,11 @@ import { invalidValue } from '../codec/errors.js'
 export interface TransportListener {
   /** The bytes must not change afterwards, since responses are views of them. */
   onBytes(bytes: Uint8Array): void
-  /** The peer will send no more, and may still read. A transport that cannot tell this from a close calls only `onClose`. */
+  /**
+   * The peer has half-closed: it will send no more, but may still read. Call `onClose` instead if the listener lacks
+   * this, or the transport cannot tell it from a close. `fromDuplex` and `fromWebStreams` call it, but a Node socket
+   * needs `allowHalfOpen` to be answered afterwards.
+   */
   onEnd?(): void
   /** The stream has ended, with its error if it had one. Later calls are ignored. */
   onClose(error?: unknown): void

@@ -16,7 +16,7 @@ export interface ClientSoftware {
 export interface ApiVersionsOptions {
   /** For the broker's metrics. The default is this package. Dropped below v3. */
   clientSoftware?: ClientSoftware
-  /** With `nodeId`, whom the client means to reach. Any other broker answers 129. */
+  /** With `nodeId`, the broker that the client means to reach. Any other broker answers `REBOOTSTRAP_REQUIRED`. */
   clusterId?: string
   nodeId?: number
 }

@@ -172,8 +172,14 @@ export function readFetched(
 
 /**
  * Each partition of a Fetch response, with its records decoded and filtered. An error of the whole response is given
- * for every partition that was asked for. All partitions share `maxDecompressedBytes` and `maxElements`. Those that
- * did not fit have `unreadBytes`, and come again when you fetch from their `nextOffset`.
+ * for every partition that was asked for.
+ *
+ * A batch that cannot be read fails only its own partition, with `CORRUPT_MESSAGE`, `UNSUPPORTED_COMPRESSION_TYPE` or
+ * `RECORD_LIST_TOO_LARGE`. The error's `cause` is the `DecodeError`. The records before that batch are still returned,
+ * and `nextOffset` stops there.
+ *
+ * All partitions share `maxDecompressedBytes` and `maxElements`. Those that did not fit have `unreadBytes`, and come
+ * again when you fetch from their `nextOffset`.
  */
 export function fetched(
   request: KafkaRequest<typeof Fetch>,

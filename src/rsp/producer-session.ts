@@ -148,7 +148,33 @@ function timedOut(what: string, cause: Error | undefined): KafkaWireError {
 
 /**
  * Writes batches once and in order, with or without transactions. It has no I/O or clock: call `poll` after any other
- * method and at the time that `pollTimeout` gives, and act on its events. Each batch gets one `written` or `failed`.
+ * method and at the time that `pollTimeout` returns, and act on its events. Each batch gets one `written` or `failed`.
+ *
+ * A batch is in doubt once an attempt may have been applied, as after a lost response or `REQUEST_TIMED_OUT`.
+ *
+ * For any request:
+ * - With no response or a retriable code, it is sent again unchanged.
+ * - `PRODUCER_FENCED`, `TRANSACTIONAL_ID_AUTHORIZATION_FAILED` and `INVALID_PRODUCER_ID_MAPPING` stop the session.
+ *
+ * For Produce:
+ * - `CLUSTER_AUTHORIZATION_FAILED` and `UNSUPPORTED_VERSION` stop the session.
+ * - `DUPLICATE_SEQUENCE_NUMBER` means that the batch was written, at an unknown offset.
+ * - After `OUT_OF_ORDER_SEQUENCE_NUMBER` or `UNKNOWN_PRODUCER_ID`, a batch that was in flight with others is sent again
+ *   alone. If it was already alone, a transaction aborts. Without transactions, the session bumps its epoch and sends
+ *   the batch again, but fails it if it or a later batch may be in the log.
+ * - `UNKNOWN_PRODUCER_ID` with no `logStartOffset` is retried. If the `logStartOffset` is past the producer's last
+ *   record, retention made the broker forget the producer. A transaction then restarts its sequences at 0, or aborts if
+ *   a batch is in doubt.
+ * - After `MESSAGE_TOO_LARGE`, the batch is sent in halves if the option `split` is set.
+ * - Any other code fails the batch, and so does the end of `deliveryTimeoutMs`. A transaction aborts. Without
+ *   transactions, the session bumps its epoch, and gives new sequences to later batches that are not in doubt.
+ *
+ * For the requests to coordinators:
+ * - Any other code for InitProducerId or for an abort stops the session.
+ * - For AddPartitionsToTxn, `INVALID_PRODUCER_EPOCH` and `INVALID_TXN_STATE` stop the session, and any other code
+ *   aborts.
+ * - For AddOffsetsToTxn, TxnOffsetCommit and a commit, these abort: `TRANSACTION_ABORTABLE`, a group's refusal of the
+ *   member or its rights, and `UNKNOWN_PRODUCER_ID` from the transaction coordinator. Any other code stops the session.
  */
 export class ProducerSession<Batch extends ProducerBatch = ProducerBatch> {
   readonly #options: ProducerSessionOptions<Batch> & { deliveryTimeoutMs: number; retryBackoffMs: number }

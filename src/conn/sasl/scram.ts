@@ -90,10 +90,12 @@ function scram(bits: ScramBits, credentials: Provided<ScramCredentials>): SaslMe
   }
 }
 
+/** SCRAM-SHA-256. It needs only WebCrypto, and accepts 4,096 to 1,000,000 iterations from the broker. */
 export function scramSha256(credentials: Provided<ScramCredentials>): SaslMechanism {
   return scram(256, credentials)
 }
 
+/** SCRAM-SHA-512. It needs only WebCrypto, and accepts 4,096 to 1,000,000 iterations from the broker. */
 export function scramSha512(credentials: Provided<ScramCredentials>): SaslMechanism {
   return scram(512, credentials)
 }

@@ -21,7 +21,11 @@ const FULL_BYTES = 256 << 10
 /** A WebSocket has no event for a buffer that has drained. */
 const POLL_MS = 5
 
-/** A transport over a WebSocket to a bridge, which passes binary messages to a broker and back. It may still be connecting. */
+/**
+ * A transport over a WebSocket to a bridge, which passes binary messages to a broker and back. It may still be
+ * connecting. It has no half-close, and gives a server backpressure only if the socket has `pause`, as that of `ws`
+ * does.
+ */
 export function fromWebSocket(socket: WebSocketLike): Transport {
   const ended = new AbortController()
   let lastError: unknown
