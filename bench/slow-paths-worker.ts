@@ -71,6 +71,14 @@ function mockRows(load: NodeJS.Require): Row[] {
         }
       }),
     ),
+    growthRow('The mock: 30,000 such rounds with `fromOffset`', 30_000, (count) =>
+      onNewMock(async (mock) => {
+        for (let round = 1; round <= count; round++) {
+          const fromOffset = mock.produce(TOPIC, 0, [{ value: 'value' }])
+          await mock.waitForRecords(TOPIC, 1, { partition: 0, fromOffset })
+        }
+      }),
+    ),
     growthRow('The mock: ListOffsets by time for each of 2,000 batches', 2000, (count) =>
       onNewMock(async (mock) => {
         const timestamps = times(count, (index) => Date.now() + index)

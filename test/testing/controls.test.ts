@@ -56,6 +56,37 @@ t.test('seed, read and wait for records', async (t) => {
   t.match(await never, { code: 'ABORTED' })
 })
 
+t.test('fromOffset gives the rest of the same records', async (t) => {
+  const mock = await startMock(t)
+  const driver = await driverOf(t, mock)
+  const seed = () => mock.produce('a', 0, [{ value: 'x' }, { value: 'y' }, { value: 'z' }])
+  for (const outcome of ['abort', 'commit', 'abort', undefined]) {
+    seed()
+    const txn = await writeInTransaction(driver, outcome ?? 'open')
+    seed()
+    if (outcome) await driver.request(req.endTxn(5, txn, outcome))
+  }
+  await driver.request(req.deleteRecords(2, [{ topic: 'a', partition: 0, offset: 1n }]))
+  for (const [isolationLevel, count] of [
+    ['read_committed', 21],
+    ['read_uncommitted', 27],
+  ]) {
+    const all = mock.records('a', 0, { isolationLevel })
+    t.equal(all.length, count)
+    t.strictSame(
+      range(35).map((fromOffset) => mock.records('a', 0, { isolationLevel, fromOffset })),
+      range(35).map((fromOffset) => all.filter(({ offset }) => offset >= fromOffset)),
+    )
+  }
+
+  mock.produce('a', 1, [{ value: 'old' }])
+  const waiting = mock.waitForRecords('a', 1, { partition: 1, fromOffset: 1n })
+  mock.produce('a', 1, [{ value: 'new' }])
+  t.strictSame(valuesOf(await waiting), ['new'])
+  await t.rejects(mock.waitForRecords('a', 1, { fromOffset: 1 }), { message: /fromOffset: needs a partition/ })
+  t.throws(() => mock.records('a', 0, { fromOffset: -1 }), { message: /fromOffset: -1 is negative/ })
+})
+
 t.test('a manual clock ends members and transactions, and no sooner than their time', async (t) => {
   const mock = await startMock(t, { clock: 'manual', configs: { 'group.min.session.timeout.ms': 1 } })
   const driver = await driverOf(t, mock)

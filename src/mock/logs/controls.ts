@@ -31,6 +31,8 @@ export interface MockRecordsOptions {
   partition?: number
   /** The default is `'read_committed'`. */
   isolationLevel?: IsolationLevel
+  /** Leaves out the records before this offset, and takes no time for them. It needs a `partition`. */
+  fromOffset?: Int64
 }
 
 export interface WaitForRecordsOptions extends MockRecordsOptions {
@@ -38,7 +40,7 @@ export interface WaitForRecordsOptions extends MockRecordsOptions {
   timeoutMs?: number
 }
 
-const RECORDS_OPTIONS = ['partition', 'isolationLevel'] as const
+const RECORDS_OPTIONS = ['partition', 'isolationLevel', 'fromOffset'] as const
 const POLL_MS = 5
 
 function topicOf({ topics }: MockState, name: string): Topic {
@@ -95,16 +97,28 @@ export function truncateLog(state: MockState, topic: string, index: number, give
   partition.truncateTo(offset)
 }
 
+function fromOffsetOf({ partition, fromOffset }: MockRecordsOptions): bigint {
+  if (fromOffset === undefined) return 0n
+  if (partition === undefined) throw invalidValue('fromOffset', 'needs a partition')
+  const offset = checkInt64('fromOffset', fromOffset)
+  if (offset < 0n) throw invalidValue('fromOffset', `${offset} is negative`)
+  return offset
+}
+
 export function recordsOf(state: MockState, topic: string, options: MockRecordsOptions): MockRecord[] {
   const { partition: only, isolationLevel = 'read_committed' } = checkKeys('options', options, RECORDS_OPTIONS)
   const isCommitted = wireNumber('isolationLevel', ISOLATION_LEVELS, isolationLevel) === ISOLATION_LEVELS.read_committed
+  const fromOffset = fromOffsetOf(options)
   return (only === undefined ? [...topicOf(state, topic).partitions.keys()] : [only]).flatMap((partition) => {
     const { log } = partitionOf(state, topic, partition)
+    const start = fromOffset > log.startOffset ? fromOffset : log.startOffset
     const end = isCommitted ? log.lastStableOffset : log.highWatermark
     // A copy, so that a test cannot change the log through a record.
-    const batches = batchesIn(concat(log.batches.viewsBetween(log.batches.startPosition, log.batches.positionOf(end))))
-    const aborted = isCommitted ? log.transactions.abortedBetween(log.startOffset, end) : []
-    const records = visibleRecords(batches, log.startOffset, new BatchFilter(aborted))
+    const batches = batchesIn(
+      concat(log.batches.viewsBetween(log.batches.positionOf(start), log.batches.positionOf(end))),
+    )
+    const aborted = isCommitted ? log.transactions.abortedBetween(start, end) : []
+    const records = visibleRecords(batches, start, new BatchFilter(aborted))
     return records.map(({ offset, timestamp, key, value, headers }) => ({
       partition,
       offset,
@@ -136,6 +150,7 @@ export async function waitForRecords(
   const timeoutMs = timer('timeoutMs', given, 3000)
   const deadline = performance.now() + timeoutMs
   checkCount('count', count, NaN)
+  const neededOffset = fromOffsetOf(which) + BigInt(count)
   for (let records: MockRecord[] = [], seen = -1n; ; await waitAtMost(POLL_MS, closed)) {
     if (closed.aborted)
       throw new KafkaWireError(
@@ -147,7 +162,8 @@ export async function waitForRecords(
     const written = partitions?.reduce((sum, { log }) => sum + log.highWatermark, 0n) ?? -1n
     const isLate = performance.now() >= deadline
     // Decoding is left until the offsets allow for enough records.
-    if (partitions && (isLate || (written !== seen && written >= count))) records = recordsOf(state, topic, which)
+    if (partitions && (isLate || (written !== seen && written >= neededOffset)))
+      records = recordsOf(state, topic, which)
     seen = written
     if (records.length >= count) return records
     if (!isLate) continue
