@@ -1,4 +1,5 @@
-// Fills the tables of keys in docs/config.md from their definitions. Only the column "Effect" is written in the page.
+// Lists the keys in docs/config.md from their definitions. A key that has a row in the page keeps the note in that row, and
+// the others are listed after the table.
 
 import { readFileSync, writeFileSync } from 'node:fs'
 import { format, resolveConfig } from 'prettier'
@@ -6,7 +7,7 @@ import type { Definition } from '../src/config/settings/definition.js'
 import { ALIASES, JAVA_KEYS, LIBRDKAFKA_KEYS } from '../src/config/settings/keys.js'
 
 const PAGE = 'docs/config.md'
-const HEADING = '## Keys\n'
+const FIRST_HEADING = '### Connections\n'
 /** A key goes under the last subject that takes it. */
 const SUBJECTS = {
   Connections: /./,
@@ -18,39 +19,39 @@ const SUBJECTS = {
 
 const subjectOf = (key: string): string => Object.entries(SUBJECTS).findLast(([, keys]) => keys.test(key))![0]
 
-function rowOf(page: string, [key, { type, default: fallback }]: [string, Definition]): string {
-  const row = page.split('\n').find((line) => line.startsWith(`| \`${key}\` `))
-  const effect = row?.split('|').at(4)?.trim()
-  if (!effect) throw new Error(`${PAGE} needs a row that gives the effect of ${key}`)
-  const shown = [fallback ?? []]
-    .flat()
-    .map((value) => (value === '' ? 'empty' : `\`${String(value).replace(/^org\..*\./, '')}\``))
-  return `| \`${key}\` | ${type} | ${shown.join(', ') || 'none'} | ${effect} |`
+function defaultOf({ default: fallback }: Definition): string {
+  const values = [fallback ?? []].flat().filter((value) => value !== '')
+  return values.map((value) => `\`${String(value).replace(/^org\..*\./, '')}\``).join(', ')
 }
 
-function tableOf(page: string, keys: [string, Definition][]): string {
-  return ['| Key | Type | Default | Effect |', '|-|-|-|-|', ...keys.map((key) => rowOf(page, key))].join('\n')
+function sectionOf(page: string, keys: [string, Definition][]): string {
+  const rows = ['| Key | Default | Note |', '|-|-|-|']
+  const others: string[] = []
+  for (const [key, definition] of keys) {
+    const row = page.split('\n').find((line) => line.startsWith(`| \`${key}\` `))
+    const fallback = defaultOf(definition)
+    if (row !== undefined) rows.push(`| \`${key}\` | ${fallback} | ${row.split('|')[3].trim()} |`)
+    else others.push(`\`${key}\`${fallback && ` (${fallback})`}`)
+  }
+  return `${rows.join('\n')}\n\nAlso supported:\n${others.join(',\n')}.`
 }
 
 export async function keysPage(page: string): Promise<string> {
-  const [text, tables] = page.split(HEADING)
-  const aliases = [...ALIASES].map(([name, key]) => `| \`${name}\` | \`${key}\` |`)
+  const [text, tables] = page.split(FIRST_HEADING)
   const sections = [
     ...Object.keys(SUBJECTS).flatMap((subject) => [
       `### ${subject}`,
-      tableOf(
+      sectionOf(
         tables,
         Object.entries(JAVA_KEYS).filter(([key]) => subjectOf(key) === subject),
       ),
     ]),
     '### Keys of librdkafka',
-    tableOf(tables, Object.entries(LIBRDKAFKA_KEYS)),
-    ['| Key | Is another name for |', '|-|-|', ...aliases].join('\n'),
+    sectionOf(tables, Object.entries(LIBRDKAFKA_KEYS)),
+    'These keys are aliases:',
+    [...ALIASES].map(([name, key]) => `- \`${name}\` for \`${key}\``).join('\n'),
   ]
-  return format(`${text}${HEADING}\n${sections.join('\n\n')}\n`, {
-    ...(await resolveConfig(PAGE)),
-    parser: 'markdown',
-  })
+  return format(`${text}${sections.join('\n\n')}\n`, { ...(await resolveConfig(PAGE)), parser: 'markdown' })
 }
 
 if (process.argv.includes('--write')) writeFileSync(PAGE, await keysPage(readFileSync(PAGE, 'utf8')))

@@ -1,5 +1,18 @@
 // Judges the probe by mutation: npm run probe:mutate -- [--brokers N] [--jobs N] [--settle-ms N] [TEXT...]
-// With TEXT, only the mutants whose names start with it run.
+// With TEXT, such as Fetch or 'EndTxn spoils', only the mutants whose names start with it run.
+//
+// A mutant is a proxy in front of Kafka with one fault, which is derived from the schemas:
+//
+// - It replaces a request's field with its default. For a list, a second mutant keeps only the first item.
+// - It changes a response's field: it adds 1, appends a character or a byte, flips a boolean, drops a list's last item, or
+//   adds an item to an empty list.
+// - It makes records lose their keys, headers, nulls, empty values, the end of long values, or exact timestamps.
+//
+// A mutant is noticed if one of its API's checks fails or is blocked. Every mutant counts in the score, even one that
+// changes nothing for a client. A failure that may be a timeout counts only if the check then passes with no fault. On a
+// busy machine that leaves some `undecided`, which you can run again by name.
+//
+// test/testing/probe.real.ts runs a seeded sample of 12, which MUTANT_SEED changes, and probes both releases of Kafka.
 
 import { parseArgs } from 'node:util'
 import { connect } from 'kafka-wire/node'

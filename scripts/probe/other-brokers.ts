@@ -1,4 +1,5 @@
 // Probes brokers that are not Apache Kafka: npm run probe:others -- [kfake] [librdkafka]
+// It starts a new broker for each API, since librdkafka's mock aborts during the checks of JoinGroup.
 
 import { execFileSync, spawn, type ChildProcess } from 'node:child_process'
 import { resolve } from 'node:path'

@@ -1,7 +1,7 @@
-// The mutants that the probe does not notice on one broker, and why. docs/probe.md has the same list.
+// The mutants that the probe does not notice on one broker, and why.
 
 const SURVIVORS: [mutants: RegExp, reason: string][] = [
-  [/^(Produce|Fetch) spoils nodeEndpoints\./, 'only a second broker sends it'],
+  [/^(Produce|Fetch) spoils nodeEndpoints\./, 'only a second broker sends it, and on two brokers it is noticed'],
   [/^FindCoordinator ignores key$/, 'one broker coordinates every key'],
   [/^Share(Fetch|Acknowledge) spoils nodeEndpoints\./, 'it is sent after a leader has moved, and the probe moves none'],
   [

@@ -18,7 +18,7 @@ export interface PublishOptions extends UnsafePublishOptions {
   requireQuorum?: boolean
   /** How long the leader waits for them. The default is 10,000. */
   ackTimeoutMs?: number
-  /** What a topic or partition gives that is still unknown a second after the call. The default is `'throw'`. */
+  /** With `'null'`, a publish resolves to null if its topic or partition is still unknown after a second. The default is `'throw'`. */
   ifUnknown?: 'throw' | 'null'
 }
 

@@ -10,7 +10,10 @@ export class PublishError extends KafkaWireError {
   override name = 'PublishError'
   readonly topic: string
   readonly partition: number
-  /** False only if the batch is certainly not in the log, and so is safe to publish again. */
+  /**
+   * False only if the batch is certainly not in the log, and so is safe to publish again. It is true after a lost
+   * connection, a timeout or an abort in flight, and if the leader lost its partition while it waited for the replicas.
+   */
   readonly mayHaveBeenApplied: boolean
 
   constructor(topic: string, partition: number, mayHaveBeenApplied: boolean, cause: unknown) {
@@ -34,7 +37,10 @@ const LOG_CHANGES = {
 
 export type LogChange = keyof typeof LOG_CHANGES
 
-/** The log under a subscription lost unread records, or was truncated or replaced, and there is no `offsetReset` policy. */
+/**
+ * The log under a subscription lost unread records, or was truncated or replaced, and there is no `offsetReset` policy.
+ * Another cluster is also reported as a `clusterChanged` event, and publishes then go to the new cluster.
+ */
 export class LogChangedError extends KafkaWireError {
   override name = 'LogChangedError'
   readonly topic: string

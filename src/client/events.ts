@@ -18,8 +18,11 @@ export type ClientEvent =
   | { type: 'dropped'; recordCount: number; error: PublishError }
   /** A subscription's offset was reset. */
   | ({ type: 'offsetReset'; newOffset: bigint; reason: LogChange } & AtOffset)
-  /** An automatic commit failed. If no retry can mend that, the subscription ends with the error too. */
+  /** An automatic commit failed. If the error is not retriable, the subscription ends with the error too. */
   | ({ type: 'commitFailed'; error: KafkaWireError } & AtOffset)
+  /** A subscriber has waited for `stallTimeoutMs`, for records that exist or for an overdue Fetch. */
   | ({ type: 'stalled'; reason: 'behind' | 'overdue' } & AtOffset)
+  /** A stalled subscription reconnects. */
   | ({ type: 'stallRecovery'; attempt: number } & AtOffset)
+  /** It has used all its `stallRecoveryAttempts`. */
   | ({ type: 'stallRecoverySpent' } & AtOffset)

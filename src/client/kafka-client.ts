@@ -55,7 +55,7 @@ function optionsOf(source: ClientOptions | ConsumerConfig, overrides: Partial<Cl
   return { ...base, ...overrides, subscribe: { ...base.subscribe, ...subscribe } }
 }
 
-/** For small jobs on single partitions. An idle client does not keep the process alive. */
+/** Publishes to single partitions and reads from them. An idle client does not keep the process alive. */
 export class KafkaClient {
   readonly #cluster: ClientCluster
   readonly #sender: Cluster
@@ -70,8 +70,8 @@ export class KafkaClient {
   }
 
   /**
-   * Resolves once a seed has answered. `overrides` add what a `ConsumerConfig` cannot express, such as `onEvent` or
-   * `dial`.
+   * Resolves once a bootstrap server has answered. `overrides` add what a `ConsumerConfig` cannot express, such as
+   * `onEvent` or `dial`.
    */
   static async connect(
     options: ClientOptions | ConsumerConfig,
@@ -83,7 +83,10 @@ export class KafkaClient {
     return client
   }
 
-  /** The leaders of all topics: at once, and then `delayMs` after each map is taken. It ends when the client closes. */
+  /**
+   * Yields the leaders of all topics at once, and again `delayMs` after you ask for the next map, until the client closes.
+   * It asks only the bootstrap servers, and stays with one until that fails. If none answers, it throws `NoBrokerAvailable`.
+   */
   leaders(delayMs: number, options: CallOptions = {}): AsyncIterableIterator<LeaderMap> {
     return this.#leaders('all', delayMs, options)
   }
@@ -109,7 +112,10 @@ export class KafkaClient {
       }))
   }
 
-  /** Gives the record's offset. A failure is a `PublishError`, and so is an unknown topic or partition. */
+  /**
+   * Resolves to the record's offset. A failure is a `PublishError`, and so is an unknown topic or partition. Retriable
+   * errors are retried for `operationTimeoutMs`, counted from this call or from the partition's last success.
+   */
   publish(topic: string, partition: number, record: RecordInit, options?: ThrowsIfUnknown): Promise<bigint>
   publish(topic: string, partition: number, record: RecordInit, options?: PublishOptions): Promise<bigint | null>
   publish(topic: string, partition: number, record: RecordInit, options?: PublishOptions): Promise<bigint | null> {
@@ -141,9 +147,11 @@ export class KafkaClient {
   }
 
   /**
-   * Publishes with acks 0, and resolves once the record is queued. If it cannot be sent, that is a `dropped` event, or
-   * with no `onEvent` an error of `close()`. After a failure such as an unknown topic, calls for that partition wait
-   * until their record is sent, and reject if it is not.
+   * Publishes with acks 0, and resolves once the record is queued. It rejects if 10,000 batches are already queued.
+   *
+   * If a queued record cannot be sent, you get a `dropped` event, or an error from `close()` if there is no `onEvent`.
+   * After a non-retriable failure, such as an unknown topic, calls for that partition wait until their record is sent,
+   * and reject if it is not.
    */
   publishUnsafe(topic: string, partition: number, record: RecordInit, options?: UnsafePublishOptions): Promise<void> {
     return this.publishUnsafeN(topic, partition, [record], options)
@@ -171,7 +179,7 @@ export class KafkaClient {
     return this.#sender.send(request, options)
   }
 
-  /** Sends any request, once. Given a function, it calls that with the versions of the broker. */
+  /** Sends a request to one broker, with no retry. `request` may be a function that builds it from the broker's versions. */
   async request<Request extends EncodableRequest>(
     nodeId: number | 'any',
     request: RequestSource<Request>,
@@ -188,8 +196,14 @@ export class KafkaClient {
   }
 
   /**
-   * Follows a partition, like `tail -f`. Offset -1 is the tail. With no offset it resumes from that of the option
-   * `groupId`, and commits as it goes.
+   * Follows a partition, like `tail -f`. Offset -1 is the tail. With a `groupId` and no offset, it resumes from the
+   * group's committed offset, and commits as it goes.
+   *
+   * After a transient error or a throttle it finds the leader and reads on. An authorization error ends it at once, and
+   * corrupt data ends it after the records before the damage. A `break` ends it even during a long poll.
+   *
+   * It keeps the highest leader epoch that it has seen, and follows a broker's hint to a new leader. Metadata with an
+   * older epoch is accepted only after it has persisted for 10 s.
    */
   subscribe(
     topic: string,
@@ -213,9 +227,9 @@ export class KafkaClient {
   }
 
   /**
-   * Ends subscriptions, waits for queued publishes until a timeout, fails the rest, and leaves no socket or timer. Then
-   * it rejects if records of `publishUnsafe` did not reach their broker, or a subscription's commit was refused. A second call only
-   * waits.
+   * Ends subscriptions, waits for queued publishes until a timeout, fails the rest, and leaves no socket or timer. It
+   * then rejects if a broker has not read all records of `publishUnsafe`, or if a subscription's commit was refused. A
+   * second call only waits.
    */
   async close(options: CloseOptions = {}): Promise<void> {
     const { signal, timeoutMs } = checkKeys('options', options, ['signal', 'timeoutMs'])

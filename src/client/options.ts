@@ -15,21 +15,32 @@ export type Dialer = cluster.Dialer<TlsOptions>
 export interface ClientOptions extends Omit<cluster.ClusterOptions<TlsOptions>, 'onEvent'> {
   /** `leaders` leaves out Kafka's own topics. The default is true. */
   excludeInternalTopics?: boolean
+  /** For a publish that names no `compression`. The default is none. */
   defaultCompression?: Compression
   /** The level of `defaultCompression`, if that is gzip or zstd. */
   defaultCompressionLevel?: number
   /** A larger encoded batch is refused without being sent. The default is 5 MiB. */
   maxMessageBytes?: number
-  /** For all publishes that are not yet acknowledged. The default is 0, for no cap. */
+  /** Limits the total size of publishes that are not yet acknowledged. The default is 0, for no limit. */
   memoryLimitBytes?: number
-  /** What a publish does when that limit is reached. The default is `'fail'`. */
+  /**
+   * What a publish does at that limit. With `'block'`, publishes wait in order. The default is `'fail'`. A batch that is
+   * larger than the whole limit always fails.
+   */
   memoryLimitPolicy?: 'fail' | 'block'
-  /** How long a subscriber may wait for data that is there, or for an overdue Fetch, before a `stalled` event. */
+  /**
+   * Reports a `stalled` event when a subscriber has waited this long although the partition has more records, or
+   * although its Fetch should have been answered. It is off by default.
+   */
   stallTimeoutMs?: number | null
-  /** How often a stalled subscription gets a new socket and fresh metadata, without making progress. The default is 0. */
+  /**
+   * How many times a stalled subscription reconnects with fresh metadata, at the same offset. It tries once in each
+   * `stallTimeoutMs`, and progress resets the count. The default is 0.
+   */
   stallRecoveryAttempts?: number | null
   /** The defaults of each subscription. */
   subscribe?: SubscribeOptions
+  /** Gets the events of the cluster, and those of publishes and subscriptions. */
   onEvent?: (event: ClientEvent) => void
 }
 

@@ -8,9 +8,20 @@ import { ISOLATION_LEVELS } from '../facts/enums.js'
 import { fetch, type FetchManyOptions } from '../req/fetch.js'
 import type { IsolationLevel } from '../req/isolation.js'
 
-/** `maxDecompressedBytes` applies to each batch, and `maxElements` to each record with its headers. */
+/**
+ * The options of `decodeBatches` work here too, but `maxDecompressedBytes` applies to each batch, and `maxElements` to
+ * each record with its headers. `lenient` defaults to the client's.
+ *
+ * A client's subscriptions divide 64 MiB, and 50,000 records and headers, equally. Each fetches and decodes no more than
+ * its share at a time, and decodes only when its reader asks. What is larger than a share waits for room in a common pool:
+ *
+ * - A decompressed batch has a pool of 128 MiB. If idle readers hold it, the batch is read one share at a time, and is
+ *   decompressed again for each.
+ * - A record with very many headers has a pool of 250,000 elements. If idle readers hold it for `operationTimeoutMs`, the
+ *   subscription ends with `LIMIT_EXCEEDED`.
+ */
 export interface SubscribeOptions extends DecodeBatchesOptions {
-  /** Keeps one Fetch ahead of the reader. The default is true. */
+  /** Keeps one Fetch ahead of the reader, and never more. The default is true. */
   prefetch?: boolean
   /** The default is 1. */
   minBytes?: number
@@ -35,15 +46,25 @@ export interface SubscribeOptions extends DecodeBatchesOptions {
   /** The default is false. */
   allowAutoTopicCreation?: boolean
   /**
-   * By default, no offset means the tail, and an offset that the caller gives below the head means the head. Any other
-   * offset out of range is an error, and so are a truncated log, a re-created topic and another cluster.
+   * Where to start if there is no offset, and where to go on if the offset is no longer valid.
+   *
+   * By default, a subscription with no offset starts at the tail, and one that you give an offset below the head starts
+   * at the head. An offset past the tail ends it with the broker's `OFFSET_OUT_OF_RANGE`, and a changed log with a
+   * `LogChangedError`. With `'none'`, a missing offset is an error too, and any offset out of range gets the broker's error.
    */
   offsetReset?: OffsetReset
-  /** The group whose offset is the start when none is given, and for which `commit()` commits. */
+  /**
+   * The group to commit for, and whose offset is the start if you give none. If an open transaction holds a newer offset
+   * for the group, the subscription waits for its outcome. A commit carries the leader epoch, and never goes to a
+   * re-created topic of the same name.
+   */
   groupId?: string
-  /** Whether a subscription that was given no offset commits by itself. The default is true with a group. */
+  /** The default is true with a group. A subscription that was given an offset commits only through `commit()`. */
   autoCommit?: boolean
-  /** The default is 5000. With null there is no periodic commit, only the one at the end. */
+  /**
+   * The default is 5000. An unchanged offset is committed again, so that it does not expire. With null, the only automatic
+   * commit is the one at the end.
+   */
   autoCommitIntervalMs?: number | null
 }
 

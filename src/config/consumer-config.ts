@@ -82,7 +82,16 @@ const WithConstants: (new () => object) & typeof constants = /* @__PURE__ */ Obj
 
 /**
  * Checks the settings of Java's consumer or of librdkafka, and turns them into options for the builders, a connection
- * and the client. Each method marks the keys that it reads as used.
+ * and the client. Each method marks the keys that it reads as used. Its constants have Java's names, such as
+ * `GROUP_ID_CONFIG`. A getter returns null for a key with no value, and throws if the key has another type.
+ *
+ * librdkafka's words, such as `smallest`, always work. If there is a key that only librdkafka knows, kcat's rules apply too:
+ *
+ * - `t`, `f`, `1` and `0` are booleans, and a broker's port defaults to 9092.
+ * - 0 turns off `auto.commit.interval.ms` and `connections.max.idle.ms`.
+ * - The default assignors are `range` and `roundrobin`. All other defaults stay the same.
+ * - A backslash in a file is literal, except before `:` and `=`, in inline PEM and in a list of brokers. If the file also
+ *   has Java's keys for JAAS, stores or providers, this applies only to the lines with librdkafka's keys.
  */
 export class ConsumerConfig extends WithConstants {
   readonly #settings: Settings
@@ -200,6 +209,11 @@ export class ConsumerConfig extends WithConstants {
   /**
    * For `connect` of `kafka-wire/node`. It reads the files that the `ssl.*` keys name. It throws for a misspelt security
    * key, and for security settings with no `security.protocol`. Any other that has no effect gets a process warning.
+   * The stores become Node's options `ca`, `cert` and `key`.
+   *
+   * An OAuth token is refreshed at the first login after the time that the `sasl.login.refresh.*` keys give, or after a
+   * broker has refused it. While a refresh fails, the old token is used until it expires. Token requests are retried as in
+   * Java, follow no redirect, and use the proxy of `NODE_USE_ENV_PROXY`.
    */
   connectOptions(): ConnectOptions {
     return connectOptionsOf(this.#settings)
@@ -207,7 +221,8 @@ export class ConsumerConfig extends WithConstants {
 
   /**
    * For `KafkaClient.connect`, which also takes the config itself. It also throws for a key that decides what is
-   * committed, read or created, if that is misspelt or cannot have its effect.
+   * committed, read or created, if that is misspelt or unsupported. Unsupported are interceptors, plugins,
+   * `topic.blacklist`, `default.topic.config`, offsets in a file, and another `group.protocol.type` than `consumer`.
    */
   clientOptions(): ClientSettings {
     const settings = this.#settings
@@ -272,7 +287,7 @@ export class ConsumerConfig extends WithConstants {
     return other instanceof ConsumerConfig && this.#settings.equals(other.#settings)
   }
 
-  /** What was given. Secrets and the values of unknown keys are hidden, here and wherever the config is printed. */
+  /** What was given. Secrets, and the values of references and unknown keys, are hidden here and wherever the config is printed. */
   toJSON(): Record<string, string> {
     return Object.fromEntries(this.#settings.printableEntries())
   }

@@ -170,7 +170,11 @@ export function placeTest(where: ErrorResponseOptions['where'] = {}): (place: Pl
     (partition ?? place.partition) === place.partition
 }
 
-/** A body that refuses `request`: it lists what the request lists, with `code` wherever that API puts one. */
+/**
+ * A body that refuses `request`: it lists what the request lists, with `code` wherever that API puts one. In Fetch, the
+ * share APIs and Metadata, the top-level code is about the session or the cluster. It is set only for such a code, or if
+ * the request lists nothing.
+ */
 export function errorResponse<Request extends EncodableRequest>(
   request: Request,
   code: number,

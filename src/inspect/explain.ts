@@ -143,7 +143,11 @@ export function checkAsked(request: Asked | undefined, apis: readonly Api[] | un
 
 /**
  * What each byte of a frame means: of a request, or of the response to `request`. It never throws for bad bytes: a span
- * then has an `error`, and the last one holds what could not be read. `apis` are your own, as in `decodeRequest`.
+ * then has an `error`, and the last one holds what could not be read. A corrupt batch gets such a span of its own, and the
+ * rest of the frame is still read. Extra bytes at the end are the span `(trailing bytes)`.
+ *
+ * It accepts and reports what the decoders of frames and batches would, with paths and offsets in the frame. `apis` are
+ * your own, as in `decodeRequest`. `maxElements` also limits the number of spans, which take about 100 bytes each.
  */
 export function explain(
   frame: Uint8Array,

@@ -95,6 +95,9 @@ export function decodedFields(message: MessageCodec<object, never>): readonly Fi
 /**
  * Makes the fields of your own generated messages known to all that walks a message, such as `toJson`, `errorResponse`
  * and `sample`. It takes the exports of the generated `index.ts`, or `fieldsOf` with some of its APIs and messages.
+ *
+ * It changes nothing for Kafka's own messages, even those of the same name. If you do not register a message, those
+ * functions throw for it, unless it has the name of one of Kafka's and no further field or version.
  */
 export function registerSchemas<
   Generated extends { fieldsOf(message: { name: string }): readonly FieldSchema[] | undefined },

@@ -13,7 +13,20 @@ import { HIDDEN, isSecret } from './secrets.js'
 export type Json = null | boolean | number | string | Json[] | { [name: string]: Json }
 
 export interface ToJsonOptions {
-  /** Shows SASL bytes, passwords, token HMACs and sensitive config values, which are otherwise `[hidden]`. */
+  /**
+   * Shows what is otherwise `[hidden]`:
+   *
+   * - SASL bytes, SCRAM salts and passwords, token HMACs and an Envelope's content.
+   * - A setting that is flagged as sensitive, or is named like a password, passphrase, secret, key, token or JAAS value.
+   *   That covers every setting that Kafka types as a password.
+   * - Bytes that hold a secret record of `__cluster_metadata`, and a FetchSnapshot's `unalignedRecords`. `toJson` hides
+   *   that whole field.
+   * - In `explain`, trailing bytes in an API that can carry a secret, and a frame that does not start like a request of a
+   *   known API, since it may be a SASL token with no header.
+   *
+   * `console.log` hides the same secrets in what the mock, the test proxy and `Conversation` record. The fields themselves
+   * keep their values.
+   */
   secrets?: boolean
 }
 
@@ -111,7 +124,7 @@ function convertMessage(message: MessageCodec<object, never>, value: unknown, co
   }
 }
 
-/** A body as a value for `JSON.stringify`: an int64 is a decimal string, and bytes are base64. */
+/** A body as a value for `JSON.stringify`: an int64 is a decimal string, bytes are base64, and enumerations stay numbers. */
 export function toJson<Init>(
   message: MessageCodec<object, Init>,
   body: NoInfer<Init>,
@@ -125,7 +138,10 @@ export function toJson<Init>(
   return json as { [name: string]: Json }
 }
 
-/** The reverse of `toJson`, from what `JSON.parse` gave. Fields may be left out, and a word may stand for its number. */
+/**
+ * The reverse of `toJson`, from what `JSON.parse` gave. Fields may be left out, and an int64 may be a safe integer. A word
+ * may stand for its number, and a list of words for a bit field.
+ */
 export function fromJson<Init>(message: MessageCodec<object, Init>, json: unknown): Init {
   return convertMessage(message, json, (field, value, isSecretHere) =>
     valueFromJson(field, fromWords(message.name, field, value), isSecretHere),

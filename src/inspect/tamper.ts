@@ -119,6 +119,9 @@ class PathIndex {
  * that Kafka forbids. Each length and CRC around it is mended, unless that is set too. Nothing else changes: a count
  * leaves its items, and a batch's codec leaves its records.
  *
+ * Strings and bytes take either text or bytes. The records of a compressed batch have the paths that they would have
+ * without compression, and are compressed again. If the frame lacks a path, the error names the nearest one.
+ *
  * The path of a whole array, struct or records field takes `{ raw }`, and null if the wire has one. Records take bytes
  * too. Where `explain` repeats a path, as for `(tag size)`, the second is `(tag size)[1]`.
  */

@@ -24,7 +24,28 @@ import type { MockCertificate } from './security/authority.js'
 import { ServedApis } from './served-apis.js'
 import { MockState } from './state.js'
 
-/** Brokers in memory, on real sockets, for real clients. */
+/**
+ * A Kafka cluster in memory, on real sockets, for unchanged clients. Close it with `close()` or `await using`. Like
+ * Kafka, it takes one request at a time from a connection, and reads the frames that Java reads. In rarer cases:
+ *
+ * - **Internal topics.** `__consumer_offsets` and `__transaction_state` appear with the first FindCoordinator of their
+ *   kind, and hold no records.
+ * - **Retention.** On the real clock it removes whole segments. A batch's age is that of its timestamp, plus the time that
+ *   `advanceTime` has skipped since the batch was appended.
+ * - **Compression.** Levels have no effect. If Node cannot write zstd, `compression.type=zstd` gives valid frames that are
+ *   not compressed. `max.decompressed.message.bytes` applies to Produce and ListOffsets, but not to compaction.
+ * - **Replicas.** Below `min.insync.replicas`, a Produce with acks -1 is refused and the high watermark stands still. A
+ *   partition with no eligible replica has no leader until one starts, or until an unclean election. A reassignment ends
+ *   at once, unless it waits for a stopped broker.
+ * - **Groups.** `group.initial.rebalance.delay.ms` and `group.consumer.assignment.interval.ms` default to 0. Each join of
+ *   a consumer group therefore computes a new assignment, so set the interval if thousands of members join.
+ * - **Regex subscriptions.** A pattern matches the topics that the member who first sent it may describe. It may have
+ *   2,048 characters, and may compile to about 3,000 steps with its repeats written out.
+ * - **Share groups.** `share.auto.offset.reset` sets where a new group starts. Records are released when their lock ends,
+ *   or when their session or its connection closes. A new leader keeps the acknowledgements, but not the locks.
+ * - **Settings.** Each has the type, default, range and synonyms that it has in Kafka 4.4, or in 3.9 if `versions` names
+ *   a release before 4.0. A setting that is altered for one broker takes effect on all.
+ */
 export class MockCluster extends Target {
   /** With `tls: true`, the certificate of the authority that clients must trust, as PEM. */
   readonly ca: string | undefined
@@ -141,7 +162,10 @@ export class MockCluster extends Target {
     return logs.recordsOf(this.#state, topic, typeof which === 'object' ? which : { partition: which, ...options })
   }
 
-  /** Gives `records` once there are `count` or more. A timeout says what did arrive. */
+  /**
+   * Gives `records` once there are `count` or more. A timeout says what did arrive. Each call copies the records that it
+   * gives, so in a long loop pass `partition` and `fromOffset` to wait for only the new ones.
+   */
   waitForRecords(topic: string, count: number, options: logs.WaitForRecordsOptions = {}): Promise<logs.MockRecord[]> {
     return logs.waitForRecords(() => this.#state, this.#closed.signal, topic, count, options)
   }
@@ -195,13 +219,13 @@ export class MockCluster extends Target {
     state.changeNodes(() => state.nodes.moveCoordinator(type, checkText('key', key), broker.nodeId))
   }
 
-  /** Its ports and connections close, and its leaders and coordinators move. */
+  /** Closes the broker's ports and connections, and moves its leaders and coordinators to other brokers. */
   async stopBroker(nodeId: number): Promise<void> {
     this.#setUp(this.#broker(nodeId), false)
     await this.#ports.close((id) => id === nodeId)
   }
 
-  /** On its old ports. As in Kafka, it leads again only what had no leader, until an election. */
+  /** Reopens the broker's ports. As in Kafka, until an election it leads only the partitions that had no leader. */
   async startBroker(nodeId: number): Promise<void> {
     const broker = this.#broker(nodeId)
     await this.#open(broker)
@@ -232,7 +256,7 @@ export class MockCluster extends Target {
     await this.#ports.close((id) => id === nodeId)
   }
 
-  /** Fires the timeouts of groups, locks and transactions that fall in that time, and cleans the logs. */
+  /** Fires the timeouts of groups, locks and transactions that fall in that time, and cleans the logs. It works on either clock. */
   advanceTime(ms: number): void {
     count('ms', ms, NaN)
     // Kafka's cleaner would run all through that time, so a tombstone's `delete.retention.ms` counts from its start.
@@ -253,7 +277,7 @@ export class MockCluster extends Target {
 
   /**
    * Restores the state at the start, empties `requests` and `errors`, and removes interceptors. Ports and connections stay.
-   * All that is done at once. The promise is for brokers that must start again or go.
+   * All that is done at once. Await the promise if a broker was stopped or added.
    */
   reset(): Promise<void> {
     this.forget()

@@ -16,18 +16,33 @@ export interface MockTopicOptions {
 export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
   /**
    * A broker's `server.properties`, or one for each broker. It gives the listeners, their security, the authorizer and
-   * the settings. Listeners stay on loopback unless `host` is given, and `port: 0` moves them to free ports.
+   * the settings. Listeners stay on loopback unless `host` is given, and `port: 0` moves them to free ports. If `brokers`
+   * asks for more brokers than there are files, the others take free ports.
+   *
+   * Besides the settings that `configs` takes, these keys apply:
+   *
+   * - `node.id`, `broker.id` and `broker.rack`.
+   * - `listeners`, `advertised.listeners`, `listener.security.protocol.map`, `connections.max.idle.ms` and
+   *   `socket.request.max.bytes`.
+   * - Keystores and truststores in JKS, PKCS12 or PEM, `ssl.client.auth`, `ssl.principal.mapping.rules`, and the enabled
+   *   protocols and cipher suites.
+   * - `sasl.enabled.mechanisms`, `connections.max.reauth.ms`, and the `user_NAME` options of
+   *   `listener.name.NAME.plain.sasl.jaas.config`.
+   * - `authorizer.class.name` with Kafka's `StandardAuthorizer`, `super.users` and `allow.everyone.if.no.acl.found`.
    */
   properties?: BrokerProperties | readonly BrokerProperties[]
   /** The default is 1, or one for each file of `properties`. */
   brokers?: number
   /** The default is 1. */
   firstNodeId?: number
-  /** The count of partitions, or more, by name. The brokers lead the partitions in turn. */
+  /** Topics to create, each with its number of partitions or its options. The brokers lead the partitions in turn. */
   topics?: Readonly<Record<string, number | MockTopicOptions>>
-  /** Caps on what it speaks, such as `{ Fetch: 11 }`, or the versions of a release, such as `'3.6'`. */
+  /** The highest versions to serve, such as `{ Fetch: 11 }`, or a release whose range of versions to serve, such as `'3.6'`. */
   versions?: VersionsByApi | string
-  /** Under `'manual'`, the timers of groups, locks, transactions and retention move only with `advanceTime`. */
+  /**
+   * Under `'manual'`, the timers of groups, locks, transactions and retention move only with `advanceTime`. Long polls,
+   * throttles and injected delays always use real time. The default is `'real'`.
+   */
   clock?: 'real' | 'manual'
   /** Whether it grants fetch sessions. The default is true. */
   fetchSessions?: boolean
@@ -35,7 +50,7 @@ export interface MockClusterOptions extends TargetOptions, MockSecurityOptions {
   configs?: Readonly<Record<string, string | number | boolean>>
   /** The logs hold this much in all, and a write past that is refused. The default is 256 MiB. */
   maxLogBytes?: number
-  /** For all partitions of a Produce together. The default is 64 MiB. */
+  /** For all partitions of a Produce together. Those past the limit get `MESSAGE_TOO_LARGE`. The default is 64 MiB. */
   maxDecompressedBytes?: number
 }
 

@@ -29,7 +29,10 @@ function testCase(check: ProbeCheck): string {
   return `${start}>\n      <${element} message="${escaped(message)}">${text}</${element}>\n    </testcase>`
 }
 
-/** A probe's report as JUnit XML, with a suite for each API. A blocked check is an error, and an expected failure a skip. */
+/**
+ * A probe's report as JUnit XML, with a suite for each API. A failed check is a `failure`, a blocked one an `error`, and
+ * an expected failure is `skipped`. A broker's text is escaped, and its control characters are spelled out.
+ */
 export function junitXml(report: ProbeReport): string {
   const checks = checkArray('report.checks', checkObject('report', report).checks)
   const suites = [...new Set(checks.map(({ api }) => api))].flatMap((api) => {

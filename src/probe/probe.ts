@@ -79,7 +79,17 @@ async function runCheck(check: Check, version: number, client: ProbeClient): Pro
   }
 }
 
-/** Tells how a broker differs from Apache Kafka. It makes topics and groups named `kafka-wire-probe-…`, and removes them. */
+/**
+ * Tells how a broker differs from Apache Kafka. It makes topics and groups named `kafka-wire-probe-…`, and removes them
+ * with their settings. If the broker has no CreateTopics, it asks Metadata to create the topics.
+ *
+ * The checks of a feature are skipped if the broker does not advertise its APIs, or answers them with
+ * `UNSUPPORTED_VERSION`. The features are groups, idempotence, transactions, the consumer protocol and share groups. The
+ * checks of fetch sessions are skipped if the broker declines one, and those of group settings if it refuses them.
+ *
+ * A response's field that a check does not mention must have its default. A throttle time must be 0, unless the cluster
+ * has quotas or does not tell whether it has.
+ */
 export async function probe(
   bootstrapServers: string | readonly (string | Address)[],
   options: ProbeOptions = {},

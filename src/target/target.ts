@@ -23,8 +23,11 @@ import { RequestLog, type ReceivedRequest, type RecordedRequest, type SentRecord
 
 /**
  * `next` serves the request, or a changed one, and gives the response's body. Give a body to answer with, or nothing to
- * leave the answer to `next`. Under acks 0 the body is not sent, and a proxy has none. A topic that goes by id has its
- * name too, as in a proxy's filter.
+ * leave the answer to `next`. To refuse some partitions and serve the rest, return `refusePartitions(request, next, codeOf)`.
+ * Under acks 0 the body is not sent, and a proxy has none. An error in it closes the connection, as in Kafka.
+ *
+ * If the client sent only a topic's id, the request has the topic's name too, and changing the name changes the topic, as
+ * in a proxy's filter. On the mock, an unknown id comes with an empty name. `requests` shows only what was on the wire.
  *
  * Bytes in place of a body are sent as they are, as the whole frame with its size. Interceptors that were added earlier
  * then see the body that `next` gave, or else an error, and cannot change those bytes.
@@ -52,6 +55,7 @@ export type TargetEvent =
   /** The file of `record` could not be written, and gets nothing more. */
   | { type: 'recordingFailed'; error: Error }
 
+/** The mock and the test proxy never close an idle connection, and do not limit the number of connections. */
 export interface TargetOptions extends RecordingOptions {
   /** The default is 127.0.0.1. */
   host?: string
@@ -63,6 +67,7 @@ export interface TargetOptions extends RecordingOptions {
   maxFrameBytes?: number
   /** As for `decodeRequest`. */
   maxElements?: number
+  /** Gets each exchange with its frames, and each error. */
   onEvent?: (event: TargetEvent) => void
 }
 
@@ -88,7 +93,11 @@ const KEPT_ERRORS = 100
 
 export abstract class Target {
   readonly #log = new RequestLog()
-  /** The newest requests with their responses, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it. */
+  /**
+   * The newest requests with their responses, oldest first: up to 10,000, and about 64 MiB of memory. A test may empty it.
+   * A request that violates the protocol has `deviations`. SASL that passes through a proxy is here too, and its passwords
+   * are hidden when you print it.
+   */
   readonly requests: RecordedRequest[] = this.#log.requests
   /** Why connections were closed, and which of the mock's limits refused a request, up to the last 100. */
   readonly errors: Error[] = []
@@ -132,7 +141,7 @@ export abstract class Target {
     })
   }
 
-  /** Makes the next requests of an API fail, be throttled, get a damaged response or lose their connection. */
+  /** Makes the next requests of an API fail, be throttled, get a damaged response or lose their connection. `hits` counts them. */
   inject(injection: Injection): { readonly hits: number; remove(): void } {
     const counter = { hits: 0 }
     const step = injector(injection, counter)

@@ -1,4 +1,4 @@
-// Every key that ConsumerConfig knows, with its type, default and check. docs/config.md says what each does.
+// Every key that ConsumerConfig knows, with its type, default and check. `npm run gen:docs` lists them in docs/config.md.
 
 import { parseServers } from '../../common/address.js'
 import * as java from './constants.js'

@@ -10,13 +10,19 @@ import { saslSettingsOf, type MockSaslOptions } from './sasl.js'
 import { ScramUsers } from './scram-users.js'
 
 export interface MockSecurityOptions {
-  /** With it, every client must authenticate. */
+  /**
+   * With it, every client must authenticate. SCRAM users that are created through the API can log in too. Like Kafka 4,
+   * SCRAM refuses librdkafka before 2.6.1, unless `versions` names a release before 4.0.
+   */
   sasl?: MockSaslOptions
-  /** With `true` it makes its own authority, which is `mock.ca`. Or Node's options for a TLS server, such as `key` and `cert`. */
+  /**
+   * With `true` the mock creates its own CA, which is `mock.ca`, and a certificate for localhost, 127.0.0.1, ::1 and the
+   * advertised host. You can also give Node's options for a TLS server, such as `key` and `cert`.
+   */
   tls?: boolean | TlsOptions
   /** Whether clients show a certificate from `issueCertificate`. It needs `tls: true`. The default is `'none'`. */
   clientAuth?: 'none' | 'requested' | 'required'
-  /** With it, ACLs are enforced. Without it they are only kept. */
+  /** With it, ACLs are enforced. Without it, the ACL APIs answer `SECURITY_DISABLED`. */
   acls?: MockAclOptions
 }
 

@@ -174,10 +174,10 @@ export const area = {
   ],
   overlooked: [
     {
-      text: 'Where Kafka goes by the order of its random ids, the mock may choose another leader for a group, or another partition for a member.',
+      text: "The mock may choose a different group leader or assignment where Kafka's choice depends on random ids.",
     },
     {
-      text: 'A JoinGroup or SyncGroup gets an error if its member sends another or leaves, where Kafka never answers it.',
+      text: 'A waiting JoinGroup or SyncGroup gets an error if its member sends another or leaves. Kafka never answers it.',
     },
   ],
 }

@@ -61,7 +61,7 @@ export const area = {
   ],
   overlooked: [
     {
-      text: 'It has no metadata log, so the offsets and the epoch of its quorum are its own.',
+      text: 'The mock has no metadata log, so DescribeQuorum reports different offsets and epochs.',
       apis: [DescribeQuorum],
       apply({ topics }) {
         for (const partition of topics.flatMap(({ partitions }) => partitions)) {
@@ -74,7 +74,7 @@ export const area = {
       },
     },
     {
-      text: 'It advertises only the APIs, versions and features that it serves.',
+      text: 'The mock advertises only the APIs, versions and features that it serves.',
       apis: [ApiVersions],
       apply: (body) =>
         Object.assign(body, {

@@ -150,18 +150,18 @@ export const area = {
   },
   overlooked: [
     {
-      text: 'A read does not stop at the end of a segment.',
+      text: 'A Fetch or ShareFetch does not stop at the end of a segment.',
       apis: [Fetch, ShareFetch],
       skips: (_, world) => world.mayRollSegments,
     },
     {
-      text: 'It refuses what Kafka never answers: an AlterConfigs that names a resource twice, and a denied DescribeUserScramCredentials for all users.',
+      text: 'An AlterConfigs that names a resource twice gets an error, as does an unauthorized DescribeUserScramCredentials for all users. Kafka never answers them.',
       apis: [AlterConfigs],
       skips: ({ body: { resources } }) =>
         new Set(resources.map((each) => `${each.resourceType} ${each.resourceName}`)).size < resources.length,
     },
     {
-      text: 'The documentation of a setting gives only its type and default, and there are no settings for loggers or client metrics.',
+      text: "DescribeConfigs documents only a setting's type and default. There are no settings for loggers or client metrics.",
       apis: [DescribeConfigs, AlterConfigs, IncrementalAlterConfigs, ListConfigResources],
       skips: ({ body }) => body.resources?.some(isUnserved),
       apply(body) {

@@ -149,7 +149,7 @@ export const area = {
   ],
   overlooked: [
     {
-      text: "Three slips of Kafka 4.4 are left out: a tie between assignors can raise a group's epoch at every heartbeat, a member that joins with no topic names can be dealt the others' partitions or leave them with none, and a JoinGroup with an unknown id removes an empty consumer group.",
+      text: "The mock does not copy three bugs of Kafka 4.4: (1) A tie between assignors can raise a group's epoch at every heartbeat. (2) A member that joins with no topic names can take the others' partitions, or leave them with none. (3) A JoinGroup with an unknown member id removes an empty consumer group.",
     },
     {
       // The topics inside an assignment are a list too.
@@ -161,7 +161,7 @@ export const area = {
       },
     },
     {
-      text: "A subscription's regular expression finds a new topic at once, where Kafka takes up to ten seconds.",
+      text: 'A regex subscription finds a new topic at once. Kafka takes up to ten seconds.',
       apis: [apis.CreateTopics],
       // Only a spoiled request has this name.
       skips: ({ body }, world) =>

@@ -254,7 +254,7 @@ export const area = {
   ],
   overlooked: [
     {
-      text: 'A Fetch gets only whole batches, where Kafka cuts the last one off at the limit. So the partitions of a session may take turns in another order.',
+      text: 'A Fetch returns only whole batches, while Kafka truncates the last one. A fetch session may therefore rotate its partitions differently.',
       apis: [Fetch],
       endsScript: ({ sessionId, responses }) =>
         sessionId !== 0 &&
@@ -263,13 +263,13 @@ export const area = {
         ),
     },
     {
-      text: 'It has no disk: a log directory is only a name, and the size of its volume is `maxLogBytes`.',
+      text: "The mock has no disk, so DescribeLogDirs reports `maxLogBytes` as the volume's size.",
       apis: [DescribeLogDirs],
       apply: ({ results }) =>
         results.forEach((each) => Object.assign(each, { logDir: '', totalBytes: 0, usableBytes: 0 })),
     },
     {
-      text: 'It has no segments, so deleted records at once stop counting for sizes and for the highest timestamp.',
+      text: 'Deleted records immediately stop counting towards sizes and the highest timestamp. Kafka counts them until their segment is removed.',
       apis: [DescribeLogDirs, ListOffsets],
       skips: ({ api, body }, world) =>
         api === DescribeLogDirs
@@ -280,7 +280,7 @@ export const area = {
             ),
     },
     {
-      text: 'A batch that it compresses for `compression.type` may have another size.',
+      text: 'A batch that is recompressed for `compression.type` may have a different size.',
       apis: [DescribeLogDirs, Produce],
       skips: ({ api, body }, world) =>
         api === DescribeLogDirs
@@ -291,15 +291,15 @@ export const area = {
     },
     {
       // This one is in `malformed.ts`.
-      text: 'It answers `INVALID_RECORD` to every batch whose records cannot be read. For some of them Kafka answers `UNKNOWN_SERVER_ERROR`, and it stores a compressed batch whose records have wrong lengths.',
+      text: 'Every batch with unreadable records gets `INVALID_RECORD`. Kafka sometimes answers `UNKNOWN_SERVER_ERROR`, and stores a compressed batch whose records have wrong lengths.',
     },
     {
-      text: 'It accepts Produce v0 to v2, which Kafka 4 advertises and refuses.',
+      text: 'The mock accepts Produce v0 to v2, which Kafka 4 advertises but refuses.',
       apis: [Produce],
       skips: ({ version }) => version < 3,
     },
     {
-      text: 'It gives a fitting answer to some arguments that make Kafka fail inside: null records, a topic id of zeros, an empty topic name, and a cursor that overflows.',
+      text: 'The mock answers some requests that cause an internal error in Kafka: null records, an all-zero topic id, an empty topic name, and a cursor that overflows.',
       apis: [Produce, Fetch, DescribeTopicPartitions],
       skips: ({ api, version, body }) =>
         api === Produce

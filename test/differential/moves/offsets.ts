@@ -67,10 +67,10 @@ export const area = {
   ],
   overlooked: [
     {
-      text: "A commit whose metadata is all too large makes its group at once, where Kafka shows that group only after its coordinator's next write.",
+      text: "A commit that is refused for oversized metadata still creates its group. Kafka shows that group only after the coordinator's next write.",
     },
     {
-      text: "With `versions: '3.9'`, v0 of OffsetCommit and OffsetFetch works like v1, where Kafka 3.9 refuses it unless it has ZooKeeper.",
+      text: "With `versions: '3.9'`, v0 of OffsetCommit and OffsetFetch works like v1. Kafka 3.9 needs ZooKeeper for v0.",
       apis: [OffsetCommit, OffsetFetch],
       skips: ({ version }) => version === 0,
     },

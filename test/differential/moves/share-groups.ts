@@ -383,13 +383,13 @@ export const area = {
   ],
   overlooked: [
     {
-      text: 'An unknown topic id in a share session always gets `UNKNOWN_TOPIC_ID`. A Kafka with an authorizer fails the whole request.',
+      text: 'An unknown topic id in a share session always gets `UNKNOWN_TOPIC_ID`. Kafka fails the whole request if it has an authorizer.',
       apis: [ShareFetch, ShareAcknowledge],
       skips: ({ body }, world) =>
         body.topics.some(({ topicId }) => !topicsWithIds(world).some(({ id }) => id === topicId)),
     },
     {
-      text: 'In a share group of several members, partitions are spread by the rules of Kafka, but not to the same members.',
+      text: "A share group's partitions are spread by Kafka's rules, but may go to different members.",
       apis: [ShareGroupHeartbeat, ShareGroupDescribe],
       apply(body, request) {
         const members = body.groups?.flatMap(({ groupId, members }) => (groupId.endsWith(SOLO) ? [] : members))
