@@ -54,6 +54,8 @@ export interface CapturedExchange {
    * response is this one's. `LIMIT_EXCEEDED`: too much was waiting, so this request was given up.
    */
   noResponse?: 'ACKS_0' | 'UNANSWERED' | 'NOT_CAPTURED' | 'AMBIGUOUS' | 'LIMIT_EXCEEDED'
+  /** With `UNANSWERED`, from `readCapture`: the time until the connection's first FIN or reset, or else the capture's end. */
+  unanswered?: { waitedMs: number; closedBy: 'client' | 'server' | null }
   /** Empty for most. */
   doubts: Doubt[]
 }

@@ -54,10 +54,17 @@ export const learnTopicNames = /* @__PURE__ */ search<Map<string, string>>((fiel
   }
 })
 
-export const forEachError = /* @__PURE__ */ search<(errorCode: number, topic: string | null) => void>((fields) => {
-  const codes = fields.map(({ name }) => name).filter(isErrorCode)
-  if (codes.length === 0) return undefined
-  return (struct, topic, onError) => {
-    for (const name of codes) if (struct[name]) onError(struct[name] as number, topic)
-  }
-})
+type OnCode = (errorCode: number, topic: string | null, struct: Struct) => void
+
+function codeSearch(isWanted: (errorCode: number) => boolean): Search<OnCode> {
+  return search<OnCode>((fields) => {
+    const codes = fields.map(({ name }) => name).filter(isErrorCode)
+    if (codes.length === 0) return undefined
+    return (struct, topic, onCode) => {
+      for (const name of codes) if (isWanted(struct[name] as number)) onCode(struct[name] as number, topic, struct)
+    }
+  })
+}
+
+export const forEachError = /* @__PURE__ */ codeSearch(Boolean)
+export const forEachSuccess = /* @__PURE__ */ codeSearch((errorCode) => errorCode === 0)

@@ -10,6 +10,10 @@ import { errorName } from '../schemas/errors.js'
 import { RELEASES } from '../schemas/releases.js'
 import type { CaptureEvent, CapturedConnection, CapturedExchange, CapturedRequest, CapturedResponse } from './events.js'
 import { forEachError } from './field-search.js'
+import type { Finding } from './findings/finding.js'
+import { Findings } from './findings/findings.js'
+import type { Client as JudgedClient } from './findings/rule.js'
+import { membershipOf, type Membership } from './progress.js'
 import { bodyOf } from './read-frames.js'
 import { Latencies, OTHERS, Tally } from './tally.js'
 
@@ -25,6 +29,8 @@ interface Client {
  * stands for what is unknown or does not apply.
  */
 export interface CaptureSummary {
+  /** The worst first. */
+  findings: Finding[]
   connections: number
   requests: number
   /** The time of the first request, in ISO 8601. */
@@ -79,6 +85,8 @@ export interface CaptureSummary {
     unpairedResponses: number
     missedResponses: number
     doubtfulExchanges: number
+    /** How often the findings passed over a client, a partition or an error, at the limit on what they remember. */
+    findingOverflows: number
   }
 }
 
@@ -94,6 +102,13 @@ interface ClientCounts {
   kinds: Map<number, number>
 }
 
+/** The client that last used a connection. */
+interface LatestClient {
+  clientId: string | null
+  counts: ClientCounts
+  judged: JudgedClient | undefined
+}
+
 type ApiCounts = Omit<CaptureSummary['apis'][number], 'api' | 'latencyMs'> & { latencies: Latencies }
 
 /** More APIs and versions than one real client uses. The rest count as one unknown API. */
@@ -101,13 +116,6 @@ const MAX_KINDS = 256
 const MAX_API_KEY = 255
 const OTHER_KEYS = -1
 const VERSIONS_PER_KEY = 256
-const GROUP_PROTOCOLS: Partial<Record<string, string>> = {
-  JoinGroup: 'classic',
-  LeaveGroup: 'classic',
-  ConsumerGroupHeartbeat: 'consumer',
-  ShareGroupHeartbeat: 'share',
-  StreamsGroupHeartbeat: 'streams',
-}
 
 /** An API and a version as one number. */
 function kindOfRequest({ apiKey, version }: CapturedRequest): number {
@@ -131,7 +139,8 @@ export class CaptureSummarizer {
   readonly #topicNames: ReadonlyMap<string, string>
   readonly #release: string
   readonly #versions: Versions
-  readonly #latestClients = new WeakMap<CapturedConnection, { clientId: string | null; counts: ClientCounts }>()
+  readonly #latestClients = new WeakMap<CapturedConnection, LatestClient>()
+  readonly #findings: Findings
   readonly #totals = { connections: 0, requests: 0, firstTime: Infinity, lastTime: -Infinity }
   readonly #apis = new Map<number, ApiCounts>()
   readonly #clients = new Tally<Client, ClientCounts>(
@@ -153,7 +162,7 @@ export class CaptureSummarizer {
     { groupId: OTHERS, protocol: null as string | null },
     { rebalances: 0, joins: 0, leaves: 0, epoch: null as number | null },
   )
-  readonly #capture: CaptureSummary['capture'] = {
+  readonly #capture: Omit<CaptureSummary['capture'], 'findingOverflows'> = {
     skippedBytes: 0,
     gaps: 0,
     cutFrames: 0,
@@ -171,6 +180,7 @@ export class CaptureSummarizer {
     this.#topicNames = capture.topicNames
     this.#release = checkKeys('options', options, ['release']).release ?? Object.keys(RELEASES).at(-1)!
     this.#versions = Versions.release(this.#release)
+    this.#findings = new Findings(this.#topicNames, this.#release, this.#versions)
   }
 
   /** Takes the exchanges that are to count, and all other events, which say what the capture lacks. */
@@ -188,6 +198,7 @@ export class CaptureSummarizer {
     const { firstTime, lastTime, ...totals } = this.#totals
     const clients = this.#clients.rows(({ requests }) => requests)
     return {
+      findings: this.#findings.list(),
       ...totals,
       start: new Date(firstTime).toJSON(),
       durationMs: totals.requests > 0 ? Number((lastTime - firstTime).toFixed(3)) : 0,
@@ -205,7 +216,7 @@ export class CaptureSummarizer {
       groups: this.#groups.rows(({ rebalances }) => rebalances),
       release: this.#release,
       refused: this.#refusedRows(clients),
-      capture: { ...this.#capture },
+      capture: { ...this.#capture, findingOverflows: this.#findings.overflows },
     }
   }
 
@@ -242,7 +253,8 @@ export class CaptureSummarizer {
     totals.requests++
     totals.firstTime = Math.min(totals.firstTime, request.time)
     totals.lastTime = Math.max(totals.lastTime, request.time, response?.time ?? -Infinity)
-    this.#addClient(request, connection)
+    const { judged } = this.#addClient(request, connection)
+    if (judged) this.#findings.add(exchange, judged, connection)
 
     const key = request.apiKey > MAX_API_KEY && this.#apis.size > MAX_API_KEY ? OTHER_KEYS : request.apiKey
     let api = this.#apis.get(request.apiKey) ?? this.#apis.get(key)
@@ -260,11 +272,11 @@ export class CaptureSummarizer {
 
     const answer = bodyOf(response)
     if (answer && this.#addAnswer(request, answer)) api.failed++
-    const protocol = request.api && GROUP_PROTOCOLS[request.api.name]
-    if (protocol) this.#addGroup(protocol, request, answer)
+    const membership = membershipOf(exchange)
+    if (membership && !['Heartbeat', 'SyncGroup'].includes(request.api!.name)) this.#addGroup(membership)
   }
 
-  #addClient(request: CapturedRequest, connection: CapturedConnection): void {
+  #addClient(request: CapturedRequest, connection: CapturedConnection): LatestClient {
     let latest = this.#latestClients.get(connection)
     const { clientId = latest?.clientId ?? null } = request
     if (latest === undefined) this.#totals.connections++
@@ -272,12 +284,16 @@ export class CaptureSummarizer {
       const host = connection.client.replace(/^\[|\]?:\d+$/g, '')
       const counts = this.#clients.of({ clientId, software: connection.clientSoftware, host })
       if (latest === undefined || counts.connections === 0) counts.connections++
-      this.#latestClients.set(connection, (latest = { clientId, counts }))
+      this.#latestClients.set(
+        connection,
+        (latest = { clientId, counts, judged: this.#findings.clientOf(clientId, host) }),
+      )
     }
     const { kinds } = latest.counts
     latest.counts.requests++
     const kind = kinds.size < MAX_KINDS || kinds.has(kindOfRequest(request)) ? kindOfRequest(request) : OTHER_KEYS
     kinds.set(kind, (kinds.get(kind) ?? 0) + 1)
+    return latest
   }
 
   #addFrame({ frame, size, decoded }: CapturedRequest | CapturedResponse): void {
@@ -304,18 +320,12 @@ export class CaptureSummarizer {
   }
 
   /** A rebalance is a generation, or an epoch, that a member was moved to and that is above all those before. */
-  #addGroup(protocol: string, request: CapturedRequest, answer: Struct | undefined): void {
-    const asked = bodyOf(request)
-    if (typeof asked?.groupId !== 'string') return
-    const group = this.#groups.of({ groupId: asked.groupId, protocol })
-    const askedEpoch = asked.memberEpoch as number | undefined
-    if (request.api!.name === 'LeaveGroup') group.leaves += (asked.members as unknown[] | undefined)?.length || 1
-    if (askedEpoch !== undefined && askedEpoch < 0) group.leaves++
-    const epoch = answer?.generationId ?? answer?.memberEpoch
-    if (answer?.errorCode !== 0 || typeof epoch !== 'number' || epoch <= 0) return
-    if (protocol === 'classic' || askedEpoch === 0) group.joins++
-    if (group.epoch !== null && epoch <= group.epoch) return
-    if (epoch !== askedEpoch) group.rebalances++
+  #addGroup({ groupId, protocol, action, members, epoch, hasMoved }: Membership): void {
+    const group = this.#groups.of({ groupId, protocol })
+    if (action === 'leave') group.leaves += members.length
+    if (action === 'join') group.joins++
+    if (epoch === undefined || epoch <= (group.epoch ?? 0)) return
+    if (hasMoved) group.rebalances++
     group.epoch = epoch
   }
 }

@@ -5,7 +5,7 @@ type Labels<Key> = Record<keyof Key, string | number | null>
 
 const MAX_ROWS = 1000
 export const OTHERS = '(others)'
-const MAX_LABEL_LENGTH = 255
+export const MAX_LABEL_LENGTH = 255
 
 /** A table of counts with a bounded number of rows. What does not fit is counted in one last row. */
 export class Tally<Key extends Labels<Key>, Counts extends object> {

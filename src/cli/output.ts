@@ -40,8 +40,7 @@ export function sizeText(bytes: number): string {
   return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`
 }
 
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
+export { counted } from '../common/counted.js'
 
 export const timeText = (time: bigint): string =>
   time < 0n || time > LATEST_DATE ? String(time) : new Date(Number(time)).toISOString()

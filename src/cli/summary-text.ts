@@ -17,6 +17,7 @@ const CAPTURE_NOTES: Record<keyof CaptureSummary['capture'], string> = {
   deviatingFrames: 'frames that deviate from the protocol',
   unpairedResponses: 'responses left unpaired',
   missedResponses: 'requests whose response may have been missed',
+  findingOverflows: 'times that the findings passed something over, at their limit on memory',
   doubtfulExchanges: 'exchanges that are in doubt',
 }
 

@@ -1,0 +1,127 @@
+// Gives each exchange to the rules, and makes one short list of what they found.
+
+import type { Versions } from '../../frame/versions.js'
+import type { CapturedConnection, CapturedExchange } from '../events.js'
+import { READ_COMMITTED, offsetsOf } from '../progress.js'
+import { bodyOf } from '../read-frames.js'
+import type { Finding } from './finding.js'
+import { Lag } from './lag.js'
+import { LastingErrors } from './lasting-errors.js'
+import { Members } from './members.js'
+import { OldVersions } from './old-versions.js'
+import { Retries } from './retries.js'
+import { Context, groupBy, periodOf, short, unique, type Client, type Draft, type Place, type Rule } from './rule.js'
+import { StuckOffsets } from './stuck-offsets.js'
+import { Throttles } from './throttles.js'
+import { Unanswered } from './unanswered.js'
+import { isoTime, listText } from './wording.js'
+
+const SEVERITIES: Finding['severity'][] = ['critical', 'warning', 'notice']
+/** Within a severity, what tends to be a cause comes before what tends to be its effect. */
+const KINDS: Finding['kind'][] = [
+  'unanswered',
+  'stuckTransaction',
+  'lastingError',
+  'leavingGroup',
+  'throttled',
+  'retries',
+  'growingLag',
+  'refusedVersion',
+]
+const MAX_ALIKE = 2
+const MAX_GROUPS_OF_CLIENT = 8
+/** An admin client names groups too, and is no member. */
+const MEMBER_APIS = /Heartbeat$|^(JoinGroup|OffsetCommit)$/
+
+const byWorst = (a: Draft, b: Draft): number =>
+  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) ||
+  b.weight - a.weight
+
+/** Retries after an error that lasts say nothing that the error's finding does not. */
+function isExplained(draft: Draft, errors: Draft[]): boolean {
+  const explains = (cause: string): boolean =>
+    errors.some(
+      (other) =>
+        other.kind === 'lastingError' &&
+        other.evidence.api === 'Produce' &&
+        other.evidence.error === cause &&
+        other.clientIds.includes(draft.clientIds[0]),
+    )
+  return draft.kind === 'retries' && draft.evidence.causes.every(({ cause }) => explains(cause))
+}
+
+export class Findings {
+  readonly #context: Context
+  readonly #clients = new Map<string, Client>()
+  readonly #rules: Rule[]
+  readonly #stuckOffsets: StuckOffsets
+  readonly #lag: Lag
+
+  constructor(topicNames: ReadonlyMap<string, string>, release: string, versions: Versions) {
+    const context = (this.#context = new Context(topicNames))
+    this.#rules = [Throttles, Members, Retries, LastingErrors, Unanswered].map((Rule) => new Rule(context))
+    this.#rules.push(new OldVersions(context, release, versions))
+    this.#stuckOffsets = new StuckOffsets(context)
+    this.#lag = new Lag(context, this.#stuckOffsets)
+  }
+
+  /** How often the rules passed something over, at the limit on what they remember. */
+  get overflows(): number {
+    return this.#context.overflows
+  }
+
+  /** Undefined at the limit. */
+  clientOf(id: string | null, host: string): Client | undefined {
+    const clientId = id && short(id)
+    const create = (): Client => ({ clientId, groupIds: new Set(), fetch: undefined })
+    return this.#context.entry(this.#clients, JSON.stringify([clientId, host]), create)
+  }
+
+  add(exchange: CapturedExchange, client: Client, connection: CapturedConnection): void {
+    const { api, time } = exchange.request
+    const asked = bodyOf(exchange.request)
+    if (api?.name === 'Fetch') client.fetch = { time, isReadCommitted: asked?.isolationLevel === READ_COMMITTED }
+    else if (
+      typeof asked?.groupId === 'string' &&
+      client.groupIds.size < MAX_GROUPS_OF_CLIENT &&
+      MEMBER_APIS.test(api!.name)
+    )
+      client.groupIds.add(short(asked.groupId))
+    for (const rule of this.#rules) rule.add(exchange, client, connection)
+    const readings = offsetsOf(exchange)
+    if (readings.length === 0) return
+    this.#stuckOffsets.add(exchange, client, readings)
+    this.#lag.add(readings, client, connection.id)
+  }
+
+  list(): Finding[] {
+    const all = [...this.#rules, this.#stuckOffsets, this.#lag].flatMap((rule) => rule.drafts())
+    const errors = all.filter(({ kind }) => kind === 'lastingError')
+    const drafts = all.filter((draft) => !isExplained(draft, errors)).sort(byWorst)
+    return groupBy(drafts, ({ kind, severity, cause }) => `${kind} ${severity} ${cause}`)
+      .flatMap((alike) => (alike.length > MAX_ALIKE ? [alike] : alike.map((draft) => [draft])))
+      .sort(([a], [b]) => byWorst(a, b))
+      .map((alike) => this.#fold(alike))
+  }
+
+  #fold(alike: Draft[]): Finding {
+    const [{ kind, severity, sentence, evidence }, ...others] = alike
+    const { start, end } = periodOf(alike)
+    const places = alike
+      .flatMap(({ topics }) => topics)
+      .flatMap(({ topic, partitions }): Place[] => [
+        [topic],
+        ...partitions.map((partition): Place => [topic, partition]),
+      ])
+    const more = others.length > 0 ? ` The same goes for ${listText(others.map(({ subject }) => subject))}.` : ''
+    return {
+      ...{ kind, severity, sentence: sentence + more, start: isoTime(start), end: isoTime(end) },
+      clientIds: unique(alike.flatMap(({ clientIds }) => clientIds)),
+      groupIds: unique(alike.flatMap(({ groupIds }) => groupIds)),
+      topics: this.#context.topicsOf(places),
+      folded: others.length,
+      evidence,
+    } as Finding
+  }
+}

@@ -1,0 +1,149 @@
+// Consumers that fall further and further behind.
+
+import { quote } from '../../codec/describe.js'
+import type { OffsetReading } from '../progress.js'
+import { LASTING_MS, MIN_REPEATS, PartitionTable, groupBy, periodOf, short, sumOf, unique } from './rule.js'
+import type { Client, Context, Draft, Place } from './rule.js'
+import type { StuckOffsets } from './stuck-offsets.js'
+import { capitalized, clientsText, numberText, periodText, topicsText } from './wording.js'
+
+interface Sample {
+  time: number
+  position: number
+  logEnd: number
+}
+
+/** From when a reader was first seen behind, to its largest lag. */
+interface Climb {
+  first: Sample
+  peak: Sample
+  samples: number
+}
+
+/** A group by its commits, or a connection by its fetches. */
+interface Reader {
+  client: Client
+  groupId: string | undefined
+  latest?: Sample
+  current?: Climb
+  worstEnded?: Climb
+}
+
+interface Partition {
+  logEnd: number
+  logEndAt: number
+  /** By group id or connection id. */
+  readers: Map<string | number, Reader>
+}
+
+const MAX_READERS = 64
+/** In all of a consumer's partitions together. */
+const MIN_GROWTH = 50
+/** Of what was written meanwhile. Less is a consumer that keeps pace. */
+const MIN_UNREAD_SHARE = 0.1
+
+const lagOf = ({ logEnd, position }: Sample): number => logEnd - position
+const growthOf = (climb: Climb | undefined): number => (climb ? lagOf(climb.peak) - lagOf(climb.first) : 0)
+
+function isLasting(climb: Climb | undefined): climb is Climb {
+  if (climb === undefined || climb.samples < MIN_REPEATS) return false
+  const { first, peak } = climb
+  return peak.time - first.time >= LASTING_MS && growthOf(climb) >= (peak.logEnd - first.logEnd) * MIN_UNREAD_SHARE
+}
+
+/** A reader has caught up if it has read all that was there at its previous sample, however much has come since. */
+function addSample(reader: Reader, sample: Sample): void {
+  const { latest, current } = reader
+  reader.latest = sample
+  const hasCaughtUp = sample.position >= Math.min(sample.logEnd, latest?.logEnd ?? Infinity)
+  if (current === undefined || hasCaughtUp || lagOf(sample) < lagOf(current.first)) {
+    if (isLasting(current) && growthOf(current) > growthOf(reader.worstEnded)) reader.worstEnded = current
+    reader.current = hasCaughtUp ? undefined : { first: sample, peak: sample, samples: 1 }
+  } else if (lagOf(sample) > lagOf(current.peak)) {
+    current.peak = sample
+    current.samples++
+  }
+}
+
+export class Lag {
+  readonly #context: Context
+  readonly #stuckOffsets: StuckOffsets
+  readonly #partitions: PartitionTable<Partition>
+
+  constructor(context: Context, stuckOffsets: StuckOffsets) {
+    this.#context = context
+    this.#stuckOffsets = stuckOffsets
+    this.#partitions = new PartitionTable(context, () => ({ logEnd: -1, logEndAt: 0, readers: new Map() }))
+  }
+
+  add(readings: OffsetReading[], client: Client, connectionId: number): void {
+    // A Fetch is measured against the log end that its own response tells.
+    for (const { kind, topic, partition, offset, time } of readings) {
+      const state = kind === 'logEnd' ? this.#partitions.of(topic, partition) : undefined
+      if (state === undefined) continue
+      state.logEnd = Math.max(state.logEnd, offset)
+      state.logEndAt = time
+    }
+    for (const reading of readings)
+      if (reading.kind === 'fetched' || reading.kind === 'committed') this.#addPosition(reading, client, connectionId)
+  }
+
+  drafts(): Draft[] {
+    const climbs = [...this.#partitions].flatMap(({ topic, partition, state }) => {
+      const behind = [...state.readers.values()].flatMap(({ client, groupId, current, worstEnded }) => {
+        const climb = isLasting(current) ? current : worstEnded
+        return climb ? [{ ...climb, topic, partition, client, groupId, hasEnded: climb !== current }] : []
+      })
+      // Where commits show the lag, the fetches of the group's members would only repeat it.
+      const isRepeat = (client: Client): boolean => behind.some(({ groupId }) => client.groupIds.has(groupId!))
+      return behind.filter(({ client, groupId }) => groupId !== undefined || !isRepeat(client))
+    })
+    const groupOf = ({ groupId, client: { groupIds } }: (typeof climbs)[number]): string | undefined =>
+      groupId ?? (groupIds.size === 1 ? [...groupIds][0] : undefined)
+    const consumers = groupBy(climbs, (climb) =>
+      JSON.stringify([groupOf(climb) ?? [climb.client.clientId], climb.hasEnded]),
+    )
+    return consumers.flatMap((all): Draft[] => {
+      const parts = groupBy(all, ({ topic, partition }) => `${partition} ${topic}`).map(([first]) => first)
+      const growth = sumOf(parts, growthOf)
+      if (growth < MIN_GROWTH) return []
+      const [groupId, { hasEnded }] = [groupOf(parts[0]), parts[0]]
+      const clientIds = unique(all.map(({ client }) => client.clientId))
+      const topics = this.#context.topicsOf(parts.map(({ topic, partition }): Place => [topic, partition]))
+      const { start, end } = periodOf(parts.map(({ first, peak }) => ({ start: first.time, end: peak.time })))
+      const lagBefore = sumOf(parts, ({ first }) => lagOf(first))
+      const written = sumOf(parts, ({ first, peak }) => peak.logEnd - first.logEnd)
+      const measuredBy = parts.some((part) => part.groupId !== undefined) ? 'committed' : 'fetched'
+      const subject = groupId === undefined ? clientsText(clientIds) : `group ${quote(groupId)}`
+      const sentence =
+        `${capitalized(subject)}${groupId === undefined ? '' : ` (${clientsText(clientIds)})`} ` +
+        `${hasEnded ? 'fell' : 'is falling'} behind on ${topicsText(topics)}: its lag grew from ${numberText(lagBefore)} ` +
+        `to ${numberText(lagBefore + growth)} ${periodText(start, end)}, as it ${measuredBy} ` +
+        `${numberText(Math.max(0, written - growth))} records while ${numberText(written)} were written` +
+        `${hasEnded ? ', and later shrank again' : ''}.`
+      return [
+        {
+          ...{ kind: 'growingLag', severity: hasEnded ? 'notice' : 'warning', sentence, start, end, clientIds, topics },
+          ...{ groupIds: groupId === undefined ? [] : [groupId], subject, cause: '', weight: growth },
+          evidence: { measuredBy, lagBefore, lagAfter: lagBefore + growth, hasEnded },
+        },
+      ]
+    })
+  }
+
+  #addPosition({ topic, partition, offset, time, groupId }: OffsetReading, client: Client, connectionId: number): void {
+    const state = this.#partitions.of(topic, partition)
+    if (state === undefined || state.logEnd < 0) return
+    groupId &&= short(groupId)
+    const reader = this.#context.entry(state.readers, groupId ?? connectionId, (): Reader => ({ client, groupId }))
+    if (reader === undefined) return
+    this.#context.removeOldest(state.readers, MAX_READERS)
+    reader.client = client
+    // Behind an open transaction, a read_committed consumer is not to blame.
+    const heldAt = client.fetch?.isReadCommitted === false ? undefined : this.#stuckOffsets.heldAt(topic, partition)
+    const logEnd = heldAt ?? state.logEnd
+    // Against a log end from before the previous sample, any lag would seem to shrink.
+    const isFresh = reader.latest === undefined || state.logEndAt > reader.latest.time
+    if (isFresh || offset >= logEnd) addSample(reader, { time, position: offset, logEnd })
+  }
+}

@@ -1,0 +1,3 @@
+/** Such as `1 packet` or `2,048 packets`. */
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
