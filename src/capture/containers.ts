@@ -127,6 +127,10 @@ export class ContainerReader {
     return this.#end - this.#start
   }
 
+  hasLinkType(linkType: number): boolean {
+    return this.#interfaces.some((each) => each.linkType === linkType)
+  }
+
   #uint16(at: number): number {
     return this.#view.getUint16(at, this.#isLittleEndian)
   }

@@ -215,9 +215,10 @@ export class Conversation {
         return size <= maxUnaskedSize || (end - at >= RESPONSE_HEAD_BYTES && askedAt(bytes, at) !== undefined)
       },
       mayStart: (bytes, at) => int32At(bytes, at) > SIZE_BYTES && askedAt(bytes, at) !== undefined,
-      reads: (start, size) => {
+      reads: (start, size, startsChunk) => {
         const { api, version } = askedAt(start, 0)!
-        return api !== undefined && readsAsResponse({ api, version }, start, size, this.#limits.maxElements)
+        const options = { lenient: startsChunk, maxElements: this.#limits.maxElements }
+        return api !== undefined && readsAsResponse({ api, version }, start, size, options)
       },
       vouchesFor: () => true,
       onPlace: () => {},

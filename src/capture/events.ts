@@ -85,7 +85,7 @@ export interface CapturedConnection {
   id: number
   /** As `host:port`, with an IPv6 address in brackets. */
   client: string
-  /** For TLS, the end with the lower port counts as the server. */
+  /** For TLS whose start was not captured, the end with the lower port counts as the server. */
   server: string
   /** The name and version that the client gave in ApiVersions, once that exchange has been read. */
   clientSoftware: string | null
@@ -94,15 +94,59 @@ export interface CapturedConnection {
 /** A connection that uses TLS cannot be read, and has only the event `tls`. New types may be added. */
 export type CaptureEvent = (ConversationEvent | { type: 'tls'; time: number }) & { connection: CapturedConnection }
 
+/** Why a packet is not read as part of a TCP connection. New reasons may be added. */
+export type PacketReason =
+  | 'UNKNOWN_LINK'
+  /** ARP, for example. */
+  | 'NOT_IP'
+  /** It is not TCP, and not IP in IP, GRE, ERSPAN, VXLAN on UDP port 4789 or 8472, or Geneve on port 6081. */
+  | 'NOT_TCP'
+  /** IPsec or WireGuard. */
+  | 'ENCRYPTED_TUNNEL'
+  /** An IP fragment other than the first. */
+  | 'FRAGMENT'
+  | 'CUT_HEADER'
+  | 'BAD_HEADER'
+
+/** Why a TCP connection gives no exchange. New reasons may be added. */
+export type ConnectionReason =
+  /** tshark can decrypt it with a key log. */
+  | 'TLS'
+  /** It cannot be decrypted without its handshake. */
+  | 'TLS_MID_STREAM'
+  /** Its first bytes were captured, and are no request. */
+  | 'NOT_KAFKA'
+  /** It was captured in mid-stream, and no request of a known API and version was found. */
+  | 'NO_REQUEST'
+  /** Only one direction was captured, and it has no request. Responses alone cannot be read. */
+  | 'ONE_DIRECTION'
+  /** Packets are missing or cut, and the rest has no request. */
+  | 'MISSING_BYTES'
+  /** It was refused or sent nothing, like a health check. */
+  | 'NO_DATA'
+
+/** The packets or the connections that were passed over for one reason. */
+export interface PassedOver {
+  unit: 'packet' | 'connection'
+  reason: PacketReason | ConnectionReason
+  count: number
+  /** What was captured of the packets, or of the connections' data. */
+  bytes: number
+  /** The first 100 of the connections' server ports. Without a connection's start, its lower port counts as that. */
+  ports: number[]
+}
+
 /** What a capture had, and what could not be read. */
 export interface CaptureStats {
   packets: number
   connections: { kafka: number; tls: number; other: number }
+  /** All that gave no exchange, with one item for each reason that occurred. */
+  passedOver: PassedOver[]
   /** TCP packets whose payload the snap length cut, and packets that are too short to tell. */
   cutPackets: number
   /** IP fragments are not joined. */
   fragments: number
-  /** By link type, the packets that are not Ethernet, Linux cooked, loopback or raw IP. */
+  /** By link type, the packets that are not Ethernet, Linux cooked, loopback, raw IP or tshark's export. */
   packetsByUnknownLink: Map<number, number>
   /** Connections of which only one direction was captured. */
   oneSidedConnections: number

@@ -182,7 +182,7 @@ export class Pairing {
   #answersOnlyATwin(oldest: Waiting, { frame, size }: RawFrame): boolean {
     const next = this.#waitingById.get(oldest.exchange.correlationId)!.at(1)
     const answers = ({ api, version }: CapturedRequest): boolean =>
-      api !== undefined && readsAsResponse({ api, version }, frame, size, this.#limits.maxElements)
+      api !== undefined && readsAsResponse({ api, version }, frame, size, { maxElements: this.#limits.maxElements })
     if (next === undefined) return false
     const [first, second] = [oldest.exchange.request, next.exchange.request]
     return (first.api !== second.api || first.version !== second.version) && !answers(first) && answers(second)

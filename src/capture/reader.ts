@@ -4,8 +4,10 @@
 import { KafkaWireError } from '../codec/errors.js'
 import { ContainerReader, type Packet } from './containers.js'
 import { Conversation } from './conversation.js'
-import type { CaptureEvent, CaptureStats, CapturedConnection, ConversationEvent } from './events.js'
-import { segmentOf, unknownLinkText } from './segments.js'
+import type { CaptureEvent, CaptureStats, CapturedConnection, ConnectionReason, ConversationEvent } from './events.js'
+import { countPassedOver } from './passed-over.js'
+import { Preamble } from './preamble.js'
+import { EXPORTED_PDU, segmentOf, unknownLinkText } from './segments.js'
 import type { Side } from './tcp-connection.js'
 import { TcpTable, type TableListener } from './tcp-table.js'
 
@@ -15,6 +17,8 @@ export const LIMITS = { maxConnections: 20_000, maxHeldBytes: 32 << 20, maxFrame
 /** No message has its name beside its id. */
 const METADATA_TOPIC = ['AAAAAAAAAAAAAAAAAAAAAQ', '__cluster_metadata'] as const
 const MAX_STEP_BYTES = 128 << 10
+const NOTHING_DECRYPTED =
+  "tshark's export is empty: it needs the connections' handshakes in the capture, their keys in the key log, and their ports in -d"
 
 const portOf = (endpoint: string): number => Number(endpoint.slice(endpoint.lastIndexOf(':') + 1))
 
@@ -23,20 +27,29 @@ class Stream implements TableListener {
   isWanted = false
   readonly #reader: CaptureReader
   readonly #endpoints: [string, string]
+  readonly #opener: Side | undefined
+  readonly #preamble = new Preamble()
   #conversation: Conversation | undefined
   #isMidStream: boolean
   #absentSide: Side | undefined
   #connection: CapturedConnection | undefined
   #time = 0
+  #bytes = 0
+  #hasGap = false
 
-  constructor(reader: CaptureReader, endpoints: [string, string], isMidStream: boolean) {
+  constructor(reader: CaptureReader, endpoints: [string, string], isMidStream: boolean, opener: Side | undefined) {
     this.#reader = reader
     this.#endpoints = endpoints
     this.#isMidStream = isMidStream
+    this.#opener = opener
   }
 
   data(side: Side, bytes: Uint8Array, time: number): void {
-    for (let at = 0; at < bytes.length; at += MAX_STEP_BYTES)
+    this.#bytes += bytes.length
+    // In mid-stream, the search for a request passes over any preamble.
+    const start = this.#preamble.isOver || this.#isMidStream ? undefined : this.#preamble.endIn(bytes)
+    if (start !== undefined) this.#reader.steps.push(() => this.#forgetPreamble())
+    for (let at = start ?? 0; at < bytes.length; at += MAX_STEP_BYTES)
       this.#reader.steps.push(() => {
         if (side === this.#absentSide) {
           this.#absentSide = undefined
@@ -47,6 +60,7 @@ class Stream implements TableListener {
   }
 
   gap(side: Side, length: number | undefined, time: number): void {
+    this.#hasGap = this.#preamble.isOver = true
     this.#reader.steps.push(() => this.#take(this.#open(time).gap(side, length, time)))
   }
 
@@ -61,9 +75,11 @@ class Stream implements TableListener {
 
   end(): void {
     this.#reader.steps.push(() => {
-      if (this.#conversation === undefined && !this.#isMidStream) return
       this.#finish()
-      if (this.#connection === undefined) this.#reader.stats.connections.other++
+      if (this.isWanted) return
+      const [{ stats }, reason] = [this.#reader, this.#reasonToPassOver()]
+      if (this.#connection === undefined && reason !== 'NO_DATA') stats.connections.other++
+      countPassedOver(stats.passedOver, reason, this.#bytes, portOf(this.#endpoints[1 - this.#likelyClient()]))
     })
   }
 
@@ -71,6 +87,23 @@ class Stream implements TableListener {
   restart(): void {
     this.#finish('LIMIT_EXCEEDED')
     this.#isMidStream = true
+  }
+
+  #likelyClient(): Side {
+    return this.#opener ?? (portOf(this.#endpoints[0]) < portOf(this.#endpoints[1]) ? 1 : 0)
+  }
+
+  #reasonToPassOver(): ConnectionReason {
+    if (this.#connection) return this.#opener === undefined ? 'TLS_MID_STREAM' : 'TLS'
+    if (this.#absentSide !== undefined) return 'ONE_DIRECTION'
+    if (this.#hasGap) return 'MISSING_BYTES'
+    return this.#bytes === 0 ? 'NO_DATA' : this.#isMidStream ? 'NO_REQUEST' : 'NOT_KAFKA'
+  }
+
+  #forgetPreamble(): void {
+    if (this.#connection) return
+    this.#conversation = undefined
+    this.#hold(0)
   }
 
   #open(time: number): Conversation {
@@ -103,7 +136,7 @@ class Stream implements TableListener {
     if (this.#connection === undefined && (protocol === 'kafka' || protocol === 'tls')) {
       const { connections } = this.#reader.stats
       connections[protocol]++
-      const side = clientSide ?? (portOf(this.#endpoints[0]) < portOf(this.#endpoints[1]) ? 1 : 0)
+      const side = clientSide ?? this.#likelyClient()
       const [client, server] = [this.#endpoints[side], this.#endpoints[1 - side]]
       this.#connection = { id: connections.kafka + connections.tls, client, server, clientSoftware: null }
       this.isWanted = protocol === 'kafka'
@@ -133,6 +166,7 @@ export class CaptureReader {
   readonly stats: CaptureStats = {
     packets: 0,
     connections: { kafka: 0, tls: 0, other: 0 },
+    passedOver: [],
     cutPackets: 0,
     fragments: 0,
     packetsByUnknownLink: new Map(),
@@ -155,7 +189,7 @@ export class CaptureReader {
 
   constructor(maxElements?: number, limits = LIMITS) {
     this.maxElements = maxElements
-    this.#table = new TcpTable((endpoints, isMidStream) => new Stream(this, endpoints, isMidStream), limits)
+    this.#table = new TcpTable((...start) => new Stream(this, ...start), limits)
     this.#maxFrameBytes = limits.maxFrameBytes
   }
 
@@ -191,6 +225,8 @@ export class CaptureReader {
   /** For input that has come to its end. It throws if none of it could be read. */
   checkEnd(): void {
     this.stats.leftoverBytes = this.#containers.leftoverBytes()
+    if (this.stats.packets === 0 && this.#containers.hasLinkType(EXPORTED_PDU))
+      throw new KafkaWireError('MALFORMED', NOTHING_DECRYPTED)
     for (const [linkType, count] of this.stats.packetsByUnknownLink)
       if (count === this.stats.packets) throw new KafkaWireError('MALFORMED', unknownLinkText(linkType))
   }
@@ -201,10 +237,12 @@ export class CaptureReader {
     const segment = segmentOf(packet)
     if (typeof segment !== 'string') {
       if (packet.cutBytes > 0 && segment.end - segment.start < segment.length) stats.cutPackets++
-      this.#table.add(segment)
-    } else if (segment === 'cut header') stats.cutPackets += packet.cutBytes > 0 ? 1 : 0
-    else if (segment === 'fragment') stats.fragments++
-    else if (segment === 'unknown link')
+      return this.#table.add(segment)
+    }
+    countPassedOver(stats.passedOver, segment, packet.end - packet.start)
+    if (segment === 'CUT_HEADER') stats.cutPackets += packet.cutBytes > 0 ? 1 : 0
+    else if (segment === 'FRAGMENT') stats.fragments++
+    else if (segment === 'UNKNOWN_LINK')
       stats.packetsByUnknownLink.set(packet.linkType, (stats.packetsByUnknownLink.get(packet.linkType) ?? 0) + 1)
   }
 

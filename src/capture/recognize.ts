@@ -2,6 +2,7 @@
 
 import type { Api } from '../codec/api.js'
 import { int16At, int32At } from '../codec/bytes.js'
+import type { DecodeOptions } from '../codec/decode-options.js'
 import { DecodeError } from '../codec/errors.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { decodeRequest } from '../frame/decode-request.js'
@@ -73,8 +74,8 @@ function bodyOf(decode: () => { body: object }): object | undefined {
   return decoded instanceof DecodeError ? undefined : decoded.body
 }
 
-function requestBodyOf(start: Uint8Array, size: number, maxElements: number | undefined): object | undefined {
-  if (start.length === size) return bodyOf(() => decodeRequest(start, { maxElements }))
+function requestBodyOf(start: Uint8Array, size: number, options: DecodeOptions): object | undefined {
+  if (start.length === size) return bodyOf(() => decodeRequest(start, options))
   const asked = { api: apiByKey(int16At(start, KEY_AT))!, version: int16At(start, VERSION_AT) }
   return partialBodyOf('request', asked, start, size)
 }
@@ -87,7 +88,15 @@ function isLikelyProduce({ acks = 0, topicData }: ProduceRequestInit, needsParti
   return !needsPartition || (hasName && topic?.partitionData?.[0] !== undefined)
 }
 
-/** A request with no client id is easier to mistake, so such a one counts only where a packet starts. */
+function readsLeniently(start: Uint8Array, size: number, maxElements: number | undefined): boolean {
+  const body = start.length === size ? requestBodyOf(start, size, { lenient: true, maxElements }) : undefined
+  return body !== undefined && (int16At(start, KEY_AT) !== PRODUCE_KEY || isLikelyProduce(body, true))
+}
+
+/**
+ * A request with no client id, or one that violates the protocol, is easier to mistake. So such a one counts only where
+ * a packet starts.
+ */
 export function readsAsRequest(
   start: Uint8Array,
   size: number,
@@ -96,17 +105,20 @@ export function readsAsRequest(
 ): boolean {
   const isAnonymous = int16At(start, CLIENT_ID_AT) <= 0 || (start.length > REQUEST_HEAD_BYTES && !hasClientId(start))
   if (isAnonymous && !startsChunk) return false
-  const body = requestBodyOf(start, size, maxElements)
-  return body !== undefined && (int16At(start, KEY_AT) !== PRODUCE_KEY || isLikelyProduce(body, isAnonymous))
+  const isProduce = int16At(start, KEY_AT) === PRODUCE_KEY
+  if (startsChunk && start.length === size && !isAnonymous && !isProduce) return true
+  const body = requestBodyOf(start, size, { maxElements })
+  if (body === undefined) return startsChunk && readsLeniently(start, size, maxElements)
+  return !isProduce || isLikelyProduce(body, isAnonymous)
 }
 
 export function readsAsResponse(
   asked: { api: Api; version: number },
   start: Uint8Array,
   size: number,
-  maxElements: number | undefined,
+  options: DecodeOptions,
 ): boolean {
-  if (start.length === size) return bodyOf(() => decodeResponse(asked, start, { maxElements })) !== undefined
+  if (start.length === size) return bodyOf(() => decodeResponse(asked, start, options)) !== undefined
   return partialBodyOf('response', asked, start, size) !== undefined
 }
 
@@ -125,8 +137,8 @@ export function opensWithRequest(
   if (key === API_VERSIONS_KEY || (key !== PRODUCE_KEY && hasClientId(start))) return true
   if (!startsKnownRequest(start, 0)) return false
   if (start.length < Math.min(size, ENOUGH_BYTES)) return undefined
-  const body = requestBodyOf(start.subarray(0, size), size, maxElements)
-  if (body === undefined) return false
+  const body = requestBodyOf(start.subarray(0, size), size, { maxElements })
+  if (body === undefined) return readsLeniently(start.subarray(0, size), size, maxElements)
   return key !== PRODUCE_KEY || isLikelyProduce(body, start.length < size || !hasClientId(start))
 }
 

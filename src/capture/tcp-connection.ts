@@ -1,6 +1,8 @@
 // Puts the segments of one TCP connection in order, and gives each byte once.
 
-import { ACK, FIN, RST, SYN, type Segment } from './segments.js'
+import { int32At } from '../codec/bytes.js'
+import { SIZE_BYTES } from '../frame/frame-size.js'
+import { ACK, BY_FRAMES, EXPORTED, FIN, RST, SYN, type Segment } from './segments.js'
 
 export type Side = 0 | 1
 
@@ -40,6 +42,13 @@ const MAX_BYTES_BEFORE_SYN = 1 << 16
 
 const distance = (from: number, to: number): number => (to - from) | 0
 
+function wholeFramesLength({ bytes, start, end }: Segment): number {
+  let at = start
+  while (at + SIZE_BYTES <= end && int32At(bytes, at) >>> 0 <= end - at - SIZE_BYTES)
+    at += SIZE_BYTES + int32At(bytes, at)
+  return at - start
+}
+
 class Direction {
   first: number | undefined
   next = 0
@@ -49,6 +58,8 @@ class Direction {
   /** The most that the other side has acknowledged. */
   acknowledged: number | undefined
   time = -Infinity
+  /** In tshark's export, the sequence number that the next segment would have. */
+  exportedNext = 0
   /** By sequence number. */
   readonly held: Piece[] = []
 
@@ -97,6 +108,7 @@ export class TcpConnection<Listener extends StreamListener> {
   /** False if the segment belongs to a later connection between the same ports. */
   owns(side: Side, { flags, sequence, length, time }: Segment): boolean {
     const { first, next, hasSyn, isFinished } = this.#directions[side]
+    if (flags & EXPORTED) return !this.isClosed
     if (flags & SYN) {
       if (this.isClosed && !(flags & ACK) && time > this.#time) return false
       const before = first === undefined ? 0 : distance(sequence + 1, first)
@@ -120,7 +132,14 @@ export class TcpConnection<Listener extends StreamListener> {
     if (other.isCaptured) this.#oneSidedAt = undefined
     else if (flags & ACK && !this.#isOneSided && (this.#firstAcknowledged ??= acknowledged) !== acknowledged)
       this.#oneSidedAt ??= clock
-    const sequence = flags & SYN ? (segment.sequence + 1) | 0 : segment.sequence
+    let sequence = flags & SYN ? (segment.sequence + 1) | 0 : segment.sequence
+    if (flags & EXPORTED) {
+      sequence = own.exportedNext
+      own.exportedNext =
+        (sequence +
+          (flags & BY_FRAMES && segment.end - segment.start === length ? wholeFramesLength(segment) : length)) |
+        0
+    }
     if (flags & SYN) {
       own.startAt(sequence)
       own.hasSyn = own.first === sequence

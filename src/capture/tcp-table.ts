@@ -1,7 +1,7 @@
 // Finds the connection of each segment, within limits on their number and on what they hold.
 
-import { RST, SYN, endpointsOf, type Segment } from './segments.js'
-import { TcpConnection, type StreamListener } from './tcp-connection.js'
+import { ACK, EXPORTED, RST, SYN, endpointsOf, type Segment } from './segments.js'
+import { TcpConnection, type Side, type StreamListener } from './tcp-connection.js'
 
 export interface TableListener extends StreamListener {
   /** At the limit, the connections for which this is false are evicted first. */
@@ -16,7 +16,8 @@ export interface TableLimits {
 const EXPIRE_EVERY_MS = 100
 
 type Connection = TcpConnection<TableListener>
-type Open = (endpoints: [string, string], isMidStream: boolean) => TableListener
+/** `opener` is the side that dialled, if the capture shows it. */
+type Open = (endpoints: [string, string], isMidStream: boolean, opener: Side | undefined) => TableListener
 
 function endpointKey(bytes: Uint8Array, at: number, length: number, port: number): string {
   let key = String.fromCharCode(port, (bytes[at] << 8) | bytes[at + 1], (bytes[at + 2] << 8) | bytes[at + 3])
@@ -44,9 +45,9 @@ export class TcpTable {
   }
 
   add(segment: Segment): void {
-    const { bytes, addressesAt, addressBytes, flags } = segment
-    const source = endpointKey(bytes, addressesAt, addressBytes, segment.sourcePort)
-    const destination = endpointKey(bytes, addressesAt + addressBytes, addressBytes, segment.destinationPort)
+    const { bytes, addressBytes, flags } = segment
+    const source = endpointKey(bytes, segment.sourceAt, addressBytes, segment.sourcePort)
+    const destination = endpointKey(bytes, segment.destinationAt, addressBytes, segment.destinationPort)
     const side = source < destination ? 0 : 1
     const key = side === 0 ? source + destination : destination + source
     this.#clock = Math.max(this.#clock, segment.time)
@@ -56,7 +57,9 @@ export class TcpTable {
       if (entry !== undefined) this.#close(entry.connection)
       else if (this.#entries.size >= this.#limits.maxConnections) this.#evictSome()
       const [from, to] = endpointsOf(segment)
-      const listener = this.#open(side === 0 ? [from, to] : [to, from], !(flags & SYN))
+      const opener = flags & SYN ? ((flags & ACK ? 1 - side : side) as Side) : undefined
+      // tshark can decrypt a connection only from its start.
+      const listener = this.#open(side === 0 ? [from, to] : [to, from], !(flags & (SYN | EXPORTED)), opener)
       entry = { connection: new TcpConnection(listener), lastUse: 0 }
       this.#entries.set(key, entry)
     }

@@ -12,6 +12,7 @@ import { Versions } from '../frame/versions.js'
 import { readLog, type LogFinding } from '../log/index.js'
 import { findApi, repeatable, type OutputFlags } from './arguments.js'
 import { budget } from './budget.js'
+import { notePassedOver } from './capture-notes.js'
 import { contentsOf, type ExchangeContents, type PartitionRecords } from './exchange-contents.js'
 import { eventJson, eventText, exchangeJson, exchangeText, topicText } from './exchange-output.js'
 import type { Input } from './input.js'
@@ -137,12 +138,11 @@ function printExchange(exchange: Exchange, contents: ExchangeContents, flags: Ca
 }
 
 /** Says what was not read, which the output alone would hide. */
-function printStats(stats: CaptureStats, isTlsShown: boolean): void {
-  const { packets, cutPackets, fragments, oneSidedConnections, evictedConnections, restarts, leftoverBytes } = stats
+function printStats(stats: CaptureStats, path: string | undefined): void {
+  const { packets, cutPackets, oneSidedConnections, evictedConnections, restarts, leftoverBytes } = stats
   const { kafka, tls, other } = stats.connections
   const warn = (count: number, text: string): void => void (count > 0 && note(`warning: ${text}`))
   warn(cutPackets, `the snap length cut ${counted(cutPackets, 'packet')}; tcpdump -s 0 keeps them whole`)
-  warn(fragments, `IP fragments are not joined, which leaves out ${counted(fragments, 'packet')}`)
   warn(oneSidedConnections, `only one direction of ${counted(oneSidedConnections, 'connection')} was captured`)
   const [connections, mebibytes] = [counted(LIMITS.maxConnections, 'connection'), LIMITS.maxFrameBytes >> 20]
   warn(evictedConnections, `at the limit of ${connections}, ${evictedConnections} idle ones were ended`)
@@ -153,7 +153,7 @@ function printStats(stats: CaptureStats, isTlsShown: boolean): void {
     if (count === packets) return
     warn(count, `${unknownLinkText(linkType)}, which leaves out ${counted(count, 'packet')}`)
   }
-  if (tls > 0 && !isTlsShown) note(`skipped ${counted(tls, 'TLS connection')}`)
+  notePassedOver(stats, path)
   if (kafka === 0)
     note(`found no Kafka request in ${counted(packets, 'packet')}, with ${counted(tls + other, 'TCP connection')}`)
 }
@@ -232,7 +232,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     warnings.summarize()
     if (summarizer && flags.json) printJson(summarizer.summary(), true)
     else if (summarizer) printSummary(summarizer.summary())
-    printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, !summarizer && !filter)
+    printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, input.path)
     if (hiddenSkips > 0)
       note(`warning: bytes were skipped in ${counted(hiddenSkips, 'place')}, which are listed without a filter`)
     if (exchanges > 0 && matches === 0) note(`the filters leave out all ${counted(exchanges, 'exchange')}`)

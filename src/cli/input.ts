@@ -77,6 +77,8 @@ export async function readJson(argument = '{}'): Promise<unknown> {
 
 /** Input that is not read yet, but for its start. Use either `chunks` or `readAll`. */
 export interface Input {
+  /** Undefined unless it is a file that can be read again. */
+  path: string | undefined
   start: Uint8Array
   /** 0 for a pipe. */
   size: number
@@ -95,5 +97,6 @@ export async function openInput(argument: string | undefined, startBytes: number
   const { start, chunks } = await peekChunks(chunksOf(name, stream), startBytes)
   const stats = isInline ? undefined : statsOf(name === '-' ? 0 : name)
   const size = stats?.isFile() ? stats.size : 0
-  return { start, size, chunks, readAll: () => readAll(name, chunks), close: () => stream.destroy() }
+  const path = size > 0 && name !== '-' ? name : undefined
+  return { path, start, size, chunks, readAll: () => readAll(name, chunks), close: () => stream.destroy() }
 }

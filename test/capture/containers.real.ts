@@ -21,7 +21,17 @@ t.test('tshark finds the same requests at the same times in every form', needsWi
   const merged = run('mergecap', '-a', '-w', '-', ...paths)
   writeFileSync(`${folder}/merged`, merged)
   const fields = ['tcp.srcport', 'frame.time_epoch', 'kafka.topic_name'].flatMap((name) => ['-e', name])
-  const asKafka = ['-d', 'tcp.port==4321,kafka', '-Y', 'kafka && tcp.dstport == 4321', '-T', 'fields', ...fields]
+  const asKafka = [
+    '-d',
+    'udp.port==8472,vxlan',
+    '-d',
+    'tcp.port==4321,kafka',
+    '-Y',
+    'kafka && tcp.dstport == 4321',
+    '-T',
+    'fields',
+    ...fields,
+  ]
   const theirs = `${run('tshark', '-n', '-r', `${folder}/merged`, ...asKafka)}`
     .trim()
     .split('\n')

@@ -64,6 +64,35 @@ function pcapngIn(isBigEndian) {
     )
 }
 
+const uint16 = (value) => value.toString(16).padStart(4, '0')
+const after = (header, bytes) => Buffer.concat([hex(header), bytes])
+export const inIpv4 = (protocol, bytes) =>
+  after(`4500 ${uint16(20 + bytes.length)} 00000000 ${uint16(0x4000 + protocol)} 0000 c0000201 c0000202`, bytes)
+const inIpv6 = (protocol, bytes) =>
+  after(`60000000 ${uint16(bytes.length)} ${uint16(protocol * 256 + 64)} ${'fd'.repeat(31)}01`, bytes)
+export const inUdp = (port, bytes) => after(`c000 ${uint16(port)} ${uint16(8 + bytes.length)} 0000`, bytes)
+const inVxlan = (port, frame) => inUdp(port, after('08000000 00000100', frame))
+const ipInIp = (packet) => inIpv4(isV4(packet) ? 4 : 41, ipPacket(packet))
+const inGre = (header, bytes) => inIpv4(47, after(header, bytes))
+
+const TUNNELS = {
+  'IP in IP': ipInIp,
+  VXLAN: (packet) => inIpv4(17, inVxlan(4789, ethernetFrame(packet))),
+  "Linux's VXLAN over IPv6": (packet) => inIpv6(17, inVxlan(8472, ethernetFrame(packet))),
+  'IP in IP in VXLAN': (packet) => inIpv4(17, inVxlan(4789, after(`${MACS} 0800`, ipInIp(packet)))),
+  Geneve: (packet) => inIpv4(17, inUdp(6081, after('0000 6558 00000100', ethernetFrame(packet)))),
+  'Geneve with options': (packet) =>
+    inIpv4(17, inUdp(6081, after(`0200 ${type(packet)} 00000100 fff00101 00000007`, ipPacket(packet)))),
+  GRE: (packet) => inGre(`0000 ${type(packet)}`, ipPacket(packet)),
+  'Ethernet in GRE with all its fields': (packet) =>
+    inGre('b000 6558 00000000 00000001 00000002', ethernetFrame(packet)),
+  'ERSPAN I': (packet) => inGre('0000 88be', ethernetFrame(packet)),
+  'ERSPAN II': (packet) => inGre('1000 88be 00000001 10000001 00000000', ethernetFrame(packet)),
+  'ERSPAN III': (packet) => inGre('1000 22eb 00000001 20000001 00000000 00000000', ethernetFrame(packet)),
+  'ERSPAN III with a subheader': (packet) =>
+    inGre('1000 22eb 00000001 20000001 00000000 00000001 0c000000 00000000', ethernetFrame(packet)),
+}
+
 export const FORMS = {
   Ethernet: pcapOf,
   'Ethernet with padding': onLink(1, (packet) => Buffer.concat([ethernetFrame(packet), Buffer.alloc(6)])),
@@ -75,6 +104,8 @@ export const FORMS = {
   "OpenBSD's loopback": behind(108, (packet) => (isV4(packet) ? '00000002' : '00000018')),
   'raw IP': onLink(101, ipPacket),
   'options in IP and TCP': onLink(101, withOptions),
+  MPLS: behind(1, () => `${MACS} 8847 00064040 00065140`),
+  ...Object.fromEntries(Object.entries(TUNNELS).map(([name, bytesOf]) => [name, onLink(101, bytesOf)])),
   'big-endian pcap': pcapIn(true, 0xa1b2c3d4, 1e3),
   'pcap in nanoseconds': pcapIn(false, 0xa1b23c4d, 1e6),
   'big-endian pcap in nanoseconds': pcapIn(true, 0xa1b23c4d, 1e6),

@@ -36,7 +36,7 @@ export const SESSION = ['#1 t1 t1', '#2 t2 t2', '#3 t3 t3']
 export function lineOf(event) {
   if (event.type === 'skipped') return `skipped ${event.from} ${event.reason}`
   if (event.type !== 'exchange') return event.type
-  const topicOf = (part) => part.decoded?.body.topics?.[0].name ?? 'cut'
+  const topicOf = (part) => part.decoded?.body.topics?.[0]?.name ?? 'cut'
   return `#${event.correlationId} ${topicOf(event.request)} ${event.noResponse ?? topicOf(event.response)}`
 }
 
