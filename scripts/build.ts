@@ -2,6 +2,7 @@
 
 import { chmodSync, readFileSync, rmSync } from 'node:fs'
 import { build, type BuildOptions, type OutputOptions } from 'rolldown'
+import { buildTimeline } from './build-timeline.js'
 import { constantBindings } from './constant-bindings.js'
 
 type Target = string | { [condition: string]: Target }
@@ -84,4 +85,5 @@ await build({
   input: inputs(/^\.\/dist\/(?!cjs\/)(.+)\.cjs$/, 'cts'),
   output: { dir: 'dist', format: 'cjs', entryFileNames: '[name].cjs', chunkFileNames: 'chunks/[name].cjs' },
 })
+await buildTimeline()
 for (const command of pathsOf(manifest.bin)) chmodSync(command, 0o755)

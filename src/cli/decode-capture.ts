@@ -22,11 +22,14 @@ import { printExplanation } from './span-text.js'
 import { flush, write } from './stdio.js'
 import { stopSignal } from './stop-signal.js'
 import { printSummary } from './summary-text.js'
+import { checkPagePath } from './timeline/page-file.js'
+import { TimelinePage } from './timeline/page.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
 
 export interface CaptureFlags extends OutputFlags {
   summary?: boolean
+  html?: string
   release?: string
   records?: boolean
   explain?: boolean
@@ -54,6 +57,12 @@ const listed = (value: string, earlier: string[] = []): string[] => [
 /** The options that apply to captures alone. */
 export const captureOptions: readonly Option[] = [
   new Option('--summary', 'clients, latencies, errors, throttles and rebalances').conflicts(['records', 'explain']),
+  new Option('--html <file>', 'write a page with the findings and a timeline, for a browser').conflicts([
+    'summary',
+    'explain',
+    'json',
+    'secrets',
+  ]),
   new Option('--release <version>', 'with --summary, the Kafka release whose refusals are listed, such as 4.0'),
   new Option('--records', 'the records that are produced and fetched'),
   new Option('--api <names>', 'only these APIs, with commas between').argParser(listed),
@@ -182,7 +191,9 @@ async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }):
 /** Checks the flags at once, so that wrong usage does not wait for stdin. */
 export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<void> {
   const [filter, { release }] = [filterOf(flags), flags]
-  if (!flags.summary && release !== undefined) throw new UsageError('--release goes with --summary')
+  if (!flags.summary && !flags.html && release !== undefined)
+    throw new UsageError('--release goes with --summary or --html')
+  if (flags.html !== undefined) checkPagePath(flags.html)
   try {
     if (release !== undefined) Versions.release(release)
   } catch (error) {
@@ -195,11 +206,13 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
       maxElements: budget.maxElements,
     })
     const summarizer = flags.summary ? new CaptureSummarizer(capture, { release }) : undefined
+    const page = flags.html ? new TimelinePage(capture, input.path, flags) : undefined
+    const collector = page ?? summarizer
     const warnings = new Warnings(note)
     let [exchanges, matches, hiddenSkips] = [0, 0, 0]
     const take = (event: CaptureEvent): void => {
       if (event.type !== 'exchange') {
-        if (summarizer) summarizer.add(event)
+        if (collector) collector.add(event)
         else if (filter) hiddenSkips += event.type === 'skipped' || event.type === 'unpaired' ? 1 : 0
         else if (flags.json) writeJsonLine(eventJson(event))
         else write(`${eventText(event)}\n`)
@@ -210,7 +223,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
       exchanges++
       if (filter && !filter(event, contents)) return
       matches++
-      if (summarizer) summarizer.add(event)
+      if (collector) collector.add(event)
       else printExchange(event, contents(), flags, warnings)
     }
     // In a live capture, an event may come when no chunk does.
@@ -230,6 +243,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
       failure = error
     }
     warnings.summarize()
+    await page?.write([])
     if (summarizer && flags.json) printJson(summarizer.summary(), true)
     else if (summarizer) printSummary(summarizer.summary())
     printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, input.path)

@@ -23,14 +23,14 @@ type OtherEvent = Exclude<CaptureEvent, { type: 'exchange' }>
 const MAX_LISTED = 3
 const LATEST_DATE = 8.64e15
 
-const NO_RESPONSE: Record<NonNullable<CapturedExchange['noResponse']>, string> = {
+export const NO_RESPONSE: Record<NonNullable<CapturedExchange['noResponse']>, string> = {
   ACKS_0: 'acks 0',
   UNANSWERED: 'unanswered',
   NOT_CAPTURED: 'response not captured',
   AMBIGUOUS: 'response cannot be told apart',
   LIMIT_EXCEEDED: 'response not awaited: too much was waiting',
 }
-const DOUBTS: Record<Doubt, string> = {
+export const DOUBTS: Record<Doubt, string> = {
   FOUND_BY_SEARCH: 'found by search',
   REPEATED_CORRELATION_ID: 'repeated correlation id',
   OUT_OF_ORDER: 'out of order',
@@ -48,7 +48,7 @@ function isoTime(time: number): string {
   return `${new Date(Math.floor(micros / 1000)).toISOString().slice(0, -1)}${String(micros % 1000).padStart(3, '0')}Z`
 }
 
-const errorNameOf = (code: number): string => errorName(code) ?? `error ${code}`
+export const errorNameOf = (code: number): string => errorName(code) ?? `error ${code}`
 
 function firstFew<Item>(items: Iterable<Item>, count: number, show: (item: Item) => string): string[] {
   const shown: string[] = []
@@ -92,7 +92,7 @@ function countRecords(partitions: readonly PartitionRecords[]): number | undefin
   return count
 }
 
-function aboutText({ request: asked }: CapturedExchange, { request, response }: ExchangeContents): string {
+export function aboutText({ request: asked }: CapturedExchange, { request, response }: ExchangeContents): string {
   const detail = detailOf(asked, bodyOf(asked) ?? {}, request.topics)
   // In a fetch session, only the response names the partitions.
   const { topics } = request.topics.size > 0 || detail !== '' ? request : response

@@ -20,14 +20,14 @@ const MAX_PATH_COLUMNS = 60
 const MAX_MEASURED_BYTES = 1 << 16
 const MAX_FAULTS = 100
 
-const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex')
+export const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex')
 
 /** Enough of the start to fill a line, even where each character has four bytes. */
 function startOfText(bytes: Uint8Array): string {
   return jsonText(asText(bytes.subarray(0, (SHOWN_CHARS + 1) * 4)) as string)
 }
 
-function showData(bytes: Uint8Array | null): string {
+export function showData(bytes: Uint8Array | null): string {
   if (bytes === null) return 'null'
   return isText(bytes) ? startOfText(bytes) : `0x${hexOf(bytes.subarray(0, SHOWN_CHARS))}`
 }
@@ -41,7 +41,7 @@ function showRecords(walker: BatchWalker): string {
   return text
 }
 
-function showValue({ value, word, hidden }: Span): string {
+export function showValue({ value, word, hidden }: Span): string {
   if (hidden) return String(value)
   if (isBytes(value)) return showData(value.subarray(0, SHOWN_CHARS * 2))
   if (value instanceof Utf8Bytes) return startOfText(value.bytes)
@@ -50,19 +50,21 @@ function showValue({ value, word, hidden }: Span): string {
   return word === undefined ? String(value) : `${String(value)} (${word})`
 }
 
+export const shortened = (text: string): string =>
+  text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}...` : text
+
 function spanLine(frame: Uint8Array, span: Span, pathWidth: number): string {
   const { path, start, end, hidden, error } = span
   const pairs = hidden
     ? '** '.repeat(3).trim()
     : hexOf(frame.subarray(start, Math.min(end, start + SHOWN_BYTES))).replace(/..(?!$)/g, '$& ')
-  const value = showValue(span)
   return [
     color.dim(String(start).padStart(String(frame.length).length)),
     (end - start > SHOWN_BYTES && !hidden ? `${pairs} +${end - start - SHOWN_BYTES}` : pairs).padEnd(
       SHOWN_BYTES * 3 + 4,
     ),
     (error ? color.red : path.endsWith(')') ? color.dim : color.cyan)(path.padEnd(pathWidth)),
-    value.length > SHOWN_CHARS ? `${value.slice(0, SHOWN_CHARS)}...` : value,
+    shortened(showValue(span)),
   ].join('  ')
 }
 

@@ -1,4 +1,4 @@
-import { dataViewOf, int32At, viewOf } from '../codec/bytes.js'
+import { NO_BYTES, dataViewOf, int32At, viewOf } from '../codec/bytes.js'
 import { DecodeError, joinPath } from '../codec/errors.js'
 import { verifyCrc } from '../codec/records/batch-crc.js'
 import { BatchWalker } from '../codec/records/batch-walker.js'
@@ -195,11 +195,14 @@ export class BatchExplainer {
   readonly #spans: Spans
   readonly #settings: DecodeSettings
   readonly #isInParts: boolean
+  /** A batch's records are then one span that is not read, and so is all of a batch whose checksum is wrong. */
+  readonly #skipsRecords: boolean
   /** The batch that is being checked. Its records may be walked again later, and a deviation counts once. */
   #checking: { path: string; start: number } | undefined
 
-  constructor(spans: Spans, { onDeviation, ...options }: DecodeBatchesOptions, isInParts: boolean) {
+  constructor(spans: Spans, { onDeviation, ...options }: DecodeBatchesOptions, isInParts: boolean, skipsRecords = false) {
     this.#spans = spans
+    this.#skipsRecords = skipsRecords
     this.#isInParts = isInParts
     this.#settings = new DecodeSettings({
       ...options,
@@ -239,6 +242,8 @@ export class BatchExplainer {
     const error = faultOf(start, () => {
       const header = headerAt(dataViewOf(batch), 0, batch.length)
       const badCrc = faultOf(start, () => verifyCrc(batch, 0, batch.length))
+      // After a wrong length, what looks like a header may be part of a record.
+      if (badCrc && this.#skipsRecords) throw new DecodeError(badCrc.code, badCrc.reason, 0)
       const add = ([name, end, value, wire]: Field): void =>
         spans.add(`${path}.${name}`, start + end, value, wire, name === 'crc' ? badCrc : undefined)
       headerFields(header, batch).forEach(add)
@@ -251,6 +256,7 @@ export class BatchExplainer {
   }
 
   #contentOf(header: BatchHeader, batch: Uint8Array): Iterable<Field> {
+    if (this.#skipsRecords) return [['records', batch.length, NO_BYTES, BARE_BYTES]]
     const { magic, compression, recordCount } = header
     const compressed: Wire = { type: 'bytes', role: 'compressed', batch: { header, bytes: batch } }
     if (compression !== 'none' && !this.#isInParts)

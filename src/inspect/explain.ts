@@ -27,7 +27,7 @@ interface Asked {
   version: number
 }
 
-type Options = ToJsonOptions & DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number }
+type Options = ToJsonOptions & DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number; skipsRecords?: boolean }
 
 const nameOf = ({ path }: Span): string => path.slice(path.lastIndexOf('.') + 1)
 
@@ -51,12 +51,12 @@ export function trace(
   isInParts: boolean,
   onSpan: OnSpan,
 ): void {
-  const { secrets: _, apis, maxDecompressedBytes, ...decodeOptions } = options
+  const { secrets: _, apis, maxDecompressedBytes, skipsRecords, ...decodeOptions } = options
   const settings = readSettingsOf(decodeOptions)
   let messageName = request ? ResponseHeader.name : RequestHeader.name
   const maxSpans = isInParts ? Infinity : (settings.maxElements ?? MAX_RESPONSE_ELEMENTS)
   const spans = new Spans(maxSpans, (span, wire) => onSpan(withWord(messageName, span), wire))
-  const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts)
+  const batches = new BatchExplainer(spans, { ...decodeOptions, maxDecompressedBytes }, isInParts, skipsRecords)
   const reader = new TracingReader(frame, settings, spans, batches)
   try {
     reader.size()

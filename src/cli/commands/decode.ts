@@ -11,6 +11,7 @@ const EXAMPLES = `
 Example:
   kafka-wire decode --explain '0000000a 0012 0000 00000001 ffff'
   kafka-wire decode --summary capture.pcap
+  kafka-wire decode capture.pcap --html capture.html
   tcpdump -i any -U -w - port 9092 | kafka-wire decode -`
 
 function refuse(options: readonly Option[], flags: object, reason: string): void {

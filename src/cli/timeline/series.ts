@@ -1,0 +1,71 @@
+// Values over time, in memory that does not grow with a capture's length.
+
+/** Folds the row at `from` into the earlier row at `into`. A row starts with its time. */
+type Merge = (rows: number[], into: number, from: number) => void
+
+export interface Series {
+  /** One after the other, in a flat list. */
+  rows: number[]
+  /** Rows are merged if their times are in the same step of this length. */
+  stepMs: number
+}
+
+const MIN_ROWS = 4
+
+/** Series that share a budget of rows. Past it, the longest lose resolution first. */
+export class SeriesPool {
+  readonly #all: Series[] = []
+  readonly #width: number
+  readonly #budget: number
+  readonly #merge: Merge
+  #maxRows: number
+  #rows = 0
+
+  constructor({ width, maxRows, budget }: Record<'width' | 'maxRows' | 'budget', number>, merge: Merge) {
+    this.#width = width
+    this.#maxRows = maxRows
+    this.#budget = budget
+    this.#merge = merge
+  }
+
+  create(): Series {
+    return this.#all[this.#all.push({ rows: [], stepMs: 1 }) - 1]
+  }
+
+  add(series: Series, row: number[]): void {
+    const { rows } = series
+    const before = rows.length
+    this.#append(rows, row, series.stepMs)
+    if (rows.length === before) return
+    this.#rows++
+    if (rows.length > this.#maxRows * this.#width) this.#compact(series)
+    if (this.#rows <= this.#budget || this.#maxRows <= MIN_ROWS) return
+    this.#maxRows = Math.ceil(this.#maxRows * 0.75)
+    this.finish()
+  }
+
+  /** Puts the rows of each series in the order of time. */
+  finish(): void {
+    for (const series of this.#all) this.#compact(series)
+  }
+
+  #append(rows: number[], row: number[], stepMs: number): void {
+    const last = rows.length - this.#width
+    for (const value of row) rows.push(value)
+    if (Math.floor(rows[last] / stepMs) !== Math.floor(row[0] / stepMs)) return
+    this.#merge(rows, last, last + this.#width)
+    for (let left = this.#width; left > 0; left--) rows.pop()
+  }
+
+  #compact(series: Series): void {
+    const [width, old] = [this.#width, series.rows]
+    const starts = Array.from({ length: old.length / width }, (_, index) => index * width)
+    starts.sort((a, b) => old[a] - old[b])
+    for (; ; series.stepMs *= 2) {
+      series.rows = []
+      for (const at of starts) this.#append(series.rows, old.slice(at, at + width), series.stepMs)
+      if (series.rows.length <= this.#maxRows * width * 0.75) break
+    }
+    this.#rows += (series.rows.length - old.length) / width
+  }
+}
