@@ -19,6 +19,7 @@ import { bodyJson, errorsIn, type Asked } from './body-json.js'
 import { budget } from './budget.js'
 import { complain, note, print, printJson } from './output.js'
 import { FORMATS, readPaste, type Format } from './paste.js'
+import { SIZE_ONLY, blankStart, completed } from './pastes/missing-start.js'
 import { framesIn, isWholeFrames } from './pastes/reading.js'
 import type { Stream } from './pastes/packets.js'
 import { printExplanation } from './span-text.js'
@@ -26,7 +27,9 @@ import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
 
 export interface FrameFlags extends OutputFlags {
+  request?: string
   response?: string
+  startsAt?: 'header' | 'body'
   apiVersion?: number
   explain?: boolean
   format?: Format
@@ -46,7 +49,13 @@ interface Role {
   isPaired?: boolean
 }
 
-function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }: FrameFlags, warn: Warn): object {
+function jsonOf(
+  frame: Uint8Array,
+  { asked, isPaired }: Role,
+  { secrets, json, startsAt }: FrameFlags,
+  warn: Warn,
+): object {
+  const hasHeader = startsAt !== 'body'
   const options = { lenient: true, maxElements: budget.maxElements }
   if (asked !== undefined) {
     const { body, deviations, ...header } = decodeResponse(asked, frame, options)
@@ -55,7 +64,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
       api: asked.api.name,
       version: asked.version,
       response: isPaired,
-      ...header,
+      ...(hasHeader && header),
       body: bodyJson(asked, 'response', body, { secrets, words: !json }),
       errors: json && !errorsIn(body).next().done ? errorsIn(body) : undefined,
     }
@@ -66,9 +75,7 @@ function jsonOf(frame: Uint8Array, { asked, isPaired }: Role, { secrets, json }:
   return {
     api: api.name,
     version,
-    correlationId,
-    clientId,
-    headerTags,
+    ...(hasHeader && { correlationId, clientId, headerTags }),
     body: bodyJson(request, 'request', body, { secrets, words: !json }),
   }
 }
@@ -79,9 +86,10 @@ function printFrame(
   role: Role,
   flags: FrameFlags,
   warn: Warn,
+  addedBytes: number,
 ): { faults: string[]; isMalformed: boolean } {
   try {
-    const faults = flags.explain ? printExplanation(frame, role.asked, flags, warn) : []
+    const faults = flags.explain ? printExplanation(frame, role.asked, flags, warn, addedBytes) : []
     if (!flags.explain) printJson(jsonOf(frame, role, flags, warn), flags.json)
     return { faults, isMalformed: faults.length > 0 }
   } catch (error) {
@@ -144,14 +152,27 @@ function* framesOf(streams: Stream[], asked?: Asked): Generator<Pasted> {
   }
 }
 
+function isFlawless(frame: Uint8Array, asked: Asked | undefined): boolean {
+  const options = { maxElements: budget.maxElements }
+  const decoded = orDecodeError(() => (asked ? decodeResponse(asked, frame, options) : decodeRequest(frame, options)))
+  return !(decoded instanceof DecodeError) && decoded.deviations === undefined
+}
+
+/** A frame that is cut off may read as a body too, so this is never done without the flag. */
+function startHint(bytes: Uint8Array, asked: Asked | undefined): string | undefined {
+  if (isFlawless(completed(SIZE_ONLY, bytes), asked))
+    return 'it reads as a message without its size: add --starts-at header'
+  if (asked && isFlawless(completed(blankStart('response', asked), bytes), asked))
+    return 'it reads as a body without a size and a header: add --starts-at body'
+  if (isWholeFrames(bytes) || startsKnownRequest(bytes, 0)) return undefined
+  return 'if the size is missing, add --starts-at header, or --starts-at body if the header is missing too'
+}
+
 /** Each API of which the frame is a flawless response, with those versions. */
 function fitsOf(frame: Uint8Array): { name: string; versions: number[] }[] {
   return apis.flatMap((api) => {
     const all = Array.from({ length: api.maxVersion - api.minVersion + 1 }, (_, index) => api.minVersion + index)
-    const versions = all.filter((version) => {
-      const decoded = orDecodeError(() => decodeResponse({ api, version }, frame))
-      return !(decoded instanceof DecodeError) && decoded.deviations === undefined
-    })
+    const versions = all.filter((version) => isFlawless(frame, { api, version }))
     return versions.length > 0 ? [{ name: api.name, versions }] : []
   })
 }
@@ -174,25 +195,39 @@ function responseHint(frame: Uint8Array): string | undefined {
 /** The options that apply to frames alone. `--explain`, `--json` and `--secrets` are the command's own. */
 export const frameOptions: readonly Option[] = [
   new Option('--response <api>', 'they are responses of this API, and not requests'),
-  versionFlag('required with --response'),
+  new Option('--request <api>', 'with --starts-at body, they are requests of this API').conflicts('response'),
+  versionFlag('required with --response or --request'),
+  new Option('--starts-at <part>', 'the bytes lack the size, or the size and the header').choices(['header', 'body']),
   new Option('--format <name>', 'for text that can be read in several ways').choices(FORMATS),
 ]
 
 /** Checks the flags at once, so that wrong usage does not wait for stdin. */
 export function framePrinter(flags: FrameFlags): (input: Buffer) => void {
-  if (flags.response === undefined && flags.apiVersion !== undefined)
+  const [name, isBody] = [flags.response ?? flags.request, flags.startsAt === 'body']
+  if (flags.request !== undefined && !isBody)
+    throw new UsageError("--request goes with --starts-at body: a request's header says its API")
+  if (name === undefined && isBody)
+    throw new UsageError('--starts-at body needs --response API or --request API, and --api-version N')
+  if (name === undefined && flags.apiVersion !== undefined)
     throw new UsageError('--api-version goes with --response: a request says its own')
-  const api = flags.response === undefined ? undefined : findApi(flags.response)
-  const asked = api && { api, version: checkVersion(api, flags.apiVersion) }
+  const api = name === undefined ? undefined : findApi(name)
+  const named = api && { api, version: checkVersion(api, flags.apiVersion) }
+  const asked = flags.response === undefined ? undefined : named
+  const start = isBody ? blankStart(asked ? 'response' : 'request', named!) : flags.startsAt && SIZE_ONLY
+  const addedBytes = start?.length ?? 0
+  const inInput = (fault: string): string =>
+    fault.replace(/(?<=\(at byte )\d+(?=\))/, (offset) => String(Math.max(0, Number(offset) - addedBytes)))
   return (input) => {
-    const { streams, cut, warning } = readPaste(input, flags.format)
+    const { streams, cut, warning } = readPaste(input, flags.format, start)
     if (warning !== undefined) note(`warning: ${warning}`)
     if (cut !== undefined) complain(`the paste is cut off: ${cut}`)
     const warnings = new Warnings(note)
     let count = 0
     let suspect: Uint8Array | undefined
+    let isFirstMalformed = false
     for (const pasted of framesOf(streams, asked)) {
-      const { place, frame } = pasted
+      const { frame } = pasted
+      const place = start && count > 0 ? `in message ${count + 1}` : pasted.place
       if (count++ > 0 && flags.explain && !flags.json) print('')
       if ('isToken' in pasted) {
         printJson({ saslToken: flags.secrets ? frame.subarray(SIZE_BYTES) : HIDDEN }, flags.json)
@@ -207,16 +242,19 @@ export function framePrinter(flags: FrameFlags): (input: Buffer) => void {
       let isOdd = false
       const warn: Warn = (deviation) => {
         isOdd = true
-        warnings.add(place, deviation)
+        warnings.add(place, { ...deviation, offset: deviation.offset - addedBytes })
       }
-      const { faults, isMalformed } = printFrame(frame, role, flags, warn)
-      for (const fault of faults) complain(place === '' ? fault : `${place}: ${fault}`)
+      const { faults, isMalformed } = printFrame(frame, role, flags, warn, addedBytes)
+      isFirstMalformed ||= isMalformed && count === 1
+      for (const fault of faults.map(inInput)) complain(place === '' ? fault : `${place}: ${fault}`)
       // A response with a small correlation id may pass for a Produce request that violates the protocol.
       const isSuspect = isMalformed || (isOdd && int16At(frame, KEY_AT) === API_KEYS.Produce)
       if (isSuspect && role.asked === undefined) suspect ??= frame
     }
     warnings.summarize()
-    const hint = cut === undefined ? suspect && responseHint(suspect) : undefined
+    if (cut !== undefined) return
+    const mayLackStart = isFirstMalformed && start === undefined
+    const hint = (suspect && responseHint(suspect)) ?? (mayLackStart ? startHint(streams[0].bytes, asked) : undefined)
     if (hint !== undefined) note(`hint: ${hint}`)
   }
 }

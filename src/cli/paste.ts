@@ -8,7 +8,9 @@ import { inWireOrder } from './pastes/byte-order.js'
 import { readDumps } from './pastes/dumps.js'
 import { parseHex, withoutStyling } from './pastes/hex.js'
 import { listReader } from './pastes/lists.js'
+import { completed } from './pastes/missing-start.js'
 import { streamsOfPackets, type Stream } from './pastes/packets.js'
+import { withoutCommonPrefix, withoutFirstPrefix } from './pastes/prefixes.js'
 import { PasteError, isWholeFrames, type Reading, type TextReader } from './pastes/reading.js'
 import { readBase64, readHexRuns } from './pastes/runs.js'
 import { stringReader } from './pastes/strings.js'
@@ -72,7 +74,11 @@ export function looksPasted(argument: string): boolean {
   return /^[\s[{'"]*(\\x|[\da-f]{2}|0x|0[\s,])|[\s=:"'](?:00 ?00|AAA)/i.test(argument)
 }
 
-function candidateOf(format: Format, { pieces, cut, skippedLines }: Reading): Candidate {
+function candidateOf(format: Format, reading: Reading, start: Uint8Array | undefined): Candidate {
+  const { cut, skippedLines } = reading
+  const pieces = start
+    ? reading.pieces.filter(({ length }) => length > 0).map((piece) => completed(start, piece))
+    : reading.pieces
   const bytes = pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)
   const packets = isWholeFrames(bytes) ? undefined : streamsOfPackets(pieces)
   const warning = skippedLines
@@ -91,7 +97,7 @@ function candidateOf(format: Format, { pieces, cut, skippedLines }: Reading): Ca
 
 const sidesOf = ({ streams }: Paste): Uint8Array[] =>
   streams.flatMap(({ bytes, answers }) => (answers ? [bytes, answers] : [bytes]))
-const isWhole = (paste: Candidate): boolean => paste.streams.length > 0 && sidesOf(paste).every(isWholeFrames)
+const isWhole = (paste: Paste): boolean => paste.streams.length > 0 && sidesOf(paste).every(isWholeFrames)
 
 function isLikely(paste: Candidate): boolean {
   const size = paste.isPackets ? 1 : int32At(paste.streams[0].bytes, 0)
@@ -133,8 +139,10 @@ function choose(plainHex: Candidate | undefined, readings: Candidate[]): Paste {
   throw new PasteError(`the text ${cut}can be read in ${best.length} ways: add ${choiceOf(best)}`)
 }
 
-export function readText(pasted: string, format?: Format): Paste {
-  const isLong = pasted.length > MAX_OTHER_CHARS || !fitsBudget(pasted.length * HEAP_PER_OTHER_CHAR)
+const isTooLong = ({ length }: string): boolean => length > MAX_OTHER_CHARS || !fitsBudget(length * HEAP_PER_OTHER_CHAR)
+
+function readAsGiven(pasted: string, format: Format | undefined, start: Uint8Array | undefined): Paste {
+  const isLong = isTooLong(pasted)
   const text = isLong ? pasted : withoutStyling(pasted).replace(DECORATION, '')
   let plainHex: Candidate | undefined
   let fault: string | undefined
@@ -146,7 +154,7 @@ export function readText(pasted: string, format?: Format): Paste {
       if (!(error instanceof PasteError)) throw error
       fault = error.message
     }
-    plainHex = bytes && candidateOf('hex', { pieces: [format === 'hex' ? bytes : inWireOrder(text, bytes)] })
+    plainHex = bytes && candidateOf('hex', { pieces: [format === 'hex' ? bytes : inWireOrder(text, bytes)] }, start)
     if (plainHex && isWhole(plainHex)) return plainHex
   }
   if (isLong) {
@@ -162,7 +170,7 @@ export function readText(pasted: string, format?: Format): Paste {
       try {
         // Inside a string, what looks like styling may be data.
         const texts = name.endsWith('string') && pasted !== text ? [pasted, text] : [text]
-        return texts.flatMap(read).map((reading) => candidateOf(name, reading))
+        return texts.flatMap((each) => read(each, !start)).map((reading) => candidateOf(name, reading, start))
       } catch (error) {
         if (!(error instanceof PasteError)) throw error
         faults.push(error.message)
@@ -178,8 +186,36 @@ export function readText(pasted: string, format?: Format): Paste {
   throw new PasteError(faults.at(-1) ?? unknown)
 }
 
-export function readPaste(given: Buffer, format?: Format): Paste {
-  const paste: Paste = isRaw(given) ? { streams: [{ bytes: given }] } : readText(hexTextOf(given), format)
+/** A log's prefix is taken off only if the text does not read well with it. */
+export function readText(pasted: string, format?: Format, start?: Uint8Array): Paste {
+  const attempt = (text: string | undefined): Paste | PasteError | undefined => {
+    try {
+      return text === undefined ? undefined : readAsGiven(text, format, start)
+    } catch (error) {
+      if (error instanceof PasteError) return error
+      throw error
+    }
+  }
+  const isPaste = (result: Paste | PasteError | undefined): result is Paste =>
+    result !== undefined && !(result instanceof PasteError)
+  const isGood = (result: Paste | PasteError | undefined): boolean =>
+    isPaste(result) && isWhole(result) && result.cut === undefined && result.warning === undefined
+  let result = attempt(pasted)!
+  if (!isGood(result) && !isTooLong(pasted)) {
+    const text = withoutStyling(pasted)
+    const [ofFirst, ofAll] = [withoutFirstPrefix(text), withoutCommonPrefix(text)].map(attempt)
+    const hasBytes = isPaste(ofAll) && sidesOf(ofAll).some(({ length }) => length > 0)
+    result = [ofFirst, ofAll].find(isGood) ?? (isPaste(result) ? result : (ofFirst ?? (hasBytes ? ofAll : result)))
+  }
+  if (result instanceof PasteError) throw result
+  return result
+}
+
+/** With `start`, each message lacks that much of its frame, and is completed with it. */
+export function readPaste(given: Buffer, format?: Format, start?: Uint8Array): Paste {
+  const paste: Paste = isRaw(given)
+    ? { streams: [{ bytes: start ? completed(start, given) : given }] }
+    : readText(hexTextOf(given), format, start)
   if (paste.streams.length === 0) throw new PasteError('the packets carry no data')
   if (paste.cut === undefined && paste.streams[0].bytes.length === 0) throw new PasteError('the input is empty')
   return paste

@@ -73,12 +73,13 @@ function spanJson({ path, start, end, value, word, hidden, error }: Span): objec
   return { path, start, end, value: json, word, hidden, error: error?.message }
 }
 
-/** Gives what is wrong with the frame. */
+/** Gives what is wrong with the frame. Its first `addedBytes` were not in the input, and are left out. */
 export function printExplanation(
   frame: Uint8Array,
   asked: Asked | undefined,
   { json, secrets }: OutputFlags,
   onDeviation: DecodeOptions['onDeviation'],
+  addedBytes = 0,
 ): string[] {
   const common = { lenient: true, ...budget }
   let pathWidth = frame.length > MAX_MEASURED_BYTES ? MAX_PATH_COLUMNS : 0
@@ -88,14 +89,18 @@ export function printExplanation(
     })
   }
   const faults: string[] = []
+  const given = frame.subarray(addedBytes)
   let [spanCount, faultCount] = [0, 0]
-  explainInParts(frame, asked, { ...common, secrets, onDeviation }, (span) => {
+  explainInParts(frame, asked, { ...common, secrets, onDeviation }, (found) => {
+    if (found.start < addedBytes && !found.error) return
+    const span =
+      addedBytes === 0 ? found : { ...found, start: Math.max(0, found.start - addedBytes), end: found.end - addedBytes }
     if (span.error && ++faultCount <= MAX_FAULTS) faults.push(span.error.message)
     if (json) {
       write(spanCount++ === 0 ? '[' : ',')
       writeJson(write, spanJson(span))
-    } else if (span.end > span.start) write(`${spanLine(frame, span, pathWidth)}\n`)
+    } else if (span.end > span.start) write(`${spanLine(given, span, pathWidth)}\n`)
   })
-  if (json) print(']')
+  if (json) print(spanCount === 0 ? '[]' : ']')
   return faultCount > MAX_FAULTS ? [...faults, `${faultCount - MAX_FAULTS} more faults are not shown`] : faults
 }

@@ -27,16 +27,34 @@ const FRAMES = [
 
 const run = (program, args, input) => execFileSync(program, args, { input, encoding: 'utf8', stdio: 'pipe' })
 
+const PREFIXES = [
+  () => 'app-1  | ',
+  (line) => `2026-01-02T03:04:05.${998 + line}Z `,
+  (line) => `Jan  2 03:04:0${line % 10} host shop[77]: `,
+  () => '[pod/shop-7d4b9c/shop] \x1b[36mDEBUG\x1b[0m (kafka.go:12) ',
+]
+const logged = (text) =>
+  PREFIXES.map((prefix) =>
+    text
+      .split(/(?<=\n)/)
+      .map((line, at) => prefix(at) + line)
+      .join(''),
+  )
+/** A logger that is given a whole dump puts its prefix before the first row alone. */
+const loggedAtOnce = (text) => (/^0{6}/.test(text) && !/^0+\n/.test(text) ? [`2026/01/02 03:04:05 sent: ${text}`] : [])
+const inLogs = (texts) => texts.flatMap((text) => [text, ...logged(text), ...loggedAtOnce(text)])
+
 function readsBack(t, frame, texts, name) {
   const read = texts.map((text) => {
     try {
       const { streams, cut, warning } = readPaste(Buffer.from(text))
-      return frame.equals(streams[0].bytes) ? (cut ?? warning ?? 'same') : `other bytes in ${text}`
+      const fault = frame.equals(streams[0].bytes) ? (cut ?? warning) : 'other bytes'
+      return fault ? `${fault} in ${text}` : 'same'
     } catch (error) {
       return `${error.message} in ${text}`
     }
   })
-  t.strictSame(read, Array(Math.max(texts.length, 1)).fill('same'), name)
+  t.strictSame([...new Set(read)], ['same'], name)
 }
 
 /** The program prints each frame in several forms, with a form feed after each form and a NUL after each frame. */
@@ -57,7 +75,11 @@ t.test('Node', async (t) => {
       JSON.stringify(frame, null, 2),
       `${array}`,
     ]
-    readsBack(t, frame, texts)
+    readsBack(
+      t,
+      frame,
+      texts.flatMap((text) => [text, ...logged(text)]),
+    )
   }
   for (const value of [FRAMES[1], new Uint8Array(FRAMES[1])])
     t.match(await command(['decode', inspect(value)]), { status: 1, stderr: /^error: the paste is cut off: .* more / })
@@ -99,17 +121,12 @@ t.test('od and base64', needsAll(needsProgram('od', '--version'), needsProgram('
   const flags = ['-o', '-x', '-b', '-c', '-tx1', '-tu1', '-td1', '-Ax -tx1z', '-Ad -tx1', '-An -v -tx1', '-An -v -tu1']
   for (const size of [2, 4, 8]) flags.push(...[...'xoud'].map((type) => `-t${type}${size}`), `-tx${size} --endian=big`)
   for (const frame of FRAMES)
-    readsBack(t, frame, [...flags.map((line) => run('od', line.split(' '), frame)), run('base64', [], frame)])
+    readsBack(t, frame, inLogs([...flags.map((line) => run('od', line.split(' '), frame)), run('base64', [], frame)]))
 })
 
 t.test('xxd', needsProgram('xxd', '-v'), async (t) => {
   const flags = ['-a', '-g1', '-g4', '-c32', '-u', '-d', '-p', '-i', '-e', '-e -g2', '-e -g8']
-  for (const frame of FRAMES)
-    readsBack(
-      t,
-      frame,
-      flags.map((line) => run('xxd', line.split(' '), frame)),
-    )
+  for (const frame of FRAMES) readsBack(t, frame, inLogs(flags.map((line) => run('xxd', line.split(' '), frame))))
 })
 
 const needsSniffers = needsAll(needsProgram('tcpdump', '--version'), needsProgram('tshark', '--version'))
@@ -137,7 +154,10 @@ t.test('tcpdump and tshark', needsSniffers, async (t) => {
   writeFileSync(file, capture)
 
   const print = (flag, ...filter) => run('tcpdump', ['-n', '-r', '-', flag, ...filter], capture)
-  for (const text of [...['-x', '-X', '-xx', '-XX', '-vvXe'].map((it) => print(it)), run('tshark', ['-xr', file])]) {
+  for (const text of [
+    ...['-x', '-X', '-xx', '-XX', '-vvXe'].map((it) => print(it)),
+    run('tshark', ['-xr', file]),
+  ].flatMap((text) => [text, ...logged(text)])) {
     const [{ bytes, answers }] = readPaste(Buffer.from(text)).streams
     t.strictSame([hex(bytes), hex(answers)], [hex(FRAMES[0]), hex(answer)])
   }

@@ -11,6 +11,8 @@ const INDEX = /"\d+":/g
 const ELLIPSIS = /(?:\.\.\.|…)(?: \d+ more \w+)?/
 const NUMBER = /^-?(?:0x[\da-f]+|\d+|[\da-f]{2}|[a-f])$/i
 const LOOSE_NUMBERS = /(?<!\w)(?:-?\d{1,3}, ?){8}/
+/** `JSON.stringify` writes a `Buffer` so, also inside a string of JSON. */
+const JSON_BUFFER = /"type\\*":\s*\\*"Buffer\\*"/
 /** Fewer are more likely a part of the log line, such as a list of replicas. */
 const LEAST_ITEMS = 4
 
@@ -52,6 +54,7 @@ function byteOf(item: string, index: number, radix: number): number {
 
 export function listReader(radix: 8 | 10 | 16): TextReader {
   return (text): Reading[] => {
+    if (radix !== 10 && JSON_BUFFER.test(text)) return []
     const { lists, cut } = listsIn(text)
     for (const items of lists) {
       const bad = items.findIndex((item) => !NUMBER.test(item))

@@ -13,8 +13,11 @@ export interface Reading {
   skippedLines?: number
 }
 
-/** Gives nothing for text of another form, and throws a `PasteError` for damaged text of its own. */
-export type TextReader = (text: string) => Reading[]
+/**
+ * Gives nothing for text of another form, and throws a `PasteError` for damaged text of its own. `hasSizes` is false if
+ * the messages lack the sizes that frames start with.
+ */
+export type TextReader = (text: string, hasSizes: boolean) => Reading[]
 
 export class PasteError extends Error {}
 

@@ -14,7 +14,7 @@ const fromHex = (text: string): Uint8Array => Buffer.from(text.replace(/^0x|[ :-
 const startsLikeFrame = (bytes: Uint8Array): boolean => int32At(bytes, 0) > 0 && (bytes[1] === 0 || bytes[4] === 0)
 
 /** Ids and hashes look alike, so a run counts only if it is whole frames, or says that it is cut off. */
-function runsIn(text: string, pattern: RegExp, decode: (run: string) => Uint8Array): Reading[] {
+function runsIn(text: string, pattern: RegExp, decode: (run: string) => Uint8Array, hasSizes: boolean): Reading[] {
   const pieces: Uint8Array[] = []
   let skippedLines = 0
   let cut: string | undefined
@@ -26,7 +26,7 @@ function runsIn(text: string, pattern: RegExp, decode: (run: string) => Uint8Arr
     for (const { 0: run, 1: ellipsis, index: at } of line.matchAll(pattern)) {
       const bytes = decode(ellipsis ? run.slice(0, -ellipsis.length) : run)
       if (ellipsis) return [{ pieces: [...pieces, bytes], cut: `it says '${ellipsis}'`, skippedLines }]
-      if (isWholeFrames(bytes)) {
+      if (!hasSizes || isWholeFrames(bytes)) {
         pieces.push(bytes)
         ;[rest, restAt] = [`${rest}${line.slice(restAt, at)}|`, at + run.length]
       } else {
@@ -40,17 +40,17 @@ function runsIn(text: string, pattern: RegExp, decode: (run: string) => Uint8Arr
   return pieces.length === 0 ? [] : [{ pieces, cut, skippedLines }]
 }
 
-export const readHexRuns = (text: string): Reading[] => runsIn(text, HEX_RUN, fromHex)
+export const readHexRuns = (text: string, hasSizes: boolean): Reading[] => runsIn(text, HEX_RUN, fromHex, hasSizes)
 
 /** In either alphabet, wrapped or not. Padding ends a piece. */
-export function readBase64(text: string): Reading[] {
+export function readBase64(text: string, hasSizes: boolean): Reading[] {
   const lines = text
     .trim()
     .replace(/^b?(["'])(.*)\1$/s, '$2')
     .split(/[\r\n]/)
     .map((line) => line.trim())
   const joined = lines.join('')
-  if (!/^[AB][\w+/=-]*$/.test(joined)) return runsIn(text, BASE64_RUN, fromBase64)
+  if (!/^[AB][\w+/=-]*$/.test(joined)) return runsIn(text, BASE64_RUN, fromBase64, hasSizes)
   const readings = [joined.split('='), lines].map((parts) => ({ pieces: parts.filter(Boolean).map(fromBase64) }))
   // With no padding, only the ends of the lines can tell where a frame's last digit is.
   return readings[1].pieces.every(isWholeFrames) ? [readings[1]] : [readings[0]]
