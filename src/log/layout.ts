@@ -59,9 +59,13 @@ export interface PartitionName {
   state?: 'delete' | 'future' | 'stray'
 }
 
+/** It takes the names that a broker takes, which are more than a broker makes. */
 export function parsePartitionName(folder: string): PartitionName | undefined {
-  const match = /^(.+)-(\d{1,10})(?:\.[\da-f]{32}-(delete|future|stray))?$/s.exec(basename(resolve(folder)))
-  return match ? { topic: match[1], partition: Number(match[2]), state: match[3] as PartitionName['state'] } : undefined
+  const name = basename(resolve(folder))
+  const [, topic, digits, state] =
+    /^(\S+)-(\+?\d+)\.[^\s.]+-(delete|future|stray)$/.exec(name) ?? /^(.+)-(\+?\d+)$/s.exec(name) ?? []
+  const partition = Number(digits)
+  return partition < 2 ** 31 ? { topic: topic!, partition, state: state as PartitionName['state'] } : undefined
 }
 
 export interface ListedFile extends FileName {

@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path'
 import { checkKeys, checkText, optionalFunction } from '../codec/values.js'
 import { checkSource, guarded, statsOf, type FileSource } from './file.js'
 import { Findings, type LogFinding } from './findings.js'
+import { checkFolderNames } from './folder-names.js'
 import {
   CLEAN_SHUTDOWN,
   INDEXES,
@@ -172,10 +173,12 @@ class Verification {
     for (const finding of list) this.#add({ ...finding, file: join(folder, finding.file) })
   }
 
-  #checkDataFolder({ files, folders }: Folder): void {
+  #checkDataFolder(folder: Folder): void {
+    const { files, folders } = folder
     const { findings, offsets, wasShutDown, withOtherLog } = this.#checkpoints
     for (const file of files)
       if (['meta.properties', 'bootstrap.checkpoint'].includes(file.name)) verifyAlone(findings, file, this.#segments)
+    checkFolderNames(folder, wasShutDown, findings)
     const present = new Set([...folders, ...withOtherLog])
     for (const [name, { 'recovery-point-offset-checkpoint': recoveryPoint }] of offsets)
       if (wasShutDown && recoveryPoint !== undefined && !present.has(name))

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { cpSync, readdirSync, statSync } from 'node:fs'
+import { cpSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { promisify } from 'node:util'
 import { req, rsp } from 'kafka-wire'
-import { readEntries } from 'kafka-wire/log'
+import { readEntries, verifyLog } from 'kafka-wire/log'
 import t from 'tap'
 import { NEWEST, RELEASES } from '../../scripts/kafka/jars.js'
 import { classPath } from '../../scripts/kafka/jvm.js'
@@ -16,6 +16,8 @@ import { BUSY_SETTINGS, makeBusy, openTransactionsOf } from './busy-folder.js'
 import { isMissed, mutations } from './folder-mutations.js'
 
 const MUTATIONS = Number(process.env.MUTATIONS ?? 150)
+const REFUSED_FOLDERS = ['lost+found', 'plain-0.bak', '.snapshot', 'plain-0-delete', 'plain-2147483648', 'plain-00']
+const ACCEPTED_FOLDERS = ['remote-log-index-cache', 'backup-2024', 'my backup-1', 'x-1.y-delete', 'x-2.y-stray', 'x-+3']
 
 const filesIn = (root) =>
   readdirSync(root, { recursive: true })
@@ -169,5 +171,20 @@ for (const release of RELEASES) {
       `damage is found in ${all.filter(({ verdict }) => verdict === 'damage').length} of ${MUTATIONS} changed folders`,
     )
     await t.test('DumpLogSegments agrees', (t) => agreesWithKafka(t, release, root))
+
+    await t.test('a folder is damage if it stops the broker', async (t) => {
+      const damaged = () => verifyLog(root).findings.flatMap(({ type, file }) => (type === 'damage' ? [file] : []))
+      for (const name of process.env.EVERY_FOLDER ? REFUSED_FOLDERS : [REFUSED_FOLDERS[RELEASES.indexOf(release)]]) {
+        const copy = join(root, name)
+        cpSync(join(root, 'plain-0'), copy, { recursive: true })
+        t.strictSame(damaged(), [name])
+        await t.rejects(cluster.startBroker(1), /not in the form of topic-partition|Duplicate log directories/, name)
+        rmSync(copy, { recursive: true })
+      }
+      if (release !== NEWEST && !process.env.EVERY_FOLDER) return
+      for (const name of ACCEPTED_FOLDERS) cpSync(join(root, 'plain-0'), join(root, name), { recursive: true })
+      t.strictSame(damaged(), [])
+      await t.resolves(cluster.startBroker(1))
+    })
   })
 }

@@ -252,3 +252,34 @@ t.test("files' names and contents stay text", async (t) => {
     t.notMatch((stdout + stderr).replaceAll('\n', ''), /\p{Cc}/u)
   }
 })
+
+t.test('folders that a broker cannot load', async (t) => {
+  for (const name of [
+    'lost+found',
+    'orders-0.bak',
+    '.snapshot',
+    'orders-0-delete',
+    'orders-2147483648',
+    'orders-',
+    '-0',
+  ])
+    t.strictSame(findingsOf(t, { [`../${name}/file`]: null }), [
+      `damage ${name}: the folder's name is not of the form topic-partition, so Kafka does not start with it in the data folder`,
+    ])
+  for (const name of ['orders-00', `orders-0.${ID}-future`])
+    t.match(findingsOf(t, { [`../${name}/file`]: null })[0], /^damage orders-0\S+ it is a second folder of orders-0, /)
+  t.strictSame(findingsOf(t, { '../remote-log-index-cache/file': null, '../notes.txt': 'a file' }), [])
+  const lostAndFound = { '../lost+found/file': null }
+  t.match(await command(['dump', '--verify', '--topic', 'orders', dataFolder(t, lostAndFound)]), {
+    status: 1,
+    stdout: /^damage +lost\+found: /,
+  })
+  const onlyWarning = [/^warning lost\+found: .* if this were in its log.dirs/]
+  t.match(findingsOf(t, { ...lostAndFound, '../meta.properties': null }), onlyWarning, 'in a copy of some partitions')
+  const ofController = save(temporaryFolder(t), {
+    'meta.properties': TEXT_FILES['meta.properties'],
+    '__cluster_metadata-0/file': null,
+    'lost+found/file': null,
+  })
+  t.match(await command(['dump', '--verify', ofController]), { status: 0, stdout: /^warning lost\+found: / })
+})
