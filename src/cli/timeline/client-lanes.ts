@@ -11,6 +11,7 @@ export const MAX_LANES = 10_000
 export interface ClientLane extends Pick<Lane, 'clientId' | 'host' | 'software'> {
   index: number
   series: Series
+  requests: number
   troubles: number
 }
 
@@ -27,6 +28,7 @@ export class ClientLanes {
     const lane = this.#laneOf(exchange)
     const row = [Math.floor(timeOf(exchange.request.time)), 1, errors ? 1 : 0, throttleMs ? 1 : 0, rebalance ? 1 : 0]
     this.#pool.add(lane.series, row)
+    lane.requests++
     lane.troubles += row[2] + row[3] + row[4]
     return lane
   }
@@ -49,7 +51,7 @@ export class ClientLanes {
       software: null,
       index: this.#byName.size,
       series: this.#pool.create(),
-      troubles: 0,
+      requests: 0, troubles: 0,
     }
     lane.software ??= connection.clientSoftware && nameText(connection.clientSoftware)
     this.#byName.set(key, lane)

@@ -5,14 +5,15 @@ import type { OffsetReading } from '../../capture/progress.js'
 import { clientText, type ClientLane } from './client-lanes.js'
 import { framesOf } from './fields.js'
 import type { Row } from './model.js'
+import { jsonLine } from './page-file.js'
 import { rowOf, type Exchange, type Outcome, type Subjects } from './rows.js'
 import { Sample, type Kind, type Pin } from './sample.js'
 
 export interface Kept {
   row: Row
   subjects: Subjects
-  /** `Frames` as JSON. */
-  frames: string
+  /** `Frames` as a line of JSON. As a string it would count towards the heap, which V8 lets grow fourfold. */
+  frames: Uint8Array
 }
 
 interface Options {
@@ -23,7 +24,7 @@ interface Options {
 
 export const SLOWEST_KEPT = 10
 /** Before compression, which leaves about a tenth. */
-const MAX_BYTES = 32e6
+const MAX_BYTES = 64e6
 const ROW_BYTES = 400
 const MAX_KINDS = 100_000
 const TROUBLE_WEIGHT = 64
@@ -47,7 +48,7 @@ export class KeptExchanges {
   add(exchange: Exchange, lane: ClientLane, outcome: Outcome, readings: OffsetReading[]): void {
     const { records, topicNames } = this.#options
     this.sample.offer(this.#kindOf(exchange, lane, outcome, readings), this.#pinIfSlowest(exchange), () => {
-      const frames = JSON.stringify(framesOf(exchange, { records, topicNames, hasErrors: Boolean(outcome.errors) }))
+      const frames = jsonLine(framesOf(exchange, { records, topicNames, hasErrors: Boolean(outcome.errors) }))
       return { item: { ...rowOf(exchange, lane.index, outcome, topicNames), frames }, bytes: frames.length + ROW_BYTES }
     })
   }

@@ -13,6 +13,8 @@ export interface Overview {
   /** Sentences. */
   leftOut: string[]
   findings: PageFinding[]
+  /** What the capture has and the findings could not take into account. */
+  notJudged: string[]
   /** Those with findings, and then those with errors, come first. */
   lanes: Lane[]
   apis: { name: string; latencyMs: { p50: number; p99: number; max: number } | null }[]
@@ -27,6 +29,8 @@ export interface PageFinding {
   text: string
   start: number
   end: number
+  /** The names of the fields that show it, besides error codes. */
+  fields: string[]
   /** Indexes into the overview's lists. */
   lanes: number[]
   partitions: number[]
@@ -43,15 +47,17 @@ export interface Lane {
   /** The counts of all exchanges, kept or not, for each step of time: flat rows of a time and `COUNTS`. */
   counts: number[]
   stepMs: number
+  /** Some of its exchanges were left out. */
+  isSampled: boolean
 }
 
 export interface PartitionPlot {
   name: string
-  /** `points` has times and offsets in turn. */
-  lines: { kind: OffsetKind; name: string; points: number[] }[]
+  /** `reader` is a client or a group, or empty for the log's own offsets. `points` has times and offsets in turn. */
+  lines: { kind: OffsetKind; reader: string; points: number[] }[]
 }
 
-export type OffsetKind = 'end' | 'stable' | 'position' | 'committed'
+export type OffsetKind = 'logEnd' | 'lastStable' | 'committed' | 'fetched'
 
 export interface Row {
   time: number

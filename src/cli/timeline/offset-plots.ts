@@ -1,22 +1,18 @@
 // Collects the offsets of each partition over time.
 
+import type { Finding } from '../../capture/index.js'
 import type { OffsetReading } from '../../capture/progress.js'
 import type { OffsetKind, PartitionPlot } from './model.js'
 import { nameText, timeOf } from './rows.js'
 import { SeriesPool, type Series } from './series.js'
 
-export const MAX_LINES = 40_000
+const MAX_LINES = 40_000
 const MAX_LINES_OF_PARTITION = 24
-const LINES: Record<OffsetReading['kind'], [kind: OffsetKind, name: string]> = {
-  logEnd: ['end', 'log end'],
-  lastStable: ['stable', 'last stable'],
-  committed: ['committed', 'committed by '],
-  fetched: ['position', 'fetched by '],
-}
-const KINDS = Object.keys(LINES) as OffsetReading['kind'][]
+/** In the order of drawing. */
+const KINDS: OffsetKind[] = ['logEnd', 'lastStable', 'committed', 'fetched']
 
 interface Line {
-  kind: OffsetReading['kind']
+  kind: OffsetKind
   /** The group or the client. Empty for the log's own offsets. */
   reader: string
   series: Series
@@ -26,7 +22,7 @@ export class OffsetPlots {
   /** Whether some offsets are in no plot. */
   isIncomplete = false
   readonly #topics = new Map<string, Map<number, Line[]>>()
-  readonly #pool = new SeriesPool({ width: 2, maxRows: 1000, budget: 300_000 }, (rows, into, from) => {
+  readonly #pool = new SeriesPool({ width: 2, maxRows: 1000, budget: 400_000 }, (rows, into, from) => {
     if (rows[from] >= rows[into]) [rows[into], rows[into + 1]] = [rows[from], rows[from + 1]]
   })
   #lineCount = 0
@@ -43,6 +39,13 @@ export class OffsetPlots {
       this.#topics.set(topic, (this.#topics.get(topic) ?? new Map<number, Line[]>()).set(partition, lines))
     }
     this.#pool.add(line.series, [Math.round(timeOf(time)), offset])
+  }
+
+  favour(places: Finding['topics'], topicNames: ReadonlyMap<string, string>): void {
+    const byName = new Map(places.map(({ topic, partitions }) => [topic, partitions]))
+    for (const [topic, lines] of this.#topics)
+      for (const partition of byName.get(topicNames.get(topic) ?? topic) ?? [])
+        for (const { series } of lines.get(partition) ?? []) this.#pool.favour(series)
   }
 
   /** By name. Some messages name a topic and others give its id, so their lines are joined only now. */
@@ -69,8 +72,7 @@ export class OffsetPlots {
         lines: lines
           .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind))
           .map(({ kind, reader, series }) => ({
-            kind: LINES[kind][0],
-            name: LINES[kind][1] + nameText(reader),
+            kind, reader: nameText(reader),
             points: series.rows,
           })),
       }))

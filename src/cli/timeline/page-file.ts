@@ -41,12 +41,12 @@ export function checkPagePath(path: string): void {
   writing(path, () => accessSync(dirname(path), constants.W_OK))
 }
 
+export const jsonLine = (value: object): Uint8Array => new TextEncoder().encode(`${JSON.stringify(value)}\n`)
+
 /** In base64 no text of a peer can end the element that holds it. */
-export async function pageOf(lines: string[]): Promise<string> {
+export async function pageOf(lines: Uint8Array[]): Promise<string> {
   const packed = await buffer(
-    Readable.from(lines)
-      .map((line: string) => `${line}\n`)
-      .pipe(createGzip()),
+    Readable.from(lines).pipe(createGzip()),
   )
   return `${template()}<script type="text/plain" id="data">${packed.toString('base64')}</script>\n`
 }

@@ -12,8 +12,8 @@ import { MAX_FIELDS, MAX_FIELD_BYTES, trusted } from './fields.js'
 import { KeptExchanges, SLOWEST_KEPT, type Kept } from './kept-exchanges.js'
 import type { Overview, PageFinding, PartitionPlot } from './model.js'
 import { OffsetPlots, plotName } from './offset-plots.js'
-import { MAX_PAGE_BYTES, pageOf, writePage } from './page-file.js'
-import { evidenceTest, outcomeOf, timeOf } from './rows.js'
+import { MAX_PAGE_BYTES, jsonLine, pageOf, writePage } from './page-file.js'
+import { evidenceTest, nameText, outcomeOf, timeOf } from './rows.js'
 
 interface PageFlags {
   html?: string
@@ -25,6 +25,13 @@ const FILTER_FLAGS = ['api', 'topic', 'group', 'clientId', 'since', 'until', 'er
 
 const MAX_FINDINGS = 300
 const MAX_EVIDENCE = 5000
+const TELLING_FIELDS: Partial<Record<Finding['kind'], string[]>> = {
+  throttled: ['throttleTimeMs'],
+  leavingGroup: ['reason', 'memberEpoch'],
+  stuckTransaction: ['highWatermark', 'lastStableOffset'],
+  growingLag: ['fetchOffset', 'highWatermark', 'committedOffset'],
+  refusedVersion: ['requestApiVersion'],
+}
 const TOPIC_ID = /[\w-]{22}/g
 
 /** Those that the findings name come first, in the findings' order. The rest keep theirs. */
@@ -51,6 +58,9 @@ function pageFinding(finding: Finding, lanes: ClientLane[], plots: PartitionPlot
     new Set(plotsOf(finding)),
     evidenceTest(finding),
   ]
+  const readers = new Set([...clients, ...finding.groupIds.map(nameText)])
+  const isOwnPlot = ({ name, lines }: PartitionPlot): boolean =>
+    plotNames.size > 0 ? plotNames.has(name) : lines.some(({ reader }) => readers.has(reader))
   const ownLanes = new Set([...lanes.keys()].filter((index) => clients.has(lanes[index].clientId)))
   const exchanges = [...kept.keys()].filter((index) => {
     const { row, subjects } = kept[index]
@@ -63,11 +73,12 @@ function pageFinding(finding: Finding, lanes: ClientLane[], plots: PartitionPlot
     for (const index of exchanges) kept[index].row.errors ??= [kept[index].row.noResponse!]
   return {
     severity: finding.severity,
+    fields: TELLING_FIELDS[finding.kind] ?? [],
     text: printable(finding.sentence),
     start,
     end,
     lanes: [...ownLanes],
-    partitions: [...plots.keys()].filter((index) => plotNames.has(plots[index].name)),
+    partitions: [...plots.keys()].filter((index) => isOwnPlot(plots[index])),
     exchanges: exchanges.slice(0, MAX_EVIDENCE),
   }
 }
@@ -88,7 +99,11 @@ export class TimelinePage {
     this.#source = source === undefined ? 'stdin' : basename(source)
     this.#topicNames = topicNames
     this.#summarizer = new CaptureSummarizer(capture, { release: flags.release })
-    const findingsSoFar = (): Finding[] => this.#summarizer.summary().findings
+    const findingsSoFar = (): Finding[] => {
+      const findings = this.#summarizer.summary().findings.slice(0, MAX_FINDINGS)
+      for (const { topics } of findings) this.#offsets.favour(topics, topicNames)
+      return findings
+    }
     this.#kept = new KeptExchanges({ records: flags.records === true, topicNames, findingsSoFar })
   }
 
@@ -109,7 +124,7 @@ export class TimelinePage {
     for (;;) {
       const kept = sample.items.map((item) => this.#withNames(item)).sort((a, b) => a.row.time - b.row.time)
       const overview = this.#overview(lanes, plots, kept, warnings)
-      const page = await pageOf([JSON.stringify(overview), ...kept.map(({ frames }) => frames)])
+      const page = await pageOf([jsonLine(overview), ...kept.map(({ frames }) => frames)])
       if (page.length > MAX_PAGE_BYTES && kept.length > 0) {
         sample.thinTo(sample.bytes * 0.7)
         continue
@@ -138,7 +153,8 @@ export class TimelinePage {
     const lanes = namedFirst(byTrouble, ({ clientId }) => clientId, findings.flatMap(clientsOf))
     const partitions = namedFirst(allPlots, ({ name }) => name, findings.flatMap(plotsOf))
     const places = new Map(lanes.map(({ index }, place) => [index, place]))
-    for (const { row } of kept) row.lane = places.get(row.lane)!
+    const keptCounts = lanes.map(() => 0)
+    for (const { row } of kept) keptCounts[(row.lane = places.get(row.lane)!)]++
 
     const { skippedBytes, unpairedResponses } = summary.capture
     const dropped = summary.requests - kept.length
@@ -168,12 +184,12 @@ export class TimelinePage {
       exchangeCount: summary.requests,
       leftOut: leftOut.filter((sentence) => sentence !== false),
       findings: findings.map((finding) => pageFinding(finding, lanes, partitions, kept)),
-      lanes: lanes.map(({ clientId, host, software, series }) => ({
+      lanes: lanes.map(({ clientId, host, software, series, requests }, place) => ({
         clientId,
         host,
         software,
         counts: series.rows,
-        stepMs: series.stepMs,
+        stepMs: series.stepMs, isSampled: keptCounts[place] < requests,
       })),
       apis: summary.apis.map(({ api, latencyMs }) => ({ name: api, latencyMs })),
       partitions,

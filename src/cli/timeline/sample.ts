@@ -22,6 +22,8 @@ interface Entry<Item> {
   draw: number
   bytes: number
   pin: Pin | undefined
+  /** As of the last thinning. */
+  rank: number
 }
 
 /** Its multiples fill the range from 0 to 1 evenly, so any share of them is evenly spaced in time. */
@@ -56,19 +58,19 @@ export class Sample<Item> {
   offer(kind: Kind, pin: Pin | undefined, make: () => { item: Item; bytes: number }): void {
     const draw = (kind.firstDraw + kind.count++ * GOLDEN_RATIO) % 1
     if (!pin && rankOf(kind, draw) >= this.#highestRank) return
-    const entry = { ...make(), kind, draw, pin }
-    this.#entries.push(entry)
-    if ((this.#bytes += entry.bytes) > this.#maxBytes) this.thinTo(this.#maxBytes * SHARE_KEPT_AT_THINNING)
+    const { item, bytes } = make()
+    this.#entries.push({ item, bytes, kind, draw, pin, rank: 0 })
+    if ((this.#bytes += bytes) > this.#maxBytes) this.thinTo(this.#maxBytes * SHARE_KEPT_AT_THINNING)
   }
 
   thinTo(maxBytes: number): void {
     this.#beforeThinning()
-    const rank = ({ kind, draw, pin }: Entry<Item>): number => (pin?.holds ? 0 : rankOf(kind, draw))
-    this.#entries.sort((a, b) => rank(a) - rank(b))
+    for (const entry of this.#entries) entry.rank = entry.pin?.holds ? 0 : rankOf(entry.kind, entry.draw)
+    this.#entries.sort((a, b) => a.rank - b.rank)
     while (this.#bytes > maxBytes) {
       const dropped = this.#entries.pop()!
       this.#bytes -= dropped.bytes
-      this.#highestRank = Math.min(this.#highestRank, rank(dropped) || Infinity)
+      this.#highestRank = Math.min(this.#highestRank, dropped.rank || Infinity)
     }
   }
 }

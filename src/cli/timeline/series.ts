@@ -11,10 +11,13 @@ export interface Series {
 }
 
 const MIN_ROWS = 4
+const MAX_FAVOURED = 100
+const FAVOURED_ROWS = 400
 
 /** Series that share a budget of rows. Past it, the longest lose resolution first. */
 export class SeriesPool {
   readonly #all: Series[] = []
+  readonly #favoured = new Set<Series>()
   readonly #width: number
   readonly #budget: number
   readonly #merge: Merge
@@ -32,21 +35,30 @@ export class SeriesPool {
     return this.#all[this.#all.push({ rows: [], stepMs: 1 }) - 1]
   }
 
+  /** From now on it keeps its resolution, however many others there are. */
+  favour(series: Series): void {
+    if (this.#favoured.size < MAX_FAVOURED) this.#favoured.add(series)
+  }
+
   add(series: Series, row: number[]): void {
     const { rows } = series
     const before = rows.length
     this.#append(rows, row, series.stepMs)
     if (rows.length === before) return
     this.#rows++
-    if (rows.length > this.#maxRows * this.#width) this.#compact(series)
+    if (rows.length > this.#maxLengthOf(series)) this.#compact(series)
     if (this.#rows <= this.#budget || this.#maxRows <= MIN_ROWS) return
-    this.#maxRows = Math.ceil(this.#maxRows * 0.75)
-    this.finish()
+    this.#maxRows = Math.floor(this.#maxRows * 0.75)
+    for (const each of this.#all) if (each.rows.length > this.#maxLengthOf(each) * 0.75) this.#compact(each)
   }
 
   /** Puts the rows of each series in the order of time. */
   finish(): void {
     for (const series of this.#all) this.#compact(series)
+  }
+
+  #maxLengthOf(series: Series): number {
+    return Math.max(this.#maxRows, this.#favoured.has(series) ? FAVOURED_ROWS : 0) * this.#width
   }
 
   #append(rows: number[], row: number[], stepMs: number): void {
@@ -64,7 +76,7 @@ export class SeriesPool {
     for (; ; series.stepMs *= 2) {
       series.rows = []
       for (const at of starts) this.#append(series.rows, old.slice(at, at + width), series.stepMs)
-      if (series.rows.length <= this.#maxRows * width * 0.75) break
+      if (series.rows.length <= this.#maxLengthOf(series) * 0.75) break
     }
     this.#rows += (series.rows.length - old.length) / width
   }

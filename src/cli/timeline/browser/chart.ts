@@ -4,9 +4,9 @@ import uPlot from 'uplot'
 import { byId, clockText, fill } from './dom.js'
 import type { View } from './view.js'
 
-/** The same in each plot, so that their times line up. style.css has it too. */
+/** The same in each plot, so that their times line up. The names of the lanes stand in it. */
 const LABELS_WIDTH = 168
-const RIGHT_PADDING = 12
+const RIGHT_PADDING = 28
 const PICK_DISTANCE = 8
 const TIME_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
   [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600].map((seconds) => seconds * 1000),
@@ -82,7 +82,7 @@ export function createChart(parent: HTMLElement, view: View, options: ChartOptio
     }
   const drawFinding = layer(({ context, xOf }, height) => {
     const { finding } = view.now
-    context.fillStyle = '#fff8dc'
+    context.fillStyle = '#fffbea'
     if (finding) context.fillRect(xOf(finding.start) - 2, 0, xOf(finding.end) - xOf(finding.start) + 4, height)
   })
   const drawMarks = layer((canvas, height) => {

@@ -18,20 +18,20 @@ function bytesCell(length: number, hex: string): HTMLElement {
   return element('td', 'bytes', pairs(0, 8), rest)
 }
 
-function frameTable(title: string, fields: Field[]): HTMLElement {
+function frameTable(title: string, fields: Field[], tellingNames: string[]): HTMLElement {
   const body = element('tbody', '')
   let [path, struct, offset] = ['', '', 0]
   for (const [shared, restOfPath, length, hex, text, mark = ''] of fields) {
     path = path.slice(0, shared) + restOfPath
     // A list's count and a field's length belong to that field, and not to a struct of its name.
-    const [, outer = '', name] = /^(?:(.*?)\.)?([^.]*(?:\.\((?:count|length|present)\))?)$/.exec(path)!
+    const [, outer = '', name] = /^(?:(.*?)\.)??([^.]*(?:\.\((?:count|length|present)\))?)$/.exec(path)!
     if (outer !== struct) {
       const heading = Object.assign(element('th', '', outer || 'body'), { colSpan: 4 })
       body.append(element('tr', 'struct', heading))
     }
     struct = outer
     const cells = [element('td', name.endsWith(')') ? 'dim' : '', name), element('td', 'value', text)]
-    body.append(element('tr', mark, element('td', 'number dim', `${offset}`), bytesCell(length, hex), ...cells))
+    body.append(element('tr', tellingNames.includes(name) ? 'named' : mark, element('td', 'number dim', `${offset}`), bytesCell(length, hex), ...cells))
     offset += length
   }
   return element(
@@ -61,8 +61,10 @@ export function showDetail(view: View, framesOf: (exchange: number) => Frames): 
       element('p', '', row.about, ' ', element('b', troubleOf(row) ?? '', outcomeOf(row).join(', '))),
     )
     const { request, response } = framesOf(selected)
-    fill(tables, frameTable('Request', request), response && frameTable('Response', response))
-    const telling = tables.querySelector<HTMLElement>('tr.error')
+    const { fields = [], exchanges } = view.now.finding ?? {}
+    const names = [...(exchanges?.includes(selected) ? fields : []), ...(row.throttleMs ? ['throttleTimeMs'] : [])]
+    fill(tables, frameTable('Request', request, names), response && frameTable('Response', response, names))
+    const telling = tables.querySelector('tr.error') ?? tables.querySelector('tr.named')
     tables.scrollTop = 0
     if (telling) tables.scrollTop = telling.getBoundingClientRect().top - tables.getBoundingClientRect().top - 120
   })

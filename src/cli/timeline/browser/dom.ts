@@ -21,6 +21,16 @@ export function button(className: string, onclick: () => void, ...children: Chil
   return Object.assign(element('button', className, ...children), { onclick })
 }
 
+/** A button that puts `rest` in its own place. */
+export function moreButton(rest: HTMLElement[]): HTMLElement | undefined {
+  const show = (): void => {
+    more.replaceWith(...rest)
+    rest[0].focus()
+  }
+  const more = button('more', show, `Show ${numberText(rest.length)} more`)
+  return rest.length > 1 ? more : rest[0]
+}
+
 export const byId = <Found extends HTMLElement = HTMLElement>(id: string): Found => document.getElementById(id) as Found
 
 export function swatch(color: string): HTMLElement {
@@ -38,8 +48,9 @@ export const isoText = (time: number): string => new Date(time).toISOString()
 export const clockText = (time: number): string => isoText(time).slice(-13, -1)
 
 export function durationText(ms: number): string {
-  const [unit, size] = ms >= 72e5 ? ['h', 36e5] : ms >= 12e4 ? ['min', 6e4] : ms >= 1e3 ? ['s', 1e3] : ['ms', 1]
-  return `${Number((ms / size).toPrecision(3))} ${unit}`
+  if (ms < 120_000) return ms < 1000 ? `${Number(ms.toPrecision(3))} ms` : `${Number((ms / 1000).toPrecision(3))} s`
+  const minutes = Math.floor(ms / 60_000)
+  return minutes < 60 ? `${minutes} min ${Math.floor(ms / 1000) % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`
 }
 
 /** Every word of the query is in the text, in any case. */

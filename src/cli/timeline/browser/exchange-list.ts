@@ -14,7 +14,7 @@ export const outcomeOf = ({ errors, noResponse = '', throttleMs, rebalance }: Ro
   )
 
 export function showExchangeList(view: View): void {
-  const { exchanges } = view.data
+  const { exchanges, exchangeCount } = view.data
   const names = laneNames(view)
   const [list, rows] = [byId('list'), byId('rows')]
   const [search, only] = [byId<HTMLInputElement>('list-search'), byId<HTMLSelectElement>('list-only')]
@@ -29,7 +29,7 @@ export function showExchangeList(view: View): void {
       element('span', '', names[row.lane]),
       element('span', '', row.api),
       element('span', 'number', row.latencyMs === undefined ? '' : durationText(row.latencyMs)),
-      element('span', troubleOf(row) ?? 'dim', outcomeOf(row).join(', ') || row.about),
+      element('span', 'dim', element('b', troubleOf(row) ?? '', outcomeOf(row).join(', ')), ' ', row.about),
     )
     made.style.top = `${place * ROW_HEIGHT}px`
     return Object.assign(made, {
@@ -68,7 +68,7 @@ export function showExchangeList(view: View): void {
     if (only.value === 'slowest') listed.sort((a, b) => (exchanges[b].latencyMs ?? 0) - (exchanges[a].latencyMs ?? 0))
     fill(
       byId('list-count'),
-      `${numberText(listed.length)} of ${numberText(exchanges.length)}`,
+      `${numberText(listed.length)} of ${numberText(exchanges.length)}${exchanges.length < exchangeCount ? ' kept' : ''}`,
       lane !== undefined && button('chip', () => view.set({ lane: undefined }), element('bdi', '', names[lane]), ' ×'),
       api !== undefined && button('chip', () => view.set({ api: undefined }), `${api} ×`),
     )

@@ -1,6 +1,6 @@
 // A lane for each client, with its exchanges and their errors, throttles and rebalances.
 
-import { COUNTS, type Lane, type Row } from '../model.js'
+import { COUNTS, type Lane, type Overview, type Row } from '../model.js'
 import { COLORS, createChart, type Canvas } from './chart.js'
 import { button, byId, countText, element, fill, matcher } from './dom.js'
 import { shortList } from './short-list.js'
@@ -32,11 +32,12 @@ export function drawShape(context: CanvasRenderingContext2D, trouble: Trouble, x
 }
 
 /** Where exchanges were left out, this still shows how busy the client was, and when it had trouble. */
-function drawCounts({ context, xOf }: Canvas, { counts, stepMs }: Lane, top: number): void {
+function drawCounts({ context, xOf }: Canvas, { counts, stepMs }: Lane, top: number, capture: Overview): void {
   const most = Math.max(...counts.filter((_, index) => index % WIDTH === 1))
   for (let at = 0; at < counts.length; at += WIDTH) {
     const start = Math.floor(counts[at] / stepMs) * stepMs
-    const [x, width] = [xOf(start), Math.max(1, xOf(start + stepMs) - xOf(start))]
+    const x = xOf(Math.max(start, capture.start))
+    const width = Math.max(1, xOf(Math.min(start + stepMs, capture.end)) - x)
     const height = Math.max(2, (counts[at + 1] / most) * (LANE_HEIGHT - 5))
     context.fillStyle = '#d5e0ea'
     context.fillRect(x, top + LANE_HEIGHT - 3 - height, width + 0.5, height)
@@ -49,11 +50,11 @@ function drawCounts({ context, xOf }: Canvas, { counts, stepMs }: Lane, top: num
 
 function drawLanes(canvas: Canvas, view: View, shown: number[]): void {
   const { context, xOf, mark } = canvas
-  const { lanes, exchanges, exchangeCount } = view.data
+  const { lanes, exchanges } = view.data
   const [start, end] = view.now.range
   const middles = new Map(shown.map((lane, place) => [lane, (place + 0.5) * LANE_HEIGHT]))
   shown.forEach((lane, place) => {
-    if (exchanges.length < exchangeCount) drawCounts(canvas, lanes[lane], place * LANE_HEIGHT)
+    if (lanes[lane].isSampled) drawCounts(canvas, lanes[lane], place * LANE_HEIGHT, view.data)
     context.fillStyle = '#e8ebef'
     context.fillRect(0, (place + 1) * LANE_HEIGHT - 1, xOf(end), 1)
   })

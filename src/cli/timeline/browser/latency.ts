@@ -1,11 +1,11 @@
 // A dot for each exchange, at the time that its answer took.
 
 import { COLORS, createChart } from './chart.js'
-import { button, byId, durationText, element, fill, swatch } from './dom.js'
+import { button, byId, durationText, element, fill, moreButton, swatch } from './dom.js'
 import { isMarked, type View } from './view.js'
 
 /** None is near the colours of errors, throttles and rebalances. */
-const API_COLORS = ['#0072b2', '#009e73', '#56b4e9', '#a08c00', '#cc79a7', '#6b4f2a']
+const API_COLORS = ['#0072b2', '#009e73', '#56b4e9', '#a08c00']
 const OTHER_APIS = '#8c959f'
 const SHORTEST_MS = 0.01
 
@@ -51,7 +51,8 @@ export function showLatency(view: View): void {
     key.title = `Of the whole capture: median ${durationText(p50)}, p99 ${durationText(p99)}, slowest ${durationText(max)}`
     return key
   })
-  fill(byId('latency-keys'), ...keys)
+  const [first, rest] = [keys.slice(0, API_COLORS.length), keys.slice(API_COLORS.length)]
+  fill(byId('latency-keys'), ...first, moreButton(rest))
   view.watch(['api'], () => keys.forEach((key, index) => (key.ariaPressed = `${apis[index].name === view.now.api}`)))
   view.watch(['range', 'selected', 'lane', 'api', 'finding'], () => chart.redraw())
 }

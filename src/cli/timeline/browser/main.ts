@@ -3,14 +3,14 @@
 import type { Frames, Overview } from '../model.js'
 import { createChart } from './chart.js'
 import { showDetail } from './detail.js'
-import { button, byId, clockText, countText, durationText, element, fill, isoText, numberText } from './dom.js'
+import { button, byId, clockText, countText, durationText, element, fill, isoText, moreButton } from './dom.js'
 import { showExchangeList } from './exchange-list.js'
 import { showLanes } from './lanes.js'
 import { showLatency } from './latency.js'
 import { showOffsets } from './offsets.js'
 import { View } from './view.js'
 
-const FIRST_FINDINGS = 8
+const FIRST_FINDINGS = 10
 
 async function readLines(): Promise<string[]> {
   const packed = atob(byId('data').textContent)
@@ -19,7 +19,8 @@ async function readLines(): Promise<string[]> {
   return (await new Response(stream).text()).split('\n')
 }
 
-function showHeader({ source, filters, start, end, exchangeCount, exchanges, lanes, leftOut }: Overview): void {
+function showHeader(data: Overview): void {
+  const { source, filters, start, end, exchangeCount, exchanges, lanes, leftOut, notJudged } = data
   document.title = byId('source').textContent = source
   const facts = [
     exchangeCount > 0 && `${isoText(start).slice(0, 19).replace('T', ' ')} UTC, for ${durationText(end - start)}`,
@@ -30,6 +31,8 @@ function showHeader({ source, filters, start, end, exchangeCount, exchanges, lan
   fill(byId('facts'), facts.filter(Boolean).join(' · '))
   const dropped = exchangeCount - exchanges.length
   fill(byId('left-out-title'), `What this page leaves out${dropped > 0 ? `: ${countText(dropped, 'exchange')}` : ''}`)
+  byId('left-out-title').className = dropped > 0 ? 'throttle' : 'dim'
+  fill(byId('not-judged'), ...notJudged.map((text) => element('p', '', element('b', '', 'Not judged: '), text)))
   fill(byId('left-out'), ...leftOut.map((sentence) => element('li', '', sentence)))
 }
 
@@ -48,11 +51,8 @@ function showFindings(view: View): void {
       element('span', '', finding.text),
     )
   })
-  const items = buttons.map((made) => element('li', '', made))
-  const more = button('more', () => (more.replaceWith(...items.slice(FIRST_FINDINGS)), buttons[FIRST_FINDINGS].focus()))
-  more.textContent = `Show ${numberText(items.length - FIRST_FINDINGS)} more`
-  fill(byId('findings'), ...items.slice(0, FIRST_FINDINGS), items.length > FIRST_FINDINGS && more)
-  if (items.length === 0) fill(byId('findings'), element('li', 'dim', 'None.'))
+  fill(byId('findings'), ...buttons.slice(0, FIRST_FINDINGS), moreButton(buttons.slice(FIRST_FINDINGS)))
+  if (findings.length === 0) fill(byId('findings'), 'None.')
   view.watch(['finding'], () => {
     const { finding } = view.now
     buttons.forEach((made, index) => (made.ariaPressed = `${findings[index] === finding}`))

@@ -10,10 +10,10 @@ import type { View } from './view.js'
 const READER_COLORS = ['#0072b2', '#009e73', '#a08c00', '#cc79a7', '#56b4e9', '#6b4f2a']
 /** In a healthy partition the lines lie on one another, so the first is the widest. */
 const STYLES: Record<OffsetKind, uPlot.Series> = {
-  end: { stroke: '#aab4be', width: 5 },
-  stable: { stroke: '#d1242f', width: 1.5 },
-  position: { width: 1.5 },
-  committed: { width: 2, dash: [4, 3] },
+  logEnd: { label: 'log end', stroke: '#c3cbd3', width: 8 },
+  lastStable: { label: 'last stable', stroke: '#f0883e', width: 4 },
+  fetched: { label: 'fetched by ', width: 1.5 },
+  committed: { label: 'committed by ', width: 2, dash: [4, 3] },
 }
 
 const column = (points: number[], which: 0 | 1): number[] => points.filter((_, index) => index % 2 === which)
@@ -35,7 +35,7 @@ function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: bool
       values[index].textContent = offset === undefined ? '' : numberText(offset)
     })
   const keys = lines.map((line, index) =>
-    element('span', 'key', swatch(series[index].stroke), element('bdi', '', line.name), ' ', values[index]),
+    element('span', 'key', swatch(series[index].stroke), STYLES[line.kind].label as string, element('bdi', '', line.reader), ' ', values[index]),
   )
   const area = element('div', '')
   const title = element('h3', isNamed ? 'named' : '', name)
@@ -72,7 +72,7 @@ export function showOffsets(view: View): void {
   let charts: Chart[] = []
   shortList(view, 'partitions', 6, {
     matches: (query) =>
-      partitions.map(({ name, lines }) => matcher(query)([name, ...lines.map((line) => line.name)].join(' '))),
+      partitions.map(({ name, lines }) => matcher(query)([name, ...lines.map(({ reader }) => reader)].join(' '))),
     show(indexes) {
       for (const chart of charts) chart.destroy()
       fill(byId('partition-plots'), partitions.length === 0 && element('p', 'dim', 'No exchange gives an offset.'))

@@ -16,6 +16,8 @@ export function shortList(view: View, name: 'lanes' | 'partitions', firstLength:
   function show(length: number): void {
     const matches = source.matches(search.value)
     const all = [...new Set([...(view.now.finding?.[name] ?? []), ...matches.keys()])].filter((index) => matches[index])
+    // The button takes as much room as one more would.
+    if (all.length === length + 1) length++
     source.show(all.slice(0, length))
     more.hidden = all.length <= length
     more.textContent = `Show more (${numberText(all.length - length)} not shown)`
@@ -24,6 +26,8 @@ export function shortList(view: View, name: 'lanes' | 'partitions', firstLength:
   search.oninput = () => show(firstLength)
   view.watch(['finding'], () => {
     search.value = ''
-    show(firstLength)
+    // Fewer leave room on the screen for the finding's other plots.
+    const named = view.now.finding?.[name].length ?? Infinity
+    show(Math.min(firstLength, Math.max(named, firstLength / 2)))
   })
 }

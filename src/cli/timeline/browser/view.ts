@@ -28,7 +28,8 @@ export class View {
     const margin = Math.max((data.end - data.start) * MARGIN, SHORTEST_RANGE_MS)
     this.data = data
     this.whole = [data.start - margin, data.end + margin]
-    this.now = { range: this.whole, finding: undefined, lane: undefined, api: undefined, selected: undefined }
+    const selected = data.findings.at(0)?.exchanges[0]
+    this.now = { range: this.whole, finding: undefined, lane: undefined, api: undefined, selected }
   }
 
   /** Calls `listener` at once, and after each change of those choices. */
