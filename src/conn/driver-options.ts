@@ -17,7 +17,7 @@ export type DriverEvent = ReadyEvent | ReconnectingEvent | Notice
 export interface DriverOptions extends ConnectionOptions {
   /**
    * The timeout of each attempt to dial, with DNS and TLS. The default is 10,000. On Node, a host's addresses are
-   * dialed 250 ms apart, and the first to connect wins.
+   * dialed one after another, `net.getDefaultAutoSelectFamilyAttemptTimeout()` apart, and the first to connect wins.
    */
   connectTimeoutMs?: number | null
   /**

@@ -18,7 +18,10 @@ export interface PartitionLeader extends PartitionResult {
   leader: Broker | null
   /** -1 below v7. */
   leaderEpoch: number
-  /** Broker ids, the preferred leader first. During a reassignment it has both the old and the new ones. */
+  /**
+   * Broker ids, the preferred leader first, as `alterPartitionReassignments` takes them. During a reassignment it has
+   * both the old and the new ones.
+   */
   replicas: number[]
   /** The replicas that are in sync. */
   isr: number[]

@@ -39,7 +39,7 @@ export interface DescribedTransaction extends ListedTransaction {
   timeoutMs: number
   /** When the latest transaction began, or -1 if none has. */
   startTimestamp: bigint
-  /** Those of the open transaction. While it ends, those that still lack its marker. */
+  /** Those of the open transaction, as `describeProducers` takes them. While it ends, those that still lack its marker. */
   partitions: { topic: string; partition: number }[]
 }
 
