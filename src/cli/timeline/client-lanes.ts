@@ -51,7 +51,8 @@ export class ClientLanes {
       software: null,
       index: this.#byName.size,
       series: this.#pool.create(),
-      requests: 0, troubles: 0,
+      requests: 0,
+      troubles: 0,
     }
     lane.software ??= connection.clientSoftware && nameText(connection.clientSoftware)
     this.#byName.set(key, lane)

@@ -72,7 +72,8 @@ export class OffsetPlots {
         lines: lines
           .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind))
           .map(({ kind, reader, series }) => ({
-            kind, reader: nameText(reader),
+            kind,
+            reader: nameText(reader),
             points: series.rows,
           })),
       }))

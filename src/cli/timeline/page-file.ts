@@ -45,9 +45,7 @@ export const jsonLine = (value: object): Uint8Array => new TextEncoder().encode(
 
 /** In base64 no text of a peer can end the element that holds it. */
 export async function pageOf(lines: Uint8Array[]): Promise<string> {
-  const packed = await buffer(
-    Readable.from(lines).pipe(createGzip()),
-  )
+  const packed = await buffer(Readable.from(lines).pipe(createGzip()))
   return `${template()}<script type="text/plain" id="data">${packed.toString('base64')}</script>\n`
 }
 

@@ -173,7 +173,6 @@ export class TimelinePage {
         'The offsets of some partitions or consumers, since there are too many. --topic or --group selects them.',
       skippedBytes > 0 && `${counted(skippedBytes, 'byte')} in which no frame could be read.`,
       unpairedResponses > 0 && `${counted(unpairedResponses, 'response')} whose request was not captured.`,
-      ...warnings.map((warning) => printable(`${warning[0].toUpperCase()}${warning.slice(1)}.`)),
     ]
     const start = timeOf(Date.parse(summary.start ?? ''))
     return {
@@ -182,6 +181,7 @@ export class TimelinePage {
       start,
       end: Math.max(start, timeOf(start + summary.durationMs)),
       exchangeCount: summary.requests,
+      notJudged: warnings.map(printable),
       leftOut: leftOut.filter((sentence) => sentence !== false),
       findings: findings.map((finding) => pageFinding(finding, lanes, partitions, kept)),
       lanes: lanes.map(({ clientId, host, software, series, requests }, place) => ({
@@ -189,7 +189,8 @@ export class TimelinePage {
         host,
         software,
         counts: series.rows,
-        stepMs: series.stepMs, isSampled: keptCounts[place] < requests,
+        stepMs: series.stepMs,
+        isSampled: keptCounts[place] < requests,
       })),
       apis: summary.apis.map(({ api, latencyMs }) => ({ name: api, latencyMs })),
       partitions,

@@ -31,7 +31,15 @@ function frameTable(title: string, fields: Field[], tellingNames: string[]): HTM
     }
     struct = outer
     const cells = [element('td', name.endsWith(')') ? 'dim' : '', name), element('td', 'value', text)]
-    body.append(element('tr', tellingNames.includes(name) ? 'named' : mark, element('td', 'number dim', `${offset}`), bytesCell(length, hex), ...cells))
+    body.append(
+      element(
+        'tr',
+        tellingNames.includes(name) ? 'named' : mark,
+        element('td', 'number dim', `${offset}`),
+        bytesCell(length, hex),
+        ...cells,
+      ),
+    )
     offset += length
   }
   return element(

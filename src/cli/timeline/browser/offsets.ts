@@ -35,7 +35,15 @@ function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: bool
       values[index].textContent = offset === undefined ? '' : numberText(offset)
     })
   const keys = lines.map((line, index) =>
-    element('span', 'key', swatch(series[index].stroke), STYLES[line.kind].label as string, element('bdi', '', line.reader), ' ', values[index]),
+    element(
+      'span',
+      'key',
+      swatch(series[index].stroke),
+      STYLES[line.kind].label as string,
+      element('bdi', '', line.reader),
+      ' ',
+      values[index],
+    ),
   )
   const area = element('div', '')
   const title = element('h3', isNamed ? 'named' : '', name)
