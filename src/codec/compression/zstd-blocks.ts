@@ -2,9 +2,9 @@
 // fzstd 0.1 takes over ten seconds for 7 kB of tiny blocks, and over a minute for one block of overlong matches.
 
 import { allocate } from '#platform'
-import { unsignedLittleEndianAt } from '../bytes.js'
+import { dataViewOf, unsignedLittleEndianAt } from '../bytes.js'
 import { cutOff, filledPart, malformed, tooLarge } from './codec.js'
-import { copyRun, repeatRun } from './runs.js'
+import { LONG_RUN, copyRun, copyWords, repeatRun } from './runs.js'
 import { BackwardBits } from './zstd-bits.js'
 import { MAX_BLOCK_BYTES, RAW_BLOCK, REPEATED_BYTE_BLOCK, type ZstdFrame } from './zstd-frames.js'
 import { FseTable } from './zstd-fse.js'
@@ -43,11 +43,14 @@ class Code {
   valueAt(state: number, bits: BackwardBits): number {
     const symbol = this.table.symbols[state]
     const count = this.extraBits[symbol]
-    if (count === 0) return this.bases[symbol]
-    const extra = count <= 25 ? bits.read(count) : (bits.read(count - 16) << 16) | bits.read(16)
-    // No output is long enough for an offset of 2^31, which then fails as the largest that fits.
-    return count === 31 ? MAX_CONTENT_BYTES : this.bases[symbol] + extra
+    return count <= 25 ? this.bases[symbol] + bits.read(count) : farOffset(count, bits)
   }
+}
+
+function farOffset(extraBits: number, bits: BackwardBits): number {
+  const extra = (bits.read(extraBits - 16) << 16) | bits.read(16)
+  // No output is long enough for an offset of 2^31, which then fails as the largest that fits.
+  return extraBits === 31 ? MAX_CONTENT_BYTES : (1 << extraBits) + extra
 }
 
 /** Large enough to be made once. Nothing in it is kept from one frame to the next. */
@@ -85,6 +88,7 @@ let sharedTables: Tables | undefined
 export class ZstdInflater {
   length = 0
   private output: Uint8Array
+  private view: DataView
   private readonly input: Uint8Array
   private readonly maxBytes: number
   private frameStart = 0
@@ -94,6 +98,7 @@ export class ZstdInflater {
     this.input = input
     this.maxBytes = Math.min(maxBytes, MAX_CONTENT_BYTES)
     this.output = allocate(Math.min(this.maxBytes, expectedBytes))
+    this.view = dataViewOf(this.output)
   }
 
   /** The frame's block headers were checked. */
@@ -121,6 +126,7 @@ export class ZstdInflater {
     if (this.length + more > this.maxBytes) throw tooLarge()
     const larger = allocate(Math.min(this.maxBytes, (this.length + more) * 4))
     larger.set(this.output.subarray(0, this.length))
+    this.view = dataViewOf(larger)
     return (this.output = larger)
   }
 
@@ -161,7 +167,7 @@ export class ZstdInflater {
     let matchState = bits.read(matchLengths.table.accuracy)
     let used = 0
     let room = MAX_BLOCK_BYTES - literals.length
-    while (count-- > 0) {
+    while (count-- > 0 && bits.left >= 0) {
       const offsetValue = offsets.valueAt(offsetState, bits)
       const matchLength = matchLengths.valueAt(matchState, bits)
       const literalLength = literalLengths.valueAt(literalState, bits)
@@ -175,9 +181,16 @@ export class ZstdInflater {
       const distance = this.distanceOf(offsetValue, literalLength)
       const at = this.length + literalLength
       if (distance === 0 || distance > at - this.frameStart) throw malformed('a match starts before the frame', start)
-      const output = this.roomFor(literalLength + matchLength)
-      copyRun(literals.bytes, used, output, this.length, literalLength)
-      repeatRun(output, at, distance, matchLength)
+      const { view } = this
+      if (literalLength + matchLength < 2 * LONG_RUN && distance >= 4 && at + matchLength + 3 <= this.output.length) {
+        // A match has at least three bytes, so it covers what the literals' last word brings along.
+        copyWords(literals.view, used, view, this.length, literalLength)
+        copyWords(view, at - distance, view, at, matchLength)
+      } else {
+        const output = this.roomFor(literalLength + matchLength)
+        copyRun(literals.bytes, used, output, this.length, literalLength)
+        repeatRun(output, at, distance, matchLength)
+      }
       used += literalLength
       this.length = at + matchLength
     }

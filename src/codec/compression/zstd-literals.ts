@@ -1,8 +1,8 @@
 // The literals of a zstd block, and their Huffman code (RFC 8878, 3.1.1.3.1 and 4.2).
 
-import { unsignedLittleEndianAt } from '../bytes.js'
+import { dataViewOf, unsignedLittleEndianAt } from '../bytes.js'
 import { cutOff, malformed } from './codec.js'
-import { BackwardBits, highestBit } from './zstd-bits.js'
+import { BackwardBits, bitsAt, highestBit } from './zstd-bits.js'
 import { MAX_BLOCK_BYTES } from './zstd-frames.js'
 import { FseTable } from './zstd-fse.js'
 
@@ -11,7 +11,9 @@ const MAX_CODE_BITS = 11
 const MAX_WEIGHTS = 255
 
 export class Literals {
-  readonly bytes = new Uint8Array(MAX_BLOCK_BYTES)
+  /** A copy by words may read past the last literal. */
+  readonly bytes = new Uint8Array(MAX_BLOCK_BYTES + 4)
+  readonly view = dataViewOf(this.bytes)
   length = 0
   /** The bits of the longest code, or 0 while there is no tree. */
   codeBits = 0
@@ -60,11 +62,14 @@ export class Literals {
     if (sum === 0 || codeBits > MAX_CODE_BITS || rest & (rest - 1))
       throw malformed('a Huffman tree is not complete', start)
     weights.push(highestBit(rest) + 1)
-    for (let weight = 1, at = 0; weight <= codeBits; weight++) {
-      for (let symbol = 0; symbol < weights.length; symbol++)
-        if (weights[symbol] === weight)
-          this.codes.fill((symbol << 4) | (codeBits + 1 - weight), at, (at += 1 << (weight - 1)))
-    }
+    // The codes of each weight follow those of the lighter ones.
+    const starts = new Array<number>(MAX_CODE_BITS + 2).fill(0)
+    for (const weight of weights) starts[weight + 1] += (1 << weight) >> 1
+    for (let weight = 2; weight <= codeBits; weight++) starts[weight] += starts[weight - 1]
+    weights.forEach((weight, symbol) => {
+      const code = (symbol << 4) | (codeBits + 1 - weight)
+      for (let left = (1 << weight) >> 1; left > 0; left--) this.codes[starts[weight]++] = code
+    })
     this.codeBits = codeBits
     return end
   }
@@ -94,23 +99,24 @@ export class Literals {
   }
 
   private readStream(input: Uint8Array, start: number, end: number, from: number, to: number): void {
-    const { bytes, codes, codeBits } = this
+    const { view, codes, codeBits } = this
     const bits = new BackwardBits(input, start, end)
+    let { left } = bits
     let at = from
     // One look at the stream has the bits of two codes.
-    for (const mask = (1 << codeBits) - 1; at + 1 < to; at += 2) {
-      const ahead = bits.peek(codeBits * 2)
+    for (const mask = (1 << codeBits) - 1; at + 1 < to && left >= 0; at += 2) {
+      const ahead = bitsAt(left - codeBits * 2, codeBits * 2)
       const first = codes[ahead >> codeBits]
       const second = codes[(ahead >> (codeBits - (first & 15))) & mask]
-      bits.left -= (first & 15) + (second & 15)
-      bytes[at] = first >> 4
-      bytes[at + 1] = second >> 4
+      left -= (first & 15) + (second & 15)
+      view.setInt16(at, (first >> 4) | ((second >> 4) << 8), true)
     }
     if (at < to) {
-      const last = codes[bits.peek(codeBits)]
-      bits.left -= last & 15
-      bytes[at] = last >> 4
+      const last = codes[bitsAt(left - codeBits, codeBits)]
+      left -= last & 15
+      view.setInt8(at, last >> 4)
     }
+    bits.left = left
     bits.expectEnd()
   }
 }
