@@ -1,7 +1,7 @@
 import { codecToWrite } from '../compression/built-in.js'
 import { KafkaWireError, within } from '../errors.js'
 import { checkKeys, checkLimit, orDefault } from '../values.js'
-import { FINISH_OPTIONS, batchFieldsOf, type FinishBatchOptions } from './encode.js'
+import { FINISH_OPTIONS, batchFieldsOf, type FinishBatchOptions } from './encode-options.js'
 import { RecordWriter, noRecords } from './record-writer.js'
 import type { RecordInit } from './types.js'
 import { batchOf } from './write-batch.js'

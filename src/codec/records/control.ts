@@ -2,7 +2,7 @@ import { dataViewOf } from '../bytes.js'
 import { show } from '../describe.js'
 import { invalidValue } from '../errors.js'
 import { checkBoolean, checkInt16, checkInt32, checkInt64, checkKeys, orDefault, type Int64 } from '../values.js'
-import { cleanedBatch } from './encode.js'
+import { cleanedBatch } from './cleaned-batch.js'
 import { CONTROL, TRANSACTIONAL } from './layout.js'
 
 export type TxnOutcome = 'commit' | 'abort'

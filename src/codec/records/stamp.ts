@@ -2,7 +2,7 @@ import { dataViewOf } from '../bytes.js'
 import { invalidValue } from '../errors.js'
 import { checkBytes, checkInt16, checkInt32, checkInt64, checkKeys, type Int64 } from '../values.js'
 import { setCrc, verifyCrc } from './batch-crc.js'
-import { isInTransaction } from './encode.js'
+import { isInTransaction } from './encode-options.js'
 import * as layout from './layout.js'
 
 export interface BatchStamp {
