@@ -27,15 +27,7 @@ export function afterPromises(callback: () => void): void {
 /** More would overflow the stack as arguments. A multiple of three needs no padding. */
 const BASE64_CHUNK_BYTES = 3 * 4096
 
-/** What newer runtimes add to `Uint8Array`. */
-interface Base64Methods {
-  toBase64?(): string
-  fromBase64?(text: string): Uint8Array
-}
-
 export function toBase64(bytes: Uint8Array): string {
-  const native = (bytes as Base64Methods).toBase64?.()
-  if (native !== undefined) return native
   let text = ''
   // A spread would take several times as long, since it goes through an iterator.
   for (let at = 0; at < bytes.length; at += BASE64_CHUNK_BYTES)
@@ -46,7 +38,7 @@ export function toBase64(bytes: Uint8Array): string {
 /** Bytes with a buffer of their own. Text that is not base64 gives undefined, or fewer than `maxBytes`. */
 export function decodeBase64(text: string, _maxBytes: number): Uint8Array | undefined {
   try {
-    return (Uint8Array as Base64Methods).fromBase64?.(text) ?? bytesOfCharacters(atob(text))
+    return bytesOfCharacters(atob(text))
   } catch {
     return undefined
   }
