@@ -1,7 +1,7 @@
 // The last short ASCII text of each length, with its bytes. V8 takes several times as long for a character of a string as
 // for a byte, and client ids, topics and headers come again and again.
 
-import { dataViewOf } from './bytes.js'
+import { areSameBytes, dataViewOf } from './bytes.js'
 
 /** For a new string that is longer, calls into the runtime are faster than a loop. */
 const MAX_SHORT_TEXT = 40
@@ -15,6 +15,11 @@ const codesByLength: number[][] = []
 
 export function slotOf(length: number): number {
   return length << 6
+}
+
+/** Several times as fast as any other test of a text. */
+export function isLastAscii(text: string): boolean {
+  return text.length <= MAX_SHORT_TEXT && texts[text.length] === text
 }
 
 /** If it is, its bytes are in `ASCII_BYTES` until the next call of this module. */
@@ -31,18 +36,24 @@ function remember(text: string): boolean {
   return seen < 0x80
 }
 
+/** The last text of this length, if these are its bytes. */
+export function repeatedAsciiAt(view: DataView, start: number, length: number): string | undefined {
+  if (length > MAX_SHORT_TEXT || texts[length].length !== length) return undefined
+  return areSameBytes(view, start, ASCII_VIEW, slotOf(length), length) ? texts[length] : undefined
+}
+
 /** Undefined for bytes that are many, or not ASCII. */
 export function shortAsciiAt(bytes: Uint8Array, start: number, end: number): string | undefined {
   const length = end - start
   if (length > MAX_SHORT_TEXT) return undefined
   const slot = slotOf(length)
-  // Names mostly differ at their ends.
-  let unlike = length
-  while (unlike > 0 && bytes[start + unlike - 1] === ASCII_BYTES[slot + unlike - 1]) unlike--
-  if (unlike === 0 && texts[length].length === length) return texts[length]
   const codes = (codesByLength[length] ??= Array.from({ length }, () => 0))
   let seen = 0
-  for (let index = 0; index < length; index++) seen |= codes[index] = ASCII_BYTES[slot + index] = bytes[start + index]
+  for (let index = 0; index < length; index++) {
+    const code = bytes[start + index]
+    ASCII_VIEW.setUint8(slot + index, code)
+    seen |= codes[index] = code
+  }
   texts[length] = seen < 0x80 ? String.fromCharCode.apply(undefined, codes) : ''
   return seen < 0x80 ? texts[length] : undefined
 }

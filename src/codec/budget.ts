@@ -64,24 +64,39 @@ class OnBytes extends null {
   }
 }
 
-/** Private fields on a partition's records, which no caller sees. A `WeakMap` made decoding a Produce seven times as slow. */
-class Share extends OnBytes {
-  readonly #rounds: Spent[]
-  #reads = 0
+/** The budget of the first reading of a message's partitions, or of the second, and so on. */
+interface Round {
+  readonly spent: Spent
+  readonly count: number
+  next: Round | undefined
+}
 
-  constructor(records: Uint8Array, rounds: Spent[]) {
+/**
+ * A private field on a partition's records, which no caller sees. A `WeakMap` made decoding a Produce seven times as
+ * slow, and a second field takes three times as long to add as the first.
+ */
+class Share extends OnBytes {
+  #round: Round
+
+  constructor(records: Uint8Array, round: Round) {
     super(records)
-    this.#rounds = rounds
+    this.#round = round
   }
 
   static has(records: unknown): records is Share {
-    return typeof records === 'object' && records !== null && #rounds in records
+    return typeof records === 'object' && records !== null && #round in records
   }
 
   static take(share: Share): Spent {
-    if (share.#reads === MAX_SHARED_READS) return new Spent()
-    return (share.#rounds[share.#reads++] ??= new Spent(share.#rounds[0].isFetchedAgain))
+    const round = share.#round
+    if (round.count === MAX_SHARED_READS) return new Spent()
+    share.#round = round.next ??= roundOf(round.count + 1, round.spent.isFetchedAgain)
+    return round.spent
   }
+}
+
+function roundOf(count: number, isFetchedAgain: boolean): Round {
+  return { spent: new Spent(isFetchedAgain), count, next: undefined }
 }
 
 /**
@@ -91,8 +106,11 @@ class Share extends OnBytes {
  */
 export function shareBudget(partitions: readonly { records: Uint8Array | null }[], isFetchedAgain: boolean): void {
   if (partitions.length < 2 && !isFetchedAgain) return
-  const rounds = [new Spent(isFetchedAgain)]
-  for (const { records } of partitions) if (records?.length) new Share(records, rounds)
+  const first = roundOf(0, isFetchedAgain)
+  for (let index = 0; index < partitions.length; index++) {
+    const { records } = partitions[index]
+    if (records?.length) new Share(records, first)
+  }
 }
 
 /** For one reading of a partition's records. */

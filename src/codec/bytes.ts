@@ -20,6 +20,14 @@ export function dataViewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 }
 
+/** Compares four bytes at a time, from the end, where names mostly differ. */
+export function areSameBytes(one: DataView, oneAt: number, other: DataView, otherAt: number, length: number): boolean {
+  for (; length >= 4; length -= 4)
+    if (one.getInt32(oneAt + length - 4, true) !== other.getInt32(otherAt + length - 4, true)) return false
+  while (length-- > 0) if (one.getInt8(oneAt + length) !== other.getInt8(otherAt + length)) return false
+  return true
+}
+
 /** A buffer that is used again. Making a view of its start costs more than a short copy, so short views are kept. */
 export class Scratch {
   readonly bytes: Uint8Array

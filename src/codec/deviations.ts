@@ -12,7 +12,10 @@ export type DeviationCode =
   | 'VARINT_OVERFLOW'
   /** Null in a string, bytes or array that cannot be null. It is read as empty. */
   | 'UNEXPECTED_NULL'
-  /** A message in the layout of another version. The place is where it stops fitting its own. */
+  /**
+   * A message in the layout of another version. The place is where it stops fitting its own. Java accepts this only in
+   * an ApiVersions response.
+   */
   | 'OTHER_VERSION'
   /** A message of magic 0 inside one of magic 1, or the reverse. Each is read by its own magic. */
   | 'MIXED_MAGIC'

@@ -85,7 +85,10 @@ export class DecodeError extends KafkaWireError {
   readonly path: string
   /** The message without its place. */
   readonly reason: string
-  /** Where the fault is, counted from the start of the bytes that were passed in. */
+  /**
+   * Where the fault is, counted from the start of the bytes that were passed in. Inside a compressed batch, it is where
+   * the batch starts.
+   */
   readonly offset: number
 
   constructor(code: KafkaWireErrorCode, reason: string, offset: number, place: ErrorPlace = {}) {

@@ -1,3 +1,4 @@
+import { repeatedAsciiAt } from './ascii.js'
 import { ELEMENT_BYTES, MAX_RESPONSE_ELEMENTS, tooManyElements } from './budget.js'
 import { viewOf } from './bytes.js'
 import { DEFAULT_READ_SETTINGS, type ReadSettings } from './decode-options.js'
@@ -162,7 +163,7 @@ export class Reader {
       throw malformed(name, `a string of ${length} bytes, where at most ${MAX_STRING_BYTES} are allowed`, at)
     }
     const start = this.take(name, length)
-    const text = strictUtf8At(this.input, start, start + length)
+    const text = repeatedAsciiAt(this.view, start, length) ?? strictUtf8At(this.input, start, start + length)
     // Only ASCII is sure to take one byte for a character.
     this.spend(name, text?.length === length ? length : 2 * length)
     return text ?? this.invalidText(name, start)
@@ -266,7 +267,7 @@ export class Reader {
 
   /** @internal */
   tags<Value extends { unknownTags?: UnknownTag[] }>(value: Value, readTag?: ReadTag<Value>): void {
-    if (this.position < this.limit && this.input[this.position] === 0) this.position++
+    if (this.position < this.limit && this.view.getInt8(this.position) === 0) this.position++
     else this.taggedFields(this.unsignedVarint(TAGS), value, readTag)
   }
 
@@ -318,13 +319,12 @@ export class Reader {
 
   /** Negative only where overflows are tolerated, since Java reads it into an int. */
   private unsignedVarint(name: string): number {
-    const { input, position: at } = this
-    if (this.limit - at >= 2 && input[at] >= 0x80 && input[at + 1] < 0x80) {
-      this.position = at + 2
-      return (input[at] & 0x7f) | (input[at + 1] << 7)
-    }
-    const first = input[this.take(name, 1)]
-    return first < 0x80 ? first : this.restOfVarint(name, first)
+    const first = this.view.getUint8(this.take(name, 1))
+    if (first < 0x80) return first
+    const second = this.position < this.limit ? this.view.getInt8(this.position) : -1
+    if (second < 0) return this.restOfVarint(name, first)
+    this.position++
+    return (first & 0x7f) | (second << 7)
   }
 
   private restOfVarint(name: string, first: number): number {
@@ -377,9 +377,8 @@ export class Reader {
    */
   protected count(name: string, leastItemBytes: number): number {
     const at = this.position
-    const count = this.flexible && at < this.limit ? this.input[at] - 1 : -1
-    if (count < 0 || count >= 0x7f || count * leastItemBytes >= this.limit - at)
-      return this.anyCount(name, leastItemBytes)
+    const count = this.flexible === true && at < this.limit ? this.view.getInt8(at) - 1 : -1
+    if (count < 0 || count * leastItemBytes >= this.limit - at) return this.anyCount(name, leastItemBytes)
     this.position = at + 1
     return count
   }
@@ -409,9 +408,10 @@ export class Reader {
     if ((this.room -= heapBytes) < 0) throw this.tooMany(name)
   }
 
-  /** Spares reading a compact length twice. Only a varint that overflows, where that is tolerated, could still be null. */
+  /** Spares reading a compact length twice. Only a varint that overflows could still be null, and that has five bytes. */
   private isSurelyNotNull(): boolean {
-    return this.position < this.limit && (this.input[this.position] & 0x7f) !== 0 && this.trail === undefined
+    const start = this.limit - this.position < 2 ? 0 : this.view.getInt16(this.position, true)
+    return (start & 0x7f) !== 0 && (start & 0x8080) !== 0x8080
   }
 
   private backTo(position: number): false {

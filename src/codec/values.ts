@@ -1,5 +1,6 @@
 // Checks of single values that callers pass in. Each gives the value in its decoded form, or throws.
 
+import { isLastAscii } from './ascii.js'
 import { isBytes } from './bytes.js'
 import { kindOf, nearest, printable, show } from './describe.js'
 import { EncodeError, invalidValue } from './errors.js'
@@ -33,7 +34,9 @@ export function isInt32(value: unknown): value is number {
 
 /** Well formed, and so short that it fits a string field whatever its characters are. */
 export function isShortString(value: unknown): value is string {
-  return typeof value === 'string' && (value === '' || (value.length * 3 <= MAX_STRING_BYTES && value.isWellFormed()))
+  return (
+    typeof value === 'string' && (isLastAscii(value) || (value.length * 3 <= MAX_STRING_BYTES && value.isWellFormed()))
+  )
 }
 
 export function checkInt64(path: string, value: unknown): bigint {
@@ -81,7 +84,7 @@ export function checkBoolean(path: string, value: unknown): boolean {
 }
 
 export function checkText(path: string, value: unknown): string {
-  return typeof value === 'string' && value.isWellFormed() ? value : refuseText(path, value)
+  return typeof value === 'string' && (isLastAscii(value) || value.isWellFormed()) ? value : refuseText(path, value)
 }
 
 /** For a value that may be a secret. */

@@ -187,16 +187,14 @@ export class Writer {
 
   /** A tagged field, which goes out at the struct's `end`. */
   tag<Value>(tag: number, value: Value, write: (writer: Writer, value: Value) => void): void {
-    const data = Writer.open(this.version, true, this.rules, this.isSecret)
+    const data = Writer.open(this.version, true, this.rules, false)
     write(data, value)
     ;(this.knownTags ??= []).push({ tag, data })
   }
 
   /** Ends a struct, which in a flexible version has a section of tagged fields. */
   end(unknownTags: readonly UnknownTag[] | undefined): void {
-    if (this.flexible !== true) return
-    if (unknownTags !== undefined || this.knownTags !== undefined || this.at === this.capacity) this.tags(unknownTags)
-    else this.view.setInt8(this.at++, 0)
+    if (this.flexible === true) this.tags(unknownTags)
   }
 
   /** @internal */

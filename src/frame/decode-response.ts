@@ -32,7 +32,10 @@ export function responseBodyVersion(api: Api, version: number, frame: Uint8Array
   }
 }
 
-/** Reads the response to `request`. A broker's error code is data here, and never throws. */
+/**
+ * Reads the response to `request`. A broker's error code is data here, and never throws. A broker refuses a too-new
+ * ApiVersions with `UNSUPPORTED_VERSION` in a version 0 body, which this reads whatever version was asked for.
+ */
 export function decodeResponse<Request extends { api: Api; version: number }>(
   request: Request,
   frame: Uint8Array,

@@ -84,7 +84,10 @@ function writeResponse(request: AnsweredRequest, init: object, options: EncodeRe
   return writer.endFrame()
 }
 
-/** A request as a frame: its size, header and body. */
+/**
+ * A request as a frame: its size, header and body. No later call changes these bytes. It throws for a payload whose
+ * buffer was transferred.
+ */
 export function encode(
   clientId: string | null,
   correlationId: number,
@@ -101,6 +104,8 @@ export function encodeChunks(clientId: string | null, correlationId: number, req
 /**
  * Writes the bytes of `encode` to `target` from `offset` on, and gives the offset where they end. If they do not fit, it
  * throws a `NoRoomError` with `neededBytes`. After any error the target is as it was.
+ *
+ * For a ring buffer, pass a `subarray` that ends where the free space does. The request's records may lie in `target`.
  */
 export function encodeInto(
   target: Uint8Array,
@@ -112,7 +117,10 @@ export function encodeInto(
   return takeInto(writeRequest(clientId, correlationId, request), target, offset)
 }
 
-/** The response to a request, as a frame. */
+/**
+ * The response to a request, as a frame. An ApiVersions response with `UNSUPPORTED_VERSION` gets a version 0 body, as a
+ * broker writes it.
+ */
 export function encodeResponse<Request extends AnsweredRequest>(
   request: Request,
   init: ResponseInitOf<Request['api']>,

@@ -38,7 +38,10 @@ function likelyCause(size: number): string {
   return 'raise maxFrameBytes if frames this large are expected'
 }
 
-/** Splits a byte stream into frames, however it arrives in chunks. */
+/**
+ * Splits a byte stream into frames, however it arrives in chunks. A frame that spans chunks is copied as it arrives, so
+ * the reader keeps no reference to a chunk. An incomplete frame takes at most 256 times the bytes seen so far, or 64 KiB.
+ */
 export class FrameReader {
   /** @internal A server raises it once its client has authenticated. */
   maxFrameBytes: number

@@ -134,7 +134,7 @@ function partReaders(
       const { batches, missingBytes, error, nextOffset, unreadBytes } = reader.read()
       const { epoch, endOffset } = answer.divergingEpoch
       const last = batches.findLast(({ nextOffset }) => nextOffset > fetchOffset)
-      return {
+      const part: FetchedPartition = {
         topic,
         partition,
         error: error ?? partitionError('Fetch', topic, partition, errorCode),
@@ -147,10 +147,11 @@ function partReaders(
         batches,
         missingBytes,
         ...newLeaderOf(answer.currentLeader, body.nodeEndpoints),
-        ...(endOffset >= 0n && { divergingEpoch: { epoch, endOffset } }),
-        ...(last !== undefined && last.partitionLeaderEpoch >= 0 && { lastBatchEpoch: last.partitionLeaderEpoch }),
-        ...(unreadBytes > 0 && { unreadBytes }),
       }
+      if (endOffset >= 0n) part.divergingEpoch = { epoch, endOffset }
+      if (last !== undefined && last.partitionLeaderEpoch >= 0) part.lastBatchEpoch = last.partitionLeaderEpoch
+      if (unreadBytes > 0) part.unreadBytes = unreadBytes
+      return part
     }
   }
   return { count: answers.length, open }

@@ -50,6 +50,16 @@ t.test('in records', async (t) => {
   t.equal(JSON.stringify(read), JSON.stringify(records))
 })
 
+t.test('after a name that differs in any one place', async (t) => {
+  const names = Array.from({ length: 42 }, (_, length) => 'a'.repeat(length)).flatMap((plain) =>
+    [...plain].flatMap((_, at) => [plain, plain, `${plain.slice(0, at)}b${plain.slice(at + 1)}`]),
+  )
+  const { topics } = Metadata.request.decode(Metadata.request.encode({ topics: names.map((name) => ({ name })) }, 9), 9)
+  t.equal(topics.map(({ name }) => name).join(), names.join())
+  const [{ records }] = decodeBatches(encodeBatch(names.map((key) => ({ headers: [{ key, value: null }] })))).batches
+  t.equal(records.map(({ headers }) => headers[0].key).join(), names.join())
+})
+
 t.test("in headers' keys, where a caller's codec fills one array again", async (t) => {
   const batches = ['aaa', 'bbb'].map((key) => encodeBatch([{ headers: { [key]: '' } }], { compression: 'gzip' }))
   let output

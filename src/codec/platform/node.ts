@@ -1,7 +1,7 @@
 // What `#platform` is on Node. `portable.ts` has the same exports, and says what they mean.
 
 /** A buffer of its own takes several times as long to allocate as a small frame takes to encode. */
-const SLAB_BYTES = 8192
+const SLAB_BYTES = 32 << 10
 const MAX_BYTES_FROM_SLAB = 4095
 
 /** Node makes the global a getter, which each use would call. */

@@ -14,6 +14,7 @@ import type { BatchHeader } from './types.js'
 /** Opens a partition's batches one by one, and steps a parser through the records of each. */
 export class BatchWalker {
   readonly parser: RecordParser
+  readonly view: DataView
   batch: BatchHeader | undefined
   batchIndex = -1
   recordsLeft = 0
@@ -21,7 +22,6 @@ export class BatchWalker {
   missingBytes = 0
 
   private readonly input: Uint8Array
-  private readonly view: DataView
   private readonly settings: DecodeSettings
   private batchStart = 0
   private batchEnd = 0
@@ -161,7 +161,8 @@ export class BatchWalker {
     const { parser } = this
     const start = this.batchStart + layout.RECORDS_AT
     // The log cleaner leaves empty batches with nothing to inflate.
-    if (batch.compression === 'none' || start === this.batchEnd) parser.open(this.input, start, this.batchEnd)
+    if (batch.compression === 'none' || start === this.batchEnd)
+      parser.open(this.input, start, this.batchEnd, this.view)
     else this.openInflated(batch, start, this.batchEnd)
 
     const { recordCount } = batch
@@ -178,7 +179,7 @@ export class BatchWalker {
 
   private openLegacyMessage(batch: BatchHeader): void {
     const { parser } = this
-    parser.open(this.input, this.batchStart, this.batchEnd)
+    parser.open(this.input, this.batchStart, this.batchEnd, this.view)
     this.firstLegacyOffset = batch.baseOffset
     if (batch.compression === 'none') return
     parser.parseLegacyMessage(batch.magic, 0n, 0n)

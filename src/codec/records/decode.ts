@@ -1,5 +1,4 @@
 import { spentOn } from '../budget.js'
-import { dataViewOf } from '../bytes.js'
 import { BatchWalker } from './batch-walker.js'
 import { DecodeSettings, type DecodeBatchesOptions } from './decode-options.js'
 import { refuseTooMany, statedElementsAt } from './scan.js'
@@ -8,7 +7,10 @@ import { readUsualRecords } from './read-usual.js'
 
 export interface DecodedBatches {
   batches: RecordBatch[]
-  /** What a cut-off last batch lacks, or 0. Where even its length is cut off, this is only a lower bound. */
+  /**
+   * What a cut-off last batch lacks, or 0. Where even its length is cut off, this is only a lower bound. The padding that
+   * a broker adds when it converts to an older magic does not count.
+   */
   missingBytes: number
 }
 
@@ -48,7 +50,7 @@ export function readBatch(walker: BatchWalker): RecordBatch | undefined {
 
 export function decodeBatchesWith(bytes: Uint8Array, settings: DecodeSettings): DecodedBatches {
   const walker = new BatchWalker(bytes, settings)
-  refuseTooMany(dataViewOf(bytes), settings.maxElements, statedElementsAt)
+  refuseTooMany(walker.view, settings.maxElements, statedElementsAt)
   const batches: RecordBatch[] = []
   for (let batch; (batch = readBatch(walker)) !== undefined;) batches.push(batch)
   return { batches, missingBytes: walker.missingBytes }
@@ -57,6 +59,9 @@ export function decodeBatchesWith(bytes: Uint8Array, settings: DecodeSettings): 
 /**
  * Reads every whole batch in a partition's bytes, of any magic and codec, control batches too. Keys and values are
  * views into `bytes`, or into what a batch inflated to.
+ *
+ * It also reads gzip and zstd with several members or frames, librdkafka's raw snappy blocks, and lz4 with any block
+ * size, content size and checksums.
  */
 export function decodeBatches(bytes: Uint8Array, options?: DecodeBatchesOptions): DecodedBatches {
   return decodeBatchesWith(bytes, new DecodeSettings(options, spentOn(bytes)))

@@ -1,4 +1,4 @@
-import { NO_BYTES, dataViewOf, int32At } from '../bytes.js'
+import { NO_BYTES, areSameBytes, dataViewOf, int32At } from '../bytes.js'
 import type { DeviationCode } from '../deviations.js'
 import { DecodeError } from '../errors.js'
 import { lenientUtf8At, strictUtf8At } from '../utf8.js'
@@ -9,6 +9,13 @@ import type { RecordHeader } from './types.js'
 export type Tolerates = (code: DeviationCode, path: string, offset: number) => boolean
 
 const MAX_REUSED_KEYS = 32
+const NO_VIEW = /* @__PURE__ */ dataViewOf(NO_BYTES)
+
+interface HeaderKey {
+  key: string
+  start: number
+  end: number
+}
 
 /** Finds the parts of one record after another. Its fields describe the last record that was parsed. */
 export class RecordParser {
@@ -28,7 +35,8 @@ export class RecordParser {
   headerKeyBytes = 0
 
   private headersStart = 0
-  private lastHeaderKeys: { key: string; start: number; end: number }[] | undefined = undefined
+  private lastHeaderKeys: HeaderKey[] | undefined = undefined
+  private dataView = NO_VIEW
   // Reading `buffer` and `byteOffset` for each view costs as much as making the view.
   buffer: ArrayBufferLike = NO_BYTES.buffer
   byteOffset = 0
@@ -43,13 +51,14 @@ export class RecordParser {
     this.tolerates = tolerates
   }
 
-  open(bytes: Uint8Array, start: number, end: number): void {
-    // A caller's codec may fill the same array again.
-    if (start === 0 || bytes !== this.bytes) this.lastHeaderKeys = undefined
-    if (bytes !== this.bytes) {
+  /** Making a `DataView` takes as long as reading a record, so a caller that has one of `bytes` passes it. */
+  open(bytes: Uint8Array, start: number, end: number, dataView = dataViewOf(bytes)): void {
+    if (dataView !== this.dataView) {
+      this.lastHeaderKeys = undefined
       this.bytes = bytes
-      this.buffer = bytes.buffer
-      this.byteOffset = bytes.byteOffset
+      this.dataView = dataView
+      this.buffer = dataView.buffer
+      this.byteOffset = dataView.byteOffset
     }
     this.position = start
     this.end = end
@@ -70,7 +79,7 @@ export class RecordParser {
     const magic = this.bytes[start + layout.MAGIC_AT]
     if (magic !== batchMagic && !this.tolerates('MIXED_MAGIC', '', start))
       throw malformed('', `magic ${magic} inside magic ${batchMagic}`, start)
-    const view = dataViewOf(this.bytes)
+    const view = this.dataView
     const end = start + layout.LENGTH_END + view.getInt32(start + layout.LENGTH_AT)
     this.offsetDelta = Number(view.getBigInt64(start) - baseOffset)
     this.timestampDelta = (magic === 0 ? -1n : view.getBigInt64(start + layout.LEGACY_TIMESTAMP_AT)) - baseTimestamp
@@ -107,11 +116,10 @@ export class RecordParser {
 
   /** Records mostly repeat the keys of the one before, and comparing is faster than making a string. */
   headerKey(index: number, start: number, end: number): string {
-    const { bytes } = this
-    const lastKeys = (this.lastHeaderKeys ??= [])
-    if (index < lastKeys.length && isRepeated(bytes, lastKeys[index], start, end)) return lastKeys[index].key
-    const key = lenientUtf8At(bytes, start, end)
-    if (index < MAX_REUSED_KEYS) lastKeys[index] = { key, start, end }
+    const keys = (this.lastHeaderKeys ??= [])
+    if (index < keys.length && isRepeated(this.dataView, keys[index], start, end)) return keys[index].key
+    const key = lenientUtf8At(this.bytes, start, end)
+    if (index < MAX_REUSED_KEYS) keys[index] = { key, start, end }
     return key
   }
 
@@ -249,11 +257,8 @@ export class RecordParser {
   }
 }
 
-function isRepeated(bytes: Uint8Array, last: { start: number; end: number }, start: number, end: number): boolean {
-  const back = start - last.start
-  if (end - last.end !== back) return false
-  for (let at = start; at < end; at++) if (bytes[at] !== bytes[at - back]) return false
-  return true
+function isRepeated(view: DataView, last: HeaderKey, start: number, end: number): boolean {
+  return end - start === last.end - last.start && areSameBytes(view, start, view, last.start, end - start)
 }
 
 /** The value times four, plus the count of its bytes. 0 if there are more than three. */

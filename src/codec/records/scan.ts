@@ -121,7 +121,7 @@ export function tooManyAt(maxElements: number, batchIndex: number, at: number): 
 /** Counts by the headers alone, so that a refusal takes no memory. Damage ends the count, and is left to the reader. */
 export function refuseTooMany(view: DataView, maxElements: number, elementsAt: typeof statedElementsAt): void {
   let elements = 0
-  for (let [index, at] = [0, 0]; view.byteLength - at >= layout.LENGTH_END; index++) {
+  for (let index = 0, at = 0; view.byteLength - at >= layout.LENGTH_END; index++) {
     const size = layout.LENGTH_END + view.getInt32(at + layout.LENGTH_AT)
     if (size < layout.leastLegacyBytes(0) || size > view.byteLength - at) return
     if ((elements += elementsAt(view, at, size)) > maxElements) throw tooManyAt(maxElements, index, at)
