@@ -18,6 +18,8 @@ export interface ReadCaptureOptions {
   live?: boolean
   /** As in `DecodeOptions`, for each frame. */
   maxElements?: number
+  /** Topics' names by their ids, for those that the capture may not tell. The map is copied. */
+  topicNames?: ReadonlyMap<string, string>
 }
 
 /** It can be iterated once. */
@@ -108,12 +110,18 @@ async function* eventsOf(
  * that comes before the damage, and then throws `MALFORMED`.
  */
 export function readCapture(chunks: Chunks, options: ReadCaptureOptions = {}): Capture {
-  const { live = false, maxElements } = checkKeys('options', options, ['live', 'maxElements'])
+  const {
+    live = false,
+    maxElements,
+    topicNames = new Map<string, string>(),
+  } = checkKeys('options', options, ['live', 'maxElements', 'topicNames'])
+  if (typeof topicNames?.get !== 'function') throw invalidValue('topicNames', `${kindOf(topicNames)} is not a Map`)
   const isIterable =
     typeof chunks === 'object' && [Symbol.asyncIterator, Symbol.iterator].some((key) => key in Object(chunks))
   if (!isIterable || isBytes(chunks))
     throw invalidValue('chunks', `${kindOf(chunks)} is not a stream of a file's bytes, or a list such as [bytes]`)
   const reader = new CaptureReader(checkMaxElements(maxElements))
+  for (const [id, name] of topicNames) reader.topicNames.set(id, name)
   const bytes = uncompressed(chunks)
   const events = eventsOf(reader, checkBoolean('live', live) ? withIdleTimes(bytes) : bytes)
   return { topicNames: reader.topicNames, stats: reader.stats, [Symbol.asyncIterator]: () => events }

@@ -8,11 +8,19 @@ import type { Struct } from '../inspect/fields.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { errorName } from '../schemas/errors.js'
 import { RELEASES } from '../schemas/releases.js'
-import type { CaptureEvent, CapturedConnection, CapturedExchange, CapturedRequest, CapturedResponse } from './events.js'
+import type {
+  CaptureEvent,
+  CapturedConnection,
+  CapturedExchange,
+  CapturedRequest,
+  CapturedResponse,
+  CaptureStats,
+  PassedOver,
+} from './events.js'
 import { forEachError } from './field-search.js'
 import type { Finding } from './findings/finding.js'
 import { Findings } from './findings/findings.js'
-import type { Client as JudgedClient } from './findings/rule.js'
+import { hostOf } from './findings/rule.js'
 import { membershipOf, type Membership } from './progress.js'
 import { bodyOf } from './read-frames.js'
 import { Latencies, OTHERS, Tally } from './tally.js'
@@ -87,6 +95,8 @@ export interface CaptureSummary {
     doubtfulExchanges: number
     /** How often the findings passed over a client, a partition or an error, at the limit on what they remember. */
     findingOverflows: number
+    /** The packets and connections that gave no exchange, from `capture.stats`. */
+    passedOver: PassedOver[]
   }
 }
 
@@ -100,13 +110,6 @@ interface ClientCounts {
   requests: number
   /** By `kindOfRequest`. */
   kinds: Map<number, number>
-}
-
-/** The client that last used a connection. */
-interface LatestClient {
-  clientId: string | null
-  counts: ClientCounts
-  judged: JudgedClient | undefined
 }
 
 type ApiCounts = Omit<CaptureSummary['apis'][number], 'api' | 'latencyMs'> & { latencies: Latencies }
@@ -137,9 +140,10 @@ function apiCounts(): ApiCounts {
 /** Adds up the events of a capture. It keeps no frame, and its memory is bounded. */
 export class CaptureSummarizer {
   readonly #topicNames: ReadonlyMap<string, string>
+  readonly #stats: Readonly<CaptureStats> | undefined
   readonly #release: string
   readonly #versions: Versions
-  readonly #latestClients = new WeakMap<CapturedConnection, LatestClient>()
+  readonly #latestClients = new WeakMap<CapturedConnection, { clientId: string | null; counts: ClientCounts }>()
   readonly #findings: Findings
   readonly #totals = { connections: 0, requests: 0, firstTime: Infinity, lastTime: -Infinity }
   readonly #apis = new Map<number, ApiCounts>()
@@ -162,7 +166,7 @@ export class CaptureSummarizer {
     { groupId: OTHERS, protocol: null as string | null },
     { rebalances: 0, joins: 0, leaves: 0, epoch: null as number | null },
   )
-  readonly #capture: Omit<CaptureSummary['capture'], 'findingOverflows'> = {
+  readonly #capture: Omit<CaptureSummary['capture'], 'findingOverflows' | 'passedOver'> = {
     skippedBytes: 0,
     gaps: 0,
     cutFrames: 0,
@@ -174,10 +178,14 @@ export class CaptureSummarizer {
   }
 
   /** `capture` is what `readCapture` gave, or anything else that has its topics' names. */
-  constructor(capture: { topicNames: ReadonlyMap<string, string> }, options: CaptureSummaryOptions = {}) {
+  constructor(
+    capture: { topicNames: ReadonlyMap<string, string>; stats?: Readonly<CaptureStats> },
+    options: CaptureSummaryOptions = {},
+  ) {
     if (typeof capture?.topicNames?.get !== 'function')
       throw invalidValue('capture', `${kindOf(capture)} is not what readCapture gives`)
     this.#topicNames = capture.topicNames
+    this.#stats = capture.stats
     this.#release = checkKeys('options', options, ['release']).release ?? Object.keys(RELEASES).at(-1)!
     this.#versions = Versions.release(this.#release)
     this.#findings = new Findings(this.#topicNames, this.#release, this.#versions)
@@ -191,6 +199,14 @@ export class CaptureSummarizer {
       this.#capture.skippedBytes += event.bytes
       if (event.missingBytes !== 0) this.#capture.gaps++
     }
+  }
+
+  /**
+   * Takes an exchange that your filter leaves out. It is not counted and causes no finding, but it may tell how far a log
+   * has grown, or that an error has ended.
+   */
+  addLeftOut(event: CaptureEvent): void {
+    if (event.type === 'exchange') this.#findings.addLeftOut(event, event.connection)
   }
 
   /** Of the events so far. */
@@ -216,7 +232,11 @@ export class CaptureSummarizer {
       groups: this.#groups.rows(({ rebalances }) => rebalances),
       release: this.#release,
       refused: this.#refusedRows(clients),
-      capture: { ...this.#capture, findingOverflows: this.#findings.overflows },
+      capture: {
+        ...this.#capture,
+        findingOverflows: this.#findings.overflows,
+        passedOver: structuredClone(this.#stats?.passedOver ?? []),
+      },
     }
   }
 
@@ -253,8 +273,8 @@ export class CaptureSummarizer {
     totals.requests++
     totals.firstTime = Math.min(totals.firstTime, request.time)
     totals.lastTime = Math.max(totals.lastTime, request.time, response?.time ?? -Infinity)
-    const { judged } = this.#addClient(request, connection)
-    if (judged) this.#findings.add(exchange, judged, connection)
+    this.#addClient(request, connection)
+    this.#findings.add(exchange, connection)
 
     const key = request.apiKey > MAX_API_KEY && this.#apis.size > MAX_API_KEY ? OTHER_KEYS : request.apiKey
     let api = this.#apis.get(request.apiKey) ?? this.#apis.get(key)
@@ -276,24 +296,19 @@ export class CaptureSummarizer {
     if (membership && !['Heartbeat', 'SyncGroup'].includes(request.api!.name)) this.#addGroup(membership)
   }
 
-  #addClient(request: CapturedRequest, connection: CapturedConnection): LatestClient {
+  #addClient(request: CapturedRequest, connection: CapturedConnection): void {
     let latest = this.#latestClients.get(connection)
     const { clientId = latest?.clientId ?? null } = request
     if (latest === undefined) this.#totals.connections++
     if (latest?.clientId !== clientId) {
-      const host = connection.client.replace(/^\[|\]?:\d+$/g, '')
-      const counts = this.#clients.of({ clientId, software: connection.clientSoftware, host })
+      const counts = this.#clients.of({ clientId, software: connection.clientSoftware, host: hostOf(connection) })
       if (latest === undefined || counts.connections === 0) counts.connections++
-      this.#latestClients.set(
-        connection,
-        (latest = { clientId, counts, judged: this.#findings.clientOf(clientId, host) }),
-      )
+      this.#latestClients.set(connection, (latest = { clientId, counts }))
     }
     const { kinds } = latest.counts
     latest.counts.requests++
     const kind = kinds.size < MAX_KINDS || kinds.has(kindOfRequest(request)) ? kindOfRequest(request) : OTHER_KEYS
     kinds.set(kind, (kinds.get(kind) ?? 0) + 1)
-    return latest
   }
 
   #addFrame({ frame, size, decoded }: CapturedRequest | CapturedResponse): void {

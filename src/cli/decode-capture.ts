@@ -1,8 +1,9 @@
 // What `decode` does with a packet capture.
 
+import { createReadStream } from 'node:fs'
 import { Option } from 'commander'
 import { CaptureSummarizer, readCapture } from '../capture/index.js'
-import type { CaptureEvent, CaptureStats, CapturedExchange } from '../capture/index.js'
+import type { Capture, CaptureEvent, CaptureStats } from '../capture/index.js'
 import { LIMITS } from '../capture/reader.js'
 import { unknownLinkText } from '../capture/segments.js'
 import { printable } from '../codec/describe.js'
@@ -10,8 +11,9 @@ import type { Deviation } from '../codec/deviations.js'
 import { messageOf } from '../common/message-of.js'
 import { Versions } from '../frame/versions.js'
 import { readLog, type LogFinding } from '../log/index.js'
-import { findApi, repeatable, type OutputFlags } from './arguments.js'
+import { brokerFlag, configFlag, type BrokerFlags, type OutputFlags } from './arguments.js'
 import { budget } from './budget.js'
+import { CaptureFilter, filterOptions, type FilterFlags } from './capture-filter.js'
 import { notePassedOver } from './capture-notes.js'
 import { contentsOf, type ExchangeContents, type PartitionRecords } from './exchange-contents.js'
 import { eventJson, eventText, exchangeJson, exchangeText, topicText } from './exchange-output.js'
@@ -27,20 +29,15 @@ import { TimelinePage } from './timeline/page.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
 
-export interface CaptureFlags extends OutputFlags {
+export interface CaptureFlags extends OutputFlags, FilterFlags, BrokerFlags {
   summary?: boolean
   html?: string
   release?: string
   records?: boolean
   explain?: boolean
-  api?: string[]
-  topic?: string[]
-  clientId?: string[]
-  errors?: boolean
 }
 
 type Exchange = Extract<CaptureEvent, { type: 'exchange' }>
-type Filter = (exchange: CapturedExchange, contents: () => ExchangeContents) => boolean
 
 const MAX_LINK_TYPES_NAMED = 5
 const FLUSH_EVERY_MS = 100
@@ -48,50 +45,21 @@ const FLUSH_EVERY_MS = 100
 const LAST_PACKETS_MS = 500
 const INTERRUPTED = 130
 
-/** No API or topic has a comma in its name, but a client id may. */
-const listed = (value: string, earlier: string[] = []): string[] => [
-  ...earlier,
-  ...value.split(',').map((name) => name.trim()),
-]
-
 /** The options that apply to captures alone. */
 export const captureOptions: readonly Option[] = [
-  new Option('--summary', 'clients, latencies, errors, throttles and rebalances').conflicts(['records', 'explain']),
+  new Option('--summary', 'what is wrong, and then clients, latencies and errors').conflicts(['records', 'explain']),
   new Option('--html <file>', 'write a page with the findings and a timeline, for a browser').conflicts([
     'summary',
     'explain',
     'json',
     'secrets',
   ]),
-  new Option('--release <version>', 'with --summary, the Kafka release whose refusals are listed, such as 4.0'),
+  new Option('--release <version>', 'with --summary, list the versions in use, and what a release such as 4.0 refuses'),
   new Option('--records', 'the records that are produced and fetched'),
-  new Option('--api <names>', 'only these APIs, with commas between').argParser(listed),
-  new Option('--topic <names>', 'only exchanges that name one of these topics, or topic ids').argParser(listed),
-  new Option('--client-id <id>', 'only this client; it may be repeated').argParser(repeatable(String)),
-  new Option('--errors', 'only exchanges with an error code, a malformed frame or no answer'),
+  ...filterOptions,
+  new Option(brokerFlag().flags, 'a broker to ask for the names of topic ids'),
+  configFlag(),
 ]
-
-function hasFailed({ request, response, noResponse }: CapturedExchange, contents: ExchangeContents): boolean {
-  const isMalformed = [request, response].some((part) => part?.error !== undefined && part.frame.length === part.size)
-  return isMalformed || noResponse === 'UNANSWERED' || contents.response.errorCodes.size > 0
-}
-
-function namesAny(topics: string[], { request, response }: ExchangeContents): boolean {
-  return [request, response].some((part) => topics.some((name) => part.topics.has(name) || part.topicIds.has(name)))
-}
-
-/** Undefined if all is shown. */
-function filterOf({ api, topic, clientId, errors }: CaptureFlags): Filter | undefined {
-  if (!api && !topic && !clientId && !errors) return undefined
-  const apiKeys = api?.filter(Boolean).map((name) => findApi(name).key)
-  if (apiKeys?.length === 0) throw new UsageError('--api needs the name of an API')
-  if (topic?.some(Boolean) === false) throw new UsageError('--topic needs the name of a topic')
-  return (exchange, contents) =>
-    (apiKeys?.includes(exchange.request.apiKey) ?? true) &&
-    (clientId?.some((id) => id === exchange.request.clientId) ?? true) &&
-    (topic === undefined || namesAny(topic, contents())) &&
-    (!errors || hasFailed(exchange, contents()))
-}
 
 function explain(exchange: Exchange, kind: 'request' | 'response', flags: CaptureFlags): void {
   const { api, version } = exchange.request
@@ -167,6 +135,14 @@ function printStats(stats: CaptureStats, path: string | undefined): void {
     note(`found no Kafka request in ${counted(packets, 'packet')}, with ${counted(tls + other, 'TCP connection')}`)
 }
 
+async function* withProgress(chunks: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Uint8Array> {
+  let doneBytes = 0
+  for await (const chunk of chunks) {
+    yield chunk
+    showReadProgress((doneBytes += chunk.length), size)
+  }
+}
+
 /** They end at Ctrl-C too, so that a summary can follow. */
 async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }): AsyncGenerator<Uint8Array> {
   const stop = (): void => {
@@ -176,9 +152,9 @@ async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }):
   stopSignal().addEventListener('abort', () => (input.size > 0 ? stop() : setTimeout(stop, LAST_PACKETS_MS).unref()))
   let doneBytes = 0
   try {
-    for await (const chunk of input.chunks) {
+    for await (const chunk of withProgress(input.chunks, input.size)) {
       yield chunk
-      showReadProgress((doneBytes += chunk.length), input.size)
+      doneBytes += chunk.length
     }
   } catch (error) {
     if (!state.isStopped) throw error
@@ -188,9 +164,42 @@ async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }):
   process.exitCode = INTERRUPTED
 }
 
+/** Asks the broker, and then reads ahead in a file for as long as that may change what the filter lets through. */
+async function learnAhead(
+  flags: CaptureFlags,
+  filter: CaptureFilter,
+  input: Input,
+): Promise<ReadonlyMap<string, string>> {
+  if (flags.bootstrapServer !== undefined || flags.commandConfig !== undefined)
+    filter.topicNames = await (await import('./topic-names.js')).topicNamesFrom(flags)
+  if (input.path === undefined || !filter.needsLookAhead()) return filter.topicNames
+  const capture = readCapture(withProgress(createReadStream(input.path), input.size), {
+    topicNames: filter.topicNames,
+    maxElements: budget.maxElements,
+  })
+  filter.topicNames = capture.topicNames
+  // The reading that follows meets the same damage, and reports it.
+  await takeEach(capture, (event) => {
+    if (event.type === 'exchange') filter.learn(event)
+    return filter.needsLookAhead()
+  }).catch(() => {})
+  return filter.topicNames
+}
+
+/** Until `take` gives false. `for await` would hold each event while the next is decoded, and two may not fit into the heap. */
+async function takeEach(capture: Capture, take: (event: CaptureEvent) => boolean | void): Promise<void> {
+  const events = capture[Symbol.asyncIterator]()
+  const takeNext = async (): Promise<boolean> => {
+    const { done, value } = await events.next()
+    return !done && take(value) !== false
+  }
+  while (await takeNext());
+  await events.return?.()
+}
+
 /** Checks the flags at once, so that wrong usage does not wait for stdin. */
 export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<void> {
-  const [filter, { release }] = [filterOf(flags), flags]
+  const [filter, { release }] = [new CaptureFilter(flags), flags]
   if (!flags.summary && !flags.html && release !== undefined)
     throw new UsageError('--release goes with --summary or --html')
   if (flags.html !== undefined) checkPagePath(flags.html)
@@ -204,7 +213,9 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     const capture = readCapture(chunksUntilStopped(input, state), {
       live: input.size === 0,
       maxElements: budget.maxElements,
+      topicNames: await learnAhead(flags, filter, input),
     })
+    filter.topicNames = capture.topicNames
     const summarizer = flags.summary ? new CaptureSummarizer(capture, { release }) : undefined
     const page = flags.html ? new TimelinePage(capture, input.path, flags) : undefined
     const collector = page ?? summarizer
@@ -213,7 +224,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     const take = (event: CaptureEvent): void => {
       if (event.type !== 'exchange') {
         if (collector) collector.add(event)
-        else if (filter) hiddenSkips += event.type === 'skipped' || event.type === 'unpaired' ? 1 : 0
+        else if (filter.isSet) hiddenSkips += event.type === 'skipped' || event.type === 'unpaired' ? 1 : 0
         else if (flags.json) writeJsonLine(eventJson(event))
         else write(`${eventText(event)}\n`)
         return
@@ -221,7 +232,10 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
       let known: ExchangeContents | undefined
       const contents = (): ExchangeContents => (known ??= contentsOf(event, capture.topicNames))
       exchanges++
-      if (filter && !filter(event, contents)) return
+      if (!filter.passes(event, contents)) {
+        if (filter.isInPeriod(event.request.time)) summarizer?.addLeftOut(event)
+        return
+      }
       matches++
       if (collector) collector.add(event)
       else printExchange(event, contents(), flags, warnings)
@@ -229,23 +243,19 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     // In a live capture, an event may come when no chunk does.
     setInterval(flush, FLUSH_EVERY_MS).unref()
     let failure: unknown
-    const events = capture[Symbol.asyncIterator]()
-    // `for await` would hold each event while the next is decoded, and two may not fit into the heap.
-    const takeNext = async (): Promise<boolean> => {
-      const { done, value } = await events.next()
-      if (!done) take(value)
-      return !done
-    }
     try {
-      while (await takeNext());
+      await takeEach(capture, take)
     } catch (error) {
       if (capture.stats.packets === 0) throw error
       failure = error
     }
     warnings.summarize()
-    await page?.write([])
-    if (summarizer && flags.json) printJson(summarizer.summary(), true)
-    else if (summarizer) printSummary(summarizer.summary())
+    const unjudged = filter.notJudged()
+    await page?.write(unjudged)
+    const summary = summarizer?.summary()
+    if (summary && flags.json) printJson({ ...summary, unjudgedByTopic: filter.unjudged }, true)
+    else if (summary) printSummary(summary, unjudged, release !== undefined)
+    if (!summary || flags.json) for (const line of unjudged) note(`warning: not judged: ${line}`)
     printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, input.path)
     if (hiddenSkips > 0)
       note(`warning: bytes were skipped in ${counted(hiddenSkips, 'place')}, which are listed without a filter`)

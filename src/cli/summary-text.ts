@@ -1,6 +1,10 @@
 // A capture's summary as tables for people.
 
-import type { CaptureSummary } from '../capture/index.js'
+import { isatty } from 'node:tty'
+import { LASTING_MS } from '../capture/findings/rule.js'
+import { isTopicIdText } from '../capture/findings/wording.js'
+import type { CaptureSummary, Finding } from '../capture/index.js'
+import { passedOverText } from '../capture/passed-over.js'
 import { printable } from '../codec/describe.js'
 import { color, counted, print, printTable, sizeText } from './output.js'
 
@@ -9,15 +13,23 @@ type Cell = string | number | null | undefined
 const MAX_ROWS_SHOWN = 40
 const MAX_CELL_LENGTH = 64
 const LINE_LENGTH = 100
-const CAPTURE_NOTES: Record<keyof CaptureSummary['capture'], string> = {
+const MAX_FINDINGS_SHOWN = 20
+const SEVERITY_COLORS = { critical: color.red, warning: color.yellow, notice: color.cyan }
+const INDENT = '  critical  '.length
+
+type Notes = Partial<Record<Exclude<keyof CaptureSummary['capture'], 'passedOver'>, string>>
+
+const UNREAD: Notes = {
   gaps: 'gaps between frames',
   skippedBytes: 'bytes skipped',
   cutFrames: 'frames captured in part',
   unreadFrames: 'frames that are malformed, or of an unknown API or version',
-  deviatingFrames: 'frames that deviate from the protocol',
   unpairedResponses: 'responses left unpaired',
   missedResponses: 'requests whose response may have been missed',
-  findingOverflows: 'times that the findings passed something over, at their limit on memory',
+  findingOverflows: 'clients, partitions and errors that came after the findings had reached their limit on memory',
+}
+const DOUBTFUL: Notes = {
+  deviatingFrames: 'frames that deviate from the protocol',
   doubtfulExchanges: 'exchanges that are in doubt',
 }
 
@@ -31,9 +43,53 @@ function millisecondsOf(ms: number | undefined): Cell {
   return ms?.toFixed(ms < 10 ? 2 : ms < 100 ? 1 : 0)
 }
 
+/** Only a terminal gets breaks, so that a search in a file finds the whole sentence. */
+function wrapped(sentence: string): string {
+  const width = isatty(1) ? Math.min(process.stdout.columns || LINE_LENGTH, 120) - INDENT : 0
+  if (width < 30) return sentence
+  return sentence.replace(new RegExp(`(?=.{${width + 1}})(.{1,${width}}) `, 'gy'), `$1\n${' '.repeat(INDENT)}`)
+}
+
+function printFindings(findings: Finding[], none: string): void {
+  print(`${color.bold('Findings')}${findings.length === 0 ? none : ' (times in UTC)'}`)
+  for (const { severity, sentence } of findings.slice(0, MAX_FINDINGS_SHOWN))
+    print(`  ${SEVERITY_COLORS[severity](severity.padEnd(INDENT - 2))}${wrapped(sentence)}`)
+  if (findings.length > MAX_FINDINGS_SHOWN)
+    print(`  and ${textOf(findings.length - MAX_FINDINGS_SHOWN)} more, which --json lists`)
+  if (findings.some(({ topics }) => topics.some(({ topic }) => isTopicIdText(topic))))
+    print('  The capture does not tell the names of these topic ids. With -b HOST:PORT, a broker is asked for them.')
+}
+
+function countedNotes(notes: Notes, capture: CaptureSummary['capture']): string[] {
+  return Object.entries(notes).flatMap(([key, text]) => {
+    const count = capture[key as keyof Notes]
+    return count > 0 ? [`${text}: ${textOf(count)}`] : []
+  })
+}
+
+/** What may hide a finding. */
+export function notJudgedIn({ capture, requests, durationMs, apis }: CaptureSummary): string[] {
+  const hidden = capture.passedOver.filter(({ reason }) => reason !== 'NO_DATA' && reason !== 'NOT_IP')
+  const lines = [...hidden.map(passedOverText), ...countedNotes(UNREAD, capture)]
+  if (requests === 0) lines.push('everything, since there is no request')
+  else if (durationMs < LASTING_MS)
+    lines.push(`faults that must last ${LASTING_MS / 1000} s, since the requests span less`)
+  else if (!apis.some(({ api }) => api === 'Fetch')) lines.push('open transactions, since only a Fetch shows them')
+  return lines
+}
+
+function printList(title: string, lines: string[]): void {
+  if (lines.length > 0) print([`\n${color.bold(title)}`, ...lines].join('\n  '))
+}
+
 /** `columns` has the field of a row that each column shows, by its title. */
-function section<Row extends object>(title: string, rows: Row[], columns: Record<string, keyof Row>): void {
-  print(`\n${color.bold(title)}${rows.length === 0 ? ': none' : ''}`)
+function printSection<Row extends object>(
+  none: string,
+  title: string,
+  rows: Row[],
+  columns: Record<string, keyof Row>,
+): void {
+  print(`\n${color.bold(title)}${rows.length === 0 ? none : ''}`)
   const cells = rows
     .slice(0, MAX_ROWS_SHOWN)
     .map((row) => Object.values(columns).map((name) => textOf(row[name] as Cell)))
@@ -62,10 +118,12 @@ function printVersions(clients: CaptureSummary['clients']): void {
   }
 }
 
-function printTraffic({ clients, apis, errors, throttles, groups, release, refused }: CaptureSummary): void {
+function printTraffic(report: CaptureSummary, none: string, hasRelease: boolean): void {
+  const { clients, apis, errors, throttles, groups, release, refused } = report
+  const section = <Row extends object>(title: string, rows: Row[], columns: Record<string, keyof Row>): void =>
+    printSection(none, title, rows, columns)
   const client = { 'Client id': 'clientId', Software: 'software', Host: 'host' } as const
   section('Clients', clients, { ...client, Connections: 'connections', Requests: 'requests' })
-  printVersions(clients)
   const traffic = apis.map(({ latencyMs: ms, ...row }) => {
     const [p50, p90, p99, max] = [ms?.p50, ms?.p90, ms?.p99, ms?.max].map(millisecondsOf)
     return { ...row, sent: sizeText(row.requestBytes), received: sizeText(row.responseBytes), p50, p90, p99, max }
@@ -79,6 +137,8 @@ function printTraffic({ clients, apis, errors, throttles, groups, release, refus
   section('Throttles', throttles, { 'Client id': 'clientId', API: 'api', ...delays })
   const changes = { Rebalances: 'rebalances', Joins: 'joins', Leaves: 'leaves', 'Last epoch': 'epoch' } as const
   section('Rebalances', groups, { Group: 'groupId', Protocol: 'protocol', ...changes })
+  if (!hasRelease) return
+  printVersions(clients)
   const refusals = refused.map(({ supported, ...row }) => {
     const range = supported ? `v${supported.min} to v${supported.max}` : 'no version'
     return { ...row, request: `${row.api} v${row.version}`, range }
@@ -89,14 +149,15 @@ function printTraffic({ clients, apis, errors, throttles, groups, release, refus
     print('Where its version is too new, a client that negotiates would use an older one.')
 }
 
-export function printSummary(report: CaptureSummary): void {
+/** `leftOut` has what the filters could not judge. */
+export function printSummary(report: CaptureSummary, leftOut: string[], hasRelease: boolean): void {
   const { requests, connections, durationMs, start } = report
+  const notJudged = [...leftOut, ...notJudgedIn(report)]
+  const none = notJudged.length > 0 ? ': none in what was judged' : ': none'
+  printFindings(report.findings, none)
+  printList('Not judged', notJudged)
   const span = `, in ${(durationMs / 1000).toFixed(1)} s${start === null ? '' : ` from ${start}`}`
-  print(`${counted(requests, 'request')} on ${counted(connections, 'connection')}${requests > 0 ? span : ''}`)
-  if (requests > 0) printTraffic(report)
-  const notes = Object.entries(CAPTURE_NOTES)
-    .map(([key, text]) => [text, report.capture[key as keyof typeof CAPTURE_NOTES]] as const)
-    .filter(([, count]) => count > 0)
-  if (notes.length > 0) print(`\n${color.bold('About the capture')}`)
-  for (const [text, count] of notes) print(`  ${text}: ${textOf(count)}`)
+  print(`\n${counted(requests, 'request')} on ${counted(connections, 'connection')}${requests > 0 ? span : ''}`)
+  if (requests > 0) printTraffic(report, none, hasRelease)
+  printList('About the capture', countedNotes(DOUBTFUL, report.capture))
 }

@@ -10,7 +10,18 @@ import { LastingErrors } from './lasting-errors.js'
 import { Members } from './members.js'
 import { OldVersions } from './old-versions.js'
 import { Retries } from './retries.js'
-import { Context, groupBy, periodOf, short, unique, type Client, type Draft, type Place, type Rule } from './rule.js'
+import {
+  Context,
+  groupBy,
+  hostOf,
+  periodOf,
+  short,
+  unique,
+  type Client,
+  type Draft,
+  type Place,
+  type Rule,
+} from './rule.js'
 import { StuckOffsets } from './stuck-offsets.js'
 import { Throttles } from './throttles.js'
 import { Unanswered } from './unanswered.js'
@@ -54,14 +65,17 @@ function isExplained(draft: Draft, errors: Draft[]): boolean {
 export class Findings {
   readonly #context: Context
   readonly #clients = new Map<string, Client>()
+  readonly #latestClients = new WeakMap<CapturedConnection, Client>()
   readonly #rules: Rule[]
   readonly #stuckOffsets: StuckOffsets
+  readonly #lastingErrors: LastingErrors
   readonly #lag: Lag
 
   constructor(topicNames: ReadonlyMap<string, string>, release: string, versions: Versions) {
     const context = (this.#context = new Context(topicNames))
-    this.#rules = [Throttles, Members, Retries, LastingErrors, Unanswered].map((Rule) => new Rule(context))
-    this.#rules.push(new OldVersions(context, release, versions))
+    this.#rules = [Throttles, Members, Retries, Unanswered].map((Rule) => new Rule(context))
+    this.#lastingErrors = new LastingErrors(context)
+    this.#rules.push(this.#lastingErrors, new OldVersions(context, release, versions))
     this.#stuckOffsets = new StuckOffsets(context)
     this.#lag = new Lag(context, this.#stuckOffsets)
   }
@@ -71,14 +85,9 @@ export class Findings {
     return this.#context.overflows
   }
 
-  /** Undefined at the limit. */
-  clientOf(id: string | null, host: string): Client | undefined {
-    const clientId = id && short(id)
-    const create = (): Client => ({ clientId, groupIds: new Set(), fetch: undefined })
-    return this.#context.entry(this.#clients, JSON.stringify([clientId, host]), create)
-  }
-
-  add(exchange: CapturedExchange, client: Client, connection: CapturedConnection): void {
+  add(exchange: CapturedExchange, connection: CapturedConnection): void {
+    const client = this.#clientOf(exchange.request.clientId, connection)
+    if (client === undefined) return
     const { api, time } = exchange.request
     const asked = bodyOf(exchange.request)
     if (api?.name === 'Fetch') client.fetch = { time, isReadCommitted: asked?.isolationLevel === READ_COMMITTED }
@@ -95,6 +104,12 @@ export class Findings {
     this.#lag.add(readings, client, connection.id)
   }
 
+  addLeftOut(exchange: CapturedExchange, connection: CapturedConnection): void {
+    const client = this.#clientOf(exchange.request.clientId, connection)
+    if (client !== undefined) this.#lastingErrors.addSuccesses(exchange, client)
+    this.#lag.addLogEnds(offsetsOf(exchange))
+  }
+
   list(): Finding[] {
     const all = [...this.#rules, this.#stuckOffsets, this.#lag].flatMap((rule) => rule.drafts())
     const errors = all.filter(({ kind }) => kind === 'lastingError')
@@ -103,6 +118,18 @@ export class Findings {
       .flatMap((alike) => (alike.length > MAX_ALIKE ? [alike] : alike.map((draft) => [draft])))
       .sort(([a], [b]) => byWorst(a, b))
       .map((alike) => this.#fold(alike))
+  }
+
+  /** Undefined at the limit. */
+  #clientOf(id: string | null | undefined, connection: CapturedConnection): Client | undefined {
+    const latest = this.#latestClients.get(connection)
+    if (latest !== undefined && (id === undefined || id === latest.clientId)) return latest
+    const clientId = id ? short(id) : (id ?? null)
+    const client = this.#context.entry(this.#clients, JSON.stringify([clientId, hostOf(connection)]), () => ({
+      ...{ clientId, groupIds: new Set<string>(), fetch: undefined, heardAt: -Infinity, movedAt: -Infinity },
+    }))
+    if (client) this.#latestClients.set(connection, client)
+    return client
   }
 
   #fold(alike: Draft[]): Finding {

@@ -2,7 +2,7 @@
 
 import { quote } from '../../codec/describe.js'
 import type { OffsetReading } from '../progress.js'
-import { LASTING_MS, MIN_REPEATS, PartitionTable, groupBy, periodOf, short, sumOf, unique } from './rule.js'
+import { LASTING_MS, PartitionTable, groupBy, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Place } from './rule.js'
 import type { StuckOffsets } from './stuck-offsets.js'
 import { capitalized, clientsText, numberText, periodText, topicsText } from './wording.js'
@@ -17,7 +17,6 @@ interface Sample {
 interface Climb {
   first: Sample
   peak: Sample
-  samples: number
 }
 
 /** A group by its commits, or a connection by its fetches. */
@@ -37,6 +36,7 @@ interface Partition {
 }
 
 const MAX_READERS = 64
+const STALLED_MS = 10_000
 /** In all of a consumer's partitions together. */
 const MIN_GROWTH = 50
 /** Of what was written meanwhile. Less is a consumer that keeps pace. */
@@ -46,7 +46,7 @@ const lagOf = ({ logEnd, position }: Sample): number => logEnd - position
 const growthOf = (climb: Climb | undefined): number => (climb ? lagOf(climb.peak) - lagOf(climb.first) : 0)
 
 function isLasting(climb: Climb | undefined): climb is Climb {
-  if (climb === undefined || climb.samples < MIN_REPEATS) return false
+  if (climb === undefined) return false
   const { first, peak } = climb
   return peak.time - first.time >= LASTING_MS && growthOf(climb) >= (peak.logEnd - first.logEnd) * MIN_UNREAD_SHARE
 }
@@ -58,11 +58,16 @@ function addSample(reader: Reader, sample: Sample): void {
   const hasCaughtUp = sample.position >= Math.min(sample.logEnd, latest?.logEnd ?? Infinity)
   if (current === undefined || hasCaughtUp || lagOf(sample) < lagOf(current.first)) {
     if (isLasting(current) && growthOf(current) > growthOf(reader.worstEnded)) reader.worstEnded = current
-    reader.current = hasCaughtUp ? undefined : { first: sample, peak: sample, samples: 1 }
-  } else if (lagOf(sample) > lagOf(current.peak)) {
-    current.peak = sample
-    current.samples++
-  }
+    reader.current = hasCaughtUp ? undefined : { first: sample, peak: sample }
+  } else if (lagOf(sample) > lagOf(current.peak)) current.peak = sample
+}
+
+/** A member that has stopped fetching gives no samples. At best, it has read all that its last Fetch showed. */
+function stallOf({ client, groupId, latest }: Reader, { logEnd, logEndAt }: Partition): Climb | undefined {
+  if (groupId !== undefined || latest === undefined || client.movedAt > latest.time) return undefined
+  const time = Math.min(client.heardAt, logEndAt)
+  if (time - (client.fetch?.time ?? time) < STALLED_MS) return undefined
+  return { first: { ...latest, position: latest.logEnd }, peak: { time, position: latest.logEnd, logEnd } }
 }
 
 export class Lag {
@@ -78,20 +83,26 @@ export class Lag {
 
   add(readings: OffsetReading[], client: Client, connectionId: number): void {
     // A Fetch is measured against the log end that its own response tells.
+    this.addLogEnds(readings)
+    for (const reading of readings)
+      if (reading.kind === 'fetched' || reading.kind === 'committed') this.#addPosition(reading, client, connectionId)
+  }
+
+  addLogEnds(readings: OffsetReading[]): void {
     for (const { kind, topic, partition, offset, time } of readings) {
       const state = kind === 'logEnd' ? this.#partitions.of(topic, partition) : undefined
       if (state === undefined) continue
       state.logEnd = Math.max(state.logEnd, offset)
       state.logEndAt = time
     }
-    for (const reading of readings)
-      if (reading.kind === 'fetched' || reading.kind === 'committed') this.#addPosition(reading, client, connectionId)
   }
 
   drafts(): Draft[] {
     const climbs = [...this.#partitions].flatMap(({ topic, partition, state }) => {
-      const behind = [...state.readers.values()].flatMap(({ client, groupId, current, worstEnded }) => {
-        const climb = isLasting(current) ? current : worstEnded
+      const behind = [...state.readers.values()].flatMap((reader) => {
+        const { client, groupId, worstEnded } = reader
+        const current = isLasting(reader.current) ? reader.current : stallOf(reader, state)
+        const climb = current ?? worstEnded
         return climb ? [{ ...climb, topic, partition, client, groupId, hasEnded: climb !== current }] : []
       })
       // Where commits show the lag, the fetches of the group's members would only repeat it.
@@ -137,7 +148,7 @@ export class Lag {
     groupId &&= short(groupId)
     const reader = this.#context.entry(state.readers, groupId ?? connectionId, (): Reader => ({ client, groupId }))
     if (reader === undefined) return
-    this.#context.removeOldest(state.readers, MAX_READERS)
+    this.#context.removeOldest(state.readers, MAX_READERS, ({ latest }) => latest?.time ?? time)
     reader.client = client
     // Behind an open transaction, a read_committed consumer is not to blame.
     const heldAt = client.fetch?.isReadCommitted === false ? undefined : this.#stuckOffsets.heldAt(topic, partition)

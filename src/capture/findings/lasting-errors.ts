@@ -59,7 +59,8 @@ export class LastingErrors implements Rule {
     this.#context = context
   }
 
-  add({ request, response }: CapturedExchange, client: Client): void {
+  add(exchange: CapturedExchange, client: Client): void {
+    const { request, response } = exchange
     const [{ api }, answer] = [request, bodyOf(response)]
     if (answer === undefined || api === undefined) return
     let failed: Set<string> | undefined
@@ -70,9 +71,13 @@ export class LastingErrors implements Rule {
       ;(failed ??= new Set()).add(keyOf(target))
       this.#addError(client, api.name, target, errorCode, response!.time)
     })
-    const targets = this.#targets.get(client)?.get(api.name)
+    this.addSuccesses(exchange, client, failed)
+  }
+
+  addSuccesses({ request, response }: CapturedExchange, client: Client, failed?: ReadonlySet<string>): void {
+    const targets = request.api && this.#targets.get(client)?.get(request.api.name)
     if (!targets?.size) return
-    forEachSuccess(api.response, answer, (_, topic, struct) => {
+    forEachSuccess(request.api!.response, bodyOf(response), (_, topic, struct) => {
       const key = keyOf(targetOf(bodyOf(request), topic, struct))
       if (!failed?.has(key)) this.#addSuccess(targets, key)
     })

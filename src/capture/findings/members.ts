@@ -64,7 +64,7 @@ function reasonOf(
   client: Client,
   time: number,
 ): [reason: string, isForced: boolean] {
-  if (stated !== null) return [`it said ${quote(stated, 120)}`, POLL_TIMEOUT.test(stated)]
+  if (stated !== null) return [`it said ${quote(stated.replace(/\.$/, ''), 120)}`, POLL_TIMEOUT.test(stated)]
   const { joinedAt = Infinity, maxPollMs = Infinity } = stay
   const fetchedAt = client.fetch?.time ?? -Infinity
   if (fetchedAt < joinedAt || time - fetchedAt < maxPollMs * POLL_SHARE) return ['it gave no reason', false]
@@ -89,6 +89,8 @@ export class Members implements Rule {
     const app = this.#applicationOf(membership, client)
     if (app === undefined) return
     const time = (action === 'leave' ? undefined : exchange.response?.time) ?? exchange.request.time
+    client.heardAt = time
+    if (action !== 'stay' || errorCode !== 0 || bodyOf(exchange.response)?.assignment) client.movedAt = time
     for (const { memberId, reason } of members) {
       // The first JoinGroup only asks for an id.
       if (memberId === '' || errorCode === ErrorCode.MEMBER_ID_REQUIRED) continue
@@ -135,7 +137,7 @@ export class Members implements Rule {
   #stayOf(app: Application, memberId: string, isJoin: boolean, client: Client, time: number): Stay | undefined {
     if (isJoin && app.stays.get(memberId)?.hasLeft) this.#context.remove(app.stays, memberId)
     return this.#context.entry(app.stays, memberId, () => {
-      this.#context.removeOldest(app.stays, MAX_STAYS)
+      this.#context.removeOldest(app.stays, MAX_STAYS, ({ seenAt }) => seenAt)
       if (isJoin) app.returns = app.endedRounds
       return {
         ...{ clientId: client.clientId, seenAt: time, hasLeft: false, maxSilenceMs: DEFAULT_SESSION_MS },

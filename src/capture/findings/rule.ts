@@ -15,7 +15,12 @@ export interface Client {
   readonly groupIds: Set<string>
   /** Of its latest Fetch. */
   fetch: { time: number; isReadCommitted: boolean } | undefined
+  /** When it last sent a heartbeat, and when its partitions may last have changed. */
+  heardAt: number
+  movedAt: number
 }
+
+export const hostOf = ({ client }: CapturedConnection): string => client.replace(/^\[|\]?:\d+$/g, '')
 
 export type Place = [topic: string | null, partition?: number]
 
@@ -68,9 +73,11 @@ export class Context {
     if (map.delete(key)) this.#entries--
   }
 
-  /** For keys that come and go, such as members and connections. */
-  removeOldest(map: Map<unknown, unknown>, maxSize: number): void {
-    if (map.size > maxSize) this.remove(map, map.keys().next().value)
+  /** For keys that come and go, such as members and connections. Of equal times, the first that was added goes. */
+  removeOldest<Key, Value>(map: Map<Key, Value>, maxSize: number, timeOf: (value: Value) => number = () => 0): void {
+    if (map.size <= maxSize) return
+    const [oldest] = [...map].reduce((first, next) => (timeOf(next[1]) < timeOf(first[1]) ? next : first))
+    this.remove(map, oldest)
   }
 
   count<Key>(map: Map<Key, { count: number }>, key: Key): void {

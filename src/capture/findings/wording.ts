@@ -36,11 +36,14 @@ export function clientsText(clientIds: (string | null)[]): string {
   return `client${names.length === 1 ? '' : 's'} ${listText(names)}`
 }
 
+/** Kafka's ids are random UUIDs, whose version and length fix two of their characters in part. */
+export const isTopicIdText = (text: string): boolean => /^[\w-]{8}[Q-T][\w-]{12}[AQgw]$/.test(text)
+
 export function topicsText(topics: Finding['topics']): string {
   return listText(
     topics.map(({ topic, partitions }) => {
       const part = partitions.length === 1 ? `partition ${partitions[0]}` : counted(partitions.length, 'partition')
-      return `${partitions.length === 0 ? '' : `${part} of `}topic ${quote(topic)}`
+      return `${partitions.length === 0 ? '' : `${part} of `}topic ${isTopicIdText(topic) ? `id ${topic}` : quote(topic)}`
     }),
   )
 }
