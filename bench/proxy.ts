@@ -35,14 +35,18 @@ const TRAFFIC: Traffic[] = [
   { title: 'The same at a round trip of 10 ms', frame: SMALL, inFlight: 64, requests: 300, roundTripMs: 10 },
 ]
 
-async function withRelays(roundTripMs: number, use: (relays: Process[]) => Promise<void>): Promise<void> {
+async function withRelays(
+  roundTripMs: number,
+  use: (relays: Process[]) => Promise<void>,
+  roles = ['proxy', 'pipe'],
+): Promise<void> {
   const worker = await compiled('relay-worker')
   async function start(role: string, argument: number): Promise<Process> {
     const child = fork(worker, [role, String(argument)], { execArgv: ['--expose-gc'] })
     return { child, port: (await once(child, 'message'))[0] as number }
   }
   const broker = await start('broker', roundTripMs)
-  const relays = [await start('proxy', broker.port), await start('pipe', broker.port)]
+  const relays = await Promise.all(roles.map((role) => start(role, broker.port)))
   await use(relays).finally(() => [...relays, broker].forEach(({ child }) => child.kill()))
 }
 
@@ -107,11 +111,42 @@ async function timeRow(traffic: Traffic, rounds: number): Promise<void> {
   ])
 }
 
+async function ask({ child }: Process, question: 'cpu' | 'memory'): Promise<number> {
+  child.send(question)
+  return (await once(child, 'message'))[0] as number
+}
+
+/** The CPU time of a proxy that has `onEvent` and `onRequest`, beside one that has neither. */
+async function eventsRow(traffic: Traffic, rounds: number): Promise<void> {
+  // A turn must be long, since some systems count CPU time in steps of 10 ms.
+  const [long, turns] = [{ ...traffic, requests: traffic.requests * 10 }, 6]
+  const micros: number[][] = [[], []]
+  async function measure(relays: Process[]): Promise<void> {
+    const clients = await Promise.all(relays.map((relay) => dial(relay, traffic.frame)))
+    for (let turn = 0; turn < turns; turn++) {
+      for (const [index, { socket, responseBytes }] of clients.entries()) {
+        const before = await ask(relays[index], 'cpu')
+        await exchange(socket, responseBytes, long)
+        const spent = (await ask(relays[index], 'cpu')) - before
+        if (turn > 0) micros[index].push(spent / long.requests)
+      }
+    }
+    for (const { socket } of clients) socket.destroy()
+  }
+  for (let round = 0; round < rounds; round++) await withRelays(0, measure, ['reporting', 'proxy'])
+  printRow([traffic.title, ...[...micros.map(median), medianRatio(micros[0], micros[1])].map(figure)])
+}
+
+export async function compareProxyEvents(rounds: number): Promise<void> {
+  printHeading(['Microseconds of CPU for each request', 'With events', 'Without', 'Times as much'])
+  for (const traffic of [TRAFFIC[0], TRAFFIC[3]]) await eventsRow(traffic, rounds)
+}
+
 async function memoryRows(relays: Process[]): Promise<void> {
   async function printMemory(title: string): Promise<void> {
     await sleep(1000)
-    const answers = await Promise.all(relays.map(({ child }) => (child.send('memory'), once(child, 'message'))))
-    printRow([title, ...answers.map(([bytes]) => figure((bytes as number) / 1e6))])
+    const answers = await Promise.all(relays.map((relay) => ask(relay, 'memory')))
+    printRow([title, ...answers.map((bytes) => figure(bytes / 1e6))])
   }
   await printMemory('At the start')
   const clients: Awaited<ReturnType<typeof dial>>[] = []

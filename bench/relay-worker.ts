@@ -1,4 +1,4 @@
-// One process of the proxy's benchmark: the broker, the byte pipe or the proxy. It tells its port, and its memory when asked.
+// One process of the proxy's benchmark: the broker, the byte pipe or the proxy. It tells its port, and its memory or CPU time when asked.
 
 import { once } from 'node:events'
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net'
@@ -47,15 +47,31 @@ function startPipe(port: number): Promise<number> {
   })
 }
 
+/** Sums what a program's metrics would, so that no event is optimized away. */
+async function startReportingProxy(port: number): Promise<number> {
+  const totals = { events: 0, bytes: 0, latencyMs: 0 }
+  const proxy = await startProxy(`127.0.0.1:${port}`, {
+    onEvent: () => totals.events++,
+    onRequest({ requestBytes, responseBytes, latencyMs }) {
+      totals.bytes += requestBytes + responseBytes
+      totals.latencyMs += latencyMs
+    },
+  })
+  return proxy.port
+}
+
 const ROLES: Record<string, (argument: number) => Promise<number>> = {
   broker: startBroker,
   pipe: startPipe,
   proxy: async (port) => (await startProxy(`127.0.0.1:${port}`)).port,
+  reporting: startReportingProxy,
 }
 
 process.send!(await ROLES[role](Number(argument)))
 process.on('disconnect', () => process.exit())
-process.on('message', () => {
+process.on('message', (question) => {
+  const { user, system } = process.cpuUsage()
+  if (question === 'cpu') return void process.send!(user + system)
   // The second collection frees the buffers that the first found.
   gc!()
   gc!()

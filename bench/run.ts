@@ -9,7 +9,7 @@ import { compareImports, measureBundles } from './footprint.js'
 import { compareMockRates } from './mock-rates.js'
 import { baselineEntrant, compiled, compiledEntrants, installPeers, javascriptEntrants } from './processes.js'
 import { compareProducers } from './producers.js'
-import { compareProxy } from './proxy.js'
+import { compareProxy, compareProxyEvents } from './proxy.js'
 import { compareSizes } from './scaling.js'
 import { compareStartUps } from './start-up.js'
 import { WORKLOADS } from './workloads.js'
@@ -60,6 +60,7 @@ const SECTIONS: Record<string, () => Promise<void> | void> = {
   },
   cluster: async () => runWorker('cluster-worker', await compiled('mock-server-worker')),
   proxy: () => compareProxy(rounds),
+  'proxy-events': () => compareProxyEvents(rounds),
   'start-up': () => compareStartUps(rounds),
   async 'mock-rates'() {
     // The tests' brokers start quickly, without Java's full compiler. That would flatter the mock.

@@ -6,7 +6,9 @@
 // - Keys, headers, sizes and tombstones stay in the clear, so that compaction works. Nothing authenticates a tombstone.
 // - A value is bound to its record's key, but not to a topic or an offset: a broker could still move or repeat it.
 // - A value that does not decrypt, such as one written past the proxy, fails each fetch of its partition that holds it.
-// - A value grows by 28 bytes and no longer compresses, so a batch may outgrow the topic's `max.message.bytes`.
+// - A value grows by 28 bytes and no longer compresses. librdkafka fills a batch with up to 10,000 records and 1,000,000
+//   bytes, which then outgrows Kafka's default limit and fails with MSG_SIZE_TOO_LARGE. So give the topics
+//   `max.message.bytes=1350000`, or give librdkafka's producers `batch.size=700000`. Java's batches of 16 kB fit.
 // - Nonces are random, so one key is good for 2^32 values. There is no key rotation.
 
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto'
@@ -78,7 +80,7 @@ function decryptPartitions(topic: string, partitions: FetchedPartition[]): void 
 
 const proxy = await startProxy(values.broker, {
   port: Number(values.port),
-  onEvent: (event) => event.type === 'error' && console.error(`Closed a connection: ${event.error.message}`),
+  onEvent: (event) => event.type === 'error' && console.error(event.error.message),
   filters: [
     encrypting,
     filter(Fetch, [0, 18], async (_, next) => {
@@ -96,3 +98,5 @@ const proxy = await startProxy(values.broker, {
   ],
 })
 console.log(proxy.bootstrapServers)
+console.log("Records grow here: set the topics' max.message.bytes=1350000, or librdkafka's batch.size=700000")
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void proxy.close())

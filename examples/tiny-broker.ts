@@ -111,6 +111,9 @@ const server = await listen({
   tls: { key: readFileSync(key), cert: readFileSync(cert) },
   sasl: [acceptScram('SCRAM-SHA-256', (username) => (username === user ? credential : undefined))],
   handlers,
-  onEvent: (event) => console.error(event.type === 'error' ? event.error.message : `${event.principal} logged in`),
+  onEvent(event) {
+    if (event.type === 'error') console.error(event.error.message)
+    if (event.type === 'authenticated') console.error(`${event.principal} logged in`)
+  },
 })
 console.log(`listening on ${server.host}:${server.port}`)

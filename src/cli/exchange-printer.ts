@@ -4,8 +4,9 @@ import type { Writable } from 'node:stream'
 import { learnTopicNames } from '../capture/field-search.js'
 import type { CapturedExchange, CapturedRequest } from '../capture/index.js'
 import { bodyOf, capturedResponse } from '../capture/read-frames.js'
-import { printable } from '../codec/describe.js'
+import { printable, quote } from '../codec/describe.js'
 import type { Deviation } from '../codec/deviations.js'
+import { addressText } from '../common/address.js'
 import { messageOf } from '../common/message-of.js'
 import { waitAtMost } from '../common/timers.js'
 import { peekRequest } from '../frame/peek.js'
@@ -104,6 +105,12 @@ function asCaptured({ request: decoded, requestFrame: frame, responseFrame, elap
   return { ...exchange, response, latencyMs: elapsedMs }
 }
 
+function errorText({ error, isOutage, principal, broker }: Extract<TargetEvent, { type: 'error' }>): string {
+  if (isOutage) return `outage: ${messageOf(error)}`
+  const client = principal === undefined ? '' : `, for ${quote(principal, 200)}`
+  return `closed a connection: ${messageOf(error)}${broker ? ` (broker ${addressText(broker)}${client})` : ''}`
+}
+
 export class ExchangePrinter {
   // A closed stderr must not stop the server.
   readonly #stderr: LineQueue = new LineQueue(
@@ -127,7 +134,7 @@ export class ExchangePrinter {
   }
 
   print(event: TargetEvent): void {
-    if (event.type === 'error') return this.note(`closed a connection: ${messageOf(event.error)}`)
+    if (event.type === 'error') return this.note(errorText(event))
     if (event.type === 'recordingFailed') return this.note(`error: ${event.error.message}`)
     const { json, secrets, quiet } = this.#flags
     this.#warn(event, 'request', event.request)

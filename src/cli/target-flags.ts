@@ -149,6 +149,7 @@ export async function runTarget<Started extends Target>(
   flags: TargetFlags,
   start: (options: TargetOptions, tls: TlsOptions | undefined) => Promise<Started>,
   control?: (target: Started) => Promise<void>,
+  stop = (target: Started): Promise<void> => target.close(),
 ): Promise<void> {
   const { host, advertisedHost, record, secrets: recordSecrets, inject = [] } = flags
   const tls = tlsOf(flags)
@@ -173,7 +174,7 @@ export async function runTarget<Started extends Target>(
   printer.note(`The ${name} is at ${target.bootstrapServers}. Ctrl-C stops it.`)
   await waitAtMost(Infinity, stopped, control?.(target))
   if (control) process.stdin.destroy()
-  await target.close().catch((error: unknown) => {
+  await stop(target).catch((error: unknown) => {
     printer.note(`error: ${messageOf(error)}`)
     process.exitCode = 1
   })

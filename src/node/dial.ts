@@ -1,14 +1,15 @@
 import { X509Certificate } from 'node:crypto'
 import dns, { type LookupAddress } from 'node:dns'
-import { once, setMaxListeners } from 'node:events'
+import { once } from 'node:events'
 import { connect as connectTcp, getDefaultAutoSelectFamilyAttemptTimeout, isIP, type Socket } from 'node:net'
 import { connect as connectTls, type ConnectionOptions as TlsOptions } from 'node:tls'
 import { promisify } from 'node:util'
 import { quote } from '../codec/describe.js'
 import { messageOf } from '../common/message-of.js'
 import { ConnectionError } from '../conn/errors.js'
-import { onAbort, waitAtMost } from '../common/timers.js'
+import { waitAtMost } from '../common/timers.js'
 import { addressText, type Address } from '../common/address.js'
+import { firstToOpen } from './race.js'
 
 const PLAIN_PEER_CODES = /^(ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG)|EPROTO)$/
 const DROPPED_CODES = /^(ECONNRESET|EPIPE)$/
@@ -42,34 +43,17 @@ async function addressesOf(host: string, signal: AbortSignal): Promise<string[]>
  */
 async function connectToAny({ host, port }: Address, signal: AbortSignal): Promise<Socket> {
   const addresses = await addressesOf(host, signal)
-  const race = new AbortController()
-  // Each attempt adds an abort listener, and Node warns of a leak past ten.
-  setMaxListeners(0, race.signal)
-  const stopListening = onAbort(signal, (reason) => race.abort(reason))
-  const [sockets, attempts] = [[] as Socket[], [] as Promise<Socket>[]]
-  let winner: Socket | undefined
+  const dial = (address: string, attempt: AbortSignal): Promise<Socket> =>
+    when('connect', connectTcp({ host: address, port, noDelay: true, keepAlive: true }), attempt)
   try {
-    for (const address of addresses) {
-      if (race.signal.aborted) break
-      const socket = connectTcp({ host: address, port, noDelay: true, keepAlive: true })
-      const attempt = when('connect', socket, race.signal).then(() => {
-        race.abort()
-        return socket
-      })
-      sockets.push(socket)
-      attempts.push(attempt)
-      await waitAtMost(getDefaultAutoSelectFamilyAttemptTimeout(), race.signal, attempt)
-    }
-    return (winner = await Promise.any(attempts))
+    return await firstToOpen(addresses, getDefaultAutoSelectFamilyAttemptTimeout(), signal, dial, (late) =>
+      late.destroy(),
+    )
   } catch (error) {
-    signal.throwIfAborted()
-    if (!(error instanceof AggregateError)) throw error
+    if (signal.aborted || !(error instanceof AggregateError)) throw error
     const errors = error.errors as NodeJS.ErrnoException[]
     if (errors.length === 1) throw errors[0]
     throw Object.assign(new AggregateError(errors, errors.map(messageOf).join('; ')), { code: errors[0]?.code })
-  } finally {
-    stopListening()
-    for (const socket of sockets) if (socket !== winner) socket.destroy()
   }
 }
 

@@ -3,4 +3,6 @@
 export type { Address } from '../common/address.js'
 export { connect, type ConnectOptions } from './connect.js'
 export { fromDuplex } from './duplex.js'
-export { listen, type KafkaServer, type ListenOptions } from './listen.js'
+export { listen } from './listen.js'
+export type { KafkaServer, ListenOptions } from './start-server.js'
+export type { Certificates } from './tls-options.js'

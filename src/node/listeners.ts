@@ -1,22 +1,22 @@
 import { once } from 'node:events'
 import { BlockList, createServer, isIP, type AddressInfo, type Server, type Socket } from 'node:net'
-import { createServer as createTlsServer, type TLSSocket, type TlsOptions } from 'node:tls'
-import { printable } from '../codec/describe.js'
+import { createServer as createTlsServer, type Server as TlsServer, type TLSSocket, type TlsOptions } from 'node:tls'
 import { KafkaWireError, invalidValue } from '../codec/errors.js'
 import { checkInteger, checkText, orDefault } from '../codec/values.js'
 import { messageOf } from '../common/message-of.js'
-import { MAX_DELAY_MS } from '../common/timers.js'
+import { MAX_DELAY_MS, waitAtMost } from '../common/timers.js'
 import type { Transport } from '../conn/transport.js'
-import type { ServerEvent } from '../server/events.js'
+import { drainAndClose, type OpenConnection } from '../server/closing.js'
+import { asOutage, errorEvent, type ServerEvent } from '../server/reports.js'
 import { addressText } from '../common/address.js'
 import { subjectOf } from './certificate-subject.js'
 import { fromDuplex } from './duplex.js'
-import { listenerTlsOptionsOf } from './tls-options.js'
+import { listenerTlsOptionsOf, withCertificates, type Certificates } from './tls-options.js'
 
 export interface SocketOptions {
   /** Node's options, such as `key` and `cert`. With `ca` and `requestCert`, a client's certificate gives its principal. */
   tls?: TlsOptions
-  /** Further clients are closed at once. The default is 10,000. */
+  /** Further clients are closed at once. In a proxy, a client counts until its socket to the broker has closed too. The default is 10,000. */
   maxConnections?: number
 }
 
@@ -29,6 +29,8 @@ export interface AcceptedClient {
   isUntrusted: boolean
   remoteAddress: string | undefined
   remotePort: number | undefined
+  /** The name that it asked for by SNI. */
+  serverName: string | undefined
 }
 
 /** Wraps the transport of a client of a broker. */
@@ -36,10 +38,11 @@ export type Tap = (transport: Transport, client: AcceptedClient, nodeId: number)
 
 type Serve = (transport: Transport, client: AcceptedClient) => OpenConnection
 
-export interface OpenConnection {
-  readonly closed: Promise<unknown>
-  close(): Promise<void>
-}
+/**
+ * A socket that is closed while its client still writes is reset, and the client may then lose responses that it has not
+ * read. So in a drain, a client has this long to close first.
+ */
+const CLIENT_CLOSE_TIMEOUT_MS = 1000
 
 export function checkListenPort(path: string, port: number | undefined): number {
   return checkInteger(path, orDefault(port, 0), 0, 0xffff, 'a port')
@@ -61,12 +64,14 @@ export function isLoopback(host: string): boolean {
 /** Ports on one host, which share their TLS and a limit of connections. */
 export class Listeners {
   readonly #host: string
-  readonly #tls: TlsOptions | undefined
   readonly #maxConnections: number
   readonly #onError: (error: Error, remoteAddress: string | undefined) => void
-  readonly #servers: Server[] = []
+  readonly #ports = new Map<number, { server: Server; secure: TlsServer | undefined }>()
   readonly #sockets = new Set<Socket>()
   readonly #connections = new Set<OpenConnection>()
+  /** Connections whose client has gone, but which still hold something, as a proxy's socket to a broker. */
+  readonly #lingering = new Set<OpenConnection>()
+  #tls: TlsOptions | undefined
   #closed: Promise<unknown> | undefined
 
   constructor(
@@ -84,13 +89,12 @@ export class Listeners {
       maxConnections === Infinity
         ? Infinity
         : checkInteger('maxConnections', maxConnections, 1, 0x7fffffff, 'a count above 0')
-    this.#onError = (error, remoteAddress) => onEvent({ type: 'error', error, remoteAddress })
+    this.#onError = (error, remoteAddress) => onEvent(errorEvent(error, { remoteAddress }))
   }
 
   /** Gives the port. */
   async listen(port: number, serve: Serve): Promise<number> {
     const accept = (socket: Socket): void => this.#accept(socket, serve)
-    const secure = this.#tls && this.#tlsServer(this.#tls, accept)
     // Keepalive probes find a client that vanished while a handler waits.
     const options = { noDelay: true, allowHalfOpen: true, keepAlive: true, keepAliveInitialDelay: 60_000 }
     const server = createServer(options, (socket) => {
@@ -104,26 +108,41 @@ export class Listeners {
       const message = `cannot listen on ${addressText({ host: this.#host, port })}: ${messageOf(cause)}`
       throw new KafkaWireError('CONNECT_FAILED', message, { cause })
     }
-    const address = server.on('error', (error) => this.#onError(error, undefined)).address() as AddressInfo
-    if (this.#closed === undefined) this.#servers.push(server)
+    const secure = this.#tls && this.#tlsServer(this.#tls, accept)
+    const address = server.on('error', (error) => this.#onError(asOutage(error), undefined)).address() as AddressInfo
+    if (this.#closed === undefined) this.#ports.set(address.port, { server, secure })
     else server.close()
     return address.port
   }
 
-  /** Closes every port and connection at once. */
-  async close(): Promise<void> {
-    await (this.#closed ??= Promise.all([
-      ...this.#servers.map((server) => new Promise((resolve) => server.close(resolve))),
-      ...[...this.#connections].map((connection) => connection.close()),
-      ...[...this.#sockets].map((socket) => new Promise((resolve) => socket.destroy().once('close', resolve))),
-    ]))
+  /** Its connections stay open. */
+  stopListening(port: number): void {
+    this.#ports.get(port)?.server.close()
+    this.#ports.delete(port)
+  }
+
+  setCertificates(certificates: Certificates): void {
+    this.#tls = withCertificates(this.#tls, certificates)
+    for (const { secure } of this.#ports.values()) secure!.setSecureContext(this.#tls)
+  }
+
+  /** Closes every port at once, and each connection when its requests are answered or `drainMs` have passed. */
+  async close(drainMs = 0): Promise<void> {
+    this.#closed ??= Promise.all([...this.#ports.values()].map(({ server }) => once(server.close(), 'close')))
+    this.#ports.clear()
+    const drained = drainAndClose([...this.#connections], drainMs)
+    if (drainMs > 0) await drained
+    const sockets = [...this.#sockets].map(
+      (socket) => new Promise((resolve) => socket.destroy().once('close', resolve)),
+    )
+    await Promise.all([this.#closed, drained, ...sockets])
   }
 
   #admit(socket: Socket): boolean {
     socket.on('error', () => {})
-    if (this.#sockets.size >= this.#maxConnections) {
+    if (this.#sockets.size + this.#lingering.size >= this.#maxConnections) {
       const message = `maxConnections is ${this.#maxConnections}, and that many are open`
-      this.#onError(new KafkaWireError('LIMIT_EXCEEDED', message), socket.remoteAddress)
+      this.#onError(asOutage(new KafkaWireError('LIMIT_EXCEEDED', message)), socket.remoteAddress)
       return false
     }
     this.#sockets.add(socket.once('close', () => this.#sockets.delete(socket)))
@@ -131,7 +150,7 @@ export class Listeners {
   }
 
   /** It does not listen, so that a client is counted before it costs a handshake. */
-  #tlsServer(tls: TlsOptions, accept: (socket: Socket) => void): Server {
+  #tlsServer(tls: TlsOptions, accept: (socket: Socket) => void): TlsServer {
     // Only now may the socket stay half open, or a client that leaves in the handshake would hold its place.
     const onSecure = (socket: TLSSocket): void => accept(Object.assign(socket, { allowHalfOpen: true }))
     return createTlsServer(tls, onSecure).on('tlsClientError', (cause, socket) => {
@@ -146,7 +165,9 @@ export class Listeners {
 
   #accept(socket: Socket, serve: Serve): void {
     if (this.#closed !== undefined) return void socket.destroy()
-    const { remoteAddress, remotePort, authorized } = socket as Partial<TLSSocket>
+    const { remoteAddress, remotePort, authorized, servername } = socket as Partial<TLSSocket> & {
+      servername?: string | false
+    }
     let certificate: Buffer | undefined
     let principal: string | undefined
     try {
@@ -158,17 +179,22 @@ export class Listeners {
       return this.#onError(new KafkaWireError('TLS_FAILED', message, { cause }), remoteAddress)
     }
     const isUntrusted = !authorized && certificate !== undefined
-    const connection = serve(fromDuplex(socket), { principal, isUntrusted, remoteAddress, remotePort })
+    const client = { principal, isUntrusted, remoteAddress, remotePort, serverName: servername || undefined }
+    const connection = serve(this.#transportOf(socket), client)
     this.#connections.add(connection)
-    void connection.closed.then(() => this.#connections.delete(connection))
+    socket.once('close', () => this.#connections.has(connection) && this.#lingering.add(connection))
+    void connection.closed.then(() => {
+      this.#connections.delete(connection)
+      this.#lingering.delete(connection)
+    })
   }
-}
 
-/** What happens to events that nobody listens for: a fault in the caller's own code is a warning, and a client's is dropped. */
-export function warnOfOwnFault(event: { type: string; error?: Error }): void {
-  const { error } = event
-  if (error === undefined) return
-  const isOwn =
-    !(error instanceof KafkaWireError) || error.name === 'EncodeError' || error.code === 'CREDENTIALS_FAILED'
-  if (isOwn) process.emitWarning(`kafka-wire closed a connection: ${printable(error.message)}`)
+  #transportOf(socket: Socket): Transport {
+    const transport = fromDuplex(socket)
+    const flush = async (): Promise<void> => {
+      await transport.flush!()
+      if (this.#closed && !socket.closed) await waitAtMost(CLIENT_CLOSE_TIMEOUT_MS, undefined, once(socket, 'close'))
+    }
+    return { ...transport, flush }
+  }
 }

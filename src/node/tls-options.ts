@@ -1,3 +1,4 @@
+import { X509Certificate, createPrivateKey } from 'node:crypto'
 import {
   createSecureContext,
   type ConnectionOptions,
@@ -6,7 +7,12 @@ import {
   type TlsOptions,
 } from 'node:tls'
 import { EncodeError, invalidValue } from '../codec/errors.js'
-import { checkObject } from '../codec/values.js'
+import { checkKeys, checkObject } from '../codec/values.js'
+
+const CERTIFICATE_OPTIONS = ['key', 'cert', 'pfx', 'passphrase', 'ca', 'crl'] as const
+
+/** The options of `tls` that can be replaced while a listener runs. Those that are left out stay as they are. */
+export type Certificates = Pick<TlsOptions, (typeof CERTIFICATE_OPTIONS)[number]>
 
 /** As in Java, each certificate of `ca` is a trust anchor. OpenSSL by itself stops only at a self-signed one. */
 function withTrustAnchors<Options extends SecureContextOptions>(tls: Options): Options {
@@ -68,5 +74,20 @@ export function listenerTlsOptionsOf(tls: TlsOptions): TlsOptions {
       'with requestCert, Node would trust the authorities in it beside ca: give key and cert',
     )
   secureContextOf(options)
+  if (!isKeyOfCertificate(options)) throw invalidValue('tls.key', 'is not the key of the first certificate in tls.cert')
   return options
+}
+
+/** OpenSSL compares them only if they are of one type, so it takes an RSA key beside an EC certificate. */
+function isKeyOfCertificate({ key, cert, passphrase }: TlsOptions): boolean {
+  if (!key || !cert || Array.isArray(key) || Array.isArray(cert)) return true
+  return new X509Certificate(cert).checkPrivateKey(createPrivateKey({ key, passphrase }))
+}
+
+/** The other options cannot change, so that a renewal cannot turn off the check of clients' certificates. */
+export function withCertificates(tls: TlsOptions | undefined, certificates: Certificates): TlsOptions {
+  const { key, cert, pfx } = checkKeys('certificates', certificates, CERTIFICATE_OPTIONS)
+  if (tls === undefined) throw invalidValue('certificates', 'the listener was started without tls')
+  const replaced = pfx ? { key: undefined, cert: undefined } : (key ?? cert) ? { pfx: undefined } : {}
+  return listenerTlsOptionsOf({ ...tls, ...replaced, ...certificates })
 }

@@ -1,19 +1,16 @@
 import { int32At } from '../codec/bytes.js'
 import { ConnectionError } from '../common/connection-error.js'
 import { Fifo } from '../common/fifo.js'
-import { messageOf } from '../common/message-of.js'
-import { Scope, untilAborted } from '../common/scope.js'
 import { waitAtMost } from '../common/timers.js'
 import { allocateFrame } from '../common/spare-frames.js'
 import { Pump } from '../conn/pump.js'
 import type { Transport } from '../conn/transport.js'
 import { UnansweredIds } from '../conn/unanswered.js'
+import { factsOf } from '../facts/apis.js'
 import { FrameError, FrameReader } from '../frame/frame-reader.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
-import { addressText, parseAddress, type Address } from '../common/address.js'
-import { dialSocket } from '../node/dial.js'
-import { fromDuplex } from '../node/duplex.js'
-import type { UpstreamSettings } from './options.js'
+import { apiKeyOf } from '../frame/peek.js'
+import { API_KEYS } from '../schemas/api-keys.js'
 
 /** A frame on its way to a broker. Just one of its two methods is called, once. */
 export interface Outgoing {
@@ -34,32 +31,15 @@ export interface BrokerSocketListener {
   onClose(error: Error | undefined): void
 }
 
-const DIAL_TIMEOUT_MS = 10_000
 const CORRELATION_ID_OFFSET = SIZE_BYTES + 4
 
-/** To the first of `brokers` that accepts. */
-export async function dialAny(
-  brokers: readonly Address[],
-  { tls, mapAddress }: UpstreamSettings,
-  parent: AbortSignal,
-): Promise<{ broker: Address; transport: Transport }> {
-  const reasons: string[] = []
-  for (const broker of brokers) {
-    try {
-      const transport = await new Scope({ parent, timeoutMs: DIAL_TIMEOUT_MS }).run(async (signal) => {
-        const target = mapAddress && (await untilAborted(Promise.resolve(mapAddress({ ...broker })), signal))
-        return fromDuplex(
-          await dialSocket(broker, mapAddress ? parseAddress('mapAddress()', target!) : broker, tls, signal),
-        )
-      })
-      return { broker, transport }
-    } catch (error) {
-      reasons.push(`${addressText(broker)}: ${messageOf(error)}`)
-    }
-  }
-  throw new ConnectionError('CONNECT_FAILED', `the proxy reaches no broker. ${reasons.join('; ')}`, {
-    phase: 'connecting',
-  })
+/** A broker may hold these for long, and reads nothing behind them meanwhile. */
+const LONG_POLL_KEYS = new Set(
+  Object.entries(API_KEYS).flatMap(([name, key]) => (factsOf({ name }).waits ? [key as number] : [])),
+)
+
+export function isLongPoll(frame: Uint8Array): boolean {
+  return LONG_POLL_KEYS.has(apiKeyOf(frame))
 }
 
 export function brokerClosed(what: string, cause?: unknown): ConnectionError {
@@ -80,6 +60,8 @@ export class BrokerSocket extends Pump {
     reject: Outgoing['reject']
   }>()
   readonly #unanswered = new UnansweredIds()
+  /** How many responses must still come before the broker has reached every request that is not a long poll. */
+  #dueResponses = 0
   #ended: Promise<void> | undefined
 
   constructor(transport: Transport, maxFrameBytes: number | undefined, listener: BrokerSocketListener) {
@@ -94,12 +76,20 @@ export class BrokerSocket extends Pump {
     return this.#awaited.length > 0
   }
 
+  get awaitsOnlyLongPolls(): boolean {
+    return this.awaitsResponses && this.#dueResponses === 0
+  }
+
+  readonly exchange: SendFrame = (frame, awaits) =>
+    new Promise((resolve, reject) => this.send({ frame, awaits, resolve, reject }))
+
   send({ frame, awaits, resolve, reject }: Outgoing): void {
     if (this.isClosed) return reject(brokerClosed('before a request was sent'))
     this.#unsent.push(frame)
     this.unsentBytes += frame.length
     this.queuePump()
     const correlationId = awaits === 'token' ? undefined : int32At(frame, CORRELATION_ID_OFFSET)
+    if (!isLongPoll(frame)) this.#dueResponses = this.#awaited.length + Number(awaits !== 'nothing')
     if (awaits !== 'nothing') return this.#awaited.push({ correlationId, resolve, reject })
     this.#unanswered.add(correlationId!)
     resolve(undefined)
@@ -144,7 +134,10 @@ export class BrokerSocket extends Pump {
   #pair(frame: Uint8Array): void {
     const awaited = this.#awaited.first
     const id = frame.length < SIZE_BYTES + 4 ? undefined : int32At(frame, SIZE_BYTES)
-    if (awaited !== undefined && (awaited.correlationId ?? id) === id) return this.#awaited.shift()!.resolve(frame)
+    if (awaited !== undefined && (awaited.correlationId ?? id) === id) {
+      if (this.#dueResponses > 0) this.#dueResponses--
+      return this.#awaited.shift()!.resolve(frame)
+    }
     if (this.#unanswered.isAnsweredBy(frame, awaited?.correlationId)) return
     const message = `the broker answered ${awaited ? `correlation id ${awaited.correlationId}` : 'no request'} with ${id ?? 'a frame that has no id'}`
     this.#fail(new ConnectionError('UNEXPECTED_RESPONSE', message, { phase: 'ready' }))

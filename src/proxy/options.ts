@@ -1,8 +1,10 @@
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import type { ReadSettings } from '../codec/decode-options.js'
 import { LENIENT } from '../codec/deviations.js'
-import { atPath } from '../codec/errors.js'
+import { atPath, invalidValue } from '../codec/errors.js'
 import { checkBoolean, checkKeys, checkText, optionalFunction } from '../codec/values.js'
+import type { Address } from '../common/address.js'
+import { timer } from '../common/options.js'
 import { settingsOf, type ConnectionSettings } from '../conn/options.js'
 import type { ConnectOptions } from '../node/connect.js'
 import { SOCKET_OPTIONS, checkListenHost, checkListenPort, type SocketOptions } from '../node/listeners.js'
@@ -32,8 +34,23 @@ export interface ProxyNetworkOptions {
   advertisedHost?: string
   /** The port to bootstrap from. The default is any free one. */
   port?: number
-  /** Each broker's port. The default is any free one. */
+  /**
+   * Each broker's port. The default is any free one. If a new broker's port is taken, that is reported as an outage, and
+   * the broker is advertised at port 1, where nothing listens, until its own is free.
+   */
   brokerPort?: (nodeId: number) => number
+  /** What clients are told to dial for a broker, whose clients the proxy takes on `port`. The default is `advertisedHost` and that port. */
+  advertisedAddress?: (nodeId: number, port: number) => Address | string
+  /**
+   * All brokers share `port`, and are told apart by the host of `advertisedAddress`, which clients send in TLS. A client
+   * that sends `advertisedHost` or no name reaches any broker. Other names are refused.
+   */
+  routeBySni?: boolean
+  /**
+   * With `brokerPort` or `routeBySni`, how often the proxy asks the cluster for its brokers. It cannot ask a cluster that
+   * wants a login which only the clients have. The default is 10,000, and null turns it off.
+   */
+  brokerRefreshMs?: number | null
   listener?: ListenerOptions
   upstream?: UpstreamOptions
   /** Lets anyone who reaches `host` act as the user of `upstream.sasl`, or of the certificate in `upstream.tls`. */
@@ -45,6 +62,9 @@ export const NETWORK_OPTIONS = [
   'advertisedHost',
   'port',
   'brokerPort',
+  'advertisedAddress',
+  'routeBySni',
+  'brokerRefreshMs',
   'listener',
   'upstream',
   'allowUnauthenticatedRemoteClients',
@@ -62,6 +82,9 @@ export interface ProxySettings {
   advertisedHost: string
   port: number
   brokerPort: ProxyNetworkOptions['brokerPort']
+  advertisedAddress: ProxyNetworkOptions['advertisedAddress']
+  routeBySni: boolean
+  brokerRefreshMs: number
   sockets: SocketOptions
   channel: ChannelSettings
   upstream: UpstreamSettings
@@ -79,6 +102,19 @@ function upstreamSettingsOf({ tls = false, sasl, mapAddress, ...limits }: Upstre
   }
 }
 
+function checkRouteBySni({
+  routeBySni = false,
+  listener,
+  advertisedAddress,
+  brokerPort,
+}: ProxyNetworkOptions): boolean {
+  if (!checkBoolean('routeBySni', routeBySni)) return false
+  if (!listener?.tls) throw invalidValue('routeBySni', 'needs listener.tls, since SNI is a part of TLS')
+  if (!advertisedAddress) throw invalidValue('routeBySni', 'needs advertisedAddress, to give each broker a name')
+  if (brokerPort) throw invalidValue('brokerPort', 'has no use with routeBySni, under which all brokers share one port')
+  return true
+}
+
 export function proxySettingsOf(options: ProxyNetworkOptions): ProxySettings {
   const { listener = {}, upstream = {}, allowUnauthenticatedRemoteClients = false } = options
   checkKeys('listener', listener, [...CHANNEL_OPTIONS, ...SOCKET_OPTIONS])
@@ -92,6 +128,9 @@ export function proxySettingsOf(options: ProxyNetworkOptions): ProxySettings {
     advertisedHost: checkText('advertisedHost', options.advertisedHost ?? host),
     port: checkListenPort('port', options.port),
     brokerPort: optionalFunction('brokerPort', options.brokerPort),
+    advertisedAddress: optionalFunction('advertisedAddress', options.advertisedAddress),
+    routeBySni: checkRouteBySni(options),
+    brokerRefreshMs: timer('brokerRefreshMs', options.brokerRefreshMs, 10_000),
     sockets: listener,
     channel,
     upstream: atPath('upstream', () => upstreamSettingsOf(upstream)),

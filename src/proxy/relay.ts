@@ -1,5 +1,6 @@
 import type { Api } from '../codec/api.js'
 import { int16At } from '../codec/bytes.js'
+import { quote } from '../codec/describe.js'
 import { KafkaWireError } from '../codec/errors.js'
 import { heapBytesOf } from '../common/objects-in.js'
 import { passing } from '../common/spare-frames.js'
@@ -8,8 +9,7 @@ import type { Transport } from '../conn/transport.js'
 import { readRequest } from '../frame/decode-request.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { apiKeyOf, peekRequest, versionOf } from '../frame/peek.js'
-import type { Address } from '../common/address.js'
-import type { AcceptedClient, OpenConnection } from '../node/listeners.js'
+import type { AcceptedClient } from '../node/listeners.js'
 import type { ClientSoftware } from '../req/handshake.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
@@ -17,11 +17,13 @@ import { ApiVersions } from '../schemas/codecs/ApiVersions.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { apiVersionsRefusalFrame, clientSoftwareOf, wholeRangeOf } from '../server/api-versions.js'
 import type { Call } from '../server/call.js'
+import type { OpenConnection } from '../server/closing.js'
 import { MAX_ANONYMOUS_FRAME_BYTES, ServerEngine } from '../server/engine.js'
-import type { ServerEvent } from '../server/events.js'
 import type { RequestContext } from '../server/handler.js'
+import { errorEvent, type Reporter } from '../server/reports.js'
 import { isSaslKey } from '../server/sasl/session.js'
 import { ServerRunner } from '../server/server-runner.js'
+import type { BrokerDirectory, BrokerChoice } from './broker-directory.js'
 import type { SendFrame, Outgoing } from './broker-socket.js'
 import { LoginGate, isLoginKey } from './login-gate.js'
 import type { ProxySettings } from './options.js'
@@ -38,11 +40,12 @@ import { LINGER_MS, Upstream } from './upstream.js'
 export interface RelayParts {
   settings: ProxySettings
   router: Router
+  directory: BrokerDirectory
   rewriter: ResponseRewriter
   topics: TopicCache
   /** Set once a broker has taken a client's SaslHandshake. */
   brokersWantLogin: boolean
-  onEvent: (event: ServerEvent) => void
+  reporter: Reporter
 }
 
 const FIRST_API_VERSIONS_WITH_IDS = 5
@@ -60,7 +63,9 @@ export class Relay extends ServerEngine implements ProxyClient {
   readonly #runner: ServerRunner
   readonly #upstream: Upstream
   readonly #order = new SendOrder()
+  readonly #own: OwnRequests
   readonly #login: LoginGate
+  readonly #unknownName: string | undefined
   readonly #host: RouteHost
   readonly #stopped = new AbortController()
   #clientSoftware: ClientSoftware | undefined
@@ -70,22 +75,19 @@ export class Relay extends ServerEngine implements ProxyClient {
   /** Requests whose responses may come behind those of later ones, which must then be read. */
   #lateRequests = 0
   #hasLargeFrame = false
+  #brokersLearned: Promise<void> | undefined
 
-  constructor(
-    transport: Transport,
-    client: AcceptedClient,
-    nodeId: number,
-    brokers: readonly Address[],
-    parts: RelayParts,
-  ) {
-    const { settings, router, rewriter, topics, onEvent } = parts
+  constructor(transport: Transport, client: AcceptedClient, choice: BrokerChoice, parts: RelayParts) {
+    const { settings, router, rewriter, topics, reporter } = parts
     super({ ...settings.channel, ...client })
-    this.nodeId = nodeId
+    this.nodeId = choice.nodeId
+    this.#unknownName = choice.unknownName
     this.#parts = parts
-    this.#login = new LoginGate(
-      settings.answersSasl,
-      new OwnRequests((frame, awaits) => this.#exchange(undefined, true, frame, awaits), settings.upstream.connection),
+    this.#own = new OwnRequests(
+      (frame, awaits) => this.#exchange(undefined, true, frame, awaits),
+      settings.upstream.connection,
     )
+    this.#login = new LoginGate(settings.answersSasl, this.#own)
     this.#host = {
       settings,
       rewriter,
@@ -93,23 +95,31 @@ export class Relay extends ServerEngine implements ProxyClient {
       hasFilters: () => router.hasFilters(),
       metadataRoute: () => router.metadataRoute(this),
     }
-    this.#upstream = new Upstream(brokers, settings.upstream, {
+    this.#upstream = new Upstream(choice, settings.upstream, {
       onProgress: () => this.handleRoom(),
       onClose: (error) => this.#closeAfterReport(error),
     })
-    this.#runner = new ServerRunner(this, transport, { onEvent, onWritten: () => this.#pauseOrResume() })
+    this.#runner = new ServerRunner(this, transport, {
+      ...reporter,
+      describe: () => ({ principal: this.#knownPrincipal, broker: this.#upstream.broker }),
+      onWritten: () => this.#pauseOrResume(),
+    })
     const closed = this.#runner.start().closed.then(() => this.#deliverTheRest())
     const close = async (): Promise<void> => {
       this.#stopped.abort()
       await Promise.all([this.#runner.close(), this.#upstream.close(), closed])
     }
-    this.connection = { closed, close }
+    this.connection = { closed, close, closeWhenAnswered: () => this.#runner.closeWhenAnswered() }
+  }
+
+  /** Once SASL has passed through, the broker knows the client by a name that the proxy cannot see. */
+  get #knownPrincipal(): string | undefined {
+    return this.#passedSasl === 'none' ? this.principal : undefined
   }
 
   get context(): RequestContext {
     return {
-      // The broker knows the client by a name that the proxy cannot see.
-      principal: this.#passedSasl === 'none' ? this.principal : undefined,
+      principal: this.#knownPrincipal,
       clientSoftware: this.#clientSoftware,
       remoteAddress: this.remoteAddress,
       signal: this.#runner.signal,
@@ -136,7 +146,7 @@ export class Relay extends ServerEngine implements ProxyClient {
 
   /** The client's connection may have closed already, and then would not report the error. */
   #closeAfterReport(error: Error | undefined): void {
-    if (error !== undefined) this.#parts.onEvent({ type: 'error', error, remoteAddress: this.remoteAddress })
+    if (error !== undefined) this.#parts.reporter.onEvent(errorEvent(error, this.#runner.subject))
     this.closeAfterPending()
   }
 
@@ -150,7 +160,11 @@ export class Relay extends ServerEngine implements ProxyClient {
 
   protected dispatch(frame: Uint8Array, call: Call): void {
     if (this.#passedSasl === 'bare tokens') {
-      if (!couldBeRequest(frame)) return this.#pass(frame, 'token', call, (response) => call.respond(response))
+      if (!couldBeRequest(frame)) {
+        // Where a request has its key and version, a token has a part of a secret.
+        call.summary = undefined
+        return this.#pass(frame, 'token', call, (response) => call.respond(response))
+      }
       this.#passedSasl = 'done'
     }
     // This throws, and names the field that is missing.
@@ -165,6 +179,7 @@ export class Relay extends ServerEngine implements ProxyClient {
       this.#clientSoftware ??= clientSoftwareOf(request)
     }
     if (settings.answersSasl && isSaslKey(apiKey)) return this.answerSasl(readRequest<Api>(frame, settings.read), call)
+    if (this.#unknownName !== undefined && !isLoginKey(apiKey)) return void this.#refuseName(this.#unknownName, call)
     const allowed = router.versionsOf(apiKey)
     if (allowed === undefined || version < allowed.minVersion || version > allowed.maxVersion) {
       const name = apiByKey(apiKey)?.name ?? `the API with the key ${apiKey}`
@@ -189,6 +204,26 @@ export class Relay extends ServerEngine implements ProxyClient {
         (error: unknown) => call.fail(error),
       )
     })
+  }
+
+  /**
+   * The client may have its broker's name from another process. Its login lets this one ask for the brokers, so that the
+   * client's next connection finds the right one. This connection may have gone to any, so it serves nothing.
+   */
+  async #refuseName(name: string, call: Call): Promise<void> {
+    const { directory } = this.#parts
+    try {
+      await (this.#brokersLearned ??= this.#own.brokers().then((brokers) => directory.learn(brokers, true)))
+      if (directory.choiceOf(name).unknownName !== undefined)
+        throw new KafkaWireError(
+          'TLS_FAILED',
+          `a client asked by SNI for ${quote(name, 255)}, which is neither advertisedHost nor the name of a live broker`,
+        )
+      call.closeAfter(undefined)
+      call.respond(undefined)
+    } catch (error) {
+      call.fail(error)
+    }
   }
 
   /** Under filters, an ApiVersions that says which cluster the client expects must not pass as it is. */

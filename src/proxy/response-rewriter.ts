@@ -1,4 +1,5 @@
 import type { Api } from '../codec/api.js'
+import type { Address } from '../common/address.js'
 import { mapAddresses, versionsWithAddresses } from '../rewrite/addresses.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
@@ -7,8 +8,9 @@ import { SaslAuthenticate } from '../schemas/codecs/SaslAuthenticate.js'
 import { SaslHandshake } from '../schemas/codecs/SaslHandshake.js'
 import { ErrorCode } from '../schemas/errors.js'
 import { advertisedMinVersion, wholeRangeOf, type AdvertisedRange } from '../server/api-versions.js'
+import type { Broker } from '../server/reports.js'
 import { isSaslKey } from '../server/sasl/session.js'
-import type { Broker, BrokerPorts } from './broker-ports.js'
+import type { BrokerDirectory } from './broker-directory.js'
 import type { ProxySettings } from './options.js'
 import type { Router } from './router.js'
 
@@ -16,13 +18,13 @@ import type { Router } from './router.js'
 export class ResponseRewriter {
   readonly #settings: ProxySettings
   readonly #router: Router
-  readonly #ports: BrokerPorts
+  readonly #directory: BrokerDirectory
   readonly #firstVersions = new Map<number, number>([[API_KEYS.ApiVersions, 0]])
 
-  constructor(settings: ProxySettings, router: Router, ports: BrokerPorts) {
+  constructor(settings: ProxySettings, router: Router, directory: BrokerDirectory) {
     this.#settings = settings
     this.#router = router
-    this.#ports = ports
+    this.#directory = directory
   }
 
   /** Whether a response may need a change. */
@@ -34,16 +36,14 @@ export class ResponseRewriter {
   async rewrite(request: { api: Api; version: number }, body: object): Promise<object> {
     if (!this.looksInto(request.api, request.version)) return body
     if (request.api.key === API_KEYS.ApiVersions) return this.#withOwnVersions(body as ApiVersionsResponse)
-    const unopened: Broker[] = []
-    const mapped = mapAddresses(request, body as never, (address) => {
-      // Clients do not dial the controllers that DescribeQuorum lists.
-      if (address.listener !== undefined) return address
-      const port = this.#ports.portOf(address)
-      if (port === undefined) unopened.push(address)
-      return { host: this.#settings.advertisedHost, port: port ?? 0 }
-    })
-    for (const broker of unopened) await this.#ports.open(broker)
-    return unopened.length === 0 ? mapped : this.rewrite(request, body)
+    // Clients do not dial the controllers that DescribeQuorum lists.
+    const mapBrokers = (map: (broker: Broker) => Address): object =>
+      mapAddresses(request, body as never, (address) => (address.listener === undefined ? map(address) : address))
+    const named: Broker[] = []
+    mapBrokers((broker) => (named.push(broker), broker))
+    if (named.length === 0) return body
+    await this.#directory.learn(named, request.api.key === API_KEYS.Metadata)
+    return mapBrokers(({ nodeId }) => this.#directory.advertisedAddressOf(nodeId))
   }
 
   /** The versions that clients are told of, out of those that the broker has. */

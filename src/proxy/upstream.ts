@@ -3,29 +3,19 @@ import { Fifo } from '../common/fifo.js'
 import { Scope, untilAborted } from '../common/scope.js'
 import { waitAtMost } from '../common/timers.js'
 import { apiKeyOf } from '../frame/peek.js'
-import type { Address } from '../common/address.js'
-import { factsOf } from '../facts/apis.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { asError } from '../server/call.js'
-import {
-  BrokerSocket,
-  brokerClosed,
-  dialAny,
-  type BrokerSocketListener,
-  type SendFrame,
-  type Outgoing,
-} from './broker-socket.js'
+import { asOutage, type Broker } from '../server/reports.js'
+import type { BrokerChoice } from './broker-directory.js'
+import { BrokerSocket, brokerClosed, isLongPoll, type BrokerSocketListener, type Outgoing } from './broker-socket.js'
 import type { UpstreamSettings } from './options.js'
 import { OwnRequests } from './own-requests.js'
+import { reachAny } from './reach-broker.js'
 
 const MAX_UNSENT_BYTES = 256 << 10
 const FLUSH_TIMEOUT_MS = 1000
 /** How long a broker may take over what a client left behind, counted from its last sign of life. */
 export const LINGER_MS = 30_000
-/** A broker may hold these for long, and would read what is behind them only after the session has ended. */
-const LONG_POLL_KEYS = new Set(
-  Object.entries(API_KEYS).flatMap(([name, key]) => (factsOf({ name }).waits ? [key as number] : [])),
-)
 
 /** Kafka closes a connection that re-authenticates more often. */
 const MIN_RENEWAL_INTERVAL_MS = 1000
@@ -39,7 +29,7 @@ function renewalDelayMs(lifetimeMs: number): number {
 
 /** One client's connection to a broker. It dials at the first request, and with `upstream.sasl` keeps a session alive. */
 export class Upstream {
-  readonly #brokers: readonly Address[]
+  readonly #choice: BrokerChoice
   readonly #settings: UpstreamSettings
   readonly #listener: BrokerSocketListener
   readonly #closing = new AbortController()
@@ -47,7 +37,7 @@ export class Upstream {
   readonly #held = new Fifo<Outgoing>()
   #heldBytes = 0
   #socket: BrokerSocket | undefined
-  #brokerHost: string | undefined
+  #reached: Broker | undefined
   #own: OwnRequests | undefined
   #isPreparing = false
   #renewAt = -Infinity
@@ -55,10 +45,15 @@ export class Upstream {
   #isEnding = false
   #hasProgressed = false
 
-  constructor(brokers: readonly Address[], settings: UpstreamSettings, listener: BrokerSocketListener) {
-    this.#brokers = brokers
+  constructor(choice: BrokerChoice, settings: UpstreamSettings, listener: BrokerSocketListener) {
+    this.#choice = choice
     this.#settings = settings
     this.#listener = listener
+  }
+
+  /** Undefined while any broker would do, and none has been reached. */
+  get broker(): Broker | undefined {
+    return this.#reached ?? (this.#choice.nodeId < 0 ? undefined : this.#choice.candidates()[0])
   }
 
   get isFull(): boolean {
@@ -79,31 +74,49 @@ export class Upstream {
 
   /** Dials and logs in, and lets `ask` make requests of the proxy's own. */
   async prepare<Result>(ask?: (own: OwnRequests) => Promise<Result>): Promise<Result | undefined> {
-    const { signal } = this.#closing
-    const { sasl, maxFrameBytes, operationTimeoutMs } = this.#settings.connection
-    if (this.#socket === undefined) {
-      const { broker, transport } = await dialAny(this.#brokers, this.#settings, signal)
-      this.#brokerHost = broker.host
-      this.#socket = new BrokerSocket(transport, maxFrameBytes, {
-        onProgress: this.#onProgress,
-        onClose: this.#onClose,
-      })
-      if (signal.aborted) await this.#socket.close(0)
-    }
+    const { sasl, operationTimeoutMs } = this.#settings.connection
+    if (this.#socket === undefined) await this.#connect(sasl !== undefined || ask !== undefined)
     if (sasl === undefined) this.#renewAt = Infinity
     if (sasl === undefined && ask === undefined) return undefined
-    const exchange: SendFrame = (frame, awaits) =>
-      new Promise((resolve, reject) => this.#socket!.send({ frame, awaits, resolve, reject }))
-    const own = (this.#own ??= new OwnRequests(exchange, {
-      ...this.#settings.connection,
-      brokerHost: this.#brokerHost,
-    }))
+    const own = this.#own!
     const work = async (): Promise<Result | undefined> => {
       const lifetimeMs = (sasl && (await own.authenticate())) || Infinity
       this.#renewAt = performance.now() + renewalDelayMs(lifetimeMs)
       return ask?.(own)
     }
     return new Scope({ timeoutMs: operationTimeoutMs }).run((timeout) => untilAborted(work(), timeout))
+  }
+
+  /**
+   * A broker counts as reached once it has answered an ApiVersions. Where the client begins with one, that serves, since
+   * Kafka takes only one before a login. Otherwise the proxy sends its own, if it needs it or has a choice of brokers.
+   */
+  async #connect(needsOwnRequests: boolean): Promise<void> {
+    const [{ signal }, { connection }, first] = [this.#closing, this.#settings, this.#held.first]
+    const brokers = this.#choice.candidates()
+    const greeting = !needsOwnRequests && first?.awaits === 'response' && apiKeyOf(first.frame) === API_KEYS.ApiVersions
+    const { broker, socket, own, response } = await reachAny(
+      brokers,
+      this.#settings,
+      signal,
+      async (transport, broker) => {
+        const socket: BrokerSocket = new BrokerSocket(transport, connection.maxFrameBytes, {
+          onProgress: () => socket === this.#socket && this.#onProgress(),
+          onClose: (error) => socket === this.#socket && this.#onClose(error),
+        })
+        // A copy, since a large frame's buffer is used again once it has been written.
+        if (greeting)
+          return { broker, socket, response: await socket.exchange(new Uint8Array(first.frame), 'response') }
+        if (!needsOwnRequests && brokers.length === 1) return { broker, socket }
+        const own = new OwnRequests(socket.exchange, { ...connection, brokerHost: broker.host })
+        await own.versions()
+        return { broker, socket, own }
+      },
+    )
+    this.#choice.onReached?.(broker)
+    ;[this.#reached, this.#socket, this.#own] = [broker, socket, own]
+    if (signal.aborted) await socket.close(0)
+    else if (greeting) this.#takeFirst().resolve(response)
   }
 
   setPaused(isPaused: boolean): void {
@@ -138,13 +151,21 @@ export class Upstream {
       if (isDue) return void this.#prepareAndSend()
       this.#sendFirst()
     }
-    if (this.#isEnding && !this.#isPreparing && this.#unsentBytes === 0) void socket?.end()
+    if (!this.#isEnding || this.#isPreparing || this.#unsentBytes > 0 || this.#closing.signal.aborted) return
+    // A broker would notice the end only after the poll, whose answer nobody will read.
+    void socket?.end().then(() => (socket.awaitsOnlyLongPolls ? this.close() : undefined))
+  }
+
+  #takeFirst(): Outgoing {
+    const outgoing = this.#held.shift()!
+    this.#heldBytes -= outgoing.frame.length
+    return outgoing
   }
 
   #sendFirst(): void {
-    const outgoing = this.#held.shift()!
-    this.#heldBytes -= outgoing.frame.length
-    this.#isBehindLongPoll = LONG_POLL_KEYS.has(apiKeyOf(outgoing.frame))
+    const outgoing = this.#takeFirst()
+    // The broker would read what is behind a long poll only after the session has ended.
+    this.#isBehindLongPoll = isLongPoll(outgoing.frame)
     this.#socket!.send(outgoing)
   }
 
@@ -160,7 +181,7 @@ export class Upstream {
       this.#onProgress()
     } catch (error) {
       this.#isPreparing = false
-      this.#onClose(asError(error))
+      this.#onClose(asOutage(asError(error)))
     }
   }
 

@@ -5,6 +5,15 @@ import type { DecodedRequest } from '../frame/decode-request.js'
 import { encodeResponse } from '../frame/encode.js'
 import { errorUnderAcks0 } from './refusal.js'
 
+export interface RequestSummary {
+  apiKey: number
+  version: number
+  requestBytes: number
+  responseBytes: number
+  readAt: number
+  failed: boolean
+}
+
 /** One request's place in the order of responses. It settles once, and later calls do nothing. */
 export class Call {
   isSettled = false
@@ -20,6 +29,8 @@ export class Call {
   response: Uint8Array | undefined
   /** Hears what the client gets, if it did not fail before it had an answer. */
   onResponse: ((frame: Uint8Array | undefined) => void) | undefined
+  /** For the request's event. Undefined if nobody listens, or the frame is not a request. */
+  summary: RequestSummary | undefined
   /** The same object for all calls of one connection. */
   readonly connection: object
   readonly #onSettled: (call: Call) => void

@@ -10,20 +10,23 @@ import { Fifo } from '../common/fifo.js'
 import { TimerTable } from '../common/timer-table.js'
 import type { DecodedRequest } from '../frame/decode-request.js'
 import { SIZE_BYTES, framed } from '../frame/frame-size.js'
-import { apiKeyOf } from '../frame/peek.js'
+import { apiKeyOf, versionOf } from '../frame/peek.js'
 import type { Api } from '../codec/api.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import type { SaslAuthenticateRequest, SaslAuthenticateResponseInit } from '../schemas/codecs/SaslAuthenticate.js'
 import type { SaslHandshakeRequest } from '../schemas/codecs/SaslHandshake.js'
-import { Call, asError } from './call.js'
+import { Call, asError, type RequestSummary } from './call.js'
 import { DEFAULT_IDLE_TIMEOUT_MS, type ChannelSettings } from './channel-options.js'
 import type { ServerConnectionEvent } from './events.js'
 import { Inbox } from './inbox.js'
 import type { SaslVerdict } from './sasl/acceptor.js'
 import { SaslSession, isSaslKey, type SaslAnswer } from './sasl/session.js'
 
-/** What the client has done. After `ended` it sends no more but may still read, and after `lost` it does neither. */
-type ClientState = 'unstarted' | 'open' | 'ended' | 'lost'
+/**
+ * What the client has done. After `ended` it sends no more but may still read, and after `lost` it does neither. Once it
+ * is `ignored`, what it sends is discarded.
+ */
+type ClientState = 'unstarted' | 'open' | 'ignored' | 'ended' | 'lost'
 
 /**
  * It only moves forward. `draining` follows a call that says that it is the last, and waits for the calls before it.
@@ -46,6 +49,10 @@ export abstract class ServerEngine {
   onOutput: (() => void) | undefined
   /** @internal How long a re-authentication waits after the responses before it. */
   reauthenticationDelayMs = 0
+  /** @internal With a list here, each request that is done is added to it. */
+  doneRequests: RequestSummary[] | undefined
+  /** @internal */
+  readonly traffic = { requestBytes: 0, responseBytes: 0 }
   /** @internal Of responses that are ready, whether or not it is their turn. */
   protected unsentBytes = 0
 
@@ -131,6 +138,7 @@ export abstract class ServerEngine {
     this.#idleSince = undefined
     this.setTime(now)
     this.#lastBytesAt = this.#timers.now
+    this.traffic.requestBytes += bytes.length
     const { maxBufferedBytes } = this.#settings
     const most = this.#session.isAnonymous
       ? Math.min(maxBufferedBytes, 2 * MAX_ANONYMOUS_FRAME_BYTES)
@@ -147,7 +155,7 @@ export abstract class ServerEngine {
   /** The client will send no more. What it sent is answered, and then the connection closes. */
   handleEnd(now?: number): void {
     if (now !== undefined) this.setTime(now)
-    if (this.#client === 'ended' || this.#client === 'lost') return
+    if (this.#client !== 'unstarted' && this.#client !== 'open') return
     this.#client = 'ended'
     this.#idleSince = undefined
     this.#advance()
@@ -227,6 +235,14 @@ export abstract class ServerEngine {
     call.respond(undefined)
   }
 
+  /** Serves the requests that have arrived whole, discards all later bytes, and then closes. */
+  closeWhenAnswered(): void {
+    if (this.#client !== 'unstarted' && this.#client !== 'open') return
+    this.#client = 'ignored'
+    this.#idleSince = undefined
+    this.#advance()
+  }
+
   /** Drops what is pending. */
   close(): void {
     this.closeWith(undefined)
@@ -252,6 +268,7 @@ export abstract class ServerEngine {
     if (frame === undefined) return undefined
     const wasFull = this.unsentBytes >= MAX_UNSENT_BYTES
     this.unsentBytes -= frame.length
+    this.traffic.responseBytes += frame.length
     this.#idleSince = undefined
     if (wasFull) this.#advance()
     return frame
@@ -314,9 +331,8 @@ export abstract class ServerEngine {
     }
     if (frame === undefined) {
       if (this.#client === 'lost') this.close()
-      if (this.#client !== 'ended') return false
-      this.#inbox.end()
-      this.closeAfterPending()
+      if (this.#client === 'ended') this.#inbox.end()
+      if (this.#client === 'ended' || this.#client === 'ignored') this.closeAfterPending()
       return false
     }
     const apiKey = apiKeyOf(frame)
@@ -351,6 +367,17 @@ export abstract class ServerEngine {
       const token = viewOf(frame, SIZE_BYTES, frame.length)
       return this.#authenticate(token, call, ({ authBytes }) => call.respond(authBytes && framed(authBytes)))
     }
+    if (this.doneRequests !== undefined && frame.length >= SIZE_BYTES + 4) {
+      const version = versionOf(frame)
+      call.summary = {
+        apiKey,
+        version,
+        requestBytes: frame.length,
+        responseBytes: 0,
+        readAt: this.#lastBytesAt,
+        failed: true,
+      }
+    }
     // A request that came in time is not refused for having waited behind a handler.
     const refusal = this.#session.refusalOf(apiKey, this.#lastBytesAt)
     if (refusal === undefined) this.dispatch(frame, call)
@@ -383,7 +410,12 @@ export abstract class ServerEngine {
     if (settled.muteMs > 0) this.#timers.start('mute', settled.muteMs)
     this.unsentBytes += settled.response?.length ?? 0
     while (this.#calls.first?.isSettled) {
-      const { response, isLast, failure } = this.#calls.shift()!
+      const { response, isLast, failure, summary } = this.#calls.shift()!
+      if (summary !== undefined) {
+        summary.failed = this.#client === 'lost' || (isLast && response === undefined)
+        if (!summary.failed) summary.responseBytes = response?.length ?? 0
+        this.doneRequests!.push(summary)
+      }
       if (this.#client === 'lost') this.unsentBytes -= response?.length ?? 0
       else if (response !== undefined) this.#outbox.push(response)
       if (isLast) this.#beginClosing(failure)
@@ -396,7 +428,7 @@ export abstract class ServerEngine {
     if (!this.#isClosing) this.#state = 'closing'
     this.#error ??= error
     this.#timers.stop('mute')
-    this.#calls.takeAll()
+    for (const { summary } of this.#calls.takeAll()) if (summary !== undefined) this.doneRequests!.push(summary)
     this.#inbox = new Inbox()
   }
 

@@ -33,11 +33,3 @@ export interface ServerClosedEvent {
 }
 
 export type ServerConnectionEvent = RequestEvent | VerifyCredentialsEvent | AuthenticatedEvent | ServerClosedEvent
-
-/** Why a connection was closed: a malformed frame, a failed authentication, a limit, or what a handler threw. */
-export interface ServerErrorEvent {
-  type: 'error'
-  error: Error
-}
-
-export type ServerEvent = (AuthenticatedEvent | ServerErrorEvent) & { remoteAddress: string | undefined }

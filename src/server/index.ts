@@ -1,9 +1,11 @@
 /** @module kafka-wire/server */
 
 export type { ChannelOptions } from './channel-options.js'
-export type { ServerConnectionEvent, ServerEvent } from './events.js'
+export type { CloseOptions } from './closing.js'
+export type { ServerConnectionEvent } from './events.js'
 export { handle, type Handler, type RequestContext } from './handler.js'
 export type { ServerConnectionOptions, ServerOptions } from './options.js'
+export type { ReportOptions, ServedRequestEvent, ServerEvent } from './reports.js'
 export type { Identity, SaslAcceptor, SaslChallenge, SaslVerdict } from './sasl/acceptor.js'
 export { acceptOauthBearer, type BearerToken } from './sasl/oauth-bearer.js'
 export { acceptPlain } from './sasl/plain.js'

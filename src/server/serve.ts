@@ -1,27 +1,26 @@
-import { checkKeys, optionalFunction } from '../codec/values.js'
-import { notify } from '../common/options.js'
+import { checkKeys } from '../codec/values.js'
 import { isAbortOf } from '../common/timers.js'
 import { checkTransport, type Transport } from '../conn/transport.js'
-import type { RequestEvent, ServerEvent } from './events.js'
+import { drainAndClose, drainMsOf, type CloseOptions } from './closing.js'
+import type { RequestEvent } from './events.js'
 import {
   SERVER_CONNECTION_OPTIONS,
   serverSettingsOf,
   type ServerConnectionOptions,
   type ServerSettings,
 } from './options.js'
+import { REPORT_OPTIONS, reporterOf, type Reporter, type ReportOptions } from './reports.js'
 import { ServerConnection } from './server-connection.js'
 import { ServerRunner } from './server-runner.js'
 
-export interface ServeOptions extends ServerConnectionOptions {
-  onEvent?: (event: ServerEvent) => void
-}
+export interface ServeOptions extends ServerConnectionOptions, ReportOptions {}
 
 /** A client's connection that runs by itself. */
 export interface ServedConnection {
   /** Resolves once the transport is closed, with the error that closed it. There is none if the client left or was idle. */
   readonly closed: Promise<Error | undefined>
-  /** Drops what is pending. When it resolves, no timer is left. */
-  close(): Promise<void>
+  /** Answers the requests that have arrived, for up to `drainMs`, and closes. When it resolves, no timer is left. */
+  close(options?: CloseOptions): Promise<void>
 }
 
 function answer(connection: ServerConnection, { id, answer }: RequestEvent, signal: AbortSignal): void {
@@ -42,22 +41,18 @@ function answer(connection: ServerConnection, { id, answer }: RequestEvent, sign
 }
 
 /** `serve`, for settings that are already checked. */
-export function serveWith(
-  transport: Transport,
-  settings: ServerSettings,
-  onEvent: ServeOptions['onEvent'],
-): ServerRunner {
+export function serveWith(transport: Transport, settings: ServerSettings, reporter: Reporter): ServerRunner {
   const connection = new ServerConnection(undefined, settings)
   const runner: ServerRunner = new ServerRunner(connection, transport, {
-    onEvent: (event) => notify(onEvent, event),
-    onRequest: (event) => answer(connection, event, runner.signal),
+    ...reporter,
+    answer: (event) => answer(connection, event, runner.signal),
   })
   return runner.start()
 }
 
 /** Serves one client over a transport. */
 export function serve(transport: Transport, options: ServeOptions): ServedConnection {
-  const settings = serverSettingsOf(checkKeys('options', options, [...SERVER_CONNECTION_OPTIONS, 'onEvent']))
-  const runner = serveWith(checkTransport(transport), settings, optionalFunction('onEvent', options.onEvent))
-  return { closed: runner.closed, close: () => runner.close() }
+  const settings = serverSettingsOf(checkKeys('options', options, [...SERVER_CONNECTION_OPTIONS, ...REPORT_OPTIONS]))
+  const runner = serveWith(checkTransport(transport), settings, reporterOf(options))
+  return { closed: runner.closed, close: async (closeOptions) => drainAndClose([runner], drainMsOf(closeOptions)) }
 }

@@ -17,6 +17,7 @@ import type { WithTopicNames } from '../proxy/named-api.js'
 import { ErrorCode } from '../schemas/errors.js'
 import type { Call } from '../server/call.js'
 import { runCallback, type Middleware } from '../server/middleware.js'
+import type { EventSubject, ServerErrorEvent } from '../server/reports.js'
 import { Recording, type RecordingOptions } from './recording.js'
 import { injector, type Injection, type Step } from './inject.js'
 import { RequestLog, type ReceivedRequest, type RecordedRequest, type SentRecord } from './request-log.js'
@@ -41,6 +42,9 @@ export type Interceptor<A extends Api> = (
 type NamedRequest<A extends Api> = ReceivedRequest<WithTopicNames<A>> & ReceivedRequest<A>
 type InterceptorAnswer<A extends Api> = ResponseInitOf<WithTopicNames<A>> | ResponseInitOf<A> | Uint8Array | void
 
+/** A proxy's errors have these, as in the events of `startProxy`. */
+type ErrorDetails = Partial<EventSubject & Pick<ServerErrorEvent, 'isOutage'>>
+
 export type TargetEvent =
   /** The frames are the client's, and the one that it gets, if any. `request` is missing for a key or version that is unknown. */
   | {
@@ -50,8 +54,8 @@ export type TargetEvent =
       responseFrame?: Uint8Array
       elapsedMs: number
     }
-  /** Why a connection was closed: a malformed frame, a broker that is not there, or what an interceptor threw. */
-  | { type: 'error'; error: Error }
+  /** A proxy's outage, or why a connection was closed: a malformed frame, or what an interceptor threw. */
+  | (ErrorDetails & { type: 'error'; error: Error })
   /** The file of `record` could not be written, and gets nothing more. */
   | { type: 'recordingFailed'; error: Error }
 
@@ -204,9 +208,9 @@ export abstract class Target {
   }
 
   /** @internal */
-  protected report(error: Error): void {
+  protected report(error: Error, details?: ErrorDetails): void {
     if (this.errors.push(error) > KEPT_ERRORS) this.errors.shift()
-    notify(this.#onEvent, { type: 'error', error })
+    notify(this.#onEvent, { ...details, type: 'error', error })
   }
 
   /** @internal Remembers a request, and tells of the exchange once the call has its response. */

@@ -13,6 +13,7 @@ import { TopicCache } from '../proxy/topic-directory.js'
 import { apiByKey } from '../schemas/codecs/api-table.js'
 import { Metadata } from '../schemas/codecs/Metadata.js'
 import type { Call } from '../server/call.js'
+import { drainMsOf, type CloseOptions } from '../server/closing.js'
 import type { Middleware } from '../server/middleware.js'
 import { TARGET_OPTIONS, Target, type TargetOptions } from '../target/target.js'
 
@@ -36,6 +37,7 @@ function networkOptionsOf(options: ProxyOptions): ProxyNetworkOptions {
 }
 
 const FIRST_METADATA_WITH_TOPIC_IDS = 10
+const DRAIN_MS = 1000
 
 /** The proxy of `startProxy`, with a record of its requests, interceptors and injected faults. */
 export class Proxy extends Target {
@@ -43,7 +45,7 @@ export class Proxy extends Target {
   readonly #read: ReadSettings
   readonly #topicNames = new TopicCache()
 
-  private constructor(options: ProxyOptions) {
+  private constructor(seeds: readonly Address[], options: ProxyOptions) {
     super(options)
     const settings = proxySettingsOf(networkOptionsOf(options))
     const router: Router = {
@@ -56,9 +58,10 @@ export class Proxy extends Target {
     }
     this.#read = settings.read
     this.#server = new ProxyServer(
+      seeds,
       settings,
       router,
-      (event) => event.type === 'error' && this.report(event.error),
+      { onEvent: (event) => event.type === 'error' && this.report(event.error, event) },
       this.tap,
     )
   }
@@ -69,16 +72,17 @@ export class Proxy extends Target {
     options: ProxyOptions = {},
   ): Promise<Proxy> {
     const seeds = parseServers('bootstrapServers', bootstrapServers)
-    const proxy = new Proxy(checkKeys('options', options, [...TARGET_OPTIONS, ...NETWORK_OPTIONS]))
-    return proxy.startWith(() => proxy.#server.start(seeds))
+    const proxy = new Proxy(seeds, checkKeys('options', options, [...TARGET_OPTIONS, ...NETWORK_OPTIONS]))
+    return proxy.startWith(() => proxy.#server.start())
   }
 
   get bootstrapServers(): string {
     return this.#server.bootstrapServers
   }
 
-  async close(): Promise<void> {
-    await this.#server.close()
+  /** As for `startProxy`, but `drainMs` is 1,000 by default, since a test may end while an interceptor holds a request. */
+  async close(options?: CloseOptions): Promise<void> {
+    await this.#server.close(drainMsOf(options, DRAIN_MS))
     this.endRecording()
   }
 

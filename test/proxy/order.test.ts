@@ -205,7 +205,7 @@ t.test('so does a filter that holds the first response, until it asks again', as
   t.ok(answeredMeanwhile < 60, `${answeredMeanwhile} of 150 were answered`)
 })
 
-t.test('close does not wait for a filter that never settles, and aborts its signal', async (t) => {
+t.test('close waits only drainMs for a filter that never settles, and aborts its signal', async (t) => {
   const signals = []
   const { proxy } = await mockAndProxy(t, {
     filters: [filter(Produce, [9, 9], (_, __, { signal }) => new Promise(() => signals.push(signal)))],
@@ -213,7 +213,7 @@ t.test('close does not wait for a filter that never settles, and aborts its sign
   const { socket, closed } = rawClient(t, proxy)
   socket.write(joined(heartbeat(1), produceFrame(2)))
   await becomes(t, () => signals.length, 1)
-  await proxy.close()
+  await proxy.close({ drainMs: 20 })
   await closed
   t.ok(signals[0].aborted)
 })

@@ -3,14 +3,16 @@ import { connect, createServer } from 'node:net'
 import { FrameReader, decodeBatches, decodeRequest, encode, encodeResponse, req } from 'kafka-wire'
 import { startProxy } from 'kafka-wire/proxy'
 import { text } from '../support/bytes.js'
-import { closing, startMock } from '../support/mock.js'
+import { startMock } from '../support/mock.js'
 import { listen } from '../support/servers.js'
 
 /** A proxy whose `errors` are those that it reported. */
 export async function proxyBefore(t, servers, options) {
   const errors = []
   const onEvent = ({ error }) => error && errors.push(error)
-  return Object.assign(await closing(t, startProxy(servers, { onEvent, ...options })), { errors })
+  const proxy = await startProxy(servers, { onEvent, ...options })
+  t.teardown(() => proxy.close({ drainMs: 0 }))
+  return Object.assign(proxy, { errors })
 }
 
 export async function mockAndProxy(t, options, mockOptions) {
@@ -41,9 +43,9 @@ export const valuesSentTo = (mock) =>
     .map(({ body }) => text(decodeBatches(body.topicData[0].partitionData[0].records).batches[0].records[0].value))
 
 /** A broker that answers only when the test calls an entry's `answer`. */
-export async function manualBroker(t) {
+export async function manualBroker(t, options = {}) {
   const received = []
-  const server = createServer((socket) => {
+  const server = createServer(options, (socket) => {
     const reader = new FrameReader()
     socket.on('data', (chunk) => {
       for (const frame of reader.push(chunk)) {

@@ -42,7 +42,7 @@ t.test("a handler's error closes that connection alone, and is reported", async 
   const [one, other] = [await server.connect(), await server.connect()]
   t.equal((await rejection(one.request(named('bug')))).code, 'CONNECTION_CLOSED')
   t.equal(nameIn(await other.request(named('a'))), 'a')
-  await becomes(t, () => server.errors, [{ type: 'error', error: bug, remoteAddress: '127.0.0.1' }], 'to onEvent')
+  t.hasStrict(server.errors, [{ type: 'error', error: bug, isOutage: false, remoteAddress: '127.0.0.1' }], 'to onEvent')
 })
 
 t.test("with no onEvent, a handler's error is a warning, and a client's is not", async (t) => {

@@ -109,7 +109,8 @@ t.test("other people's clients", needs, async (t) => {
       ...options,
       tls: broker,
       sasl,
-      onEvent: ({ error }) => (error ? seen.errors.push(error.message) : seen.logins++),
+      onEvent: ({ type, error }) =>
+        error ? seen.errors.push(error.message) : type === 'authenticated' && seen.logins++,
       handlers: [
         handle(Metadata, [1, 9], () => ({
           brokers: [{ nodeId: 1, ...server.address }],

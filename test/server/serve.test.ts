@@ -101,7 +101,11 @@ for (const [name, pairOf] of Object.entries(PAIRS)) {
     )
     await driver.close()
     t.equal(await served.closed, undefined)
-    t.strictSame(events, [{ type: 'authenticated', principal: 'alice', mechanism: 'PLAIN', remoteAddress: 'there' }])
+    t.hasStrict(events, [
+      { type: 'connected', remoteAddress: 'there' },
+      { type: 'authenticated', principal: 'alice', mechanism: 'PLAIN', remoteAddress: 'there' },
+      { type: 'disconnected', principal: 'alice' },
+    ])
     t.strictSame(
       [...signals].map(({ aborted }) => aborted),
       [true],
@@ -155,7 +159,7 @@ t.test('without pause and resume, buffered input has a cap', async (t) => {
   const error = await served.closed
   await nextTurn()
   t.strictSame([error.code, transport.closes], ['LIMIT_EXCEEDED', 1])
-  t.strictSame(events, [{ type: 'error', error, remoteAddress: undefined }])
+  t.hasStrict(events, [{ type: 'connected' }, { type: 'error', error }, { type: 'disconnected' }])
 })
 
 t.test('nothing is written to a full transport', async (t) => {

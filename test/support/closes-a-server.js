@@ -27,7 +27,7 @@ for (const start of [() => logIn('slow'), () => drivers[1].request(req.deleteGro
   endings.push(start().catch(() => {}))
   await once(running, 'call')
 }
-await server.close()
+await server.close({ drainMs: 20 })
 await Promise.all([...endings, ...drivers.map((driver) => driver.close())])
 await new Promise((resolve) => setImmediate(() => setImmediate(resolve)))
 console.log(

@@ -11,7 +11,7 @@ import { echo, echoOf, nameIn, named } from './server-machine.js'
 export async function startServer(t, options = {}) {
   const errors = []
   const server = await listen({ handlers: [echo], onEvent: (event) => event.error && errors.push(event), ...options })
-  t.teardown(() => server.close())
+  t.teardown(() => server.close({ drainMs: 0 }))
   const address = { host: server.host, port: server.port }
   return {
     ...server,

@@ -30,12 +30,12 @@ export function unsignedToken(sub, lifetimeSeconds = 3600) {
 }
 
 /** Self-signed certificates for a broker called `broker.invalid`, a client that it trusts, and one that it does not. */
-export function makeCertificates(t) {
+export function makeCertificates(t, moreNames = []) {
   const folder = temporaryFolder(t)
   const [broker, client, stranger] = ['broker', 'client', 'stranger'].map((name) => {
     const [key, cert] = [join(folder, `${name}.key`), join(folder, `${name}.crt`)]
-    const flags =
-      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -addext subjectAltName=DNS:broker.invalid,IP:127.0.0.1'
+    const names = ['broker.invalid', ...moreNames].map((host) => `DNS:${host}`).join()
+    const flags = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -addext subjectAltName=${names},IP:127.0.0.1`
     execFileSync('openssl', [...flags.split(' '), '-subj', `/CN=${name}`, '-keyout', key, '-out', cert], {
       stdio: 'pipe',
     })

@@ -4,10 +4,10 @@ import { FrameReader, decodeRequest, encodeResponse } from 'kafka-wire'
 import { versionsBody } from './machine.js'
 
 /** Listens on loopback until the test ends, and gives its address. */
-export async function listen(t, server) {
+export async function listen(t, server, port = 0) {
   const sockets = new Set()
   server.on('connection', (socket) => sockets.add(socket.on('error', () => {})))
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  await once(server.listen(port, '127.0.0.1'), 'listening')
   t.teardown(() => {
     for (const socket of sockets) socket.destroy()
     server.close()

@@ -75,6 +75,31 @@ class Applications {
     }
   }
 
+  /** Copies each poll's records to `to` in a transaction with their offsets, up to the value `last`. It catches nothing. */
+  static Object pipeline(JsonNode ask) {
+    try (var consumer = Clients.consumer(ask);
+        var producer = new KafkaProducer<>(Clients.settingsOf(ask), new ByteArraySerializer(), new ByteArraySerializer())) {
+      producer.initTransactions();
+      consumer.subscribe(List.of(ask.get("topic").asText()));
+      int transactions = 0;
+      for (boolean isDone = false; !isDone; ) {
+        var records = consumer.poll(Duration.ofMillis(100));
+        if (records.isEmpty()) continue;
+        producer.beginTransaction();
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+        for (var record : records) {
+          producer.send(new ProducerRecord<>(ask.get("to").asText(), record.partition(), record.key(), record.value()));
+          offsets.put(new TopicPartition(record.topic(), record.partition()), new OffsetAndMetadata(record.offset() + 1));
+          isDone |= new String(record.value()).equals(ask.get("last").asText());
+        }
+        producer.sendOffsetsToTransaction(offsets, consumer.groupMetadata());
+        producer.commitTransaction();
+        transactions++;
+      }
+      return transactions;
+    }
+  }
+
   /** Takes `count` values as a member of a share group. */
   static Object share(JsonNode ask) {
     try (var consumer = new KafkaShareConsumer<>(Clients.settingsOf(ask), new StringDeserializer(), new StringDeserializer())) {

@@ -67,6 +67,7 @@ public class Oracle {
       case "createTopic" -> Applications.createTopic(ask);
       case "inventory" -> Applications.inventory(ask);
       case "copy" -> Applications.copy(ask);
+      case "pipeline" -> Applications.pipeline(ask);
       case "share" -> Applications.share(ask);
       case "queues" -> Queues.answer(ask);
       case "settingDefinitions" -> Settings.definitions();

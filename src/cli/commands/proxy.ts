@@ -1,6 +1,8 @@
 import { Command } from 'commander'
 import { MAX_PORT } from '../../codec/protocol.js'
+import { MAX_DELAY_MS } from '../../common/timers.js'
 import { OpenAccessError } from '../../proxy/open-access.js'
+import { DEFAULT_DRAIN_MS } from '../../server/closing.js'
 import { Proxy } from '../../testing/proxy.js'
 import { brokerFlag, configFlag, integer, type BrokerFlags } from '../arguments.js'
 import { brokerOptionsOf } from '../command-config.js'
@@ -10,6 +12,7 @@ import { UsageError } from '../usage-error.js'
 interface Flags extends BrokerFlags, TargetFlags {
   port?: number
   brokerPort?: number
+  drainMs: number
   allowUnauthenticatedRemoteClients?: boolean
 }
 
@@ -31,6 +34,12 @@ export const proxy = new Command('proxy')
     "each broker's port is this plus its node id; by default any free one",
     integer(1, MAX_PORT),
   )
+  .option(
+    '--drain-ms <n>',
+    'at Ctrl-C or SIGTERM, how long to answer the requests in flight',
+    integer(0, MAX_DELAY_MS),
+    DEFAULT_DRAIN_MS,
+  )
   .option('--allow-unauthenticated-remote-clients', "let anyone who reaches --host act as the config's certificate")
 
 addTargetFlags(proxy)
@@ -47,14 +56,19 @@ Example:
     const { servers, options: connectOptions } = brokerOptionsOf(flags)
     const { port, brokerPort: firstPort, allowUnauthenticatedRemoteClients } = flags
     const brokerPort = firstPort === undefined ? undefined : (nodeId: number) => firstPort + nodeId
-    await runTarget('proxy', flags, (options, tls) =>
-      Proxy.start(servers, {
-        ...options,
-        port,
-        brokerPort,
-        allowUnauthenticatedRemoteClients,
-        listener: { tls },
-        upstream: { tls: connectOptions.tls },
-      }).catch(inTermsOfFlags),
+    await runTarget(
+      'proxy',
+      flags,
+      (options, tls) =>
+        Proxy.start(servers, {
+          ...options,
+          port,
+          brokerPort,
+          allowUnauthenticatedRemoteClients,
+          listener: { tls },
+          upstream: { tls: connectOptions.tls },
+        }).catch(inTermsOfFlags),
+      undefined,
+      (started) => started.close({ drainMs: flags.drainMs }),
     )
   })

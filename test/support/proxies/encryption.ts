@@ -2,12 +2,12 @@ import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { ErrorCode, decodeBatches, req } from 'kafka-wire'
+import { ErrorCode, decodeBatches, req, rsp } from 'kafka-wire'
 import { connect } from 'kafka-wire/node'
 import { Fetch, Produce, apis, fieldsOf } from 'kafka-wire/schemas'
 import { fromBase64, range, text, utf8 } from '../bytes.js'
 import { becomes, eventually } from '../eventually.js'
-import { closedAfter, startExample } from './example.js'
+import { closedAfter, kcat, startExample } from './example.js'
 
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd']
 const MARK = 'plain text'
@@ -150,6 +150,22 @@ export async function encryptionSuite(t, kafka, oracle) {
       )
       t.strictSame(await oracle.ask('share', { settings: { ...settings, 'group.id': topic }, topic, count: 1 }), [MARK])
     }
+  })
+
+  await t.test("librdkafka's full batches need one of the settings in the start-up line", async (t) => {
+    const [, topicLimit, batchSize] = /max\.message\.bytes=(\d+).* (batch\.size=\d+)/.exec(output.stdout)
+    async function send(count, bytes, configs, ...flags) {
+      const { name } = await kafka.topic(1, { configs })
+      // The linger lets the batches fill however slow the machine is.
+      const args = ['-b', address, '-P', '-t', name, '-X', 'linger.ms=500', ...flags]
+      await kcat(t, args, `${'x'.repeat(bytes)}\n`.repeat(count))
+      const [{ offset }] = await kafka.read(rsp.offsets, req.listOffsets(kafka.versions, name, 0, 'latest'))
+      return Number(offset)
+    }
+    await t.rejects(send(10_000, 100, {}), /Message size too large/)
+    // These sizes put the most records into the fullest batch.
+    t.equal(await send(20_000, 90, { 'max.message.bytes': topicLimit }), 20_000)
+    t.equal(await send(20_000, 60, {}, '-X', batchSize), 20_000)
   })
 
   await t.test('what does not decrypt is an error', async (t) => {

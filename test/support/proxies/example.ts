@@ -25,7 +25,7 @@ export async function startExample(t, name, kafka, env, flags = []) {
     once(createInterface({ input: child.stdout }), 'line'),
     ended.then(({ stderr }) => Promise.reject(new Error(stderr))),
   ])
-  return { address, output }
+  return { address, output, child, ended }
 }
 
 export async function kcat(t, args, input = '') {

@@ -11,6 +11,7 @@ import kafkajs from 'kafkajs'
 import { NEWEST } from '../../../scripts/kafka/jars.js'
 import { classPath } from '../../../scripts/kafka/jvm.js'
 import { hex, range, utf8 } from '../bytes.js'
+import { jsonLines } from '../command.js'
 import { eventually, retrying } from '../eventually.js'
 import { login } from '../secured.js'
 import { rejection } from '../servers.js'
@@ -408,5 +409,13 @@ export async function tenantSuite(t, kafka, oracle) {
     }
   })
 
-  t.equal(output.stderr, '', 'no filter has thrown')
+  const logged = jsonLines({ stdout: output.stderr }).flatMap(({ error }) => error ?? [])
+  // A refused TxnOffsetCommit that lists no partition has no place for its code, and so closes the connection.
+  const expected = /^(the proxy does not offer|a client failed to authenticate|INVALID_PRODUCER_ID_MAPPING)/
+  t.strictSame(
+    logged.filter((error) => !expected.test(error)),
+    [],
+    'no filter has thrown',
+  )
+  t.ok(logged.length > 0, 'though refusals are logged')
 }
