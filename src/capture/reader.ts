@@ -8,7 +8,7 @@ import type { CaptureEvent, CaptureStats, CapturedConnection, ConnectionReason, 
 import { countPassedOver } from './passed-over.js'
 import { Preamble } from './preamble.js'
 import { EXPORTED_PDU, segmentOf, unknownLinkText } from './segments.js'
-import type { Side } from './tcp-connection.js'
+import type { Ending, Side } from './tcp-connection.js'
 import { TcpTable, type TableListener } from './tcp-table.js'
 
 /** `maxFrameBytes` is for the frames of all connections that are incomplete, or wait for a response. */
@@ -73,9 +73,9 @@ class Stream implements TableListener {
     })
   }
 
-  end(): void {
+  end(ending: Ending): void {
     this.#reader.steps.push(() => {
-      this.#finish()
+      this.#finish(ending)
       if (this.isWanted) return
       const [{ stats }, reason] = [this.#reader, this.#reasonToPassOver()]
       if (this.#connection === undefined && reason !== 'NO_DATA') stats.connections.other++
@@ -85,7 +85,7 @@ class Stream implements TableListener {
 
   /** Lets go of all that it holds, and reads on as from mid-stream. */
   restart(): void {
-    this.#finish('LIMIT_EXCEEDED')
+    this.#finish()
     this.#isMidStream = true
   }
 
@@ -121,10 +121,16 @@ class Stream implements TableListener {
     if (side !== undefined) this.#take([...conversation.gap(side, undefined, this.#time), ...conversation.end(side)])
   }
 
-  #finish(noResponse?: 'LIMIT_EXCEEDED'): void {
+  /** Without `ending`, the connection goes on and its requests are given up. */
+  #finish(ending?: Ending): void {
     const events = this.#conversation?.end() ?? []
-    for (const event of events)
-      if (noResponse && event.type === 'exchange' && event.noResponse === 'UNANSWERED') event.noResponse = noResponse
+    const closedBy =
+      ending?.side === undefined ? null : ending.side === this.#conversation?.clientSide ? 'client' : 'server'
+    for (const event of events) {
+      if (event.type !== 'exchange' || event.noResponse !== 'UNANSWERED') continue
+      if (ending) event.unanswered = { waitedMs: Math.max(0, ending.time - event.request.time), closedBy }
+      else event.noResponse = 'LIMIT_EXCEEDED'
+    }
     this.#take(events)
     this.#conversation = undefined
     this.#hold(0)

@@ -6,6 +6,12 @@ import { ACK, BY_FRAMES, EXPORTED, FIN, RST, SYN, type Segment } from './segment
 
 export type Side = 0 | 1
 
+/** The first FIN or RST and who sent it, or else the last time at which the connection is known to have been open. */
+export interface Ending {
+  time: number
+  side?: Side
+}
+
 export interface StreamListener {
   /** The bytes are valid as long as those of the latest packet. */
   data(side: Side, bytes: Uint8Array, time: number): void
@@ -13,7 +19,7 @@ export interface StreamListener {
   gap(side: Side, length: number | undefined, time: number): void
   /** Its peer acknowledges bytes, and the capture has no packet of this side at all. */
   absent(side: Side, time: number): void
-  end(): void
+  end(ending: Ending): void
 }
 
 interface Piece {
@@ -94,6 +100,7 @@ export class TcpConnection<Listener extends StreamListener> {
   #firstAcknowledged: number | undefined
   #oneSidedAt: number | undefined
   #isOneSided = false
+  #ending: Ending | undefined
   #time = -Infinity
 
   constructor(listener: Listener) {
@@ -126,6 +133,9 @@ export class TcpConnection<Listener extends StreamListener> {
     const own = this.#directions[side]
     const other = this.#directions[1 - side]
     this.#time = Math.max(this.#time, time)
+    if (flags & (FIN | RST)) this.#ending ??= { time, side }
+    // An export has no FIN, so nothing shows that the connection outlasted its last bytes.
+    else if (flags & EXPORTED) this.#ending = { time }
     // What was in flight may still follow. A reset's payload is a text for people, and not part of the stream.
     if (flags & RST) return void (this.#resetAt ??= clock)
     own.isCaptured = true
@@ -202,7 +212,7 @@ export class TcpConnection<Listener extends StreamListener> {
     this.#drain()
   }
 
-  close(): void {
+  close(clock = this.#time): void {
     while (this.heldBytes > 0) this.skipHole()
     if (this.isClosed) return
     this.isClosed = true
@@ -212,7 +222,7 @@ export class TcpConnection<Listener extends StreamListener> {
       // A FIN takes one number.
       if (missing > 1) this.#skip(side, missing, this.#time)
     }
-    this.listener.end()
+    this.listener.end(this.#ending ?? { time: clock })
   }
 
   #reportAbsent(): void {

@@ -91,7 +91,7 @@ export class TcpTable {
   }
 
   #close(connection: Connection): void {
-    this.#change(connection, () => connection.close())
+    this.#change(connection, () => connection.close(this.#clock))
   }
 
   /** It frees a quarter, so that the next packet need not do it again. */

@@ -15,14 +15,15 @@ function shellWord(path: string): string {
 
 /**
  * The plain bytes go to tshark's `data` dissector, since with `kafka` it stops at the first frame above 256 KiB. They go
- * through a pipe, so that no file is overwritten and no password is left on disk.
+ * through a pipe, so that no file is overwritten and no password is left on disk. Without `-Y`, it also exports
+ * plain traffic that it takes for another protocol.
  */
 function decryptCommand(path: string | undefined, ports: number[]): string {
   return [
     `tshark -r ${path === undefined ? PLACEHOLDER : shellWord(path)}`,
     '-o tls.keylog_file:keys.log -o tcp.reassemble_out_of_order:TRUE',
     ...ports.map((port) => `-d tcp.port==${port},tls -d tls.port==${port},data`),
-    '-U "OSI layer 7" -w - | kafka-wire decode -',
+    '-Y tls -U "OSI layer 7" -w - | kafka-wire decode -',
   ].join(' ')
 }
 

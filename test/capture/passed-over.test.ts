@@ -1,11 +1,13 @@
 // Kafka's traffic is found behind preambles and with deviations, and all else is counted with its reason.
 
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { encode, encodeResponse, req } from 'kafka-wire'
 import t from 'tap'
-import { TCP_FLAGS, ethernetFrame, ipPacket, pcapOf } from '../../scripts/capture/packets.js'
+import { TCP_FLAGS, TcpFlow, ethernetFrame, ipPacket, pcapOf } from '../../scripts/capture/packets.js'
 import { inIpv4, inUdp, onLink } from '../support/capture-forms.js'
-import { SESSION, START, flowOf, lookUp, read, session } from '../support/captures.js'
-import { command } from '../support/command.js'
+import { SESSION, START, V4, flowOf, lookUp, read, session } from '../support/captures.js'
+import { command, temporaryFolder } from '../support/command.js'
 
 const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex')
 const TLS_RECORD = hex('1603010002 0100')
@@ -136,4 +138,17 @@ t.test('decode says what it passed over, also under a filter', async (t) => {
         'passed over 1 packet: neither TCP nor a known tunnel\n' +
         'passed over 1 connection to port 4321: the first bytes are not a Kafka request\n',
     })
+})
+
+t.test('the command for TLS has each port, and no file name that a shell or a terminal could act on', async (t) => {
+  const flows = [9093, 443].map((port) => new TcpFlow({ address: V4, port: 1000 }, { address: V4, port }))
+  const capture = pcapOf(flows.flatMap((flow) => [...flow.open(START), ...talk(flow, TLS_RECORD)]))
+  const folder = temporaryFolder(t)
+  for (const name of ["it's.pcap", 'a\n\x1b[2J.pcap']) {
+    writeFileSync(join(folder, name), capture)
+    const { stderr } = await command(['decode', join(folder, name)])
+    t.match(stderr, /\n {2}tshark -r CAPTURE -o .* -d tls.port==9093,data .* -d tls.port==443,data -Y /)
+  }
+  const { stderr } = await command(['decode'], pcapOf(talk(flowOf(), TLS_RECORD)))
+  t.match(stderr, /if the capture starts before the clients connect\n.*proxy --record/)
 })

@@ -5,7 +5,17 @@ import { LIMITS } from '../../src/capture/reader.js'
 import { segmentOf } from '../../src/capture/segments.js'
 import { TcpTable } from '../../src/capture/tcp-table.js'
 import { encode, req } from '../../src/index.js'
-import { SESSION, START, flowOf, lookUp, read, session, startReader } from '../support/captures.js'
+import {
+  SESSION,
+  START,
+  eagerReader,
+  exchangeOn,
+  flowOf,
+  lookUp,
+  read,
+  session,
+  startReader,
+} from '../support/captures.js'
 import { Random } from '../support/random.js'
 
 const linesOf = (packets, options) => read(pcapOf(packets), options).lines
@@ -204,4 +214,30 @@ t.test('the limit on frames drops the largest', async (t) => {
   })
   t.ok(counts.restarts > 0)
   t.strictSame(lines.slice(-4), ['#7 t7 t7', ...SESSION])
+})
+
+t.test('an unanswered request says how long it waited, and who closed its connection', async (t) => {
+  const waitOf = (closingOf) => {
+    const flow = flowOf()
+    const packets = flow.open(START)
+    packets.push(...exchangeOn(flow, START + 10, 1, req.apiVersions(0)), ...closingOf(flow))
+    const waits = []
+    const reader = eagerReader(({ unanswered }) => unanswered && waits.push(unanswered))
+    reader.push(pcapOf([...packets, ...session(flowOf(50_001), [], START + 9000)]))
+    reader.end()
+    return waits
+  }
+  const reset = (flow) => [
+    flow.packet('server', START + 30, TCP_FLAGS.rst),
+    flow.packet('client', START + 50, TCP_FLAGS.rst),
+  ]
+  t.strictSame(
+    waitOf((flow) => flow.close(START + 510)),
+    [{ waitedMs: 500, closedBy: 'client' }],
+  )
+  t.strictSame(waitOf(reset), [{ waitedMs: 20, closedBy: 'server' }])
+  t.strictSame(
+    waitOf(() => []),
+    [{ waitedMs: 9000, closedBy: null }],
+  )
 })
