@@ -4,6 +4,7 @@ import type { Api } from '../codec/api.js'
 import { toBase64 } from '../codec/base64.js'
 import { isBytes } from '../codec/bytes.js'
 import { DecodeError, joinPath } from '../codec/errors.js'
+import { groupBy } from '../codec/group-by.js'
 import { decodeBatches } from '../codec/records/decode.js'
 import type { RecordBatch } from '../codec/records/types.js'
 import { CODE_FIELDS, partitionIn } from '../facts/places.js'
@@ -204,11 +205,7 @@ class Comparison {
       return this.#keyOf(name, Object.fromEntries(names.filter(([field]) => !hasName || field !== 'topicId')), side)
     }
     for (const keyOf of [(item: unknown, side: Side) => this.#keyOf(name, item, side), namesOf]) {
-      const waiting = new Map<string, number[]>()
-      for (const index of [...free].reverse()) {
-        const key = keyOf(replayed[index], 'replayed')
-        if (waiting.get(key)?.push(index) === undefined) waiting.set(key, [index])
-      }
+      const waiting = groupBy([...free].reverse(), (index) => keyOf(replayed[index], 'replayed'))
       recorded.forEach((item, index) => {
         const partner = partners.has(index) || free.size === 0 ? undefined : waiting.get(keyOf(item, 'recorded'))?.pop()
         if (partner !== undefined && free.delete(partner)) partners.set(index, partner)

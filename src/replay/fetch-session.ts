@@ -1,6 +1,7 @@
 // A Fetch in a session tells only what changed since the one before, and so depends on the timing of all earlier ones.
 // A replay therefore compares what each side's session has told so far. No I/O.
 
+import { groupBy } from '../codec/group-by.js'
 import type { FetchRequest, FetchResponse } from '../schemas/codecs/Fetch.js'
 
 type Asked = FetchRequest['topics'][number]
@@ -29,13 +30,14 @@ function byTopic<Item>(
   entries: Iterable<Entry>,
   itemOf: (entry: Entry) => Item | undefined,
 ): (Topic & { partitions: Item[] })[] {
-  const topics = new Map<string, Topic & { partitions: Item[] }>()
-  for (const entry of entries) {
-    const [key, item] = [keyOf(entry.topic, 0), itemOf(entry)]
-    if (item !== undefined && topics.get(key)?.partitions.push(item) === undefined)
-      topics.set(key, { ...entry.topic, partitions: [item] })
-  }
-  return [...topics.values()]
+  const listed = [...entries].flatMap((entry) => {
+    const item = itemOf(entry)
+    return item === undefined ? [] : [{ topic: entry.topic, item }]
+  })
+  return Array.from(groupBy(listed, ({ topic }) => keyOf(topic, 0)).values(), (parts) => ({
+    ...parts[0].topic,
+    partitions: parts.map(({ item }) => item),
+  }))
 }
 
 export class FetchSessionView {

@@ -3,6 +3,7 @@
 // A request took effect at some moment between its first byte and its response, and a capture does not say which. So
 // writes go one at a time, in the order of their responses, and a read is tried in each state that it may have seen.
 
+import { groupBy } from '../codec/group-by.js'
 import { factsOf } from '../facts/apis.js'
 import type { ProduceResponse } from '../schemas/codecs/Produce.js'
 import { createsTopics, type Step } from './steps.js'
@@ -44,18 +45,15 @@ function mayMiss({ request: read }: Step, { request: write }: Step): boolean {
 
 /** Where two producers raced for a partition, the offsets tell who was first. */
 function orderByOffsets(writes: readonly Write[]): void {
-  const byPartition = new Map<string, { write: Write; baseOffset: bigint }[]>()
+  const all: { key: string; write: Write; baseOffset: bigint }[] = []
   for (const write of writes) {
     if (write.step.request.api.name !== 'Produce' || write.step.answer === undefined) continue
     for (const { name, topicId, partitionResponses } of (write.step.answer as unknown as ProduceResponse).responses) {
-      for (const { index, baseOffset } of partitionResponses) {
-        const key = `${index} ${topicId} ${name}`
-        if (baseOffset >= 0n && !byPartition.get(key)?.push({ write, baseOffset }))
-          byPartition.set(key, [{ write, baseOffset }])
-      }
+      for (const { index, baseOffset } of partitionResponses)
+        if (baseOffset >= 0n) all.push({ key: `${index} ${topicId} ${name}`, write, baseOffset })
     }
   }
-  for (const appends of byPartition.values()) {
+  for (const appends of groupBy(all, ({ key }) => key).values()) {
     appends.sort((a, b) => Number(a.baseOffset - b.baseOffset))
     for (let index = appends.length - 2; index >= 0; index--) {
       const [{ write }, { write: next }] = [appends[index], appends[index + 1]]

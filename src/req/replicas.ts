@@ -1,4 +1,5 @@
 import { invalidValue } from '../codec/errors.js'
+import { groupBy } from '../codec/group-by.js'
 import { checkBoolean, checkInt32, checkKeys, checkText } from '../codec/values.js'
 import { ELECTION_TYPES } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
@@ -110,17 +111,17 @@ export function alterReplicaLogDirs(
       throw invalidValue('nodeId', 'differs from that of the first entry; make one request for each broker')
     return { partition, logDir: checkText('logDir', logDir) }
   })
-  const topicsByDir = new Map<string, { name: string; partitions: number[] }[]>()
-  for (const { name, partitions } of topics) {
-    for (const { partition, logDir } of partitions) {
-      if (!topicsByDir.has(logDir)) topicsByDir.set(logDir, [])
-      const inDir = topicsByDir.get(logDir)!
-      if (inDir.at(-1)?.name !== name) inDir.push({ name, partitions: [] })
-      inDir.at(-1)!.partitions.push(partition)
-    }
-  }
+  const inDirs = topics.flatMap(({ name, partitions }) =>
+    Array.from(
+      groupBy(partitions, ({ logDir }) => logDir),
+      ([path, moved]) => ({ path, topic: { name, partitions: moved.map(({ partition }) => partition) } }),
+    ),
+  )
   const request = make(AlterReplicaLogDirs, choose(AlterReplicaLogDirs, versions).pick(), {
-    dirs: Array.from(topicsByDir, ([path, topics]) => ({ path, topics })),
+    dirs: Array.from(
+      groupBy(inDirs, ({ path }) => path),
+      ([path, parts]) => ({ path, topics: parts.map(({ topic }) => topic) }),
+    ),
   })
   if (broker !== undefined && broker >= 0) brokersByBody.set(request.body, broker)
   return request

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { Command, InvalidArgumentError, Option } from 'commander'
-import { groupBy } from '../../mock/collections.js'
+import { groupBy } from '../../codec/group-by.js'
 import { MockCluster } from '../../mock/mock-cluster.js'
 import type { MockClusterOptions } from '../../mock/options.js'
 import { openControlPort, type ControlPort } from '../control-port.js'

@@ -1,6 +1,6 @@
 // Counting what members ask for, and choosing among equals as Kafka does.
 
-import { groupBy } from '../collections.js'
+import { groupBy } from '../../codec/group-by.js'
 
 export function javaHashCode(text: string): number {
   let hash = 0

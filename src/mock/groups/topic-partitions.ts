@@ -1,6 +1,6 @@
 // Partitions as the members of a consumer group hold them, which may be after their topic has gone.
 
-import { groupBy } from '../collections.js'
+import { groupBy } from '../../codec/group-by.js'
 import type { Topic } from '../logs/topics.js'
 
 /** There is one object for each partition, so it can be a key. */

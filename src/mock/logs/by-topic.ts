@@ -1,7 +1,8 @@
 // How Kafka answers a request that names a topic or a partition twice.
 
+import { groupBy } from '../../codec/group-by.js'
 import { topicNameIn, partitionIn } from '../../facts/places.js'
-import { groupBy, lastOfEach } from '../collections.js'
+import { lastOfEach } from '../collections.js'
 import type { TopicKey } from './topics.js'
 
 /** Some APIs answer once for a topic that is named twice, and some also once for such a partition. */

@@ -9,7 +9,7 @@ import { advertisedOn, type MockNode } from '../listeners.js'
 import { attempt, refuseIf } from '../refusal.js'
 import { ensureInternalTopic } from './internal-topics.js'
 
-const FIRST_VERSION_WITH_SHARE_KEYS = 6
+export const FIRST_VERSION_WITH_SHARE_KEYS = 6
 const NO_BROKER: Broker = { nodeId: -1, host: '', port: -1 }
 
 export const describeCluster = serves(DescribeCluster, [0, 2], ({ endpointType, includeFencedBrokers }, call) => {

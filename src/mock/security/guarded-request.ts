@@ -1,6 +1,7 @@
 // How a layer of the guard sees a request, and the ways in which it refuses all or part of one.
 
 import type { Api, RequestOf, ResponseInitOf } from '../../codec/api.js'
+import { groupBy } from '../../codec/group-by.js'
 import { LAST_VERSION_BY_NAME } from '../../codec/protocol.js'
 import { ZERO_UUID } from '../../codec/uuid.js'
 import { topicNameIn } from '../../facts/places.js'
@@ -10,7 +11,6 @@ import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
 import type * as schemas from '../../schemas/index.js'
 import type { Next } from '../../server/middleware.js'
 import type { ReceivedRequest } from '../../target/request-log.js'
-import { groupBy } from '../collections.js'
 import type { MockCall } from '../handler.js'
 import { joined, type Joining } from '../logs/by-topic.js'
 import type { TopicKey } from '../logs/topics.js'

@@ -1,11 +1,11 @@
 // One attempt to fill a ShareFetch response from the logs.
 
 import { NO_BYTES } from '../../codec/bytes.js'
+import { groupBy } from '../../codec/group-by.js'
 import type { BatchHeader } from '../../codec/records/types.js'
 import { SHARE_ACQUIRE_MODES } from '../../facts/enums.js'
 import type { ShareFetchRequest } from '../../schemas/codecs/ShareFetch.js'
 import { ErrorCode } from '../../schemas/errors.js'
-import { groupBy } from '../collections.js'
 import type { MockCall } from '../handler.js'
 import type { Log } from '../logs/log.js'
 import type { StoredBatch } from '../logs/segment.js'

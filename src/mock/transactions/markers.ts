@@ -1,10 +1,11 @@
+import { groupBy } from '../../codec/group-by.js'
 import {
   WriteTxnMarkers,
   type WriteTxnMarkersRequest,
   type WriteTxnMarkersResponseInit,
 } from '../../schemas/codecs/WriteTxnMarkers.js'
 import { ErrorCode, type ErrorName } from '../../schemas/errors.js'
-import { groupBy, lastOfEach } from '../collections.js'
+import { lastOfEach } from '../collections.js'
 import { serves } from '../handler.js'
 import { answerOnce, joined } from '../logs/by-topic.js'
 import type { Partition } from '../logs/partition.js'

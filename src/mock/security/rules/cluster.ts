@@ -1,6 +1,8 @@
 import { CONFIG_RESOURCE_TYPES, COORDINATOR_TYPES } from '../../../facts/enums.js'
+import { FIRST_WITH_MANY_COORDINATORS } from '../../../req/coordinator.js'
 import { ErrorCode, type ErrorName } from '../../../schemas/errors.js'
 import { failsInController, flawFinder } from '../../configs/alter-configs.js'
+import { FIRST_VERSION_WITH_SHARE_KEYS } from '../../logs/cluster.js'
 import { checkReadable } from '../acl-admin.js'
 import type { Operation, ResourceType } from '../authorizer.js'
 import { needs, GuardedRequest, type Layer, type Step } from '../guarded-request.js'
@@ -48,12 +50,17 @@ export const CLUSTER_RULES: Layer = {
   DescribeCluster: (guarded) => guarded.serve(),
   FindCoordinator(guarded) {
     const { keyType, key } = guarded.body
-    if (keyType === COORDINATOR_TYPES.share && guarded.call.version >= 6 && guarded.body.coordinatorKeys.length > 0)
+    if (
+      keyType === COORDINATOR_TYPES.share &&
+      guarded.call.version >= FIRST_VERSION_WITH_SHARE_KEYS &&
+      guarded.body.coordinatorKeys.length > 0
+    )
       return needs<'FindCoordinator'>('cluster_action', 'cluster')(guarded)
     if (keyType !== COORDINATOR_TYPES.group && keyType !== COORDINATOR_TYPES.transaction) return guarded.serve()
     const errorOf = (name: string): ErrorName | undefined =>
       guarded.denial('describe', keyType === COORDINATOR_TYPES.group ? 'group' : 'transactional_id', name)
-    if (guarded.call.version >= 4) return guarded.serveSome('coordinatorKeys', 'coordinators', errorOf)
+    if (guarded.call.version >= FIRST_WITH_MANY_COORDINATORS)
+      return guarded.serveSome('coordinatorKeys', 'coordinators', errorOf)
     const error = errorOf(key)
     return error ? guarded.refusal(error) : guarded.serve()
   },
