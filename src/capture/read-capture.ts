@@ -107,7 +107,8 @@ async function* eventsOf(
 /**
  * Reads a pcap or pcapng file, gzipped or not, and yields the events of its Kafka connections as they are completed.
  * Its memory is bounded for a file of any length, and you may keep any event. For a file that is damaged, it yields all
- * that comes before the damage, and then throws `MALFORMED`.
+ * that comes before the damage, and then throws `MALFORMED`. Outside Node, a gzip file that is cut off or has several
+ * members may count as damaged.
  */
 export function readCapture(chunks: Chunks, options: ReadCaptureOptions = {}): Capture {
   const {

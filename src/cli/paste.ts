@@ -80,7 +80,7 @@ function candidateOf(format: Format, reading: Reading, start: Uint8Array | undef
     ? reading.pieces.filter(({ length }) => length > 0).map((piece) => completed(start, piece))
     : reading.pieces
   const bytes = pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)
-  const packets = isWholeFrames(bytes) ? undefined : streamsOfPackets(pieces)
+  const packets = start || isWholeFrames(bytes) ? undefined : streamsOfPackets(pieces)
   const warning = skippedLines
     ? `lines, or parts of them, that are not whole frames were skipped: ${skippedLines}`
     : undefined

@@ -21,7 +21,12 @@ export interface ReadLogOptions extends RangeOptions, SegmentOptions {
   topic?: string
   /** Only records with one of these keys. A string stands for its UTF-8. */
   keys?: readonly (string | Uint8Array)[]
-  /** Gives the secrets of the metadata log as they are. The default is false. */
+  /**
+   * Gives the secrets of the metadata log as they are: SCRAM salts and keys, the ids of delegation tokens, the values of
+   * brokers' configs and of configs named like a secret, and all of a record that may hold one and cannot be decoded.
+   * By default such a record has `isHidden`, and its `value` is the text `[hidden]`. That also holds in any other file,
+   * where such a record is known by its content.
+   */
   secrets?: boolean
   /** As in `DecodeOptions`, for each record that is decoded. */
   maxElements?: number
@@ -174,7 +179,8 @@ class LogReader {
 /**
  * Yields the batches that are on disk, also those of aborted transactions, by topic, partition and offset. `source` is
  * a data folder, a partition's folder, a segment or KRaft snapshot, its file descriptor, or its bytes. It reads
- * synchronously, and holds one batch at a time.
+ * synchronously, and holds one batch at a time. You may keep any batch. Without `onFinding`, damage throws
+ * `MALFORMED`, and a file that cannot be read throws `FILE_UNREADABLE`.
  */
 export function readLog(source: string | number | Uint8Array, options: ReadLogOptions = {}): Generator<LogBatch> {
   if (!isBytes(source)) checkSource(source)

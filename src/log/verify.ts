@@ -219,6 +219,18 @@ class Verification {
  * Reads each log once, and compares the indexes, snapshots and checkpoints with it. `source` is a data folder, a
  * partition's folder, any file in them, or a segment's file descriptor. It reads synchronously and never writes, so
  * the broker may be running. Damage is in the report, and it throws only if `source` itself cannot be read.
+ *
+ * Given a segment or an index, it checks that segment. Given any other file, it checks only the format. A partition that
+ * a broker rewrites during the check is read again, three times at most.
+ *
+ * | In | Damage | Only a warning |
+ * | - | - | - |
+ * | Segments | A bad checksum, offsets that go back, a gap that compaction cannot explain | A torn last write in a log that was not closed, a gap in doubt |
+ * | Indexes | An entry that the log contradicts, a missing abort, an index with no segment | Stale entries in an active index, a missing offset or time index |
+ * | Producer snapshots | A bad checksum, or an offset, sequence or transaction that the log contradicts | One that was still being written |
+ * | Checkpoints | A file that Kafka cannot parse, a wrong leader epoch, a recovery point past the end | A high watermark past the end of a log that was not closed |
+ * | KRaft snapshots | A bad batch, no header or footer, none for the start of the log | |
+ * | Folders | A name that is no partition's, or a partition's second folder | The same beside the metadata log alone, or in a copy with no `meta.properties` |
  */
 export function verifyLog(source: string | number, options: VerifyLogOptions = {}): LogReport {
   checkSource(source)

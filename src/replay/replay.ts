@@ -30,6 +30,9 @@ const byTime = (a: { time: number }, b: { time: number }): number => a.time - b.
  * Sends a capture's requests to a cluster, and compares the answers with the recorded ones. It writes to that cluster as
  * the recorded clients did: it creates topics, produces, joins groups, commits offsets and fences transactional ids.
  * `capture` is a pcap or pcapng file's path, or its chunks. It is read into memory before anything is sent.
+ *
+ * Each request is routed anew, and the ids that brokers give are mapped. Writes go one at a time, in the order in which
+ * they took effect. A read passes if it gets the recorded answer in any state that it may have seen.
  */
 export async function replay(
   capture: string | AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
@@ -78,7 +81,14 @@ export async function replay(
     const { compared, differences } = player
     const leftOut = [...steps.leftOut, ...player.leftOut].sort(byTime)
     const ok = compared > 0 && differences.length + leftOut.length === 0
-    return { ok, compared, overlooked: steps.overlooked, differences: differences.sort(byTime), leftOut }
+    return {
+      ok,
+      compared,
+      overlooked: steps.overlooked,
+      differences: differences.sort(byTime),
+      leftOut,
+      passedOver: events.stats.passedOver,
+    }
   } finally {
     await sender.close()
   }

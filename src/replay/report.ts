@@ -1,3 +1,4 @@
+import type { PassedOver } from '../capture/events.js'
 import type { FieldDifference } from './compare.js'
 
 /** Which request of the capture it is, as `kafka-wire decode` lists it. */
@@ -39,4 +40,6 @@ export interface ReplayReport {
   /** Both lists are in the order of the capture. */
   differences: ReplayDifference[]
   leftOut: LeftOut[]
+  /** The capture's packets and connections in which no Kafka traffic could be read. They do not affect `ok`. */
+  passedOver: PassedOver[]
 }

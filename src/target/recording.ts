@@ -16,6 +16,9 @@ export interface RecordingOptions {
   /**
    * A file, which must not exist, for all that passes between the clients and this side, as pcapng. Only its owner can
    * read it. If a write fails, the recording ends there, and `close` rejects.
+   *
+   * Wireshark knows Kafka by its port, so broker 1 appears as `10.0.0.1:9092`, and a proxy's bootstrap port as
+   * `10.255.255.255:9092`.
    */
   record?: string
   /** Records logins, other secrets and the frames that do not decode, which are otherwise left out or hidden. */

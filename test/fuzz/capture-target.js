@@ -5,11 +5,20 @@ import { contentsOf } from '../../src/cli/exchange-contents.js'
 import { eventJson, eventText, exchangeJson, exchangeText } from '../../src/cli/exchange-output.js'
 import { KafkaWireError, encodeBatch, req } from '../../src/index.js'
 import { readLog } from '../../src/log/index.js'
-import { FORMS } from '../support/capture-forms.js'
+import { FORMS, onLink } from '../support/capture-forms.js'
 import { START, V4, V6, eagerReader, exchangeOn, flowOf, session } from '../support/captures.js'
 
 /** Small enough for a short input to reach. */
 const LIMITS = { maxConnections: 3, maxHeldBytes: 1000, maxFrameBytes: 300 }
+
+/** As tshark exports them, with the protocol's name, two addresses and two ports. */
+const exportOf = onLink(252, ({ from, to, payload }) => {
+  const ports = [from, to].map(
+    ({ port }, index) => `00${(25 + index).toString(16)}0004${port.toString(16).padStart(8, '0')}`,
+  )
+  const tags = `000c00086b61666b61000000001400047f000001001500047f000001${ports.join('')}00000000`
+  return Buffer.concat([Buffer.from(tags, 'hex'), payload])
+})
 
 function show(event, topicNames) {
   const ends = event.connection
@@ -30,7 +39,10 @@ export const captureTarget = {
     const forms = Object.values(FORMS).flatMap((form) =>
       [V4, V6].map((address) => form(session(flowOf(50_000, {}, address), [1]))),
     )
-    return [...forms, pcapOf(produced), pcapOf(produced, 90)]
+    const relayed = flowOf()
+    const header = [...relayed.open(START), ...relayed.send('client', START, Buffer.from('PROXY UNKNOWN\r\n'))]
+    const proxied = pcapOf([...header, ...exchangeOn(relayed, START, 1, produce)])
+    return [...forms, pcapOf(produced), pcapOf(produced, 90), proxied, exportOf(produced.slice(3))]
   },
   run(bytes) {
     const reader = eagerReader((event, topicNames) => {

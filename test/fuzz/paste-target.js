@@ -21,6 +21,7 @@ export const pasteTarget = {
       '0000000 000000 017000 000000 000000\n0000010 000000 000000 000000 000000\n*\n0000042',
       '0000000  \\0  \\0  \\0 002   h  \\n\n0000006',
       '|00000000| 00 00 00 02 68 69    |....hi|',
+      'app-1 | 00000000  00 00 00 03 68 69  |....hi|\napp-1 | 00000006  21  |!|',
       `12:00:00 IP a > b\n${PACKET}\n${PACKET}`,
     ].map((text) => Buffer.from(text)),
   run: (bytes) => readText(Buffer.from(bytes).toString()),

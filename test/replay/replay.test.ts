@@ -6,8 +6,10 @@ import { connect } from 'kafka-wire/node'
 import { DescribeConfigs, Fetch, InitProducerId, Metadata, Produce, apis } from 'kafka-wire/schemas'
 import { MockCluster, replay } from 'kafka-wire/testing'
 import t from 'tap'
+import { pcapOf } from '../../scripts/capture/packets.js'
 import { OVERLOOKED, OVERLOOKED_IN_REPLAY } from '../../src/replay/overlooked.js'
 import { range } from '../support/bytes.js'
+import { START, flowOf, session as capturedSession } from '../support/captures.js'
 import { command, jsonLines, temporaryFolder } from '../support/command.js'
 import { startMock } from '../support/mock.js'
 
@@ -35,7 +37,7 @@ const replayOn = (mock, file, options) =>
   replay(file, { bootstrapServers: mock.bootstrapServers, settleTimeoutMs: 50, ...options })
 
 t.test('the manual lists all that is overlooked', async (t) => {
-  const [, listed] = /^### What it overlooks\n.*?((?:^- [^\n]*\n)+)/ms.exec(readFileSync('docs/captures.md', 'utf8'))
+  const [, listed] = /^## What it overlooks\n.*?((?:^- [^\n]*\n)+)/ms.exec(readFileSync('docs/replay.md', 'utf8'))
   t.strictSame(
     listed.trim().split('\n'),
     [...OVERLOOKED, ...OVERLOOKED_IN_REPLAY].map((text) => `- ${text}`),
@@ -73,7 +75,9 @@ t.test('the command says that it writes, and deletes or reconfigures only with i
     readFileSync(file),
   )
   t.match(result, { status: 0, stderr: /are sent too/ })
-  t.strictSame(jsonLines(result), [{ ok: true, compared: 3, overlooked: 1, differences: [], leftOut: [] }])
+  t.strictSame(jsonLines(result), [
+    { ok: true, compared: 3, overlooked: 1, differences: [], leftOut: [], passedOver: [] },
+  ])
   t.throws(() => other.records('orders'), /no topic/)
 })
 
@@ -294,4 +298,11 @@ t.test('a transaction that a new producer aborts ends at its first try, where a 
     await driver.request(init)
   })
   t.match(await replayOn(await startMock(t, { topics }), file), { differences: [], ok: true })
+})
+
+t.test('the report has what the capture passed over', async (t) => {
+  const [mock, flow] = [await startMock(t), flowOf(50_001)]
+  const other = [...flow.open(START), ...flow.send('client', START, Buffer.from('GET / HTTP/1.1\r\n\r\n'))]
+  const { passedOver } = await replayOn(mock, [pcapOf([...capturedSession(flowOf(), [1]), ...other])])
+  t.match(passedOver, [{ reason: 'NOT_KAFKA', count: 1 }])
 })

@@ -1,5 +1,6 @@
 import { Command } from 'commander'
 import { SIGNATURE_BYTES, isCapture } from '../../capture/containers.js'
+import { passedOverText } from '../../capture/passed-over.js'
 import { printable, quote } from '../../codec/describe.js'
 import { MAX_DELAY_MS } from '../../common/timers.js'
 import { replay as runReplay } from '../../replay/replay.js'
@@ -93,6 +94,7 @@ Example:
       progress(undefined)
       if (flags.json) printJson(report, true)
       else printReport(report)
+      for (const row of report.passedOver) note(`passed over ${passedOverText(row)}`)
       if (!report.ok) process.exitCode = 1
     } finally {
       input.close()
