@@ -31,6 +31,8 @@ export interface PageFinding {
   end: number
   /** The names of the fields that show it, besides error codes. */
   fields: string[]
+  /** Its clients and groups. */
+  readers: string[]
   /** Indexes into the overview's lists. */
   lanes: number[]
   partitions: number[]

@@ -77,6 +77,7 @@ function pageFinding(finding: Finding, lanes: ClientLane[], plots: PartitionPlot
     text: printable(finding.sentence),
     start,
     end,
+    readers: [...readers],
     lanes: [...ownLanes],
     partitions: [...plots.keys()].filter((index) => isOwnPlot(plots[index])),
     exchanges: exchanges.slice(0, MAX_EVIDENCE),

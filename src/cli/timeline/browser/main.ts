@@ -10,13 +10,19 @@ import { showLatency } from './latency.js'
 import { showOffsets } from './offsets.js'
 import { View } from './view.js'
 
+const NEWLINE = 10
 const FIRST_FINDINGS = 10
 
-async function readLines(): Promise<string[]> {
-  const packed = atob(byId('data').textContent)
-  const bytes = new Uint8Array(packed.length).map((_, at) => packed.charCodeAt(at))
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))
-  return (await new Response(stream).text()).split('\n')
+/** Gives a function that parses the line of that index. Most lines are never asked for. */
+async function readLines(): Promise<(index: number) => unknown> {
+  const text = atob(byId('data').textContent)
+  const packed = new Uint8Array(text.length)
+  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at)
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer())
+  const starts = [0]
+  for (let end; (end = bytes.indexOf(NEWLINE, starts.at(-1))) >= 0; ) starts.push(end + 1)
+  return (index) => JSON.parse(new TextDecoder().decode(bytes.subarray(starts[index], starts[index + 1]))) as unknown
 }
 
 function showHeader(data: Overview): void {
@@ -119,8 +125,8 @@ function bindKeys(view: View): void {
 }
 
 async function start(): Promise<void> {
-  const lines = await readLines()
-  const view = new View(JSON.parse(lines[0]) as Overview)
+  const lineAt = await readLines()
+  const view = new View(lineAt(0) as Overview)
   byId('status').hidden = true
   byId('page').hidden = false
   showHeader(view.data)
@@ -130,7 +136,7 @@ async function start(): Promise<void> {
   showLatency(view)
   showOffsets(view)
   showExchangeList(view)
-  showDetail(view, (exchange) => JSON.parse(lines[1 + exchange]) as Frames)
+  showDetail(view, (exchange) => lineAt(1 + exchange) as Frames)
   bindKeys(view)
 }
 

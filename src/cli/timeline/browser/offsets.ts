@@ -18,22 +18,38 @@ const STYLES: Record<OffsetKind, uPlot.Series> = {
 
 const column = (points: number[], which: 0 | 1): number[] => points.filter((_, index) => index % 2 === which)
 
-function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: boolean): Chart {
+/** An offset holds until the next is told. Without this, a line that has no point in view would not be drawn. */
+function carriedForward([times, ...columns]: uPlot.AlignedData): uPlot.AlignedData {
+  const filled = columns.map((offsets) => {
+    let last: number | null | undefined
+    return Array.from(offsets, (offset) => (last = offset ?? last))
+  })
+  return [times, ...filled]
+}
+
+function plotPartition(view: View, { name, lines: allLines }: PartitionPlot, isNamed: boolean): Chart {
+  // The readers that a finding is about stand alone.
+  const isOfFinding = ({ reader }: PartitionPlot['lines'][0]): boolean => isNamed && view.now.finding!.readers.includes(reader)
+  const lines = allLines.some(isOfFinding) ? allLines.filter((line) => line.reader === '' || isOfFinding(line)) : allLines
   const tables = lines.map(({ points }): [number[], number[]] => [column(points, 0), column(points, 1)])
+  const data = carriedForward(uPlot.join(tables))
   let readers = 0
-  const series = lines.map(({ kind }, index) => {
+  const series = lines.map(({ kind }) => {
     const stroke = (STYLES[kind].stroke as string | undefined) ?? READER_COLORS[readers++ % READER_COLORS.length]
-    const points = { show: tables[index][0].length < 10, size: 6, fill: stroke }
-    return { ...STYLES[kind], stroke, points, spanGaps: true, paths: uPlot.paths.stepped!({ align: 1 }) }
+    const points = { show: data[0].length < 10, size: 6, fill: stroke }
+    return { ...STYLES[kind], stroke, points, paths: uPlot.paths.stepped!({ align: 1 }) }
   })
   const lastBefore = (times: number[], time: number): number => times.findLastIndex((at) => at <= time)
 
-  const values = lines.map(() => element('b', ''))
-  const showValues = (time = view.now.range[1]): void =>
-    tables.forEach(([times, offsets], index) => {
-      const offset = offsets[lastBefore(times, time)]
-      values[index].textContent = offset === undefined ? '' : numberText(offset)
+  const values = lines.map(() => element('span', ''))
+  function showValues(time = view.now.range[1]): void {
+    const now = tables.map(([times, offsets]) => offsets[lastBefore(times, time)] as number | undefined)
+    const logEnd = lines[0].kind === 'logEnd' ? (now[0] ?? 0) : 0
+    now.forEach((offset, index) => {
+      const behind = offset !== undefined && offset < logEnd && ` (${numberText(logEnd - offset)} behind)`
+      fill(values[index], element('b', '', offset !== undefined && numberText(offset)), behind)
     })
+  }
   const keys = lines.map((line, index) =>
     element(
       'span',
@@ -47,7 +63,8 @@ function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: bool
   )
   const area = element('div', '')
   const title = element('h3', isNamed ? 'named' : '', name)
-  byId('partition-plots').append(element('figure', '', element('figcaption', '', title, ...keys), area))
+  const caption = element('figcaption', '', title, ...keys)
+  byId('partition-plots').append(element('figure', '', caption, area))
 
   function range(): uPlot.Range.MinMax {
     const [start, end] = view.now.range
@@ -61,7 +78,7 @@ function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: bool
   }
   const chart = createChart(area, view, {
     height: 100,
-    data: uPlot.join(tables),
+    data,
     series,
     yScale: { range },
     yAxis: {
@@ -72,6 +89,8 @@ function plotPartition(view: View, { name, lines }: PartitionPlot, isNamed: bool
     onPointer: showValues,
   })
   showValues()
+  // The values change under the pointer, and the plot must not move when they take fewer lines.
+  caption.style.minHeight = `${caption.offsetHeight}px`
   return { ...chart, redraw: () => (chart.redraw(), showValues()) }
 }
 
