@@ -17,6 +17,11 @@ export function launchChromium(): Promise<Browser> {
     chromium: { launch(options: object): Promise<Browser> }
   }
   const executablePath = execFileSync('sh', ['-c', 'command -v "$0"', CHROMIUM], { encoding: 'utf8' }).trim()
-  const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1']
+  const args = [
+    '--disable-gpu',
+    '--disable-quic',
+    '--disable-lcd-text',
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+  ]
   return chromium.launch({ executablePath, args })
 }

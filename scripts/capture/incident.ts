@@ -30,9 +30,17 @@ export function incidentCapture(): Buffer {
   }
   const logEnds = { orders: 81_000, payments: 12_000, clicks: 530_000 }
   type Topic = keyof typeof logEnds
-  function produce(ask: Ask, second: number, name: Topic, { latencyMs = 3, errorCode = 0, throttleTimeMs = 0 } = {}): void {
+  function produce(
+    ask: Ask,
+    second: number,
+    name: Topic,
+    { latencyMs = 3, errorCode = 0, throttleTimeMs = 0 } = {},
+  ): void {
     const partitionResponses = [{ errorCode, baseOffset: BigInt(errorCode ? -1 : logEnds[name]) }]
-    ask(second, latencyMs, req.produce(11, name, 0, BATCH), { responses: [{ name, partitionResponses }], throttleTimeMs })
+    ask(second, latencyMs, req.produce(11, name, 0, BATCH), {
+      responses: [{ name, partitionResponses }],
+      throttleTimeMs,
+    })
     if (errorCode === 0) logEnds[name] += 20
   }
   function fetch(ask: Ask, second: number, topic: Topic, offset: number, stable = logEnds[topic]): void {
@@ -43,7 +51,9 @@ export function incidentCapture(): Buffer {
     ask(second, offset < stable ? 8 : 200, request, { responses: [{ topic, partitions }] })
   }
 
-  const [checkout, ledger, tracker, audit, indexer, mailer] = 'checkout ledger tracker audit indexer mailer'.split(' ').map(client)
+  const [checkout, ledger, tracker, audit, indexer, mailer] = 'checkout ledger tracker audit indexer mailer'
+    .split(' ')
+    .map(client)
   let [stable, audited, indexed, generationId] = [logEnds.payments, logEnds.payments, logEnds.clicks, 7]
   for (let second = 0; second < SECONDS; second += 0.5) {
     const during = (from: number, to: number): boolean => second >= from && second < to
@@ -57,7 +67,11 @@ export function incidentCapture(): Buffer {
     if (second < 30 || second % 2 === 0) fetch(indexer, second + 0.1, 'clicks', (indexed += 20) - 20)
     if (second % 5 === 0) {
       const topics = [{ name: 'clicks', partitions: [{ committedOffset: BigInt(indexed) }] }]
-      ask(indexer, { api: OffsetCommit, version: 8, body: { groupId: 'search', topics } }, { topics: [{ name: 'clicks', partitions: [{}] }] })
+      ask(
+        indexer,
+        { api: OffsetCommit, version: 8, body: { groupId: 'search', topics } },
+        { topics: [{ name: 'clicks', partitions: [{}] }] },
+      )
     }
     const member = { groupId: 'mail', memberId: `mailer-${generationId}` }
     if (second % 18 === 12) {

@@ -233,7 +233,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
       const contents = (): ExchangeContents => (known ??= contentsOf(event, capture.topicNames))
       exchanges++
       if (!filter.passes(event, contents)) {
-        if (filter.isInPeriod(event.request.time)) summarizer?.addLeftOut(event)
+        if (filter.isInPeriod(event.request.time)) collector?.addLeftOut(event)
         return
       }
       matches++
@@ -251,7 +251,7 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     }
     warnings.summarize()
     const unjudged = filter.notJudged()
-    await page?.write(unjudged)
+    await page?.write(unjudged, state.isStopped || failure !== undefined)
     const summary = summarizer?.summary()
     if (summary && flags.json) printJson({ ...summary, unjudgedByTopic: filter.unjudged }, true)
     else if (summary) printSummary(summary, unjudged, release !== undefined)

@@ -65,6 +65,15 @@ t.test('installed outside the clone', needsProgram('git', '--version'), async (t
       }
     }
     t.equal(run(app, 'node_modules/.bin/kafka-wire', '--version'), `${manifest.version}\n`)
+    run(
+      app,
+      'node_modules/.bin/kafka-wire',
+      'decode',
+      'node_modules/kafka-wire/examples/orders.pcap',
+      '--html',
+      'a.html',
+    )
+    t.match(readFileSync(join(app, 'a.html'), 'utf8'), /This page includes uPlot[^]+id="data">\w/)
     t.notMatch(readFileSync(join(app, 'package-lock.json'), 'utf8'), 'hasInstallScript')
   }
 

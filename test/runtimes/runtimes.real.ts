@@ -3,16 +3,17 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { cpSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { createServer } from 'node:http'
-import { delimiter, join, resolve } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { encodeResponse, req } from 'kafka-wire'
 import { Fetch, Produce } from 'kafka-wire/schemas'
 import { build } from 'rolldown'
 import t from 'tap'
 import { WebSocket } from 'ws'
+import { launchChromium } from '../../scripts/chromium.js'
 import { NEWEST } from '../../scripts/kafka/jars.js'
 import { fromBase64, joined } from '../support/bytes.js'
+import { needsChromium } from '../support/chromium.js'
 import { temporaryFolder } from '../support/command.js'
 import { eventually } from '../support/eventually.js'
 import { LiveKafka } from '../support/live-kafka.js'
@@ -20,22 +21,17 @@ import { startMock } from '../support/mock.js'
 import { install, pack, run } from '../support/packed.js'
 import { plain } from '../support/plain.js'
 import { Random } from '../support/random.js'
-import { needsAll, needsKafka, needsProgram, needsTool, startOracle, toolPath } from '../support/real.js'
+import { needsKafka, needsTool, startOracle, toolPath } from '../support/real.js'
 import { startScript } from '../support/run-script.js'
 import { saslSettings } from '../support/secured.js'
 import { listen } from '../support/servers.js'
 import { exercise } from './exercise.js'
 
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd']
-const CHROMIUM = process.env.CHROMIUM ?? 'chromium'
-const needsChromium = needsAll(needsTool('playwright-core'), needsProgram(CHROMIUM, '--version'))
 const base64 = (bytes) => Buffer.from(bytes).toString('base64')
 
 async function openPage(t, url) {
-  const { chromium } = createRequire(resolve('tools/package.json'))('playwright-core')
-  const executablePath = run('.', 'sh', '-c', 'command -v "$0"', CHROMIUM).trim()
-  const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1']
-  const browser = await chromium.launch({ executablePath, args })
+  const browser = await launchChromium()
   t.teardown(() => browser.close())
   const page = await browser.newPage()
   await page.goto(url)

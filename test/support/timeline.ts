@@ -26,7 +26,12 @@ export async function pageOf(t, capture, ...flags) {
 /** A frame's fields, with their whole paths. */
 export function fieldsIn(frame = []) {
   let path = ''
-  return frame.map(([shared, rest, length, hex, text]) => ({ path: (path = path.slice(0, shared) + rest), length, hex, text }))
+  return frame.map(([shared, rest, length, hex, text]) => ({
+    path: (path = path.slice(0, shared) + rest),
+    length,
+    hex,
+    text,
+  }))
 }
 
 export const framesOf = (request, response, clientId = 'test') => [

@@ -12,7 +12,7 @@ t.jobs = 2
 // No other byte of these frames is a Q or a Z, so any three bytes of either show.
 const RECORD = 'Q'.repeat(90)
 const SECRET = 'Z'.repeat(40)
-const RECORDS = [1, 2].map(() => ({ key: RECORD, value: RECORD, timestamp: 1 }))
+const RECORDS = [1, 2].map(() => ({ key: RECORD, value: RECORD }))
 const WITH_HEADERS = RECORDS.map((record) => ({ ...record, headers: [{ key: RECORD, value: RECORD }] }))
 
 const asking = (name, version, body) => ({ api: schemas[name], version, body })
@@ -30,12 +30,20 @@ function leaks(page, letter) {
 
 const produce = (version, records) =>
   framesOf(
-    asking('Produce', version, { acks: 1, topicData: [{ name: 'a', partitionData: [0, 1].map((index) => ({ index, records })) }] }),
+    asking('Produce', version, {
+      acks: 1,
+      topicData: [{ name: 'a', partitionData: [0, 1].map((index) => ({ index, records })) }],
+    }),
     {},
   )
 const fetch = (version, records) =>
   framesOf(req.fetch(version, 'a', 0, 0n), {
-    responses: [{ topic: 'a', partitions: [0, 1].map((partitionIndex) => ({ partitionIndex, abortedTransactions: [], records })) }],
+    responses: [
+      {
+        topic: 'a',
+        partitions: [0, 1].map((partitionIndex) => ({ partitionIndex, abortedTransactions: [], records })),
+      },
+    ],
   })
 const secret = Buffer.from(SECRET)
 const config = { resourceType: 4, resourceName: '1', configs: [{ name: 'ssl.key.password', value: SECRET }] }
@@ -45,7 +53,9 @@ const SECRETS = [
   framesOf(asking('IncrementalAlterConfigs', 1, { resources: [config] }), {
     responses: [{ errorCode: 40, errorMessage: `Invalid value ${SECRET}` }],
   }),
-  framesOf(asking('DescribeConfigs', 4, {}), { results: [{ configs: [{ name: 'x', value: SECRET, isSensitive: true }] }] }),
+  framesOf(asking('DescribeConfigs', 4, {}), {
+    results: [{ configs: [{ name: 'x', value: SECRET, isSensitive: true }] }],
+  }),
   framesOf(asking('AlterUserScramCredentials', 0, { upsertions: [{ salt: secret, saltedPassword: secret }] }), {}),
   framesOf(asking('CreateDelegationToken', 3, {}), { hmac: secret }),
   framesOf(asking('Envelope', 0, { requestData: secret }), { responseData: secret }),
@@ -84,15 +94,34 @@ t.test('records are in a page only with --records, in any format and codec', asy
   t.strictSame(leaks(page, 'Q'), [])
   const hex = allHex(page).join()
   const isInPage = (bytes) => hex.includes(hexOf(bytes))
-  t.strictSame(batches.filter((batch) => isInPage(batch.subarray(-12, -4))), [], 'nor are compressed bytes')
-  t.strictSame(batches.slice(0, 5).filter((batch) => isInPage(batch.subarray(17, 21))), [], 'nor checksums')
-  t.match(allFields(page)[0].find(({ path }) => path.endsWith('records[0].recordCount')), { hex: '00000002', text: '2' })
-  t.ok(allFields(full).every((fields) => fields.some(({ path, text }) => path.endsWith('].value') && text === `"${RECORD}"`)))
+  t.strictSame(
+    batches.filter((batch) => isInPage(batch.subarray(-12, -4))),
+    [],
+    'nor are compressed bytes',
+  )
+  t.strictSame(
+    batches.slice(0, 5).filter((batch) => isInPage(batch.subarray(17, 21))),
+    [],
+    'nor checksums',
+  )
+  t.match(
+    allFields(page)[0].find(({ path }) => path.endsWith('records[0].recordCount')),
+    { hex: '00000002', text: '2' },
+  )
+  t.ok(
+    allFields(full).every((fields) =>
+      fields.some(({ path, text }) => path.endsWith('].value') && text === `"${RECORD}"`),
+    ),
+  )
 })
 
 t.test('no wrong byte in a frame brings records into a page', async (t) => {
   const batches = [encodeBatch(WITH_HEADERS), encodeBatch(RECORDS, { magic: 1 })]
+  // After a batch whose length is too small, a record's bytes may pass for the next batch.
+  const lookalike = Buffer.from(RECORD).fill(2, 16, 17)
+  lookalike.writeInt32BE(RECORD.length - 12, 8)
   const pairs = [
+    produce(9, Buffer.concat([batches[0], lookalike])),
     ...spoiled([produce(7, batches[0]), produce(9, batches[0]), produce(3, batches[1])], 0),
     ...spoiled([fetch(11, batches[0]), fetch(12, batches[0])], 1),
   ]
@@ -108,7 +137,13 @@ t.test('a Fetch response that is paired with another request shows no records', 
   const requests = Object.values(schemas)
     .filter((api) => api?.request && api.key !== schemas.Fetch.key)
     .flatMap((api) => [api.minVersion, api.maxVersion].map((version) => ({ api, version, body: {} })))
-  const page = await pageOf(t, captureOfFrames(requests.map((request) => [framesOf(request)[0], response]), { opening }))
+  const page = await pageOf(
+    t,
+    captureOfFrames(
+      requests.map((request) => [framesOf(request)[0], response]),
+      { opening },
+    ),
+  )
   t.ok(page.exchanges.length > 300)
   t.strictSame(leaks(page, 'Q'), [])
 })
@@ -124,12 +159,19 @@ t.test('secrets are hidden, with --records too', async (t) => {
     const page = await pageOf(t, captureOfFrames(pairs, { opening, snapLength }), '--records')
     t.equal(page.exchanges.length, pairs.length * 2)
     t.strictSame(leaks(page, 'Z'), [], `with a snap length of ${snapLength}`)
-    if (!snapLength) t.match(allFields(page)[1].find(({ path }) => path === 'authBytes'), { length: 44, text: '[hidden]' })
+    if (!snapLength)
+      t.match(
+        allFields(page)[1].find(({ path }) => path === 'authBytes'),
+        { length: 44, text: '[hidden]' },
+      )
   }
 })
 
 t.test('no wrong byte in a login brings its secret into a page', async (t) => {
-  const pairs = spoiled(SECRETS.slice(0, 2).map(([request]) => [request]), 0)
+  const pairs = spoiled(
+    SECRETS.slice(0, 2).map(([request]) => [request]),
+    0,
+  )
   const page = await pageOf(t, captureOfFrames(pairs, { opening }), '--records')
   t.ok(page.exchanges.length > pairs.length * 1.9)
   t.strictSame(leaks(page, 'Z'), [])

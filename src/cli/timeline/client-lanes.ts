@@ -1,5 +1,6 @@
 // Gives each client its lane, and counts all its exchanges over time.
 
+import { hostOf } from '../../capture/findings/rule.js'
 import type { CapturedConnection } from '../../capture/index.js'
 import { OTHERS } from '../../capture/tally.js'
 import { COUNTS, type Lane } from './model.js'
@@ -42,7 +43,7 @@ export class ClientLanes {
     const latest = this.#latest.get(connection)
     const { clientId = latest?.clientId ?? null } = request
     if (latest?.clientId === clientId) return latest.lane
-    let names = { clientId: clientText(clientId), host: connection.client.replace(/:\d+$/, '') }
+    let names = { clientId: clientText(clientId), host: hostOf(connection) }
     if (this.#byName.size >= MAX_LANES && !this.#byName.has(JSON.stringify(names)))
       names = { clientId: OTHERS, host: '' }
     const key = JSON.stringify(names)

@@ -25,6 +25,8 @@ export const MAX_FIELDS = 1500
 export const MAX_FIELD_BYTES = 256
 /** Fields with an error code are still added past `MAX_FIELDS`, up to this many. */
 const MAX_LATE_ERRORS = 50
+/** Some clients end a request with a few zeros too many. */
+const MAX_PADDING = 4
 const RECORDS_LEFT_OUT = 'left out: needs --records'
 const RECORD_CARRIERS = { request: /^Produce$/, response: /^(Share)?Fetch$/ }
 const FIXED_HEADER = /^(size|header\.(requestApiKey|requestApiVersion|correlationId))$/
@@ -39,15 +41,14 @@ const hasOverrun = (value: unknown): boolean =>
 /** With a wrong length, records or a password may be read as other fields. Such a frame then counts as malformed. */
 function withoutMisread<Checked extends Part>(part: Checked, kind: Kind, apiName = ''): Checked {
   const { decoded, partialBody, ...rest } = part
-  if (decoded && !decoded.deviations) return part
-  const hasSecrets = mayHoldSecrets(apiName)
-  if (!hasSecrets && !RECORD_CARRIERS[kind].test(apiName)) return part
-  // Some clients end a request with a zero too many.
-  const [deviation] = (decoded?.deviations ?? []).filter(
-    ({ code, offset }) => code !== 'TRAILING_BYTES' || !hasSecrets || offset < part.size - 1,
+  const hasRecords = RECORD_CARRIERS[kind].test(apiName)
+  const isSensitive = hasRecords || mayHoldSecrets(apiName)
+  // A response that is paired with the wrong request may be a Fetch's, and then has many bytes left over.
+  const deviation = decoded?.deviations?.find(({ code, offset }) =>
+    code === 'TRAILING_BYTES' ? hasRecords || part.size - offset > MAX_PADDING : isSensitive,
   )
-  if (deviation === undefined && !hasOverrun(partialBody)) return part
-  const error = part.error ?? new DecodeError('MALFORMED', deviation.code, deviation.offset, deviation)
+  if (deviation === undefined && !(isSensitive && hasOverrun(partialBody))) return part
+  const error = part.error ?? new DecodeError('MALFORMED', deviation!.code, deviation!.offset, deviation)
   return { ...rest, error } as Checked
 }
 

@@ -6,22 +6,22 @@ import { offsetsOf } from '../../capture/progress.js'
 import { OTHERS } from '../../capture/tally.js'
 import { printable, quote } from '../../codec/describe.js'
 import { counted } from '../../common/counted.js'
+import { filterOptions } from '../capture-filter.js'
 import { note, sizeText } from '../output.js'
+import { notJudgedIn } from '../summary-text.js'
 import { ClientLanes, MAX_LANES, clientText, type ClientLane } from './client-lanes.js'
 import { MAX_FIELDS, MAX_FIELD_BYTES, trusted } from './fields.js'
 import { KeptExchanges, SLOWEST_KEPT, type Kept } from './kept-exchanges.js'
 import type { Overview, PageFinding, PartitionPlot } from './model.js'
 import { OffsetPlots, plotName } from './offset-plots.js'
 import { MAX_PAGE_BYTES, jsonLine, pageOf, writePage } from './page-file.js'
-import { evidenceTest, nameText, outcomeOf, timeOf } from './rows.js'
+import { evidenceTest, nameText, outcomeOf, timeOf, type Exchange } from './rows.js'
 
 interface PageFlags {
   html?: string
   records?: boolean
   release?: string
 }
-
-const FILTER_FLAGS = ['api', 'topic', 'group', 'clientId', 'since', 'until', 'errors']
 
 const MAX_FINDINGS = 300
 const MAX_EVIDENCE = 5000
@@ -42,9 +42,12 @@ function namedFirst<Item>(items: Item[], nameOf: (item: Item) => string, names: 
 }
 
 function filtersOf(flags: object): string[] {
-  return Object.entries(flags)
-    .filter(([name]) => FILTER_FLAGS.includes(name))
-    .map(([name, value]) => printable(`--${name.replace('Id', '-id')}${value === true ? '' : ` ${String(value)}`}`))
+  return filterOptions.flatMap((option) => {
+    const values = [
+      (flags as Record<string, string[] | string | true | undefined>)[option.attributeName()] ?? [],
+    ].flat()
+    return values.map((value) => (value === true ? option.long! : `${option.long} ${printable(value)}`))
+  })
 }
 
 const clientsOf = ({ clientIds }: Finding): string[] => clientIds.map(clientText)
@@ -88,17 +91,19 @@ export class TimelinePage {
   readonly #flags: PageFlags
   readonly #source: string
   readonly #topicNames: Capture['topicNames']
+  readonly #stats: Capture['stats']
   readonly #summarizer: CaptureSummarizer
   readonly #lanes = new ClientLanes()
   readonly #offsets = new OffsetPlots()
   readonly #kept: KeptExchanges
 
   /** `source` is the capture's path, of which the page has only the last part. */
-  constructor(capture: Pick<Capture, 'topicNames'>, source: string | undefined, flags: PageFlags) {
+  constructor(capture: Capture, source: string | undefined, flags: PageFlags) {
     const { topicNames } = capture
     this.#flags = flags
     this.#source = source === undefined ? 'stdin' : basename(source)
     this.#topicNames = topicNames
+    this.#stats = capture.stats
     this.#summarizer = new CaptureSummarizer(capture, { release: flags.release })
     const findingsSoFar = (): Finding[] => {
       const findings = this.#summarizer.summary().findings.slice(0, MAX_FINDINGS)
@@ -118,8 +123,17 @@ export class TimelinePage {
     this.#kept.add(exchange, lane, outcome, readings)
   }
 
-  /** `warnings` say what of the capture could not be read. */
-  async write(warnings: string[]): Promise<void> {
+  /** An exchange that the filters left out, of which the findings must still know. */
+  addLeftOut(exchange: Exchange): void {
+    this.#summarizer.addLeftOut(trusted(exchange))
+  }
+
+  /** `unjudged` is what the filters could not judge. `hasStoppedEarly`: the reading ended at damage or at Ctrl-C. */
+  async write(unjudged: string[], hasStoppedEarly: boolean): Promise<void> {
+    const isCutOff = hasStoppedEarly || this.#stats.leftoverBytes > 0
+    const warnings = isCutOff
+      ? ['the end of the capture, which is cut off, damaged or was not read', ...unjudged]
+      : unjudged
     const { sample } = this.#kept
     const [lanes, plots] = [this.#lanes.finish(), this.#offsets.plots(this.#topicNames)]
     for (;;) {
@@ -157,7 +171,6 @@ export class TimelinePage {
     const keptCounts = lanes.map(() => 0)
     for (const { row } of kept) keptCounts[(row.lane = places.get(row.lane)!)]++
 
-    const { skippedBytes, unpairedResponses } = summary.capture
     const dropped = summary.requests - kept.length
     const leftOut = [
       dropped > 0 &&
@@ -172,8 +185,6 @@ export class TimelinePage {
         `The clients after the first ${MAX_LANES.toLocaleString('en-US')} share the lane ${OTHERS}.`,
       this.#offsets.isIncomplete &&
         'The offsets of some partitions or consumers, since there are too many. --topic or --group selects them.',
-      skippedBytes > 0 && `${counted(skippedBytes, 'byte')} in which no frame could be read.`,
-      unpairedResponses > 0 && `${counted(unpairedResponses, 'response')} whose request was not captured.`,
     ]
     const start = timeOf(Date.parse(summary.start ?? ''))
     return {
@@ -182,7 +193,7 @@ export class TimelinePage {
       start,
       end: Math.max(start, timeOf(start + summary.durationMs)),
       exchangeCount: summary.requests,
-      notJudged: warnings.map(printable),
+      notJudged: [...warnings, ...notJudgedIn(summary)].map(printable),
       leftOut: leftOut.filter((sentence) => sentence !== false),
       findings: findings.map((finding) => pageFinding(finding, lanes, partitions, kept)),
       lanes: lanes.map(({ clientId, host, software, series, requests }, place) => ({

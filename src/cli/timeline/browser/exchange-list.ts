@@ -74,7 +74,8 @@ export function showExchangeList(view: View): void {
     )
     rows.style.height = `${listed.length * ROW_HEIGHT}px`
     list.scrollTop = 0
-    showSelected()
+    if (only.value === 'slowest') showRows()
+    else showSelected()
   }
 
   list.onkeydown = (event) => {

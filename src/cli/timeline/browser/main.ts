@@ -21,7 +21,7 @@ async function readLines(): Promise<(index: number) => unknown> {
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer())
   const starts = [0]
-  for (let end; (end = bytes.indexOf(NEWLINE, starts.at(-1))) >= 0; ) starts.push(end + 1)
+  for (let end; (end = bytes.indexOf(NEWLINE, starts.at(-1))) >= 0;) starts.push(end + 1)
   return (index) => JSON.parse(new TextDecoder().decode(bytes.subarray(starts[index], starts[index + 1]))) as unknown
 }
 
@@ -38,7 +38,7 @@ function showHeader(data: Overview): void {
   const dropped = exchangeCount - exchanges.length
   fill(byId('left-out-title'), `What this page leaves out${dropped > 0 ? `: ${countText(dropped, 'exchange')}` : ''}`)
   byId('left-out-title').className = dropped > 0 ? 'throttle' : 'dim'
-  fill(byId('not-judged'), ...notJudged.map((text) => element('p', '', element('b', '', 'Not judged: '), text)))
+  fill(byId('not-judged'), notJudged.length > 0 && element('b', '', 'Not judged: '), notJudged.join(' · '))
   fill(byId('left-out'), ...leftOut.map((sentence) => element('li', '', sentence)))
 }
 

@@ -29,8 +29,11 @@ function carriedForward([times, ...columns]: uPlot.AlignedData): uPlot.AlignedDa
 
 function plotPartition(view: View, { name, lines: allLines }: PartitionPlot, isNamed: boolean): Chart {
   // The readers that a finding is about stand alone.
-  const isOfFinding = ({ reader }: PartitionPlot['lines'][0]): boolean => isNamed && view.now.finding!.readers.includes(reader)
-  const lines = allLines.some(isOfFinding) ? allLines.filter((line) => line.reader === '' || isOfFinding(line)) : allLines
+  const isOfFinding = ({ reader }: PartitionPlot['lines'][0]): boolean =>
+    isNamed && view.now.finding!.readers.includes(reader)
+  const lines = allLines.some(isOfFinding)
+    ? allLines.filter((line) => line.reader === '' || isOfFinding(line))
+    : allLines
   const tables = lines.map(({ points }): [number[], number[]] => [column(points, 0), column(points, 1)])
   const data = carriedForward(uPlot.join(tables))
   let readers = 0
