@@ -190,6 +190,8 @@ export class Listeners {
   }
 
   #transportOf(socket: Socket): Transport {
+    // Node reports a reset that comes with the last bytes as a half-close, whose long poll would be waited for. A write tells them apart.
+    socket.once('end', () => socket.writable && socket.write(''))
     const transport = fromDuplex(socket)
     const flush = async (): Promise<void> => {
       await transport.flush!()

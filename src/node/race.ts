@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import { onAbort, waitAtMost } from '../common/timers.js'
 
+/** The default reason has a stack, which would keep its functions' variables alive as long as the winner. */
+const LOST = 'another attempt has succeeded'
+
 /**
  * Tries the targets in order, and starts the next when one fails or has taken `staggerMs`. The first to succeed wins, and
  * the others' signal aborts. If all fail, it throws an `AggregateError` with their errors in order.
@@ -20,7 +23,7 @@ export async function firstToOpen<Target, Opened>(
   function win(opened: Opened): Opened {
     if (race.signal.aborted) discard(opened)
     race.signal.throwIfAborted()
-    race.abort()
+    race.abort(LOST)
     return opened
   }
   try {

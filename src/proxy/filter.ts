@@ -14,7 +14,10 @@ import { bodyForThrown } from '../server/refusal.js'
 import type { WithTopicNames } from './named-api.js'
 import type { Link } from './router.js'
 
-/** Sends the request on, or a changed one of the same API, and gives the response's body. Under acks 0 that is undefined. */
+/**
+ * Sends the request on, or a changed one of the same API, and gives the response's body. Under acks 0 that is undefined.
+ * The first call lets the client's later requests follow, so a second call may come behind them, as a retry would.
+ */
 export type FilterNext<A extends Api> = (
   request?: EncodableRequest<A> & { clientId?: string | null },
 ) => Promise<ResponseOf<A>>
@@ -40,6 +43,15 @@ export interface Filter {
  * Sees each request of an API, and gives its response's body. Only what it passes to `next` reaches the broker. Clients
  * can use no version outside `[min, max]`. A thrown `BrokerError` becomes the API's error response. A topic that goes
  * by id has its name too, and to change that name is to change the topic.
+ *
+ * - If it returns nothing, what its last `next` gives is sent. Fields that the client's version lacks are left out.
+ * - Produce from v3 is still advertised from v0, as in Kafka 4, since librdkafka 2.0 would turn compression off.
+ * - It may change the cluster's id or a node's id. Java sends both back in ApiVersions v5, where the proxy clears them.
+ * - The proxy learns names from the Metadata on a connection, and asks for the others there, with the client's rights.
+ *   It keeps up to 50,000 in all, and one client's never serve another. Its look-ups pass through the Metadata filters
+ *   with the client id `kafka-wire-proxy`, so a topic that those hide or rename is hidden or renamed by id too.
+ * - An id that cannot be named gets `UNKNOWN_TOPIC_ID` or `TOPIC_AUTHORIZATION_FAILED`, and a new name that no topic has
+ *   gets `UNKNOWN_TOPIC_OR_PARTITION`. The other topics are served. In a response, either closes the connection.
  */
 export function filter<A extends Api>(
   api: A,

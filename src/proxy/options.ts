@@ -17,12 +17,18 @@ import {
 } from '../server/channel-options.js'
 import { refuseOpenAccess } from './open-access.js'
 
-/** How clients reach the proxy, and the limits on their requests. With no `sasl` here or upstream, a client's own SASL passes through. */
+/**
+ * How clients reach the proxy, and the limits on their requests. With no `sasl` here or upstream, a client's own SASL
+ * passes through, and GSSAPI does so only after SaslHandshake v1. Until the broker has served such a connection, no filter's
+ * own answer is sent, and no frame above 512 KiB is read. To find that out, the proxy may send an ApiVersions and a Metadata of
+ * its own. Once any client has used SASL, only the filters of ApiVersions and SASL run before a login.
+ */
 export interface ListenerOptions extends ChannelOptions, SocketOptions {}
 
 /**
  * How the proxy reaches the brokers, and the limits on their responses. With `sasl` or a client certificate, every client
- * acts as that user.
+ * acts as that user. A `secureContext` counts as a certificate, since Node does not show what it holds. With `sasl`, the
+ * proxy logs in on each connection, and again before a request that comes after about half the session.
  */
 export type UpstreamOptions = Pick<ConnectOptions, 'tls' | 'sasl' | 'mapAddress' | 'maxFrameBytes' | 'maxElements'>
 

@@ -26,6 +26,9 @@ function restOf<Request extends EncodableRequest>(request: Request, rest: Reques
  * For a filter or an interceptor: refuses each topic or partition for which `codeOf` gives an error code, passes the rest
  * to `next`, and gives one response for both. A request that has one answer for all its topics is refused as a whole.
  * `codeOf` sees only what the request lists: for one that asks about all topics, it gets an empty place.
+ *
+ * A client lists a partition only once in a session. So a refusal ends a fetch session, and the client asks again, and a
+ * retriable code refuses the whole of a ShareFetch. Under acks 0 the rest is written, and then the connection closes.
  */
 export async function refusePartitions<Request extends EncodableRequest>(
   request: Request,

@@ -35,7 +35,13 @@ export interface KafkaProxy {
   close(options?: CloseOptions): Promise<void>
 }
 
-/** Stands before a whole cluster: each broker gets a port here, and clients are told only of those. */
+/**
+ * Stands before a whole cluster: each broker gets a port here, and clients are told only of those. It rejects if no seed
+ * answers, its login is refused or a port is taken. It hides the versions whose addresses it could not read.
+ *
+ * All that a client sent before it left is delivered, unless the broker is silent for 30 seconds, and after a half-close
+ * it is answered. The proxy stops reading when 16 MiB of frames and decoded bodies wait in or behind a filter.
+ */
 export async function startProxy(
   bootstrapServers: string | readonly (string | Address)[],
   options: StartProxyOptions = {},

@@ -2,6 +2,7 @@ import { KafkaWireError } from '../codec/errors.js'
 import { Fifo } from '../common/fifo.js'
 import { Scope, untilAborted } from '../common/scope.js'
 import { waitAtMost } from '../common/timers.js'
+import type { Transport } from '../conn/transport.js'
 import { apiKeyOf } from '../frame/peek.js'
 import { API_KEYS } from '../schemas/api-keys.js'
 import { asError } from '../server/call.js'
@@ -92,31 +93,34 @@ export class Upstream {
    * Kafka takes only one before a login. Otherwise the proxy sends its own, if it needs it or has a choice of brokers.
    */
   async #connect(needsOwnRequests: boolean): Promise<void> {
-    const [{ signal }, { connection }, first] = [this.#closing, this.#settings, this.#held.first]
-    const brokers = this.#choice.candidates()
-    const greeting = !needsOwnRequests && first?.awaits === 'response' && apiKeyOf(first.frame) === API_KEYS.ApiVersions
-    const { broker, socket, own, response } = await reachAny(
-      brokers,
-      this.#settings,
-      signal,
-      async (transport, broker) => {
-        const socket: BrokerSocket = new BrokerSocket(transport, connection.maxFrameBytes, {
-          onProgress: () => socket === this.#socket && this.#onProgress(),
-          onClose: (error) => socket === this.#socket && this.#onClose(error),
-        })
-        // A copy, since a large frame's buffer is used again once it has been written.
-        if (greeting)
-          return { broker, socket, response: await socket.exchange(new Uint8Array(first.frame), 'response') }
-        if (!needsOwnRequests && brokers.length === 1) return { broker, socket }
-        const own = new OwnRequests(socket.exchange, { ...connection, brokerHost: broker.host })
-        await own.versions()
-        return { broker, socket, own }
-      },
-    )
-    this.#choice.onReached?.(broker)
-    ;[this.#reached, this.#socket, this.#own] = [broker, socket, own]
-    if (signal.aborted) await socket.close(0)
-    else if (greeting) this.#takeFirst().resolve(response)
+    const [{ signal }, first, brokers] = [this.#closing, this.#held.first, this.#choice.candidates()]
+    const clientGreets =
+      !needsOwnRequests && first?.awaits === 'response' && apiKeyOf(first.frame) === API_KEYS.ApiVersions
+    const reached = await reachAny(brokers, this.#settings, signal, async (transport, broker) => {
+      const socket = this.#socketOver(transport)
+      // A copy, since a large frame's buffer is used again once it has been written.
+      if (clientGreets)
+        return { broker, socket, response: await socket.exchange(new Uint8Array(first.frame), 'response') }
+      if (!needsOwnRequests && brokers.length === 1) return { broker, socket }
+      const own = new OwnRequests(socket.exchange, { ...this.#settings.connection, brokerHost: broker.host })
+      await own.versions()
+      return { broker, socket, own }
+    })
+    this.#reached = reached.broker
+    this.#socket = reached.socket
+    this.#own = reached.own
+    this.#choice.onReached?.(reached.broker)
+    if (signal.aborted) await reached.socket.close(0)
+    else if (clientGreets) this.#takeFirst().resolve(reached.response)
+  }
+
+  /** Nothing is heard of a socket until it is the chosen one. */
+  #socketOver(transport: Transport): BrokerSocket {
+    const socket: BrokerSocket = new BrokerSocket(transport, this.#settings.connection.maxFrameBytes, {
+      onProgress: () => socket === this.#socket && this.#onProgress(),
+      onClose: (error) => socket === this.#socket && this.#onClose(error),
+    })
+    return socket
   }
 
   setPaused(isPaused: boolean): void {

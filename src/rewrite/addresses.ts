@@ -88,7 +88,10 @@ function mapStruct(struct: Struct, plan: AddressPlan, outerNodeId: number, mappe
   return result
 }
 
-/** A response body with each advertised address replaced. It is `body` itself if no address changed. */
+/**
+ * A response body with each advertised address replaced. It is `body` itself if no address changed. The empty address of an
+ * entry with an error is skipped.
+ */
 export function mapAddresses<Request extends ApiAndVersion, Body extends ResponseInitOf<Request['api']>>(
   request: Request,
   body: Body,

@@ -135,7 +135,16 @@ function mergeStructs(structs: readonly Struct[], plan: MergePlan): Struct {
   return merged
 }
 
-/** One response body from those to the parts of `splitRequest`. Each topic and partition is listed once, in the order of `parts`. */
+/**
+ * One response body from those to the parts of `splitRequest`. Each group, topic, partition and broker is listed once, in the
+ * order of `parts`. Where the parts differ, the result has:
+ *
+ * - For one partition, the answer with an error.
+ * - An error code further out, unless all of that part's own entries have an error too and another part was served. A client
+ *   would apply that code to all.
+ * - The earliest `nextCursor`, where the page then ends, and the longest `throttleTimeMs`.
+ * - For any other field, the first value that is not the default.
+ */
 export function mergeResponses<Request extends ApiAndVersion>(
   request: Request,
   parts: Iterable<ResponseOf<Request['api']>>,

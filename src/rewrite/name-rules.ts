@@ -10,12 +10,27 @@ import { ACL_PATTERN_TYPES, ACL_RESOURCE_TYPES, CONFIG_RESOURCE_TYPES, COORDINAT
 import { has, type Struct } from '../inspect/fields.js'
 import { isTopicId } from '../facts/places.js'
 
-/** Each gives the new name. Undefined drops the entry from a response, and refuses a request. Names with no mapper stay. */
+/**
+ * Each gives the new name, and is synchronous. Undefined drops the entry from a response, and refuses a request. Names with
+ * no mapper stay, and so do null, the empty topic name and the zero uuid. What a mapper throws reaches the caller.
+ *
+ * In registered schemas of your own, names are the strings whose `entityType` is `topicName`, `groupId` or
+ * `transactionalId`. Ids are the uuids named `TopicId`, and error messages are the strings whose names end in `ErrorMessage`.
+ */
 export interface NameMappers {
+  /**
+   * Also gets topics as ACL and config resources, in cursors, in classic groups' subscriptions and assignments, and in a
+   * share group's `errors.deadletterqueue.topic.name`.
+   */
   topic?: (name: string) => string | undefined
-  /** In a response, `topic` is the unmapped name that stands beside the id, if there is one. The `topic` mapper has kept it. */
+  /**
+   * Also gets the ids in share coordinator keys. In a response, `topic` is the unmapped name that stands beside the id, if
+   * there is one. The `topic` mapper has kept it, so this can learn from responses which ids a client may use.
+   */
   topicId?: (id: string, topic: string | undefined) => string | undefined
+  /** Also gets groups as ACL and config resources, and in coordinator keys. The empty name is a group too. */
   group?: (name: string) => string | undefined
+  /** Also gets them as ACL resources and coordinator keys. */
   transactionalId?: (name: string) => string | undefined
 }
 
@@ -264,7 +279,10 @@ export function checkNamesAreShown(messageName: string, body: Struct, mappers: N
       throw unmappable('an Envelope holds a whole response', 'responseData')
     case 'FetchRequest':
       if (mapsTopics && !FULL_FETCH_EPOCHS.includes((body.sessionEpoch ?? -1) as number))
-        throw unmappable('an incremental Fetch reads topics that only its session lists', 'sessionEpoch')
+        throw unmappable(
+          'an incremental Fetch reads topics that only its session lists; decline sessions with the epoch -1',
+          'sessionEpoch',
+        )
       break
     case 'ElectLeadersRequest':
       if (mapsTopics && body.topicPartitions === null)

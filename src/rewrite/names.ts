@@ -156,7 +156,10 @@ export function mapRequestNames<Request extends EncodableRequest>(request: Reque
 
 /**
  * A response body with its names mapped, without the entries for which a mapper gives undefined, and without error
- * messages, which may quote any name. `request` may be the mapped one or the original.
+ * messages or the detail of a Streams status, which may quote any name. `request` may be the mapped one or the original.
+ *
+ * DescribeTopicPartitions pages in the order of the unmapped names, and this throws for a `nextCursor` at a dropped topic. To
+ * list the topics of one prefix, start the cursor at that prefix, and clear a `nextCursor` that is past it.
  */
 export function mapResponseNames<Request extends EncodableRequest, Body extends ResponseInitOf<Request['api']>>(
   request: Request,

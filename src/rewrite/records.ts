@@ -11,7 +11,10 @@ import { emptiedBatch, rewriteBatch } from '../codec/records/rewrite-batch.js'
 import type { BatchHeader, KafkaRecord, RecordInit } from '../codec/records/types.js'
 import { checkBoolean, checkInt64, checkKeys, orDefault } from '../codec/values.js'
 
-/** Gives the record to write, or null to drop it. A field that it leaves out keeps its value. It must not write into the bytes. */
+/**
+ * Gives the record to write, or null to drop it. A field that it leaves out keeps its value. It cannot change an offset, or a
+ * timestamp under LogAppendTime. It must not write into the bytes.
+ */
 export type RecordMapper = (record: KafkaRecord, batch: Readonly<BatchHeader>) => RecordInit | null
 
 export interface MapRecordsOptions extends DecodeBatchesOptions {
@@ -144,7 +147,10 @@ function mapBatch(
 /**
  * A partition's bytes with each record changed or dropped, and all else kept: offsets, producer fields, timestamp
  * types, codecs, markers, and batches that end up empty. A cut-off last batch is left out. If no batch changes, the
- * result is a view of `bytes`.
+ * result is a view of `bytes`. A batch that changes has its CRC checked, even with `checkCrc: false`.
+ *
+ * Magic 0 and 1 have no empty batch and no `lastOffsetDelta`, so a consumer fetches their dropped records again until a
+ * later one is kept.
  *
  * The partitions of a decoded Produce share the limits, and past them this throws. Those of a Fetch response in a proxy
  * share them too, and past them the batches are left out, so that the consumer fetches them again.

@@ -69,6 +69,10 @@ export function splitBody<Key>(
 /**
  * One request for each key that `keyOf` gives, with just that key's partitions, and all the other fields. Where a
  * request lists topics with no partitions, or nothing, the place that `keyOf` gets says only as much.
+ *
+ * The topics of a heartbeat's subscription have one answer together, so differing keys for them throw. The cursor of a
+ * DescribeTopicPartitions goes to the part with its topic, and topics before it are left out, as a broker skips them. A
+ * request of your own API is split along its first list of topics.
  */
 export function splitRequest<Request extends EncodableRequest, Key>(
   request: Request,

@@ -10,9 +10,16 @@ import type { SaslAcceptor } from './sasl/acceptor.js'
 
 /** What a server and a proxy ask of each client. Null turns a timer off. */
 export interface ChannelOptions {
-  /** The mechanisms on offer. With them, every client must authenticate. */
+  /**
+   * The mechanisms on offer. With them, every client must authenticate, by SaslAuthenticate or by the bare tokens that follow
+   * SaslHandshake v0. An authorization id must be the username, or under OAUTHBEARER the principal.
+   */
   sasl?: readonly SaslAcceptor[]
-  /** After this long a client must have authenticated again. The default is null, for never. */
+  /**
+   * After this long a client must have authenticated again, with the same principal and mechanism, or its next request closes
+   * the connection. That begins 50 ms after the responses before it, since Java's client over TLS stalls if it reads both at
+   * once. The default is null, for never.
+   */
   sessionLifetimeMs?: number | null
   /** For each authentication, and for a TLS handshake. The default is 30,000. */
   authenticationTimeoutMs?: number | null

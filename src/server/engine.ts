@@ -69,6 +69,8 @@ export abstract class ServerEngine {
   #state: ServerState = 'serving'
   #error: Error | undefined
   #barrier: Call | undefined
+  /** Why the state is `draining`. */
+  #lastCall: Call | undefined
   #awaitedVerdict: { call: Call; answer(body: SaslAuthenticateResponseInit): void } | undefined
   #isAdvancing = false
   #lastBytesAt = -Infinity
@@ -168,6 +170,8 @@ export abstract class ServerEngine {
     this.#client = 'lost'
     this.#idleSince = undefined
     for (const frame of this.#outbox.takeAll()) this.unsentBytes -= frame.length
+    // Every request has begun, and nobody is left to read the responses.
+    if (this.#state === 'draining') this.closeWith(this.#lastCall!.failure)
     this.#advance()
   }
 
@@ -405,7 +409,10 @@ export abstract class ServerEngine {
   readonly #onSettled = (settled: Call): void => {
     if (this.#isClosing) return
     this.#idleSince = undefined
-    if (settled.isLast) this.#state = 'draining'
+    if (settled.isLast) {
+      this.#state = 'draining'
+      if (this.#lastCall?.failure === undefined) this.#lastCall = settled
+    }
     if (settled === this.#barrier) this.#barrier = undefined
     if (settled.muteMs > 0) this.#timers.start('mute', settled.muteMs)
     this.unsentBytes += settled.response?.length ?? 0

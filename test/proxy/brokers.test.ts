@@ -237,6 +237,18 @@ t.test('sockets to brokers count as connections', async (t) => {
   for (const _ of range(1, 12))
     await eventually(async () => (await sendAndReset(poll)) || Promise.reject(new Error('full')))
   t.equal(received.length, 12, 'a long poll that nobody will read frees its place at once')
+  for (const _ of range(1, 3)) {
+    const before = received.length
+    await eventually(async () => {
+      const { socket, closed } = rawClient(t, proxy)
+      await once(socket, 'connect')
+      // Node may take this for a half-close.
+      socket.write(poll)
+      socket.resetAndDestroy()
+      await closed
+      return received[before].frame
+    })
+  }
 
   for (const _ of range(1, 3))
     await eventually(async () => (await sendAndReset(poll, produceFrame(2, 0))) || Promise.reject(new Error('full')))

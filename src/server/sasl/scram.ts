@@ -82,7 +82,8 @@ async function decoySalt(secret: Uint8Array, username: string, length: number): 
 
 /**
  * `lookUp` gives a user's stored credential, or undefined. An unknown user gets a steady salt, with the length and the
- * iterations of the first credential that was found, and then fails as a wrong password does.
+ * iterations of the first credential that was found, and then fails as a wrong password does. Until one is found, they
+ * are the defaults of `req.scramCredential`. So a user with other values can be told from an unknown one.
  */
 export function acceptScram(
   mechanism: 'SCRAM-SHA-256' | 'SCRAM-SHA-512',
