@@ -4,6 +4,8 @@ import { closeSync, openSync, writeFileSync } from 'node:fs'
 import { encode, encodeBatch, encodeResponse, req } from 'kafka-wire'
 import { Heartbeat, OffsetCommit } from 'kafka-wire/schemas'
 import { TcpFlow, ethernetFrame, pcapHeader, pcapRecord, type TcpPacket } from '../scripts/capture/packets.js'
+import { int32At } from '../src/codec/bytes.js'
+import { RECORD_COUNT_AT } from '../src/codec/records/layout.js'
 import { Random } from '../src/testing/random.js'
 
 type Request = Parameters<typeof encode>[2]
@@ -29,26 +31,31 @@ function batchesOf(random: Random): Uint8Array[] {
   )
 }
 
-function exchangeOf(random: Random, batches: Uint8Array[], isProducer: boolean): Exchange {
+/** `logEnds` is by topic and partition. Consumers keep up with it. */
+function exchangeOf(random: Random, batches: Uint8Array[], isProducer: boolean, logEnds: Map<string, bigint>): Exchange {
   const [name, index, kind] = [random.pick(TOPICS), random.below(12), random.below(100)]
   const errorCode = random.below(500) === 0 ? 6 : 0
+  const logEnd = logEnds.get(`${name}-${index}`) ?? 0n
   if (kind < 2) {
     const partitions = Array.from({ length: 12 }, (_, partitionIndex) => ({ partitionIndex, replicaNodes: [0, 1, 2] }))
     return [req.metadata(8, [name]), { topics: [{ name, partitions }] }]
   }
   if (isProducer) {
-    const request = req.produce(7, name, index, random.pick(batches))
-    return [request, { responses: [{ name, partitionResponses: [{ index, errorCode }] }] }]
+    const batch = random.pick(batches)
+    if (errorCode === 0) logEnds.set(`${name}-${index}`, logEnd + BigInt(int32At(batch, RECORD_COUNT_AT)))
+    const request = req.produce(7, name, index, batch)
+    return [request, { responses: [{ name, partitionResponses: [{ index, errorCode, baseOffset: logEnd }] }] }]
   }
   const member = { groupId: `${name}-readers`, memberId: 'consumer-1' }
   if (kind < 12) return [{ api: Heartbeat, version: 3, body: member }, {}]
   if (kind < 22) {
-    const topics = [{ name, partitions: [{ partitionIndex: index }] }]
-    return [{ api: OffsetCommit, version: 7, body: { ...member, topics } }, { topics }]
+    const topics = [{ name, partitions: [{ partitionIndex: index, committedOffset: logEnd }] }]
+    const answer = { topics: [{ name, partitions: [{ partitionIndex: index }] }] }
+    return [{ api: OffsetCommit, version: 7, body: { ...member, topics } }, answer]
   }
   const records = kind < 40 || errorCode !== 0 ? new Uint8Array(0) : random.pick(batches)
-  const partitions = [{ partitionIndex: index, errorCode, records }]
-  return [req.fetch(11, name, index, 0n), { responses: [{ topic: name, partitions }] }]
+  const partitions = [{ partitionIndex: index, errorCode, records, highWatermark: logEnd, lastStableOffset: logEnd }]
+  return [req.fetch(11, name, index, logEnd), { responses: [{ topic: name, partitions }] }]
 }
 
 /** Half of the clients send segments of Ethernet's size, and half have them joined by the network card. */
@@ -65,6 +72,7 @@ function flowOf(index: number, random: Random): TcpFlow {
 export function writeTraffic(path: string, bytes: number): number {
   const random = new Random(1)
   const batches = batchesOf(random)
+  const logEnds = new Map<string, bigint>()
   const tlsRecord = Buffer.concat([Uint8Array.of(23, 3, 3, 16, 0), random.bytes(4096)])
   const file = openSync(path, 'w')
   let [written, time, exchanges] = [0, START, 0]
@@ -82,7 +90,7 @@ export function writeTraffic(path: string, bytes: number): number {
     const { index, flow } = client
     let [asked, answered]: Uint8Array[] = [tlsRecord, tlsRecord]
     if (index % 20 !== 19) {
-      const [request, response] = exchangeOf(random, batches, index % 2 === 0)
+      const [request, response] = exchangeOf(random, batches, index % 2 === 0, logEnds)
       const correlationId = client.sent++
       asked = encode(`${index % 2 === 0 ? 'producer' : 'consumer'}-${index % 16}`, correlationId, request)
       answered = encodeResponse({ ...request, correlationId }, response as never)

@@ -10,7 +10,7 @@ import { figure, printHeading, printRow } from './table.js'
 
 type Measured = Record<'seconds' | 'megabytes' | 'exchanges', number>
 
-const GOALS = { megabytes: 200, timesAsFast: 3 }
+const GOALS = { megabytes: 200, timesAsFast: 10 }
 const FIELDS = ['api_key', 'api_version', 'correlation_id', 'client_id', 'error']
 
 const { values } = parseArgs({ options: { mib: { type: 'string', default: '1024' }, keep: { type: 'boolean' } } })

@@ -1,15 +1,17 @@
 // What `decode` does with a packet capture.
 
-import { createReadStream } from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
 import { Option } from 'commander'
 import { CaptureSummarizer, readCapture } from '../capture/index.js'
 import type { Capture, CaptureEvent, CaptureStats } from '../capture/index.js'
+import { isGzip } from '../capture/containers.js'
 import { LIMITS } from '../capture/reader.js'
 import { unknownLinkText } from '../capture/segments.js'
 import { printable } from '../codec/describe.js'
 import type { Deviation } from '../codec/deviations.js'
 import { messageOf } from '../common/message-of.js'
 import { Versions } from '../frame/versions.js'
+import { reading } from '../log/file.js'
 import { readLog, type LogFinding } from '../log/index.js'
 import { brokerFlag, configFlag, type BrokerFlags, type OutputFlags } from './arguments.js'
 import { budget } from './budget.js'
@@ -43,6 +45,9 @@ const MAX_LINK_TYPES_NAMED = 5
 const FLUSH_EVERY_MS = 100
 /** Ctrl-C also reaches tcpdump, which then writes its last packets. */
 const LAST_PACKETS_MS = 500
+const FILE_CHUNK_BYTES = 256 << 10
+/** Ctrl-C is noticed only in a turn of the event loop. */
+const CHUNKS_PER_TURN = 16
 const INTERRUPTED = 130
 
 /** The options that apply to captures alone. */
@@ -135,11 +140,25 @@ function printStats(stats: CaptureStats, path: string | undefined): void {
     note(`found no Kafka request in ${counted(packets, 'packet')}, with ${counted(tls + other, 'TCP connection')}`)
 }
 
-async function* withProgress(chunks: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Uint8Array> {
-  let doneBytes = 0
-  for await (const chunk of chunks) {
+/**
+ * A file is read from its start. `readCapture` copies each chunk, so one buffer serves for all unless zlib gets them, which
+ * takes a fifth less time than a stream.
+ */
+async function* chunksWithProgress({ path, start, size, chunks }: Input): AsyncGenerator<Uint8Array> {
+  const source =
+    path === undefined
+      ? chunks
+      : reading(path, function* (read) {
+          for (let buffer = new Uint8Array(FILE_CHUNK_BYTES), length; (length = read(buffer, 0)) > 0; )
+            yield isGzip(start) ? buffer.slice(0, length) : buffer.subarray(0, length)
+        })
+  let [doneBytes, count] = [0, 0]
+  for await (const chunk of source) {
     yield chunk
-    showReadProgress((doneBytes += chunk.length), size)
+    doneBytes += chunk.length
+    if (path !== undefined && ++count % CHUNKS_PER_TURN !== 0) continue
+    showReadProgress(doneBytes, size)
+    await setImmediate()
   }
 }
 
@@ -152,7 +171,8 @@ async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }):
   stopSignal().addEventListener('abort', () => (input.size > 0 ? stop() : setTimeout(stop, LAST_PACKETS_MS).unref()))
   let doneBytes = 0
   try {
-    for await (const chunk of withProgress(input.chunks, input.size)) {
+    for await (const chunk of chunksWithProgress(input)) {
+      if (state.isStopped) break
       yield chunk
       doneBytes += chunk.length
     }
@@ -173,7 +193,7 @@ async function learnAhead(
   if (flags.bootstrapServer !== undefined || flags.commandConfig !== undefined)
     filter.topicNames = await (await import('./topic-names.js')).topicNamesFrom(flags)
   if (input.path === undefined || !filter.needsLookAhead()) return filter.topicNames
-  const capture = readCapture(withProgress(createReadStream(input.path), input.size), {
+  const capture = readCapture(chunksWithProgress(input), {
     topicNames: filter.topicNames,
     maxElements: budget.maxElements,
   })

@@ -35,7 +35,7 @@ interface Partition {
   readers: Map<string | number, Reader>
 }
 
-const MAX_READERS = 64
+const MAX_READERS = 256
 const STALLED_MS = 10_000
 /** In all of a consumer's partitions together. */
 const MIN_GROWTH = 50

@@ -73,11 +73,14 @@ export class Context {
     if (map.delete(key)) this.#entries--
   }
 
-  /** For keys that come and go, such as members and connections. Of equal times, the first that was added goes. */
+  /**
+   * For keys that come and go, such as members and connections. It removes a quarter, so that the next key need not do it
+   * again. Of equal times, the first that was added goes.
+   */
   removeOldest<Key, Value>(map: Map<Key, Value>, maxSize: number, timeOf: (value: Value) => number = () => 0): void {
     if (map.size <= maxSize) return
-    const [oldest] = [...map].reduce((first, next) => (timeOf(next[1]) < timeOf(first[1]) ? next : first))
-    this.remove(map, oldest)
+    const entries = [...map].sort(([, a], [, b]) => timeOf(a) - timeOf(b))
+    for (const [key] of entries.slice(0, maxSize / 4)) this.remove(map, key)
   }
 
   count<Key>(map: Map<Key, { count: number }>, key: Key): void {
