@@ -32,7 +32,12 @@ function batchesOf(random: Random): Uint8Array[] {
 }
 
 /** `logEnds` is by topic and partition. Consumers keep up with it. */
-function exchangeOf(random: Random, batches: Uint8Array[], isProducer: boolean, logEnds: Map<string, bigint>): Exchange {
+function exchangeOf(
+  random: Random,
+  batches: Uint8Array[],
+  isProducer: boolean,
+  logEnds: Map<string, bigint>,
+): Exchange {
   const [name, index, kind] = [random.pick(TOPICS), random.below(12), random.below(100)]
   const errorCode = random.below(500) === 0 ? 6 : 0
   const logEnd = logEnds.get(`${name}-${index}`) ?? 0n

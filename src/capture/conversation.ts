@@ -101,7 +101,11 @@ export class Conversation {
 
   /** The bytes that it holds, for a limit on many connections together. */
   get bufferedBytes(): number {
-    return this.#directions.reduce((sum, { bufferedBytes }) => sum + bufferedBytes, this.#pairing.bufferedBytes)
+    const directions = this.#directions
+    return (
+      this.#pairing.bufferedBytes +
+      (directions.length > 0 ? directions[0].bufferedBytes + directions[1].bufferedBytes : 0)
+    )
   }
 
   /**
@@ -138,7 +142,7 @@ export class Conversation {
 
   #open(side: number): Direction | undefined {
     if (side !== 0 && side !== 1) throw invalidValue('side', `${show(side)} is not 0 or 1`)
-    const direction = this.#directions.at(side)
+    const direction: Direction | undefined = this.#directions[side]
     return direction?.hasEnded ? undefined : direction
   }
 

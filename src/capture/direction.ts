@@ -221,7 +221,7 @@ export class Direction {
       return true
     }
     const start = unread.peek(limit)
-    const bytes = new Uint8Array(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
+    const bytes = allocateAlone(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
     bytes.set(start)
     const { length: passed, time: firstTime } = unread
     const time = unread.advance(passed)
@@ -274,7 +274,7 @@ export class Direction {
     const taken = Math.min(chunk.length, incoming.size - incoming.passed)
     const kept = Math.min(taken, incoming.limit - incoming.held)
     if (incoming.held + kept > incoming.bytes.length) {
-      const bytes = new Uint8Array(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
+      const bytes = allocateAlone(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
       bytes.set(viewOf(incoming.bytes, 0, incoming.held))
       incoming.bytes = bytes
     }

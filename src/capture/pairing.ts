@@ -62,7 +62,7 @@ export class Pairing {
   readonly #topicNames: Map<string, string>
   readonly #emit: (event: ConversationEvent) => void
   /** Oldest first. */
-  readonly #waiting = new Set<Waiting>()
+  readonly #waiting = [] as Waiting[]
   readonly #waitingById = new Map<number, Waiting[]>()
   readonly #early: RawFrame[] = []
   readonly #recentIds: number[] = []
@@ -148,7 +148,7 @@ export class Pairing {
 
   /** No more responses will come. */
   endResponses(): void {
-    for (const waiting of this.#waiting)
+    for (const waiting of [...this.#waiting])
       this.#giveUp(waiting, this.#mayLackResponse || !waiting.isOwedResponse ? 'NOT_CAPTURED' : 'UNANSWERED')
   }
 
@@ -162,7 +162,7 @@ export class Pairing {
     const sameId = this.#waitingById.get(correlationId)
     if (sameId) sameId.push(waiting)
     else this.#waitingById.set(correlationId, [waiting])
-    this.#waiting.add(waiting)
+    this.#waiting.push(waiting)
     this.#bytes += waiting.weight
     const index = this.#early.findIndex((early) => idOf(early) === correlationId)
     const mayBeAnothers =
@@ -207,8 +207,7 @@ export class Pairing {
     const { exchange } = waiting
     const { request } = exchange
     // A broker answers in order, so the responses to earlier requests have passed by now.
-    for (const earlier of this.#waiting) {
-      if (earlier === waiting) break
+    for (let earlier; (earlier = this.#waiting[0]) !== waiting;) {
       if (this.#mayLackResponse || !earlier.isOwedResponse) this.#giveUp(earlier, 'NOT_CAPTURED')
       else {
         this.#mayLackRequest = true
@@ -232,9 +231,9 @@ export class Pairing {
       this.#mayLackResponse = true
       this.#releaseEarly(1)
     }
-    while (this.#waiting.size > maxWaitingRequests || (this.#bytes > maxBufferedBytes && this.#waiting.size > 1)) {
+    while (this.#waiting.length > maxWaitingRequests || (this.#bytes > maxBufferedBytes && this.#waiting.length > 1)) {
       this.#mayLackRequest = true
-      this.#giveUp(this.#waiting.values().next().value!, 'LIMIT_EXCEEDED')
+      this.#giveUp(this.#waiting[0], 'LIMIT_EXCEEDED')
     }
   }
 
@@ -250,7 +249,8 @@ export class Pairing {
     const sameId = this.#waitingById.get(correlationId)!
     if (sameId.length === 1) this.#waitingById.delete(correlationId)
     else sameId.shift()
-    this.#waiting.delete(waiting)
+    if (this.#waiting[0] === waiting) this.#waiting.shift()
+    else this.#waiting.splice(this.#waiting.indexOf(waiting), 1)
     this.#bytes -= waiting.weight
   }
 

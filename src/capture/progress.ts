@@ -27,6 +27,7 @@ export interface OffsetReading {
 /** One partition of a message. In a frame that was cut, any field may be missing. */
 type Visit = (topic: string, partition: number, entry: Struct) => void
 
+const FEW_PARTITIONS = 16
 const LATEST = -1n
 export const READ_COMMITTED = 1
 
@@ -49,14 +50,19 @@ export function forEachAnswered(
   answeredTopics: unknown,
   visit: (topic: string, partition: number, asked: Struct, answered: Struct | undefined) => void,
 ): void {
-  const answers = new Map<string, Map<number, Struct>>()
-  forEachPartition(answeredTopics, (topic, partition, entry) => {
-    const partitions = answers.get(topic) ?? new Map<number, Struct>()
-    answers.set(topic, partitions.set(partition, entry))
+  const answers: [topic: string, partition: number, entry: Struct][] = []
+  forEachPartition(answeredTopics, (topic, partition, entry) => answers.push([topic, partition, entry]))
+  // Most messages have few partitions, for which a search is quicker than an index.
+  const index =
+    answers.length > FEW_PARTITIONS
+      ? new Map(answers.map(([topic, partition, entry]) => [`${partition} ${topic}`, entry]))
+      : undefined
+  forEachPartition(askedTopics, (topic, partition, asked) => {
+    const answered = index
+      ? index.get(`${partition} ${topic}`)
+      : answers.find((each) => each[1] === partition && each[0] === topic)?.[2]
+    visit(topic, partition, asked, answered)
   })
-  forEachPartition(askedTopics, (topic, partition, asked) =>
-    visit(topic, partition, asked, answers.get(topic)?.get(partition)),
-  )
 }
 
 /** The batch of a partition in a Produce, if it has the current record format. */

@@ -49,14 +49,10 @@ class Stream implements TableListener {
     // In mid-stream, the search for a request passes over any preamble.
     const start = this.#preamble.isOver || this.#isMidStream ? undefined : this.#preamble.endIn(bytes)
     if (start !== undefined) this.#reader.steps.push(() => this.#forgetPreamble())
+    // Most packets have no step before them and make just one, which need not be queued.
+    if (this.#reader.isIdle && bytes.length <= MAX_STEP_BYTES) return this.#push(side, bytes, time)
     for (let at = start ?? 0; at < bytes.length; at += MAX_STEP_BYTES)
-      this.#reader.steps.push(() => {
-        if (side === this.#absentSide) {
-          this.#absentSide = undefined
-          this.restart()
-        }
-        this.#take(this.#open(time).push(side, bytes.subarray(at, at + MAX_STEP_BYTES), time))
-      })
+      this.#reader.steps.push(() => this.#push(side, bytes.subarray(at, at + MAX_STEP_BYTES), time))
   }
 
   gap(side: Side, length: number | undefined, time: number): void {
@@ -89,6 +85,14 @@ class Stream implements TableListener {
     this.#isMidStream = true
   }
 
+  #push(side: Side, bytes: Uint8Array, time: number): void {
+    if (side === this.#absentSide) {
+      this.#absentSide = undefined
+      this.restart()
+    }
+    this.#take(this.#open(time).push(side, bytes, time))
+  }
+
   #likelyClient(): Side {
     return this.#opener ?? (portOf(this.#endpoints[0]) < portOf(this.#endpoints[1]) ? 1 : 0)
   }
@@ -111,6 +115,7 @@ class Stream implements TableListener {
     if (this.#conversation) return this.#conversation
     const { topicNames, maxElements } = this.#reader
     this.#conversation = new Conversation({ midStream: this.#isMidStream, topicNames, maxElements })
+    this.#reader.holders.add(this)
     this.#endAbsentSide(this.#conversation)
     return this.#conversation
   }
@@ -133,6 +138,7 @@ class Stream implements TableListener {
     }
     this.#take(events)
     this.#conversation = undefined
+    this.#reader.holders.delete(this)
     this.#hold(0)
   }
 
@@ -160,8 +166,6 @@ class Stream implements TableListener {
   }
 
   #hold(bytes: number): void {
-    if (bytes === 0) this.#reader.holders.delete(this)
-    else if (this.heldBytes === 0) this.#reader.holders.add(this)
     this.#reader.heldBytes += bytes - this.heldBytes
     this.heldBytes = bytes
   }
@@ -185,7 +189,7 @@ export class CaptureReader {
   readonly maxElements: number | undefined
   readonly steps: (() => void)[] = []
   readonly events: CaptureEvent[] = []
-  /** The streams that hold bytes, and how many in all. */
+  /** The streams that may hold bytes, and how many they hold in all. */
   readonly holders = new Set<Stream>()
   heldBytes = 0
   readonly #containers = new ContainerReader()
@@ -197,6 +201,10 @@ export class CaptureReader {
     this.maxElements = maxElements
     this.#table = new TcpTable((...start) => new Stream(this, ...start), limits)
     this.#maxFrameBytes = limits.maxFrameBytes
+  }
+
+  get isIdle(): boolean {
+    return this.steps.length === 0 && this.events.length === 0
   }
 
   push(chunk: Uint8Array): void {

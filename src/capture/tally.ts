@@ -44,14 +44,14 @@ const SMALLEST_MS = 0.001
 
 /** Percentiles to within 1%. Only Node has `createHistogram`. */
 export class Latencies {
-  readonly #buckets = new Map<number, { count: number; max: number }>()
+  readonly #buckets = [] as ({ count: number; max: number } | undefined)[]
   #count = 0
 
   add(ms: number): void {
     const index = ms > SMALLEST_MS ? Math.ceil(Math.log(ms / SMALLEST_MS) / Math.log(GROWTH)) : 0
-    const bucket = this.#buckets.get(index)
+    const bucket = this.#buckets[index]
     this.#count++
-    if (bucket === undefined) return void this.#buckets.set(index, { count: 1, max: ms })
+    if (bucket === undefined) return void (this.#buckets[index] = { count: 1, max: ms })
     bucket.count++
     bucket.max = Math.max(bucket.max, ms)
   }
@@ -59,7 +59,7 @@ export class Latencies {
   /** Each is a latency that occurred, rounded to a microsecond. Null if there were none. */
   percentiles(): { p50: number; p90: number; p99: number; max: number } | null {
     if (this.#count === 0) return null
-    const sorted = [...this.#buckets].sort(([a], [b]) => a - b).map(([, bucket]) => bucket)
+    const sorted = this.#buckets.filter((bucket) => bucket !== undefined)
     const at = (percent: number): number => {
       let left = Math.ceil((this.#count * percent) / 100)
       return Number(sorted.find(({ count }) => (left -= count) <= 0)!.max.toFixed(3))

@@ -2,6 +2,7 @@
 
 import { int32At } from '../codec/bytes.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
+import { viewOf } from '../codec/bytes.js'
 import { ACK, BY_FRAMES, EXPORTED, FIN, RST, SYN, type Segment } from './segments.js'
 
 export type Side = 0 | 1
@@ -166,7 +167,7 @@ export class TcpConnection<Listener extends StreamListener> {
     const piece: Piece = {
       sequence,
       after: hasAck && length > 0 ? acknowledged : undefined,
-      bytes: segment.bytes.subarray(segment.start, segment.end),
+      bytes: viewOf(segment.bytes, segment.start, segment.end),
       length,
       isLast,
       time,

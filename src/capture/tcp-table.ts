@@ -1,5 +1,6 @@
 // Finds the connection of each segment, within limits on their number and on what they hold.
 
+import { int32At } from '../codec/bytes.js'
 import { ACK, EXPORTED, RST, SYN, endpointsOf, type Segment } from './segments.js'
 import { TcpConnection, type Side, type StreamListener } from './tcp-connection.js'
 
@@ -14,6 +15,7 @@ export interface TableLimits {
 }
 
 const EXPIRE_EVERY_MS = 100
+const PORTS = 65_536
 
 type Connection = TcpConnection<TableListener>
 /** `opener` is the side that dialled, if the capture shows it. */
@@ -26,6 +28,22 @@ function endpointKey(bytes: Uint8Array, at: number, length: number, port: number
   return key
 }
 
+/** A connection's key and the side that sent a segment. The ends are NaN for IPv6, and so equal no others. */
+type Route = { key: string; side: Side; from: number; to: number }
+
+/** Packets come in runs, so most have the ends of the one before, and need no new key. */
+function routeOf(segment: Segment, latest: Route | undefined): Route {
+  const { bytes, addressBytes, sourceAt, sourcePort, destinationAt, destinationPort } = segment
+  const from = addressBytes === 4 ? int32At(bytes, sourceAt) * PORTS + sourcePort : NaN
+  const to = addressBytes === 4 ? int32At(bytes, destinationAt) * PORTS + destinationPort : NaN
+  if (from === latest?.from && to === latest.to) return latest
+  if (from === latest?.to && to === latest.from) return { key: latest.key, side: (1 - latest.side) as Side, from, to }
+  const source = endpointKey(bytes, sourceAt, addressBytes, sourcePort)
+  const destination = endpointKey(bytes, destinationAt, addressBytes, destinationPort)
+  const side = source < destination ? 0 : 1
+  return { key: side === 0 ? source + destination : destination + source, side, from, to }
+}
+
 export class TcpTable {
   /** Wanted connections that were ended for the limit. */
   evicted = 0
@@ -34,6 +52,7 @@ export class TcpTable {
   /** Closed ones stay, so that a late repeat is known as such. */
   readonly #entries = new Map<string, { connection: Connection; lastUse: number }>()
   readonly #waiting = new Set<Connection>()
+  #route: Route | undefined
   #heldBytes = 0
   #uses = 0
   #clock = -Infinity
@@ -45,11 +64,8 @@ export class TcpTable {
   }
 
   add(segment: Segment): void {
-    const { bytes, addressBytes, flags } = segment
-    const source = endpointKey(bytes, segment.sourceAt, addressBytes, segment.sourcePort)
-    const destination = endpointKey(bytes, segment.destinationAt, addressBytes, segment.destinationPort)
-    const side = source < destination ? 0 : 1
-    const key = side === 0 ? source + destination : destination + source
+    const { flags } = segment
+    const { key, side } = (this.#route = routeOf(segment, this.#route))
     this.#clock = Math.max(this.#clock, segment.time)
     let entry = this.#entries.get(key)
     if (entry === undefined || !entry.connection.owns(side, segment)) {
@@ -65,7 +81,9 @@ export class TcpTable {
     }
     entry.lastUse = ++this.#uses
     const { connection } = entry
-    this.#change(connection, () => connection.add(side, segment, this.#clock))
+    const { heldBytes, isWaiting } = connection
+    connection.add(side, segment, this.#clock)
+    this.#noteChange(connection, heldBytes, isWaiting)
     if (this.#heldBytes > this.#limits.maxHeldBytes) this.#shed()
     if (this.#clock - this.#expiredAt >= EXPIRE_EVERY_MS) this.expire(0)
   }
@@ -84,6 +102,11 @@ export class TcpTable {
   #change(connection: Connection, step: () => void): void {
     const { heldBytes, isWaiting } = connection
     step()
+    this.#noteChange(connection, heldBytes, isWaiting)
+  }
+
+  /** `heldBytes` and `isWaiting` are from before the change. */
+  #noteChange(connection: Connection, heldBytes: number, isWaiting: boolean): void {
     this.#heldBytes += connection.heldBytes - heldBytes
     if (connection.isWaiting === isWaiting) return
     if (isWaiting) this.#waiting.delete(connection)

@@ -39,7 +39,9 @@ export class UnreadBytes {
       this.bytes.set(viewOf(chunk, from, chunk.length), this.end)
     }
     const start = this.#base + this.end - from
-    this.#chunks.push({ start, end: start + chunk.length, time })
+    const bounds = { start, end: start + chunk.length, time }
+    if (this.length === 0) this.#chunks = [bounds]
+    else this.#chunks.push(bounds)
     this.end += length
   }
 
@@ -61,7 +63,6 @@ export class UnreadBytes {
     if (this.length === 0) {
       this.bytes = NO_BYTES
       this.start = this.end = this.#first = this.#base = 0
-      this.#chunks = []
     }
     return time
   }

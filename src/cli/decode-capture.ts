@@ -27,7 +27,6 @@ import { flush, write } from './stdio.js'
 import { stopSignal } from './stop-signal.js'
 import { printSummary } from './summary-text.js'
 import { checkPagePath } from './timeline/page-file.js'
-import { TimelinePage } from './timeline/page.js'
 import { UsageError } from './usage-error.js'
 import { Warnings } from './warnings.js'
 
@@ -141,15 +140,15 @@ function printStats(stats: CaptureStats, path: string | undefined): void {
 }
 
 /**
- * A file is read from its start. `readCapture` copies each chunk, so one buffer serves for all unless zlib gets them, which
- * takes a fifth less time than a stream.
+ * A file is read from its start. `readCapture` copies each chunk, so one buffer serves for all unless zlib gets them.
+ * A stream would allocate each.
  */
 async function* chunksWithProgress({ path, start, size, chunks }: Input): AsyncGenerator<Uint8Array> {
   const source =
     path === undefined
       ? chunks
       : reading(path, function* (read) {
-          for (let buffer = new Uint8Array(FILE_CHUNK_BYTES), length; (length = read(buffer, 0)) > 0; )
+          for (let buffer = new Uint8Array(FILE_CHUNK_BYTES), length; (length = read(buffer, 0)) > 0;)
             yield isGzip(start) ? buffer.slice(0, length) : buffer.subarray(0, length)
         })
   let [doneBytes, count] = [0, 0]
@@ -237,7 +236,9 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     })
     filter.topicNames = capture.topicNames
     const summarizer = flags.summary ? new CaptureSummarizer(capture, { release }) : undefined
-    const page = flags.html ? new TimelinePage(capture, input.path, flags) : undefined
+    const page = flags.html
+      ? new (await import('./timeline/page.js')).TimelinePage(capture, input.path, flags)
+      : undefined
     const collector = page ?? summarizer
     const warnings = new Warnings(note)
     let [exchanges, matches, hiddenSkips] = [0, 0, 0]

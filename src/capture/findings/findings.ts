@@ -12,7 +12,7 @@ import { OldVersions } from './old-versions.js'
 import { Retries } from './retries.js'
 import {
   Context,
-  groupBy,
+  groupsOf,
   hostOf,
   periodOf,
   short,
@@ -90,8 +90,10 @@ export class Findings {
     if (client === undefined) return
     const { api, time } = exchange.request
     const asked = bodyOf(exchange.request)
-    if (api?.name === 'Fetch') client.fetch = { time, isReadCommitted: asked?.isolationLevel === READ_COMMITTED }
-    else if (
+    if (api?.name === 'Fetch') {
+      client.fetchedAt = time
+      client.isReadCommitted = asked?.isolationLevel === READ_COMMITTED
+    } else if (
       typeof asked?.groupId === 'string' &&
       client.groupIds.size < MAX_GROUPS_OF_CLIENT &&
       MEMBER_APIS.test(api!.name)
@@ -114,7 +116,7 @@ export class Findings {
     const all = [...this.#rules, this.#stuckOffsets, this.#lag].flatMap((rule) => rule.drafts())
     const errors = all.filter(({ kind }) => kind === 'lastingError')
     const drafts = all.filter((draft) => !isExplained(draft, errors)).sort(byWorst)
-    return groupBy(drafts, ({ kind, severity, cause }) => `${kind} ${severity} ${cause}`)
+    return groupsOf(drafts, ({ kind, severity, cause }) => `${kind} ${severity} ${cause}`)
       .flatMap((alike) => (alike.length > MAX_ALIKE ? [alike] : alike.map((draft) => [draft])))
       .sort(([a], [b]) => byWorst(a, b))
       .map((alike) => this.#fold(alike))
@@ -126,7 +128,12 @@ export class Findings {
     if (latest !== undefined && (id === undefined || id === latest.clientId)) return latest
     const clientId = id ? short(id) : (id ?? null)
     const client = this.#context.entry(this.#clients, JSON.stringify([clientId, hostOf(connection)]), () => ({
-      ...{ clientId, groupIds: new Set<string>(), fetch: undefined, heardAt: -Infinity, movedAt: -Infinity },
+      clientId,
+      groupIds: new Set<string>(),
+      fetchedAt: -Infinity,
+      isReadCommitted: undefined,
+      heardAt: -Infinity,
+      movedAt: -Infinity,
     }))
     if (client) this.#latestClients.set(connection, client)
     return client
@@ -143,7 +150,11 @@ export class Findings {
       ])
     const more = others.length > 0 ? ` The same goes for ${listText(others.map(({ subject }) => subject))}.` : ''
     return {
-      ...{ kind, severity, sentence: sentence + more, start: isoTime(start), end: isoTime(end) },
+      kind,
+      severity,
+      sentence: sentence + more,
+      start: isoTime(start),
+      end: isoTime(end),
       clientIds: unique(alike.flatMap(({ clientIds }) => clientIds)),
       groupIds: unique(alike.flatMap(({ groupIds }) => groupIds)),
       topics: this.#context.topicsOf(places),

@@ -2,7 +2,7 @@
 
 import { quote } from '../../codec/describe.js'
 import type { OffsetReading } from '../progress.js'
-import { LASTING_MS, PartitionTable, groupBy, periodOf, short, sumOf, unique } from './rule.js'
+import { LASTING_MS, PartitionTable, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Place } from './rule.js'
 import type { StuckOffsets } from './stuck-offsets.js'
 import { capitalized, clientsText, numberText, periodText, topicsText } from './wording.js'
@@ -23,7 +23,8 @@ interface Climb {
 interface Reader {
   client: Client
   groupId: string | undefined
-  latest?: Sample
+  /** It is changed in place, since a new object for each Fetch would keep the garbage collector busy. */
+  latest: Sample
   current?: Climb
   worstEnded?: Climb
 }
@@ -54,8 +55,8 @@ function isLasting(climb: Climb | undefined): climb is Climb {
 /** A reader has caught up if it has read all that was there at its previous sample, however much has come since. */
 function addSample(reader: Reader, sample: Sample): void {
   const { latest, current } = reader
-  reader.latest = sample
-  const hasCaughtUp = sample.position >= Math.min(sample.logEnd, latest?.logEnd ?? Infinity)
+  const hasCaughtUp = sample.position >= Math.min(sample.logEnd, latest.logEnd)
+  ;[latest.time, latest.position, latest.logEnd] = [sample.time, sample.position, sample.logEnd]
   if (current === undefined || hasCaughtUp || lagOf(sample) < lagOf(current.first)) {
     if (isLasting(current) && growthOf(current) > growthOf(reader.worstEnded)) reader.worstEnded = current
     reader.current = hasCaughtUp ? undefined : { first: sample, peak: sample }
@@ -64,9 +65,9 @@ function addSample(reader: Reader, sample: Sample): void {
 
 /** A member that has stopped fetching gives no samples. At best, it has read all that its last Fetch showed. */
 function stallOf({ client, groupId, latest }: Reader, { logEnd, logEndAt }: Partition): Climb | undefined {
-  if (groupId !== undefined || latest === undefined || client.movedAt > latest.time) return undefined
+  if (groupId !== undefined || client.movedAt > latest.time) return undefined
   const time = Math.min(client.heardAt, logEndAt)
-  if (time - (client.fetch?.time ?? time) < STALLED_MS) return undefined
+  if (time - client.fetchedAt < STALLED_MS) return undefined
   return { first: { ...latest, position: latest.logEnd }, peak: { time, position: latest.logEnd, logEnd } }
 }
 
@@ -111,11 +112,11 @@ export class Lag {
     })
     const groupOf = ({ groupId, client: { groupIds } }: (typeof climbs)[number]): string | undefined =>
       groupId ?? (groupIds.size === 1 ? [...groupIds][0] : undefined)
-    const consumers = groupBy(climbs, (climb) =>
+    const consumers = groupsOf(climbs, (climb) =>
       JSON.stringify([groupOf(climb) ?? [climb.client.clientId], climb.hasEnded]),
     )
     return consumers.flatMap((all): Draft[] => {
-      const parts = groupBy(all, ({ topic, partition }) => `${partition} ${topic}`).map(([first]) => first)
+      const parts = groupsOf(all, ({ topic, partition }) => `${partition} ${topic}`).map(([first]) => first)
       const growth = sumOf(parts, growthOf)
       if (growth < MIN_GROWTH) return []
       const [groupId, { hasEnded }] = [groupOf(parts[0]), parts[0]]
@@ -134,8 +135,17 @@ export class Lag {
         `${hasEnded ? ', and later shrank again' : ''}.`
       return [
         {
-          ...{ kind: 'growingLag', severity: hasEnded ? 'notice' : 'warning', sentence, start, end, clientIds, topics },
-          ...{ groupIds: groupId === undefined ? [] : [groupId], subject, cause: '', weight: growth },
+          kind: 'growingLag',
+          severity: hasEnded ? 'notice' : 'warning',
+          sentence,
+          start,
+          end,
+          clientIds,
+          topics,
+          groupIds: groupId === undefined ? [] : [groupId],
+          subject,
+          cause: '',
+          weight: growth,
           evidence: { measuredBy, lagBefore, lagAfter: lagBefore + growth, hasEnded },
         },
       ]
@@ -146,15 +156,21 @@ export class Lag {
     const state = this.#partitions.of(topic, partition)
     if (state === undefined || state.logEnd < 0) return
     groupId &&= short(groupId)
-    const reader = this.#context.entry(state.readers, groupId ?? connectionId, (): Reader => ({ client, groupId }))
+    this.#context.removeOldest(state.readers, MAX_READERS, ({ latest }) => latest.time)
+    const reader = this.#context.entry(state.readers, groupId ?? connectionId, (): Reader => ({
+      client,
+      groupId,
+      latest: { time: -Infinity, position: 0, logEnd: Infinity },
+      current: undefined,
+      worstEnded: undefined,
+    }))
     if (reader === undefined) return
-    this.#context.removeOldest(state.readers, MAX_READERS, ({ latest }) => latest?.time ?? time)
     reader.client = client
     // Behind an open transaction, a read_committed consumer is not to blame.
-    const heldAt = client.fetch?.isReadCommitted === false ? undefined : this.#stuckOffsets.heldAt(topic, partition)
+    const heldAt = client.isReadCommitted === false ? undefined : this.#stuckOffsets.heldAt(topic, partition)
     const logEnd = heldAt ?? state.logEnd
     // Against a log end from before the previous sample, any lag would seem to shrink.
-    const isFresh = reader.latest === undefined || state.logEndAt > reader.latest.time
+    const isFresh = state.logEndAt > reader.latest.time
     if (isFresh || offset >= logEnd) addSample(reader, { time, position: offset, logEnd })
   }
 }

@@ -8,7 +8,7 @@ import type { CapturedExchange } from '../events.js'
 import { forEachError, forEachSuccess } from '../field-search.js'
 import { bodyOf } from '../read-frames.js'
 import { isRemoval } from './members.js'
-import { LASTING_MS, MIN_REPEATS, extend, groupBy, periodOf, short, sumOf, unique } from './rule.js'
+import { LASTING_MS, MIN_REPEATS, extend, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Place, Rule } from './rule.js'
 import { capitalized, clientsText, errorText, listText, periodText, timesText, topicsText } from './wording.js'
 
@@ -90,7 +90,7 @@ export class LastingErrors implements Rule {
         for (const { runs, ...target } of targets.values())
           for (const [errorCode, run] of runs)
             if (isLasting(run)) lasting.push({ clientId, api, errorCode, ...target, ...run })
-    return groupBy(lasting, ({ api, errorCode }) => `${api} ${errorCode}`).map((runs) => {
+    return groupsOf(lasting, ({ api, errorCode }) => `${api} ${errorCode}`).map((runs) => {
       const [{ api, errorCode }, { start, end }] = [runs[0], periodOf(runs)]
       const clientIds = unique(runs.map(({ clientId }) => clientId))
       const groupIds = unique(runs.flatMap(({ groupId }) => groupId ?? []))
@@ -110,7 +110,14 @@ export class LastingErrors implements Rule {
         sentence:
           `${capitalized(subject)} got ${errorText(errorCode)} from ${api}${about} ${timesText(count)} ` +
           `${periodText(start, end)}, and ${hasEnded ? 'then succeeded' : 'no success followed'}.`,
-        ...{ start, end, clientIds, groupIds, topics, subject, cause: `${api} ${errorCode}`, weight: count },
+        start,
+        end,
+        clientIds,
+        groupIds,
+        topics,
+        subject,
+        cause: `${api} ${errorCode}`,
+        weight: count,
         evidence: { api, errorCode, error: errorName(errorCode) ?? null, count, hasEnded },
       }
     })

@@ -6,7 +6,7 @@ import { ErrorCode } from '../../schemas/errors.js'
 import type { CapturedExchange } from '../events.js'
 import { membershipOf, type Membership } from '../progress.js'
 import { bodyOf } from '../read-frames.js'
-import { LASTING_MS, countsOf, extend, groupBy, maxOf, periodOf, short, sumOf, unique } from './rule.js'
+import { LASTING_MS, countsOf, extend, groupsOf, maxOf, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Rule } from './rule.js'
 import { capitalized, causesText, clientsText, durationText, errorText, periodText, timesText } from './wording.js'
 
@@ -66,7 +66,7 @@ function reasonOf(
 ): [reason: string, isForced: boolean] {
   if (stated !== null) return [`it said ${quote(stated.replace(/\.$/, ''), 120)}`, POLL_TIMEOUT.test(stated)]
   const { joinedAt = Infinity, maxPollMs = Infinity } = stay
-  const fetchedAt = client.fetch?.time ?? -Infinity
+  const fetchedAt = client.fetchedAt
   if (fetchedAt < joinedAt || time - fetchedAt < maxPollMs * POLL_SHARE) return ['it gave no reason', false]
   return [
     `it had stopped fetching, and probably exceeded its max.poll.interval.ms of ${durationText(maxPollMs)}`,
@@ -107,7 +107,7 @@ export class Members implements Rule {
     const troubled = [...this.#applications.values()]
       .map(withVanished)
       .filter((app) => app.wasForced || app.returns >= MIN_RETURNS)
-    return groupBy(troubled, ({ groupId }) => groupId).map((apps) => {
+    return groupsOf(troubled, ({ groupId }) => groupId).map((apps) => {
       const [{ groupId, protocol }] = apps
       const { start, end } = periodOf(apps)
       const reasons = countsOf(apps.map((app) => app.reasons))
@@ -120,7 +120,14 @@ export class Members implements Rule {
         sentence:
           `${capitalized(clientsText(clientIds))} left ${subject} ${timesText(leaves)} ${periodText(start, end)}: ` +
           `${causesText(reasons)}.`,
-        ...{ start, end, clientIds, groupIds: [groupId], topics: [], subject, cause: reasons[0]?.[0], weight: leaves },
+        start,
+        end,
+        clientIds,
+        groupIds: [groupId],
+        topics: [],
+        subject,
+        cause: reasons[0]?.[0],
+        weight: leaves,
         evidence: { protocol, leaves, reasons: reasons.map(([reason, count]) => ({ reason, count })) },
       }
     })
@@ -129,8 +136,16 @@ export class Members implements Rule {
   #applicationOf({ groupId, protocol }: Membership, client: Client): Application | undefined {
     const key = JSON.stringify([short(groupId), applicationOf(client.clientId)])
     return this.#context.entry(this.#applications, key, () => ({
-      ...{ groupId: short(groupId), protocol, endedRounds: 0, returns: 0, wasForced: false },
-      ...{ start: Infinity, end: -Infinity, stays: new Map(), reasons: new Map(), clientIds: new Map() },
+      groupId: short(groupId),
+      protocol,
+      endedRounds: 0,
+      returns: 0,
+      wasForced: false,
+      start: Infinity,
+      end: -Infinity,
+      stays: new Map(),
+      reasons: new Map(),
+      clientIds: new Map(),
     }))
   }
 
@@ -140,7 +155,10 @@ export class Members implements Rule {
       this.#context.removeOldest(app.stays, MAX_STAYS, ({ seenAt }) => seenAt)
       if (isJoin) app.returns = app.endedRounds
       return {
-        ...{ clientId: client.clientId, seenAt: time, hasLeft: false, maxSilenceMs: DEFAULT_SESSION_MS },
+        clientId: client.clientId,
+        seenAt: time,
+        hasLeft: false,
+        maxSilenceMs: DEFAULT_SESSION_MS,
         ...(isJoin ? { joinedAt: time, round: app.endedRounds + 1 } : { round: 1 }),
       }
     })

@@ -2,7 +2,7 @@
 
 import type { Versions } from '../../frame/versions.js'
 import type { CapturedExchange } from '../events.js'
-import { extend, groupBy, periodOf, sumOf, type Client, type Context, type Draft, type Rule } from './rule.js'
+import { extend, groupsOf, periodOf, sumOf, type Client, type Context, type Draft, type Rule } from './rule.js'
 import { clientsText, listText, periodText } from './wording.js'
 
 interface Use {
@@ -30,8 +30,11 @@ export class OldVersions implements Rule {
     const minVersion = this.#versions.rangeOfKey(apiKey)?.[0] ?? 0
     if (api === undefined || version < 0 || version >= minVersion) return
     const use = this.#context.entry(this.#uses, JSON.stringify([clientId, apiKey, version]), () => ({
-      ...{ clientId, request: { api: api.name, version, minVersion } },
-      ...{ start: time, end: time, count: 0 },
+      clientId,
+      request: { api: api.name, version, minVersion },
+      start: time,
+      end: time,
+      count: 0,
     }))
     if (use === undefined) return
     extend(use, time)
@@ -39,7 +42,7 @@ export class OldVersions implements Rule {
   }
 
   drafts(): Draft[] {
-    return groupBy(this.#uses.values(), ({ clientId }) => clientId).map((uses) => {
+    return groupsOf(this.#uses.values(), ({ clientId }) => clientId).map((uses) => {
       const [{ clientId }, { start, end }] = [uses[0], periodOf(uses)]
       const requests = uses.map(({ request }) => request)
       const used = requests.map(({ api, version, minVersion }) => `${api} v${version} (v${minVersion} is the oldest)`)
@@ -48,7 +51,13 @@ export class OldVersions implements Rule {
         kind: 'refusedVersion',
         severity: 'notice',
         sentence: `Kafka ${this.#release} would refuse ${subject}: ${periodText(start, end)} it sent ${listText(used)}.`,
-        ...{ start, end, clientIds: [clientId], groupIds: [], topics: [], subject, cause: '' },
+        start,
+        end,
+        clientIds: [clientId],
+        groupIds: [],
+        topics: [],
+        subject,
+        cause: '',
         weight: sumOf(uses, ({ count }) => count),
         evidence: { release: this.#release, requests },
       }

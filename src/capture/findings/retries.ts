@@ -5,14 +5,17 @@ import { CRC_AT, FIRST_SEQUENCE_AT, PRODUCER_EPOCH_AT, PRODUCER_ID_AT } from '..
 import type { CapturedExchange } from '../events.js'
 import { batchIn, forEachAnswered } from '../progress.js'
 import { bodyOf } from '../read-frames.js'
-import { LASTING_MS, MIN_REPEATS, PartitionTable, countsOf, extend, groupBy, periodOf, sumOf } from './rule.js'
+import { LASTING_MS, MIN_REPEATS, PartitionTable, countsOf, extend, groupsOf, periodOf, sumOf } from './rule.js'
 import type { Client, Context, Draft, Place, Rule } from './rule.js'
 import { capitalized, causesText, clientsText, errorText, periodText, timesText, topicsText } from './wording.js'
 
 /** What one client sent to one partition. */
 interface Sent {
-  /** The idempotent batch with the highest sequence. */
-  newest?: { producer: number; epoch: number; sequence: number; time: number }
+  /** Of the idempotent batch with the highest sequence. */
+  producer: number
+  epoch: number
+  sequence: number
+  time: number
   /** Why each of the latest batches failed, by its checksum. */
   failures?: Map<number, string>
   retries?: { start: number; end: number; causes: Map<string, { count: number }> }
@@ -24,17 +27,27 @@ const MAX_FAILURES = 16
 /** A capture on both sides of a proxy or of NAT has each batch twice, within this time. */
 const ECHO_MS = 500
 
+const nothingSent = (): Sent => ({
+  producer: -1,
+  epoch: -1,
+  sequence: 0,
+  time: -Infinity,
+  failures: undefined,
+  retries: undefined,
+})
+
 /** A client that timed out sends a batch again though it succeeded, or before the capture shows that it did not. */
 function repeatsSequence(sent: Sent, batch: Uint8Array, time: number): boolean {
   const sequence = int32At(batch, FIRST_SEQUENCE_AT)
   if (sequence < 0) return false
   const producer = int32At(batch, PRODUCER_ID_AT + 4)
   const epoch = int16At(batch, PRODUCER_EPOCH_AT)
-  const { newest } = sent
   // After 2^31 records, sequences start again at 0.
-  const isOld = newest?.producer === producer && newest.epoch === epoch && (newest.sequence - sequence) >>> 0 < 2 ** 30
-  if (!isOld) sent.newest = { producer, epoch, sequence, time }
-  return isOld && Math.abs(time - newest.time) >= ECHO_MS
+  const isOld =
+    sent.producer === producer && sent.epoch === epoch && ((sent.sequence - sequence) & 0x7fffffff) < 2 ** 30
+  if (isOld) return Math.abs(time - sent.time) >= ECHO_MS
+  ;[sent.producer, sent.epoch, sent.sequence, sent.time] = [producer, epoch, sequence, time]
+  return false
 }
 
 export class Retries implements Rule {
@@ -47,15 +60,20 @@ export class Retries implements Rule {
 
   add({ request, response, noResponse }: CapturedExchange, client: Client): void {
     if (request.api?.name !== 'Produce') return
-    const partitions = this.#context.entry(this.#producers, client, () => new PartitionTable(this.#context, () => ({})))
+    const partitions = this.#context.entry(
+      this.#producers,
+      client,
+      () => new PartitionTable(this.#context, nothingSent),
+    )
     forEachAnswered(bodyOf(request)?.topicData, bodyOf(response)?.responses, (topic, partition, entry, result) => {
       const batch = batchIn(entry)
       const sent: Sent | undefined = batch && partitions?.of(topic, partition)
       if (!batch || !sent) return
       const crc = int32At(batch, CRC_AT)
       const isRepeat = repeatsSequence(sent, batch, request.time)
-      const cause = sent.failures?.get(crc) ?? (isRepeat ? NO_RESPONSE : undefined)
-      if (sent.failures) this.#context.remove(sent.failures, crc)
+      const failure = sent.failures?.get(crc)
+      if (failure !== undefined) this.#context.remove(sent.failures!, crc)
+      const cause = failure ?? (isRepeat ? NO_RESPONSE : undefined)
       // A broker gives this while it completes the previous transaction.
       if (cause !== undefined && cause !== 'CONCURRENT_TRANSACTIONS') {
         sent.retries ??= { start: Infinity, end: -Infinity, causes: new Map() }
@@ -75,7 +93,7 @@ export class Retries implements Rule {
         retries ? [{ clientId, ...place, ...retries }] : [],
       ),
     )
-    return groupBy(retried, ({ clientId }) => clientId).flatMap((parts): Draft[] => {
+    return groupsOf(retried, ({ clientId }) => clientId).flatMap((parts): Draft[] => {
       const causes = countsOf(parts.map((part) => part.causes))
       const retries = sumOf(causes, ([, count]) => count)
       // A new topic or leader causes a few, which are soon over.
@@ -88,17 +106,17 @@ export class Retries implements Rule {
         `${periodText(start, end)}, after ${causesText(causes)}.`
       return [
         {
-          ...{
-            kind: 'retries',
-            severity: 'warning',
-            sentence,
-            start,
-            end,
-            clientIds: [clientId],
-            groupIds: [],
-            topics,
-          },
-          ...{ subject, cause: causes[0][0], weight: retries },
+          kind: 'retries',
+          severity: 'warning',
+          sentence,
+          start,
+          end,
+          clientIds: [clientId],
+          groupIds: [],
+          topics,
+          subject,
+          cause: causes[0][0],
+          weight: retries,
           evidence: { retries, causes: causes.map(([cause, count]) => ({ cause, count })) },
         },
       ]

@@ -1,5 +1,6 @@
 // What the rules of the findings have in common.
 
+import { groupBy } from '../../codec/group-by.js'
 import type { CapturedConnection, CapturedExchange } from '../events.js'
 import { MAX_LABEL_LENGTH } from '../tally.js'
 import type { Finding, FindingEvidence } from './finding.js'
@@ -14,7 +15,8 @@ export interface Client {
   readonly clientId: string | null
   readonly groupIds: Set<string>
   /** Of its latest Fetch. */
-  fetch: { time: number; isReadCommitted: boolean } | undefined
+  fetchedAt: number
+  isReadCommitted: boolean | undefined
   /** When it last sent a heartbeat, and when its partitions may last have changed. */
   heardAt: number
   movedAt: number
@@ -109,6 +111,8 @@ export class PartitionTable<State> {
   readonly #topics = new Map<string, Map<number, State>>()
   readonly #context: Context
   readonly #create: () => State
+  #latestTopic = ''
+  #latest: Map<number, State> | undefined
 
   constructor(context: Context, create: () => State) {
     this.#context = context
@@ -116,9 +120,12 @@ export class PartitionTable<State> {
   }
 
   of(topic: string, partition: number): State | undefined {
-    const name = short(this.#context.nameOf(topic))
-    const partitions = this.#topics.get(name) ?? this.#addTopic(name, topic)
-    return partitions && this.#context.entry(partitions, partition, this.#create)
+    if (topic !== this.#latestTopic || this.#latest === undefined) {
+      const name = short(this.#context.nameOf(topic))
+      this.#latest = this.#topics.get(name) ?? this.#addTopic(name, topic)
+      this.#latestTopic = topic
+    }
+    return this.#latest && this.#context.entry(this.#latest, partition, this.#create)
   }
 
   *[Symbol.iterator](): Generator<{ topic: string; partition: number; state: State }> {
@@ -137,15 +144,9 @@ export class PartitionTable<State> {
 export const short = (text: string): string =>
   text.length > MAX_LABEL_LENGTH ? [...text.slice(0, MAX_LABEL_LENGTH)].join('') : text
 
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => unknown): Item[][] {
-  const groups = new Map<unknown, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return [...groups.values()]
-}
-
+export const groupsOf = <Item>(items: Iterable<Item>, keyOf: (item: Item) => unknown): Item[][] => [
+  ...groupBy(items, keyOf).values(),
+]
 export const unique = <Item>(items: Item[]): Item[] => [...new Set(items)]
 export const sumOf = <Item>(items: Item[], valueOf: (item: Item) => number): number =>
   items.reduce((sum, item) => sum + valueOf(item), 0)
@@ -163,7 +164,7 @@ export function extend(period: { start: number; end: number }, start: number, en
 
 /** The most frequent first. */
 export function countsOf(maps: Map<string, { count: number }>[]): [string, number][] {
-  return groupBy(
+  return groupsOf(
     maps.flatMap((map) => [...map]),
     ([key]) => key,
   )

@@ -4,7 +4,7 @@ import { quote } from '../../codec/describe.js'
 import type { CapturedExchange } from '../events.js'
 import { forEachAnswered, type OffsetReading } from '../progress.js'
 import { bodyOf } from '../read-frames.js'
-import { LASTING_MS, PartitionTable, groupBy, periodOf, short, unique } from './rule.js'
+import { LASTING_MS, PartitionTable, groupsOf, periodOf, short, unique } from './rule.js'
 import type { Client, Context, Draft, Place } from './rule.js'
 import { clientsText, durationText, numberText, periodText, topicsText } from './wording.js'
 
@@ -61,7 +61,7 @@ export class StuckOffsets {
       const state = kind === 'logEnd' || kind === 'lastStable' ? this.#partitions.of(topic, partition) : undefined
       if (state === undefined) continue
       if (kind === 'logEnd') state.highWatermark = Math.max(state.highWatermark, offset)
-      else addLastStable(state, offset, time, api === 'Fetch' && client.fetch?.isReadCommitted ? client : undefined)
+      else addLastStable(state, offset, time, api === 'Fetch' && client.isReadCommitted ? client : undefined)
     }
   }
 
@@ -76,7 +76,7 @@ export class StuckOffsets {
       return stand ? [{ ...stand, topic, partition, hasEnded: stand !== state.current }] : []
     })
     stuck.sort((a, b) => b.logEndAfter - b.offset - (a.logEndAfter - a.offset))
-    return groupBy(stuck, ({ topic, hasEnded }) => `${hasEnded} ${topic}`).map((stands) => {
+    return groupsOf(stuck, ({ topic, hasEnded }) => `${hasEnded} ${topic}`).map((stands) => {
       const [{ partition, offset, logEndBefore, logEndAfter, transactionalId, hasEnded, ...worst }] = stands
       const topics = this.#context.topicsOf(stands.map((stand): Place => [stand.topic, stand.partition]))
       const waiting = stands.flatMap((stand) => [...stand.waiting])
@@ -93,8 +93,12 @@ export class StuckOffsets {
           `the last stable offset${where} stood at ${numberText(offset)} for ${durationText(worst.end - worst.start)}, ` +
           `${periodText(worst.start, worst.end)}, while the log grew from ${numberText(logEndBefore)} to ${numberText(logEndAfter)}.`,
         ...periodOf(stands),
-        ...{ clientIds, groupIds: unique(waiting.flatMap(({ groupIds }) => [...groupIds])), topics, subject },
-        ...{ cause: String(hasEnded), weight: logEndAfter - offset },
+        clientIds,
+        groupIds: unique(waiting.flatMap(({ groupIds }) => [...groupIds])),
+        topics,
+        subject,
+        cause: String(hasEnded),
+        weight: logEndAfter - offset,
         evidence: { partition, lastStableOffset: offset, logEndBefore, logEndAfter, transactionalId, hasEnded },
       }
     })
@@ -123,8 +127,13 @@ function addLastStable(state: Partition, offset: number, time: number, waiting: 
   const { highWatermark } = state
   if (offset >= highWatermark) return
   const stand = (state.current ??= {
-    ...{ offset, start: time, end: time, logEndBefore: highWatermark, logEndAfter: highWatermark },
-    ...{ transactionalId: null, waiting: new Set() },
+    offset,
+    start: time,
+    end: time,
+    logEndBefore: highWatermark,
+    logEndAfter: highWatermark,
+    transactionalId: null,
+    waiting: new Set(),
   })
   stand.end = Math.max(stand.end, time)
   stand.logEndAfter = highWatermark

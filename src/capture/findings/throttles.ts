@@ -36,7 +36,12 @@ export class Throttles implements Rule {
     if (!(ms > 0)) return
     const { time } = response!
     const throttle = this.#context.entry(this.#throttles, clientId, () => ({
-      ...{ start: time, end: time, until: time, responses: 0, throttledMs: 0, longestMs: 0 },
+      start: time,
+      end: time,
+      until: time,
+      responses: 0,
+      throttledMs: 0,
+      longestMs: 0,
       apis: new Set<string>(),
       partitions: new PartitionTable<true>(this.#context, () => true),
     }))
@@ -64,7 +69,14 @@ export class Throttles implements Rule {
           `${capitalized(subject)} was throttled for ${durationText(throttledMs)} in all, ${periodText(start, end)}: ` +
           `${counted(responses, `${listText(apis)} response`)}${topics.length > 0 ? ` for ${topicsText(topics)}` : ''} ` +
           `told it to wait, for up to ${durationText(longestMs)}.`,
-        ...{ start, end, clientIds: [clientId], groupIds: [], topics, subject, cause: '', weight: throttledMs },
+        start,
+        end,
+        clientIds: [clientId],
+        groupIds: [],
+        topics,
+        subject,
+        cause: '',
+        weight: throttledMs,
         evidence: { apis, responses, throttledMs, longestMs },
       }
     })

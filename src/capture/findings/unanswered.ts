@@ -5,7 +5,7 @@ import { API_FACTS } from '../../facts/apis.js'
 import type { ApiName } from '../../schemas/api-keys.js'
 import type { CapturedConnection, CapturedExchange, CapturedRequest } from '../events.js'
 import { bodyOf } from '../read-frames.js'
-import { LASTING_MS, MIN_REPEATS, extend, groupBy, maxOf, periodOf, sumOf, unique } from './rule.js'
+import { LASTING_MS, MIN_REPEATS, extend, groupsOf, maxOf, periodOf, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Rule } from './rule.js'
 import { clientsText, durationText, listText, periodText } from './wording.js'
 
@@ -55,7 +55,14 @@ export class Unanswered implements Rule {
     if (!isOverdue && closedBy !== 'server') return
     const broker = connection.server
     const lost = this.#context.entry(this.#lost, JSON.stringify([broker, clientId, isOverdue]), () => ({
-      ...{ broker, clientId, isOverdue, start: request.time, end, requests: 0, connections: 0, longestMs: 0 },
+      broker,
+      clientId,
+      isOverdue,
+      start: request.time,
+      end,
+      requests: 0,
+      connections: 0,
+      longestMs: 0,
       apis: new Set<string>(),
     }))
     if (lost === undefined) return
@@ -73,7 +80,7 @@ export class Unanswered implements Rule {
       ({ isOverdue, connections, start, end }) =>
         isOverdue || (connections >= MIN_REPEATS && end - start >= LASTING_MS),
     )
-    return groupBy(lasting, ({ broker, isOverdue }) => `${isOverdue} ${broker}`).map((parts) => {
+    return groupsOf(lasting, ({ broker, isOverdue }) => `${isOverdue} ${broker}`).map((parts) => {
       const [{ broker, isOverdue }, { start, end }] = [parts[0], periodOf(parts)]
       const clientIds = parts.map(({ clientId }) => clientId)
       const apis = unique(parts.flatMap((part) => [...part.apis]))
@@ -89,8 +96,14 @@ export class Unanswered implements Rule {
         sentence:
           `Broker ${broker} never answered ${counted(requests, 'request')} (${listText(apis)}) of ` +
           `${clientsText(clientIds)} ${periodText(start, end)}: ${how}.`,
-        ...{ start, end, clientIds, groupIds: [], topics: [], subject: `broker ${broker}` },
-        ...{ cause: String(isOverdue), weight: requests },
+        start,
+        end,
+        clientIds,
+        groupIds: [],
+        topics: [],
+        subject: `broker ${broker}`,
+        cause: String(isOverdue),
+        weight: requests,
         evidence: { broker, apis, requests, longestMs, closedByBroker },
       }
     })
