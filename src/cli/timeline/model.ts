@@ -6,6 +6,8 @@ export interface Overview {
   source: string
   /** The flags that chose the exchanges, as they are typed. */
   filters: string[]
+  /** It was made with `--records`. */
+  hasRecords: boolean
   start: number
   end: number
   /** All that passed the filters, whether or not they were kept. */

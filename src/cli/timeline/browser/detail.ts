@@ -7,6 +7,8 @@ import { troubleOf } from './lanes.js'
 import type { View } from './view.js'
 
 const FOLDED_BYTES = 16
+/** A longer value gets a line of its own. */
+const LONG_TEXT = 60
 
 function bytesCell(length: number, hex: string): HTMLElement {
   if (hex === '') return element('td', 'bytes dim', length > 0 && countText(length, 'byte'))
@@ -30,16 +32,16 @@ function frameTable(title: string, fields: Field[], tellingNames: string[]): HTM
       body.append(element('tr', 'struct', heading))
     }
     struct = outer
-    const cells = [element('td', name.endsWith(')') ? 'dim' : '', name), element('td', 'value', text)]
-    body.append(
-      element(
-        'tr',
-        tellingNames.includes(name) ? 'named' : mark,
-        element('td', 'number dim', `${offset}`),
-        bytesCell(length, hex),
-        ...cells,
-      ),
-    )
+    const className = tellingNames.includes(name) ? 'named' : mark
+    const cells = [
+      element('td', name.endsWith(')') ? 'dim' : '', name),
+      element('td', 'value', text.length <= LONG_TEXT && text),
+    ]
+    body.append(element('tr', className, element('td', 'number dim', `${offset}`), bytesCell(length, hex), ...cells))
+    if (text.length > LONG_TEXT)
+      body.append(
+        element('tr', className, element('td', ''), Object.assign(element('td', 'value', text), { colSpan: 3 })),
+      )
     offset += length
   }
   return element(

@@ -8,6 +8,7 @@ import { isMarked, type View } from './view.js'
 
 /** style.css has it too. */
 const LANE_HEIGHT = 22
+const SHAPE_DISTANCE = 5
 const WIDTH = 1 + COUNTS.length
 
 type Trouble = 'error' | 'throttle' | 'rebalance'
@@ -39,7 +40,7 @@ function drawCounts({ context, xOf }: Canvas, { counts, stepMs }: Lane, top: num
     const x = xOf(Math.max(start, capture.start))
     const width = Math.max(1, xOf(Math.min(start + stepMs, capture.end)) - x)
     const height = Math.max(2, (counts[at + 1] / most) * (LANE_HEIGHT - 5))
-    context.fillStyle = '#d5e0ea'
+    context.fillStyle = '#c5d4e3'
     context.fillRect(x, top + LANE_HEIGHT - 3 - height, width + 0.5, height)
     const trouble = TROUBLES.find((_, index) => counts[at + 2 + index] > 0)
     if (trouble === undefined) continue
@@ -58,6 +59,7 @@ function drawLanes(canvas: Canvas, view: View, shown: number[]): void {
     context.fillStyle = '#e8ebef'
     context.fillRect(0, (place + 1) * LANE_HEIGHT - 1, xOf(end), 1)
   })
+  const lastShapes = new Map<string, number>()
   const shapes: [Trouble, number, number][] = []
   exchanges.forEach((row, index) => {
     const { time, latencyMs = 0, throttleMs = 0 } = row
@@ -67,10 +69,16 @@ function drawLanes(canvas: Canvas, view: View, shown: number[]): void {
     context.fillStyle = `${COLORS.plain}55`
     context.fillRect(x, y - 1, answerX - x, 2)
     context.fillStyle = `${COLORS.plain}bb`
-    context.fillRect(x - 0.5, y - 4, 1, 8)
+    // A sample's density says nothing, so its marks make room for the bars.
+    const reach = lanes[row.lane].isSampled ? 1.5 : 4
+    context.fillRect(x - 0.5, y - reach, 1, 2 * reach)
     context.fillStyle = `${COLORS.throttle}66`
     if (throttleMs > 0) context.fillRect(answerX, y - 2, xOf(time + latencyMs + throttleMs) - answerX, 4)
-    if (trouble) shapes.push([trouble, x, y])
+    // Closer ones would cover each other with their white edges.
+    if (trouble && !(x - lastShapes.get(trouble + y)! < SHAPE_DISTANCE)) {
+      lastShapes.set(trouble + y, x)
+      shapes.push([trouble, x, y])
+    }
     mark(index, x, y, isMarked(row))
   })
   for (const shape of shapes) drawShape(context, ...shape)

@@ -30,17 +30,18 @@ export function showLatency(view: View): void {
     },
     draw({ context, xOf, yOf, mark }) {
       const lanes = new Set(view.now.lane === undefined ? view.now.finding?.lanes : [])
+      const failed = new Path2D()
       exchanges.forEach((row, index) => {
         if (row.latencyMs === undefined || !view.shows(row)) return
         const [x, y] = [xOf(row.time), yOf(heightOf(row.latencyMs))]
-        context.globalAlpha = lanes.size === 0 || lanes.has(row.lane) ? 0.8 : 0.12
+        const isOfFinding = lanes.size === 0 || lanes.has(row.lane)
+        context.globalAlpha = isOfFinding ? 0.8 : 0.12
         context.fillStyle = colors.get(row.api) ?? OTHER_APIS
         context.fillRect(x - 1.5, y - 1.5, 3, 3)
-        context.strokeStyle = COLORS.error
-        if (row.errors) context.strokeRect(x - 2.5, y - 2.5, 5, 5)
+        if (row.errors && isOfFinding) failed.rect(x - 2.5, y - 2.5, 5, 5)
         mark(index, x, y, isMarked(row))
       })
-      context.globalAlpha = 1
+      Object.assign(context, { globalAlpha: 1, strokeStyle: COLORS.error, lineWidth: 1 }).stroke(failed)
     },
   })
 

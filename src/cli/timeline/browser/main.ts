@@ -34,7 +34,11 @@ function showHeader(data: Overview): void {
     countText(lanes.length, 'client'),
     filters.length > 0 && `only ${filters.join(' ')}`,
   ]
-  fill(byId('facts'), facts.filter(Boolean).join(' · '))
+  fill(
+    byId('facts'),
+    facts.filter(Boolean).join(' · '),
+    data.hasRecords && element('b', 'error', ' · includes the contents of records'),
+  )
   const dropped = exchangeCount - exchanges.length
   fill(byId('left-out-title'), `What this page leaves out${dropped > 0 ? `: ${countText(dropped, 'exchange')}` : ''}`)
   byId('left-out-title').className = dropped > 0 ? 'throttle' : 'dim'
