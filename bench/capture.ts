@@ -1,4 +1,4 @@
-// `decode --summary` on a large capture, against tshark listing the same file's Kafka fields.
+// `decode --summary` and `--html` on a large capture, against tshark listing the same file's Kafka fields.
 // It takes `--mib 1024` for the size and `--keep` to leave the file, and needs tshark and GNU time.
 
 import { spawnSync } from 'node:child_process'
@@ -16,9 +16,11 @@ const FIELDS = ['api_key', 'api_version', 'correlation_id', 'client_id', 'error'
 const { values } = parseArgs({ options: { mib: { type: 'string', default: '1024' }, keep: { type: 'boolean' } } })
 const mebibytes = Number(values.mib)
 if (!(mebibytes > 0)) throw new Error('--mib takes a number above 0')
-const [capture, outputPath, usagePath] = ['pcap', 'out', 'time'].map((type) => `${SCRATCH}/capture.${type}`)
+const [capture, outputPath, usagePath, page] = ['pcap', 'out', 'time', 'html'].map(
+  (type) => `${SCRATCH}/capture.${type}`,
+)
 
-function measure(name: string, command: string[], exchangesIn: (output: string) => number): Measured {
+function measure(name: string, command: string[], exchangesIn: (output: string, stderr: string) => number): Measured {
   const output = openSync(outputPath, 'w')
   const { status, error, stderr } = spawnSync('time', ['-f', '%e %M', '-o', usagePath, ...command], {
     stdio: ['ignore', output, 'pipe'],
@@ -28,7 +30,7 @@ function measure(name: string, command: string[], exchangesIn: (output: string) 
     throw new Error(`${name} failed: ${error ? `GNU time is needed: ${error.message}` : String(stderr)}`)
   const [seconds, kibibytes] = readFileSync(usagePath, 'utf8').split(' ').map(Number)
   const megabytes = (kibibytes * 1024) / 1e6
-  const exchanges = exchangesIn(readFileSync(outputPath, 'utf8'))
+  const exchanges = exchangesIn(readFileSync(outputPath, 'utf8'), String(stderr))
   printRow([name, ...[seconds, mebibytes / seconds, megabytes].map(figure), exchanges.toLocaleString('en')])
   return { seconds, megabytes, exchanges }
 }
@@ -42,6 +44,11 @@ try {
     'kafka-wire decode --summary',
     [process.execPath, 'dist/cli/main.js', 'decode', '--summary', '--json', capture],
     (output) => (JSON.parse(output) as { requests: number }).requests,
+  )
+  measure(
+    'kafka-wire decode --html',
+    [process.execPath, 'dist/cli/main.js', 'decode', capture, '--html', page],
+    (_, stderr) => Number(/([\d,]+) exchanges/.exec(stderr)![1].replaceAll(',', '')),
   )
   const tshark = measure(
     'tshark -T fields',
@@ -65,5 +72,5 @@ try {
   if (ours.exchanges !== exchanges || timesAsFast < GOALS.timesAsFast || ours.megabytes >= GOALS.megabytes)
     process.exitCode = 1
 } finally {
-  for (const path of [outputPath, usagePath, ...(values.keep ? [] : [capture])]) rmSync(path, { force: true })
+  for (const path of [outputPath, usagePath, page, ...(values.keep ? [] : [capture])]) rmSync(path, { force: true })
 }
