@@ -86,7 +86,7 @@ export function loginLibraries(): string {
   return cached('logins/jars', (folder) => fetchJars(folder, artifacts, ['-DexcludeGroupIds=org.slf4j']))
 }
 
-function clientsOnly(release: string): string {
+export function clientsOnly(release: string): string {
   return cached(`${release}/clients`, (folder) => {
     fetchJars(folder, [`org.apache.kafka:kafka-clients:${release}`], ['-DexcludeTransitive'])
   })

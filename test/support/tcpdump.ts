@@ -32,7 +32,7 @@ export async function startCapture(t, ports) {
   child.stdout.on('data', (chunk) => chunks.push(chunk))
   child.stderr.on('data', (chunk) => (stderr += chunk))
   await eventually(() => assert.match(stderr, /listening on/))
-  return async function stop(markerPort) {
+  async function stop(markerPort) {
     // Packets are written in order, so all before this request are there once it is.
     await converse(markerPort, [encode('the-last-request', 1, req.apiVersions(0))])
     await eventually(() => assert.ok(Buffer.concat(chunks).includes('the-last-request')))
@@ -41,4 +41,5 @@ export async function startCapture(t, ports) {
     assert.match(stderr, /^0 packets dropped by kernel/m)
     return Buffer.concat(chunks)
   }
+  return Object.assign(stop, { soFar: () => Buffer.concat(chunks) })
 }

@@ -16,6 +16,7 @@ import {
   hostOf,
   periodOf,
   short,
+  sumOf,
   unique,
   type Client,
   type Draft,
@@ -63,6 +64,8 @@ function isExplained(draft: Draft, errors: Draft[]): boolean {
 }
 
 export class Findings {
+  readonly #contexts: Context[] = []
+  /** For the clients. */
   readonly #context: Context
   readonly #clients = new Map<string, Client>()
   readonly #latestClients = new WeakMap<CapturedConnection, Client>()
@@ -72,17 +75,27 @@ export class Findings {
   readonly #lag: Lag
 
   constructor(topicNames: ReadonlyMap<string, string>, release: string, versions: Versions) {
-    const context = (this.#context = new Context(topicNames))
-    this.#rules = [Throttles, Members, Retries, Unanswered].map((Rule) => new Rule(context))
-    this.#lastingErrors = new LastingErrors(context)
-    this.#rules.push(this.#lastingErrors, new OldVersions(context, release, versions))
-    this.#stuckOffsets = new StuckOffsets(context)
-    this.#lag = new Lag(context, this.#stuckOffsets)
+    const context = (maxEntries: number): Context => {
+      this.#contexts.push(new Context(topicNames, maxEntries))
+      return this.#contexts.at(-1)!
+    }
+    this.#context = context(20_000)
+    this.#lastingErrors = new LastingErrors(context(20_000))
+    this.#stuckOffsets = new StuckOffsets(context(20_000))
+    this.#lag = new Lag(context(60_000), this.#stuckOffsets)
+    this.#rules = [
+      this.#lastingErrors,
+      new Throttles(context(10_000)),
+      new Members(context(20_000)),
+      new Retries(context(50_000)),
+      new Unanswered(context(5000)),
+      new OldVersions(context(5000), release, versions),
+    ]
   }
 
   /** How often the rules passed something over, at the limit on what they remember. */
   get overflows(): number {
-    return this.#context.overflows
+    return sumOf(this.#contexts, ({ overflows }) => overflows)
   }
 
   add(exchange: CapturedExchange, connection: CapturedConnection): void {

@@ -3,7 +3,7 @@
 import { quote } from '../../codec/describe.js'
 import type { OffsetReading } from '../progress.js'
 import { LASTING_MS, PartitionTable, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
-import type { Client, Context, Draft, Place } from './rule.js'
+import type { Client, Context, Draft } from './rule.js'
 import type { StuckOffsets } from './stuck-offsets.js'
 import { capitalized, clientsText, numberText, periodText, topicsText } from './wording.js'
 
@@ -25,6 +25,8 @@ interface Reader {
   groupId: string | undefined
   /** It is changed in place, since a new object for each Fetch would keep the garbage collector busy. */
   latest: Sample
+  /** The log end at a recent sample, and at the one before it. The reader should have reached the second. */
+  mark: { time: number; logEnd: number; due: number }
   current?: Climb
   worstEnded?: Climb
 }
@@ -37,6 +39,8 @@ interface Partition {
 }
 
 const MAX_READERS = 256
+/** A reader that is no more than this behind has caught up. */
+const GRACE_MS = 1000
 const STALLED_MS = 10_000
 /** In all of a consumer's partitions together. */
 const MIN_GROWTH = 50
@@ -52,10 +56,11 @@ function isLasting(climb: Climb | undefined): climb is Climb {
   return peak.time - first.time >= LASTING_MS && growthOf(climb) >= (peak.logEnd - first.logEnd) * MIN_UNREAD_SHARE
 }
 
-/** A reader has caught up if it has read all that was there at its previous sample, however much has come since. */
 function addSample(reader: Reader, sample: Sample): void {
-  const { latest, current } = reader
-  const hasCaughtUp = sample.position >= Math.min(sample.logEnd, latest.logEnd)
+  const { latest, mark, current } = reader
+  if (sample.time - mark.time >= GRACE_MS)
+    [mark.time, mark.due, mark.logEnd] = [sample.time, mark.logEnd, sample.logEnd]
+  const hasCaughtUp = sample.position >= Math.min(sample.logEnd, mark.due)
   ;[latest.time, latest.position, latest.logEnd] = [sample.time, sample.position, sample.logEnd]
   if (current === undefined || hasCaughtUp || lagOf(sample) < lagOf(current.first)) {
     if (isLasting(current) && growthOf(current) > growthOf(reader.worstEnded)) reader.worstEnded = current
@@ -69,6 +74,33 @@ function stallOf({ client, groupId, latest }: Reader, { logEnd, logEndAt }: Part
   const time = Math.min(client.heardAt, logEndAt)
   if (time - client.fetchedAt < STALLED_MS) return undefined
   return { first: { ...latest, position: latest.logEnd }, peak: { time, position: latest.logEnd, logEnd } }
+}
+
+/** A reader's lag on one partition. */
+interface Behind extends Climb {
+  place: [topic: string, partition: number]
+  client: Client
+  /** By its commits, or because its client is in just one group. */
+  groupId: string | undefined
+  isCommitted: boolean
+  /** Most of the lag that it gained is gone again. */
+  hasEnded: boolean
+}
+
+function behindIn(state: Partition, place: Behind['place']): Behind[] {
+  const behind = [...state.readers.values()].flatMap((reader): Behind[] => {
+    const { client, groupId, current, latest } = reader
+    const stall = stallOf(reader, state)
+    const climb = isLasting(current) ? current : (stall ?? reader.worstEnded)
+    if (climb === undefined) return []
+    const hasEnded = climb === current ? lagOf(climb.peak) - lagOf(latest) > growthOf(climb) / 2 : climb !== stall
+    const onlyGroup = client.groupIds.size === 1 ? [...client.groupIds][0] : undefined
+    return [{ ...climb, place, client, groupId: groupId ?? onlyGroup, isCommitted: groupId !== undefined, hasEnded }]
+  })
+  // Where commits show the lag, the fetches of the group's members would only repeat it.
+  const byCommits = behind.filter(({ isCommitted }) => isCommitted)
+  const isRepeat = (client: Client): boolean => byCommits.some(({ groupId }) => client.groupIds.has(groupId!))
+  return behind.filter(({ client, isCommitted }) => isCommitted || !isRepeat(client))
 }
 
 export class Lag {
@@ -99,57 +131,46 @@ export class Lag {
   }
 
   drafts(): Draft[] {
-    const climbs = [...this.#partitions].flatMap(({ topic, partition, state }) => {
-      const behind = [...state.readers.values()].flatMap((reader) => {
-        const { client, groupId, worstEnded } = reader
-        const current = isLasting(reader.current) ? reader.current : stallOf(reader, state)
-        const climb = current ?? worstEnded
-        return climb ? [{ ...climb, topic, partition, client, groupId, hasEnded: climb !== current }] : []
-      })
-      // Where commits show the lag, the fetches of the group's members would only repeat it.
-      const isRepeat = (client: Client): boolean => behind.some(({ groupId }) => client.groupIds.has(groupId!))
-      return behind.filter(({ client, groupId }) => groupId !== undefined || !isRepeat(client))
-    })
-    const groupOf = ({ groupId, client: { groupIds } }: (typeof climbs)[number]): string | undefined =>
-      groupId ?? (groupIds.size === 1 ? [...groupIds][0] : undefined)
-    const consumers = groupsOf(climbs, (climb) =>
-      JSON.stringify([groupOf(climb) ?? [climb.client.clientId], climb.hasEnded]),
+    const behind = [...this.#partitions].flatMap(({ topic, partition, state }) => behindIn(state, [topic, partition]))
+    return groupsOf(behind, ({ groupId, client }) => JSON.stringify(groupId ?? [client.clientId])).flatMap(
+      (all): Draft[] => {
+        const hasEnded = all.every((part) => part.hasEnded)
+        const current = all.filter((part) => part.hasEnded === hasEnded)
+        const parts = groupsOf(current, ({ place }) => place.join()).map(([first]) => first)
+        const growth = sumOf(parts, growthOf)
+        if (growth < MIN_GROWTH) return []
+        const [{ groupId }] = parts
+        const clientIds = unique(all.map(({ client }) => client.clientId))
+        const topics = this.#context.topicsOf(parts.map(({ place }) => place))
+        const { start, end } = periodOf(parts.map(({ first, peak }) => ({ start: first.time, end: peak.time })))
+        const lagBefore = sumOf(parts, ({ first }) => lagOf(first))
+        const written = sumOf(parts, ({ first, peak }) => peak.logEnd - first.logEnd)
+        const measuredBy = parts.some((part) => part.isCommitted) ? 'committed' : 'fetched'
+        const subject = groupId === undefined ? clientsText(clientIds) : `group ${quote(groupId)}`
+        const sentence =
+          `${capitalized(subject)}${groupId === undefined ? '' : ` (${clientsText(clientIds)})`} ` +
+          `${hasEnded ? 'fell' : 'is falling'} behind on ${topicsText(topics)}: its lag grew from ${numberText(lagBefore)} ` +
+          `to ${numberText(lagBefore + growth)} ${periodText(start, end)}, as it ${measuredBy} ` +
+          `${numberText(Math.max(0, written - growth))} records while ${numberText(written)} were written` +
+          `${hasEnded ? ', and later shrank again' : ''}.`
+        return [
+          {
+            kind: 'growingLag',
+            severity: hasEnded ? 'notice' : 'warning',
+            sentence,
+            start,
+            end,
+            clientIds,
+            topics,
+            groupIds: groupId === undefined ? [] : [groupId],
+            subject,
+            cause: '',
+            weight: growth,
+            evidence: { measuredBy, lagBefore, lagAfter: lagBefore + growth, hasEnded },
+          },
+        ]
+      },
     )
-    return consumers.flatMap((all): Draft[] => {
-      const parts = groupsOf(all, ({ topic, partition }) => `${partition} ${topic}`).map(([first]) => first)
-      const growth = sumOf(parts, growthOf)
-      if (growth < MIN_GROWTH) return []
-      const [groupId, { hasEnded }] = [groupOf(parts[0]), parts[0]]
-      const clientIds = unique(all.map(({ client }) => client.clientId))
-      const topics = this.#context.topicsOf(parts.map(({ topic, partition }): Place => [topic, partition]))
-      const { start, end } = periodOf(parts.map(({ first, peak }) => ({ start: first.time, end: peak.time })))
-      const lagBefore = sumOf(parts, ({ first }) => lagOf(first))
-      const written = sumOf(parts, ({ first, peak }) => peak.logEnd - first.logEnd)
-      const measuredBy = parts.some((part) => part.groupId !== undefined) ? 'committed' : 'fetched'
-      const subject = groupId === undefined ? clientsText(clientIds) : `group ${quote(groupId)}`
-      const sentence =
-        `${capitalized(subject)}${groupId === undefined ? '' : ` (${clientsText(clientIds)})`} ` +
-        `${hasEnded ? 'fell' : 'is falling'} behind on ${topicsText(topics)}: its lag grew from ${numberText(lagBefore)} ` +
-        `to ${numberText(lagBefore + growth)} ${periodText(start, end)}, as it ${measuredBy} ` +
-        `${numberText(Math.max(0, written - growth))} records while ${numberText(written)} were written` +
-        `${hasEnded ? ', and later shrank again' : ''}.`
-      return [
-        {
-          kind: 'growingLag',
-          severity: hasEnded ? 'notice' : 'warning',
-          sentence,
-          start,
-          end,
-          clientIds,
-          topics,
-          groupIds: groupId === undefined ? [] : [groupId],
-          subject,
-          cause: '',
-          weight: growth,
-          evidence: { measuredBy, lagBefore, lagAfter: lagBefore + growth, hasEnded },
-        },
-      ]
-    })
   }
 
   #addPosition({ topic, partition, offset, time, groupId }: OffsetReading, client: Client, connectionId: number): void {
@@ -161,6 +182,7 @@ export class Lag {
       client,
       groupId,
       latest: { time: -Infinity, position: 0, logEnd: Infinity },
+      mark: { time: -Infinity, logEnd: Infinity, due: Infinity },
       current: undefined,
       worstEnded: undefined,
     }))

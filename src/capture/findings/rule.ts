@@ -48,16 +48,16 @@ export interface Rule {
   drafts(): Draft[]
 }
 
-const MAX_ENTRIES = 100_000
-
-/** What the rules share: topics' names, and one limit on all that they remember. */
+/** Topics' names, and a limit on what a rule remembers. Each rule has its own, so that none can starve another. */
 export class Context {
   /** How often something new was passed over at the limit. */
   overflows = 0
   readonly #topicNames: ReadonlyMap<string, string>
+  readonly #maxEntries: number
   #entries = 0
 
-  constructor(topicNames: ReadonlyMap<string, string>) {
+  constructor(topicNames: ReadonlyMap<string, string>, maxEntries: number) {
+    this.#maxEntries = maxEntries
     this.#topicNames = topicNames
   }
 
@@ -65,7 +65,7 @@ export class Context {
   entry<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value | undefined {
     let value = map.get(key)
     if (value !== undefined) return value
-    if (this.#entries >= MAX_ENTRIES) return void this.overflows++
+    if (this.#entries >= this.#maxEntries) return void this.overflows++
     this.#entries++
     map.set(key, (value = create()))
     return value

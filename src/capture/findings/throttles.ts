@@ -12,9 +12,8 @@ const HARMFUL_MS = 1000
 
 interface Throttle {
   start: number
-  end: number
   /** When the latest delay is over. */
-  until: number
+  end: number
   responses: number
   throttledMs: number
   longestMs: number
@@ -38,7 +37,6 @@ export class Throttles implements Rule {
     const throttle = this.#context.entry(this.#throttles, clientId, () => ({
       start: time,
       end: time,
-      until: time,
       responses: 0,
       throttledMs: 0,
       longestMs: 0,
@@ -46,10 +44,9 @@ export class Throttles implements Rule {
       partitions: new PartitionTable<true>(this.#context, () => true),
     }))
     if (throttle === undefined) return
-    extend(throttle, time)
     throttle.responses++
-    throttle.throttledMs += Math.max(0, time + ms - Math.max(time, throttle.until))
-    throttle.until = Math.max(throttle.until, time + ms)
+    throttle.throttledMs += Math.max(0, time + ms - Math.max(time, throttle.end))
+    extend(throttle, time, time + ms)
     throttle.longestMs = Math.max(throttle.longestMs, ms)
     const { name } = request.api!
     throttle.apis.add(name)
