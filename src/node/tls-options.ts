@@ -81,7 +81,7 @@ export function listenerTlsOptionsOf(tls: TlsOptions): TlsOptions {
 /** OpenSSL compares them only if they are of one type, so it takes an RSA key beside an EC certificate. */
 function isKeyOfCertificate({ key, cert, passphrase }: TlsOptions): boolean {
   if (!key || !cert || Array.isArray(key) || Array.isArray(cert)) return true
-  return new X509Certificate(cert).checkPrivateKey(createPrivateKey({ key, passphrase }))
+  return new X509Certificate(cert).checkPrivateKey(createPrivateKey({ key, passphrase: passphrase ?? undefined }))
 }
 
 /** The other options cannot change, so that a renewal cannot turn off the check of clients' certificates. */
