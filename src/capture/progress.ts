@@ -3,7 +3,7 @@
 import { int32At } from '../codec/bytes.js'
 import { LAST_OFFSET_DELTA_AT, MAGIC_AT, RECORDS_AT } from '../codec/records/layout.js'
 import type { Struct } from '../inspect/fields.js'
-import type { CapturedExchange } from './events.js'
+import type { CapturedConnection, CapturedExchange } from './events.js'
 import { bodyOf } from './read-frames.js'
 
 export interface OffsetReading {
@@ -32,6 +32,9 @@ const LATEST = -1n
 export const READ_COMMITTED = 1
 
 const listOf = (value: unknown): Struct[] => (value as Struct[] | null | undefined) ?? []
+
+/** A client's connections share its host and its client id, and nothing else. */
+export const hostOf = ({ client }: CapturedConnection): string => client.replace(/^\[|\]?:\d+$/g, '')
 
 /** Visits the partitions in the list of topics of a Produce, a Fetch, a ListOffsets or a commit. */
 export function forEachPartition(topics: unknown, visit: Visit): void {

@@ -10,6 +10,7 @@ import { Preamble } from './preamble.js'
 import { EXPORTED_PDU, segmentOf, unknownLinkText } from './segments.js'
 import type { Ending, Side } from './tcp-connection.js'
 import { TcpTable, type TableListener } from './tcp-table.js'
+import { TopicMatcher } from './topic-matcher.js'
 
 /** `maxFrameBytes` is for the frames of all connections that are incomplete, or wait for a response. */
 export const LIMITS = { maxConnections: 20_000, maxHeldBytes: 32 << 20, maxFrameBytes: 128 << 20 }
@@ -160,6 +161,7 @@ class Stream implements TableListener {
         const { clientSoftwareName: name, clientSoftwareVersion: version } = event.request.decoded.body
         if (name !== '') connection.clientSoftware ??= `${name} ${version}`.trim()
       }
+      if (event.type === 'exchange') this.#reader.topicMatcher.add(event, connection)
       this.#reader.events.push(Object.assign(event, { connection }))
     }
     this.#hold(bufferedBytes)
@@ -186,6 +188,7 @@ export class CaptureReader {
     leftoverBytes: 0,
   }
   readonly topicNames = new Map<string, string>([METADATA_TOPIC])
+  readonly topicMatcher = new TopicMatcher(this.topicNames)
   readonly maxElements: number | undefined
   readonly steps: (() => void)[] = []
   readonly events: CaptureEvent[] = []

@@ -20,8 +20,7 @@ import type {
 import { forEachError } from './field-search.js'
 import type { Finding } from './findings/finding.js'
 import { Findings } from './findings/findings.js'
-import { hostOf } from './findings/rule.js'
-import { membershipOf, type Membership } from './progress.js'
+import { hostOf, membershipOf, type Membership } from './progress.js'
 import { bodyOf } from './read-frames.js'
 import { Latencies, OTHERS, Tally } from './tally.js'
 
@@ -95,6 +94,8 @@ export interface CaptureSummary {
     doubtfulExchanges: number
     /** How often the findings passed over a client, a partition or an error, at the limit on what they remember. */
     findingOverflows: number
+    /** Groups committed offsets for these partitions, and nothing told where their logs end. */
+    unknownLag: Pick<Finding, 'groupIds' | 'topics'>
     /** The packets and connections that gave no exchange, from `capture.stats`. */
     passedOver: PassedOver[]
   }
@@ -166,7 +167,7 @@ export class CaptureSummarizer {
     { groupId: OTHERS, protocol: null as string | null },
     { rebalances: 0, joins: 0, leaves: 0, epoch: null as number | null },
   )
-  readonly #capture: Omit<CaptureSummary['capture'], 'findingOverflows' | 'passedOver'> = {
+  readonly #capture: Omit<CaptureSummary['capture'], 'findingOverflows' | 'unknownLag' | 'passedOver'> = {
     skippedBytes: 0,
     gaps: 0,
     cutFrames: 0,
@@ -235,6 +236,7 @@ export class CaptureSummarizer {
       capture: {
         ...this.#capture,
         findingOverflows: this.#findings.overflows,
+        unknownLag: this.#findings.unknownLag(),
         passedOver: structuredClone(this.#stats?.passedOver ?? []),
       },
     }

@@ -2,7 +2,7 @@
 
 import { isatty } from 'node:tty'
 import { LASTING_MS } from '../capture/findings/rule.js'
-import { isTopicIdText } from '../capture/findings/wording.js'
+import { groupsText, isTopicIdText, topicsText } from '../capture/findings/wording.js'
 import type { CaptureSummary, Finding } from '../capture/index.js'
 import { passedOverText } from '../capture/passed-over.js'
 import { printable } from '../codec/describe.js'
@@ -17,7 +17,7 @@ const MAX_FINDINGS_SHOWN = 20
 const SEVERITY_COLORS = { critical: color.red, warning: color.yellow, notice: color.cyan }
 const INDENT = '  critical  '.length
 
-type Notes = Partial<Record<Exclude<keyof CaptureSummary['capture'], 'passedOver'>, string>>
+type Notes = Partial<Record<Exclude<keyof CaptureSummary['capture'], 'passedOver' | 'unknownLag'>, string>>
 
 const UNREAD: Notes = {
   gaps: 'gaps between frames',
@@ -71,6 +71,11 @@ function countedNotes(notes: Notes, capture: CaptureSummary['capture']): string[
 export function notJudgedIn({ capture, requests, durationMs, apis }: CaptureSummary): string[] {
   const hidden = capture.passedOver.filter(({ reason }) => reason !== 'NO_DATA' && reason !== 'NOT_IP')
   const lines = [...hidden.map(passedOverText), ...countedNotes(UNREAD, capture)]
+  const { groupIds, topics } = capture.unknownLag
+  if (groupIds.length > 0)
+    lines.push(
+      `the lag of ${groupsText(groupIds)} on ${topicsText(topics)}, whose log end was not seen, or was seen under an id that -b can name`,
+    )
   if (requests === 0) lines.push('everything, since there is no request')
   else if (durationMs < LASTING_MS)
     lines.push(`faults that must last ${LASTING_MS / 1000} s, since the requests span less`)

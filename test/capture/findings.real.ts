@@ -106,9 +106,10 @@ const EXPECTED = {
   'leavingGroup billing-1': /left group 'billing' .*: it said 'consumer poll timeout has expired/,
   'leavingGroup shipping-1': /left group 'shipping' .*exceeded its max.poll.interval.ms of 1.5 s/,
   'leavingGroup reports-1': /left group 'reports' \d+ times .*: it said 'the consumer is being closed'/,
-  'stuckTransaction ledger-1': /blocks read_committed client 'ledger-1' on .*stood at \d+ for/,
+  'stuckTransaction ledger-1':
+    /blocks read_committed client 'ledger-1' on 3 partitions of topic 'payments': .*stood at \d+ for/,
   'growingLag analytics-1': /^Group 'analytics' .* is falling behind on 3 partitions of topic 'orders'/,
-  'retries inventory': /^Client 'inventory' retried a batch .* after no response/,
+  'retries inventory': /^Client 'inventory' resent a batch .* after no response/,
   'lastingError thumbnails': /got MESSAGE_TOO_LARGE from Produce .* and no success followed/,
   'unanswered audit': /never answered 1 request \(Produce\) of client 'audit' .*: it waited/,
   'unanswered legacy': /of client 'legacy' .*: it closed \d+ connections instead/,

@@ -49,9 +49,11 @@ function script() {
         const body = { ...more, topics: [{ ...named, partitions: [{ partition, fetchOffset }] }] }
         send(second, 'Fetch', isId(topic) ? 13 : 12, body, { responses: [{ ...named, partitions: [result] }] })
       },
-      commit(second, groupId, committedOffset) {
-        const topics = (more) => [{ name: 'orders', partitions: [{ partitionIndex: 0, ...more }] }]
-        send(second, 'OffsetCommit', 8, { groupId, topics: topics({ committedOffset }) }, { topics: topics() })
+      commit(second, groupId, orders, others = {}) {
+        const topics = (partOf) =>
+          Object.entries({ orders, ...others }).map(([name, offset]) => ({ name, partitions: [partOf(offset)] }))
+        const body = { groupId, topics: topics((committedOffset) => ({ committedOffset })) }
+        send(second, 'OffsetCommit', 8, body, { topics: topics(() => ({})) })
       },
       join: (second, memberId) =>
         send(second, 'JoinGroup', 9, { groupId: 'g', memberId, sessionTimeoutMs: 6000 }, { generationId: 1, memberId }),
@@ -225,6 +227,38 @@ t.test('lag', async (t) => {
   )
 })
 
+t.test('an id gets its name from the commits of a client that fetches it', async (t) => {
+  const OTHER_ID = 'C8Bo_FmTS5W8UtiGHdm2jg'
+  const namesOf = async (ranges, orders, others) => {
+    const bytes = captureOf((client) => {
+      const app = client('app')
+      for (const [topic, [from, to]] of Object.entries(ranges)) app.fetch(0, from, to, { topic })
+      app.commit(1, 'g', orders, others)
+    })
+    const capture = readCapture([bytes])
+    for await (const _ of capture);
+    return [TOPIC_ID, OTHER_ID].map((id) => capture.topicNames.get(id) ?? '?').join()
+  }
+  t.equal(await namesOf({ [TOPIC_ID]: [10, 20] }, 15), 'orders,?')
+  t.equal(await namesOf({ [TOPIC_ID]: [10, 20], [OTHER_ID]: [50, 60] }, 55, { logs: 10 }), 'logs,orders')
+  t.equal(await namesOf({ [TOPIC_ID]: [10, 20] }, 21), '?,?', 'beyond the log')
+  t.equal(await namesOf({ [TOPIC_ID]: [10, 20] }, 15, { logs: 99 }), '?,?', 'a topic that was not fetched')
+  t.equal(await namesOf({ [TOPIC_ID]: [10, 20], [OTHER_ID]: [10, 20] }, 15, { logs: 16 }), '?,?', 'two fit')
+
+  const slow = (fetches) =>
+    summaryOf((client) => {
+      const [writer, reader] = [client('writer'), client('reader')]
+      if (fetches) reader.fetch(0, 1, 100, { topic: TOPIC_ID })
+      each(20, (second) => {
+        writer.produce(second, { topic: TOPIC_ID, baseOffset: 100 + second * 100 })
+        reader.commit(second + 0.5, 'g', second)
+      })
+    })
+  const topics = [{ topic: 'orders', partitions: [0] }]
+  t.match(await slow(true), { findings: [{ kind: 'growingLag', topics }], capture: { unknownLag: { groupIds: [] } } })
+  t.match(await slow(false), { findings: [], capture: { unknownLag: { groupIds: ['g'], topics } } })
+})
+
 t.test('retries and errors', async (t) => {
   const producing = (codeAt, every = 1) =>
     sentencesOf((client) => {
@@ -235,10 +269,10 @@ t.test('retries and errors', async (t) => {
   t.strictSame(await producing((index) => index < 20 && 'NOT_LEADER_OR_FOLLOWER', 0.125), [], 'an election')
   t.strictSame(await producing((index) => index % 2 && 'CONCURRENT_TRANSACTIONS'), [])
   t.strictSame(await producing((index) => index % 2 && 'REQUEST_TIMED_OUT'), [
-    `warning: Client 'app' retried a batch ${ABOUT} 5 times from 09:30:02 to 09:30:10, after REQUEST_TIMED_OUT.`,
+    `warning: Client 'app' resent a batch 5 times from 09:30:02 to 09:30:10, ${ABOUT}, after REQUEST_TIMED_OUT.`,
   ])
   t.strictSame(await producing(() => 'NOT_ENOUGH_REPLICAS'), [
-    `critical: Client 'app' got NOT_ENOUGH_REPLICAS from Produce ${ABOUT} 11 times from 09:30:00 to 09:30:10, and no success followed.`,
+    `critical: Client 'app' got NOT_ENOUGH_REPLICAS from Produce 11 times from 09:30:00 to 09:30:10, ${ABOUT}, and no success followed.`,
   ])
   t.match(await producing((index) => index % 2 && 'MESSAGE_TOO_LARGE'), [/^warning: .* 5 times .* and then succeeded/])
 
@@ -250,7 +284,7 @@ t.test('retries and errors', async (t) => {
         legs.forEach((leg, index) => leg.produce(second + index * laterBy, { records }))
       })
     })
-  t.match(await twice(0.9), [/retried a batch .* 11 times .* after no response/])
+  t.match(await twice(0.9), [/resent a batch 11 times .* after no response/])
   t.strictSame(await twice(0.001), [], 'both sides of a proxy')
 })
 

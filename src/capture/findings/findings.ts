@@ -2,7 +2,7 @@
 
 import type { Versions } from '../../frame/versions.js'
 import type { CapturedConnection, CapturedExchange } from '../events.js'
-import { READ_COMMITTED, offsetsOf } from '../progress.js'
+import { READ_COMMITTED, hostOf, offsetsOf } from '../progress.js'
 import { bodyOf } from '../read-frames.js'
 import type { Finding } from './finding.js'
 import { Lag } from './lag.js'
@@ -13,7 +13,6 @@ import { Retries } from './retries.js'
 import {
   Context,
   groupsOf,
-  hostOf,
   periodOf,
   short,
   sumOf,
@@ -123,6 +122,10 @@ export class Findings {
     const client = this.#clientOf(exchange.request.clientId, connection)
     if (client !== undefined) this.#lastingErrors.addSuccesses(exchange, client)
     this.#lag.addLogEnds(offsetsOf(exchange))
+  }
+
+  unknownLag(): Pick<Finding, 'groupIds' | 'topics'> {
+    return this.#lag.unknown()
   }
 
   list(): Finding[] {

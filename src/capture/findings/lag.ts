@@ -2,6 +2,7 @@
 
 import { quote } from '../../codec/describe.js'
 import type { OffsetReading } from '../progress.js'
+import type { Finding } from './finding.js'
 import { LASTING_MS, PartitionTable, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft } from './rule.js'
 import type { StuckOffsets } from './stuck-offsets.js'
@@ -70,7 +71,7 @@ function addSample(reader: Reader, sample: Sample): void {
 
 /** A member that has stopped fetching gives no samples. At best, it has read all that its last Fetch showed. */
 function stallOf({ client, groupId, latest }: Reader, { logEnd, logEndAt }: Partition): Climb | undefined {
-  if (groupId !== undefined || client.movedAt > latest.time) return undefined
+  if (groupId !== undefined || latest.logEnd === Infinity || client.movedAt > latest.time) return undefined
   const time = Math.min(client.heardAt, logEndAt)
   if (time - client.fetchedAt < STALLED_MS) return undefined
   return { first: { ...latest, position: latest.logEnd }, peak: { time, position: latest.logEnd, logEnd } }
@@ -130,6 +131,21 @@ export class Lag {
     }
   }
 
+  /** Where groups committed, and the log's end is not known. */
+  unknown(): Pick<Finding, 'groupIds' | 'topics'> {
+    const blind = [...this.#partitions]
+      .filter(({ state }) => state.logEnd < 0)
+      .flatMap(({ topic, partition, state }) =>
+        [...state.readers.values()].flatMap(({ groupId }) =>
+          groupId === undefined ? [] : [{ topic, partition, groupId }],
+        ),
+      )
+    return {
+      groupIds: unique(blind.map(({ groupId }) => groupId)),
+      topics: this.#context.topicsOf(blind.map(({ topic, partition }) => [topic, partition])),
+    }
+  }
+
   drafts(): Draft[] {
     const behind = [...this.#partitions].flatMap(({ topic, partition, state }) => behindIn(state, [topic, partition]))
     return groupsOf(behind, ({ groupId, client }) => JSON.stringify(groupId ?? [client.clientId])).flatMap(
@@ -175,7 +191,7 @@ export class Lag {
 
   #addPosition({ topic, partition, offset, time, groupId }: OffsetReading, client: Client, connectionId: number): void {
     const state = this.#partitions.of(topic, partition)
-    if (state === undefined || state.logEnd < 0) return
+    if (state === undefined) return
     groupId &&= short(groupId)
     this.#context.removeOldest(state.readers, MAX_READERS, ({ latest }) => latest.time)
     const reader = this.#context.entry(state.readers, groupId ?? connectionId, (): Reader => ({
@@ -186,7 +202,7 @@ export class Lag {
       current: undefined,
       worstEnded: undefined,
     }))
-    if (reader === undefined) return
+    if (reader === undefined || state.logEnd < 0) return
     reader.client = client
     // Behind an open transaction, a read_committed consumer is not to blame.
     const heldAt = client.isReadCommitted === false ? undefined : this.#stuckOffsets.heldAt(topic, partition)

@@ -1,6 +1,5 @@
 // Errors that a client keeps getting.
 
-import { quote } from '../../codec/describe.js'
 import { partitionIn } from '../../facts/places.js'
 import type { Struct } from '../../inspect/fields.js'
 import { ErrorCode, errorName, isRetriable } from '../../schemas/errors.js'
@@ -10,7 +9,7 @@ import { bodyOf } from '../read-frames.js'
 import { isRemoval } from './members.js'
 import { LASTING_MS, MIN_REPEATS, extend, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
 import type { Client, Context, Draft, Place, Rule } from './rule.js'
-import { capitalized, clientsText, errorText, listText, periodText, timesText, topicsText } from './wording.js'
+import { capitalized, clientsText, errorText, groupsText, periodText, timesText, topicsText } from './wording.js'
 
 /** One client's errors of one code, for one thing that it asked about. */
 interface Run {
@@ -100,16 +99,14 @@ export class LastingErrors implements Rule {
       const subject = clientsText(clientIds)
       const about = [
         topics.length > 0 ? ` for ${topicsText(topics)}` : '',
-        groupIds.length > 0
-          ? ` in group${groupIds.length > 1 ? 's' : ''} ${listText(groupIds.map((id) => quote(id)))}`
-          : '',
+        groupIds.length > 0 ? ` in ${groupsText(groupIds)}` : '',
       ].join('')
       return {
         kind: 'lastingError',
         severity: hasEnded || api === 'Metadata' ? 'warning' : 'critical',
         sentence:
-          `${capitalized(subject)} got ${errorText(errorCode)} from ${api}${about} ${timesText(count)} ` +
-          `${periodText(start, end)}, and ${hasEnded ? 'then succeeded' : 'no success followed'}.`,
+          `${capitalized(subject)} got ${errorText(errorCode)} from ${api} ${timesText(count)} ` +
+          `${periodText(start, end)}${about && `,${about}`}, and ${hasEnded ? 'then succeeded' : 'no success followed'}.`,
         start,
         end,
         clientIds,

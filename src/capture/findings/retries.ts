@@ -102,8 +102,8 @@ export class Retries implements Rule {
       const topics = this.#context.topicsOf(parts.map(({ topic, partition }): Place => [topic, partition]))
       const subject = clientsText([clientId])
       const sentence =
-        `${capitalized(subject)} retried a batch for ${topicsText(topics)} ${timesText(retries)} ` +
-        `${periodText(start, end)}, after ${causesText(causes)}.`
+        `${capitalized(subject)} resent a batch ${timesText(retries)} ${periodText(start, end)}, ` +
+        `for ${topicsText(topics)}, after ${causesText(causes)}.`
       return [
         {
           kind: 'retries',

@@ -22,8 +22,6 @@ export interface Client {
   movedAt: number
 }
 
-export const hostOf = ({ client }: CapturedConnection): string => client.replace(/^\[|\]?:\d+$/g, '')
-
 export type Place = [topic: string | null, partition?: number]
 
 /** A finding before it is folded with those like it. */
@@ -85,7 +83,9 @@ export class Context {
     for (const [key] of entries.slice(0, maxSize / 4)) this.remove(map, key)
   }
 
+  /** A map's first key is taken at the limit too, so that no finding lacks its cause. */
   count<Key>(map: Map<Key, { count: number }>, key: Key): void {
+    if (map.size === 0) map.set(key, { count: 0 })
     const entry = this.entry(map, key, () => ({ count: 0 }))
     if (entry) entry.count++
   }
@@ -106,13 +106,13 @@ export class Context {
   }
 }
 
+const newMap = <Key, Value>(): Map<Key, Value> => new Map()
+
 /** A state for each partition. It follows a topic from its id to its name, once that is known. */
 export class PartitionTable<State> {
   readonly #topics = new Map<string, Map<number, State>>()
   readonly #context: Context
   readonly #create: () => State
-  #latestTopic = ''
-  #latest: Map<number, State> | undefined
 
   constructor(context: Context, create: () => State) {
     this.#context = context
@@ -120,23 +120,20 @@ export class PartitionTable<State> {
   }
 
   of(topic: string, partition: number): State | undefined {
-    if (topic !== this.#latestTopic || this.#latest === undefined) {
-      const name = short(this.#context.nameOf(topic))
-      this.#latest = this.#topics.get(name) ?? this.#addTopic(name, topic)
-      this.#latestTopic = topic
+    const name = short(this.#context.nameOf(topic))
+    const partitions = this.#context.entry(this.#topics, name, newMap<number, State>)
+    if (partitions === undefined) return undefined
+    const byId = name === topic ? undefined : this.#topics.get(topic)
+    if (byId !== undefined) {
+      for (const [index, state] of byId) partitions.set(index, state)
+      this.#context.remove(this.#topics, topic)
     }
-    return this.#latest && this.#context.entry(this.#latest, partition, this.#create)
+    return this.#context.entry(partitions, partition, this.#create)
   }
 
   *[Symbol.iterator](): Generator<{ topic: string; partition: number; state: State }> {
     for (const [topic, partitions] of this.#topics)
       for (const [partition, state] of partitions) yield { topic: this.#context.nameOf(topic), partition, state }
-  }
-
-  #addTopic(name: string, id: string): Map<number, State> | undefined {
-    const earlier = this.#topics.get(id)
-    this.#context.remove(this.#topics, id)
-    return this.#context.entry(this.#topics, name, () => earlier ?? new Map())
   }
 }
 

@@ -36,10 +36,15 @@ export function clientsText(clientIds: (string | null)[]): string {
   return `client${names.length === 1 ? '' : 's'} ${listText(names)}`
 }
 
+export const groupsText = (groupIds: string[]): string =>
+  `group${groupIds.length === 1 ? '' : 's'} ${listText(groupIds.map((groupId) => quote(groupId)))}`
+
 /** Kafka's ids are random UUIDs, whose version and length fix two of their characters in part. */
 export const isTopicIdText = (text: string): boolean => /^[\w-]{8}[Q-T][\w-]{12}[AQgw]$/.test(text)
 
 export function topicsText(topics: Finding['topics']): string {
+  if (topics.length > MAX_LISTED)
+    return `${counted(topics.length, 'topic')} (such as ${topicsText([{ ...topics[0], partitions: [] }])})`
   return listText(
     topics.map(({ topic, partitions }) => {
       const part = partitions.length === 1 ? `partition ${partitions[0]}` : counted(partitions.length, 'partition')

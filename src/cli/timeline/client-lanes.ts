@@ -1,6 +1,6 @@
 // Gives each client its lane, and counts all its exchanges over time.
 
-import { hostOf } from '../../capture/findings/rule.js'
+import { hostOf } from '../../capture/progress.js'
 import type { CapturedConnection } from '../../capture/index.js'
 import { OTHERS } from '../../capture/tally.js'
 import { COUNTS, type Lane } from './model.js'
