@@ -1,6 +1,6 @@
 // A capture of a busy cluster's traffic, in versions that Wireshark's dissector knows too.
 
-import { closeSync, openSync, writeFileSync } from 'node:fs'
+import { closeSync, fsyncSync, openSync, writeFileSync } from 'node:fs'
 import { encode, encodeBatch, encodeResponse, req } from 'kafka-wire'
 import { Heartbeat, OffsetCommit } from 'kafka-wire/schemas'
 import { TcpFlow, ethernetFrame, pcapHeader, pcapRecord, type TcpPacket } from '../scripts/capture/packets.js'
@@ -104,6 +104,8 @@ export function writeTraffic(path: string, bytes: number): number {
     write([...flow.send('client', (time += 0.05), asked), flow.packet('server', time)])
     write([...flow.send('server', (time += random.below(2000) / 1000), answered), flow.packet('client', time)])
   }
+  // Otherwise the first program to be timed shares the machine with the writing of this file.
+  fsyncSync(file)
   closeSync(file)
   return exchanges
 }

@@ -1,9 +1,9 @@
 // Splits one direction's bytes into frames, and finds the next frame when it has lost its place.
 
-import { allocateAlone } from '#platform'
 import { int32At, viewOf } from '../codec/bytes.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import type { ConversationEvent } from './events.js'
+import { frameBuffer, releaseBuffer } from './frame-buffers.js'
 import { UnreadBytes } from './unread-bytes.js'
 
 export interface RawFrame {
@@ -74,7 +74,7 @@ function isLast(next: Next): boolean {
 }
 
 function copyOf(bytes: Uint8Array): Uint8Array {
-  const copy = allocateAlone(bytes.length)
+  const copy = frameBuffer(bytes.length)
   copy.set(bytes)
   return copy
 }
@@ -221,7 +221,7 @@ export class Direction {
       return true
     }
     const start = unread.peek(limit)
-    const bytes = allocateAlone(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
+    const bytes = frameBuffer(Math.min(limit, start.length * (isAll ? 1 : GROWTH)))
     bytes.set(start)
     const { length: passed, time: firstTime } = unread
     const time = unread.advance(passed)
@@ -274,8 +274,9 @@ export class Direction {
     const taken = Math.min(chunk.length, incoming.size - incoming.passed)
     const kept = Math.min(taken, incoming.limit - incoming.held)
     if (incoming.held + kept > incoming.bytes.length) {
-      const bytes = allocateAlone(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
+      const bytes = frameBuffer(Math.min(incoming.limit, (incoming.held + kept) * GROWTH))
       bytes.set(viewOf(incoming.bytes, 0, incoming.held))
+      releaseBuffer(incoming.bytes)
       incoming.bytes = bytes
     }
     if (kept > 0) incoming.bytes.set(kept === chunk.length ? chunk : viewOf(chunk, 0, kept), incoming.held)

@@ -5,6 +5,7 @@ import { Option } from 'commander'
 import { CaptureSummarizer, readCapture } from '../capture/index.js'
 import type { Capture, CaptureEvent, CaptureStats } from '../capture/index.js'
 import { isGzip } from '../capture/containers.js'
+import { releaseFrames } from '../capture/frame-buffers.js'
 import { LIMITS } from '../capture/reader.js'
 import { unknownLinkText } from '../capture/segments.js'
 import { printable } from '../codec/describe.js'
@@ -265,7 +266,10 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     setInterval(flush, FLUSH_EVERY_MS).unref()
     let failure: unknown
     try {
-      await takeEach(capture, take)
+      await takeEach(capture, (event) => {
+        take(event)
+        if (summarizer && event.type === 'exchange') releaseFrames(event)
+      })
     } catch (error) {
       if (capture.stats.packets === 0) throw error
       failure = error

@@ -203,6 +203,7 @@ t.test('findings on Kafka', needsAll(needsKafka, needsCapture, needsProgram('kca
   await t.test('each fault has its finding, and there is no other', async (t) => {
     const summary = await summarize(file)
     t.doesNotThrow(() => checkFindings(summary))
+    t.has(summary, await summaryOf(faults), "the command, which reuses frames' buffers, agrees with the library")
     t.ok(summary.capture.doubtfulExchanges > 0, 'the capture began in mid-stream')
   })
 
