@@ -20,17 +20,31 @@ const [capture, outputPath, usagePath, page] = ['pcap', 'out', 'time', 'html'].m
   (type) => `${SCRATCH}/capture.${type}`,
 )
 
-function measure(name: string, command: string[], exchangesIn: (output: string, stderr: string) => number): Measured {
-  const output = openSync(outputPath, 'w')
-  const { status, error, stderr } = spawnSync('time', ['-f', '%e %M', '-o', usagePath, ...command], {
-    stdio: ['ignore', output, 'pipe'],
+/** A short run is easily disturbed, so it can be repeated for a median. Each starts with the file in the page cache. */
+function measure(
+  name: string,
+  command: string[],
+  exchangesIn: (output: string, stderr: string) => number,
+  runs = 1,
+): Measured {
+  const all = Array.from({ length: runs }, (): Measured => {
+    spawnSync('cat', [capture], { stdio: 'ignore' })
+    const output = openSync(outputPath, 'w')
+    const { status, error, stderr } = spawnSync('time', ['-f', '%e %M', '-o', usagePath, ...command], {
+      stdio: ['ignore', output, 'pipe'],
+    })
+    closeSync(output)
+    if (status !== 0)
+      throw new Error(`${name} failed: ${error ? `GNU time is needed: ${error.message}` : String(stderr)}`)
+    const [seconds, kibibytes] = readFileSync(usagePath, 'utf8').split(' ').map(Number)
+    return {
+      seconds,
+      megabytes: (kibibytes * 1024) / 1e6,
+      exchanges: exchangesIn(readFileSync(outputPath, 'utf8'), String(stderr)),
+    }
   })
-  closeSync(output)
-  if (status !== 0)
-    throw new Error(`${name} failed: ${error ? `GNU time is needed: ${error.message}` : String(stderr)}`)
-  const [seconds, kibibytes] = readFileSync(usagePath, 'utf8').split(' ').map(Number)
-  const megabytes = (kibibytes * 1024) / 1e6
-  const exchanges = exchangesIn(readFileSync(outputPath, 'utf8'), String(stderr))
+  const { seconds, exchanges } = all.sort((a, b) => a.seconds - b.seconds)[runs >> 1]
+  const megabytes = Math.max(...all.map((run) => run.megabytes))
   printRow([name, ...[seconds, mebibytes / seconds, megabytes].map(figure), exchanges.toLocaleString('en')])
   return { seconds, megabytes, exchanges }
 }
@@ -44,6 +58,7 @@ try {
     'kafka-wire decode --summary',
     [process.execPath, 'dist/cli/main.js', 'decode', '--summary', '--json', capture],
     (output) => (JSON.parse(output) as { requests: number }).requests,
+    5,
   )
   measure(
     'kafka-wire decode --html',

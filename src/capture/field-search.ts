@@ -36,11 +36,12 @@ function search<Sink>(visitorOf: (fields: readonly FieldSchema[]) => Visit<Sink>
       }
     }
   }
-  const walks = new Map<MessageCodec, Visit<Sink> | undefined>()
+  const walks = new Map<MessageCodec, Visit<Sink> | null>()
   return (message, body, sink) => {
     if (message === undefined || body === undefined) return
-    if (!walks.has(message)) walks.set(message, walkOf(knownFields(message)))
-    walks.get(message)?.(body, null, sink)
+    let walk = walks.get(message)
+    if (walk === undefined) walks.set(message, (walk = walkOf(knownFields(message)) ?? null))
+    walk?.(body, null, sink)
   }
 }
 

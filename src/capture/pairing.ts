@@ -3,6 +3,7 @@
 import { ELEMENT_BYTES } from '../codec/budget.js'
 import { int32At } from '../codec/bytes.js'
 import { readSettingsOf, type DecodeOptions, type ReadSettings } from '../codec/decode-options.js'
+import { groupBy } from '../codec/group-by.js'
 import { objectsIn } from '../common/objects-in.js'
 import { SIZE_BYTES } from '../frame/frame-size.js'
 import { PRODUCE_KEY, expectsResponse } from '../frame/request.js'
@@ -30,6 +31,7 @@ interface Waiting {
 
 /** How many of the latest correlation ids are remembered, to notice a client that repeats them. */
 const RECENT_IDS = 16
+const FEW_WAITING = 8
 /** How many responses may wait for a request that the capture has out of order. */
 const MAX_EARLY_RESPONSES = 16
 /** Twice what each takes at most, so that the requests which wait leave the heap to the frame that is being read. */
@@ -63,7 +65,8 @@ export class Pairing {
   readonly #emit: (event: ConversationEvent) => void
   /** Oldest first. */
   readonly #waiting = [] as Waiting[]
-  readonly #waitingById = new Map<number, Waiting[]>()
+  /** Only while many wait. A search of a few is quicker than to keep this up. */
+  #waitingById: Map<number, Waiting[]> | undefined
   readonly #early: RawFrame[] = []
   readonly #recentIds: number[] = []
   readonly #recentAcks0: boolean[] = []
@@ -89,7 +92,7 @@ export class Pairing {
 
   /** The oldest request that waits with this correlation id. */
   waitingFor(correlationId: number): CapturedRequest | undefined {
-    return this.#waitingById.get(correlationId)?.[0].exchange.request
+    return this.#waitingWith(correlationId)?.exchange.request
   }
 
   lose(kind: 'request' | 'response'): void {
@@ -108,7 +111,7 @@ export class Pairing {
     learnTopicNames(request.api?.request, body, this.#topicNames)
     const acks = request.apiKey === PRODUCE_KEY ? (body as { acks?: number } | undefined)?.acks : 1
     const isAcks0 = !expectsResponse(request.apiKey, acks)
-    const isRepeat = this.#recentIds.includes(correlationId) || this.#waitingById.has(correlationId)
+    const isRepeat = this.#recentIds.includes(correlationId) || this.#waitingWith(correlationId) !== undefined
     // Java's client keeps a few ids for SASL, which come again as it re-authenticates.
     this.#repeatsIds ||= isRepeat && request.api?.name.startsWith('Sasl') !== true
     const slot = this.#requestCount++ % RECENT_IDS
@@ -129,7 +132,7 @@ export class Pairing {
   }
 
   response(raw: RawFrame): void {
-    const waiting = this.#waitingById.get(idOf(raw))?.[0]
+    const waiting = this.#waitingWith(idOf(raw))
     if (waiting) {
       this.#releaseEarly(this.#early.length)
       this.#mayLackResponse ||= this.#answersOnlyATwin(waiting, raw)
@@ -157,12 +160,19 @@ export class Pairing {
     this.#releaseEarly(this.#early.length)
   }
 
+  /** Of the requests that wait with this correlation id, the oldest has the place 0. */
+  #waitingWith(correlationId: number, place = 0): Waiting | undefined {
+    if (this.#waitingById) return this.#waitingById.get(correlationId)?.[place]
+    return this.#waiting.find(({ exchange }) => exchange.correlationId === correlationId && place-- === 0)
+  }
+
   #wait(waiting: Waiting): void {
     const { correlationId, request } = waiting.exchange
-    const sameId = this.#waitingById.get(correlationId)
-    if (sameId) sameId.push(waiting)
-    else this.#waitingById.set(correlationId, [waiting])
     this.#waiting.push(waiting)
+    if (this.#waitingById) {
+      if (!this.#waitingById.get(correlationId)?.push(waiting)) this.#waitingById.set(correlationId, [waiting])
+    } else if (this.#waiting.length > FEW_WAITING)
+      this.#waitingById = groupBy(this.#waiting, ({ exchange }) => exchange.correlationId)
     this.#bytes += waiting.weight
     const index = this.#early.findIndex((early) => idOf(early) === correlationId)
     const mayBeAnothers =
@@ -180,7 +190,7 @@ export class Pairing {
 
   /** A response can be missing where no byte is, as when a peer skips one. Only the content of the next shows that. */
   #answersOnlyATwin(oldest: Waiting, { frame, size }: RawFrame): boolean {
-    const next = this.#waitingById.get(oldest.exchange.correlationId)!.at(1)
+    const next = this.#waitingWith(oldest.exchange.correlationId, 1)
     const answers = ({ api, version }: CapturedRequest): boolean =>
       api !== undefined && readsAsResponse({ api, version }, frame, size, { maxElements: this.#limits.maxElements })
     if (next === undefined) return false
@@ -190,7 +200,7 @@ export class Pairing {
 
   /** Whether a response with the id of this request, the oldest that waits with it, may be to another one. */
   #isAmbiguous({ exchange, isRepeat, followsUnseen, isOwedResponse }: Waiting): boolean {
-    const hasTwin = this.#waitingById.get(exchange.correlationId)!.length > 1
+    const hasTwin = this.#waitingWith(exchange.correlationId, 1) !== undefined
     if (!hasTwin && !(isRepeat && this.#repeatsIds)) return false
     return followsUnseen || ((this.#mayLackResponse || !isOwedResponse) && (hasTwin || this.#mayLackRequest))
   }
@@ -246,9 +256,10 @@ export class Pairing {
   /** It is always the oldest of its correlation id. */
   #remove(waiting: Waiting): void {
     const { correlationId } = waiting.exchange
-    const sameId = this.#waitingById.get(correlationId)!
-    if (sameId.length === 1) this.#waitingById.delete(correlationId)
-    else sameId.shift()
+    const sameId = this.#waitingById?.get(correlationId)
+    if (this.#waiting.length === 1) this.#waitingById = undefined
+    else if (sameId?.length === 1) this.#waitingById!.delete(correlationId)
+    else sameId?.shift()
     if (this.#waiting[0] === waiting) this.#waiting.shift()
     else this.#waiting.splice(this.#waiting.indexOf(waiting), 1)
     this.#bytes -= waiting.weight

@@ -155,6 +155,8 @@ class Stream implements TableListener {
       this.isWanted = protocol === 'kafka'
       if (protocol === 'tls') this.#reader.events.push({ type: 'tls', time: this.#time, connection: this.#connection })
     }
+    this.#hold(bufferedBytes)
+    if (events.length === 0) return
     const connection = this.#connection!
     for (const event of events) {
       if (event.type === 'exchange' && event.request.decoded?.apiName === 'ApiVersions') {
@@ -164,7 +166,6 @@ class Stream implements TableListener {
       if (event.type === 'exchange') this.#reader.topicMatcher.add(event, connection)
       this.#reader.events.push(Object.assign(event, { connection }))
     }
-    this.#hold(bufferedBytes)
   }
 
   #hold(bytes: number): void {

@@ -276,7 +276,6 @@ export class CaptureSummarizer {
     totals.firstTime = Math.min(totals.firstTime, request.time)
     totals.lastTime = Math.max(totals.lastTime, request.time, response?.time ?? -Infinity)
     this.#addClient(request, connection)
-    this.#findings.add(exchange, connection)
 
     const key = request.apiKey > MAX_API_KEY && this.#apis.size > MAX_API_KEY ? OTHER_KEYS : request.apiKey
     let api = this.#apis.get(request.apiKey) ?? this.#apis.get(key)
@@ -293,7 +292,9 @@ export class CaptureSummarizer {
     if (response) this.#addFrame(response)
 
     const answer = bodyOf(response)
-    if (answer && this.#addAnswer(request, answer)) api.failed++
+    const hasError = answer !== undefined && this.#addAnswer(request, answer)
+    if (hasError) api.failed++
+    this.#findings.add(exchange, connection, hasError)
     const membership = membershipOf(exchange)
     if (membership && !['Heartbeat', 'SyncGroup'].includes(request.api!.name)) this.#addGroup(membership)
   }

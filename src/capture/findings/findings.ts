@@ -83,7 +83,6 @@ export class Findings {
     this.#stuckOffsets = new StuckOffsets(context(20_000))
     this.#lag = new Lag(context(60_000), this.#stuckOffsets)
     this.#rules = [
-      this.#lastingErrors,
       new Throttles(context(10_000)),
       new Members(context(20_000)),
       new Retries(context(50_000)),
@@ -97,7 +96,7 @@ export class Findings {
     return sumOf(this.#contexts, ({ overflows }) => overflows)
   }
 
-  add(exchange: CapturedExchange, connection: CapturedConnection): void {
+  add(exchange: CapturedExchange, connection: CapturedConnection, hasError: boolean): void {
     const client = this.#clientOf(exchange.request.clientId, connection)
     if (client === undefined) return
     const { api, time } = exchange.request
@@ -112,6 +111,8 @@ export class Findings {
     )
       client.groupIds.add(short(asked.groupId))
     for (const rule of this.#rules) rule.add(exchange, client, connection)
+    if (hasError) this.#lastingErrors.addErrors(exchange, client)
+    else this.#lastingErrors.addSuccesses(exchange, client)
     const readings = offsetsOf(exchange)
     if (readings.length === 0) return
     this.#stuckOffsets.add(exchange, client, readings)
@@ -129,7 +130,7 @@ export class Findings {
   }
 
   list(): Finding[] {
-    const all = [...this.#rules, this.#stuckOffsets, this.#lag].flatMap((rule) => rule.drafts())
+    const all = [...this.#rules, this.#lastingErrors, this.#stuckOffsets, this.#lag].flatMap((rule) => rule.drafts())
     const errors = all.filter(({ kind }) => kind === 'lastingError')
     const drafts = all.filter((draft) => !isExplained(draft, errors)).sort(byWorst)
     return groupsOf(drafts, ({ kind, severity, cause }) => `${kind} ${severity} ${cause}`)

@@ -8,7 +8,7 @@ import { forEachError, forEachSuccess } from '../field-search.js'
 import { bodyOf } from '../read-frames.js'
 import { isRemoval } from './members.js'
 import { LASTING_MS, MIN_REPEATS, extend, groupsOf, periodOf, short, sumOf, unique } from './rule.js'
-import type { Client, Context, Draft, Place, Rule } from './rule.js'
+import type { Client, Context, Draft, Place } from './rule.js'
 import { capitalized, clientsText, errorText, groupsText, periodText, timesText, topicsText } from './wording.js'
 
 /** One client's errors of one code, for one thing that it asked about. */
@@ -49,7 +49,7 @@ function targetOf(asked: Struct | undefined, topic: string | null, struct: Struc
 
 const keyOf = ({ place, groupId }: Omit<Target, 'runs'>): string => `${place[1]} ${place[0]} ${groupId}`
 
-export class LastingErrors implements Rule {
+export class LastingErrors {
   readonly #context: Context
   /** By client, API and `keyOf`. */
   readonly #targets = new Map<Client, Map<string, Map<string, Target>>>()
@@ -58,7 +58,8 @@ export class LastingErrors implements Rule {
     this.#context = context
   }
 
-  add(exchange: CapturedExchange, client: Client): void {
+  /** For a response that has an error. */
+  addErrors(exchange: CapturedExchange, client: Client): void {
     const { request, response } = exchange
     const [{ api }, answer] = [request, bodyOf(response)]
     if (answer === undefined || api === undefined) return
