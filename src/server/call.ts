@@ -11,7 +11,7 @@ export interface RequestSummary {
   requestBytes: number
   responseBytes: number
   readAt: number
-  failed: boolean
+  unanswered: boolean
 }
 
 /** One request's place in the order of responses. It settles once, and later calls do nothing. */

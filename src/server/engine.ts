@@ -379,7 +379,7 @@ export abstract class ServerEngine {
         requestBytes: frame.length,
         responseBytes: 0,
         readAt: this.#lastBytesAt,
-        failed: true,
+        unanswered: true,
       }
     }
     // A request that came in time is not refused for having waited behind a handler.
@@ -419,8 +419,8 @@ export abstract class ServerEngine {
     while (this.#calls.first?.isSettled) {
       const { response, isLast, failure, summary } = this.#calls.shift()!
       if (summary !== undefined) {
-        summary.failed = this.#client === 'lost' || (isLast && response === undefined)
-        if (!summary.failed) summary.responseBytes = response?.length ?? 0
+        summary.unanswered = this.#client === 'lost' || (isLast && response === undefined)
+        if (!summary.unanswered) summary.responseBytes = response?.length ?? 0
         this.doneRequests!.push(summary)
       }
       if (this.#client === 'lost') this.unsentBytes -= response?.length ?? 0

@@ -55,12 +55,12 @@ export interface ServedRequestEvent extends EventSubject {
   apiName: string | undefined
   version: number
   requestBytes: number
-  /** It is 0 under acks 0, and for a request that failed. */
+  /** It is 0 under acks 0, and for an unanswered request. */
   responseBytes: number
   /** From the last read of the socket before the request began, until its response was ready to be written. */
   latencyMs: number
   /** The connection closed in place of a response. An error code in a response does not count. */
-  failed: boolean
+  unanswered: boolean
 }
 
 export interface ReportOptions {

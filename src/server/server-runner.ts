@@ -130,7 +130,7 @@ export class ServerRunner extends Runner<RequestEvent | AuthenticatedEvent, Erro
     const { remoteAddress, principal } = this.#engine
     const described = this.#listener.describe?.()
     this.#listener.onRequests!(
-      done.map(({ apiKey, version, requestBytes, responseBytes, readAt, failed }) => ({
+      done.map(({ apiKey, version, requestBytes, responseBytes, readAt, unanswered }) => ({
         type: 'request',
         connectionId: this.#connectionId,
         remoteAddress,
@@ -142,7 +142,7 @@ export class ServerRunner extends Runner<RequestEvent | AuthenticatedEvent, Erro
         requestBytes,
         responseBytes,
         latencyMs: now - readAt,
-        failed,
+        unanswered,
       })),
     )
   }

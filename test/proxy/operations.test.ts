@@ -103,7 +103,7 @@ for (const [kind, start] of Object.entries(SERVICES)) {
     t.ok(await isListening(target))
     await Promise.all([target.close({ drainMs: 3_600_000 }), target.close({ drainMs: 10 })])
     t.strictSame(await closed, [])
-    t.hasStrict(requests, [{ apiName: 'Produce', failed: true, responseBytes: 0 }])
+    t.hasStrict(requests, [{ apiName: 'Produce', unanswered: true, responseBytes: 0 }])
   })
 
   t.test(`${kind}: events name the client, and count each byte`, async (t) => {
@@ -135,9 +135,9 @@ for (const [kind, start] of Object.entries(SERVICES)) {
         version: 9,
         requestBytes: encode('c', 1, produce(1)).length,
       },
-      { apiName: 'Produce', responseBytes: 0, failed: false },
-      { apiName: 'ListGroups', failed: false },
-      { apiName: 'ListGroups', failed: true },
+      { apiName: 'Produce', responseBytes: 0, unanswered: false },
+      { apiName: 'ListGroups', unanswered: false },
+      { apiName: 'ListGroups', unanswered: true },
       { ...known, type: 'error', isOutage: false },
       { ...known, type: 'disconnected' },
     ])
