@@ -15,11 +15,11 @@ import type {
   CapturedRequest,
   CapturedResponse,
   CaptureStats,
-  PassedOver,
 } from './events.js'
 import { forEachError } from './field-search.js'
 import type { Finding } from './findings/finding.js'
 import { Findings } from './findings/findings.js'
+import { notJudgedIn, type CaptureGaps } from './not-judged.js'
 import { hostOf, membershipOf, type Membership } from './progress.js'
 import { bodyOf } from './read-frames.js'
 import { Latencies, OTHERS, Tally } from './tally.js'
@@ -38,6 +38,8 @@ interface Client {
 export interface CaptureSummary {
   /** The worst first. */
   findings: Finding[]
+  /** What could hide a finding, in words. A capture is healthy only if this is empty too. */
+  notJudged: string[]
   connections: number
   requests: number
   /** The time of the first request, in ISO 8601. */
@@ -82,23 +84,7 @@ export interface CaptureSummary {
     supported: { min: number; max: number } | null
   })[]
   /** What the other numbers may lack. */
-  capture: {
-    skippedBytes: number
-    gaps: number
-    cutFrames: number
-    /** They are malformed, or of an unknown API or version. */
-    unreadFrames: number
-    deviatingFrames: number
-    unpairedResponses: number
-    missedResponses: number
-    doubtfulExchanges: number
-    /** How often the findings passed over a client, a partition or an error, at the limit on what they remember. */
-    findingOverflows: number
-    /** Groups committed offsets for these partitions, and nothing told where their logs end. */
-    unknownLag: Pick<Finding, 'groupIds' | 'topics'>
-    /** The packets and connections that gave no exchange, from `capture.stats`. */
-    passedOver: PassedOver[]
-  }
+  capture: CaptureGaps
 }
 
 export interface CaptureSummaryOptions {
@@ -214,8 +200,8 @@ export class CaptureSummarizer {
   summary(): CaptureSummary {
     const { firstTime, lastTime, ...totals } = this.#totals
     const clients = this.#clients.rows(({ requests }) => requests)
-    return {
-      findings: this.#findings.list(),
+    const findings = this.#findings.list()
+    const summary = {
       ...totals,
       start: new Date(firstTime).toJSON(),
       durationMs: totals.requests > 0 ? Number((lastTime - firstTime).toFixed(3)) : 0,
@@ -240,6 +226,7 @@ export class CaptureSummarizer {
         passedOver: structuredClone(this.#stats?.passedOver ?? []),
       },
     }
+    return { findings, notJudged: notJudgedIn(summary), ...summary }
   }
 
   /** Those that are too old come first, since no negotiation helps them. */

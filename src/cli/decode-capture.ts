@@ -48,6 +48,8 @@ const LAST_PACKETS_MS = 500
 const FILE_CHUNK_BYTES = 256 << 10
 /** Ctrl-C is noticed only in a turn of the event loop. */
 const CHUNKS_PER_TURN = 16
+/** Reading a larger file twice would hold back its first line for more than about a second. */
+const MAX_BYTES_READ_FOR_NAMES = 256 << 20
 const INTERRUPTED = 130
 
 /** The options that apply to captures alone. */
@@ -184,7 +186,7 @@ async function* chunksUntilStopped(input: Input, state: { isStopped: boolean }):
   process.exitCode = INTERRUPTED
 }
 
-/** Asks the broker, and then reads ahead in a file for as long as that may change what the filter lets through. */
+/** Asks the broker, and then reads ahead in a file for as long as that may change what is shown. */
 async function learnAhead(
   flags: CaptureFlags,
   filter: CaptureFilter,
@@ -192,7 +194,10 @@ async function learnAhead(
 ): Promise<ReadonlyMap<string, string>> {
   if (flags.bootstrapServer !== undefined || flags.commandConfig !== undefined)
     filter.topicNames = await (await import('./topic-names.js')).topicNamesFrom(flags)
-  if (input.path === undefined || !filter.needsLookAhead()) return filter.topicNames
+  // A line is printed at once, so it would show an id where a later line shows the name.
+  const wantsAllNames = !flags.summary && !flags.html && input.size <= MAX_BYTES_READ_FOR_NAMES
+  const needsMore = (): boolean => wantsAllNames || filter.needsLookAhead()
+  if (input.path === undefined || !needsMore()) return filter.topicNames
   const capture = readCapture(chunksWithProgress(input), {
     topicNames: filter.topicNames,
     maxElements: budget.maxElements,
@@ -201,7 +206,7 @@ async function learnAhead(
   // The reading that follows meets the same damage, and reports it.
   await takeEach(capture, (event) => {
     if (event.type === 'exchange') filter.learn(event)
-    return filter.needsLookAhead()
+    return needsMore()
   }).catch(() => {})
   return filter.topicNames
 }
@@ -278,12 +283,13 @@ export function captureDecoder(flags: CaptureFlags): (input: Input) => Promise<v
     const unjudged = filter.notJudged()
     await page?.write(unjudged, state.isStopped || failure !== undefined)
     const summary = summarizer?.summary()
-    if (summary && flags.json) printJson({ ...summary, unjudgedByTopic: filter.unjudged }, true)
+    if (summary && flags.json)
+      printJson({ ...summary, notJudged: [...unjudged, ...summary.notJudged], unjudgedByTopic: filter.unjudged }, true)
     else if (summary) printSummary(summary, unjudged, release !== undefined)
     if (!summary || flags.json) for (const line of unjudged) note(`warning: not judged: ${line}`)
     printStats(state.isStopped ? { ...capture.stats, leftoverBytes: 0 } : capture.stats, input.path)
     if (hiddenSkips > 0)
-      note(`warning: bytes were skipped in ${counted(hiddenSkips, 'place')}, which are listed without a filter`)
+      note(`warning: bytes were skipped in ${counted(hiddenSkips, 'place')}; run without a filter to list them`)
     if (exchanges > 0 && matches === 0) note(`the filters leave out all ${counted(exchanges, 'exchange')}`)
     if (failure !== undefined) complain(messageOf(failure))
   }

@@ -1,10 +1,9 @@
 // A capture's summary as tables for people.
 
 import { isatty } from 'node:tty'
-import { LASTING_MS } from '../capture/findings/rule.js'
-import { groupsText, isTopicIdText, topicsText } from '../capture/findings/wording.js'
+import { isTopicIdText } from '../capture/findings/wording.js'
 import type { CaptureSummary, Finding } from '../capture/index.js'
-import { passedOverText } from '../capture/passed-over.js'
+import { doubtsIn } from '../capture/not-judged.js'
 import { printable } from '../codec/describe.js'
 import { color, counted, print, printTable, sizeText } from './output.js'
 
@@ -16,22 +15,6 @@ const LINE_LENGTH = 100
 const MAX_FINDINGS_SHOWN = 20
 const SEVERITY_COLORS = { critical: color.red, warning: color.yellow, notice: color.cyan }
 const INDENT = '  critical  '.length
-
-type Notes = Partial<Record<Exclude<keyof CaptureSummary['capture'], 'passedOver' | 'unknownLag'>, string>>
-
-const UNREAD: Notes = {
-  gaps: 'gaps between frames',
-  skippedBytes: 'bytes skipped',
-  cutFrames: 'frames captured in part',
-  unreadFrames: 'frames that are malformed, or of an unknown API or version',
-  unpairedResponses: 'responses left unpaired',
-  missedResponses: 'requests whose response may have been missed',
-  findingOverflows: 'clients, partitions and errors that came after the findings had reached their limit on memory',
-}
-const DOUBTFUL: Notes = {
-  deviatingFrames: 'frames that deviate from the protocol',
-  doubtfulExchanges: 'exchanges that are in doubt',
-}
 
 function textOf(cell: Cell): string {
   if (typeof cell === 'number') return cell.toLocaleString('en-US')
@@ -58,29 +41,6 @@ function printFindings(findings: Finding[], none: string): void {
     print(`  and ${textOf(findings.length - MAX_FINDINGS_SHOWN)} more, which --json lists`)
   if (findings.some(({ topics }) => topics.some(({ topic }) => isTopicIdText(topic))))
     print('  The capture does not tell the names of these topic ids. With -b HOST:PORT, a broker is asked for them.')
-}
-
-function countedNotes(notes: Notes, capture: CaptureSummary['capture']): string[] {
-  return Object.entries(notes).flatMap(([key, text]) => {
-    const count = capture[key as keyof Notes]
-    return count > 0 ? [`${text}: ${textOf(count)}`] : []
-  })
-}
-
-/** What may hide a finding. */
-export function notJudgedIn({ capture, requests, durationMs, apis }: CaptureSummary): string[] {
-  const hidden = capture.passedOver.filter(({ reason }) => reason !== 'NO_DATA' && reason !== 'NOT_IP')
-  const lines = [...hidden.map(passedOverText), ...countedNotes(UNREAD, capture)]
-  const { groupIds, topics } = capture.unknownLag
-  if (groupIds.length > 0)
-    lines.push(
-      `the lag of ${groupsText(groupIds)} on ${topicsText(topics)}, whose log end was not seen, or was seen under an id that -b can name`,
-    )
-  if (requests === 0) lines.push('everything, since there is no request')
-  else if (durationMs < LASTING_MS)
-    lines.push(`faults that must last ${LASTING_MS / 1000} s, since the requests span less`)
-  else if (!apis.some(({ api }) => api === 'Fetch')) lines.push('open transactions, since only a Fetch shows them')
-  return lines
 }
 
 function printList(title: string, lines: string[]): void {
@@ -157,12 +117,12 @@ function printTraffic(report: CaptureSummary, none: string, hasRelease: boolean)
 /** `leftOut` has what the filters could not judge. */
 export function printSummary(report: CaptureSummary, leftOut: string[], hasRelease: boolean): void {
   const { requests, connections, durationMs, start } = report
-  const notJudged = [...leftOut, ...notJudgedIn(report)]
+  const notJudged = [...leftOut, ...report.notJudged]
   const none = notJudged.length > 0 ? ': none in what was judged' : ': none'
   printFindings(report.findings, none)
   printList('Not judged', notJudged)
   const span = `, in ${(durationMs / 1000).toFixed(1)} s${start === null ? '' : ` from ${start}`}`
   print(`\n${counted(requests, 'request')} on ${counted(connections, 'connection')}${requests > 0 ? span : ''}`)
   if (requests > 0) printTraffic(report, none, hasRelease)
-  printList('About the capture', countedNotes(DOUBTFUL, report.capture))
+  printList('About the capture', doubtsIn(report.capture))
 }

@@ -200,7 +200,12 @@ export class BatchExplainer {
   /** The batch that is being checked. Its records may be walked again later, and a deviation counts once. */
   #checking: { path: string; start: number } | undefined
 
-  constructor(spans: Spans, { onDeviation, ...options }: DecodeBatchesOptions, isInParts: boolean, skipsRecords = false) {
+  constructor(
+    spans: Spans,
+    { onDeviation, ...options }: DecodeBatchesOptions,
+    isInParts: boolean,
+    skipsRecords = false,
+  ) {
     this.#spans = spans
     this.#skipsRecords = skipsRecords
     this.#isInParts = isInParts

@@ -27,7 +27,8 @@ interface Asked {
   version: number
 }
 
-type Options = ToJsonOptions & DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number; skipsRecords?: boolean }
+type Options = ToJsonOptions &
+  DecodeOptions & { apis?: readonly Api[]; maxDecompressedBytes?: number; skipsRecords?: boolean }
 
 const nameOf = ({ path }: Span): string => path.slice(path.lastIndexOf('.') + 1)
 

@@ -364,6 +364,7 @@ t.test('the command', async (t) => {
     )
     const FOUND = /^Findings .*\n {2}warning +Client 'app' .* 10 Produce responses for partition 0 of topic 'orders'/
     t.match(await summarize(fileOf(gzipSync(named)), '--topic', 'orders'), FOUND)
+    t.match(jsonLines(await command(['decode', '--json', fileOf(named)]))[0].topics, ['orders'], 'also in the list')
     const UNJUDGED = /^Findings: none in what was judged\n\nNot judged\n {2}10 exchanges that --topic left out.* -b /
     t.match((await command(['decode', '--summary', '--topic', 'orders', '-'], named)).stdout, UNJUDGED)
 

@@ -128,7 +128,9 @@ t.test('it says what the capture lacks', async (t) => {
   t.match(summary.summary(), {
     capture: { gaps: 1, missedResponses: 1, doubtfulExchanges: 1 },
     apis: [{ unanswered: 0 }],
+    notJudged: [/^gaps between frames: 1$/, /may have been missed: 1$/, /must last 5 s/],
   })
+  t.strictSame(summarizer().summary().notJudged, ['everything, since there is no request'])
 })
 
 t.test('its tables are bounded, and lose no count', async (t) => {

@@ -4,7 +4,6 @@ import type { CaptureSummary, Finding } from '../../capture/index.js'
 import { OTHERS } from '../../capture/tally.js'
 import { printable } from '../../codec/describe.js'
 import { counted } from '../../common/counted.js'
-import { notJudgedIn } from '../summary-text.js'
 import { MAX_LANES, clientText, type ClientLane } from './client-lanes.js'
 import { MAX_FIELDS, MAX_FIELD_BYTES } from './fields.js'
 import { SLOWEST_KEPT, type Kept } from './kept-exchanges.js'
@@ -109,7 +108,7 @@ export function overviewOf(collected: Collected, kept: Kept[], maxPlots: number)
     start,
     end: Math.max(start, timeOf(start + summary.durationMs)),
     exchangeCount: summary.requests,
-    notJudged: [...unjudged, ...notJudgedIn(summary)].map(printable),
+    notJudged: [...unjudged, ...summary.notJudged].map(printable),
     leftOut: leftOut.filter((sentence) => sentence !== false),
     findings: findings.map((finding) => pageFinding(finding, lanes, partitions, kept)),
     lanes: lanes.map(({ clientId, host, software, series, requests }, place) => ({
