@@ -42,6 +42,8 @@ export function measureBundles(): void {
       bundle: true,
       minify: true,
       write: false,
+      // The project's own paths would give a browser Node's parts.
+      tsconfigRaw: '{}',
     }).outputFiles
     writeFileSync(`${SCRATCH}/bundle.js`, contents)
     assert.equal(jsonFrom([`${SCRATCH}/bundle.js`]), 91)
