@@ -64,6 +64,8 @@ export class Conversation {
   #clientSide: 0 | 1 | undefined
   #events: ConversationEvent[] = []
   #tlsHeaders = 0
+  /** The time of each side's latest bytes. Missing bytes may have come at any time. */
+  readonly #silentSince = [-Infinity, -Infinity]
   /** Whether the client's frames, and the server's, may be SASL tokens with no header. */
   readonly #sendsTokens = { client: false, server: false }
 
@@ -122,6 +124,7 @@ export class Conversation {
       return this.#settle()
     }
     if (side !== this.#clientSide) this.#directions[1 - side].confirm(bytes)
+    this.#silentSince[side] = Math.max(this.#silentSince[side], time)
     direction.push(bytes, time)
     return this.#settle()
   }
@@ -129,7 +132,9 @@ export class Conversation {
   /** The next `length` bytes that `side` sent are missing. Undefined means that their number is not known. */
   gap(side: 0 | 1, length: number | undefined, time: number): ConversationEvent[] {
     checkTime(time)
-    if (count('length', length, 1) > 0) this.#open(side)?.gap(length, time)
+    const direction = count('length', length, 1) > 0 ? this.#open(side) : undefined
+    if (direction !== undefined) this.#silentSince[side] = Infinity
+    direction?.gap(length, time)
     return this.#settle()
   }
 
@@ -149,7 +154,8 @@ export class Conversation {
   #settle(): ConversationEvent[] {
     const directions = this.#directions
     if (this.#clientSide !== undefined) {
-      if (directions[1 - this.#clientSide].hasEnded) this.#pairing.endResponses()
+      const serverSide = 1 - this.#clientSide
+      if (directions[serverSide].hasEnded) this.#pairing.endResponses(this.#silentSince[serverSide])
       if (directions[this.#clientSide].hasEnded) this.#pairing.endRequests()
     } else if (this.#protocol !== undefined || directions.every((each) => each.isRejected || each.hasEnded)) {
       this.#protocol ??= 'other'

@@ -149,10 +149,13 @@ export class Pairing {
     this.#keepLimits()
   }
 
-  /** No more responses will come. */
-  endResponses(): void {
-    for (const waiting of [...this.#waiting])
-      this.#giveUp(waiting, this.#mayLackResponse || !waiting.isOwedResponse ? 'NOT_CAPTURED' : 'UNANSWERED')
+  /** No more responses will come. What the server sent before a request, as at a start in mid-stream, is not its response. */
+  endResponses(silentSince: number): void {
+    for (const waiting of [...this.#waiting]) {
+      const mayHaveCome = silentSince >= waiting.exchange.request.time || this.#early.length > 0
+      const mayBeMissed = (this.#mayLackResponse && mayHaveCome) || !waiting.isOwedResponse
+      this.#giveUp(waiting, mayBeMissed ? 'NOT_CAPTURED' : 'UNANSWERED')
+    }
   }
 
   /** No more requests will come. */

@@ -331,3 +331,19 @@ t.test('wrong arguments are named', async (t) => {
   ])
     t.throws(call, { name: 'EncodeError', path })
 })
+
+t.test('in mid-stream, skipped bytes may hold only the response to an earlier request', async (t) => {
+  const outcomeWith = (fromServer) => {
+    const conversation = new Conversation({ midStream: true })
+    conversation.push(0, encode('me', 2, HEARTBEAT), 10)
+    fromServer(conversation)
+    return conversation.end().find(({ type }) => type === 'exchange').noResponse
+  }
+  const skipped = encodeResponse({ ...HEARTBEAT, correlationId: 1 }, {})
+  const outcomes = [9, 10, 11].map((time) => outcomeWith((conversation) => conversation.push(1, skipped, time)))
+  t.strictSame(outcomes, ['UNANSWERED', 'NOT_CAPTURED', 'NOT_CAPTURED'])
+  t.equal(
+    outcomeWith((conversation) => conversation.gap(1, 20, 9)),
+    'NOT_CAPTURED',
+  )
+})

@@ -149,8 +149,9 @@ async function makeFaults(t, kafka, relay) {
   await java.produce('refunds', 'payments', leavesOpen)
 
   const stop = await startCapture(t, [relay.port])
-  let produces = 0
-  relay.losesAnswer = (clientId) => clientId === 'audit' || (clientId === 'inventory' && ++produces % 3 === 0)
+  // The first Produce that the relay sees may have been sent before the capture began.
+  const produces = { audit: 0, inventory: 0 }
+  relay.losesAnswer = (clientId) => clientId in produces && ++produces[clientId] % 3 === 0
   const hasAll = until(async () => {
     const summary = await summaryOf(stop.soFar())
     assert.ok(summary.durationMs >= MIN_CAPTURE_MS)
