@@ -12,6 +12,7 @@ import type * as Node from 'kafka-wire/node'
 import type * as Rewrite from 'kafka-wire/rewrite'
 import type * as Schemas from 'kafka-wire/schemas'
 import type * as Testing from 'kafka-wire/testing'
+import { loadZstd } from 'kafka-wire/zstd'
 import { figure, printHeading, printRow } from './table.js'
 import { inTurns, median, medianRatio } from './timing.js'
 
@@ -122,6 +123,17 @@ function gzipRows(load: NodeJS.Require): Row[] {
   })
 }
 
+const zstd = await loadZstd()
+
+function zstdRow(load: NodeJS.Require): Row {
+  const { decodeBatches, encodeBatch } = load('kafka-wire') as typeof Root
+  const records = times(1000, (id) => ({
+    value: JSON.stringify({ id, user: (id * 7919) % 1e5, action: 'checkout', item: `sku-${(id * id) % 9973}` }),
+  }))
+  const [batch, plain] = [encodeBatch(records, { compression: zstd }), encodeBatch(records)]
+  return ['Read a zstd batch of 1,000', () => decodeBatches(batch), 'The same uncompressed', () => decodeBatches(plain)]
+}
+
 function commandRows(checkout: string): Row[] {
   const node = (args: string[]) => () => execFileSync(process.execPath, args)
   return ['--version', '--help', 'describe Fetch'].map((args) => [
@@ -137,7 +149,7 @@ const isPortable = process.execArgv.includes('--conditions=kafka-wire-portable')
 function rowsOf(checkout: string): Row[] {
   const load = loaderOf(checkout)
   return isPortable
-    ? [...jsonRows(load), ...gzipRows(load)]
+    ? [...jsonRows(load), ...gzipRows(load), zstdRow(load)]
     : [...jsonRows(load), splitRow(load), ...mockRows(load), ...errorRows(load), ...commandRows(checkout)]
 }
 
@@ -150,7 +162,9 @@ printHeading([
   ...(baseline ? ['Times as fast as the baseline'] : []),
 ])
 for (const [index, [title, run, yardstickTitle, yardstick]] of rowsOf('.').entries()) {
-  const [ours, ...others] = await inTurns([run, yardstick, ...(baseline ? [baseline[index][1]] : [])], TURNS)
-  const ratios = [medianRatio(ours, others[0]), ...(baseline ? [medianRatio(others[1], ours)] : [])]
+  // A baseline may lack that option.
+  const earlier = baseline && !title.includes('fromOffset') ? [baseline[index][1]] : []
+  const [ours, ...others] = await inTurns([run, yardstick, ...earlier], TURNS)
+  const ratios = [medianRatio(ours, others[0]), ...others.slice(1).map((times) => medianRatio(times, ours))]
   printRow([title, figure(median(ours) / 1000), yardstickTitle, ...ratios.map(figure)])
 }
