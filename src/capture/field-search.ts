@@ -1,6 +1,7 @@
 // Finds topics' names and error codes in any message. It visits only the parts that the schema says may have them,
 // since `rsp.errors`, which visits every field, is too slow for millions of responses.
 
+import { MAX_TOPIC_NAME_LENGTH } from '../codec/protocol.js'
 import type { FieldSchema } from '../codec/field-schema.js'
 import type { MessageCodec } from '../codec/message.js'
 import { ZERO_UUID } from '../codec/uuid.js'
@@ -8,7 +9,6 @@ import { knownFields, type Struct } from '../inspect/fields.js'
 import { isErrorCode, isTopicId, isTopicName } from '../facts/places.js'
 
 const MAX_TOPIC_NAMES = 100_000
-const MAX_NAME_LENGTH = 249
 
 /** `topic` is the name, or else the id, of the topic that the struct is about. */
 type Visit<Sink> = (struct: Struct, topic: string | null, sink: Sink) => void
@@ -51,7 +51,7 @@ export const learnTopicNames = /* @__PURE__ */ search<Map<string, string>>((fiel
   if (!idField || !nameField || idField.versions[0] > nameField.versions[1]) return undefined
   return ({ [idField.name]: id, [nameField.name]: name }, _, names) => {
     if (typeof id !== 'string' || id === ZERO_UUID || typeof name !== 'string') return
-    if (name !== '' && name.length <= MAX_NAME_LENGTH && names.size < MAX_TOPIC_NAMES) names.set(id, name)
+    if (name !== '' && name.length <= MAX_TOPIC_NAME_LENGTH && names.size < MAX_TOPIC_NAMES) names.set(id, name)
   }
 })
 

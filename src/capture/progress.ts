@@ -2,6 +2,7 @@
 
 import { int32At } from '../codec/bytes.js'
 import { LAST_OFFSET_DELTA_AT, MAGIC_AT, RECORDS_AT } from '../codec/records/layout.js'
+import { ISOLATION_LEVELS } from '../facts/enums.js'
 import type { Struct } from '../inspect/fields.js'
 import type { CapturedConnection, CapturedExchange } from './events.js'
 import { bodyOf } from './read-frames.js'
@@ -29,7 +30,6 @@ type Visit = (topic: string, partition: number, entry: Struct) => void
 
 const FEW_PARTITIONS = 16
 const LATEST = -1n
-export const READ_COMMITTED = 1
 
 const listOf = (value: unknown): Struct[] => (value as Struct[] | null | undefined) ?? []
 
@@ -111,7 +111,7 @@ export function offsetsOf({ request, response }: CapturedExchange): OffsetReadin
       break
     case 'ListOffsets':
       forEachAnswered(asked.topics, answer?.topics, (topic, partition, { timestamp }, result) => {
-        const kind = asked.isolationLevel === READ_COMMITTED ? 'lastStable' : 'logEnd'
+        const kind = asked.isolationLevel === ISOLATION_LEVELS.read_committed ? 'lastStable' : 'logEnd'
         if (timestamp === LATEST && result?.errorCode === 0) add(kind, topic, partition, result.offset)
       })
       break

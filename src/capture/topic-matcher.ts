@@ -1,5 +1,6 @@
 // Java's consumers fetch by a topic's id and commit by its name. In mid-stream, often nothing else joins the two.
 
+import { LAST_VERSION_BY_NAME, MAX_TOPIC_NAME_LENGTH } from '../codec/protocol.js'
 import type { CapturedConnection, CapturedExchange } from './events.js'
 import { hostOf, offsetsOf } from './progress.js'
 
@@ -13,11 +14,8 @@ interface Consumer {
   committed: Set<string>
 }
 
-const FIRST_FETCH_BY_ID = 13
-const FIRST_COMMIT_BY_ID = 10
 const MAX_ENTRIES = 50_000
 const MAX_TOPICS = 32
-const MAX_NAME_LENGTH = 249
 
 /**
  * Names an id if a client commits offsets that lie within what it fetched under that id. It must have fetched as many
@@ -35,9 +33,10 @@ export class TopicMatcher {
 
   add(exchange: CapturedExchange, connection: CapturedConnection): void {
     const { api, version, clientId } = exchange.request
-    const isFetch = api?.name === 'Fetch' && version >= FIRST_FETCH_BY_ID
-    const isCommit = api?.name === 'OffsetCommit' && version < FIRST_COMMIT_BY_ID && this.#consumers.size > 0
-    if (!(isFetch || isCommit) || !clientId || clientId.length > MAX_NAME_LENGTH) return
+    const isFetch = api?.name === 'Fetch' && version > LAST_VERSION_BY_NAME.Fetch
+    const isCommit =
+      api?.name === 'OffsetCommit' && version <= LAST_VERSION_BY_NAME.OffsetCommit && this.#consumers.size > 0
+    if (!(isFetch || isCommit) || !clientId || clientId.length > MAX_TOPIC_NAME_LENGTH) return
     const key = `${hostOf(connection)} ${clientId}`
     if (isFetch) this.#addFetch(key, exchange)
     else if (this.#consumers.has(key)) this.#addCommit(this.#consumers.get(key)!, exchange)
@@ -62,7 +61,7 @@ export class TopicMatcher {
     if (fetched.size === 0 || fetched.size > MAX_TOPICS || this.#entries > MAX_ENTRIES) return
     if (this.#known.size !== this.#names.size)
       this.#known = { size: this.#names.size, names: new Set(this.#names.values()) }
-    const lacksId = (name: string): boolean => !this.#known.names.has(name) && name.length <= MAX_NAME_LENGTH
+    const lacksId = (name: string): boolean => !this.#known.names.has(name) && name.length <= MAX_TOPIC_NAME_LENGTH
     const commits = offsetsOf(exchange).filter(({ topic }) => lacksId(topic))
     for (const { topic } of commits) if (!committed.has(topic) && this.#entries++ < MAX_ENTRIES) committed.add(topic)
     const names = [...committed].filter(lacksId)

@@ -1,12 +1,12 @@
 // How `decode`, `serve` and `proxy` show an exchange, and how `decode` shows a capture's other events.
 
+import { errorText } from '../capture/findings/wording.js'
 import type { CaptureEvent, CapturedExchange, CapturedFrame, Doubt } from '../capture/index.js'
 import { bodyOf } from '../capture/read-frames.js'
 import { orDecodeError } from '../capture/recognize.js'
 import { dataViewOf } from '../codec/bytes.js'
 import { printable, quote } from '../codec/describe.js'
 import { headerAt, wholeBatchSize } from '../codec/records/scan.js'
-import { errorName } from '../schemas/errors.js'
 import { bodyJson } from './body-json.js'
 import type { Contents, ExchangeContents, PartitionRecords } from './exchange-contents.js'
 import { color, counted, withFlagHint } from './output.js'
@@ -47,8 +47,6 @@ function isoTime(time: number): string {
   const micros = Math.abs(time) < LATEST_DATE / 40 ? Math.round(Math.max(0, time) * 1000) : 0
   return `${new Date(Math.floor(micros / 1000)).toISOString().slice(0, -1)}${String(micros % 1000).padStart(3, '0')}Z`
 }
-
-export const errorNameOf = (code: number): string => errorName(code) ?? `error ${code}`
 
 function firstFew<Item>(items: Iterable<Item>, count: number, show: (item: Item) => string): string[] {
   const shown: string[] = []
@@ -138,7 +136,7 @@ export function exchangeText(exchange: CapturedExchange, ends: Ends, contents: E
     noResponse === undefined
       ? `${latencyMs!.toFixed(1)} ms`
       : (noResponse === 'ACKS_0' ? String : color.yellow)(NO_RESPONSE[noResponse]),
-    ...errors.map(([code, count]) => color.red(errorNameOf(code) + (count > 1 ? ` x${count}` : ''))),
+    ...errors.map(([code, count]) => color.red(errorText(code) + (count > 1 ? ` x${count}` : ''))),
     ...remarks.map((remark) => color.yellow(`(${remark})`)),
   ])
 }
@@ -198,7 +196,7 @@ export function exchangeJson(
     noResponse,
     doubts,
     topics: new Set([...contents.request.topics.keys(), ...contents.response.topics.keys()]),
-    errors: [...contents.response.errorCodes.keys()].map(errorNameOf),
+    errors: [...contents.response.errorCodes.keys()].map(errorText),
     ...partJson(exchange, 'request', secrets),
     ...partJson(exchange, 'response', secrets),
   }

@@ -5,6 +5,7 @@ export const NO_ERROR = 0
 export const UNSUPPORTED_VERSION = 35
 
 export const MAX_PORT = 0xffff
+export const MAX_TOPIC_NAME_LENGTH = 249
 
 /** The last version of each API that has topic names. Later ones have only topic ids. */
 export const LAST_VERSION_BY_NAME = {

@@ -1,8 +1,9 @@
 // Gives each exchange to the rules, and makes one short list of what they found.
 
+import { ISOLATION_LEVELS } from '../../facts/enums.js'
 import type { Versions } from '../../frame/versions.js'
 import type { CapturedConnection, CapturedExchange } from '../events.js'
-import { READ_COMMITTED, hostOf, offsetsOf } from '../progress.js'
+import { hostOf, offsetsOf } from '../progress.js'
 import { bodyOf } from '../read-frames.js'
 import type { Finding } from './finding.js'
 import { Lag } from './lag.js'
@@ -103,7 +104,7 @@ export class Findings {
     const asked = bodyOf(exchange.request)
     if (api?.name === 'Fetch') {
       client.fetchedAt = time
-      client.isReadCommitted = asked?.isolationLevel === READ_COMMITTED
+      client.isReadCommitted = asked?.isolationLevel === ISOLATION_LEVELS.read_committed
     } else if (
       typeof asked?.groupId === 'string' &&
       client.groupIds.size < MAX_GROUPS_OF_CLIENT &&

@@ -1,12 +1,14 @@
 // What the list of a page says about an exchange, and which exchanges a finding is about.
 
 import { forEachError } from '../../capture/field-search.js'
+import { errorText } from '../../capture/findings/wording.js'
 import type { CaptureEvent, CapturedExchange, Finding } from '../../capture/index.js'
 import { membershipOf } from '../../capture/progress.js'
 import { bodyOf } from '../../capture/read-frames.js'
 import { printable } from '../../codec/describe.js'
+import { MAX_TOPIC_NAME_LENGTH } from '../../codec/protocol.js'
 import { contentsOf } from '../exchange-contents.js'
-import { DOUBTS, NO_RESPONSE, aboutText, errorNameOf } from '../exchange-output.js'
+import { DOUBTS, NO_RESPONSE, aboutText } from '../exchange-output.js'
 import { faultOf } from './fields.js'
 import type { Row } from './model.js'
 
@@ -21,10 +23,10 @@ export interface Subjects {
 }
 
 const MAX_ERRORS = 10
-const MAX_NAME_LENGTH = 249
 const LATEST_TIME = Date.UTC(9999, 0)
 
-export const nameText = (name: string): string => printable(name.slice(0, MAX_NAME_LENGTH)).slice(0, MAX_NAME_LENGTH)
+export const nameText = (name: string): string =>
+  printable(name.slice(0, MAX_TOPIC_NAME_LENGTH)).slice(0, MAX_TOPIC_NAME_LENGTH)
 /** To the microsecond. A damaged file may hold any time. */
 export const timeOf = (time: number): number => (time > 0 && time < LATEST_TIME ? Math.round(time * 1000) / 1000 : 0)
 
@@ -33,7 +35,7 @@ function rebalanceOf(exchange: CapturedExchange): string | undefined {
   if (action === 'leave') return 'left the group'
   if (hasMoved)
     return `${action === 'join' ? 'joined at' : 'moved to'} ${protocol === 'classic' ? 'generation' : 'epoch'} ${epoch}`
-  return errorCode !== 0 && errorNameOf(errorCode) === 'REBALANCE_IN_PROGRESS' ? 'told to join again' : undefined
+  return errorCode !== 0 && errorText(errorCode) === 'REBALANCE_IN_PROGRESS' ? 'told to join again' : undefined
 }
 
 /** It runs for every exchange, whether or not that is kept. */
@@ -45,7 +47,7 @@ export function outcomeOf(exchange: CapturedExchange): Outcome {
     if (!(errors ??= []).includes(error) && errors.length < MAX_ERRORS) errors.push(error)
   }
   forEachError(request.api?.response, answer, (errorCode) => {
-    const name = errorNameOf(errorCode)
+    const name = errorText(errorCode)
     // Every member of a group gets these.
     if (name !== 'MEMBER_ID_REQUIRED' && name !== 'REBALANCE_IN_PROGRESS') add(name)
   })
@@ -109,7 +111,7 @@ export function evidenceTest(finding: Finding): (row: Row, subjects: Subjects, i
       case 'retries':
         return isOfClient && (row.errors !== undefined || isUnanswered(row))
       case 'lastingError':
-        return isOfClient && row.errors?.includes(errorNameOf(finding.evidence.errorCode)) === true
+        return isOfClient && row.errors?.includes(errorText(finding.evidence.errorCode)) === true
       case 'unanswered':
         return isOfClient && isUnanswered(row)
       case 'refusedVersion':
