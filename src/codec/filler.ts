@@ -48,7 +48,8 @@ interface Tagged {
 
 function countKeys(struct: object): number {
   let count = 0
-  for (const _ in struct) count++
+  // Without `| 0`, V8 tests each step for an overflow.
+  for (const _ in struct) count = (count + 1) | 0
   return count
 }
 

@@ -38,7 +38,8 @@ export interface CodecDefinition<Value, Init> {
 
 export interface MessageFunctions<Value, Init> {
   fill: Fill<Init, Value>
-  write: (writer: Writer, value: Value) => void
+  /** Gives the position after what it wrote. */
+  write: (writer: Writer, at: number, value: Value) => number
   /** `write` takes an `Init` too: it tests each value in line, and fills only a struct that is unusual. */
   writesInits?: true
   read: ReadItem<Value>
@@ -69,7 +70,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   }
 
   encode(init: Init, version: number): Uint8Array<ArrayBuffer> {
-    return this.write(this.openWriter(version, AS_JAVA_WRITES), init).takeBytes()
+    return this.write(this.openWriter(version, AS_JAVA_WRITES), 0, init).takeBytes()
   }
 
   decode(bytes: Uint8Array, version: number, options?: DecodeOptions): Value {
@@ -87,19 +88,19 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
     }
   }
 
-  openWriter(version: number, rules: FillRules): Writer {
+  openWriter(version: number, rules: FillRules, clientId?: string | null): Writer {
     const flexible = this.checkVersion(version) >= this.firstFlexibleVersion
-    return Writer.open(version, flexible, rules, (this.isSecret ??= mayHoldSecrets(this.name)))
+    return Writer.open(version, flexible, rules, (this.isSecret ??= mayHoldSecrets(this.name)), clientId)
   }
 
-  /** Checks a body, and writes it after what `writer` has. */
-  write(writer: Writer, init: Init): Writer {
+  /** Checks a body, and writes it from `at` on. */
+  write(writer: Writer, at: number, init: Init): Writer {
     const { functions } = this
     const { version, rules } = writer
     const isAsGiven = functions.writesInits === true && init !== undefined
     const value = isAsGiven ? (init as unknown as Value) : this.fill(init, version, rules)
     try {
-      functions.write(writer, value)
+      writer.fieldBytes = functions.write(writer, at, value)
       return writer
     } catch (error) {
       // Writing carries no names along. Filling meets the same fault, and says where it is.

@@ -9,7 +9,7 @@ import { checkRoom, checkSize, overlaps } from './room.js'
 import type { UnknownTag } from './tags.js'
 import { putUtf8, utf8Length } from './utf8.js'
 import { LAST_UUID, checkUuid, isUuid } from './uuid.js'
-import { checkArray, checkBytes, checkString, isInt32, refuse } from './values.js'
+import { checkBytes, checkString, isInt32, refuse } from './values.js'
 import { putUnsignedVarint } from './varint.js'
 
 /** From this size on, a payload is kept by reference, and is copied once at the end or not at all. */
@@ -34,20 +34,26 @@ interface Payload {
 /** A getter of a body may encode too, and a tagged field is written apart, so each use has a writer of its own. */
 let idleWriter: Writer | undefined
 
-/** Writes the fields of one message in order, for generated code. Numbers must have been checked, and all else is checked here. */
+/**
+ * Writes the fields of one message in order, for generated code. A method takes the position of its field, and gives the
+ * position after it. Numbers must have been checked, and all else is checked here.
+ */
 export class Writer {
-  /** Where the next field goes. */
-  at = 0
   version = 0
   /** @internal */
   rules = TO_SEND
-  private scratch = new Scratch(FIRST_BUFFER_BYTES + SPARE_BYTES)
-  private view = dataViewOf(this.scratch.bytes)
-  private capacity = FIRST_BUFFER_BYTES
+  /** @internal Where the last field ends, once all are written. */
+  fieldBytes = 0
   /** @internal */
   payloads: Payload[] | undefined = undefined
   /** @internal */
   payloadBytes = 0
+  /** @internal Where the client id ends that the last frame left in the buffer, or 0. */
+  clientIdEnd = 0
+  private clientId: string | null | undefined = undefined
+  private scratch = new Scratch(FIRST_BUFFER_BYTES + SPARE_BYTES)
+  private view = dataViewOf(this.scratch.bytes)
+  private capacity = FIRST_BUFFER_BYTES
   /** The tagged fields that the current struct is about to end with. */
   private knownTags: { tag: number; data: Writer }[] | undefined = undefined
   private nextIdle: Writer | undefined = undefined
@@ -56,13 +62,23 @@ export class Writer {
   private isSecret = false
 
   /** @internal Taking the result gives the writer back. After an error it is left to the collector. */
-  static open(version: number, flexible: boolean, rules: FillRules, isSecret: boolean): Writer {
+  static open(
+    version: number,
+    flexible: boolean,
+    rules: FillRules,
+    isSecret: boolean,
+    clientId?: string | null,
+  ): Writer {
     const writer = idleWriter ?? new Writer()
     idleWriter = writer.nextIdle
     writer.version = version
     writer.flexible = flexible
     writer.rules = rules
     writer.isSecret = isSecret
+    if (writer.clientId !== clientId) {
+      writer.clientId = clientId
+      writer.clientIdEnd = 0
+    }
     return writer
   }
 
@@ -82,130 +98,103 @@ export class Writer {
     return this.view
   }
 
-  bool(value: boolean): void {
-    this.int8(value ? 1 : 0)
+  bool(at: number, value: boolean): number {
+    return this.int8(at, +value)
   }
 
-  int8(value: number): void {
-    this.viewTo((this.at += 1)).setInt8(this.at - 1, value)
+  int8(at: number, value: number): number {
+    this.viewTo(at + 1).setInt8(at, value)
+    return at + 1
   }
 
   /** Also a uint16, which has the same bits. */
-  int16(value: number): void {
-    this.viewTo((this.at += 2)).setInt16(this.at - 2, value)
+  int16(at: number, value: number): number {
+    this.viewTo(at + 2).setInt16(at, value)
+    return at + 2
   }
 
   /** Also a uint32. */
-  int32(value: number): void {
-    this.viewTo((this.at += 4)).setInt32(this.at - 4, value)
+  int32(at: number, value: number): number {
+    this.viewTo(at + 4).setInt32(at, value)
+    return at + 4
   }
 
-  int64(value: bigint): void {
-    this.viewTo((this.at += 8)).setBigInt64(this.at - 8, value)
+  int64(at: number, value: bigint): number {
+    this.viewTo(at + 8).setBigInt64(at, value)
+    return at + 8
   }
 
-  float64(value: number): void {
-    this.viewTo((this.at += 8)).setFloat64(this.at - 8, value)
+  float64(at: number, value: number): number {
+    this.viewTo(at + 8).setFloat64(at, value)
+    return at + 8
   }
 
-  uuid(value: string): void {
-    if (!isUuid(value)) return this.uuid(checkUuid('', value))
-    const { at } = this
-    const view = this.viewTo((this.at += 16))
-    for (let index = 0; index < 16; index += 4) {
-      const word = LAST_UUID.getInt32(index, true)
-      view.setInt32(at + index, word, true)
-    }
+  uuid(at: number, value: string): number {
+    if (!isUuid(value)) return this.uuid(at, checkUuid('', value))
+    return this.words(at, LAST_UUID, 0, 16)
   }
 
-  string(text: string | null, isCompact?: boolean, path?: string): void {
-    const compact = isCompact === undefined ? this.flexible : isCompact
-    if (typeof text !== 'string' || !isShortAscii(text)) return this.otherString(text, compact, path)
-    const { length } = text
-    let { at } = this
-    const view = this.viewTo(at + 2 + length)
-    if (compact === true) view.setInt8(at++, length + 1)
-    else view.setInt16((at += 2) - 2, length)
-    const slot = slotOf(length)
-    // The last word may reach into the spare bytes.
-    for (let index = 0; index < length; index += 4) {
-      const word = ASCII_VIEW.getInt32(slot + index, true)
-      view.setInt32(at + index, word, true)
-    }
-    this.at = at + length
+  string(at: number, text: string | null, compact = this.flexible): number {
+    // Many strings are left out, and for those this method is short enough to be inlined.
+    if (compact === true && (text === null || text === '')) return this.int8(at, text === null ? 0 : 1)
+    return this.text(at, text, compact)
   }
 
-  bytes(value: Uint8Array | null, compact = this.flexible): void {
-    if (value === null) return this.length(-1, compact)
-    this.length(checkSize(checkBytes('', value).length), compact)
-    this.payload(value)
+  bytes(at: number, value: Uint8Array | null, compact = this.flexible): number {
+    if (value === null) return this.count(at, -1, compact)
+    return this.payload(this.count(at, checkSize(checkBytes('', value).length), compact), value)
   }
 
-  records(value: Uint8Array | readonly Uint8Array[] | null): void {
-    if (!Array.isArray(value)) return this.bytes(value as Uint8Array | null)
+  records(at: number, value: Uint8Array | readonly Uint8Array[] | null): number {
+    if (!Array.isArray(value)) return this.bytes(at, value as Uint8Array | null)
     const parts = Array.from(value, (part) => checkBytes('', part))
-    this.length(checkSize(totalLength(parts)), this.flexible)
-    for (const part of parts) this.payload(part)
+    at = this.count(at, checkSize(totalLength(parts)))
+    for (const part of parts) at = this.payload(at, part)
+    return at
   }
 
-  /** Writes an array's count, and gives how many items follow. */
-  count(items: readonly unknown[] | null): number {
-    const count = Array.isArray(items) ? items.length : items === null ? -1 : checkArray('', items).length
-    if (this.flexible === true && count < 0x7f && this.at < this.capacity) this.view.setInt8(this.at++, count + 1)
-    else this.length(count, this.flexible)
-    return count
-  }
-
-  /** Writes an array's count, and gives its items. */
-  items<Item>(items: readonly Item[] | null): readonly Item[] {
-    this.count(items)
-    return items ?? []
+  /** Of bytes or of an array's items. -1 stands for null. */
+  count(at: number, count: number, compact = this.flexible): number {
+    if (compact !== true) return this.int32(at, count)
+    return count < 0x7f ? this.int8(at, count + 1) : this.varint(at, count + 1)
   }
 
   /** The commonest array by far, written without a call for each item. */
-  int32Array(items: readonly number[] | null): void {
-    if (!Array.isArray(items)) return void this.count(items)
+  int32Array(at: number, items: readonly number[] | null): number {
+    if (items === null) return this.count(at, -1)
     const count = items.length
-    const view = this.viewTo(this.at + MAX_LENGTH_BYTES + count * 4)
-    let { at } = this
-    if (this.flexible !== true) view.setInt32((at += 4) - 4, count)
-    else if (count < 0x7f) view.setInt8(at++, count + 1)
-    else at = putUnsignedVarint(this.scratch.bytes, at, count + 1)
+    const view = this.viewTo(at + MAX_LENGTH_BYTES + count * 4)
+    if (this.flexible === true && count < 0x7f) view.setInt8(at++, count + 1)
+    else at = this.count(at, count)
     for (let index = 0; index < count; index++, at += 4) {
-      const item: unknown = items[index]
+      const item = items[index]
       if (!isInt32(item)) refuse('', item, 'an int32')
       view.setInt32(at, item)
     }
-    this.at = at
+    return at
   }
 
-  /** Writes the byte before a nullable struct. A tagged field has 0 for null. */
-  isPresent<Value>(struct: Value | null, nullMarker = -1): struct is Value {
-    this.int8(struct === null ? nullMarker : 1)
-    return struct !== null
-  }
-
-  /** A tagged field, which goes out at the struct's `end`. */
-  tag<Value>(tag: number, value: Value, write: (writer: Writer, value: Value) => void): void {
+  /** A tagged field, which goes out with the struct's other `tags`. */
+  tag(tag: number, write: (writer: Writer, at: number) => number): void {
     const data = Writer.open(this.version, true, this.rules, false)
-    write(data, value)
+    data.fieldBytes = write(data, 0)
     ;(this.knownTags ??= []).push({ tag, data })
   }
 
-  /** Ends a struct, which in a flexible version has a section of tagged fields. */
-  end(unknownTags: readonly UnknownTag[] | undefined): void {
-    if (this.flexible === true) this.tags(unknownTags)
+  /** Ends a struct that has no tagged fields set. In a flexible version their count is still written. */
+  end(at: number): number {
+    return this.flexible === true ? this.int8(at, 0) : at
   }
 
-  /** @internal */
-  tags(unknownTags?: readonly UnknownTag[]): void {
-    if (unknownTags === undefined && this.knownTags === undefined) this.int8(0)
-    else this.someTags(unknownTags ?? [])
+  /** Ends any struct. */
+  tags(at: number, unknownTags: readonly UnknownTag[] | undefined): number {
+    if (this.flexible !== true || (unknownTags === undefined && this.knownTags === undefined)) return this.end(at)
+    return this.someTags(at, unknownTags ?? [])
   }
 
   /** @internal */
   get size(): number {
-    return this.at + this.payloadBytes
+    return this.fieldBytes + this.payloadBytes
   }
 
   /** @internal Puts a frame's size into its first four bytes. */
@@ -224,9 +213,9 @@ export class Writer {
 
   /** @internal */
   moveTo(target: Uint8Array, offset: number): void {
-    if (this.payloads === undefined) target.set(this.scratch.start(this.at), offset)
+    if (this.payloads === undefined) target.set(this.scratch.start(this.fieldBytes), offset)
     else this.interleave(this.payloads, target, offset)
-    this.at = this.payloadBytes = 0
+    this.payloadBytes = 0
     this.payloads = undefined
     if (this.capacity <= MAX_KEPT_BYTES) Writer.keep(this)
   }
@@ -242,7 +231,7 @@ export class Writer {
       offset += bytes.length
       from = at
     }
-    this.copyFields(from, this.at, target, offset)
+    this.copyFields(from, this.fieldBytes, target, offset)
   }
 
   private copyFields(start: number, end: number, target: Uint8Array, offset: number): void {
@@ -260,51 +249,61 @@ export class Writer {
     this.view = dataViewOf(larger.bytes)
   }
 
-  /** Of bytes or of an array. */
-  private length(length: number, compact: boolean): void {
-    if (compact !== true) this.int32(length)
-    else if (length < 0x7f) this.int8(length + 1)
-    else this.varint(length + 1)
+  private varint(at: number, unsigned: number): number {
+    this.viewTo(at + MAX_LENGTH_BYTES)
+    return putUnsignedVarint(this.scratch.bytes, at, unsigned)
   }
 
-  private varint(unsigned: number): void {
-    this.viewTo(this.at + MAX_LENGTH_BYTES)
-    this.at = putUnsignedVarint(this.scratch.bytes, this.at, unsigned)
+  /** Copies four bytes at a time. The last word may reach into the spare bytes. */
+  private words(at: number, source: DataView, start: number, length: number): number {
+    const view = this.viewTo(at + length)
+    for (let index = 0; index < length; index += 4) {
+      const word = source.getInt32(start + index, true)
+      view.setInt32(at + index, word, true)
+    }
+    return at + length
   }
 
-  private otherString(text: string | null, compact: boolean, path = ''): void {
-    const length = text === null ? -1 : utf8Length(checkString(path, text))
-    if (compact) this.varint(length + 1)
-    else this.int16(length)
-    if (text === null) return
-    this.viewTo((this.at += length))
-    putUtf8(this.scratch.bytes, this.at - length, text, length)
+  private text(at: number, text: string | null, compact: boolean): number {
+    if (typeof text !== 'string' || !isShortAscii(text)) return this.otherText(at, text, compact)
+    const { length } = text
+    return this.words(compact === true ? this.int8(at, length + 1) : this.int16(at, length), ASCII_VIEW, slotOf(length), length)
   }
 
-  private payload(bytes: Uint8Array): void {
+  private otherText(at: number, text: string | null, compact: boolean): number {
+    const length = text === null ? -1 : utf8Length(checkString('', text))
+    at = compact ? this.varint(at, length + 1) : this.int16(at, length)
+    if (text === null) return at
+    this.viewTo(at + length)
+    putUtf8(this.scratch.bytes, at, text, length)
+    return at + length
+  }
+
+  private payload(at: number, bytes: Uint8Array): number {
     const { length } = bytes
     if (length >= LARGE_PAYLOAD_BYTES) {
-      ;(this.payloads ??= []).push({ at: this.at, bytes })
+      ;(this.payloads ??= []).push({ at, bytes })
       this.payloadBytes += length
-    } else if (length > 0) {
-      this.viewTo((this.at += length))
-      this.scratch.bytes.set(bytes, this.at - length)
+      return at
     }
+    this.viewTo(at + length)
+    if (length > 0) this.scratch.bytes.set(bytes, at)
+    return at + length
   }
 
-  private someTags(unknownTags: readonly UnknownTag[]): void {
+  private someTags(at: number, unknownTags: readonly UnknownTag[]): number {
     const tags = [...(this.knownTags ?? []), ...unknownTags].sort((a, b) => a.tag - b.tag)
     this.knownTags = undefined
-    this.varint(tags.length)
+    at = this.varint(at, tags.length)
     for (const { tag, data } of tags) {
       const size = checkSize(data instanceof Writer ? data.size : data.length)
-      this.varint(tag)
-      this.varint(size)
+      at = this.varint(this.varint(at, tag), size)
       if (data instanceof Writer) {
-        this.viewTo((this.at += size))
-        data.moveTo(this.scratch.bytes, this.at - size)
-      } else this.payload(data)
+        this.viewTo((at += size))
+        data.moveTo(this.scratch.bytes, at - size)
+      } else at = this.payload(at, data)
     }
+    return at
   }
 }
 

@@ -5,7 +5,7 @@ import { stepsOf } from '../codec/message.js'
 import { checkUnknownTags, type UnknownTag } from '../codec/tags.js'
 import { checkBoolean, checkInt32, checkKeys, checkObject, checkString } from '../codec/values.js'
 import { takeChunks, takeInto, type Writer } from '../codec/writer.js'
-import { refusesApiVersions, requestHeaderVersion, responseHeaderVersion } from './headers.js'
+import { lacksClientId, refusesApiVersions, requestHeaderVersion, responseHeaderVersion } from './headers.js'
 import { refuseMovedFields } from './moved-fields.js'
 import { checkApi } from './request.js'
 
@@ -34,33 +34,37 @@ export interface EncodeResponseOptions {
   omitAbsentFields?: boolean
 }
 
+const CLIENT_ID_AT = 12
 const RESPONSE_OPTIONS = ['headerTags', 'omitAbsentFields'] as const
 
 function writeRequest(clientId: string | null, correlationId: number, request: EncodableRequest): Writer {
   const { api, version, body, headerTags } = request ?? checkObject('request', request)
   const message = stepsOf(checkApi('request.api', api).request)
   const init = body ?? checkObject('request.body', body)
-  const writer = message.openWriter(version, TO_SEND)
-  const headerVersion = requestHeaderVersion(api, version)
-  const view = writer.viewTo((writer.at = 12))
+  const hasClientId = !lacksClientId(api.key, version)
+  const writer = message.openWriter(version, TO_SEND, hasClientId ? clientId : undefined)
+  const view = writer.viewTo(CLIENT_ID_AT)
   view.setInt32(4, (api.key << 16) | version)
   view.setInt32(8, checkInt32('correlationId', correlationId))
-  if (headerVersion >= 1) writer.string(clientId, false, 'clientId')
-  else if (clientId !== null) checkString('clientId', clientId)
-  const tags = checkHeaderTags('RequestHeader', headerVersion, headerTags, headerVersion >= 2)
-  if (headerVersion >= 2) writer.tags(tags)
+  let at = writer.clientIdEnd
+  if (at === 0) at = writeClientId(writer, clientId, hasClientId)
+  // A request's header is flexible in the versions in which its body is.
+  if (headerTags === undefined) at = writer.end(at)
+  else {
+    const headerVersion = requestHeaderVersion(api, version)
+    at = writer.tags(at, checkHeaderTags('RequestHeader', headerVersion, headerTags, headerVersion >= 2))
+  }
   // The body may have changed since `make` checked it, so this checks it too.
-  return message.write(writer, init).endFrame()
+  return message.write(writer, at, init).endFrame()
+}
+
+function writeClientId(writer: Writer, clientId: string | null, hasClientId: boolean): number {
+  if (clientId !== null) checkString('clientId', clientId)
+  return hasClientId ? (writer.clientIdEnd = writer.string(CLIENT_ID_AT, clientId, false)) : CLIENT_ID_AT
 }
 
 /** The other fields of a header are few, and are checked and written in place. */
-function checkHeaderTags(
-  header: string,
-  version: number,
-  tags: readonly UnknownTag[] | undefined,
-  allowed: boolean,
-): UnknownTag[] | undefined {
-  if (tags === undefined) return undefined
+function checkHeaderTags(header: string, version: number, tags: readonly UnknownTag[], allowed: boolean): UnknownTag[] {
   try {
     return checkUnknownTags(tags, allowed)
   } catch (error) {
@@ -76,10 +80,12 @@ function writeResponse(request: AnsweredRequest, init: object, options: EncodeRe
   const message = stepsOf(api.response)
   const writer = message.openWriter(bodyVersion, checkBoolean('omitAbsentFields', omits) ? FOR_ANY_VERSION : TO_SEND)
   const headerVersion = responseHeaderVersion(api, version)
-  writer.viewTo((writer.at = 8)).setInt32(4, checkInt32('request.correlationId', correlationId))
-  const tags = checkHeaderTags('ResponseHeader', headerVersion, headerTags, headerVersion >= 1 || omits)
-  if (headerVersion >= 1) writer.tags(tags)
-  message.write(writer, init)
+  const at = writer.int32(4, checkInt32('request.correlationId', correlationId))
+  const tags =
+    headerTags === undefined
+      ? undefined
+      : checkHeaderTags('ResponseHeader', headerVersion, headerTags, headerVersion >= 1 || omits)
+  message.write(writer, headerVersion >= 1 ? writer.tags(at, tags) : at, init)
   if (omits) refuseMovedFields(api, bodyVersion, init)
   return writer.endFrame()
 }

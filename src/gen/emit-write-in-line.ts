@@ -3,7 +3,7 @@
 // first, and whatever else is wrong makes the writer throw.
 
 import { allOf, anyOf, block, defaultValue, either, functionName, indent, when, type Test } from './code.js'
-import { writeFunction, writeKnownTags, writeValue } from './emit-write.js'
+import { writeFunction, writeTags, writeValue } from './emit-write.js'
 import {
   NUMBER_TYPES,
   forbiddenNullVersions,
@@ -22,7 +22,7 @@ const TAKEN_NAMES = new RegExp(
     'arguments await break case catch class const continue debugger default delete do else enum eval export extends',
     'false finally for function if implements import in instanceof interface let new null package private protected',
     'public return static super switch this throw true try typeof undefined var void while with yield',
-    'at codec count data index isFilled item unsetCount value version view w (?:fill|write)[A-Z].*',
+    'at codec index isFilled value version view w .*Count (?:fill|write)[A-Z].*',
   ]
     .join(' ')
     .replaceAll(' ', '|')})$`,
@@ -66,10 +66,11 @@ function mayBeDropped(field: Field, struct: Struct, message: MessageSchema): Tes
 
 function isUsualWhereWritten(field: Field): Test {
   const local = localOf(field)
-  // An int64 is converted as it is stored, and the writer checks all but numbers.
+  // An int64 is converted as it is stored, and the writer checks strings and bytes.
   if (numberTypeOf(field) || field.type === 'uuid')
     return field.type === 'int64' || field.type === 'uuid' || isValid(field)
   const allowsNull = versionTest(field.nullable, untaggedVersions(field))
+  if (field.array) return anyOf(`Array.isArray(${local})`, allOf(allowsNull, `${local} === null`))
   return anyOf(allowsNull, `${local} !== null`)
 }
 
@@ -94,13 +95,6 @@ function store(field: Field): string[] {
   return [`view.${setter}(at, ${value})`, `at += ${bytes}`]
 }
 
-function writeOther(field: Field): string {
-  const local = localOf(field)
-  if (!field.array || field.struct === undefined) return writeValue(field, local, ', isFilled')
-  const write = `${functionName('write', field.struct)}(w, ${local}${field.nullable.length > 0 ? '!' : ''}[index], isFilled)`
-  return `for (let index = 0, count = w.count(${local}); index < count; index++) ${write}`
-}
-
 /** Numbers that follow one another share one test for room. */
 function writeFields(struct: Struct): string[] {
   const runs: Field[][] = []
@@ -111,12 +105,14 @@ function writeFields(struct: Struct): string[] {
   }
   const inVersion = (field: Field, code: string[]): string[] =>
     when(versionTest(untaggedVersions(field), struct.versions), code)
+  let declaration = 'let '
   return runs.flatMap((run) => {
     if (!numberTypeOf(run[0]) || (run.length === 1 && run[0].type !== 'int64'))
-      return inVersion(run[0], [writeOther(run[0])])
+      return inVersion(run[0], writeValue(run[0], localOf(run[0]), ', isFilled'))
     const bytes = run.reduce((sum, field) => sum + numberTypeOf(field)!.bytes, 0)
-    const stores = run.flatMap((field) => inVersion(field, store(field)))
-    return block('{', ['let { at } = w', `const view = w.viewTo(at + ${bytes})`, ...stores, 'w.at = at'])
+    const room = `${declaration}view = w.viewTo(at + ${bytes})`
+    declaration = ''
+    return [room, ...run.flatMap((field) => inVersion(field, store(field)))]
   })
 }
 
@@ -142,8 +138,7 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
       .map((field) => isUsual(field, struct, message) || `${localOf(field)} === undefined`)
       .filter((test) => test !== true),
   ]
-  const knownTags = writeKnownTags(struct)
-  const refill = `${functionName('write', struct)}(w, w.fill(value, ${functionName('fill', struct)}), true)`
+  const refill = `${functionName('write', struct)}(w, at, w.fill(value, ${functionName('fill', struct)}), true)`
   return writeFunction(
     struct,
     [
@@ -153,8 +148,8 @@ export function emitWriteInLine(struct: Struct, message: MessageSchema): string[
       ...indent(tests.map((test, index) => `${test}${index < tests.length - 1 ? ' &&' : ''}`)),
       `)) return ${refill}`,
       ...writeFields(struct),
-      ...(knownTags.length > 0 ? when('isFilled === true', knownTags) : []),
-      ...(isFlexible(struct, message) ? ['w.end(isFilled === true ? value.unknownTags : undefined)'] : []),
+      ...when(isFlexible(struct, message) && 'isFilled === undefined', ['return w.end(at)']),
+      ...writeTags(struct, message),
     ],
     ', isFilled?: true',
   )

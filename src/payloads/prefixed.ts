@@ -15,8 +15,7 @@ export function encodePrefixed<Init>(
 ): Uint8Array<ArrayBuffer> {
   const message = stepsOf(codec)
   const writer = message.openWriter(version, TO_SEND)
-  writer.int16(prefix)
-  return message.write(writer, init).takeBytes()
+  return message.write(writer, writer.int16(0, prefix), init).takeBytes()
 }
 
 /** The prefix, and a reader positioned after it. */

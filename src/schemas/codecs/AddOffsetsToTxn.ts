@@ -65,12 +65,12 @@ function functionsOfAddOffsetsToTxnRequest(): codec.MessageFunctions<AddOffsetsT
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeAddOffsetsToTxnRequest(w: codec.Writer, value: AddOffsetsToTxnRequest): void {
-    w.string(value.transactionalId)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    w.string(value.groupId)
-    w.end(value.unknownTags)
+  function writeAddOffsetsToTxnRequest(w: codec.Writer, at: number, value: AddOffsetsToTxnRequest): number {
+    at = w.string(at, value.transactionalId)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    at = w.string(at, value.groupId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddOffsetsToTxnRequest(r: codec.Reader): AddOffsetsToTxnRequest {
@@ -110,10 +110,10 @@ function functionsOfAddOffsetsToTxnResponse(): codec.MessageFunctions<AddOffsets
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddOffsetsToTxnResponse(w: codec.Writer, value: AddOffsetsToTxnResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeAddOffsetsToTxnResponse(w: codec.Writer, at: number, value: AddOffsetsToTxnResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddOffsetsToTxnResponse(r: codec.Reader): AddOffsetsToTxnResponse {

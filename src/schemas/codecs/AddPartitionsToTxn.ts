@@ -119,14 +119,22 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 5, version >= 3)
   }
 
-  function writeAddPartitionsToTxnRequest(w: codec.Writer, value: AddPartitionsToTxnRequest): void {
+  function writeAddPartitionsToTxnRequest(w: codec.Writer, at: number, value: AddPartitionsToTxnRequest): number {
     const { version } = w
-    if (version >= 4) for (const item of w.items(value.transactions)) writeAddPartitionsToTxnTransaction(w, item)
-    if (version <= 3) w.string(value.v3AndBelowTransactionalId)
-    if (version <= 3) w.int64(value.v3AndBelowProducerId)
-    if (version <= 3) w.int16(value.v3AndBelowProducerEpoch)
-    if (version <= 3) for (const item of w.items(value.v3AndBelowTopics)) writeAddPartitionsToTxnTopic(w, item)
-    w.end(value.unknownTags)
+    if (version >= 4) {
+      const transactionsCount = value.transactions.length
+      at = w.count(at, transactionsCount)
+      for (let index = 0; index < transactionsCount; index++) at = writeAddPartitionsToTxnTransaction(w, at, value.transactions[index])
+    }
+    if (version <= 3) at = w.string(at, value.v3AndBelowTransactionalId)
+    if (version <= 3) at = w.int64(at, value.v3AndBelowProducerId)
+    if (version <= 3) at = w.int16(at, value.v3AndBelowProducerEpoch)
+    if (version <= 3) {
+      const v3AndBelowTopicsCount = value.v3AndBelowTopics.length
+      at = w.count(at, v3AndBelowTopicsCount)
+      for (let index = 0; index < v3AndBelowTopicsCount; index++) at = writeAddPartitionsToTxnTopic(w, at, value.v3AndBelowTopics[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnRequest(r: codec.Reader, version: number): AddPartitionsToTxnRequest {
@@ -150,13 +158,15 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 5, true)
   }
 
-  function writeAddPartitionsToTxnTransaction(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): void {
-    w.string(value.transactionalId)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    w.bool(value.verifyOnly)
-    for (const item of w.items(value.topics)) writeAddPartitionsToTxnTopic(w, item)
-    w.end(value.unknownTags)
+  function writeAddPartitionsToTxnTransaction(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): number {
+    at = w.string(at, value.transactionalId)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    at = w.bool(at, value.verifyOnly)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeAddPartitionsToTxnTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnTransaction(r: codec.Reader): AddPartitionsToTxnRequestAddPartitionsToTxnTransaction {
@@ -177,10 +187,10 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnTopic(w: codec.Writer, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic): void {
-    w.string(value.name)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeAddPartitionsToTxnTopic(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnTopic(r: codec.Reader): AddPartitionsToTxnRequestAddPartitionsToTxnTopic {
@@ -278,13 +288,21 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeAddPartitionsToTxnResponse(w: codec.Writer, value: AddPartitionsToTxnResponse): void {
+  function writeAddPartitionsToTxnResponse(w: codec.Writer, at: number, value: AddPartitionsToTxnResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    if (version >= 4) w.int16(value.errorCode)
-    if (version >= 4) for (const item of w.items(value.resultsByTransaction)) writeAddPartitionsToTxnResult(w, item)
-    if (version <= 3) for (const item of w.items(value.resultsByTopicV3AndBelow)) writeAddPartitionsToTxnTopicResult(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    if (version >= 4) at = w.int16(at, value.errorCode)
+    if (version >= 4) {
+      const resultsByTransactionCount = value.resultsByTransaction.length
+      at = w.count(at, resultsByTransactionCount)
+      for (let index = 0; index < resultsByTransactionCount; index++) at = writeAddPartitionsToTxnResult(w, at, value.resultsByTransaction[index])
+    }
+    if (version <= 3) {
+      const resultsByTopicV3AndBelowCount = value.resultsByTopicV3AndBelow.length
+      at = w.count(at, resultsByTopicV3AndBelowCount)
+      for (let index = 0; index < resultsByTopicV3AndBelowCount; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.resultsByTopicV3AndBelow[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnResponse(r: codec.Reader, version: number): AddPartitionsToTxnResponse {
@@ -304,10 +322,12 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, true)
   }
 
-  function writeAddPartitionsToTxnResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): void {
-    w.string(value.transactionalId)
-    for (const item of w.items(value.topicResults)) writeAddPartitionsToTxnTopicResult(w, item)
-    w.end(value.unknownTags)
+  function writeAddPartitionsToTxnResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): number {
+    at = w.string(at, value.transactionalId)
+    const topicResultsCount = value.topicResults.length
+    at = w.count(at, topicResultsCount)
+    for (let index = 0; index < topicResultsCount; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.topicResults[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnResult {
@@ -325,10 +345,12 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnTopicResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): void {
-    w.string(value.name)
-    for (const item of w.items(value.resultsByPartition)) writeAddPartitionsToTxnPartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeAddPartitionsToTxnTopicResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): number {
+    at = w.string(at, value.name)
+    const resultsByPartitionCount = value.resultsByPartition.length
+    at = w.count(at, resultsByPartitionCount)
+    for (let index = 0; index < resultsByPartitionCount; index++) at = writeAddPartitionsToTxnPartitionResult(w, at, value.resultsByPartition[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnTopicResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult {
@@ -346,10 +368,10 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnPartitionResult(w: codec.Writer, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.partitionErrorCode)
-    w.end(value.unknownTags)
+  function writeAddPartitionsToTxnPartitionResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.partitionErrorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddPartitionsToTxnPartitionResult(r: codec.Reader): AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult {

@@ -96,15 +96,17 @@ function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRe
     return f.finish(init, value, 6, true)
   }
 
-  function writeAddRaftVoterRequest(w: codec.Writer, value: AddRaftVoterRequest): void {
+  function writeAddRaftVoterRequest(w: codec.Writer, at: number, value: AddRaftVoterRequest): number {
     const { version } = w
-    w.string(value.clusterId)
-    w.int32(value.timeoutMs)
-    w.int32(value.voterId)
-    w.uuid(value.voterDirectoryId)
-    for (const item of w.items(value.listeners)) writeListener(w, item)
-    if (version >= 1) w.bool(value.ackWhenCommitted)
-    w.end(value.unknownTags)
+    at = w.string(at, value.clusterId)
+    at = w.int32(at, value.timeoutMs)
+    at = w.int32(at, value.voterId)
+    at = w.uuid(at, value.voterDirectoryId)
+    const listenersCount = value.listeners.length
+    at = w.count(at, listenersCount)
+    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    if (version >= 1) at = w.bool(at, value.ackWhenCommitted)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddRaftVoterRequest(r: codec.Reader, version: number): AddRaftVoterRequest {
@@ -127,11 +129,11 @@ function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRe
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, value: AddRaftVoterRequestListener): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeListener(w: codec.Writer, at: number, value: AddRaftVoterRequestListener): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListener(r: codec.Reader): AddRaftVoterRequestListener {
@@ -175,11 +177,11 @@ function functionsOfAddRaftVoterResponse(): codec.MessageFunctions<AddRaftVoterR
     return f.finish(init, value, 3, true)
   }
 
-  function writeAddRaftVoterResponse(w: codec.Writer, value: AddRaftVoterResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeAddRaftVoterResponse(w: codec.Writer, at: number, value: AddRaftVoterResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAddRaftVoterResponse(r: codec.Reader): AddRaftVoterResponse {

@@ -55,10 +55,10 @@ function functionsOfAllocateProducerIdsRequest(): codec.MessageFunctions<Allocat
     return f.finish(init, value, 2, true)
   }
 
-  function writeAllocateProducerIdsRequest(w: codec.Writer, value: AllocateProducerIdsRequest): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    w.end(value.unknownTags)
+  function writeAllocateProducerIdsRequest(w: codec.Writer, at: number, value: AllocateProducerIdsRequest): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAllocateProducerIdsRequest(r: codec.Reader): AllocateProducerIdsRequest {
@@ -106,12 +106,12 @@ function functionsOfAllocateProducerIdsResponse(): codec.MessageFunctions<Alloca
     return f.finish(init, value, 4, true)
   }
 
-  function writeAllocateProducerIdsResponse(w: codec.Writer, value: AllocateProducerIdsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.int64(value.producerIdStart)
-    w.int32(value.producerIdLen)
-    w.end(value.unknownTags)
+  function writeAllocateProducerIdsResponse(w: codec.Writer, at: number, value: AllocateProducerIdsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.int64(at, value.producerIdStart)
+    at = w.int32(at, value.producerIdLen)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAllocateProducerIdsResponse(r: codec.Reader): AllocateProducerIdsResponse {

@@ -107,10 +107,12 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeAlterClientQuotasRequest(w: codec.Writer, value: AlterClientQuotasRequest): void {
-    for (const item of w.items(value.entries)) writeEntryData(w, item)
-    w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+  function writeAlterClientQuotasRequest(w: codec.Writer, at: number, value: AlterClientQuotasRequest): number {
+    const entriesCount = value.entries.length
+    at = w.count(at, entriesCount)
+    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries[index])
+    at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterClientQuotasRequest(r: codec.Reader): AlterClientQuotasRequest {
@@ -128,10 +130,14 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, value: AlterClientQuotasRequestEntryData): void {
-    for (const item of w.items(value.entity)) writeEntityData(w, item)
-    for (const item of w.items(value.ops)) writeOpData(w, item)
-    w.end(value.unknownTags)
+  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntryData): number {
+    const entityCount = value.entity.length
+    at = w.count(at, entityCount)
+    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    const opsCount = value.ops.length
+    at = w.count(at, opsCount)
+    for (let index = 0; index < opsCount; index++) at = writeOpData(w, at, value.ops[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntryData(r: codec.Reader): AlterClientQuotasRequestEntryData {
@@ -149,10 +155,10 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, value: AlterClientQuotasRequestEntityData): void {
-    w.string(value.entityType)
-    w.string(value.entityName)
-    w.end(value.unknownTags)
+  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntityData): number {
+    at = w.string(at, value.entityType)
+    at = w.string(at, value.entityName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntityData(r: codec.Reader): AlterClientQuotasRequestEntityData {
@@ -171,11 +177,11 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeOpData(w: codec.Writer, value: AlterClientQuotasRequestOpData): void {
-    w.string(value.key)
-    w.float64(value.value)
-    w.bool(value.remove)
-    w.end(value.unknownTags)
+  function writeOpData(w: codec.Writer, at: number, value: AlterClientQuotasRequestOpData): number {
+    at = w.string(at, value.key)
+    at = w.float64(at, value.value)
+    at = w.bool(at, value.remove)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOpData(r: codec.Reader): AlterClientQuotasRequestOpData {
@@ -250,10 +256,12 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeAlterClientQuotasResponse(w: codec.Writer, value: AlterClientQuotasResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.entries)) writeEntryData(w, item)
-    w.end(value.unknownTags)
+  function writeAlterClientQuotasResponse(w: codec.Writer, at: number, value: AlterClientQuotasResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const entriesCount = value.entries.length
+    at = w.count(at, entriesCount)
+    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterClientQuotasResponse(r: codec.Reader): AlterClientQuotasResponse {
@@ -272,11 +280,13 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, value: AlterClientQuotasResponseEntryData): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.entity)) writeEntityData(w, item)
-    w.end(value.unknownTags)
+  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntryData): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const entityCount = value.entity.length
+    at = w.count(at, entityCount)
+    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntryData(r: codec.Reader): AlterClientQuotasResponseEntryData {
@@ -295,10 +305,10 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, value: AlterClientQuotasResponseEntityData): void {
-    w.string(value.entityType)
-    w.string(value.entityName)
-    w.end(value.unknownTags)
+  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntityData): number {
+    at = w.string(at, value.entityType)
+    at = w.string(at, value.entityName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntityData(r: codec.Reader): AlterClientQuotasResponseEntityData {

@@ -91,10 +91,12 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterConfigsRequest(w: codec.Writer, value: AlterConfigsRequest): void {
-    for (const item of w.items(value.resources)) writeAlterConfigsResource(w, item)
-    w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+  function writeAlterConfigsRequest(w: codec.Writer, at: number, value: AlterConfigsRequest): number {
+    const resourcesCount = value.resources.length
+    at = w.count(at, resourcesCount)
+    for (let index = 0; index < resourcesCount; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
+    at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsRequest(r: codec.Reader): AlterConfigsRequest {
@@ -113,11 +115,13 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeAlterConfigsResource(w: codec.Writer, value: AlterConfigsRequestAlterConfigsResource): void {
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    for (const item of w.items(value.configs)) writeAlterableConfig(w, item)
-    w.end(value.unknownTags)
+  function writeAlterConfigsResource(w: codec.Writer, at: number, value: AlterConfigsRequestAlterConfigsResource): number {
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    const configsCount = value.configs.length
+    at = w.count(at, configsCount)
+    for (let index = 0; index < configsCount; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsResource(r: codec.Reader): AlterConfigsRequestAlterConfigsResource {
@@ -136,10 +140,10 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterableConfig(w: codec.Writer, value: AlterConfigsRequestAlterableConfig): void {
-    w.string(value.name)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeAlterableConfig(w: codec.Writer, at: number, value: AlterConfigsRequestAlterableConfig): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterableConfig(r: codec.Reader): AlterConfigsRequestAlterableConfig {
@@ -201,10 +205,12 @@ function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterConfigsResponse(w: codec.Writer, value: AlterConfigsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.responses)) writeAlterConfigsResourceResponse(w, item)
-    w.end(value.unknownTags)
+  function writeAlterConfigsResponse(w: codec.Writer, at: number, value: AlterConfigsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsResponse(r: codec.Reader): AlterConfigsResponse {
@@ -224,12 +230,12 @@ function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeAlterConfigsResourceResponse(w: codec.Writer, value: AlterConfigsResponseAlterConfigsResourceResponse): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    w.end(value.unknownTags)
+  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: AlterConfigsResponseAlterConfigsResourceResponse): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsResourceResponse(r: codec.Reader): AlterConfigsResponseAlterConfigsResourceResponse {

@@ -128,11 +128,13 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionRequest(w: codec.Writer, value: AlterPartitionRequest): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeAlterPartitionRequest(w: codec.Writer, at: number, value: AlterPartitionRequest): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterPartitionRequest(r: codec.Reader): AlterPartitionRequest {
@@ -154,12 +156,14 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: AlterPartitionRequestTopicData): void {
+  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionRequestTopicData): number {
     const { version } = w
-    if (version <= 1) w.string(value.topicName)
-    if (version >= 2) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+    if (version <= 1) at = w.string(at, value.topicName)
+    if (version >= 2) at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader, version: number): AlterPartitionRequestTopicData {
@@ -185,15 +189,19 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: AlterPartitionRequestPartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionRequestPartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int32(value.leaderEpoch)
-    if (version <= 2) w.int32Array(value.newIsr)
-    if (version >= 3) for (const item of w.items(value.newIsrWithEpochs)) writeBrokerState(w, item)
-    if (version >= 1) w.int8(value.leaderRecoveryState)
-    w.int32(value.partitionEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.leaderEpoch)
+    if (version <= 2) at = w.int32Array(at, value.newIsr)
+    if (version >= 3) {
+      const newIsrWithEpochsCount = value.newIsrWithEpochs.length
+      at = w.count(at, newIsrWithEpochsCount)
+      for (let index = 0; index < newIsrWithEpochsCount; index++) at = writeBrokerState(w, at, value.newIsrWithEpochs[index])
+    }
+    if (version >= 1) at = w.int8(at, value.leaderRecoveryState)
+    at = w.int32(at, value.partitionEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): AlterPartitionRequestPartitionData {
@@ -215,10 +223,10 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 2, true)
   }
 
-  function writeBrokerState(w: codec.Writer, value: AlterPartitionRequestBrokerState): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    w.end(value.unknownTags)
+  function writeBrokerState(w: codec.Writer, at: number, value: AlterPartitionRequestBrokerState): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerState(r: codec.Reader): AlterPartitionRequestBrokerState {
@@ -317,11 +325,13 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionResponse(w: codec.Writer, value: AlterPartitionResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeAlterPartitionResponse(w: codec.Writer, at: number, value: AlterPartitionResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterPartitionResponse(r: codec.Reader): AlterPartitionResponse {
@@ -341,12 +351,14 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: AlterPartitionResponseTopicData): void {
+  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionResponseTopicData): number {
     const { version } = w
-    if (version <= 1) w.string(value.topicName)
-    if (version >= 2) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+    if (version <= 1) at = w.string(at, value.topicName)
+    if (version >= 2) at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader, version: number): AlterPartitionResponseTopicData {
@@ -370,16 +382,16 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 7, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: AlterPartitionResponsePartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionResponsePartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.int32Array(value.isr)
-    if (version >= 1) w.int8(value.leaderRecoveryState)
-    w.int32(value.partitionEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int32Array(at, value.isr)
+    if (version >= 1) at = w.int8(at, value.leaderRecoveryState)
+    at = w.int32(at, value.partitionEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): AlterPartitionResponsePartitionData {

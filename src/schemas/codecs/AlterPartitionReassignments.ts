@@ -93,12 +93,14 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionReassignmentsRequest(w: codec.Writer, value: AlterPartitionReassignmentsRequest): void {
+  function writeAlterPartitionReassignmentsRequest(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequest): number {
     const { version } = w
-    w.int32(value.timeoutMs)
-    if (version >= 1) w.bool(value.allowReplicationFactorChange)
-    for (const item of w.items(value.topics)) writeReassignableTopic(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.timeoutMs)
+    if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeReassignableTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterPartitionReassignmentsRequest(r: codec.Reader, version: number): AlterPartitionReassignmentsRequest {
@@ -117,10 +119,12 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignableTopic(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignableTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeReassignablePartition(w, item)
-    w.end(value.unknownTags)
+  function writeReassignableTopic(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignableTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeReassignablePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReassignableTopic(r: codec.Reader): AlterPartitionReassignmentsRequestReassignableTopic {
@@ -138,10 +142,10 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignablePartition(w: codec.Writer, value: AlterPartitionReassignmentsRequestReassignablePartition): void {
-    w.int32(value.partitionIndex)
-    w.int32Array(value.replicas)
-    w.end(value.unknownTags)
+  function writeReassignablePartition(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignablePartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32Array(at, value.replicas)
+    return w.tags(at, value.unknownTags)
   }
 
   function readReassignablePartition(r: codec.Reader): AlterPartitionReassignmentsRequestReassignablePartition {
@@ -230,14 +234,16 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 5, true)
   }
 
-  function writeAlterPartitionReassignmentsResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponse): void {
+  function writeAlterPartitionReassignmentsResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    if (version >= 1) w.bool(value.allowReplicationFactorChange)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.responses)) writeReassignableTopicResponse(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeReassignableTopicResponse(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterPartitionReassignmentsResponse(r: codec.Reader, version: number): AlterPartitionReassignmentsResponse {
@@ -258,10 +264,12 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignableTopicResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeReassignablePartitionResponse(w, item)
-    w.end(value.unknownTags)
+  function writeReassignableTopicResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeReassignablePartitionResponse(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReassignableTopicResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignableTopicResponse {
@@ -280,11 +288,11 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 3, true)
   }
 
-  function writeReassignablePartitionResponse(w: codec.Writer, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeReassignablePartitionResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readReassignablePartitionResponse(r: codec.Reader): AlterPartitionReassignmentsResponseReassignablePartitionResponse {

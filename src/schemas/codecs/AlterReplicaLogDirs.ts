@@ -82,9 +82,11 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeAlterReplicaLogDirsRequest(w: codec.Writer, value: AlterReplicaLogDirsRequest): void {
-    for (const item of w.items(value.dirs)) writeAlterReplicaLogDir(w, item)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDirsRequest(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequest): number {
+    const dirsCount = value.dirs.length
+    at = w.count(at, dirsCount)
+    for (let index = 0; index < dirsCount; index++) at = writeAlterReplicaLogDir(w, at, value.dirs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDirsRequest(r: codec.Reader): AlterReplicaLogDirsRequest {
@@ -101,10 +103,12 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDir(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): void {
-    w.string(value.path)
-    for (const item of w.items(value.topics)) writeAlterReplicaLogDirTopic(w, item)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDir(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): number {
+    at = w.string(at, value.path)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeAlterReplicaLogDirTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDir(r: codec.Reader): AlterReplicaLogDirsRequestAlterReplicaLogDir {
@@ -122,10 +126,10 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirTopic(w: codec.Writer, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic): void {
-    w.string(value.name)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDirTopic(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDirTopic(r: codec.Reader): AlterReplicaLogDirsRequestAlterReplicaLogDirTopic {
@@ -195,10 +199,12 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirsResponse(w: codec.Writer, value: AlterReplicaLogDirsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeAlterReplicaLogDirTopicResult(w, item)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDirsResponse(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeAlterReplicaLogDirTopicResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDirsResponse(r: codec.Reader): AlterReplicaLogDirsResponse {
@@ -216,10 +222,12 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirTopicResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writeAlterReplicaLogDirPartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDirTopicResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeAlterReplicaLogDirPartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDirTopicResult(r: codec.Reader): AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult {
@@ -237,10 +245,10 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirPartitionResult(w: codec.Writer, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeAlterReplicaLogDirPartitionResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterReplicaLogDirPartitionResult(r: codec.Reader): AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult {

@@ -87,10 +87,12 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequest(w: codec.Writer, value: AlterShareGroupOffsetsRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeAlterShareGroupOffsetsRequestTopic(w, item)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsRequest(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeAlterShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsRequest(r: codec.Reader): AlterShareGroupOffsetsRequest {
@@ -108,10 +110,12 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, value: AlterShareGroupOffsetsRequestTopic): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsRequestPartition(w, item)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestTopic): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeAlterShareGroupOffsetsRequestPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsRequestTopic(r: codec.Reader): AlterShareGroupOffsetsRequestTopic {
@@ -129,10 +133,10 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, value: AlterShareGroupOffsetsRequestPartition): void {
-    w.int32(value.partitionIndex)
-    w.int64(value.startOffset)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestPartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.startOffset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsRequestPartition(r: codec.Reader): AlterShareGroupOffsetsRequestPartition {
@@ -220,12 +224,14 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 4, true)
   }
 
-  function writeAlterShareGroupOffsetsResponse(w: codec.Writer, value: AlterShareGroupOffsetsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.responses)) writeAlterShareGroupOffsetsResponseTopic(w, item)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsResponse(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeAlterShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsResponse(r: codec.Reader): AlterShareGroupOffsetsResponse {
@@ -246,11 +252,13 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, value: AlterShareGroupOffsetsResponseTopic): void {
-    w.string(value.topicName)
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeAlterShareGroupOffsetsResponsePartition(w, item)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponseTopic): number {
+    at = w.string(at, value.topicName)
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeAlterShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsResponseTopic(r: codec.Reader): AlterShareGroupOffsetsResponseTopic {
@@ -270,11 +278,11 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, value: AlterShareGroupOffsetsResponsePartition): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponsePartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterShareGroupOffsetsResponsePartition(r: codec.Reader): AlterShareGroupOffsetsResponsePartition {

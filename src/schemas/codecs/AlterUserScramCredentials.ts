@@ -99,10 +99,14 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterUserScramCredentialsRequest(w: codec.Writer, value: AlterUserScramCredentialsRequest): void {
-    for (const item of w.items(value.deletions)) writeScramCredentialDeletion(w, item)
-    for (const item of w.items(value.upsertions)) writeScramCredentialUpsertion(w, item)
-    w.end(value.unknownTags)
+  function writeAlterUserScramCredentialsRequest(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequest): number {
+    const deletionsCount = value.deletions.length
+    at = w.count(at, deletionsCount)
+    for (let index = 0; index < deletionsCount; index++) at = writeScramCredentialDeletion(w, at, value.deletions[index])
+    const upsertionsCount = value.upsertions.length
+    at = w.count(at, upsertionsCount)
+    for (let index = 0; index < upsertionsCount; index++) at = writeScramCredentialUpsertion(w, at, value.upsertions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterUserScramCredentialsRequest(r: codec.Reader): AlterUserScramCredentialsRequest {
@@ -120,10 +124,10 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 2, true)
   }
 
-  function writeScramCredentialDeletion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialDeletion): void {
-    w.string(value.name)
-    w.int8(value.mechanism)
-    w.end(value.unknownTags)
+  function writeScramCredentialDeletion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialDeletion): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.mechanism)
+    return w.tags(at, value.unknownTags)
   }
 
   function readScramCredentialDeletion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialDeletion {
@@ -144,13 +148,13 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 5, true)
   }
 
-  function writeScramCredentialUpsertion(w: codec.Writer, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): void {
-    w.string(value.name)
-    w.int8(value.mechanism)
-    w.int32(value.iterations)
-    w.bytes(value.salt)
-    w.bytes(value.saltedPassword)
-    w.end(value.unknownTags)
+  function writeScramCredentialUpsertion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.mechanism)
+    at = w.int32(at, value.iterations)
+    at = w.bytes(at, value.salt)
+    at = w.bytes(at, value.saltedPassword)
+    return w.tags(at, value.unknownTags)
   }
 
   function readScramCredentialUpsertion(r: codec.Reader): AlterUserScramCredentialsRequestScramCredentialUpsertion {
@@ -211,10 +215,12 @@ function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterUserScramCredentialsResponse(w: codec.Writer, value: AlterUserScramCredentialsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeAlterUserScramCredentialsResult(w, item)
-    w.end(value.unknownTags)
+  function writeAlterUserScramCredentialsResponse(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeAlterUserScramCredentialsResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterUserScramCredentialsResponse(r: codec.Reader): AlterUserScramCredentialsResponse {
@@ -233,11 +239,11 @@ function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterUserScramCredentialsResult(w: codec.Writer, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): void {
-    w.string(value.user)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeAlterUserScramCredentialsResult(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): number {
+    at = w.string(at, value.user)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterUserScramCredentialsResult(r: codec.Reader): AlterUserScramCredentialsResponseAlterUserScramCredentialsResult {

@@ -67,13 +67,13 @@ function functionsOfApiVersionsRequest(): codec.MessageFunctions<ApiVersionsRequ
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeApiVersionsRequest(w: codec.Writer, value: ApiVersionsRequest): void {
+  function writeApiVersionsRequest(w: codec.Writer, at: number, value: ApiVersionsRequest): number {
     const { version } = w
-    if (version >= 3) w.string(value.clientSoftwareName)
-    if (version >= 3) w.string(value.clientSoftwareVersion)
-    if (version >= 5) w.string(value.clusterId)
-    if (version >= 5) w.int32(value.nodeId)
-    w.end(value.unknownTags)
+    if (version >= 3) at = w.string(at, value.clientSoftwareName)
+    if (version >= 3) at = w.string(at, value.clientSoftwareVersion)
+    if (version >= 5) at = w.string(at, value.clusterId)
+    if (version >= 5) at = w.int32(at, value.nodeId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readApiVersionsRequest(r: codec.Reader, version: number): ApiVersionsRequest {
@@ -198,16 +198,32 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 7, version >= 3, init.unknownTags && { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
   }
 
-  function writeApiVersionsResponse(w: codec.Writer, value: ApiVersionsResponse): void {
+  function writeApiVersionsResponse(w: codec.Writer, at: number, value: ApiVersionsResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    for (const item of w.items(value.apiKeys)) writeApiVersion(w, item)
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    if (version >= 3 && value.supportedFeatures.length > 0) w.tag(0, value.supportedFeatures, (w, data) => { for (const item of w.items(data)) writeSupportedFeatureKey(w, item) })
-    if (version >= 3 && value.finalizedFeaturesEpoch !== codec.MINUS_ONE) w.tag(1, value.finalizedFeaturesEpoch, (w, data) => { w.int64(data) })
-    if (version >= 3 && value.finalizedFeatures.length > 0) w.tag(2, value.finalizedFeatures, (w, data) => { for (const item of w.items(data)) writeFinalizedFeatureKey(w, item) })
-    if (version >= 3 && value.zkMigrationReady) w.tag(3, value.zkMigrationReady, (w, data) => { w.bool(data) })
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    const apiKeysCount = value.apiKeys.length
+    at = w.count(at, apiKeysCount)
+    for (let index = 0; index < apiKeysCount; index++) at = writeApiVersion(w, at, value.apiKeys[index])
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    if (version >= 3 && value.supportedFeatures.length > 0) {
+      w.tag(0, (w, at) => {
+        const supportedFeaturesCount = value.supportedFeatures.length
+        at = w.count(at, supportedFeaturesCount)
+        for (let index = 0; index < supportedFeaturesCount; index++) at = writeSupportedFeatureKey(w, at, value.supportedFeatures[index])
+        return at
+      })
+    }
+    if (version >= 3 && value.finalizedFeaturesEpoch !== codec.MINUS_ONE) w.tag(1, (w, at) => w.int64(at, value.finalizedFeaturesEpoch))
+    if (version >= 3 && value.finalizedFeatures.length > 0) {
+      w.tag(2, (w, at) => {
+        const finalizedFeaturesCount = value.finalizedFeatures.length
+        at = w.count(at, finalizedFeaturesCount)
+        for (let index = 0; index < finalizedFeaturesCount; index++) at = writeFinalizedFeatureKey(w, at, value.finalizedFeatures[index])
+        return at
+      })
+    }
+    if (version >= 3 && value.zkMigrationReady) w.tag(3, (w, at) => w.bool(at, value.zkMigrationReady))
+    return w.tags(at, value.unknownTags)
   }
 
   function readApiVersionsResponse(r: codec.Reader, version: number): ApiVersionsResponse {
@@ -240,11 +256,11 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeApiVersion(w: codec.Writer, value: ApiVersionsResponseApiVersion): void {
-    w.int16(value.apiKey)
-    w.int16(value.minVersion)
-    w.int16(value.maxVersion)
-    w.end(value.unknownTags)
+  function writeApiVersion(w: codec.Writer, at: number, value: ApiVersionsResponseApiVersion): number {
+    at = w.int16(at, value.apiKey)
+    at = w.int16(at, value.minVersion)
+    at = w.int16(at, value.maxVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readApiVersion(r: codec.Reader): ApiVersionsResponseApiVersion {
@@ -264,11 +280,11 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeSupportedFeatureKey(w: codec.Writer, value: ApiVersionsResponseSupportedFeatureKey): void {
-    w.string(value.name)
-    w.int16(value.minVersion)
-    w.int16(value.maxVersion)
-    w.end(value.unknownTags)
+  function writeSupportedFeatureKey(w: codec.Writer, at: number, value: ApiVersionsResponseSupportedFeatureKey): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.minVersion)
+    at = w.int16(at, value.maxVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSupportedFeatureKey(r: codec.Reader): ApiVersionsResponseSupportedFeatureKey {
@@ -288,11 +304,11 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeFinalizedFeatureKey(w: codec.Writer, value: ApiVersionsResponseFinalizedFeatureKey): void {
-    w.string(value.name)
-    w.int16(value.maxVersionLevel)
-    w.int16(value.minVersionLevel)
-    w.end(value.unknownTags)
+  function writeFinalizedFeatureKey(w: codec.Writer, at: number, value: ApiVersionsResponseFinalizedFeatureKey): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.maxVersionLevel)
+    at = w.int16(at, value.minVersionLevel)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFinalizedFeatureKey(r: codec.Reader): ApiVersionsResponseFinalizedFeatureKey {

@@ -104,11 +104,13 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignReplicasToDirsRequest(w: codec.Writer, value: AssignReplicasToDirsRequest): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    for (const item of w.items(value.directories)) writeDirectoryData(w, item)
-    w.end(value.unknownTags)
+  function writeAssignReplicasToDirsRequest(w: codec.Writer, at: number, value: AssignReplicasToDirsRequest): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    const directoriesCount = value.directories.length
+    at = w.count(at, directoriesCount)
+    for (let index = 0; index < directoriesCount; index++) at = writeDirectoryData(w, at, value.directories[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignReplicasToDirsRequest(r: codec.Reader): AssignReplicasToDirsRequest {
@@ -127,10 +129,12 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 2, true)
   }
 
-  function writeDirectoryData(w: codec.Writer, value: AssignReplicasToDirsRequestDirectoryData): void {
-    w.uuid(value.id)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestDirectoryData): number {
+    at = w.uuid(at, value.id)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDirectoryData(r: codec.Reader): AssignReplicasToDirsRequestDirectoryData {
@@ -148,10 +152,12 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: AssignReplicasToDirsRequestTopicData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestTopicData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): AssignReplicasToDirsRequestTopicData {
@@ -168,9 +174,9 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: AssignReplicasToDirsRequestPartitionData): void {
-    w.int32(value.partitionIndex)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestPartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): AssignReplicasToDirsRequestPartitionData {
@@ -260,11 +266,13 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignReplicasToDirsResponse(w: codec.Writer, value: AssignReplicasToDirsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.directories)) writeDirectoryData(w, item)
-    w.end(value.unknownTags)
+  function writeAssignReplicasToDirsResponse(w: codec.Writer, at: number, value: AssignReplicasToDirsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const directoriesCount = value.directories.length
+    at = w.count(at, directoriesCount)
+    for (let index = 0; index < directoriesCount; index++) at = writeDirectoryData(w, at, value.directories[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignReplicasToDirsResponse(r: codec.Reader): AssignReplicasToDirsResponse {
@@ -283,10 +291,12 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writeDirectoryData(w: codec.Writer, value: AssignReplicasToDirsResponseDirectoryData): void {
-    w.uuid(value.id)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseDirectoryData): number {
+    at = w.uuid(at, value.id)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDirectoryData(r: codec.Reader): AssignReplicasToDirsResponseDirectoryData {
@@ -304,10 +314,12 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: AssignReplicasToDirsResponseTopicData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseTopicData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): AssignReplicasToDirsResponseTopicData {
@@ -325,10 +337,10 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: AssignReplicasToDirsResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): AssignReplicasToDirsResponsePartitionData {

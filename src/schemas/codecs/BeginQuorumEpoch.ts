@@ -127,13 +127,19 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeBeginQuorumEpochRequest(w: codec.Writer, value: BeginQuorumEpochRequest): void {
+  function writeBeginQuorumEpochRequest(w: codec.Writer, at: number, value: BeginQuorumEpochRequest): number {
     const { version } = w
-    w.string(value.clusterId)
-    if (version >= 1) w.int32(value.voterId)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeLeaderEndpoint(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.clusterId)
+    if (version >= 1) at = w.int32(at, value.voterId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 1) {
+      const leaderEndpointsCount = value.leaderEndpoints.length
+      at = w.count(at, leaderEndpointsCount)
+      for (let index = 0; index < leaderEndpointsCount; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readBeginQuorumEpochRequest(r: codec.Reader, version: number): BeginQuorumEpochRequest {
@@ -153,10 +159,12 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, value: BeginQuorumEpochRequestTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): BeginQuorumEpochRequestTopicData {
@@ -177,13 +185,13 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, value: BeginQuorumEpochRequestPartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestPartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    if (version >= 1) w.uuid(value.voterDirectoryId)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    if (version >= 1) at = w.uuid(at, value.voterDirectoryId)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): BeginQuorumEpochRequestPartitionData {
@@ -204,11 +212,11 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 3, true)
   }
 
-  function writeLeaderEndpoint(w: codec.Writer, value: BeginQuorumEpochRequestLeaderEndpoint): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeLeaderEndpoint(w: codec.Writer, at: number, value: BeginQuorumEpochRequestLeaderEndpoint): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderEndpoint(r: codec.Reader): BeginQuorumEpochRequestLeaderEndpoint {
@@ -313,12 +321,21 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeBeginQuorumEpochResponse(w: codec.Writer, value: BeginQuorumEpochResponse): void {
+  function writeBeginQuorumEpochResponse(w: codec.Writer, at: number, value: BeginQuorumEpochResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 1 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readBeginQuorumEpochResponse(r: codec.Reader): BeginQuorumEpochResponse {
@@ -343,10 +360,12 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, value: BeginQuorumEpochResponseTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochResponseTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): BeginQuorumEpochResponseTopicData {
@@ -366,12 +385,12 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, value: BeginQuorumEpochResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): BeginQuorumEpochResponsePartitionData {
@@ -392,11 +411,11 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 3, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: BeginQuorumEpochResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: BeginQuorumEpochResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): BeginQuorumEpochResponseNodeEndpoint {

@@ -82,16 +82,30 @@ function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeart
     return f.finish(init, value, 7, true, init.unknownTags && { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
   }
 
-  function writeBrokerHeartbeatRequest(w: codec.Writer, value: BrokerHeartbeatRequest): void {
+  function writeBrokerHeartbeatRequest(w: codec.Writer, at: number, value: BrokerHeartbeatRequest): number {
     const { version } = w
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    w.int64(value.currentMetadataOffset)
-    w.bool(value.wantFence)
-    w.bool(value.wantShutDown)
-    if (version >= 1 && value.offlineLogDirs.length > 0) w.tag(0, value.offlineLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    if (version >= 2 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    at = w.int64(at, value.currentMetadataOffset)
+    at = w.bool(at, value.wantFence)
+    at = w.bool(at, value.wantShutDown)
+    if (version >= 1 && value.offlineLogDirs.length > 0) {
+      w.tag(0, (w, at) => {
+        const offlineLogDirsCount = value.offlineLogDirs.length
+        at = w.count(at, offlineLogDirsCount)
+        for (let index = 0; index < offlineLogDirsCount; index++) at = w.uuid(at, value.offlineLogDirs[index])
+        return at
+      })
+    }
+    if (version >= 2 && value.cordonedLogDirs !== null) {
+      w.tag(1, (w, at) => {
+        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsCount)
+        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerHeartbeatRequest(r: codec.Reader): BrokerHeartbeatRequest {
@@ -157,13 +171,13 @@ function functionsOfBrokerHeartbeatResponse(): codec.MessageFunctions<BrokerHear
     return f.finish(init, value, 5, true)
   }
 
-  function writeBrokerHeartbeatResponse(w: codec.Writer, value: BrokerHeartbeatResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.bool(value.isCaughtUp)
-    w.bool(value.isFenced)
-    w.bool(value.shouldShutDown)
-    w.end(value.unknownTags)
+  function writeBrokerHeartbeatResponse(w: codec.Writer, at: number, value: BrokerHeartbeatResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.bool(at, value.isCaughtUp)
+    at = w.bool(at, value.isFenced)
+    at = w.bool(at, value.shouldShutDown)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerHeartbeatResponse(r: codec.Reader): BrokerHeartbeatResponse {

@@ -137,18 +137,26 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 9, true)
   }
 
-  function writeBrokerRegistrationRequest(w: codec.Writer, value: BrokerRegistrationRequest): void {
+  function writeBrokerRegistrationRequest(w: codec.Writer, at: number, value: BrokerRegistrationRequest): number {
     const { version } = w
-    w.int32(value.brokerId)
-    w.string(value.clusterId)
-    w.uuid(value.incarnationId)
-    for (const item of w.items(value.listeners)) writeListener(w, item)
-    for (const item of w.items(value.features)) writeFeature(w, item)
-    w.string(value.rack)
-    if (version >= 1) w.bool(value.isMigratingZkBroker)
-    if (version >= 2) for (const item of w.items(value.logDirs)) w.uuid(item)
-    if (version >= 3) w.int64(value.previousBrokerEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    at = w.string(at, value.clusterId)
+    at = w.uuid(at, value.incarnationId)
+    const listenersCount = value.listeners.length
+    at = w.count(at, listenersCount)
+    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    const featuresCount = value.features.length
+    at = w.count(at, featuresCount)
+    for (let index = 0; index < featuresCount; index++) at = writeFeature(w, at, value.features[index])
+    at = w.string(at, value.rack)
+    if (version >= 1) at = w.bool(at, value.isMigratingZkBroker)
+    if (version >= 2) {
+      const logDirsCount = value.logDirs.length
+      at = w.count(at, logDirsCount)
+      for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+    }
+    if (version >= 3) at = w.int64(at, value.previousBrokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerRegistrationRequest(r: codec.Reader, version: number): BrokerRegistrationRequest {
@@ -175,12 +183,12 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 4, true)
   }
 
-  function writeListener(w: codec.Writer, value: BrokerRegistrationRequestListener): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.int16(value.securityProtocol)
-    w.end(value.unknownTags)
+  function writeListener(w: codec.Writer, at: number, value: BrokerRegistrationRequestListener): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    at = w.int16(at, value.securityProtocol)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListener(r: codec.Reader): BrokerRegistrationRequestListener {
@@ -201,11 +209,11 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 3, true)
   }
 
-  function writeFeature(w: codec.Writer, value: BrokerRegistrationRequestFeature): void {
-    w.string(value.name)
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeFeature(w: codec.Writer, at: number, value: BrokerRegistrationRequestFeature): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFeature(r: codec.Reader): BrokerRegistrationRequestFeature {
@@ -249,11 +257,11 @@ function functionsOfBrokerRegistrationResponse(): codec.MessageFunctions<BrokerR
     return f.finish(init, value, 3, true)
   }
 
-  function writeBrokerRegistrationResponse(w: codec.Writer, value: BrokerRegistrationResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.int64(value.brokerEpoch)
-    w.end(value.unknownTags)
+  function writeBrokerRegistrationResponse(w: codec.Writer, at: number, value: BrokerRegistrationResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.int64(at, value.brokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerRegistrationResponse(r: codec.Reader): BrokerRegistrationResponse {

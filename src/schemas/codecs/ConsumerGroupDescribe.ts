@@ -55,10 +55,12 @@ function functionsOfConsumerGroupDescribeRequest(): codec.MessageFunctions<Consu
     return f.finish(init, value, 2, true)
   }
 
-  function writeConsumerGroupDescribeRequest(w: codec.Writer, value: ConsumerGroupDescribeRequest): void {
-    for (const item of w.items(value.groupIds)) w.string(item)
-    w.bool(value.includeAuthorizedOperations)
-    w.end(value.unknownTags)
+  function writeConsumerGroupDescribeRequest(w: codec.Writer, at: number, value: ConsumerGroupDescribeRequest): number {
+    const groupIdsCount = value.groupIds.length
+    at = w.count(at, groupIdsCount)
+    for (let index = 0; index < groupIdsCount; index++) at = w.string(at, value.groupIds[index])
+    at = w.bool(at, value.includeAuthorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupDescribeRequest(r: codec.Reader): ConsumerGroupDescribeRequest {
@@ -224,10 +226,12 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 2, true)
   }
 
-  function writeConsumerGroupDescribeResponse(w: codec.Writer, value: ConsumerGroupDescribeResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
-    w.end(value.unknownTags)
+  function writeConsumerGroupDescribeResponse(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupDescribeResponse(r: codec.Reader): ConsumerGroupDescribeResponse {
@@ -252,17 +256,19 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, value: ConsumerGroupDescribeResponseDescribedGroup): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.groupId)
-    w.string(value.groupState)
-    w.int32(value.groupEpoch)
-    w.int32(value.assignmentEpoch)
-    w.string(value.assignorName)
-    for (const item of w.items(value.members)) writeMember(w, item)
-    w.int32(value.authorizedOperations)
-    w.end(value.unknownTags)
+  function writeDescribedGroup(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseDescribedGroup): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.groupState)
+    at = w.int32(at, value.groupEpoch)
+    at = w.int32(at, value.assignmentEpoch)
+    at = w.string(at, value.assignorName)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeMember(w, at, value.members[index])
+    at = w.int32(at, value.authorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedGroup(r: codec.Reader): ConsumerGroupDescribeResponseDescribedGroup {
@@ -296,20 +302,22 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 11, true)
   }
 
-  function writeMember(w: codec.Writer, value: ConsumerGroupDescribeResponseMember): void {
+  function writeMember(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseMember): number {
     const { version } = w
-    w.string(value.memberId)
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.int32(value.memberEpoch)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    w.string(value.subscribedTopicRegex)
-    writeAssignment(w, value.assignment)
-    writeAssignment(w, value.targetAssignment)
-    if (version >= 1) w.int8(value.memberType)
-    w.end(value.unknownTags)
+    at = w.string(at, value.memberId)
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    const subscribedTopicNamesCount = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    at = w.string(at, value.subscribedTopicRegex)
+    at = writeAssignment(w, at, value.assignment)
+    at = writeAssignment(w, at, value.targetAssignment)
+    if (version >= 1) at = w.int8(at, value.memberType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMember(r: codec.Reader, version: number): ConsumerGroupDescribeResponseMember {
@@ -335,9 +343,11 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, value: ConsumerGroupDescribeResponseAssignment): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseAssignment): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignment(r: codec.Reader): ConsumerGroupDescribeResponseAssignment {
@@ -355,11 +365,11 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupDescribeResponseTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.string(value.topicName)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.string(at, value.topicName)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ConsumerGroupDescribeResponseTopicPartitions {

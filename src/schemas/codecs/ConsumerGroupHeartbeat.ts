@@ -112,19 +112,23 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
     return f.finish(init, value, 10, true)
   }
 
-  function writeConsumerGroupHeartbeatRequest(w: codec.Writer, value: ConsumerGroupHeartbeatRequest): void {
+  function writeConsumerGroupHeartbeatRequest(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.int32(value.rebalanceTimeoutMs)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    if (version >= 1) w.string(value.subscribedTopicRegex)
-    w.string(value.serverAssignor)
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.int32(at, value.rebalanceTimeoutMs)
+    const subscribedTopicNamesCount = value.subscribedTopicNames?.length ?? -1
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames![index])
+    if (version >= 1) at = w.string(at, value.subscribedTopicRegex)
+    at = w.string(at, value.serverAssignor)
+    const topicPartitionsCount = value.topicPartitions?.length ?? -1
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupHeartbeatRequest(r: codec.Reader, version: number): ConsumerGroupHeartbeatRequest {
@@ -150,10 +154,10 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatRequestTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequestTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatRequestTopicPartitions {
@@ -244,15 +248,15 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 7, true)
   }
 
-  function writeConsumerGroupHeartbeatResponse(w: codec.Writer, value: ConsumerGroupHeartbeatResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.int32(value.heartbeatIntervalMs)
-    if (w.isPresent(value.assignment)) writeAssignment(w, value.assignment)
-    w.end(value.unknownTags)
+  function writeConsumerGroupHeartbeatResponse(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.heartbeatIntervalMs)
+    at = value.assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), value.assignment!)
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupHeartbeatResponse(r: codec.Reader): ConsumerGroupHeartbeatResponse {
@@ -274,9 +278,11 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, value: ConsumerGroupHeartbeatResponseAssignment): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseAssignment): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignment(r: codec.Reader): ConsumerGroupHeartbeatResponseAssignment {
@@ -293,10 +299,10 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupHeartbeatResponseTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ConsumerGroupHeartbeatResponseTopicPartitions {

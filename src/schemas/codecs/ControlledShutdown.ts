@@ -56,11 +56,11 @@ function functionsOfControlledShutdownRequest(): codec.MessageFunctions<Controll
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeControlledShutdownRequest(w: codec.Writer, value: ControlledShutdownRequest): void {
+  function writeControlledShutdownRequest(w: codec.Writer, at: number, value: ControlledShutdownRequest): number {
     const { version } = w
-    w.int32(value.brokerId)
-    if (version >= 2) w.int64(value.brokerEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    if (version >= 2) at = w.int64(at, value.brokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readControlledShutdownRequest(r: codec.Reader, version: number): ControlledShutdownRequest {
@@ -114,10 +114,12 @@ function functionsOfControlledShutdownResponse(): codec.MessageFunctions<Control
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeControlledShutdownResponse(w: codec.Writer, value: ControlledShutdownResponse): void {
-    w.int16(value.errorCode)
-    for (const item of w.items(value.remainingPartitions)) writeRemainingPartition(w, item)
-    w.end(value.unknownTags)
+  function writeControlledShutdownResponse(w: codec.Writer, at: number, value: ControlledShutdownResponse): number {
+    at = w.int16(at, value.errorCode)
+    const remainingPartitionsCount = value.remainingPartitions.length
+    at = w.count(at, remainingPartitionsCount)
+    for (let index = 0; index < remainingPartitionsCount; index++) at = writeRemainingPartition(w, at, value.remainingPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readControlledShutdownResponse(r: codec.Reader): ControlledShutdownResponse {
@@ -135,10 +137,10 @@ function functionsOfControlledShutdownResponse(): codec.MessageFunctions<Control
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeRemainingPartition(w: codec.Writer, value: ControlledShutdownResponseRemainingPartition): void {
-    w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.end(value.unknownTags)
+  function writeRemainingPartition(w: codec.Writer, at: number, value: ControlledShutdownResponseRemainingPartition): number {
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemainingPartition(r: codec.Reader): ControlledShutdownResponseRemainingPartition {

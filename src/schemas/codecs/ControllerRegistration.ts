@@ -114,13 +114,17 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 5, true)
   }
 
-  function writeControllerRegistrationRequest(w: codec.Writer, value: ControllerRegistrationRequest): void {
-    w.int32(value.controllerId)
-    w.uuid(value.incarnationId)
-    w.bool(value.zkMigrationReady)
-    for (const item of w.items(value.listeners)) writeListener(w, item)
-    for (const item of w.items(value.features)) writeFeature(w, item)
-    w.end(value.unknownTags)
+  function writeControllerRegistrationRequest(w: codec.Writer, at: number, value: ControllerRegistrationRequest): number {
+    at = w.int32(at, value.controllerId)
+    at = w.uuid(at, value.incarnationId)
+    at = w.bool(at, value.zkMigrationReady)
+    const listenersCount = value.listeners.length
+    at = w.count(at, listenersCount)
+    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    const featuresCount = value.features.length
+    at = w.count(at, featuresCount)
+    for (let index = 0; index < featuresCount; index++) at = writeFeature(w, at, value.features[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readControllerRegistrationRequest(r: codec.Reader): ControllerRegistrationRequest {
@@ -143,12 +147,12 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 4, true)
   }
 
-  function writeListener(w: codec.Writer, value: ControllerRegistrationRequestListener): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.int16(value.securityProtocol)
-    w.end(value.unknownTags)
+  function writeListener(w: codec.Writer, at: number, value: ControllerRegistrationRequestListener): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    at = w.int16(at, value.securityProtocol)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListener(r: codec.Reader): ControllerRegistrationRequestListener {
@@ -169,11 +173,11 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 3, true)
   }
 
-  function writeFeature(w: codec.Writer, value: ControllerRegistrationRequestFeature): void {
-    w.string(value.name)
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeFeature(w: codec.Writer, at: number, value: ControllerRegistrationRequestFeature): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFeature(r: codec.Reader): ControllerRegistrationRequestFeature {
@@ -217,11 +221,11 @@ function functionsOfControllerRegistrationResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 3, true)
   }
 
-  function writeControllerRegistrationResponse(w: codec.Writer, value: ControllerRegistrationResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeControllerRegistrationResponse(w: codec.Writer, at: number, value: ControllerRegistrationResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readControllerRegistrationResponse(r: codec.Reader): ControllerRegistrationResponse {

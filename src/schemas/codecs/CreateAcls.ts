@@ -86,9 +86,11 @@ function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsReques
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeCreateAclsRequest(w: codec.Writer, value: CreateAclsRequest): void {
-    for (const item of w.items(value.creations)) writeAclCreation(w, item)
-    w.end(value.unknownTags)
+  function writeCreateAclsRequest(w: codec.Writer, at: number, value: CreateAclsRequest): number {
+    const creationsCount = value.creations.length
+    at = w.count(at, creationsCount)
+    for (let index = 0; index < creationsCount; index++) at = writeAclCreation(w, at, value.creations[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateAclsRequest(r: codec.Reader): CreateAclsRequest {
@@ -111,16 +113,16 @@ function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsReques
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeAclCreation(w: codec.Writer, value: CreateAclsRequestAclCreation): void {
+  function writeAclCreation(w: codec.Writer, at: number, value: CreateAclsRequestAclCreation): number {
     const { version } = w
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    if (version >= 1) w.int8(value.resourcePatternType)
-    w.string(value.principal)
-    w.string(value.host)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    if (version >= 1) at = w.int8(at, value.resourcePatternType)
+    at = w.string(at, value.principal)
+    at = w.string(at, value.host)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAclCreation(r: codec.Reader, version: number): CreateAclsRequestAclCreation {
@@ -179,10 +181,12 @@ function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreateAclsResponse(w: codec.Writer, value: CreateAclsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeAclCreationResult(w, item)
-    w.end(value.unknownTags)
+  function writeCreateAclsResponse(w: codec.Writer, at: number, value: CreateAclsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeAclCreationResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateAclsResponse(r: codec.Reader): CreateAclsResponse {
@@ -200,10 +204,10 @@ function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAclCreationResult(w: codec.Writer, value: CreateAclsResponseAclCreationResult): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeAclCreationResult(w: codec.Writer, at: number, value: CreateAclsResponseAclCreationResult): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAclCreationResult(r: codec.Reader): CreateAclsResponseAclCreationResult {

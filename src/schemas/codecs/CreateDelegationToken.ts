@@ -83,13 +83,15 @@ function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<Creat
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeCreateDelegationTokenRequest(w: codec.Writer, value: CreateDelegationTokenRequest): void {
+  function writeCreateDelegationTokenRequest(w: codec.Writer, at: number, value: CreateDelegationTokenRequest): number {
     const { version } = w
-    if (version >= 3) w.string(value.ownerPrincipalType)
-    if (version >= 3) w.string(value.ownerPrincipalName)
-    for (const item of w.items(value.renewers)) writeCreatableRenewers(w, item)
-    w.int64(value.maxLifetimeMs)
-    w.end(value.unknownTags)
+    if (version >= 3) at = w.string(at, value.ownerPrincipalType)
+    if (version >= 3) at = w.string(at, value.ownerPrincipalName)
+    const renewersCount = value.renewers.length
+    at = w.count(at, renewersCount)
+    for (let index = 0; index < renewersCount; index++) at = writeCreatableRenewers(w, at, value.renewers[index])
+    at = w.int64(at, value.maxLifetimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateDelegationTokenRequest(r: codec.Reader, version: number): CreateDelegationTokenRequest {
@@ -109,10 +111,10 @@ function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<Creat
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreatableRenewers(w: codec.Writer, value: CreateDelegationTokenRequestCreatableRenewers): void {
-    w.string(value.principalType)
-    w.string(value.principalName)
-    w.end(value.unknownTags)
+  function writeCreatableRenewers(w: codec.Writer, at: number, value: CreateDelegationTokenRequestCreatableRenewers): number {
+    at = w.string(at, value.principalType)
+    at = w.string(at, value.principalName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableRenewers(r: codec.Reader): CreateDelegationTokenRequestCreatableRenewers {
@@ -197,20 +199,20 @@ function functionsOfCreateDelegationTokenResponse(): codec.MessageFunctions<Crea
     return f.finish(init, value, 11, version >= 2)
   }
 
-  function writeCreateDelegationTokenResponse(w: codec.Writer, value: CreateDelegationTokenResponse): void {
+  function writeCreateDelegationTokenResponse(w: codec.Writer, at: number, value: CreateDelegationTokenResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.string(value.principalType)
-    w.string(value.principalName)
-    if (version >= 3) w.string(value.tokenRequesterPrincipalType)
-    if (version >= 3) w.string(value.tokenRequesterPrincipalName)
-    w.int64(value.issueTimestampMs)
-    w.int64(value.expiryTimestampMs)
-    w.int64(value.maxTimestampMs)
-    w.string(value.tokenId)
-    w.bytes(value.hmac)
-    w.int32(value.throttleTimeMs)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.principalType)
+    at = w.string(at, value.principalName)
+    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalType)
+    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalName)
+    at = w.int64(at, value.issueTimestampMs)
+    at = w.int64(at, value.expiryTimestampMs)
+    at = w.int64(at, value.maxTimestampMs)
+    at = w.string(at, value.tokenId)
+    at = w.bytes(at, value.hmac)
+    at = w.int32(at, value.throttleTimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateDelegationTokenResponse(r: codec.Reader, version: number): CreateDelegationTokenResponse {

@@ -92,11 +92,13 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsRequest(w: codec.Writer, value: CreatePartitionsRequest): void {
-    for (const item of w.items(value.topics)) writeCreatePartitionsTopic(w, item)
-    w.int32(value.timeoutMs)
-    w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+  function writeCreatePartitionsRequest(w: codec.Writer, at: number, value: CreatePartitionsRequest): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeCreatePartitionsTopic(w, at, value.topics[index])
+    at = w.int32(at, value.timeoutMs)
+    at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatePartitionsRequest(r: codec.Reader): CreatePartitionsRequest {
@@ -116,11 +118,13 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsTopic(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsTopic): void {
-    w.string(value.name)
-    w.int32(value.count)
-    for (const item of w.items(value.assignments)) writeCreatePartitionsAssignment(w, item)
-    w.end(value.unknownTags)
+  function writeCreatePartitionsTopic(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32(at, value.count)
+    const assignmentsCount = value.assignments?.length ?? -1
+    at = w.count(at, assignmentsCount)
+    for (let index = 0; index < assignmentsCount; index++) at = writeCreatePartitionsAssignment(w, at, value.assignments![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatePartitionsTopic(r: codec.Reader): CreatePartitionsRequestCreatePartitionsTopic {
@@ -138,9 +142,9 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeCreatePartitionsAssignment(w: codec.Writer, value: CreatePartitionsRequestCreatePartitionsAssignment): void {
-    w.int32Array(value.brokerIds)
-    w.end(value.unknownTags)
+  function writeCreatePartitionsAssignment(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsAssignment): number {
+    at = w.int32Array(at, value.brokerIds)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatePartitionsAssignment(r: codec.Reader): CreatePartitionsRequestCreatePartitionsAssignment {
@@ -197,10 +201,12 @@ function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePar
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreatePartitionsResponse(w: codec.Writer, value: CreatePartitionsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeCreatePartitionsTopicResult(w, item)
-    w.end(value.unknownTags)
+  function writeCreatePartitionsResponse(w: codec.Writer, at: number, value: CreatePartitionsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeCreatePartitionsTopicResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatePartitionsResponse(r: codec.Reader): CreatePartitionsResponse {
@@ -219,11 +225,11 @@ function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePar
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsTopicResult(w: codec.Writer, value: CreatePartitionsResponseCreatePartitionsTopicResult): void {
-    w.string(value.name)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeCreatePartitionsTopicResult(w: codec.Writer, at: number, value: CreatePartitionsResponseCreatePartitionsTopicResult): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatePartitionsTopicResult(r: codec.Reader): CreatePartitionsResponseCreatePartitionsTopicResult {

@@ -121,12 +121,14 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 3, version >= 5)
   }
 
-  function writeCreateTopicsRequest(w: codec.Writer, value: CreateTopicsRequest): void {
+  function writeCreateTopicsRequest(w: codec.Writer, at: number, value: CreateTopicsRequest): number {
     const { version } = w
-    for (const item of w.items(value.topics)) writeCreatableTopic(w, item)
-    w.int32(value.timeoutMs)
-    if (version >= 1) w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeCreatableTopic(w, at, value.topics[index])
+    at = w.int32(at, value.timeoutMs)
+    if (version >= 1) at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateTopicsRequest(r: codec.Reader, version: number): CreateTopicsRequest {
@@ -148,13 +150,17 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 5, version >= 5)
   }
 
-  function writeCreatableTopic(w: codec.Writer, value: CreateTopicsRequestCreatableTopic): void {
-    w.string(value.name)
-    w.int32(value.numPartitions)
-    w.int16(value.replicationFactor)
-    for (const item of w.items(value.assignments)) writeCreatableReplicaAssignment(w, item)
-    for (const item of w.items(value.configs)) writeCreatableTopicConfig(w, item)
-    w.end(value.unknownTags)
+  function writeCreatableTopic(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32(at, value.numPartitions)
+    at = w.int16(at, value.replicationFactor)
+    const assignmentsCount = value.assignments.length
+    at = w.count(at, assignmentsCount)
+    for (let index = 0; index < assignmentsCount; index++) at = writeCreatableReplicaAssignment(w, at, value.assignments[index])
+    const configsCount = value.configs.length
+    at = w.count(at, configsCount)
+    for (let index = 0; index < configsCount; index++) at = writeCreatableTopicConfig(w, at, value.configs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableTopic(r: codec.Reader): CreateTopicsRequestCreatableTopic {
@@ -175,10 +181,10 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreatableReplicaAssignment(w: codec.Writer, value: CreateTopicsRequestCreatableReplicaAssignment): void {
-    w.int32(value.partitionIndex)
-    w.int32Array(value.brokerIds)
-    w.end(value.unknownTags)
+  function writeCreatableReplicaAssignment(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableReplicaAssignment): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32Array(at, value.brokerIds)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableReplicaAssignment(r: codec.Reader): CreateTopicsRequestCreatableReplicaAssignment {
@@ -196,10 +202,10 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreatableTopicConfig(w: codec.Writer, value: CreateTopicsRequestCreatableTopicConfig): void {
-    w.string(value.name)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeCreatableTopicConfig(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopicConfig): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableTopicConfig(r: codec.Reader): CreateTopicsRequestCreatableTopicConfig {
@@ -305,11 +311,13 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreateTopicsResponse(w: codec.Writer, value: CreateTopicsResponse): void {
+  function writeCreateTopicsResponse(w: codec.Writer, at: number, value: CreateTopicsResponse): number {
     const { version } = w
-    if (version >= 2) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeCreatableTopicResult(w, item)
-    w.end(value.unknownTags)
+    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeCreatableTopicResult(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreateTopicsResponse(r: codec.Reader, version: number): CreateTopicsResponse {
@@ -333,17 +341,21 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 8, version >= 5, init.unknownTags && { 0: version >= 5 && 'topicConfigErrorCode' })
   }
 
-  function writeCreatableTopicResult(w: codec.Writer, value: CreateTopicsResponseCreatableTopicResult): void {
+  function writeCreatableTopicResult(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicResult): number {
     const { version } = w
-    w.string(value.name)
-    if (version >= 7) w.uuid(value.topicId)
-    w.int16(value.errorCode)
-    if (version >= 1) w.string(value.errorMessage)
-    if (version >= 5) w.int32(value.numPartitions)
-    if (version >= 5) w.int16(value.replicationFactor)
-    if (version >= 5) for (const item of w.items(value.configs)) writeCreatableTopicConfigs(w, item)
-    if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, value.topicConfigErrorCode, (w, data) => { w.int16(data) })
-    w.end(value.unknownTags)
+    at = w.string(at, value.name)
+    if (version >= 7) at = w.uuid(at, value.topicId)
+    at = w.int16(at, value.errorCode)
+    if (version >= 1) at = w.string(at, value.errorMessage)
+    if (version >= 5) at = w.int32(at, value.numPartitions)
+    if (version >= 5) at = w.int16(at, value.replicationFactor)
+    if (version >= 5) {
+      const configsCount = value.configs?.length ?? -1
+      at = w.count(at, configsCount)
+      for (let index = 0; index < configsCount; index++) at = writeCreatableTopicConfigs(w, at, value.configs![index])
+    }
+    if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, (w, at) => w.int16(at, value.topicConfigErrorCode))
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableTopicResult(r: codec.Reader, version: number): CreateTopicsResponseCreatableTopicResult {
@@ -376,13 +388,13 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 5, true)
   }
 
-  function writeCreatableTopicConfigs(w: codec.Writer, value: CreateTopicsResponseCreatableTopicConfigs): void {
-    w.string(value.name)
-    w.string(value.value)
-    w.bool(value.readOnly)
-    w.int8(value.configSource)
-    w.bool(value.isSensitive)
-    w.end(value.unknownTags)
+  function writeCreatableTopicConfigs(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicConfigs): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    at = w.bool(at, value.readOnly)
+    at = w.int8(at, value.configSource)
+    at = w.bool(at, value.isSensitive)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCreatableTopicConfigs(r: codec.Reader): CreateTopicsResponseCreatableTopicConfigs {

@@ -86,9 +86,11 @@ function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsReques
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDeleteAclsRequest(w: codec.Writer, value: DeleteAclsRequest): void {
-    for (const item of w.items(value.filters)) writeDeleteAclsFilter(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteAclsRequest(w: codec.Writer, at: number, value: DeleteAclsRequest): number {
+    const filtersCount = value.filters.length
+    at = w.count(at, filtersCount)
+    for (let index = 0; index < filtersCount; index++) at = writeDeleteAclsFilter(w, at, value.filters[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteAclsRequest(r: codec.Reader): DeleteAclsRequest {
@@ -111,16 +113,16 @@ function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsReques
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeDeleteAclsFilter(w: codec.Writer, value: DeleteAclsRequestDeleteAclsFilter): void {
+  function writeDeleteAclsFilter(w: codec.Writer, at: number, value: DeleteAclsRequestDeleteAclsFilter): number {
     const { version } = w
-    w.int8(value.resourceTypeFilter)
-    w.string(value.resourceNameFilter)
-    if (version >= 1) w.int8(value.patternTypeFilter)
-    w.string(value.principalFilter)
-    w.string(value.hostFilter)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+    at = w.int8(at, value.resourceTypeFilter)
+    at = w.string(at, value.resourceNameFilter)
+    if (version >= 1) at = w.int8(at, value.patternTypeFilter)
+    at = w.string(at, value.principalFilter)
+    at = w.string(at, value.hostFilter)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteAclsFilter(r: codec.Reader, version: number): DeleteAclsRequestDeleteAclsFilter {
@@ -227,10 +229,12 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteAclsResponse(w: codec.Writer, value: DeleteAclsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.filterResults)) writeDeleteAclsFilterResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteAclsResponse(w: codec.Writer, at: number, value: DeleteAclsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const filterResultsCount = value.filterResults.length
+    at = w.count(at, filterResultsCount)
+    for (let index = 0; index < filterResultsCount; index++) at = writeDeleteAclsFilterResult(w, at, value.filterResults[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteAclsResponse(r: codec.Reader): DeleteAclsResponse {
@@ -249,11 +253,13 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeleteAclsFilterResult(w: codec.Writer, value: DeleteAclsResponseDeleteAclsFilterResult): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.matchingAcls)) writeDeleteAclsMatchingAcl(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteAclsFilterResult(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsFilterResult): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const matchingAclsCount = value.matchingAcls.length
+    at = w.count(at, matchingAclsCount)
+    for (let index = 0; index < matchingAclsCount; index++) at = writeDeleteAclsMatchingAcl(w, at, value.matchingAcls[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteAclsFilterResult(r: codec.Reader): DeleteAclsResponseDeleteAclsFilterResult {
@@ -280,18 +286,18 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 9, version >= 2)
   }
 
-  function writeDeleteAclsMatchingAcl(w: codec.Writer, value: DeleteAclsResponseDeleteAclsMatchingAcl): void {
+  function writeDeleteAclsMatchingAcl(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsMatchingAcl): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    if (version >= 1) w.int8(value.patternType)
-    w.string(value.principal)
-    w.string(value.host)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    if (version >= 1) at = w.int8(at, value.patternType)
+    at = w.string(at, value.principal)
+    at = w.string(at, value.host)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteAclsMatchingAcl(r: codec.Reader, version: number): DeleteAclsResponseDeleteAclsMatchingAcl {

@@ -50,9 +50,11 @@ function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRe
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDeleteGroupsRequest(w: codec.Writer, value: DeleteGroupsRequest): void {
-    for (const item of w.items(value.groupsNames)) w.string(item)
-    w.end(value.unknownTags)
+  function writeDeleteGroupsRequest(w: codec.Writer, at: number, value: DeleteGroupsRequest): number {
+    const groupsNamesCount = value.groupsNames.length
+    at = w.count(at, groupsNamesCount)
+    for (let index = 0; index < groupsNamesCount; index++) at = w.string(at, value.groupsNames[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteGroupsRequest(r: codec.Reader): DeleteGroupsRequest {
@@ -109,10 +111,12 @@ function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteGroupsResponse(w: codec.Writer, value: DeleteGroupsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeDeletableGroupResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteGroupsResponse(w: codec.Writer, at: number, value: DeleteGroupsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeDeletableGroupResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteGroupsResponse(r: codec.Reader): DeleteGroupsResponse {
@@ -131,12 +135,12 @@ function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeletableGroupResult(w: codec.Writer, value: DeleteGroupsResponseDeletableGroupResult): void {
+  function writeDeletableGroupResult(w: codec.Writer, at: number, value: DeleteGroupsResponseDeletableGroupResult): number {
     const { version } = w
-    w.string(value.groupId)
-    w.int16(value.errorCode)
-    if (version >= 3) w.string(value.errorMessage)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.int16(at, value.errorCode)
+    if (version >= 3) at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeletableGroupResult(r: codec.Reader, version: number): DeleteGroupsResponseDeletableGroupResult {

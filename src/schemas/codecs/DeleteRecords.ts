@@ -87,10 +87,12 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsRequest(w: codec.Writer, value: DeleteRecordsRequest): void {
-    for (const item of w.items(value.topics)) writeDeleteRecordsTopic(w, item)
-    w.int32(value.timeoutMs)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsRequest(w: codec.Writer, at: number, value: DeleteRecordsRequest): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDeleteRecordsTopic(w, at, value.topics[index])
+    at = w.int32(at, value.timeoutMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsRequest(r: codec.Reader): DeleteRecordsRequest {
@@ -108,10 +110,12 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsTopic(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeDeleteRecordsPartition(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsTopic(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeDeleteRecordsPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsTopic(r: codec.Reader): DeleteRecordsRequestDeleteRecordsTopic {
@@ -129,10 +133,10 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsPartition(w: codec.Writer, value: DeleteRecordsRequestDeleteRecordsPartition): void {
-    w.int32(value.partitionIndex)
-    w.int64(value.offset)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsPartition(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsPartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.offset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsPartition(r: codec.Reader): DeleteRecordsRequestDeleteRecordsPartition {
@@ -206,10 +210,12 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsResponse(w: codec.Writer, value: DeleteRecordsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeDeleteRecordsTopicResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsResponse(w: codec.Writer, at: number, value: DeleteRecordsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDeleteRecordsTopicResult(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsResponse(r: codec.Reader): DeleteRecordsResponse {
@@ -227,10 +233,12 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsTopicResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsTopicResult): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeDeleteRecordsPartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsTopicResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsTopicResult): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeDeleteRecordsPartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsTopicResult(r: codec.Reader): DeleteRecordsResponseDeleteRecordsTopicResult {
@@ -249,11 +257,11 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeleteRecordsPartitionResult(w: codec.Writer, value: DeleteRecordsResponseDeleteRecordsPartitionResult): void {
-    w.int32(value.partitionIndex)
-    w.int64(value.lowWatermark)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeDeleteRecordsPartitionResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsPartitionResult): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.lowWatermark)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteRecordsPartitionResult(r: codec.Reader): DeleteRecordsResponseDeleteRecordsPartitionResult {

@@ -67,10 +67,12 @@ function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<Del
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, value: DeleteShareGroupOffsetsRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeDeleteShareGroupOffsetsRequestTopic(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDeleteShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupOffsetsRequest(r: codec.Reader): DeleteShareGroupOffsetsRequest {
@@ -87,9 +89,9 @@ function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<Del
     return f.finish(init, value, 1, true)
   }
 
-  function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, value: DeleteShareGroupOffsetsRequestTopic): void {
-    w.string(value.topicName)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequestTopic): number {
+    at = w.string(at, value.topicName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupOffsetsRequestTopic(r: codec.Reader): DeleteShareGroupOffsetsRequestTopic {
@@ -160,12 +162,14 @@ function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 4, true)
   }
 
-  function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, value: DeleteShareGroupOffsetsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.responses)) writeDeleteShareGroupOffsetsResponseTopic(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeDeleteShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupOffsetsResponse(r: codec.Reader): DeleteShareGroupOffsetsResponse {
@@ -187,12 +191,12 @@ function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 4, true)
   }
 
-  function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, value: DeleteShareGroupOffsetsResponseTopic): void {
-    w.string(value.topicName)
-    w.uuid(value.topicId)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponseTopic): number {
+    at = w.string(at, value.topicName)
+    at = w.uuid(at, value.topicId)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupOffsetsResponseTopic(r: codec.Reader): DeleteShareGroupOffsetsResponseTopic {

@@ -83,10 +83,12 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteShareGroupStateRequest(w: codec.Writer, value: DeleteShareGroupStateRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeDeleteStateData(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupStateRequest(w: codec.Writer, at: number, value: DeleteShareGroupStateRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDeleteStateData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupStateRequest(r: codec.Reader): DeleteShareGroupStateRequest {
@@ -104,10 +106,12 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteStateData(w: codec.Writer, value: DeleteShareGroupStateRequestDeleteStateData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteStateData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestDeleteStateData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteStateData(r: codec.Reader): DeleteShareGroupStateRequestDeleteStateData {
@@ -124,9 +128,9 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: DeleteShareGroupStateRequestPartitionData): void {
-    w.int32(value.partition)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestPartitionData): number {
+    at = w.int32(at, value.partition)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): DeleteShareGroupStateRequestPartitionData {
@@ -194,9 +198,11 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 1, true)
   }
 
-  function writeDeleteShareGroupStateResponse(w: codec.Writer, value: DeleteShareGroupStateResponse): void {
-    for (const item of w.items(value.results)) writeDeleteStateResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteShareGroupStateResponse(w: codec.Writer, at: number, value: DeleteShareGroupStateResponse): number {
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeDeleteStateResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteShareGroupStateResponse(r: codec.Reader): DeleteShareGroupStateResponse {
@@ -213,10 +219,12 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteStateResult(w: codec.Writer, value: DeleteShareGroupStateResponseDeleteStateResult): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeDeleteStateResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponseDeleteStateResult): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteStateResult(r: codec.Reader): DeleteShareGroupStateResponseDeleteStateResult {
@@ -235,11 +243,11 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, value: DeleteShareGroupStateResponsePartitionResult): void {
-    w.int32(value.partition)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writePartitionResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponsePartitionResult): number {
+    at = w.int32(at, value.partition)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader): DeleteShareGroupStateResponsePartitionResult {

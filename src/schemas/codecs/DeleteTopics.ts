@@ -78,12 +78,20 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDeleteTopicsRequest(w: codec.Writer, value: DeleteTopicsRequest): void {
+  function writeDeleteTopicsRequest(w: codec.Writer, at: number, value: DeleteTopicsRequest): number {
     const { version } = w
-    if (version >= 6) for (const item of w.items(value.topics)) writeDeleteTopicState(w, item)
-    if (version <= 5) for (const item of w.items(value.topicNames)) w.string(item)
-    w.int32(value.timeoutMs)
-    w.end(value.unknownTags)
+    if (version >= 6) {
+      const topicsCount = value.topics.length
+      at = w.count(at, topicsCount)
+      for (let index = 0; index < topicsCount; index++) at = writeDeleteTopicState(w, at, value.topics[index])
+    }
+    if (version <= 5) {
+      const topicNamesCount = value.topicNames.length
+      at = w.count(at, topicNamesCount)
+      for (let index = 0; index < topicNamesCount; index++) at = w.string(at, value.topicNames[index])
+    }
+    at = w.int32(at, value.timeoutMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteTopicsRequest(r: codec.Reader, version: number): DeleteTopicsRequest {
@@ -102,10 +110,10 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteTopicState(w: codec.Writer, value: DeleteTopicsRequestDeleteTopicState): void {
-    w.string(value.name)
-    w.uuid(value.topicId)
-    w.end(value.unknownTags)
+  function writeDeleteTopicState(w: codec.Writer, at: number, value: DeleteTopicsRequestDeleteTopicState): number {
+    at = w.string(at, value.name)
+    at = w.uuid(at, value.topicId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteTopicState(r: codec.Reader): DeleteTopicsRequestDeleteTopicState {
@@ -167,11 +175,13 @@ function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsR
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeDeleteTopicsResponse(w: codec.Writer, value: DeleteTopicsResponse): void {
+  function writeDeleteTopicsResponse(w: codec.Writer, at: number, value: DeleteTopicsResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.responses)) writeDeletableTopicResult(w, item)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeDeletableTopicResult(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeleteTopicsResponse(r: codec.Reader, version: number): DeleteTopicsResponse {
@@ -192,13 +202,13 @@ function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsR
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeDeletableTopicResult(w: codec.Writer, value: DeleteTopicsResponseDeletableTopicResult): void {
+  function writeDeletableTopicResult(w: codec.Writer, at: number, value: DeleteTopicsResponseDeletableTopicResult): number {
     const { version } = w
-    w.string(value.name)
-    if (version >= 6) w.uuid(value.topicId)
-    w.int16(value.errorCode)
-    if (version >= 5) w.string(value.errorMessage)
-    w.end(value.unknownTags)
+    at = w.string(at, value.name)
+    if (version >= 6) at = w.uuid(at, value.topicId)
+    at = w.int16(at, value.errorCode)
+    if (version >= 5) at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDeletableTopicResult(r: codec.Reader, version: number): DeleteTopicsResponseDeletableTopicResult {

@@ -81,16 +81,16 @@ function functionsOfDescribeAclsRequest(): codec.MessageFunctions<DescribeAclsRe
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeDescribeAclsRequest(w: codec.Writer, value: DescribeAclsRequest): void {
+  function writeDescribeAclsRequest(w: codec.Writer, at: number, value: DescribeAclsRequest): number {
     const { version } = w
-    w.int8(value.resourceTypeFilter)
-    w.string(value.resourceNameFilter)
-    if (version >= 1) w.int8(value.patternTypeFilter)
-    w.string(value.principalFilter)
-    w.string(value.hostFilter)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+    at = w.int8(at, value.resourceTypeFilter)
+    at = w.string(at, value.resourceNameFilter)
+    if (version >= 1) at = w.int8(at, value.patternTypeFilter)
+    at = w.string(at, value.principalFilter)
+    at = w.string(at, value.hostFilter)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeAclsRequest(r: codec.Reader, version: number): DescribeAclsRequest {
@@ -191,12 +191,14 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeAclsResponse(w: codec.Writer, value: DescribeAclsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.resources)) writeDescribeAclsResource(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeAclsResponse(w: codec.Writer, at: number, value: DescribeAclsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const resourcesCount = value.resources.length
+    at = w.count(at, resourcesCount)
+    for (let index = 0; index < resourcesCount; index++) at = writeDescribeAclsResource(w, at, value.resources[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeAclsResponse(r: codec.Reader): DescribeAclsResponse {
@@ -219,13 +221,15 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeAclsResource(w: codec.Writer, value: DescribeAclsResponseDescribeAclsResource): void {
+  function writeDescribeAclsResource(w: codec.Writer, at: number, value: DescribeAclsResponseDescribeAclsResource): number {
     const { version } = w
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    if (version >= 1) w.int8(value.patternType)
-    for (const item of w.items(value.acls)) writeAclDescription(w, item)
-    w.end(value.unknownTags)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    if (version >= 1) at = w.int8(at, value.patternType)
+    const aclsCount = value.acls.length
+    at = w.count(at, aclsCount)
+    for (let index = 0; index < aclsCount; index++) at = writeAclDescription(w, at, value.acls[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeAclsResource(r: codec.Reader, version: number): DescribeAclsResponseDescribeAclsResource {
@@ -247,12 +251,12 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeAclDescription(w: codec.Writer, value: DescribeAclsResponseAclDescription): void {
-    w.string(value.principal)
-    w.string(value.host)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+  function writeAclDescription(w: codec.Writer, at: number, value: DescribeAclsResponseAclDescription): number {
+    at = w.string(at, value.principal)
+    at = w.string(at, value.host)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAclDescription(r: codec.Reader): DescribeAclsResponseAclDescription {

@@ -75,10 +75,12 @@ function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeDescribeClientQuotasRequest(w: codec.Writer, value: DescribeClientQuotasRequest): void {
-    for (const item of w.items(value.components)) writeComponentData(w, item)
-    w.bool(value.strict)
-    w.end(value.unknownTags)
+  function writeDescribeClientQuotasRequest(w: codec.Writer, at: number, value: DescribeClientQuotasRequest): number {
+    const componentsCount = value.components.length
+    at = w.count(at, componentsCount)
+    for (let index = 0; index < componentsCount; index++) at = writeComponentData(w, at, value.components[index])
+    at = w.bool(at, value.strict)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeClientQuotasRequest(r: codec.Reader): DescribeClientQuotasRequest {
@@ -97,11 +99,11 @@ function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeComponentData(w: codec.Writer, value: DescribeClientQuotasRequestComponentData): void {
-    w.string(value.entityType)
-    w.int8(value.matchType)
-    w.string(value.match)
-    w.end(value.unknownTags)
+  function writeComponentData(w: codec.Writer, at: number, value: DescribeClientQuotasRequestComponentData): number {
+    at = w.string(at, value.entityType)
+    at = w.int8(at, value.matchType)
+    at = w.string(at, value.match)
+    return w.tags(at, value.unknownTags)
   }
 
   function readComponentData(r: codec.Reader): DescribeClientQuotasRequestComponentData {
@@ -198,12 +200,14 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeDescribeClientQuotasResponse(w: codec.Writer, value: DescribeClientQuotasResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.entries)) writeEntryData(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeClientQuotasResponse(w: codec.Writer, at: number, value: DescribeClientQuotasResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const entriesCount = value.entries?.length ?? -1
+    at = w.count(at, entriesCount)
+    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeClientQuotasResponse(r: codec.Reader): DescribeClientQuotasResponse {
@@ -223,10 +227,14 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, value: DescribeClientQuotasResponseEntryData): void {
-    for (const item of w.items(value.entity)) writeEntityData(w, item)
-    for (const item of w.items(value.values)) writeValueData(w, item)
-    w.end(value.unknownTags)
+  function writeEntryData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntryData): number {
+    const entityCount = value.entity.length
+    at = w.count(at, entityCount)
+    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    const valuesCount = value.values.length
+    at = w.count(at, valuesCount)
+    for (let index = 0; index < valuesCount; index++) at = writeValueData(w, at, value.values[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntryData(r: codec.Reader): DescribeClientQuotasResponseEntryData {
@@ -244,10 +252,10 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, value: DescribeClientQuotasResponseEntityData): void {
-    w.string(value.entityType)
-    w.string(value.entityName)
-    w.end(value.unknownTags)
+  function writeEntityData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntityData): number {
+    at = w.string(at, value.entityType)
+    at = w.string(at, value.entityName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntityData(r: codec.Reader): DescribeClientQuotasResponseEntityData {
@@ -265,10 +273,10 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeValueData(w: codec.Writer, value: DescribeClientQuotasResponseValueData): void {
-    w.string(value.key)
-    w.float64(value.value)
-    w.end(value.unknownTags)
+  function writeValueData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseValueData): number {
+    at = w.string(at, value.key)
+    at = w.float64(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readValueData(r: codec.Reader): DescribeClientQuotasResponseValueData {

@@ -62,12 +62,12 @@ function functionsOfDescribeClusterRequest(): codec.MessageFunctions<DescribeClu
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeClusterRequest(w: codec.Writer, value: DescribeClusterRequest): void {
+  function writeDescribeClusterRequest(w: codec.Writer, at: number, value: DescribeClusterRequest): number {
     const { version } = w
-    w.bool(value.includeClusterAuthorizedOperations)
-    if (version >= 1) w.int8(value.endpointType)
-    if (version >= 2) w.bool(value.includeFencedBrokers)
-    w.end(value.unknownTags)
+    at = w.bool(at, value.includeClusterAuthorizedOperations)
+    if (version >= 1) at = w.int8(at, value.endpointType)
+    if (version >= 2) at = w.bool(at, value.includeFencedBrokers)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeClusterRequest(r: codec.Reader, version: number): DescribeClusterRequest {
@@ -165,17 +165,19 @@ function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeCl
     return f.finish(init, value, 8, true)
   }
 
-  function writeDescribeClusterResponse(w: codec.Writer, value: DescribeClusterResponse): void {
+  function writeDescribeClusterResponse(w: codec.Writer, at: number, value: DescribeClusterResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    if (version >= 1) w.int8(value.endpointType)
-    w.string(value.clusterId)
-    w.int32(value.controllerId)
-    for (const item of w.items(value.brokers)) writeDescribeClusterBroker(w, item)
-    w.int32(value.clusterAuthorizedOperations)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    if (version >= 1) at = w.int8(at, value.endpointType)
+    at = w.string(at, value.clusterId)
+    at = w.int32(at, value.controllerId)
+    const brokersCount = value.brokers.length
+    at = w.count(at, brokersCount)
+    for (let index = 0; index < brokersCount; index++) at = writeDescribeClusterBroker(w, at, value.brokers[index])
+    at = w.int32(at, value.clusterAuthorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeClusterResponse(r: codec.Reader, version: number): DescribeClusterResponse {
@@ -203,14 +205,14 @@ function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeCl
     return f.finish(init, value, 5, true)
   }
 
-  function writeDescribeClusterBroker(w: codec.Writer, value: DescribeClusterResponseDescribeClusterBroker): void {
+  function writeDescribeClusterBroker(w: codec.Writer, at: number, value: DescribeClusterResponseDescribeClusterBroker): number {
     const { version } = w
-    w.int32(value.brokerId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.string(value.rack)
-    if (version >= 2) w.bool(value.isFenced)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.rack)
+    if (version >= 2) at = w.bool(at, value.isFenced)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeClusterBroker(r: codec.Reader, version: number): DescribeClusterResponseDescribeClusterBroker {

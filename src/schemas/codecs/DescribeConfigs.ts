@@ -82,12 +82,14 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDescribeConfigsRequest(w: codec.Writer, value: DescribeConfigsRequest): void {
+  function writeDescribeConfigsRequest(w: codec.Writer, at: number, value: DescribeConfigsRequest): number {
     const { version } = w
-    for (const item of w.items(value.resources)) writeDescribeConfigsResource(w, item)
-    if (version >= 1) w.bool(value.includeSynonyms)
-    if (version >= 3) w.bool(value.includeDocumentation)
-    w.end(value.unknownTags)
+    const resourcesCount = value.resources.length
+    at = w.count(at, resourcesCount)
+    for (let index = 0; index < resourcesCount; index++) at = writeDescribeConfigsResource(w, at, value.resources[index])
+    if (version >= 1) at = w.bool(at, value.includeSynonyms)
+    if (version >= 3) at = w.bool(at, value.includeDocumentation)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsRequest(r: codec.Reader, version: number): DescribeConfigsRequest {
@@ -107,11 +109,13 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDescribeConfigsResource(w: codec.Writer, value: DescribeConfigsRequestDescribeConfigsResource): void {
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    for (const item of w.items(value.configurationKeys)) w.string(item)
-    w.end(value.unknownTags)
+  function writeDescribeConfigsResource(w: codec.Writer, at: number, value: DescribeConfigsRequestDescribeConfigsResource): number {
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    const configurationKeysCount = value.configurationKeys?.length ?? -1
+    at = w.count(at, configurationKeysCount)
+    for (let index = 0; index < configurationKeysCount; index++) at = w.string(at, value.configurationKeys![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsResource(r: codec.Reader): DescribeConfigsRequestDescribeConfigsResource {
@@ -242,10 +246,12 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeDescribeConfigsResponse(w: codec.Writer, value: DescribeConfigsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.results)) writeDescribeConfigsResult(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeConfigsResponse(w: codec.Writer, at: number, value: DescribeConfigsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeDescribeConfigsResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsResponse(r: codec.Reader): DescribeConfigsResponse {
@@ -266,13 +272,15 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 5, version >= 4)
   }
 
-  function writeDescribeConfigsResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResult): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    for (const item of w.items(value.configs)) writeDescribeConfigsResourceResult(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeConfigsResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResult): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    const configsCount = value.configs.length
+    at = w.count(at, configsCount)
+    for (let index = 0; index < configsCount; index++) at = writeDescribeConfigsResourceResult(w, at, value.configs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsResult(r: codec.Reader): DescribeConfigsResponseDescribeConfigsResult {
@@ -301,18 +309,22 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 9, version >= 4)
   }
 
-  function writeDescribeConfigsResourceResult(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsResourceResult): void {
+  function writeDescribeConfigsResourceResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResourceResult): number {
     const { version } = w
-    w.string(value.name)
-    w.string(value.value)
-    w.bool(value.readOnly)
-    if (version === 0) w.bool(value.isDefault)
-    if (version >= 1) w.int8(value.configSource)
-    w.bool(value.isSensitive)
-    if (version >= 1) for (const item of w.items(value.synonyms)) writeDescribeConfigsSynonym(w, item)
-    if (version >= 3) w.int8(value.configType)
-    if (version >= 3) w.string(value.documentation)
-    w.end(value.unknownTags)
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    at = w.bool(at, value.readOnly)
+    if (version === 0) at = w.bool(at, value.isDefault)
+    if (version >= 1) at = w.int8(at, value.configSource)
+    at = w.bool(at, value.isSensitive)
+    if (version >= 1) {
+      const synonymsCount = value.synonyms.length
+      at = w.count(at, synonymsCount)
+      for (let index = 0; index < synonymsCount; index++) at = writeDescribeConfigsSynonym(w, at, value.synonyms[index])
+    }
+    if (version >= 3) at = w.int8(at, value.configType)
+    if (version >= 3) at = w.string(at, value.documentation)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsResourceResult(r: codec.Reader, version: number): DescribeConfigsResponseDescribeConfigsResourceResult {
@@ -338,11 +350,11 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 3, (version === 0 || version >= 4))
   }
 
-  function writeDescribeConfigsSynonym(w: codec.Writer, value: DescribeConfigsResponseDescribeConfigsSynonym): void {
-    w.string(value.name)
-    w.string(value.value)
-    w.int8(value.source)
-    w.end(value.unknownTags)
+  function writeDescribeConfigsSynonym(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsSynonym): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    at = w.int8(at, value.source)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeConfigsSynonym(r: codec.Reader): DescribeConfigsResponseDescribeConfigsSynonym {

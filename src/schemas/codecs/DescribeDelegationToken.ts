@@ -66,9 +66,11 @@ function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDescribeDelegationTokenRequest(w: codec.Writer, value: DescribeDelegationTokenRequest): void {
-    for (const item of w.items(value.owners)) writeDescribeDelegationTokenOwner(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeDelegationTokenRequest(w: codec.Writer, at: number, value: DescribeDelegationTokenRequest): number {
+    const ownersCount = value.owners?.length ?? -1
+    at = w.count(at, ownersCount)
+    for (let index = 0; index < ownersCount; index++) at = writeDescribeDelegationTokenOwner(w, at, value.owners![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeDelegationTokenRequest(r: codec.Reader): DescribeDelegationTokenRequest {
@@ -85,10 +87,10 @@ function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribeDelegationTokenOwner(w: codec.Writer, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner): void {
-    w.string(value.principalType)
-    w.string(value.principalName)
-    w.end(value.unknownTags)
+  function writeDescribeDelegationTokenOwner(w: codec.Writer, at: number, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner): number {
+    at = w.string(at, value.principalType)
+    at = w.string(at, value.principalName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeDelegationTokenOwner(r: codec.Reader): DescribeDelegationTokenRequestDescribeDelegationTokenOwner {
@@ -195,11 +197,13 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDescribeDelegationTokenResponse(w: codec.Writer, value: DescribeDelegationTokenResponse): void {
-    w.int16(value.errorCode)
-    for (const item of w.items(value.tokens)) writeDescribedDelegationToken(w, item)
-    w.int32(value.throttleTimeMs)
-    w.end(value.unknownTags)
+  function writeDescribeDelegationTokenResponse(w: codec.Writer, at: number, value: DescribeDelegationTokenResponse): number {
+    at = w.int16(at, value.errorCode)
+    const tokensCount = value.tokens.length
+    at = w.count(at, tokensCount)
+    for (let index = 0; index < tokensCount; index++) at = writeDescribedDelegationToken(w, at, value.tokens[index])
+    at = w.int32(at, value.throttleTimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeDelegationTokenResponse(r: codec.Reader): DescribeDelegationTokenResponse {
@@ -228,19 +232,21 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 10, version >= 2)
   }
 
-  function writeDescribedDelegationToken(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationToken): void {
+  function writeDescribedDelegationToken(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationToken): number {
     const { version } = w
-    w.string(value.principalType)
-    w.string(value.principalName)
-    if (version >= 3) w.string(value.tokenRequesterPrincipalType)
-    if (version >= 3) w.string(value.tokenRequesterPrincipalName)
-    w.int64(value.issueTimestamp)
-    w.int64(value.expiryTimestamp)
-    w.int64(value.maxTimestamp)
-    w.string(value.tokenId)
-    w.bytes(value.hmac)
-    for (const item of w.items(value.renewers)) writeDescribedDelegationTokenRenewer(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.principalType)
+    at = w.string(at, value.principalName)
+    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalType)
+    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalName)
+    at = w.int64(at, value.issueTimestamp)
+    at = w.int64(at, value.expiryTimestamp)
+    at = w.int64(at, value.maxTimestamp)
+    at = w.string(at, value.tokenId)
+    at = w.bytes(at, value.hmac)
+    const renewersCount = value.renewers.length
+    at = w.count(at, renewersCount)
+    for (let index = 0; index < renewersCount; index++) at = writeDescribedDelegationTokenRenewer(w, at, value.renewers[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedDelegationToken(r: codec.Reader, version: number): DescribeDelegationTokenResponseDescribedDelegationToken {
@@ -266,10 +272,10 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribedDelegationTokenRenewer(w: codec.Writer, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer): void {
-    w.string(value.principalType)
-    w.string(value.principalName)
-    w.end(value.unknownTags)
+  function writeDescribedDelegationTokenRenewer(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer): number {
+    at = w.string(at, value.principalType)
+    at = w.string(at, value.principalName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedDelegationTokenRenewer(r: codec.Reader): DescribeDelegationTokenResponseDescribedDelegationTokenRenewer {

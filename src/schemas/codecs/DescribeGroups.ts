@@ -56,11 +56,13 @@ function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGrou
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeDescribeGroupsRequest(w: codec.Writer, value: DescribeGroupsRequest): void {
+  function writeDescribeGroupsRequest(w: codec.Writer, at: number, value: DescribeGroupsRequest): number {
     const { version } = w
-    for (const item of w.items(value.groups)) w.string(item)
-    if (version >= 3) w.bool(value.includeAuthorizedOperations)
-    w.end(value.unknownTags)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = w.string(at, value.groups[index])
+    if (version >= 3) at = w.bool(at, value.includeAuthorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeGroupsRequest(r: codec.Reader, version: number): DescribeGroupsRequest {
@@ -170,11 +172,13 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeDescribeGroupsResponse(w: codec.Writer, value: DescribeGroupsResponse): void {
+  function writeDescribeGroupsResponse(w: codec.Writer, at: number, value: DescribeGroupsResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeGroupsResponse(r: codec.Reader, version: number): DescribeGroupsResponse {
@@ -200,17 +204,19 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 8, version >= 5)
   }
 
-  function writeDescribedGroup(w: codec.Writer, value: DescribeGroupsResponseDescribedGroup): void {
+  function writeDescribedGroup(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroup): number {
     const { version } = w
-    w.int16(value.errorCode)
-    if (version >= 6) w.string(value.errorMessage)
-    w.string(value.groupId)
-    w.string(value.groupState)
-    w.string(value.protocolType)
-    w.string(value.protocolData)
-    for (const item of w.items(value.members)) writeDescribedGroupMember(w, item)
-    if (version >= 3) w.int32(value.authorizedOperations)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    if (version >= 6) at = w.string(at, value.errorMessage)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.groupState)
+    at = w.string(at, value.protocolType)
+    at = w.string(at, value.protocolData)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeDescribedGroupMember(w, at, value.members[index])
+    if (version >= 3) at = w.int32(at, value.authorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedGroup(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroup {
@@ -238,15 +244,15 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 6, version >= 5)
   }
 
-  function writeDescribedGroupMember(w: codec.Writer, value: DescribeGroupsResponseDescribedGroupMember): void {
+  function writeDescribedGroupMember(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroupMember): number {
     const { version } = w
-    w.string(value.memberId)
-    if (version >= 4) w.string(value.groupInstanceId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    w.bytes(value.memberMetadata)
-    w.bytes(value.memberAssignment)
-    w.end(value.unknownTags)
+    at = w.string(at, value.memberId)
+    if (version >= 4) at = w.string(at, value.groupInstanceId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    at = w.bytes(at, value.memberMetadata)
+    at = w.bytes(at, value.memberAssignment)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedGroupMember(r: codec.Reader, version: number): DescribeGroupsResponseDescribedGroupMember {

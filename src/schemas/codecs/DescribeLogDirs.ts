@@ -66,9 +66,11 @@ function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLog
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDescribeLogDirsRequest(w: codec.Writer, value: DescribeLogDirsRequest): void {
-    for (const item of w.items(value.topics)) writeDescribableLogDirTopic(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeLogDirsRequest(w: codec.Writer, at: number, value: DescribeLogDirsRequest): number {
+    const topicsCount = value.topics?.length ?? -1
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDescribableLogDirTopic(w, at, value.topics![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeLogDirsRequest(r: codec.Reader): DescribeLogDirsRequest {
@@ -85,10 +87,10 @@ function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLog
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribableLogDirTopic(w: codec.Writer, value: DescribeLogDirsRequestDescribableLogDirTopic): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeDescribableLogDirTopic(w: codec.Writer, at: number, value: DescribeLogDirsRequestDescribableLogDirTopic): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribableLogDirTopic(r: codec.Reader): DescribeLogDirsRequestDescribableLogDirTopic {
@@ -203,12 +205,14 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDescribeLogDirsResponse(w: codec.Writer, value: DescribeLogDirsResponse): void {
+  function writeDescribeLogDirsResponse(w: codec.Writer, at: number, value: DescribeLogDirsResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    if (version >= 3) w.int16(value.errorCode)
-    for (const item of w.items(value.results)) writeDescribeLogDirsResult(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    if (version >= 3) at = w.int16(at, value.errorCode)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeDescribeLogDirsResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeLogDirsResponse(r: codec.Reader, version: number): DescribeLogDirsResponse {
@@ -231,15 +235,17 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeDescribeLogDirsResult(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsResult): void {
+  function writeDescribeLogDirsResult(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsResult): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.string(value.logDir)
-    for (const item of w.items(value.topics)) writeDescribeLogDirsTopic(w, item)
-    if (version >= 4) w.int64(value.totalBytes)
-    if (version >= 4) w.int64(value.usableBytes)
-    if (version >= 5) w.bool(value.isCordoned)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.logDir)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDescribeLogDirsTopic(w, at, value.topics[index])
+    if (version >= 4) at = w.int64(at, value.totalBytes)
+    if (version >= 4) at = w.int64(at, value.usableBytes)
+    if (version >= 5) at = w.bool(at, value.isCordoned)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeLogDirsResult(r: codec.Reader, version: number): DescribeLogDirsResponseDescribeLogDirsResult {
@@ -261,10 +267,12 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribeLogDirsTopic(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeDescribeLogDirsPartition(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeLogDirsTopic(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeDescribeLogDirsPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeLogDirsTopic(r: codec.Reader): DescribeLogDirsResponseDescribeLogDirsTopic {
@@ -284,12 +292,12 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeLogDirsPartition(w: codec.Writer, value: DescribeLogDirsResponseDescribeLogDirsPartition): void {
-    w.int32(value.partitionIndex)
-    w.int64(value.partitionSize)
-    w.int64(value.offsetLag)
-    w.bool(value.isFutureKey)
-    w.end(value.unknownTags)
+  function writeDescribeLogDirsPartition(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsPartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.partitionSize)
+    at = w.int64(at, value.offsetLag)
+    at = w.bool(at, value.isFutureKey)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeLogDirsPartition(r: codec.Reader): DescribeLogDirsResponseDescribeLogDirsPartition {

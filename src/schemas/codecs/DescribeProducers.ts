@@ -66,9 +66,11 @@ function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeP
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeProducersRequest(w: codec.Writer, value: DescribeProducersRequest): void {
-    for (const item of w.items(value.topics)) writeTopicRequest(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeProducersRequest(w: codec.Writer, at: number, value: DescribeProducersRequest): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicRequest(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeProducersRequest(r: codec.Reader): DescribeProducersRequest {
@@ -85,10 +87,10 @@ function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeP
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicRequest(w: codec.Writer, value: DescribeProducersRequestTopicRequest): void {
-    w.string(value.name)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeProducersRequestTopicRequest): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicRequest(r: codec.Reader): DescribeProducersRequestTopicRequest {
@@ -198,10 +200,12 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeProducersResponse(w: codec.Writer, value: DescribeProducersResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeTopicResponse(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeProducersResponse(w: codec.Writer, at: number, value: DescribeProducersResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicResponse(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeProducersResponse(r: codec.Reader): DescribeProducersResponse {
@@ -219,10 +223,12 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicResponse(w: codec.Writer, value: DescribeProducersResponseTopicResponse): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writePartitionResponse(w, item)
-    w.end(value.unknownTags)
+  function writeTopicResponse(w: codec.Writer, at: number, value: DescribeProducersResponseTopicResponse): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResponse(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicResponse(r: codec.Reader): DescribeProducersResponseTopicResponse {
@@ -242,12 +248,14 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 4, true)
   }
 
-  function writePartitionResponse(w: codec.Writer, value: DescribeProducersResponsePartitionResponse): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.activeProducers)) writeProducerState(w, item)
-    w.end(value.unknownTags)
+  function writePartitionResponse(w: codec.Writer, at: number, value: DescribeProducersResponsePartitionResponse): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const activeProducersCount = value.activeProducers.length
+    at = w.count(at, activeProducersCount)
+    for (let index = 0; index < activeProducersCount; index++) at = writeProducerState(w, at, value.activeProducers[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResponse(r: codec.Reader): DescribeProducersResponsePartitionResponse {
@@ -271,14 +279,14 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 6, true)
   }
 
-  function writeProducerState(w: codec.Writer, value: DescribeProducersResponseProducerState): void {
-    w.int64(value.producerId)
-    w.int32(value.producerEpoch)
-    w.int32(value.lastSequence)
-    w.int64(value.lastTimestamp)
-    w.int32(value.coordinatorEpoch)
-    w.int64(value.currentTxnStartOffset)
-    w.end(value.unknownTags)
+  function writeProducerState(w: codec.Writer, at: number, value: DescribeProducersResponseProducerState): number {
+    at = w.int64(at, value.producerId)
+    at = w.int32(at, value.producerEpoch)
+    at = w.int32(at, value.lastSequence)
+    at = w.int64(at, value.lastTimestamp)
+    at = w.int32(at, value.coordinatorEpoch)
+    at = w.int64(at, value.currentTxnStartOffset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readProducerState(r: codec.Reader): DescribeProducersResponseProducerState {

@@ -78,9 +78,11 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeQuorumRequest(w: codec.Writer, value: DescribeQuorumRequest): void {
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeQuorumRequest(w: codec.Writer, at: number, value: DescribeQuorumRequest): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeQuorumRequest(r: codec.Reader): DescribeQuorumRequest {
@@ -97,10 +99,12 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: DescribeQuorumRequestTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumRequestTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): DescribeQuorumRequestTopicData {
@@ -117,9 +121,9 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: DescribeQuorumRequestPartitionData): void {
-    w.int32(value.partitionIndex)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumRequestPartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): DescribeQuorumRequestPartitionData {
@@ -287,13 +291,19 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeQuorumResponse(w: codec.Writer, value: DescribeQuorumResponse): void {
+  function writeDescribeQuorumResponse(w: codec.Writer, at: number, value: DescribeQuorumResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    if (version >= 2) w.string(value.errorMessage)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 2) for (const item of w.items(value.nodes)) writeNode(w, item)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    if (version >= 2) at = w.string(at, value.errorMessage)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 2) {
+      const nodesCount = value.nodes.length
+      at = w.count(at, nodesCount)
+      for (let index = 0; index < nodesCount; index++) at = writeNode(w, at, value.nodes[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeQuorumResponse(r: codec.Reader, version: number): DescribeQuorumResponse {
@@ -313,10 +323,12 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: DescribeQuorumResponseTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumResponseTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): DescribeQuorumResponseTopicData {
@@ -340,17 +352,21 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: DescribeQuorumResponsePartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumResponsePartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    if (version >= 2) w.string(value.errorMessage)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.int64(value.highWatermark)
-    for (const item of w.items(value.currentVoters)) writeReplicaState(w, item)
-    for (const item of w.items(value.observers)) writeReplicaState(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    if (version >= 2) at = w.string(at, value.errorMessage)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.highWatermark)
+    const currentVotersCount = value.currentVoters.length
+    at = w.count(at, currentVotersCount)
+    for (let index = 0; index < currentVotersCount; index++) at = writeReplicaState(w, at, value.currentVoters[index])
+    const observersCount = value.observers.length
+    at = w.count(at, observersCount)
+    for (let index = 0; index < observersCount; index++) at = writeReplicaState(w, at, value.observers[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): DescribeQuorumResponsePartitionData {
@@ -378,14 +394,14 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 5, true)
   }
 
-  function writeReplicaState(w: codec.Writer, value: DescribeQuorumResponseReplicaState): void {
+  function writeReplicaState(w: codec.Writer, at: number, value: DescribeQuorumResponseReplicaState): number {
     const { version } = w
-    w.int32(value.replicaId)
-    if (version >= 2) w.uuid(value.replicaDirectoryId)
-    w.int64(value.logEndOffset)
-    if (version >= 1) w.int64(value.lastFetchTimestamp)
-    if (version >= 1) w.int64(value.lastCaughtUpTimestamp)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.replicaId)
+    if (version >= 2) at = w.uuid(at, value.replicaDirectoryId)
+    at = w.int64(at, value.logEndOffset)
+    if (version >= 1) at = w.int64(at, value.lastFetchTimestamp)
+    if (version >= 1) at = w.int64(at, value.lastCaughtUpTimestamp)
+    return w.tags(at, value.unknownTags)
   }
 
   function readReplicaState(r: codec.Reader, version: number): DescribeQuorumResponseReplicaState {
@@ -406,10 +422,12 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 2, true)
   }
 
-  function writeNode(w: codec.Writer, value: DescribeQuorumResponseNode): void {
-    w.int32(value.nodeId)
-    for (const item of w.items(value.listeners)) writeListener(w, item)
-    w.end(value.unknownTags)
+  function writeNode(w: codec.Writer, at: number, value: DescribeQuorumResponseNode): number {
+    at = w.int32(at, value.nodeId)
+    const listenersCount = value.listeners.length
+    at = w.count(at, listenersCount)
+    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readNode(r: codec.Reader): DescribeQuorumResponseNode {
@@ -428,11 +446,11 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, value: DescribeQuorumResponseListener): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeListener(w: codec.Writer, at: number, value: DescribeQuorumResponseListener): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListener(r: codec.Reader): DescribeQuorumResponseListener {

@@ -82,9 +82,11 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, value: DescribeShareGroupOffsetsRequest): void {
-    for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsRequestGroup(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequest): number {
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribeShareGroupOffsetsRequestGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsRequest(r: codec.Reader): DescribeShareGroupOffsetsRequest {
@@ -101,10 +103,12 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, value: DescribeShareGroupOffsetsRequestGroup): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsRequestTopic(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestGroup): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics?.length ?? -1
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDescribeShareGroupOffsetsRequestTopic(w, at, value.topics![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsRequestGroup(r: codec.Reader): DescribeShareGroupOffsetsRequestGroup {
@@ -122,10 +126,10 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, value: DescribeShareGroupOffsetsRequestTopic): void {
-    w.string(value.topicName)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestTopic): number {
+    at = w.string(at, value.topicName)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsRequestTopic(r: codec.Reader): DescribeShareGroupOffsetsRequestTopic {
@@ -239,10 +243,12 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, value: DescribeShareGroupOffsetsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.groups)) writeDescribeShareGroupOffsetsResponseGroup(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribeShareGroupOffsetsResponseGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsResponse(r: codec.Reader): DescribeShareGroupOffsetsResponse {
@@ -262,12 +268,14 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, value: DescribeShareGroupOffsetsResponseGroup): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeDescribeShareGroupOffsetsResponseTopic(w, item)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseGroup): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDescribeShareGroupOffsetsResponseTopic(w, at, value.topics[index])
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsResponseGroup(r: codec.Reader): DescribeShareGroupOffsetsResponseGroup {
@@ -288,11 +296,13 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, value: DescribeShareGroupOffsetsResponseTopic): void {
-    w.string(value.topicName)
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeDescribeShareGroupOffsetsResponsePartition(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseTopic): number {
+    at = w.string(at, value.topicName)
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeDescribeShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsResponseTopic(r: codec.Reader): DescribeShareGroupOffsetsResponseTopic {
@@ -315,15 +325,15 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 6, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, value: DescribeShareGroupOffsetsResponsePartition): void {
+  function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponsePartition): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int64(value.startOffset)
-    w.int32(value.leaderEpoch)
-    if (version >= 1) w.int64(value.lag)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.startOffset)
+    at = w.int32(at, value.leaderEpoch)
+    if (version >= 1) at = w.int64(at, value.lag)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeShareGroupOffsetsResponsePartition(r: codec.Reader, version: number): DescribeShareGroupOffsetsResponsePartition {

@@ -88,11 +88,13 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeTopicPartitionsRequest(w: codec.Writer, value: DescribeTopicPartitionsRequest): void {
-    for (const item of w.items(value.topics)) writeTopicRequest(w, item)
-    w.int32(value.responsePartitionLimit)
-    if (w.isPresent(value.cursor)) writeCursor(w, value.cursor)
-    w.end(value.unknownTags)
+  function writeDescribeTopicPartitionsRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequest): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicRequest(w, at, value.topics[index])
+    at = w.int32(at, value.responsePartitionLimit)
+    at = value.cursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.cursor!)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTopicPartitionsRequest(r: codec.Reader): DescribeTopicPartitionsRequest {
@@ -110,9 +112,9 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 1, true)
   }
 
-  function writeTopicRequest(w: codec.Writer, value: DescribeTopicPartitionsRequestTopicRequest): void {
-    w.string(value.name)
-    w.end(value.unknownTags)
+  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestTopicRequest): number {
+    at = w.string(at, value.name)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicRequest(r: codec.Reader): DescribeTopicPartitionsRequestTopicRequest {
@@ -129,10 +131,10 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 2, true)
   }
 
-  function writeCursor(w: codec.Writer, value: DescribeTopicPartitionsRequestCursor): void {
-    w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.end(value.unknownTags)
+  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestCursor): number {
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCursor(r: codec.Reader): DescribeTopicPartitionsRequestCursor {
@@ -267,11 +269,13 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeTopicPartitionsResponse(w: codec.Writer, value: DescribeTopicPartitionsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeDescribeTopicPartitionsResponseTopic(w, item)
-    if (w.isPresent(value.nextCursor)) writeCursor(w, value.nextCursor)
-    w.end(value.unknownTags)
+  function writeDescribeTopicPartitionsResponse(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeDescribeTopicPartitionsResponseTopic(w, at, value.topics[index])
+    at = value.nextCursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.nextCursor!)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTopicPartitionsResponse(r: codec.Reader): DescribeTopicPartitionsResponse {
@@ -294,14 +298,16 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 6, true)
   }
 
-  function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, value: DescribeTopicPartitionsResponseTopic): void {
-    w.int16(value.errorCode)
-    w.string(value.name)
-    w.uuid(value.topicId)
-    w.bool(value.isInternal)
-    for (const item of w.items(value.partitions)) writeDescribeTopicPartitionsResponsePartition(w, item)
-    w.int32(value.topicAuthorizedOperations)
-    w.end(value.unknownTags)
+  function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseTopic): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.name)
+    at = w.uuid(at, value.topicId)
+    at = w.bool(at, value.isInternal)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeDescribeTopicPartitionsResponsePartition(w, at, value.partitions[index])
+    at = w.int32(at, value.topicAuthorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTopicPartitionsResponseTopic(r: codec.Reader): DescribeTopicPartitionsResponseTopic {
@@ -330,17 +336,17 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, value: DescribeTopicPartitionsResponsePartition): void {
-    w.int16(value.errorCode)
-    w.int32(value.partitionIndex)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.int32Array(value.replicaNodes)
-    w.int32Array(value.isrNodes)
-    w.int32Array(value.eligibleLeaderReplicas)
-    w.int32Array(value.lastKnownElr)
-    w.int32Array(value.offlineReplicas)
-    w.end(value.unknownTags)
+  function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponsePartition): number {
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int32Array(at, value.replicaNodes)
+    at = w.int32Array(at, value.isrNodes)
+    at = w.int32Array(at, value.eligibleLeaderReplicas)
+    at = w.int32Array(at, value.lastKnownElr)
+    at = w.int32Array(at, value.offlineReplicas)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTopicPartitionsResponsePartition(r: codec.Reader): DescribeTopicPartitionsResponsePartition {
@@ -365,10 +371,10 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 2, true)
   }
 
-  function writeCursor(w: codec.Writer, value: DescribeTopicPartitionsResponseCursor): void {
-    w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.end(value.unknownTags)
+  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseCursor): number {
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCursor(r: codec.Reader): DescribeTopicPartitionsResponseCursor {

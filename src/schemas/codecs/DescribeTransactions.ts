@@ -50,9 +50,11 @@ function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeTransactionsRequest(w: codec.Writer, value: DescribeTransactionsRequest): void {
-    for (const item of w.items(value.transactionalIds)) w.string(item)
-    w.end(value.unknownTags)
+  function writeDescribeTransactionsRequest(w: codec.Writer, at: number, value: DescribeTransactionsRequest): number {
+    const transactionalIdsCount = value.transactionalIds.length
+    at = w.count(at, transactionalIdsCount)
+    for (let index = 0; index < transactionalIdsCount; index++) at = w.string(at, value.transactionalIds[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTransactionsRequest(r: codec.Reader): DescribeTransactionsRequest {
@@ -145,10 +147,12 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeTransactionsResponse(w: codec.Writer, value: DescribeTransactionsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.transactionStates)) writeTransactionState(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeTransactionsResponse(w: codec.Writer, at: number, value: DescribeTransactionsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const transactionStatesCount = value.transactionStates.length
+    at = w.count(at, transactionStatesCount)
+    for (let index = 0; index < transactionStatesCount; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeTransactionsResponse(r: codec.Reader): DescribeTransactionsResponse {
@@ -172,16 +176,18 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 8, true)
   }
 
-  function writeTransactionState(w: codec.Writer, value: DescribeTransactionsResponseTransactionState): void {
-    w.int16(value.errorCode)
-    w.string(value.transactionalId)
-    w.string(value.transactionState)
-    w.int32(value.transactionTimeoutMs)
-    w.int64(value.transactionStartTimeMs)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+  function writeTransactionState(w: codec.Writer, at: number, value: DescribeTransactionsResponseTransactionState): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.transactionalId)
+    at = w.string(at, value.transactionState)
+    at = w.int32(at, value.transactionTimeoutMs)
+    at = w.int64(at, value.transactionStartTimeMs)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTransactionState(r: codec.Reader): DescribeTransactionsResponseTransactionState {
@@ -205,10 +211,10 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: DescribeTransactionsResponseTopicData): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeTransactionsResponseTopicData): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): DescribeTransactionsResponseTopicData {

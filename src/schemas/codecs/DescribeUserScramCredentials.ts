@@ -62,9 +62,11 @@ function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunction
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeUserScramCredentialsRequest(w: codec.Writer, value: DescribeUserScramCredentialsRequest): void {
-    for (const item of w.items(value.users)) writeUserName(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeUserScramCredentialsRequest(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequest): number {
+    const usersCount = value.users?.length ?? -1
+    at = w.count(at, usersCount)
+    for (let index = 0; index < usersCount; index++) at = writeUserName(w, at, value.users![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeUserScramCredentialsRequest(r: codec.Reader): DescribeUserScramCredentialsRequest {
@@ -80,9 +82,9 @@ function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunction
     return f.finish(init, value, 1, true)
   }
 
-  function writeUserName(w: codec.Writer, value: DescribeUserScramCredentialsRequestUserName): void {
-    w.string(value.name)
-    w.end(value.unknownTags)
+  function writeUserName(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequestUserName): number {
+    at = w.string(at, value.name)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUserName(r: codec.Reader): DescribeUserScramCredentialsRequestUserName {
@@ -169,12 +171,14 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeUserScramCredentialsResponse(w: codec.Writer, value: DescribeUserScramCredentialsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.results)) writeDescribeUserScramCredentialsResult(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeUserScramCredentialsResponse(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeDescribeUserScramCredentialsResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeUserScramCredentialsResponse(r: codec.Reader): DescribeUserScramCredentialsResponse {
@@ -196,12 +200,14 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeUserScramCredentialsResult(w: codec.Writer, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): void {
-    w.string(value.user)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.credentialInfos)) writeCredentialInfo(w, item)
-    w.end(value.unknownTags)
+  function writeDescribeUserScramCredentialsResult(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): number {
+    at = w.string(at, value.user)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const credentialInfosCount = value.credentialInfos.length
+    at = w.count(at, credentialInfosCount)
+    for (let index = 0; index < credentialInfosCount; index++) at = writeCredentialInfo(w, at, value.credentialInfos[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribeUserScramCredentialsResult(r: codec.Reader): DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult {
@@ -221,10 +227,10 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 2, true)
   }
 
-  function writeCredentialInfo(w: codec.Writer, value: DescribeUserScramCredentialsResponseCredentialInfo): void {
-    w.int8(value.mechanism)
-    w.int32(value.iterations)
-    w.end(value.unknownTags)
+  function writeCredentialInfo(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseCredentialInfo): number {
+    at = w.int8(at, value.mechanism)
+    at = w.int32(at, value.iterations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCredentialInfo(r: codec.Reader): DescribeUserScramCredentialsResponseCredentialInfo {

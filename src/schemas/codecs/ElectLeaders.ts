@@ -77,12 +77,14 @@ function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRe
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeElectLeadersRequest(w: codec.Writer, value: ElectLeadersRequest): void {
+  function writeElectLeadersRequest(w: codec.Writer, at: number, value: ElectLeadersRequest): number {
     const { version } = w
-    if (version >= 1) w.int8(value.electionType)
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.int32(value.timeoutMs)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int8(at, value.electionType)
+    const topicPartitionsCount = value.topicPartitions?.length ?? -1
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
+    at = w.int32(at, value.timeoutMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readElectLeadersRequest(r: codec.Reader, version: number): ElectLeadersRequest {
@@ -101,10 +103,10 @@ function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ElectLeadersRequestTopicPartitions): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ElectLeadersRequestTopicPartitions): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ElectLeadersRequestTopicPartitions {
@@ -184,12 +186,14 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeElectLeadersResponse(w: codec.Writer, value: ElectLeadersResponse): void {
+  function writeElectLeadersResponse(w: codec.Writer, at: number, value: ElectLeadersResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    if (version >= 1) w.int16(value.errorCode)
-    for (const item of w.items(value.replicaElectionResults)) writeReplicaElectionResult(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    if (version >= 1) at = w.int16(at, value.errorCode)
+    const replicaElectionResultsCount = value.replicaElectionResults.length
+    at = w.count(at, replicaElectionResultsCount)
+    for (let index = 0; index < replicaElectionResultsCount; index++) at = writeReplicaElectionResult(w, at, value.replicaElectionResults[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readElectLeadersResponse(r: codec.Reader, version: number): ElectLeadersResponse {
@@ -208,10 +212,12 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeReplicaElectionResult(w: codec.Writer, value: ElectLeadersResponseReplicaElectionResult): void {
-    w.string(value.topic)
-    for (const item of w.items(value.partitionResult)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeReplicaElectionResult(w: codec.Writer, at: number, value: ElectLeadersResponseReplicaElectionResult): number {
+    at = w.string(at, value.topic)
+    const partitionResultCount = value.partitionResult.length
+    at = w.count(at, partitionResultCount)
+    for (let index = 0; index < partitionResultCount; index++) at = writePartitionResult(w, at, value.partitionResult[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReplicaElectionResult(r: codec.Reader): ElectLeadersResponseReplicaElectionResult {
@@ -230,11 +236,11 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writePartitionResult(w: codec.Writer, value: ElectLeadersResponsePartitionResult): void {
-    w.int32(value.partitionId)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writePartitionResult(w: codec.Writer, at: number, value: ElectLeadersResponsePartitionResult): number {
+    at = w.int32(at, value.partitionId)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader): ElectLeadersResponsePartitionResult {

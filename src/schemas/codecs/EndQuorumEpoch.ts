@@ -141,12 +141,18 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeEndQuorumEpochRequest(w: codec.Writer, value: EndQuorumEpochRequest): void {
+  function writeEndQuorumEpochRequest(w: codec.Writer, at: number, value: EndQuorumEpochRequest): number {
     const { version } = w
-    w.string(value.clusterId)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 1) for (const item of w.items(value.leaderEndpoints)) writeLeaderEndpoint(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.clusterId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 1) {
+      const leaderEndpointsCount = value.leaderEndpoints.length
+      at = w.count(at, leaderEndpointsCount)
+      for (let index = 0; index < leaderEndpointsCount; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndQuorumEpochRequest(r: codec.Reader, version: number): EndQuorumEpochRequest {
@@ -165,10 +171,12 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, value: EndQuorumEpochRequestTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochRequestTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): EndQuorumEpochRequestTopicData {
@@ -191,14 +199,18 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 5, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, value: EndQuorumEpochRequestPartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochRequestPartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    if (version === 0) w.int32Array(value.preferredSuccessors)
-    if (version >= 1) for (const item of w.items(value.preferredCandidates)) writeReplicaInfo(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    if (version === 0) at = w.int32Array(at, value.preferredSuccessors)
+    if (version >= 1) {
+      const preferredCandidatesCount = value.preferredCandidates.length
+      at = w.count(at, preferredCandidatesCount)
+      for (let index = 0; index < preferredCandidatesCount; index++) at = writeReplicaInfo(w, at, value.preferredCandidates[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): EndQuorumEpochRequestPartitionData {
@@ -219,10 +231,10 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 2, true)
   }
 
-  function writeReplicaInfo(w: codec.Writer, value: EndQuorumEpochRequestReplicaInfo): void {
-    w.int32(value.candidateId)
-    w.uuid(value.candidateDirectoryId)
-    w.end(value.unknownTags)
+  function writeReplicaInfo(w: codec.Writer, at: number, value: EndQuorumEpochRequestReplicaInfo): number {
+    at = w.int32(at, value.candidateId)
+    at = w.uuid(at, value.candidateDirectoryId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readReplicaInfo(r: codec.Reader): EndQuorumEpochRequestReplicaInfo {
@@ -241,11 +253,11 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 3, true)
   }
 
-  function writeLeaderEndpoint(w: codec.Writer, value: EndQuorumEpochRequestLeaderEndpoint): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeLeaderEndpoint(w: codec.Writer, at: number, value: EndQuorumEpochRequestLeaderEndpoint): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderEndpoint(r: codec.Reader): EndQuorumEpochRequestLeaderEndpoint {
@@ -350,12 +362,21 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeEndQuorumEpochResponse(w: codec.Writer, value: EndQuorumEpochResponse): void {
+  function writeEndQuorumEpochResponse(w: codec.Writer, at: number, value: EndQuorumEpochResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 1 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndQuorumEpochResponse(r: codec.Reader): EndQuorumEpochResponse {
@@ -380,10 +401,12 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, value: EndQuorumEpochResponseTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochResponseTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): EndQuorumEpochResponseTopicData {
@@ -403,12 +426,12 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, value: EndQuorumEpochResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): EndQuorumEpochResponsePartitionData {
@@ -429,11 +452,11 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 3, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: EndQuorumEpochResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: EndQuorumEpochResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): EndQuorumEpochResponseNodeEndpoint {

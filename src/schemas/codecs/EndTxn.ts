@@ -65,12 +65,12 @@ function functionsOfEndTxnRequest(): codec.MessageFunctions<EndTxnRequest, EndTx
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeEndTxnRequest(w: codec.Writer, value: EndTxnRequest): void {
-    w.string(value.transactionalId)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    w.bool(value.committed)
-    w.end(value.unknownTags)
+  function writeEndTxnRequest(w: codec.Writer, at: number, value: EndTxnRequest): number {
+    at = w.string(at, value.transactionalId)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    at = w.bool(at, value.committed)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndTxnRequest(r: codec.Reader): EndTxnRequest {
@@ -120,13 +120,13 @@ function functionsOfEndTxnResponse(): codec.MessageFunctions<EndTxnResponse, End
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeEndTxnResponse(w: codec.Writer, value: EndTxnResponse): void {
+  function writeEndTxnResponse(w: codec.Writer, at: number, value: EndTxnResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    if (version >= 5) w.int64(value.producerId)
-    if (version >= 5) w.int16(value.producerEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    if (version >= 5) at = w.int64(at, value.producerId)
+    if (version >= 5) at = w.int16(at, value.producerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndTxnResponse(r: codec.Reader, version: number): EndTxnResponse {

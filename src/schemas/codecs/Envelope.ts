@@ -60,11 +60,11 @@ function functionsOfEnvelopeRequest(): codec.MessageFunctions<EnvelopeRequest, E
     return f.finish(init, value, 3, true)
   }
 
-  function writeEnvelopeRequest(w: codec.Writer, value: EnvelopeRequest): void {
-    w.bytes(value.requestData)
-    w.bytes(value.requestPrincipal)
-    w.bytes(value.clientHostAddress)
-    w.end(value.unknownTags)
+  function writeEnvelopeRequest(w: codec.Writer, at: number, value: EnvelopeRequest): number {
+    at = w.bytes(at, value.requestData)
+    at = w.bytes(at, value.requestPrincipal)
+    at = w.bytes(at, value.clientHostAddress)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEnvelopeRequest(r: codec.Reader): EnvelopeRequest {
@@ -103,10 +103,10 @@ function functionsOfEnvelopeResponse(): codec.MessageFunctions<EnvelopeResponse,
     return f.finish(init, value, 2, true)
   }
 
-  function writeEnvelopeResponse(w: codec.Writer, value: EnvelopeResponse): void {
-    w.bytes(value.responseData)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeEnvelopeResponse(w: codec.Writer, at: number, value: EnvelopeResponse): number {
+    at = w.bytes(at, value.responseData)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEnvelopeResponse(r: codec.Reader): EnvelopeResponse {

@@ -55,10 +55,10 @@ function functionsOfExpireDelegationTokenRequest(): codec.MessageFunctions<Expir
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeExpireDelegationTokenRequest(w: codec.Writer, value: ExpireDelegationTokenRequest): void {
-    w.bytes(value.hmac)
-    w.int64(value.expiryTimePeriodMs)
-    w.end(value.unknownTags)
+  function writeExpireDelegationTokenRequest(w: codec.Writer, at: number, value: ExpireDelegationTokenRequest): number {
+    at = w.bytes(at, value.hmac)
+    at = w.int64(at, value.expiryTimePeriodMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readExpireDelegationTokenRequest(r: codec.Reader): ExpireDelegationTokenRequest {
@@ -101,11 +101,11 @@ function functionsOfExpireDelegationTokenResponse(): codec.MessageFunctions<Expi
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeExpireDelegationTokenResponse(w: codec.Writer, value: ExpireDelegationTokenResponse): void {
-    w.int16(value.errorCode)
-    w.int64(value.expiryTimestampMs)
-    w.int32(value.throttleTimeMs)
-    w.end(value.unknownTags)
+  function writeExpireDelegationTokenResponse(w: codec.Writer, at: number, value: ExpireDelegationTokenResponse): number {
+    at = w.int16(at, value.errorCode)
+    at = w.int64(at, value.expiryTimestampMs)
+    at = w.int32(at, value.throttleTimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readExpireDelegationTokenResponse(r: codec.Reader): ExpireDelegationTokenResponse {

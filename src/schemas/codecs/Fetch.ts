@@ -207,7 +207,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
   }
 
-  function writeFetchRequest(w: codec.Writer, value: FetchRequest, isFilled?: true): void {
+  function writeFetchRequest(w: codec.Writer, at: number, value: FetchRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -235,47 +235,48 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 4 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
       (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
       (sessionEpoch | 0) === sessionEpoch &&
-      topics !== null &&
-      (version >= 7 ? forgottenTopicsData !== null : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
+      Array.isArray(topics) &&
+      (version >= 7 ? Array.isArray(forgottenTopicsData) : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
       (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
-    )) return writeFetchRequest(w, w.fill(value, fillFetchRequest), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 25)
-      if (version <= 14) {
-        view.setInt32(at, replicaId)
-        at += 4
-      }
-      view.setInt32(at, maxWaitMs)
+    )) return writeFetchRequest(w, at, w.fill(value, fillFetchRequest), true)
+    let view = w.viewTo(at + 25)
+    if (version <= 14) {
+      view.setInt32(at, replicaId)
       at += 4
-      view.setInt32(at, minBytes)
+    }
+    view.setInt32(at, maxWaitMs)
+    at += 4
+    view.setInt32(at, minBytes)
+    at += 4
+    if (version >= 3) {
+      view.setInt32(at, maxBytes)
       at += 4
-      if (version >= 3) {
-        view.setInt32(at, maxBytes)
-        at += 4
-      }
-      if (version >= 4) {
-        view.setInt8(at, isolationLevel)
-        at += 1
-      }
-      if (version >= 7) {
-        view.setInt32(at, sessionId)
-        at += 4
-      }
-      if (version >= 7) {
-        view.setInt32(at, sessionEpoch)
-        at += 4
-      }
-      w.at = at
     }
-    for (let index = 0, count = w.count(topics); index < count; index++) writeFetchTopic(w, topics[index], isFilled)
-    if (version >= 7) for (let index = 0, count = w.count(forgottenTopicsData); index < count; index++) writeForgottenTopic(w, forgottenTopicsData[index], isFilled)
-    if (version >= 11) w.string(rackId)
-    if (isFilled === true) {
-      if (version >= 12 && value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
-      if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, value.replicaState, (w, data) => { writeReplicaState(w, data) })
+    if (version >= 4) {
+      view.setInt8(at, isolationLevel)
+      at += 1
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 7) {
+      view.setInt32(at, sessionId)
+      at += 4
+    }
+    if (version >= 7) {
+      view.setInt32(at, sessionEpoch)
+      at += 4
+    }
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeFetchTopic(w, at, topics[index], isFilled)
+    if (version >= 7) {
+      const forgottenTopicsDataCount = forgottenTopicsData.length
+      at = w.count(at, forgottenTopicsDataCount)
+      for (let index = 0; index < forgottenTopicsDataCount; index++) at = writeForgottenTopic(w, at, forgottenTopicsData[index], isFilled)
+    }
+    if (version >= 11) at = w.string(at, rackId)
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 12 && value.clusterId !== null) w.tag(0, (w, at) => w.string(at, value.clusterId))
+    if (version >= 15 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) w.tag(1, (w, at) => writeReplicaState(w, at, value.replicaState))
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchRequest(r: codec.Reader, version: number): FetchRequest {
@@ -311,10 +312,10 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 2, true)
   }
 
-  function writeReplicaState(w: codec.Writer, value: FetchRequestReplicaState): void {
-    w.int32(value.replicaId)
-    w.int64(value.replicaEpoch)
-    w.end(value.unknownTags)
+  function writeReplicaState(w: codec.Writer, at: number, value: FetchRequestReplicaState): number {
+    at = w.int32(at, value.replicaId)
+    at = w.int64(at, value.replicaEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readReplicaState(r: codec.Reader): FetchRequestReplicaState {
@@ -335,7 +336,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 3, version >= 12)
   }
 
-  function writeFetchTopic(w: codec.Writer, value: FetchRequestFetchTopic, isFilled?: true): void {
+  function writeFetchTopic(w: codec.Writer, at: number, value: FetchRequestFetchTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -347,12 +348,15 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
-      partitions !== null
-    )) return writeFetchTopic(w, w.fill(value, fillFetchTopic), true)
-    if (version <= 12) w.string(topic)
-    if (version >= 13) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeFetchPartition(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeFetchTopic(w, at, w.fill(value, fillFetchTopic), true)
+    if (version <= 12) at = w.string(at, topic)
+    if (version >= 13) at = w.uuid(at, topicId)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeFetchPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchTopic(r: codec.Reader, version: number): FetchRequestFetchTopic {
@@ -380,7 +384,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
   }
 
-  function writeFetchPartition(w: codec.Writer, value: FetchRequestFetchPartition, isFilled?: true): void {
+  function writeFetchPartition(w: codec.Writer, at: number, value: FetchRequestFetchPartition, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -402,35 +406,30 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (partitionMaxBytes | 0) === partitionMaxBytes &&
       replicaDirectoryId === codec.ZERO_UUID &&
       highWatermark === 9223372036854775807n
-    )) return writeFetchPartition(w, w.fill(value, fillFetchPartition), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 32)
-      view.setInt32(at, partition)
+    )) return writeFetchPartition(w, at, w.fill(value, fillFetchPartition), true)
+    let view = w.viewTo(at + 32)
+    view.setInt32(at, partition)
+    at += 4
+    if (version >= 9) {
+      view.setInt32(at, currentLeaderEpoch)
       at += 4
-      if (version >= 9) {
-        view.setInt32(at, currentLeaderEpoch)
-        at += 4
-      }
-      view.setBigInt64(at, codec.checkInt64('', fetchOffset))
+    }
+    view.setBigInt64(at, codec.checkInt64('', fetchOffset))
+    at += 8
+    if (version >= 12) {
+      view.setInt32(at, lastFetchedEpoch)
+      at += 4
+    }
+    if (version >= 5) {
+      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
       at += 8
-      if (version >= 12) {
-        view.setInt32(at, lastFetchedEpoch)
-        at += 4
-      }
-      if (version >= 5) {
-        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
-        at += 8
-      }
-      view.setInt32(at, partitionMaxBytes)
-      at += 4
-      w.at = at
     }
-    if (isFilled === true) {
-      if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
-      if (version >= 18 && value.highWatermark !== 9223372036854775807n) w.tag(1, value.highWatermark, (w, data) => { w.int64(data) })
-    }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    view.setInt32(at, partitionMaxBytes)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 17 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, (w, at) => w.uuid(at, value.replicaDirectoryId))
+    if (version >= 18 && value.highWatermark !== 9223372036854775807n) w.tag(1, (w, at) => w.int64(at, value.highWatermark))
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchPartition(r: codec.Reader, version: number): FetchRequestFetchPartition {
@@ -465,7 +464,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 3, (version <= 6 || version >= 12))
   }
 
-  function writeForgottenTopic(w: codec.Writer, value: FetchRequestForgottenTopic, isFilled?: true): void {
+  function writeForgottenTopic(w: codec.Writer, at: number, value: FetchRequestForgottenTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -477,12 +476,13 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
-      partitions !== null
-    )) return writeForgottenTopic(w, w.fill(value, fillForgottenTopic), true)
-    if (version <= 12) w.string(topic)
-    if (version >= 13) w.uuid(topicId)
-    w.int32Array(partitions)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeForgottenTopic(w, at, w.fill(value, fillForgottenTopic), true)
+    if (version <= 12) at = w.string(at, topic)
+    if (version >= 13) at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readForgottenTopic(r: codec.Reader, version: number): FetchRequestForgottenTopic {
@@ -698,7 +698,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 5, version >= 12, init.unknownTags && { 0: version >= 16 && 'nodeEndpoints' })
   }
 
-  function writeFetchResponse(w: codec.Writer, value: FetchResponse, isFilled?: true): void {
+  function writeFetchResponse(w: codec.Writer, at: number, value: FetchResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -713,29 +713,35 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       (throttleTimeMs | 0) === throttleTimeMs &&
       (errorCode << 16) >> 16 === errorCode &&
       (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
-      responses !== null &&
+      Array.isArray(responses) &&
       Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
-    )) return writeFetchResponse(w, w.fill(value, fillFetchResponse), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 10)
-      if (version >= 1) {
-        view.setInt32(at, throttleTimeMs)
-        at += 4
-      }
-      if (version >= 7) {
-        view.setInt16(at, errorCode)
-        at += 2
-      }
-      if (version >= 7) {
-        view.setInt32(at, sessionId)
-        at += 4
-      }
-      w.at = at
+    )) return writeFetchResponse(w, at, w.fill(value, fillFetchResponse), true)
+    let view = w.viewTo(at + 10)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
     }
-    for (let index = 0, count = w.count(responses); index < count; index++) writeFetchableTopicResponse(w, responses[index], isFilled)
-    if (isFilled === true) if (version >= 16 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 7) {
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    if (version >= 7) {
+      view.setInt32(at, sessionId)
+      at += 4
+    }
+    const responsesCount = responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeFetchableTopicResponse(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 16 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchResponse(r: codec.Reader, version: number): FetchResponse {
@@ -764,7 +770,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 3, version >= 12)
   }
 
-  function writeFetchableTopicResponse(w: codec.Writer, value: FetchResponseFetchableTopicResponse, isFilled?: true): void {
+  function writeFetchableTopicResponse(w: codec.Writer, at: number, value: FetchResponseFetchableTopicResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -776,12 +782,15 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? topic !== null : (topic === '' || codec.isShortString(topic))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-      partitions !== null
-    )) return writeFetchableTopicResponse(w, w.fill(value, fillFetchableTopicResponse), true)
-    if (version <= 12) w.string(topic)
-    if (version >= 13) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writePartitionData(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeFetchableTopicResponse(w, at, w.fill(value, fillFetchableTopicResponse), true)
+    if (version <= 12) at = w.string(at, topic)
+    if (version >= 13) at = w.uuid(at, topicId)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchableTopicResponse(r: codec.Reader, version: number): FetchResponseFetchableTopicResponse {
@@ -813,7 +822,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 11, version >= 12, init.unknownTags && { 0: version >= 12 && 'divergingEpoch', 1: version >= 12 && 'currentLeader', 2: version >= 12 && 'snapshotId' })
   }
 
-  function writePartitionData(w: codec.Writer, value: FetchResponsePartitionData, isFilled?: true): void {
+  function writePartitionData(w: codec.Writer, at: number, value: FetchResponsePartitionData, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -838,37 +847,36 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       (divergingEpoch === undefined || divergingEpoch != null && divergingEpoch.epoch === -1 && divergingEpoch.endOffset === codec.MINUS_ONE && codec.hasKeys(divergingEpoch, 2)) &&
       (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2)) &&
       (snapshotId === undefined || snapshotId != null && snapshotId.endOffset === codec.MINUS_ONE && snapshotId.epoch === -1 && codec.hasKeys(snapshotId, 2)) &&
-      (version >= 4 || Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
+      (version >= 4 ? (Array.isArray(abortedTransactions) || abortedTransactions === null) : Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
       (version >= 11 ? (preferredReadReplica | 0) === preferredReadReplica : preferredReadReplica === -1)
-    )) return writePartitionData(w, w.fill(value, fillPartitionData), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 30)
-      view.setInt32(at, partitionIndex)
-      at += 4
-      view.setInt16(at, errorCode)
-      at += 2
-      view.setBigInt64(at, codec.checkInt64('', highWatermark))
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    let view = w.viewTo(at + 30)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setBigInt64(at, codec.checkInt64('', highWatermark))
+    at += 8
+    if (version >= 4) {
+      view.setBigInt64(at, codec.checkInt64('', lastStableOffset))
       at += 8
-      if (version >= 4) {
-        view.setBigInt64(at, codec.checkInt64('', lastStableOffset))
-        at += 8
-      }
-      if (version >= 5) {
-        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
-        at += 8
-      }
-      w.at = at
     }
-    if (version >= 4) for (let index = 0, count = w.count(abortedTransactions); index < count; index++) writeAbortedTransaction(w, abortedTransactions![index], isFilled)
-    if (version >= 11) w.int32(preferredReadReplica)
-    w.records(records)
-    if (isFilled === true) {
-      if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, value.divergingEpoch, (w, data) => { writeEpochEndOffset(w, data) })
-      if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
-      if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, value.snapshotId, (w, data) => { writeSnapshotId(w, data) })
+    if (version >= 5) {
+      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+      at += 8
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 4) {
+      const abortedTransactionsCount = abortedTransactions?.length ?? -1
+      at = w.count(at, abortedTransactionsCount)
+      for (let index = 0; index < abortedTransactionsCount; index++) at = writeAbortedTransaction(w, at, abortedTransactions![index], isFilled)
+    }
+    if (version >= 11) at = w.int32(at, preferredReadReplica)
+    at = w.records(at, records)
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 12 && (value.divergingEpoch.epoch !== -1 || value.divergingEpoch.endOffset !== codec.MINUS_ONE || value.divergingEpoch.unknownTags?.length)) w.tag(0, (w, at) => writeEpochEndOffset(w, at, value.divergingEpoch))
+    if (version >= 12 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(1, (w, at) => writeLeaderIdAndEpoch(w, at, value.currentLeader))
+    if (version >= 12 && (value.snapshotId.endOffset !== codec.MINUS_ONE || value.snapshotId.epoch !== -1 || value.snapshotId.unknownTags?.length)) w.tag(2, (w, at) => writeSnapshotId(w, at, value.snapshotId))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): FetchResponsePartitionData {
@@ -903,10 +911,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeEpochEndOffset(w: codec.Writer, value: FetchResponseEpochEndOffset): void {
-    w.int32(value.epoch)
-    w.int64(value.endOffset)
-    w.end(value.unknownTags)
+  function writeEpochEndOffset(w: codec.Writer, at: number, value: FetchResponseEpochEndOffset): number {
+    at = w.int32(at, value.epoch)
+    at = w.int64(at, value.endOffset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEpochEndOffset(r: codec.Reader): FetchResponseEpochEndOffset {
@@ -924,10 +932,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchResponseLeaderIdAndEpoch): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: FetchResponseLeaderIdAndEpoch): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): FetchResponseLeaderIdAndEpoch {
@@ -945,10 +953,10 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, value: FetchResponseSnapshotId): void {
-    w.int64(value.endOffset)
-    w.int32(value.epoch)
-    w.end(value.unknownTags)
+  function writeSnapshotId(w: codec.Writer, at: number, value: FetchResponseSnapshotId): number {
+    at = w.int64(at, value.endOffset)
+    at = w.int32(at, value.epoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSnapshotId(r: codec.Reader): FetchResponseSnapshotId {
@@ -966,7 +974,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 2, (version <= 3 || version >= 12))
   }
 
-  function writeAbortedTransaction(w: codec.Writer, value: FetchResponseAbortedTransaction, isFilled?: true): void {
+  function writeAbortedTransaction(w: codec.Writer, at: number, value: FetchResponseAbortedTransaction, isFilled?: true): number {
     let unsetCount = 0
     const {
       producerId = (unsetCount++, 0n),
@@ -974,17 +982,14 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount)
-    )) return writeAbortedTransaction(w, w.fill(value, fillAbortedTransaction), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 16)
-      view.setBigInt64(at, codec.checkInt64('', producerId))
-      at += 8
-      view.setBigInt64(at, codec.checkInt64('', firstOffset))
-      at += 8
-      w.at = at
-    }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeAbortedTransaction(w, at, w.fill(value, fillAbortedTransaction), true)
+    let view = w.viewTo(at + 16)
+    view.setBigInt64(at, codec.checkInt64('', producerId))
+    at += 8
+    view.setBigInt64(at, codec.checkInt64('', firstOffset))
+    at += 8
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAbortedTransaction(r: codec.Reader): FetchResponseAbortedTransaction {
@@ -1004,12 +1009,12 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: FetchResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.string(value.rack)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: FetchResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.rack)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): FetchResponseNodeEndpoint {

@@ -125,12 +125,14 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 4, true, init.unknownTags && { 0: 'clusterId' })
   }
 
-  function writeFetchSnapshotRequest(w: codec.Writer, value: FetchSnapshotRequest): void {
-    w.int32(value.replicaId)
-    w.int32(value.maxBytes)
-    for (const item of w.items(value.topics)) writeTopicSnapshot(w, item)
-    if (value.clusterId !== null) w.tag(0, value.clusterId, (w, data) => { w.string(data) })
-    w.end(value.unknownTags)
+  function writeFetchSnapshotRequest(w: codec.Writer, at: number, value: FetchSnapshotRequest): number {
+    at = w.int32(at, value.replicaId)
+    at = w.int32(at, value.maxBytes)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    if (value.clusterId !== null) w.tag(0, (w, at) => w.string(at, value.clusterId))
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchSnapshotRequest(r: codec.Reader): FetchSnapshotRequest {
@@ -156,10 +158,12 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicSnapshot(w: codec.Writer, value: FetchSnapshotRequestTopicSnapshot): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writePartitionSnapshot(w, item)
-    w.end(value.unknownTags)
+  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestTopicSnapshot): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicSnapshot(r: codec.Reader): FetchSnapshotRequestTopicSnapshot {
@@ -181,14 +185,14 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 5, true, init.unknownTags && { 0: version >= 1 && 'replicaDirectoryId' })
   }
 
-  function writePartitionSnapshot(w: codec.Writer, value: FetchSnapshotRequestPartitionSnapshot): void {
+  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestPartitionSnapshot): number {
     const { version } = w
-    w.int32(value.partition)
-    w.int32(value.currentLeaderEpoch)
-    writeSnapshotId(w, value.snapshotId)
-    w.int64(value.position)
-    if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, value.replicaDirectoryId, (w, data) => { w.uuid(data) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partition)
+    at = w.int32(at, value.currentLeaderEpoch)
+    at = writeSnapshotId(w, at, value.snapshotId)
+    at = w.int64(at, value.position)
+    if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, (w, at) => w.uuid(at, value.replicaDirectoryId))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionSnapshot(r: codec.Reader): FetchSnapshotRequestPartitionSnapshot {
@@ -216,10 +220,10 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, value: FetchSnapshotRequestSnapshotId): void {
-    w.int64(value.endOffset)
-    w.int32(value.epoch)
-    w.end(value.unknownTags)
+  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotRequestSnapshotId): number {
+    at = w.int64(at, value.endOffset)
+    at = w.int32(at, value.epoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSnapshotId(r: codec.Reader): FetchSnapshotRequestSnapshotId {
@@ -372,13 +376,22 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 4, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeFetchSnapshotResponse(w: codec.Writer, value: FetchSnapshotResponse): void {
+  function writeFetchSnapshotResponse(w: codec.Writer, at: number, value: FetchSnapshotResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.topics)) writeTopicSnapshot(w, item)
-    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    if (version >= 1 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchSnapshotResponse(r: codec.Reader): FetchSnapshotResponse {
@@ -405,10 +418,12 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicSnapshot(w: codec.Writer, value: FetchSnapshotResponseTopicSnapshot): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writePartitionSnapshot(w, item)
-    w.end(value.unknownTags)
+  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponseTopicSnapshot): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicSnapshot(r: codec.Reader): FetchSnapshotResponseTopicSnapshot {
@@ -432,15 +447,15 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 7, true, init.unknownTags && { 0: 'currentLeader' })
   }
 
-  function writePartitionSnapshot(w: codec.Writer, value: FetchSnapshotResponsePartitionSnapshot): void {
-    w.int32(value.index)
-    w.int16(value.errorCode)
-    writeSnapshotId(w, value.snapshotId)
-    w.int64(value.size)
-    w.int64(value.position)
-    w.records(value.unalignedRecords)
-    if ((value.currentLeader.leaderId !== 0 || value.currentLeader.leaderEpoch !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
-    w.end(value.unknownTags)
+  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponsePartitionSnapshot): number {
+    at = w.int32(at, value.index)
+    at = w.int16(at, value.errorCode)
+    at = writeSnapshotId(w, at, value.snapshotId)
+    at = w.int64(at, value.size)
+    at = w.int64(at, value.position)
+    at = w.records(at, value.unalignedRecords)
+    if ((value.currentLeader.leaderId !== 0 || value.currentLeader.leaderEpoch !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, (w, at) => writeLeaderIdAndEpoch(w, at, value.currentLeader))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionSnapshot(r: codec.Reader): FetchSnapshotResponsePartitionSnapshot {
@@ -469,10 +484,10 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, value: FetchSnapshotResponseSnapshotId): void {
-    w.int64(value.endOffset)
-    w.int32(value.epoch)
-    w.end(value.unknownTags)
+  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotResponseSnapshotId): number {
+    at = w.int64(at, value.endOffset)
+    at = w.int32(at, value.epoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSnapshotId(r: codec.Reader): FetchSnapshotResponseSnapshotId {
@@ -490,10 +505,10 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: FetchSnapshotResponseLeaderIdAndEpoch): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: FetchSnapshotResponseLeaderIdAndEpoch): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): FetchSnapshotResponseLeaderIdAndEpoch {
@@ -512,11 +527,11 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 3, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: FetchSnapshotResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: FetchSnapshotResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): FetchSnapshotResponseNodeEndpoint {

@@ -63,12 +63,16 @@ function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordin
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeFindCoordinatorRequest(w: codec.Writer, value: FindCoordinatorRequest): void {
+  function writeFindCoordinatorRequest(w: codec.Writer, at: number, value: FindCoordinatorRequest): number {
     const { version } = w
-    if (version <= 3) w.string(value.key)
-    if (version >= 1) w.int8(value.keyType)
-    if (version >= 4) for (const item of w.items(value.coordinatorKeys)) w.string(item)
-    w.end(value.unknownTags)
+    if (version <= 3) at = w.string(at, value.key)
+    if (version >= 1) at = w.int8(at, value.keyType)
+    if (version >= 4) {
+      const coordinatorKeysCount = value.coordinatorKeys.length
+      at = w.count(at, coordinatorKeysCount)
+      for (let index = 0; index < coordinatorKeysCount; index++) at = w.string(at, value.coordinatorKeys[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readFindCoordinatorRequest(r: codec.Reader, version: number): FindCoordinatorRequest {
@@ -169,16 +173,20 @@ function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordi
     return f.finish(init, value, 7, version >= 3)
   }
 
-  function writeFindCoordinatorResponse(w: codec.Writer, value: FindCoordinatorResponse): void {
+  function writeFindCoordinatorResponse(w: codec.Writer, at: number, value: FindCoordinatorResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    if (version <= 3) w.int16(value.errorCode)
-    if (version >= 1 && version <= 3) w.string(value.errorMessage)
-    if (version <= 3) w.int32(value.nodeId)
-    if (version <= 3) w.string(value.host)
-    if (version <= 3) w.int32(value.port)
-    if (version >= 4) for (const item of w.items(value.coordinators)) writeCoordinator(w, item)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    if (version <= 3) at = w.int16(at, value.errorCode)
+    if (version >= 1 && version <= 3) at = w.string(at, value.errorMessage)
+    if (version <= 3) at = w.int32(at, value.nodeId)
+    if (version <= 3) at = w.string(at, value.host)
+    if (version <= 3) at = w.int32(at, value.port)
+    if (version >= 4) {
+      const coordinatorsCount = value.coordinators.length
+      at = w.count(at, coordinatorsCount)
+      for (let index = 0; index < coordinatorsCount; index++) at = writeCoordinator(w, at, value.coordinators[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readFindCoordinatorResponse(r: codec.Reader, version: number): FindCoordinatorResponse {
@@ -205,14 +213,14 @@ function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordi
     return f.finish(init, value, 6, true)
   }
 
-  function writeCoordinator(w: codec.Writer, value: FindCoordinatorResponseCoordinator): void {
-    w.string(value.key)
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeCoordinator(w: codec.Writer, at: number, value: FindCoordinatorResponseCoordinator): number {
+    at = w.string(at, value.key)
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCoordinator(r: codec.Reader): FindCoordinatorResponseCoordinator {

@@ -50,9 +50,9 @@ function functionsOfGetTelemetrySubscriptionsRequest(): codec.MessageFunctions<G
     return f.finish(init, value, 1, true)
   }
 
-  function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, value: GetTelemetrySubscriptionsRequest): void {
-    w.uuid(value.clientInstanceId)
-    w.end(value.unknownTags)
+  function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsRequest): number {
+    at = w.uuid(at, value.clientInstanceId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readGetTelemetrySubscriptionsRequest(r: codec.Reader): GetTelemetrySubscriptionsRequest {
@@ -124,17 +124,21 @@ function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 9, true)
   }
 
-  function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, value: GetTelemetrySubscriptionsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.uuid(value.clientInstanceId)
-    w.int32(value.subscriptionId)
-    for (const item of w.items(value.acceptedCompressionTypes)) w.int8(item)
-    w.int32(value.pushIntervalMs)
-    w.int32(value.telemetryMaxBytes)
-    w.bool(value.deltaTemporality)
-    for (const item of w.items(value.requestedMetrics)) w.string(item)
-    w.end(value.unknownTags)
+  function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.uuid(at, value.clientInstanceId)
+    at = w.int32(at, value.subscriptionId)
+    const acceptedCompressionTypesCount = value.acceptedCompressionTypes.length
+    at = w.count(at, acceptedCompressionTypesCount)
+    for (let index = 0; index < acceptedCompressionTypesCount; index++) at = w.int8(at, value.acceptedCompressionTypes[index])
+    at = w.int32(at, value.pushIntervalMs)
+    at = w.int32(at, value.telemetryMaxBytes)
+    at = w.bool(at, value.deltaTemporality)
+    const requestedMetricsCount = value.requestedMetrics.length
+    at = w.count(at, requestedMetricsCount)
+    for (let index = 0; index < requestedMetricsCount; index++) at = w.string(at, value.requestedMetrics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readGetTelemetrySubscriptionsResponse(r: codec.Reader): GetTelemetrySubscriptionsResponse {

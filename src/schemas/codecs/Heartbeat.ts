@@ -66,7 +66,7 @@ function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest,
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeHeartbeatRequest(w: codec.Writer, value: HeartbeatRequest, isFilled?: true): void {
+  function writeHeartbeatRequest(w: codec.Writer, at: number, value: HeartbeatRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -81,12 +81,13 @@ function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest,
       (generationId | 0) === generationId &&
       memberId !== null &&
       (version >= 3 || groupInstanceId === null)
-    )) return writeHeartbeatRequest(w, w.fill(value, fillHeartbeatRequest), true)
-    w.string(groupId)
-    w.int32(generationId)
-    w.string(memberId)
-    if (version >= 3) w.string(groupInstanceId)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeHeartbeatRequest(w, at, w.fill(value, fillHeartbeatRequest), true)
+    at = w.string(at, groupId)
+    at = w.int32(at, generationId)
+    at = w.string(at, memberId)
+    if (version >= 3) at = w.string(at, groupInstanceId)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readHeartbeatRequest(r: codec.Reader, version: number): HeartbeatRequest {
@@ -126,7 +127,7 @@ function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatRespons
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeHeartbeatResponse(w: codec.Writer, value: HeartbeatResponse, isFilled?: true): void {
+  function writeHeartbeatResponse(w: codec.Writer, at: number, value: HeartbeatResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -137,19 +138,16 @@ function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatRespons
       codec.hasKeys(value, 2 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
       (errorCode << 16) >> 16 === errorCode
-    )) return writeHeartbeatResponse(w, w.fill(value, fillHeartbeatResponse), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 6)
-      if (version >= 1) {
-        view.setInt32(at, throttleTimeMs)
-        at += 4
-      }
-      view.setInt16(at, errorCode)
-      at += 2
-      w.at = at
+    )) return writeHeartbeatResponse(w, at, w.fill(value, fillHeartbeatResponse), true)
+    let view = w.viewTo(at + 6)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readHeartbeatResponse(r: codec.Reader, version: number): HeartbeatResponse {

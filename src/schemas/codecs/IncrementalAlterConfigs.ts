@@ -95,10 +95,12 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeIncrementalAlterConfigsRequest(w: codec.Writer, value: IncrementalAlterConfigsRequest): void {
-    for (const item of w.items(value.resources)) writeAlterConfigsResource(w, item)
-    w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+  function writeIncrementalAlterConfigsRequest(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequest): number {
+    const resourcesCount = value.resources.length
+    at = w.count(at, resourcesCount)
+    for (let index = 0; index < resourcesCount; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
+    at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readIncrementalAlterConfigsRequest(r: codec.Reader): IncrementalAlterConfigsRequest {
@@ -117,11 +119,13 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeAlterConfigsResource(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterConfigsResource): void {
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    for (const item of w.items(value.configs)) writeAlterableConfig(w, item)
-    w.end(value.unknownTags)
+  function writeAlterConfigsResource(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterConfigsResource): number {
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    const configsCount = value.configs.length
+    at = w.count(at, configsCount)
+    for (let index = 0; index < configsCount; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsResource(r: codec.Reader): IncrementalAlterConfigsRequestAlterConfigsResource {
@@ -141,11 +145,11 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeAlterableConfig(w: codec.Writer, value: IncrementalAlterConfigsRequestAlterableConfig): void {
-    w.string(value.name)
-    w.int8(value.configOperation)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeAlterableConfig(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterableConfig): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.configOperation)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterableConfig(r: codec.Reader): IncrementalAlterConfigsRequestAlterableConfig {
@@ -208,10 +212,12 @@ function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<In
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeIncrementalAlterConfigsResponse(w: codec.Writer, value: IncrementalAlterConfigsResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.responses)) writeAlterConfigsResourceResponse(w, item)
-    w.end(value.unknownTags)
+  function writeIncrementalAlterConfigsResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readIncrementalAlterConfigsResponse(r: codec.Reader): IncrementalAlterConfigsResponse {
@@ -231,12 +237,12 @@ function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<In
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeAlterConfigsResourceResponse(w: codec.Writer, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    w.end(value.unknownTags)
+  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAlterConfigsResourceResponse(r: codec.Reader): IncrementalAlterConfigsResponseAlterConfigsResourceResponse {

@@ -79,15 +79,15 @@ function functionsOfInitProducerIdRequest(): codec.MessageFunctions<InitProducer
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeInitProducerIdRequest(w: codec.Writer, value: InitProducerIdRequest): void {
+  function writeInitProducerIdRequest(w: codec.Writer, at: number, value: InitProducerIdRequest): number {
     const { version } = w
-    w.string(value.transactionalId)
-    w.int32(value.transactionTimeoutMs)
-    if (version >= 3) w.int64(value.producerId)
-    if (version >= 3) w.int16(value.producerEpoch)
-    if (version >= 6) w.bool(value.enable2Pc)
-    if (version >= 6) w.bool(value.keepPreparedTxn)
-    w.end(value.unknownTags)
+    at = w.string(at, value.transactionalId)
+    at = w.int32(at, value.transactionTimeoutMs)
+    if (version >= 3) at = w.int64(at, value.producerId)
+    if (version >= 3) at = w.int16(at, value.producerEpoch)
+    if (version >= 6) at = w.bool(at, value.enable2Pc)
+    if (version >= 6) at = w.bool(at, value.keepPreparedTxn)
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitProducerIdRequest(r: codec.Reader, version: number): InitProducerIdRequest {
@@ -151,15 +151,15 @@ function functionsOfInitProducerIdResponse(): codec.MessageFunctions<InitProduce
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeInitProducerIdResponse(w: codec.Writer, value: InitProducerIdResponse): void {
+  function writeInitProducerIdResponse(w: codec.Writer, at: number, value: InitProducerIdResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    if (version >= 6) w.int64(value.ongoingTxnProducerId)
-    if (version >= 6) w.int16(value.ongoingTxnProducerEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    if (version >= 6) at = w.int64(at, value.ongoingTxnProducerId)
+    if (version >= 6) at = w.int16(at, value.ongoingTxnProducerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitProducerIdResponse(r: codec.Reader, version: number): InitProducerIdResponse {

@@ -91,10 +91,12 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeShareGroupStateRequest(w: codec.Writer, value: InitializeShareGroupStateRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeInitializeStateData(w, item)
-    w.end(value.unknownTags)
+  function writeInitializeShareGroupStateRequest(w: codec.Writer, at: number, value: InitializeShareGroupStateRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeInitializeStateData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitializeShareGroupStateRequest(r: codec.Reader): InitializeShareGroupStateRequest {
@@ -112,10 +114,12 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeStateData(w: codec.Writer, value: InitializeShareGroupStateRequestInitializeStateData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeInitializeStateData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestInitializeStateData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitializeStateData(r: codec.Reader): InitializeShareGroupStateRequestInitializeStateData {
@@ -134,11 +138,11 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: InitializeShareGroupStateRequestPartitionData): void {
-    w.int32(value.partition)
-    w.int32(value.stateEpoch)
-    w.int64(value.startOffset)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestPartitionData): number {
+    at = w.int32(at, value.partition)
+    at = w.int32(at, value.stateEpoch)
+    at = w.int64(at, value.startOffset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): InitializeShareGroupStateRequestPartitionData {
@@ -208,9 +212,11 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 1, true)
   }
 
-  function writeInitializeShareGroupStateResponse(w: codec.Writer, value: InitializeShareGroupStateResponse): void {
-    for (const item of w.items(value.results)) writeInitializeStateResult(w, item)
-    w.end(value.unknownTags)
+  function writeInitializeShareGroupStateResponse(w: codec.Writer, at: number, value: InitializeShareGroupStateResponse): number {
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeInitializeStateResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitializeShareGroupStateResponse(r: codec.Reader): InitializeShareGroupStateResponse {
@@ -227,10 +233,12 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeStateResult(w: codec.Writer, value: InitializeShareGroupStateResponseInitializeStateResult): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeInitializeStateResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponseInitializeStateResult): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readInitializeStateResult(r: codec.Reader): InitializeShareGroupStateResponseInitializeStateResult {
@@ -249,11 +257,11 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, value: InitializeShareGroupStateResponsePartitionResult): void {
-    w.int32(value.partition)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writePartitionResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponsePartitionResult): number {
+    at = w.int32(at, value.partition)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader): InitializeShareGroupStateResponsePartitionResult {

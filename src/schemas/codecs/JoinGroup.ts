@@ -103,17 +103,19 @@ function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest,
     return f.finish(init, value, 8, version >= 6)
   }
 
-  function writeJoinGroupRequest(w: codec.Writer, value: JoinGroupRequest): void {
+  function writeJoinGroupRequest(w: codec.Writer, at: number, value: JoinGroupRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    w.int32(value.sessionTimeoutMs)
-    if (version >= 1) w.int32(value.rebalanceTimeoutMs)
-    w.string(value.memberId)
-    if (version >= 5) w.string(value.groupInstanceId)
-    w.string(value.protocolType)
-    for (const item of w.items(value.protocols)) writeJoinGroupRequestProtocol(w, item)
-    if (version >= 8) w.string(value.reason)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.int32(at, value.sessionTimeoutMs)
+    if (version >= 1) at = w.int32(at, value.rebalanceTimeoutMs)
+    at = w.string(at, value.memberId)
+    if (version >= 5) at = w.string(at, value.groupInstanceId)
+    at = w.string(at, value.protocolType)
+    const protocolsCount = value.protocols.length
+    at = w.count(at, protocolsCount)
+    for (let index = 0; index < protocolsCount; index++) at = writeJoinGroupRequestProtocol(w, at, value.protocols[index])
+    if (version >= 8) at = w.string(at, value.reason)
+    return w.tags(at, value.unknownTags)
   }
 
   function readJoinGroupRequest(r: codec.Reader, version: number): JoinGroupRequest {
@@ -137,10 +139,10 @@ function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest,
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeJoinGroupRequestProtocol(w: codec.Writer, value: JoinGroupRequestProtocol): void {
-    w.string(value.name)
-    w.bytes(value.metadata)
-    w.end(value.unknownTags)
+  function writeJoinGroupRequestProtocol(w: codec.Writer, at: number, value: JoinGroupRequestProtocol): number {
+    at = w.string(at, value.name)
+    at = w.bytes(at, value.metadata)
+    return w.tags(at, value.unknownTags)
   }
 
   function readJoinGroupRequestProtocol(r: codec.Reader): JoinGroupRequestProtocol {
@@ -235,18 +237,20 @@ function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupRespons
     return f.finish(init, value, 9, version >= 6)
   }
 
-  function writeJoinGroupResponse(w: codec.Writer, value: JoinGroupResponse): void {
+  function writeJoinGroupResponse(w: codec.Writer, at: number, value: JoinGroupResponse): number {
     const { version } = w
-    if (version >= 2) w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.int32(value.generationId)
-    if (version >= 7) w.string(value.protocolType)
-    w.string(value.protocolName)
-    w.string(value.leader)
-    if (version >= 9) w.bool(value.skipAssignment)
-    w.string(value.memberId)
-    for (const item of w.items(value.members)) writeJoinGroupResponseMember(w, item)
-    w.end(value.unknownTags)
+    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.generationId)
+    if (version >= 7) at = w.string(at, value.protocolType)
+    at = w.string(at, value.protocolName)
+    at = w.string(at, value.leader)
+    if (version >= 9) at = w.bool(at, value.skipAssignment)
+    at = w.string(at, value.memberId)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeJoinGroupResponseMember(w, at, value.members[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readJoinGroupResponse(r: codec.Reader, version: number): JoinGroupResponse {
@@ -272,12 +276,12 @@ function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupRespons
     return f.finish(init, value, 3, version >= 6)
   }
 
-  function writeJoinGroupResponseMember(w: codec.Writer, value: JoinGroupResponseMember): void {
+  function writeJoinGroupResponseMember(w: codec.Writer, at: number, value: JoinGroupResponseMember): number {
     const { version } = w
-    w.string(value.memberId)
-    if (version >= 5) w.string(value.groupInstanceId)
-    w.bytes(value.metadata)
-    w.end(value.unknownTags)
+    at = w.string(at, value.memberId)
+    if (version >= 5) at = w.string(at, value.groupInstanceId)
+    at = w.bytes(at, value.metadata)
+    return w.tags(at, value.unknownTags)
   }
 
   function readJoinGroupResponseMember(r: codec.Reader, version: number): JoinGroupResponseMember {

@@ -186,17 +186,27 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 8, version >= 4)
   }
 
-  function writeLeaderAndIsrRequest(w: codec.Writer, value: LeaderAndIsrRequest): void {
+  function writeLeaderAndIsrRequest(w: codec.Writer, at: number, value: LeaderAndIsrRequest): number {
     const { version } = w
-    w.int32(value.controllerId)
-    if (version >= 7) w.bool(value.isKRaftController)
-    w.int32(value.controllerEpoch)
-    if (version >= 2) w.int64(value.brokerEpoch)
-    if (version >= 5) w.int8(value.type)
-    if (version <= 1) for (const item of w.items(value.ungroupedPartitionStates)) writeLeaderAndIsrPartitionState(w, item)
-    if (version >= 2) for (const item of w.items(value.topicStates)) writeLeaderAndIsrTopicState(w, item)
-    for (const item of w.items(value.liveLeaders)) writeLeaderAndIsrLiveLeader(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.controllerId)
+    if (version >= 7) at = w.bool(at, value.isKRaftController)
+    at = w.int32(at, value.controllerEpoch)
+    if (version >= 2) at = w.int64(at, value.brokerEpoch)
+    if (version >= 5) at = w.int8(at, value.type)
+    if (version <= 1) {
+      const ungroupedPartitionStatesCount = value.ungroupedPartitionStates.length
+      at = w.count(at, ungroupedPartitionStatesCount)
+      for (let index = 0; index < ungroupedPartitionStatesCount; index++) at = writeLeaderAndIsrPartitionState(w, at, value.ungroupedPartitionStates[index])
+    }
+    if (version >= 2) {
+      const topicStatesCount = value.topicStates.length
+      at = w.count(at, topicStatesCount)
+      for (let index = 0; index < topicStatesCount; index++) at = writeLeaderAndIsrTopicState(w, at, value.topicStates[index])
+    }
+    const liveLeadersCount = value.liveLeaders.length
+    at = w.count(at, liveLeadersCount)
+    for (let index = 0; index < liveLeadersCount; index++) at = writeLeaderAndIsrLiveLeader(w, at, value.liveLeaders[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrRequest(r: codec.Reader, version: number): LeaderAndIsrRequest {
@@ -234,21 +244,21 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 12, version >= 4)
   }
 
-  function writeLeaderAndIsrPartitionState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrPartitionState): void {
+  function writeLeaderAndIsrPartitionState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrPartitionState): number {
     const { version } = w
-    if (version <= 1) w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.int32(value.controllerEpoch)
-    w.int32(value.leader)
-    w.int32(value.leaderEpoch)
-    w.int32Array(value.isr)
-    w.int32(value.partitionEpoch)
-    w.int32Array(value.replicas)
-    if (version >= 3) w.int32Array(value.addingReplicas)
-    if (version >= 3) w.int32Array(value.removingReplicas)
-    if (version >= 1) w.bool(value.isNew)
-    if (version >= 6) w.int8(value.leaderRecoveryState)
-    w.end(value.unknownTags)
+    if (version <= 1) at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.controllerEpoch)
+    at = w.int32(at, value.leader)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int32Array(at, value.isr)
+    at = w.int32(at, value.partitionEpoch)
+    at = w.int32Array(at, value.replicas)
+    if (version >= 3) at = w.int32Array(at, value.addingReplicas)
+    if (version >= 3) at = w.int32Array(at, value.removingReplicas)
+    if (version >= 1) at = w.bool(at, value.isNew)
+    if (version >= 6) at = w.int8(at, value.leaderRecoveryState)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrPartitionState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrPartitionState {
@@ -278,12 +288,14 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 3, (version <= 1 || version >= 4))
   }
 
-  function writeLeaderAndIsrTopicState(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrTopicState): void {
+  function writeLeaderAndIsrTopicState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrTopicState): number {
     const { version } = w
-    w.string(value.topicName)
-    if (version >= 5) w.uuid(value.topicId)
-    for (const item of w.items(value.partitionStates)) writeLeaderAndIsrPartitionState(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.topicName)
+    if (version >= 5) at = w.uuid(at, value.topicId)
+    const partitionStatesCount = value.partitionStates.length
+    at = w.count(at, partitionStatesCount)
+    for (let index = 0; index < partitionStatesCount; index++) at = writeLeaderAndIsrPartitionState(w, at, value.partitionStates[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrTopicState(r: codec.Reader, version: number): LeaderAndIsrRequestLeaderAndIsrTopicState {
@@ -303,11 +315,11 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrLiveLeader(w: codec.Writer, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader): void {
-    w.int32(value.brokerId)
-    w.string(value.hostName)
-    w.int32(value.port)
-    w.end(value.unknownTags)
+  function writeLeaderAndIsrLiveLeader(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader): number {
+    at = w.int32(at, value.brokerId)
+    at = w.string(at, value.hostName)
+    at = w.int32(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrLiveLeader(r: codec.Reader): LeaderAndIsrRequestLeaderAndIsrLiveLeader {
@@ -389,12 +401,20 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrResponse(w: codec.Writer, value: LeaderAndIsrResponse): void {
+  function writeLeaderAndIsrResponse(w: codec.Writer, at: number, value: LeaderAndIsrResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    if (version <= 4) for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrPartitionError(w, item)
-    if (version >= 5) for (const item of w.items(value.topics)) writeLeaderAndIsrTopicError(w, item)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    if (version <= 4) {
+      const partitionErrorsCount = value.partitionErrors.length
+      at = w.count(at, partitionErrorsCount)
+      for (let index = 0; index < partitionErrorsCount; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+    }
+    if (version >= 5) {
+      const topicsCount = value.topics.length
+      at = w.count(at, topicsCount)
+      for (let index = 0; index < topicsCount; index++) at = writeLeaderAndIsrTopicError(w, at, value.topics[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrResponse(r: codec.Reader, version: number): LeaderAndIsrResponse {
@@ -414,12 +434,12 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrPartitionError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrPartitionError): void {
+  function writeLeaderAndIsrPartitionError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrPartitionError): number {
     const { version } = w
-    if (version <= 4) w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+    if (version <= 4) at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrPartitionError(r: codec.Reader, version: number): LeaderAndIsrResponseLeaderAndIsrPartitionError {
@@ -438,10 +458,12 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderAndIsrTopicError(w: codec.Writer, value: LeaderAndIsrResponseLeaderAndIsrTopicError): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitionErrors)) writeLeaderAndIsrPartitionError(w, item)
-    w.end(value.unknownTags)
+  function writeLeaderAndIsrTopicError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrTopicError): number {
+    at = w.uuid(at, value.topicId)
+    const partitionErrorsCount = value.partitionErrors.length
+    at = w.count(at, partitionErrorsCount)
+    for (let index = 0; index < partitionErrorsCount; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderAndIsrTopicError(r: codec.Reader): LeaderAndIsrResponseLeaderAndIsrTopicError {

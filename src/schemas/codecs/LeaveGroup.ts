@@ -82,12 +82,16 @@ function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupReques
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaveGroupRequest(w: codec.Writer, value: LeaveGroupRequest): void {
+  function writeLeaveGroupRequest(w: codec.Writer, at: number, value: LeaveGroupRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    if (version <= 2) w.string(value.memberId)
-    if (version >= 3) for (const item of w.items(value.members)) writeMemberIdentity(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    if (version <= 2) at = w.string(at, value.memberId)
+    if (version >= 3) {
+      const membersCount = value.members.length
+      at = w.count(at, membersCount)
+      for (let index = 0; index < membersCount; index++) at = writeMemberIdentity(w, at, value.members[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaveGroupRequest(r: codec.Reader, version: number): LeaveGroupRequest {
@@ -107,12 +111,12 @@ function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupReques
     return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
 
-  function writeMemberIdentity(w: codec.Writer, value: LeaveGroupRequestMemberIdentity): void {
+  function writeMemberIdentity(w: codec.Writer, at: number, value: LeaveGroupRequestMemberIdentity): number {
     const { version } = w
-    w.string(value.memberId)
-    w.string(value.groupInstanceId)
-    if (version >= 5) w.string(value.reason)
-    w.end(value.unknownTags)
+    at = w.string(at, value.memberId)
+    at = w.string(at, value.groupInstanceId)
+    if (version >= 5) at = w.string(at, value.reason)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMemberIdentity(r: codec.Reader, version: number): LeaveGroupRequestMemberIdentity {
@@ -177,12 +181,16 @@ function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupRespo
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaveGroupResponse(w: codec.Writer, value: LeaveGroupResponse): void {
+  function writeLeaveGroupResponse(w: codec.Writer, at: number, value: LeaveGroupResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    if (version >= 3) for (const item of w.items(value.members)) writeMemberResponse(w, item)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    if (version >= 3) {
+      const membersCount = value.members.length
+      at = w.count(at, membersCount)
+      for (let index = 0; index < membersCount; index++) at = writeMemberResponse(w, at, value.members[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaveGroupResponse(r: codec.Reader, version: number): LeaveGroupResponse {
@@ -202,11 +210,11 @@ function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupRespo
     return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
 
-  function writeMemberResponse(w: codec.Writer, value: LeaveGroupResponseMemberResponse): void {
-    w.string(value.memberId)
-    w.string(value.groupInstanceId)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeMemberResponse(w: codec.Writer, at: number, value: LeaveGroupResponseMemberResponse): number {
+    at = w.string(at, value.memberId)
+    at = w.string(at, value.groupInstanceId)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMemberResponse(r: codec.Reader): LeaveGroupResponseMemberResponse {

@@ -51,10 +51,14 @@ function functionsOfListConfigResourcesRequest(): codec.MessageFunctions<ListCon
     return f.finish(init, value, 1, true)
   }
 
-  function writeListConfigResourcesRequest(w: codec.Writer, value: ListConfigResourcesRequest): void {
+  function writeListConfigResourcesRequest(w: codec.Writer, at: number, value: ListConfigResourcesRequest): number {
     const { version } = w
-    if (version >= 1) for (const item of w.items(value.resourceTypes)) w.int8(item)
-    w.end(value.unknownTags)
+    if (version >= 1) {
+      const resourceTypesCount = value.resourceTypes.length
+      at = w.count(at, resourceTypesCount)
+      for (let index = 0; index < resourceTypesCount; index++) at = w.int8(at, value.resourceTypes[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readListConfigResourcesRequest(r: codec.Reader, version: number): ListConfigResourcesRequest {
@@ -112,11 +116,13 @@ function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListCo
     return f.finish(init, value, 3, true)
   }
 
-  function writeListConfigResourcesResponse(w: codec.Writer, value: ListConfigResourcesResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.configResources)) writeConfigResource(w, item)
-    w.end(value.unknownTags)
+  function writeListConfigResourcesResponse(w: codec.Writer, at: number, value: ListConfigResourcesResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const configResourcesCount = value.configResources.length
+    at = w.count(at, configResourcesCount)
+    for (let index = 0; index < configResourcesCount; index++) at = writeConfigResource(w, at, value.configResources[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readListConfigResourcesResponse(r: codec.Reader): ListConfigResourcesResponse {
@@ -135,11 +141,11 @@ function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListCo
     return f.finish(init, value, 2, true)
   }
 
-  function writeConfigResource(w: codec.Writer, value: ListConfigResourcesResponseConfigResource): void {
+  function writeConfigResource(w: codec.Writer, at: number, value: ListConfigResourcesResponseConfigResource): number {
     const { version } = w
-    w.string(value.resourceName)
-    if (version >= 1) w.int8(value.resourceType)
-    w.end(value.unknownTags)
+    at = w.string(at, value.resourceName)
+    if (version >= 1) at = w.int8(at, value.resourceType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readConfigResource(r: codec.Reader, version: number): ListConfigResourcesResponseConfigResource {

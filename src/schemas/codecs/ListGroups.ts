@@ -57,11 +57,19 @@ function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsReques
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeListGroupsRequest(w: codec.Writer, value: ListGroupsRequest): void {
+  function writeListGroupsRequest(w: codec.Writer, at: number, value: ListGroupsRequest): number {
     const { version } = w
-    if (version >= 4) for (const item of w.items(value.statesFilter)) w.string(item)
-    if (version >= 5) for (const item of w.items(value.typesFilter)) w.string(item)
-    w.end(value.unknownTags)
+    if (version >= 4) {
+      const statesFilterCount = value.statesFilter.length
+      at = w.count(at, statesFilterCount)
+      for (let index = 0; index < statesFilterCount; index++) at = w.string(at, value.statesFilter[index])
+    }
+    if (version >= 5) {
+      const typesFilterCount = value.typesFilter.length
+      at = w.count(at, typesFilterCount)
+      for (let index = 0; index < typesFilterCount; index++) at = w.string(at, value.typesFilter[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readListGroupsRequest(r: codec.Reader, version: number): ListGroupsRequest {
@@ -128,12 +136,14 @@ function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsRespo
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeListGroupsResponse(w: codec.Writer, value: ListGroupsResponse): void {
+  function writeListGroupsResponse(w: codec.Writer, at: number, value: ListGroupsResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.groups)) writeListedGroup(w, item)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeListedGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readListGroupsResponse(r: codec.Reader, version: number): ListGroupsResponse {
@@ -154,13 +164,13 @@ function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsRespo
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeListedGroup(w: codec.Writer, value: ListGroupsResponseListedGroup): void {
+  function writeListedGroup(w: codec.Writer, at: number, value: ListGroupsResponseListedGroup): number {
     const { version } = w
-    w.string(value.groupId)
-    w.string(value.protocolType)
-    if (version >= 4) w.string(value.groupState)
-    if (version >= 5) w.string(value.groupType)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.protocolType)
+    if (version >= 4) at = w.string(at, value.groupState)
+    if (version >= 5) at = w.string(at, value.groupType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListedGroup(r: codec.Reader, version: number): ListGroupsResponseListedGroup {

@@ -106,7 +106,7 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeListOffsetsRequest(w: codec.Writer, value: ListOffsetsRequest, isFilled?: true): void {
+  function writeListOffsetsRequest(w: codec.Writer, at: number, value: ListOffsetsRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -119,23 +119,22 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       codec.hasKeys(value, 4 - unsetCount) &&
       (replicaId | 0) === replicaId &&
       (version >= 2 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
-      topics !== null &&
+      Array.isArray(topics) &&
       (timeoutMs | 0) === timeoutMs
-    )) return writeListOffsetsRequest(w, w.fill(value, fillListOffsetsRequest), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 5)
-      view.setInt32(at, replicaId)
-      at += 4
-      if (version >= 2) {
-        view.setInt8(at, isolationLevel)
-        at += 1
-      }
-      w.at = at
+    )) return writeListOffsetsRequest(w, at, w.fill(value, fillListOffsetsRequest), true)
+    let view = w.viewTo(at + 5)
+    view.setInt32(at, replicaId)
+    at += 4
+    if (version >= 2) {
+      view.setInt8(at, isolationLevel)
+      at += 1
     }
-    for (let index = 0, count = w.count(topics); index < count; index++) writeListOffsetsTopic(w, topics[index], isFilled)
-    if (version >= 10) w.int32(timeoutMs)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeListOffsetsTopic(w, at, topics[index], isFilled)
+    if (version >= 10) at = w.int32(at, timeoutMs)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsRequest(r: codec.Reader, version: number): ListOffsetsRequest {
@@ -155,7 +154,7 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsTopic(w: codec.Writer, value: ListOffsetsRequestListOffsetsTopic, isFilled?: true): void {
+  function writeListOffsetsTopic(w: codec.Writer, at: number, value: ListOffsetsRequestListOffsetsTopic, isFilled?: true): number {
     let unsetCount = 0
     const {
       name = (unsetCount++, ''),
@@ -164,11 +163,14 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       name !== null &&
-      partitions !== null
-    )) return writeListOffsetsTopic(w, w.fill(value, fillListOffsetsTopic), true)
-    w.string(name)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeListOffsetsPartition(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeListOffsetsTopic(w, at, w.fill(value, fillListOffsetsTopic), true)
+    at = w.string(at, name)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeListOffsetsPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsTopic(r: codec.Reader): ListOffsetsRequestListOffsetsTopic {
@@ -190,7 +192,7 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeListOffsetsPartition(w: codec.Writer, value: ListOffsetsRequestListOffsetsPartition, isFilled?: true): void {
+  function writeListOffsetsPartition(w: codec.Writer, at: number, value: ListOffsetsRequestListOffsetsPartition, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -204,25 +206,22 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       (partitionIndex | 0) === partitionIndex &&
       (version >= 4 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
       (version === 0 ? (maxNumOffsets | 0) === maxNumOffsets : maxNumOffsets === 1)
-    )) return writeListOffsetsPartition(w, w.fill(value, fillListOffsetsPartition), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 20)
-      view.setInt32(at, partitionIndex)
+    )) return writeListOffsetsPartition(w, at, w.fill(value, fillListOffsetsPartition), true)
+    let view = w.viewTo(at + 20)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    if (version >= 4) {
+      view.setInt32(at, currentLeaderEpoch)
       at += 4
-      if (version >= 4) {
-        view.setInt32(at, currentLeaderEpoch)
-        at += 4
-      }
-      view.setBigInt64(at, codec.checkInt64('', timestamp))
-      at += 8
-      if (version === 0) {
-        view.setInt32(at, maxNumOffsets)
-        at += 4
-      }
-      w.at = at
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    view.setBigInt64(at, codec.checkInt64('', timestamp))
+    at += 8
+    if (version === 0) {
+      view.setInt32(at, maxNumOffsets)
+      at += 4
+    }
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsPartition(r: codec.Reader, version: number): ListOffsetsRequestListOffsetsPartition {
@@ -310,7 +309,7 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsResponse(w: codec.Writer, value: ListOffsetsResponse, isFilled?: true): void {
+  function writeListOffsetsResponse(w: codec.Writer, at: number, value: ListOffsetsResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -320,11 +319,14 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
-      topics !== null
-    )) return writeListOffsetsResponse(w, w.fill(value, fillListOffsetsResponse), true)
-    if (version >= 2) w.int32(throttleTimeMs)
-    for (let index = 0, count = w.count(topics); index < count; index++) writeListOffsetsTopicResponse(w, topics[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(topics)
+    )) return writeListOffsetsResponse(w, at, w.fill(value, fillListOffsetsResponse), true)
+    if (version >= 2) at = w.int32(at, throttleTimeMs)
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeListOffsetsTopicResponse(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsResponse(r: codec.Reader, version: number): ListOffsetsResponse {
@@ -342,7 +344,7 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeListOffsetsTopicResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsTopicResponse, isFilled?: true): void {
+  function writeListOffsetsTopicResponse(w: codec.Writer, at: number, value: ListOffsetsResponseListOffsetsTopicResponse, isFilled?: true): number {
     let unsetCount = 0
     const {
       name = (unsetCount++, ''),
@@ -351,11 +353,14 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       name !== null &&
-      partitions !== null
-    )) return writeListOffsetsTopicResponse(w, w.fill(value, fillListOffsetsTopicResponse), true)
-    w.string(name)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeListOffsetsPartitionResponse(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeListOffsetsTopicResponse(w, at, w.fill(value, fillListOffsetsTopicResponse), true)
+    at = w.string(at, name)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeListOffsetsPartitionResponse(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsTopicResponse(r: codec.Reader): ListOffsetsResponseListOffsetsTopicResponse {
@@ -381,7 +386,7 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     return f.finish(init, value, 6, version >= 6)
   }
 
-  function writeListOffsetsPartitionResponse(w: codec.Writer, value: ListOffsetsResponseListOffsetsPartitionResponse, isFilled?: true): void {
+  function writeListOffsetsPartitionResponse(w: codec.Writer, at: number, value: ListOffsetsResponseListOffsetsPartitionResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -400,35 +405,32 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
       (version >= 1 || timestamp === codec.MINUS_ONE) &&
       (version >= 1 || offset === codec.MINUS_ONE) &&
       (version >= 4 ? (leaderEpoch | 0) === leaderEpoch : leaderEpoch === -1)
-    )) return writeListOffsetsPartitionResponse(w, w.fill(value, fillListOffsetsPartitionResponse), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 6)
-      view.setInt32(at, partitionIndex)
+    )) return writeListOffsetsPartitionResponse(w, at, w.fill(value, fillListOffsetsPartitionResponse), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (version === 0) {
+      const oldStyleOffsetsCount = oldStyleOffsets.length
+      at = w.count(at, oldStyleOffsetsCount)
+      for (let index = 0; index < oldStyleOffsetsCount; index++) at = w.int64(at, oldStyleOffsets[index])
+    }
+    view = w.viewTo(at + 20)
+    if (version >= 1) {
+      view.setBigInt64(at, codec.checkInt64('', timestamp))
+      at += 8
+    }
+    if (version >= 1) {
+      view.setBigInt64(at, codec.checkInt64('', offset))
+      at += 8
+    }
+    if (version >= 4) {
+      view.setInt32(at, leaderEpoch)
       at += 4
-      view.setInt16(at, errorCode)
-      at += 2
-      w.at = at
     }
-    if (version === 0) for (const item of w.items(oldStyleOffsets)) w.int64(item)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 20)
-      if (version >= 1) {
-        view.setBigInt64(at, codec.checkInt64('', timestamp))
-        at += 8
-      }
-      if (version >= 1) {
-        view.setBigInt64(at, codec.checkInt64('', offset))
-        at += 8
-      }
-      if (version >= 4) {
-        view.setInt32(at, leaderEpoch)
-        at += 4
-      }
-      w.at = at
-    }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListOffsetsPartitionResponse(r: codec.Reader, version: number): ListOffsetsResponseListOffsetsPartitionResponse {

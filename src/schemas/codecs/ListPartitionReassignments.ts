@@ -71,10 +71,12 @@ function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeListPartitionReassignmentsRequest(w: codec.Writer, value: ListPartitionReassignmentsRequest): void {
-    w.int32(value.timeoutMs)
-    for (const item of w.items(value.topics)) writeListPartitionReassignmentsTopics(w, item)
-    w.end(value.unknownTags)
+  function writeListPartitionReassignmentsRequest(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequest): number {
+    at = w.int32(at, value.timeoutMs)
+    const topicsCount = value.topics?.length ?? -1
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeListPartitionReassignmentsTopics(w, at, value.topics![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readListPartitionReassignmentsRequest(r: codec.Reader): ListPartitionReassignmentsRequest {
@@ -92,10 +94,10 @@ function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeListPartitionReassignmentsTopics(w: codec.Writer, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): void {
-    w.string(value.name)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+  function writeListPartitionReassignmentsTopics(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListPartitionReassignmentsTopics(r: codec.Reader): ListPartitionReassignmentsRequestListPartitionReassignmentsTopics {
@@ -183,12 +185,14 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 4, true)
   }
 
-  function writeListPartitionReassignmentsResponse(w: codec.Writer, value: ListPartitionReassignmentsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    for (const item of w.items(value.topics)) writeOngoingTopicReassignment(w, item)
-    w.end(value.unknownTags)
+  function writeListPartitionReassignmentsResponse(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOngoingTopicReassignment(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readListPartitionReassignmentsResponse(r: codec.Reader): ListPartitionReassignmentsResponse {
@@ -208,10 +212,12 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeOngoingTopicReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeOngoingPartitionReassignment(w, item)
-    w.end(value.unknownTags)
+  function writeOngoingTopicReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOngoingPartitionReassignment(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOngoingTopicReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingTopicReassignment {
@@ -231,12 +237,12 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 4, true)
   }
 
-  function writeOngoingPartitionReassignment(w: codec.Writer, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): void {
-    w.int32(value.partitionIndex)
-    w.int32Array(value.replicas)
-    w.int32Array(value.addingReplicas)
-    w.int32Array(value.removingReplicas)
-    w.end(value.unknownTags)
+  function writeOngoingPartitionReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32Array(at, value.replicas)
+    at = w.int32Array(at, value.addingReplicas)
+    at = w.int32Array(at, value.removingReplicas)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOngoingPartitionReassignment(r: codec.Reader): ListPartitionReassignmentsResponseOngoingPartitionReassignment {

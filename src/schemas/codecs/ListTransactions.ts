@@ -67,13 +67,17 @@ function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransa
     return f.finish(init, value, 4, true)
   }
 
-  function writeListTransactionsRequest(w: codec.Writer, value: ListTransactionsRequest): void {
+  function writeListTransactionsRequest(w: codec.Writer, at: number, value: ListTransactionsRequest): number {
     const { version } = w
-    for (const item of w.items(value.stateFilters)) w.string(item)
-    for (const item of w.items(value.producerIdFilters)) w.int64(item)
-    if (version >= 1) w.int64(value.durationFilter)
-    if (version >= 2) w.string(value.transactionalIdPattern)
-    w.end(value.unknownTags)
+    const stateFiltersCount = value.stateFilters.length
+    at = w.count(at, stateFiltersCount)
+    for (let index = 0; index < stateFiltersCount; index++) at = w.string(at, value.stateFilters[index])
+    const producerIdFiltersCount = value.producerIdFilters.length
+    at = w.count(at, producerIdFiltersCount)
+    for (let index = 0; index < producerIdFiltersCount; index++) at = w.int64(at, value.producerIdFilters[index])
+    if (version >= 1) at = w.int64(at, value.durationFilter)
+    if (version >= 2) at = w.string(at, value.transactionalIdPattern)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListTransactionsRequest(r: codec.Reader, version: number): ListTransactionsRequest {
@@ -143,12 +147,16 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
     return f.finish(init, value, 4, true)
   }
 
-  function writeListTransactionsResponse(w: codec.Writer, value: ListTransactionsResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    for (const item of w.items(value.unknownStateFilters)) w.string(item)
-    for (const item of w.items(value.transactionStates)) writeTransactionState(w, item)
-    w.end(value.unknownTags)
+  function writeListTransactionsResponse(w: codec.Writer, at: number, value: ListTransactionsResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    const unknownStateFiltersCount = value.unknownStateFilters.length
+    at = w.count(at, unknownStateFiltersCount)
+    for (let index = 0; index < unknownStateFiltersCount; index++) at = w.string(at, value.unknownStateFilters[index])
+    const transactionStatesCount = value.transactionStates.length
+    at = w.count(at, transactionStatesCount)
+    for (let index = 0; index < transactionStatesCount; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readListTransactionsResponse(r: codec.Reader): ListTransactionsResponse {
@@ -169,11 +177,11 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
     return f.finish(init, value, 3, true)
   }
 
-  function writeTransactionState(w: codec.Writer, value: ListTransactionsResponseTransactionState): void {
-    w.string(value.transactionalId)
-    w.int64(value.producerId)
-    w.string(value.transactionState)
-    w.end(value.unknownTags)
+  function writeTransactionState(w: codec.Writer, at: number, value: ListTransactionsResponseTransactionState): number {
+    at = w.string(at, value.transactionalId)
+    at = w.int64(at, value.producerId)
+    at = w.string(at, value.transactionState)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTransactionState(r: codec.Reader): ListTransactionsResponseTransactionState {

@@ -85,7 +85,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeMetadataRequest(w: codec.Writer, value: MetadataRequest, isFilled?: true): void {
+  function writeMetadataRequest(w: codec.Writer, at: number, value: MetadataRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -96,30 +96,29 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 4 - unsetCount) &&
-      (version >= 1 || topics !== null) &&
+      (Array.isArray(topics) || version >= 1 && topics === null) &&
       (version >= 4 ? typeof allowAutoTopicCreation === 'boolean' : allowAutoTopicCreation === true) &&
       (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
       (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
-    )) return writeMetadataRequest(w, w.fill(value, fillMetadataRequest), true)
-    for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataRequestTopic(w, topics![index], isFilled)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 3)
-      if (version >= 4) {
-        view.setInt8(at, +allowAutoTopicCreation)
-        at += 1
-      }
-      if (version >= 8 && version <= 10) {
-        view.setInt8(at, +includeClusterAuthorizedOperations)
-        at += 1
-      }
-      if (version >= 8) {
-        view.setInt8(at, +includeTopicAuthorizedOperations)
-        at += 1
-      }
-      w.at = at
+    )) return writeMetadataRequest(w, at, w.fill(value, fillMetadataRequest), true)
+    const topicsCount = topics?.length ?? -1
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeMetadataRequestTopic(w, at, topics![index], isFilled)
+    let view = w.viewTo(at + 3)
+    if (version >= 4) {
+      view.setInt8(at, +allowAutoTopicCreation)
+      at += 1
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 8 && version <= 10) {
+      view.setInt8(at, +includeClusterAuthorizedOperations)
+      at += 1
+    }
+    if (version >= 8) {
+      view.setInt8(at, +includeTopicAuthorizedOperations)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataRequest(r: codec.Reader, version: number): MetadataRequest {
@@ -141,7 +140,7 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
     return f.finish(init, value, 2, version >= 9)
   }
 
-  function writeMetadataRequestTopic(w: codec.Writer, value: MetadataRequestTopic, isFilled?: true): void {
+  function writeMetadataRequestTopic(w: codec.Writer, at: number, value: MetadataRequestTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -152,10 +151,11 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
       codec.hasKeys(value, 2 - unsetCount) &&
       (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
       (version >= 10 || name !== null)
-    )) return writeMetadataRequestTopic(w, w.fill(value, fillMetadataRequestTopic), true)
-    if (version >= 10) w.uuid(topicId)
-    w.string(name)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeMetadataRequestTopic(w, at, w.fill(value, fillMetadataRequestTopic), true)
+    if (version >= 10) at = w.uuid(at, topicId)
+    at = w.string(at, name)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataRequestTopic(r: codec.Reader, version: number): MetadataRequestTopic {
@@ -311,7 +311,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 7, version >= 9)
   }
 
-  function writeMetadataResponse(w: codec.Writer, value: MetadataResponse, isFilled?: true): void {
+  function writeMetadataResponse(w: codec.Writer, at: number, value: MetadataResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -326,32 +326,33 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     if (isFilled === undefined && !(
       codec.hasKeys(value, 7 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
-      brokers !== null &&
+      Array.isArray(brokers) &&
       (version >= 2 || (clusterId === null || codec.isShortString(clusterId))) &&
       (controllerId | 0) === controllerId &&
-      topics !== null &&
+      Array.isArray(topics) &&
       (version >= 8 && version <= 10 ? (clusterAuthorizedOperations | 0) === clusterAuthorizedOperations : clusterAuthorizedOperations === -2147483648) &&
       (errorCode << 16) >> 16 === errorCode
-    )) return writeMetadataResponse(w, w.fill(value, fillMetadataResponse), true)
-    if (version >= 3) w.int32(throttleTimeMs)
-    for (let index = 0, count = w.count(brokers); index < count; index++) writeMetadataResponseBroker(w, brokers[index], isFilled)
-    if (version >= 2) w.string(clusterId)
-    if (version >= 1) w.int32(controllerId)
-    for (let index = 0, count = w.count(topics); index < count; index++) writeMetadataResponseTopic(w, topics[index], isFilled)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 6)
-      if (version >= 8 && version <= 10) {
-        view.setInt32(at, clusterAuthorizedOperations)
-        at += 4
-      }
-      if (version >= 13) {
-        view.setInt16(at, errorCode)
-        at += 2
-      }
-      w.at = at
+    )) return writeMetadataResponse(w, at, w.fill(value, fillMetadataResponse), true)
+    if (version >= 3) at = w.int32(at, throttleTimeMs)
+    const brokersCount = brokers.length
+    at = w.count(at, brokersCount)
+    for (let index = 0; index < brokersCount; index++) at = writeMetadataResponseBroker(w, at, brokers[index], isFilled)
+    if (version >= 2) at = w.string(at, clusterId)
+    if (version >= 1) at = w.int32(at, controllerId)
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeMetadataResponseTopic(w, at, topics[index], isFilled)
+    let view = w.viewTo(at + 6)
+    if (version >= 8 && version <= 10) {
+      view.setInt32(at, clusterAuthorizedOperations)
+      at += 4
     }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 13) {
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataResponse(r: codec.Reader, version: number): MetadataResponse {
@@ -376,7 +377,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeMetadataResponseBroker(w: codec.Writer, value: MetadataResponseBroker, isFilled?: true): void {
+  function writeMetadataResponseBroker(w: codec.Writer, at: number, value: MetadataResponseBroker, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -391,12 +392,13 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       host !== null &&
       (port | 0) === port &&
       (version >= 1 || (rack === null || codec.isShortString(rack)))
-    )) return writeMetadataResponseBroker(w, w.fill(value, fillMetadataResponseBroker), true)
-    w.int32(nodeId)
-    w.string(host)
-    w.int32(port)
-    if (version >= 1) w.string(rack)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeMetadataResponseBroker(w, at, w.fill(value, fillMetadataResponseBroker), true)
+    at = w.int32(at, nodeId)
+    at = w.string(at, host)
+    at = w.int32(at, port)
+    if (version >= 1) at = w.string(at, rack)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataResponseBroker(r: codec.Reader, version: number): MetadataResponseBroker {
@@ -422,7 +424,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 6, version >= 9)
   }
 
-  function writeMetadataResponseTopic(w: codec.Writer, value: MetadataResponseTopic, isFilled?: true): void {
+  function writeMetadataResponseTopic(w: codec.Writer, at: number, value: MetadataResponseTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -439,16 +441,19 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       (version >= 12 || name !== null) &&
       (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
       typeof isInternal === 'boolean' &&
-      partitions !== null &&
+      Array.isArray(partitions) &&
       (version >= 8 ? (topicAuthorizedOperations | 0) === topicAuthorizedOperations : topicAuthorizedOperations === -2147483648)
-    )) return writeMetadataResponseTopic(w, w.fill(value, fillMetadataResponseTopic), true)
-    w.int16(errorCode)
-    w.string(name)
-    if (version >= 10) w.uuid(topicId)
-    if (version >= 1) w.bool(isInternal)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeMetadataResponsePartition(w, partitions[index], isFilled)
-    if (version >= 8) w.int32(topicAuthorizedOperations)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeMetadataResponseTopic(w, at, w.fill(value, fillMetadataResponseTopic), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, name)
+    if (version >= 10) at = w.uuid(at, topicId)
+    if (version >= 1) at = w.bool(at, isInternal)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeMetadataResponsePartition(w, at, partitions[index], isFilled)
+    if (version >= 8) at = w.int32(at, topicAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataResponseTopic(r: codec.Reader, version: number): MetadataResponseTopic {
@@ -475,7 +480,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     return f.finish(init, value, 7, version >= 9)
   }
 
-  function writeMetadataResponsePartition(w: codec.Writer, value: MetadataResponsePartition, isFilled?: true): void {
+  function writeMetadataResponsePartition(w: codec.Writer, at: number, value: MetadataResponsePartition, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -493,29 +498,26 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       (partitionIndex | 0) === partitionIndex &&
       (leaderId | 0) === leaderId &&
       (leaderEpoch | 0) === leaderEpoch &&
-      replicaNodes !== null &&
-      isrNodes !== null &&
-      (version >= 5 ? offlineReplicas !== null : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
-    )) return writeMetadataResponsePartition(w, w.fill(value, fillMetadataResponsePartition), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 14)
-      view.setInt16(at, errorCode)
-      at += 2
-      view.setInt32(at, partitionIndex)
+      Array.isArray(replicaNodes) &&
+      Array.isArray(isrNodes) &&
+      (version >= 5 ? Array.isArray(offlineReplicas) : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
+    )) return writeMetadataResponsePartition(w, at, w.fill(value, fillMetadataResponsePartition), true)
+    let view = w.viewTo(at + 14)
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, leaderId)
+    at += 4
+    if (version >= 7) {
+      view.setInt32(at, leaderEpoch)
       at += 4
-      view.setInt32(at, leaderId)
-      at += 4
-      if (version >= 7) {
-        view.setInt32(at, leaderEpoch)
-        at += 4
-      }
-      w.at = at
     }
-    w.int32Array(replicaNodes)
-    w.int32Array(isrNodes)
-    if (version >= 5) w.int32Array(offlineReplicas)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    at = w.int32Array(at, replicaNodes)
+    at = w.int32Array(at, isrNodes)
+    if (version >= 5) at = w.int32Array(at, offlineReplicas)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMetadataResponsePartition(r: codec.Reader, version: number): MetadataResponsePartition {

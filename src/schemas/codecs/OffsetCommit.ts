@@ -127,7 +127,7 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 6, version >= 8)
   }
 
-  function writeOffsetCommitRequest(w: codec.Writer, value: OffsetCommitRequest, isFilled?: true): void {
+  function writeOffsetCommitRequest(w: codec.Writer, at: number, value: OffsetCommitRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -145,23 +145,22 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       (version >= 1 ? memberId !== null : memberId === '') &&
       (version >= 7 || groupInstanceId === null) &&
       (version >= 2 && version <= 4 || retentionTimeMs === codec.MINUS_ONE) &&
-      topics !== null
-    )) return writeOffsetCommitRequest(w, w.fill(value, fillOffsetCommitRequest), true)
-    w.string(groupId)
-    if (version >= 1) w.int32(generationIdOrMemberEpoch)
-    if (version >= 1) w.string(memberId)
-    if (version >= 7) w.string(groupInstanceId)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 8)
-      if (version >= 2 && version <= 4) {
-        view.setBigInt64(at, codec.checkInt64('', retentionTimeMs))
-        at += 8
-      }
-      w.at = at
+      Array.isArray(topics)
+    )) return writeOffsetCommitRequest(w, at, w.fill(value, fillOffsetCommitRequest), true)
+    at = w.string(at, groupId)
+    if (version >= 1) at = w.int32(at, generationIdOrMemberEpoch)
+    if (version >= 1) at = w.string(at, memberId)
+    if (version >= 7) at = w.string(at, groupInstanceId)
+    let view = w.viewTo(at + 8)
+    if (version >= 2 && version <= 4) {
+      view.setBigInt64(at, codec.checkInt64('', retentionTimeMs))
+      at += 8
     }
-    for (let index = 0, count = w.count(topics); index < count; index++) writeOffsetCommitRequestTopic(w, topics[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetCommitRequestTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitRequest(r: codec.Reader, version: number): OffsetCommitRequest {
@@ -186,7 +185,7 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 3, version >= 8)
   }
 
-  function writeOffsetCommitRequestTopic(w: codec.Writer, value: OffsetCommitRequestTopic, isFilled?: true): void {
+  function writeOffsetCommitRequestTopic(w: codec.Writer, at: number, value: OffsetCommitRequestTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -198,12 +197,15 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 9 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
       (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
-      partitions !== null
-    )) return writeOffsetCommitRequestTopic(w, w.fill(value, fillOffsetCommitRequestTopic), true)
-    if (version <= 9) w.string(name)
-    if (version >= 10) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeOffsetCommitRequestPartition(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeOffsetCommitRequestTopic(w, at, w.fill(value, fillOffsetCommitRequestTopic), true)
+    if (version <= 9) at = w.string(at, name)
+    if (version >= 10) at = w.uuid(at, topicId)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetCommitRequestPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitRequestTopic(r: codec.Reader, version: number): OffsetCommitRequestTopic {
@@ -227,7 +229,7 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     return f.finish(init, value, 5, version >= 8)
   }
 
-  function writeOffsetCommitRequestPartition(w: codec.Writer, value: OffsetCommitRequestPartition, isFilled?: true): void {
+  function writeOffsetCommitRequestPartition(w: codec.Writer, at: number, value: OffsetCommitRequestPartition, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -242,26 +244,23 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       (partitionIndex | 0) === partitionIndex &&
       (version >= 6 ? (committedLeaderEpoch | 0) === committedLeaderEpoch : committedLeaderEpoch === -1) &&
       (version === 1 || commitTimestamp === codec.MINUS_ONE)
-    )) return writeOffsetCommitRequestPartition(w, w.fill(value, fillOffsetCommitRequestPartition), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 24)
-      view.setInt32(at, partitionIndex)
+    )) return writeOffsetCommitRequestPartition(w, at, w.fill(value, fillOffsetCommitRequestPartition), true)
+    let view = w.viewTo(at + 24)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setBigInt64(at, codec.checkInt64('', committedOffset))
+    at += 8
+    if (version >= 6) {
+      view.setInt32(at, committedLeaderEpoch)
       at += 4
-      view.setBigInt64(at, codec.checkInt64('', committedOffset))
-      at += 8
-      if (version >= 6) {
-        view.setInt32(at, committedLeaderEpoch)
-        at += 4
-      }
-      if (version === 1) {
-        view.setBigInt64(at, codec.checkInt64('', commitTimestamp))
-        at += 8
-      }
-      w.at = at
     }
-    w.string(committedMetadata)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version === 1) {
+      view.setBigInt64(at, codec.checkInt64('', commitTimestamp))
+      at += 8
+    }
+    at = w.string(at, committedMetadata)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitRequestPartition(r: codec.Reader, version: number): OffsetCommitRequestPartition {
@@ -338,7 +337,7 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 2, version >= 8)
   }
 
-  function writeOffsetCommitResponse(w: codec.Writer, value: OffsetCommitResponse, isFilled?: true): void {
+  function writeOffsetCommitResponse(w: codec.Writer, at: number, value: OffsetCommitResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -348,11 +347,14 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
-      topics !== null
-    )) return writeOffsetCommitResponse(w, w.fill(value, fillOffsetCommitResponse), true)
-    if (version >= 3) w.int32(throttleTimeMs)
-    for (let index = 0, count = w.count(topics); index < count; index++) writeOffsetCommitResponseTopic(w, topics[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(topics)
+    )) return writeOffsetCommitResponse(w, at, w.fill(value, fillOffsetCommitResponse), true)
+    if (version >= 3) at = w.int32(at, throttleTimeMs)
+    const topicsCount = topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetCommitResponseTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitResponse(r: codec.Reader, version: number): OffsetCommitResponse {
@@ -371,7 +373,7 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 3, version >= 8)
   }
 
-  function writeOffsetCommitResponseTopic(w: codec.Writer, value: OffsetCommitResponseTopic, isFilled?: true): void {
+  function writeOffsetCommitResponseTopic(w: codec.Writer, at: number, value: OffsetCommitResponseTopic, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -383,12 +385,15 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 9 ? name !== null : (name === '' || codec.isShortString(name))) &&
       (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-      partitions !== null
-    )) return writeOffsetCommitResponseTopic(w, w.fill(value, fillOffsetCommitResponseTopic), true)
-    if (version <= 9) w.string(name)
-    if (version >= 10) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitions); index < count; index++) writeOffsetCommitResponsePartition(w, partitions[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitions)
+    )) return writeOffsetCommitResponseTopic(w, at, w.fill(value, fillOffsetCommitResponseTopic), true)
+    if (version <= 9) at = w.string(at, name)
+    if (version >= 10) at = w.uuid(at, topicId)
+    const partitionsCount = partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetCommitResponsePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitResponseTopic(r: codec.Reader, version: number): OffsetCommitResponseTopic {
@@ -407,7 +412,7 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     return f.finish(init, value, 2, version >= 8)
   }
 
-  function writeOffsetCommitResponsePartition(w: codec.Writer, value: OffsetCommitResponsePartition, isFilled?: true): void {
+  function writeOffsetCommitResponsePartition(w: codec.Writer, at: number, value: OffsetCommitResponsePartition, isFilled?: true): number {
     let unsetCount = 0
     const {
       partitionIndex = (unsetCount++, 0),
@@ -417,17 +422,14 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
       codec.hasKeys(value, 2 - unsetCount) &&
       (partitionIndex | 0) === partitionIndex &&
       (errorCode << 16) >> 16 === errorCode
-    )) return writeOffsetCommitResponsePartition(w, w.fill(value, fillOffsetCommitResponsePartition), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 6)
-      view.setInt32(at, partitionIndex)
-      at += 4
-      view.setInt16(at, errorCode)
-      at += 2
-      w.at = at
-    }
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeOffsetCommitResponsePartition(w, at, w.fill(value, fillOffsetCommitResponsePartition), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitResponsePartition(r: codec.Reader): OffsetCommitResponsePartition {

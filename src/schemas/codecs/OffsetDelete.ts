@@ -83,9 +83,12 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteRequest(w: codec.Writer, value: OffsetDeleteRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeOffsetDeleteRequestTopic(w, item)
+  function writeOffsetDeleteRequest(w: codec.Writer, at: number, value: OffsetDeleteRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetDeleteRequestTopic(w, at, value.topics[index])
+    return at
   }
 
   function readOffsetDeleteRequest(r: codec.Reader): OffsetDeleteRequest {
@@ -103,9 +106,12 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteRequestTopic(w: codec.Writer, value: OffsetDeleteRequestTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeOffsetDeleteRequestPartition(w, item)
+  function writeOffsetDeleteRequestTopic(w: codec.Writer, at: number, value: OffsetDeleteRequestTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetDeleteRequestPartition(w, at, value.partitions[index])
+    return at
   }
 
   function readOffsetDeleteRequestTopic(r: codec.Reader): OffsetDeleteRequestTopic {
@@ -122,8 +128,9 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 1, false)
   }
 
-  function writeOffsetDeleteRequestPartition(w: codec.Writer, value: OffsetDeleteRequestPartition): void {
-    w.int32(value.partitionIndex)
+  function writeOffsetDeleteRequestPartition(w: codec.Writer, at: number, value: OffsetDeleteRequestPartition): number {
+    at = w.int32(at, value.partitionIndex)
+    return at
   }
 
   function readOffsetDeleteRequestPartition(r: codec.Reader): OffsetDeleteRequestPartition {
@@ -197,10 +204,13 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 3, false)
   }
 
-  function writeOffsetDeleteResponse(w: codec.Writer, value: OffsetDeleteResponse): void {
-    w.int16(value.errorCode)
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeOffsetDeleteResponseTopic(w, item)
+  function writeOffsetDeleteResponse(w: codec.Writer, at: number, value: OffsetDeleteResponse): number {
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetDeleteResponseTopic(w, at, value.topics[index])
+    return at
   }
 
   function readOffsetDeleteResponse(r: codec.Reader): OffsetDeleteResponse {
@@ -219,9 +229,12 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteResponseTopic(w: codec.Writer, value: OffsetDeleteResponseTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeOffsetDeleteResponsePartition(w, item)
+  function writeOffsetDeleteResponseTopic(w: codec.Writer, at: number, value: OffsetDeleteResponseTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetDeleteResponsePartition(w, at, value.partitions[index])
+    return at
   }
 
   function readOffsetDeleteResponseTopic(r: codec.Reader): OffsetDeleteResponseTopic {
@@ -239,9 +252,10 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteResponsePartition(w: codec.Writer, value: OffsetDeleteResponsePartition): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
+  function writeOffsetDeleteResponsePartition(w: codec.Writer, at: number, value: OffsetDeleteResponsePartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return at
   }
 
   function readOffsetDeleteResponsePartition(r: codec.Reader): OffsetDeleteResponsePartition {

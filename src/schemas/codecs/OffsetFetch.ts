@@ -130,13 +130,21 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeOffsetFetchRequest(w: codec.Writer, value: OffsetFetchRequest): void {
+  function writeOffsetFetchRequest(w: codec.Writer, at: number, value: OffsetFetchRequest): number {
     const { version } = w
-    if (version <= 7) w.string(value.groupId)
-    if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchRequestTopic(w, item)
-    if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchRequestGroup(w, item)
-    if (version >= 7) w.bool(value.requireStable)
-    w.end(value.unknownTags)
+    if (version <= 7) at = w.string(at, value.groupId)
+    if (version <= 7) {
+      const topicsCount = value.topics?.length ?? -1
+      at = w.count(at, topicsCount)
+      for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchRequestTopic(w, at, value.topics![index])
+    }
+    if (version >= 8) {
+      const groupsCount = value.groups.length
+      at = w.count(at, groupsCount)
+      for (let index = 0; index < groupsCount; index++) at = writeOffsetFetchRequestGroup(w, at, value.groups[index])
+    }
+    if (version >= 7) at = w.bool(at, value.requireStable)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchRequest(r: codec.Reader, version: number): OffsetFetchRequest {
@@ -156,10 +164,10 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeOffsetFetchRequestTopic(w: codec.Writer, value: OffsetFetchRequestTopic): void {
-    w.string(value.name)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+  function writeOffsetFetchRequestTopic(w: codec.Writer, at: number, value: OffsetFetchRequestTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchRequestTopic(r: codec.Reader): OffsetFetchRequestTopic {
@@ -181,13 +189,15 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 4, true)
   }
 
-  function writeOffsetFetchRequestGroup(w: codec.Writer, value: OffsetFetchRequestGroup): void {
+  function writeOffsetFetchRequestGroup(w: codec.Writer, at: number, value: OffsetFetchRequestGroup): number {
     const { version } = w
-    w.string(value.groupId)
-    if (version >= 9) w.string(value.memberId)
-    if (version >= 9) w.int32(value.memberEpoch)
-    for (const item of w.items(value.topics)) writeOffsetFetchRequestTopics(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    if (version >= 9) at = w.string(at, value.memberId)
+    if (version >= 9) at = w.int32(at, value.memberEpoch)
+    const topicsCount = value.topics?.length ?? -1
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchRequestTopics(w, at, value.topics![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchRequestGroup(r: codec.Reader, version: number): OffsetFetchRequestGroup {
@@ -210,12 +220,12 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchRequestTopics(w: codec.Writer, value: OffsetFetchRequestTopics): void {
+  function writeOffsetFetchRequestTopics(w: codec.Writer, at: number, value: OffsetFetchRequestTopics): number {
     const { version } = w
-    if (version <= 9) w.string(value.name)
-    if (version >= 10) w.uuid(value.topicId)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+    if (version <= 9) at = w.string(at, value.name)
+    if (version >= 10) at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchRequestTopics(r: codec.Reader, version: number): OffsetFetchRequestTopics {
@@ -378,13 +388,21 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeOffsetFetchResponse(w: codec.Writer, value: OffsetFetchResponse): void {
+  function writeOffsetFetchResponse(w: codec.Writer, at: number, value: OffsetFetchResponse): number {
     const { version } = w
-    if (version >= 3) w.int32(value.throttleTimeMs)
-    if (version <= 7) for (const item of w.items(value.topics)) writeOffsetFetchResponseTopic(w, item)
-    if (version >= 2 && version <= 7) w.int16(value.errorCode)
-    if (version >= 8) for (const item of w.items(value.groups)) writeOffsetFetchResponseGroup(w, item)
-    w.end(value.unknownTags)
+    if (version >= 3) at = w.int32(at, value.throttleTimeMs)
+    if (version <= 7) {
+      const topicsCount = value.topics.length
+      at = w.count(at, topicsCount)
+      for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchResponseTopic(w, at, value.topics[index])
+    }
+    if (version >= 2 && version <= 7) at = w.int16(at, value.errorCode)
+    if (version >= 8) {
+      const groupsCount = value.groups.length
+      at = w.count(at, groupsCount)
+      for (let index = 0; index < groupsCount; index++) at = writeOffsetFetchResponseGroup(w, at, value.groups[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponse(r: codec.Reader, version: number): OffsetFetchResponse {
@@ -404,10 +422,12 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeOffsetFetchResponseTopic(w: codec.Writer, value: OffsetFetchResponseTopic): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartition(w, item)
-    w.end(value.unknownTags)
+  function writeOffsetFetchResponseTopic(w: codec.Writer, at: number, value: OffsetFetchResponseTopic): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetFetchResponsePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponseTopic(r: codec.Reader): OffsetFetchResponseTopic {
@@ -428,14 +448,14 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 5, version >= 6)
   }
 
-  function writeOffsetFetchResponsePartition(w: codec.Writer, value: OffsetFetchResponsePartition): void {
+  function writeOffsetFetchResponsePartition(w: codec.Writer, at: number, value: OffsetFetchResponsePartition): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int64(value.committedOffset)
-    if (version >= 5) w.int32(value.committedLeaderEpoch)
-    w.string(value.metadata)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.committedOffset)
+    if (version >= 5) at = w.int32(at, value.committedLeaderEpoch)
+    at = w.string(at, value.metadata)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponsePartition(r: codec.Reader, version: number): OffsetFetchResponsePartition {
@@ -457,11 +477,13 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchResponseGroup(w: codec.Writer, value: OffsetFetchResponseGroup): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeOffsetFetchResponseTopics(w, item)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeOffsetFetchResponseGroup(w: codec.Writer, at: number, value: OffsetFetchResponseGroup): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchResponseTopics(w, at, value.topics[index])
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponseGroup(r: codec.Reader): OffsetFetchResponseGroup {
@@ -481,12 +503,14 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchResponseTopics(w: codec.Writer, value: OffsetFetchResponseTopics): void {
+  function writeOffsetFetchResponseTopics(w: codec.Writer, at: number, value: OffsetFetchResponseTopics): number {
     const { version } = w
-    if (version <= 9) w.string(value.name)
-    if (version >= 10) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeOffsetFetchResponsePartitions(w, item)
-    w.end(value.unknownTags)
+    if (version <= 9) at = w.string(at, value.name)
+    if (version >= 10) at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetFetchResponsePartitions(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponseTopics(r: codec.Reader, version: number): OffsetFetchResponseTopics {
@@ -508,13 +532,13 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 5, true)
   }
 
-  function writeOffsetFetchResponsePartitions(w: codec.Writer, value: OffsetFetchResponsePartitions): void {
-    w.int32(value.partitionIndex)
-    w.int64(value.committedOffset)
-    w.int32(value.committedLeaderEpoch)
-    w.string(value.metadata)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeOffsetFetchResponsePartitions(w: codec.Writer, at: number, value: OffsetFetchResponsePartitions): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.committedOffset)
+    at = w.int32(at, value.committedLeaderEpoch)
+    at = w.string(at, value.metadata)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetFetchResponsePartitions(r: codec.Reader): OffsetFetchResponsePartitions {

@@ -91,11 +91,13 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderEpochRequest(w: codec.Writer, value: OffsetForLeaderEpochRequest): void {
+  function writeOffsetForLeaderEpochRequest(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequest): number {
     const { version } = w
-    if (version >= 3) w.int32(value.replicaId)
-    for (const item of w.items(value.topics)) writeOffsetForLeaderTopic(w, item)
-    w.end(value.unknownTags)
+    if (version >= 3) at = w.int32(at, value.replicaId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetForLeaderTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetForLeaderEpochRequest(r: codec.Reader, version: number): OffsetForLeaderEpochRequest {
@@ -113,10 +115,12 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderTopic(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): void {
-    w.string(value.topic)
-    for (const item of w.items(value.partitions)) writeOffsetForLeaderPartition(w, item)
-    w.end(value.unknownTags)
+  function writeOffsetForLeaderTopic(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): number {
+    at = w.string(at, value.topic)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeOffsetForLeaderPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetForLeaderTopic(r: codec.Reader): OffsetForLeaderEpochRequestOffsetForLeaderTopic {
@@ -136,12 +140,12 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeOffsetForLeaderPartition(w: codec.Writer, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition): void {
+  function writeOffsetForLeaderPartition(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition): number {
     const { version } = w
-    w.int32(value.partition)
-    if (version >= 2) w.int32(value.currentLeaderEpoch)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partition)
+    if (version >= 2) at = w.int32(at, value.currentLeaderEpoch)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetForLeaderPartition(r: codec.Reader, version: number): OffsetForLeaderEpochRequestOffsetForLeaderPartition {
@@ -220,11 +224,13 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderEpochResponse(w: codec.Writer, value: OffsetForLeaderEpochResponse): void {
+  function writeOffsetForLeaderEpochResponse(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponse): number {
     const { version } = w
-    if (version >= 2) w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeOffsetForLeaderTopicResult(w, item)
-    w.end(value.unknownTags)
+    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeOffsetForLeaderTopicResult(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetForLeaderEpochResponse(r: codec.Reader, version: number): OffsetForLeaderEpochResponse {
@@ -242,10 +248,12 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderTopicResult(w: codec.Writer, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): void {
-    w.string(value.topic)
-    for (const item of w.items(value.partitions)) writeEpochEndOffset(w, item)
-    w.end(value.unknownTags)
+  function writeOffsetForLeaderTopicResult(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): number {
+    at = w.string(at, value.topic)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeEpochEndOffset(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetForLeaderTopicResult(r: codec.Reader): OffsetForLeaderEpochResponseOffsetForLeaderTopicResult {
@@ -265,13 +273,13 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeEpochEndOffset(w: codec.Writer, value: OffsetForLeaderEpochResponseEpochEndOffset): void {
+  function writeEpochEndOffset(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseEpochEndOffset): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.int32(value.partition)
-    if (version >= 1) w.int32(value.leaderEpoch)
-    w.int64(value.endOffset)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.partition)
+    if (version >= 1) at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.endOffset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEpochEndOffset(r: codec.Reader, version: number): OffsetForLeaderEpochResponseEpochEndOffset {

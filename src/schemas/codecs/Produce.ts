@@ -102,7 +102,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 4, version >= 9)
   }
 
-  function writeProduceRequest(w: codec.Writer, value: ProduceRequest, isFilled?: true): void {
+  function writeProduceRequest(w: codec.Writer, at: number, value: ProduceRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -116,20 +116,19 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       (version >= 3 || transactionalId === null) &&
       (acks << 16) >> 16 === acks &&
       (timeoutMs | 0) === timeoutMs &&
-      topicData !== null
-    )) return writeProduceRequest(w, w.fill(value, fillProduceRequest), true)
-    if (version >= 3) w.string(transactionalId)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 6)
-      view.setInt16(at, acks)
-      at += 2
-      view.setInt32(at, timeoutMs)
-      at += 4
-      w.at = at
-    }
-    for (let index = 0, count = w.count(topicData); index < count; index++) writeTopicProduceData(w, topicData[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(topicData)
+    )) return writeProduceRequest(w, at, w.fill(value, fillProduceRequest), true)
+    if (version >= 3) at = w.string(at, transactionalId)
+    let view = w.viewTo(at + 6)
+    view.setInt16(at, acks)
+    at += 2
+    view.setInt32(at, timeoutMs)
+    at += 4
+    const topicDataCount = topicData.length
+    at = w.count(at, topicDataCount)
+    for (let index = 0; index < topicDataCount; index++) at = writeTopicProduceData(w, at, topicData[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readProduceRequest(r: codec.Reader, version: number): ProduceRequest {
@@ -152,7 +151,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 3, version >= 9)
   }
 
-  function writeTopicProduceData(w: codec.Writer, value: ProduceRequestTopicProduceData, isFilled?: true): void {
+  function writeTopicProduceData(w: codec.Writer, at: number, value: ProduceRequestTopicProduceData, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -164,12 +163,15 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
-      partitionData !== null
-    )) return writeTopicProduceData(w, w.fill(value, fillTopicProduceData), true)
-    if (version <= 12) w.string(name)
-    if (version >= 13) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitionData); index < count; index++) writePartitionProduceData(w, partitionData[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitionData)
+    )) return writeTopicProduceData(w, at, w.fill(value, fillTopicProduceData), true)
+    if (version <= 12) at = w.string(at, name)
+    if (version >= 13) at = w.uuid(at, topicId)
+    const partitionDataCount = partitionData.length
+    at = w.count(at, partitionDataCount)
+    for (let index = 0; index < partitionDataCount; index++) at = writePartitionProduceData(w, at, partitionData[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicProduceData(r: codec.Reader, version: number): ProduceRequestTopicProduceData {
@@ -188,7 +190,7 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     return f.finish(init, value, 2, version >= 9)
   }
 
-  function writePartitionProduceData(w: codec.Writer, value: ProduceRequestPartitionProduceData, isFilled?: true): void {
+  function writePartitionProduceData(w: codec.Writer, at: number, value: ProduceRequestPartitionProduceData, isFilled?: true): number {
     let unsetCount = 0
     const {
       index: index$ = (unsetCount++, 0),
@@ -197,10 +199,11 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (index$ | 0) === index$
-    )) return writePartitionProduceData(w, w.fill(value, fillPartitionProduceData), true)
-    w.int32(index$)
-    w.records(records)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writePartitionProduceData(w, at, w.fill(value, fillPartitionProduceData), true)
+    at = w.int32(at, index$)
+    at = w.records(at, records)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionProduceData(r: codec.Reader): ProduceRequestPartitionProduceData {
@@ -360,7 +363,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 3, version >= 9, init.unknownTags && { 0: version >= 10 && 'nodeEndpoints' })
   }
 
-  function writeProduceResponse(w: codec.Writer, value: ProduceResponse, isFilled?: true): void {
+  function writeProduceResponse(w: codec.Writer, at: number, value: ProduceResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -370,14 +373,24 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
-      responses !== null &&
+      Array.isArray(responses) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
       Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
-    )) return writeProduceResponse(w, w.fill(value, fillProduceResponse), true)
-    for (let index = 0, count = w.count(responses); index < count; index++) writeTopicProduceResponse(w, responses[index], isFilled)
-    if (version >= 1) w.int32(throttleTimeMs)
-    if (isFilled === true) if (version >= 10 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeProduceResponse(w, at, w.fill(value, fillProduceResponse), true)
+    const responsesCount = responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeTopicProduceResponse(w, at, responses[index], isFilled)
+    if (version >= 1) at = w.int32(at, throttleTimeMs)
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 10 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readProduceResponse(r: codec.Reader, version: number): ProduceResponse {
@@ -404,7 +417,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 3, version >= 9)
   }
 
-  function writeTopicProduceResponse(w: codec.Writer, value: ProduceResponseTopicProduceResponse, isFilled?: true): void {
+  function writeTopicProduceResponse(w: codec.Writer, at: number, value: ProduceResponseTopicProduceResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -416,12 +429,15 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 12 ? name !== null : (name === '' || codec.isShortString(name))) &&
       (version >= 13 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
-      partitionResponses !== null
-    )) return writeTopicProduceResponse(w, w.fill(value, fillTopicProduceResponse), true)
-    if (version <= 12) w.string(name)
-    if (version >= 13) w.uuid(topicId)
-    for (let index = 0, count = w.count(partitionResponses); index < count; index++) writePartitionProduceResponse(w, partitionResponses[index], isFilled)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+      Array.isArray(partitionResponses)
+    )) return writeTopicProduceResponse(w, at, w.fill(value, fillTopicProduceResponse), true)
+    if (version <= 12) at = w.string(at, name)
+    if (version >= 13) at = w.uuid(at, topicId)
+    const partitionResponsesCount = partitionResponses.length
+    at = w.count(at, partitionResponsesCount)
+    for (let index = 0; index < partitionResponsesCount; index++) at = writePartitionProduceResponse(w, at, partitionResponses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicProduceResponse(r: codec.Reader, version: number): ProduceResponseTopicProduceResponse {
@@ -447,7 +463,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 8, version >= 9, init.unknownTags && { 0: version >= 10 && 'currentLeader' })
   }
 
-  function writePartitionProduceResponse(w: codec.Writer, value: ProduceResponsePartitionProduceResponse, isFilled?: true): void {
+  function writePartitionProduceResponse(w: codec.Writer, at: number, value: ProduceResponsePartitionProduceResponse, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
@@ -466,33 +482,34 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       (errorCode << 16) >> 16 === errorCode &&
       (version >= 2 || (logAppendTimeMs === codec.MINUS_ONE || codec.isInt64(logAppendTimeMs))) &&
       (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
-      (version >= 8 ? recordErrors !== null : Array.isArray(recordErrors) && recordErrors.length === 0) &&
+      (version >= 8 ? Array.isArray(recordErrors) : Array.isArray(recordErrors) && recordErrors.length === 0) &&
       (version >= 8 || (errorMessage === null || codec.isShortString(errorMessage))) &&
       (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
-    )) return writePartitionProduceResponse(w, w.fill(value, fillPartitionProduceResponse), true)
-    {
-      let { at } = w
-      const view = w.viewTo(at + 30)
-      view.setInt32(at, index$)
-      at += 4
-      view.setInt16(at, errorCode)
-      at += 2
-      view.setBigInt64(at, codec.checkInt64('', baseOffset))
+    )) return writePartitionProduceResponse(w, at, w.fill(value, fillPartitionProduceResponse), true)
+    let view = w.viewTo(at + 30)
+    view.setInt32(at, index$)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setBigInt64(at, codec.checkInt64('', baseOffset))
+    at += 8
+    if (version >= 2) {
+      view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs))
       at += 8
-      if (version >= 2) {
-        view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs))
-        at += 8
-      }
-      if (version >= 5) {
-        view.setBigInt64(at, codec.checkInt64('', logStartOffset))
-        at += 8
-      }
-      w.at = at
     }
-    if (version >= 8) for (let index = 0, count = w.count(recordErrors); index < count; index++) writeBatchIndexAndErrorMessage(w, recordErrors[index], isFilled)
-    if (version >= 8) w.string(errorMessage)
-    if (isFilled === true) if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeLeaderIdAndEpoch(w, data) })
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    if (version >= 5) {
+      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+      at += 8
+    }
+    if (version >= 8) {
+      const recordErrorsCount = recordErrors.length
+      at = w.count(at, recordErrorsCount)
+      for (let index = 0; index < recordErrorsCount; index++) at = writeBatchIndexAndErrorMessage(w, at, recordErrors[index], isFilled)
+    }
+    if (version >= 8) at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
+    if (version >= 10 && (value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.unknownTags?.length)) w.tag(0, (w, at) => writeLeaderIdAndEpoch(w, at, value.currentLeader))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionProduceResponse(r: codec.Reader, version: number): ProduceResponsePartitionProduceResponse {
@@ -523,7 +540,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 2, (version <= 7 || version >= 9))
   }
 
-  function writeBatchIndexAndErrorMessage(w: codec.Writer, value: ProduceResponseBatchIndexAndErrorMessage, isFilled?: true): void {
+  function writeBatchIndexAndErrorMessage(w: codec.Writer, at: number, value: ProduceResponseBatchIndexAndErrorMessage, isFilled?: true): number {
     let unsetCount = 0
     const {
       batchIndex = (unsetCount++, 0),
@@ -532,10 +549,11 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (batchIndex | 0) === batchIndex
-    )) return writeBatchIndexAndErrorMessage(w, w.fill(value, fillBatchIndexAndErrorMessage), true)
-    w.int32(batchIndex)
-    w.string(batchIndexErrorMessage)
-    w.end(isFilled === true ? value.unknownTags : undefined)
+    )) return writeBatchIndexAndErrorMessage(w, at, w.fill(value, fillBatchIndexAndErrorMessage), true)
+    at = w.int32(at, batchIndex)
+    at = w.string(at, batchIndexErrorMessage)
+    if (isFilled === undefined) return w.end(at)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBatchIndexAndErrorMessage(r: codec.Reader): ProduceResponseBatchIndexAndErrorMessage {
@@ -553,10 +571,10 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: ProduceResponseLeaderIdAndEpoch): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ProduceResponseLeaderIdAndEpoch): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): ProduceResponseLeaderIdAndEpoch {
@@ -576,12 +594,12 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: ProduceResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.string(value.rack)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: ProduceResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.rack)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): ProduceResponseNodeEndpoint {

@@ -70,13 +70,13 @@ function functionsOfPushTelemetryRequest(): codec.MessageFunctions<PushTelemetry
     return f.finish(init, value, 5, true)
   }
 
-  function writePushTelemetryRequest(w: codec.Writer, value: PushTelemetryRequest): void {
-    w.uuid(value.clientInstanceId)
-    w.int32(value.subscriptionId)
-    w.bool(value.terminating)
-    w.int8(value.compressionType)
-    w.bytes(value.metrics)
-    w.end(value.unknownTags)
+  function writePushTelemetryRequest(w: codec.Writer, at: number, value: PushTelemetryRequest): number {
+    at = w.uuid(at, value.clientInstanceId)
+    at = w.int32(at, value.subscriptionId)
+    at = w.bool(at, value.terminating)
+    at = w.int8(at, value.compressionType)
+    at = w.bytes(at, value.metrics)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPushTelemetryRequest(r: codec.Reader): PushTelemetryRequest {
@@ -117,10 +117,10 @@ function functionsOfPushTelemetryResponse(): codec.MessageFunctions<PushTelemetr
     return f.finish(init, value, 2, true)
   }
 
-  function writePushTelemetryResponse(w: codec.Writer, value: PushTelemetryResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writePushTelemetryResponse(w: codec.Writer, at: number, value: PushTelemetryResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPushTelemetryResponse(r: codec.Reader): PushTelemetryResponse {

@@ -87,10 +87,12 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadShareGroupStateRequest(w: codec.Writer, value: ReadShareGroupStateRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeReadStateData(w, item)
-    w.end(value.unknownTags)
+  function writeReadShareGroupStateRequest(w: codec.Writer, at: number, value: ReadShareGroupStateRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeReadStateData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadShareGroupStateRequest(r: codec.Reader): ReadShareGroupStateRequest {
@@ -108,10 +110,12 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateData(w: codec.Writer, value: ReadShareGroupStateRequestReadStateData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeReadStateData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestReadStateData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadStateData(r: codec.Reader): ReadShareGroupStateRequestReadStateData {
@@ -129,10 +133,10 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: ReadShareGroupStateRequestPartitionData): void {
-    w.int32(value.partition)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestPartitionData): number {
+    at = w.int32(at, value.partition)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): ReadShareGroupStateRequestPartitionData {
@@ -237,9 +241,11 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 1, true)
   }
 
-  function writeReadShareGroupStateResponse(w: codec.Writer, value: ReadShareGroupStateResponse): void {
-    for (const item of w.items(value.results)) writeReadStateResult(w, item)
-    w.end(value.unknownTags)
+  function writeReadShareGroupStateResponse(w: codec.Writer, at: number, value: ReadShareGroupStateResponse): number {
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeReadStateResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadShareGroupStateResponse(r: codec.Reader): ReadShareGroupStateResponse {
@@ -256,10 +262,12 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateResult(w: codec.Writer, value: ReadShareGroupStateResponseReadStateResult): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeReadStateResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponseReadStateResult): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadStateResult(r: codec.Reader): ReadShareGroupStateResponseReadStateResult {
@@ -281,14 +289,16 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionResult(w: codec.Writer, value: ReadShareGroupStateResponsePartitionResult): void {
-    w.int32(value.partition)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int32(value.stateEpoch)
-    w.int64(value.startOffset)
-    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
-    w.end(value.unknownTags)
+  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponsePartitionResult): number {
+    at = w.int32(at, value.partition)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int32(at, value.stateEpoch)
+    at = w.int64(at, value.startOffset)
+    const stateBatchesCount = value.stateBatches.length
+    at = w.count(at, stateBatchesCount)
+    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader): ReadShareGroupStateResponsePartitionResult {
@@ -312,12 +322,12 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, value: ReadShareGroupStateResponseStateBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    w.int8(value.deliveryState)
-    w.int16(value.deliveryCount)
-    w.end(value.unknownTags)
+  function writeStateBatch(w: codec.Writer, at: number, value: ReadShareGroupStateResponseStateBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    at = w.int8(at, value.deliveryState)
+    at = w.int16(at, value.deliveryCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStateBatch(r: codec.Reader): ReadShareGroupStateResponseStateBatch {

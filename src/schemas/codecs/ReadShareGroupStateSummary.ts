@@ -87,10 +87,12 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadShareGroupStateSummaryRequest(w: codec.Writer, value: ReadShareGroupStateSummaryRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeReadStateSummaryData(w, item)
-    w.end(value.unknownTags)
+  function writeReadShareGroupStateSummaryRequest(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeReadStateSummaryData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadShareGroupStateSummaryRequest(r: codec.Reader): ReadShareGroupStateSummaryRequest {
@@ -108,10 +110,12 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateSummaryData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeReadStateSummaryData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadStateSummaryData(r: codec.Reader): ReadShareGroupStateSummaryRequestReadStateSummaryData {
@@ -129,10 +133,10 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: ReadShareGroupStateSummaryRequestPartitionData): void {
-    w.int32(value.partition)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestPartitionData): number {
+    at = w.int32(at, value.partition)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): ReadShareGroupStateSummaryRequestPartitionData {
@@ -217,9 +221,11 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 1, true)
   }
 
-  function writeReadShareGroupStateSummaryResponse(w: codec.Writer, value: ReadShareGroupStateSummaryResponse): void {
-    for (const item of w.items(value.results)) writeReadStateSummaryResult(w, item)
-    w.end(value.unknownTags)
+  function writeReadShareGroupStateSummaryResponse(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponse): number {
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeReadStateSummaryResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadShareGroupStateSummaryResponse(r: codec.Reader): ReadShareGroupStateSummaryResponse {
@@ -236,10 +242,12 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateSummaryResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeReadStateSummaryResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readReadStateSummaryResult(r: codec.Reader): ReadShareGroupStateSummaryResponseReadStateSummaryResult {
@@ -262,16 +270,16 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 7, true)
   }
 
-  function writePartitionResult(w: codec.Writer, value: ReadShareGroupStateSummaryResponsePartitionResult): void {
+  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponsePartitionResult): number {
     const { version } = w
-    w.int32(value.partition)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int32(value.stateEpoch)
-    w.int32(value.leaderEpoch)
-    w.int64(value.startOffset)
-    if (version >= 1) w.int32(value.deliveryCompleteCount)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partition)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int32(at, value.stateEpoch)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.startOffset)
+    if (version >= 1) at = w.int32(at, value.deliveryCompleteCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader, version: number): ReadShareGroupStateSummaryResponsePartitionResult {

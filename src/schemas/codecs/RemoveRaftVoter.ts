@@ -60,11 +60,11 @@ function functionsOfRemoveRaftVoterRequest(): codec.MessageFunctions<RemoveRaftV
     return f.finish(init, value, 3, true)
   }
 
-  function writeRemoveRaftVoterRequest(w: codec.Writer, value: RemoveRaftVoterRequest): void {
-    w.string(value.clusterId)
-    w.int32(value.voterId)
-    w.uuid(value.voterDirectoryId)
-    w.end(value.unknownTags)
+  function writeRemoveRaftVoterRequest(w: codec.Writer, at: number, value: RemoveRaftVoterRequest): number {
+    at = w.string(at, value.clusterId)
+    at = w.int32(at, value.voterId)
+    at = w.uuid(at, value.voterDirectoryId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveRaftVoterRequest(r: codec.Reader): RemoveRaftVoterRequest {
@@ -108,11 +108,11 @@ function functionsOfRemoveRaftVoterResponse(): codec.MessageFunctions<RemoveRaft
     return f.finish(init, value, 3, true)
   }
 
-  function writeRemoveRaftVoterResponse(w: codec.Writer, value: RemoveRaftVoterResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeRemoveRaftVoterResponse(w: codec.Writer, at: number, value: RemoveRaftVoterResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveRaftVoterResponse(r: codec.Reader): RemoveRaftVoterResponse {

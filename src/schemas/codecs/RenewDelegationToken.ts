@@ -55,10 +55,10 @@ function functionsOfRenewDelegationTokenRequest(): codec.MessageFunctions<RenewD
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeRenewDelegationTokenRequest(w: codec.Writer, value: RenewDelegationTokenRequest): void {
-    w.bytes(value.hmac)
-    w.int64(value.renewPeriodMs)
-    w.end(value.unknownTags)
+  function writeRenewDelegationTokenRequest(w: codec.Writer, at: number, value: RenewDelegationTokenRequest): number {
+    at = w.bytes(at, value.hmac)
+    at = w.int64(at, value.renewPeriodMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRenewDelegationTokenRequest(r: codec.Reader): RenewDelegationTokenRequest {
@@ -101,11 +101,11 @@ function functionsOfRenewDelegationTokenResponse(): codec.MessageFunctions<Renew
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeRenewDelegationTokenResponse(w: codec.Writer, value: RenewDelegationTokenResponse): void {
-    w.int16(value.errorCode)
-    w.int64(value.expiryTimestampMs)
-    w.int32(value.throttleTimeMs)
-    w.end(value.unknownTags)
+  function writeRenewDelegationTokenResponse(w: codec.Writer, at: number, value: RenewDelegationTokenResponse): number {
+    at = w.int16(at, value.errorCode)
+    at = w.int64(at, value.expiryTimestampMs)
+    at = w.int32(at, value.throttleTimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRenewDelegationTokenResponse(r: codec.Reader): RenewDelegationTokenResponse {

@@ -47,13 +47,13 @@ function functionsOfRequestHeader(): codec.MessageFunctions<RequestHeader, Reque
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeRequestHeader(w: codec.Writer, value: RequestHeader): void {
+  function writeRequestHeader(w: codec.Writer, at: number, value: RequestHeader): number {
     const { version } = w
-    w.int16(value.requestApiKey)
-    w.int16(value.requestApiVersion)
-    w.int32(value.correlationId)
-    if (version >= 1) w.string(value.clientId, false)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.requestApiKey)
+    at = w.int16(at, value.requestApiVersion)
+    at = w.int32(at, value.correlationId)
+    if (version >= 1) at = w.string(at, value.clientId, false)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRequestHeader(r: codec.Reader, version: number): RequestHeader {

@@ -32,9 +32,9 @@ function functionsOfResponseHeader(): codec.MessageFunctions<ResponseHeader, Res
     return f.finish(init, value, 1, version >= 1)
   }
 
-  function writeResponseHeader(w: codec.Writer, value: ResponseHeader): void {
-    w.int32(value.correlationId)
-    w.end(value.unknownTags)
+  function writeResponseHeader(w: codec.Writer, at: number, value: ResponseHeader): number {
+    at = w.int32(at, value.correlationId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readResponseHeader(r: codec.Reader): ResponseHeader {

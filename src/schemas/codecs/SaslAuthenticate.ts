@@ -50,9 +50,9 @@ function functionsOfSaslAuthenticateRequest(): codec.MessageFunctions<SaslAuthen
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeSaslAuthenticateRequest(w: codec.Writer, value: SaslAuthenticateRequest): void {
-    w.bytes(value.authBytes)
-    w.end(value.unknownTags)
+  function writeSaslAuthenticateRequest(w: codec.Writer, at: number, value: SaslAuthenticateRequest): number {
+    at = w.bytes(at, value.authBytes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSaslAuthenticateRequest(r: codec.Reader): SaslAuthenticateRequest {
@@ -99,13 +99,13 @@ function functionsOfSaslAuthenticateResponse(): codec.MessageFunctions<SaslAuthe
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeSaslAuthenticateResponse(w: codec.Writer, value: SaslAuthenticateResponse): void {
+  function writeSaslAuthenticateResponse(w: codec.Writer, at: number, value: SaslAuthenticateResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.bytes(value.authBytes)
-    if (version >= 1) w.int64(value.sessionLifetimeMs)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.bytes(at, value.authBytes)
+    if (version >= 1) at = w.int64(at, value.sessionLifetimeMs)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSaslAuthenticateResponse(r: codec.Reader, version: number): SaslAuthenticateResponse {

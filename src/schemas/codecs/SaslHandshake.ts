@@ -50,8 +50,9 @@ function functionsOfSaslHandshakeRequest(): codec.MessageFunctions<SaslHandshake
     return f.finish(init, value, 1, false)
   }
 
-  function writeSaslHandshakeRequest(w: codec.Writer, value: SaslHandshakeRequest): void {
-    w.string(value.mechanism)
+  function writeSaslHandshakeRequest(w: codec.Writer, at: number, value: SaslHandshakeRequest): number {
+    at = w.string(at, value.mechanism)
+    return at
   }
 
   function readSaslHandshakeRequest(r: codec.Reader): SaslHandshakeRequest {
@@ -88,9 +89,12 @@ function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshak
     return f.finish(init, value, 2, false)
   }
 
-  function writeSaslHandshakeResponse(w: codec.Writer, value: SaslHandshakeResponse): void {
-    w.int16(value.errorCode)
-    for (const item of w.items(value.mechanisms)) w.string(item)
+  function writeSaslHandshakeResponse(w: codec.Writer, at: number, value: SaslHandshakeResponse): number {
+    at = w.int16(at, value.errorCode)
+    const mechanismsCount = value.mechanisms.length
+    at = w.count(at, mechanismsCount)
+    for (let index = 0; index < mechanismsCount; index++) at = w.string(at, value.mechanisms[index])
+    return at
   }
 
   function readSaslHandshakeResponse(r: codec.Reader): SaslHandshakeResponse {

@@ -123,14 +123,16 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 5, true)
   }
 
-  function writeShareAcknowledgeRequest(w: codec.Writer, value: ShareAcknowledgeRequest): void {
+  function writeShareAcknowledgeRequest(w: codec.Writer, at: number, value: ShareAcknowledgeRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.shareSessionEpoch)
-    if (version >= 2) w.bool(value.isRenewAck)
-    for (const item of w.items(value.topics)) writeAcknowledgeTopic(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.shareSessionEpoch)
+    if (version >= 2) at = w.bool(at, value.isRenewAck)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeAcknowledgeTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareAcknowledgeRequest(r: codec.Reader, version: number): ShareAcknowledgeRequest {
@@ -151,10 +153,12 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 2, true)
   }
 
-  function writeAcknowledgeTopic(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgeTopic): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeAcknowledgePartition(w, item)
-    w.end(value.unknownTags)
+  function writeAcknowledgeTopic(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgeTopic): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeAcknowledgePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAcknowledgeTopic(r: codec.Reader): ShareAcknowledgeRequestAcknowledgeTopic {
@@ -172,10 +176,12 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 2, true)
   }
 
-  function writeAcknowledgePartition(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgePartition): void {
-    w.int32(value.partitionIndex)
-    for (const item of w.items(value.acknowledgementBatches)) writeAcknowledgementBatch(w, item)
-    w.end(value.unknownTags)
+  function writeAcknowledgePartition(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgePartition): number {
+    at = w.int32(at, value.partitionIndex)
+    const acknowledgementBatchesCount = value.acknowledgementBatches.length
+    at = w.count(at, acknowledgementBatchesCount)
+    for (let index = 0; index < acknowledgementBatchesCount; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAcknowledgePartition(r: codec.Reader): ShareAcknowledgeRequestAcknowledgePartition {
@@ -194,11 +200,13 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcknowledgementBatch(w: codec.Writer, value: ShareAcknowledgeRequestAcknowledgementBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
-    w.end(value.unknownTags)
+  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgementBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    const acknowledgeTypesCount = value.acknowledgeTypes.length
+    at = w.count(at, acknowledgeTypesCount)
+    for (let index = 0; index < acknowledgeTypesCount; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAcknowledgementBatch(r: codec.Reader): ShareAcknowledgeRequestAcknowledgementBatch {
@@ -337,15 +345,19 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 6, true)
   }
 
-  function writeShareAcknowledgeResponse(w: codec.Writer, value: ShareAcknowledgeResponse): void {
+  function writeShareAcknowledgeResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    if (version >= 2) w.int32(value.acquisitionLockTimeoutMs)
-    for (const item of w.items(value.responses)) writeShareAcknowledgeTopicResponse(w, item)
-    for (const item of w.items(value.nodeEndpoints)) writeNodeEndpoint(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    if (version >= 2) at = w.int32(at, value.acquisitionLockTimeoutMs)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeShareAcknowledgeTopicResponse(w, at, value.responses[index])
+    const nodeEndpointsCount = value.nodeEndpoints.length
+    at = w.count(at, nodeEndpointsCount)
+    for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareAcknowledgeResponse(r: codec.Reader, version: number): ShareAcknowledgeResponse {
@@ -367,10 +379,12 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareAcknowledgeTopicResponse(w: codec.Writer, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeShareAcknowledgeTopicResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareAcknowledgeTopicResponse(r: codec.Reader): ShareAcknowledgeResponseShareAcknowledgeTopicResponse {
@@ -390,12 +404,12 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 4, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: ShareAcknowledgeResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    writeLeaderIdAndEpoch(w, value.currentLeader)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: ShareAcknowledgeResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = writeLeaderIdAndEpoch(w, at, value.currentLeader)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): ShareAcknowledgeResponsePartitionData {
@@ -415,10 +429,10 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: ShareAcknowledgeResponseLeaderIdAndEpoch): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareAcknowledgeResponseLeaderIdAndEpoch): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): ShareAcknowledgeResponseLeaderIdAndEpoch {
@@ -438,12 +452,12 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: ShareAcknowledgeResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.string(value.rack)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareAcknowledgeResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.rack)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): ShareAcknowledgeResponseNodeEndpoint {

@@ -175,21 +175,25 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 12, true)
   }
 
-  function writeShareFetchRequest(w: codec.Writer, value: ShareFetchRequest): void {
+  function writeShareFetchRequest(w: codec.Writer, at: number, value: ShareFetchRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.shareSessionEpoch)
-    w.int32(value.maxWaitMs)
-    w.int32(value.minBytes)
-    w.int32(value.maxBytes)
-    w.int32(value.maxRecords)
-    w.int32(value.batchSize)
-    if (version >= 2) w.int8(value.shareAcquireMode)
-    if (version >= 2) w.bool(value.isRenewAck)
-    for (const item of w.items(value.topics)) writeFetchTopic(w, item)
-    for (const item of w.items(value.forgottenTopicsData)) writeForgottenTopic(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.shareSessionEpoch)
+    at = w.int32(at, value.maxWaitMs)
+    at = w.int32(at, value.minBytes)
+    at = w.int32(at, value.maxBytes)
+    at = w.int32(at, value.maxRecords)
+    at = w.int32(at, value.batchSize)
+    if (version >= 2) at = w.int8(at, value.shareAcquireMode)
+    if (version >= 2) at = w.bool(at, value.isRenewAck)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeFetchTopic(w, at, value.topics[index])
+    const forgottenTopicsDataCount = value.forgottenTopicsData.length
+    at = w.count(at, forgottenTopicsDataCount)
+    for (let index = 0; index < forgottenTopicsDataCount; index++) at = writeForgottenTopic(w, at, value.forgottenTopicsData[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareFetchRequest(r: codec.Reader, version: number): ShareFetchRequest {
@@ -217,10 +221,12 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeFetchTopic(w: codec.Writer, value: ShareFetchRequestFetchTopic): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeFetchPartition(w, item)
-    w.end(value.unknownTags)
+  function writeFetchTopic(w: codec.Writer, at: number, value: ShareFetchRequestFetchTopic): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeFetchPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchTopic(r: codec.Reader): ShareFetchRequestFetchTopic {
@@ -238,10 +244,12 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeFetchPartition(w: codec.Writer, value: ShareFetchRequestFetchPartition): void {
-    w.int32(value.partitionIndex)
-    for (const item of w.items(value.acknowledgementBatches)) writeAcknowledgementBatch(w, item)
-    w.end(value.unknownTags)
+  function writeFetchPartition(w: codec.Writer, at: number, value: ShareFetchRequestFetchPartition): number {
+    at = w.int32(at, value.partitionIndex)
+    const acknowledgementBatchesCount = value.acknowledgementBatches.length
+    at = w.count(at, acknowledgementBatchesCount)
+    for (let index = 0; index < acknowledgementBatchesCount; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readFetchPartition(r: codec.Reader): ShareFetchRequestFetchPartition {
@@ -260,11 +268,13 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcknowledgementBatch(w: codec.Writer, value: ShareFetchRequestAcknowledgementBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    for (const item of w.items(value.acknowledgeTypes)) w.int8(item)
-    w.end(value.unknownTags)
+  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareFetchRequestAcknowledgementBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    const acknowledgeTypesCount = value.acknowledgeTypes.length
+    at = w.count(at, acknowledgeTypesCount)
+    for (let index = 0; index < acknowledgeTypesCount; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAcknowledgementBatch(r: codec.Reader): ShareFetchRequestAcknowledgementBatch {
@@ -283,10 +293,10 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeForgottenTopic(w: codec.Writer, value: ShareFetchRequestForgottenTopic): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeForgottenTopic(w: codec.Writer, at: number, value: ShareFetchRequestForgottenTopic): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readForgottenTopic(r: codec.Reader): ShareFetchRequestForgottenTopic {
@@ -460,14 +470,18 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 6, true)
   }
 
-  function writeShareFetchResponse(w: codec.Writer, value: ShareFetchResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int32(value.acquisitionLockTimeoutMs)
-    for (const item of w.items(value.responses)) writeShareFetchableTopicResponse(w, item)
-    for (const item of w.items(value.nodeEndpoints)) writeNodeEndpoint(w, item)
-    w.end(value.unknownTags)
+  function writeShareFetchResponse(w: codec.Writer, at: number, value: ShareFetchResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int32(at, value.acquisitionLockTimeoutMs)
+    const responsesCount = value.responses.length
+    at = w.count(at, responsesCount)
+    for (let index = 0; index < responsesCount; index++) at = writeShareFetchableTopicResponse(w, at, value.responses[index])
+    const nodeEndpointsCount = value.nodeEndpoints.length
+    at = w.count(at, nodeEndpointsCount)
+    for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareFetchResponse(r: codec.Reader): ShareFetchResponse {
@@ -489,10 +503,12 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareFetchableTopicResponse(w: codec.Writer, value: ShareFetchResponseShareFetchableTopicResponse): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeShareFetchableTopicResponse(w: codec.Writer, at: number, value: ShareFetchResponseShareFetchableTopicResponse): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareFetchableTopicResponse(r: codec.Reader): ShareFetchResponseShareFetchableTopicResponse {
@@ -517,16 +533,18 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: ShareFetchResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.int16(value.acknowledgeErrorCode)
-    w.string(value.acknowledgeErrorMessage)
-    writeLeaderIdAndEpoch(w, value.currentLeader)
-    w.records(value.records)
-    for (const item of w.items(value.acquiredRecords)) writeAcquiredRecords(w, item)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: ShareFetchResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.int16(at, value.acknowledgeErrorCode)
+    at = w.string(at, value.acknowledgeErrorMessage)
+    at = writeLeaderIdAndEpoch(w, at, value.currentLeader)
+    at = w.records(at, value.records)
+    const acquiredRecordsCount = value.acquiredRecords.length
+    at = w.count(at, acquiredRecordsCount)
+    for (let index = 0; index < acquiredRecordsCount; index++) at = writeAcquiredRecords(w, at, value.acquiredRecords[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): ShareFetchResponsePartitionData {
@@ -550,10 +568,10 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, value: ShareFetchResponseLeaderIdAndEpoch): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.end(value.unknownTags)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareFetchResponseLeaderIdAndEpoch): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderIdAndEpoch(r: codec.Reader): ShareFetchResponseLeaderIdAndEpoch {
@@ -572,11 +590,11 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcquiredRecords(w: codec.Writer, value: ShareFetchResponseAcquiredRecords): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    w.int16(value.deliveryCount)
-    w.end(value.unknownTags)
+  function writeAcquiredRecords(w: codec.Writer, at: number, value: ShareFetchResponseAcquiredRecords): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    at = w.int16(at, value.deliveryCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAcquiredRecords(r: codec.Reader): ShareFetchResponseAcquiredRecords {
@@ -597,12 +615,12 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: ShareFetchResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int32(value.port)
-    w.string(value.rack)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareFetchResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.rack)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): ShareFetchResponseNodeEndpoint {

@@ -55,10 +55,12 @@ function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGro
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareGroupDescribeRequest(w: codec.Writer, value: ShareGroupDescribeRequest): void {
-    for (const item of w.items(value.groupIds)) w.string(item)
-    w.bool(value.includeAuthorizedOperations)
-    w.end(value.unknownTags)
+  function writeShareGroupDescribeRequest(w: codec.Writer, at: number, value: ShareGroupDescribeRequest): number {
+    const groupIdsCount = value.groupIds.length
+    at = w.count(at, groupIdsCount)
+    for (let index = 0; index < groupIdsCount; index++) at = w.string(at, value.groupIds[index])
+    at = w.bool(at, value.includeAuthorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupDescribeRequest(r: codec.Reader): ShareGroupDescribeRequest {
@@ -208,10 +210,12 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareGroupDescribeResponse(w: codec.Writer, value: ShareGroupDescribeResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
-    w.end(value.unknownTags)
+  function writeShareGroupDescribeResponse(w: codec.Writer, at: number, value: ShareGroupDescribeResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupDescribeResponse(r: codec.Reader): ShareGroupDescribeResponse {
@@ -236,17 +240,19 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, value: ShareGroupDescribeResponseDescribedGroup): void {
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.groupId)
-    w.string(value.groupState)
-    w.int32(value.groupEpoch)
-    w.int32(value.assignmentEpoch)
-    w.string(value.assignorName)
-    for (const item of w.items(value.members)) writeMember(w, item)
-    w.int32(value.authorizedOperations)
-    w.end(value.unknownTags)
+  function writeDescribedGroup(w: codec.Writer, at: number, value: ShareGroupDescribeResponseDescribedGroup): number {
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.groupState)
+    at = w.int32(at, value.groupEpoch)
+    at = w.int32(at, value.assignmentEpoch)
+    at = w.string(at, value.assignorName)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeMember(w, at, value.members[index])
+    at = w.int32(at, value.authorizedOperations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedGroup(r: codec.Reader): ShareGroupDescribeResponseDescribedGroup {
@@ -276,15 +282,17 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 7, true)
   }
 
-  function writeMember(w: codec.Writer, value: ShareGroupDescribeResponseMember): void {
-    w.string(value.memberId)
-    w.string(value.rackId)
-    w.int32(value.memberEpoch)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    writeAssignment(w, value.assignment)
-    w.end(value.unknownTags)
+  function writeMember(w: codec.Writer, at: number, value: ShareGroupDescribeResponseMember): number {
+    at = w.string(at, value.memberId)
+    at = w.string(at, value.rackId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    const subscribedTopicNamesCount = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    at = writeAssignment(w, at, value.assignment)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMember(r: codec.Reader): ShareGroupDescribeResponseMember {
@@ -306,9 +314,11 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, value: ShareGroupDescribeResponseAssignment): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupDescribeResponseAssignment): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignment(r: codec.Reader): ShareGroupDescribeResponseAssignment {
@@ -326,11 +336,11 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ShareGroupDescribeResponseTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.string(value.topicName)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupDescribeResponseTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.string(at, value.topicName)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ShareGroupDescribeResponseTopicPartitions {

@@ -70,13 +70,15 @@ function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 5, true)
   }
 
-  function writeShareGroupHeartbeatRequest(w: codec.Writer, value: ShareGroupHeartbeatRequest): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.string(value.rackId)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    w.end(value.unknownTags)
+  function writeShareGroupHeartbeatRequest(w: codec.Writer, at: number, value: ShareGroupHeartbeatRequest): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.string(at, value.rackId)
+    const subscribedTopicNamesCount = value.subscribedTopicNames?.length ?? -1
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupHeartbeatRequest(r: codec.Reader): ShareGroupHeartbeatRequest {
@@ -170,15 +172,15 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 7, true)
   }
 
-  function writeShareGroupHeartbeatResponse(w: codec.Writer, value: ShareGroupHeartbeatResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.int32(value.heartbeatIntervalMs)
-    if (w.isPresent(value.assignment)) writeAssignment(w, value.assignment)
-    w.end(value.unknownTags)
+  function writeShareGroupHeartbeatResponse(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.heartbeatIntervalMs)
+    at = value.assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), value.assignment!)
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupHeartbeatResponse(r: codec.Reader): ShareGroupHeartbeatResponse {
@@ -200,9 +202,11 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, value: ShareGroupHeartbeatResponseAssignment): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseAssignment): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignment(r: codec.Reader): ShareGroupHeartbeatResponseAssignment {
@@ -219,10 +223,10 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ShareGroupHeartbeatResponseTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ShareGroupHeartbeatResponseTopicPartitions {

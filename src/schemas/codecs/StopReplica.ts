@@ -159,17 +159,29 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 8, version >= 2)
   }
 
-  function writeStopReplicaRequest(w: codec.Writer, value: StopReplicaRequest): void {
+  function writeStopReplicaRequest(w: codec.Writer, at: number, value: StopReplicaRequest): number {
     const { version } = w
-    w.int32(value.controllerId)
-    if (version >= 4) w.bool(value.isKRaftController)
-    w.int32(value.controllerEpoch)
-    if (version >= 1) w.int64(value.brokerEpoch)
-    if (version <= 2) w.bool(value.deletePartitions)
-    if (version === 0) for (const item of w.items(value.ungroupedPartitions)) writeStopReplicaPartitionV0(w, item)
-    if (version >= 1 && version <= 2) for (const item of w.items(value.topics)) writeStopReplicaTopicV1(w, item)
-    if (version >= 3) for (const item of w.items(value.topicStates)) writeStopReplicaTopicState(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.controllerId)
+    if (version >= 4) at = w.bool(at, value.isKRaftController)
+    at = w.int32(at, value.controllerEpoch)
+    if (version >= 1) at = w.int64(at, value.brokerEpoch)
+    if (version <= 2) at = w.bool(at, value.deletePartitions)
+    if (version === 0) {
+      const ungroupedPartitionsCount = value.ungroupedPartitions.length
+      at = w.count(at, ungroupedPartitionsCount)
+      for (let index = 0; index < ungroupedPartitionsCount; index++) at = writeStopReplicaPartitionV0(w, at, value.ungroupedPartitions[index])
+    }
+    if (version >= 1 && version <= 2) {
+      const topicsCount = value.topics.length
+      at = w.count(at, topicsCount)
+      for (let index = 0; index < topicsCount; index++) at = writeStopReplicaTopicV1(w, at, value.topics[index])
+    }
+    if (version >= 3) {
+      const topicStatesCount = value.topicStates.length
+      at = w.count(at, topicStatesCount)
+      for (let index = 0; index < topicStatesCount; index++) at = writeStopReplicaTopicState(w, at, value.topicStates[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaRequest(r: codec.Reader, version: number): StopReplicaRequest {
@@ -193,9 +205,10 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeStopReplicaPartitionV0(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionV0): void {
-    w.string(value.topicName)
-    w.int32(value.partitionIndex)
+  function writeStopReplicaPartitionV0(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionV0): number {
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    return at
   }
 
   function readStopReplicaPartitionV0(r: codec.Reader): StopReplicaRequestStopReplicaPartitionV0 {
@@ -213,10 +226,10 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, (version === 0 || version >= 2))
   }
 
-  function writeStopReplicaTopicV1(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicV1): void {
-    w.string(value.name)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+  function writeStopReplicaTopicV1(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicV1): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaTopicV1(r: codec.Reader): StopReplicaRequestStopReplicaTopicV1 {
@@ -234,10 +247,12 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, true)
   }
 
-  function writeStopReplicaTopicState(w: codec.Writer, value: StopReplicaRequestStopReplicaTopicState): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitionStates)) writeStopReplicaPartitionState(w, item)
-    w.end(value.unknownTags)
+  function writeStopReplicaTopicState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicState): number {
+    at = w.string(at, value.topicName)
+    const partitionStatesCount = value.partitionStates.length
+    at = w.count(at, partitionStatesCount)
+    for (let index = 0; index < partitionStatesCount; index++) at = writeStopReplicaPartitionState(w, at, value.partitionStates[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaTopicState(r: codec.Reader): StopReplicaRequestStopReplicaTopicState {
@@ -256,11 +271,11 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 3, true)
   }
 
-  function writeStopReplicaPartitionState(w: codec.Writer, value: StopReplicaRequestStopReplicaPartitionState): void {
-    w.int32(value.partitionIndex)
-    w.int32(value.leaderEpoch)
-    w.bool(value.deletePartition)
-    w.end(value.unknownTags)
+  function writeStopReplicaPartitionState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionState): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.bool(at, value.deletePartition)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaPartitionState(r: codec.Reader): StopReplicaRequestStopReplicaPartitionState {
@@ -319,10 +334,12 @@ function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaRes
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeStopReplicaResponse(w: codec.Writer, value: StopReplicaResponse): void {
-    w.int16(value.errorCode)
-    for (const item of w.items(value.partitionErrors)) writeStopReplicaPartitionError(w, item)
-    w.end(value.unknownTags)
+  function writeStopReplicaResponse(w: codec.Writer, at: number, value: StopReplicaResponse): number {
+    at = w.int16(at, value.errorCode)
+    const partitionErrorsCount = value.partitionErrors.length
+    at = w.count(at, partitionErrorsCount)
+    for (let index = 0; index < partitionErrorsCount; index++) at = writeStopReplicaPartitionError(w, at, value.partitionErrors[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaResponse(r: codec.Reader): StopReplicaResponse {
@@ -341,11 +358,11 @@ function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaRes
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeStopReplicaPartitionError(w: codec.Writer, value: StopReplicaResponseStopReplicaPartitionError): void {
-    w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeStopReplicaPartitionError(w: codec.Writer, at: number, value: StopReplicaResponseStopReplicaPartitionError): number {
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStopReplicaPartitionError(r: codec.Reader): StopReplicaResponseStopReplicaPartitionError {

@@ -61,12 +61,14 @@ function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<Stream
     return f.finish(init, value, 3, true)
   }
 
-  function writeStreamsGroupDescribeRequest(w: codec.Writer, value: StreamsGroupDescribeRequest): void {
+  function writeStreamsGroupDescribeRequest(w: codec.Writer, at: number, value: StreamsGroupDescribeRequest): number {
     const { version } = w
-    for (const item of w.items(value.groupIds)) w.string(item)
-    w.bool(value.includeAuthorizedOperations)
-    if (version >= 1) w.bool(value.includeTopologyDescription)
-    w.end(value.unknownTags)
+    const groupIdsCount = value.groupIds.length
+    at = w.count(at, groupIdsCount)
+    for (let index = 0; index < groupIdsCount; index++) at = w.string(at, value.groupIds[index])
+    at = w.bool(at, value.includeAuthorizedOperations)
+    if (version >= 1) at = w.bool(at, value.includeTopologyDescription)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupDescribeRequest(r: codec.Reader, version: number): StreamsGroupDescribeRequest {
@@ -465,10 +467,12 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeStreamsGroupDescribeResponse(w: codec.Writer, value: StreamsGroupDescribeResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.groups)) writeDescribedGroup(w, item)
-    w.end(value.unknownTags)
+  function writeStreamsGroupDescribeResponse(w: codec.Writer, at: number, value: StreamsGroupDescribeResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const groupsCount = value.groups.length
+    at = w.count(at, groupsCount)
+    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupDescribeResponse(r: codec.Reader): StreamsGroupDescribeResponse {
@@ -498,21 +502,23 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 12, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, value: StreamsGroupDescribeResponseDescribedGroup): void {
+  function writeDescribedGroup(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseDescribedGroup): number {
     const { version } = w
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.groupId)
-    w.string(value.groupState)
-    w.int32(value.groupEpoch)
-    w.int32(value.assignmentEpoch)
-    if (w.isPresent(value.topology)) writeTopology(w, value.topology)
-    for (const item of w.items(value.members)) writeMember(w, item)
-    w.int32(value.authorizedOperations)
-    if (version >= 1) if (w.isPresent(value.topologyDescription)) writeTopologyDescription(w, value.topologyDescription)
-    if (version >= 1) w.int8(value.topologyDescriptionStatus)
-    if (version >= 1) w.string(value.assignorName)
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.groupState)
+    at = w.int32(at, value.groupEpoch)
+    at = w.int32(at, value.assignmentEpoch)
+    at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeMember(w, at, value.members[index])
+    at = w.int32(at, value.authorizedOperations)
+    if (version >= 1) at = value.topologyDescription === null ? w.int8(at, -1) : writeTopologyDescription(w, w.int8(at, 1), value.topologyDescription!)
+    if (version >= 1) at = w.int8(at, value.topologyDescriptionStatus)
+    if (version >= 1) at = w.string(at, value.assignorName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDescribedGroup(r: codec.Reader, version: number): StreamsGroupDescribeResponseDescribedGroup {
@@ -540,10 +546,12 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopology): void {
-    w.int32(value.epoch)
-    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
-    w.end(value.unknownTags)
+  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopology): number {
+    at = w.int32(at, value.epoch)
+    const subtopologiesCount = value.subtopologies?.length ?? -1
+    at = w.count(at, subtopologiesCount)
+    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopology(r: codec.Reader): StreamsGroupDescribeResponseTopology {
@@ -564,13 +572,21 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 5, true)
   }
 
-  function writeSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseSubtopology): void {
-    w.string(value.subtopologyId)
-    for (const item of w.items(value.sourceTopics)) w.string(item)
-    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
-    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
-    w.end(value.unknownTags)
+  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseSubtopology): number {
+    at = w.string(at, value.subtopologyId)
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsCount)
+    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const stateChangelogTopicsCount = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsCount)
+    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsCount)
+    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readSubtopology(r: codec.Reader): StreamsGroupDescribeResponseSubtopology {
@@ -593,12 +609,14 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, value: StreamsGroupDescribeResponseTopicInfo): void {
-    w.string(value.name)
-    w.int32(value.partitions)
-    w.int16(value.replicationFactor)
-    for (const item of w.items(value.topicConfigs)) writeKeyValue(w, item)
-    w.end(value.unknownTags)
+  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopicInfo): number {
+    at = w.string(at, value.name)
+    at = w.int32(at, value.partitions)
+    at = w.int16(at, value.replicationFactor)
+    const topicConfigsCount = value.topicConfigs.length
+    at = w.count(at, topicConfigsCount)
+    for (let index = 0; index < topicConfigsCount; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicInfo(r: codec.Reader): StreamsGroupDescribeResponseTopicInfo {
@@ -618,10 +636,10 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeKeyValue(w: codec.Writer, value: StreamsGroupDescribeResponseKeyValue): void {
-    w.string(value.key)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseKeyValue): number {
+    at = w.string(at, value.key)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKeyValue(r: codec.Reader): StreamsGroupDescribeResponseKeyValue {
@@ -652,23 +670,29 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 15, true)
   }
 
-  function writeMember(w: codec.Writer, value: StreamsGroupDescribeResponseMember): void {
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    w.int32(value.topologyEpoch)
-    w.string(value.processId)
-    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
-    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
-    for (const item of w.items(value.taskOffsets)) writeTaskOffset(w, item)
-    for (const item of w.items(value.taskEndOffsets)) writeTaskOffset(w, item)
-    writeAssignment(w, value.assignment)
-    writeAssignment(w, value.targetAssignment)
-    w.bool(value.isClassic)
-    w.end(value.unknownTags)
+  function writeMember(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseMember): number {
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    at = w.int32(at, value.topologyEpoch)
+    at = w.string(at, value.processId)
+    at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
+    const clientTagsCount = value.clientTags.length
+    at = w.count(at, clientTagsCount)
+    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags[index])
+    const taskOffsetsCount = value.taskOffsets.length
+    at = w.count(at, taskOffsetsCount)
+    for (let index = 0; index < taskOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskOffsets[index])
+    const taskEndOffsetsCount = value.taskEndOffsets.length
+    at = w.count(at, taskEndOffsetsCount)
+    for (let index = 0; index < taskEndOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskEndOffsets[index])
+    at = writeAssignment(w, at, value.assignment)
+    at = writeAssignment(w, at, value.targetAssignment)
+    at = w.bool(at, value.isClassic)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMember(r: codec.Reader): StreamsGroupDescribeResponseMember {
@@ -699,10 +723,10 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, value: StreamsGroupDescribeResponseEndpoint): void {
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseEndpoint): number {
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpoint(r: codec.Reader): StreamsGroupDescribeResponseEndpoint {
@@ -721,11 +745,11 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeTaskOffset(w: codec.Writer, value: StreamsGroupDescribeResponseTaskOffset): void {
-    w.string(value.subtopologyId)
-    w.int32(value.partition)
-    w.int64(value.offset)
-    w.end(value.unknownTags)
+  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskOffset): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32(at, value.partition)
+    at = w.int64(at, value.offset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskOffset(r: codec.Reader): StreamsGroupDescribeResponseTaskOffset {
@@ -745,11 +769,17 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignment(w: codec.Writer, value: StreamsGroupDescribeResponseAssignment): void {
-    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
-    w.end(value.unknownTags)
+  function writeAssignment(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseAssignment): number {
+    const activeTasksCount = value.activeTasks.length
+    at = w.count(at, activeTasksCount)
+    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksCount = value.standbyTasks.length
+    at = w.count(at, standbyTasksCount)
+    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksCount = value.warmupTasks.length
+    at = w.count(at, warmupTasksCount)
+    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readAssignment(r: codec.Reader): StreamsGroupDescribeResponseAssignment {
@@ -768,10 +798,10 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, value: StreamsGroupDescribeResponseTaskIds): void {
-    w.string(value.subtopologyId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskIds): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskIds(r: codec.Reader): StreamsGroupDescribeResponseTaskIds {
@@ -789,10 +819,14 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescription(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescription): void {
-    for (const item of w.items(value.subtopologies)) writeTopologyDescriptionSubtopology(w, item)
-    for (const item of w.items(value.globalStores)) writeTopologyDescriptionGlobalStore(w, item)
-    w.end(value.unknownTags)
+  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescription): number {
+    const subtopologiesCount = value.subtopologies.length
+    at = w.count(at, subtopologiesCount)
+    for (let index = 0; index < subtopologiesCount; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
+    const globalStoresCount = value.globalStores.length
+    at = w.count(at, globalStoresCount)
+    for (let index = 0; index < globalStoresCount; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescription(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescription {
@@ -810,10 +844,12 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): void {
-    w.string(value.subtopologyId)
-    for (const item of w.items(value.nodes)) writeTopologyDescriptionNode(w, item)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): number {
+    at = w.string(at, value.subtopologyId)
+    const nodesCount = value.nodes.length
+    at = w.count(at, nodesCount)
+    for (let index = 0; index < nodesCount; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionSubtopology {
@@ -835,14 +871,20 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 6, true)
   }
 
-  function writeTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionNode): void {
-    w.string(value.name)
-    w.int8(value.nodeType)
-    for (const item of w.items(value.sourceTopics)) w.string(item)
-    w.string(value.sinkTopic)
-    for (const item of w.items(value.stores)) w.string(item)
-    for (const item of w.items(value.successors)) w.string(item)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionNode): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.nodeType)
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    at = w.string(at, value.sinkTopic)
+    const storesCount = value.stores.length
+    at = w.count(at, storesCount)
+    for (let index = 0; index < storesCount; index++) at = w.string(at, value.stores[index])
+    const successorsCount = value.successors.length
+    at = w.count(at, successorsCount)
+    for (let index = 0; index < successorsCount; index++) at = w.string(at, value.successors[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionNode(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionNode {
@@ -864,10 +906,10 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): void {
-    writeTopologyDescriptionNode(w, value.source)
-    writeTopologyDescriptionNode(w, value.processor)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): number {
+    at = writeTopologyDescriptionNode(w, at, value.source)
+    at = writeTopologyDescriptionNode(w, at, value.processor)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupDescribeResponseTopologyDescriptionGlobalStore {

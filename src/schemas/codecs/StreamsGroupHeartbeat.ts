@@ -294,25 +294,37 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 17, true)
   }
 
-  function writeStreamsGroupHeartbeatRequest(w: codec.Writer, value: StreamsGroupHeartbeatRequest): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.int32(value.endpointInformationEpoch)
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.int32(value.rebalanceTimeoutMs)
-    if (w.isPresent(value.topology)) writeTopology(w, value.topology)
-    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
-    w.string(value.processId)
-    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
-    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
-    for (const item of w.items(value.taskOffsets)) writeTaskOffset(w, item)
-    for (const item of w.items(value.taskEndOffsets)) writeTaskOffset(w, item)
-    w.bool(value.shutdownApplication)
-    w.end(value.unknownTags)
+  function writeStreamsGroupHeartbeatRequest(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequest): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.endpointInformationEpoch)
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.int32(at, value.rebalanceTimeoutMs)
+    at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
+    const activeTasksCount = value.activeTasks?.length ?? -1
+    at = w.count(at, activeTasksCount)
+    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks![index])
+    const standbyTasksCount = value.standbyTasks?.length ?? -1
+    at = w.count(at, standbyTasksCount)
+    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
+    const warmupTasksCount = value.warmupTasks?.length ?? -1
+    at = w.count(at, warmupTasksCount)
+    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
+    at = w.string(at, value.processId)
+    at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
+    const clientTagsCount = value.clientTags?.length ?? -1
+    at = w.count(at, clientTagsCount)
+    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags![index])
+    const taskOffsetsCount = value.taskOffsets?.length ?? -1
+    at = w.count(at, taskOffsetsCount)
+    for (let index = 0; index < taskOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskOffsets![index])
+    const taskEndOffsetsCount = value.taskEndOffsets?.length ?? -1
+    at = w.count(at, taskEndOffsetsCount)
+    for (let index = 0; index < taskEndOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskEndOffsets![index])
+    at = w.bool(at, value.shutdownApplication)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupHeartbeatRequest(r: codec.Reader): StreamsGroupHeartbeatRequest {
@@ -345,10 +357,12 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopology): void {
-    w.int32(value.epoch)
-    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
-    w.end(value.unknownTags)
+  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopology): number {
+    at = w.int32(at, value.epoch)
+    const subtopologiesCount = value.subtopologies.length
+    at = w.count(at, subtopologiesCount)
+    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopology(r: codec.Reader): StreamsGroupHeartbeatRequestTopology {
@@ -371,15 +385,27 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 7, true)
   }
 
-  function writeSubtopology(w: codec.Writer, value: StreamsGroupHeartbeatRequestSubtopology): void {
-    w.string(value.subtopologyId)
-    for (const item of w.items(value.sourceTopics)) w.string(item)
-    for (const item of w.items(value.sourceTopicRegex)) w.string(item)
-    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
-    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
-    for (const item of w.items(value.copartitionGroups)) writeCopartitionGroup(w, item)
-    w.end(value.unknownTags)
+  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestSubtopology): number {
+    at = w.string(at, value.subtopologyId)
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicRegexCount = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexCount)
+    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.string(at, value.sourceTopicRegex[index])
+    const stateChangelogTopicsCount = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsCount)
+    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsCount)
+    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsCount)
+    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    const copartitionGroupsCount = value.copartitionGroups.length
+    at = w.count(at, copartitionGroupsCount)
+    for (let index = 0; index < copartitionGroupsCount; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readSubtopology(r: codec.Reader): StreamsGroupHeartbeatRequestSubtopology {
@@ -404,12 +430,14 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, value: StreamsGroupHeartbeatRequestTopicInfo): void {
-    w.string(value.name)
-    w.int32(value.partitions)
-    w.int16(value.replicationFactor)
-    for (const item of w.items(value.topicConfigs)) writeKeyValue(w, item)
-    w.end(value.unknownTags)
+  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopicInfo): number {
+    at = w.string(at, value.name)
+    at = w.int32(at, value.partitions)
+    at = w.int16(at, value.replicationFactor)
+    const topicConfigsCount = value.topicConfigs.length
+    at = w.count(at, topicConfigsCount)
+    for (let index = 0; index < topicConfigsCount; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicInfo(r: codec.Reader): StreamsGroupHeartbeatRequestTopicInfo {
@@ -429,10 +457,10 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeKeyValue(w: codec.Writer, value: StreamsGroupHeartbeatRequestKeyValue): void {
-    w.string(value.key)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestKeyValue): number {
+    at = w.string(at, value.key)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKeyValue(r: codec.Reader): StreamsGroupHeartbeatRequestKeyValue {
@@ -451,11 +479,17 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeCopartitionGroup(w: codec.Writer, value: StreamsGroupHeartbeatRequestCopartitionGroup): void {
-    for (const item of w.items(value.sourceTopics)) w.int16(item)
-    for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
-    for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
-    w.end(value.unknownTags)
+  function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestCopartitionGroup): number {
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.int16(at, value.sourceTopics[index])
+    const sourceTopicRegexCount = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexCount)
+    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.int16(at, value.sourceTopicRegex[index])
+    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsCount)
+    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = w.int16(at, value.repartitionSourceTopics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCopartitionGroup(r: codec.Reader): StreamsGroupHeartbeatRequestCopartitionGroup {
@@ -474,10 +508,10 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskIds): void {
-    w.string(value.subtopologyId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskIds): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskIds(r: codec.Reader): StreamsGroupHeartbeatRequestTaskIds {
@@ -495,10 +529,10 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatRequestEndpoint): void {
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestEndpoint): number {
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpoint(r: codec.Reader): StreamsGroupHeartbeatRequestEndpoint {
@@ -517,11 +551,11 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeTaskOffset(w: codec.Writer, value: StreamsGroupHeartbeatRequestTaskOffset): void {
-    w.string(value.subtopologyId)
-    w.int32(value.partition)
-    w.int64(value.offset)
-    w.end(value.unknownTags)
+  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskOffset): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32(at, value.partition)
+    at = w.int64(at, value.offset)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskOffset(r: codec.Reader): StreamsGroupHeartbeatRequestTaskOffset {
@@ -716,25 +750,35 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 16, true)
   }
 
-  function writeStreamsGroupHeartbeatResponse(w: codec.Writer, value: StreamsGroupHeartbeatResponse): void {
+  function writeStreamsGroupHeartbeatResponse(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.string(value.memberId)
-    w.int32(value.memberEpoch)
-    w.int32(value.heartbeatIntervalMs)
-    if (version === 0) w.int32(value.acceptableRecoveryLagLegacy)
-    w.int32(value.taskOffsetIntervalMs)
-    if (version >= 1) w.int64(value.acceptableRecoveryLag)
-    for (const item of w.items(value.status)) writeStatus(w, item)
-    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
-    if (version >= 1) w.bool(value.topologyDescriptionRequired)
-    w.int32(value.endpointInformationEpoch)
-    for (const item of w.items(value.partitionsByUserEndpoint)) writeEndpointToPartitions(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.heartbeatIntervalMs)
+    if (version === 0) at = w.int32(at, value.acceptableRecoveryLagLegacy)
+    at = w.int32(at, value.taskOffsetIntervalMs)
+    if (version >= 1) at = w.int64(at, value.acceptableRecoveryLag)
+    const statusCount = value.status?.length ?? -1
+    at = w.count(at, statusCount)
+    for (let index = 0; index < statusCount; index++) at = writeStatus(w, at, value.status![index])
+    const activeTasksCount = value.activeTasks?.length ?? -1
+    at = w.count(at, activeTasksCount)
+    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks![index])
+    const standbyTasksCount = value.standbyTasks?.length ?? -1
+    at = w.count(at, standbyTasksCount)
+    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
+    const warmupTasksCount = value.warmupTasks?.length ?? -1
+    at = w.count(at, warmupTasksCount)
+    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
+    if (version >= 1) at = w.bool(at, value.topologyDescriptionRequired)
+    at = w.int32(at, value.endpointInformationEpoch)
+    const partitionsByUserEndpointCount = value.partitionsByUserEndpoint?.length ?? -1
+    at = w.count(at, partitionsByUserEndpointCount)
+    for (let index = 0; index < partitionsByUserEndpointCount; index++) at = writeEndpointToPartitions(w, at, value.partitionsByUserEndpoint![index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupHeartbeatResponse(r: codec.Reader, version: number): StreamsGroupHeartbeatResponse {
@@ -766,10 +810,10 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeStatus(w: codec.Writer, value: StreamsGroupHeartbeatResponseStatus): void {
-    w.int8(value.statusCode)
-    w.string(value.statusDetail)
-    w.end(value.unknownTags)
+  function writeStatus(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseStatus): number {
+    at = w.int8(at, value.statusCode)
+    at = w.string(at, value.statusDetail)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStatus(r: codec.Reader): StreamsGroupHeartbeatResponseStatus {
@@ -787,10 +831,10 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, value: StreamsGroupHeartbeatResponseTaskIds): void {
-    w.string(value.subtopologyId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTaskIds): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskIds(r: codec.Reader): StreamsGroupHeartbeatResponseTaskIds {
@@ -809,11 +853,15 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 3, true)
   }
 
-  function writeEndpointToPartitions(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpointToPartitions): void {
-    writeEndpoint(w, value.userEndpoint)
-    for (const item of w.items(value.activePartitions)) writeTopicPartition(w, item)
-    for (const item of w.items(value.standbyPartitions)) writeTopicPartition(w, item)
-    w.end(value.unknownTags)
+  function writeEndpointToPartitions(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpointToPartitions): number {
+    at = writeEndpoint(w, at, value.userEndpoint)
+    const activePartitionsCount = value.activePartitions.length
+    at = w.count(at, activePartitionsCount)
+    for (let index = 0; index < activePartitionsCount; index++) at = writeTopicPartition(w, at, value.activePartitions[index])
+    const standbyPartitionsCount = value.standbyPartitions.length
+    at = w.count(at, standbyPartitionsCount)
+    for (let index = 0; index < standbyPartitionsCount; index++) at = writeTopicPartition(w, at, value.standbyPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpointToPartitions(r: codec.Reader): StreamsGroupHeartbeatResponseEndpointToPartitions {
@@ -832,10 +880,10 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, value: StreamsGroupHeartbeatResponseEndpoint): void {
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpoint): number {
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpoint(r: codec.Reader): StreamsGroupHeartbeatResponseEndpoint {
@@ -853,10 +901,10 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartition(w: codec.Writer, value: StreamsGroupHeartbeatResponseTopicPartition): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartition(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTopicPartition): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartition(r: codec.Reader): StreamsGroupHeartbeatResponseTopicPartition {

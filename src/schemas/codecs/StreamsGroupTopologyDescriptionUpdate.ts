@@ -145,12 +145,12 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 4, true)
   }
 
-  function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequest): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
-    w.int32(value.topologyEpoch)
-    writeTopologyDescription(w, value.topologyDescription)
-    w.end(value.unknownTags)
+  function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequest): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    at = w.int32(at, value.topologyEpoch)
+    at = writeTopologyDescription(w, at, value.topologyDescription)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupTopologyDescriptionUpdateRequest(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequest {
@@ -170,10 +170,14 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescription(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): void {
-    for (const item of w.items(value.subtopologies)) writeTopologyDescriptionSubtopology(w, item)
-    for (const item of w.items(value.globalStores)) writeTopologyDescriptionGlobalStore(w, item)
-    w.end(value.unknownTags)
+  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): number {
+    const subtopologiesCount = value.subtopologies.length
+    at = w.count(at, subtopologiesCount)
+    for (let index = 0; index < subtopologiesCount; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
+    const globalStoresCount = value.globalStores.length
+    at = w.count(at, globalStoresCount)
+    for (let index = 0; index < globalStoresCount; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescription(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription {
@@ -191,10 +195,12 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionSubtopology(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): void {
-    w.string(value.subtopologyId)
-    for (const item of w.items(value.nodes)) writeTopologyDescriptionNode(w, item)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): number {
+    at = w.string(at, value.subtopologyId)
+    const nodesCount = value.nodes.length
+    at = w.count(at, nodesCount)
+    for (let index = 0; index < nodesCount; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionSubtopology(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology {
@@ -216,14 +222,20 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 6, true)
   }
 
-  function writeTopologyDescriptionNode(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): void {
-    w.string(value.name)
-    w.int8(value.nodeType)
-    for (const item of w.items(value.sourceTopics)) w.string(item)
-    w.string(value.sinkTopic)
-    for (const item of w.items(value.stores)) w.string(item)
-    for (const item of w.items(value.successors)) w.string(item)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.nodeType)
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    at = w.string(at, value.sinkTopic)
+    const storesCount = value.stores.length
+    at = w.count(at, storesCount)
+    for (let index = 0; index < storesCount; index++) at = w.string(at, value.stores[index])
+    const successorsCount = value.successors.length
+    at = w.count(at, successorsCount)
+    for (let index = 0; index < successorsCount; index++) at = w.string(at, value.successors[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionNode(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode {
@@ -245,10 +257,10 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionGlobalStore(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): void {
-    writeTopologyDescriptionNode(w, value.source)
-    writeTopologyDescriptionNode(w, value.processor)
-    w.end(value.unknownTags)
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): number {
+    at = writeTopologyDescriptionNode(w, at, value.source)
+    at = writeTopologyDescriptionNode(w, at, value.processor)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopologyDescriptionGlobalStore(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore {
@@ -291,11 +303,11 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateResponse(): codec.Messa
     return f.finish(init, value, 3, true)
   }
 
-  function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, value: StreamsGroupTopologyDescriptionUpdateResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupTopologyDescriptionUpdateResponse(r: codec.Reader): StreamsGroupTopologyDescriptionUpdateResponse {

@@ -97,16 +97,18 @@ function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest,
     return f.finish(init, value, 7, version >= 4)
   }
 
-  function writeSyncGroupRequest(w: codec.Writer, value: SyncGroupRequest): void {
+  function writeSyncGroupRequest(w: codec.Writer, at: number, value: SyncGroupRequest): number {
     const { version } = w
-    w.string(value.groupId)
-    w.int32(value.generationId)
-    w.string(value.memberId)
-    if (version >= 3) w.string(value.groupInstanceId)
-    if (version >= 5) w.string(value.protocolType)
-    if (version >= 5) w.string(value.protocolName)
-    for (const item of w.items(value.assignments)) writeSyncGroupRequestAssignment(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.groupId)
+    at = w.int32(at, value.generationId)
+    at = w.string(at, value.memberId)
+    if (version >= 3) at = w.string(at, value.groupInstanceId)
+    if (version >= 5) at = w.string(at, value.protocolType)
+    if (version >= 5) at = w.string(at, value.protocolName)
+    const assignmentsCount = value.assignments.length
+    at = w.count(at, assignmentsCount)
+    for (let index = 0; index < assignmentsCount; index++) at = writeSyncGroupRequestAssignment(w, at, value.assignments[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readSyncGroupRequest(r: codec.Reader, version: number): SyncGroupRequest {
@@ -129,10 +131,10 @@ function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest,
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeSyncGroupRequestAssignment(w: codec.Writer, value: SyncGroupRequestAssignment): void {
-    w.string(value.memberId)
-    w.bytes(value.assignment)
-    w.end(value.unknownTags)
+  function writeSyncGroupRequestAssignment(w: codec.Writer, at: number, value: SyncGroupRequestAssignment): number {
+    at = w.string(at, value.memberId)
+    at = w.bytes(at, value.assignment)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSyncGroupRequestAssignment(r: codec.Reader): SyncGroupRequestAssignment {
@@ -185,14 +187,14 @@ function functionsOfSyncGroupResponse(): codec.MessageFunctions<SyncGroupRespons
     return f.finish(init, value, 5, version >= 4)
   }
 
-  function writeSyncGroupResponse(w: codec.Writer, value: SyncGroupResponse): void {
+  function writeSyncGroupResponse(w: codec.Writer, at: number, value: SyncGroupResponse): number {
     const { version } = w
-    if (version >= 1) w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    if (version >= 5) w.string(value.protocolType)
-    if (version >= 5) w.string(value.protocolName)
-    w.bytes(value.assignment)
-    w.end(value.unknownTags)
+    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    if (version >= 5) at = w.string(at, value.protocolType)
+    if (version >= 5) at = w.string(at, value.protocolName)
+    at = w.bytes(at, value.assignment)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSyncGroupResponse(r: codec.Reader, version: number): SyncGroupResponse {

@@ -132,17 +132,19 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 8, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequest(w: codec.Writer, value: TxnOffsetCommitRequest): void {
+  function writeTxnOffsetCommitRequest(w: codec.Writer, at: number, value: TxnOffsetCommitRequest): number {
     const { version } = w
-    w.string(value.transactionalId)
-    w.string(value.groupId)
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    if (version >= 3) w.int32(value.generationIdOrMemberEpoch)
-    if (version >= 3) w.string(value.memberId)
-    if (version >= 3) w.string(value.groupInstanceId)
-    for (const item of w.items(value.topics)) writeTxnOffsetCommitRequestTopic(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.transactionalId)
+    at = w.string(at, value.groupId)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    if (version >= 3) at = w.int32(at, value.generationIdOrMemberEpoch)
+    if (version >= 3) at = w.string(at, value.memberId)
+    if (version >= 3) at = w.string(at, value.groupInstanceId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTxnOffsetCommitRequestTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitRequest(r: codec.Reader, version: number): TxnOffsetCommitRequest {
@@ -169,12 +171,14 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequestTopic(w: codec.Writer, value: TxnOffsetCommitRequestTopic): void {
+  function writeTxnOffsetCommitRequestTopic(w: codec.Writer, at: number, value: TxnOffsetCommitRequestTopic): number {
     const { version } = w
-    if (version <= 5) w.string(value.name)
-    if (version >= 6) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeTxnOffsetCommitRequestPartition(w, item)
-    w.end(value.unknownTags)
+    if (version <= 5) at = w.string(at, value.name)
+    if (version >= 6) at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeTxnOffsetCommitRequestPartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitRequestTopic(r: codec.Reader, version: number): TxnOffsetCommitRequestTopic {
@@ -196,13 +200,13 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequestPartition(w: codec.Writer, value: TxnOffsetCommitRequestPartition): void {
+  function writeTxnOffsetCommitRequestPartition(w: codec.Writer, at: number, value: TxnOffsetCommitRequestPartition): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int64(value.committedOffset)
-    if (version >= 2) w.int32(value.committedLeaderEpoch)
-    w.string(value.committedMetadata)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int64(at, value.committedOffset)
+    if (version >= 2) at = w.int32(at, value.committedLeaderEpoch)
+    at = w.string(at, value.committedMetadata)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitRequestPartition(r: codec.Reader, version: number): TxnOffsetCommitRequestPartition {
@@ -278,10 +282,12 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponse(w: codec.Writer, value: TxnOffsetCommitResponse): void {
-    w.int32(value.throttleTimeMs)
-    for (const item of w.items(value.topics)) writeTxnOffsetCommitResponseTopic(w, item)
-    w.end(value.unknownTags)
+  function writeTxnOffsetCommitResponse(w: codec.Writer, at: number, value: TxnOffsetCommitResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTxnOffsetCommitResponseTopic(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitResponse(r: codec.Reader): TxnOffsetCommitResponse {
@@ -300,12 +306,14 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponseTopic(w: codec.Writer, value: TxnOffsetCommitResponseTopic): void {
+  function writeTxnOffsetCommitResponseTopic(w: codec.Writer, at: number, value: TxnOffsetCommitResponseTopic): number {
     const { version } = w
-    if (version <= 5) w.string(value.name)
-    if (version >= 6) w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writeTxnOffsetCommitResponsePartition(w, item)
-    w.end(value.unknownTags)
+    if (version <= 5) at = w.string(at, value.name)
+    if (version >= 6) at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeTxnOffsetCommitResponsePartition(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitResponseTopic(r: codec.Reader, version: number): TxnOffsetCommitResponseTopic {
@@ -324,10 +332,10 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponsePartition(w: codec.Writer, value: TxnOffsetCommitResponsePartition): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeTxnOffsetCommitResponsePartition(w: codec.Writer, at: number, value: TxnOffsetCommitResponsePartition): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTxnOffsetCommitResponsePartition(r: codec.Reader): TxnOffsetCommitResponsePartition {

@@ -50,9 +50,9 @@ function functionsOfUnregisterBrokerRequest(): codec.MessageFunctions<Unregister
     return f.finish(init, value, 1, true)
   }
 
-  function writeUnregisterBrokerRequest(w: codec.Writer, value: UnregisterBrokerRequest): void {
-    w.int32(value.brokerId)
-    w.end(value.unknownTags)
+  function writeUnregisterBrokerRequest(w: codec.Writer, at: number, value: UnregisterBrokerRequest): number {
+    at = w.int32(at, value.brokerId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterBrokerRequest(r: codec.Reader): UnregisterBrokerRequest {
@@ -94,11 +94,11 @@ function functionsOfUnregisterBrokerResponse(): codec.MessageFunctions<Unregiste
     return f.finish(init, value, 3, true)
   }
 
-  function writeUnregisterBrokerResponse(w: codec.Writer, value: UnregisterBrokerResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeUnregisterBrokerResponse(w: codec.Writer, at: number, value: UnregisterBrokerResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterBrokerResponse(r: codec.Reader): UnregisterBrokerResponse {

@@ -50,9 +50,9 @@ function functionsOfUnregisterControllerRequest(): codec.MessageFunctions<Unregi
     return f.finish(init, value, 1, true)
   }
 
-  function writeUnregisterControllerRequest(w: codec.Writer, value: UnregisterControllerRequest): void {
-    w.int32(value.controllerId)
-    w.end(value.unknownTags)
+  function writeUnregisterControllerRequest(w: codec.Writer, at: number, value: UnregisterControllerRequest): number {
+    at = w.int32(at, value.controllerId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterControllerRequest(r: codec.Reader): UnregisterControllerRequest {
@@ -94,11 +94,11 @@ function functionsOfUnregisterControllerResponse(): codec.MessageFunctions<Unreg
     return f.finish(init, value, 3, true)
   }
 
-  function writeUnregisterControllerResponse(w: codec.Writer, value: UnregisterControllerResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeUnregisterControllerResponse(w: codec.Writer, at: number, value: UnregisterControllerResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterControllerResponse(r: codec.Reader): UnregisterControllerResponse {

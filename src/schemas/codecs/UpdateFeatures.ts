@@ -85,12 +85,14 @@ function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeatur
     return f.finish(init, value, 3, true)
   }
 
-  function writeUpdateFeaturesRequest(w: codec.Writer, value: UpdateFeaturesRequest): void {
+  function writeUpdateFeaturesRequest(w: codec.Writer, at: number, value: UpdateFeaturesRequest): number {
     const { version } = w
-    w.int32(value.timeoutMs)
-    for (const item of w.items(value.featureUpdates)) writeFeatureUpdateKey(w, item)
-    if (version >= 1) w.bool(value.validateOnly)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.timeoutMs)
+    const featureUpdatesCount = value.featureUpdates.length
+    at = w.count(at, featureUpdatesCount)
+    for (let index = 0; index < featureUpdatesCount; index++) at = writeFeatureUpdateKey(w, at, value.featureUpdates[index])
+    if (version >= 1) at = w.bool(at, value.validateOnly)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateFeaturesRequest(r: codec.Reader, version: number): UpdateFeaturesRequest {
@@ -113,13 +115,13 @@ function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeatur
     return f.finish(init, value, 4, true)
   }
 
-  function writeFeatureUpdateKey(w: codec.Writer, value: UpdateFeaturesRequestFeatureUpdateKey): void {
+  function writeFeatureUpdateKey(w: codec.Writer, at: number, value: UpdateFeaturesRequestFeatureUpdateKey): number {
     const { version } = w
-    w.string(value.feature)
-    w.int16(value.maxVersionLevel)
-    if (version === 0) w.bool(value.allowDowngrade)
-    if (version >= 1) w.int8(value.upgradeType)
-    w.end(value.unknownTags)
+    at = w.string(at, value.feature)
+    at = w.int16(at, value.maxVersionLevel)
+    if (version === 0) at = w.bool(at, value.allowDowngrade)
+    if (version >= 1) at = w.int8(at, value.upgradeType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFeatureUpdateKey(r: codec.Reader, version: number): UpdateFeaturesRequestFeatureUpdateKey {
@@ -189,13 +191,17 @@ function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeatu
     return f.finish(init, value, 4, true)
   }
 
-  function writeUpdateFeaturesResponse(w: codec.Writer, value: UpdateFeaturesResponse): void {
+  function writeUpdateFeaturesResponse(w: codec.Writer, at: number, value: UpdateFeaturesResponse): number {
     const { version } = w
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    if (version <= 1) for (const item of w.items(value.results)) writeUpdatableFeatureResult(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    if (version <= 1) {
+      const resultsCount = value.results.length
+      at = w.count(at, resultsCount)
+      for (let index = 0; index < resultsCount; index++) at = writeUpdatableFeatureResult(w, at, value.results[index])
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateFeaturesResponse(r: codec.Reader, version: number): UpdateFeaturesResponse {
@@ -216,11 +222,11 @@ function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeatu
     return f.finish(init, value, 3, true)
   }
 
-  function writeUpdatableFeatureResult(w: codec.Writer, value: UpdateFeaturesResponseUpdatableFeatureResult): void {
-    w.string(value.feature)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writeUpdatableFeatureResult(w: codec.Writer, at: number, value: UpdateFeaturesResponseUpdatableFeatureResult): number {
+    at = w.string(at, value.feature)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdatableFeatureResult(r: codec.Reader): UpdateFeaturesResponseUpdatableFeatureResult {

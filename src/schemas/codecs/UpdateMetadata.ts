@@ -206,17 +206,27 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 8, version >= 6, init.unknownTags && { 0: version >= 8 && 'type' })
   }
 
-  function writeUpdateMetadataRequest(w: codec.Writer, value: UpdateMetadataRequest): void {
+  function writeUpdateMetadataRequest(w: codec.Writer, at: number, value: UpdateMetadataRequest): number {
     const { version } = w
-    w.int32(value.controllerId)
-    if (version >= 8) w.bool(value.isKRaftController)
-    w.int32(value.controllerEpoch)
-    if (version >= 5) w.int64(value.brokerEpoch)
-    if (version <= 4) for (const item of w.items(value.ungroupedPartitionStates)) writeUpdateMetadataPartitionState(w, item)
-    if (version >= 5) for (const item of w.items(value.topicStates)) writeUpdateMetadataTopicState(w, item)
-    for (const item of w.items(value.liveBrokers)) writeUpdateMetadataBroker(w, item)
-    if (version >= 8 && value.type !== 0) w.tag(0, value.type, (w, data) => { w.int8(data) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.controllerId)
+    if (version >= 8) at = w.bool(at, value.isKRaftController)
+    at = w.int32(at, value.controllerEpoch)
+    if (version >= 5) at = w.int64(at, value.brokerEpoch)
+    if (version <= 4) {
+      const ungroupedPartitionStatesCount = value.ungroupedPartitionStates.length
+      at = w.count(at, ungroupedPartitionStatesCount)
+      for (let index = 0; index < ungroupedPartitionStatesCount; index++) at = writeUpdateMetadataPartitionState(w, at, value.ungroupedPartitionStates[index])
+    }
+    if (version >= 5) {
+      const topicStatesCount = value.topicStates.length
+      at = w.count(at, topicStatesCount)
+      for (let index = 0; index < topicStatesCount; index++) at = writeUpdateMetadataTopicState(w, at, value.topicStates[index])
+    }
+    const liveBrokersCount = value.liveBrokers.length
+    at = w.count(at, liveBrokersCount)
+    for (let index = 0; index < liveBrokersCount; index++) at = writeUpdateMetadataBroker(w, at, value.liveBrokers[index])
+    if (version >= 8 && value.type !== 0) w.tag(0, (w, at) => w.int8(at, value.type))
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataRequest(r: codec.Reader, version: number): UpdateMetadataRequest {
@@ -255,18 +265,18 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 9, version >= 6)
   }
 
-  function writeUpdateMetadataPartitionState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataPartitionState): void {
+  function writeUpdateMetadataPartitionState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataPartitionState): number {
     const { version } = w
-    if (version <= 4) w.string(value.topicName)
-    w.int32(value.partitionIndex)
-    w.int32(value.controllerEpoch)
-    w.int32(value.leader)
-    w.int32(value.leaderEpoch)
-    w.int32Array(value.isr)
-    w.int32(value.zkVersion)
-    w.int32Array(value.replicas)
-    if (version >= 4) w.int32Array(value.offlineReplicas)
-    w.end(value.unknownTags)
+    if (version <= 4) at = w.string(at, value.topicName)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.controllerEpoch)
+    at = w.int32(at, value.leader)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int32Array(at, value.isr)
+    at = w.int32(at, value.zkVersion)
+    at = w.int32Array(at, value.replicas)
+    if (version >= 4) at = w.int32Array(at, value.offlineReplicas)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataPartitionState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataPartitionState {
@@ -293,12 +303,14 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 3, (version <= 4 || version >= 6))
   }
 
-  function writeUpdateMetadataTopicState(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataTopicState): void {
+  function writeUpdateMetadataTopicState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataTopicState): number {
     const { version } = w
-    w.string(value.topicName)
-    if (version >= 7) w.uuid(value.topicId)
-    for (const item of w.items(value.partitionStates)) writeUpdateMetadataPartitionState(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.topicName)
+    if (version >= 7) at = w.uuid(at, value.topicId)
+    const partitionStatesCount = value.partitionStates.length
+    at = w.count(at, partitionStatesCount)
+    for (let index = 0; index < partitionStatesCount; index++) at = writeUpdateMetadataPartitionState(w, at, value.partitionStates[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataTopicState(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataTopicState {
@@ -324,14 +336,18 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 5, version >= 6)
   }
 
-  function writeUpdateMetadataBroker(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataBroker): void {
+  function writeUpdateMetadataBroker(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataBroker): number {
     const { version } = w
-    w.int32(value.id)
-    if (version === 0) w.string(value.v0Host)
-    if (version === 0) w.int32(value.v0Port)
-    if (version >= 1) for (const item of w.items(value.endpoints)) writeUpdateMetadataEndpoint(w, item)
-    if (version >= 2) w.string(value.rack)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.id)
+    if (version === 0) at = w.string(at, value.v0Host)
+    if (version === 0) at = w.int32(at, value.v0Port)
+    if (version >= 1) {
+      const endpointsCount = value.endpoints.length
+      at = w.count(at, endpointsCount)
+      for (let index = 0; index < endpointsCount; index++) at = writeUpdateMetadataEndpoint(w, at, value.endpoints[index])
+    }
+    if (version >= 2) at = w.string(at, value.rack)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataBroker(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataBroker {
@@ -355,13 +371,13 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 4, (version === 0 || version >= 6))
   }
 
-  function writeUpdateMetadataEndpoint(w: codec.Writer, value: UpdateMetadataRequestUpdateMetadataEndpoint): void {
+  function writeUpdateMetadataEndpoint(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataEndpoint): number {
     const { version } = w
-    w.int32(value.port)
-    w.string(value.host)
-    if (version >= 3) w.string(value.listener)
-    w.int16(value.securityProtocol)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.port)
+    at = w.string(at, value.host)
+    if (version >= 3) at = w.string(at, value.listener)
+    at = w.int16(at, value.securityProtocol)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataEndpoint(r: codec.Reader, version: number): UpdateMetadataRequestUpdateMetadataEndpoint {
@@ -396,9 +412,9 @@ function functionsOfUpdateMetadataResponse(): codec.MessageFunctions<UpdateMetad
     return f.finish(init, value, 1, version >= 6)
   }
 
-  function writeUpdateMetadataResponse(w: codec.Writer, value: UpdateMetadataResponse): void {
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeUpdateMetadataResponse(w: codec.Writer, at: number, value: UpdateMetadataResponse): number {
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateMetadataResponse(r: codec.Reader): UpdateMetadataResponse {

@@ -111,14 +111,16 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 6, true)
   }
 
-  function writeUpdateRaftVoterRequest(w: codec.Writer, value: UpdateRaftVoterRequest): void {
-    w.string(value.clusterId)
-    w.int32(value.currentLeaderEpoch)
-    w.int32(value.voterId)
-    w.uuid(value.voterDirectoryId)
-    for (const item of w.items(value.listeners)) writeListener(w, item)
-    writeKRaftVersionFeature(w, value.kRaftVersionFeature)
-    w.end(value.unknownTags)
+  function writeUpdateRaftVoterRequest(w: codec.Writer, at: number, value: UpdateRaftVoterRequest): number {
+    at = w.string(at, value.clusterId)
+    at = w.int32(at, value.currentLeaderEpoch)
+    at = w.int32(at, value.voterId)
+    at = w.uuid(at, value.voterDirectoryId)
+    const listenersCount = value.listeners.length
+    at = w.count(at, listenersCount)
+    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    at = writeKRaftVersionFeature(w, at, value.kRaftVersionFeature)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateRaftVoterRequest(r: codec.Reader): UpdateRaftVoterRequest {
@@ -141,11 +143,11 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, value: UpdateRaftVoterRequestListener): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeListener(w: codec.Writer, at: number, value: UpdateRaftVoterRequestListener): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readListener(r: codec.Reader): UpdateRaftVoterRequestListener {
@@ -164,10 +166,10 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 2, true)
   }
 
-  function writeKRaftVersionFeature(w: codec.Writer, value: UpdateRaftVoterRequestKRaftVersionFeature): void {
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeKRaftVersionFeature(w: codec.Writer, at: number, value: UpdateRaftVoterRequestKRaftVersionFeature): number {
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKRaftVersionFeature(r: codec.Reader): UpdateRaftVoterRequestKRaftVersionFeature {
@@ -234,11 +236,11 @@ function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaft
     return f.finish(init, value, 3, true, init.unknownTags && { 0: 'currentLeader' })
   }
 
-  function writeUpdateRaftVoterResponse(w: codec.Writer, value: UpdateRaftVoterResponse): void {
-    w.int32(value.throttleTimeMs)
-    w.int16(value.errorCode)
-    if ((value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.host !== '' || value.currentLeader.port !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, value.currentLeader, (w, data) => { writeCurrentLeader(w, data) })
-    w.end(value.unknownTags)
+  function writeUpdateRaftVoterResponse(w: codec.Writer, at: number, value: UpdateRaftVoterResponse): number {
+    at = w.int32(at, value.throttleTimeMs)
+    at = w.int16(at, value.errorCode)
+    if ((value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.host !== '' || value.currentLeader.port !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, (w, at) => writeCurrentLeader(w, at, value.currentLeader))
+    return w.tags(at, value.unknownTags)
   }
 
   function readUpdateRaftVoterResponse(r: codec.Reader): UpdateRaftVoterResponse {
@@ -265,12 +267,12 @@ function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaft
     return f.finish(init, value, 4, true)
   }
 
-  function writeCurrentLeader(w: codec.Writer, value: UpdateRaftVoterResponseCurrentLeader): void {
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.string(value.host)
-    w.int32(value.port)
-    w.end(value.unknownTags)
+  function writeCurrentLeader(w: codec.Writer, at: number, value: UpdateRaftVoterResponseCurrentLeader): number {
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.string(at, value.host)
+    at = w.int32(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readCurrentLeader(r: codec.Reader): UpdateRaftVoterResponseCurrentLeader {

@@ -117,12 +117,14 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 3, true)
   }
 
-  function writeVoteRequest(w: codec.Writer, value: VoteRequest): void {
+  function writeVoteRequest(w: codec.Writer, at: number, value: VoteRequest): number {
     const { version } = w
-    w.string(value.clusterId)
-    if (version >= 1) w.int32(value.voterId)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.clusterId)
+    if (version >= 1) at = w.int32(at, value.voterId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readVoteRequest(r: codec.Reader, version: number): VoteRequest {
@@ -141,10 +143,12 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: VoteRequestTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: VoteRequestTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): VoteRequestTopicData {
@@ -171,17 +175,17 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: VoteRequestPartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: VoteRequestPartitionData): number {
     const { version } = w
-    w.int32(value.partitionIndex)
-    w.int32(value.replicaEpoch)
-    w.int32(value.replicaId)
-    if (version >= 1) w.uuid(value.replicaDirectoryId)
-    if (version >= 1) w.uuid(value.voterDirectoryId)
-    w.int32(value.lastOffsetEpoch)
-    w.int64(value.lastOffset)
-    if (version >= 2) w.bool(value.preVote)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionIndex)
+    at = w.int32(at, value.replicaEpoch)
+    at = w.int32(at, value.replicaId)
+    if (version >= 1) at = w.uuid(at, value.replicaDirectoryId)
+    if (version >= 1) at = w.uuid(at, value.voterDirectoryId)
+    at = w.int32(at, value.lastOffsetEpoch)
+    at = w.int64(at, value.lastOffset)
+    if (version >= 2) at = w.bool(at, value.preVote)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): VoteRequestPartitionData {
@@ -295,12 +299,21 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 3, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeVoteResponse(w: codec.Writer, value: VoteResponse): void {
+  function writeVoteResponse(w: codec.Writer, at: number, value: VoteResponse): number {
     const { version } = w
-    w.int16(value.errorCode)
-    for (const item of w.items(value.topics)) writeTopicData(w, item)
-    if (version >= 1 && value.nodeEndpoints.length > 0) w.tag(0, value.nodeEndpoints, (w, data) => { for (const item of w.items(data)) writeNodeEndpoint(w, item) })
-    w.end(value.unknownTags)
+    at = w.int16(at, value.errorCode)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    if (version >= 1 && value.nodeEndpoints.length > 0) {
+      w.tag(0, (w, at) => {
+        const nodeEndpointsCount = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsCount)
+        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readVoteResponse(r: codec.Reader): VoteResponse {
@@ -326,10 +339,12 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, value: VoteResponseTopicData): void {
-    w.string(value.topicName)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeTopicData(w: codec.Writer, at: number, value: VoteResponseTopicData): number {
+    at = w.string(at, value.topicName)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicData(r: codec.Reader): VoteResponseTopicData {
@@ -350,13 +365,13 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 5, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: VoteResponsePartitionData): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.int32(value.leaderId)
-    w.int32(value.leaderEpoch)
-    w.bool(value.voteGranted)
-    w.end(value.unknownTags)
+  function writePartitionData(w: codec.Writer, at: number, value: VoteResponsePartitionData): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    at = w.int32(at, value.leaderId)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.bool(at, value.voteGranted)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader): VoteResponsePartitionData {
@@ -378,11 +393,11 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, value: VoteResponseNodeEndpoint): void {
-    w.int32(value.nodeId)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: VoteResponseNodeEndpoint): number {
+    at = w.int32(at, value.nodeId)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readNodeEndpoint(r: codec.Reader): VoteResponseNodeEndpoint {

@@ -127,10 +127,12 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteShareGroupStateRequest(w: codec.Writer, value: WriteShareGroupStateRequest): void {
-    w.string(value.groupId)
-    for (const item of w.items(value.topics)) writeWriteStateData(w, item)
-    w.end(value.unknownTags)
+  function writeWriteShareGroupStateRequest(w: codec.Writer, at: number, value: WriteShareGroupStateRequest): number {
+    at = w.string(at, value.groupId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeWriteStateData(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteShareGroupStateRequest(r: codec.Reader): WriteShareGroupStateRequest {
@@ -148,10 +150,12 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteStateData(w: codec.Writer, value: WriteShareGroupStateRequestWriteStateData): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionData(w, item)
-    w.end(value.unknownTags)
+  function writeWriteStateData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestWriteStateData): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteStateData(r: codec.Reader): WriteShareGroupStateRequestWriteStateData {
@@ -174,15 +178,17 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionData(w: codec.Writer, value: WriteShareGroupStateRequestPartitionData): void {
+  function writePartitionData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestPartitionData): number {
     const { version } = w
-    w.int32(value.partition)
-    w.int32(value.stateEpoch)
-    w.int32(value.leaderEpoch)
-    w.int64(value.startOffset)
-    if (version >= 1) w.int32(value.deliveryCompleteCount)
-    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partition)
+    at = w.int32(at, value.stateEpoch)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.startOffset)
+    if (version >= 1) at = w.int32(at, value.deliveryCompleteCount)
+    const stateBatchesCount = value.stateBatches.length
+    at = w.count(at, stateBatchesCount)
+    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionData(r: codec.Reader, version: number): WriteShareGroupStateRequestPartitionData {
@@ -206,12 +212,12 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, value: WriteShareGroupStateRequestStateBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    w.int8(value.deliveryState)
-    w.int16(value.deliveryCount)
-    w.end(value.unknownTags)
+  function writeStateBatch(w: codec.Writer, at: number, value: WriteShareGroupStateRequestStateBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    at = w.int8(at, value.deliveryState)
+    at = w.int16(at, value.deliveryCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStateBatch(r: codec.Reader): WriteShareGroupStateRequestStateBatch {
@@ -282,9 +288,11 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 1, true)
   }
 
-  function writeWriteShareGroupStateResponse(w: codec.Writer, value: WriteShareGroupStateResponse): void {
-    for (const item of w.items(value.results)) writeWriteStateResult(w, item)
-    w.end(value.unknownTags)
+  function writeWriteShareGroupStateResponse(w: codec.Writer, at: number, value: WriteShareGroupStateResponse): number {
+    const resultsCount = value.results.length
+    at = w.count(at, resultsCount)
+    for (let index = 0; index < resultsCount; index++) at = writeWriteStateResult(w, at, value.results[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteShareGroupStateResponse(r: codec.Reader): WriteShareGroupStateResponse {
@@ -301,10 +309,12 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteStateResult(w: codec.Writer, value: WriteShareGroupStateResponseWriteStateResult): void {
-    w.uuid(value.topicId)
-    for (const item of w.items(value.partitions)) writePartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeWriteStateResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponseWriteStateResult): number {
+    at = w.uuid(at, value.topicId)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteStateResult(r: codec.Reader): WriteShareGroupStateResponseWriteStateResult {
@@ -323,11 +333,11 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, value: WriteShareGroupStateResponsePartitionResult): void {
-    w.int32(value.partition)
-    w.int16(value.errorCode)
-    w.string(value.errorMessage)
-    w.end(value.unknownTags)
+  function writePartitionResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponsePartitionResult): number {
+    at = w.int32(at, value.partition)
+    at = w.int16(at, value.errorCode)
+    at = w.string(at, value.errorMessage)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionResult(r: codec.Reader): WriteShareGroupStateResponsePartitionResult {

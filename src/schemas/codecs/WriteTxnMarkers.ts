@@ -98,9 +98,11 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 1, version >= 1)
   }
 
-  function writeWriteTxnMarkersRequest(w: codec.Writer, value: WriteTxnMarkersRequest): void {
-    for (const item of w.items(value.markers)) writeWritableTxnMarker(w, item)
-    w.end(value.unknownTags)
+  function writeWriteTxnMarkersRequest(w: codec.Writer, at: number, value: WriteTxnMarkersRequest): number {
+    const markersCount = value.markers.length
+    at = w.count(at, markersCount)
+    for (let index = 0; index < markersCount; index++) at = writeWritableTxnMarker(w, at, value.markers[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteTxnMarkersRequest(r: codec.Reader): WriteTxnMarkersRequest {
@@ -122,15 +124,17 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 6, version >= 1)
   }
 
-  function writeWritableTxnMarker(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarker): void {
+  function writeWritableTxnMarker(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarker): number {
     const { version } = w
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    w.bool(value.transactionResult)
-    for (const item of w.items(value.topics)) writeWritableTxnMarkerTopic(w, item)
-    w.int32(value.coordinatorEpoch)
-    if (version >= 2) w.int8(value.transactionVersion)
-    w.end(value.unknownTags)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    at = w.bool(at, value.transactionResult)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeWritableTxnMarkerTopic(w, at, value.topics[index])
+    at = w.int32(at, value.coordinatorEpoch)
+    if (version >= 2) at = w.int8(at, value.transactionVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readWritableTxnMarker(r: codec.Reader, version: number): WriteTxnMarkersRequestWritableTxnMarker {
@@ -152,10 +156,10 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerTopic(w: codec.Writer, value: WriteTxnMarkersRequestWritableTxnMarkerTopic): void {
-    w.string(value.name)
-    w.int32Array(value.partitionIndexes)
-    w.end(value.unknownTags)
+  function writeWritableTxnMarkerTopic(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarkerTopic): number {
+    at = w.string(at, value.name)
+    at = w.int32Array(at, value.partitionIndexes)
+    return w.tags(at, value.unknownTags)
   }
 
   function readWritableTxnMarkerTopic(r: codec.Reader): WriteTxnMarkersRequestWritableTxnMarkerTopic {
@@ -236,9 +240,11 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 1, version >= 1)
   }
 
-  function writeWriteTxnMarkersResponse(w: codec.Writer, value: WriteTxnMarkersResponse): void {
-    for (const item of w.items(value.markers)) writeWritableTxnMarkerResult(w, item)
-    w.end(value.unknownTags)
+  function writeWriteTxnMarkersResponse(w: codec.Writer, at: number, value: WriteTxnMarkersResponse): number {
+    const markersCount = value.markers.length
+    at = w.count(at, markersCount)
+    for (let index = 0; index < markersCount; index++) at = writeWritableTxnMarkerResult(w, at, value.markers[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWriteTxnMarkersResponse(r: codec.Reader): WriteTxnMarkersResponse {
@@ -255,10 +261,12 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerResult): void {
-    w.int64(value.producerId)
-    for (const item of w.items(value.topics)) writeWritableTxnMarkerTopicResult(w, item)
-    w.end(value.unknownTags)
+  function writeWritableTxnMarkerResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerResult): number {
+    at = w.int64(at, value.producerId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeWritableTxnMarkerTopicResult(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWritableTxnMarkerResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerResult {
@@ -276,10 +284,12 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerTopicResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): void {
-    w.string(value.name)
-    for (const item of w.items(value.partitions)) writeWritableTxnMarkerPartitionResult(w, item)
-    w.end(value.unknownTags)
+  function writeWritableTxnMarkerTopicResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): number {
+    at = w.string(at, value.name)
+    const partitionsCount = value.partitions.length
+    at = w.count(at, partitionsCount)
+    for (let index = 0; index < partitionsCount; index++) at = writeWritableTxnMarkerPartitionResult(w, at, value.partitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readWritableTxnMarkerTopicResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerTopicResult {
@@ -297,10 +307,10 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerPartitionResult(w: codec.Writer, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult): void {
-    w.int32(value.partitionIndex)
-    w.int16(value.errorCode)
-    w.end(value.unknownTags)
+  function writeWritableTxnMarkerPartitionResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult): number {
+    at = w.int32(at, value.partitionIndex)
+    at = w.int16(at, value.errorCode)
+    return w.tags(at, value.unknownTags)
   }
 
   function readWritableTxnMarkerPartitionResult(r: codec.Reader): WriteTxnMarkersResponseWritableTxnMarkerPartitionResult {

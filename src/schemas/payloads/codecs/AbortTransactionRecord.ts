@@ -32,9 +32,9 @@ function functionsOfAbortTransactionRecord(): codec.MessageFunctions<AbortTransa
     return f.finish(init, value, 1, true, init.unknownTags && { 0: 'reason' })
   }
 
-  function writeAbortTransactionRecord(w: codec.Writer, value: AbortTransactionRecord): void {
-    if (value.reason !== null) w.tag(0, value.reason, (w, data) => { w.string(data) })
-    w.end(value.unknownTags)
+  function writeAbortTransactionRecord(w: codec.Writer, at: number, value: AbortTransactionRecord): number {
+    if (value.reason !== null) w.tag(0, (w, at) => w.string(at, value.reason))
+    return w.tags(at, value.unknownTags)
   }
 
   function readAbortTransactionRecord(r: codec.Reader): AbortTransactionRecord {

@@ -67,16 +67,16 @@ function functionsOfAccessControlEntryRecord(): codec.MessageFunctions<AccessCon
     return f.finish(init, value, 8, true)
   }
 
-  function writeAccessControlEntryRecord(w: codec.Writer, value: AccessControlEntryRecord): void {
-    w.uuid(value.id)
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    w.int8(value.patternType)
-    w.string(value.principal)
-    w.string(value.host)
-    w.int8(value.operation)
-    w.int8(value.permissionType)
-    w.end(value.unknownTags)
+  function writeAccessControlEntryRecord(w: codec.Writer, at: number, value: AccessControlEntryRecord): number {
+    at = w.uuid(at, value.id)
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    at = w.int8(at, value.patternType)
+    at = w.string(at, value.principal)
+    at = w.string(at, value.host)
+    at = w.int8(at, value.operation)
+    at = w.int8(at, value.permissionType)
+    return w.tags(at, value.unknownTags)
   }
 
   function readAccessControlEntryRecord(r: codec.Reader): AccessControlEntryRecord {

@@ -32,9 +32,9 @@ function functionsOfBeginTransactionRecord(): codec.MessageFunctions<BeginTransa
     return f.finish(init, value, 1, true, init.unknownTags && { 0: 'name' })
   }
 
-  function writeBeginTransactionRecord(w: codec.Writer, value: BeginTransactionRecord): void {
-    if (value.name !== null) w.tag(0, value.name, (w, data) => { w.string(data) })
-    w.end(value.unknownTags)
+  function writeBeginTransactionRecord(w: codec.Writer, at: number, value: BeginTransactionRecord): number {
+    if (value.name !== null) w.tag(0, (w, at) => w.string(at, value.name))
+    return w.tags(at, value.unknownTags)
   }
 
   function readBeginTransactionRecord(r: codec.Reader): BeginTransactionRecord {

@@ -60,15 +60,29 @@ function functionsOfBrokerRegistrationChangeRecord(): codec.MessageFunctions<Bro
     return f.finish(init, value, 6, true, init.unknownTags && { 0: 'fenced', 1: version >= 1 && 'inControlledShutdown', 2: version >= 2 && 'logDirs', 3: version >= 3 && 'cordonedLogDirs' })
   }
 
-  function writeBrokerRegistrationChangeRecord(w: codec.Writer, value: BrokerRegistrationChangeRecord): void {
+  function writeBrokerRegistrationChangeRecord(w: codec.Writer, at: number, value: BrokerRegistrationChangeRecord): number {
     const { version } = w
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    if (value.fenced !== 0) w.tag(0, value.fenced, (w, data) => { w.int8(data) })
-    if (version >= 1 && value.inControlledShutdown !== 0) w.tag(1, value.inControlledShutdown, (w, data) => { w.int8(data) })
-    if (version >= 2 && value.logDirs.length > 0) w.tag(2, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    if (version >= 3 && value.cordonedLogDirs !== null) w.tag(3, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    if (value.fenced !== 0) w.tag(0, (w, at) => w.int8(at, value.fenced))
+    if (version >= 1 && value.inControlledShutdown !== 0) w.tag(1, (w, at) => w.int8(at, value.inControlledShutdown))
+    if (version >= 2 && value.logDirs.length > 0) {
+      w.tag(2, (w, at) => {
+        const logDirsCount = value.logDirs.length
+        at = w.count(at, logDirsCount)
+        for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+        return at
+      })
+    }
+    if (version >= 3 && value.cordonedLogDirs !== null) {
+      w.tag(3, (w, at) => {
+        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsCount)
+        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerRegistrationChangeRecord(r: codec.Reader): BrokerRegistrationChangeRecord {

@@ -32,9 +32,9 @@ function functionsOfClearElrRecord(): codec.MessageFunctions<ClearElrRecord, Cle
     return f.finish(init, value, 1, true)
   }
 
-  function writeClearElrRecord(w: codec.Writer, value: ClearElrRecord): void {
-    w.string(value.topicName)
-    w.end(value.unknownTags)
+  function writeClearElrRecord(w: codec.Writer, at: number, value: ClearElrRecord): number {
+    at = w.string(at, value.topicName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readClearElrRecord(r: codec.Reader): ClearElrRecord {

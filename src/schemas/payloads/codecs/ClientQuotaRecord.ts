@@ -63,12 +63,14 @@ function functionsOfClientQuotaRecord(): codec.MessageFunctions<ClientQuotaRecor
     return f.finish(init, value, 4, true)
   }
 
-  function writeClientQuotaRecord(w: codec.Writer, value: ClientQuotaRecord): void {
-    for (const item of w.items(value.entity)) writeEntityData(w, item)
-    w.string(value.key)
-    w.float64(value.value)
-    w.bool(value.remove)
-    w.end(value.unknownTags)
+  function writeClientQuotaRecord(w: codec.Writer, at: number, value: ClientQuotaRecord): number {
+    const entityCount = value.entity.length
+    at = w.count(at, entityCount)
+    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    at = w.string(at, value.key)
+    at = w.float64(at, value.value)
+    at = w.bool(at, value.remove)
+    return w.tags(at, value.unknownTags)
   }
 
   function readClientQuotaRecord(r: codec.Reader): ClientQuotaRecord {
@@ -88,10 +90,10 @@ function functionsOfClientQuotaRecord(): codec.MessageFunctions<ClientQuotaRecor
     return f.finish(init, value, 2, true)
   }
 
-  function writeEntityData(w: codec.Writer, value: ClientQuotaRecordEntityData): void {
-    w.string(value.entityType)
-    w.string(value.entityName)
-    w.end(value.unknownTags)
+  function writeEntityData(w: codec.Writer, at: number, value: ClientQuotaRecordEntityData): number {
+    at = w.string(at, value.entityType)
+    at = w.string(at, value.entityName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEntityData(r: codec.Reader): ClientQuotaRecordEntityData {

@@ -47,12 +47,12 @@ function functionsOfConfigRecord(): codec.MessageFunctions<ConfigRecord, ConfigR
     return f.finish(init, value, 4, true)
   }
 
-  function writeConfigRecord(w: codec.Writer, value: ConfigRecord): void {
-    w.int8(value.resourceType)
-    w.string(value.resourceName)
-    w.string(value.name)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeConfigRecord(w: codec.Writer, at: number, value: ConfigRecord): number {
+    at = w.int8(at, value.resourceType)
+    at = w.string(at, value.resourceName)
+    at = w.string(at, value.name)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readConfigRecord(r: codec.Reader): ConfigRecord {

@@ -37,9 +37,10 @@ function functionsOfConsumerGroupCurrentMemberAssignmentKey(): codec.MessageFunc
     return f.finish(init, value, 2, false)
   }
 
-  function writeConsumerGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeConsumerGroupCurrentMemberAssignmentKey(w: codec.Writer, at: number, value: ConsumerGroupCurrentMemberAssignmentKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readConsumerGroupCurrentMemberAssignmentKey(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentKey {

@@ -72,13 +72,17 @@ function functionsOfConsumerGroupCurrentMemberAssignmentValue(): codec.MessageFu
     return f.finish(init, value, 5, true)
   }
 
-  function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValue): void {
-    w.int32(value.memberEpoch)
-    w.int32(value.previousMemberEpoch)
-    w.int8(value.state)
-    for (const item of w.items(value.assignedPartitions)) writeTopicPartitions(w, item)
-    for (const item of w.items(value.partitionsPendingRevocation)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeConsumerGroupCurrentMemberAssignmentValue(w: codec.Writer, at: number, value: ConsumerGroupCurrentMemberAssignmentValue): number {
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.previousMemberEpoch)
+    at = w.int8(at, value.state)
+    const assignedPartitionsCount = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsCount)
+    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
+    const partitionsPendingRevocationCount = value.partitionsPendingRevocation.length
+    at = w.count(at, partitionsPendingRevocationCount)
+    for (let index = 0; index < partitionsPendingRevocationCount; index++) at = writeTopicPartitions(w, at, value.partitionsPendingRevocation[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupCurrentMemberAssignmentValue(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValue {
@@ -100,11 +104,11 @@ function functionsOfConsumerGroupCurrentMemberAssignmentValue(): codec.MessageFu
     return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupCurrentMemberAssignmentValueTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, (w, at) => w.int32Array(at, value.assignmentEpochs))
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ConsumerGroupCurrentMemberAssignmentValueTopicPartitions {

@@ -37,9 +37,10 @@ function functionsOfConsumerGroupMemberMetadataKey(): codec.MessageFunctions<Con
     return f.finish(init, value, 2, false)
   }
 
-  function writeConsumerGroupMemberMetadataKey(w: codec.Writer, value: ConsumerGroupMemberMetadataKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeConsumerGroupMemberMetadataKey(w: codec.Writer, at: number, value: ConsumerGroupMemberMetadataKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readConsumerGroupMemberMetadataKey(r: codec.Reader): ConsumerGroupMemberMetadataKey {

@@ -104,17 +104,19 @@ function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<C
     return f.finish(init, value, 9, true, init.unknownTags && { 0: 'classicMemberMetadata' })
   }
 
-  function writeConsumerGroupMemberMetadataValue(w: codec.Writer, value: ConsumerGroupMemberMetadataValue): void {
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    w.string(value.subscribedTopicRegex)
-    w.int32(value.rebalanceTimeoutMs)
-    w.string(value.serverAssignor)
-    if ((value.classicMemberMetadata === null || value.classicMemberMetadata.sessionTimeoutMs !== 0 || value.classicMemberMetadata.supportedProtocols.length > 0 || value.classicMemberMetadata.unknownTags?.length)) w.tag(0, value.classicMemberMetadata, (w, data) => { if (w.isPresent(data, 0)) writeClassicMemberMetadata(w, data) })
-    w.end(value.unknownTags)
+  function writeConsumerGroupMemberMetadataValue(w: codec.Writer, at: number, value: ConsumerGroupMemberMetadataValue): number {
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    const subscribedTopicNamesCount = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    at = w.string(at, value.subscribedTopicRegex)
+    at = w.int32(at, value.rebalanceTimeoutMs)
+    at = w.string(at, value.serverAssignor)
+    if ((value.classicMemberMetadata === null || value.classicMemberMetadata.sessionTimeoutMs !== 0 || value.classicMemberMetadata.supportedProtocols.length > 0 || value.classicMemberMetadata.unknownTags?.length)) w.tag(0, (w, at) => value.classicMemberMetadata === null ? w.int8(at, 0) : writeClassicMemberMetadata(w, w.int8(at, 1), value.classicMemberMetadata!))
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupMemberMetadataValue(r: codec.Reader): ConsumerGroupMemberMetadataValue {
@@ -145,10 +147,12 @@ function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<C
     return f.finish(init, value, 2, true)
   }
 
-  function writeClassicMemberMetadata(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): void {
-    w.int32(value.sessionTimeoutMs)
-    for (const item of w.items(value.supportedProtocols)) writeClassicProtocol(w, item)
-    w.end(value.unknownTags)
+  function writeClassicMemberMetadata(w: codec.Writer, at: number, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): number {
+    at = w.int32(at, value.sessionTimeoutMs)
+    const supportedProtocolsCount = value.supportedProtocols.length
+    at = w.count(at, supportedProtocolsCount)
+    for (let index = 0; index < supportedProtocolsCount; index++) at = writeClassicProtocol(w, at, value.supportedProtocols[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readClassicMemberMetadata(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicMemberMetadata {
@@ -166,10 +170,10 @@ function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<C
     return f.finish(init, value, 2, true)
   }
 
-  function writeClassicProtocol(w: codec.Writer, value: ConsumerGroupMemberMetadataValueClassicProtocol): void {
-    w.string(value.name)
-    w.bytes(value.metadata)
-    w.end(value.unknownTags)
+  function writeClassicProtocol(w: codec.Writer, at: number, value: ConsumerGroupMemberMetadataValueClassicProtocol): number {
+    at = w.string(at, value.name)
+    at = w.bytes(at, value.metadata)
+    return w.tags(at, value.unknownTags)
   }
 
   function readClassicProtocol(r: codec.Reader): ConsumerGroupMemberMetadataValueClassicProtocol {

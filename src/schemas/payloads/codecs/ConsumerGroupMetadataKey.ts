@@ -32,8 +32,9 @@ function functionsOfConsumerGroupMetadataKey(): codec.MessageFunctions<ConsumerG
     return f.finish(init, value, 1, false)
   }
 
-  function writeConsumerGroupMetadataKey(w: codec.Writer, value: ConsumerGroupMetadataKey): void {
-    w.string(value.groupId)
+  function writeConsumerGroupMetadataKey(w: codec.Writer, at: number, value: ConsumerGroupMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readConsumerGroupMetadataKey(r: codec.Reader): ConsumerGroupMetadataKey {

@@ -37,10 +37,10 @@ function functionsOfConsumerGroupMetadataValue(): codec.MessageFunctions<Consume
     return f.finish(init, value, 2, true, init.unknownTags && { 0: 'metadataHash' })
   }
 
-  function writeConsumerGroupMetadataValue(w: codec.Writer, value: ConsumerGroupMetadataValue): void {
-    w.int32(value.epoch)
-    if (value.metadataHash !== 0n) w.tag(0, value.metadataHash, (w, data) => { w.int64(data) })
-    w.end(value.unknownTags)
+  function writeConsumerGroupMetadataValue(w: codec.Writer, at: number, value: ConsumerGroupMetadataValue): number {
+    at = w.int32(at, value.epoch)
+    if (value.metadataHash !== 0n) w.tag(0, (w, at) => w.int64(at, value.metadataHash))
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupMetadataValue(r: codec.Reader): ConsumerGroupMetadataValue {

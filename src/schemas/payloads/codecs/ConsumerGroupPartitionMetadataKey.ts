@@ -32,8 +32,9 @@ function functionsOfConsumerGroupPartitionMetadataKey(): codec.MessageFunctions<
     return f.finish(init, value, 1, false)
   }
 
-  function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, value: ConsumerGroupPartitionMetadataKey): void {
-    w.string(value.groupId)
+  function writeConsumerGroupPartitionMetadataKey(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readConsumerGroupPartitionMetadataKey(r: codec.Reader): ConsumerGroupPartitionMetadataKey {

@@ -72,9 +72,11 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
     return f.finish(init, value, 1, true)
   }
 
-  function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, value: ConsumerGroupPartitionMetadataValue): void {
-    for (const item of w.items(value.topics)) writeTopicMetadata(w, item)
-    w.end(value.unknownTags)
+  function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataValue): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = writeTopicMetadata(w, at, value.topics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupPartitionMetadataValue(r: codec.Reader): ConsumerGroupPartitionMetadataValue {
@@ -93,12 +95,14 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValueTopicMetadata): void {
-    w.uuid(value.topicId)
-    w.string(value.topicName)
-    w.int32(value.numPartitions)
-    for (const item of w.items(value.partitionMetadata)) writePartitionMetadata(w, item)
-    w.end(value.unknownTags)
+  function writeTopicMetadata(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataValueTopicMetadata): number {
+    at = w.uuid(at, value.topicId)
+    at = w.string(at, value.topicName)
+    at = w.int32(at, value.numPartitions)
+    const partitionMetadataCount = value.partitionMetadata.length
+    at = w.count(at, partitionMetadataCount)
+    for (let index = 0; index < partitionMetadataCount; index++) at = writePartitionMetadata(w, at, value.partitionMetadata[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValueTopicMetadata {
@@ -118,10 +122,12 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionMetadata(w: codec.Writer, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): void {
-    w.int32(value.partition)
-    for (const item of w.items(value.racks)) w.string(item)
-    w.end(value.unknownTags)
+  function writePartitionMetadata(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): number {
+    at = w.int32(at, value.partition)
+    const racksCount = value.racks.length
+    at = w.count(at, racksCount)
+    for (let index = 0; index < racksCount; index++) at = w.string(at, value.racks[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionMetadata(r: codec.Reader): ConsumerGroupPartitionMetadataValuePartitionMetadata {

@@ -37,9 +37,10 @@ function functionsOfConsumerGroupRegularExpressionKey(): codec.MessageFunctions<
     return f.finish(init, value, 2, false)
   }
 
-  function writeConsumerGroupRegularExpressionKey(w: codec.Writer, value: ConsumerGroupRegularExpressionKey): void {
-    w.string(value.groupId)
-    w.string(value.regularExpression)
+  function writeConsumerGroupRegularExpressionKey(w: codec.Writer, at: number, value: ConsumerGroupRegularExpressionKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.regularExpression)
+    return at
   }
 
   function readConsumerGroupRegularExpressionKey(r: codec.Reader): ConsumerGroupRegularExpressionKey {

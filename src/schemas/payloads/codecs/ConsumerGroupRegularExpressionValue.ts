@@ -42,11 +42,13 @@ function functionsOfConsumerGroupRegularExpressionValue(): codec.MessageFunction
     return f.finish(init, value, 3, true)
   }
 
-  function writeConsumerGroupRegularExpressionValue(w: codec.Writer, value: ConsumerGroupRegularExpressionValue): void {
-    for (const item of w.items(value.topics)) w.string(item)
-    w.int64(value.version)
-    w.int64(value.timestamp)
-    w.end(value.unknownTags)
+  function writeConsumerGroupRegularExpressionValue(w: codec.Writer, at: number, value: ConsumerGroupRegularExpressionValue): number {
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = w.string(at, value.topics[index])
+    at = w.int64(at, value.version)
+    at = w.int64(at, value.timestamp)
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupRegularExpressionValue(r: codec.Reader): ConsumerGroupRegularExpressionValue {

@@ -37,9 +37,10 @@ function functionsOfConsumerGroupTargetAssignmentMemberKey(): codec.MessageFunct
     return f.finish(init, value, 2, false)
   }
 
-  function writeConsumerGroupTargetAssignmentMemberKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeConsumerGroupTargetAssignmentMemberKey(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMemberKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readConsumerGroupTargetAssignmentMemberKey(r: codec.Reader): ConsumerGroupTargetAssignmentMemberKey {

@@ -48,9 +48,11 @@ function functionsOfConsumerGroupTargetAssignmentMemberValue(): codec.MessageFun
     return f.finish(init, value, 1, true)
   }
 
-  function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValue): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartition(w, item)
-    w.end(value.unknownTags)
+  function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMemberValue): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartition(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupTargetAssignmentMemberValue(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValue {
@@ -67,10 +69,10 @@ function functionsOfConsumerGroupTargetAssignmentMemberValue(): codec.MessageFun
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartition(w: codec.Writer, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartition(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMemberValueTopicPartition): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartition(r: codec.Reader): ConsumerGroupTargetAssignmentMemberValueTopicPartition {

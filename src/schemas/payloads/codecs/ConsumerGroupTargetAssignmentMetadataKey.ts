@@ -32,8 +32,9 @@ function functionsOfConsumerGroupTargetAssignmentMetadataKey(): codec.MessageFun
     return f.finish(init, value, 1, false)
   }
 
-  function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataKey): void {
-    w.string(value.groupId)
+  function writeConsumerGroupTargetAssignmentMetadataKey(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readConsumerGroupTargetAssignmentMetadataKey(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataKey {

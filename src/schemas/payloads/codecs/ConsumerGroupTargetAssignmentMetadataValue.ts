@@ -37,10 +37,10 @@ function functionsOfConsumerGroupTargetAssignmentMetadataValue(): codec.MessageF
     return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
   }
 
-  function writeConsumerGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ConsumerGroupTargetAssignmentMetadataValue): void {
-    w.int32(value.assignmentEpoch)
-    if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
-    w.end(value.unknownTags)
+  function writeConsumerGroupTargetAssignmentMetadataValue(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMetadataValue): number {
+    at = w.int32(at, value.assignmentEpoch)
+    if (value.assignmentTimestamp !== 0n) w.tag(0, (w, at) => w.int64(at, value.assignmentTimestamp))
+    return w.tags(at, value.unknownTags)
   }
 
   function readConsumerGroupTargetAssignmentMetadataValue(r: codec.Reader): ConsumerGroupTargetAssignmentMetadataValue {

@@ -53,9 +53,12 @@ function functionsOfConsumerProtocolAssignment(): codec.MessageFunctions<Consume
     return f.finish(init, value, 2, false)
   }
 
-  function writeConsumerProtocolAssignment(w: codec.Writer, value: ConsumerProtocolAssignment): void {
-    for (const item of w.items(value.assignedPartitions)) writeTopicPartition(w, item)
-    w.bytes(value.userData)
+  function writeConsumerProtocolAssignment(w: codec.Writer, at: number, value: ConsumerProtocolAssignment): number {
+    const assignedPartitionsCount = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsCount)
+    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartition(w, at, value.assignedPartitions[index])
+    at = w.bytes(at, value.userData)
+    return at
   }
 
   function readConsumerProtocolAssignment(r: codec.Reader): ConsumerProtocolAssignment {
@@ -73,9 +76,10 @@ function functionsOfConsumerProtocolAssignment(): codec.MessageFunctions<Consume
     return f.finish(init, value, 2, false)
   }
 
-  function writeTopicPartition(w: codec.Writer, value: ConsumerProtocolAssignmentTopicPartition): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
+  function writeTopicPartition(w: codec.Writer, at: number, value: ConsumerProtocolAssignmentTopicPartition): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return at
   }
 
   function readTopicPartition(r: codec.Reader): ConsumerProtocolAssignmentTopicPartition {

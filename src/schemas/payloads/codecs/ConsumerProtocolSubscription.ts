@@ -68,13 +68,20 @@ function functionsOfConsumerProtocolSubscription(): codec.MessageFunctions<Consu
     return f.finish(init, value, 5, false)
   }
 
-  function writeConsumerProtocolSubscription(w: codec.Writer, value: ConsumerProtocolSubscription): void {
+  function writeConsumerProtocolSubscription(w: codec.Writer, at: number, value: ConsumerProtocolSubscription): number {
     const { version } = w
-    for (const item of w.items(value.topics)) w.string(item)
-    w.bytes(value.userData)
-    if (version >= 1) for (const item of w.items(value.ownedPartitions)) writeTopicPartition(w, item)
-    if (version >= 2) w.int32(value.generationId)
-    if (version >= 3) w.string(value.rackId)
+    const topicsCount = value.topics.length
+    at = w.count(at, topicsCount)
+    for (let index = 0; index < topicsCount; index++) at = w.string(at, value.topics[index])
+    at = w.bytes(at, value.userData)
+    if (version >= 1) {
+      const ownedPartitionsCount = value.ownedPartitions.length
+      at = w.count(at, ownedPartitionsCount)
+      for (let index = 0; index < ownedPartitionsCount; index++) at = writeTopicPartition(w, at, value.ownedPartitions[index])
+    }
+    if (version >= 2) at = w.int32(at, value.generationId)
+    if (version >= 3) at = w.string(at, value.rackId)
+    return at
   }
 
   function readConsumerProtocolSubscription(r: codec.Reader, version: number): ConsumerProtocolSubscription {
@@ -95,9 +102,10 @@ function functionsOfConsumerProtocolSubscription(): codec.MessageFunctions<Consu
     return f.finish(init, value, 2, version === 0)
   }
 
-  function writeTopicPartition(w: codec.Writer, value: ConsumerProtocolSubscriptionTopicPartition): void {
-    w.string(value.topic)
-    w.int32Array(value.partitions)
+  function writeTopicPartition(w: codec.Writer, at: number, value: ConsumerProtocolSubscriptionTopicPartition): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitions)
+    return at
   }
 
   function readTopicPartition(r: codec.Reader): ConsumerProtocolSubscriptionTopicPartition {

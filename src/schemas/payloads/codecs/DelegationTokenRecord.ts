@@ -62,15 +62,17 @@ function functionsOfDelegationTokenRecord(): codec.MessageFunctions<DelegationTo
     return f.finish(init, value, 7, true)
   }
 
-  function writeDelegationTokenRecord(w: codec.Writer, value: DelegationTokenRecord): void {
-    w.string(value.owner)
-    w.string(value.requester)
-    for (const item of w.items(value.renewers)) w.string(item)
-    w.int64(value.issueTimestamp)
-    w.int64(value.maxTimestamp)
-    w.int64(value.expirationTimestamp)
-    w.string(value.tokenId)
-    w.end(value.unknownTags)
+  function writeDelegationTokenRecord(w: codec.Writer, at: number, value: DelegationTokenRecord): number {
+    at = w.string(at, value.owner)
+    at = w.string(at, value.requester)
+    const renewersCount = value.renewers.length
+    at = w.count(at, renewersCount)
+    for (let index = 0; index < renewersCount; index++) at = w.string(at, value.renewers[index])
+    at = w.int64(at, value.issueTimestamp)
+    at = w.int64(at, value.maxTimestamp)
+    at = w.int64(at, value.expirationTimestamp)
+    at = w.string(at, value.tokenId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readDelegationTokenRecord(r: codec.Reader): DelegationTokenRecord {

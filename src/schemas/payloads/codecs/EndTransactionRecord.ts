@@ -27,8 +27,8 @@ function functionsOfEndTransactionRecord(): codec.MessageFunctions<EndTransactio
     return f.finish(init, value, 0, true)
   }
 
-  function writeEndTransactionRecord(w: codec.Writer, value: EndTransactionRecord): void {
-    w.end(value.unknownTags)
+  function writeEndTransactionRecord(w: codec.Writer, at: number, value: EndTransactionRecord): number {
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndTransactionRecord(r: codec.Reader): EndTransactionRecord {

@@ -32,8 +32,9 @@ function functionsOfEndTxnMarker(): codec.MessageFunctions<EndTxnMarker, EndTxnM
     return f.finish(init, value, 1, false)
   }
 
-  function writeEndTxnMarker(w: codec.Writer, value: EndTxnMarker): void {
-    w.int32(value.coordinatorEpoch)
+  function writeEndTxnMarker(w: codec.Writer, at: number, value: EndTxnMarker): number {
+    at = w.int32(at, value.coordinatorEpoch)
+    return at
   }
 
   function readEndTxnMarker(r: codec.Reader): EndTxnMarker {

@@ -37,10 +37,10 @@ function functionsOfFeatureLevelRecord(): codec.MessageFunctions<FeatureLevelRec
     return f.finish(init, value, 2, true)
   }
 
-  function writeFeatureLevelRecord(w: codec.Writer, value: FeatureLevelRecord): void {
-    w.string(value.name)
-    w.int16(value.featureLevel)
-    w.end(value.unknownTags)
+  function writeFeatureLevelRecord(w: codec.Writer, at: number, value: FeatureLevelRecord): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.featureLevel)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFeatureLevelRecord(r: codec.Reader): FeatureLevelRecord {

@@ -37,10 +37,10 @@ function functionsOfFenceBrokerRecord(): codec.MessageFunctions<FenceBrokerRecor
     return f.finish(init, value, 2, true)
   }
 
-  function writeFenceBrokerRecord(w: codec.Writer, value: FenceBrokerRecord): void {
-    w.int32(value.id)
-    w.int64(value.epoch)
-    w.end(value.unknownTags)
+  function writeFenceBrokerRecord(w: codec.Writer, at: number, value: FenceBrokerRecord): number {
+    at = w.int32(at, value.id)
+    at = w.int64(at, value.epoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readFenceBrokerRecord(r: codec.Reader): FenceBrokerRecord {

@@ -32,8 +32,9 @@ function functionsOfGroupMetadataKey(): codec.MessageFunctions<GroupMetadataKey,
     return f.finish(init, value, 1, false)
   }
 
-  function writeGroupMetadataKey(w: codec.Writer, value: GroupMetadataKey): void {
-    w.string(value.group)
+  function writeGroupMetadataKey(w: codec.Writer, at: number, value: GroupMetadataKey): number {
+    at = w.string(at, value.group)
+    return at
   }
 
   function readGroupMetadataKey(r: codec.Reader): GroupMetadataKey {

@@ -97,15 +97,17 @@ function functionsOfGroupMetadataValue(): codec.MessageFunctions<GroupMetadataVa
     return f.finish(init, value, 6, version >= 4)
   }
 
-  function writeGroupMetadataValue(w: codec.Writer, value: GroupMetadataValue): void {
+  function writeGroupMetadataValue(w: codec.Writer, at: number, value: GroupMetadataValue): number {
     const { version } = w
-    w.string(value.protocolType)
-    w.int32(value.generation)
-    w.string(value.protocol)
-    w.string(value.leader)
-    if (version >= 2) w.int64(value.currentStateTimestamp)
-    for (const item of w.items(value.members)) writeMemberMetadata(w, item)
-    w.end(value.unknownTags)
+    at = w.string(at, value.protocolType)
+    at = w.int32(at, value.generation)
+    at = w.string(at, value.protocol)
+    at = w.string(at, value.leader)
+    if (version >= 2) at = w.int64(at, value.currentStateTimestamp)
+    const membersCount = value.members.length
+    at = w.count(at, membersCount)
+    for (let index = 0; index < membersCount; index++) at = writeMemberMetadata(w, at, value.members[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readGroupMetadataValue(r: codec.Reader, version: number): GroupMetadataValue {
@@ -133,17 +135,17 @@ function functionsOfGroupMetadataValue(): codec.MessageFunctions<GroupMetadataVa
     return f.finish(init, value, 8, version >= 4)
   }
 
-  function writeMemberMetadata(w: codec.Writer, value: GroupMetadataValueMemberMetadata): void {
+  function writeMemberMetadata(w: codec.Writer, at: number, value: GroupMetadataValueMemberMetadata): number {
     const { version } = w
-    w.string(value.memberId)
-    if (version >= 3) w.string(value.groupInstanceId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    if (version >= 1) w.int32(value.rebalanceTimeout)
-    w.int32(value.sessionTimeout)
-    w.bytes(value.subscription)
-    w.bytes(value.assignment)
-    w.end(value.unknownTags)
+    at = w.string(at, value.memberId)
+    if (version >= 3) at = w.string(at, value.groupInstanceId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    if (version >= 1) at = w.int32(at, value.rebalanceTimeout)
+    at = w.int32(at, value.sessionTimeout)
+    at = w.bytes(at, value.subscription)
+    at = w.bytes(at, value.assignment)
+    return w.tags(at, value.unknownTags)
   }
 
   function readMemberMetadata(r: codec.Reader, version: number): GroupMetadataValueMemberMetadata {

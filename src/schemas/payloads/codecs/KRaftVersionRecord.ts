@@ -37,10 +37,10 @@ function functionsOfKRaftVersionRecord(): codec.MessageFunctions<KRaftVersionRec
     return f.finish(init, value, 2, true)
   }
 
-  function writeKRaftVersionRecord(w: codec.Writer, value: KRaftVersionRecord): void {
-    w.int16(value.version)
-    w.int16(value.kRaftVersion)
-    w.end(value.unknownTags)
+  function writeKRaftVersionRecord(w: codec.Writer, at: number, value: KRaftVersionRecord): number {
+    at = w.int16(at, value.version)
+    at = w.int16(at, value.kRaftVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKRaftVersionRecord(r: codec.Reader): KRaftVersionRecord {

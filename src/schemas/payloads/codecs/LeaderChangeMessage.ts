@@ -63,12 +63,16 @@ function functionsOfLeaderChangeMessage(): codec.MessageFunctions<LeaderChangeMe
     return f.finish(init, value, 4, true)
   }
 
-  function writeLeaderChangeMessage(w: codec.Writer, value: LeaderChangeMessage): void {
-    w.int16(value.version)
-    w.int32(value.leaderId)
-    for (const item of w.items(value.voters)) writeVoter(w, item)
-    for (const item of w.items(value.grantingVoters)) writeVoter(w, item)
-    w.end(value.unknownTags)
+  function writeLeaderChangeMessage(w: codec.Writer, at: number, value: LeaderChangeMessage): number {
+    at = w.int16(at, value.version)
+    at = w.int32(at, value.leaderId)
+    const votersCount = value.voters.length
+    at = w.count(at, votersCount)
+    for (let index = 0; index < votersCount; index++) at = writeVoter(w, at, value.voters[index])
+    const grantingVotersCount = value.grantingVoters.length
+    at = w.count(at, grantingVotersCount)
+    for (let index = 0; index < grantingVotersCount; index++) at = writeVoter(w, at, value.grantingVoters[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readLeaderChangeMessage(r: codec.Reader): LeaderChangeMessage {
@@ -89,11 +93,11 @@ function functionsOfLeaderChangeMessage(): codec.MessageFunctions<LeaderChangeMe
     return f.finish(init, value, 2, true)
   }
 
-  function writeVoter(w: codec.Writer, value: LeaderChangeMessageVoter): void {
+  function writeVoter(w: codec.Writer, at: number, value: LeaderChangeMessageVoter): number {
     const { version } = w
-    w.int32(value.voterId)
-    if (version >= 1) w.uuid(value.voterDirectoryId)
-    w.end(value.unknownTags)
+    at = w.int32(at, value.voterId)
+    if (version >= 1) at = w.uuid(at, value.voterDirectoryId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readVoter(r: codec.Reader, version: number): LeaderChangeMessageVoter {

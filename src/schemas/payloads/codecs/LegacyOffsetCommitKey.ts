@@ -42,10 +42,11 @@ function functionsOfLegacyOffsetCommitKey(): codec.MessageFunctions<LegacyOffset
     return f.finish(init, value, 3, false)
   }
 
-  function writeLegacyOffsetCommitKey(w: codec.Writer, value: LegacyOffsetCommitKey): void {
-    w.string(value.group)
-    w.string(value.topic)
-    w.int32(value.partition)
+  function writeLegacyOffsetCommitKey(w: codec.Writer, at: number, value: LegacyOffsetCommitKey): number {
+    at = w.string(at, value.group)
+    at = w.string(at, value.topic)
+    at = w.int32(at, value.partition)
+    return at
   }
 
   function readLegacyOffsetCommitKey(r: codec.Reader): LegacyOffsetCommitKey {

@@ -42,10 +42,11 @@ function functionsOfLegacyOffsetCommitValue(): codec.MessageFunctions<LegacyOffs
     return f.finish(init, value, 3, false)
   }
 
-  function writeLegacyOffsetCommitValue(w: codec.Writer, value: LegacyOffsetCommitValue): void {
-    w.int64(value.offset)
-    w.string(value.metadata)
-    w.int64(value.commitTimestamp)
+  function writeLegacyOffsetCommitValue(w: codec.Writer, at: number, value: LegacyOffsetCommitValue): number {
+    at = w.int64(at, value.offset)
+    at = w.string(at, value.metadata)
+    at = w.int64(at, value.commitTimestamp)
+    return at
   }
 
   function readLegacyOffsetCommitValue(r: codec.Reader): LegacyOffsetCommitValue {

@@ -27,8 +27,8 @@ function functionsOfNoOpRecord(): codec.MessageFunctions<NoOpRecord, NoOpRecordI
     return f.finish(init, value, 0, true)
   }
 
-  function writeNoOpRecord(w: codec.Writer, value: NoOpRecord): void {
-    w.end(value.unknownTags)
+  function writeNoOpRecord(w: codec.Writer, at: number, value: NoOpRecord): number {
+    return w.tags(at, value.unknownTags)
   }
 
   function readNoOpRecord(r: codec.Reader): NoOpRecord {

@@ -42,10 +42,11 @@ function functionsOfOffsetCommitKey(): codec.MessageFunctions<OffsetCommitKey, O
     return f.finish(init, value, 3, false)
   }
 
-  function writeOffsetCommitKey(w: codec.Writer, value: OffsetCommitKey): void {
-    w.string(value.group)
-    w.string(value.topic)
-    w.int32(value.partition)
+  function writeOffsetCommitKey(w: codec.Writer, at: number, value: OffsetCommitKey): number {
+    at = w.string(at, value.group)
+    at = w.string(at, value.topic)
+    at = w.int32(at, value.partition)
+    return at
   }
 
   function readOffsetCommitKey(r: codec.Reader): OffsetCommitKey {

@@ -57,15 +57,15 @@ function functionsOfOffsetCommitValue(): codec.MessageFunctions<OffsetCommitValu
     return f.finish(init, value, 6, version >= 4, init.unknownTags && { 0: version >= 4 && 'topicId' })
   }
 
-  function writeOffsetCommitValue(w: codec.Writer, value: OffsetCommitValue): void {
+  function writeOffsetCommitValue(w: codec.Writer, at: number, value: OffsetCommitValue): number {
     const { version } = w
-    w.int64(value.offset)
-    if (version >= 3) w.int32(value.leaderEpoch)
-    w.string(value.metadata)
-    w.int64(value.commitTimestamp)
-    if (version === 1) w.int64(value.expireTimestamp)
-    if (version >= 4 && value.topicId !== codec.ZERO_UUID) w.tag(0, value.topicId, (w, data) => { w.uuid(data) })
-    w.end(value.unknownTags)
+    at = w.int64(at, value.offset)
+    if (version >= 3) at = w.int32(at, value.leaderEpoch)
+    at = w.string(at, value.metadata)
+    at = w.int64(at, value.commitTimestamp)
+    if (version === 1) at = w.int64(at, value.expireTimestamp)
+    if (version >= 4 && value.topicId !== codec.ZERO_UUID) w.tag(0, (w, at) => w.uuid(at, value.topicId))
+    return w.tags(at, value.unknownTags)
   }
 
   function readOffsetCommitValue(r: codec.Reader, version: number): OffsetCommitValue {

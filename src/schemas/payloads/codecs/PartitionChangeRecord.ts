@@ -85,20 +85,27 @@ function functionsOfPartitionChangeRecord(): codec.MessageFunctions<PartitionCha
     return f.finish(init, value, 11, true, init.unknownTags && { 0: 'isr', 1: 'leader', 2: 'replicas', 3: 'removingReplicas', 4: 'addingReplicas', 5: 'leaderRecoveryState', 8: version >= 1 && 'directories', 6: version >= 2 && 'eligibleLeaderReplicas', 7: version >= 2 && 'lastKnownElr' })
   }
 
-  function writePartitionChangeRecord(w: codec.Writer, value: PartitionChangeRecord): void {
+  function writePartitionChangeRecord(w: codec.Writer, at: number, value: PartitionChangeRecord): number {
     const { version } = w
-    w.int32(value.partitionId)
-    w.uuid(value.topicId)
-    if (value.isr !== null) w.tag(0, value.isr, (w, data) => { w.int32Array(data) })
-    if (value.leader !== -2) w.tag(1, value.leader, (w, data) => { w.int32(data) })
-    if (value.replicas !== null) w.tag(2, value.replicas, (w, data) => { w.int32Array(data) })
-    if (value.removingReplicas !== null) w.tag(3, value.removingReplicas, (w, data) => { w.int32Array(data) })
-    if (value.addingReplicas !== null) w.tag(4, value.addingReplicas, (w, data) => { w.int32Array(data) })
-    if (value.leaderRecoveryState !== -1) w.tag(5, value.leaderRecoveryState, (w, data) => { w.int8(data) })
-    if (version >= 1 && value.directories !== null) w.tag(8, value.directories, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(6, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
-    if (version >= 2 && value.lastKnownElr !== null) w.tag(7, value.lastKnownElr, (w, data) => { w.int32Array(data) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionId)
+    at = w.uuid(at, value.topicId)
+    if (value.isr !== null) w.tag(0, (w, at) => w.int32Array(at, value.isr))
+    if (value.leader !== -2) w.tag(1, (w, at) => w.int32(at, value.leader))
+    if (value.replicas !== null) w.tag(2, (w, at) => w.int32Array(at, value.replicas))
+    if (value.removingReplicas !== null) w.tag(3, (w, at) => w.int32Array(at, value.removingReplicas))
+    if (value.addingReplicas !== null) w.tag(4, (w, at) => w.int32Array(at, value.addingReplicas))
+    if (value.leaderRecoveryState !== -1) w.tag(5, (w, at) => w.int8(at, value.leaderRecoveryState))
+    if (version >= 1 && value.directories !== null) {
+      w.tag(8, (w, at) => {
+        const directoriesCount = value.directories?.length ?? -1
+        at = w.count(at, directoriesCount)
+        for (let index = 0; index < directoriesCount; index++) at = w.uuid(at, value.directories![index])
+        return at
+      })
+    }
+    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(6, (w, at) => w.int32Array(at, value.eligibleLeaderReplicas))
+    if (version >= 2 && value.lastKnownElr !== null) w.tag(7, (w, at) => w.int32Array(at, value.lastKnownElr))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionChangeRecord(r: codec.Reader): PartitionChangeRecord {

@@ -95,22 +95,26 @@ function functionsOfPartitionRecord(): codec.MessageFunctions<PartitionRecord, P
     return f.finish(init, value, 13, true, init.unknownTags && { 0: 'leaderRecoveryState', 1: version >= 2 && 'eligibleLeaderReplicas', 2: version >= 2 && 'lastKnownElr' })
   }
 
-  function writePartitionRecord(w: codec.Writer, value: PartitionRecord): void {
+  function writePartitionRecord(w: codec.Writer, at: number, value: PartitionRecord): number {
     const { version } = w
-    w.int32(value.partitionId)
-    w.uuid(value.topicId)
-    w.int32Array(value.replicas)
-    w.int32Array(value.isr)
-    w.int32Array(value.removingReplicas)
-    w.int32Array(value.addingReplicas)
-    w.int32(value.leader)
-    w.int32(value.leaderEpoch)
-    w.int32(value.partitionEpoch)
-    if (version >= 1) for (const item of w.items(value.directories)) w.uuid(item)
-    if (value.leaderRecoveryState !== 0) w.tag(0, value.leaderRecoveryState, (w, data) => { w.int8(data) })
-    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(1, value.eligibleLeaderReplicas, (w, data) => { w.int32Array(data) })
-    if (version >= 2 && value.lastKnownElr !== null) w.tag(2, value.lastKnownElr, (w, data) => { w.int32Array(data) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.partitionId)
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.replicas)
+    at = w.int32Array(at, value.isr)
+    at = w.int32Array(at, value.removingReplicas)
+    at = w.int32Array(at, value.addingReplicas)
+    at = w.int32(at, value.leader)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int32(at, value.partitionEpoch)
+    if (version >= 1) {
+      const directoriesCount = value.directories.length
+      at = w.count(at, directoriesCount)
+      for (let index = 0; index < directoriesCount; index++) at = w.uuid(at, value.directories[index])
+    }
+    if (value.leaderRecoveryState !== 0) w.tag(0, (w, at) => w.int8(at, value.leaderRecoveryState))
+    if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(1, (w, at) => w.int32Array(at, value.eligibleLeaderReplicas))
+    if (version >= 2 && value.lastKnownElr !== null) w.tag(2, (w, at) => w.int32Array(at, value.lastKnownElr))
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionRecord(r: codec.Reader, version: number): PartitionRecord {

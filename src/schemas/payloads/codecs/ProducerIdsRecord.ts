@@ -42,11 +42,11 @@ function functionsOfProducerIdsRecord(): codec.MessageFunctions<ProducerIdsRecor
     return f.finish(init, value, 3, true)
   }
 
-  function writeProducerIdsRecord(w: codec.Writer, value: ProducerIdsRecord): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    w.int64(value.nextProducerId)
-    w.end(value.unknownTags)
+  function writeProducerIdsRecord(w: codec.Writer, at: number, value: ProducerIdsRecord): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    at = w.int64(at, value.nextProducerId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readProducerIdsRecord(r: codec.Reader): ProducerIdsRecord {

@@ -130,20 +130,38 @@ function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBroke
     return f.finish(init, value, 11, true, init.unknownTags && { 0: version >= 3 && 'logDirs', 1: version >= 4 && 'cordonedLogDirs' })
   }
 
-  function writeRegisterBrokerRecord(w: codec.Writer, value: RegisterBrokerRecord): void {
+  function writeRegisterBrokerRecord(w: codec.Writer, at: number, value: RegisterBrokerRecord): number {
     const { version } = w
-    w.int32(value.brokerId)
-    if (version >= 2) w.bool(value.isMigratingZkBroker)
-    w.uuid(value.incarnationId)
-    w.int64(value.brokerEpoch)
-    for (const item of w.items(value.endPoints)) writeBrokerEndpoint(w, item)
-    for (const item of w.items(value.features)) writeBrokerFeature(w, item)
-    w.string(value.rack)
-    w.bool(value.fenced)
-    if (version >= 1) w.bool(value.inControlledShutdown)
-    if (version >= 3 && value.logDirs.length > 0) w.tag(0, value.logDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    if (version >= 4 && value.cordonedLogDirs !== null) w.tag(1, value.cordonedLogDirs, (w, data) => { for (const item of w.items(data)) w.uuid(item) })
-    w.end(value.unknownTags)
+    at = w.int32(at, value.brokerId)
+    if (version >= 2) at = w.bool(at, value.isMigratingZkBroker)
+    at = w.uuid(at, value.incarnationId)
+    at = w.int64(at, value.brokerEpoch)
+    const endPointsCount = value.endPoints.length
+    at = w.count(at, endPointsCount)
+    for (let index = 0; index < endPointsCount; index++) at = writeBrokerEndpoint(w, at, value.endPoints[index])
+    const featuresCount = value.features.length
+    at = w.count(at, featuresCount)
+    for (let index = 0; index < featuresCount; index++) at = writeBrokerFeature(w, at, value.features[index])
+    at = w.string(at, value.rack)
+    at = w.bool(at, value.fenced)
+    if (version >= 1) at = w.bool(at, value.inControlledShutdown)
+    if (version >= 3 && value.logDirs.length > 0) {
+      w.tag(0, (w, at) => {
+        const logDirsCount = value.logDirs.length
+        at = w.count(at, logDirsCount)
+        for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+        return at
+      })
+    }
+    if (version >= 4 && value.cordonedLogDirs !== null) {
+      w.tag(1, (w, at) => {
+        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsCount)
+        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        return at
+      })
+    }
+    return w.tags(at, value.unknownTags)
   }
 
   function readRegisterBrokerRecord(r: codec.Reader, version: number): RegisterBrokerRecord {
@@ -180,12 +198,12 @@ function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBroke
     return f.finish(init, value, 4, true)
   }
 
-  function writeBrokerEndpoint(w: codec.Writer, value: RegisterBrokerRecordBrokerEndpoint): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.int16(value.securityProtocol)
-    w.end(value.unknownTags)
+  function writeBrokerEndpoint(w: codec.Writer, at: number, value: RegisterBrokerRecordBrokerEndpoint): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    at = w.int16(at, value.securityProtocol)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerEndpoint(r: codec.Reader): RegisterBrokerRecordBrokerEndpoint {
@@ -206,11 +224,11 @@ function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBroke
     return f.finish(init, value, 3, true)
   }
 
-  function writeBrokerFeature(w: codec.Writer, value: RegisterBrokerRecordBrokerFeature): void {
-    w.string(value.name)
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeBrokerFeature(w: codec.Writer, at: number, value: RegisterBrokerRecordBrokerFeature): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readBrokerFeature(r: codec.Reader): RegisterBrokerRecordBrokerFeature {

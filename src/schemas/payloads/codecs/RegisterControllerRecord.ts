@@ -96,13 +96,17 @@ function functionsOfRegisterControllerRecord(): codec.MessageFunctions<RegisterC
     return f.finish(init, value, 5, true)
   }
 
-  function writeRegisterControllerRecord(w: codec.Writer, value: RegisterControllerRecord): void {
-    w.int32(value.controllerId)
-    w.uuid(value.incarnationId)
-    w.bool(value.zkMigrationReady)
-    for (const item of w.items(value.endPoints)) writeControllerEndpoint(w, item)
-    for (const item of w.items(value.features)) writeControllerFeature(w, item)
-    w.end(value.unknownTags)
+  function writeRegisterControllerRecord(w: codec.Writer, at: number, value: RegisterControllerRecord): number {
+    at = w.int32(at, value.controllerId)
+    at = w.uuid(at, value.incarnationId)
+    at = w.bool(at, value.zkMigrationReady)
+    const endPointsCount = value.endPoints.length
+    at = w.count(at, endPointsCount)
+    for (let index = 0; index < endPointsCount; index++) at = writeControllerEndpoint(w, at, value.endPoints[index])
+    const featuresCount = value.features.length
+    at = w.count(at, featuresCount)
+    for (let index = 0; index < featuresCount; index++) at = writeControllerFeature(w, at, value.features[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readRegisterControllerRecord(r: codec.Reader): RegisterControllerRecord {
@@ -125,12 +129,12 @@ function functionsOfRegisterControllerRecord(): codec.MessageFunctions<RegisterC
     return f.finish(init, value, 4, true)
   }
 
-  function writeControllerEndpoint(w: codec.Writer, value: RegisterControllerRecordControllerEndpoint): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.int16(value.securityProtocol)
-    w.end(value.unknownTags)
+  function writeControllerEndpoint(w: codec.Writer, at: number, value: RegisterControllerRecordControllerEndpoint): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    at = w.int16(at, value.securityProtocol)
+    return w.tags(at, value.unknownTags)
   }
 
   function readControllerEndpoint(r: codec.Reader): RegisterControllerRecordControllerEndpoint {
@@ -151,11 +155,11 @@ function functionsOfRegisterControllerRecord(): codec.MessageFunctions<RegisterC
     return f.finish(init, value, 3, true)
   }
 
-  function writeControllerFeature(w: codec.Writer, value: RegisterControllerRecordControllerFeature): void {
-    w.string(value.name)
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeControllerFeature(w: codec.Writer, at: number, value: RegisterControllerRecordControllerFeature): number {
+    at = w.string(at, value.name)
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readControllerFeature(r: codec.Reader): RegisterControllerRecordControllerFeature {

@@ -32,9 +32,9 @@ function functionsOfRemoveAccessControlEntryRecord(): codec.MessageFunctions<Rem
     return f.finish(init, value, 1, true)
   }
 
-  function writeRemoveAccessControlEntryRecord(w: codec.Writer, value: RemoveAccessControlEntryRecord): void {
-    w.uuid(value.id)
-    w.end(value.unknownTags)
+  function writeRemoveAccessControlEntryRecord(w: codec.Writer, at: number, value: RemoveAccessControlEntryRecord): number {
+    at = w.uuid(at, value.id)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveAccessControlEntryRecord(r: codec.Reader): RemoveAccessControlEntryRecord {

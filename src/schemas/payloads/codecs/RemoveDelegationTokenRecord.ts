@@ -32,9 +32,9 @@ function functionsOfRemoveDelegationTokenRecord(): codec.MessageFunctions<Remove
     return f.finish(init, value, 1, true)
   }
 
-  function writeRemoveDelegationTokenRecord(w: codec.Writer, value: RemoveDelegationTokenRecord): void {
-    w.string(value.tokenId)
-    w.end(value.unknownTags)
+  function writeRemoveDelegationTokenRecord(w: codec.Writer, at: number, value: RemoveDelegationTokenRecord): number {
+    at = w.string(at, value.tokenId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveDelegationTokenRecord(r: codec.Reader): RemoveDelegationTokenRecord {

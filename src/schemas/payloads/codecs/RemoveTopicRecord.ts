@@ -32,9 +32,9 @@ function functionsOfRemoveTopicRecord(): codec.MessageFunctions<RemoveTopicRecor
     return f.finish(init, value, 1, true)
   }
 
-  function writeRemoveTopicRecord(w: codec.Writer, value: RemoveTopicRecord): void {
-    w.uuid(value.topicId)
-    w.end(value.unknownTags)
+  function writeRemoveTopicRecord(w: codec.Writer, at: number, value: RemoveTopicRecord): number {
+    at = w.uuid(at, value.topicId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveTopicRecord(r: codec.Reader): RemoveTopicRecord {

@@ -37,10 +37,10 @@ function functionsOfRemoveUserScramCredentialRecord(): codec.MessageFunctions<Re
     return f.finish(init, value, 2, true)
   }
 
-  function writeRemoveUserScramCredentialRecord(w: codec.Writer, value: RemoveUserScramCredentialRecord): void {
-    w.string(value.name)
-    w.int8(value.mechanism)
-    w.end(value.unknownTags)
+  function writeRemoveUserScramCredentialRecord(w: codec.Writer, at: number, value: RemoveUserScramCredentialRecord): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.mechanism)
+    return w.tags(at, value.unknownTags)
   }
 
   function readRemoveUserScramCredentialRecord(r: codec.Reader): RemoveUserScramCredentialRecord {

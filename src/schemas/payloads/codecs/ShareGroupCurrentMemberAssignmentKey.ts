@@ -37,9 +37,10 @@ function functionsOfShareGroupCurrentMemberAssignmentKey(): codec.MessageFunctio
     return f.finish(init, value, 2, false)
   }
 
-  function writeShareGroupCurrentMemberAssignmentKey(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeShareGroupCurrentMemberAssignmentKey(w: codec.Writer, at: number, value: ShareGroupCurrentMemberAssignmentKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readShareGroupCurrentMemberAssignmentKey(r: codec.Reader): ShareGroupCurrentMemberAssignmentKey {

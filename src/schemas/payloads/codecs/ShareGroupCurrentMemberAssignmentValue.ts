@@ -63,12 +63,14 @@ function functionsOfShareGroupCurrentMemberAssignmentValue(): codec.MessageFunct
     return f.finish(init, value, 4, true)
   }
 
-  function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValue): void {
-    w.int32(value.memberEpoch)
-    w.int32(value.previousMemberEpoch)
-    w.int8(value.state)
-    for (const item of w.items(value.assignedPartitions)) writeTopicPartitions(w, item)
-    w.end(value.unknownTags)
+  function writeShareGroupCurrentMemberAssignmentValue(w: codec.Writer, at: number, value: ShareGroupCurrentMemberAssignmentValue): number {
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.previousMemberEpoch)
+    at = w.int8(at, value.state)
+    const assignedPartitionsCount = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsCount)
+    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupCurrentMemberAssignmentValue(r: codec.Reader): ShareGroupCurrentMemberAssignmentValue {
@@ -88,10 +90,10 @@ function functionsOfShareGroupCurrentMemberAssignmentValue(): codec.MessageFunct
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupCurrentMemberAssignmentValueTopicPartitions): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitions(r: codec.Reader): ShareGroupCurrentMemberAssignmentValueTopicPartitions {

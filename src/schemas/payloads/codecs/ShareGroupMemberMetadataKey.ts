@@ -37,9 +37,10 @@ function functionsOfShareGroupMemberMetadataKey(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 2, false)
   }
 
-  function writeShareGroupMemberMetadataKey(w: codec.Writer, value: ShareGroupMemberMetadataKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeShareGroupMemberMetadataKey(w: codec.Writer, at: number, value: ShareGroupMemberMetadataKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readShareGroupMemberMetadataKey(r: codec.Reader): ShareGroupMemberMetadataKey {

@@ -47,12 +47,14 @@ function functionsOfShareGroupMemberMetadataValue(): codec.MessageFunctions<Shar
     return f.finish(init, value, 4, true)
   }
 
-  function writeShareGroupMemberMetadataValue(w: codec.Writer, value: ShareGroupMemberMetadataValue): void {
-    w.string(value.rackId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    for (const item of w.items(value.subscribedTopicNames)) w.string(item)
-    w.end(value.unknownTags)
+  function writeShareGroupMemberMetadataValue(w: codec.Writer, at: number, value: ShareGroupMemberMetadataValue): number {
+    at = w.string(at, value.rackId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    const subscribedTopicNamesCount = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesCount)
+    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupMemberMetadataValue(r: codec.Reader): ShareGroupMemberMetadataValue {

@@ -32,8 +32,9 @@ function functionsOfShareGroupMetadataKey(): codec.MessageFunctions<ShareGroupMe
     return f.finish(init, value, 1, false)
   }
 
-  function writeShareGroupMetadataKey(w: codec.Writer, value: ShareGroupMetadataKey): void {
-    w.string(value.groupId)
+  function writeShareGroupMetadataKey(w: codec.Writer, at: number, value: ShareGroupMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readShareGroupMetadataKey(r: codec.Reader): ShareGroupMetadataKey {

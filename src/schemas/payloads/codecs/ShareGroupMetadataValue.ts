@@ -37,10 +37,10 @@ function functionsOfShareGroupMetadataValue(): codec.MessageFunctions<ShareGroup
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareGroupMetadataValue(w: codec.Writer, value: ShareGroupMetadataValue): void {
-    w.int32(value.epoch)
-    w.int64(value.metadataHash)
-    w.end(value.unknownTags)
+  function writeShareGroupMetadataValue(w: codec.Writer, at: number, value: ShareGroupMetadataValue): number {
+    at = w.int32(at, value.epoch)
+    at = w.int64(at, value.metadataHash)
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupMetadataValue(r: codec.Reader): ShareGroupMetadataValue {

@@ -32,8 +32,9 @@ function functionsOfShareGroupStatePartitionMetadataKey(): codec.MessageFunction
     return f.finish(init, value, 1, false)
   }
 
-  function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, value: ShareGroupStatePartitionMetadataKey): void {
-    w.string(value.groupId)
+  function writeShareGroupStatePartitionMetadataKey(w: codec.Writer, at: number, value: ShareGroupStatePartitionMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readShareGroupStatePartitionMetadataKey(r: codec.Reader): ShareGroupStatePartitionMetadataKey {

@@ -78,11 +78,17 @@ function functionsOfShareGroupStatePartitionMetadataValue(): codec.MessageFuncti
     return f.finish(init, value, 3, true)
   }
 
-  function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, value: ShareGroupStatePartitionMetadataValue): void {
-    for (const item of w.items(value.initializingTopics)) writeTopicPartitionsInfo(w, item)
-    for (const item of w.items(value.initializedTopics)) writeTopicPartitionsInfo(w, item)
-    for (const item of w.items(value.deletingTopics)) writeTopicInfo(w, item)
-    w.end(value.unknownTags)
+  function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, at: number, value: ShareGroupStatePartitionMetadataValue): number {
+    const initializingTopicsCount = value.initializingTopics.length
+    at = w.count(at, initializingTopicsCount)
+    for (let index = 0; index < initializingTopicsCount; index++) at = writeTopicPartitionsInfo(w, at, value.initializingTopics[index])
+    const initializedTopicsCount = value.initializedTopics.length
+    at = w.count(at, initializedTopicsCount)
+    for (let index = 0; index < initializedTopicsCount; index++) at = writeTopicPartitionsInfo(w, at, value.initializedTopics[index])
+    const deletingTopicsCount = value.deletingTopics.length
+    at = w.count(at, deletingTopicsCount)
+    for (let index = 0; index < deletingTopicsCount; index++) at = writeTopicInfo(w, at, value.deletingTopics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupStatePartitionMetadataValue(r: codec.Reader): ShareGroupStatePartitionMetadataValue {
@@ -102,11 +108,11 @@ function functionsOfShareGroupStatePartitionMetadataValue(): codec.MessageFuncti
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicPartitionsInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): void {
-    w.uuid(value.topicId)
-    w.string(value.topicName)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartitionsInfo(w: codec.Writer, at: number, value: ShareGroupStatePartitionMetadataValueTopicPartitionsInfo): number {
+    at = w.uuid(at, value.topicId)
+    at = w.string(at, value.topicName)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartitionsInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicPartitionsInfo {
@@ -125,10 +131,10 @@ function functionsOfShareGroupStatePartitionMetadataValue(): codec.MessageFuncti
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, value: ShareGroupStatePartitionMetadataValueTopicInfo): void {
-    w.uuid(value.topicId)
-    w.string(value.topicName)
-    w.end(value.unknownTags)
+  function writeTopicInfo(w: codec.Writer, at: number, value: ShareGroupStatePartitionMetadataValueTopicInfo): number {
+    at = w.uuid(at, value.topicId)
+    at = w.string(at, value.topicName)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicInfo(r: codec.Reader): ShareGroupStatePartitionMetadataValueTopicInfo {

@@ -37,9 +37,10 @@ function functionsOfShareGroupTargetAssignmentMemberKey(): codec.MessageFunction
     return f.finish(init, value, 2, false)
   }
 
-  function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, value: ShareGroupTargetAssignmentMemberKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeShareGroupTargetAssignmentMemberKey(w: codec.Writer, at: number, value: ShareGroupTargetAssignmentMemberKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readShareGroupTargetAssignmentMemberKey(r: codec.Reader): ShareGroupTargetAssignmentMemberKey {

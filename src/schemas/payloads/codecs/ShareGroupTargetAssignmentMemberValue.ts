@@ -48,9 +48,11 @@ function functionsOfShareGroupTargetAssignmentMemberValue(): codec.MessageFuncti
     return f.finish(init, value, 1, true)
   }
 
-  function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValue): void {
-    for (const item of w.items(value.topicPartitions)) writeTopicPartition(w, item)
-    w.end(value.unknownTags)
+  function writeShareGroupTargetAssignmentMemberValue(w: codec.Writer, at: number, value: ShareGroupTargetAssignmentMemberValue): number {
+    const topicPartitionsCount = value.topicPartitions.length
+    at = w.count(at, topicPartitionsCount)
+    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartition(w, at, value.topicPartitions[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupTargetAssignmentMemberValue(r: codec.Reader): ShareGroupTargetAssignmentMemberValue {
@@ -67,10 +69,10 @@ function functionsOfShareGroupTargetAssignmentMemberValue(): codec.MessageFuncti
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartition(w: codec.Writer, value: ShareGroupTargetAssignmentMemberValueTopicPartition): void {
-    w.uuid(value.topicId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTopicPartition(w: codec.Writer, at: number, value: ShareGroupTargetAssignmentMemberValueTopicPartition): number {
+    at = w.uuid(at, value.topicId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicPartition(r: codec.Reader): ShareGroupTargetAssignmentMemberValueTopicPartition {

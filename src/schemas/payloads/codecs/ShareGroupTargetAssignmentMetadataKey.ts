@@ -32,8 +32,9 @@ function functionsOfShareGroupTargetAssignmentMetadataKey(): codec.MessageFuncti
     return f.finish(init, value, 1, false)
   }
 
-  function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataKey): void {
-    w.string(value.groupId)
+  function writeShareGroupTargetAssignmentMetadataKey(w: codec.Writer, at: number, value: ShareGroupTargetAssignmentMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readShareGroupTargetAssignmentMetadataKey(r: codec.Reader): ShareGroupTargetAssignmentMetadataKey {

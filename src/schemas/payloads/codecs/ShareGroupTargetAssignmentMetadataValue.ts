@@ -37,10 +37,10 @@ function functionsOfShareGroupTargetAssignmentMetadataValue(): codec.MessageFunc
     return f.finish(init, value, 2, true, init.unknownTags && { 0: 'assignmentTimestamp' })
   }
 
-  function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, value: ShareGroupTargetAssignmentMetadataValue): void {
-    w.int32(value.assignmentEpoch)
-    if (value.assignmentTimestamp !== 0n) w.tag(0, value.assignmentTimestamp, (w, data) => { w.int64(data) })
-    w.end(value.unknownTags)
+  function writeShareGroupTargetAssignmentMetadataValue(w: codec.Writer, at: number, value: ShareGroupTargetAssignmentMetadataValue): number {
+    at = w.int32(at, value.assignmentEpoch)
+    if (value.assignmentTimestamp !== 0n) w.tag(0, (w, at) => w.int64(at, value.assignmentTimestamp))
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareGroupTargetAssignmentMetadataValue(r: codec.Reader): ShareGroupTargetAssignmentMetadataValue {

@@ -42,10 +42,11 @@ function functionsOfShareSnapshotKey(): codec.MessageFunctions<ShareSnapshotKey,
     return f.finish(init, value, 3, false)
   }
 
-  function writeShareSnapshotKey(w: codec.Writer, value: ShareSnapshotKey): void {
-    w.string(value.groupId)
-    w.uuid(value.topicId)
-    w.int32(value.partition)
+  function writeShareSnapshotKey(w: codec.Writer, at: number, value: ShareSnapshotKey): number {
+    at = w.string(at, value.groupId)
+    at = w.uuid(at, value.topicId)
+    at = w.int32(at, value.partition)
+    return at
   }
 
   function readShareSnapshotKey(r: codec.Reader): ShareSnapshotKey {

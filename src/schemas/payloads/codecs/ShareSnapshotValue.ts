@@ -91,16 +91,18 @@ function functionsOfShareSnapshotValue(): codec.MessageFunctions<ShareSnapshotVa
     return f.finish(init, value, 8, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
   }
 
-  function writeShareSnapshotValue(w: codec.Writer, value: ShareSnapshotValue): void {
-    w.int32(value.snapshotEpoch)
-    w.int32(value.stateEpoch)
-    w.int32(value.leaderEpoch)
-    w.int64(value.startOffset)
-    w.int64(value.createTimestamp)
-    w.int64(value.writeTimestamp)
-    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
-    if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
-    w.end(value.unknownTags)
+  function writeShareSnapshotValue(w: codec.Writer, at: number, value: ShareSnapshotValue): number {
+    at = w.int32(at, value.snapshotEpoch)
+    at = w.int32(at, value.stateEpoch)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.startOffset)
+    at = w.int64(at, value.createTimestamp)
+    at = w.int64(at, value.writeTimestamp)
+    const stateBatchesCount = value.stateBatches.length
+    at = w.count(at, stateBatchesCount)
+    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    if (value.deliveryCompleteCount !== -1) w.tag(0, (w, at) => w.int32(at, value.deliveryCompleteCount))
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareSnapshotValue(r: codec.Reader): ShareSnapshotValue {
@@ -132,12 +134,12 @@ function functionsOfShareSnapshotValue(): codec.MessageFunctions<ShareSnapshotVa
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, value: ShareSnapshotValueStateBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    w.int8(value.deliveryState)
-    w.int16(value.deliveryCount)
-    w.end(value.unknownTags)
+  function writeStateBatch(w: codec.Writer, at: number, value: ShareSnapshotValueStateBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    at = w.int8(at, value.deliveryState)
+    at = w.int16(at, value.deliveryCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStateBatch(r: codec.Reader): ShareSnapshotValueStateBatch {

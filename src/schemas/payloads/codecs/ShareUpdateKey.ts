@@ -42,10 +42,11 @@ function functionsOfShareUpdateKey(): codec.MessageFunctions<ShareUpdateKey, Sha
     return f.finish(init, value, 3, false)
   }
 
-  function writeShareUpdateKey(w: codec.Writer, value: ShareUpdateKey): void {
-    w.string(value.groupId)
-    w.uuid(value.topicId)
-    w.int32(value.partition)
+  function writeShareUpdateKey(w: codec.Writer, at: number, value: ShareUpdateKey): number {
+    at = w.string(at, value.groupId)
+    at = w.uuid(at, value.topicId)
+    at = w.int32(at, value.partition)
+    return at
   }
 
   function readShareUpdateKey(r: codec.Reader): ShareUpdateKey {

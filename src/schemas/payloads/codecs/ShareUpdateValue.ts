@@ -76,13 +76,15 @@ function functionsOfShareUpdateValue(): codec.MessageFunctions<ShareUpdateValue,
     return f.finish(init, value, 5, true, init.unknownTags && { 0: 'deliveryCompleteCount' })
   }
 
-  function writeShareUpdateValue(w: codec.Writer, value: ShareUpdateValue): void {
-    w.int32(value.snapshotEpoch)
-    w.int32(value.leaderEpoch)
-    w.int64(value.startOffset)
-    for (const item of w.items(value.stateBatches)) writeStateBatch(w, item)
-    if (value.deliveryCompleteCount !== -1) w.tag(0, value.deliveryCompleteCount, (w, data) => { w.int32(data) })
-    w.end(value.unknownTags)
+  function writeShareUpdateValue(w: codec.Writer, at: number, value: ShareUpdateValue): number {
+    at = w.int32(at, value.snapshotEpoch)
+    at = w.int32(at, value.leaderEpoch)
+    at = w.int64(at, value.startOffset)
+    const stateBatchesCount = value.stateBatches.length
+    at = w.count(at, stateBatchesCount)
+    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    if (value.deliveryCompleteCount !== -1) w.tag(0, (w, at) => w.int32(at, value.deliveryCompleteCount))
+    return w.tags(at, value.unknownTags)
   }
 
   function readShareUpdateValue(r: codec.Reader): ShareUpdateValue {
@@ -111,12 +113,12 @@ function functionsOfShareUpdateValue(): codec.MessageFunctions<ShareUpdateValue,
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, value: ShareUpdateValueStateBatch): void {
-    w.int64(value.firstOffset)
-    w.int64(value.lastOffset)
-    w.int8(value.deliveryState)
-    w.int16(value.deliveryCount)
-    w.end(value.unknownTags)
+  function writeStateBatch(w: codec.Writer, at: number, value: ShareUpdateValueStateBatch): number {
+    at = w.int64(at, value.firstOffset)
+    at = w.int64(at, value.lastOffset)
+    at = w.int8(at, value.deliveryState)
+    at = w.int16(at, value.deliveryCount)
+    return w.tags(at, value.unknownTags)
   }
 
   function readStateBatch(r: codec.Reader): ShareUpdateValueStateBatch {

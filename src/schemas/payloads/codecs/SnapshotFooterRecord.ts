@@ -32,9 +32,9 @@ function functionsOfSnapshotFooterRecord(): codec.MessageFunctions<SnapshotFoote
     return f.finish(init, value, 1, true)
   }
 
-  function writeSnapshotFooterRecord(w: codec.Writer, value: SnapshotFooterRecord): void {
-    w.int16(value.version)
-    w.end(value.unknownTags)
+  function writeSnapshotFooterRecord(w: codec.Writer, at: number, value: SnapshotFooterRecord): number {
+    at = w.int16(at, value.version)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSnapshotFooterRecord(r: codec.Reader): SnapshotFooterRecord {

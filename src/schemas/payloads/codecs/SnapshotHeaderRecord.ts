@@ -37,10 +37,10 @@ function functionsOfSnapshotHeaderRecord(): codec.MessageFunctions<SnapshotHeade
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotHeaderRecord(w: codec.Writer, value: SnapshotHeaderRecord): void {
-    w.int16(value.version)
-    w.int64(value.lastContainedLogTimestamp)
-    w.end(value.unknownTags)
+  function writeSnapshotHeaderRecord(w: codec.Writer, at: number, value: SnapshotHeaderRecord): number {
+    at = w.int16(at, value.version)
+    at = w.int64(at, value.lastContainedLogTimestamp)
+    return w.tags(at, value.unknownTags)
   }
 
   function readSnapshotHeaderRecord(r: codec.Reader): SnapshotHeaderRecord {

@@ -37,9 +37,10 @@ function functionsOfStreamsGroupCurrentMemberAssignmentKey(): codec.MessageFunct
     return f.finish(init, value, 2, false)
   }
 
-  function writeStreamsGroupCurrentMemberAssignmentKey(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeStreamsGroupCurrentMemberAssignmentKey(w: codec.Writer, at: number, value: StreamsGroupCurrentMemberAssignmentKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readStreamsGroupCurrentMemberAssignmentKey(r: codec.Reader): StreamsGroupCurrentMemberAssignmentKey {

@@ -92,17 +92,29 @@ function functionsOfStreamsGroupCurrentMemberAssignmentValue(): codec.MessageFun
     return f.finish(init, value, 9, true)
   }
 
-  function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValue): void {
-    w.int32(value.memberEpoch)
-    w.int32(value.previousMemberEpoch)
-    w.int8(value.state)
-    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.activeTasksPendingRevocation)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasksPendingRevocation)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasksPendingRevocation)) writeTaskIds(w, item)
-    w.end(value.unknownTags)
+  function writeStreamsGroupCurrentMemberAssignmentValue(w: codec.Writer, at: number, value: StreamsGroupCurrentMemberAssignmentValue): number {
+    at = w.int32(at, value.memberEpoch)
+    at = w.int32(at, value.previousMemberEpoch)
+    at = w.int8(at, value.state)
+    const activeTasksCount = value.activeTasks.length
+    at = w.count(at, activeTasksCount)
+    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksCount = value.standbyTasks.length
+    at = w.count(at, standbyTasksCount)
+    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksCount = value.warmupTasks.length
+    at = w.count(at, warmupTasksCount)
+    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    const activeTasksPendingRevocationCount = value.activeTasksPendingRevocation.length
+    at = w.count(at, activeTasksPendingRevocationCount)
+    for (let index = 0; index < activeTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.activeTasksPendingRevocation[index])
+    const standbyTasksPendingRevocationCount = value.standbyTasksPendingRevocation.length
+    at = w.count(at, standbyTasksPendingRevocationCount)
+    for (let index = 0; index < standbyTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.standbyTasksPendingRevocation[index])
+    const warmupTasksPendingRevocationCount = value.warmupTasksPendingRevocation.length
+    at = w.count(at, warmupTasksPendingRevocationCount)
+    for (let index = 0; index < warmupTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.warmupTasksPendingRevocation[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupCurrentMemberAssignmentValue(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValue {
@@ -128,11 +140,11 @@ function functionsOfStreamsGroupCurrentMemberAssignmentValue(): codec.MessageFun
     return f.finish(init, value, 3, true, init.unknownTags && { 0: 'assignmentEpochs' })
   }
 
-  function writeTaskIds(w: codec.Writer, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): void {
-    w.string(value.subtopologyId)
-    w.int32Array(value.partitions)
-    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, value.assignmentEpochs, (w, data) => { w.int32Array(data) })
-    w.end(value.unknownTags)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupCurrentMemberAssignmentValueTaskIds): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32Array(at, value.partitions)
+    if ((value.assignmentEpochs === null || value.assignmentEpochs.length > 0)) w.tag(0, (w, at) => w.int32Array(at, value.assignmentEpochs))
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskIds(r: codec.Reader): StreamsGroupCurrentMemberAssignmentValueTaskIds {

@@ -37,9 +37,10 @@ function functionsOfStreamsGroupMemberMetadataKey(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, false)
   }
 
-  function writeStreamsGroupMemberMetadataKey(w: codec.Writer, value: StreamsGroupMemberMetadataKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeStreamsGroupMemberMetadataKey(w: codec.Writer, at: number, value: StreamsGroupMemberMetadataKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readStreamsGroupMemberMetadataKey(r: codec.Reader): StreamsGroupMemberMetadataKey {

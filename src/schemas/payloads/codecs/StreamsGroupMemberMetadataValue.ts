@@ -104,17 +104,19 @@ function functionsOfStreamsGroupMemberMetadataValue(): codec.MessageFunctions<St
     return f.finish(init, value, 9, true)
   }
 
-  function writeStreamsGroupMemberMetadataValue(w: codec.Writer, value: StreamsGroupMemberMetadataValue): void {
-    w.string(value.instanceId)
-    w.string(value.rackId)
-    w.string(value.clientId)
-    w.string(value.clientHost)
-    w.int32(value.rebalanceTimeoutMs)
-    w.int32(value.topologyEpoch)
-    w.string(value.processId)
-    if (w.isPresent(value.userEndpoint)) writeEndpoint(w, value.userEndpoint)
-    for (const item of w.items(value.clientTags)) writeKeyValue(w, item)
-    w.end(value.unknownTags)
+  function writeStreamsGroupMemberMetadataValue(w: codec.Writer, at: number, value: StreamsGroupMemberMetadataValue): number {
+    at = w.string(at, value.instanceId)
+    at = w.string(at, value.rackId)
+    at = w.string(at, value.clientId)
+    at = w.string(at, value.clientHost)
+    at = w.int32(at, value.rebalanceTimeoutMs)
+    at = w.int32(at, value.topologyEpoch)
+    at = w.string(at, value.processId)
+    at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
+    const clientTagsCount = value.clientTags.length
+    at = w.count(at, clientTagsCount)
+    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupMemberMetadataValue(r: codec.Reader): StreamsGroupMemberMetadataValue {
@@ -139,10 +141,10 @@ function functionsOfStreamsGroupMemberMetadataValue(): codec.MessageFunctions<St
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, value: StreamsGroupMemberMetadataValueEndpoint): void {
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupMemberMetadataValueEndpoint): number {
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpoint(r: codec.Reader): StreamsGroupMemberMetadataValueEndpoint {
@@ -160,10 +162,10 @@ function functionsOfStreamsGroupMemberMetadataValue(): codec.MessageFunctions<St
     return f.finish(init, value, 2, true)
   }
 
-  function writeKeyValue(w: codec.Writer, value: StreamsGroupMemberMetadataValueKeyValue): void {
-    w.string(value.key)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupMemberMetadataValueKeyValue): number {
+    at = w.string(at, value.key)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKeyValue(r: codec.Reader): StreamsGroupMemberMetadataValueKeyValue {

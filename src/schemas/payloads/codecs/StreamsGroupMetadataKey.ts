@@ -32,8 +32,9 @@ function functionsOfStreamsGroupMetadataKey(): codec.MessageFunctions<StreamsGro
     return f.finish(init, value, 1, false)
   }
 
-  function writeStreamsGroupMetadataKey(w: codec.Writer, value: StreamsGroupMetadataKey): void {
-    w.string(value.groupId)
+  function writeStreamsGroupMetadataKey(w: codec.Writer, at: number, value: StreamsGroupMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readStreamsGroupMetadataKey(r: codec.Reader): StreamsGroupMetadataKey {

@@ -73,14 +73,21 @@ function functionsOfStreamsGroupMetadataValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 6, true, init.unknownTags && { 0: 'validatedTopologyEpoch', 1: 'lastAssignmentConfigs', 2: 'storedDescriptionTopologyEpoch', 3: 'failedDescriptionTopologyEpoch' })
   }
 
-  function writeStreamsGroupMetadataValue(w: codec.Writer, value: StreamsGroupMetadataValue): void {
-    w.int32(value.epoch)
-    w.int64(value.metadataHash)
-    if (value.validatedTopologyEpoch !== -1) w.tag(0, value.validatedTopologyEpoch, (w, data) => { w.int32(data) })
-    if ((value.lastAssignmentConfigs === null || value.lastAssignmentConfigs.length > 0)) w.tag(1, value.lastAssignmentConfigs, (w, data) => { for (const item of w.items(data)) writeLastAssignmentConfig(w, item) })
-    if (value.storedDescriptionTopologyEpoch !== -1) w.tag(2, value.storedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
-    if (value.failedDescriptionTopologyEpoch !== -1) w.tag(3, value.failedDescriptionTopologyEpoch, (w, data) => { w.int32(data) })
-    w.end(value.unknownTags)
+  function writeStreamsGroupMetadataValue(w: codec.Writer, at: number, value: StreamsGroupMetadataValue): number {
+    at = w.int32(at, value.epoch)
+    at = w.int64(at, value.metadataHash)
+    if (value.validatedTopologyEpoch !== -1) w.tag(0, (w, at) => w.int32(at, value.validatedTopologyEpoch))
+    if ((value.lastAssignmentConfigs === null || value.lastAssignmentConfigs.length > 0)) {
+      w.tag(1, (w, at) => {
+        const lastAssignmentConfigsCount = value.lastAssignmentConfigs?.length ?? -1
+        at = w.count(at, lastAssignmentConfigsCount)
+        for (let index = 0; index < lastAssignmentConfigsCount; index++) at = writeLastAssignmentConfig(w, at, value.lastAssignmentConfigs![index])
+        return at
+      })
+    }
+    if (value.storedDescriptionTopologyEpoch !== -1) w.tag(2, (w, at) => w.int32(at, value.storedDescriptionTopologyEpoch))
+    if (value.failedDescriptionTopologyEpoch !== -1) w.tag(3, (w, at) => w.int32(at, value.failedDescriptionTopologyEpoch))
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupMetadataValue(r: codec.Reader): StreamsGroupMetadataValue {
@@ -111,10 +118,10 @@ function functionsOfStreamsGroupMetadataValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 2, true)
   }
 
-  function writeLastAssignmentConfig(w: codec.Writer, value: StreamsGroupMetadataValueLastAssignmentConfig): void {
-    w.string(value.key)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeLastAssignmentConfig(w: codec.Writer, at: number, value: StreamsGroupMetadataValueLastAssignmentConfig): number {
+    at = w.string(at, value.key)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readLastAssignmentConfig(r: codec.Reader): StreamsGroupMetadataValueLastAssignmentConfig {

@@ -37,9 +37,10 @@ function functionsOfStreamsGroupTargetAssignmentMemberKey(): codec.MessageFuncti
     return f.finish(init, value, 2, false)
   }
 
-  function writeStreamsGroupTargetAssignmentMemberKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberKey): void {
-    w.string(value.groupId)
-    w.string(value.memberId)
+  function writeStreamsGroupTargetAssignmentMemberKey(w: codec.Writer, at: number, value: StreamsGroupTargetAssignmentMemberKey): number {
+    at = w.string(at, value.groupId)
+    at = w.string(at, value.memberId)
+    return at
   }
 
   function readStreamsGroupTargetAssignmentMemberKey(r: codec.Reader): StreamsGroupTargetAssignmentMemberKey {

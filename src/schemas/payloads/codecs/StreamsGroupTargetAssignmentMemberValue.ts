@@ -58,11 +58,17 @@ function functionsOfStreamsGroupTargetAssignmentMemberValue(): codec.MessageFunc
     return f.finish(init, value, 3, true)
   }
 
-  function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValue): void {
-    for (const item of w.items(value.activeTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.standbyTasks)) writeTaskIds(w, item)
-    for (const item of w.items(value.warmupTasks)) writeTaskIds(w, item)
-    w.end(value.unknownTags)
+  function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, at: number, value: StreamsGroupTargetAssignmentMemberValue): number {
+    const activeTasksCount = value.activeTasks.length
+    at = w.count(at, activeTasksCount)
+    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksCount = value.standbyTasks.length
+    at = w.count(at, standbyTasksCount)
+    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksCount = value.warmupTasks.length
+    at = w.count(at, warmupTasksCount)
+    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupTargetAssignmentMemberValue(r: codec.Reader): StreamsGroupTargetAssignmentMemberValue {
@@ -81,10 +87,10 @@ function functionsOfStreamsGroupTargetAssignmentMemberValue(): codec.MessageFunc
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, value: StreamsGroupTargetAssignmentMemberValueTaskIds): void {
-    w.string(value.subtopologyId)
-    w.int32Array(value.partitions)
-    w.end(value.unknownTags)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupTargetAssignmentMemberValueTaskIds): number {
+    at = w.string(at, value.subtopologyId)
+    at = w.int32Array(at, value.partitions)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTaskIds(r: codec.Reader): StreamsGroupTargetAssignmentMemberValueTaskIds {

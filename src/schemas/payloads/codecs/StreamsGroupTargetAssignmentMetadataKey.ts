@@ -32,8 +32,9 @@ function functionsOfStreamsGroupTargetAssignmentMetadataKey(): codec.MessageFunc
     return f.finish(init, value, 1, false)
   }
 
-  function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, value: StreamsGroupTargetAssignmentMetadataKey): void {
-    w.string(value.groupId)
+  function writeStreamsGroupTargetAssignmentMetadataKey(w: codec.Writer, at: number, value: StreamsGroupTargetAssignmentMetadataKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readStreamsGroupTargetAssignmentMetadataKey(r: codec.Reader): StreamsGroupTargetAssignmentMetadataKey {

@@ -32,8 +32,9 @@ function functionsOfStreamsGroupTopologyKey(): codec.MessageFunctions<StreamsGro
     return f.finish(init, value, 1, false)
   }
 
-  function writeStreamsGroupTopologyKey(w: codec.Writer, value: StreamsGroupTopologyKey): void {
-    w.string(value.groupId)
+  function writeStreamsGroupTopologyKey(w: codec.Writer, at: number, value: StreamsGroupTopologyKey): number {
+    at = w.string(at, value.groupId)
+    return at
   }
 
   function readStreamsGroupTopologyKey(r: codec.Reader): StreamsGroupTopologyKey {

@@ -133,10 +133,12 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 2, true)
   }
 
-  function writeStreamsGroupTopologyValue(w: codec.Writer, value: StreamsGroupTopologyValue): void {
-    w.int32(value.epoch)
-    for (const item of w.items(value.subtopologies)) writeSubtopology(w, item)
-    w.end(value.unknownTags)
+  function writeStreamsGroupTopologyValue(w: codec.Writer, at: number, value: StreamsGroupTopologyValue): number {
+    at = w.int32(at, value.epoch)
+    const subtopologiesCount = value.subtopologies.length
+    at = w.count(at, subtopologiesCount)
+    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readStreamsGroupTopologyValue(r: codec.Reader): StreamsGroupTopologyValue {
@@ -159,15 +161,27 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 7, true)
   }
 
-  function writeSubtopology(w: codec.Writer, value: StreamsGroupTopologyValueSubtopology): void {
-    w.string(value.subtopologyId)
-    for (const item of w.items(value.sourceTopics)) w.string(item)
-    for (const item of w.items(value.sourceTopicRegex)) w.string(item)
-    for (const item of w.items(value.stateChangelogTopics)) writeTopicInfo(w, item)
-    for (const item of w.items(value.repartitionSinkTopics)) w.string(item)
-    for (const item of w.items(value.repartitionSourceTopics)) writeTopicInfo(w, item)
-    for (const item of w.items(value.copartitionGroups)) writeCopartitionGroup(w, item)
-    w.end(value.unknownTags)
+  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyValueSubtopology): number {
+    at = w.string(at, value.subtopologyId)
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicRegexCount = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexCount)
+    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.string(at, value.sourceTopicRegex[index])
+    const stateChangelogTopicsCount = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsCount)
+    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsCount)
+    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsCount)
+    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    const copartitionGroupsCount = value.copartitionGroups.length
+    at = w.count(at, copartitionGroupsCount)
+    for (let index = 0; index < copartitionGroupsCount; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readSubtopology(r: codec.Reader): StreamsGroupTopologyValueSubtopology {
@@ -192,12 +206,14 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, value: StreamsGroupTopologyValueTopicInfo): void {
-    w.string(value.name)
-    w.int32(value.partitions)
-    w.int16(value.replicationFactor)
-    for (const item of w.items(value.topicConfigs)) writeTopicConfig(w, item)
-    w.end(value.unknownTags)
+  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupTopologyValueTopicInfo): number {
+    at = w.string(at, value.name)
+    at = w.int32(at, value.partitions)
+    at = w.int16(at, value.replicationFactor)
+    const topicConfigsCount = value.topicConfigs.length
+    at = w.count(at, topicConfigsCount)
+    for (let index = 0; index < topicConfigsCount; index++) at = writeTopicConfig(w, at, value.topicConfigs[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicInfo(r: codec.Reader): StreamsGroupTopologyValueTopicInfo {
@@ -217,10 +233,10 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicConfig(w: codec.Writer, value: StreamsGroupTopologyValueTopicConfig): void {
-    w.string(value.key)
-    w.string(value.value)
-    w.end(value.unknownTags)
+  function writeTopicConfig(w: codec.Writer, at: number, value: StreamsGroupTopologyValueTopicConfig): number {
+    at = w.string(at, value.key)
+    at = w.string(at, value.value)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicConfig(r: codec.Reader): StreamsGroupTopologyValueTopicConfig {
@@ -239,11 +255,17 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     return f.finish(init, value, 3, true)
   }
 
-  function writeCopartitionGroup(w: codec.Writer, value: StreamsGroupTopologyValueCopartitionGroup): void {
-    for (const item of w.items(value.sourceTopics)) w.int16(item)
-    for (const item of w.items(value.sourceTopicRegex)) w.int16(item)
-    for (const item of w.items(value.repartitionSourceTopics)) w.int16(item)
-    w.end(value.unknownTags)
+  function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupTopologyValueCopartitionGroup): number {
+    const sourceTopicsCount = value.sourceTopics.length
+    at = w.count(at, sourceTopicsCount)
+    for (let index = 0; index < sourceTopicsCount; index++) at = w.int16(at, value.sourceTopics[index])
+    const sourceTopicRegexCount = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexCount)
+    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.int16(at, value.sourceTopicRegex[index])
+    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsCount)
+    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = w.int16(at, value.repartitionSourceTopics[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readCopartitionGroup(r: codec.Reader): StreamsGroupTopologyValueCopartitionGroup {

@@ -37,10 +37,10 @@ function functionsOfTopicRecord(): codec.MessageFunctions<TopicRecord, TopicReco
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicRecord(w: codec.Writer, value: TopicRecord): void {
-    w.string(value.name)
-    w.uuid(value.topicId)
-    w.end(value.unknownTags)
+  function writeTopicRecord(w: codec.Writer, at: number, value: TopicRecord): number {
+    at = w.string(at, value.name)
+    at = w.uuid(at, value.topicId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readTopicRecord(r: codec.Reader): TopicRecord {

@@ -32,8 +32,9 @@ function functionsOfTransactionLogKey(): codec.MessageFunctions<TransactionLogKe
     return f.finish(init, value, 1, false)
   }
 
-  function writeTransactionLogKey(w: codec.Writer, value: TransactionLogKey): void {
-    w.string(value.transactionalId)
+  function writeTransactionLogKey(w: codec.Writer, at: number, value: TransactionLogKey): number {
+    at = w.string(at, value.transactionalId)
+    return at
   }
 
   function readTransactionLogKey(r: codec.Reader): TransactionLogKey {

@@ -102,20 +102,22 @@ function functionsOfTransactionLogValue(): codec.MessageFunctions<TransactionLog
     return f.finish(init, value, 11, version >= 1, init.unknownTags && { 0: version >= 1 && 'previousProducerId', 1: version >= 1 && 'nextProducerId', 3: version >= 1 && 'nextProducerEpoch', 2: version >= 1 && 'clientTransactionVersion' })
   }
 
-  function writeTransactionLogValue(w: codec.Writer, value: TransactionLogValue): void {
+  function writeTransactionLogValue(w: codec.Writer, at: number, value: TransactionLogValue): number {
     const { version } = w
-    w.int64(value.producerId)
-    w.int16(value.producerEpoch)
-    w.int32(value.transactionTimeoutMs)
-    w.int8(value.transactionStatus)
-    for (const item of w.items(value.transactionPartitions)) writePartitionsSchema(w, item)
-    w.int64(value.transactionLastUpdateTimestampMs)
-    w.int64(value.transactionStartTimestampMs)
-    if (version >= 1 && value.previousProducerId !== codec.MINUS_ONE) w.tag(0, value.previousProducerId, (w, data) => { w.int64(data) })
-    if (version >= 1 && value.nextProducerId !== codec.MINUS_ONE) w.tag(1, value.nextProducerId, (w, data) => { w.int64(data) })
-    if (version >= 1 && value.nextProducerEpoch !== -1) w.tag(3, value.nextProducerEpoch, (w, data) => { w.int16(data) })
-    if (version >= 1 && value.clientTransactionVersion !== 0) w.tag(2, value.clientTransactionVersion, (w, data) => { w.int16(data) })
-    w.end(value.unknownTags)
+    at = w.int64(at, value.producerId)
+    at = w.int16(at, value.producerEpoch)
+    at = w.int32(at, value.transactionTimeoutMs)
+    at = w.int8(at, value.transactionStatus)
+    const transactionPartitionsCount = value.transactionPartitions?.length ?? -1
+    at = w.count(at, transactionPartitionsCount)
+    for (let index = 0; index < transactionPartitionsCount; index++) at = writePartitionsSchema(w, at, value.transactionPartitions![index])
+    at = w.int64(at, value.transactionLastUpdateTimestampMs)
+    at = w.int64(at, value.transactionStartTimestampMs)
+    if (version >= 1 && value.previousProducerId !== codec.MINUS_ONE) w.tag(0, (w, at) => w.int64(at, value.previousProducerId))
+    if (version >= 1 && value.nextProducerId !== codec.MINUS_ONE) w.tag(1, (w, at) => w.int64(at, value.nextProducerId))
+    if (version >= 1 && value.nextProducerEpoch !== -1) w.tag(3, (w, at) => w.int16(at, value.nextProducerEpoch))
+    if (version >= 1 && value.clientTransactionVersion !== 0) w.tag(2, (w, at) => w.int16(at, value.clientTransactionVersion))
+    return w.tags(at, value.unknownTags)
   }
 
   function readTransactionLogValue(r: codec.Reader): TransactionLogValue {
@@ -151,10 +153,10 @@ function functionsOfTransactionLogValue(): codec.MessageFunctions<TransactionLog
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writePartitionsSchema(w: codec.Writer, value: TransactionLogValuePartitionsSchema): void {
-    w.string(value.topic)
-    w.int32Array(value.partitionIds)
-    w.end(value.unknownTags)
+  function writePartitionsSchema(w: codec.Writer, at: number, value: TransactionLogValuePartitionsSchema): number {
+    at = w.string(at, value.topic)
+    at = w.int32Array(at, value.partitionIds)
+    return w.tags(at, value.unknownTags)
   }
 
   function readPartitionsSchema(r: codec.Reader): TransactionLogValuePartitionsSchema {

@@ -37,10 +37,10 @@ function functionsOfUnfenceBrokerRecord(): codec.MessageFunctions<UnfenceBrokerR
     return f.finish(init, value, 2, true)
   }
 
-  function writeUnfenceBrokerRecord(w: codec.Writer, value: UnfenceBrokerRecord): void {
-    w.int32(value.id)
-    w.int64(value.epoch)
-    w.end(value.unknownTags)
+  function writeUnfenceBrokerRecord(w: codec.Writer, at: number, value: UnfenceBrokerRecord): number {
+    at = w.int32(at, value.id)
+    at = w.int64(at, value.epoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnfenceBrokerRecord(r: codec.Reader): UnfenceBrokerRecord {

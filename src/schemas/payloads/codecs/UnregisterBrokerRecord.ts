@@ -37,10 +37,10 @@ function functionsOfUnregisterBrokerRecord(): codec.MessageFunctions<UnregisterB
     return f.finish(init, value, 2, true)
   }
 
-  function writeUnregisterBrokerRecord(w: codec.Writer, value: UnregisterBrokerRecord): void {
-    w.int32(value.brokerId)
-    w.int64(value.brokerEpoch)
-    w.end(value.unknownTags)
+  function writeUnregisterBrokerRecord(w: codec.Writer, at: number, value: UnregisterBrokerRecord): number {
+    at = w.int32(at, value.brokerId)
+    at = w.int64(at, value.brokerEpoch)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterBrokerRecord(r: codec.Reader): UnregisterBrokerRecord {

@@ -32,9 +32,9 @@ function functionsOfUnregisterControllerRecord(): codec.MessageFunctions<Unregis
     return f.finish(init, value, 1, true)
   }
 
-  function writeUnregisterControllerRecord(w: codec.Writer, value: UnregisterControllerRecord): void {
-    w.int32(value.controllerId)
-    w.end(value.unknownTags)
+  function writeUnregisterControllerRecord(w: codec.Writer, at: number, value: UnregisterControllerRecord): number {
+    at = w.int32(at, value.controllerId)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUnregisterControllerRecord(r: codec.Reader): UnregisterControllerRecord {

@@ -57,14 +57,14 @@ function functionsOfUserScramCredentialRecord(): codec.MessageFunctions<UserScra
     return f.finish(init, value, 6, true)
   }
 
-  function writeUserScramCredentialRecord(w: codec.Writer, value: UserScramCredentialRecord): void {
-    w.string(value.name)
-    w.int8(value.mechanism)
-    w.bytes(value.salt)
-    w.bytes(value.storedKey)
-    w.bytes(value.serverKey)
-    w.int32(value.iterations)
-    w.end(value.unknownTags)
+  function writeUserScramCredentialRecord(w: codec.Writer, at: number, value: UserScramCredentialRecord): number {
+    at = w.string(at, value.name)
+    at = w.int8(at, value.mechanism)
+    at = w.bytes(at, value.salt)
+    at = w.bytes(at, value.storedKey)
+    at = w.bytes(at, value.serverKey)
+    at = w.int32(at, value.iterations)
+    return w.tags(at, value.unknownTags)
   }
 
   function readUserScramCredentialRecord(r: codec.Reader): UserScramCredentialRecord {

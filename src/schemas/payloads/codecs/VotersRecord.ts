@@ -97,10 +97,12 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
     return f.finish(init, value, 2, true)
   }
 
-  function writeVotersRecord(w: codec.Writer, value: VotersRecord): void {
-    w.int16(value.version)
-    for (const item of w.items(value.voters)) writeVoter(w, item)
-    w.end(value.unknownTags)
+  function writeVotersRecord(w: codec.Writer, at: number, value: VotersRecord): number {
+    at = w.int16(at, value.version)
+    const votersCount = value.voters.length
+    at = w.count(at, votersCount)
+    for (let index = 0; index < votersCount; index++) at = writeVoter(w, at, value.voters[index])
+    return w.tags(at, value.unknownTags)
   }
 
   function readVotersRecord(r: codec.Reader): VotersRecord {
@@ -120,12 +122,14 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
     return f.finish(init, value, 4, true)
   }
 
-  function writeVoter(w: codec.Writer, value: VotersRecordVoter): void {
-    w.int32(value.voterId)
-    w.uuid(value.voterDirectoryId)
-    for (const item of w.items(value.endpoints)) writeEndpoint(w, item)
-    writeKRaftVersionFeature(w, value.kRaftVersionFeature)
-    w.end(value.unknownTags)
+  function writeVoter(w: codec.Writer, at: number, value: VotersRecordVoter): number {
+    at = w.int32(at, value.voterId)
+    at = w.uuid(at, value.voterDirectoryId)
+    const endpointsCount = value.endpoints.length
+    at = w.count(at, endpointsCount)
+    for (let index = 0; index < endpointsCount; index++) at = writeEndpoint(w, at, value.endpoints[index])
+    at = writeKRaftVersionFeature(w, at, value.kRaftVersionFeature)
+    return w.tags(at, value.unknownTags)
   }
 
   function readVoter(r: codec.Reader): VotersRecordVoter {
@@ -146,11 +150,11 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
     return f.finish(init, value, 3, true)
   }
 
-  function writeEndpoint(w: codec.Writer, value: VotersRecordEndpoint): void {
-    w.string(value.name)
-    w.string(value.host)
-    w.int16(value.port)
-    w.end(value.unknownTags)
+  function writeEndpoint(w: codec.Writer, at: number, value: VotersRecordEndpoint): number {
+    at = w.string(at, value.name)
+    at = w.string(at, value.host)
+    at = w.int16(at, value.port)
+    return w.tags(at, value.unknownTags)
   }
 
   function readEndpoint(r: codec.Reader): VotersRecordEndpoint {
@@ -169,10 +173,10 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
     return f.finish(init, value, 2, true)
   }
 
-  function writeKRaftVersionFeature(w: codec.Writer, value: VotersRecordKRaftVersionFeature): void {
-    w.int16(value.minSupportedVersion)
-    w.int16(value.maxSupportedVersion)
-    w.end(value.unknownTags)
+  function writeKRaftVersionFeature(w: codec.Writer, at: number, value: VotersRecordKRaftVersionFeature): number {
+    at = w.int16(at, value.minSupportedVersion)
+    at = w.int16(at, value.maxSupportedVersion)
+    return w.tags(at, value.unknownTags)
   }
 
   function readKRaftVersionFeature(r: codec.Reader): VotersRecordKRaftVersionFeature {

@@ -32,9 +32,9 @@ function functionsOfZkMigrationStateRecord(): codec.MessageFunctions<ZkMigration
     return f.finish(init, value, 1, true)
   }
 
-  function writeZkMigrationStateRecord(w: codec.Writer, value: ZkMigrationStateRecord): void {
-    w.int8(value.zkMigrationState)
-    w.end(value.unknownTags)
+  function writeZkMigrationStateRecord(w: codec.Writer, at: number, value: ZkMigrationStateRecord): number {
+    at = w.int8(at, value.zkMigrationState)
+    return w.tags(at, value.unknownTags)
   }
 
   function readZkMigrationStateRecord(r: codec.Reader): ZkMigrationStateRecord {
