@@ -15,7 +15,6 @@ import {
   checkObject,
   checkString,
   checkText,
-  isInt32,
   isInt64,
   refuse,
   unknownField,
@@ -32,18 +31,21 @@ export interface FillRules {
   readonly drops: 'harmless' | 'ignorable' | 'any'
   /** Records that are given as several arrays stay so. The result is then only for writing. */
   readonly keepsRecordParts: boolean
-  /** False where a builder wrote every key itself, and the compiler has checked them. */
-  readonly checksKeys: boolean
 }
 
-export const TO_MAKE: FillRules = { drops: 'harmless', keepsRecordParts: false, checksKeys: true }
-export const TO_BUILD: FillRules = { drops: 'harmless', keepsRecordParts: false, checksKeys: false }
-export const TO_SEND: FillRules = { drops: 'harmless', keepsRecordParts: true, checksKeys: true }
-export const AS_JAVA_WRITES: FillRules = { drops: 'ignorable', keepsRecordParts: true, checksKeys: true }
-export const FOR_ANY_VERSION: FillRules = { drops: 'any', keepsRecordParts: true, checksKeys: true }
+export const TO_MAKE: FillRules = { drops: 'harmless', keepsRecordParts: false }
+/** The same, for a builder's own objects. */
+export const TO_BUILD: FillRules = { drops: 'harmless', keepsRecordParts: false }
+export const TO_SEND: FillRules = { drops: 'harmless', keepsRecordParts: true }
+export const AS_JAVA_WRITES: FillRules = { drops: 'ignorable', keepsRecordParts: true }
+export const FOR_ANY_VERSION: FillRules = { drops: 'any', keepsRecordParts: true }
 
 interface Tagged {
   unknownTags?: readonly UnknownTag[]
+}
+
+function withinItem(error: unknown, name: string, index: number): unknown {
+  return within(error, index < 0 ? name : `${name}[${index}]`)
 }
 
 function countKeys(struct: object): number {
@@ -63,6 +65,8 @@ export function hasKeys(struct: unknown, count: number): boolean {
  * name, the value given, and the default where that is not the type's own. It gives the decoded form.
  */
 export class Filler {
+  /** A builder wrote every key itself, and the compiler has checked them. */
+  readonly trustsKeys: boolean
   private readonly rules: FillRules
   private readonly version: number
   /** How many fields of the current struct were left out. If it has more keys than the rest, one of them is unknown. */
@@ -70,6 +74,7 @@ export class Filler {
 
   /** @internal */
   constructor(rules: FillRules, version: number) {
+    this.trustsKeys = rules === TO_BUILD
     this.rules = rules
     this.version = version
   }
@@ -102,7 +107,7 @@ export class Filler {
   }
 
   int32(name: string, given: unknown, fallback?: number): number {
-    return isInt32(given) ? given | 0 : this.otherInt32(name, given, fallback)
+    return typeof given === 'number' && (given | 0) === given ? given | 0 : this.otherInt32(name, given, fallback)
   }
 
   uint32(name: string, given: unknown, fallback?: number): number {
@@ -142,32 +147,19 @@ export class Filler {
   }
 
   struct<Init, Value>(name: string, given: Init | null | undefined, fill: Fill<Init, Value>): Value {
-    const init = given === undefined ? this.unset({} as Init) : given!
-    const { unsetCount } = this
-    try {
-      const value = this.fieldsOf(init, fill)
-      this.unsetCount = unsetCount
-      return value
-    } catch (error) {
-      throw within(error, name)
-    }
+    return this.inner(name, -1, given === undefined ? this.unset({} as Init) : given!, fill)
   }
 
   structs<Init, Value>(name: string, inits: readonly Init[] | undefined, fill: Fill<Init, Value>): Value[] {
-    if (inits === undefined) return this.unset([])
-    const { length } = checkArray(name, inits)
-    if (length === 0) return []
-    const { unsetCount } = this
-    let index = 0
-    try {
-      // A literal is made far more quickly than an array of a given length.
-      const values = length === 1 ? [this.fieldsOf(inits[index++], fill)] : new Array<Value>(length)
-      for (; index < length; index++) values[index] = this.fieldsOf(inits[index], fill)
-      this.unsetCount = unsetCount
-      return values
-    } catch (error) {
-      throw within(error, `${name}[${length === 1 ? 0 : index}]`)
-    }
+    // A literal is made far more quickly than an array of a given length.
+    if (Array.isArray(inits) && inits.length === 1) return [this.inner(name, 0, inits[0] as Init, fill)]
+    return this.otherStructs(name, inits, fill)
+  }
+
+  /** `structs` for a `copy` function, which has seen that this is an array, and names no field. */
+  copies<Value>(values: readonly Value[], copy: Fill<Value, Value>): Value[] {
+    const { length } = values
+    return length === 1 ? [copy(this, values[0], this.version)] : length === 0 ? [] : this.otherStructs('', values, copy)
   }
 
   /** An array of anything but structs. */
@@ -186,7 +178,7 @@ export class Filler {
         values[index] = type === 'int32' ? checkInt32('', item) : this[type]('', item)
       }
     } catch (error) {
-      throw within(error, `${name}[${index}]`)
+      throw withinItem(error, name, index)
     }
     return values as ReturnType<Filler[Type]>[]
   }
@@ -221,13 +213,11 @@ export class Filler {
     allowsTags: boolean,
     knownTags?: KnownTags,
   ): Value {
-    if (this.rules.checksKeys === false) return value
-    const keyCount = countKeys(init)
-    if (keyCount === 0 || keyCount !== fieldCount - this.unsetCount) this.otherKeys(init, value, allowsTags, knownTags)
+    if (this.trustsKeys === false && !hasKeys(init, fieldCount - this.unsetCount))
+      this.otherKeys(init, value, allowsTags, knownTags)
     return value
   }
 
-  /** @internal */
   fieldsOf<Init, Value>(init: Init, fill: Fill<Init, Value>): Value {
     // The kind of object matters only if its keys are wrong, and is slow to check.
     if (typeof init !== 'object' || init === null) checkObject('', init)
@@ -235,7 +225,27 @@ export class Filler {
     return fill(this, init, this.version)
   }
 
-  // The two commonest types keep their rare cases apart, so that they are small enough to be inlined.
+  /** `index` is -1 for a struct that is in no array. */
+  private inner<Init, Value>(name: string, index: number, init: Init, fill: Fill<Init, Value>): Value {
+    const { unsetCount } = this
+    try {
+      const value = this.fieldsOf(init, fill)
+      this.unsetCount = unsetCount
+      return value
+    } catch (error) {
+      throw withinItem(error, name, index)
+    }
+  }
+
+  // The commonest types keep their rare cases apart, so that they are small enough to be inlined.
+  private otherStructs<Init, Value>(name: string, inits: readonly Init[] | undefined, fill: Fill<Init, Value>): Value[] {
+    if (inits === undefined) return this.unset([])
+    const { length } = checkArray(name, inits)
+    const values = length === 0 ? [] : new Array<Value>(length)
+    for (let index = 0; index < length; index++) values[index] = this.inner(name, index, inits[index], fill)
+    return values
+  }
+
   private otherInt32(name: string, given: unknown, fallback = 0): number {
     return given === undefined ? this.unset(fallback) : checkInt32(name, given)
   }

@@ -6,7 +6,7 @@ import { AS_JAVA_WRITES, Filler, TO_MAKE, type Fill, type FillRules } from './fi
 import type { Quirks } from './quirks.js'
 import { Reader, type ReadItem } from './reader.js'
 import { mayHoldSecrets } from './secret-messages.js'
-import { checkBytes } from './values.js'
+import { checkBytes, isInt32 } from './values.js'
 import { Writer } from './writer.js'
 
 /** The encoder and decoder of one message, at all its versions. `Value` is its decoded form. */
@@ -38,6 +38,8 @@ export interface CodecDefinition<Value, Init> {
 
 export interface MessageFunctions<Value, Init> {
   fill: Fill<Init, Value>
+  /** A faster `fill`, which takes an `Init` too. Its errors name no field. */
+  copy?: Fill<Value, Value>
   /** Gives the position after what it wrote. */
   write: (writer: Writer, at: number, value: Value) => number
   /** `write` takes an `Init` too: it tests each value in line, and fills only a struct that is unusual. */
@@ -80,11 +82,13 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
 
   /** Checks a body, and gives its decoded form. */
   fill(init: Init, version: number, rules = TO_MAKE): Value {
-    const filler = new Filler(rules, this.checkVersion(version))
+    this.checkVersion(version)
+    const { copy } = this.functions
+    if (copy === undefined || init === undefined) return this.fillByName(init, version, rules)
     try {
-      return filler.fieldsOf(init === undefined ? ({} as Init) : init, this.functions.fill)
+      return copy(new Filler(rules, version), init as unknown as Value, version)
     } catch (error) {
-      throw within(error, '', this.subject(version))
+      throw this.locate(error, init, version, rules)
     }
   }
 
@@ -103,9 +107,7 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
       writer.fieldBytes = functions.write(writer, at, value)
       return writer
     } catch (error) {
-      // Writing carries no names along. Filling meets the same fault, and says where it is.
-      if (isAsGiven) this.fill(init, version, rules)
-      throw within(error, '', this.subject(version))
+      throw this.locate(error, init, version, rules)
     }
   }
 
@@ -133,11 +135,25 @@ export class Message<Value, Init> implements MessageCodec<Value, Init> {
   }
 
   has(version: number): boolean {
-    return Number.isInteger(version) && version >= this.minVersion && version <= this.maxVersion
+    return isInt32(version) && version >= this.minVersion && version <= this.maxVersion
   }
 
   lacks(version: unknown): string {
     return `${this.name} has versions ${this.minVersion} to ${this.maxVersion}, and not ${show(version)}`
+  }
+
+  private fillByName(init: Init, version: number, rules: FillRules): Value {
+    try {
+      return new Filler(rules, version).fieldsOf(init === undefined ? ({} as Init) : init, this.functions.fill)
+    } catch (error) {
+      throw within(error, '', this.subject(version))
+    }
+  }
+
+  /** Copying and writing carry no names along. Filling meets the same fault, and throws an error that says where it is. */
+  private locate(error: unknown, init: Init, version: number, rules: FillRules): unknown {
+    this.fillByName(init, version, rules)
+    return within(error, '', this.subject(version))
   }
 
   private subject(version: number): string {

@@ -11,6 +11,6 @@ export { defineCodec, type MessageCodec, type MessageFunctions } from './message
 export { quirksOf } from './quirks.js'
 export type { Reader } from './reader.js'
 export type { UnknownTag } from './tags.js'
-export { ZERO_UUID, isUuid } from './uuid.js'
-export { MINUS_ONE, checkInt64, isInt64, isShortString, type Int64 } from './values.js'
+export { ZERO_UUID, checkUuid, isUuid } from './uuid.js'
+export { MINUS_ONE, checkInt64, checkString, isInt64, isShortString, putInt64, type Int64 } from './values.js'
 export type { Writer } from './writer.js'

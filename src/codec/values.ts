@@ -43,6 +43,15 @@ export function checkInt64(path: string, value: unknown): bigint {
   return isInt64(value) ? value : otherInt64(path, value)
 }
 
+/** Checks and stores. V8 has the wrapped value in a register already, and would unpack `value` once more. */
+export function putInt64(view: DataView, at: number, value: unknown): void {
+  if (typeof value === 'bigint') {
+    const wrapped = BigInt.asIntN(64, value)
+    if (wrapped === value) return view.setBigInt64(at, wrapped)
+  }
+  view.setBigInt64(at, otherInt64('', value))
+}
+
 function otherInt64(path: string, value: unknown): bigint {
   if (Number.isSafeInteger(value)) return BigInt(value as number)
   if (isLong(value)) {
@@ -99,10 +108,12 @@ function refuseText(path: string, value: unknown): never {
 
 /** Text that also fits a string field of a message. */
 export function checkString(path: string, value: unknown): string {
-  return isShortString(value) ? value : checkLongString(path, checkText(path, value))
+  return typeof value === 'string' && isLastAscii(value) ? value : checkOtherString(path, value)
 }
 
-function checkLongString(path: string, text: string): string {
+function checkOtherString(path: string, value: unknown): string {
+  if (isShortString(value)) return value
+  const text = checkText(path, value)
   if (utf8Length(text) <= MAX_STRING_BYTES) return text
   throw invalidValue(path, `the string has ${utf8Length(text)} bytes, and at most ${MAX_STRING_BYTES} fit`)
 }

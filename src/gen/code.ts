@@ -114,6 +114,6 @@ export function functionOf(name: string, parameters: [string, string][], returns
   return block(`function ${name}(${list.join(', ')}): ${returns} {`, body)
 }
 
-export function functionName(verb: 'fill' | 'write' | 'read' | 'tagOf', struct: Struct): string {
+export function functionName(verb: 'copy' | 'fill' | 'write' | 'read' | 'tagOf', struct: Struct): string {
   return verb + struct.name
 }

@@ -1,11 +1,13 @@
 import { quirksOf } from '../codec/quirks.js'
 import { block, functionName, indent, paragraphs, sourceFile } from './code.js'
+import { emitCopy } from './emit-copy.js'
 import { emitFill } from './emit-fill.js'
 import { emitRead } from './emit-read.js'
 import { emitTypes, type CommentOptions } from './emit-types.js'
-import { emitWriteInLine, untaggedStructs } from './emit-write-in-line.js'
+import { emitWriteInLine } from './emit-write-in-line.js'
 import { emitWrite } from './emit-write.js'
-import type { ApiSchema, MessageSchema } from './model.js'
+import type { ApiSchema, MessageSchema, Struct } from './model.js'
+import { untaggedStructs } from './usual-struct.js'
 
 export interface EmitOptions extends CommentOptions {
   /** Where a file one folder below the output finds the runtime. */
@@ -18,12 +20,16 @@ export interface EmitOptions extends CommentOptions {
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   const { name, structs } = message
   const isInLine = options.writesInLine?.(name) ?? true
-  const inLine = isInLine ? untaggedStructs(structs[0]) : new Set()
+  const inLine = isInLine ? untaggedStructs(structs[0]) : new Set<Struct>()
+  // A request is filled each time that one is built, and a response seldom.
+  const copied = message.kind === 'request' ? inLine : new Set<Struct>()
   const members = (['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, structs[0])}`)
+  if (copied.size > 0) members.push(`copy: ${functionName('copy', structs[0])}`)
   if (isInLine) members.push('writesInits: true')
   if (quirksOf(name)) members.push(`quirks: codec.quirksOf('${name}')`)
   const functions = structs.flatMap((struct) => [
-    emitFill(struct, message, isInLine && message.kind === 'request'),
+    emitFill(struct, message),
+    copied.has(struct) ? emitCopy(struct, message, copied) : [],
     (inLine.has(struct) ? emitWriteInLine : emitWrite)(struct, message),
     emitRead(struct, message),
   ])

@@ -16,22 +16,22 @@ import { keptField } from './kept-fields.js'
 import type { Field, MessageSchema, Struct } from './model.js'
 import { describeVersions, union, versionTest, without } from './version-set.js'
 
-function fillNonNull(field: Field): string {
-  const { name, type, array, struct } = field
-  const start = `'${name}', init.${name}`
+/** `start` has the call's first two arguments: the name for errors, and the value. */
+export function fillNonNull(field: Field, start = `'${field.name}', init.${field.name}`): string {
+  const { type, array, struct } = field
   if (struct) return `f.${array ? 'structs' : 'struct'}(${start}, ${functionName('fill', struct)})`
   if (array) return `f.array(${start}, '${type}')`
   return `f.${type}(${start}${field.default == null ? '' : `, ${defaultValue(field)}`})`
 }
 
-function fillValue(field: Field, sparesCalls: boolean): string {
+function fillValue(field: Field): string {
   const given = `init.${field.name}`
   if (canBeNull(field) && field.type === 'string' && !field.array)
     return `f.nullableString('${field.name}', ${given}${field.default === undefined ? '' : `, ${defaultValue(field)}`})`
   if (field.default === null) return `f.isNullOrUnset(${given}) ? null : ${fillNonNull(field)}`
   if (canBeNull(field)) return `${given} === null ? null : ${fillNonNull(field)}`
   // A tagged struct is mostly left out, and its default is quicker made than checked.
-  const isMostlyUnset = isStruct(field) ? field.tagged.length > 0 && hasSureDefault(field) : sparesCalls
+  const isMostlyUnset = isStruct(field) && field.tagged.length > 0 && hasSureDefault(field)
   return isMostlyUnset
     ? `${given} === undefined ? f.unset(${defaultValue(field)}) : ${fillNonNull(field)}`
     : fillNonNull(field)
@@ -77,8 +77,7 @@ function finish(struct: Struct, message: MessageSchema): string {
   return `return f.finish(init, value, ${struct.fields.length}, ${allowed}${knownTags})`
 }
 
-/** With `isInLine`, a field that only some versions have costs no call if it is left out. */
-export function emitFill(struct: Struct, message: MessageSchema, isInLine: boolean): string[] {
+export function emitFill(struct: Struct, message: MessageSchema): string[] {
   const { fields, typeName } = struct
   return functionOf(
     functionName('fill', struct),
@@ -92,7 +91,7 @@ export function emitFill(struct: Struct, message: MessageSchema, isInLine: boole
       ...block(
         `const value: ${typeName} = {`,
         fields.map(
-          (field) => `${field.name}: ${fillValue(field, isInLine && field.versions.length < struct.versions.length)},`,
+          (field) => `${field.name}: ${fillValue(field)},`,
         ),
       ),
       ...fields.flatMap((field) => [...refuseAbsent(field, struct, message), ...refuseNull(field, message)]),

@@ -3,7 +3,7 @@ import { checkInt32, checkKeys, orDefault, type Int64 } from '../codec/values.js
 import { makeOwn, type KafkaRequest } from '../frame/request.js'
 import { Fetch } from '../schemas/codecs/Fetch.js'
 import { required } from './arguments.js'
-import { pickWithIsolation, type IsolationLevel } from './isolation.js'
+import { insistsOnCommitted, isolationLevelOf, type IsolationLevel } from './isolation.js'
 import { currentLeaderEpochOf } from './results.js'
 import { groupByTopic, nameAndId, stopWithoutIds } from './topics.js'
 import type { Topic, TopicGroup, TopicPartition } from './topics.js'
@@ -108,6 +108,7 @@ function sumOfCaps(topics: FetchTopic[]): number {
 
 function build(versions: VersionChoice, topics: FetchTopic[], options: FetchManyOptions): KafkaRequest<typeof Fetch> {
   const { maxWaitMs = 1000, minBytes = 0, maxBytes, sessionId = 0, sessionEpoch = -1, rackId = '' } = options
+  const { isolationLevel } = options
   let hasLeaderEpoch = false
   let hasLastFetchedEpoch = false
   // For one partition, iterators would cost more than the tests.
@@ -125,21 +126,18 @@ function build(versions: VersionChoice, topics: FetchTopic[], options: FetchMany
       maxBytes !== undefined && maxBytes < sumOfCaps(topics),
       "a cap below the sum of the partitions'",
     )
+    .from(4, 'isolationLevel', insistsOnCommitted(isolationLevel), 'read_committed')
     .from(7, 'sessionId', sessionId !== 0)
     // Epoch 0 only asks for a session, which any broker may decline.
     .from(7, 'sessionEpoch', sessionEpoch !== -1 && sessionEpoch !== 0)
     .from(9, 'leaderEpoch', hasLeaderEpoch)
     .from(12, 'lastFetchedEpoch', hasLastFetchedEpoch)
-  const { version, isolationLevel } = pickWithIsolation(
-    stopWithoutIds(chooser, LAST_VERSION_BY_NAME.Fetch, topics),
-    4,
-    options.isolationLevel,
-  )
+  const version = stopWithoutIds(chooser, LAST_VERSION_BY_NAME.Fetch, topics).pick()
   return makeOwn(Fetch, version, {
     maxWaitMs,
     minBytes,
     maxBytes: orDefault(maxBytes, DEFAULT_MAX_BYTES),
-    isolationLevel,
+    isolationLevel: isolationLevelOf(isolationLevel, version >= 4),
     sessionId,
     sessionEpoch,
     topics,

@@ -4,7 +4,7 @@ import { OFFSET_POSITIONS } from '../facts/enums.js'
 import { make, type KafkaRequest } from '../frame/request.js'
 import { ListOffsets } from '../schemas/codecs/ListOffsets.js'
 import { required, wireNumber } from './arguments.js'
-import { pickWithIsolation, type IsolationLevel } from './isolation.js'
+import { insistsOnCommitted, isolationLevelOf, type IsolationLevel } from './isolation.js'
 import { currentLeaderEpochOf } from './results.js'
 import { groupByTopic, oneTopic, somePartition, type Topic, type TopicGroup, type TopicPartition } from './topics.js'
 import { choose, type VersionChoice } from './version-choice.js'
@@ -72,7 +72,8 @@ function build(
     const isAsked = somePartition(topics, ({ timestamp }) => timestamp === position)
     chooser.from(first, 'time', isAsked, word)
   }
-  const { version, isolationLevel } = pickWithIsolation(chooser, 2, level)
+  const version = chooser.from(2, 'isolationLevel', insistsOnCommitted(level), 'read_committed').pick()
+  const isolationLevel = isolationLevelOf(level, version >= 2)
   return make(ListOffsets, version, {
     // The schema's default, 0, would claim to be a broker.
     replicaId: -1,

@@ -32,13 +32,9 @@ export class VersionChooser {
   }
 
   /** If it `applies`, the argument at `path` needs `version` or a later one. `what` starts that sentence. */
-  from(version: number, path: string, applies: boolean, what = 'this'): this {
-    if (applies && version > this.min) {
-      this.min = version
-      this.minPath = path
-      this.minCause = what
-    }
-    return this
+  from(version: number, path: string, applies: boolean, what?: string): this {
+    // Most do not apply, and so short a method is inlined.
+    return applies ? this.raise(version, path, what) : this
   }
 
   upTo(version: number, path: string, applies: boolean, what = 'this'): this {
@@ -56,6 +52,15 @@ export class VersionChooser {
     const broker = choice.rangeOfKey(this.api.key)
     const highest = Math.min(this.max, this.api.maxStableVersion, broker?.[1] ?? -1)
     return broker !== undefined && highest >= Math.max(this.min, broker[0]) ? highest : this.refuse()
+  }
+
+  private raise(version: number, path: string, what = 'this'): this {
+    if (version > this.min) {
+      this.min = version
+      this.minPath = path
+      this.minCause = what
+    }
+    return this
   }
 
   private refuse(): number {

@@ -181,22 +181,22 @@ export interface FetchRequestForgottenTopicInit {
 }
 
 function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRequestInit> {
-  return { fill: fillFetchRequest, write: writeFetchRequest, read: readFetchRequest, writesInits: true }
+  return { fill: fillFetchRequest, write: writeFetchRequest, read: readFetchRequest, copy: copyFetchRequest, writesInits: true }
 
   function fillFetchRequest(f: codec.Filler, init: FetchRequestInit, version: number): FetchRequest {
     const value: FetchRequest = {
       clusterId: f.nullableString('clusterId', init.clusterId, null),
-      replicaId: init.replicaId === undefined ? f.unset(-1) : f.int32('replicaId', init.replicaId, -1),
+      replicaId: f.int32('replicaId', init.replicaId, -1),
       replicaState: init.replicaState === undefined ? f.unset({ replicaId: -1, replicaEpoch: codec.MINUS_ONE }) : f.struct('replicaState', init.replicaState, fillReplicaState),
       maxWaitMs: f.int32('maxWaitMs', init.maxWaitMs),
       minBytes: f.int32('minBytes', init.minBytes),
-      maxBytes: init.maxBytes === undefined ? f.unset(2147483647) : f.int32('maxBytes', init.maxBytes, 2147483647),
-      isolationLevel: init.isolationLevel === undefined ? f.unset(0) : f.int8('isolationLevel', init.isolationLevel),
-      sessionId: init.sessionId === undefined ? f.unset(0) : f.int32('sessionId', init.sessionId),
-      sessionEpoch: init.sessionEpoch === undefined ? f.unset(-1) : f.int32('sessionEpoch', init.sessionEpoch, -1),
+      maxBytes: f.int32('maxBytes', init.maxBytes, 2147483647),
+      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
+      sessionId: f.int32('sessionId', init.sessionId),
+      sessionEpoch: f.int32('sessionEpoch', init.sessionEpoch, -1),
       topics: f.structs('topics', init.topics, fillFetchTopic),
-      forgottenTopicsData: init.forgottenTopicsData === undefined ? f.unset([]) : f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
-      rackId: init.rackId === undefined ? f.unset('') : f.string('rackId', init.rackId),
+      forgottenTopicsData: f.structs('forgottenTopicsData', init.forgottenTopicsData, fillForgottenTopic),
+      rackId: f.string('rackId', init.rackId),
     }
     if (version >= 15 && value.replicaId !== -1) f.refuseAbsent('replicaId', 'v0 to v14')
     if (version <= 14 && (value.replicaState.replicaId !== -1 || value.replicaState.replicaEpoch !== codec.MINUS_ONE || value.replicaState.unknownTags?.length)) f.refuseAbsent('replicaState', 'v15+')
@@ -207,11 +207,58 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     return f.finish(init, value, 12, version >= 12, init.unknownTags && { 0: version >= 12 && 'clusterId', 1: version >= 15 && 'replicaState' })
   }
 
+  function copyFetchRequest(f: codec.Filler, value: FetchRequest, version: number): FetchRequest {
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, undefined),
+      replicaId = (unsetCount++, -1),
+      replicaState = (unsetCount++, undefined),
+      maxWaitMs = (unsetCount++, 0),
+      minBytes = (unsetCount++, 0),
+      maxBytes = (unsetCount++, 2147483647),
+      isolationLevel = (unsetCount++, 0),
+      sessionId = (unsetCount++, 0),
+      sessionEpoch = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+      forgottenTopicsData = (unsetCount++, []),
+      rackId = (unsetCount++, ''),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 12 - unsetCount)) &&
+      (clusterId === undefined || clusterId === null) &&
+      (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
+      (replicaState === undefined || replicaState != null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
+      (maxWaitMs | 0) === maxWaitMs &&
+      (minBytes | 0) === minBytes &&
+      (maxBytes | 0) === maxBytes &&
+      (version >= 4 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
+      (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
+      (sessionEpoch | 0) === sessionEpoch &&
+      Array.isArray(topics) &&
+      (version >= 7 ? Array.isArray(forgottenTopicsData) : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
+      (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
+    )) return f.fieldsOf(value, fillFetchRequest)
+    return {
+      clusterId: null,
+      replicaId: replicaId + 0,
+      replicaState: { replicaId: -1, replicaEpoch: codec.MINUS_ONE },
+      maxWaitMs: maxWaitMs + 0,
+      minBytes: minBytes + 0,
+      maxBytes: maxBytes + 0,
+      isolationLevel: isolationLevel + 0,
+      sessionId: sessionId + 0,
+      sessionEpoch: sessionEpoch + 0,
+      topics: f.copies(topics, copyFetchTopic),
+      forgottenTopicsData: f.copies(forgottenTopicsData, copyForgottenTopic),
+      rackId: codec.checkString('', rackId),
+    }
+  }
+
   function writeFetchRequest(w: codec.Writer, at: number, value: FetchRequest, isFilled?: true): number {
     const { version } = w
     let unsetCount = 0
     const {
-      clusterId = (unsetCount++, null),
+      clusterId = (unsetCount++, undefined),
       replicaId = (unsetCount++, -1),
       replicaState = (unsetCount++, undefined),
       maxWaitMs = (unsetCount++, 0),
@@ -226,7 +273,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 12 - unsetCount) &&
-      clusterId === null &&
+      (clusterId === undefined || clusterId === null) &&
       (version <= 14 ? (replicaId | 0) === replicaId : replicaId === -1) &&
       (replicaState === undefined || replicaState != null && replicaState.replicaId === -1 && replicaState.replicaEpoch === codec.MINUS_ONE && codec.hasKeys(replicaState, 2)) &&
       (maxWaitMs | 0) === maxWaitMs &&
@@ -327,13 +374,33 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
 
   function fillFetchTopic(f: codec.Filler, init: FetchRequestFetchTopicInit, version: number): FetchRequestFetchTopic {
     const value: FetchRequestFetchTopic = {
-      topic: init.topic === undefined ? f.unset('') : f.string('topic', init.topic),
-      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
+      topic: f.string('topic', init.topic),
+      topicId: f.uuid('topicId', init.topicId),
       partitions: f.structs('partitions', init.partitions, fillFetchPartition),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v0 to v12', 'topicId')
     if (version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
     return f.finish(init, value, 3, version >= 12)
+  }
+
+  function copyFetchTopic(f: codec.Filler, value: FetchRequestFetchTopic, version: number): FetchRequestFetchTopic {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 3 - unsetCount)) &&
+      (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return f.fieldsOf(value, fillFetchTopic)
+    return {
+      topic: codec.checkString('', topic),
+      topicId: codec.checkUuid('', topicId),
+      partitions: f.copies(partitions, copyFetchPartition),
+    }
   }
 
   function writeFetchTopic(w: codec.Writer, at: number, value: FetchRequestFetchTopic, isFilled?: true): number {
@@ -370,18 +437,52 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
   function fillFetchPartition(f: codec.Filler, init: FetchRequestFetchPartitionInit, version: number): FetchRequestFetchPartition {
     const value: FetchRequestFetchPartition = {
       partition: f.int32('partition', init.partition),
-      currentLeaderEpoch: init.currentLeaderEpoch === undefined ? f.unset(-1) : f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
       fetchOffset: f.int64('fetchOffset', init.fetchOffset),
-      lastFetchedEpoch: init.lastFetchedEpoch === undefined ? f.unset(-1) : f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
-      logStartOffset: init.logStartOffset === undefined ? f.unset(codec.MINUS_ONE) : f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
+      lastFetchedEpoch: f.int32('lastFetchedEpoch', init.lastFetchedEpoch, -1),
+      logStartOffset: f.int64('logStartOffset', init.logStartOffset, codec.MINUS_ONE),
       partitionMaxBytes: f.int32('partitionMaxBytes', init.partitionMaxBytes),
-      replicaDirectoryId: init.replicaDirectoryId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('replicaDirectoryId', init.replicaDirectoryId),
-      highWatermark: init.highWatermark === undefined ? f.unset(9223372036854775807n) : f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
+      replicaDirectoryId: f.uuid('replicaDirectoryId', init.replicaDirectoryId),
+      highWatermark: f.int64('highWatermark', init.highWatermark, 9223372036854775807n),
     }
     if (version <= 11 && value.lastFetchedEpoch !== -1) f.refuseAbsent('lastFetchedEpoch', 'v12+')
     if (version <= 8 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v9+')
     if (version <= 16 && value.replicaDirectoryId !== codec.ZERO_UUID) f.refuseDropped('replicaDirectoryId', 'v17+')
     return f.finish(init, value, 8, version >= 12, init.unknownTags && { 0: version >= 17 && 'replicaDirectoryId', 1: version >= 18 && 'highWatermark' })
+  }
+
+  function copyFetchPartition(f: codec.Filler, value: FetchRequestFetchPartition, version: number): FetchRequestFetchPartition {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, -1),
+      fetchOffset = (unsetCount++, 0n),
+      lastFetchedEpoch = (unsetCount++, -1),
+      logStartOffset = (unsetCount++, codec.MINUS_ONE),
+      partitionMaxBytes = (unsetCount++, 0),
+      replicaDirectoryId = (unsetCount++, undefined),
+      highWatermark = (unsetCount++, undefined),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 8 - unsetCount)) &&
+      (partition | 0) === partition &&
+      (version >= 9 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
+      (version >= 12 ? (lastFetchedEpoch | 0) === lastFetchedEpoch : lastFetchedEpoch === -1) &&
+      (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
+      (partitionMaxBytes | 0) === partitionMaxBytes &&
+      (replicaDirectoryId === undefined || replicaDirectoryId === codec.ZERO_UUID) &&
+      (highWatermark === undefined || highWatermark === 9223372036854775807n)
+    )) return f.fieldsOf(value, fillFetchPartition)
+    return {
+      partition: partition + 0,
+      currentLeaderEpoch: currentLeaderEpoch + 0,
+      fetchOffset: codec.checkInt64('', fetchOffset),
+      lastFetchedEpoch: lastFetchedEpoch + 0,
+      logStartOffset: codec.checkInt64('', logStartOffset),
+      partitionMaxBytes: partitionMaxBytes + 0,
+      replicaDirectoryId: codec.ZERO_UUID,
+      highWatermark: 9223372036854775807n,
+    }
   }
 
   function writeFetchPartition(w: codec.Writer, at: number, value: FetchRequestFetchPartition, isFilled?: true): number {
@@ -394,8 +495,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       lastFetchedEpoch = (unsetCount++, -1),
       logStartOffset = (unsetCount++, codec.MINUS_ONE),
       partitionMaxBytes = (unsetCount++, 0),
-      replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
-      highWatermark = (unsetCount++, 9223372036854775807n),
+      replicaDirectoryId = (unsetCount++, undefined),
+      highWatermark = (unsetCount++, undefined),
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 8 - unsetCount) &&
@@ -404,8 +505,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 12 ? (lastFetchedEpoch | 0) === lastFetchedEpoch : lastFetchedEpoch === -1) &&
       (version >= 5 || (logStartOffset === codec.MINUS_ONE || codec.isInt64(logStartOffset))) &&
       (partitionMaxBytes | 0) === partitionMaxBytes &&
-      replicaDirectoryId === codec.ZERO_UUID &&
-      highWatermark === 9223372036854775807n
+      (replicaDirectoryId === undefined || replicaDirectoryId === codec.ZERO_UUID) &&
+      (highWatermark === undefined || highWatermark === 9223372036854775807n)
     )) return writeFetchPartition(w, at, w.fill(value, fillFetchPartition), true)
     let view = w.viewTo(at + 32)
     view.setInt32(at, partition)
@@ -414,14 +515,14 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       view.setInt32(at, currentLeaderEpoch)
       at += 4
     }
-    view.setBigInt64(at, codec.checkInt64('', fetchOffset))
+    codec.putInt64(view, at, fetchOffset)
     at += 8
     if (version >= 12) {
       view.setInt32(at, lastFetchedEpoch)
       at += 4
     }
     if (version >= 5) {
-      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+      codec.putInt64(view, at, logStartOffset)
       at += 8
     }
     view.setInt32(at, partitionMaxBytes)
@@ -455,13 +556,33 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
 
   function fillForgottenTopic(f: codec.Filler, init: FetchRequestForgottenTopicInit, version: number): FetchRequestForgottenTopic {
     const value: FetchRequestForgottenTopic = {
-      topic: init.topic === undefined ? f.unset('') : f.string('topic', init.topic),
-      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
+      topic: f.string('topic', init.topic),
+      topicId: f.uuid('topicId', init.topicId),
       partitions: f.array('partitions', init.partitions, 'int32'),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.topic !== '') f.refuseDropped('topic', 'v7 to v12', 'topicId')
     if (version >= 7 && version <= 12 && !(value.topic !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'topic')
     return f.finish(init, value, 3, (version <= 6 || version >= 12))
+  }
+
+  function copyForgottenTopic(f: codec.Filler, value: FetchRequestForgottenTopic, version: number): FetchRequestForgottenTopic {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 3 - unsetCount)) &&
+      (version <= 12 ? topic !== null : (topic === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topic))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return f.fieldsOf(value, fillForgottenTopic)
+    return {
+      topic: codec.checkString('', topic),
+      topicId: codec.checkUuid('', topicId),
+      partitions: f.array('', partitions, 'int32'),
+    }
   }
 
   function writeForgottenTopic(w: codec.Writer, at: number, value: FetchRequestForgottenTopic, isFilled?: true): number {
@@ -706,7 +827,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       errorCode = (unsetCount++, 0),
       sessionId = (unsetCount++, 0),
       responses = (unsetCount++, []),
-      nodeEndpoints = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 5 - unsetCount) &&
@@ -714,7 +835,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       (errorCode << 16) >> 16 === errorCode &&
       (version >= 7 ? (sessionId | 0) === sessionId : sessionId === 0) &&
       Array.isArray(responses) &&
-      Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
     )) return writeFetchResponse(w, at, w.fill(value, fillFetchResponse), true)
     let view = w.viewTo(at + 10)
     if (version >= 1) {
@@ -855,14 +976,14 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     at += 4
     view.setInt16(at, errorCode)
     at += 2
-    view.setBigInt64(at, codec.checkInt64('', highWatermark))
+    codec.putInt64(view, at, highWatermark)
     at += 8
     if (version >= 4) {
-      view.setBigInt64(at, codec.checkInt64('', lastStableOffset))
+      codec.putInt64(view, at, lastStableOffset)
       at += 8
     }
     if (version >= 5) {
-      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+      codec.putInt64(view, at, logStartOffset)
       at += 8
     }
     if (version >= 4) {
@@ -984,9 +1105,9 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       codec.hasKeys(value, 2 - unsetCount)
     )) return writeAbortedTransaction(w, at, w.fill(value, fillAbortedTransaction), true)
     let view = w.viewTo(at + 16)
-    view.setBigInt64(at, codec.checkInt64('', producerId))
+    codec.putInt64(view, at, producerId)
     at += 8
-    view.setBigInt64(at, codec.checkInt64('', firstOffset))
+    codec.putInt64(view, at, firstOffset)
     at += 8
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)

@@ -53,7 +53,7 @@ export interface HeartbeatRequestInit {
 }
 
 function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest, HeartbeatRequestInit> {
-  return { fill: fillHeartbeatRequest, write: writeHeartbeatRequest, read: readHeartbeatRequest, writesInits: true }
+  return { fill: fillHeartbeatRequest, write: writeHeartbeatRequest, read: readHeartbeatRequest, copy: copyHeartbeatRequest, writesInits: true }
 
   function fillHeartbeatRequest(f: codec.Filler, init: HeartbeatRequestInit, version: number): HeartbeatRequest {
     const value: HeartbeatRequest = {
@@ -64,6 +64,29 @@ function functionsOfHeartbeatRequest(): codec.MessageFunctions<HeartbeatRequest,
     }
     if (version <= 2 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v3+')
     return f.finish(init, value, 4, version >= 4)
+  }
+
+  function copyHeartbeatRequest(f: codec.Filler, value: HeartbeatRequest, version: number): HeartbeatRequest {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      generationId = (unsetCount++, 0),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 4 - unsetCount)) &&
+      groupId !== null &&
+      (generationId | 0) === generationId &&
+      memberId !== null &&
+      (version >= 3 || groupInstanceId === null)
+    )) return f.fieldsOf(value, fillHeartbeatRequest)
+    return {
+      groupId: codec.checkString('', groupId),
+      generationId: generationId + 0,
+      memberId: codec.checkString('', memberId),
+      groupInstanceId: groupInstanceId === null ? null : codec.checkString('', groupInstanceId),
+    }
   }
 
   function writeHeartbeatRequest(w: codec.Writer, at: number, value: HeartbeatRequest, isFilled?: true): number {

@@ -93,17 +93,40 @@ export interface ListOffsetsRequestListOffsetsPartitionInit {
 }
 
 function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequest, ListOffsetsRequestInit> {
-  return { fill: fillListOffsetsRequest, write: writeListOffsetsRequest, read: readListOffsetsRequest, writesInits: true }
+  return { fill: fillListOffsetsRequest, write: writeListOffsetsRequest, read: readListOffsetsRequest, copy: copyListOffsetsRequest, writesInits: true }
 
   function fillListOffsetsRequest(f: codec.Filler, init: ListOffsetsRequestInit, version: number): ListOffsetsRequest {
     const value: ListOffsetsRequest = {
       replicaId: f.int32('replicaId', init.replicaId),
-      isolationLevel: init.isolationLevel === undefined ? f.unset(0) : f.int8('isolationLevel', init.isolationLevel),
+      isolationLevel: f.int8('isolationLevel', init.isolationLevel),
       topics: f.structs('topics', init.topics, fillListOffsetsTopic),
-      timeoutMs: init.timeoutMs === undefined ? f.unset(0) : f.int32('timeoutMs', init.timeoutMs),
+      timeoutMs: f.int32('timeoutMs', init.timeoutMs),
     }
     if (version <= 1 && value.isolationLevel !== 0) f.refuseAbsent('isolationLevel', 'v2+')
     return f.finish(init, value, 4, version >= 6)
+  }
+
+  function copyListOffsetsRequest(f: codec.Filler, value: ListOffsetsRequest, version: number): ListOffsetsRequest {
+    let unsetCount = 0
+    const {
+      replicaId = (unsetCount++, 0),
+      isolationLevel = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 0),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 4 - unsetCount)) &&
+      (replicaId | 0) === replicaId &&
+      (version >= 2 ? (isolationLevel << 24) >> 24 === isolationLevel : isolationLevel === 0) &&
+      Array.isArray(topics) &&
+      (timeoutMs | 0) === timeoutMs
+    )) return f.fieldsOf(value, fillListOffsetsRequest)
+    return {
+      replicaId: replicaId + 0,
+      isolationLevel: isolationLevel + 0,
+      topics: f.copies(topics, copyListOffsetsTopic),
+      timeoutMs: timeoutMs + 0,
+    }
   }
 
   function writeListOffsetsRequest(w: codec.Writer, at: number, value: ListOffsetsRequest, isFilled?: true): number {
@@ -154,6 +177,23 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
     return f.finish(init, value, 2, version >= 6)
   }
 
+  function copyListOffsetsTopic(f: codec.Filler, value: ListOffsetsRequestListOffsetsTopic): ListOffsetsRequestListOffsetsTopic {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 2 - unsetCount)) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return f.fieldsOf(value, fillListOffsetsTopic)
+    return {
+      name: codec.checkString('', name),
+      partitions: f.copies(partitions, copyListOffsetsPartition),
+    }
+  }
+
   function writeListOffsetsTopic(w: codec.Writer, at: number, value: ListOffsetsRequestListOffsetsTopic, isFilled?: true): number {
     let unsetCount = 0
     const {
@@ -183,13 +223,35 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
   function fillListOffsetsPartition(f: codec.Filler, init: ListOffsetsRequestListOffsetsPartitionInit, version: number): ListOffsetsRequestListOffsetsPartition {
     const value: ListOffsetsRequestListOffsetsPartition = {
       partitionIndex: f.int32('partitionIndex', init.partitionIndex),
-      currentLeaderEpoch: init.currentLeaderEpoch === undefined ? f.unset(-1) : f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
+      currentLeaderEpoch: f.int32('currentLeaderEpoch', init.currentLeaderEpoch, -1),
       timestamp: f.int64('timestamp', init.timestamp),
-      maxNumOffsets: init.maxNumOffsets === undefined ? f.unset(1) : f.int32('maxNumOffsets', init.maxNumOffsets, 1),
+      maxNumOffsets: f.int32('maxNumOffsets', init.maxNumOffsets, 1),
     }
     if (version >= 1 && value.maxNumOffsets !== 1) f.refuseAbsent('maxNumOffsets', 'v0')
     if (version <= 3 && value.currentLeaderEpoch !== -1) f.refuseDropped('currentLeaderEpoch', 'v4+')
     return f.finish(init, value, 4, version >= 6)
+  }
+
+  function copyListOffsetsPartition(f: codec.Filler, value: ListOffsetsRequestListOffsetsPartition, version: number): ListOffsetsRequestListOffsetsPartition {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, -1),
+      timestamp = (unsetCount++, 0n),
+      maxNumOffsets = (unsetCount++, 1),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 4 - unsetCount)) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 4 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
+      (version === 0 ? (maxNumOffsets | 0) === maxNumOffsets : maxNumOffsets === 1)
+    )) return f.fieldsOf(value, fillListOffsetsPartition)
+    return {
+      partitionIndex: partitionIndex + 0,
+      currentLeaderEpoch: currentLeaderEpoch + 0,
+      timestamp: codec.checkInt64('', timestamp),
+      maxNumOffsets: maxNumOffsets + 0,
+    }
   }
 
   function writeListOffsetsPartition(w: codec.Writer, at: number, value: ListOffsetsRequestListOffsetsPartition, isFilled?: true): number {
@@ -214,7 +276,7 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       view.setInt32(at, currentLeaderEpoch)
       at += 4
     }
-    view.setBigInt64(at, codec.checkInt64('', timestamp))
+    codec.putInt64(view, at, timestamp)
     at += 8
     if (version === 0) {
       view.setInt32(at, maxNumOffsets)
@@ -418,11 +480,11 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     }
     view = w.viewTo(at + 20)
     if (version >= 1) {
-      view.setBigInt64(at, codec.checkInt64('', timestamp))
+      codec.putInt64(view, at, timestamp)
       at += 8
     }
     if (version >= 1) {
-      view.setBigInt64(at, codec.checkInt64('', offset))
+      codec.putInt64(view, at, offset)
       at += 8
     }
     if (version >= 4) {

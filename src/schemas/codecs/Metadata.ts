@@ -69,20 +69,43 @@ export interface MetadataRequestTopicInit {
 }
 
 function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, MetadataRequestInit> {
-  return { fill: fillMetadataRequest, write: writeMetadataRequest, read: readMetadataRequest, writesInits: true, quirks: codec.quirksOf('MetadataRequest') }
+  return { fill: fillMetadataRequest, write: writeMetadataRequest, read: readMetadataRequest, copy: copyMetadataRequest, writesInits: true, quirks: codec.quirksOf('MetadataRequest') }
 
   function fillMetadataRequest(f: codec.Filler, init: MetadataRequestInit, version: number): MetadataRequest {
     const value: MetadataRequest = {
       topics: init.topics === null ? null : f.structs('topics', init.topics, fillMetadataRequestTopic),
-      allowAutoTopicCreation: init.allowAutoTopicCreation === undefined ? f.unset(true) : f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
-      includeClusterAuthorizedOperations: init.includeClusterAuthorizedOperations === undefined ? f.unset(false) : f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
-      includeTopicAuthorizedOperations: init.includeTopicAuthorizedOperations === undefined ? f.unset(false) : f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
+      allowAutoTopicCreation: f.bool('allowAutoTopicCreation', init.allowAutoTopicCreation, true),
+      includeClusterAuthorizedOperations: f.bool('includeClusterAuthorizedOperations', init.includeClusterAuthorizedOperations),
+      includeTopicAuthorizedOperations: f.bool('includeTopicAuthorizedOperations', init.includeTopicAuthorizedOperations),
     }
     if (version === 0 && value.topics === null) value.topics = f.refuseNull('topics', 'v1+', [])
     if (version <= 3 && !value.allowAutoTopicCreation) f.refuseAbsent('allowAutoTopicCreation', 'v4+')
     if ((version <= 7 || version >= 11) && value.includeClusterAuthorizedOperations) f.refuseAbsent('includeClusterAuthorizedOperations', 'v8 to v10')
     if (version <= 7 && value.includeTopicAuthorizedOperations) f.refuseAbsent('includeTopicAuthorizedOperations', 'v8+')
     return f.finish(init, value, 4, version >= 9)
+  }
+
+  function copyMetadataRequest(f: codec.Filler, value: MetadataRequest, version: number): MetadataRequest {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      allowAutoTopicCreation = (unsetCount++, true),
+      includeClusterAuthorizedOperations = (unsetCount++, false),
+      includeTopicAuthorizedOperations = (unsetCount++, false),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 4 - unsetCount)) &&
+      (Array.isArray(topics) || version >= 1 && topics === null) &&
+      (version >= 4 ? typeof allowAutoTopicCreation === 'boolean' : allowAutoTopicCreation === true) &&
+      (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
+      (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
+    )) return f.fieldsOf(value, fillMetadataRequest)
+    return {
+      topics: topics === null ? null : f.copies(topics, copyMetadataRequestTopic),
+      allowAutoTopicCreation: allowAutoTopicCreation,
+      includeClusterAuthorizedOperations: includeClusterAuthorizedOperations,
+      includeTopicAuthorizedOperations: includeTopicAuthorizedOperations,
+    }
   }
 
   function writeMetadataRequest(w: codec.Writer, at: number, value: MetadataRequest, isFilled?: true): number {
@@ -132,12 +155,29 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
 
   function fillMetadataRequestTopic(f: codec.Filler, init: MetadataRequestTopicInit, version: number): MetadataRequestTopic {
     const value: MetadataRequestTopic = {
-      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
+      topicId: f.uuid('topicId', init.topicId),
       name: f.nullableString('name', init.name),
     }
     if (version <= 9 && value.name === null) value.name = f.refuseNull('name', 'v10+', '')
     if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
     return f.finish(init, value, 2, version >= 9)
+  }
+
+  function copyMetadataRequestTopic(f: codec.Filler, value: MetadataRequestTopic, version: number): MetadataRequestTopic {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      name = (unsetCount++, ''),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 2 - unsetCount)) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      (version >= 10 || name !== null)
+    )) return f.fieldsOf(value, fillMetadataRequestTopic)
+    return {
+      topicId: codec.checkUuid('', topicId),
+      name: name === null ? null : codec.checkString('', name),
+    }
   }
 
   function writeMetadataRequestTopic(w: codec.Writer, at: number, value: MetadataRequestTopic, isFilled?: true): number {

@@ -109,15 +109,15 @@ export interface OffsetCommitRequestPartitionInit {
 }
 
 function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRequest, OffsetCommitRequestInit> {
-  return { fill: fillOffsetCommitRequest, write: writeOffsetCommitRequest, read: readOffsetCommitRequest, writesInits: true }
+  return { fill: fillOffsetCommitRequest, write: writeOffsetCommitRequest, read: readOffsetCommitRequest, copy: copyOffsetCommitRequest, writesInits: true }
 
   function fillOffsetCommitRequest(f: codec.Filler, init: OffsetCommitRequestInit, version: number): OffsetCommitRequest {
     const value: OffsetCommitRequest = {
       groupId: f.string('groupId', init.groupId),
-      generationIdOrMemberEpoch: init.generationIdOrMemberEpoch === undefined ? f.unset(-1) : f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
-      memberId: init.memberId === undefined ? f.unset('') : f.string('memberId', init.memberId),
+      generationIdOrMemberEpoch: f.int32('generationIdOrMemberEpoch', init.generationIdOrMemberEpoch, -1),
+      memberId: f.string('memberId', init.memberId),
       groupInstanceId: f.nullableString('groupInstanceId', init.groupInstanceId, null),
-      retentionTimeMs: init.retentionTimeMs === undefined ? f.unset(codec.MINUS_ONE) : f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
+      retentionTimeMs: f.int64('retentionTimeMs', init.retentionTimeMs, codec.MINUS_ONE),
       topics: f.structs('topics', init.topics, fillOffsetCommitRequestTopic),
     }
     if (version <= 6 && value.groupInstanceId !== null) f.refuseAbsent('groupInstanceId', 'v7+')
@@ -125,6 +125,35 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     if (version === 0 && value.memberId !== '') f.refuseDropped('memberId', 'v1+')
     if ((version <= 1 || version >= 5) && value.retentionTimeMs !== codec.MINUS_ONE) f.refuseDropped('retentionTimeMs', 'v2 to v4')
     return f.finish(init, value, 6, version >= 8)
+  }
+
+  function copyOffsetCommitRequest(f: codec.Filler, value: OffsetCommitRequest, version: number): OffsetCommitRequest {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      generationIdOrMemberEpoch = (unsetCount++, -1),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      retentionTimeMs = (unsetCount++, codec.MINUS_ONE),
+      topics = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 6 - unsetCount)) &&
+      groupId !== null &&
+      (version >= 1 ? (generationIdOrMemberEpoch | 0) === generationIdOrMemberEpoch : generationIdOrMemberEpoch === -1) &&
+      (version >= 1 ? memberId !== null : memberId === '') &&
+      (version >= 7 || groupInstanceId === null) &&
+      (version >= 2 && version <= 4 || retentionTimeMs === codec.MINUS_ONE) &&
+      Array.isArray(topics)
+    )) return f.fieldsOf(value, fillOffsetCommitRequest)
+    return {
+      groupId: codec.checkString('', groupId),
+      generationIdOrMemberEpoch: generationIdOrMemberEpoch + 0,
+      memberId: codec.checkString('', memberId),
+      groupInstanceId: groupInstanceId === null ? null : codec.checkString('', groupInstanceId),
+      retentionTimeMs: codec.checkInt64('', retentionTimeMs),
+      topics: f.copies(topics, copyOffsetCommitRequestTopic),
+    }
   }
 
   function writeOffsetCommitRequest(w: codec.Writer, at: number, value: OffsetCommitRequest, isFilled?: true): number {
@@ -153,7 +182,7 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     if (version >= 7) at = w.string(at, groupInstanceId)
     let view = w.viewTo(at + 8)
     if (version >= 2 && version <= 4) {
-      view.setBigInt64(at, codec.checkInt64('', retentionTimeMs))
+      codec.putInt64(view, at, retentionTimeMs)
       at += 8
     }
     const topicsCount = topics.length
@@ -176,13 +205,33 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
 
   function fillOffsetCommitRequestTopic(f: codec.Filler, init: OffsetCommitRequestTopicInit, version: number): OffsetCommitRequestTopic {
     const value: OffsetCommitRequestTopic = {
-      name: init.name === undefined ? f.unset('') : f.string('name', init.name),
-      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
       partitions: f.structs('partitions', init.partitions, fillOffsetCommitRequestPartition),
     }
     if (version >= 10 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v9', 'topicId')
     if (version <= 9 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v10+', 'name')
     return f.finish(init, value, 3, version >= 8)
+  }
+
+  function copyOffsetCommitRequestTopic(f: codec.Filler, value: OffsetCommitRequestTopic, version: number): OffsetCommitRequestTopic {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 3 - unsetCount)) &&
+      (version <= 9 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return f.fieldsOf(value, fillOffsetCommitRequestTopic)
+    return {
+      name: codec.checkString('', name),
+      topicId: codec.checkUuid('', topicId),
+      partitions: f.copies(partitions, copyOffsetCommitRequestPartition),
+    }
   }
 
   function writeOffsetCommitRequestTopic(w: codec.Writer, at: number, value: OffsetCommitRequestTopic, isFilled?: true): number {
@@ -220,13 +269,37 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     const value: OffsetCommitRequestPartition = {
       partitionIndex: f.int32('partitionIndex', init.partitionIndex),
       committedOffset: f.int64('committedOffset', init.committedOffset),
-      committedLeaderEpoch: init.committedLeaderEpoch === undefined ? f.unset(-1) : f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
-      commitTimestamp: init.commitTimestamp === undefined ? f.unset(codec.MINUS_ONE) : f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
+      committedLeaderEpoch: f.int32('committedLeaderEpoch', init.committedLeaderEpoch, -1),
+      commitTimestamp: f.int64('commitTimestamp', init.commitTimestamp, codec.MINUS_ONE),
       committedMetadata: f.nullableString('committedMetadata', init.committedMetadata),
     }
     if ((version === 0 || version >= 2) && value.commitTimestamp !== codec.MINUS_ONE) f.refuseAbsent('commitTimestamp', 'v1')
     if (version <= 5 && value.committedLeaderEpoch !== -1) f.refuseDropped('committedLeaderEpoch', 'v6+')
     return f.finish(init, value, 5, version >= 8)
+  }
+
+  function copyOffsetCommitRequestPartition(f: codec.Filler, value: OffsetCommitRequestPartition, version: number): OffsetCommitRequestPartition {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      committedOffset = (unsetCount++, 0n),
+      committedLeaderEpoch = (unsetCount++, -1),
+      commitTimestamp = (unsetCount++, codec.MINUS_ONE),
+      committedMetadata = (unsetCount++, ''),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 5 - unsetCount)) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 6 ? (committedLeaderEpoch | 0) === committedLeaderEpoch : committedLeaderEpoch === -1) &&
+      (version === 1 || commitTimestamp === codec.MINUS_ONE)
+    )) return f.fieldsOf(value, fillOffsetCommitRequestPartition)
+    return {
+      partitionIndex: partitionIndex + 0,
+      committedOffset: codec.checkInt64('', committedOffset),
+      committedLeaderEpoch: committedLeaderEpoch + 0,
+      commitTimestamp: codec.checkInt64('', commitTimestamp),
+      committedMetadata: committedMetadata === null ? null : codec.checkString('', committedMetadata),
+    }
   }
 
   function writeOffsetCommitRequestPartition(w: codec.Writer, at: number, value: OffsetCommitRequestPartition, isFilled?: true): number {
@@ -248,14 +321,14 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     let view = w.viewTo(at + 24)
     view.setInt32(at, partitionIndex)
     at += 4
-    view.setBigInt64(at, codec.checkInt64('', committedOffset))
+    codec.putInt64(view, at, committedOffset)
     at += 8
     if (version >= 6) {
       view.setInt32(at, committedLeaderEpoch)
       at += 4
     }
     if (version === 1) {
-      view.setBigInt64(at, codec.checkInt64('', commitTimestamp))
+      codec.putInt64(view, at, commitTimestamp)
       at += 8
     }
     at = w.string(at, committedMetadata)

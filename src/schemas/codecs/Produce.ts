@@ -89,7 +89,7 @@ export interface ProduceRequestPartitionProduceDataInit {
 }
 
 function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, ProduceRequestInit> {
-  return { fill: fillProduceRequest, write: writeProduceRequest, read: readProduceRequest, writesInits: true }
+  return { fill: fillProduceRequest, write: writeProduceRequest, read: readProduceRequest, copy: copyProduceRequest, writesInits: true }
 
   function fillProduceRequest(f: codec.Filler, init: ProduceRequestInit, version: number): ProduceRequest {
     const value: ProduceRequest = {
@@ -100,6 +100,29 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     }
     if (version <= 2 && value.transactionalId !== null) f.refuseAbsent('transactionalId', 'v3+')
     return f.finish(init, value, 4, version >= 9)
+  }
+
+  function copyProduceRequest(f: codec.Filler, value: ProduceRequest, version: number): ProduceRequest {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, null),
+      acks = (unsetCount++, 0),
+      timeoutMs = (unsetCount++, 0),
+      topicData = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 4 - unsetCount)) &&
+      (version >= 3 || transactionalId === null) &&
+      (acks << 16) >> 16 === acks &&
+      (timeoutMs | 0) === timeoutMs &&
+      Array.isArray(topicData)
+    )) return f.fieldsOf(value, fillProduceRequest)
+    return {
+      transactionalId: transactionalId === null ? null : codec.checkString('', transactionalId),
+      acks: acks + 0,
+      timeoutMs: timeoutMs + 0,
+      topicData: f.copies(topicData, copyTopicProduceData),
+    }
   }
 
   function writeProduceRequest(w: codec.Writer, at: number, value: ProduceRequest, isFilled?: true): number {
@@ -142,13 +165,33 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
 
   function fillTopicProduceData(f: codec.Filler, init: ProduceRequestTopicProduceDataInit, version: number): ProduceRequestTopicProduceData {
     const value: ProduceRequestTopicProduceData = {
-      name: init.name === undefined ? f.unset('') : f.string('name', init.name),
-      topicId: init.topicId === undefined ? f.unset(codec.ZERO_UUID) : f.uuid('topicId', init.topicId),
+      name: f.string('name', init.name),
+      topicId: f.uuid('topicId', init.topicId),
       partitionData: f.structs('partitionData', init.partitionData, fillPartitionProduceData),
     }
     if (version >= 13 && !(value.topicId !== codec.ZERO_UUID) && value.name !== '') f.refuseDropped('name', 'v0 to v12', 'topicId')
     if (version <= 12 && !(value.name !== '') && value.topicId !== codec.ZERO_UUID) f.refuseDropped('topicId', 'v13+', 'name')
     return f.finish(init, value, 3, version >= 9)
+  }
+
+  function copyTopicProduceData(f: codec.Filler, value: ProduceRequestTopicProduceData, version: number): ProduceRequestTopicProduceData {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionData = (unsetCount++, []),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 3 - unsetCount)) &&
+      (version <= 12 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      Array.isArray(partitionData)
+    )) return f.fieldsOf(value, fillTopicProduceData)
+    return {
+      name: codec.checkString('', name),
+      topicId: codec.checkUuid('', topicId),
+      partitionData: f.copies(partitionData, copyPartitionProduceData),
+    }
   }
 
   function writeTopicProduceData(w: codec.Writer, at: number, value: ProduceRequestTopicProduceData, isFilled?: true): number {
@@ -188,6 +231,22 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       records: f.isNullOrUnset(init.records) ? null : f.records('records', init.records),
     }
     return f.finish(init, value, 2, version >= 9)
+  }
+
+  function copyPartitionProduceData(f: codec.Filler, value: ProduceRequestPartitionProduceData): ProduceRequestPartitionProduceData {
+    let unsetCount = 0
+    const {
+      index: index$ = (unsetCount++, 0),
+      records = (unsetCount++, null),
+    } = value
+    if (!(
+      (f.trustsKeys === true || codec.hasKeys(value, 2 - unsetCount)) &&
+      (index$ | 0) === index$
+    )) return f.fieldsOf(value, fillPartitionProduceData)
+    return {
+      index: index$ + 0,
+      records: records === null ? null : f.records('', records),
+    }
   }
 
   function writePartitionProduceData(w: codec.Writer, at: number, value: ProduceRequestPartitionProduceData, isFilled?: true): number {
@@ -369,13 +428,13 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     const {
       responses = (unsetCount++, []),
       throttleTimeMs = (unsetCount++, 0),
-      nodeEndpoints = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       Array.isArray(responses) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
-      Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
     )) return writeProduceResponse(w, at, w.fill(value, fillProduceResponse), true)
     const responsesCount = responses.length
     at = w.count(at, responsesCount)
@@ -491,14 +550,14 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     at += 4
     view.setInt16(at, errorCode)
     at += 2
-    view.setBigInt64(at, codec.checkInt64('', baseOffset))
+    codec.putInt64(view, at, baseOffset)
     at += 8
     if (version >= 2) {
-      view.setBigInt64(at, codec.checkInt64('', logAppendTimeMs))
+      codec.putInt64(view, at, logAppendTimeMs)
       at += 8
     }
     if (version >= 5) {
-      view.setBigInt64(at, codec.checkInt64('', logStartOffset))
+      codec.putInt64(view, at, logStartOffset)
       at += 8
     }
     if (version >= 8) {
