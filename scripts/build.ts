@@ -4,13 +4,16 @@ import { chmodSync, readFileSync, rmSync } from 'node:fs'
 import { build, type BuildOptions, type OutputOptions } from 'rolldown'
 import { buildTimeline } from './build-timeline.js'
 import { constantBindings } from './constant-bindings.js'
+import { lazyCore } from './lazy-core.js'
 
 type Target = string | { [condition: string]: Target }
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as Record<'exports' | 'imports' | 'bin', Target>
 const pathsOf = (target: Target): string[] =>
   typeof target === 'string' ? [target] : Object.values(target).flatMap(pathsOf)
-const paths = [manifest.exports, manifest.imports, manifest.bin].flatMap(pathsOf)
+const paths = [manifest.exports, manifest.imports, manifest.bin]
+  .flatMap(pathsOf)
+  .filter((path) => !path.includes('/chunks/'))
 
 /** The source of each path that matches, by the name that the pattern captures. */
 function inputs(pattern: RegExp, sourceExtension: 'ts' | 'cts'): Record<string, string> {
@@ -61,7 +64,7 @@ await build({
     dir: 'dist',
     format: 'esm',
     chunkFileNames: 'chunks/[name].js',
-    plugins: [constantBindings('core')],
+    plugins: [constantBindings('core'), lazyCore()],
   },
 })
 await build({

@@ -159,7 +159,11 @@ export class Filler {
   /** `structs` for a `copy` function, which has seen that this is an array, and names no field. */
   copies<Value>(values: readonly Value[], copy: Fill<Value, Value>): Value[] {
     const { length } = values
-    return length === 1 ? [copy(this, values[0], this.version)] : length === 0 ? [] : this.otherStructs('', values, copy)
+    return length === 1
+      ? [copy(this, values[0], this.version)]
+      : length === 0
+        ? []
+        : this.otherStructs('', values, copy)
   }
 
   /** An array of anything but structs. */
@@ -238,7 +242,11 @@ export class Filler {
   }
 
   // The commonest types keep their rare cases apart, so that they are small enough to be inlined.
-  private otherStructs<Init, Value>(name: string, inits: readonly Init[] | undefined, fill: Fill<Init, Value>): Value[] {
+  private otherStructs<Init, Value>(
+    name: string,
+    inits: readonly Init[] | undefined,
+    fill: Fill<Init, Value>,
+  ): Value[] {
     if (inits === undefined) return this.unset([])
     const { length } = checkArray(name, inits)
     const values = length === 0 ? [] : new Array<Value>(length)

@@ -267,7 +267,12 @@ export class Writer {
   private text(at: number, text: string | null, compact: boolean): number {
     if (typeof text !== 'string' || !isShortAscii(text)) return this.otherText(at, text, compact)
     const { length } = text
-    return this.words(compact === true ? this.int8(at, length + 1) : this.int16(at, length), ASCII_VIEW, slotOf(length), length)
+    return this.words(
+      compact === true ? this.int8(at, length + 1) : this.int16(at, length),
+      ASCII_VIEW,
+      slotOf(length),
+      length,
+    )
   }
 
   private otherText(at: number, text: string | null, compact: boolean): number {

@@ -90,9 +90,7 @@ export function emitFill(struct: Struct, message: MessageSchema): string[] {
     [
       ...block(
         `const value: ${typeName} = {`,
-        fields.map(
-          (field) => `${field.name}: ${fillValue(field)},`,
-        ),
+        fields.map((field) => `${field.name}: ${fillValue(field)},`),
       ),
       ...fields.flatMap((field) => [...refuseAbsent(field, struct, message), ...refuseNull(field, message)]),
       ...fields.flatMap((field) => refuseDropped(field, struct, message)),

@@ -21,8 +21,10 @@ export function writeValue(field: Field, value: string, more = '', isTagged = fa
       `for (let index = 0; index < ${count}; index++) ${write}`,
     ]
   }
-  if (struct === undefined) return [`at = w.${NUMBER_TYPES[type]?.method ?? type}(at, ${value}${compactArgument(field)})`]
-  const write = (at: string): string => `${functionName('write', struct)}(w, ${at}, ${value}${isNullable ? '!' : ''}${more})`
+  if (struct === undefined)
+    return [`at = w.${NUMBER_TYPES[type]?.method ?? type}(at, ${value}${compactArgument(field)})`]
+  const write = (at: string): string =>
+    `${functionName('write', struct)}(w, ${at}, ${value}${isNullable ? '!' : ''}${more})`
   // A nullable struct starts with a byte that says whether it is there.
   const marked = `${value} === null ? w.int8(at, ${isTagged ? 0 : -1}) : ${write('w.int8(at, 1)')}`
   const hasMarker = versionTest(field.nullable, isTagged ? field.tagged : untaggedVersions(field))
@@ -32,7 +34,9 @@ export function writeValue(field: Field, value: string, more = '', isTagged = fa
 /** Gives the last statement's position, in place of storing it. */
 function returning(statements: string[]): string[] {
   const last = statements.at(-1)
-  return last?.startsWith('at = ') ? [...statements.slice(0, -1), `return ${last.slice(5)}`] : [...statements, 'return at']
+  return last?.startsWith('at = ')
+    ? [...statements.slice(0, -1), `return ${last.slice(5)}`]
+    : [...statements, 'return at']
 }
 
 /** For a `value` in its decoded form. A tagged field is written only if it differs from its default. */

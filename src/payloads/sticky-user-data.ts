@@ -49,12 +49,11 @@ const Sticky = /* @__PURE__ */ defineCodec<StickyUserData, StickyUserDataInit>({
       }
       return f.finish(init, value, 2, false)
     },
-    write(writer, { previousAssignment, generationId }) {
-      for (const { topic, partitions } of writer.items(previousAssignment)) {
-        writer.string(topic)
-        writer.int32Array(partitions)
-      }
-      writer.int32(generationId)
+    write(writer, at, { previousAssignment, generationId }) {
+      at = writer.count(at, previousAssignment.length)
+      for (const { topic, partitions } of previousAssignment)
+        at = writer.int32Array(writer.string(at, topic), partitions)
+      return writer.int32(at, generationId)
     },
     read: (reader) => ({
       previousAssignment: reader.array('previousAssignment', () => ({
@@ -77,7 +76,7 @@ const CooperativeSticky = /* @__PURE__ */ defineCodec<Generation, Partial<Genera
       const value: Struct<Generation> = { generationId: f.int32('generationId', init.generationId, NO_GENERATION) }
       return f.finish(init, value, 1, false)
     },
-    write: (writer, { generationId }) => writer.int32(generationId),
+    write: (writer, at, { generationId }) => writer.int32(at, generationId),
     read: (reader) => ({ generationId: reader.int32('generationId') }),
   }),
 })

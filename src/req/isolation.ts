@@ -5,7 +5,9 @@ export type IsolationLevel = Word<typeof ISOLATION_LEVELS>
 
 /** The default is `read_committed` too, but it yields to a version from before transactions. The caller's own does not. */
 export function insistsOnCommitted(given: IsolationLevel | undefined): boolean {
-  return given !== undefined && wireNumber('isolationLevel', ISOLATION_LEVELS, given) === ISOLATION_LEVELS.read_committed
+  return (
+    given !== undefined && wireNumber('isolationLevel', ISOLATION_LEVELS, given) === ISOLATION_LEVELS.read_committed
+  )
 }
 
 /** The level that a version carries. */
