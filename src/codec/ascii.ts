@@ -36,24 +36,30 @@ function remember(text: string): boolean {
   return seen < 0x80
 }
 
-/** The last text of this length, if these are its bytes. */
-export function repeatedAsciiAt(view: DataView, start: number, length: number): string | undefined {
-  if (length > MAX_SHORT_TEXT || texts[length].length !== length) return undefined
-  return areSameBytes(view, start, ASCII_VIEW, slotOf(length), length) ? texts[length] : undefined
+/** Undefined for bytes that are many, or not ASCII. If they are those of the last text of this length, it gives that one. */
+export function asciiAt(view: DataView, start: number, length: number): string | undefined {
+  if (length > MAX_SHORT_TEXT) return undefined
+  const last = texts[length]
+  const isRepeated = last.length === length && areSameBytes(view, start, ASCII_VIEW, slotOf(length), length)
+  return isRepeated ? last : newAsciiAt(view, start, length)
 }
 
-/** Undefined for bytes that are many, or not ASCII. */
-export function shortAsciiAt(bytes: Uint8Array, start: number, end: number): string | undefined {
-  const length = end - start
-  if (length > MAX_SHORT_TEXT) return undefined
+function newAsciiAt(view: DataView, start: number, length: number): string | undefined {
   const slot = slotOf(length)
   const codes = (codesByLength[length] ??= Array.from({ length }, () => 0))
   let seen = 0
-  for (let index = 0; index < length; index++) {
-    const code = bytes[start + index]
-    ASCII_VIEW.setUint8(slot + index, code)
-    seen |= codes[index] = code
+  let index = 0
+  for (; index + 4 <= length; index += 4) {
+    const word = view.getInt32(start + index, true)
+    ASCII_VIEW.setInt32(slot + index, word, true)
+    seen |= word
+    codes[index] = word & 0x7f
+    codes[index + 1] = (word >> 8) & 0x7f
+    codes[index + 2] = (word >> 16) & 0x7f
+    codes[index + 3] = word >> 24
   }
-  texts[length] = seen < 0x80 ? String.fromCharCode.apply(undefined, codes) : ''
-  return seen < 0x80 ? texts[length] : undefined
+  for (; index < length; index++) seen |= ASCII_BYTES[slot + index] = codes[index] = view.getUint8(start + index)
+  const text = (seen & 0x80808080) === 0 ? String.fromCharCode.apply(undefined, codes) : undefined
+  texts[length] = text ?? ''
+  return text
 }

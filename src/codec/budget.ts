@@ -64,11 +64,24 @@ class OnBytes extends null {
   }
 }
 
-/** The budget of the first reading of a message's partitions, or of the second, and so on. */
-interface Round {
+/**
+ * One budget for the records of a message's partitions, though callers read them one by one. Otherwise a frame would get as
+ * many budgets as it has partitions. The second reading of each shares a second budget, and so on.
+ */
+export class SharedBudget {
   readonly spent: Spent
-  readonly count: number
-  next: Round | undefined
+  readonly reading: number
+  next: SharedBudget | undefined = undefined
+
+  constructor(isFetchedAgain: boolean, reading = 0) {
+    this.spent = new Spent(isFetchedAgain)
+    this.reading = reading
+  }
+
+  /** Call it once, on records that were just decoded. */
+  add(records: Uint8Array): void {
+    new Share(records, this)
+  }
 }
 
 /**
@@ -76,40 +89,22 @@ interface Round {
  * slow, and a second field takes three times as long to add as the first.
  */
 class Share extends OnBytes {
-  #round: Round
+  #budget: SharedBudget
 
-  constructor(records: Uint8Array, round: Round) {
+  constructor(records: Uint8Array, budget: SharedBudget) {
     super(records)
-    this.#round = round
+    this.#budget = budget
   }
 
   static has(records: unknown): records is Share {
-    return typeof records === 'object' && records !== null && #round in records
+    return typeof records === 'object' && records !== null && #budget in records
   }
 
   static take(share: Share): Spent {
-    const round = share.#round
-    if (round.count === MAX_SHARED_READS) return new Spent()
-    share.#round = round.next ??= roundOf(round.count + 1, round.spent.isFetchedAgain)
-    return round.spent
-  }
-}
-
-function roundOf(count: number, isFetchedAgain: boolean): Round {
-  return { spent: new Spent(isFetchedAgain), count, next: undefined }
-}
-
-/**
- * Gives the records of one message's partitions one budget, though callers read them one by one. Otherwise a frame would
- * get as many budgets as it has partitions. The second reading of each shares a second budget, and so on. Call it once,
- * on a message that was just decoded.
- */
-export function shareBudget(partitions: readonly { records: Uint8Array | null }[], isFetchedAgain: boolean): void {
-  if (partitions.length < 2 && !isFetchedAgain) return
-  const first = roundOf(0, isFetchedAgain)
-  for (let index = 0; index < partitions.length; index++) {
-    const { records } = partitions[index]
-    if (records?.length) new Share(records, first)
+    const budget = share.#budget
+    if (budget.reading === MAX_SHARED_READS) return new Spent()
+    share.#budget = budget.next ??= new SharedBudget(budget.spent.isFetchedAgain, budget.reading + 1)
+    return budget.spent
   }
 }
 

@@ -1,5 +1,5 @@
-import { repeatedAsciiAt } from './ascii.js'
-import { ELEMENT_BYTES, MAX_RESPONSE_ELEMENTS, tooManyElements } from './budget.js'
+import { asciiAt } from './ascii.js'
+import { ELEMENT_BYTES, MAX_RESPONSE_ELEMENTS, tooManyElements, type SharedBudget } from './budget.js'
 import { viewOf } from './bytes.js'
 import { DEFAULT_READ_SETTINGS, type ReadSettings } from './decode-options.js'
 import { LIKE_JAVA, type Deviation, type DeviationCode, type Tolerance } from './deviations.js'
@@ -27,6 +27,8 @@ export class Reader {
   readonly tolerance: Tolerance
   /** @internal Undefined while there are none. */
   deviations: Deviation[] | undefined
+  /** @internal */
+  recordsBudget: SharedBudget | undefined = undefined
   private readonly input: Uint8Array
   /** Reading these two from an array is a call. */
   private readonly buffer: ArrayBufferLike
@@ -163,7 +165,7 @@ export class Reader {
       throw malformed(name, `a string of ${length} bytes, where at most ${MAX_STRING_BYTES} are allowed`, at)
     }
     const start = this.take(name, length)
-    const text = repeatedAsciiAt(this.view, start, length) ?? strictUtf8At(this.input, start, start + length)
+    const text = asciiAt(this.view, start, length) ?? strictUtf8At(this.input, start, start + length)
     // Only ASCII is sure to take one byte for a character.
     this.spend(name, text?.length === length ? length : 2 * length)
     return text ?? this.invalidText(name, start)
@@ -178,7 +180,9 @@ export class Reader {
   }
 
   records(name: string): Uint8Array {
-    return this.bytes(name)
+    const records = this.bytes(name)
+    this.recordsBudget?.add(records)
+    return records
   }
 
   struct<Value>(name: string, read: ReadItem<Value>): Value {
@@ -213,19 +217,14 @@ export class Reader {
 
   /** The commonest array by far, read without a call for each item. */
   int32Array(name: string, itemHeap = ELEMENT_BYTES): number[] {
-    const { view, position } = this
-    // Most are lists of replicas, and a literal is made far more quickly than an array of a given length.
-    if (this.flexible === true && this.limit - position > 12 && this.room >= 3 * itemHeap) {
-      const count = view.getInt8(position) - 1
-      if (count >= 0 && count <= 3) {
-        this.position = position + 1 + count * 4
-        this.room -= count * itemHeap
-        if (count === 3) return [view.getInt32(position + 1), view.getInt32(position + 5), view.getInt32(position + 9)]
-        if (count === 2) return [view.getInt32(position + 1), view.getInt32(position + 5)]
-        return count === 1 ? [view.getInt32(position + 1)] : []
-      }
-    }
-    return this.otherInt32Array(name, itemHeap)
+    const { view, position: at } = this
+    // Most are lists of three replicas or of none, and a literal is made far more quickly than an array of a given length.
+    const compactCount = this.flexible === true && this.limit - at > 12 ? view.getInt8(at) : 0
+    if (compactCount === 1) return ((this.position = at + 1), [])
+    if (compactCount !== 4 || this.room < 3 * itemHeap) return this.otherInt32Array(name, itemHeap)
+    this.position = at + 13
+    this.room -= 3 * itemHeap
+    return [view.getInt32(at + 1), view.getInt32(at + 5), view.getInt32(at + 9)]
   }
 
   private otherInt32Array(name: string, itemHeap: number): number[] {
@@ -233,6 +232,8 @@ export class Reader {
     this.spend(name, count * itemHeap)
     const { view, position: at } = this
     this.position = at + count * 4
+    if (count === 1) return [view.getInt32(at)]
+    if (count === 2) return [view.getInt32(at), view.getInt32(at + 4)]
     const items = new Array<number>(count)
     for (let index = 0; index < count; index++) items[index] = view.getInt32(at + index * 4)
     return items
@@ -319,18 +320,19 @@ export class Reader {
 
   /** Negative only where overflows are tolerated, since Java reads it into an int. */
   private unsignedVarint(name: string): number {
-    const first = this.view.getUint8(this.take(name, 1))
-    if (first < 0x80) return first
-    const second = this.position < this.limit ? this.view.getInt8(this.position) : -1
-    if (second < 0) return this.restOfVarint(name, first)
-    this.position++
-    return (first & 0x7f) | (second << 7)
+    const at = this.position
+    const twoBytes = this.limit - at < 2 ? -1 : this.view.getInt16(at, true)
+    if ((twoBytes & 0x80) === 0) return ((this.position = at + 1), twoBytes & 0x7f)
+    if (twoBytes < 0) return this.anyVarint(name)
+    this.position = at + 2
+    return (twoBytes & 0x7f) | ((twoBytes >> 8) << 7)
   }
 
-  private restOfVarint(name: string, first: number): number {
-    const at = this.position - 1
-    let value = first & 0x7f
-    for (let shift = 7; ; shift += 7) {
+  private anyVarint(name: string): number {
+    const at = this.position
+    if (at === this.limit) throw this.truncated(name, 1)
+    let value = 0
+    for (let shift = 0; ; shift += 7) {
       if (this.position === this.limit) throw fault('TRUNCATED', name, 'the bytes end inside a varint', at)
       const byte = this.input[this.position++]
       if (shift === 28 && byte > 0x0f && (byte >= 0x80 || !this.tolerates('VARINT_OVERFLOW', name, at)))
@@ -399,8 +401,9 @@ export class Reader {
 
   private take(name: string, length: number): number {
     const at = this.position
-    if (length > this.limit - at) throw this.truncated(name, length)
-    this.position = at + length
+    const end = at + length
+    if (end > this.limit) throw this.truncated(name, length)
+    this.position = end
     return at
   }
 

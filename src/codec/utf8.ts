@@ -1,5 +1,5 @@
 import { longUtf8Length } from '#platform'
-import { ASCII_BYTES, isShortAscii, shortAsciiAt, slotOf } from './ascii.js'
+import { ASCII_BYTES, isShortAscii, slotOf } from './ascii.js'
 import { Scratch, viewOf } from './bytes.js'
 
 const encoder = /* @__PURE__ */ new TextEncoder()
@@ -31,7 +31,7 @@ export function putUtf8(bytes: Uint8Array, at: number, text: string, length: num
 /** Undefined when the bytes are not UTF-8. */
 export function strictUtf8At(bytes: Uint8Array, start: number, end: number): string | undefined {
   try {
-    return shortAsciiAt(bytes, start, end) ?? strictDecoder.decode(viewOf(bytes, start, end))
+    return strictDecoder.decode(viewOf(bytes, start, end))
   } catch {
     return undefined
   }
@@ -39,7 +39,7 @@ export function strictUtf8At(bytes: Uint8Array, start: number, end: number): str
 
 /** Bytes that are not UTF-8 become U+FFFD, as in Java. */
 export function lenientUtf8At(bytes: Uint8Array, start: number, end: number): string {
-  return shortAsciiAt(bytes, start, end) ?? lenientDecoder.decode(viewOf(bytes, start, end))
+  return lenientDecoder.decode(viewOf(bytes, start, end))
 }
 
 export function utf8Bytes(text: string): Uint8Array {

@@ -1,5 +1,5 @@
 import type { Api } from '../codec/api.js'
-import { MAX_REQUEST_ELEMENTS, shareBudget } from '../codec/budget.js'
+import { MAX_REQUEST_ELEMENTS, SharedBudget } from '../codec/budget.js'
 import { int16At } from '../codec/bytes.js'
 import { DECODE_OPTIONS, readSettingsOf, type DecodeOptions, type ReadSettings } from '../codec/decode-options.js'
 import type { Deviation } from '../codec/deviations.js'
@@ -8,11 +8,10 @@ import { stepsOf } from '../codec/message.js'
 import { Reader } from '../codec/reader.js'
 import { checkArray } from '../codec/values.js'
 import { apiByKey, type AnyApi } from '../schemas/codecs/api-table.js'
-import type { ProduceRequest } from '../schemas/codecs/Produce.js'
 import { RequestHeader } from '../schemas/codecs/RequestHeader.js'
 import { SIZE_BYTES, openFrame } from './frame-size.js'
 import { requestHeaderVersion } from './headers.js'
-import { checkApi, requestOf, type KafkaRequest } from './request.js'
+import { PRODUCE_KEY, checkApi, requestOf, type KafkaRequest } from './request.js'
 
 export type DecodedRequest<A extends Api = AnyApi> = KafkaRequest<A> & {
   correlationId: number
@@ -102,21 +101,11 @@ function readWith(frame: Uint8Array, settings: ReadSettings, apiOf: ApiLookup): 
   const { api, version } = apiOfRequest(frame, apiOf)
   const headerVersion = requestHeaderVersion(api, version)
   const { correlationId, clientId, unknownTags } = stepsOf(RequestHeader).read(reader, headerVersion, false)
+  if (api.key === PRODUCE_KEY) reader.recordsBudget = new SharedBudget(false)
   const request = requestOf(api, version, stepsOf(api.request).read(reader, version, true)) as DecodedRequest<Api>
   request.correlationId = correlationId
   request.clientId = headerVersion === 0 ? null : clientId
   if (unknownTags !== undefined) request.headerTags = unknownTags
   if (reader.deviations !== undefined) request.deviations = reader.deviations
-  if (api.name === 'Produce') sharePartitions(request.body as Partial<ProduceRequest>)
   return request
-}
-
-/** An API of the user's may have this name and other fields. */
-function sharePartitions({ topicData = [] }: Partial<ProduceRequest>): void {
-  shareBudget(
-    topicData.length === 1
-      ? (topicData[0].partitionData ?? [])
-      : topicData.flatMap((topic) => topic.partitionData ?? []),
-    false,
-  )
 }

@@ -1,5 +1,5 @@
 import type { Api } from '../codec/api.js'
-import { shareBudget } from '../codec/budget.js'
+import { SharedBudget } from '../codec/budget.js'
 import { ZERO_UUID } from '../codec/uuid.js'
 import { checkObject } from '../codec/values.js'
 import { heapBytesOf } from '../common/objects-in.js'
@@ -214,10 +214,9 @@ function awaitedFor({ api, body }: EncodableRequest): 'response' | 'nothing' {
 function shareRecordBudget(api: Api, body: object): void {
   if (api !== Fetch && api !== ShareFetch) return
   const { responses } = body as FetchResponse | ShareFetchResponse
-  shareBudget(
-    responses.flatMap<{ records: Uint8Array | null }>(({ partitions }) => partitions),
-    api === Fetch,
-  )
+  const budget = new SharedBudget(api === Fetch)
+  for (const { partitions } of responses)
+    for (const { records } of partitions) if (records !== null) budget.add(records)
 }
 
 function readResponse(request: ApiAndVersion, frame: Uint8Array, { settings }: RouteHost): DecodedResponse<Api> {

@@ -1,3 +1,4 @@
+import { asciiAt } from '../ascii.js'
 import { NO_BYTES, areSameBytes, dataViewOf, int32At } from '../bytes.js'
 import type { DeviationCode } from '../deviations.js'
 import { DecodeError } from '../errors.js'
@@ -118,7 +119,7 @@ export class RecordParser {
   headerKey(index: number, start: number, end: number): string {
     const keys = (this.lastHeaderKeys ??= [])
     if (index < keys.length && isRepeated(this.dataView, keys[index], start, end)) return keys[index].key
-    const key = lenientUtf8At(this.bytes, start, end)
+    const key = asciiAt(this.dataView, start, end - start) ?? lenientUtf8At(this.bytes, start, end)
     if (index < MAX_REUSED_KEYS) keys[index] = { key, start, end }
     return key
   }
@@ -190,7 +191,8 @@ export class RecordParser {
   /** Brokers do not check header keys, and refusing a bad one would block its partition for good. */
   private checkKey(index: number, start: number): void {
     const path = `headers[${index}].key`
-    if (strictUtf8At(this.bytes, start, this.position) === undefined && !this.tolerates('INVALID_UTF8', path, start))
+    const key = asciiAt(this.dataView, start, this.position - start) ?? strictUtf8At(this.bytes, start, this.position)
+    if (key === undefined && !this.tolerates('INVALID_UTF8', path, start))
       throw malformed(path, 'the string is not UTF-8', start)
   }
 
