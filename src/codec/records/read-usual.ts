@@ -25,10 +25,9 @@ function usualHeaders(walker: BatchWalker, at: number, end: number): RecordHeade
     let value = bytes[at++]
     if (value >= 0x80) value += (bytes[at++] << 7) - 0x80
     if (value >= 0x4000 || (value !== 1 && (value & 1) !== 0) || at + (value >> 1) > end) return undefined
-    headers[index] = {
-      key: parser.headerKey(index, keyStart, keyEnd),
-      value: parser.view(at, value === 1 ? -1 : value >> 1),
-    }
+    const key = parser.headerKey(index, keyStart, keyEnd)
+    const data = parser.view(at, value === 1 ? -1 : value >> 1)
+    headers[index] = { key, value: data }
     at += value >> 1
   }
   if (at !== end || elementsOfText(keyBytes) > 0) return undefined
@@ -79,13 +78,11 @@ export function readUsualRecords(
 
     if (time !== lastTime) timestamp = BigInt.asIntN(64, baseTimestamp + BigInt((time >> 1) ^ -(time & 1)))
     lastTime = time
-    records[index] = {
-      offset: BigInt.asIntN(64, baseOffset + BigInt(offset >> 1)),
-      timestamp,
-      key: key === 1 ? null : new Uint8Array(buffer, byteOffset + keyStart, key >> 1),
-      value: value === 1 ? null : new Uint8Array(buffer, byteOffset + at, value >> 1),
-      headers,
-    }
+    // V8 fills an object faster if its parts exist before it does.
+    const keyBytes = key === 1 ? null : new Uint8Array(buffer, byteOffset + keyStart, key >> 1)
+    const valueBytes = value === 1 ? null : new Uint8Array(buffer, byteOffset + at, value >> 1)
+    const recordOffset = BigInt.asIntN(64, baseOffset + BigInt(offset >> 1))
+    records[index] = { offset: recordOffset, timestamp, key: keyBytes, value: valueBytes, headers }
     start = end
   }
   parser.position = start
