@@ -158,12 +158,9 @@ export class Filler {
 
   /** `structs` for a `copy` function, which has seen that this is an array, and names no field. */
   copies<Value>(values: readonly Value[], copy: Fill<Value, Value>): Value[] {
-    const { length } = values
-    return length === 1
-      ? [copy(this, values[0], this.version)]
-      : length === 0
-        ? []
-        : this.otherStructs('', values, copy)
+    if (values.length !== 1) return values.length === 0 ? [] : this.otherStructs('', values, copy)
+    const only = copy(this, values[0], this.version)
+    return [only]
   }
 
   /** An array of anything but structs. */

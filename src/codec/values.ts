@@ -108,7 +108,7 @@ function refuseText(path: string, value: unknown): never {
 
 /** Text that also fits a string field of a message. */
 export function checkString(path: string, value: unknown): string {
-  return typeof value === 'string' && isLastAscii(value) ? value : checkOtherString(path, value)
+  return value === '' || (typeof value === 'string' && isLastAscii(value)) ? value : checkOtherString(path, value)
 }
 
 function checkOtherString(path: string, value: unknown): string {

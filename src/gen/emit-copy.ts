@@ -26,6 +26,7 @@ function copyValue(field: Field, inLine: ReadonlySet<Struct>): string {
 
 export function emitCopy(struct: Struct, message: MessageSchema, inLine: ReadonlySet<Struct>): string[] {
   const { fields, typeName } = struct
+  const arrays = fields.filter(({ array }) => array)
   return functionOf(
     functionName('copy', struct),
     [
@@ -39,9 +40,13 @@ export function emitCopy(struct: Struct, message: MessageSchema, inLine: Readonl
       'if (!(',
       ...areFieldsUsual(`(f.trustsKeys === true || ${hasOnlyItsKeys(struct)})`, struct, message),
       `)) return f.fieldsOf(value, ${functionName('fill', struct)})`,
+      // V8 fills an object faster if its parts exist before it does.
+      ...arrays.map((field) => `const ${field.name}Copy = ${copyValue(field, inLine)}`),
       ...block(
         'return {',
-        fields.map((field) => `${field.name}: ${copyValue(field, inLine)},`),
+        fields.map(
+          (field) => `${field.name}: ${arrays.includes(field) ? `${field.name}Copy` : copyValue(field, inLine)},`,
+        ),
       ),
     ],
   )

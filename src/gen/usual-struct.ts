@@ -13,7 +13,7 @@ const TAKEN_NAMES = new RegExp(
     'arguments await break case catch class const continue debugger default delete do else enum eval export extends',
     'false finally for function if implements import in instanceof interface let new null package private protected',
     'public return static super switch this throw true try typeof undefined var void while with yield',
-    'at codec f index isFilled value version view w .*Count (?:copy|fill|write)[A-Z].*',
+    'at codec f index isFilled value version view w .*(?:Count|Copy) (?:copy|fill|write)[A-Z].*',
   ]
     .join(' ')
     .replaceAll(' ', '|')})$`,

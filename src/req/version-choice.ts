@@ -47,8 +47,12 @@ export class VersionChooser {
   }
 
   pick(): number {
-    const choice = this.choice
-    if (typeof choice === 'number') return choice >= this.min && choice <= this.max ? choice : this.refuse()
+    const { choice } = this
+    if (typeof choice !== 'number') return this.pickFrom(choice)
+    return choice >= this.min && choice <= this.max ? choice : this.refuse()
+  }
+
+  private pickFrom(choice: Versions): number {
     const broker = choice.rangeOfKey(this.api.key)
     const highest = Math.min(this.max, this.api.maxStableVersion, broker?.[1] ?? -1)
     return broker !== undefined && highest >= Math.max(this.min, broker[0]) ? highest : this.refuse()

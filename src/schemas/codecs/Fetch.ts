@@ -238,6 +238,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 7 ? Array.isArray(forgottenTopicsData) : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
       (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
     )) return f.fieldsOf(value, fillFetchRequest)
+    const topicsCopy = f.copies(topics, copyFetchTopic)
+    const forgottenTopicsDataCopy = f.copies(forgottenTopicsData, copyForgottenTopic)
     return {
       clusterId: null,
       replicaId: replicaId + 0,
@@ -248,8 +250,8 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       isolationLevel: isolationLevel + 0,
       sessionId: sessionId + 0,
       sessionEpoch: sessionEpoch + 0,
-      topics: f.copies(topics, copyFetchTopic),
-      forgottenTopicsData: f.copies(forgottenTopicsData, copyForgottenTopic),
+      topics: topicsCopy,
+      forgottenTopicsData: forgottenTopicsDataCopy,
       rackId: codec.checkString('', rackId),
     }
   }
@@ -396,10 +398,11 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
       Array.isArray(partitions)
     )) return f.fieldsOf(value, fillFetchTopic)
+    const partitionsCopy = f.copies(partitions, copyFetchPartition)
     return {
       topic: codec.checkString('', topic),
       topicId: codec.checkUuid('', topicId),
-      partitions: f.copies(partitions, copyFetchPartition),
+      partitions: partitionsCopy,
     }
   }
 
@@ -578,10 +581,11 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 13 || (topicId === codec.ZERO_UUID || !!topic && codec.isUuid(topicId))) &&
       Array.isArray(partitions)
     )) return f.fieldsOf(value, fillForgottenTopic)
+    const partitionsCopy = f.array('', partitions, 'int32')
     return {
       topic: codec.checkString('', topic),
       topicId: codec.checkUuid('', topicId),
-      partitions: f.array('', partitions, 'int32'),
+      partitions: partitionsCopy,
     }
   }
 

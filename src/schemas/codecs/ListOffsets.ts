@@ -121,10 +121,11 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       Array.isArray(topics) &&
       (timeoutMs | 0) === timeoutMs
     )) return f.fieldsOf(value, fillListOffsetsRequest)
+    const topicsCopy = f.copies(topics, copyListOffsetsTopic)
     return {
       replicaId: replicaId + 0,
       isolationLevel: isolationLevel + 0,
-      topics: f.copies(topics, copyListOffsetsTopic),
+      topics: topicsCopy,
       timeoutMs: timeoutMs + 0,
     }
   }
@@ -188,9 +189,10 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       name !== null &&
       Array.isArray(partitions)
     )) return f.fieldsOf(value, fillListOffsetsTopic)
+    const partitionsCopy = f.copies(partitions, copyListOffsetsPartition)
     return {
       name: codec.checkString('', name),
-      partitions: f.copies(partitions, copyListOffsetsPartition),
+      partitions: partitionsCopy,
     }
   }
 

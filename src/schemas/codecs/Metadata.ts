@@ -100,8 +100,9 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
       (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
       (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
     )) return f.fieldsOf(value, fillMetadataRequest)
+    const topicsCopy = topics === null ? null : f.copies(topics, copyMetadataRequestTopic)
     return {
-      topics: topics === null ? null : f.copies(topics, copyMetadataRequestTopic),
+      topics: topicsCopy,
       allowAutoTopicCreation: allowAutoTopicCreation,
       includeClusterAuthorizedOperations: includeClusterAuthorizedOperations,
       includeTopicAuthorizedOperations: includeTopicAuthorizedOperations,

@@ -146,13 +146,14 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       (version >= 2 && version <= 4 || retentionTimeMs === codec.MINUS_ONE) &&
       Array.isArray(topics)
     )) return f.fieldsOf(value, fillOffsetCommitRequest)
+    const topicsCopy = f.copies(topics, copyOffsetCommitRequestTopic)
     return {
       groupId: codec.checkString('', groupId),
       generationIdOrMemberEpoch: generationIdOrMemberEpoch + 0,
       memberId: codec.checkString('', memberId),
       groupInstanceId: groupInstanceId === null ? null : codec.checkString('', groupInstanceId),
       retentionTimeMs: codec.checkInt64('', retentionTimeMs),
-      topics: f.copies(topics, copyOffsetCommitRequestTopic),
+      topics: topicsCopy,
     }
   }
 
@@ -227,10 +228,11 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
       Array.isArray(partitions)
     )) return f.fieldsOf(value, fillOffsetCommitRequestTopic)
+    const partitionsCopy = f.copies(partitions, copyOffsetCommitRequestPartition)
     return {
       name: codec.checkString('', name),
       topicId: codec.checkUuid('', topicId),
-      partitions: f.copies(partitions, copyOffsetCommitRequestPartition),
+      partitions: partitionsCopy,
     }
   }
 

@@ -117,11 +117,12 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       (timeoutMs | 0) === timeoutMs &&
       Array.isArray(topicData)
     )) return f.fieldsOf(value, fillProduceRequest)
+    const topicDataCopy = f.copies(topicData, copyTopicProduceData)
     return {
       transactionalId: transactionalId === null ? null : codec.checkString('', transactionalId),
       acks: acks + 0,
       timeoutMs: timeoutMs + 0,
-      topicData: f.copies(topicData, copyTopicProduceData),
+      topicData: topicDataCopy,
     }
   }
 
@@ -187,10 +188,11 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       (version >= 13 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
       Array.isArray(partitionData)
     )) return f.fieldsOf(value, fillTopicProduceData)
+    const partitionDataCopy = f.copies(partitionData, copyPartitionProduceData)
     return {
       name: codec.checkString('', name),
       topicId: codec.checkUuid('', topicId),
-      partitionData: f.copies(partitionData, copyPartitionProduceData),
+      partitionData: partitionDataCopy,
     }
   }
 
