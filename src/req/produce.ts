@@ -113,8 +113,14 @@ function narrow(
   stopWithoutIds(chooser, LAST_VERSION_BY_NAME.Produce, topics)
     .from(FIRST_VERSION_WITH_ZSTD.Produce, 'compression', compressionName === 'zstd', 'zstd')
     .from(FIRST_WITH_MAGIC_2, 'txn', txn !== undefined, 'a producer id')
-  for (const { partitions } of topics)
-    for (const { batches } of partitions) if (batches !== undefined) narrowByBatches(chooser, batches)
+  // For one partition, iterators would cost more than the tests.
+  for (let topic = 0; topic < topics.length; topic++) {
+    const { partitions } = topics[topic]
+    for (let index = 0; index < partitions.length; index++) {
+      const { batches } = partitions[index]
+      if (batches !== undefined) narrowByBatches(chooser, batches)
+    }
+  }
   return chooser
 }
 
@@ -154,7 +160,7 @@ function bytesOf(
   if (isBytes(records)) return records
   const magic = magicOf(version)
   const { producerId, producerEpoch, transactionalId } = txn ?? {}
-  const transactional = transactionalId != null
+  const transactional = txn && transactionalId != null
   try {
     // The broker assigns offsets, and refuses the gaps that records read from a log may have.
     return encodeRecords(

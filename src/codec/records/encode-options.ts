@@ -61,7 +61,17 @@ export function isInTransaction({ transactionalId }: { transactionalId?: string 
   return transactionalId !== null
 }
 
+const NO_PRODUCER: BatchFields = { producerId: MINUS_ONE, producerEpoch: -1, firstSequence: -1, flags: 0 }
+
 export function batchFieldsOf(options: FinishBatchOptions): BatchFields {
+  const { producerId, producerEpoch, firstSequence, transactional, transactionalId } = options
+  const hasProducer = producerId !== undefined || producerEpoch !== undefined || firstSequence !== undefined
+  return hasProducer || transactional !== undefined || transactionalId !== undefined
+    ? producerFieldsOf(options)
+    : NO_PRODUCER
+}
+
+function producerFieldsOf(options: FinishBatchOptions): BatchFields {
   const transactional = checkBoolean(
     'transactional',
     orDefault(options.transactional, isInTransaction(options) ?? false),

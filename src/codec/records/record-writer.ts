@@ -135,6 +135,7 @@ export class RecordWriter {
   private appendRest(records: readonly RecordInit[], limit: number): boolean {
     try {
       let mayBeUsual = this.legacy === undefined
+      if (mayBeUsual && this.count === 0 && this.takeBasesFrom(records[0])) appendUsualRecords(this, records)
       while (this.count < records.length) {
         if (!this.append(records[this.count], limit)) return false
         if (mayBeUsual && this.count < records.length) mayBeUsual = appendUsualRecords(this, records) > 0
@@ -143,6 +144,15 @@ export class RecordWriter {
     } catch (error) {
       throw within(error, `records[${this.count}]`)
     }
+  }
+
+  /** What `append` does for a first record that is usual. False if its time is not. */
+  private takeBasesFrom(first: RecordInit | undefined): boolean {
+    const time = first?.timestamp ?? (this.now ??= Date.now())
+    if (!Number.isSafeInteger(time) || this.options.baseTimestamp !== undefined) return false
+    this.baseOffset = this.options.baseOffset ?? 0n
+    this.baseTimestamp = time as number
+    return true
   }
 
   private offsetDeltaOf(given: unknown): number {

@@ -32,7 +32,7 @@ function putShort(bytes: Uint8Array, at: number, value: number): number {
 /** 1 for a number that takes a second byte, and else 0. */
 const secondByte = (value: number): number => (0x3f - value) >>> 31
 
-/** `writer` has at least one record. Gives how many more were written. */
+/** `writer` has its base offset and time. Gives how many records were written. */
 export function appendUsualRecords(writer: Progress, records: readonly RecordInit[]): number {
   const { bytes, baseTimestamp, now, count: first } = writer
   let { end, count, lastOffsetDelta } = writer
