@@ -12,7 +12,8 @@ const CHECKS: Partial<Record<Field['type'], string>> = { int64: 'checkInt64', st
 function copyNonNull(field: Field, inLine: ReadonlySet<Struct>): string {
   const { array, struct, type } = field
   const local = localOf(field)
-  if (array && struct && inLine.has(struct)) return `f.copies(${local}, ${functionName('copy', struct)})`
+  if (struct && inLine.has(struct))
+    return `f.${array ? 'copies(' : "struct('', "}${local}, ${functionName('copy', struct)})`
   if (!array && type in CHECKS) return `codec.${CHECKS[type]}('', ${local})`
   if (numberTypeOf(field) === undefined) return fillNonNull(field, `'', ${local}`)
   // Adding 0 turns -0 into 0.
@@ -26,7 +27,7 @@ function copyValue(field: Field, inLine: ReadonlySet<Struct>): string {
 
 export function emitCopy(struct: Struct, message: MessageSchema, inLine: ReadonlySet<Struct>): string[] {
   const { fields, typeName } = struct
-  const arrays = fields.filter(({ array }) => array)
+  const arrays = fields.filter((field) => field.array && !isOnlyTagged(field))
   return functionOf(
     functionName('copy', struct),
     [

@@ -26,13 +26,12 @@ function writeFields(struct: Struct): string[] {
   }
   const inVersion = (field: Field, code: string[]): string[] =>
     when(versionTest(untaggedVersions(field), struct.versions), code)
-  let declaration = 'let '
+  const inPlace = runs.filter(([first, second]) => numberTypeOf(first) && (second || first.type === 'int64'))
+  const declaration = inPlace.length > 1 ? 'let view' : 'const view'
   return runs.flatMap((run) => {
-    if (!numberTypeOf(run[0]) || (run.length === 1 && run[0].type !== 'int64'))
-      return inVersion(run[0], writeValue(run[0], localOf(run[0]), ', isFilled'))
+    if (!inPlace.includes(run)) return inVersion(run[0], writeValue(run[0], localOf(run[0]), ', isFilled'))
     const bytes = run.reduce((sum, field) => sum + numberTypeOf(field)!.bytes, 0)
-    const room = `${declaration}view = w.viewTo(at + ${bytes})`
-    declaration = ''
+    const room = `${run === inPlace[0] ? declaration : 'view'} = w.viewTo(at + ${bytes})`
     return [room, ...run.flatMap((field) => inVersion(field, store(field)))]
   })
 }

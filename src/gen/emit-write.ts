@@ -14,7 +14,7 @@ export function writeValue(field: Field, value: string, more = '', isTagged = fa
     const item = { ...field, array: false, nullable: [], default: undefined, firstCompactVersion: undefined }
     const [write] = writeValue(item, `${value}${isNullable ? '!' : ''}[index]`, more)
     // The count is read once, since a getter could change it.
-    const count = `${field.name}Count`
+    const count = `${field.name}Length`
     return [
       `const ${count} = ${value}${isNullable ? '?.length ?? -1' : '.length'}`,
       `at = w.count(at, ${count})`,

@@ -13,7 +13,7 @@ const TAKEN_NAMES = new RegExp(
     'arguments await break case catch class const continue debugger default delete do else enum eval export extends',
     'false finally for function if implements import in instanceof interface let new null package private protected',
     'public return static super switch this throw true try typeof undefined var void while with yield',
-    'at codec f index isFilled value version view w .*(?:Count|Copy) (?:copy|fill|write)[A-Z].*',
+    'at codec f index isFilled unsetCount value version view w .*(?:Copy|Length) (?:copy|fill|write)[A-Z].*',
   ]
     .join(' ')
     .replaceAll(' ', '|')})$`,
@@ -32,6 +32,7 @@ function isDefault(field: Field, given: string): Test {
     return !forbiddenNullVersions(field).some((version) => field.tagged.includes(version)) && `${given} === null`
   if (field.array) return `Array.isArray(${given}) && ${given}.length === 0`
   if (field.type === 'bytes' || !hasSureDefault(field)) return false
+  if (field.type === 'float64') return `Object.is(${given}, ${defaultValue(field)})`
   if (field.struct === undefined) return `${given} === ${defaultValue(field)}`
   const { fields } = field.struct
   const inner = fields.map((each) => isDefault(each, `${given}.${each.name}`))

@@ -1,7 +1,7 @@
-// A body is written in line, or is filled and then written. The two must agree.
+// A body is written in line, or is copied in line or filled, and then written. The three must agree.
 
-import { encode, encodeChunks, make, req } from 'kafka-wire'
-import { Fetch, Metadata, apis } from 'kafka-wire/schemas'
+import { encode, encodeChunks, encodeResponse, make, req } from 'kafka-wire'
+import { ControlledShutdown, Fetch, Metadata, RequestHeader, apis } from 'kafka-wire/schemas'
 import { sample } from 'kafka-wire/testing'
 import t from 'tap'
 import { hex, joined, range, versionsOf } from '../support/bytes.js'
@@ -46,12 +46,16 @@ t.test('a body gives the bytes or the error that its checked copy does', async (
       random.list(/^(Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)$/.test(api.name) ? 100 : 5, () => {
         const body = oddBody(random, api.request, version)
         const direct = outcomeOf(() => encode('c', 1, { api, version, body }))
-        return { direct, copied: outcomeOf(() => joined(...encodeChunks('c', 1, make(api, version, body)))) }
+        // Inline code leaves a body with this key to the code that names each field.
+        const [copied, filled] = [body, { unknownTags: undefined, ...body }].map((init) =>
+          outcomeOf(() => joined(...encodeChunks('c', 1, make(api, version, init)))),
+        )
+        return { direct, copied, filled }
       }),
     ),
   )
   t.strictSame(
-    outcomes.filter(({ direct, copied }) => direct !== copied),
+    outcomes.filter(({ direct, copied, filled }) => direct !== filled || copied !== filled),
     [],
   )
   const errorCount = outcomes.filter(({ direct }) => direct.includes(' at ')).length
@@ -68,6 +72,40 @@ t.test('a body that changed after it was built is checked, and the next one is w
   request.body.topics[0].partitions[0].partition = 'one'
   refusesValue(t, () => encode('c', 1, request), 'topics[0].partitions[0].partition')
   t.equal(hex(encode('c', 1, req.fetch(12, 'a', 0, 0n))), before)
+})
+
+t.test('a frame has its own client id, whatever was encoded before it', async (t) => {
+  const random = new Random(3)
+  const clientIds = [null, '', 'a', 'b', 'é', 'x'.repeat(3000)]
+  const requests = [
+    [req.fetch(12, 'a', 0, 0n), 2],
+    [req.fetch(11, 'a'.repeat(2000), 0, 0n), 1],
+    [make(Fetch, 12, { clusterId: 'a tagged field with a writer of its own' }), 2],
+    [make(ControlledShutdown, 0, { brokerId: 7 }), 0],
+  ]
+  const others = [
+    () => {},
+    () => {},
+    () => encodeResponse({ api: Fetch, version: 12, correlationId: -1 }, { sessionId: -1 }),
+    () => outcomeOf(() => encode(random.pick(clientIds), 1, { api: Fetch, version: 12, body: { rackId: 5 } })),
+    () => outcomeOf(() => encode(undefined, 1, requests[0][0])),
+  ]
+  const cases = clientIds.flatMap((clientId) =>
+    requests.map(([request, headerVersion]) => {
+      const { api, version, body } = request
+      const header = { requestApiKey: api.key, requestApiVersion: version, correlationId: 1, clientId }
+      const expected = hex(joined(RequestHeader.encode(header, headerVersion), api.request.encode(body, version)))
+      return { clientId, request, expected }
+    }),
+  )
+  const wrong = random
+    .list(3000, () => random.pick(cases))
+    .filter(({ clientId, request, expected }) => {
+      random.pick(others)()
+      return hex(encode(clientId, 1, request).subarray(4)) !== expected
+    })
+  t.equal(wrong.length, 0)
+  refusesValue(t, () => encode(undefined, 1, requests[0][0]), 'clientId')
 })
 
 t.test('a getter of the body may encode too, even in vain', async (t) => {

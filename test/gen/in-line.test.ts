@@ -1,8 +1,10 @@
-// The generator writes a message in line, or through calls after filling it. For any schema the two must agree.
+// The generator fills and writes a message in line, or through calls. For any schema the two must agree.
 
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { inspect } from 'node:util'
+import { make } from 'kafka-wire'
 import t from 'tap'
 import { syncGenerated } from '../../src/gen/files.js'
 import { generate } from '../../src/gen/generate.js'
@@ -11,8 +13,8 @@ import { Random } from '../support/random.js'
 import { typeErrors } from '../support/typecheck.js'
 
 const TYPES = ['bool', 'int8', 'uint16', 'int32', 'uint32', 'int64', 'float64', 'uuid', 'string', 'bytes', 'records']
-const NAMES = ['Class', 'At', 'View', 'Version', 'Count', 'Length', 'Data', 'WriteAll']
-const ODD_VALUES = [null, 0, -1, 1.5, 7n, '', 'x', true, [], [null], {}, { typo: 1 }, new Uint8Array(0)]
+const NAMES = ['Class', 'At', 'AtLength', 'AtCopy', 'View', 'Version', 'Unset', 'Length', 'F', 'WriteAll']
+const ODD_VALUES = [null, -0, -1, 1.5, 7n, '', 'x', true, [], [null], {}, { typo: 1 }, new Uint8Array(0)]
 const VALUES = {
   bool: true,
   uuid: 'AAAAAAAAAAAAAAAAAAAAAQ',
@@ -52,9 +54,9 @@ function bodyOf(random, fields) {
   return Object.fromEntries(given.map((field) => [field.name[0].toLowerCase() + field.name.slice(1), valueOf(field)]))
 }
 
-function outcomeOf(codec, body, version) {
+function outcomeOf(run) {
   try {
-    return hex(codec.encode(body, version))
+    return run()
   } catch (error) {
     return `${error.name}: ${error.message}`
   }
@@ -66,16 +68,12 @@ const out = resolve(mkdtempSync('.cache/in-line-'))
 process.on('exit', () => rmSync(out, { recursive: true }))
 
 const random = new Random(1)
-const schemas = Array.from({ length: 40 }, (_, index) => ({
-  file: `M${index}.json`,
-  json: {
-    name: `M${index}`,
-    type: 'data',
-    validVersions: '0-2',
-    flexibleVersions: '1+',
-    fields: fieldsOf(random, 'S', 0),
-  },
-}))
+const schemaOf = (apiKey, type, fields) => {
+  const name = `M${apiKey}${type === 'request' ? 'Request' : 'Response'}`
+  return { file: `${name}.json`, json: { name, apiKey, type, validVersions: '0-2', flexibleVersions: '1+', fields } }
+}
+const requests = Array.from({ length: 40 }, (_, apiKey) => schemaOf(apiKey, 'request', fieldsOf(random, 'S', 0)))
+const schemas = requests.flatMap((request) => [request, schemaOf(request.json.apiKey, 'response', [])])
 const [inLine, withCalls] = await Promise.all(
   [true, false].map((choice) => {
     const options = { runtime: 'kafka-wire/runtime', withAbout: false, writesInLine: () => choice }
@@ -84,17 +82,22 @@ const [inLine, withCalls] = await Promise.all(
   }),
 )
 
-t.test('both give the same bytes, or the same error', async (t) => {
-  const outcomes = schemas.flatMap(({ json: { name, fields } }) =>
-    random.list(300, () => {
-      const [body, version] = [bodyOf(random, fields), random.below(3)]
-      return [inLine, withCalls].map((generated) => outcomeOf(generated[name], body, version))
-    }),
-  )
-  t.strictSame(outcomes.filter(([one, other]) => one !== other || one.startsWith('TypeError')).slice(0, 5), [])
-  const errorCount = outcomes.filter(([one]) => one.startsWith('EncodeError')).length
-  t.ok(errorCount > 2000 && outcomes.length - errorCount > 2000, `${errorCount} of ${outcomes.length} are errors`)
-})
+for (const [result, resultOf] of Object.entries({
+  bytes: (api, body, version) => hex(api.request.encode(body, version)),
+  'decoded form': (api, body, version) => inspect(make(api, version, body).body, { depth: null }),
+})) {
+  t.test(`both give the same ${result}, or the same error`, async (t) => {
+    const outcomes = requests.flatMap(({ json: { apiKey, fields } }) =>
+      random.list(300, () => {
+        const [body, version] = [bodyOf(random, fields), random.below(3)]
+        return [inLine, withCalls].map((generated) => outcomeOf(() => resultOf(generated[`M${apiKey}`], body, version)))
+      }),
+    )
+    t.strictSame(outcomes.filter(([one, other]) => one !== other || one.startsWith('TypeError')).slice(0, 5), [])
+    const errorCount = outcomes.filter(([one]) => one.startsWith('EncodeError')).length
+    t.ok(errorCount > 2000 && outcomes.length - errorCount > 2000, `${errorCount} of ${outcomes.length} are errors`)
+  })
+}
 
 t.test('both pass a strict type check', async (t) => {
   const files = ['true', 'false'].map((folder) => join(out, folder, 'index.ts'))

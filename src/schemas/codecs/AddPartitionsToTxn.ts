@@ -122,17 +122,17 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
   function writeAddPartitionsToTxnRequest(w: codec.Writer, at: number, value: AddPartitionsToTxnRequest): number {
     const { version } = w
     if (version >= 4) {
-      const transactionsCount = value.transactions.length
-      at = w.count(at, transactionsCount)
-      for (let index = 0; index < transactionsCount; index++) at = writeAddPartitionsToTxnTransaction(w, at, value.transactions[index])
+      const transactionsLength = value.transactions.length
+      at = w.count(at, transactionsLength)
+      for (let index = 0; index < transactionsLength; index++) at = writeAddPartitionsToTxnTransaction(w, at, value.transactions[index])
     }
     if (version <= 3) at = w.string(at, value.v3AndBelowTransactionalId)
     if (version <= 3) at = w.int64(at, value.v3AndBelowProducerId)
     if (version <= 3) at = w.int16(at, value.v3AndBelowProducerEpoch)
     if (version <= 3) {
-      const v3AndBelowTopicsCount = value.v3AndBelowTopics.length
-      at = w.count(at, v3AndBelowTopicsCount)
-      for (let index = 0; index < v3AndBelowTopicsCount; index++) at = writeAddPartitionsToTxnTopic(w, at, value.v3AndBelowTopics[index])
+      const v3AndBelowTopicsLength = value.v3AndBelowTopics.length
+      at = w.count(at, v3AndBelowTopicsLength)
+      for (let index = 0; index < v3AndBelowTopicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, value.v3AndBelowTopics[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -163,9 +163,9 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     at = w.int64(at, value.producerId)
     at = w.int16(at, value.producerEpoch)
     at = w.bool(at, value.verifyOnly)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeAddPartitionsToTxnTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -293,14 +293,14 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     at = w.int32(at, value.throttleTimeMs)
     if (version >= 4) at = w.int16(at, value.errorCode)
     if (version >= 4) {
-      const resultsByTransactionCount = value.resultsByTransaction.length
-      at = w.count(at, resultsByTransactionCount)
-      for (let index = 0; index < resultsByTransactionCount; index++) at = writeAddPartitionsToTxnResult(w, at, value.resultsByTransaction[index])
+      const resultsByTransactionLength = value.resultsByTransaction.length
+      at = w.count(at, resultsByTransactionLength)
+      for (let index = 0; index < resultsByTransactionLength; index++) at = writeAddPartitionsToTxnResult(w, at, value.resultsByTransaction[index])
     }
     if (version <= 3) {
-      const resultsByTopicV3AndBelowCount = value.resultsByTopicV3AndBelow.length
-      at = w.count(at, resultsByTopicV3AndBelowCount)
-      for (let index = 0; index < resultsByTopicV3AndBelowCount; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.resultsByTopicV3AndBelow[index])
+      const resultsByTopicV3AndBelowLength = value.resultsByTopicV3AndBelow.length
+      at = w.count(at, resultsByTopicV3AndBelowLength)
+      for (let index = 0; index < resultsByTopicV3AndBelowLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.resultsByTopicV3AndBelow[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -324,9 +324,9 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
 
   function writeAddPartitionsToTxnResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): number {
     at = w.string(at, value.transactionalId)
-    const topicResultsCount = value.topicResults.length
-    at = w.count(at, topicResultsCount)
-    for (let index = 0; index < topicResultsCount; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.topicResults[index])
+    const topicResultsLength = value.topicResults.length
+    at = w.count(at, topicResultsLength)
+    for (let index = 0; index < topicResultsLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.topicResults[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -347,9 +347,9 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
 
   function writeAddPartitionsToTxnTopicResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): number {
     at = w.string(at, value.name)
-    const resultsByPartitionCount = value.resultsByPartition.length
-    at = w.count(at, resultsByPartitionCount)
-    for (let index = 0; index < resultsByPartitionCount; index++) at = writeAddPartitionsToTxnPartitionResult(w, at, value.resultsByPartition[index])
+    const resultsByPartitionLength = value.resultsByPartition.length
+    at = w.count(at, resultsByPartitionLength)
+    for (let index = 0; index < resultsByPartitionLength; index++) at = writeAddPartitionsToTxnPartitionResult(w, at, value.resultsByPartition[index])
     return w.tags(at, value.unknownTags)
   }
 

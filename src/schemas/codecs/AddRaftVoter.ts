@@ -102,9 +102,9 @@ function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRe
     at = w.int32(at, value.timeoutMs)
     at = w.int32(at, value.voterId)
     at = w.uuid(at, value.voterDirectoryId)
-    const listenersCount = value.listeners.length
-    at = w.count(at, listenersCount)
-    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    const listenersLength = value.listeners.length
+    at = w.count(at, listenersLength)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
     if (version >= 1) at = w.bool(at, value.ackWhenCommitted)
     return w.tags(at, value.unknownTags)
   }

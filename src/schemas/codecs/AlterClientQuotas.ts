@@ -108,9 +108,9 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
   }
 
   function writeAlterClientQuotasRequest(w: codec.Writer, at: number, value: AlterClientQuotasRequest): number {
-    const entriesCount = value.entries.length
-    at = w.count(at, entriesCount)
-    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries[index])
+    const entriesLength = value.entries.length
+    at = w.count(at, entriesLength)
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries[index])
     at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
   }
@@ -131,12 +131,12 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
   }
 
   function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntryData): number {
-    const entityCount = value.entity.length
-    at = w.count(at, entityCount)
-    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
-    const opsCount = value.ops.length
-    at = w.count(at, opsCount)
-    for (let index = 0; index < opsCount; index++) at = writeOpData(w, at, value.ops[index])
+    const entityLength = value.entity.length
+    at = w.count(at, entityLength)
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
+    const opsLength = value.ops.length
+    at = w.count(at, opsLength)
+    for (let index = 0; index < opsLength; index++) at = writeOpData(w, at, value.ops[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -258,9 +258,9 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
 
   function writeAlterClientQuotasResponse(w: codec.Writer, at: number, value: AlterClientQuotasResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const entriesCount = value.entries.length
-    at = w.count(at, entriesCount)
-    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries[index])
+    const entriesLength = value.entries.length
+    at = w.count(at, entriesLength)
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -283,9 +283,9 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
   function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntryData): number {
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const entityCount = value.entity.length
-    at = w.count(at, entityCount)
-    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    const entityLength = value.entity.length
+    at = w.count(at, entityLength)
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
     return w.tags(at, value.unknownTags)
   }
 

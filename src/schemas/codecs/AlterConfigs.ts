@@ -92,9 +92,9 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
   }
 
   function writeAlterConfigsRequest(w: codec.Writer, at: number, value: AlterConfigsRequest): number {
-    const resourcesCount = value.resources.length
-    at = w.count(at, resourcesCount)
-    for (let index = 0; index < resourcesCount; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
+    const resourcesLength = value.resources.length
+    at = w.count(at, resourcesLength)
+    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
     at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
   }
@@ -118,9 +118,9 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
   function writeAlterConfigsResource(w: codec.Writer, at: number, value: AlterConfigsRequestAlterConfigsResource): number {
     at = w.int8(at, value.resourceType)
     at = w.string(at, value.resourceName)
-    const configsCount = value.configs.length
-    at = w.count(at, configsCount)
-    for (let index = 0; index < configsCount; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    const configsLength = value.configs.length
+    at = w.count(at, configsLength)
+    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, value.configs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -207,9 +207,9 @@ function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsR
 
   function writeAlterConfigsResponse(w: codec.Writer, at: number, value: AlterConfigsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 

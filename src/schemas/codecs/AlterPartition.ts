@@ -131,9 +131,9 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
   function writeAlterPartitionRequest(w: codec.Writer, at: number, value: AlterPartitionRequest): number {
     at = w.int32(at, value.brokerId)
     at = w.int64(at, value.brokerEpoch)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -160,9 +160,9 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     const { version } = w
     if (version <= 1) at = w.string(at, value.topicName)
     if (version >= 2) at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -195,9 +195,9 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     at = w.int32(at, value.leaderEpoch)
     if (version <= 2) at = w.int32Array(at, value.newIsr)
     if (version >= 3) {
-      const newIsrWithEpochsCount = value.newIsrWithEpochs.length
-      at = w.count(at, newIsrWithEpochsCount)
-      for (let index = 0; index < newIsrWithEpochsCount; index++) at = writeBrokerState(w, at, value.newIsrWithEpochs[index])
+      const newIsrWithEpochsLength = value.newIsrWithEpochs.length
+      at = w.count(at, newIsrWithEpochsLength)
+      for (let index = 0; index < newIsrWithEpochsLength; index++) at = writeBrokerState(w, at, value.newIsrWithEpochs[index])
     }
     if (version >= 1) at = w.int8(at, value.leaderRecoveryState)
     at = w.int32(at, value.partitionEpoch)
@@ -328,9 +328,9 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
   function writeAlterPartitionResponse(w: codec.Writer, at: number, value: AlterPartitionResponse): number {
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -355,9 +355,9 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     const { version } = w
     if (version <= 1) at = w.string(at, value.topicName)
     if (version >= 2) at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

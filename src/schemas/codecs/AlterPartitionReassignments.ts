@@ -97,9 +97,9 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     const { version } = w
     at = w.int32(at, value.timeoutMs)
     if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeReassignableTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeReassignableTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -121,9 +121,9 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
 
   function writeReassignableTopic(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignableTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeReassignablePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -240,9 +240,9 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeReassignableTopicResponse(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeReassignableTopicResponse(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -266,9 +266,9 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
 
   function writeReassignableTopicResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeReassignablePartitionResponse(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartitionResponse(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

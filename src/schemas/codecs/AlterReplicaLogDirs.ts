@@ -83,9 +83,9 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
   }
 
   function writeAlterReplicaLogDirsRequest(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequest): number {
-    const dirsCount = value.dirs.length
-    at = w.count(at, dirsCount)
-    for (let index = 0; index < dirsCount; index++) at = writeAlterReplicaLogDir(w, at, value.dirs[index])
+    const dirsLength = value.dirs.length
+    at = w.count(at, dirsLength)
+    for (let index = 0; index < dirsLength; index++) at = writeAlterReplicaLogDir(w, at, value.dirs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -105,9 +105,9 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
 
   function writeAlterReplicaLogDir(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): number {
     at = w.string(at, value.path)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeAlterReplicaLogDirTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeAlterReplicaLogDirTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -201,9 +201,9 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
 
   function writeAlterReplicaLogDirsResponse(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeAlterReplicaLogDirTopicResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeAlterReplicaLogDirTopicResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -224,9 +224,9 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
 
   function writeAlterReplicaLogDirTopicResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeAlterReplicaLogDirPartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterReplicaLogDirPartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -89,9 +89,9 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
 
   function writeAlterShareGroupOffsetsRequest(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeAlterShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeAlterShareGroupOffsetsRequestTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -112,9 +112,9 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
 
   function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestTopic): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeAlterShareGroupOffsetsRequestPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsRequestPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -228,9 +228,9 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeAlterShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeAlterShareGroupOffsetsResponseTopic(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -255,9 +255,9 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
   function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponseTopic): number {
     at = w.string(at, value.topicName)
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeAlterShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

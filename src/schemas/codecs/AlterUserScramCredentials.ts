@@ -100,12 +100,12 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
   }
 
   function writeAlterUserScramCredentialsRequest(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequest): number {
-    const deletionsCount = value.deletions.length
-    at = w.count(at, deletionsCount)
-    for (let index = 0; index < deletionsCount; index++) at = writeScramCredentialDeletion(w, at, value.deletions[index])
-    const upsertionsCount = value.upsertions.length
-    at = w.count(at, upsertionsCount)
-    for (let index = 0; index < upsertionsCount; index++) at = writeScramCredentialUpsertion(w, at, value.upsertions[index])
+    const deletionsLength = value.deletions.length
+    at = w.count(at, deletionsLength)
+    for (let index = 0; index < deletionsLength; index++) at = writeScramCredentialDeletion(w, at, value.deletions[index])
+    const upsertionsLength = value.upsertions.length
+    at = w.count(at, upsertionsLength)
+    for (let index = 0; index < upsertionsLength; index++) at = writeScramCredentialUpsertion(w, at, value.upsertions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -217,9 +217,9 @@ function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<
 
   function writeAlterUserScramCredentialsResponse(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeAlterUserScramCredentialsResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeAlterUserScramCredentialsResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 

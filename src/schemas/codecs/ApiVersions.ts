@@ -201,24 +201,24 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
   function writeApiVersionsResponse(w: codec.Writer, at: number, value: ApiVersionsResponse): number {
     const { version } = w
     at = w.int16(at, value.errorCode)
-    const apiKeysCount = value.apiKeys.length
-    at = w.count(at, apiKeysCount)
-    for (let index = 0; index < apiKeysCount; index++) at = writeApiVersion(w, at, value.apiKeys[index])
+    const apiKeysLength = value.apiKeys.length
+    at = w.count(at, apiKeysLength)
+    for (let index = 0; index < apiKeysLength; index++) at = writeApiVersion(w, at, value.apiKeys[index])
     if (version >= 1) at = w.int32(at, value.throttleTimeMs)
     if (version >= 3 && value.supportedFeatures.length > 0) {
       w.tag(0, (w, at) => {
-        const supportedFeaturesCount = value.supportedFeatures.length
-        at = w.count(at, supportedFeaturesCount)
-        for (let index = 0; index < supportedFeaturesCount; index++) at = writeSupportedFeatureKey(w, at, value.supportedFeatures[index])
+        const supportedFeaturesLength = value.supportedFeatures.length
+        at = w.count(at, supportedFeaturesLength)
+        for (let index = 0; index < supportedFeaturesLength; index++) at = writeSupportedFeatureKey(w, at, value.supportedFeatures[index])
         return at
       })
     }
     if (version >= 3 && value.finalizedFeaturesEpoch !== codec.MINUS_ONE) w.tag(1, (w, at) => w.int64(at, value.finalizedFeaturesEpoch))
     if (version >= 3 && value.finalizedFeatures.length > 0) {
       w.tag(2, (w, at) => {
-        const finalizedFeaturesCount = value.finalizedFeatures.length
-        at = w.count(at, finalizedFeaturesCount)
-        for (let index = 0; index < finalizedFeaturesCount; index++) at = writeFinalizedFeatureKey(w, at, value.finalizedFeatures[index])
+        const finalizedFeaturesLength = value.finalizedFeatures.length
+        at = w.count(at, finalizedFeaturesLength)
+        for (let index = 0; index < finalizedFeaturesLength; index++) at = writeFinalizedFeatureKey(w, at, value.finalizedFeatures[index])
         return at
       })
     }

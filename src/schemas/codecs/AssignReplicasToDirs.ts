@@ -107,9 +107,9 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
   function writeAssignReplicasToDirsRequest(w: codec.Writer, at: number, value: AssignReplicasToDirsRequest): number {
     at = w.int32(at, value.brokerId)
     at = w.int64(at, value.brokerEpoch)
-    const directoriesCount = value.directories.length
-    at = w.count(at, directoriesCount)
-    for (let index = 0; index < directoriesCount; index++) at = writeDirectoryData(w, at, value.directories[index])
+    const directoriesLength = value.directories.length
+    at = w.count(at, directoriesLength)
+    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, value.directories[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -131,9 +131,9 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
 
   function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestDirectoryData): number {
     at = w.uuid(at, value.id)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -154,9 +154,9 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
 
   function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestTopicData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -269,9 +269,9 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
   function writeAssignReplicasToDirsResponse(w: codec.Writer, at: number, value: AssignReplicasToDirsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const directoriesCount = value.directories.length
-    at = w.count(at, directoriesCount)
-    for (let index = 0; index < directoriesCount; index++) at = writeDirectoryData(w, at, value.directories[index])
+    const directoriesLength = value.directories.length
+    at = w.count(at, directoriesLength)
+    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, value.directories[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -293,9 +293,9 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
 
   function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseDirectoryData): number {
     at = w.uuid(at, value.id)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -316,9 +316,9 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
 
   function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseTopicData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

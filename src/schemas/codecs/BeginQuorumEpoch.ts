@@ -131,13 +131,13 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     const { version } = w
     at = w.string(at, value.clusterId)
     if (version >= 1) at = w.int32(at, value.voterId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 1) {
-      const leaderEndpointsCount = value.leaderEndpoints.length
-      at = w.count(at, leaderEndpointsCount)
-      for (let index = 0; index < leaderEndpointsCount; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+      const leaderEndpointsLength = value.leaderEndpoints.length
+      at = w.count(at, leaderEndpointsLength)
+      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -161,9 +161,9 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
 
   function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -324,14 +324,14 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
   function writeBeginQuorumEpochResponse(w: codec.Writer, at: number, value: BeginQuorumEpochResponse): number {
     const { version } = w
     at = w.int16(at, value.errorCode)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -362,9 +362,9 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
 
   function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochResponseTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -91,17 +91,17 @@ function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeart
     at = w.bool(at, value.wantShutDown)
     if (version >= 1 && value.offlineLogDirs.length > 0) {
       w.tag(0, (w, at) => {
-        const offlineLogDirsCount = value.offlineLogDirs.length
-        at = w.count(at, offlineLogDirsCount)
-        for (let index = 0; index < offlineLogDirsCount; index++) at = w.uuid(at, value.offlineLogDirs[index])
+        const offlineLogDirsLength = value.offlineLogDirs.length
+        at = w.count(at, offlineLogDirsLength)
+        for (let index = 0; index < offlineLogDirsLength; index++) at = w.uuid(at, value.offlineLogDirs[index])
         return at
       })
     }
     if (version >= 2 && value.cordonedLogDirs !== null) {
       w.tag(1, (w, at) => {
-        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
-        at = w.count(at, cordonedLogDirsCount)
-        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        const cordonedLogDirsLength = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsLength)
+        for (let index = 0; index < cordonedLogDirsLength; index++) at = w.uuid(at, value.cordonedLogDirs![index])
         return at
       })
     }

@@ -142,18 +142,18 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     at = w.int32(at, value.brokerId)
     at = w.string(at, value.clusterId)
     at = w.uuid(at, value.incarnationId)
-    const listenersCount = value.listeners.length
-    at = w.count(at, listenersCount)
-    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
-    const featuresCount = value.features.length
-    at = w.count(at, featuresCount)
-    for (let index = 0; index < featuresCount; index++) at = writeFeature(w, at, value.features[index])
+    const listenersLength = value.listeners.length
+    at = w.count(at, listenersLength)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
+    const featuresLength = value.features.length
+    at = w.count(at, featuresLength)
+    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, value.features[index])
     at = w.string(at, value.rack)
     if (version >= 1) at = w.bool(at, value.isMigratingZkBroker)
     if (version >= 2) {
-      const logDirsCount = value.logDirs.length
-      at = w.count(at, logDirsCount)
-      for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+      const logDirsLength = value.logDirs.length
+      at = w.count(at, logDirsLength)
+      for (let index = 0; index < logDirsLength; index++) at = w.uuid(at, value.logDirs[index])
     }
     if (version >= 3) at = w.int64(at, value.previousBrokerEpoch)
     return w.tags(at, value.unknownTags)

@@ -120,14 +120,14 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
     at = w.string(at, value.instanceId)
     at = w.string(at, value.rackId)
     at = w.int32(at, value.rebalanceTimeoutMs)
-    const subscribedTopicNamesCount = value.subscribedTopicNames?.length ?? -1
-    at = w.count(at, subscribedTopicNamesCount)
-    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames![index])
+    const subscribedTopicNamesLength = value.subscribedTopicNames?.length ?? -1
+    at = w.count(at, subscribedTopicNamesLength)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames![index])
     if (version >= 1) at = w.string(at, value.subscribedTopicRegex)
     at = w.string(at, value.serverAssignor)
-    const topicPartitionsCount = value.topicPartitions?.length ?? -1
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
+    const topicPartitionsLength = value.topicPartitions?.length ?? -1
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -279,9 +279,9 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
   }
 
   function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseAssignment): number {
-    const topicPartitionsCount = value.topicPartitions.length
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    const topicPartitionsLength = value.topicPartitions.length
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

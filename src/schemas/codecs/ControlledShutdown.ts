@@ -116,9 +116,9 @@ function functionsOfControlledShutdownResponse(): codec.MessageFunctions<Control
 
   function writeControlledShutdownResponse(w: codec.Writer, at: number, value: ControlledShutdownResponse): number {
     at = w.int16(at, value.errorCode)
-    const remainingPartitionsCount = value.remainingPartitions.length
-    at = w.count(at, remainingPartitionsCount)
-    for (let index = 0; index < remainingPartitionsCount; index++) at = writeRemainingPartition(w, at, value.remainingPartitions[index])
+    const remainingPartitionsLength = value.remainingPartitions.length
+    at = w.count(at, remainingPartitionsLength)
+    for (let index = 0; index < remainingPartitionsLength; index++) at = writeRemainingPartition(w, at, value.remainingPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -118,12 +118,12 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     at = w.int32(at, value.controllerId)
     at = w.uuid(at, value.incarnationId)
     at = w.bool(at, value.zkMigrationReady)
-    const listenersCount = value.listeners.length
-    at = w.count(at, listenersCount)
-    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
-    const featuresCount = value.features.length
-    at = w.count(at, featuresCount)
-    for (let index = 0; index < featuresCount; index++) at = writeFeature(w, at, value.features[index])
+    const listenersLength = value.listeners.length
+    at = w.count(at, listenersLength)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
+    const featuresLength = value.features.length
+    at = w.count(at, featuresLength)
+    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, value.features[index])
     return w.tags(at, value.unknownTags)
   }
 

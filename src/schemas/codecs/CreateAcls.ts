@@ -87,9 +87,9 @@ function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsReques
   }
 
   function writeCreateAclsRequest(w: codec.Writer, at: number, value: CreateAclsRequest): number {
-    const creationsCount = value.creations.length
-    at = w.count(at, creationsCount)
-    for (let index = 0; index < creationsCount; index++) at = writeAclCreation(w, at, value.creations[index])
+    const creationsLength = value.creations.length
+    at = w.count(at, creationsLength)
+    for (let index = 0; index < creationsLength; index++) at = writeAclCreation(w, at, value.creations[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -183,9 +183,9 @@ function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsRespo
 
   function writeCreateAclsResponse(w: codec.Writer, at: number, value: CreateAclsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeAclCreationResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeAclCreationResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 

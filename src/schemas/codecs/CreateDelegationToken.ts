@@ -87,9 +87,9 @@ function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<Creat
     const { version } = w
     if (version >= 3) at = w.string(at, value.ownerPrincipalType)
     if (version >= 3) at = w.string(at, value.ownerPrincipalName)
-    const renewersCount = value.renewers.length
-    at = w.count(at, renewersCount)
-    for (let index = 0; index < renewersCount; index++) at = writeCreatableRenewers(w, at, value.renewers[index])
+    const renewersLength = value.renewers.length
+    at = w.count(at, renewersLength)
+    for (let index = 0; index < renewersLength; index++) at = writeCreatableRenewers(w, at, value.renewers[index])
     at = w.int64(at, value.maxLifetimeMs)
     return w.tags(at, value.unknownTags)
   }

@@ -93,9 +93,9 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
   }
 
   function writeCreatePartitionsRequest(w: codec.Writer, at: number, value: CreatePartitionsRequest): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeCreatePartitionsTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeCreatePartitionsTopic(w, at, value.topics[index])
     at = w.int32(at, value.timeoutMs)
     at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
@@ -121,9 +121,9 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
   function writeCreatePartitionsTopic(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsTopic): number {
     at = w.string(at, value.name)
     at = w.int32(at, value.count)
-    const assignmentsCount = value.assignments?.length ?? -1
-    at = w.count(at, assignmentsCount)
-    for (let index = 0; index < assignmentsCount; index++) at = writeCreatePartitionsAssignment(w, at, value.assignments![index])
+    const assignmentsLength = value.assignments?.length ?? -1
+    at = w.count(at, assignmentsLength)
+    for (let index = 0; index < assignmentsLength; index++) at = writeCreatePartitionsAssignment(w, at, value.assignments![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -203,9 +203,9 @@ function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePar
 
   function writeCreatePartitionsResponse(w: codec.Writer, at: number, value: CreatePartitionsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeCreatePartitionsTopicResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeCreatePartitionsTopicResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 

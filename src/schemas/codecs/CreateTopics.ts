@@ -123,9 +123,9 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
 
   function writeCreateTopicsRequest(w: codec.Writer, at: number, value: CreateTopicsRequest): number {
     const { version } = w
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeCreatableTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopic(w, at, value.topics[index])
     at = w.int32(at, value.timeoutMs)
     if (version >= 1) at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
@@ -154,12 +154,12 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     at = w.string(at, value.name)
     at = w.int32(at, value.numPartitions)
     at = w.int16(at, value.replicationFactor)
-    const assignmentsCount = value.assignments.length
-    at = w.count(at, assignmentsCount)
-    for (let index = 0; index < assignmentsCount; index++) at = writeCreatableReplicaAssignment(w, at, value.assignments[index])
-    const configsCount = value.configs.length
-    at = w.count(at, configsCount)
-    for (let index = 0; index < configsCount; index++) at = writeCreatableTopicConfig(w, at, value.configs[index])
+    const assignmentsLength = value.assignments.length
+    at = w.count(at, assignmentsLength)
+    for (let index = 0; index < assignmentsLength; index++) at = writeCreatableReplicaAssignment(w, at, value.assignments[index])
+    const configsLength = value.configs.length
+    at = w.count(at, configsLength)
+    for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfig(w, at, value.configs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -314,9 +314,9 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
   function writeCreateTopicsResponse(w: codec.Writer, at: number, value: CreateTopicsResponse): number {
     const { version } = w
     if (version >= 2) at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeCreatableTopicResult(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopicResult(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -350,9 +350,9 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     if (version >= 5) at = w.int32(at, value.numPartitions)
     if (version >= 5) at = w.int16(at, value.replicationFactor)
     if (version >= 5) {
-      const configsCount = value.configs?.length ?? -1
-      at = w.count(at, configsCount)
-      for (let index = 0; index < configsCount; index++) at = writeCreatableTopicConfigs(w, at, value.configs![index])
+      const configsLength = value.configs?.length ?? -1
+      at = w.count(at, configsLength)
+      for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfigs(w, at, value.configs![index])
     }
     if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, (w, at) => w.int16(at, value.topicConfigErrorCode))
     return w.tags(at, value.unknownTags)

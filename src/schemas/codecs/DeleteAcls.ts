@@ -87,9 +87,9 @@ function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsReques
   }
 
   function writeDeleteAclsRequest(w: codec.Writer, at: number, value: DeleteAclsRequest): number {
-    const filtersCount = value.filters.length
-    at = w.count(at, filtersCount)
-    for (let index = 0; index < filtersCount; index++) at = writeDeleteAclsFilter(w, at, value.filters[index])
+    const filtersLength = value.filters.length
+    at = w.count(at, filtersLength)
+    for (let index = 0; index < filtersLength; index++) at = writeDeleteAclsFilter(w, at, value.filters[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -231,9 +231,9 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
 
   function writeDeleteAclsResponse(w: codec.Writer, at: number, value: DeleteAclsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const filterResultsCount = value.filterResults.length
-    at = w.count(at, filterResultsCount)
-    for (let index = 0; index < filterResultsCount; index++) at = writeDeleteAclsFilterResult(w, at, value.filterResults[index])
+    const filterResultsLength = value.filterResults.length
+    at = w.count(at, filterResultsLength)
+    for (let index = 0; index < filterResultsLength; index++) at = writeDeleteAclsFilterResult(w, at, value.filterResults[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -256,9 +256,9 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
   function writeDeleteAclsFilterResult(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsFilterResult): number {
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const matchingAclsCount = value.matchingAcls.length
-    at = w.count(at, matchingAclsCount)
-    for (let index = 0; index < matchingAclsCount; index++) at = writeDeleteAclsMatchingAcl(w, at, value.matchingAcls[index])
+    const matchingAclsLength = value.matchingAcls.length
+    at = w.count(at, matchingAclsLength)
+    for (let index = 0; index < matchingAclsLength; index++) at = writeDeleteAclsMatchingAcl(w, at, value.matchingAcls[index])
     return w.tags(at, value.unknownTags)
   }
 

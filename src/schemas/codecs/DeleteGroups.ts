@@ -51,9 +51,9 @@ function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRe
   }
 
   function writeDeleteGroupsRequest(w: codec.Writer, at: number, value: DeleteGroupsRequest): number {
-    const groupsNamesCount = value.groupsNames.length
-    at = w.count(at, groupsNamesCount)
-    for (let index = 0; index < groupsNamesCount; index++) at = w.string(at, value.groupsNames[index])
+    const groupsNamesLength = value.groupsNames.length
+    at = w.count(at, groupsNamesLength)
+    for (let index = 0; index < groupsNamesLength; index++) at = w.string(at, value.groupsNames[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -113,9 +113,9 @@ function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsR
 
   function writeDeleteGroupsResponse(w: codec.Writer, at: number, value: DeleteGroupsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeDeletableGroupResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeDeletableGroupResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -88,9 +88,9 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
   }
 
   function writeDeleteRecordsRequest(w: codec.Writer, at: number, value: DeleteRecordsRequest): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDeleteRecordsTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopic(w, at, value.topics[index])
     at = w.int32(at, value.timeoutMs)
     return w.tags(at, value.unknownTags)
   }
@@ -112,9 +112,9 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
 
   function writeDeleteRecordsTopic(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeDeleteRecordsPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,9 +212,9 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
 
   function writeDeleteRecordsResponse(w: codec.Writer, at: number, value: DeleteRecordsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDeleteRecordsTopicResult(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopicResult(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -235,9 +235,9 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
 
   function writeDeleteRecordsTopicResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsTopicResult): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeDeleteRecordsPartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -69,9 +69,9 @@ function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<Del
 
   function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDeleteShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteShareGroupOffsetsRequestTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -166,9 +166,9 @@ function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<De
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeDeleteShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeDeleteShareGroupOffsetsResponseTopic(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 

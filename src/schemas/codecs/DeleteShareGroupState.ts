@@ -85,9 +85,9 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
 
   function writeDeleteShareGroupStateRequest(w: codec.Writer, at: number, value: DeleteShareGroupStateRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDeleteStateData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteStateData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -108,9 +108,9 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
 
   function writeDeleteStateData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestDeleteStateData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -199,9 +199,9 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
   }
 
   function writeDeleteShareGroupStateResponse(w: codec.Writer, at: number, value: DeleteShareGroupStateResponse): number {
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeDeleteStateResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeDeleteStateResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -221,9 +221,9 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
 
   function writeDeleteStateResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponseDeleteStateResult): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

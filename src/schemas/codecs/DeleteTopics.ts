@@ -81,14 +81,14 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
   function writeDeleteTopicsRequest(w: codec.Writer, at: number, value: DeleteTopicsRequest): number {
     const { version } = w
     if (version >= 6) {
-      const topicsCount = value.topics.length
-      at = w.count(at, topicsCount)
-      for (let index = 0; index < topicsCount; index++) at = writeDeleteTopicState(w, at, value.topics[index])
+      const topicsLength = value.topics.length
+      at = w.count(at, topicsLength)
+      for (let index = 0; index < topicsLength; index++) at = writeDeleteTopicState(w, at, value.topics[index])
     }
     if (version <= 5) {
-      const topicNamesCount = value.topicNames.length
-      at = w.count(at, topicNamesCount)
-      for (let index = 0; index < topicNamesCount; index++) at = w.string(at, value.topicNames[index])
+      const topicNamesLength = value.topicNames.length
+      at = w.count(at, topicNamesLength)
+      for (let index = 0; index < topicNamesLength; index++) at = w.string(at, value.topicNames[index])
     }
     at = w.int32(at, value.timeoutMs)
     return w.tags(at, value.unknownTags)
@@ -178,9 +178,9 @@ function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsR
   function writeDeleteTopicsResponse(w: codec.Writer, at: number, value: DeleteTopicsResponse): number {
     const { version } = w
     if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeDeletableTopicResult(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeDeletableTopicResult(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -195,9 +195,9 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const resourcesCount = value.resources.length
-    at = w.count(at, resourcesCount)
-    for (let index = 0; index < resourcesCount; index++) at = writeDescribeAclsResource(w, at, value.resources[index])
+    const resourcesLength = value.resources.length
+    at = w.count(at, resourcesLength)
+    for (let index = 0; index < resourcesLength; index++) at = writeDescribeAclsResource(w, at, value.resources[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -226,9 +226,9 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     at = w.int8(at, value.resourceType)
     at = w.string(at, value.resourceName)
     if (version >= 1) at = w.int8(at, value.patternType)
-    const aclsCount = value.acls.length
-    at = w.count(at, aclsCount)
-    for (let index = 0; index < aclsCount; index++) at = writeAclDescription(w, at, value.acls[index])
+    const aclsLength = value.acls.length
+    at = w.count(at, aclsLength)
+    for (let index = 0; index < aclsLength; index++) at = writeAclDescription(w, at, value.acls[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -76,9 +76,9 @@ function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<Descri
   }
 
   function writeDescribeClientQuotasRequest(w: codec.Writer, at: number, value: DescribeClientQuotasRequest): number {
-    const componentsCount = value.components.length
-    at = w.count(at, componentsCount)
-    for (let index = 0; index < componentsCount; index++) at = writeComponentData(w, at, value.components[index])
+    const componentsLength = value.components.length
+    at = w.count(at, componentsLength)
+    for (let index = 0; index < componentsLength; index++) at = writeComponentData(w, at, value.components[index])
     at = w.bool(at, value.strict)
     return w.tags(at, value.unknownTags)
   }
@@ -204,9 +204,9 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const entriesCount = value.entries?.length ?? -1
-    at = w.count(at, entriesCount)
-    for (let index = 0; index < entriesCount; index++) at = writeEntryData(w, at, value.entries![index])
+    const entriesLength = value.entries?.length ?? -1
+    at = w.count(at, entriesLength)
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -228,12 +228,12 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
   }
 
   function writeEntryData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntryData): number {
-    const entityCount = value.entity.length
-    at = w.count(at, entityCount)
-    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
-    const valuesCount = value.values.length
-    at = w.count(at, valuesCount)
-    for (let index = 0; index < valuesCount; index++) at = writeValueData(w, at, value.values[index])
+    const entityLength = value.entity.length
+    at = w.count(at, entityLength)
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
+    const valuesLength = value.values.length
+    at = w.count(at, valuesLength)
+    for (let index = 0; index < valuesLength; index++) at = writeValueData(w, at, value.values[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -173,9 +173,9 @@ function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeCl
     if (version >= 1) at = w.int8(at, value.endpointType)
     at = w.string(at, value.clusterId)
     at = w.int32(at, value.controllerId)
-    const brokersCount = value.brokers.length
-    at = w.count(at, brokersCount)
-    for (let index = 0; index < brokersCount; index++) at = writeDescribeClusterBroker(w, at, value.brokers[index])
+    const brokersLength = value.brokers.length
+    at = w.count(at, brokersLength)
+    for (let index = 0; index < brokersLength; index++) at = writeDescribeClusterBroker(w, at, value.brokers[index])
     at = w.int32(at, value.clusterAuthorizedOperations)
     return w.tags(at, value.unknownTags)
   }

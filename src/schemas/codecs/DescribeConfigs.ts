@@ -84,9 +84,9 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
 
   function writeDescribeConfigsRequest(w: codec.Writer, at: number, value: DescribeConfigsRequest): number {
     const { version } = w
-    const resourcesCount = value.resources.length
-    at = w.count(at, resourcesCount)
-    for (let index = 0; index < resourcesCount; index++) at = writeDescribeConfigsResource(w, at, value.resources[index])
+    const resourcesLength = value.resources.length
+    at = w.count(at, resourcesLength)
+    for (let index = 0; index < resourcesLength; index++) at = writeDescribeConfigsResource(w, at, value.resources[index])
     if (version >= 1) at = w.bool(at, value.includeSynonyms)
     if (version >= 3) at = w.bool(at, value.includeDocumentation)
     return w.tags(at, value.unknownTags)
@@ -112,9 +112,9 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
   function writeDescribeConfigsResource(w: codec.Writer, at: number, value: DescribeConfigsRequestDescribeConfigsResource): number {
     at = w.int8(at, value.resourceType)
     at = w.string(at, value.resourceName)
-    const configurationKeysCount = value.configurationKeys?.length ?? -1
-    at = w.count(at, configurationKeysCount)
-    for (let index = 0; index < configurationKeysCount; index++) at = w.string(at, value.configurationKeys![index])
+    const configurationKeysLength = value.configurationKeys?.length ?? -1
+    at = w.count(at, configurationKeysLength)
+    for (let index = 0; index < configurationKeysLength; index++) at = w.string(at, value.configurationKeys![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -248,9 +248,9 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
 
   function writeDescribeConfigsResponse(w: codec.Writer, at: number, value: DescribeConfigsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeDescribeConfigsResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeConfigsResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -277,9 +277,9 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     at = w.string(at, value.errorMessage)
     at = w.int8(at, value.resourceType)
     at = w.string(at, value.resourceName)
-    const configsCount = value.configs.length
-    at = w.count(at, configsCount)
-    for (let index = 0; index < configsCount; index++) at = writeDescribeConfigsResourceResult(w, at, value.configs[index])
+    const configsLength = value.configs.length
+    at = w.count(at, configsLength)
+    for (let index = 0; index < configsLength; index++) at = writeDescribeConfigsResourceResult(w, at, value.configs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -318,9 +318,9 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     if (version >= 1) at = w.int8(at, value.configSource)
     at = w.bool(at, value.isSensitive)
     if (version >= 1) {
-      const synonymsCount = value.synonyms.length
-      at = w.count(at, synonymsCount)
-      for (let index = 0; index < synonymsCount; index++) at = writeDescribeConfigsSynonym(w, at, value.synonyms[index])
+      const synonymsLength = value.synonyms.length
+      at = w.count(at, synonymsLength)
+      for (let index = 0; index < synonymsLength; index++) at = writeDescribeConfigsSynonym(w, at, value.synonyms[index])
     }
     if (version >= 3) at = w.int8(at, value.configType)
     if (version >= 3) at = w.string(at, value.documentation)

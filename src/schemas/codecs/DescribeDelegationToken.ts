@@ -67,9 +67,9 @@ function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<Des
   }
 
   function writeDescribeDelegationTokenRequest(w: codec.Writer, at: number, value: DescribeDelegationTokenRequest): number {
-    const ownersCount = value.owners?.length ?? -1
-    at = w.count(at, ownersCount)
-    for (let index = 0; index < ownersCount; index++) at = writeDescribeDelegationTokenOwner(w, at, value.owners![index])
+    const ownersLength = value.owners?.length ?? -1
+    at = w.count(at, ownersLength)
+    for (let index = 0; index < ownersLength; index++) at = writeDescribeDelegationTokenOwner(w, at, value.owners![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -199,9 +199,9 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
 
   function writeDescribeDelegationTokenResponse(w: codec.Writer, at: number, value: DescribeDelegationTokenResponse): number {
     at = w.int16(at, value.errorCode)
-    const tokensCount = value.tokens.length
-    at = w.count(at, tokensCount)
-    for (let index = 0; index < tokensCount; index++) at = writeDescribedDelegationToken(w, at, value.tokens[index])
+    const tokensLength = value.tokens.length
+    at = w.count(at, tokensLength)
+    for (let index = 0; index < tokensLength; index++) at = writeDescribedDelegationToken(w, at, value.tokens[index])
     at = w.int32(at, value.throttleTimeMs)
     return w.tags(at, value.unknownTags)
   }
@@ -243,9 +243,9 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     at = w.int64(at, value.maxTimestamp)
     at = w.string(at, value.tokenId)
     at = w.bytes(at, value.hmac)
-    const renewersCount = value.renewers.length
-    at = w.count(at, renewersCount)
-    for (let index = 0; index < renewersCount; index++) at = writeDescribedDelegationTokenRenewer(w, at, value.renewers[index])
+    const renewersLength = value.renewers.length
+    at = w.count(at, renewersLength)
+    for (let index = 0; index < renewersLength; index++) at = writeDescribedDelegationTokenRenewer(w, at, value.renewers[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -58,9 +58,9 @@ function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGrou
 
   function writeDescribeGroupsRequest(w: codec.Writer, at: number, value: DescribeGroupsRequest): number {
     const { version } = w
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = w.string(at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = w.string(at, value.groups[index])
     if (version >= 3) at = w.bool(at, value.includeAuthorizedOperations)
     return w.tags(at, value.unknownTags)
   }
@@ -175,9 +175,9 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
   function writeDescribeGroupsResponse(w: codec.Writer, at: number, value: DescribeGroupsResponse): number {
     const { version } = w
     if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,9 +212,9 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     at = w.string(at, value.groupState)
     at = w.string(at, value.protocolType)
     at = w.string(at, value.protocolData)
-    const membersCount = value.members.length
-    at = w.count(at, membersCount)
-    for (let index = 0; index < membersCount; index++) at = writeDescribedGroupMember(w, at, value.members[index])
+    const membersLength = value.members.length
+    at = w.count(at, membersLength)
+    for (let index = 0; index < membersLength; index++) at = writeDescribedGroupMember(w, at, value.members[index])
     if (version >= 3) at = w.int32(at, value.authorizedOperations)
     return w.tags(at, value.unknownTags)
   }

@@ -67,9 +67,9 @@ function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLog
   }
 
   function writeDescribeLogDirsRequest(w: codec.Writer, at: number, value: DescribeLogDirsRequest): number {
-    const topicsCount = value.topics?.length ?? -1
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDescribableLogDirTopic(w, at, value.topics![index])
+    const topicsLength = value.topics?.length ?? -1
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribableLogDirTopic(w, at, value.topics![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -209,9 +209,9 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     const { version } = w
     at = w.int32(at, value.throttleTimeMs)
     if (version >= 3) at = w.int16(at, value.errorCode)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeDescribeLogDirsResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeLogDirsResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -239,9 +239,9 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     const { version } = w
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.logDir)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDescribeLogDirsTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeLogDirsTopic(w, at, value.topics[index])
     if (version >= 4) at = w.int64(at, value.totalBytes)
     if (version >= 4) at = w.int64(at, value.usableBytes)
     if (version >= 5) at = w.bool(at, value.isCordoned)
@@ -269,9 +269,9 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
 
   function writeDescribeLogDirsTopic(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeDescribeLogDirsPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeLogDirsPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -67,9 +67,9 @@ function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeP
   }
 
   function writeDescribeProducersRequest(w: codec.Writer, at: number, value: DescribeProducersRequest): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicRequest(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -202,9 +202,9 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
 
   function writeDescribeProducersResponse(w: codec.Writer, at: number, value: DescribeProducersResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicResponse(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicResponse(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -225,9 +225,9 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
 
   function writeTopicResponse(w: codec.Writer, at: number, value: DescribeProducersResponseTopicResponse): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResponse(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResponse(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -252,9 +252,9 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     at = w.int32(at, value.partitionIndex)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const activeProducersCount = value.activeProducers.length
-    at = w.count(at, activeProducersCount)
-    for (let index = 0; index < activeProducersCount; index++) at = writeProducerState(w, at, value.activeProducers[index])
+    const activeProducersLength = value.activeProducers.length
+    at = w.count(at, activeProducersLength)
+    for (let index = 0; index < activeProducersLength; index++) at = writeProducerState(w, at, value.activeProducers[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -79,9 +79,9 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
   }
 
   function writeDescribeQuorumRequest(w: codec.Writer, at: number, value: DescribeQuorumRequest): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -101,9 +101,9 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
 
   function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumRequestTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -295,13 +295,13 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     const { version } = w
     at = w.int16(at, value.errorCode)
     if (version >= 2) at = w.string(at, value.errorMessage)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 2) {
-      const nodesCount = value.nodes.length
-      at = w.count(at, nodesCount)
-      for (let index = 0; index < nodesCount; index++) at = writeNode(w, at, value.nodes[index])
+      const nodesLength = value.nodes.length
+      at = w.count(at, nodesLength)
+      for (let index = 0; index < nodesLength; index++) at = writeNode(w, at, value.nodes[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -325,9 +325,9 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
 
   function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumResponseTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -360,12 +360,12 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     at = w.int32(at, value.leaderId)
     at = w.int32(at, value.leaderEpoch)
     at = w.int64(at, value.highWatermark)
-    const currentVotersCount = value.currentVoters.length
-    at = w.count(at, currentVotersCount)
-    for (let index = 0; index < currentVotersCount; index++) at = writeReplicaState(w, at, value.currentVoters[index])
-    const observersCount = value.observers.length
-    at = w.count(at, observersCount)
-    for (let index = 0; index < observersCount; index++) at = writeReplicaState(w, at, value.observers[index])
+    const currentVotersLength = value.currentVoters.length
+    at = w.count(at, currentVotersLength)
+    for (let index = 0; index < currentVotersLength; index++) at = writeReplicaState(w, at, value.currentVoters[index])
+    const observersLength = value.observers.length
+    at = w.count(at, observersLength)
+    for (let index = 0; index < observersLength; index++) at = writeReplicaState(w, at, value.observers[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -424,9 +424,9 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
 
   function writeNode(w: codec.Writer, at: number, value: DescribeQuorumResponseNode): number {
     at = w.int32(at, value.nodeId)
-    const listenersCount = value.listeners.length
-    at = w.count(at, listenersCount)
-    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    const listenersLength = value.listeners.length
+    at = w.count(at, listenersLength)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -83,9 +83,9 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
   }
 
   function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequest): number {
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeDescribeShareGroupOffsetsRequestGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsRequestGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -105,9 +105,9 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
 
   function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestGroup): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics?.length ?? -1
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDescribeShareGroupOffsetsRequestTopic(w, at, value.topics![index])
+    const topicsLength = value.topics?.length ?? -1
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsRequestTopic(w, at, value.topics![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -245,9 +245,9 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
 
   function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeDescribeShareGroupOffsetsResponseGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsResponseGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -270,9 +270,9 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
 
   function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseGroup): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDescribeShareGroupOffsetsResponseTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsResponseTopic(w, at, value.topics[index])
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
     return w.tags(at, value.unknownTags)
@@ -299,9 +299,9 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
   function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseTopic): number {
     at = w.string(at, value.topicName)
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeDescribeShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

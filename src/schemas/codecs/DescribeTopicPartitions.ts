@@ -89,9 +89,9 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
   }
 
   function writeDescribeTopicPartitionsRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequest): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicRequest(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, value.topics[index])
     at = w.int32(at, value.responsePartitionLimit)
     at = value.cursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.cursor!)
     return w.tags(at, value.unknownTags)
@@ -271,9 +271,9 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
 
   function writeDescribeTopicPartitionsResponse(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeDescribeTopicPartitionsResponseTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeTopicPartitionsResponseTopic(w, at, value.topics[index])
     at = value.nextCursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.nextCursor!)
     return w.tags(at, value.unknownTags)
   }
@@ -303,9 +303,9 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     at = w.string(at, value.name)
     at = w.uuid(at, value.topicId)
     at = w.bool(at, value.isInternal)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeDescribeTopicPartitionsResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeTopicPartitionsResponsePartition(w, at, value.partitions[index])
     at = w.int32(at, value.topicAuthorizedOperations)
     return w.tags(at, value.unknownTags)
   }

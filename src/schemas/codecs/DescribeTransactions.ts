@@ -51,9 +51,9 @@ function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<Descri
   }
 
   function writeDescribeTransactionsRequest(w: codec.Writer, at: number, value: DescribeTransactionsRequest): number {
-    const transactionalIdsCount = value.transactionalIds.length
-    at = w.count(at, transactionalIdsCount)
-    for (let index = 0; index < transactionalIdsCount; index++) at = w.string(at, value.transactionalIds[index])
+    const transactionalIdsLength = value.transactionalIds.length
+    at = w.count(at, transactionalIdsLength)
+    for (let index = 0; index < transactionalIdsLength; index++) at = w.string(at, value.transactionalIds[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -149,9 +149,9 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
 
   function writeDescribeTransactionsResponse(w: codec.Writer, at: number, value: DescribeTransactionsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const transactionStatesCount = value.transactionStates.length
-    at = w.count(at, transactionStatesCount)
-    for (let index = 0; index < transactionStatesCount; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    const transactionStatesLength = value.transactionStates.length
+    at = w.count(at, transactionStatesLength)
+    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, value.transactionStates[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -184,9 +184,9 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     at = w.int64(at, value.transactionStartTimeMs)
     at = w.int64(at, value.producerId)
     at = w.int16(at, value.producerEpoch)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -63,9 +63,9 @@ function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunction
   }
 
   function writeDescribeUserScramCredentialsRequest(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequest): number {
-    const usersCount = value.users?.length ?? -1
-    at = w.count(at, usersCount)
-    for (let index = 0; index < usersCount; index++) at = writeUserName(w, at, value.users![index])
+    const usersLength = value.users?.length ?? -1
+    at = w.count(at, usersLength)
+    for (let index = 0; index < usersLength; index++) at = writeUserName(w, at, value.users![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -175,9 +175,9 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeDescribeUserScramCredentialsResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeUserScramCredentialsResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -204,9 +204,9 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     at = w.string(at, value.user)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const credentialInfosCount = value.credentialInfos.length
-    at = w.count(at, credentialInfosCount)
-    for (let index = 0; index < credentialInfosCount; index++) at = writeCredentialInfo(w, at, value.credentialInfos[index])
+    const credentialInfosLength = value.credentialInfos.length
+    at = w.count(at, credentialInfosLength)
+    for (let index = 0; index < credentialInfosLength; index++) at = writeCredentialInfo(w, at, value.credentialInfos[index])
     return w.tags(at, value.unknownTags)
   }
 

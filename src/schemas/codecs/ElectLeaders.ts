@@ -80,9 +80,9 @@ function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRe
   function writeElectLeadersRequest(w: codec.Writer, at: number, value: ElectLeadersRequest): number {
     const { version } = w
     if (version >= 1) at = w.int8(at, value.electionType)
-    const topicPartitionsCount = value.topicPartitions?.length ?? -1
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
+    const topicPartitionsLength = value.topicPartitions?.length ?? -1
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
     at = w.int32(at, value.timeoutMs)
     return w.tags(at, value.unknownTags)
   }
@@ -190,9 +190,9 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     const { version } = w
     at = w.int32(at, value.throttleTimeMs)
     if (version >= 1) at = w.int16(at, value.errorCode)
-    const replicaElectionResultsCount = value.replicaElectionResults.length
-    at = w.count(at, replicaElectionResultsCount)
-    for (let index = 0; index < replicaElectionResultsCount; index++) at = writeReplicaElectionResult(w, at, value.replicaElectionResults[index])
+    const replicaElectionResultsLength = value.replicaElectionResults.length
+    at = w.count(at, replicaElectionResultsLength)
+    for (let index = 0; index < replicaElectionResultsLength; index++) at = writeReplicaElectionResult(w, at, value.replicaElectionResults[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -214,9 +214,9 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
 
   function writeReplicaElectionResult(w: codec.Writer, at: number, value: ElectLeadersResponseReplicaElectionResult): number {
     at = w.string(at, value.topic)
-    const partitionResultCount = value.partitionResult.length
-    at = w.count(at, partitionResultCount)
-    for (let index = 0; index < partitionResultCount; index++) at = writePartitionResult(w, at, value.partitionResult[index])
+    const partitionResultLength = value.partitionResult.length
+    at = w.count(at, partitionResultLength)
+    for (let index = 0; index < partitionResultLength; index++) at = writePartitionResult(w, at, value.partitionResult[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -144,13 +144,13 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
   function writeEndQuorumEpochRequest(w: codec.Writer, at: number, value: EndQuorumEpochRequest): number {
     const { version } = w
     at = w.string(at, value.clusterId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 1) {
-      const leaderEndpointsCount = value.leaderEndpoints.length
-      at = w.count(at, leaderEndpointsCount)
-      for (let index = 0; index < leaderEndpointsCount; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+      const leaderEndpointsLength = value.leaderEndpoints.length
+      at = w.count(at, leaderEndpointsLength)
+      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -173,9 +173,9 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
 
   function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochRequestTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -206,9 +206,9 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     at = w.int32(at, value.leaderEpoch)
     if (version === 0) at = w.int32Array(at, value.preferredSuccessors)
     if (version >= 1) {
-      const preferredCandidatesCount = value.preferredCandidates.length
-      at = w.count(at, preferredCandidatesCount)
-      for (let index = 0; index < preferredCandidatesCount; index++) at = writeReplicaInfo(w, at, value.preferredCandidates[index])
+      const preferredCandidatesLength = value.preferredCandidates.length
+      at = w.count(at, preferredCandidatesLength)
+      for (let index = 0; index < preferredCandidatesLength; index++) at = writeReplicaInfo(w, at, value.preferredCandidates[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -365,14 +365,14 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
   function writeEndQuorumEpochResponse(w: codec.Writer, at: number, value: EndQuorumEpochResponse): number {
     const { version } = w
     at = w.int16(at, value.errorCode)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -403,9 +403,9 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
 
   function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochResponseTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

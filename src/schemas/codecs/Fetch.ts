@@ -288,7 +288,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (version >= 7 ? Array.isArray(forgottenTopicsData) : Array.isArray(forgottenTopicsData) && forgottenTopicsData.length === 0) &&
       (version >= 11 ? rackId !== null : (rackId === '' || codec.isShortString(rackId)))
     )) return writeFetchRequest(w, at, w.fill(value, fillFetchRequest), true)
-    let view = w.viewTo(at + 25)
+    const view = w.viewTo(at + 25)
     if (version <= 14) {
       view.setInt32(at, replicaId)
       at += 4
@@ -313,13 +313,13 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       view.setInt32(at, sessionEpoch)
       at += 4
     }
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeFetchTopic(w, at, topics[index], isFilled)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeFetchTopic(w, at, topics[index], isFilled)
     if (version >= 7) {
-      const forgottenTopicsDataCount = forgottenTopicsData.length
-      at = w.count(at, forgottenTopicsDataCount)
-      for (let index = 0; index < forgottenTopicsDataCount; index++) at = writeForgottenTopic(w, at, forgottenTopicsData[index], isFilled)
+      const forgottenTopicsDataLength = forgottenTopicsData.length
+      at = w.count(at, forgottenTopicsDataLength)
+      for (let index = 0; index < forgottenTopicsDataLength; index++) at = writeForgottenTopic(w, at, forgottenTopicsData[index], isFilled)
     }
     if (version >= 11) at = w.string(at, rackId)
     if (isFilled === undefined) return w.end(at)
@@ -422,9 +422,9 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
     )) return writeFetchTopic(w, at, w.fill(value, fillFetchTopic), true)
     if (version <= 12) at = w.string(at, topic)
     if (version >= 13) at = w.uuid(at, topicId)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeFetchPartition(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeFetchPartition(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -511,7 +511,7 @@ function functionsOfFetchRequest(): codec.MessageFunctions<FetchRequest, FetchRe
       (replicaDirectoryId === undefined || replicaDirectoryId === codec.ZERO_UUID) &&
       (highWatermark === undefined || highWatermark === 9223372036854775807n)
     )) return writeFetchPartition(w, at, w.fill(value, fillFetchPartition), true)
-    let view = w.viewTo(at + 32)
+    const view = w.viewTo(at + 32)
     view.setInt32(at, partition)
     at += 4
     if (version >= 9) {
@@ -841,7 +841,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       Array.isArray(responses) &&
       (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
     )) return writeFetchResponse(w, at, w.fill(value, fillFetchResponse), true)
-    let view = w.viewTo(at + 10)
+    const view = w.viewTo(at + 10)
     if (version >= 1) {
       view.setInt32(at, throttleTimeMs)
       at += 4
@@ -854,15 +854,15 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       view.setInt32(at, sessionId)
       at += 4
     }
-    const responsesCount = responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeFetchableTopicResponse(w, at, responses[index], isFilled)
+    const responsesLength = responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeFetchableTopicResponse(w, at, responses[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     if (version >= 16 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -911,9 +911,9 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     )) return writeFetchableTopicResponse(w, at, w.fill(value, fillFetchableTopicResponse), true)
     if (version <= 12) at = w.string(at, topic)
     if (version >= 13) at = w.uuid(at, topicId)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -975,7 +975,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       (version >= 4 ? (Array.isArray(abortedTransactions) || abortedTransactions === null) : Array.isArray(abortedTransactions) && abortedTransactions.length === 0) &&
       (version >= 11 ? (preferredReadReplica | 0) === preferredReadReplica : preferredReadReplica === -1)
     )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
-    let view = w.viewTo(at + 30)
+    const view = w.viewTo(at + 30)
     view.setInt32(at, partitionIndex)
     at += 4
     view.setInt16(at, errorCode)
@@ -991,9 +991,9 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
       at += 8
     }
     if (version >= 4) {
-      const abortedTransactionsCount = abortedTransactions?.length ?? -1
-      at = w.count(at, abortedTransactionsCount)
-      for (let index = 0; index < abortedTransactionsCount; index++) at = writeAbortedTransaction(w, at, abortedTransactions![index], isFilled)
+      const abortedTransactionsLength = abortedTransactions?.length ?? -1
+      at = w.count(at, abortedTransactionsLength)
+      for (let index = 0; index < abortedTransactionsLength; index++) at = writeAbortedTransaction(w, at, abortedTransactions![index], isFilled)
     }
     if (version >= 11) at = w.int32(at, preferredReadReplica)
     at = w.records(at, records)
@@ -1108,7 +1108,7 @@ function functionsOfFetchResponse(): codec.MessageFunctions<FetchResponse, Fetch
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount)
     )) return writeAbortedTransaction(w, at, w.fill(value, fillAbortedTransaction), true)
-    let view = w.viewTo(at + 16)
+    const view = w.viewTo(at + 16)
     codec.putInt64(view, at, producerId)
     at += 8
     codec.putInt64(view, at, firstOffset)

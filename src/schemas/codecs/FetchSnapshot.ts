@@ -128,9 +128,9 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
   function writeFetchSnapshotRequest(w: codec.Writer, at: number, value: FetchSnapshotRequest): number {
     at = w.int32(at, value.replicaId)
     at = w.int32(at, value.maxBytes)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, value.topics[index])
     if (value.clusterId !== null) w.tag(0, (w, at) => w.string(at, value.clusterId))
     return w.tags(at, value.unknownTags)
   }
@@ -160,9 +160,9 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
 
   function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestTopicSnapshot): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -380,14 +380,14 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     const { version } = w
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, value.topics[index])
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -420,9 +420,9 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
 
   function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponseTopicSnapshot): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

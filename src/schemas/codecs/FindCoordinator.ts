@@ -68,9 +68,9 @@ function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordin
     if (version <= 3) at = w.string(at, value.key)
     if (version >= 1) at = w.int8(at, value.keyType)
     if (version >= 4) {
-      const coordinatorKeysCount = value.coordinatorKeys.length
-      at = w.count(at, coordinatorKeysCount)
-      for (let index = 0; index < coordinatorKeysCount; index++) at = w.string(at, value.coordinatorKeys[index])
+      const coordinatorKeysLength = value.coordinatorKeys.length
+      at = w.count(at, coordinatorKeysLength)
+      for (let index = 0; index < coordinatorKeysLength; index++) at = w.string(at, value.coordinatorKeys[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -182,9 +182,9 @@ function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordi
     if (version <= 3) at = w.string(at, value.host)
     if (version <= 3) at = w.int32(at, value.port)
     if (version >= 4) {
-      const coordinatorsCount = value.coordinators.length
-      at = w.count(at, coordinatorsCount)
-      for (let index = 0; index < coordinatorsCount; index++) at = writeCoordinator(w, at, value.coordinators[index])
+      const coordinatorsLength = value.coordinators.length
+      at = w.count(at, coordinatorsLength)
+      for (let index = 0; index < coordinatorsLength; index++) at = writeCoordinator(w, at, value.coordinators[index])
     }
     return w.tags(at, value.unknownTags)
   }

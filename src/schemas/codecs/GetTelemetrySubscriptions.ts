@@ -129,15 +129,15 @@ function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<
     at = w.int16(at, value.errorCode)
     at = w.uuid(at, value.clientInstanceId)
     at = w.int32(at, value.subscriptionId)
-    const acceptedCompressionTypesCount = value.acceptedCompressionTypes.length
-    at = w.count(at, acceptedCompressionTypesCount)
-    for (let index = 0; index < acceptedCompressionTypesCount; index++) at = w.int8(at, value.acceptedCompressionTypes[index])
+    const acceptedCompressionTypesLength = value.acceptedCompressionTypes.length
+    at = w.count(at, acceptedCompressionTypesLength)
+    for (let index = 0; index < acceptedCompressionTypesLength; index++) at = w.int8(at, value.acceptedCompressionTypes[index])
     at = w.int32(at, value.pushIntervalMs)
     at = w.int32(at, value.telemetryMaxBytes)
     at = w.bool(at, value.deltaTemporality)
-    const requestedMetricsCount = value.requestedMetrics.length
-    at = w.count(at, requestedMetricsCount)
-    for (let index = 0; index < requestedMetricsCount; index++) at = w.string(at, value.requestedMetrics[index])
+    const requestedMetricsLength = value.requestedMetrics.length
+    at = w.count(at, requestedMetricsLength)
+    for (let index = 0; index < requestedMetricsLength; index++) at = w.string(at, value.requestedMetrics[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -162,7 +162,7 @@ function functionsOfHeartbeatResponse(): codec.MessageFunctions<HeartbeatRespons
       (throttleTimeMs | 0) === throttleTimeMs &&
       (errorCode << 16) >> 16 === errorCode
     )) return writeHeartbeatResponse(w, at, w.fill(value, fillHeartbeatResponse), true)
-    let view = w.viewTo(at + 6)
+    const view = w.viewTo(at + 6)
     if (version >= 1) {
       view.setInt32(at, throttleTimeMs)
       at += 4

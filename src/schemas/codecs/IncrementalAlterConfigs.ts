@@ -96,9 +96,9 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
   }
 
   function writeIncrementalAlterConfigsRequest(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequest): number {
-    const resourcesCount = value.resources.length
-    at = w.count(at, resourcesCount)
-    for (let index = 0; index < resourcesCount; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
+    const resourcesLength = value.resources.length
+    at = w.count(at, resourcesLength)
+    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
     at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
   }
@@ -122,9 +122,9 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
   function writeAlterConfigsResource(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterConfigsResource): number {
     at = w.int8(at, value.resourceType)
     at = w.string(at, value.resourceName)
-    const configsCount = value.configs.length
-    at = w.count(at, configsCount)
-    for (let index = 0; index < configsCount; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    const configsLength = value.configs.length
+    at = w.count(at, configsLength)
+    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, value.configs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -214,9 +214,9 @@ function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<In
 
   function writeIncrementalAlterConfigsResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
     return w.tags(at, value.unknownTags)
   }
 

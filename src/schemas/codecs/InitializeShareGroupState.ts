@@ -93,9 +93,9 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
 
   function writeInitializeShareGroupStateRequest(w: codec.Writer, at: number, value: InitializeShareGroupStateRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeInitializeStateData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeInitializeStateData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -116,9 +116,9 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
 
   function writeInitializeStateData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestInitializeStateData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -213,9 +213,9 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
   }
 
   function writeInitializeShareGroupStateResponse(w: codec.Writer, at: number, value: InitializeShareGroupStateResponse): number {
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeInitializeStateResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeInitializeStateResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -235,9 +235,9 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
 
   function writeInitializeStateResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponseInitializeStateResult): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -111,9 +111,9 @@ function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest,
     at = w.string(at, value.memberId)
     if (version >= 5) at = w.string(at, value.groupInstanceId)
     at = w.string(at, value.protocolType)
-    const protocolsCount = value.protocols.length
-    at = w.count(at, protocolsCount)
-    for (let index = 0; index < protocolsCount; index++) at = writeJoinGroupRequestProtocol(w, at, value.protocols[index])
+    const protocolsLength = value.protocols.length
+    at = w.count(at, protocolsLength)
+    for (let index = 0; index < protocolsLength; index++) at = writeJoinGroupRequestProtocol(w, at, value.protocols[index])
     if (version >= 8) at = w.string(at, value.reason)
     return w.tags(at, value.unknownTags)
   }
@@ -247,9 +247,9 @@ function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupRespons
     at = w.string(at, value.leader)
     if (version >= 9) at = w.bool(at, value.skipAssignment)
     at = w.string(at, value.memberId)
-    const membersCount = value.members.length
-    at = w.count(at, membersCount)
-    for (let index = 0; index < membersCount; index++) at = writeJoinGroupResponseMember(w, at, value.members[index])
+    const membersLength = value.members.length
+    at = w.count(at, membersLength)
+    for (let index = 0; index < membersLength; index++) at = writeJoinGroupResponseMember(w, at, value.members[index])
     return w.tags(at, value.unknownTags)
   }
 

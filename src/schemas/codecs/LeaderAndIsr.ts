@@ -194,18 +194,18 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     if (version >= 2) at = w.int64(at, value.brokerEpoch)
     if (version >= 5) at = w.int8(at, value.type)
     if (version <= 1) {
-      const ungroupedPartitionStatesCount = value.ungroupedPartitionStates.length
-      at = w.count(at, ungroupedPartitionStatesCount)
-      for (let index = 0; index < ungroupedPartitionStatesCount; index++) at = writeLeaderAndIsrPartitionState(w, at, value.ungroupedPartitionStates[index])
+      const ungroupedPartitionStatesLength = value.ungroupedPartitionStates.length
+      at = w.count(at, ungroupedPartitionStatesLength)
+      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, value.ungroupedPartitionStates[index])
     }
     if (version >= 2) {
-      const topicStatesCount = value.topicStates.length
-      at = w.count(at, topicStatesCount)
-      for (let index = 0; index < topicStatesCount; index++) at = writeLeaderAndIsrTopicState(w, at, value.topicStates[index])
+      const topicStatesLength = value.topicStates.length
+      at = w.count(at, topicStatesLength)
+      for (let index = 0; index < topicStatesLength; index++) at = writeLeaderAndIsrTopicState(w, at, value.topicStates[index])
     }
-    const liveLeadersCount = value.liveLeaders.length
-    at = w.count(at, liveLeadersCount)
-    for (let index = 0; index < liveLeadersCount; index++) at = writeLeaderAndIsrLiveLeader(w, at, value.liveLeaders[index])
+    const liveLeadersLength = value.liveLeaders.length
+    at = w.count(at, liveLeadersLength)
+    for (let index = 0; index < liveLeadersLength; index++) at = writeLeaderAndIsrLiveLeader(w, at, value.liveLeaders[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -292,9 +292,9 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     const { version } = w
     at = w.string(at, value.topicName)
     if (version >= 5) at = w.uuid(at, value.topicId)
-    const partitionStatesCount = value.partitionStates.length
-    at = w.count(at, partitionStatesCount)
-    for (let index = 0; index < partitionStatesCount; index++) at = writeLeaderAndIsrPartitionState(w, at, value.partitionStates[index])
+    const partitionStatesLength = value.partitionStates.length
+    at = w.count(at, partitionStatesLength)
+    for (let index = 0; index < partitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, value.partitionStates[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -405,14 +405,14 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     const { version } = w
     at = w.int16(at, value.errorCode)
     if (version <= 4) {
-      const partitionErrorsCount = value.partitionErrors.length
-      at = w.count(at, partitionErrorsCount)
-      for (let index = 0; index < partitionErrorsCount; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+      const partitionErrorsLength = value.partitionErrors.length
+      at = w.count(at, partitionErrorsLength)
+      for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
     }
     if (version >= 5) {
-      const topicsCount = value.topics.length
-      at = w.count(at, topicsCount)
-      for (let index = 0; index < topicsCount; index++) at = writeLeaderAndIsrTopicError(w, at, value.topics[index])
+      const topicsLength = value.topics.length
+      at = w.count(at, topicsLength)
+      for (let index = 0; index < topicsLength; index++) at = writeLeaderAndIsrTopicError(w, at, value.topics[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -460,9 +460,9 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
 
   function writeLeaderAndIsrTopicError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrTopicError): number {
     at = w.uuid(at, value.topicId)
-    const partitionErrorsCount = value.partitionErrors.length
-    at = w.count(at, partitionErrorsCount)
-    for (let index = 0; index < partitionErrorsCount; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+    const partitionErrorsLength = value.partitionErrors.length
+    at = w.count(at, partitionErrorsLength)
+    for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
     return w.tags(at, value.unknownTags)
   }
 

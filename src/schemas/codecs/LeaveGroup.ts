@@ -87,9 +87,9 @@ function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupReques
     at = w.string(at, value.groupId)
     if (version <= 2) at = w.string(at, value.memberId)
     if (version >= 3) {
-      const membersCount = value.members.length
-      at = w.count(at, membersCount)
-      for (let index = 0; index < membersCount; index++) at = writeMemberIdentity(w, at, value.members[index])
+      const membersLength = value.members.length
+      at = w.count(at, membersLength)
+      for (let index = 0; index < membersLength; index++) at = writeMemberIdentity(w, at, value.members[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -186,9 +186,9 @@ function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupRespo
     if (version >= 1) at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     if (version >= 3) {
-      const membersCount = value.members.length
-      at = w.count(at, membersCount)
-      for (let index = 0; index < membersCount; index++) at = writeMemberResponse(w, at, value.members[index])
+      const membersLength = value.members.length
+      at = w.count(at, membersLength)
+      for (let index = 0; index < membersLength; index++) at = writeMemberResponse(w, at, value.members[index])
     }
     return w.tags(at, value.unknownTags)
   }

@@ -54,9 +54,9 @@ function functionsOfListConfigResourcesRequest(): codec.MessageFunctions<ListCon
   function writeListConfigResourcesRequest(w: codec.Writer, at: number, value: ListConfigResourcesRequest): number {
     const { version } = w
     if (version >= 1) {
-      const resourceTypesCount = value.resourceTypes.length
-      at = w.count(at, resourceTypesCount)
-      for (let index = 0; index < resourceTypesCount; index++) at = w.int8(at, value.resourceTypes[index])
+      const resourceTypesLength = value.resourceTypes.length
+      at = w.count(at, resourceTypesLength)
+      for (let index = 0; index < resourceTypesLength; index++) at = w.int8(at, value.resourceTypes[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -119,9 +119,9 @@ function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListCo
   function writeListConfigResourcesResponse(w: codec.Writer, at: number, value: ListConfigResourcesResponse): number {
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const configResourcesCount = value.configResources.length
-    at = w.count(at, configResourcesCount)
-    for (let index = 0; index < configResourcesCount; index++) at = writeConfigResource(w, at, value.configResources[index])
+    const configResourcesLength = value.configResources.length
+    at = w.count(at, configResourcesLength)
+    for (let index = 0; index < configResourcesLength; index++) at = writeConfigResource(w, at, value.configResources[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -60,14 +60,14 @@ function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsReques
   function writeListGroupsRequest(w: codec.Writer, at: number, value: ListGroupsRequest): number {
     const { version } = w
     if (version >= 4) {
-      const statesFilterCount = value.statesFilter.length
-      at = w.count(at, statesFilterCount)
-      for (let index = 0; index < statesFilterCount; index++) at = w.string(at, value.statesFilter[index])
+      const statesFilterLength = value.statesFilter.length
+      at = w.count(at, statesFilterLength)
+      for (let index = 0; index < statesFilterLength; index++) at = w.string(at, value.statesFilter[index])
     }
     if (version >= 5) {
-      const typesFilterCount = value.typesFilter.length
-      at = w.count(at, typesFilterCount)
-      for (let index = 0; index < typesFilterCount; index++) at = w.string(at, value.typesFilter[index])
+      const typesFilterLength = value.typesFilter.length
+      at = w.count(at, typesFilterLength)
+      for (let index = 0; index < typesFilterLength; index++) at = w.string(at, value.typesFilter[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -140,9 +140,9 @@ function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsRespo
     const { version } = w
     if (version >= 1) at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeListedGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeListedGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -146,16 +146,16 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       Array.isArray(topics) &&
       (timeoutMs | 0) === timeoutMs
     )) return writeListOffsetsRequest(w, at, w.fill(value, fillListOffsetsRequest), true)
-    let view = w.viewTo(at + 5)
+    const view = w.viewTo(at + 5)
     view.setInt32(at, replicaId)
     at += 4
     if (version >= 2) {
       view.setInt8(at, isolationLevel)
       at += 1
     }
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeListOffsetsTopic(w, at, topics[index], isFilled)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeListOffsetsTopic(w, at, topics[index], isFilled)
     if (version >= 10) at = w.int32(at, timeoutMs)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
@@ -208,9 +208,9 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       Array.isArray(partitions)
     )) return writeListOffsetsTopic(w, at, w.fill(value, fillListOffsetsTopic), true)
     at = w.string(at, name)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeListOffsetsPartition(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeListOffsetsPartition(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -271,7 +271,7 @@ function functionsOfListOffsetsRequest(): codec.MessageFunctions<ListOffsetsRequ
       (version >= 4 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
       (version === 0 ? (maxNumOffsets | 0) === maxNumOffsets : maxNumOffsets === 1)
     )) return writeListOffsetsPartition(w, at, w.fill(value, fillListOffsetsPartition), true)
-    let view = w.viewTo(at + 20)
+    const view = w.viewTo(at + 20)
     view.setInt32(at, partitionIndex)
     at += 4
     if (version >= 4) {
@@ -386,9 +386,9 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
       Array.isArray(topics)
     )) return writeListOffsetsResponse(w, at, w.fill(value, fillListOffsetsResponse), true)
     if (version >= 2) at = w.int32(at, throttleTimeMs)
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeListOffsetsTopicResponse(w, at, topics[index], isFilled)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeListOffsetsTopicResponse(w, at, topics[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -420,9 +420,9 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
       Array.isArray(partitions)
     )) return writeListOffsetsTopicResponse(w, at, w.fill(value, fillListOffsetsTopicResponse), true)
     at = w.string(at, name)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeListOffsetsPartitionResponse(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeListOffsetsPartitionResponse(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -476,9 +476,9 @@ function functionsOfListOffsetsResponse(): codec.MessageFunctions<ListOffsetsRes
     view.setInt16(at, errorCode)
     at += 2
     if (version === 0) {
-      const oldStyleOffsetsCount = oldStyleOffsets.length
-      at = w.count(at, oldStyleOffsetsCount)
-      for (let index = 0; index < oldStyleOffsetsCount; index++) at = w.int64(at, oldStyleOffsets[index])
+      const oldStyleOffsetsLength = oldStyleOffsets.length
+      at = w.count(at, oldStyleOffsetsLength)
+      for (let index = 0; index < oldStyleOffsetsLength; index++) at = w.int64(at, oldStyleOffsets[index])
     }
     view = w.viewTo(at + 20)
     if (version >= 1) {

@@ -73,9 +73,9 @@ function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<
 
   function writeListPartitionReassignmentsRequest(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequest): number {
     at = w.int32(at, value.timeoutMs)
-    const topicsCount = value.topics?.length ?? -1
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeListPartitionReassignmentsTopics(w, at, value.topics![index])
+    const topicsLength = value.topics?.length ?? -1
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeListPartitionReassignmentsTopics(w, at, value.topics![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -189,9 +189,9 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOngoingTopicReassignment(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOngoingTopicReassignment(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -214,9 +214,9 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
 
   function writeOngoingTopicReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOngoingPartitionReassignment(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOngoingPartitionReassignment(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

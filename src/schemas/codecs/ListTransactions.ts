@@ -69,12 +69,12 @@ function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransa
 
   function writeListTransactionsRequest(w: codec.Writer, at: number, value: ListTransactionsRequest): number {
     const { version } = w
-    const stateFiltersCount = value.stateFilters.length
-    at = w.count(at, stateFiltersCount)
-    for (let index = 0; index < stateFiltersCount; index++) at = w.string(at, value.stateFilters[index])
-    const producerIdFiltersCount = value.producerIdFilters.length
-    at = w.count(at, producerIdFiltersCount)
-    for (let index = 0; index < producerIdFiltersCount; index++) at = w.int64(at, value.producerIdFilters[index])
+    const stateFiltersLength = value.stateFilters.length
+    at = w.count(at, stateFiltersLength)
+    for (let index = 0; index < stateFiltersLength; index++) at = w.string(at, value.stateFilters[index])
+    const producerIdFiltersLength = value.producerIdFilters.length
+    at = w.count(at, producerIdFiltersLength)
+    for (let index = 0; index < producerIdFiltersLength; index++) at = w.int64(at, value.producerIdFilters[index])
     if (version >= 1) at = w.int64(at, value.durationFilter)
     if (version >= 2) at = w.string(at, value.transactionalIdPattern)
     return w.tags(at, value.unknownTags)
@@ -150,12 +150,12 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
   function writeListTransactionsResponse(w: codec.Writer, at: number, value: ListTransactionsResponse): number {
     at = w.int32(at, value.throttleTimeMs)
     at = w.int16(at, value.errorCode)
-    const unknownStateFiltersCount = value.unknownStateFilters.length
-    at = w.count(at, unknownStateFiltersCount)
-    for (let index = 0; index < unknownStateFiltersCount; index++) at = w.string(at, value.unknownStateFilters[index])
-    const transactionStatesCount = value.transactionStates.length
-    at = w.count(at, transactionStatesCount)
-    for (let index = 0; index < transactionStatesCount; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    const unknownStateFiltersLength = value.unknownStateFilters.length
+    at = w.count(at, unknownStateFiltersLength)
+    for (let index = 0; index < unknownStateFiltersLength; index++) at = w.string(at, value.unknownStateFilters[index])
+    const transactionStatesLength = value.transactionStates.length
+    at = w.count(at, transactionStatesLength)
+    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, value.transactionStates[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -125,10 +125,10 @@ function functionsOfMetadataRequest(): codec.MessageFunctions<MetadataRequest, M
       (version >= 8 && version <= 10 ? typeof includeClusterAuthorizedOperations === 'boolean' : includeClusterAuthorizedOperations === false) &&
       (version >= 8 ? typeof includeTopicAuthorizedOperations === 'boolean' : includeTopicAuthorizedOperations === false)
     )) return writeMetadataRequest(w, at, w.fill(value, fillMetadataRequest), true)
-    const topicsCount = topics?.length ?? -1
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeMetadataRequestTopic(w, at, topics![index], isFilled)
-    let view = w.viewTo(at + 3)
+    const topicsLength = topics?.length ?? -1
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeMetadataRequestTopic(w, at, topics![index], isFilled)
+    const view = w.viewTo(at + 3)
     if (version >= 4) {
       view.setInt8(at, +allowAutoTopicCreation)
       at += 1
@@ -375,15 +375,15 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       (errorCode << 16) >> 16 === errorCode
     )) return writeMetadataResponse(w, at, w.fill(value, fillMetadataResponse), true)
     if (version >= 3) at = w.int32(at, throttleTimeMs)
-    const brokersCount = brokers.length
-    at = w.count(at, brokersCount)
-    for (let index = 0; index < brokersCount; index++) at = writeMetadataResponseBroker(w, at, brokers[index], isFilled)
+    const brokersLength = brokers.length
+    at = w.count(at, brokersLength)
+    for (let index = 0; index < brokersLength; index++) at = writeMetadataResponseBroker(w, at, brokers[index], isFilled)
     if (version >= 2) at = w.string(at, clusterId)
     if (version >= 1) at = w.int32(at, controllerId)
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeMetadataResponseTopic(w, at, topics[index], isFilled)
-    let view = w.viewTo(at + 6)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeMetadataResponseTopic(w, at, topics[index], isFilled)
+    const view = w.viewTo(at + 6)
     if (version >= 8 && version <= 10) {
       view.setInt32(at, clusterAuthorizedOperations)
       at += 4
@@ -489,9 +489,9 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
     at = w.string(at, name)
     if (version >= 10) at = w.uuid(at, topicId)
     if (version >= 1) at = w.bool(at, isInternal)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeMetadataResponsePartition(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeMetadataResponsePartition(w, at, partitions[index], isFilled)
     if (version >= 8) at = w.int32(at, topicAuthorizedOperations)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
@@ -543,7 +543,7 @@ function functionsOfMetadataResponse(): codec.MessageFunctions<MetadataResponse,
       Array.isArray(isrNodes) &&
       (version >= 5 ? Array.isArray(offlineReplicas) : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
     )) return writeMetadataResponsePartition(w, at, w.fill(value, fillMetadataResponsePartition), true)
-    let view = w.viewTo(at + 14)
+    const view = w.viewTo(at + 14)
     view.setInt16(at, errorCode)
     at += 2
     view.setInt32(at, partitionIndex)

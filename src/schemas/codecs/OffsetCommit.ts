@@ -181,14 +181,14 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     if (version >= 1) at = w.int32(at, generationIdOrMemberEpoch)
     if (version >= 1) at = w.string(at, memberId)
     if (version >= 7) at = w.string(at, groupInstanceId)
-    let view = w.viewTo(at + 8)
+    const view = w.viewTo(at + 8)
     if (version >= 2 && version <= 4) {
       codec.putInt64(view, at, retentionTimeMs)
       at += 8
     }
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetCommitRequestTopic(w, at, topics[index], isFilled)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetCommitRequestTopic(w, at, topics[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -252,9 +252,9 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
     )) return writeOffsetCommitRequestTopic(w, at, w.fill(value, fillOffsetCommitRequestTopic), true)
     if (version <= 9) at = w.string(at, name)
     if (version >= 10) at = w.uuid(at, topicId)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetCommitRequestPartition(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetCommitRequestPartition(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -320,7 +320,7 @@ function functionsOfOffsetCommitRequest(): codec.MessageFunctions<OffsetCommitRe
       (version >= 6 ? (committedLeaderEpoch | 0) === committedLeaderEpoch : committedLeaderEpoch === -1) &&
       (version === 1 || commitTimestamp === codec.MINUS_ONE)
     )) return writeOffsetCommitRequestPartition(w, at, w.fill(value, fillOffsetCommitRequestPartition), true)
-    let view = w.viewTo(at + 24)
+    const view = w.viewTo(at + 24)
     view.setInt32(at, partitionIndex)
     at += 4
     codec.putInt64(view, at, committedOffset)
@@ -425,9 +425,9 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
       Array.isArray(topics)
     )) return writeOffsetCommitResponse(w, at, w.fill(value, fillOffsetCommitResponse), true)
     if (version >= 3) at = w.int32(at, throttleTimeMs)
-    const topicsCount = topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetCommitResponseTopic(w, at, topics[index], isFilled)
+    const topicsLength = topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetCommitResponseTopic(w, at, topics[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -464,9 +464,9 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
     )) return writeOffsetCommitResponseTopic(w, at, w.fill(value, fillOffsetCommitResponseTopic), true)
     if (version <= 9) at = w.string(at, name)
     if (version >= 10) at = w.uuid(at, topicId)
-    const partitionsCount = partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetCommitResponsePartition(w, at, partitions[index], isFilled)
+    const partitionsLength = partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetCommitResponsePartition(w, at, partitions[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -498,7 +498,7 @@ function functionsOfOffsetCommitResponse(): codec.MessageFunctions<OffsetCommitR
       (partitionIndex | 0) === partitionIndex &&
       (errorCode << 16) >> 16 === errorCode
     )) return writeOffsetCommitResponsePartition(w, at, w.fill(value, fillOffsetCommitResponsePartition), true)
-    let view = w.viewTo(at + 6)
+    const view = w.viewTo(at + 6)
     view.setInt32(at, partitionIndex)
     at += 4
     view.setInt16(at, errorCode)

@@ -85,9 +85,9 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
 
   function writeOffsetDeleteRequest(w: codec.Writer, at: number, value: OffsetDeleteRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetDeleteRequestTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteRequestTopic(w, at, value.topics[index])
     return at
   }
 
@@ -108,9 +108,9 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
 
   function writeOffsetDeleteRequestTopic(w: codec.Writer, at: number, value: OffsetDeleteRequestTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetDeleteRequestPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteRequestPartition(w, at, value.partitions[index])
     return at
   }
 
@@ -207,9 +207,9 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
   function writeOffsetDeleteResponse(w: codec.Writer, at: number, value: OffsetDeleteResponse): number {
     at = w.int16(at, value.errorCode)
     at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetDeleteResponseTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteResponseTopic(w, at, value.topics[index])
     return at
   }
 
@@ -231,9 +231,9 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
 
   function writeOffsetDeleteResponseTopic(w: codec.Writer, at: number, value: OffsetDeleteResponseTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetDeleteResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteResponsePartition(w, at, value.partitions[index])
     return at
   }
 

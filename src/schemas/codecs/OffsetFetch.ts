@@ -134,14 +134,14 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     const { version } = w
     if (version <= 7) at = w.string(at, value.groupId)
     if (version <= 7) {
-      const topicsCount = value.topics?.length ?? -1
-      at = w.count(at, topicsCount)
-      for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchRequestTopic(w, at, value.topics![index])
+      const topicsLength = value.topics?.length ?? -1
+      at = w.count(at, topicsLength)
+      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopic(w, at, value.topics![index])
     }
     if (version >= 8) {
-      const groupsCount = value.groups.length
-      at = w.count(at, groupsCount)
-      for (let index = 0; index < groupsCount; index++) at = writeOffsetFetchRequestGroup(w, at, value.groups[index])
+      const groupsLength = value.groups.length
+      at = w.count(at, groupsLength)
+      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchRequestGroup(w, at, value.groups[index])
     }
     if (version >= 7) at = w.bool(at, value.requireStable)
     return w.tags(at, value.unknownTags)
@@ -194,9 +194,9 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     at = w.string(at, value.groupId)
     if (version >= 9) at = w.string(at, value.memberId)
     if (version >= 9) at = w.int32(at, value.memberEpoch)
-    const topicsCount = value.topics?.length ?? -1
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchRequestTopics(w, at, value.topics![index])
+    const topicsLength = value.topics?.length ?? -1
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopics(w, at, value.topics![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -392,15 +392,15 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     const { version } = w
     if (version >= 3) at = w.int32(at, value.throttleTimeMs)
     if (version <= 7) {
-      const topicsCount = value.topics.length
-      at = w.count(at, topicsCount)
-      for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchResponseTopic(w, at, value.topics[index])
+      const topicsLength = value.topics.length
+      at = w.count(at, topicsLength)
+      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopic(w, at, value.topics[index])
     }
     if (version >= 2 && version <= 7) at = w.int16(at, value.errorCode)
     if (version >= 8) {
-      const groupsCount = value.groups.length
-      at = w.count(at, groupsCount)
-      for (let index = 0; index < groupsCount; index++) at = writeOffsetFetchResponseGroup(w, at, value.groups[index])
+      const groupsLength = value.groups.length
+      at = w.count(at, groupsLength)
+      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchResponseGroup(w, at, value.groups[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -424,9 +424,9 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
 
   function writeOffsetFetchResponseTopic(w: codec.Writer, at: number, value: OffsetFetchResponseTopic): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetFetchResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -479,9 +479,9 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
 
   function writeOffsetFetchResponseGroup(w: codec.Writer, at: number, value: OffsetFetchResponseGroup): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetFetchResponseTopics(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopics(w, at, value.topics[index])
     at = w.int16(at, value.errorCode)
     return w.tags(at, value.unknownTags)
   }
@@ -507,9 +507,9 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     const { version } = w
     if (version <= 9) at = w.string(at, value.name)
     if (version >= 10) at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetFetchResponsePartitions(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartitions(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

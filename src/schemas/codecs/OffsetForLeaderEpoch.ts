@@ -94,9 +94,9 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
   function writeOffsetForLeaderEpochRequest(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequest): number {
     const { version } = w
     if (version >= 3) at = w.int32(at, value.replicaId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetForLeaderTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -117,9 +117,9 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
 
   function writeOffsetForLeaderTopic(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): number {
     at = w.string(at, value.topic)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeOffsetForLeaderPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetForLeaderPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -227,9 +227,9 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
   function writeOffsetForLeaderEpochResponse(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponse): number {
     const { version } = w
     if (version >= 2) at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeOffsetForLeaderTopicResult(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopicResult(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -250,9 +250,9 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
 
   function writeOffsetForLeaderTopicResult(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): number {
     at = w.string(at, value.topic)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeEpochEndOffset(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeEpochEndOffset(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -143,14 +143,14 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
       Array.isArray(topicData)
     )) return writeProduceRequest(w, at, w.fill(value, fillProduceRequest), true)
     if (version >= 3) at = w.string(at, transactionalId)
-    let view = w.viewTo(at + 6)
+    const view = w.viewTo(at + 6)
     view.setInt16(at, acks)
     at += 2
     view.setInt32(at, timeoutMs)
     at += 4
-    const topicDataCount = topicData.length
-    at = w.count(at, topicDataCount)
-    for (let index = 0; index < topicDataCount; index++) at = writeTopicProduceData(w, at, topicData[index], isFilled)
+    const topicDataLength = topicData.length
+    at = w.count(at, topicDataLength)
+    for (let index = 0; index < topicDataLength; index++) at = writeTopicProduceData(w, at, topicData[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -212,9 +212,9 @@ function functionsOfProduceRequest(): codec.MessageFunctions<ProduceRequest, Pro
     )) return writeTopicProduceData(w, at, w.fill(value, fillTopicProduceData), true)
     if (version <= 12) at = w.string(at, name)
     if (version >= 13) at = w.uuid(at, topicId)
-    const partitionDataCount = partitionData.length
-    at = w.count(at, partitionDataCount)
-    for (let index = 0; index < partitionDataCount; index++) at = writePartitionProduceData(w, at, partitionData[index], isFilled)
+    const partitionDataLength = partitionData.length
+    at = w.count(at, partitionDataLength)
+    for (let index = 0; index < partitionDataLength; index++) at = writePartitionProduceData(w, at, partitionData[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -438,16 +438,16 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       (throttleTimeMs | 0) === throttleTimeMs &&
       (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
     )) return writeProduceResponse(w, at, w.fill(value, fillProduceResponse), true)
-    const responsesCount = responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeTopicProduceResponse(w, at, responses[index], isFilled)
+    const responsesLength = responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeTopicProduceResponse(w, at, responses[index], isFilled)
     if (version >= 1) at = w.int32(at, throttleTimeMs)
     if (isFilled === undefined) return w.end(at)
     if (version >= 10 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -494,9 +494,9 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
     )) return writeTopicProduceResponse(w, at, w.fill(value, fillTopicProduceResponse), true)
     if (version <= 12) at = w.string(at, name)
     if (version >= 13) at = w.uuid(at, topicId)
-    const partitionResponsesCount = partitionResponses.length
-    at = w.count(at, partitionResponsesCount)
-    for (let index = 0; index < partitionResponsesCount; index++) at = writePartitionProduceResponse(w, at, partitionResponses[index], isFilled)
+    const partitionResponsesLength = partitionResponses.length
+    at = w.count(at, partitionResponsesLength)
+    for (let index = 0; index < partitionResponsesLength; index++) at = writePartitionProduceResponse(w, at, partitionResponses[index], isFilled)
     if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
@@ -547,7 +547,7 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       (version >= 8 || (errorMessage === null || codec.isShortString(errorMessage))) &&
       (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && codec.hasKeys(currentLeader, 2))
     )) return writePartitionProduceResponse(w, at, w.fill(value, fillPartitionProduceResponse), true)
-    let view = w.viewTo(at + 30)
+    const view = w.viewTo(at + 30)
     view.setInt32(at, index$)
     at += 4
     view.setInt16(at, errorCode)
@@ -563,9 +563,9 @@ function functionsOfProduceResponse(): codec.MessageFunctions<ProduceResponse, P
       at += 8
     }
     if (version >= 8) {
-      const recordErrorsCount = recordErrors.length
-      at = w.count(at, recordErrorsCount)
-      for (let index = 0; index < recordErrorsCount; index++) at = writeBatchIndexAndErrorMessage(w, at, recordErrors[index], isFilled)
+      const recordErrorsLength = recordErrors.length
+      at = w.count(at, recordErrorsLength)
+      for (let index = 0; index < recordErrorsLength; index++) at = writeBatchIndexAndErrorMessage(w, at, recordErrors[index], isFilled)
     }
     if (version >= 8) at = w.string(at, errorMessage)
     if (isFilled === undefined) return w.end(at)

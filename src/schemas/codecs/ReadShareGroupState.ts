@@ -89,9 +89,9 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
 
   function writeReadShareGroupStateRequest(w: codec.Writer, at: number, value: ReadShareGroupStateRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeReadStateData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeReadStateData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -112,9 +112,9 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
 
   function writeReadStateData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestReadStateData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -242,9 +242,9 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
   }
 
   function writeReadShareGroupStateResponse(w: codec.Writer, at: number, value: ReadShareGroupStateResponse): number {
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeReadStateResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeReadStateResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -264,9 +264,9 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
 
   function writeReadStateResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponseReadStateResult): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -295,9 +295,9 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     at = w.string(at, value.errorMessage)
     at = w.int32(at, value.stateEpoch)
     at = w.int64(at, value.startOffset)
-    const stateBatchesCount = value.stateBatches.length
-    at = w.count(at, stateBatchesCount)
-    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    const stateBatchesLength = value.stateBatches.length
+    at = w.count(at, stateBatchesLength)
+    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, value.stateBatches[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -89,9 +89,9 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
 
   function writeReadShareGroupStateSummaryRequest(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeReadStateSummaryData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeReadStateSummaryData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -112,9 +112,9 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
 
   function writeReadStateSummaryData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -222,9 +222,9 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
   }
 
   function writeReadShareGroupStateSummaryResponse(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponse): number {
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeReadStateSummaryResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeReadStateSummaryResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -244,9 +244,9 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
 
   function writeReadStateSummaryResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

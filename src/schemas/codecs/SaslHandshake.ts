@@ -91,9 +91,9 @@ function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshak
 
   function writeSaslHandshakeResponse(w: codec.Writer, at: number, value: SaslHandshakeResponse): number {
     at = w.int16(at, value.errorCode)
-    const mechanismsCount = value.mechanisms.length
-    at = w.count(at, mechanismsCount)
-    for (let index = 0; index < mechanismsCount; index++) at = w.string(at, value.mechanisms[index])
+    const mechanismsLength = value.mechanisms.length
+    at = w.count(at, mechanismsLength)
+    for (let index = 0; index < mechanismsLength; index++) at = w.string(at, value.mechanisms[index])
     return at
   }
 

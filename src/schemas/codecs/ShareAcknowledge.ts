@@ -129,9 +129,9 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     at = w.string(at, value.memberId)
     at = w.int32(at, value.shareSessionEpoch)
     if (version >= 2) at = w.bool(at, value.isRenewAck)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeAcknowledgeTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeAcknowledgeTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -155,9 +155,9 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
 
   function writeAcknowledgeTopic(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgeTopic): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeAcknowledgePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeAcknowledgePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -178,9 +178,9 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
 
   function writeAcknowledgePartition(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgePartition): number {
     at = w.int32(at, value.partitionIndex)
-    const acknowledgementBatchesCount = value.acknowledgementBatches.length
-    at = w.count(at, acknowledgementBatchesCount)
-    for (let index = 0; index < acknowledgementBatchesCount; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    const acknowledgementBatchesLength = value.acknowledgementBatches.length
+    at = w.count(at, acknowledgementBatchesLength)
+    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -203,9 +203,9 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
   function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgementBatch): number {
     at = w.int64(at, value.firstOffset)
     at = w.int64(at, value.lastOffset)
-    const acknowledgeTypesCount = value.acknowledgeTypes.length
-    at = w.count(at, acknowledgeTypesCount)
-    for (let index = 0; index < acknowledgeTypesCount; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    const acknowledgeTypesLength = value.acknowledgeTypes.length
+    at = w.count(at, acknowledgeTypesLength)
+    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, value.acknowledgeTypes[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -351,12 +351,12 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
     if (version >= 2) at = w.int32(at, value.acquisitionLockTimeoutMs)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeShareAcknowledgeTopicResponse(w, at, value.responses[index])
-    const nodeEndpointsCount = value.nodeEndpoints.length
-    at = w.count(at, nodeEndpointsCount)
-    for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeShareAcknowledgeTopicResponse(w, at, value.responses[index])
+    const nodeEndpointsLength = value.nodeEndpoints.length
+    at = w.count(at, nodeEndpointsLength)
+    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -381,9 +381,9 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
 
   function writeShareAcknowledgeTopicResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -187,12 +187,12 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     at = w.int32(at, value.batchSize)
     if (version >= 2) at = w.int8(at, value.shareAcquireMode)
     if (version >= 2) at = w.bool(at, value.isRenewAck)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeFetchTopic(w, at, value.topics[index])
-    const forgottenTopicsDataCount = value.forgottenTopicsData.length
-    at = w.count(at, forgottenTopicsDataCount)
-    for (let index = 0; index < forgottenTopicsDataCount; index++) at = writeForgottenTopic(w, at, value.forgottenTopicsData[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeFetchTopic(w, at, value.topics[index])
+    const forgottenTopicsDataLength = value.forgottenTopicsData.length
+    at = w.count(at, forgottenTopicsDataLength)
+    for (let index = 0; index < forgottenTopicsDataLength; index++) at = writeForgottenTopic(w, at, value.forgottenTopicsData[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -223,9 +223,9 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
 
   function writeFetchTopic(w: codec.Writer, at: number, value: ShareFetchRequestFetchTopic): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeFetchPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeFetchPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -246,9 +246,9 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
 
   function writeFetchPartition(w: codec.Writer, at: number, value: ShareFetchRequestFetchPartition): number {
     at = w.int32(at, value.partitionIndex)
-    const acknowledgementBatchesCount = value.acknowledgementBatches.length
-    at = w.count(at, acknowledgementBatchesCount)
-    for (let index = 0; index < acknowledgementBatchesCount; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    const acknowledgementBatchesLength = value.acknowledgementBatches.length
+    at = w.count(at, acknowledgementBatchesLength)
+    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -271,9 +271,9 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
   function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareFetchRequestAcknowledgementBatch): number {
     at = w.int64(at, value.firstOffset)
     at = w.int64(at, value.lastOffset)
-    const acknowledgeTypesCount = value.acknowledgeTypes.length
-    at = w.count(at, acknowledgeTypesCount)
-    for (let index = 0; index < acknowledgeTypesCount; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    const acknowledgeTypesLength = value.acknowledgeTypes.length
+    at = w.count(at, acknowledgeTypesLength)
+    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, value.acknowledgeTypes[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -475,12 +475,12 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
     at = w.int32(at, value.acquisitionLockTimeoutMs)
-    const responsesCount = value.responses.length
-    at = w.count(at, responsesCount)
-    for (let index = 0; index < responsesCount; index++) at = writeShareFetchableTopicResponse(w, at, value.responses[index])
-    const nodeEndpointsCount = value.nodeEndpoints.length
-    at = w.count(at, nodeEndpointsCount)
-    for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    const responsesLength = value.responses.length
+    at = w.count(at, responsesLength)
+    for (let index = 0; index < responsesLength; index++) at = writeShareFetchableTopicResponse(w, at, value.responses[index])
+    const nodeEndpointsLength = value.nodeEndpoints.length
+    at = w.count(at, nodeEndpointsLength)
+    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -505,9 +505,9 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
 
   function writeShareFetchableTopicResponse(w: codec.Writer, at: number, value: ShareFetchResponseShareFetchableTopicResponse): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -541,9 +541,9 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     at = w.string(at, value.acknowledgeErrorMessage)
     at = writeLeaderIdAndEpoch(w, at, value.currentLeader)
     at = w.records(at, value.records)
-    const acquiredRecordsCount = value.acquiredRecords.length
-    at = w.count(at, acquiredRecordsCount)
-    for (let index = 0; index < acquiredRecordsCount; index++) at = writeAcquiredRecords(w, at, value.acquiredRecords[index])
+    const acquiredRecordsLength = value.acquiredRecords.length
+    at = w.count(at, acquiredRecordsLength)
+    for (let index = 0; index < acquiredRecordsLength; index++) at = writeAcquiredRecords(w, at, value.acquiredRecords[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -56,9 +56,9 @@ function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGro
   }
 
   function writeShareGroupDescribeRequest(w: codec.Writer, at: number, value: ShareGroupDescribeRequest): number {
-    const groupIdsCount = value.groupIds.length
-    at = w.count(at, groupIdsCount)
-    for (let index = 0; index < groupIdsCount; index++) at = w.string(at, value.groupIds[index])
+    const groupIdsLength = value.groupIds.length
+    at = w.count(at, groupIdsLength)
+    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, value.groupIds[index])
     at = w.bool(at, value.includeAuthorizedOperations)
     return w.tags(at, value.unknownTags)
   }
@@ -212,9 +212,9 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
 
   function writeShareGroupDescribeResponse(w: codec.Writer, at: number, value: ShareGroupDescribeResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -248,9 +248,9 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     at = w.int32(at, value.groupEpoch)
     at = w.int32(at, value.assignmentEpoch)
     at = w.string(at, value.assignorName)
-    const membersCount = value.members.length
-    at = w.count(at, membersCount)
-    for (let index = 0; index < membersCount; index++) at = writeMember(w, at, value.members[index])
+    const membersLength = value.members.length
+    at = w.count(at, membersLength)
+    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, value.members[index])
     at = w.int32(at, value.authorizedOperations)
     return w.tags(at, value.unknownTags)
   }
@@ -288,9 +288,9 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     at = w.int32(at, value.memberEpoch)
     at = w.string(at, value.clientId)
     at = w.string(at, value.clientHost)
-    const subscribedTopicNamesCount = value.subscribedTopicNames.length
-    at = w.count(at, subscribedTopicNamesCount)
-    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    const subscribedTopicNamesLength = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesLength)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames[index])
     at = writeAssignment(w, at, value.assignment)
     return w.tags(at, value.unknownTags)
   }
@@ -315,9 +315,9 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
   }
 
   function writeAssignment(w: codec.Writer, at: number, value: ShareGroupDescribeResponseAssignment): number {
-    const topicPartitionsCount = value.topicPartitions.length
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    const topicPartitionsLength = value.topicPartitions.length
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -75,9 +75,9 @@ function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGr
     at = w.string(at, value.memberId)
     at = w.int32(at, value.memberEpoch)
     at = w.string(at, value.rackId)
-    const subscribedTopicNamesCount = value.subscribedTopicNames?.length ?? -1
-    at = w.count(at, subscribedTopicNamesCount)
-    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames![index])
+    const subscribedTopicNamesLength = value.subscribedTopicNames?.length ?? -1
+    at = w.count(at, subscribedTopicNamesLength)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -203,9 +203,9 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
   }
 
   function writeAssignment(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseAssignment): number {
-    const topicPartitionsCount = value.topicPartitions.length
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    const topicPartitionsLength = value.topicPartitions.length
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

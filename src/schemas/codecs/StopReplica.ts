@@ -167,19 +167,19 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     if (version >= 1) at = w.int64(at, value.brokerEpoch)
     if (version <= 2) at = w.bool(at, value.deletePartitions)
     if (version === 0) {
-      const ungroupedPartitionsCount = value.ungroupedPartitions.length
-      at = w.count(at, ungroupedPartitionsCount)
-      for (let index = 0; index < ungroupedPartitionsCount; index++) at = writeStopReplicaPartitionV0(w, at, value.ungroupedPartitions[index])
+      const ungroupedPartitionsLength = value.ungroupedPartitions.length
+      at = w.count(at, ungroupedPartitionsLength)
+      for (let index = 0; index < ungroupedPartitionsLength; index++) at = writeStopReplicaPartitionV0(w, at, value.ungroupedPartitions[index])
     }
     if (version >= 1 && version <= 2) {
-      const topicsCount = value.topics.length
-      at = w.count(at, topicsCount)
-      for (let index = 0; index < topicsCount; index++) at = writeStopReplicaTopicV1(w, at, value.topics[index])
+      const topicsLength = value.topics.length
+      at = w.count(at, topicsLength)
+      for (let index = 0; index < topicsLength; index++) at = writeStopReplicaTopicV1(w, at, value.topics[index])
     }
     if (version >= 3) {
-      const topicStatesCount = value.topicStates.length
-      at = w.count(at, topicStatesCount)
-      for (let index = 0; index < topicStatesCount; index++) at = writeStopReplicaTopicState(w, at, value.topicStates[index])
+      const topicStatesLength = value.topicStates.length
+      at = w.count(at, topicStatesLength)
+      for (let index = 0; index < topicStatesLength; index++) at = writeStopReplicaTopicState(w, at, value.topicStates[index])
     }
     return w.tags(at, value.unknownTags)
   }
@@ -249,9 +249,9 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
 
   function writeStopReplicaTopicState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicState): number {
     at = w.string(at, value.topicName)
-    const partitionStatesCount = value.partitionStates.length
-    at = w.count(at, partitionStatesCount)
-    for (let index = 0; index < partitionStatesCount; index++) at = writeStopReplicaPartitionState(w, at, value.partitionStates[index])
+    const partitionStatesLength = value.partitionStates.length
+    at = w.count(at, partitionStatesLength)
+    for (let index = 0; index < partitionStatesLength; index++) at = writeStopReplicaPartitionState(w, at, value.partitionStates[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -336,9 +336,9 @@ function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaRes
 
   function writeStopReplicaResponse(w: codec.Writer, at: number, value: StopReplicaResponse): number {
     at = w.int16(at, value.errorCode)
-    const partitionErrorsCount = value.partitionErrors.length
-    at = w.count(at, partitionErrorsCount)
-    for (let index = 0; index < partitionErrorsCount; index++) at = writeStopReplicaPartitionError(w, at, value.partitionErrors[index])
+    const partitionErrorsLength = value.partitionErrors.length
+    at = w.count(at, partitionErrorsLength)
+    for (let index = 0; index < partitionErrorsLength; index++) at = writeStopReplicaPartitionError(w, at, value.partitionErrors[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -63,9 +63,9 @@ function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<Stream
 
   function writeStreamsGroupDescribeRequest(w: codec.Writer, at: number, value: StreamsGroupDescribeRequest): number {
     const { version } = w
-    const groupIdsCount = value.groupIds.length
-    at = w.count(at, groupIdsCount)
-    for (let index = 0; index < groupIdsCount; index++) at = w.string(at, value.groupIds[index])
+    const groupIdsLength = value.groupIds.length
+    at = w.count(at, groupIdsLength)
+    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, value.groupIds[index])
     at = w.bool(at, value.includeAuthorizedOperations)
     if (version >= 1) at = w.bool(at, value.includeTopologyDescription)
     return w.tags(at, value.unknownTags)
@@ -469,9 +469,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
 
   function writeStreamsGroupDescribeResponse(w: codec.Writer, at: number, value: StreamsGroupDescribeResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const groupsCount = value.groups.length
-    at = w.count(at, groupsCount)
-    for (let index = 0; index < groupsCount; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    const groupsLength = value.groups.length
+    at = w.count(at, groupsLength)
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -511,9 +511,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     at = w.int32(at, value.groupEpoch)
     at = w.int32(at, value.assignmentEpoch)
     at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
-    const membersCount = value.members.length
-    at = w.count(at, membersCount)
-    for (let index = 0; index < membersCount; index++) at = writeMember(w, at, value.members[index])
+    const membersLength = value.members.length
+    at = w.count(at, membersLength)
+    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, value.members[index])
     at = w.int32(at, value.authorizedOperations)
     if (version >= 1) at = value.topologyDescription === null ? w.int8(at, -1) : writeTopologyDescription(w, w.int8(at, 1), value.topologyDescription!)
     if (version >= 1) at = w.int8(at, value.topologyDescriptionStatus)
@@ -548,9 +548,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
 
   function writeTopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopology): number {
     at = w.int32(at, value.epoch)
-    const subtopologiesCount = value.subtopologies?.length ?? -1
-    at = w.count(at, subtopologiesCount)
-    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies![index])
+    const subtopologiesLength = value.subtopologies?.length ?? -1
+    at = w.count(at, subtopologiesLength)
+    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, value.subtopologies![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -574,18 +574,18 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
 
   function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseSubtopology): number {
     at = w.string(at, value.subtopologyId)
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
-    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
-    at = w.count(at, repartitionSinkTopicsCount)
-    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
-    const stateChangelogTopicsCount = value.stateChangelogTopics.length
-    at = w.count(at, stateChangelogTopicsCount)
-    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
-    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
-    at = w.count(at, repartitionSourceTopicsCount)
-    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
+    const repartitionSinkTopicsLength = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsLength)
+    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const stateChangelogTopicsLength = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsLength)
+    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsLength)
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -613,9 +613,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     at = w.string(at, value.name)
     at = w.int32(at, value.partitions)
     at = w.int16(at, value.replicationFactor)
-    const topicConfigsCount = value.topicConfigs.length
-    at = w.count(at, topicConfigsCount)
-    for (let index = 0; index < topicConfigsCount; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    const topicConfigsLength = value.topicConfigs.length
+    at = w.count(at, topicConfigsLength)
+    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -680,15 +680,15 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     at = w.int32(at, value.topologyEpoch)
     at = w.string(at, value.processId)
     at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
-    const clientTagsCount = value.clientTags.length
-    at = w.count(at, clientTagsCount)
-    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags[index])
-    const taskOffsetsCount = value.taskOffsets.length
-    at = w.count(at, taskOffsetsCount)
-    for (let index = 0; index < taskOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskOffsets[index])
-    const taskEndOffsetsCount = value.taskEndOffsets.length
-    at = w.count(at, taskEndOffsetsCount)
-    for (let index = 0; index < taskEndOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskEndOffsets[index])
+    const clientTagsLength = value.clientTags.length
+    at = w.count(at, clientTagsLength)
+    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, value.clientTags[index])
+    const taskOffsetsLength = value.taskOffsets.length
+    at = w.count(at, taskOffsetsLength)
+    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskOffsets[index])
+    const taskEndOffsetsLength = value.taskEndOffsets.length
+    at = w.count(at, taskEndOffsetsLength)
+    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskEndOffsets[index])
     at = writeAssignment(w, at, value.assignment)
     at = writeAssignment(w, at, value.targetAssignment)
     at = w.bool(at, value.isClassic)
@@ -770,15 +770,15 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
   }
 
   function writeAssignment(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseAssignment): number {
-    const activeTasksCount = value.activeTasks.length
-    at = w.count(at, activeTasksCount)
-    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
-    const standbyTasksCount = value.standbyTasks.length
-    at = w.count(at, standbyTasksCount)
-    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
-    const warmupTasksCount = value.warmupTasks.length
-    at = w.count(at, warmupTasksCount)
-    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    const activeTasksLength = value.activeTasks.length
+    at = w.count(at, activeTasksLength)
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksLength = value.standbyTasks.length
+    at = w.count(at, standbyTasksLength)
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksLength = value.warmupTasks.length
+    at = w.count(at, warmupTasksLength)
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -820,12 +820,12 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
   }
 
   function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescription): number {
-    const subtopologiesCount = value.subtopologies.length
-    at = w.count(at, subtopologiesCount)
-    for (let index = 0; index < subtopologiesCount; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
-    const globalStoresCount = value.globalStores.length
-    at = w.count(at, globalStoresCount)
-    for (let index = 0; index < globalStoresCount; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    const subtopologiesLength = value.subtopologies.length
+    at = w.count(at, subtopologiesLength)
+    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
+    const globalStoresLength = value.globalStores.length
+    at = w.count(at, globalStoresLength)
+    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -846,9 +846,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
 
   function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): number {
     at = w.string(at, value.subtopologyId)
-    const nodesCount = value.nodes.length
-    at = w.count(at, nodesCount)
-    for (let index = 0; index < nodesCount; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    const nodesLength = value.nodes.length
+    at = w.count(at, nodesLength)
+    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -874,16 +874,16 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
   function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionNode): number {
     at = w.string(at, value.name)
     at = w.int8(at, value.nodeType)
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
     at = w.string(at, value.sinkTopic)
-    const storesCount = value.stores.length
-    at = w.count(at, storesCount)
-    for (let index = 0; index < storesCount; index++) at = w.string(at, value.stores[index])
-    const successorsCount = value.successors.length
-    at = w.count(at, successorsCount)
-    for (let index = 0; index < successorsCount; index++) at = w.string(at, value.successors[index])
+    const storesLength = value.stores.length
+    at = w.count(at, storesLength)
+    for (let index = 0; index < storesLength; index++) at = w.string(at, value.stores[index])
+    const successorsLength = value.successors.length
+    at = w.count(at, successorsLength)
+    for (let index = 0; index < successorsLength; index++) at = w.string(at, value.successors[index])
     return w.tags(at, value.unknownTags)
   }
 

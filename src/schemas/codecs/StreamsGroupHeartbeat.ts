@@ -303,26 +303,26 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     at = w.string(at, value.rackId)
     at = w.int32(at, value.rebalanceTimeoutMs)
     at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
-    const activeTasksCount = value.activeTasks?.length ?? -1
-    at = w.count(at, activeTasksCount)
-    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks![index])
-    const standbyTasksCount = value.standbyTasks?.length ?? -1
-    at = w.count(at, standbyTasksCount)
-    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
-    const warmupTasksCount = value.warmupTasks?.length ?? -1
-    at = w.count(at, warmupTasksCount)
-    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
+    const activeTasksLength = value.activeTasks?.length ?? -1
+    at = w.count(at, activeTasksLength)
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks![index])
+    const standbyTasksLength = value.standbyTasks?.length ?? -1
+    at = w.count(at, standbyTasksLength)
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
+    const warmupTasksLength = value.warmupTasks?.length ?? -1
+    at = w.count(at, warmupTasksLength)
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
     at = w.string(at, value.processId)
     at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
-    const clientTagsCount = value.clientTags?.length ?? -1
-    at = w.count(at, clientTagsCount)
-    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags![index])
-    const taskOffsetsCount = value.taskOffsets?.length ?? -1
-    at = w.count(at, taskOffsetsCount)
-    for (let index = 0; index < taskOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskOffsets![index])
-    const taskEndOffsetsCount = value.taskEndOffsets?.length ?? -1
-    at = w.count(at, taskEndOffsetsCount)
-    for (let index = 0; index < taskEndOffsetsCount; index++) at = writeTaskOffset(w, at, value.taskEndOffsets![index])
+    const clientTagsLength = value.clientTags?.length ?? -1
+    at = w.count(at, clientTagsLength)
+    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, value.clientTags![index])
+    const taskOffsetsLength = value.taskOffsets?.length ?? -1
+    at = w.count(at, taskOffsetsLength)
+    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskOffsets![index])
+    const taskEndOffsetsLength = value.taskEndOffsets?.length ?? -1
+    at = w.count(at, taskEndOffsetsLength)
+    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskEndOffsets![index])
     at = w.bool(at, value.shutdownApplication)
     return w.tags(at, value.unknownTags)
   }
@@ -359,9 +359,9 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
 
   function writeTopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopology): number {
     at = w.int32(at, value.epoch)
-    const subtopologiesCount = value.subtopologies.length
-    at = w.count(at, subtopologiesCount)
-    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies[index])
+    const subtopologiesLength = value.subtopologies.length
+    at = w.count(at, subtopologiesLength)
+    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, value.subtopologies[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -387,24 +387,24 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
 
   function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestSubtopology): number {
     at = w.string(at, value.subtopologyId)
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
-    const sourceTopicRegexCount = value.sourceTopicRegex.length
-    at = w.count(at, sourceTopicRegexCount)
-    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.string(at, value.sourceTopicRegex[index])
-    const stateChangelogTopicsCount = value.stateChangelogTopics.length
-    at = w.count(at, stateChangelogTopicsCount)
-    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
-    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
-    at = w.count(at, repartitionSinkTopicsCount)
-    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
-    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
-    at = w.count(at, repartitionSourceTopicsCount)
-    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
-    const copartitionGroupsCount = value.copartitionGroups.length
-    at = w.count(at, copartitionGroupsCount)
-    for (let index = 0; index < copartitionGroupsCount; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexLength)
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.string(at, value.sourceTopicRegex[index])
+    const stateChangelogTopicsLength = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsLength)
+    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSinkTopicsLength = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsLength)
+    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsLength)
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    const copartitionGroupsLength = value.copartitionGroups.length
+    at = w.count(at, copartitionGroupsLength)
+    for (let index = 0; index < copartitionGroupsLength; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -434,9 +434,9 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     at = w.string(at, value.name)
     at = w.int32(at, value.partitions)
     at = w.int16(at, value.replicationFactor)
-    const topicConfigsCount = value.topicConfigs.length
-    at = w.count(at, topicConfigsCount)
-    for (let index = 0; index < topicConfigsCount; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    const topicConfigsLength = value.topicConfigs.length
+    at = w.count(at, topicConfigsLength)
+    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -480,15 +480,15 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
   }
 
   function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestCopartitionGroup): number {
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.int16(at, value.sourceTopics[index])
-    const sourceTopicRegexCount = value.sourceTopicRegex.length
-    at = w.count(at, sourceTopicRegexCount)
-    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.int16(at, value.sourceTopicRegex[index])
-    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
-    at = w.count(at, repartitionSourceTopicsCount)
-    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = w.int16(at, value.repartitionSourceTopics[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.int16(at, value.sourceTopics[index])
+    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexLength)
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.int16(at, value.sourceTopicRegex[index])
+    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsLength)
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = w.int16(at, value.repartitionSourceTopics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -761,23 +761,23 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     if (version === 0) at = w.int32(at, value.acceptableRecoveryLagLegacy)
     at = w.int32(at, value.taskOffsetIntervalMs)
     if (version >= 1) at = w.int64(at, value.acceptableRecoveryLag)
-    const statusCount = value.status?.length ?? -1
-    at = w.count(at, statusCount)
-    for (let index = 0; index < statusCount; index++) at = writeStatus(w, at, value.status![index])
-    const activeTasksCount = value.activeTasks?.length ?? -1
-    at = w.count(at, activeTasksCount)
-    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks![index])
-    const standbyTasksCount = value.standbyTasks?.length ?? -1
-    at = w.count(at, standbyTasksCount)
-    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
-    const warmupTasksCount = value.warmupTasks?.length ?? -1
-    at = w.count(at, warmupTasksCount)
-    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
+    const statusLength = value.status?.length ?? -1
+    at = w.count(at, statusLength)
+    for (let index = 0; index < statusLength; index++) at = writeStatus(w, at, value.status![index])
+    const activeTasksLength = value.activeTasks?.length ?? -1
+    at = w.count(at, activeTasksLength)
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks![index])
+    const standbyTasksLength = value.standbyTasks?.length ?? -1
+    at = w.count(at, standbyTasksLength)
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
+    const warmupTasksLength = value.warmupTasks?.length ?? -1
+    at = w.count(at, warmupTasksLength)
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
     if (version >= 1) at = w.bool(at, value.topologyDescriptionRequired)
     at = w.int32(at, value.endpointInformationEpoch)
-    const partitionsByUserEndpointCount = value.partitionsByUserEndpoint?.length ?? -1
-    at = w.count(at, partitionsByUserEndpointCount)
-    for (let index = 0; index < partitionsByUserEndpointCount; index++) at = writeEndpointToPartitions(w, at, value.partitionsByUserEndpoint![index])
+    const partitionsByUserEndpointLength = value.partitionsByUserEndpoint?.length ?? -1
+    at = w.count(at, partitionsByUserEndpointLength)
+    for (let index = 0; index < partitionsByUserEndpointLength; index++) at = writeEndpointToPartitions(w, at, value.partitionsByUserEndpoint![index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -855,12 +855,12 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
 
   function writeEndpointToPartitions(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpointToPartitions): number {
     at = writeEndpoint(w, at, value.userEndpoint)
-    const activePartitionsCount = value.activePartitions.length
-    at = w.count(at, activePartitionsCount)
-    for (let index = 0; index < activePartitionsCount; index++) at = writeTopicPartition(w, at, value.activePartitions[index])
-    const standbyPartitionsCount = value.standbyPartitions.length
-    at = w.count(at, standbyPartitionsCount)
-    for (let index = 0; index < standbyPartitionsCount; index++) at = writeTopicPartition(w, at, value.standbyPartitions[index])
+    const activePartitionsLength = value.activePartitions.length
+    at = w.count(at, activePartitionsLength)
+    for (let index = 0; index < activePartitionsLength; index++) at = writeTopicPartition(w, at, value.activePartitions[index])
+    const standbyPartitionsLength = value.standbyPartitions.length
+    at = w.count(at, standbyPartitionsLength)
+    for (let index = 0; index < standbyPartitionsLength; index++) at = writeTopicPartition(w, at, value.standbyPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

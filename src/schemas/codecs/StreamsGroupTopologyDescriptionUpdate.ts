@@ -171,12 +171,12 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
   }
 
   function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): number {
-    const subtopologiesCount = value.subtopologies.length
-    at = w.count(at, subtopologiesCount)
-    for (let index = 0; index < subtopologiesCount; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
-    const globalStoresCount = value.globalStores.length
-    at = w.count(at, globalStoresCount)
-    for (let index = 0; index < globalStoresCount; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    const subtopologiesLength = value.subtopologies.length
+    at = w.count(at, subtopologiesLength)
+    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
+    const globalStoresLength = value.globalStores.length
+    at = w.count(at, globalStoresLength)
+    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -197,9 +197,9 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
 
   function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): number {
     at = w.string(at, value.subtopologyId)
-    const nodesCount = value.nodes.length
-    at = w.count(at, nodesCount)
-    for (let index = 0; index < nodesCount; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    const nodesLength = value.nodes.length
+    at = w.count(at, nodesLength)
+    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -225,16 +225,16 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
   function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): number {
     at = w.string(at, value.name)
     at = w.int8(at, value.nodeType)
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
     at = w.string(at, value.sinkTopic)
-    const storesCount = value.stores.length
-    at = w.count(at, storesCount)
-    for (let index = 0; index < storesCount; index++) at = w.string(at, value.stores[index])
-    const successorsCount = value.successors.length
-    at = w.count(at, successorsCount)
-    for (let index = 0; index < successorsCount; index++) at = w.string(at, value.successors[index])
+    const storesLength = value.stores.length
+    at = w.count(at, storesLength)
+    for (let index = 0; index < storesLength; index++) at = w.string(at, value.stores[index])
+    const successorsLength = value.successors.length
+    at = w.count(at, successorsLength)
+    for (let index = 0; index < successorsLength; index++) at = w.string(at, value.successors[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -105,9 +105,9 @@ function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest,
     if (version >= 3) at = w.string(at, value.groupInstanceId)
     if (version >= 5) at = w.string(at, value.protocolType)
     if (version >= 5) at = w.string(at, value.protocolName)
-    const assignmentsCount = value.assignments.length
-    at = w.count(at, assignmentsCount)
-    for (let index = 0; index < assignmentsCount; index++) at = writeSyncGroupRequestAssignment(w, at, value.assignments[index])
+    const assignmentsLength = value.assignments.length
+    at = w.count(at, assignmentsLength)
+    for (let index = 0; index < assignmentsLength; index++) at = writeSyncGroupRequestAssignment(w, at, value.assignments[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -141,9 +141,9 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     if (version >= 3) at = w.int32(at, value.generationIdOrMemberEpoch)
     if (version >= 3) at = w.string(at, value.memberId)
     if (version >= 3) at = w.string(at, value.groupInstanceId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTxnOffsetCommitRequestTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitRequestTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -175,9 +175,9 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     const { version } = w
     if (version <= 5) at = w.string(at, value.name)
     if (version >= 6) at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeTxnOffsetCommitRequestPartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitRequestPartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -284,9 +284,9 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
 
   function writeTxnOffsetCommitResponse(w: codec.Writer, at: number, value: TxnOffsetCommitResponse): number {
     at = w.int32(at, value.throttleTimeMs)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTxnOffsetCommitResponseTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitResponseTopic(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -310,9 +310,9 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     const { version } = w
     if (version <= 5) at = w.string(at, value.name)
     if (version >= 6) at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeTxnOffsetCommitResponsePartition(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitResponsePartition(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

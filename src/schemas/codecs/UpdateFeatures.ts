@@ -88,9 +88,9 @@ function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeatur
   function writeUpdateFeaturesRequest(w: codec.Writer, at: number, value: UpdateFeaturesRequest): number {
     const { version } = w
     at = w.int32(at, value.timeoutMs)
-    const featureUpdatesCount = value.featureUpdates.length
-    at = w.count(at, featureUpdatesCount)
-    for (let index = 0; index < featureUpdatesCount; index++) at = writeFeatureUpdateKey(w, at, value.featureUpdates[index])
+    const featureUpdatesLength = value.featureUpdates.length
+    at = w.count(at, featureUpdatesLength)
+    for (let index = 0; index < featureUpdatesLength; index++) at = writeFeatureUpdateKey(w, at, value.featureUpdates[index])
     if (version >= 1) at = w.bool(at, value.validateOnly)
     return w.tags(at, value.unknownTags)
   }
@@ -197,9 +197,9 @@ function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeatu
     at = w.int16(at, value.errorCode)
     at = w.string(at, value.errorMessage)
     if (version <= 1) {
-      const resultsCount = value.results.length
-      at = w.count(at, resultsCount)
-      for (let index = 0; index < resultsCount; index++) at = writeUpdatableFeatureResult(w, at, value.results[index])
+      const resultsLength = value.results.length
+      at = w.count(at, resultsLength)
+      for (let index = 0; index < resultsLength; index++) at = writeUpdatableFeatureResult(w, at, value.results[index])
     }
     return w.tags(at, value.unknownTags)
   }

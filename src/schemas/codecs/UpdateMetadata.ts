@@ -213,18 +213,18 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     at = w.int32(at, value.controllerEpoch)
     if (version >= 5) at = w.int64(at, value.brokerEpoch)
     if (version <= 4) {
-      const ungroupedPartitionStatesCount = value.ungroupedPartitionStates.length
-      at = w.count(at, ungroupedPartitionStatesCount)
-      for (let index = 0; index < ungroupedPartitionStatesCount; index++) at = writeUpdateMetadataPartitionState(w, at, value.ungroupedPartitionStates[index])
+      const ungroupedPartitionStatesLength = value.ungroupedPartitionStates.length
+      at = w.count(at, ungroupedPartitionStatesLength)
+      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, value.ungroupedPartitionStates[index])
     }
     if (version >= 5) {
-      const topicStatesCount = value.topicStates.length
-      at = w.count(at, topicStatesCount)
-      for (let index = 0; index < topicStatesCount; index++) at = writeUpdateMetadataTopicState(w, at, value.topicStates[index])
+      const topicStatesLength = value.topicStates.length
+      at = w.count(at, topicStatesLength)
+      for (let index = 0; index < topicStatesLength; index++) at = writeUpdateMetadataTopicState(w, at, value.topicStates[index])
     }
-    const liveBrokersCount = value.liveBrokers.length
-    at = w.count(at, liveBrokersCount)
-    for (let index = 0; index < liveBrokersCount; index++) at = writeUpdateMetadataBroker(w, at, value.liveBrokers[index])
+    const liveBrokersLength = value.liveBrokers.length
+    at = w.count(at, liveBrokersLength)
+    for (let index = 0; index < liveBrokersLength; index++) at = writeUpdateMetadataBroker(w, at, value.liveBrokers[index])
     if (version >= 8 && value.type !== 0) w.tag(0, (w, at) => w.int8(at, value.type))
     return w.tags(at, value.unknownTags)
   }
@@ -307,9 +307,9 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     const { version } = w
     at = w.string(at, value.topicName)
     if (version >= 7) at = w.uuid(at, value.topicId)
-    const partitionStatesCount = value.partitionStates.length
-    at = w.count(at, partitionStatesCount)
-    for (let index = 0; index < partitionStatesCount; index++) at = writeUpdateMetadataPartitionState(w, at, value.partitionStates[index])
+    const partitionStatesLength = value.partitionStates.length
+    at = w.count(at, partitionStatesLength)
+    for (let index = 0; index < partitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, value.partitionStates[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -342,9 +342,9 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     if (version === 0) at = w.string(at, value.v0Host)
     if (version === 0) at = w.int32(at, value.v0Port)
     if (version >= 1) {
-      const endpointsCount = value.endpoints.length
-      at = w.count(at, endpointsCount)
-      for (let index = 0; index < endpointsCount; index++) at = writeUpdateMetadataEndpoint(w, at, value.endpoints[index])
+      const endpointsLength = value.endpoints.length
+      at = w.count(at, endpointsLength)
+      for (let index = 0; index < endpointsLength; index++) at = writeUpdateMetadataEndpoint(w, at, value.endpoints[index])
     }
     if (version >= 2) at = w.string(at, value.rack)
     return w.tags(at, value.unknownTags)

@@ -116,9 +116,9 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     at = w.int32(at, value.currentLeaderEpoch)
     at = w.int32(at, value.voterId)
     at = w.uuid(at, value.voterDirectoryId)
-    const listenersCount = value.listeners.length
-    at = w.count(at, listenersCount)
-    for (let index = 0; index < listenersCount; index++) at = writeListener(w, at, value.listeners[index])
+    const listenersLength = value.listeners.length
+    at = w.count(at, listenersLength)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
     at = writeKRaftVersionFeature(w, at, value.kRaftVersionFeature)
     return w.tags(at, value.unknownTags)
   }

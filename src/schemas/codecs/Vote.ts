@@ -121,9 +121,9 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     const { version } = w
     at = w.string(at, value.clusterId)
     if (version >= 1) at = w.int32(at, value.voterId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -145,9 +145,9 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
 
   function writeTopicData(w: codec.Writer, at: number, value: VoteRequestTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -302,14 +302,14 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
   function writeVoteResponse(w: codec.Writer, at: number, value: VoteResponse): number {
     const { version } = w
     at = w.int16(at, value.errorCode)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
-        const nodeEndpointsCount = value.nodeEndpoints.length
-        at = w.count(at, nodeEndpointsCount)
-        for (let index = 0; index < nodeEndpointsCount; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+        const nodeEndpointsLength = value.nodeEndpoints.length
+        at = w.count(at, nodeEndpointsLength)
+        for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
         return at
       })
     }
@@ -341,9 +341,9 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
 
   function writeTopicData(w: codec.Writer, at: number, value: VoteResponseTopicData): number {
     at = w.string(at, value.topicName)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

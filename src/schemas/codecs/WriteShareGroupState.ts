@@ -129,9 +129,9 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
 
   function writeWriteShareGroupStateRequest(w: codec.Writer, at: number, value: WriteShareGroupStateRequest): number {
     at = w.string(at, value.groupId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeWriteStateData(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeWriteStateData(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -152,9 +152,9 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
 
   function writeWriteStateData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestWriteStateData): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionData(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -185,9 +185,9 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     at = w.int32(at, value.leaderEpoch)
     at = w.int64(at, value.startOffset)
     if (version >= 1) at = w.int32(at, value.deliveryCompleteCount)
-    const stateBatchesCount = value.stateBatches.length
-    at = w.count(at, stateBatchesCount)
-    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    const stateBatchesLength = value.stateBatches.length
+    at = w.count(at, stateBatchesLength)
+    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, value.stateBatches[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -289,9 +289,9 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
   }
 
   function writeWriteShareGroupStateResponse(w: codec.Writer, at: number, value: WriteShareGroupStateResponse): number {
-    const resultsCount = value.results.length
-    at = w.count(at, resultsCount)
-    for (let index = 0; index < resultsCount; index++) at = writeWriteStateResult(w, at, value.results[index])
+    const resultsLength = value.results.length
+    at = w.count(at, resultsLength)
+    for (let index = 0; index < resultsLength; index++) at = writeWriteStateResult(w, at, value.results[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -311,9 +311,9 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
 
   function writeWriteStateResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponseWriteStateResult): number {
     at = w.uuid(at, value.topicId)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writePartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

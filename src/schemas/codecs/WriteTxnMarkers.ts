@@ -99,9 +99,9 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
   }
 
   function writeWriteTxnMarkersRequest(w: codec.Writer, at: number, value: WriteTxnMarkersRequest): number {
-    const markersCount = value.markers.length
-    at = w.count(at, markersCount)
-    for (let index = 0; index < markersCount; index++) at = writeWritableTxnMarker(w, at, value.markers[index])
+    const markersLength = value.markers.length
+    at = w.count(at, markersLength)
+    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarker(w, at, value.markers[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -129,9 +129,9 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     at = w.int64(at, value.producerId)
     at = w.int16(at, value.producerEpoch)
     at = w.bool(at, value.transactionResult)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeWritableTxnMarkerTopic(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopic(w, at, value.topics[index])
     at = w.int32(at, value.coordinatorEpoch)
     if (version >= 2) at = w.int8(at, value.transactionVersion)
     return w.tags(at, value.unknownTags)
@@ -241,9 +241,9 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
   }
 
   function writeWriteTxnMarkersResponse(w: codec.Writer, at: number, value: WriteTxnMarkersResponse): number {
-    const markersCount = value.markers.length
-    at = w.count(at, markersCount)
-    for (let index = 0; index < markersCount; index++) at = writeWritableTxnMarkerResult(w, at, value.markers[index])
+    const markersLength = value.markers.length
+    at = w.count(at, markersLength)
+    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarkerResult(w, at, value.markers[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -263,9 +263,9 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
 
   function writeWritableTxnMarkerResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerResult): number {
     at = w.int64(at, value.producerId)
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeWritableTxnMarkerTopicResult(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopicResult(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -286,9 +286,9 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
 
   function writeWritableTxnMarkerTopicResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): number {
     at = w.string(at, value.name)
-    const partitionsCount = value.partitions.length
-    at = w.count(at, partitionsCount)
-    for (let index = 0; index < partitionsCount; index++) at = writeWritableTxnMarkerPartitionResult(w, at, value.partitions[index])
+    const partitionsLength = value.partitions.length
+    at = w.count(at, partitionsLength)
+    for (let index = 0; index < partitionsLength; index++) at = writeWritableTxnMarkerPartitionResult(w, at, value.partitions[index])
     return w.tags(at, value.unknownTags)
   }
 

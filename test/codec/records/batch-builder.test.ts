@@ -36,6 +36,21 @@ t.test('it gives the bytes of encodeBatch', async (t) => {
   }
 })
 
+t.test('the first record gives the bytes or the error that it does in a builder', async (t) => {
+  const outcomeOf = (run) => {
+    try {
+      return hex(run())
+    } catch (error) {
+      return error.reason
+    }
+  }
+  for (const timestamp of [0, -0, -1, -2, 1.5, 5n, 2 ** 53 - 1, 2 ** 53, NaN, null, '5']) {
+    const records = [timestamp, 7].map((time) => ({ value: utf8('v'), timestamp: time }))
+    const [batch, built] = [() => encodeBatch(records), () => builderOf(records).finish()].map(outcomeOf)
+    t.equal(batch, built, String(timestamp))
+  }
+})
+
 t.test('decodeBatches finds in usual records what a cursor does', async (t) => {
   const random = new Random(2)
   const summary = ({ offset, timestamp, key, value, headers }) =>

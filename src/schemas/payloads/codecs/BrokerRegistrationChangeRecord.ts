@@ -68,17 +68,17 @@ function functionsOfBrokerRegistrationChangeRecord(): codec.MessageFunctions<Bro
     if (version >= 1 && value.inControlledShutdown !== 0) w.tag(1, (w, at) => w.int8(at, value.inControlledShutdown))
     if (version >= 2 && value.logDirs.length > 0) {
       w.tag(2, (w, at) => {
-        const logDirsCount = value.logDirs.length
-        at = w.count(at, logDirsCount)
-        for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+        const logDirsLength = value.logDirs.length
+        at = w.count(at, logDirsLength)
+        for (let index = 0; index < logDirsLength; index++) at = w.uuid(at, value.logDirs[index])
         return at
       })
     }
     if (version >= 3 && value.cordonedLogDirs !== null) {
       w.tag(3, (w, at) => {
-        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
-        at = w.count(at, cordonedLogDirsCount)
-        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        const cordonedLogDirsLength = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsLength)
+        for (let index = 0; index < cordonedLogDirsLength; index++) at = w.uuid(at, value.cordonedLogDirs![index])
         return at
       })
     }

@@ -64,9 +64,9 @@ function functionsOfClientQuotaRecord(): codec.MessageFunctions<ClientQuotaRecor
   }
 
   function writeClientQuotaRecord(w: codec.Writer, at: number, value: ClientQuotaRecord): number {
-    const entityCount = value.entity.length
-    at = w.count(at, entityCount)
-    for (let index = 0; index < entityCount; index++) at = writeEntityData(w, at, value.entity[index])
+    const entityLength = value.entity.length
+    at = w.count(at, entityLength)
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
     at = w.string(at, value.key)
     at = w.float64(at, value.value)
     at = w.bool(at, value.remove)

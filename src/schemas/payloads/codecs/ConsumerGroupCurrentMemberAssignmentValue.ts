@@ -76,12 +76,12 @@ function functionsOfConsumerGroupCurrentMemberAssignmentValue(): codec.MessageFu
     at = w.int32(at, value.memberEpoch)
     at = w.int32(at, value.previousMemberEpoch)
     at = w.int8(at, value.state)
-    const assignedPartitionsCount = value.assignedPartitions.length
-    at = w.count(at, assignedPartitionsCount)
-    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
-    const partitionsPendingRevocationCount = value.partitionsPendingRevocation.length
-    at = w.count(at, partitionsPendingRevocationCount)
-    for (let index = 0; index < partitionsPendingRevocationCount; index++) at = writeTopicPartitions(w, at, value.partitionsPendingRevocation[index])
+    const assignedPartitionsLength = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsLength)
+    for (let index = 0; index < assignedPartitionsLength; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
+    const partitionsPendingRevocationLength = value.partitionsPendingRevocation.length
+    at = w.count(at, partitionsPendingRevocationLength)
+    for (let index = 0; index < partitionsPendingRevocationLength; index++) at = writeTopicPartitions(w, at, value.partitionsPendingRevocation[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -109,9 +109,9 @@ function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<C
     at = w.string(at, value.rackId)
     at = w.string(at, value.clientId)
     at = w.string(at, value.clientHost)
-    const subscribedTopicNamesCount = value.subscribedTopicNames.length
-    at = w.count(at, subscribedTopicNamesCount)
-    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    const subscribedTopicNamesLength = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesLength)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames[index])
     at = w.string(at, value.subscribedTopicRegex)
     at = w.int32(at, value.rebalanceTimeoutMs)
     at = w.string(at, value.serverAssignor)
@@ -149,9 +149,9 @@ function functionsOfConsumerGroupMemberMetadataValue(): codec.MessageFunctions<C
 
   function writeClassicMemberMetadata(w: codec.Writer, at: number, value: ConsumerGroupMemberMetadataValueClassicMemberMetadata): number {
     at = w.int32(at, value.sessionTimeoutMs)
-    const supportedProtocolsCount = value.supportedProtocols.length
-    at = w.count(at, supportedProtocolsCount)
-    for (let index = 0; index < supportedProtocolsCount; index++) at = writeClassicProtocol(w, at, value.supportedProtocols[index])
+    const supportedProtocolsLength = value.supportedProtocols.length
+    at = w.count(at, supportedProtocolsLength)
+    for (let index = 0; index < supportedProtocolsLength; index++) at = writeClassicProtocol(w, at, value.supportedProtocols[index])
     return w.tags(at, value.unknownTags)
   }
 

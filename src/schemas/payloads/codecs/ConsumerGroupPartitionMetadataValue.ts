@@ -73,9 +73,9 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
   }
 
   function writeConsumerGroupPartitionMetadataValue(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataValue): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = writeTopicMetadata(w, at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicMetadata(w, at, value.topics[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -99,9 +99,9 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
     at = w.uuid(at, value.topicId)
     at = w.string(at, value.topicName)
     at = w.int32(at, value.numPartitions)
-    const partitionMetadataCount = value.partitionMetadata.length
-    at = w.count(at, partitionMetadataCount)
-    for (let index = 0; index < partitionMetadataCount; index++) at = writePartitionMetadata(w, at, value.partitionMetadata[index])
+    const partitionMetadataLength = value.partitionMetadata.length
+    at = w.count(at, partitionMetadataLength)
+    for (let index = 0; index < partitionMetadataLength; index++) at = writePartitionMetadata(w, at, value.partitionMetadata[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -124,9 +124,9 @@ function functionsOfConsumerGroupPartitionMetadataValue(): codec.MessageFunction
 
   function writePartitionMetadata(w: codec.Writer, at: number, value: ConsumerGroupPartitionMetadataValuePartitionMetadata): number {
     at = w.int32(at, value.partition)
-    const racksCount = value.racks.length
-    at = w.count(at, racksCount)
-    for (let index = 0; index < racksCount; index++) at = w.string(at, value.racks[index])
+    const racksLength = value.racks.length
+    at = w.count(at, racksLength)
+    for (let index = 0; index < racksLength; index++) at = w.string(at, value.racks[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -43,9 +43,9 @@ function functionsOfConsumerGroupRegularExpressionValue(): codec.MessageFunction
   }
 
   function writeConsumerGroupRegularExpressionValue(w: codec.Writer, at: number, value: ConsumerGroupRegularExpressionValue): number {
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = w.string(at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = w.string(at, value.topics[index])
     at = w.int64(at, value.version)
     at = w.int64(at, value.timestamp)
     return w.tags(at, value.unknownTags)

@@ -49,9 +49,9 @@ function functionsOfConsumerGroupTargetAssignmentMemberValue(): codec.MessageFun
   }
 
   function writeConsumerGroupTargetAssignmentMemberValue(w: codec.Writer, at: number, value: ConsumerGroupTargetAssignmentMemberValue): number {
-    const topicPartitionsCount = value.topicPartitions.length
-    at = w.count(at, topicPartitionsCount)
-    for (let index = 0; index < topicPartitionsCount; index++) at = writeTopicPartition(w, at, value.topicPartitions[index])
+    const topicPartitionsLength = value.topicPartitions.length
+    at = w.count(at, topicPartitionsLength)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartition(w, at, value.topicPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -54,9 +54,9 @@ function functionsOfConsumerProtocolAssignment(): codec.MessageFunctions<Consume
   }
 
   function writeConsumerProtocolAssignment(w: codec.Writer, at: number, value: ConsumerProtocolAssignment): number {
-    const assignedPartitionsCount = value.assignedPartitions.length
-    at = w.count(at, assignedPartitionsCount)
-    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartition(w, at, value.assignedPartitions[index])
+    const assignedPartitionsLength = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsLength)
+    for (let index = 0; index < assignedPartitionsLength; index++) at = writeTopicPartition(w, at, value.assignedPartitions[index])
     at = w.bytes(at, value.userData)
     return at
   }

@@ -70,14 +70,14 @@ function functionsOfConsumerProtocolSubscription(): codec.MessageFunctions<Consu
 
   function writeConsumerProtocolSubscription(w: codec.Writer, at: number, value: ConsumerProtocolSubscription): number {
     const { version } = w
-    const topicsCount = value.topics.length
-    at = w.count(at, topicsCount)
-    for (let index = 0; index < topicsCount; index++) at = w.string(at, value.topics[index])
+    const topicsLength = value.topics.length
+    at = w.count(at, topicsLength)
+    for (let index = 0; index < topicsLength; index++) at = w.string(at, value.topics[index])
     at = w.bytes(at, value.userData)
     if (version >= 1) {
-      const ownedPartitionsCount = value.ownedPartitions.length
-      at = w.count(at, ownedPartitionsCount)
-      for (let index = 0; index < ownedPartitionsCount; index++) at = writeTopicPartition(w, at, value.ownedPartitions[index])
+      const ownedPartitionsLength = value.ownedPartitions.length
+      at = w.count(at, ownedPartitionsLength)
+      for (let index = 0; index < ownedPartitionsLength; index++) at = writeTopicPartition(w, at, value.ownedPartitions[index])
     }
     if (version >= 2) at = w.int32(at, value.generationId)
     if (version >= 3) at = w.string(at, value.rackId)

@@ -65,9 +65,9 @@ function functionsOfDelegationTokenRecord(): codec.MessageFunctions<DelegationTo
   function writeDelegationTokenRecord(w: codec.Writer, at: number, value: DelegationTokenRecord): number {
     at = w.string(at, value.owner)
     at = w.string(at, value.requester)
-    const renewersCount = value.renewers.length
-    at = w.count(at, renewersCount)
-    for (let index = 0; index < renewersCount; index++) at = w.string(at, value.renewers[index])
+    const renewersLength = value.renewers.length
+    at = w.count(at, renewersLength)
+    for (let index = 0; index < renewersLength; index++) at = w.string(at, value.renewers[index])
     at = w.int64(at, value.issueTimestamp)
     at = w.int64(at, value.maxTimestamp)
     at = w.int64(at, value.expirationTimestamp)

@@ -104,9 +104,9 @@ function functionsOfGroupMetadataValue(): codec.MessageFunctions<GroupMetadataVa
     at = w.string(at, value.protocol)
     at = w.string(at, value.leader)
     if (version >= 2) at = w.int64(at, value.currentStateTimestamp)
-    const membersCount = value.members.length
-    at = w.count(at, membersCount)
-    for (let index = 0; index < membersCount; index++) at = writeMemberMetadata(w, at, value.members[index])
+    const membersLength = value.members.length
+    at = w.count(at, membersLength)
+    for (let index = 0; index < membersLength; index++) at = writeMemberMetadata(w, at, value.members[index])
     return w.tags(at, value.unknownTags)
   }
 

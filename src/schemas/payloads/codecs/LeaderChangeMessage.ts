@@ -66,12 +66,12 @@ function functionsOfLeaderChangeMessage(): codec.MessageFunctions<LeaderChangeMe
   function writeLeaderChangeMessage(w: codec.Writer, at: number, value: LeaderChangeMessage): number {
     at = w.int16(at, value.version)
     at = w.int32(at, value.leaderId)
-    const votersCount = value.voters.length
-    at = w.count(at, votersCount)
-    for (let index = 0; index < votersCount; index++) at = writeVoter(w, at, value.voters[index])
-    const grantingVotersCount = value.grantingVoters.length
-    at = w.count(at, grantingVotersCount)
-    for (let index = 0; index < grantingVotersCount; index++) at = writeVoter(w, at, value.grantingVoters[index])
+    const votersLength = value.voters.length
+    at = w.count(at, votersLength)
+    for (let index = 0; index < votersLength; index++) at = writeVoter(w, at, value.voters[index])
+    const grantingVotersLength = value.grantingVoters.length
+    at = w.count(at, grantingVotersLength)
+    for (let index = 0; index < grantingVotersLength; index++) at = writeVoter(w, at, value.grantingVoters[index])
     return w.tags(at, value.unknownTags)
   }
 

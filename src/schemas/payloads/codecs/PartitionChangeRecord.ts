@@ -97,9 +97,9 @@ function functionsOfPartitionChangeRecord(): codec.MessageFunctions<PartitionCha
     if (value.leaderRecoveryState !== -1) w.tag(5, (w, at) => w.int8(at, value.leaderRecoveryState))
     if (version >= 1 && value.directories !== null) {
       w.tag(8, (w, at) => {
-        const directoriesCount = value.directories?.length ?? -1
-        at = w.count(at, directoriesCount)
-        for (let index = 0; index < directoriesCount; index++) at = w.uuid(at, value.directories![index])
+        const directoriesLength = value.directories?.length ?? -1
+        at = w.count(at, directoriesLength)
+        for (let index = 0; index < directoriesLength; index++) at = w.uuid(at, value.directories![index])
         return at
       })
     }

@@ -107,9 +107,9 @@ function functionsOfPartitionRecord(): codec.MessageFunctions<PartitionRecord, P
     at = w.int32(at, value.leaderEpoch)
     at = w.int32(at, value.partitionEpoch)
     if (version >= 1) {
-      const directoriesCount = value.directories.length
-      at = w.count(at, directoriesCount)
-      for (let index = 0; index < directoriesCount; index++) at = w.uuid(at, value.directories[index])
+      const directoriesLength = value.directories.length
+      at = w.count(at, directoriesLength)
+      for (let index = 0; index < directoriesLength; index++) at = w.uuid(at, value.directories[index])
     }
     if (value.leaderRecoveryState !== 0) w.tag(0, (w, at) => w.int8(at, value.leaderRecoveryState))
     if (version >= 2 && value.eligibleLeaderReplicas !== null) w.tag(1, (w, at) => w.int32Array(at, value.eligibleLeaderReplicas))

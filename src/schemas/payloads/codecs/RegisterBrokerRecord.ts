@@ -136,28 +136,28 @@ function functionsOfRegisterBrokerRecord(): codec.MessageFunctions<RegisterBroke
     if (version >= 2) at = w.bool(at, value.isMigratingZkBroker)
     at = w.uuid(at, value.incarnationId)
     at = w.int64(at, value.brokerEpoch)
-    const endPointsCount = value.endPoints.length
-    at = w.count(at, endPointsCount)
-    for (let index = 0; index < endPointsCount; index++) at = writeBrokerEndpoint(w, at, value.endPoints[index])
-    const featuresCount = value.features.length
-    at = w.count(at, featuresCount)
-    for (let index = 0; index < featuresCount; index++) at = writeBrokerFeature(w, at, value.features[index])
+    const endPointsLength = value.endPoints.length
+    at = w.count(at, endPointsLength)
+    for (let index = 0; index < endPointsLength; index++) at = writeBrokerEndpoint(w, at, value.endPoints[index])
+    const featuresLength = value.features.length
+    at = w.count(at, featuresLength)
+    for (let index = 0; index < featuresLength; index++) at = writeBrokerFeature(w, at, value.features[index])
     at = w.string(at, value.rack)
     at = w.bool(at, value.fenced)
     if (version >= 1) at = w.bool(at, value.inControlledShutdown)
     if (version >= 3 && value.logDirs.length > 0) {
       w.tag(0, (w, at) => {
-        const logDirsCount = value.logDirs.length
-        at = w.count(at, logDirsCount)
-        for (let index = 0; index < logDirsCount; index++) at = w.uuid(at, value.logDirs[index])
+        const logDirsLength = value.logDirs.length
+        at = w.count(at, logDirsLength)
+        for (let index = 0; index < logDirsLength; index++) at = w.uuid(at, value.logDirs[index])
         return at
       })
     }
     if (version >= 4 && value.cordonedLogDirs !== null) {
       w.tag(1, (w, at) => {
-        const cordonedLogDirsCount = value.cordonedLogDirs?.length ?? -1
-        at = w.count(at, cordonedLogDirsCount)
-        for (let index = 0; index < cordonedLogDirsCount; index++) at = w.uuid(at, value.cordonedLogDirs![index])
+        const cordonedLogDirsLength = value.cordonedLogDirs?.length ?? -1
+        at = w.count(at, cordonedLogDirsLength)
+        for (let index = 0; index < cordonedLogDirsLength; index++) at = w.uuid(at, value.cordonedLogDirs![index])
         return at
       })
     }

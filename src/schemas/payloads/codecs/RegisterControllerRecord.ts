@@ -100,12 +100,12 @@ function functionsOfRegisterControllerRecord(): codec.MessageFunctions<RegisterC
     at = w.int32(at, value.controllerId)
     at = w.uuid(at, value.incarnationId)
     at = w.bool(at, value.zkMigrationReady)
-    const endPointsCount = value.endPoints.length
-    at = w.count(at, endPointsCount)
-    for (let index = 0; index < endPointsCount; index++) at = writeControllerEndpoint(w, at, value.endPoints[index])
-    const featuresCount = value.features.length
-    at = w.count(at, featuresCount)
-    for (let index = 0; index < featuresCount; index++) at = writeControllerFeature(w, at, value.features[index])
+    const endPointsLength = value.endPoints.length
+    at = w.count(at, endPointsLength)
+    for (let index = 0; index < endPointsLength; index++) at = writeControllerEndpoint(w, at, value.endPoints[index])
+    const featuresLength = value.features.length
+    at = w.count(at, featuresLength)
+    for (let index = 0; index < featuresLength; index++) at = writeControllerFeature(w, at, value.features[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -67,9 +67,9 @@ function functionsOfShareGroupCurrentMemberAssignmentValue(): codec.MessageFunct
     at = w.int32(at, value.memberEpoch)
     at = w.int32(at, value.previousMemberEpoch)
     at = w.int8(at, value.state)
-    const assignedPartitionsCount = value.assignedPartitions.length
-    at = w.count(at, assignedPartitionsCount)
-    for (let index = 0; index < assignedPartitionsCount; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
+    const assignedPartitionsLength = value.assignedPartitions.length
+    at = w.count(at, assignedPartitionsLength)
+    for (let index = 0; index < assignedPartitionsLength; index++) at = writeTopicPartitions(w, at, value.assignedPartitions[index])
     return w.tags(at, value.unknownTags)
   }
 

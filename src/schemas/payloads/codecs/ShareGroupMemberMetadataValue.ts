@@ -51,9 +51,9 @@ function functionsOfShareGroupMemberMetadataValue(): codec.MessageFunctions<Shar
     at = w.string(at, value.rackId)
     at = w.string(at, value.clientId)
     at = w.string(at, value.clientHost)
-    const subscribedTopicNamesCount = value.subscribedTopicNames.length
-    at = w.count(at, subscribedTopicNamesCount)
-    for (let index = 0; index < subscribedTopicNamesCount; index++) at = w.string(at, value.subscribedTopicNames[index])
+    const subscribedTopicNamesLength = value.subscribedTopicNames.length
+    at = w.count(at, subscribedTopicNamesLength)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames[index])
     return w.tags(at, value.unknownTags)
   }
 

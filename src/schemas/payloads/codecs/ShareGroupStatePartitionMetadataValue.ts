@@ -79,15 +79,15 @@ function functionsOfShareGroupStatePartitionMetadataValue(): codec.MessageFuncti
   }
 
   function writeShareGroupStatePartitionMetadataValue(w: codec.Writer, at: number, value: ShareGroupStatePartitionMetadataValue): number {
-    const initializingTopicsCount = value.initializingTopics.length
-    at = w.count(at, initializingTopicsCount)
-    for (let index = 0; index < initializingTopicsCount; index++) at = writeTopicPartitionsInfo(w, at, value.initializingTopics[index])
-    const initializedTopicsCount = value.initializedTopics.length
-    at = w.count(at, initializedTopicsCount)
-    for (let index = 0; index < initializedTopicsCount; index++) at = writeTopicPartitionsInfo(w, at, value.initializedTopics[index])
-    const deletingTopicsCount = value.deletingTopics.length
-    at = w.count(at, deletingTopicsCount)
-    for (let index = 0; index < deletingTopicsCount; index++) at = writeTopicInfo(w, at, value.deletingTopics[index])
+    const initializingTopicsLength = value.initializingTopics.length
+    at = w.count(at, initializingTopicsLength)
+    for (let index = 0; index < initializingTopicsLength; index++) at = writeTopicPartitionsInfo(w, at, value.initializingTopics[index])
+    const initializedTopicsLength = value.initializedTopics.length
+    at = w.count(at, initializedTopicsLength)
+    for (let index = 0; index < initializedTopicsLength; index++) at = writeTopicPartitionsInfo(w, at, value.initializedTopics[index])
+    const deletingTopicsLength = value.deletingTopics.length
+    at = w.count(at, deletingTopicsLength)
+    for (let index = 0; index < deletingTopicsLength; index++) at = writeTopicInfo(w, at, value.deletingTopics[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -80,9 +80,9 @@ function functionsOfShareUpdateValue(): codec.MessageFunctions<ShareUpdateValue,
     at = w.int32(at, value.snapshotEpoch)
     at = w.int32(at, value.leaderEpoch)
     at = w.int64(at, value.startOffset)
-    const stateBatchesCount = value.stateBatches.length
-    at = w.count(at, stateBatchesCount)
-    for (let index = 0; index < stateBatchesCount; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    const stateBatchesLength = value.stateBatches.length
+    at = w.count(at, stateBatchesLength)
+    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, value.stateBatches[index])
     if (value.deliveryCompleteCount !== -1) w.tag(0, (w, at) => w.int32(at, value.deliveryCompleteCount))
     return w.tags(at, value.unknownTags)
   }

@@ -96,24 +96,24 @@ function functionsOfStreamsGroupCurrentMemberAssignmentValue(): codec.MessageFun
     at = w.int32(at, value.memberEpoch)
     at = w.int32(at, value.previousMemberEpoch)
     at = w.int8(at, value.state)
-    const activeTasksCount = value.activeTasks.length
-    at = w.count(at, activeTasksCount)
-    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
-    const standbyTasksCount = value.standbyTasks.length
-    at = w.count(at, standbyTasksCount)
-    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
-    const warmupTasksCount = value.warmupTasks.length
-    at = w.count(at, warmupTasksCount)
-    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
-    const activeTasksPendingRevocationCount = value.activeTasksPendingRevocation.length
-    at = w.count(at, activeTasksPendingRevocationCount)
-    for (let index = 0; index < activeTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.activeTasksPendingRevocation[index])
-    const standbyTasksPendingRevocationCount = value.standbyTasksPendingRevocation.length
-    at = w.count(at, standbyTasksPendingRevocationCount)
-    for (let index = 0; index < standbyTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.standbyTasksPendingRevocation[index])
-    const warmupTasksPendingRevocationCount = value.warmupTasksPendingRevocation.length
-    at = w.count(at, warmupTasksPendingRevocationCount)
-    for (let index = 0; index < warmupTasksPendingRevocationCount; index++) at = writeTaskIds(w, at, value.warmupTasksPendingRevocation[index])
+    const activeTasksLength = value.activeTasks.length
+    at = w.count(at, activeTasksLength)
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksLength = value.standbyTasks.length
+    at = w.count(at, standbyTasksLength)
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksLength = value.warmupTasks.length
+    at = w.count(at, warmupTasksLength)
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    const activeTasksPendingRevocationLength = value.activeTasksPendingRevocation.length
+    at = w.count(at, activeTasksPendingRevocationLength)
+    for (let index = 0; index < activeTasksPendingRevocationLength; index++) at = writeTaskIds(w, at, value.activeTasksPendingRevocation[index])
+    const standbyTasksPendingRevocationLength = value.standbyTasksPendingRevocation.length
+    at = w.count(at, standbyTasksPendingRevocationLength)
+    for (let index = 0; index < standbyTasksPendingRevocationLength; index++) at = writeTaskIds(w, at, value.standbyTasksPendingRevocation[index])
+    const warmupTasksPendingRevocationLength = value.warmupTasksPendingRevocation.length
+    at = w.count(at, warmupTasksPendingRevocationLength)
+    for (let index = 0; index < warmupTasksPendingRevocationLength; index++) at = writeTaskIds(w, at, value.warmupTasksPendingRevocation[index])
     return w.tags(at, value.unknownTags)
   }
 

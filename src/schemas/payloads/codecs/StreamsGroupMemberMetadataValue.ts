@@ -113,9 +113,9 @@ function functionsOfStreamsGroupMemberMetadataValue(): codec.MessageFunctions<St
     at = w.int32(at, value.topologyEpoch)
     at = w.string(at, value.processId)
     at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
-    const clientTagsCount = value.clientTags.length
-    at = w.count(at, clientTagsCount)
-    for (let index = 0; index < clientTagsCount; index++) at = writeKeyValue(w, at, value.clientTags[index])
+    const clientTagsLength = value.clientTags.length
+    at = w.count(at, clientTagsLength)
+    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, value.clientTags[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -79,9 +79,9 @@ function functionsOfStreamsGroupMetadataValue(): codec.MessageFunctions<StreamsG
     if (value.validatedTopologyEpoch !== -1) w.tag(0, (w, at) => w.int32(at, value.validatedTopologyEpoch))
     if ((value.lastAssignmentConfigs === null || value.lastAssignmentConfigs.length > 0)) {
       w.tag(1, (w, at) => {
-        const lastAssignmentConfigsCount = value.lastAssignmentConfigs?.length ?? -1
-        at = w.count(at, lastAssignmentConfigsCount)
-        for (let index = 0; index < lastAssignmentConfigsCount; index++) at = writeLastAssignmentConfig(w, at, value.lastAssignmentConfigs![index])
+        const lastAssignmentConfigsLength = value.lastAssignmentConfigs?.length ?? -1
+        at = w.count(at, lastAssignmentConfigsLength)
+        for (let index = 0; index < lastAssignmentConfigsLength; index++) at = writeLastAssignmentConfig(w, at, value.lastAssignmentConfigs![index])
         return at
       })
     }

@@ -59,15 +59,15 @@ function functionsOfStreamsGroupTargetAssignmentMemberValue(): codec.MessageFunc
   }
 
   function writeStreamsGroupTargetAssignmentMemberValue(w: codec.Writer, at: number, value: StreamsGroupTargetAssignmentMemberValue): number {
-    const activeTasksCount = value.activeTasks.length
-    at = w.count(at, activeTasksCount)
-    for (let index = 0; index < activeTasksCount; index++) at = writeTaskIds(w, at, value.activeTasks[index])
-    const standbyTasksCount = value.standbyTasks.length
-    at = w.count(at, standbyTasksCount)
-    for (let index = 0; index < standbyTasksCount; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
-    const warmupTasksCount = value.warmupTasks.length
-    at = w.count(at, warmupTasksCount)
-    for (let index = 0; index < warmupTasksCount; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    const activeTasksLength = value.activeTasks.length
+    at = w.count(at, activeTasksLength)
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks[index])
+    const standbyTasksLength = value.standbyTasks.length
+    at = w.count(at, standbyTasksLength)
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
+    const warmupTasksLength = value.warmupTasks.length
+    at = w.count(at, warmupTasksLength)
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -135,9 +135,9 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
 
   function writeStreamsGroupTopologyValue(w: codec.Writer, at: number, value: StreamsGroupTopologyValue): number {
     at = w.int32(at, value.epoch)
-    const subtopologiesCount = value.subtopologies.length
-    at = w.count(at, subtopologiesCount)
-    for (let index = 0; index < subtopologiesCount; index++) at = writeSubtopology(w, at, value.subtopologies[index])
+    const subtopologiesLength = value.subtopologies.length
+    at = w.count(at, subtopologiesLength)
+    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, value.subtopologies[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -163,24 +163,24 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
 
   function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyValueSubtopology): number {
     at = w.string(at, value.subtopologyId)
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.string(at, value.sourceTopics[index])
-    const sourceTopicRegexCount = value.sourceTopicRegex.length
-    at = w.count(at, sourceTopicRegexCount)
-    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.string(at, value.sourceTopicRegex[index])
-    const stateChangelogTopicsCount = value.stateChangelogTopics.length
-    at = w.count(at, stateChangelogTopicsCount)
-    for (let index = 0; index < stateChangelogTopicsCount; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
-    const repartitionSinkTopicsCount = value.repartitionSinkTopics.length
-    at = w.count(at, repartitionSinkTopicsCount)
-    for (let index = 0; index < repartitionSinkTopicsCount; index++) at = w.string(at, value.repartitionSinkTopics[index])
-    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
-    at = w.count(at, repartitionSourceTopicsCount)
-    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
-    const copartitionGroupsCount = value.copartitionGroups.length
-    at = w.count(at, copartitionGroupsCount)
-    for (let index = 0; index < copartitionGroupsCount; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
+    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexLength)
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.string(at, value.sourceTopicRegex[index])
+    const stateChangelogTopicsLength = value.stateChangelogTopics.length
+    at = w.count(at, stateChangelogTopicsLength)
+    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
+    const repartitionSinkTopicsLength = value.repartitionSinkTopics.length
+    at = w.count(at, repartitionSinkTopicsLength)
+    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, value.repartitionSinkTopics[index])
+    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsLength)
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    const copartitionGroupsLength = value.copartitionGroups.length
+    at = w.count(at, copartitionGroupsLength)
+    for (let index = 0; index < copartitionGroupsLength; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -210,9 +210,9 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
     at = w.string(at, value.name)
     at = w.int32(at, value.partitions)
     at = w.int16(at, value.replicationFactor)
-    const topicConfigsCount = value.topicConfigs.length
-    at = w.count(at, topicConfigsCount)
-    for (let index = 0; index < topicConfigsCount; index++) at = writeTopicConfig(w, at, value.topicConfigs[index])
+    const topicConfigsLength = value.topicConfigs.length
+    at = w.count(at, topicConfigsLength)
+    for (let index = 0; index < topicConfigsLength; index++) at = writeTopicConfig(w, at, value.topicConfigs[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -256,15 +256,15 @@ function functionsOfStreamsGroupTopologyValue(): codec.MessageFunctions<StreamsG
   }
 
   function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupTopologyValueCopartitionGroup): number {
-    const sourceTopicsCount = value.sourceTopics.length
-    at = w.count(at, sourceTopicsCount)
-    for (let index = 0; index < sourceTopicsCount; index++) at = w.int16(at, value.sourceTopics[index])
-    const sourceTopicRegexCount = value.sourceTopicRegex.length
-    at = w.count(at, sourceTopicRegexCount)
-    for (let index = 0; index < sourceTopicRegexCount; index++) at = w.int16(at, value.sourceTopicRegex[index])
-    const repartitionSourceTopicsCount = value.repartitionSourceTopics.length
-    at = w.count(at, repartitionSourceTopicsCount)
-    for (let index = 0; index < repartitionSourceTopicsCount; index++) at = w.int16(at, value.repartitionSourceTopics[index])
+    const sourceTopicsLength = value.sourceTopics.length
+    at = w.count(at, sourceTopicsLength)
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.int16(at, value.sourceTopics[index])
+    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    at = w.count(at, sourceTopicRegexLength)
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.int16(at, value.sourceTopicRegex[index])
+    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    at = w.count(at, repartitionSourceTopicsLength)
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = w.int16(at, value.repartitionSourceTopics[index])
     return w.tags(at, value.unknownTags)
   }
 

@@ -108,9 +108,9 @@ function functionsOfTransactionLogValue(): codec.MessageFunctions<TransactionLog
     at = w.int16(at, value.producerEpoch)
     at = w.int32(at, value.transactionTimeoutMs)
     at = w.int8(at, value.transactionStatus)
-    const transactionPartitionsCount = value.transactionPartitions?.length ?? -1
-    at = w.count(at, transactionPartitionsCount)
-    for (let index = 0; index < transactionPartitionsCount; index++) at = writePartitionsSchema(w, at, value.transactionPartitions![index])
+    const transactionPartitionsLength = value.transactionPartitions?.length ?? -1
+    at = w.count(at, transactionPartitionsLength)
+    for (let index = 0; index < transactionPartitionsLength; index++) at = writePartitionsSchema(w, at, value.transactionPartitions![index])
     at = w.int64(at, value.transactionLastUpdateTimestampMs)
     at = w.int64(at, value.transactionStartTimestampMs)
     if (version >= 1 && value.previousProducerId !== codec.MINUS_ONE) w.tag(0, (w, at) => w.int64(at, value.previousProducerId))

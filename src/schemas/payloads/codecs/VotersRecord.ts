@@ -99,9 +99,9 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
 
   function writeVotersRecord(w: codec.Writer, at: number, value: VotersRecord): number {
     at = w.int16(at, value.version)
-    const votersCount = value.voters.length
-    at = w.count(at, votersCount)
-    for (let index = 0; index < votersCount; index++) at = writeVoter(w, at, value.voters[index])
+    const votersLength = value.voters.length
+    at = w.count(at, votersLength)
+    for (let index = 0; index < votersLength; index++) at = writeVoter(w, at, value.voters[index])
     return w.tags(at, value.unknownTags)
   }
 
@@ -125,9 +125,9 @@ function functionsOfVotersRecord(): codec.MessageFunctions<VotersRecord, VotersR
   function writeVoter(w: codec.Writer, at: number, value: VotersRecordVoter): number {
     at = w.int32(at, value.voterId)
     at = w.uuid(at, value.voterDirectoryId)
-    const endpointsCount = value.endpoints.length
-    at = w.count(at, endpointsCount)
-    for (let index = 0; index < endpointsCount; index++) at = writeEndpoint(w, at, value.endpoints[index])
+    const endpointsLength = value.endpoints.length
+    at = w.count(at, endpointsLength)
+    for (let index = 0; index < endpointsLength; index++) at = writeEndpoint(w, at, value.endpoints[index])
     at = writeKRaftVersionFeature(w, at, value.kRaftVersionFeature)
     return w.tags(at, value.unknownTags)
   }
