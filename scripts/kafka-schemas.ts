@@ -52,7 +52,7 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
-/** The messages that clients send in their loops, and their answers. All APIs in line would slow the import. */
+/** The messages that clients send in their loops, and their answers. In line, any other would only make bundles larger. */
 const writesInLine = (messageName: string): boolean =>
   /^(?:Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)(?:Request|Response)$/.test(messageName)
 

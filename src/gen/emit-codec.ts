@@ -12,11 +12,11 @@ import { untaggedStructs } from './usual-struct.js'
 export interface EmitOptions extends CommentOptions {
   /** Where a file one folder below the output finds the runtime. */
   runtime: string
-  /** Whether a message is worth the longer and faster way to write it. The default is that each is. */
+  /** Whether a message is worth the longer and faster way to fill and write it. The default is that each is. */
   writesInLine?: (messageName: string) => boolean
 }
 
-/** The functions are inside another, so that a message which is never used costs the import less. */
+/** The functions are inside another, so that a message which is never used costs the import less, and can be loaded later. */
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   const { name, structs } = message
   const isInLine = options.writesInLine?.(name) ?? true
