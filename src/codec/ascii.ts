@@ -4,7 +4,7 @@
 import { areSameBytes, dataViewOf } from './bytes.js'
 
 /** For a new string that is longer, calls into the runtime are faster than a loop. */
-const MAX_SHORT_TEXT = 40
+export const MAX_SHORT_TEXT = 40
 
 const texts = /* @__PURE__ */ Array.from({ length: MAX_SHORT_TEXT + 1 }, () => '')
 /** The bytes of a text start at `slotOf` its length. */
@@ -28,11 +28,15 @@ export function isShortAscii(text: string): boolean {
 }
 
 function remember(text: string): boolean {
-  const { length } = text
-  const slot = slotOf(length)
+  const isAscii = putAscii(ASCII_BYTES, slotOf(text.length), text)
+  texts[text.length] = isAscii ? text : ''
+  return isAscii
+}
+
+/** Stores a byte for each character. False if the text is not ASCII, and then those bytes mean nothing. */
+export function putAscii(bytes: Uint8Array, at: number, text: string): boolean {
   let seen = 0
-  for (let index = 0; index < length; index++) seen |= ASCII_BYTES[slot + index] = text.charCodeAt(index)
-  texts[length] = seen < 0x80 ? text : ''
+  for (let index = 0; index < text.length; index++) seen |= bytes[at + index] = text.charCodeAt(index)
   return seen < 0x80
 }
 

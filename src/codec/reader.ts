@@ -175,6 +175,12 @@ export class Reader {
     return this.takeNullString(name, compact) ? null : this.string(name, compact)
   }
 
+  /** @internal Bytes that are not UTF-8 become U+FFFD. */
+  lenientText(name: string, length: number): string {
+    const start = this.take(name, length)
+    return asciiAt(this.view, start, length) ?? lenientUtf8At(this.input, start, start + length)
+  }
+
   bytes(name: string, compact = this.flexible): Uint8Array {
     return this.slice(name, this.length(name, compact))
   }

@@ -1,5 +1,5 @@
 import { longUtf8Length } from '#platform'
-import { ASCII_BYTES, isShortAscii, slotOf } from './ascii.js'
+import { ASCII_BYTES, MAX_SHORT_TEXT, isLastAscii, isShortAscii, putAscii, slotOf } from './ascii.js'
 import { Scratch, viewOf } from './bytes.js'
 
 const encoder = /* @__PURE__ */ new TextEncoder()
@@ -21,10 +21,11 @@ export function utf8Length(text: string): number {
 
 /** `length` is what `utf8Length` gave. */
 export function putUtf8(bytes: Uint8Array, at: number, text: string, length: number): void {
-  if (length === text.length && isShortAscii(text)) {
+  if (isLastAscii(text)) {
     const slot = slotOf(length)
     for (let index = 0; index < length; index++) bytes[at + index] = ASCII_BYTES[slot + index]
-  } else if (text === keptText) bytes.set(kept.start(length), at)
+  } else if (length === text.length && length <= MAX_SHORT_TEXT) putAscii(bytes, at, text)
+  else if (text === keptText) bytes.set(kept.start(length), at)
   else encoder.encodeInto(text, bytes.subarray(at, at + length))
 }
 

@@ -2,7 +2,7 @@
 // is allocated, with no second walk over the message and no allocation for a field.
 
 import { allocate, allocateAlone } from '#platform'
-import { ASCII_VIEW, isShortAscii, slotOf } from './ascii.js'
+import { ASCII_VIEW, MAX_SHORT_TEXT, isShortAscii, putAscii, slotOf } from './ascii.js'
 import { Scratch, dataViewOf, totalLength } from './bytes.js'
 import { Filler, TO_SEND, type Fill, type FillRules } from './filler.js'
 import { checkRoom, checkSize, overlaps } from './room.js'
@@ -21,6 +21,8 @@ const MAX_KEPT_BYTES = 1 << 20
 const FEW_BYTES = 100
 /** For more, a view of the result pays. */
 const FEW_PAYLOADS = 4
+/** The first strings of a message are mostly those of the last one. Further on, looking for them costs more than it saves. */
+const REPEATED_BYTES = 256
 const MAX_LENGTH_BYTES = 5
 /** After one store to a view's last byte, V8 13 no longer inlines that call. So the buffer goes on beyond its capacity. */
 const SPARE_BYTES = 8
@@ -265,7 +267,7 @@ export class Writer {
   }
 
   private text(at: number, text: string | null, compact: boolean): number {
-    if (typeof text !== 'string' || !isShortAscii(text)) return this.otherText(at, text, compact)
+    if (at > REPEATED_BYTES || typeof text !== 'string' || !isShortAscii(text)) return this.otherText(at, text, compact)
     const { length } = text
     return this.words(
       compact === true ? this.int8(at, length + 1) : this.int16(at, length),
@@ -276,6 +278,15 @@ export class Writer {
   }
 
   private otherText(at: number, text: string | null, compact: boolean): number {
+    if (typeof text === 'string' && text.length <= MAX_SHORT_TEXT) {
+      const start = compact === true ? this.int8(at, text.length + 1) : this.int16(at, text.length)
+      this.viewTo(start + text.length)
+      if (putAscii(this.scratch.bytes, start, text)) return start + text.length
+    }
+    return this.anyText(at, text, compact)
+  }
+
+  private anyText(at: number, text: string | null, compact: boolean): number {
     const length = text === null ? -1 : utf8Length(checkString('', text))
     at = compact ? this.varint(at, length + 1) : this.int16(at, length)
     if (text === null) return at

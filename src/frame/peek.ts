@@ -1,5 +1,4 @@
 import { int16At } from '../codec/bytes.js'
-import { lenientUtf8At } from '../codec/utf8.js'
 import { SIZE_BYTES, openFrame } from './frame-size.js'
 import { lacksClientId } from './headers.js'
 
@@ -17,7 +16,7 @@ export function peekRequest(frame: Uint8Array): PeekedRequest {
   const version = reader.int16('version')
   const correlationId = reader.int32('correlationId')
   const length = lacksClientId(apiKey, version) ? -1 : reader.int16('clientId')
-  const clientId = length < 0 ? null : lenientUtf8At(reader.slice('clientId', length), 0, length)
+  const clientId = length < 0 ? null : reader.lenientText('clientId', length)
   return { apiKey, version, correlationId, clientId }
 }
 

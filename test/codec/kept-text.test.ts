@@ -37,6 +37,17 @@ t.test('in messages', async (t) => {
   t.strictSame(wrong, [])
 })
 
+t.test('far into a message, with either kind of length', async (t) => {
+  const random = new Random(3)
+  const topics = random.list(2000, () => ({ name: random.pick(TEXTS) }))
+  for (const version of [8, 9]) {
+    const read = Metadata.request.decode(Metadata.request.encode({ topics }, version), version).topics
+    t.equal(JSON.stringify(read.map(({ name }) => ({ name }))), JSON.stringify(topics))
+    const encodeBad = () => Metadata.request.encode({ topics: [...topics, BAD_TOPICS[0]] }, version)
+    t.throws(encodeBad, { code: 'INVALID_VALUE', path: 'topics[2000].name' })
+  }
+})
+
 t.test('in records', async (t) => {
   const random = new Random(2)
   const text = () => random.pick(TEXTS)
