@@ -1,6 +1,7 @@
 // The generated functions are over half of the core, and a program needs those of a few APIs. So Node gets a second
 // core, which loads an API's functions at their first use. Bundlers keep the whole one, from which they drop what is unused.
 
+import { createHash } from 'node:crypto'
 import type { OutputChunk, Plugin } from 'rolldown'
 import { parseSync } from 'rolldown/utils'
 
@@ -20,20 +21,29 @@ function split(core: string, runtime: string[]): Map<string, string> {
     return `function ${name}() { return loadGenerated('${api}').${name}() }`
   })
   const files = new Map<string, string>()
+  // After an upgrade on disk, a running program must not load new functions beside its old runtime.
+  const build = createHash('sha256').update(core).digest('hex').slice(0, 8)
   for (const [api, functions] of functionsByApi) {
     const body = [...functions.values(), `return { ${[...functions.keys()].join(', ')} }`].join('\n')
     files.set(
-      `generated/${api}.cjs`,
+      `generated/${build}/${api}.cjs`,
       `'use strict'\nmodule.exports = (runtime) => {\nconst ${namesOfRuntime} = runtime\n${body}\n}\n`,
     )
   }
   // Each path is written out, so that tools which collect a program's files find them.
-  const loaders = [...functionsByApi.keys()].map((api) => `${api}: () => require('./${api}.cjs'),`)
+  const loaders = [...functionsByApi.keys()].map((api) => `${api}: () => require('./${build}/${api}.cjs'),`)
   files.set('generated/index.cjs', ['module.exports = {', ...loaders, '}\n'].join('\n'))
   const loading = [
     "import generated from '../generated/index.cjs'",
     'const loadedApis = {}',
-    `function loadGenerated(api) { return (loadedApis[api] ??= generated[api]()(${namesOfRuntime})) }`,
+    `function loadGenerated(api) {
+      try {
+        return (loadedApis[api] ??= generated[api]()(${namesOfRuntime}))
+      } catch (cause) {
+        const reason = cause.code === 'MODULE_NOT_FOUND' ? 'If the package was upgraded, restart the program' : cause.message
+        throw new KafkaWireError('FILE_UNREADABLE', \`kafka-wire cannot load its code for \${api}. \${reason}\`, { cause })
+      }
+    }`,
   ]
   return files.set('chunks/core-lazy.js', [...loading, ...statements, ''].join('\n'))
 }
