@@ -12,7 +12,7 @@ import {
 } from '../src/gen/emit-tables.js'
 import { generate, type GeneratedFiles } from '../src/gen/generate.js'
 import { mergeReleases } from '../src/gen/merge.js'
-import type { RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
+import type { MessageSchema, RawObject, RawSchema, VersionSet } from '../src/gen/model.js'
 import { parseSchema } from '../src/gen/parse.js'
 import { parseRange, versionsOf } from '../src/gen/version-set.js'
 import { NEWEST, OLDER, schemaFiles } from './kafka/jars.js'
@@ -52,9 +52,11 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
-/** The messages that clients send in their loops, and their answers. In line, any other would only make bundles larger. */
-const writesInLine = (messageName: string): boolean =>
-  /^(?:Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)(?:Request|Response)$/.test(messageName)
+/** Headers and payloads are not loaded late, so their code stays short. */
+const writesInLine = ({ kind }: MessageSchema): boolean => kind === 'request' || kind === 'response'
+/** The requests that clients build in their loops. */
+const fillsInLine = ({ name }: MessageSchema): boolean =>
+  /^(?:Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)Request$/.test(name)
 
 function remarkOf(messageName: string, fieldName: string): string | undefined {
   const { name, isBitField } = enumOf(messageName, fieldName) ?? {}
@@ -120,6 +122,7 @@ export async function generateKafkaSchemas(): Promise<GeneratedFiles> {
     withAbout: false,
     remarkOf,
     writesInLine,
+    fillsInLine,
     alsoExport: ['errors.ts'],
   })
   const releases = new Map(TABLED_RELEASES.map((release) => [release.replace(/\.\d+$/, ''), brokerVersions(release)]))

@@ -12,17 +12,19 @@ import { untaggedStructs } from './usual-struct.js'
 export interface EmitOptions extends CommentOptions {
   /** Where a file one folder below the output finds the runtime. */
   runtime: string
-  /** Whether a message is worth the longer and faster way to fill and write it. The default is that each is. */
-  writesInLine?: (messageName: string) => boolean
+  /** Whether a message is worth the longer and faster way to write it. The default is that each is. */
+  writesInLine?: (message: MessageSchema) => boolean
+  /** The same for filling a request that is written in line. */
+  fillsInLine?: (message: MessageSchema) => boolean
 }
 
 /** The functions are inside another, so that a message which is never used costs the import less, and can be loaded later. */
 function emitStructs(message: MessageSchema, options: EmitOptions): string[] {
   const { name, structs } = message
-  const isInLine = options.writesInLine?.(name) ?? true
+  const isInLine = options.writesInLine?.(message) ?? true
   const inLine = isInLine ? untaggedStructs(structs[0]) : new Set<Struct>()
   // A request is filled each time that one is built, and a response seldom.
-  const copied = message.kind === 'request' ? inLine : new Set<Struct>()
+  const copied = message.kind === 'request' && (options.fillsInLine?.(message) ?? true) ? inLine : new Set<Struct>()
   const members = (['fill', 'write', 'read'] as const).map((verb) => `${verb}: ${functionName(verb, structs[0])}`)
   if (copied.size > 0) members.push(`copy: ${functionName('copy', structs[0])}`)
   if (isInLine) members.push('writesInits: true')

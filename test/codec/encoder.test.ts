@@ -43,7 +43,7 @@ t.test('a body gives the bytes or the error that its checked copy does', async (
   // With a response in the place of its request, an API lets `make` check a response too.
   const outcomes = [...apis, ...apis.map((api) => ({ ...api, request: api.response }))].flatMap((api) =>
     versionsOf(api).flatMap((version) =>
-      random.list(/^(Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)$/.test(api.name) ? 100 : 5, () => {
+      random.list(/^(Produce|Fetch|Metadata|ListOffsets|OffsetCommit|Heartbeat)$/.test(api.name) ? 100 : 25, () => {
         const body = oddBody(random, api.request, version)
         const direct = outcomeOf(() => encode('c', 1, { api, version, body }))
         // Inline code leaves a body with this key to the code that names each field.

@@ -53,7 +53,7 @@ export interface AddOffsetsToTxnRequestInit {
 }
 
 function functionsOfAddOffsetsToTxnRequest(): codec.MessageFunctions<AddOffsetsToTxnRequest, AddOffsetsToTxnRequestInit> {
-  return { fill: fillAddOffsetsToTxnRequest, write: writeAddOffsetsToTxnRequest, read: readAddOffsetsToTxnRequest }
+  return { fill: fillAddOffsetsToTxnRequest, write: writeAddOffsetsToTxnRequest, read: readAddOffsetsToTxnRequest, writesInits: true }
 
   function fillAddOffsetsToTxnRequest(f: codec.Filler, init: AddOffsetsToTxnRequestInit, version: number): AddOffsetsToTxnRequest {
     const value: AddOffsetsToTxnRequest = {
@@ -65,11 +65,28 @@ function functionsOfAddOffsetsToTxnRequest(): codec.MessageFunctions<AddOffsetsT
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeAddOffsetsToTxnRequest(w: codec.Writer, at: number, value: AddOffsetsToTxnRequest): number {
-    at = w.string(at, value.transactionalId)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    at = w.string(at, value.groupId)
+  function writeAddOffsetsToTxnRequest(w: codec.Writer, at: number, value: AddOffsetsToTxnRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      groupId = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      transactionalId !== null &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      groupId !== null
+    )) return writeAddOffsetsToTxnRequest(w, at, w.fill(value, fillAddOffsetsToTxnRequest), true)
+    at = w.string(at, transactionalId)
+    const view = w.viewTo(at + 10)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    at = w.string(at, groupId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -100,7 +117,7 @@ export interface AddOffsetsToTxnResponseInit {
 }
 
 function functionsOfAddOffsetsToTxnResponse(): codec.MessageFunctions<AddOffsetsToTxnResponse, AddOffsetsToTxnResponseInit> {
-  return { fill: fillAddOffsetsToTxnResponse, write: writeAddOffsetsToTxnResponse, read: readAddOffsetsToTxnResponse }
+  return { fill: fillAddOffsetsToTxnResponse, write: writeAddOffsetsToTxnResponse, read: readAddOffsetsToTxnResponse, writesInits: true }
 
   function fillAddOffsetsToTxnResponse(f: codec.Filler, init: AddOffsetsToTxnResponseInit, version: number): AddOffsetsToTxnResponse {
     const value: AddOffsetsToTxnResponse = {
@@ -110,9 +127,23 @@ function functionsOfAddOffsetsToTxnResponse(): codec.MessageFunctions<AddOffsets
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddOffsetsToTxnResponse(w: codec.Writer, at: number, value: AddOffsetsToTxnResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
+  function writeAddOffsetsToTxnResponse(w: codec.Writer, at: number, value: AddOffsetsToTxnResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAddOffsetsToTxnResponse(w, at, w.fill(value, fillAddOffsetsToTxnResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

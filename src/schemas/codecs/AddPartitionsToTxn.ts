@@ -101,7 +101,7 @@ export interface AddPartitionsToTxnRequestAddPartitionsToTxnTopicInit {
 }
 
 function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddPartitionsToTxnRequest, AddPartitionsToTxnRequestInit> {
-  return { fill: fillAddPartitionsToTxnRequest, write: writeAddPartitionsToTxnRequest, read: readAddPartitionsToTxnRequest }
+  return { fill: fillAddPartitionsToTxnRequest, write: writeAddPartitionsToTxnRequest, read: readAddPartitionsToTxnRequest, writesInits: true }
 
   function fillAddPartitionsToTxnRequest(f: codec.Filler, init: AddPartitionsToTxnRequestInit, version: number): AddPartitionsToTxnRequest {
     const value: AddPartitionsToTxnRequest = {
@@ -119,21 +119,45 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 5, version >= 3)
   }
 
-  function writeAddPartitionsToTxnRequest(w: codec.Writer, at: number, value: AddPartitionsToTxnRequest): number {
+  function writeAddPartitionsToTxnRequest(w: codec.Writer, at: number, value: AddPartitionsToTxnRequest, isFilled?: true): number {
     const { version } = w
+    let unsetCount = 0
+    const {
+      transactions = (unsetCount++, []),
+      v3AndBelowTransactionalId = (unsetCount++, ''),
+      v3AndBelowProducerId = (unsetCount++, 0n),
+      v3AndBelowProducerEpoch = (unsetCount++, 0),
+      v3AndBelowTopics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (version >= 4 ? Array.isArray(transactions) : Array.isArray(transactions) && transactions.length === 0) &&
+      (version <= 3 ? v3AndBelowTransactionalId !== null : v3AndBelowTransactionalId === '') &&
+      (version <= 3 || v3AndBelowProducerId === 0n) &&
+      (version <= 3 ? (v3AndBelowProducerEpoch << 16) >> 16 === v3AndBelowProducerEpoch : v3AndBelowProducerEpoch === 0) &&
+      (version <= 3 ? Array.isArray(v3AndBelowTopics) : Array.isArray(v3AndBelowTopics) && v3AndBelowTopics.length === 0)
+    )) return writeAddPartitionsToTxnRequest(w, at, w.fill(value, fillAddPartitionsToTxnRequest), true)
     if (version >= 4) {
-      const transactionsLength = value.transactions.length
+      const transactionsLength = transactions.length
       at = w.count(at, transactionsLength)
-      for (let index = 0; index < transactionsLength; index++) at = writeAddPartitionsToTxnTransaction(w, at, value.transactions[index])
+      for (let index = 0; index < transactionsLength; index++) at = writeAddPartitionsToTxnTransaction(w, at, transactions[index], isFilled)
     }
-    if (version <= 3) at = w.string(at, value.v3AndBelowTransactionalId)
-    if (version <= 3) at = w.int64(at, value.v3AndBelowProducerId)
-    if (version <= 3) at = w.int16(at, value.v3AndBelowProducerEpoch)
+    if (version <= 3) at = w.string(at, v3AndBelowTransactionalId)
+    const view = w.viewTo(at + 10)
     if (version <= 3) {
-      const v3AndBelowTopicsLength = value.v3AndBelowTopics.length
-      at = w.count(at, v3AndBelowTopicsLength)
-      for (let index = 0; index < v3AndBelowTopicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, value.v3AndBelowTopics[index])
+      codec.putInt64(view, at, v3AndBelowProducerId)
+      at += 8
     }
+    if (version <= 3) {
+      view.setInt16(at, v3AndBelowProducerEpoch)
+      at += 2
+    }
+    if (version <= 3) {
+      const v3AndBelowTopicsLength = v3AndBelowTopics.length
+      at = w.count(at, v3AndBelowTopicsLength)
+      for (let index = 0; index < v3AndBelowTopicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, v3AndBelowTopics[index], isFilled)
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -158,14 +182,34 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 5, true)
   }
 
-  function writeAddPartitionsToTxnTransaction(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction): number {
-    at = w.string(at, value.transactionalId)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    at = w.bool(at, value.verifyOnly)
-    const topicsLength = value.topics.length
+  function writeAddPartitionsToTxnTransaction(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTransaction, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      verifyOnly = (unsetCount++, false),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      transactionalId !== null &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      typeof verifyOnly === 'boolean' &&
+      Array.isArray(topics)
+    )) return writeAddPartitionsToTxnTransaction(w, at, w.fill(value, fillAddPartitionsToTxnTransaction), true)
+    at = w.string(at, transactionalId)
+    const view = w.viewTo(at + 11)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    view.setInt8(at, +verifyOnly)
+    at += 1
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeAddPartitionsToTxnTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -187,9 +231,20 @@ function functionsOfAddPartitionsToTxnRequest(): codec.MessageFunctions<AddParti
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnTopic(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitions)
+  function writeAddPartitionsToTxnTopic(w: codec.Writer, at: number, value: AddPartitionsToTxnRequestAddPartitionsToTxnTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeAddPartitionsToTxnTopic(w, at, w.fill(value, fillAddPartitionsToTxnTopic), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -274,7 +329,7 @@ export interface AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResultInit
 }
 
 function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPartitionsToTxnResponse, AddPartitionsToTxnResponseInit> {
-  return { fill: fillAddPartitionsToTxnResponse, write: writeAddPartitionsToTxnResponse, read: readAddPartitionsToTxnResponse }
+  return { fill: fillAddPartitionsToTxnResponse, write: writeAddPartitionsToTxnResponse, read: readAddPartitionsToTxnResponse, writesInits: true }
 
   function fillAddPartitionsToTxnResponse(f: codec.Filler, init: AddPartitionsToTxnResponseInit, version: number): AddPartitionsToTxnResponse {
     const value: AddPartitionsToTxnResponse = {
@@ -288,20 +343,40 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeAddPartitionsToTxnResponse(w: codec.Writer, at: number, value: AddPartitionsToTxnResponse): number {
+  function writeAddPartitionsToTxnResponse(w: codec.Writer, at: number, value: AddPartitionsToTxnResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    if (version >= 4) at = w.int16(at, value.errorCode)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      resultsByTransaction = (unsetCount++, []),
+      resultsByTopicV3AndBelow = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 4 ? Array.isArray(resultsByTransaction) : Array.isArray(resultsByTransaction) && resultsByTransaction.length === 0) &&
+      (version <= 3 ? Array.isArray(resultsByTopicV3AndBelow) : Array.isArray(resultsByTopicV3AndBelow) && resultsByTopicV3AndBelow.length === 0)
+    )) return writeAddPartitionsToTxnResponse(w, at, w.fill(value, fillAddPartitionsToTxnResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
     if (version >= 4) {
-      const resultsByTransactionLength = value.resultsByTransaction.length
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    if (version >= 4) {
+      const resultsByTransactionLength = resultsByTransaction.length
       at = w.count(at, resultsByTransactionLength)
-      for (let index = 0; index < resultsByTransactionLength; index++) at = writeAddPartitionsToTxnResult(w, at, value.resultsByTransaction[index])
+      for (let index = 0; index < resultsByTransactionLength; index++) at = writeAddPartitionsToTxnResult(w, at, resultsByTransaction[index], isFilled)
     }
     if (version <= 3) {
-      const resultsByTopicV3AndBelowLength = value.resultsByTopicV3AndBelow.length
+      const resultsByTopicV3AndBelowLength = resultsByTopicV3AndBelow.length
       at = w.count(at, resultsByTopicV3AndBelowLength)
-      for (let index = 0; index < resultsByTopicV3AndBelowLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.resultsByTopicV3AndBelow[index])
+      for (let index = 0; index < resultsByTopicV3AndBelowLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, resultsByTopicV3AndBelow[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -322,11 +397,22 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, true)
   }
 
-  function writeAddPartitionsToTxnResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult): number {
-    at = w.string(at, value.transactionalId)
-    const topicResultsLength = value.topicResults.length
+  function writeAddPartitionsToTxnResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      topicResults = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      transactionalId !== null &&
+      Array.isArray(topicResults)
+    )) return writeAddPartitionsToTxnResult(w, at, w.fill(value, fillAddPartitionsToTxnResult), true)
+    at = w.string(at, transactionalId)
+    const topicResultsLength = topicResults.length
     at = w.count(at, topicResultsLength)
-    for (let index = 0; index < topicResultsLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, value.topicResults[index])
+    for (let index = 0; index < topicResultsLength; index++) at = writeAddPartitionsToTxnTopicResult(w, at, topicResults[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -345,11 +431,22 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnTopicResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult): number {
-    at = w.string(at, value.name)
-    const resultsByPartitionLength = value.resultsByPartition.length
+  function writeAddPartitionsToTxnTopicResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      resultsByPartition = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(resultsByPartition)
+    )) return writeAddPartitionsToTxnTopicResult(w, at, w.fill(value, fillAddPartitionsToTxnTopicResult), true)
+    at = w.string(at, name)
+    const resultsByPartitionLength = resultsByPartition.length
     at = w.count(at, resultsByPartitionLength)
-    for (let index = 0; index < resultsByPartitionLength; index++) at = writeAddPartitionsToTxnPartitionResult(w, at, value.resultsByPartition[index])
+    for (let index = 0; index < resultsByPartitionLength; index++) at = writeAddPartitionsToTxnPartitionResult(w, at, resultsByPartition[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -368,9 +465,23 @@ function functionsOfAddPartitionsToTxnResponse(): codec.MessageFunctions<AddPart
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeAddPartitionsToTxnPartitionResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.partitionErrorCode)
+  function writeAddPartitionsToTxnPartitionResult(w: codec.Writer, at: number, value: AddPartitionsToTxnResponseAddPartitionsToTxnPartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      partitionErrorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (partitionErrorCode << 16) >> 16 === partitionErrorCode
+    )) return writeAddPartitionsToTxnPartitionResult(w, at, w.fill(value, fillAddPartitionsToTxnPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, partitionErrorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -81,7 +81,7 @@ export interface AddRaftVoterRequestListenerInit {
 }
 
 function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRequest, AddRaftVoterRequestInit> {
-  return { fill: fillAddRaftVoterRequest, write: writeAddRaftVoterRequest, read: readAddRaftVoterRequest }
+  return { fill: fillAddRaftVoterRequest, write: writeAddRaftVoterRequest, read: readAddRaftVoterRequest, writesInits: true }
 
   function fillAddRaftVoterRequest(f: codec.Filler, init: AddRaftVoterRequestInit, version: number): AddRaftVoterRequest {
     const value: AddRaftVoterRequest = {
@@ -96,16 +96,36 @@ function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRe
     return f.finish(init, value, 6, true)
   }
 
-  function writeAddRaftVoterRequest(w: codec.Writer, at: number, value: AddRaftVoterRequest): number {
+  function writeAddRaftVoterRequest(w: codec.Writer, at: number, value: AddRaftVoterRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.clusterId)
-    at = w.int32(at, value.timeoutMs)
-    at = w.int32(at, value.voterId)
-    at = w.uuid(at, value.voterDirectoryId)
-    const listenersLength = value.listeners.length
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, ''),
+      timeoutMs = (unsetCount++, 0),
+      voterId = (unsetCount++, 0),
+      voterDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      listeners = (unsetCount++, []),
+      ackWhenCommitted = (unsetCount++, true),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (timeoutMs | 0) === timeoutMs &&
+      (voterId | 0) === voterId &&
+      Array.isArray(listeners) &&
+      (version >= 1 ? typeof ackWhenCommitted === 'boolean' : ackWhenCommitted === true)
+    )) return writeAddRaftVoterRequest(w, at, w.fill(value, fillAddRaftVoterRequest), true)
+    at = w.string(at, clusterId)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, timeoutMs)
+    at += 4
+    view.setInt32(at, voterId)
+    at += 4
+    at = w.uuid(at, voterDirectoryId)
+    const listenersLength = listeners.length
     at = w.count(at, listenersLength)
-    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
-    if (version >= 1) at = w.bool(at, value.ackWhenCommitted)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, listeners[index], isFilled)
+    if (version >= 1) at = w.bool(at, ackWhenCommitted)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -129,10 +149,23 @@ function functionsOfAddRaftVoterRequest(): codec.MessageFunctions<AddRaftVoterRe
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, at: number, value: AddRaftVoterRequestListener): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeListener(w: codec.Writer, at: number, value: AddRaftVoterRequestListener, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeListener(w, at, w.fill(value, fillListener), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -166,7 +199,7 @@ export interface AddRaftVoterResponseInit {
 }
 
 function functionsOfAddRaftVoterResponse(): codec.MessageFunctions<AddRaftVoterResponse, AddRaftVoterResponseInit> {
-  return { fill: fillAddRaftVoterResponse, write: writeAddRaftVoterResponse, read: readAddRaftVoterResponse }
+  return { fill: fillAddRaftVoterResponse, write: writeAddRaftVoterResponse, read: readAddRaftVoterResponse, writesInits: true }
 
   function fillAddRaftVoterResponse(f: codec.Filler, init: AddRaftVoterResponseInit): AddRaftVoterResponse {
     const value: AddRaftVoterResponse = {
@@ -177,10 +210,25 @@ function functionsOfAddRaftVoterResponse(): codec.MessageFunctions<AddRaftVoterR
     return f.finish(init, value, 3, true)
   }
 
-  function writeAddRaftVoterResponse(w: codec.Writer, at: number, value: AddRaftVoterResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeAddRaftVoterResponse(w: codec.Writer, at: number, value: AddRaftVoterResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAddRaftVoterResponse(w, at, w.fill(value, fillAddRaftVoterResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -45,7 +45,7 @@ export interface AllocateProducerIdsRequestInit {
 }
 
 function functionsOfAllocateProducerIdsRequest(): codec.MessageFunctions<AllocateProducerIdsRequest, AllocateProducerIdsRequestInit> {
-  return { fill: fillAllocateProducerIdsRequest, write: writeAllocateProducerIdsRequest, read: readAllocateProducerIdsRequest }
+  return { fill: fillAllocateProducerIdsRequest, write: writeAllocateProducerIdsRequest, read: readAllocateProducerIdsRequest, writesInits: true }
 
   function fillAllocateProducerIdsRequest(f: codec.Filler, init: AllocateProducerIdsRequestInit): AllocateProducerIdsRequest {
     const value: AllocateProducerIdsRequest = {
@@ -55,9 +55,22 @@ function functionsOfAllocateProducerIdsRequest(): codec.MessageFunctions<Allocat
     return f.finish(init, value, 2, true)
   }
 
-  function writeAllocateProducerIdsRequest(w: codec.Writer, at: number, value: AllocateProducerIdsRequest): number {
-    at = w.int32(at, value.brokerId)
-    at = w.int64(at, value.brokerEpoch)
+  function writeAllocateProducerIdsRequest(w: codec.Writer, at: number, value: AllocateProducerIdsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (brokerId | 0) === brokerId
+    )) return writeAllocateProducerIdsRequest(w, at, w.fill(value, fillAllocateProducerIdsRequest), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, brokerId)
+    at += 4
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -94,7 +107,7 @@ export interface AllocateProducerIdsResponseInit {
 }
 
 function functionsOfAllocateProducerIdsResponse(): codec.MessageFunctions<AllocateProducerIdsResponse, AllocateProducerIdsResponseInit> {
-  return { fill: fillAllocateProducerIdsResponse, write: writeAllocateProducerIdsResponse, read: readAllocateProducerIdsResponse }
+  return { fill: fillAllocateProducerIdsResponse, write: writeAllocateProducerIdsResponse, read: readAllocateProducerIdsResponse, writesInits: true }
 
   function fillAllocateProducerIdsResponse(f: codec.Filler, init: AllocateProducerIdsResponseInit): AllocateProducerIdsResponse {
     const value: AllocateProducerIdsResponse = {
@@ -106,11 +119,30 @@ function functionsOfAllocateProducerIdsResponse(): codec.MessageFunctions<Alloca
     return f.finish(init, value, 4, true)
   }
 
-  function writeAllocateProducerIdsResponse(w: codec.Writer, at: number, value: AllocateProducerIdsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.int64(at, value.producerIdStart)
-    at = w.int32(at, value.producerIdLen)
+  function writeAllocateProducerIdsResponse(w: codec.Writer, at: number, value: AllocateProducerIdsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      producerIdStart = (unsetCount++, 0n),
+      producerIdLen = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (producerIdLen | 0) === producerIdLen
+    )) return writeAllocateProducerIdsResponse(w, at, w.fill(value, fillAllocateProducerIdsResponse), true)
+    const view = w.viewTo(at + 18)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    codec.putInt64(view, at, producerIdStart)
+    at += 8
+    view.setInt32(at, producerIdLen)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -97,7 +97,7 @@ export interface AlterClientQuotasRequestOpDataInit {
 }
 
 function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClientQuotasRequest, AlterClientQuotasRequestInit> {
-  return { fill: fillAlterClientQuotasRequest, write: writeAlterClientQuotasRequest, read: readAlterClientQuotasRequest }
+  return { fill: fillAlterClientQuotasRequest, write: writeAlterClientQuotasRequest, read: readAlterClientQuotasRequest, writesInits: true }
 
   function fillAlterClientQuotasRequest(f: codec.Filler, init: AlterClientQuotasRequestInit, version: number): AlterClientQuotasRequest {
     const value: AlterClientQuotasRequest = {
@@ -107,11 +107,22 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeAlterClientQuotasRequest(w: codec.Writer, at: number, value: AlterClientQuotasRequest): number {
-    const entriesLength = value.entries.length
+  function writeAlterClientQuotasRequest(w: codec.Writer, at: number, value: AlterClientQuotasRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entries = (unsetCount++, []),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(entries) &&
+      typeof validateOnly === 'boolean'
+    )) return writeAlterClientQuotasRequest(w, at, w.fill(value, fillAlterClientQuotasRequest), true)
+    const entriesLength = entries.length
     at = w.count(at, entriesLength)
-    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries[index])
-    at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, entries[index], isFilled)
+    at = w.bool(at, validateOnly)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -130,13 +141,24 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntryData): number {
-    const entityLength = value.entity.length
+  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entity = (unsetCount++, []),
+      ops = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(entity) &&
+      Array.isArray(ops)
+    )) return writeEntryData(w, at, w.fill(value, fillEntryData), true)
+    const entityLength = entity.length
     at = w.count(at, entityLength)
-    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
-    const opsLength = value.ops.length
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, entity[index], isFilled)
+    const opsLength = ops.length
     at = w.count(at, opsLength)
-    for (let index = 0; index < opsLength; index++) at = writeOpData(w, at, value.ops[index])
+    for (let index = 0; index < opsLength; index++) at = writeOpData(w, at, ops[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -155,9 +177,19 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntityData): number {
-    at = w.string(at, value.entityType)
-    at = w.string(at, value.entityName)
+  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasRequestEntityData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entityType = (unsetCount++, ''),
+      entityName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      entityType !== null
+    )) return writeEntityData(w, at, w.fill(value, fillEntityData), true)
+    at = w.string(at, entityType)
+    at = w.string(at, entityName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -177,10 +209,26 @@ function functionsOfAlterClientQuotasRequest(): codec.MessageFunctions<AlterClie
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeOpData(w: codec.Writer, at: number, value: AlterClientQuotasRequestOpData): number {
-    at = w.string(at, value.key)
-    at = w.float64(at, value.value)
-    at = w.bool(at, value.remove)
+  function writeOpData(w: codec.Writer, at: number, value: AlterClientQuotasRequestOpData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      value: value$ = (unsetCount++, 0),
+      remove = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      key !== null &&
+      typeof value$ === 'number' &&
+      typeof remove === 'boolean'
+    )) return writeOpData(w, at, w.fill(value, fillOpData), true)
+    at = w.string(at, key)
+    const view = w.viewTo(at + 9)
+    view.setFloat64(at, value$)
+    at += 8
+    view.setInt8(at, +remove)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -246,7 +294,7 @@ export interface AlterClientQuotasResponseEntityDataInit {
 }
 
 function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterClientQuotasResponse, AlterClientQuotasResponseInit> {
-  return { fill: fillAlterClientQuotasResponse, write: writeAlterClientQuotasResponse, read: readAlterClientQuotasResponse }
+  return { fill: fillAlterClientQuotasResponse, write: writeAlterClientQuotasResponse, read: readAlterClientQuotasResponse, writesInits: true }
 
   function fillAlterClientQuotasResponse(f: codec.Filler, init: AlterClientQuotasResponseInit, version: number): AlterClientQuotasResponse {
     const value: AlterClientQuotasResponse = {
@@ -256,11 +304,22 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeAlterClientQuotasResponse(w: codec.Writer, at: number, value: AlterClientQuotasResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const entriesLength = value.entries.length
+  function writeAlterClientQuotasResponse(w: codec.Writer, at: number, value: AlterClientQuotasResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      entries = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(entries)
+    )) return writeAlterClientQuotasResponse(w, at, w.fill(value, fillAlterClientQuotasResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const entriesLength = entries.length
     at = w.count(at, entriesLength)
-    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries[index])
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, entries[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -280,12 +339,24 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntryData): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const entityLength = value.entity.length
+  function writeEntryData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      entity = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(entity)
+    )) return writeEntryData(w, at, w.fill(value, fillEntryData), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    const entityLength = entity.length
     at = w.count(at, entityLength)
-    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, entity[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -305,9 +376,19 @@ function functionsOfAlterClientQuotasResponse(): codec.MessageFunctions<AlterCli
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntityData): number {
-    at = w.string(at, value.entityType)
-    at = w.string(at, value.entityName)
+  function writeEntityData(w: codec.Writer, at: number, value: AlterClientQuotasResponseEntityData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entityType = (unsetCount++, ''),
+      entityName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      entityType !== null
+    )) return writeEntityData(w, at, w.fill(value, fillEntityData), true)
+    at = w.string(at, entityType)
+    at = w.string(at, entityName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -81,7 +81,7 @@ export interface AlterConfigsRequestAlterableConfigInit {
 }
 
 function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRequest, AlterConfigsRequestInit> {
-  return { fill: fillAlterConfigsRequest, write: writeAlterConfigsRequest, read: readAlterConfigsRequest }
+  return { fill: fillAlterConfigsRequest, write: writeAlterConfigsRequest, read: readAlterConfigsRequest, writesInits: true }
 
   function fillAlterConfigsRequest(f: codec.Filler, init: AlterConfigsRequestInit, version: number): AlterConfigsRequest {
     const value: AlterConfigsRequest = {
@@ -91,11 +91,22 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterConfigsRequest(w: codec.Writer, at: number, value: AlterConfigsRequest): number {
-    const resourcesLength = value.resources.length
+  function writeAlterConfigsRequest(w: codec.Writer, at: number, value: AlterConfigsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      resources = (unsetCount++, []),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(resources) &&
+      typeof validateOnly === 'boolean'
+    )) return writeAlterConfigsRequest(w, at, w.fill(value, fillAlterConfigsRequest), true)
+    const resourcesLength = resources.length
     at = w.count(at, resourcesLength)
-    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
-    at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, resources[index], isFilled)
+    at = w.bool(at, validateOnly)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -115,12 +126,25 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeAlterConfigsResource(w: codec.Writer, at: number, value: AlterConfigsRequestAlterConfigsResource): number {
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    const configsLength = value.configs.length
+  function writeAlterConfigsResource(w: codec.Writer, at: number, value: AlterConfigsRequestAlterConfigsResource, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      configs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      Array.isArray(configs)
+    )) return writeAlterConfigsResource(w, at, w.fill(value, fillAlterConfigsResource), true)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    const configsLength = configs.length
     at = w.count(at, configsLength)
-    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, configs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -140,9 +164,19 @@ function functionsOfAlterConfigsRequest(): codec.MessageFunctions<AlterConfigsRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterableConfig(w: codec.Writer, at: number, value: AlterConfigsRequestAlterableConfig): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.value)
+  function writeAlterableConfig(w: codec.Writer, at: number, value: AlterConfigsRequestAlterableConfig, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null
+    )) return writeAlterableConfig(w, at, w.fill(value, fillAlterableConfig), true)
+    at = w.string(at, name)
+    at = w.string(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -195,7 +229,7 @@ export interface AlterConfigsResponseAlterConfigsResourceResponseInit {
 }
 
 function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsResponse, AlterConfigsResponseInit> {
-  return { fill: fillAlterConfigsResponse, write: writeAlterConfigsResponse, read: readAlterConfigsResponse }
+  return { fill: fillAlterConfigsResponse, write: writeAlterConfigsResponse, read: readAlterConfigsResponse, writesInits: true }
 
   function fillAlterConfigsResponse(f: codec.Filler, init: AlterConfigsResponseInit, version: number): AlterConfigsResponse {
     const value: AlterConfigsResponse = {
@@ -205,11 +239,22 @@ function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterConfigsResponse(w: codec.Writer, at: number, value: AlterConfigsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const responsesLength = value.responses.length
+  function writeAlterConfigsResponse(w: codec.Writer, at: number, value: AlterConfigsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(responses)
+    )) return writeAlterConfigsResponse(w, at, w.fill(value, fillAlterConfigsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -230,11 +275,25 @@ function functionsOfAlterConfigsResponse(): codec.MessageFunctions<AlterConfigsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: AlterConfigsResponseAlterConfigsResourceResponse): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
+  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: AlterConfigsResponseAlterConfigsResourceResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null
+    )) return writeAlterConfigsResourceResponse(w, at, w.fill(value, fillAlterConfigsResourceResponse), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -117,7 +117,7 @@ export interface AlterPartitionRequestBrokerStateInit {
 }
 
 function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartitionRequest, AlterPartitionRequestInit> {
-  return { fill: fillAlterPartitionRequest, write: writeAlterPartitionRequest, read: readAlterPartitionRequest }
+  return { fill: fillAlterPartitionRequest, write: writeAlterPartitionRequest, read: readAlterPartitionRequest, writesInits: true }
 
   function fillAlterPartitionRequest(f: codec.Filler, init: AlterPartitionRequestInit): AlterPartitionRequest {
     const value: AlterPartitionRequest = {
@@ -128,12 +128,27 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionRequest(w: codec.Writer, at: number, value: AlterPartitionRequest): number {
-    at = w.int32(at, value.brokerId)
-    at = w.int64(at, value.brokerEpoch)
-    const topicsLength = value.topics.length
+  function writeAlterPartitionRequest(w: codec.Writer, at: number, value: AlterPartitionRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      Array.isArray(topics)
+    )) return writeAlterPartitionRequest(w, at, w.fill(value, fillAlterPartitionRequest), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, brokerId)
+    at += 4
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -156,13 +171,26 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionRequestTopicData): number {
+  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionRequestTopicData, isFilled?: true): number {
     const { version } = w
-    if (version <= 1) at = w.string(at, value.topicName)
-    if (version >= 2) at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 1 ? topicName !== null : (topicName === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(topicName))) &&
+      (version >= 2 || (topicId === codec.ZERO_UUID || !!topicName && codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    if (version <= 1) at = w.string(at, topicName)
+    if (version >= 2) at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -189,18 +217,45 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionRequestPartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionRequestPartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.leaderEpoch)
-    if (version <= 2) at = w.int32Array(at, value.newIsr)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      newIsr = (unsetCount++, []),
+      newIsrWithEpochs = (unsetCount++, []),
+      leaderRecoveryState = (unsetCount++, 0),
+      partitionEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      (version <= 2 ? Array.isArray(newIsr) : Array.isArray(newIsr) && newIsr.length === 0) &&
+      (version >= 3 ? Array.isArray(newIsrWithEpochs) : Array.isArray(newIsrWithEpochs) && newIsrWithEpochs.length === 0) &&
+      (version >= 1 ? (leaderRecoveryState << 24) >> 24 === leaderRecoveryState : leaderRecoveryState === 0) &&
+      (partitionEpoch | 0) === partitionEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    let view = w.viewTo(at + 8)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (version <= 2) at = w.int32Array(at, newIsr)
     if (version >= 3) {
-      const newIsrWithEpochsLength = value.newIsrWithEpochs.length
+      const newIsrWithEpochsLength = newIsrWithEpochs.length
       at = w.count(at, newIsrWithEpochsLength)
-      for (let index = 0; index < newIsrWithEpochsLength; index++) at = writeBrokerState(w, at, value.newIsrWithEpochs[index])
+      for (let index = 0; index < newIsrWithEpochsLength; index++) at = writeBrokerState(w, at, newIsrWithEpochs[index], isFilled)
     }
-    if (version >= 1) at = w.int8(at, value.leaderRecoveryState)
-    at = w.int32(at, value.partitionEpoch)
+    view = w.viewTo(at + 5)
+    if (version >= 1) {
+      view.setInt8(at, leaderRecoveryState)
+      at += 1
+    }
+    view.setInt32(at, partitionEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -223,9 +278,22 @@ function functionsOfAlterPartitionRequest(): codec.MessageFunctions<AlterPartiti
     return f.finish(init, value, 2, true)
   }
 
-  function writeBrokerState(w: codec.Writer, at: number, value: AlterPartitionRequestBrokerState): number {
-    at = w.int32(at, value.brokerId)
-    at = w.int64(at, value.brokerEpoch)
+  function writeBrokerState(w: codec.Writer, at: number, value: AlterPartitionRequestBrokerState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (brokerId | 0) === brokerId
+    )) return writeBrokerState(w, at, w.fill(value, fillBrokerState), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, brokerId)
+    at += 4
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -314,7 +382,7 @@ export interface AlterPartitionResponsePartitionDataInit {
 }
 
 function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartitionResponse, AlterPartitionResponseInit> {
-  return { fill: fillAlterPartitionResponse, write: writeAlterPartitionResponse, read: readAlterPartitionResponse }
+  return { fill: fillAlterPartitionResponse, write: writeAlterPartitionResponse, read: readAlterPartitionResponse, writesInits: true }
 
   function fillAlterPartitionResponse(f: codec.Filler, init: AlterPartitionResponseInit): AlterPartitionResponse {
     const value: AlterPartitionResponse = {
@@ -325,12 +393,28 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionResponse(w: codec.Writer, at: number, value: AlterPartitionResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const topicsLength = value.topics.length
+  function writeAlterPartitionResponse(w: codec.Writer, at: number, value: AlterPartitionResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics)
+    )) return writeAlterPartitionResponse(w, at, w.fill(value, fillAlterPartitionResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -351,13 +435,26 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionResponseTopicData): number {
+  function writeTopicData(w: codec.Writer, at: number, value: AlterPartitionResponseTopicData, isFilled?: true): number {
     const { version } = w
-    if (version <= 1) at = w.string(at, value.topicName)
-    if (version >= 2) at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 1 ? topicName !== null : (topicName === '' || codec.isShortString(topicName))) &&
+      (version >= 2 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    if (version <= 1) at = w.string(at, topicName)
+    if (version >= 2) at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -382,15 +479,46 @@ function functionsOfAlterPartitionResponse(): codec.MessageFunctions<AlterPartit
     return f.finish(init, value, 7, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionResponsePartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: AlterPartitionResponsePartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int32Array(at, value.isr)
-    if (version >= 1) at = w.int8(at, value.leaderRecoveryState)
-    at = w.int32(at, value.partitionEpoch)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      isr = (unsetCount++, []),
+      leaderRecoveryState = (unsetCount++, 0),
+      partitionEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      Array.isArray(isr) &&
+      (leaderRecoveryState << 24) >> 24 === leaderRecoveryState &&
+      (partitionEpoch | 0) === partitionEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    let view = w.viewTo(at + 14)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    at = w.int32Array(at, isr)
+    view = w.viewTo(at + 5)
+    if (version >= 1) {
+      view.setInt8(at, leaderRecoveryState)
+      at += 1
+    }
+    view.setInt32(at, partitionEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -81,7 +81,7 @@ export interface AlterPartitionReassignmentsRequestReassignablePartitionInit {
 }
 
 function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions<AlterPartitionReassignmentsRequest, AlterPartitionReassignmentsRequestInit> {
-  return { fill: fillAlterPartitionReassignmentsRequest, write: writeAlterPartitionReassignmentsRequest, read: readAlterPartitionReassignmentsRequest }
+  return { fill: fillAlterPartitionReassignmentsRequest, write: writeAlterPartitionReassignmentsRequest, read: readAlterPartitionReassignmentsRequest, writesInits: true }
 
   function fillAlterPartitionReassignmentsRequest(f: codec.Filler, init: AlterPartitionReassignmentsRequestInit, version: number): AlterPartitionReassignmentsRequest {
     const value: AlterPartitionReassignmentsRequest = {
@@ -93,13 +93,31 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterPartitionReassignmentsRequest(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequest): number {
+  function writeAlterPartitionReassignmentsRequest(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.timeoutMs)
-    if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      timeoutMs = (unsetCount++, 60000),
+      allowReplicationFactorChange = (unsetCount++, true),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (timeoutMs | 0) === timeoutMs &&
+      (version >= 1 ? typeof allowReplicationFactorChange === 'boolean' : allowReplicationFactorChange === true) &&
+      Array.isArray(topics)
+    )) return writeAlterPartitionReassignmentsRequest(w, at, w.fill(value, fillAlterPartitionReassignmentsRequest), true)
+    const view = w.viewTo(at + 5)
+    view.setInt32(at, timeoutMs)
+    at += 4
+    if (version >= 1) {
+      view.setInt8(at, +allowReplicationFactorChange)
+      at += 1
+    }
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeReassignableTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeReassignableTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -119,11 +137,22 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignableTopic(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignableTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeReassignableTopic(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignableTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeReassignableTopic(w, at, w.fill(value, fillReassignableTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -142,9 +171,20 @@ function functionsOfAlterPartitionReassignmentsRequest(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignablePartition(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignablePartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32Array(at, value.replicas)
+  function writeReassignablePartition(w: codec.Writer, at: number, value: AlterPartitionReassignmentsRequestReassignablePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      replicas = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (Array.isArray(replicas) || replicas === null)
+    )) return writeReassignablePartition(w, at, w.fill(value, fillReassignablePartition), true)
+    at = w.int32(at, partitionIndex)
+    at = w.int32Array(at, replicas)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -221,7 +261,7 @@ export interface AlterPartitionReassignmentsResponseReassignablePartitionRespons
 }
 
 function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunctions<AlterPartitionReassignmentsResponse, AlterPartitionReassignmentsResponseInit> {
-  return { fill: fillAlterPartitionReassignmentsResponse, write: writeAlterPartitionReassignmentsResponse, read: readAlterPartitionReassignmentsResponse }
+  return { fill: fillAlterPartitionReassignmentsResponse, write: writeAlterPartitionReassignmentsResponse, read: readAlterPartitionReassignmentsResponse, writesInits: true }
 
   function fillAlterPartitionReassignmentsResponse(f: codec.Filler, init: AlterPartitionReassignmentsResponseInit): AlterPartitionReassignmentsResponse {
     const value: AlterPartitionReassignmentsResponse = {
@@ -234,15 +274,37 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 5, true)
   }
 
-  function writeAlterPartitionReassignmentsResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponse): number {
+  function writeAlterPartitionReassignmentsResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    if (version >= 1) at = w.bool(at, value.allowReplicationFactorChange)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const responsesLength = value.responses.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      allowReplicationFactorChange = (unsetCount++, true),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      typeof allowReplicationFactorChange === 'boolean' &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(responses)
+    )) return writeAlterPartitionReassignmentsResponse(w, at, w.fill(value, fillAlterPartitionReassignmentsResponse), true)
+    const view = w.viewTo(at + 7)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    if (version >= 1) {
+      view.setInt8(at, +allowReplicationFactorChange)
+      at += 1
+    }
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeReassignableTopicResponse(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeReassignableTopicResponse(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -264,11 +326,22 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 2, true)
   }
 
-  function writeReassignableTopicResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignableTopicResponse): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeReassignableTopicResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignableTopicResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeReassignableTopicResponse(w, at, w.fill(value, fillReassignableTopicResponse), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartitionResponse(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeReassignablePartitionResponse(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -288,10 +361,25 @@ function functionsOfAlterPartitionReassignmentsResponse(): codec.MessageFunction
     return f.finish(init, value, 3, true)
   }
 
-  function writeReassignablePartitionResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeReassignablePartitionResponse(w: codec.Writer, at: number, value: AlterPartitionReassignmentsResponseReassignablePartitionResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeReassignablePartitionResponse(w, at, w.fill(value, fillReassignablePartitionResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

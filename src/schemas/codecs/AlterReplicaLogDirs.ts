@@ -73,7 +73,7 @@ export interface AlterReplicaLogDirsRequestAlterReplicaLogDirTopicInit {
 }
 
 function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterReplicaLogDirsRequest, AlterReplicaLogDirsRequestInit> {
-  return { fill: fillAlterReplicaLogDirsRequest, write: writeAlterReplicaLogDirsRequest, read: readAlterReplicaLogDirsRequest }
+  return { fill: fillAlterReplicaLogDirsRequest, write: writeAlterReplicaLogDirsRequest, read: readAlterReplicaLogDirsRequest, writesInits: true }
 
   function fillAlterReplicaLogDirsRequest(f: codec.Filler, init: AlterReplicaLogDirsRequestInit, version: number): AlterReplicaLogDirsRequest {
     const value: AlterReplicaLogDirsRequest = {
@@ -82,10 +82,19 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeAlterReplicaLogDirsRequest(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequest): number {
-    const dirsLength = value.dirs.length
+  function writeAlterReplicaLogDirsRequest(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      dirs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(dirs)
+    )) return writeAlterReplicaLogDirsRequest(w, at, w.fill(value, fillAlterReplicaLogDirsRequest), true)
+    const dirsLength = dirs.length
     at = w.count(at, dirsLength)
-    for (let index = 0; index < dirsLength; index++) at = writeAlterReplicaLogDir(w, at, value.dirs[index])
+    for (let index = 0; index < dirsLength; index++) at = writeAlterReplicaLogDir(w, at, dirs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -103,11 +112,22 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDir(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDir): number {
-    at = w.string(at, value.path)
-    const topicsLength = value.topics.length
+  function writeAlterReplicaLogDir(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDir, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      path = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      path !== null &&
+      Array.isArray(topics)
+    )) return writeAlterReplicaLogDir(w, at, w.fill(value, fillAlterReplicaLogDir), true)
+    at = w.string(at, path)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeAlterReplicaLogDirTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeAlterReplicaLogDirTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -126,9 +146,20 @@ function functionsOfAlterReplicaLogDirsRequest(): codec.MessageFunctions<AlterRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirTopic(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitions)
+  function writeAlterReplicaLogDirTopic(w: codec.Writer, at: number, value: AlterReplicaLogDirsRequestAlterReplicaLogDirTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeAlterReplicaLogDirTopic(w, at, w.fill(value, fillAlterReplicaLogDirTopic), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -189,7 +220,7 @@ export interface AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResultIni
 }
 
 function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterReplicaLogDirsResponse, AlterReplicaLogDirsResponseInit> {
-  return { fill: fillAlterReplicaLogDirsResponse, write: writeAlterReplicaLogDirsResponse, read: readAlterReplicaLogDirsResponse }
+  return { fill: fillAlterReplicaLogDirsResponse, write: writeAlterReplicaLogDirsResponse, read: readAlterReplicaLogDirsResponse, writesInits: true }
 
   function fillAlterReplicaLogDirsResponse(f: codec.Filler, init: AlterReplicaLogDirsResponseInit, version: number): AlterReplicaLogDirsResponse {
     const value: AlterReplicaLogDirsResponse = {
@@ -199,11 +230,22 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirsResponse(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeAlterReplicaLogDirsResponse(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeAlterReplicaLogDirsResponse(w, at, w.fill(value, fillAlterReplicaLogDirsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeAlterReplicaLogDirTopicResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeAlterReplicaLogDirTopicResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -222,11 +264,22 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirTopicResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeAlterReplicaLogDirTopicResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeAlterReplicaLogDirTopicResult(w, at, w.fill(value, fillAlterReplicaLogDirTopicResult), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeAlterReplicaLogDirPartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterReplicaLogDirPartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -245,9 +298,23 @@ function functionsOfAlterReplicaLogDirsResponse(): codec.MessageFunctions<AlterR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAlterReplicaLogDirPartitionResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writeAlterReplicaLogDirPartitionResult(w: codec.Writer, at: number, value: AlterReplicaLogDirsResponseAlterReplicaLogDirPartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAlterReplicaLogDirPartitionResult(w, at, w.fill(value, fillAlterReplicaLogDirPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -77,7 +77,7 @@ export interface AlterShareGroupOffsetsRequestPartitionInit {
 }
 
 function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<AlterShareGroupOffsetsRequest, AlterShareGroupOffsetsRequestInit> {
-  return { fill: fillAlterShareGroupOffsetsRequest, write: writeAlterShareGroupOffsetsRequest, read: readAlterShareGroupOffsetsRequest }
+  return { fill: fillAlterShareGroupOffsetsRequest, write: writeAlterShareGroupOffsetsRequest, read: readAlterShareGroupOffsetsRequest, writesInits: true }
 
   function fillAlterShareGroupOffsetsRequest(f: codec.Filler, init: AlterShareGroupOffsetsRequestInit): AlterShareGroupOffsetsRequest {
     const value: AlterShareGroupOffsetsRequest = {
@@ -87,11 +87,22 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequest(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeAlterShareGroupOffsetsRequest(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeAlterShareGroupOffsetsRequest(w, at, w.fill(value, fillAlterShareGroupOffsetsRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeAlterShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeAlterShareGroupOffsetsRequestTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -110,11 +121,22 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestTopic): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeAlterShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeAlterShareGroupOffsetsRequestTopic(w, at, w.fill(value, fillAlterShareGroupOffsetsRequestTopic), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsRequestPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsRequestPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -133,9 +155,22 @@ function functionsOfAlterShareGroupOffsetsRequest(): codec.MessageFunctions<Alte
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestPartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.startOffset)
+  function writeAlterShareGroupOffsetsRequestPartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsRequestPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeAlterShareGroupOffsetsRequestPartition(w, at, w.fill(value, fillAlterShareGroupOffsetsRequestPartition), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,7 +247,7 @@ export interface AlterShareGroupOffsetsResponsePartitionInit {
 }
 
 function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<AlterShareGroupOffsetsResponse, AlterShareGroupOffsetsResponseInit> {
-  return { fill: fillAlterShareGroupOffsetsResponse, write: writeAlterShareGroupOffsetsResponse, read: readAlterShareGroupOffsetsResponse }
+  return { fill: fillAlterShareGroupOffsetsResponse, write: writeAlterShareGroupOffsetsResponse, read: readAlterShareGroupOffsetsResponse, writesInits: true }
 
   function fillAlterShareGroupOffsetsResponse(f: codec.Filler, init: AlterShareGroupOffsetsResponseInit): AlterShareGroupOffsetsResponse {
     const value: AlterShareGroupOffsetsResponse = {
@@ -224,13 +259,30 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 4, true)
   }
 
-  function writeAlterShareGroupOffsetsResponse(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const responsesLength = value.responses.length
+  function writeAlterShareGroupOffsetsResponse(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(responses)
+    )) return writeAlterShareGroupOffsetsResponse(w, at, w.fill(value, fillAlterShareGroupOffsetsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeAlterShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeAlterShareGroupOffsetsResponseTopic(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -252,12 +304,24 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponseTopic): number {
-    at = w.string(at, value.topicName)
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeAlterShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeAlterShareGroupOffsetsResponseTopic(w, at, w.fill(value, fillAlterShareGroupOffsetsResponseTopic), true)
+    at = w.string(at, topicName)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeAlterShareGroupOffsetsResponsePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -278,10 +342,25 @@ function functionsOfAlterShareGroupOffsetsResponse(): codec.MessageFunctions<Alt
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponsePartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeAlterShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: AlterShareGroupOffsetsResponsePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAlterShareGroupOffsetsResponsePartition(w, at, w.fill(value, fillAlterShareGroupOffsetsResponsePartition), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -89,7 +89,7 @@ export interface AlterUserScramCredentialsRequestScramCredentialUpsertionInit {
 }
 
 function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<AlterUserScramCredentialsRequest, AlterUserScramCredentialsRequestInit> {
-  return { fill: fillAlterUserScramCredentialsRequest, write: writeAlterUserScramCredentialsRequest, read: readAlterUserScramCredentialsRequest, quirks: codec.quirksOf('AlterUserScramCredentialsRequest') }
+  return { fill: fillAlterUserScramCredentialsRequest, write: writeAlterUserScramCredentialsRequest, read: readAlterUserScramCredentialsRequest, writesInits: true, quirks: codec.quirksOf('AlterUserScramCredentialsRequest') }
 
   function fillAlterUserScramCredentialsRequest(f: codec.Filler, init: AlterUserScramCredentialsRequestInit): AlterUserScramCredentialsRequest {
     const value: AlterUserScramCredentialsRequest = {
@@ -99,13 +99,24 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterUserScramCredentialsRequest(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequest): number {
-    const deletionsLength = value.deletions.length
+  function writeAlterUserScramCredentialsRequest(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      deletions = (unsetCount++, []),
+      upsertions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(deletions) &&
+      Array.isArray(upsertions)
+    )) return writeAlterUserScramCredentialsRequest(w, at, w.fill(value, fillAlterUserScramCredentialsRequest), true)
+    const deletionsLength = deletions.length
     at = w.count(at, deletionsLength)
-    for (let index = 0; index < deletionsLength; index++) at = writeScramCredentialDeletion(w, at, value.deletions[index])
-    const upsertionsLength = value.upsertions.length
+    for (let index = 0; index < deletionsLength; index++) at = writeScramCredentialDeletion(w, at, deletions[index], isFilled)
+    const upsertionsLength = upsertions.length
     at = w.count(at, upsertionsLength)
-    for (let index = 0; index < upsertionsLength; index++) at = writeScramCredentialUpsertion(w, at, value.upsertions[index])
+    for (let index = 0; index < upsertionsLength; index++) at = writeScramCredentialUpsertion(w, at, upsertions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -124,9 +135,20 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 2, true)
   }
 
-  function writeScramCredentialDeletion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialDeletion): number {
-    at = w.string(at, value.name)
-    at = w.int8(at, value.mechanism)
+  function writeScramCredentialDeletion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialDeletion, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      mechanism = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      (mechanism << 24) >> 24 === mechanism
+    )) return writeScramCredentialDeletion(w, at, w.fill(value, fillScramCredentialDeletion), true)
+    at = w.string(at, name)
+    at = w.int8(at, mechanism)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -148,12 +170,32 @@ function functionsOfAlterUserScramCredentialsRequest(): codec.MessageFunctions<A
     return f.finish(init, value, 5, true)
   }
 
-  function writeScramCredentialUpsertion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialUpsertion): number {
-    at = w.string(at, value.name)
-    at = w.int8(at, value.mechanism)
-    at = w.int32(at, value.iterations)
-    at = w.bytes(at, value.salt)
-    at = w.bytes(at, value.saltedPassword)
+  function writeScramCredentialUpsertion(w: codec.Writer, at: number, value: AlterUserScramCredentialsRequestScramCredentialUpsertion, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      mechanism = (unsetCount++, 0),
+      iterations = (unsetCount++, 0),
+      salt = (unsetCount++, new Uint8Array(0)),
+      saltedPassword = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      name !== null &&
+      (mechanism << 24) >> 24 === mechanism &&
+      (iterations | 0) === iterations &&
+      salt !== null &&
+      saltedPassword !== null
+    )) return writeScramCredentialUpsertion(w, at, w.fill(value, fillScramCredentialUpsertion), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 5)
+    view.setInt8(at, mechanism)
+    at += 1
+    view.setInt32(at, iterations)
+    at += 4
+    at = w.bytes(at, salt)
+    at = w.bytes(at, saltedPassword)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -205,7 +247,7 @@ export interface AlterUserScramCredentialsResponseAlterUserScramCredentialsResul
 }
 
 function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<AlterUserScramCredentialsResponse, AlterUserScramCredentialsResponseInit> {
-  return { fill: fillAlterUserScramCredentialsResponse, write: writeAlterUserScramCredentialsResponse, read: readAlterUserScramCredentialsResponse }
+  return { fill: fillAlterUserScramCredentialsResponse, write: writeAlterUserScramCredentialsResponse, read: readAlterUserScramCredentialsResponse, writesInits: true }
 
   function fillAlterUserScramCredentialsResponse(f: codec.Filler, init: AlterUserScramCredentialsResponseInit): AlterUserScramCredentialsResponse {
     const value: AlterUserScramCredentialsResponse = {
@@ -215,11 +257,22 @@ function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeAlterUserScramCredentialsResponse(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeAlterUserScramCredentialsResponse(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeAlterUserScramCredentialsResponse(w, at, w.fill(value, fillAlterUserScramCredentialsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeAlterUserScramCredentialsResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeAlterUserScramCredentialsResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -239,10 +292,22 @@ function functionsOfAlterUserScramCredentialsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writeAlterUserScramCredentialsResult(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult): number {
-    at = w.string(at, value.user)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeAlterUserScramCredentialsResult(w: codec.Writer, at: number, value: AlterUserScramCredentialsResponseAlterUserScramCredentialsResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      user = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      user !== null &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAlterUserScramCredentialsResult(w, at, w.fill(value, fillAlterUserScramCredentialsResult), true)
+    at = w.string(at, user)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -53,7 +53,7 @@ export interface ApiVersionsRequestInit {
 }
 
 function functionsOfApiVersionsRequest(): codec.MessageFunctions<ApiVersionsRequest, ApiVersionsRequestInit> {
-  return { fill: fillApiVersionsRequest, write: writeApiVersionsRequest, read: readApiVersionsRequest, quirks: codec.quirksOf('ApiVersionsRequest') }
+  return { fill: fillApiVersionsRequest, write: writeApiVersionsRequest, read: readApiVersionsRequest, writesInits: true, quirks: codec.quirksOf('ApiVersionsRequest') }
 
   function fillApiVersionsRequest(f: codec.Filler, init: ApiVersionsRequestInit, version: number): ApiVersionsRequest {
     const value: ApiVersionsRequest = {
@@ -67,12 +67,27 @@ function functionsOfApiVersionsRequest(): codec.MessageFunctions<ApiVersionsRequ
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeApiVersionsRequest(w: codec.Writer, at: number, value: ApiVersionsRequest): number {
+  function writeApiVersionsRequest(w: codec.Writer, at: number, value: ApiVersionsRequest, isFilled?: true): number {
     const { version } = w
-    if (version >= 3) at = w.string(at, value.clientSoftwareName)
-    if (version >= 3) at = w.string(at, value.clientSoftwareVersion)
-    if (version >= 5) at = w.string(at, value.clusterId)
-    if (version >= 5) at = w.int32(at, value.nodeId)
+    let unsetCount = 0
+    const {
+      clientSoftwareName = (unsetCount++, ''),
+      clientSoftwareVersion = (unsetCount++, ''),
+      clusterId = (unsetCount++, null),
+      nodeId = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 3 ? clientSoftwareName !== null : (clientSoftwareName === '' || codec.isShortString(clientSoftwareName))) &&
+      (version >= 3 ? clientSoftwareVersion !== null : (clientSoftwareVersion === '' || codec.isShortString(clientSoftwareVersion))) &&
+      (version >= 5 || clusterId === null) &&
+      (version >= 5 ? (nodeId | 0) === nodeId : nodeId === -1)
+    )) return writeApiVersionsRequest(w, at, w.fill(value, fillApiVersionsRequest), true)
+    if (version >= 3) at = w.string(at, clientSoftwareName)
+    if (version >= 3) at = w.string(at, clientSoftwareVersion)
+    if (version >= 5) at = w.string(at, clusterId)
+    if (version >= 5) at = w.int32(at, nodeId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -183,7 +198,7 @@ export interface ApiVersionsResponseFinalizedFeatureKeyInit {
 }
 
 function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsResponse, ApiVersionsResponseInit> {
-  return { fill: fillApiVersionsResponse, write: writeApiVersionsResponse, read: readApiVersionsResponse, quirks: codec.quirksOf('ApiVersionsResponse') }
+  return { fill: fillApiVersionsResponse, write: writeApiVersionsResponse, read: readApiVersionsResponse, writesInits: true, quirks: codec.quirksOf('ApiVersionsResponse') }
 
   function fillApiVersionsResponse(f: codec.Filler, init: ApiVersionsResponseInit, version: number): ApiVersionsResponse {
     const value: ApiVersionsResponse = {
@@ -198,13 +213,34 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 7, version >= 3, init.unknownTags && { 0: version >= 3 && 'supportedFeatures', 1: version >= 3 && 'finalizedFeaturesEpoch', 2: version >= 3 && 'finalizedFeatures', 3: version >= 3 && 'zkMigrationReady' })
   }
 
-  function writeApiVersionsResponse(w: codec.Writer, at: number, value: ApiVersionsResponse): number {
+  function writeApiVersionsResponse(w: codec.Writer, at: number, value: ApiVersionsResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    const apiKeysLength = value.apiKeys.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      apiKeys = (unsetCount++, []),
+      throttleTimeMs = (unsetCount++, 0),
+      supportedFeatures = (unsetCount++, undefined),
+      finalizedFeaturesEpoch = (unsetCount++, undefined),
+      finalizedFeatures = (unsetCount++, undefined),
+      zkMigrationReady = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(apiKeys) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (supportedFeatures === undefined || Array.isArray(supportedFeatures) && supportedFeatures.length === 0) &&
+      (finalizedFeaturesEpoch === undefined || finalizedFeaturesEpoch === codec.MINUS_ONE) &&
+      (finalizedFeatures === undefined || Array.isArray(finalizedFeatures) && finalizedFeatures.length === 0) &&
+      (zkMigrationReady === undefined || zkMigrationReady === false)
+    )) return writeApiVersionsResponse(w, at, w.fill(value, fillApiVersionsResponse), true)
+    at = w.int16(at, errorCode)
+    const apiKeysLength = apiKeys.length
     at = w.count(at, apiKeysLength)
-    for (let index = 0; index < apiKeysLength; index++) at = writeApiVersion(w, at, value.apiKeys[index])
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
+    for (let index = 0; index < apiKeysLength; index++) at = writeApiVersion(w, at, apiKeys[index], isFilled)
+    if (version >= 1) at = w.int32(at, throttleTimeMs)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 3 && value.supportedFeatures.length > 0) {
       w.tag(0, (w, at) => {
         const supportedFeaturesLength = value.supportedFeatures.length
@@ -256,10 +292,27 @@ function functionsOfApiVersionsResponse(): codec.MessageFunctions<ApiVersionsRes
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeApiVersion(w: codec.Writer, at: number, value: ApiVersionsResponseApiVersion): number {
-    at = w.int16(at, value.apiKey)
-    at = w.int16(at, value.minVersion)
-    at = w.int16(at, value.maxVersion)
+  function writeApiVersion(w: codec.Writer, at: number, value: ApiVersionsResponseApiVersion, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      apiKey = (unsetCount++, 0),
+      minVersion = (unsetCount++, 0),
+      maxVersion = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (apiKey << 16) >> 16 === apiKey &&
+      (minVersion << 16) >> 16 === minVersion &&
+      (maxVersion << 16) >> 16 === maxVersion
+    )) return writeApiVersion(w, at, w.fill(value, fillApiVersion), true)
+    const view = w.viewTo(at + 6)
+    view.setInt16(at, apiKey)
+    at += 2
+    view.setInt16(at, minVersion)
+    at += 2
+    view.setInt16(at, maxVersion)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -93,7 +93,7 @@ export interface AssignReplicasToDirsRequestPartitionDataInit {
 }
 
 function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<AssignReplicasToDirsRequest, AssignReplicasToDirsRequestInit> {
-  return { fill: fillAssignReplicasToDirsRequest, write: writeAssignReplicasToDirsRequest, read: readAssignReplicasToDirsRequest }
+  return { fill: fillAssignReplicasToDirsRequest, write: writeAssignReplicasToDirsRequest, read: readAssignReplicasToDirsRequest, writesInits: true }
 
   function fillAssignReplicasToDirsRequest(f: codec.Filler, init: AssignReplicasToDirsRequestInit): AssignReplicasToDirsRequest {
     const value: AssignReplicasToDirsRequest = {
@@ -104,12 +104,27 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignReplicasToDirsRequest(w: codec.Writer, at: number, value: AssignReplicasToDirsRequest): number {
-    at = w.int32(at, value.brokerId)
-    at = w.int64(at, value.brokerEpoch)
-    const directoriesLength = value.directories.length
+  function writeAssignReplicasToDirsRequest(w: codec.Writer, at: number, value: AssignReplicasToDirsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      directories = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      Array.isArray(directories)
+    )) return writeAssignReplicasToDirsRequest(w, at, w.fill(value, fillAssignReplicasToDirsRequest), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, brokerId)
+    at += 4
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    const directoriesLength = directories.length
     at = w.count(at, directoriesLength)
-    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, value.directories[index])
+    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, directories[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -129,11 +144,21 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 2, true)
   }
 
-  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestDirectoryData): number {
-    at = w.uuid(at, value.id)
-    const topicsLength = value.topics.length
+  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestDirectoryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      id = (unsetCount++, codec.ZERO_UUID),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(topics)
+    )) return writeDirectoryData(w, at, w.fill(value, fillDirectoryData), true)
+    at = w.uuid(at, id)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -152,11 +177,21 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestTopicData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -174,8 +209,17 @@ function functionsOfAssignReplicasToDirsRequest(): codec.MessageFunctions<Assign
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestPartitionData): number {
-    at = w.int32(at, value.partitionIndex)
+  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    at = w.int32(at, partitionIndex)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -255,7 +299,7 @@ export interface AssignReplicasToDirsResponsePartitionDataInit {
 }
 
 function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<AssignReplicasToDirsResponse, AssignReplicasToDirsResponseInit> {
-  return { fill: fillAssignReplicasToDirsResponse, write: writeAssignReplicasToDirsResponse, read: readAssignReplicasToDirsResponse }
+  return { fill: fillAssignReplicasToDirsResponse, write: writeAssignReplicasToDirsResponse, read: readAssignReplicasToDirsResponse, writesInits: true }
 
   function fillAssignReplicasToDirsResponse(f: codec.Filler, init: AssignReplicasToDirsResponseInit): AssignReplicasToDirsResponse {
     const value: AssignReplicasToDirsResponse = {
@@ -266,12 +310,28 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignReplicasToDirsResponse(w: codec.Writer, at: number, value: AssignReplicasToDirsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const directoriesLength = value.directories.length
+  function writeAssignReplicasToDirsResponse(w: codec.Writer, at: number, value: AssignReplicasToDirsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      directories = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(directories)
+    )) return writeAssignReplicasToDirsResponse(w, at, w.fill(value, fillAssignReplicasToDirsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    const directoriesLength = directories.length
     at = w.count(at, directoriesLength)
-    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, value.directories[index])
+    for (let index = 0; index < directoriesLength; index++) at = writeDirectoryData(w, at, directories[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -291,11 +351,21 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseDirectoryData): number {
-    at = w.uuid(at, value.id)
-    const topicsLength = value.topics.length
+  function writeDirectoryData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseDirectoryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      id = (unsetCount++, codec.ZERO_UUID),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(topics)
+    )) return writeDirectoryData(w, at, w.fill(value, fillDirectoryData), true)
+    at = w.uuid(at, id)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -314,11 +384,21 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseTopicData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -337,9 +417,23 @@ function functionsOfAssignReplicasToDirsResponse(): codec.MessageFunctions<Assig
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writePartitionData(w: codec.Writer, at: number, value: AssignReplicasToDirsResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -113,7 +113,7 @@ export interface BeginQuorumEpochRequestLeaderEndpointInit {
 }
 
 function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuorumEpochRequest, BeginQuorumEpochRequestInit> {
-  return { fill: fillBeginQuorumEpochRequest, write: writeBeginQuorumEpochRequest, read: readBeginQuorumEpochRequest }
+  return { fill: fillBeginQuorumEpochRequest, write: writeBeginQuorumEpochRequest, read: readBeginQuorumEpochRequest, writesInits: true }
 
   function fillBeginQuorumEpochRequest(f: codec.Filler, init: BeginQuorumEpochRequestInit, version: number): BeginQuorumEpochRequest {
     const value: BeginQuorumEpochRequest = {
@@ -127,18 +127,32 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeBeginQuorumEpochRequest(w: codec.Writer, at: number, value: BeginQuorumEpochRequest): number {
+  function writeBeginQuorumEpochRequest(w: codec.Writer, at: number, value: BeginQuorumEpochRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.clusterId)
-    if (version >= 1) at = w.int32(at, value.voterId)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, null),
+      voterId = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+      leaderEndpoints = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 1 ? (voterId | 0) === voterId : voterId === -1) &&
+      Array.isArray(topics) &&
+      (version >= 1 ? Array.isArray(leaderEndpoints) : Array.isArray(leaderEndpoints) && leaderEndpoints.length === 0)
+    )) return writeBeginQuorumEpochRequest(w, at, w.fill(value, fillBeginQuorumEpochRequest), true)
+    at = w.string(at, clusterId)
+    if (version >= 1) at = w.int32(at, voterId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
     if (version >= 1) {
-      const leaderEndpointsLength = value.leaderEndpoints.length
+      const leaderEndpointsLength = leaderEndpoints.length
       at = w.count(at, leaderEndpointsLength)
-      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, leaderEndpoints[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -159,11 +173,22 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -185,12 +210,30 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestPartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochRequestPartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    if (version >= 1) at = w.uuid(at, value.voterDirectoryId)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      voterDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 1 || voterDirectoryId === codec.ZERO_UUID) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    at = w.int32(at, partitionIndex)
+    if (version >= 1) at = w.uuid(at, voterDirectoryId)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,10 +255,23 @@ function functionsOfBeginQuorumEpochRequest(): codec.MessageFunctions<BeginQuoru
     return f.finish(init, value, 3, true)
   }
 
-  function writeLeaderEndpoint(w: codec.Writer, at: number, value: BeginQuorumEpochRequestLeaderEndpoint): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeLeaderEndpoint(w: codec.Writer, at: number, value: BeginQuorumEpochRequestLeaderEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeLeaderEndpoint(w, at, w.fill(value, fillLeaderEndpoint), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -309,7 +365,7 @@ export interface BeginQuorumEpochResponseNodeEndpointInit {
 }
 
 function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuorumEpochResponse, BeginQuorumEpochResponseInit> {
-  return { fill: fillBeginQuorumEpochResponse, write: writeBeginQuorumEpochResponse, read: readBeginQuorumEpochResponse }
+  return { fill: fillBeginQuorumEpochResponse, write: writeBeginQuorumEpochResponse, read: readBeginQuorumEpochResponse, writesInits: true }
 
   function fillBeginQuorumEpochResponse(f: codec.Filler, init: BeginQuorumEpochResponseInit, version: number): BeginQuorumEpochResponse {
     const value: BeginQuorumEpochResponse = {
@@ -321,12 +377,25 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeBeginQuorumEpochResponse(w: codec.Writer, at: number, value: BeginQuorumEpochResponse): number {
+  function writeBeginQuorumEpochResponse(w: codec.Writer, at: number, value: BeginQuorumEpochResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics) &&
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
+    )) return writeBeginQuorumEpochResponse(w, at, w.fill(value, fillBeginQuorumEpochResponse), true)
+    at = w.int16(at, errorCode)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
         const nodeEndpointsLength = value.nodeEndpoints.length
@@ -360,11 +429,22 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochResponseTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: BeginQuorumEpochResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -385,11 +465,31 @@ function functionsOfBeginQuorumEpochResponse(): codec.MessageFunctions<BeginQuor
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
+  function writePartitionData(w: codec.Writer, at: number, value: BeginQuorumEpochResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 14)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -65,7 +65,7 @@ export interface BrokerHeartbeatRequestInit {
 }
 
 function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeartbeatRequest, BrokerHeartbeatRequestInit> {
-  return { fill: fillBrokerHeartbeatRequest, write: writeBrokerHeartbeatRequest, read: readBrokerHeartbeatRequest }
+  return { fill: fillBrokerHeartbeatRequest, write: writeBrokerHeartbeatRequest, read: readBrokerHeartbeatRequest, writesInits: true }
 
   function fillBrokerHeartbeatRequest(f: codec.Filler, init: BrokerHeartbeatRequestInit, version: number): BrokerHeartbeatRequest {
     const value: BrokerHeartbeatRequest = {
@@ -82,13 +82,38 @@ function functionsOfBrokerHeartbeatRequest(): codec.MessageFunctions<BrokerHeart
     return f.finish(init, value, 7, true, init.unknownTags && { 0: version >= 1 && 'offlineLogDirs', 1: version >= 2 && 'cordonedLogDirs' })
   }
 
-  function writeBrokerHeartbeatRequest(w: codec.Writer, at: number, value: BrokerHeartbeatRequest): number {
+  function writeBrokerHeartbeatRequest(w: codec.Writer, at: number, value: BrokerHeartbeatRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.brokerId)
-    at = w.int64(at, value.brokerEpoch)
-    at = w.int64(at, value.currentMetadataOffset)
-    at = w.bool(at, value.wantFence)
-    at = w.bool(at, value.wantShutDown)
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      currentMetadataOffset = (unsetCount++, 0n),
+      wantFence = (unsetCount++, false),
+      wantShutDown = (unsetCount++, false),
+      offlineLogDirs = (unsetCount++, undefined),
+      cordonedLogDirs = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      typeof wantFence === 'boolean' &&
+      typeof wantShutDown === 'boolean' &&
+      (offlineLogDirs === undefined || Array.isArray(offlineLogDirs) && offlineLogDirs.length === 0) &&
+      (cordonedLogDirs === undefined || cordonedLogDirs === null)
+    )) return writeBrokerHeartbeatRequest(w, at, w.fill(value, fillBrokerHeartbeatRequest), true)
+    const view = w.viewTo(at + 22)
+    view.setInt32(at, brokerId)
+    at += 4
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    codec.putInt64(view, at, currentMetadataOffset)
+    at += 8
+    view.setInt8(at, +wantFence)
+    at += 1
+    view.setInt8(at, +wantShutDown)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.offlineLogDirs.length > 0) {
       w.tag(0, (w, at) => {
         const offlineLogDirsLength = value.offlineLogDirs.length
@@ -158,7 +183,7 @@ export interface BrokerHeartbeatResponseInit {
 }
 
 function functionsOfBrokerHeartbeatResponse(): codec.MessageFunctions<BrokerHeartbeatResponse, BrokerHeartbeatResponseInit> {
-  return { fill: fillBrokerHeartbeatResponse, write: writeBrokerHeartbeatResponse, read: readBrokerHeartbeatResponse }
+  return { fill: fillBrokerHeartbeatResponse, write: writeBrokerHeartbeatResponse, read: readBrokerHeartbeatResponse, writesInits: true }
 
   function fillBrokerHeartbeatResponse(f: codec.Filler, init: BrokerHeartbeatResponseInit): BrokerHeartbeatResponse {
     const value: BrokerHeartbeatResponse = {
@@ -171,12 +196,35 @@ function functionsOfBrokerHeartbeatResponse(): codec.MessageFunctions<BrokerHear
     return f.finish(init, value, 5, true)
   }
 
-  function writeBrokerHeartbeatResponse(w: codec.Writer, at: number, value: BrokerHeartbeatResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.bool(at, value.isCaughtUp)
-    at = w.bool(at, value.isFenced)
-    at = w.bool(at, value.shouldShutDown)
+  function writeBrokerHeartbeatResponse(w: codec.Writer, at: number, value: BrokerHeartbeatResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      isCaughtUp = (unsetCount++, false),
+      isFenced = (unsetCount++, true),
+      shouldShutDown = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      typeof isCaughtUp === 'boolean' &&
+      typeof isFenced === 'boolean' &&
+      typeof shouldShutDown === 'boolean'
+    )) return writeBrokerHeartbeatResponse(w, at, w.fill(value, fillBrokerHeartbeatResponse), true)
+    const view = w.viewTo(at + 9)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt8(at, +isCaughtUp)
+    at += 1
+    view.setInt8(at, +isFenced)
+    at += 1
+    view.setInt8(at, +shouldShutDown)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

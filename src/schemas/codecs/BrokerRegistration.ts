@@ -117,7 +117,7 @@ export interface BrokerRegistrationRequestFeatureInit {
 }
 
 function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRegistrationRequest, BrokerRegistrationRequestInit> {
-  return { fill: fillBrokerRegistrationRequest, write: writeBrokerRegistrationRequest, read: readBrokerRegistrationRequest }
+  return { fill: fillBrokerRegistrationRequest, write: writeBrokerRegistrationRequest, read: readBrokerRegistrationRequest, writesInits: true }
 
   function fillBrokerRegistrationRequest(f: codec.Filler, init: BrokerRegistrationRequestInit, version: number): BrokerRegistrationRequest {
     const value: BrokerRegistrationRequest = {
@@ -137,25 +137,52 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 9, true)
   }
 
-  function writeBrokerRegistrationRequest(w: codec.Writer, at: number, value: BrokerRegistrationRequest): number {
+  function writeBrokerRegistrationRequest(w: codec.Writer, at: number, value: BrokerRegistrationRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.brokerId)
-    at = w.string(at, value.clusterId)
-    at = w.uuid(at, value.incarnationId)
-    const listenersLength = value.listeners.length
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      clusterId = (unsetCount++, ''),
+      incarnationId = (unsetCount++, codec.ZERO_UUID),
+      listeners = (unsetCount++, []),
+      features = (unsetCount++, []),
+      rack = (unsetCount++, ''),
+      isMigratingZkBroker = (unsetCount++, false),
+      logDirs = (unsetCount++, []),
+      previousBrokerEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      clusterId !== null &&
+      Array.isArray(listeners) &&
+      Array.isArray(features) &&
+      (version >= 1 ? typeof isMigratingZkBroker === 'boolean' : isMigratingZkBroker === false) &&
+      Array.isArray(logDirs) && logDirs.length === 0 &&
+      (version >= 3 || previousBrokerEpoch === codec.MINUS_ONE)
+    )) return writeBrokerRegistrationRequest(w, at, w.fill(value, fillBrokerRegistrationRequest), true)
+    at = w.int32(at, brokerId)
+    at = w.string(at, clusterId)
+    at = w.uuid(at, incarnationId)
+    const listenersLength = listeners.length
     at = w.count(at, listenersLength)
-    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
-    const featuresLength = value.features.length
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, listeners[index], isFilled)
+    const featuresLength = features.length
     at = w.count(at, featuresLength)
-    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, value.features[index])
-    at = w.string(at, value.rack)
-    if (version >= 1) at = w.bool(at, value.isMigratingZkBroker)
+    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, features[index], isFilled)
+    at = w.string(at, rack)
+    if (version >= 1) at = w.bool(at, isMigratingZkBroker)
     if (version >= 2) {
-      const logDirsLength = value.logDirs.length
+      const logDirsLength = logDirs.length
       at = w.count(at, logDirsLength)
-      for (let index = 0; index < logDirsLength; index++) at = w.uuid(at, value.logDirs[index])
+      for (let index = 0; index < logDirsLength; index++) at = w.uuid(at, logDirs[index])
     }
-    if (version >= 3) at = w.int64(at, value.previousBrokerEpoch)
+    const view = w.viewTo(at + 8)
+    if (version >= 3) {
+      codec.putInt64(view, at, previousBrokerEpoch)
+      at += 8
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -183,11 +210,29 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 4, true)
   }
 
-  function writeListener(w: codec.Writer, at: number, value: BrokerRegistrationRequestListener): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
-    at = w.int16(at, value.securityProtocol)
+  function writeListener(w: codec.Writer, at: number, value: BrokerRegistrationRequestListener, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      securityProtocol = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port &&
+      (securityProtocol << 16) >> 16 === securityProtocol
+    )) return writeListener(w, at, w.fill(value, fillListener), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 4)
+    view.setUint16(at, port)
+    at += 2
+    view.setInt16(at, securityProtocol)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -209,10 +254,26 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
     return f.finish(init, value, 3, true)
   }
 
-  function writeFeature(w: codec.Writer, at: number, value: BrokerRegistrationRequestFeature): number {
-    at = w.string(at, value.name)
-    at = w.int16(at, value.minSupportedVersion)
-    at = w.int16(at, value.maxSupportedVersion)
+  function writeFeature(w: codec.Writer, at: number, value: BrokerRegistrationRequestFeature, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      minSupportedVersion = (unsetCount++, 0),
+      maxSupportedVersion = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (minSupportedVersion << 16) >> 16 === minSupportedVersion &&
+      (maxSupportedVersion << 16) >> 16 === maxSupportedVersion
+    )) return writeFeature(w, at, w.fill(value, fillFeature), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 4)
+    view.setInt16(at, minSupportedVersion)
+    at += 2
+    view.setInt16(at, maxSupportedVersion)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -246,7 +307,7 @@ export interface BrokerRegistrationResponseInit {
 }
 
 function functionsOfBrokerRegistrationResponse(): codec.MessageFunctions<BrokerRegistrationResponse, BrokerRegistrationResponseInit> {
-  return { fill: fillBrokerRegistrationResponse, write: writeBrokerRegistrationResponse, read: readBrokerRegistrationResponse }
+  return { fill: fillBrokerRegistrationResponse, write: writeBrokerRegistrationResponse, read: readBrokerRegistrationResponse, writesInits: true }
 
   function fillBrokerRegistrationResponse(f: codec.Filler, init: BrokerRegistrationResponseInit): BrokerRegistrationResponse {
     const value: BrokerRegistrationResponse = {
@@ -257,10 +318,26 @@ function functionsOfBrokerRegistrationResponse(): codec.MessageFunctions<BrokerR
     return f.finish(init, value, 3, true)
   }
 
-  function writeBrokerRegistrationResponse(w: codec.Writer, at: number, value: BrokerRegistrationResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.int64(at, value.brokerEpoch)
+  function writeBrokerRegistrationResponse(w: codec.Writer, at: number, value: BrokerRegistrationResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeBrokerRegistrationResponse(w, at, w.fill(value, fillBrokerRegistrationResponse), true)
+    const view = w.viewTo(at + 14)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    codec.putInt64(view, at, brokerEpoch)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

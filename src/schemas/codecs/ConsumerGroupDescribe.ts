@@ -45,7 +45,7 @@ export interface ConsumerGroupDescribeRequestInit {
 }
 
 function functionsOfConsumerGroupDescribeRequest(): codec.MessageFunctions<ConsumerGroupDescribeRequest, ConsumerGroupDescribeRequestInit> {
-  return { fill: fillConsumerGroupDescribeRequest, write: writeConsumerGroupDescribeRequest, read: readConsumerGroupDescribeRequest }
+  return { fill: fillConsumerGroupDescribeRequest, write: writeConsumerGroupDescribeRequest, read: readConsumerGroupDescribeRequest, writesInits: true }
 
   function fillConsumerGroupDescribeRequest(f: codec.Filler, init: ConsumerGroupDescribeRequestInit): ConsumerGroupDescribeRequest {
     const value: ConsumerGroupDescribeRequest = {
@@ -55,11 +55,22 @@ function functionsOfConsumerGroupDescribeRequest(): codec.MessageFunctions<Consu
     return f.finish(init, value, 2, true)
   }
 
-  function writeConsumerGroupDescribeRequest(w: codec.Writer, at: number, value: ConsumerGroupDescribeRequest): number {
-    const groupIdsLength = value.groupIds.length
+  function writeConsumerGroupDescribeRequest(w: codec.Writer, at: number, value: ConsumerGroupDescribeRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupIds = (unsetCount++, []),
+      includeAuthorizedOperations = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(groupIds) && groupIds.length === 0 &&
+      typeof includeAuthorizedOperations === 'boolean'
+    )) return writeConsumerGroupDescribeRequest(w, at, w.fill(value, fillConsumerGroupDescribeRequest), true)
+    const groupIdsLength = groupIds.length
     at = w.count(at, groupIdsLength)
-    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, value.groupIds[index])
-    at = w.bool(at, value.includeAuthorizedOperations)
+    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, groupIds[index])
+    at = w.bool(at, includeAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -216,7 +227,7 @@ export interface ConsumerGroupDescribeResponseTopicPartitionsInit {
 }
 
 function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<ConsumerGroupDescribeResponse, ConsumerGroupDescribeResponseInit> {
-  return { fill: fillConsumerGroupDescribeResponse, write: writeConsumerGroupDescribeResponse, read: readConsumerGroupDescribeResponse }
+  return { fill: fillConsumerGroupDescribeResponse, write: writeConsumerGroupDescribeResponse, read: readConsumerGroupDescribeResponse, writesInits: true }
 
   function fillConsumerGroupDescribeResponse(f: codec.Filler, init: ConsumerGroupDescribeResponseInit): ConsumerGroupDescribeResponse {
     const value: ConsumerGroupDescribeResponse = {
@@ -226,11 +237,22 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 2, true)
   }
 
-  function writeConsumerGroupDescribeResponse(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const groupsLength = value.groups.length
+  function writeConsumerGroupDescribeResponse(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(groups)
+    )) return writeConsumerGroupDescribeResponse(w, at, w.fill(value, fillConsumerGroupDescribeResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -256,18 +278,45 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseDescribedGroup): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.groupState)
-    at = w.int32(at, value.groupEpoch)
-    at = w.int32(at, value.assignmentEpoch)
-    at = w.string(at, value.assignorName)
-    const membersLength = value.members.length
+  function writeDescribedGroup(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseDescribedGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      groupId = (unsetCount++, ''),
+      groupState = (unsetCount++, ''),
+      groupEpoch = (unsetCount++, 0),
+      assignmentEpoch = (unsetCount++, 0),
+      assignorName = (unsetCount++, ''),
+      members = (unsetCount++, []),
+      authorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      groupId !== null &&
+      groupState !== null &&
+      (groupEpoch | 0) === groupEpoch &&
+      (assignmentEpoch | 0) === assignmentEpoch &&
+      assignorName !== null &&
+      Array.isArray(members) &&
+      (authorizedOperations | 0) === authorizedOperations
+    )) return writeDescribedGroup(w, at, w.fill(value, fillDescribedGroup), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.string(at, groupId)
+    at = w.string(at, groupState)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, groupEpoch)
+    at += 4
+    view.setInt32(at, assignmentEpoch)
+    at += 4
+    at = w.string(at, assignorName)
+    const membersLength = members.length
     at = w.count(at, membersLength)
-    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, value.members[index])
-    at = w.int32(at, value.authorizedOperations)
+    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, members[index], isFilled)
+    at = w.int32(at, authorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -302,21 +351,47 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 11, true)
   }
 
-  function writeMember(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseMember): number {
+  function writeMember(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseMember, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.memberId)
-    at = w.string(at, value.instanceId)
-    at = w.string(at, value.rackId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.string(at, value.clientId)
-    at = w.string(at, value.clientHost)
-    const subscribedTopicNamesLength = value.subscribedTopicNames.length
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      instanceId = (unsetCount++, null),
+      rackId = (unsetCount++, null),
+      memberEpoch = (unsetCount++, 0),
+      clientId = (unsetCount++, ''),
+      clientHost = (unsetCount++, ''),
+      subscribedTopicNames = (unsetCount++, []),
+      subscribedTopicRegex = (unsetCount++, null),
+      assignment = (unsetCount++, { topicPartitions: [] }),
+      targetAssignment = (unsetCount++, { topicPartitions: [] }),
+      memberType = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 11 - unsetCount) &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      clientId !== null &&
+      clientHost !== null &&
+      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      assignment !== null &&
+      targetAssignment !== null &&
+      (memberType << 24) >> 24 === memberType
+    )) return writeMember(w, at, w.fill(value, fillMember), true)
+    at = w.string(at, memberId)
+    at = w.string(at, instanceId)
+    at = w.string(at, rackId)
+    at = w.int32(at, memberEpoch)
+    at = w.string(at, clientId)
+    at = w.string(at, clientHost)
+    const subscribedTopicNamesLength = subscribedTopicNames.length
     at = w.count(at, subscribedTopicNamesLength)
-    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames[index])
-    at = w.string(at, value.subscribedTopicRegex)
-    at = writeAssignment(w, at, value.assignment)
-    at = writeAssignment(w, at, value.targetAssignment)
-    if (version >= 1) at = w.int8(at, value.memberType)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, subscribedTopicNames[index])
+    at = w.string(at, subscribedTopicRegex)
+    at = writeAssignment(w, at, assignment, isFilled)
+    at = writeAssignment(w, at, targetAssignment, isFilled)
+    if (version >= 1) at = w.int8(at, memberType)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -343,10 +418,19 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseAssignment): number {
-    const topicPartitionsLength = value.topicPartitions.length
+  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topicPartitions)
+    )) return writeAssignment(w, at, w.fill(value, fillAssignment), true)
+    const topicPartitionsLength = topicPartitions.length
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -365,10 +449,22 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseTopicPartitions): number {
-    at = w.uuid(at, value.topicId)
-    at = w.string(at, value.topicName)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupDescribeResponseTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.uuid(at, topicId)
+    at = w.string(at, topicName)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

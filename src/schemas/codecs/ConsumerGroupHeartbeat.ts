@@ -93,7 +93,7 @@ export interface ConsumerGroupHeartbeatRequestTopicPartitionsInit {
 }
 
 function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatRequestInit> {
-  return { fill: fillConsumerGroupHeartbeatRequest, write: writeConsumerGroupHeartbeatRequest, read: readConsumerGroupHeartbeatRequest }
+  return { fill: fillConsumerGroupHeartbeatRequest, write: writeConsumerGroupHeartbeatRequest, read: readConsumerGroupHeartbeatRequest, writesInits: true }
 
   function fillConsumerGroupHeartbeatRequest(f: codec.Filler, init: ConsumerGroupHeartbeatRequestInit, version: number): ConsumerGroupHeartbeatRequest {
     const value: ConsumerGroupHeartbeatRequest = {
@@ -112,22 +112,46 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
     return f.finish(init, value, 10, true)
   }
 
-  function writeConsumerGroupHeartbeatRequest(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequest): number {
+  function writeConsumerGroupHeartbeatRequest(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.string(at, value.instanceId)
-    at = w.string(at, value.rackId)
-    at = w.int32(at, value.rebalanceTimeoutMs)
-    const subscribedTopicNamesLength = value.subscribedTopicNames?.length ?? -1
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, ''),
+      memberEpoch = (unsetCount++, 0),
+      instanceId = (unsetCount++, null),
+      rackId = (unsetCount++, null),
+      rebalanceTimeoutMs = (unsetCount++, -1),
+      subscribedTopicNames = (unsetCount++, null),
+      subscribedTopicRegex = (unsetCount++, null),
+      serverAssignor = (unsetCount++, null),
+      topicPartitions = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 10 - unsetCount) &&
+      groupId !== null &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      (rebalanceTimeoutMs | 0) === rebalanceTimeoutMs &&
+      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      (version >= 1 || subscribedTopicRegex === null) &&
+      (Array.isArray(topicPartitions) || topicPartitions === null)
+    )) return writeConsumerGroupHeartbeatRequest(w, at, w.fill(value, fillConsumerGroupHeartbeatRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    at = w.int32(at, memberEpoch)
+    at = w.string(at, instanceId)
+    at = w.string(at, rackId)
+    at = w.int32(at, rebalanceTimeoutMs)
+    const subscribedTopicNamesLength = subscribedTopicNames?.length ?? -1
     at = w.count(at, subscribedTopicNamesLength)
-    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames![index])
-    if (version >= 1) at = w.string(at, value.subscribedTopicRegex)
-    at = w.string(at, value.serverAssignor)
-    const topicPartitionsLength = value.topicPartitions?.length ?? -1
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, subscribedTopicNames![index])
+    if (version >= 1) at = w.string(at, subscribedTopicRegex)
+    at = w.string(at, serverAssignor)
+    const topicPartitionsLength = topicPartitions?.length ?? -1
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -154,9 +178,19 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequestTopicPartitions): number {
-    at = w.uuid(at, value.topicId)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatRequestTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -233,7 +267,7 @@ export interface ConsumerGroupHeartbeatResponseTopicPartitionsInit {
 }
 
 function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<ConsumerGroupHeartbeatResponse, ConsumerGroupHeartbeatResponseInit> {
-  return { fill: fillConsumerGroupHeartbeatResponse, write: writeConsumerGroupHeartbeatResponse, read: readConsumerGroupHeartbeatResponse }
+  return { fill: fillConsumerGroupHeartbeatResponse, write: writeConsumerGroupHeartbeatResponse, read: readConsumerGroupHeartbeatResponse, writesInits: true }
 
   function fillConsumerGroupHeartbeatResponse(f: codec.Filler, init: ConsumerGroupHeartbeatResponseInit): ConsumerGroupHeartbeatResponse {
     const value: ConsumerGroupHeartbeatResponse = {
@@ -248,14 +282,38 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 7, true)
   }
 
-  function writeConsumerGroupHeartbeatResponse(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.int32(at, value.heartbeatIntervalMs)
-    at = value.assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), value.assignment!)
+  function writeConsumerGroupHeartbeatResponse(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      memberId = (unsetCount++, null),
+      memberEpoch = (unsetCount++, 0),
+      heartbeatIntervalMs = (unsetCount++, 0),
+      assignment = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (memberEpoch | 0) === memberEpoch &&
+      (heartbeatIntervalMs | 0) === heartbeatIntervalMs
+    )) return writeConsumerGroupHeartbeatResponse(w, at, w.fill(value, fillConsumerGroupHeartbeatResponse), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = w.string(at, memberId)
+    view = w.viewTo(at + 8)
+    view.setInt32(at, memberEpoch)
+    at += 4
+    view.setInt32(at, heartbeatIntervalMs)
+    at += 4
+    at = assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), assignment!, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -278,10 +336,19 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseAssignment): number {
-    const topicPartitionsLength = value.topicPartitions.length
+  function writeAssignment(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topicPartitions)
+    )) return writeAssignment(w, at, w.fill(value, fillAssignment), true)
+    const topicPartitionsLength = topicPartitions.length
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -299,9 +366,19 @@ function functionsOfConsumerGroupHeartbeatResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseTopicPartitions): number {
-    at = w.uuid(at, value.topicId)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ConsumerGroupHeartbeatResponseTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -45,7 +45,7 @@ export interface ControlledShutdownRequestInit {
 }
 
 function functionsOfControlledShutdownRequest(): codec.MessageFunctions<ControlledShutdownRequest, ControlledShutdownRequestInit> {
-  return { fill: fillControlledShutdownRequest, write: writeControlledShutdownRequest, read: readControlledShutdownRequest }
+  return { fill: fillControlledShutdownRequest, write: writeControlledShutdownRequest, read: readControlledShutdownRequest, writesInits: true }
 
   function fillControlledShutdownRequest(f: codec.Filler, init: ControlledShutdownRequestInit, version: number): ControlledShutdownRequest {
     const value: ControlledShutdownRequest = {
@@ -56,10 +56,26 @@ function functionsOfControlledShutdownRequest(): codec.MessageFunctions<Controll
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeControlledShutdownRequest(w: codec.Writer, at: number, value: ControlledShutdownRequest): number {
+  function writeControlledShutdownRequest(w: codec.Writer, at: number, value: ControlledShutdownRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.brokerId)
-    if (version >= 2) at = w.int64(at, value.brokerEpoch)
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      (version >= 2 || brokerEpoch === codec.MINUS_ONE)
+    )) return writeControlledShutdownRequest(w, at, w.fill(value, fillControlledShutdownRequest), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, brokerId)
+    at += 4
+    if (version >= 2) {
+      codec.putInt64(view, at, brokerEpoch)
+      at += 8
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -104,7 +120,7 @@ export interface ControlledShutdownResponseRemainingPartitionInit {
 }
 
 function functionsOfControlledShutdownResponse(): codec.MessageFunctions<ControlledShutdownResponse, ControlledShutdownResponseInit> {
-  return { fill: fillControlledShutdownResponse, write: writeControlledShutdownResponse, read: readControlledShutdownResponse }
+  return { fill: fillControlledShutdownResponse, write: writeControlledShutdownResponse, read: readControlledShutdownResponse, writesInits: true }
 
   function fillControlledShutdownResponse(f: codec.Filler, init: ControlledShutdownResponseInit, version: number): ControlledShutdownResponse {
     const value: ControlledShutdownResponse = {
@@ -114,11 +130,22 @@ function functionsOfControlledShutdownResponse(): codec.MessageFunctions<Control
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeControlledShutdownResponse(w: codec.Writer, at: number, value: ControlledShutdownResponse): number {
-    at = w.int16(at, value.errorCode)
-    const remainingPartitionsLength = value.remainingPartitions.length
+  function writeControlledShutdownResponse(w: codec.Writer, at: number, value: ControlledShutdownResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      remainingPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(remainingPartitions)
+    )) return writeControlledShutdownResponse(w, at, w.fill(value, fillControlledShutdownResponse), true)
+    at = w.int16(at, errorCode)
+    const remainingPartitionsLength = remainingPartitions.length
     at = w.count(at, remainingPartitionsLength)
-    for (let index = 0; index < remainingPartitionsLength; index++) at = writeRemainingPartition(w, at, value.remainingPartitions[index])
+    for (let index = 0; index < remainingPartitionsLength; index++) at = writeRemainingPartition(w, at, remainingPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -137,9 +164,20 @@ function functionsOfControlledShutdownResponse(): codec.MessageFunctions<Control
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeRemainingPartition(w: codec.Writer, at: number, value: ControlledShutdownResponseRemainingPartition): number {
-    at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
+  function writeRemainingPartition(w: codec.Writer, at: number, value: ControlledShutdownResponseRemainingPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeRemainingPartition(w, at, w.fill(value, fillRemainingPartition), true)
+    at = w.string(at, topicName)
+    at = w.int32(at, partitionIndex)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -101,7 +101,7 @@ export interface ControllerRegistrationRequestFeatureInit {
 }
 
 function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<ControllerRegistrationRequest, ControllerRegistrationRequestInit> {
-  return { fill: fillControllerRegistrationRequest, write: writeControllerRegistrationRequest, read: readControllerRegistrationRequest }
+  return { fill: fillControllerRegistrationRequest, write: writeControllerRegistrationRequest, read: readControllerRegistrationRequest, writesInits: true }
 
   function fillControllerRegistrationRequest(f: codec.Filler, init: ControllerRegistrationRequestInit): ControllerRegistrationRequest {
     const value: ControllerRegistrationRequest = {
@@ -114,16 +114,32 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 5, true)
   }
 
-  function writeControllerRegistrationRequest(w: codec.Writer, at: number, value: ControllerRegistrationRequest): number {
-    at = w.int32(at, value.controllerId)
-    at = w.uuid(at, value.incarnationId)
-    at = w.bool(at, value.zkMigrationReady)
-    const listenersLength = value.listeners.length
+  function writeControllerRegistrationRequest(w: codec.Writer, at: number, value: ControllerRegistrationRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      controllerId = (unsetCount++, 0),
+      incarnationId = (unsetCount++, codec.ZERO_UUID),
+      zkMigrationReady = (unsetCount++, false),
+      listeners = (unsetCount++, []),
+      features = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (controllerId | 0) === controllerId &&
+      typeof zkMigrationReady === 'boolean' &&
+      Array.isArray(listeners) &&
+      Array.isArray(features)
+    )) return writeControllerRegistrationRequest(w, at, w.fill(value, fillControllerRegistrationRequest), true)
+    at = w.int32(at, controllerId)
+    at = w.uuid(at, incarnationId)
+    at = w.bool(at, zkMigrationReady)
+    const listenersLength = listeners.length
     at = w.count(at, listenersLength)
-    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
-    const featuresLength = value.features.length
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, listeners[index], isFilled)
+    const featuresLength = features.length
     at = w.count(at, featuresLength)
-    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, value.features[index])
+    for (let index = 0; index < featuresLength; index++) at = writeFeature(w, at, features[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -147,11 +163,29 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 4, true)
   }
 
-  function writeListener(w: codec.Writer, at: number, value: ControllerRegistrationRequestListener): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
-    at = w.int16(at, value.securityProtocol)
+  function writeListener(w: codec.Writer, at: number, value: ControllerRegistrationRequestListener, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      securityProtocol = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port &&
+      (securityProtocol << 16) >> 16 === securityProtocol
+    )) return writeListener(w, at, w.fill(value, fillListener), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 4)
+    view.setUint16(at, port)
+    at += 2
+    view.setInt16(at, securityProtocol)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -173,10 +207,26 @@ function functionsOfControllerRegistrationRequest(): codec.MessageFunctions<Cont
     return f.finish(init, value, 3, true)
   }
 
-  function writeFeature(w: codec.Writer, at: number, value: ControllerRegistrationRequestFeature): number {
-    at = w.string(at, value.name)
-    at = w.int16(at, value.minSupportedVersion)
-    at = w.int16(at, value.maxSupportedVersion)
+  function writeFeature(w: codec.Writer, at: number, value: ControllerRegistrationRequestFeature, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      minSupportedVersion = (unsetCount++, 0),
+      maxSupportedVersion = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (minSupportedVersion << 16) >> 16 === minSupportedVersion &&
+      (maxSupportedVersion << 16) >> 16 === maxSupportedVersion
+    )) return writeFeature(w, at, w.fill(value, fillFeature), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 4)
+    view.setInt16(at, minSupportedVersion)
+    at += 2
+    view.setInt16(at, maxSupportedVersion)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -210,7 +260,7 @@ export interface ControllerRegistrationResponseInit {
 }
 
 function functionsOfControllerRegistrationResponse(): codec.MessageFunctions<ControllerRegistrationResponse, ControllerRegistrationResponseInit> {
-  return { fill: fillControllerRegistrationResponse, write: writeControllerRegistrationResponse, read: readControllerRegistrationResponse }
+  return { fill: fillControllerRegistrationResponse, write: writeControllerRegistrationResponse, read: readControllerRegistrationResponse, writesInits: true }
 
   function fillControllerRegistrationResponse(f: codec.Filler, init: ControllerRegistrationResponseInit): ControllerRegistrationResponse {
     const value: ControllerRegistrationResponse = {
@@ -221,10 +271,25 @@ function functionsOfControllerRegistrationResponse(): codec.MessageFunctions<Con
     return f.finish(init, value, 3, true)
   }
 
-  function writeControllerRegistrationResponse(w: codec.Writer, at: number, value: ControllerRegistrationResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeControllerRegistrationResponse(w: codec.Writer, at: number, value: ControllerRegistrationResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeControllerRegistrationResponse(w, at, w.fill(value, fillControllerRegistrationResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

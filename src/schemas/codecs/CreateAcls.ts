@@ -77,7 +77,7 @@ export interface CreateAclsRequestAclCreationInit {
 }
 
 function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsRequest, CreateAclsRequestInit> {
-  return { fill: fillCreateAclsRequest, write: writeCreateAclsRequest, read: readCreateAclsRequest }
+  return { fill: fillCreateAclsRequest, write: writeCreateAclsRequest, read: readCreateAclsRequest, writesInits: true }
 
   function fillCreateAclsRequest(f: codec.Filler, init: CreateAclsRequestInit, version: number): CreateAclsRequest {
     const value: CreateAclsRequest = {
@@ -86,10 +86,19 @@ function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsReques
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeCreateAclsRequest(w: codec.Writer, at: number, value: CreateAclsRequest): number {
-    const creationsLength = value.creations.length
+  function writeCreateAclsRequest(w: codec.Writer, at: number, value: CreateAclsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      creations = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(creations)
+    )) return writeCreateAclsRequest(w, at, w.fill(value, fillCreateAclsRequest), true)
+    const creationsLength = creations.length
     at = w.count(at, creationsLength)
-    for (let index = 0; index < creationsLength; index++) at = writeAclCreation(w, at, value.creations[index])
+    for (let index = 0; index < creationsLength; index++) at = writeAclCreation(w, at, creations[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -113,15 +122,39 @@ function functionsOfCreateAclsRequest(): codec.MessageFunctions<CreateAclsReques
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeAclCreation(w: codec.Writer, at: number, value: CreateAclsRequestAclCreation): number {
+  function writeAclCreation(w: codec.Writer, at: number, value: CreateAclsRequestAclCreation, isFilled?: true): number {
     const { version } = w
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    if (version >= 1) at = w.int8(at, value.resourcePatternType)
-    at = w.string(at, value.principal)
-    at = w.string(at, value.host)
-    at = w.int8(at, value.operation)
-    at = w.int8(at, value.permissionType)
+    let unsetCount = 0
+    const {
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      resourcePatternType = (unsetCount++, 3),
+      principal = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      operation = (unsetCount++, 0),
+      permissionType = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      (version >= 1 ? (resourcePatternType << 24) >> 24 === resourcePatternType : resourcePatternType === 3) &&
+      principal !== null &&
+      host !== null &&
+      (operation << 24) >> 24 === operation &&
+      (permissionType << 24) >> 24 === permissionType
+    )) return writeAclCreation(w, at, w.fill(value, fillAclCreation), true)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    if (version >= 1) at = w.int8(at, resourcePatternType)
+    at = w.string(at, principal)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, operation)
+    at += 1
+    view.setInt8(at, permissionType)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -171,7 +204,7 @@ export interface CreateAclsResponseAclCreationResultInit {
 }
 
 function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsResponse, CreateAclsResponseInit> {
-  return { fill: fillCreateAclsResponse, write: writeCreateAclsResponse, read: readCreateAclsResponse }
+  return { fill: fillCreateAclsResponse, write: writeCreateAclsResponse, read: readCreateAclsResponse, writesInits: true }
 
   function fillCreateAclsResponse(f: codec.Filler, init: CreateAclsResponseInit, version: number): CreateAclsResponse {
     const value: CreateAclsResponse = {
@@ -181,11 +214,22 @@ function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreateAclsResponse(w: codec.Writer, at: number, value: CreateAclsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeCreateAclsResponse(w: codec.Writer, at: number, value: CreateAclsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeCreateAclsResponse(w, at, w.fill(value, fillCreateAclsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeAclCreationResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeAclCreationResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -204,9 +248,19 @@ function functionsOfCreateAclsResponse(): codec.MessageFunctions<CreateAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeAclCreationResult(w: codec.Writer, at: number, value: CreateAclsResponseAclCreationResult): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeAclCreationResult(w: codec.Writer, at: number, value: CreateAclsResponseAclCreationResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeAclCreationResult(w, at, w.fill(value, fillAclCreationResult), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -69,7 +69,7 @@ export interface CreateDelegationTokenRequestCreatableRenewersInit {
 }
 
 function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<CreateDelegationTokenRequest, CreateDelegationTokenRequestInit> {
-  return { fill: fillCreateDelegationTokenRequest, write: writeCreateDelegationTokenRequest, read: readCreateDelegationTokenRequest }
+  return { fill: fillCreateDelegationTokenRequest, write: writeCreateDelegationTokenRequest, read: readCreateDelegationTokenRequest, writesInits: true }
 
   function fillCreateDelegationTokenRequest(f: codec.Filler, init: CreateDelegationTokenRequestInit, version: number): CreateDelegationTokenRequest {
     const value: CreateDelegationTokenRequest = {
@@ -83,14 +83,30 @@ function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<Creat
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeCreateDelegationTokenRequest(w: codec.Writer, at: number, value: CreateDelegationTokenRequest): number {
+  function writeCreateDelegationTokenRequest(w: codec.Writer, at: number, value: CreateDelegationTokenRequest, isFilled?: true): number {
     const { version } = w
-    if (version >= 3) at = w.string(at, value.ownerPrincipalType)
-    if (version >= 3) at = w.string(at, value.ownerPrincipalName)
-    const renewersLength = value.renewers.length
+    let unsetCount = 0
+    const {
+      ownerPrincipalType = (unsetCount++, ''),
+      ownerPrincipalName = (unsetCount++, ''),
+      renewers = (unsetCount++, []),
+      maxLifetimeMs = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 3 || ownerPrincipalType === '') &&
+      (version >= 3 || ownerPrincipalName === '') &&
+      Array.isArray(renewers)
+    )) return writeCreateDelegationTokenRequest(w, at, w.fill(value, fillCreateDelegationTokenRequest), true)
+    if (version >= 3) at = w.string(at, ownerPrincipalType)
+    if (version >= 3) at = w.string(at, ownerPrincipalName)
+    const renewersLength = renewers.length
     at = w.count(at, renewersLength)
-    for (let index = 0; index < renewersLength; index++) at = writeCreatableRenewers(w, at, value.renewers[index])
-    at = w.int64(at, value.maxLifetimeMs)
+    for (let index = 0; index < renewersLength; index++) at = writeCreatableRenewers(w, at, renewers[index], isFilled)
+    const view = w.viewTo(at + 8)
+    codec.putInt64(view, at, maxLifetimeMs)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -111,9 +127,20 @@ function functionsOfCreateDelegationTokenRequest(): codec.MessageFunctions<Creat
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreatableRenewers(w: codec.Writer, at: number, value: CreateDelegationTokenRequestCreatableRenewers): number {
-    at = w.string(at, value.principalType)
-    at = w.string(at, value.principalName)
+  function writeCreatableRenewers(w: codec.Writer, at: number, value: CreateDelegationTokenRequestCreatableRenewers, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      principalType = (unsetCount++, ''),
+      principalName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      principalType !== null &&
+      principalName !== null
+    )) return writeCreatableRenewers(w, at, w.fill(value, fillCreatableRenewers), true)
+    at = w.string(at, principalType)
+    at = w.string(at, principalName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -178,7 +205,7 @@ export interface CreateDelegationTokenResponseInit {
 }
 
 function functionsOfCreateDelegationTokenResponse(): codec.MessageFunctions<CreateDelegationTokenResponse, CreateDelegationTokenResponseInit> {
-  return { fill: fillCreateDelegationTokenResponse, write: writeCreateDelegationTokenResponse, read: readCreateDelegationTokenResponse }
+  return { fill: fillCreateDelegationTokenResponse, write: writeCreateDelegationTokenResponse, read: readCreateDelegationTokenResponse, writesInits: true }
 
   function fillCreateDelegationTokenResponse(f: codec.Filler, init: CreateDelegationTokenResponseInit, version: number): CreateDelegationTokenResponse {
     const value: CreateDelegationTokenResponse = {
@@ -199,19 +226,49 @@ function functionsOfCreateDelegationTokenResponse(): codec.MessageFunctions<Crea
     return f.finish(init, value, 11, version >= 2)
   }
 
-  function writeCreateDelegationTokenResponse(w: codec.Writer, at: number, value: CreateDelegationTokenResponse): number {
+  function writeCreateDelegationTokenResponse(w: codec.Writer, at: number, value: CreateDelegationTokenResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.principalType)
-    at = w.string(at, value.principalName)
-    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalType)
-    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalName)
-    at = w.int64(at, value.issueTimestampMs)
-    at = w.int64(at, value.expiryTimestampMs)
-    at = w.int64(at, value.maxTimestampMs)
-    at = w.string(at, value.tokenId)
-    at = w.bytes(at, value.hmac)
-    at = w.int32(at, value.throttleTimeMs)
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      principalType = (unsetCount++, ''),
+      principalName = (unsetCount++, ''),
+      tokenRequesterPrincipalType = (unsetCount++, ''),
+      tokenRequesterPrincipalName = (unsetCount++, ''),
+      issueTimestampMs = (unsetCount++, 0n),
+      expiryTimestampMs = (unsetCount++, 0n),
+      maxTimestampMs = (unsetCount++, 0n),
+      tokenId = (unsetCount++, ''),
+      hmac = (unsetCount++, new Uint8Array(0)),
+      throttleTimeMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 11 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      principalType !== null &&
+      principalName !== null &&
+      (version >= 3 ? tokenRequesterPrincipalType !== null : tokenRequesterPrincipalType === '') &&
+      (version >= 3 ? tokenRequesterPrincipalName !== null : tokenRequesterPrincipalName === '') &&
+      tokenId !== null &&
+      hmac !== null &&
+      (throttleTimeMs | 0) === throttleTimeMs
+    )) return writeCreateDelegationTokenResponse(w, at, w.fill(value, fillCreateDelegationTokenResponse), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, principalType)
+    at = w.string(at, principalName)
+    if (version >= 3) at = w.string(at, tokenRequesterPrincipalType)
+    if (version >= 3) at = w.string(at, tokenRequesterPrincipalName)
+    const view = w.viewTo(at + 24)
+    codec.putInt64(view, at, issueTimestampMs)
+    at += 8
+    codec.putInt64(view, at, expiryTimestampMs)
+    at += 8
+    codec.putInt64(view, at, maxTimestampMs)
+    at += 8
+    at = w.string(at, tokenId)
+    at = w.bytes(at, hmac)
+    at = w.int32(at, throttleTimeMs)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

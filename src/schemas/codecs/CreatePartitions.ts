@@ -81,7 +81,7 @@ export interface CreatePartitionsRequestCreatePartitionsAssignmentInit {
 }
 
 function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePartitionsRequest, CreatePartitionsRequestInit> {
-  return { fill: fillCreatePartitionsRequest, write: writeCreatePartitionsRequest, read: readCreatePartitionsRequest }
+  return { fill: fillCreatePartitionsRequest, write: writeCreatePartitionsRequest, read: readCreatePartitionsRequest, writesInits: true }
 
   function fillCreatePartitionsRequest(f: codec.Filler, init: CreatePartitionsRequestInit, version: number): CreatePartitionsRequest {
     const value: CreatePartitionsRequest = {
@@ -92,12 +92,28 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsRequest(w: codec.Writer, at: number, value: CreatePartitionsRequest): number {
-    const topicsLength = value.topics.length
+  function writeCreatePartitionsRequest(w: codec.Writer, at: number, value: CreatePartitionsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 0),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(topics) &&
+      (timeoutMs | 0) === timeoutMs &&
+      typeof validateOnly === 'boolean'
+    )) return writeCreatePartitionsRequest(w, at, w.fill(value, fillCreatePartitionsRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeCreatePartitionsTopic(w, at, value.topics[index])
-    at = w.int32(at, value.timeoutMs)
-    at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < topicsLength; index++) at = writeCreatePartitionsTopic(w, at, topics[index], isFilled)
+    const view = w.viewTo(at + 5)
+    view.setInt32(at, timeoutMs)
+    at += 4
+    view.setInt8(at, +validateOnly)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -118,12 +134,25 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsTopic(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32(at, value.count)
-    const assignmentsLength = value.assignments?.length ?? -1
+  function writeCreatePartitionsTopic(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      count = (unsetCount++, 0),
+      assignments = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (count | 0) === count &&
+      (Array.isArray(assignments) || assignments === null)
+    )) return writeCreatePartitionsTopic(w, at, w.fill(value, fillCreatePartitionsTopic), true)
+    at = w.string(at, name)
+    at = w.int32(at, count)
+    const assignmentsLength = assignments?.length ?? -1
     at = w.count(at, assignmentsLength)
-    for (let index = 0; index < assignmentsLength; index++) at = writeCreatePartitionsAssignment(w, at, value.assignments![index])
+    for (let index = 0; index < assignmentsLength; index++) at = writeCreatePartitionsAssignment(w, at, assignments![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -142,8 +171,17 @@ function functionsOfCreatePartitionsRequest(): codec.MessageFunctions<CreatePart
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeCreatePartitionsAssignment(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsAssignment): number {
-    at = w.int32Array(at, value.brokerIds)
+  function writeCreatePartitionsAssignment(w: codec.Writer, at: number, value: CreatePartitionsRequestCreatePartitionsAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerIds = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(brokerIds)
+    )) return writeCreatePartitionsAssignment(w, at, w.fill(value, fillCreatePartitionsAssignment), true)
+    at = w.int32Array(at, brokerIds)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -191,7 +229,7 @@ export interface CreatePartitionsResponseCreatePartitionsTopicResultInit {
 }
 
 function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePartitionsResponse, CreatePartitionsResponseInit> {
-  return { fill: fillCreatePartitionsResponse, write: writeCreatePartitionsResponse, read: readCreatePartitionsResponse }
+  return { fill: fillCreatePartitionsResponse, write: writeCreatePartitionsResponse, read: readCreatePartitionsResponse, writesInits: true }
 
   function fillCreatePartitionsResponse(f: codec.Filler, init: CreatePartitionsResponseInit, version: number): CreatePartitionsResponse {
     const value: CreatePartitionsResponse = {
@@ -201,11 +239,22 @@ function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePar
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeCreatePartitionsResponse(w: codec.Writer, at: number, value: CreatePartitionsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeCreatePartitionsResponse(w: codec.Writer, at: number, value: CreatePartitionsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeCreatePartitionsResponse(w, at, w.fill(value, fillCreatePartitionsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeCreatePartitionsTopicResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeCreatePartitionsTopicResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -225,10 +274,22 @@ function functionsOfCreatePartitionsResponse(): codec.MessageFunctions<CreatePar
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeCreatePartitionsTopicResult(w: codec.Writer, at: number, value: CreatePartitionsResponseCreatePartitionsTopicResult): number {
-    at = w.string(at, value.name)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeCreatePartitionsTopicResult(w: codec.Writer, at: number, value: CreatePartitionsResponseCreatePartitionsTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeCreatePartitionsTopicResult(w, at, w.fill(value, fillCreatePartitionsTopicResult), true)
+    at = w.string(at, name)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -109,7 +109,7 @@ export interface CreateTopicsRequestCreatableTopicConfigInit {
 }
 
 function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRequest, CreateTopicsRequestInit> {
-  return { fill: fillCreateTopicsRequest, write: writeCreateTopicsRequest, read: readCreateTopicsRequest }
+  return { fill: fillCreateTopicsRequest, write: writeCreateTopicsRequest, read: readCreateTopicsRequest, writesInits: true }
 
   function fillCreateTopicsRequest(f: codec.Filler, init: CreateTopicsRequestInit, version: number): CreateTopicsRequest {
     const value: CreateTopicsRequest = {
@@ -121,13 +121,31 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 3, version >= 5)
   }
 
-  function writeCreateTopicsRequest(w: codec.Writer, at: number, value: CreateTopicsRequest): number {
+  function writeCreateTopicsRequest(w: codec.Writer, at: number, value: CreateTopicsRequest, isFilled?: true): number {
     const { version } = w
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 60000),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(topics) &&
+      (timeoutMs | 0) === timeoutMs &&
+      (version >= 1 ? typeof validateOnly === 'boolean' : validateOnly === false)
+    )) return writeCreateTopicsRequest(w, at, w.fill(value, fillCreateTopicsRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopic(w, at, value.topics[index])
-    at = w.int32(at, value.timeoutMs)
-    if (version >= 1) at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopic(w, at, topics[index], isFilled)
+    const view = w.viewTo(at + 5)
+    view.setInt32(at, timeoutMs)
+    at += 4
+    if (version >= 1) {
+      view.setInt8(at, +validateOnly)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -150,16 +168,36 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 5, version >= 5)
   }
 
-  function writeCreatableTopic(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32(at, value.numPartitions)
-    at = w.int16(at, value.replicationFactor)
-    const assignmentsLength = value.assignments.length
+  function writeCreatableTopic(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      numPartitions = (unsetCount++, 0),
+      replicationFactor = (unsetCount++, 0),
+      assignments = (unsetCount++, []),
+      configs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      name !== null &&
+      (numPartitions | 0) === numPartitions &&
+      (replicationFactor << 16) >> 16 === replicationFactor &&
+      Array.isArray(assignments) &&
+      Array.isArray(configs)
+    )) return writeCreatableTopic(w, at, w.fill(value, fillCreatableTopic), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, numPartitions)
+    at += 4
+    view.setInt16(at, replicationFactor)
+    at += 2
+    const assignmentsLength = assignments.length
     at = w.count(at, assignmentsLength)
-    for (let index = 0; index < assignmentsLength; index++) at = writeCreatableReplicaAssignment(w, at, value.assignments[index])
-    const configsLength = value.configs.length
+    for (let index = 0; index < assignmentsLength; index++) at = writeCreatableReplicaAssignment(w, at, assignments[index], isFilled)
+    const configsLength = configs.length
     at = w.count(at, configsLength)
-    for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfig(w, at, value.configs[index])
+    for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfig(w, at, configs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -181,9 +219,20 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreatableReplicaAssignment(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableReplicaAssignment): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32Array(at, value.brokerIds)
+  function writeCreatableReplicaAssignment(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableReplicaAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      brokerIds = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      Array.isArray(brokerIds)
+    )) return writeCreatableReplicaAssignment(w, at, w.fill(value, fillCreatableReplicaAssignment), true)
+    at = w.int32(at, partitionIndex)
+    at = w.int32Array(at, brokerIds)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -202,9 +251,19 @@ function functionsOfCreateTopicsRequest(): codec.MessageFunctions<CreateTopicsRe
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreatableTopicConfig(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopicConfig): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.value)
+  function writeCreatableTopicConfig(w: codec.Writer, at: number, value: CreateTopicsRequestCreatableTopicConfig, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null
+    )) return writeCreatableTopicConfig(w, at, w.fill(value, fillCreatableTopicConfig), true)
+    at = w.string(at, name)
+    at = w.string(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -301,7 +360,7 @@ export interface CreateTopicsResponseCreatableTopicConfigsInit {
 }
 
 function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsResponse, CreateTopicsResponseInit> {
-  return { fill: fillCreateTopicsResponse, write: writeCreateTopicsResponse, read: readCreateTopicsResponse }
+  return { fill: fillCreateTopicsResponse, write: writeCreateTopicsResponse, read: readCreateTopicsResponse, writesInits: true }
 
   function fillCreateTopicsResponse(f: codec.Filler, init: CreateTopicsResponseInit, version: number): CreateTopicsResponse {
     const value: CreateTopicsResponse = {
@@ -311,12 +370,23 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeCreateTopicsResponse(w: codec.Writer, at: number, value: CreateTopicsResponse): number {
+  function writeCreateTopicsResponse(w: codec.Writer, at: number, value: CreateTopicsResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeCreateTopicsResponse(w, at, w.fill(value, fillCreateTopicsResponse), true)
+    if (version >= 2) at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopicResult(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeCreatableTopicResult(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -341,19 +411,49 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 8, version >= 5, init.unknownTags && { 0: version >= 5 && 'topicConfigErrorCode' })
   }
 
-  function writeCreatableTopicResult(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicResult): number {
+  function writeCreatableTopicResult(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicResult, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.name)
-    if (version >= 7) at = w.uuid(at, value.topicId)
-    at = w.int16(at, value.errorCode)
-    if (version >= 1) at = w.string(at, value.errorMessage)
-    if (version >= 5) at = w.int32(at, value.numPartitions)
-    if (version >= 5) at = w.int16(at, value.replicationFactor)
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      topicConfigErrorCode = (unsetCount++, undefined),
+      numPartitions = (unsetCount++, -1),
+      replicationFactor = (unsetCount++, -1),
+      configs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      name !== null &&
+      (version >= 7 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 1 || (errorMessage === '' || codec.isShortString(errorMessage))) &&
+      (topicConfigErrorCode === undefined || topicConfigErrorCode === 0) &&
+      (numPartitions | 0) === numPartitions &&
+      (replicationFactor << 16) >> 16 === replicationFactor &&
+      (version >= 5 ? (Array.isArray(configs) || configs === null) : Array.isArray(configs) && configs.length === 0)
+    )) return writeCreatableTopicResult(w, at, w.fill(value, fillCreatableTopicResult), true)
+    at = w.string(at, name)
+    if (version >= 7) at = w.uuid(at, topicId)
+    at = w.int16(at, errorCode)
+    if (version >= 1) at = w.string(at, errorMessage)
+    const view = w.viewTo(at + 6)
     if (version >= 5) {
-      const configsLength = value.configs?.length ?? -1
-      at = w.count(at, configsLength)
-      for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfigs(w, at, value.configs![index])
+      view.setInt32(at, numPartitions)
+      at += 4
     }
+    if (version >= 5) {
+      view.setInt16(at, replicationFactor)
+      at += 2
+    }
+    if (version >= 5) {
+      const configsLength = configs?.length ?? -1
+      at = w.count(at, configsLength)
+      for (let index = 0; index < configsLength; index++) at = writeCreatableTopicConfigs(w, at, configs![index], isFilled)
+    }
+    if (isFilled === undefined) return w.end(at)
     if (version >= 5 && value.topicConfigErrorCode !== 0) w.tag(0, (w, at) => w.int16(at, value.topicConfigErrorCode))
     return w.tags(at, value.unknownTags)
   }
@@ -388,12 +488,32 @@ function functionsOfCreateTopicsResponse(): codec.MessageFunctions<CreateTopicsR
     return f.finish(init, value, 5, true)
   }
 
-  function writeCreatableTopicConfigs(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicConfigs): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.value)
-    at = w.bool(at, value.readOnly)
-    at = w.int8(at, value.configSource)
-    at = w.bool(at, value.isSensitive)
+  function writeCreatableTopicConfigs(w: codec.Writer, at: number, value: CreateTopicsResponseCreatableTopicConfigs, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+      readOnly = (unsetCount++, false),
+      configSource = (unsetCount++, -1),
+      isSensitive = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      name !== null &&
+      typeof readOnly === 'boolean' &&
+      (configSource << 24) >> 24 === configSource &&
+      typeof isSensitive === 'boolean'
+    )) return writeCreatableTopicConfigs(w, at, w.fill(value, fillCreatableTopicConfigs), true)
+    at = w.string(at, name)
+    at = w.string(at, value$)
+    const view = w.viewTo(at + 3)
+    view.setInt8(at, +readOnly)
+    at += 1
+    view.setInt8(at, configSource)
+    at += 1
+    view.setInt8(at, +isSensitive)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -77,7 +77,7 @@ export interface DeleteAclsRequestDeleteAclsFilterInit {
 }
 
 function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsRequest, DeleteAclsRequestInit> {
-  return { fill: fillDeleteAclsRequest, write: writeDeleteAclsRequest, read: readDeleteAclsRequest }
+  return { fill: fillDeleteAclsRequest, write: writeDeleteAclsRequest, read: readDeleteAclsRequest, writesInits: true }
 
   function fillDeleteAclsRequest(f: codec.Filler, init: DeleteAclsRequestInit, version: number): DeleteAclsRequest {
     const value: DeleteAclsRequest = {
@@ -86,10 +86,19 @@ function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsReques
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDeleteAclsRequest(w: codec.Writer, at: number, value: DeleteAclsRequest): number {
-    const filtersLength = value.filters.length
+  function writeDeleteAclsRequest(w: codec.Writer, at: number, value: DeleteAclsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      filters = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(filters)
+    )) return writeDeleteAclsRequest(w, at, w.fill(value, fillDeleteAclsRequest), true)
+    const filtersLength = filters.length
     at = w.count(at, filtersLength)
-    for (let index = 0; index < filtersLength; index++) at = writeDeleteAclsFilter(w, at, value.filters[index])
+    for (let index = 0; index < filtersLength; index++) at = writeDeleteAclsFilter(w, at, filters[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -113,15 +122,36 @@ function functionsOfDeleteAclsRequest(): codec.MessageFunctions<DeleteAclsReques
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeDeleteAclsFilter(w: codec.Writer, at: number, value: DeleteAclsRequestDeleteAclsFilter): number {
+  function writeDeleteAclsFilter(w: codec.Writer, at: number, value: DeleteAclsRequestDeleteAclsFilter, isFilled?: true): number {
     const { version } = w
-    at = w.int8(at, value.resourceTypeFilter)
-    at = w.string(at, value.resourceNameFilter)
-    if (version >= 1) at = w.int8(at, value.patternTypeFilter)
-    at = w.string(at, value.principalFilter)
-    at = w.string(at, value.hostFilter)
-    at = w.int8(at, value.operation)
-    at = w.int8(at, value.permissionType)
+    let unsetCount = 0
+    const {
+      resourceTypeFilter = (unsetCount++, 0),
+      resourceNameFilter = (unsetCount++, ''),
+      patternTypeFilter = (unsetCount++, 3),
+      principalFilter = (unsetCount++, ''),
+      hostFilter = (unsetCount++, ''),
+      operation = (unsetCount++, 0),
+      permissionType = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (resourceTypeFilter << 24) >> 24 === resourceTypeFilter &&
+      (version >= 1 ? (patternTypeFilter << 24) >> 24 === patternTypeFilter : patternTypeFilter === 3) &&
+      (operation << 24) >> 24 === operation &&
+      (permissionType << 24) >> 24 === permissionType
+    )) return writeDeleteAclsFilter(w, at, w.fill(value, fillDeleteAclsFilter), true)
+    at = w.int8(at, resourceTypeFilter)
+    at = w.string(at, resourceNameFilter)
+    if (version >= 1) at = w.int8(at, patternTypeFilter)
+    at = w.string(at, principalFilter)
+    at = w.string(at, hostFilter)
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, operation)
+    at += 1
+    view.setInt8(at, permissionType)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -219,7 +249,7 @@ export interface DeleteAclsResponseDeleteAclsMatchingAclInit {
 }
 
 function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsResponse, DeleteAclsResponseInit> {
-  return { fill: fillDeleteAclsResponse, write: writeDeleteAclsResponse, read: readDeleteAclsResponse }
+  return { fill: fillDeleteAclsResponse, write: writeDeleteAclsResponse, read: readDeleteAclsResponse, writesInits: true }
 
   function fillDeleteAclsResponse(f: codec.Filler, init: DeleteAclsResponseInit, version: number): DeleteAclsResponse {
     const value: DeleteAclsResponse = {
@@ -229,11 +259,22 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteAclsResponse(w: codec.Writer, at: number, value: DeleteAclsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const filterResultsLength = value.filterResults.length
+  function writeDeleteAclsResponse(w: codec.Writer, at: number, value: DeleteAclsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      filterResults = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(filterResults)
+    )) return writeDeleteAclsResponse(w, at, w.fill(value, fillDeleteAclsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const filterResultsLength = filterResults.length
     at = w.count(at, filterResultsLength)
-    for (let index = 0; index < filterResultsLength; index++) at = writeDeleteAclsFilterResult(w, at, value.filterResults[index])
+    for (let index = 0; index < filterResultsLength; index++) at = writeDeleteAclsFilterResult(w, at, filterResults[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -253,12 +294,24 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeleteAclsFilterResult(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsFilterResult): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const matchingAclsLength = value.matchingAcls.length
+  function writeDeleteAclsFilterResult(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsFilterResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      matchingAcls = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(matchingAcls)
+    )) return writeDeleteAclsFilterResult(w, at, w.fill(value, fillDeleteAclsFilterResult), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    const matchingAclsLength = matchingAcls.length
     at = w.count(at, matchingAclsLength)
-    for (let index = 0; index < matchingAclsLength; index++) at = writeDeleteAclsMatchingAcl(w, at, value.matchingAcls[index])
+    for (let index = 0; index < matchingAclsLength; index++) at = writeDeleteAclsMatchingAcl(w, at, matchingAcls[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -286,17 +339,44 @@ function functionsOfDeleteAclsResponse(): codec.MessageFunctions<DeleteAclsRespo
     return f.finish(init, value, 9, version >= 2)
   }
 
-  function writeDeleteAclsMatchingAcl(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsMatchingAcl): number {
+  function writeDeleteAclsMatchingAcl(w: codec.Writer, at: number, value: DeleteAclsResponseDeleteAclsMatchingAcl, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    if (version >= 1) at = w.int8(at, value.patternType)
-    at = w.string(at, value.principal)
-    at = w.string(at, value.host)
-    at = w.int8(at, value.operation)
-    at = w.int8(at, value.permissionType)
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      patternType = (unsetCount++, 3),
+      principal = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      operation = (unsetCount++, 0),
+      permissionType = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      (version >= 1 ? (patternType << 24) >> 24 === patternType : patternType === 3) &&
+      principal !== null &&
+      host !== null &&
+      (operation << 24) >> 24 === operation &&
+      (permissionType << 24) >> 24 === permissionType
+    )) return writeDeleteAclsMatchingAcl(w, at, w.fill(value, fillDeleteAclsMatchingAcl), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    if (version >= 1) at = w.int8(at, patternType)
+    at = w.string(at, principal)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, operation)
+    at += 1
+    view.setInt8(at, permissionType)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface DeleteGroupsRequestInit {
 }
 
 function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRequest, DeleteGroupsRequestInit> {
-  return { fill: fillDeleteGroupsRequest, write: writeDeleteGroupsRequest, read: readDeleteGroupsRequest }
+  return { fill: fillDeleteGroupsRequest, write: writeDeleteGroupsRequest, read: readDeleteGroupsRequest, writesInits: true }
 
   function fillDeleteGroupsRequest(f: codec.Filler, init: DeleteGroupsRequestInit, version: number): DeleteGroupsRequest {
     const value: DeleteGroupsRequest = {
@@ -50,10 +50,19 @@ function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRe
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDeleteGroupsRequest(w: codec.Writer, at: number, value: DeleteGroupsRequest): number {
-    const groupsNamesLength = value.groupsNames.length
+  function writeDeleteGroupsRequest(w: codec.Writer, at: number, value: DeleteGroupsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupsNames = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(groupsNames) && groupsNames.length === 0
+    )) return writeDeleteGroupsRequest(w, at, w.fill(value, fillDeleteGroupsRequest), true)
+    const groupsNamesLength = groupsNames.length
     at = w.count(at, groupsNamesLength)
-    for (let index = 0; index < groupsNamesLength; index++) at = w.string(at, value.groupsNames[index])
+    for (let index = 0; index < groupsNamesLength; index++) at = w.string(at, groupsNames[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -101,7 +110,7 @@ export interface DeleteGroupsResponseDeletableGroupResultInit {
 }
 
 function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsResponse, DeleteGroupsResponseInit> {
-  return { fill: fillDeleteGroupsResponse, write: writeDeleteGroupsResponse, read: readDeleteGroupsResponse }
+  return { fill: fillDeleteGroupsResponse, write: writeDeleteGroupsResponse, read: readDeleteGroupsResponse, writesInits: true }
 
   function fillDeleteGroupsResponse(f: codec.Filler, init: DeleteGroupsResponseInit, version: number): DeleteGroupsResponse {
     const value: DeleteGroupsResponse = {
@@ -111,11 +120,22 @@ function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteGroupsResponse(w: codec.Writer, at: number, value: DeleteGroupsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeDeleteGroupsResponse(w: codec.Writer, at: number, value: DeleteGroupsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeDeleteGroupsResponse(w, at, w.fill(value, fillDeleteGroupsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeDeletableGroupResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeDeletableGroupResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -135,11 +155,24 @@ function functionsOfDeleteGroupsResponse(): codec.MessageFunctions<DeleteGroupsR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeletableGroupResult(w: codec.Writer, at: number, value: DeleteGroupsResponseDeletableGroupResult): number {
+  function writeDeletableGroupResult(w: codec.Writer, at: number, value: DeleteGroupsResponseDeletableGroupResult, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.int16(at, value.errorCode)
-    if (version >= 3) at = w.string(at, value.errorMessage)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      groupId !== null &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 3 || (errorMessage === null || codec.isShortString(errorMessage)))
+    )) return writeDeletableGroupResult(w, at, w.fill(value, fillDeletableGroupResult), true)
+    at = w.string(at, groupId)
+    at = w.int16(at, errorCode)
+    if (version >= 3) at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

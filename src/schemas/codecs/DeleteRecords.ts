@@ -77,7 +77,7 @@ export interface DeleteRecordsRequestDeleteRecordsPartitionInit {
 }
 
 function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecordsRequest, DeleteRecordsRequestInit> {
-  return { fill: fillDeleteRecordsRequest, write: writeDeleteRecordsRequest, read: readDeleteRecordsRequest }
+  return { fill: fillDeleteRecordsRequest, write: writeDeleteRecordsRequest, read: readDeleteRecordsRequest, writesInits: true }
 
   function fillDeleteRecordsRequest(f: codec.Filler, init: DeleteRecordsRequestInit, version: number): DeleteRecordsRequest {
     const value: DeleteRecordsRequest = {
@@ -87,11 +87,22 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsRequest(w: codec.Writer, at: number, value: DeleteRecordsRequest): number {
-    const topicsLength = value.topics.length
+  function writeDeleteRecordsRequest(w: codec.Writer, at: number, value: DeleteRecordsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(topics) &&
+      (timeoutMs | 0) === timeoutMs
+    )) return writeDeleteRecordsRequest(w, at, w.fill(value, fillDeleteRecordsRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopic(w, at, value.topics[index])
-    at = w.int32(at, value.timeoutMs)
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopic(w, at, topics[index], isFilled)
+    at = w.int32(at, timeoutMs)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -110,11 +121,22 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsTopic(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeDeleteRecordsTopic(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeDeleteRecordsTopic(w, at, w.fill(value, fillDeleteRecordsTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -133,9 +155,22 @@ function functionsOfDeleteRecordsRequest(): codec.MessageFunctions<DeleteRecords
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsPartition(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsPartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.offset)
+  function writeDeleteRecordsPartition(w: codec.Writer, at: number, value: DeleteRecordsRequestDeleteRecordsPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      offset = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeDeleteRecordsPartition(w, at, w.fill(value, fillDeleteRecordsPartition), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, offset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -200,7 +235,7 @@ export interface DeleteRecordsResponseDeleteRecordsPartitionResultInit {
 }
 
 function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecordsResponse, DeleteRecordsResponseInit> {
-  return { fill: fillDeleteRecordsResponse, write: writeDeleteRecordsResponse, read: readDeleteRecordsResponse }
+  return { fill: fillDeleteRecordsResponse, write: writeDeleteRecordsResponse, read: readDeleteRecordsResponse, writesInits: true }
 
   function fillDeleteRecordsResponse(f: codec.Filler, init: DeleteRecordsResponseInit, version: number): DeleteRecordsResponse {
     const value: DeleteRecordsResponse = {
@@ -210,11 +245,22 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsResponse(w: codec.Writer, at: number, value: DeleteRecordsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+  function writeDeleteRecordsResponse(w: codec.Writer, at: number, value: DeleteRecordsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeDeleteRecordsResponse(w, at, w.fill(value, fillDeleteRecordsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopicResult(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteRecordsTopicResult(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -233,11 +279,22 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDeleteRecordsTopicResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsTopicResult): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeDeleteRecordsTopicResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeDeleteRecordsTopicResult(w, at, w.fill(value, fillDeleteRecordsTopicResult), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeDeleteRecordsPartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -257,10 +314,26 @@ function functionsOfDeleteRecordsResponse(): codec.MessageFunctions<DeleteRecord
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDeleteRecordsPartitionResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsPartitionResult): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.lowWatermark)
-    at = w.int16(at, value.errorCode)
+  function writeDeleteRecordsPartitionResult(w: codec.Writer, at: number, value: DeleteRecordsResponseDeleteRecordsPartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      lowWatermark = (unsetCount++, 0n),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeDeleteRecordsPartitionResult(w, at, w.fill(value, fillDeleteRecordsPartitionResult), true)
+    const view = w.viewTo(at + 14)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, lowWatermark)
+    at += 8
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -57,7 +57,7 @@ export interface DeleteShareGroupOffsetsRequestTopicInit {
 }
 
 function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<DeleteShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequestInit> {
-  return { fill: fillDeleteShareGroupOffsetsRequest, write: writeDeleteShareGroupOffsetsRequest, read: readDeleteShareGroupOffsetsRequest }
+  return { fill: fillDeleteShareGroupOffsetsRequest, write: writeDeleteShareGroupOffsetsRequest, read: readDeleteShareGroupOffsetsRequest, writesInits: true }
 
   function fillDeleteShareGroupOffsetsRequest(f: codec.Filler, init: DeleteShareGroupOffsetsRequestInit): DeleteShareGroupOffsetsRequest {
     const value: DeleteShareGroupOffsetsRequest = {
@@ -67,11 +67,22 @@ function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<Del
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeDeleteShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeDeleteShareGroupOffsetsRequest(w, at, w.fill(value, fillDeleteShareGroupOffsetsRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDeleteShareGroupOffsetsRequestTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteShareGroupOffsetsRequestTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -89,8 +100,17 @@ function functionsOfDeleteShareGroupOffsetsRequest(): codec.MessageFunctions<Del
     return f.finish(init, value, 1, true)
   }
 
-  function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequestTopic): number {
-    at = w.string(at, value.topicName)
+  function writeDeleteShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsRequestTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      topicName !== null
+    )) return writeDeleteShareGroupOffsetsRequestTopic(w, at, w.fill(value, fillDeleteShareGroupOffsetsRequestTopic), true)
+    at = w.string(at, topicName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -150,7 +170,7 @@ export interface DeleteShareGroupOffsetsResponseTopicInit {
 }
 
 function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<DeleteShareGroupOffsetsResponse, DeleteShareGroupOffsetsResponseInit> {
-  return { fill: fillDeleteShareGroupOffsetsResponse, write: writeDeleteShareGroupOffsetsResponse, read: readDeleteShareGroupOffsetsResponse }
+  return { fill: fillDeleteShareGroupOffsetsResponse, write: writeDeleteShareGroupOffsetsResponse, read: readDeleteShareGroupOffsetsResponse, writesInits: true }
 
   function fillDeleteShareGroupOffsetsResponse(f: codec.Filler, init: DeleteShareGroupOffsetsResponseInit): DeleteShareGroupOffsetsResponse {
     const value: DeleteShareGroupOffsetsResponse = {
@@ -162,13 +182,30 @@ function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 4, true)
   }
 
-  function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const responsesLength = value.responses.length
+  function writeDeleteShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(responses)
+    )) return writeDeleteShareGroupOffsetsResponse(w, at, w.fill(value, fillDeleteShareGroupOffsetsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeDeleteShareGroupOffsetsResponseTopic(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeDeleteShareGroupOffsetsResponseTopic(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -191,11 +228,24 @@ function functionsOfDeleteShareGroupOffsetsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 4, true)
   }
 
-  function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponseTopic): number {
-    at = w.string(at, value.topicName)
-    at = w.uuid(at, value.topicId)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeDeleteShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DeleteShareGroupOffsetsResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      topicName !== null &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeDeleteShareGroupOffsetsResponseTopic(w, at, w.fill(value, fillDeleteShareGroupOffsetsResponseTopic), true)
+    at = w.string(at, topicName)
+    at = w.uuid(at, topicId)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -73,7 +73,7 @@ export interface DeleteShareGroupStateRequestPartitionDataInit {
 }
 
 function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<DeleteShareGroupStateRequest, DeleteShareGroupStateRequestInit> {
-  return { fill: fillDeleteShareGroupStateRequest, write: writeDeleteShareGroupStateRequest, read: readDeleteShareGroupStateRequest }
+  return { fill: fillDeleteShareGroupStateRequest, write: writeDeleteShareGroupStateRequest, read: readDeleteShareGroupStateRequest, writesInits: true }
 
   function fillDeleteShareGroupStateRequest(f: codec.Filler, init: DeleteShareGroupStateRequestInit): DeleteShareGroupStateRequest {
     const value: DeleteShareGroupStateRequest = {
@@ -83,11 +83,22 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteShareGroupStateRequest(w: codec.Writer, at: number, value: DeleteShareGroupStateRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeDeleteShareGroupStateRequest(w: codec.Writer, at: number, value: DeleteShareGroupStateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeDeleteShareGroupStateRequest(w, at, w.fill(value, fillDeleteShareGroupStateRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDeleteStateData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeDeleteStateData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -106,11 +117,21 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteStateData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestDeleteStateData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeDeleteStateData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestDeleteStateData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeDeleteStateData(w, at, w.fill(value, fillDeleteStateData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -128,8 +149,17 @@ function functionsOfDeleteShareGroupStateRequest(): codec.MessageFunctions<Delet
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestPartitionData): number {
-    at = w.int32(at, value.partition)
+  function writePartitionData(w: codec.Writer, at: number, value: DeleteShareGroupStateRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (partition | 0) === partition
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    at = w.int32(at, partition)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -189,7 +219,7 @@ export interface DeleteShareGroupStateResponsePartitionResultInit {
 }
 
 function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<DeleteShareGroupStateResponse, DeleteShareGroupStateResponseInit> {
-  return { fill: fillDeleteShareGroupStateResponse, write: writeDeleteShareGroupStateResponse, read: readDeleteShareGroupStateResponse }
+  return { fill: fillDeleteShareGroupStateResponse, write: writeDeleteShareGroupStateResponse, read: readDeleteShareGroupStateResponse, writesInits: true }
 
   function fillDeleteShareGroupStateResponse(f: codec.Filler, init: DeleteShareGroupStateResponseInit): DeleteShareGroupStateResponse {
     const value: DeleteShareGroupStateResponse = {
@@ -198,10 +228,19 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 1, true)
   }
 
-  function writeDeleteShareGroupStateResponse(w: codec.Writer, at: number, value: DeleteShareGroupStateResponse): number {
-    const resultsLength = value.results.length
+  function writeDeleteShareGroupStateResponse(w: codec.Writer, at: number, value: DeleteShareGroupStateResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(results)
+    )) return writeDeleteShareGroupStateResponse(w, at, w.fill(value, fillDeleteShareGroupStateResponse), true)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeDeleteStateResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeDeleteStateResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -219,11 +258,21 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteStateResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponseDeleteStateResult): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeDeleteStateResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponseDeleteStateResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeDeleteStateResult(w, at, w.fill(value, fillDeleteStateResult), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -243,10 +292,25 @@ function functionsOfDeleteShareGroupStateResponse(): codec.MessageFunctions<Dele
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponsePartitionResult): number {
-    at = w.int32(at, value.partition)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writePartitionResult(w: codec.Writer, at: number, value: DeleteShareGroupStateResponsePartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partition | 0) === partition &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

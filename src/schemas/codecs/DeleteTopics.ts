@@ -65,7 +65,7 @@ export interface DeleteTopicsRequestDeleteTopicStateInit {
 }
 
 function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRequest, DeleteTopicsRequestInit> {
-  return { fill: fillDeleteTopicsRequest, write: writeDeleteTopicsRequest, read: readDeleteTopicsRequest }
+  return { fill: fillDeleteTopicsRequest, write: writeDeleteTopicsRequest, read: readDeleteTopicsRequest, writesInits: true }
 
   function fillDeleteTopicsRequest(f: codec.Filler, init: DeleteTopicsRequestInit, version: number): DeleteTopicsRequest {
     const value: DeleteTopicsRequest = {
@@ -78,19 +78,32 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDeleteTopicsRequest(w: codec.Writer, at: number, value: DeleteTopicsRequest): number {
+  function writeDeleteTopicsRequest(w: codec.Writer, at: number, value: DeleteTopicsRequest, isFilled?: true): number {
     const { version } = w
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      topicNames = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version >= 6 ? Array.isArray(topics) : Array.isArray(topics) && topics.length === 0) &&
+      Array.isArray(topicNames) && topicNames.length === 0 &&
+      (timeoutMs | 0) === timeoutMs
+    )) return writeDeleteTopicsRequest(w, at, w.fill(value, fillDeleteTopicsRequest), true)
     if (version >= 6) {
-      const topicsLength = value.topics.length
+      const topicsLength = topics.length
       at = w.count(at, topicsLength)
-      for (let index = 0; index < topicsLength; index++) at = writeDeleteTopicState(w, at, value.topics[index])
+      for (let index = 0; index < topicsLength; index++) at = writeDeleteTopicState(w, at, topics[index], isFilled)
     }
     if (version <= 5) {
-      const topicNamesLength = value.topicNames.length
+      const topicNamesLength = topicNames.length
       at = w.count(at, topicNamesLength)
-      for (let index = 0; index < topicNamesLength; index++) at = w.string(at, value.topicNames[index])
+      for (let index = 0; index < topicNamesLength; index++) at = w.string(at, topicNames[index])
     }
-    at = w.int32(at, value.timeoutMs)
+    at = w.int32(at, timeoutMs)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -110,9 +123,18 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
     return f.finish(init, value, 2, true)
   }
 
-  function writeDeleteTopicState(w: codec.Writer, at: number, value: DeleteTopicsRequestDeleteTopicState): number {
-    at = w.string(at, value.name)
-    at = w.uuid(at, value.topicId)
+  function writeDeleteTopicState(w: codec.Writer, at: number, value: DeleteTopicsRequestDeleteTopicState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, null),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount)
+    )) return writeDeleteTopicState(w, at, w.fill(value, fillDeleteTopicState), true)
+    at = w.string(at, name)
+    at = w.uuid(at, topicId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -165,7 +187,7 @@ export interface DeleteTopicsResponseDeletableTopicResultInit {
 }
 
 function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsResponse, DeleteTopicsResponseInit> {
-  return { fill: fillDeleteTopicsResponse, write: writeDeleteTopicsResponse, read: readDeleteTopicsResponse }
+  return { fill: fillDeleteTopicsResponse, write: writeDeleteTopicsResponse, read: readDeleteTopicsResponse, writesInits: true }
 
   function fillDeleteTopicsResponse(f: codec.Filler, init: DeleteTopicsResponseInit, version: number): DeleteTopicsResponse {
     const value: DeleteTopicsResponse = {
@@ -175,12 +197,23 @@ function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsR
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeDeleteTopicsResponse(w: codec.Writer, at: number, value: DeleteTopicsResponse): number {
+  function writeDeleteTopicsResponse(w: codec.Writer, at: number, value: DeleteTopicsResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    const responsesLength = value.responses.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(responses)
+    )) return writeDeleteTopicsResponse(w, at, w.fill(value, fillDeleteTopicsResponse), true)
+    if (version >= 1) at = w.int32(at, throttleTimeMs)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeDeletableTopicResult(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeDeletableTopicResult(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -202,12 +235,27 @@ function functionsOfDeleteTopicsResponse(): codec.MessageFunctions<DeleteTopicsR
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeDeletableTopicResult(w: codec.Writer, at: number, value: DeleteTopicsResponseDeletableTopicResult): number {
+  function writeDeletableTopicResult(w: codec.Writer, at: number, value: DeleteTopicsResponseDeletableTopicResult, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.name)
-    if (version >= 6) at = w.uuid(at, value.topicId)
-    at = w.int16(at, value.errorCode)
-    if (version >= 5) at = w.string(at, value.errorMessage)
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version >= 6 || name !== null) &&
+      (version >= 6 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 5 || (errorMessage === null || codec.isShortString(errorMessage)))
+    )) return writeDeletableTopicResult(w, at, w.fill(value, fillDeletableTopicResult), true)
+    at = w.string(at, name)
+    if (version >= 6) at = w.uuid(at, topicId)
+    at = w.int16(at, errorCode)
+    if (version >= 5) at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

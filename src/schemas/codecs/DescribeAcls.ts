@@ -65,7 +65,7 @@ export interface DescribeAclsRequestInit {
 }
 
 function functionsOfDescribeAclsRequest(): codec.MessageFunctions<DescribeAclsRequest, DescribeAclsRequestInit> {
-  return { fill: fillDescribeAclsRequest, write: writeDescribeAclsRequest, read: readDescribeAclsRequest, quirks: codec.quirksOf('DescribeAclsRequest') }
+  return { fill: fillDescribeAclsRequest, write: writeDescribeAclsRequest, read: readDescribeAclsRequest, writesInits: true, quirks: codec.quirksOf('DescribeAclsRequest') }
 
   function fillDescribeAclsRequest(f: codec.Filler, init: DescribeAclsRequestInit, version: number): DescribeAclsRequest {
     const value: DescribeAclsRequest = {
@@ -81,15 +81,36 @@ function functionsOfDescribeAclsRequest(): codec.MessageFunctions<DescribeAclsRe
     return f.finish(init, value, 7, version >= 2)
   }
 
-  function writeDescribeAclsRequest(w: codec.Writer, at: number, value: DescribeAclsRequest): number {
+  function writeDescribeAclsRequest(w: codec.Writer, at: number, value: DescribeAclsRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int8(at, value.resourceTypeFilter)
-    at = w.string(at, value.resourceNameFilter)
-    if (version >= 1) at = w.int8(at, value.patternTypeFilter)
-    at = w.string(at, value.principalFilter)
-    at = w.string(at, value.hostFilter)
-    at = w.int8(at, value.operation)
-    at = w.int8(at, value.permissionType)
+    let unsetCount = 0
+    const {
+      resourceTypeFilter = (unsetCount++, 0),
+      resourceNameFilter = (unsetCount++, ''),
+      patternTypeFilter = (unsetCount++, 3),
+      principalFilter = (unsetCount++, ''),
+      hostFilter = (unsetCount++, ''),
+      operation = (unsetCount++, 0),
+      permissionType = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (resourceTypeFilter << 24) >> 24 === resourceTypeFilter &&
+      (version >= 1 ? (patternTypeFilter << 24) >> 24 === patternTypeFilter : patternTypeFilter === 3) &&
+      (operation << 24) >> 24 === operation &&
+      (permissionType << 24) >> 24 === permissionType
+    )) return writeDescribeAclsRequest(w, at, w.fill(value, fillDescribeAclsRequest), true)
+    at = w.int8(at, resourceTypeFilter)
+    at = w.string(at, resourceNameFilter)
+    if (version >= 1) at = w.int8(at, patternTypeFilter)
+    at = w.string(at, principalFilter)
+    at = w.string(at, hostFilter)
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, operation)
+    at += 1
+    view.setInt8(at, permissionType)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -179,7 +200,7 @@ export interface DescribeAclsResponseAclDescriptionInit {
 }
 
 function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsResponse, DescribeAclsResponseInit> {
-  return { fill: fillDescribeAclsResponse, write: writeDescribeAclsResponse, read: readDescribeAclsResponse }
+  return { fill: fillDescribeAclsResponse, write: writeDescribeAclsResponse, read: readDescribeAclsResponse, writesInits: true }
 
   function fillDescribeAclsResponse(f: codec.Filler, init: DescribeAclsResponseInit, version: number): DescribeAclsResponse {
     const value: DescribeAclsResponse = {
@@ -191,13 +212,30 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeAclsResponse(w: codec.Writer, at: number, value: DescribeAclsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const resourcesLength = value.resources.length
+  function writeDescribeAclsResponse(w: codec.Writer, at: number, value: DescribeAclsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      resources = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(resources)
+    )) return writeDescribeAclsResponse(w, at, w.fill(value, fillDescribeAclsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const resourcesLength = resources.length
     at = w.count(at, resourcesLength)
-    for (let index = 0; index < resourcesLength; index++) at = writeDescribeAclsResource(w, at, value.resources[index])
+    for (let index = 0; index < resourcesLength; index++) at = writeDescribeAclsResource(w, at, resources[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -221,14 +259,29 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeAclsResource(w: codec.Writer, at: number, value: DescribeAclsResponseDescribeAclsResource): number {
+  function writeDescribeAclsResource(w: codec.Writer, at: number, value: DescribeAclsResponseDescribeAclsResource, isFilled?: true): number {
     const { version } = w
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    if (version >= 1) at = w.int8(at, value.patternType)
-    const aclsLength = value.acls.length
+    let unsetCount = 0
+    const {
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      patternType = (unsetCount++, 3),
+      acls = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      (version >= 1 ? (patternType << 24) >> 24 === patternType : patternType === 3) &&
+      Array.isArray(acls)
+    )) return writeDescribeAclsResource(w, at, w.fill(value, fillDescribeAclsResource), true)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    if (version >= 1) at = w.int8(at, patternType)
+    const aclsLength = acls.length
     at = w.count(at, aclsLength)
-    for (let index = 0; index < aclsLength; index++) at = writeAclDescription(w, at, value.acls[index])
+    for (let index = 0; index < aclsLength; index++) at = writeAclDescription(w, at, acls[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -251,11 +304,29 @@ function functionsOfDescribeAclsResponse(): codec.MessageFunctions<DescribeAclsR
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeAclDescription(w: codec.Writer, at: number, value: DescribeAclsResponseAclDescription): number {
-    at = w.string(at, value.principal)
-    at = w.string(at, value.host)
-    at = w.int8(at, value.operation)
-    at = w.int8(at, value.permissionType)
+  function writeAclDescription(w: codec.Writer, at: number, value: DescribeAclsResponseAclDescription, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      principal = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      operation = (unsetCount++, 0),
+      permissionType = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      principal !== null &&
+      host !== null &&
+      (operation << 24) >> 24 === operation &&
+      (permissionType << 24) >> 24 === permissionType
+    )) return writeAclDescription(w, at, w.fill(value, fillAclDescription), true)
+    at = w.string(at, principal)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, operation)
+    at += 1
+    view.setInt8(at, permissionType)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -65,7 +65,7 @@ export interface DescribeClientQuotasRequestComponentDataInit {
 }
 
 function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<DescribeClientQuotasRequest, DescribeClientQuotasRequestInit> {
-  return { fill: fillDescribeClientQuotasRequest, write: writeDescribeClientQuotasRequest, read: readDescribeClientQuotasRequest }
+  return { fill: fillDescribeClientQuotasRequest, write: writeDescribeClientQuotasRequest, read: readDescribeClientQuotasRequest, writesInits: true }
 
   function fillDescribeClientQuotasRequest(f: codec.Filler, init: DescribeClientQuotasRequestInit, version: number): DescribeClientQuotasRequest {
     const value: DescribeClientQuotasRequest = {
@@ -75,11 +75,22 @@ function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeDescribeClientQuotasRequest(w: codec.Writer, at: number, value: DescribeClientQuotasRequest): number {
-    const componentsLength = value.components.length
+  function writeDescribeClientQuotasRequest(w: codec.Writer, at: number, value: DescribeClientQuotasRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      components = (unsetCount++, []),
+      strict = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(components) &&
+      typeof strict === 'boolean'
+    )) return writeDescribeClientQuotasRequest(w, at, w.fill(value, fillDescribeClientQuotasRequest), true)
+    const componentsLength = components.length
     at = w.count(at, componentsLength)
-    for (let index = 0; index < componentsLength; index++) at = writeComponentData(w, at, value.components[index])
-    at = w.bool(at, value.strict)
+    for (let index = 0; index < componentsLength; index++) at = writeComponentData(w, at, components[index], isFilled)
+    at = w.bool(at, strict)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -99,10 +110,22 @@ function functionsOfDescribeClientQuotasRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeComponentData(w: codec.Writer, at: number, value: DescribeClientQuotasRequestComponentData): number {
-    at = w.string(at, value.entityType)
-    at = w.int8(at, value.matchType)
-    at = w.string(at, value.match)
+  function writeComponentData(w: codec.Writer, at: number, value: DescribeClientQuotasRequestComponentData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entityType = (unsetCount++, ''),
+      matchType = (unsetCount++, 0),
+      match = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      entityType !== null &&
+      (matchType << 24) >> 24 === matchType
+    )) return writeComponentData(w, at, w.fill(value, fillComponentData), true)
+    at = w.string(at, entityType)
+    at = w.int8(at, matchType)
+    at = w.string(at, match)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -188,7 +211,7 @@ export interface DescribeClientQuotasResponseValueDataInit {
 }
 
 function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<DescribeClientQuotasResponse, DescribeClientQuotasResponseInit> {
-  return { fill: fillDescribeClientQuotasResponse, write: writeDescribeClientQuotasResponse, read: readDescribeClientQuotasResponse }
+  return { fill: fillDescribeClientQuotasResponse, write: writeDescribeClientQuotasResponse, read: readDescribeClientQuotasResponse, writesInits: true }
 
   function fillDescribeClientQuotasResponse(f: codec.Filler, init: DescribeClientQuotasResponseInit, version: number): DescribeClientQuotasResponse {
     const value: DescribeClientQuotasResponse = {
@@ -200,13 +223,30 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeDescribeClientQuotasResponse(w: codec.Writer, at: number, value: DescribeClientQuotasResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const entriesLength = value.entries?.length ?? -1
+  function writeDescribeClientQuotasResponse(w: codec.Writer, at: number, value: DescribeClientQuotasResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      entries = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (Array.isArray(entries) || entries === null)
+    )) return writeDescribeClientQuotasResponse(w, at, w.fill(value, fillDescribeClientQuotasResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const entriesLength = entries?.length ?? -1
     at = w.count(at, entriesLength)
-    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, value.entries![index])
+    for (let index = 0; index < entriesLength; index++) at = writeEntryData(w, at, entries![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -227,13 +267,24 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntryData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntryData): number {
-    const entityLength = value.entity.length
+  function writeEntryData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entity = (unsetCount++, []),
+      values = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(entity) &&
+      Array.isArray(values)
+    )) return writeEntryData(w, at, w.fill(value, fillEntryData), true)
+    const entityLength = entity.length
     at = w.count(at, entityLength)
-    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, value.entity[index])
-    const valuesLength = value.values.length
+    for (let index = 0; index < entityLength; index++) at = writeEntityData(w, at, entity[index], isFilled)
+    const valuesLength = values.length
     at = w.count(at, valuesLength)
-    for (let index = 0; index < valuesLength; index++) at = writeValueData(w, at, value.values[index])
+    for (let index = 0; index < valuesLength; index++) at = writeValueData(w, at, values[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -252,9 +303,19 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeEntityData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntityData): number {
-    at = w.string(at, value.entityType)
-    at = w.string(at, value.entityName)
+  function writeEntityData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseEntityData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      entityType = (unsetCount++, ''),
+      entityName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      entityType !== null
+    )) return writeEntityData(w, at, w.fill(value, fillEntityData), true)
+    at = w.string(at, entityType)
+    at = w.string(at, entityName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -273,9 +334,20 @@ function functionsOfDescribeClientQuotasResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeValueData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseValueData): number {
-    at = w.string(at, value.key)
-    at = w.float64(at, value.value)
+  function writeValueData(w: codec.Writer, at: number, value: DescribeClientQuotasResponseValueData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      value: value$ = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      key !== null &&
+      typeof value$ === 'number'
+    )) return writeValueData(w, at, w.fill(value, fillValueData), true)
+    at = w.string(at, key)
+    at = w.float64(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

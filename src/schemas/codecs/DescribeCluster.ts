@@ -49,7 +49,7 @@ export interface DescribeClusterRequestInit {
 }
 
 function functionsOfDescribeClusterRequest(): codec.MessageFunctions<DescribeClusterRequest, DescribeClusterRequestInit> {
-  return { fill: fillDescribeClusterRequest, write: writeDescribeClusterRequest, read: readDescribeClusterRequest }
+  return { fill: fillDescribeClusterRequest, write: writeDescribeClusterRequest, read: readDescribeClusterRequest, writesInits: true }
 
   function fillDescribeClusterRequest(f: codec.Filler, init: DescribeClusterRequestInit, version: number): DescribeClusterRequest {
     const value: DescribeClusterRequest = {
@@ -62,11 +62,32 @@ function functionsOfDescribeClusterRequest(): codec.MessageFunctions<DescribeClu
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeClusterRequest(w: codec.Writer, at: number, value: DescribeClusterRequest): number {
+  function writeDescribeClusterRequest(w: codec.Writer, at: number, value: DescribeClusterRequest, isFilled?: true): number {
     const { version } = w
-    at = w.bool(at, value.includeClusterAuthorizedOperations)
-    if (version >= 1) at = w.int8(at, value.endpointType)
-    if (version >= 2) at = w.bool(at, value.includeFencedBrokers)
+    let unsetCount = 0
+    const {
+      includeClusterAuthorizedOperations = (unsetCount++, false),
+      endpointType = (unsetCount++, 1),
+      includeFencedBrokers = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      typeof includeClusterAuthorizedOperations === 'boolean' &&
+      (version >= 1 ? (endpointType << 24) >> 24 === endpointType : endpointType === 1) &&
+      (version >= 2 ? typeof includeFencedBrokers === 'boolean' : includeFencedBrokers === false)
+    )) return writeDescribeClusterRequest(w, at, w.fill(value, fillDescribeClusterRequest), true)
+    const view = w.viewTo(at + 3)
+    view.setInt8(at, +includeClusterAuthorizedOperations)
+    at += 1
+    if (version >= 1) {
+      view.setInt8(at, endpointType)
+      at += 1
+    }
+    if (version >= 2) {
+      view.setInt8(at, +includeFencedBrokers)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -148,7 +169,7 @@ export interface DescribeClusterResponseDescribeClusterBrokerInit {
 }
 
 function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeClusterResponse, DescribeClusterResponseInit> {
-  return { fill: fillDescribeClusterResponse, write: writeDescribeClusterResponse, read: readDescribeClusterResponse }
+  return { fill: fillDescribeClusterResponse, write: writeDescribeClusterResponse, read: readDescribeClusterResponse, writesInits: true }
 
   function fillDescribeClusterResponse(f: codec.Filler, init: DescribeClusterResponseInit, version: number): DescribeClusterResponse {
     const value: DescribeClusterResponse = {
@@ -165,18 +186,43 @@ function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeCl
     return f.finish(init, value, 8, true)
   }
 
-  function writeDescribeClusterResponse(w: codec.Writer, at: number, value: DescribeClusterResponse): number {
+  function writeDescribeClusterResponse(w: codec.Writer, at: number, value: DescribeClusterResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    if (version >= 1) at = w.int8(at, value.endpointType)
-    at = w.string(at, value.clusterId)
-    at = w.int32(at, value.controllerId)
-    const brokersLength = value.brokers.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      endpointType = (unsetCount++, 1),
+      clusterId = (unsetCount++, ''),
+      controllerId = (unsetCount++, -1),
+      brokers = (unsetCount++, []),
+      clusterAuthorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 1 ? (endpointType << 24) >> 24 === endpointType : endpointType === 1) &&
+      clusterId !== null &&
+      (controllerId | 0) === controllerId &&
+      Array.isArray(brokers) &&
+      (clusterAuthorizedOperations | 0) === clusterAuthorizedOperations
+    )) return writeDescribeClusterResponse(w, at, w.fill(value, fillDescribeClusterResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (version >= 1) at = w.int8(at, endpointType)
+    at = w.string(at, clusterId)
+    at = w.int32(at, controllerId)
+    const brokersLength = brokers.length
     at = w.count(at, brokersLength)
-    for (let index = 0; index < brokersLength; index++) at = writeDescribeClusterBroker(w, at, value.brokers[index])
-    at = w.int32(at, value.clusterAuthorizedOperations)
+    for (let index = 0; index < brokersLength; index++) at = writeDescribeClusterBroker(w, at, brokers[index], isFilled)
+    at = w.int32(at, clusterAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -205,13 +251,29 @@ function functionsOfDescribeClusterResponse(): codec.MessageFunctions<DescribeCl
     return f.finish(init, value, 5, true)
   }
 
-  function writeDescribeClusterBroker(w: codec.Writer, at: number, value: DescribeClusterResponseDescribeClusterBroker): number {
+  function writeDescribeClusterBroker(w: codec.Writer, at: number, value: DescribeClusterResponseDescribeClusterBroker, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.brokerId)
-    at = w.string(at, value.host)
-    at = w.int32(at, value.port)
-    at = w.string(at, value.rack)
-    if (version >= 2) at = w.bool(at, value.isFenced)
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+      isFenced = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      host !== null &&
+      (port | 0) === port &&
+      (version >= 2 ? typeof isFenced === 'boolean' : isFenced === false)
+    )) return writeDescribeClusterBroker(w, at, w.fill(value, fillDescribeClusterBroker), true)
+    at = w.int32(at, brokerId)
+    at = w.string(at, host)
+    at = w.int32(at, port)
+    at = w.string(at, rack)
+    if (version >= 2) at = w.bool(at, isFenced)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

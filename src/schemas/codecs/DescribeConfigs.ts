@@ -69,7 +69,7 @@ export interface DescribeConfigsRequestDescribeConfigsResourceInit {
 }
 
 function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeConfigsRequest, DescribeConfigsRequestInit> {
-  return { fill: fillDescribeConfigsRequest, write: writeDescribeConfigsRequest, read: readDescribeConfigsRequest }
+  return { fill: fillDescribeConfigsRequest, write: writeDescribeConfigsRequest, read: readDescribeConfigsRequest, writesInits: true }
 
   function fillDescribeConfigsRequest(f: codec.Filler, init: DescribeConfigsRequestInit, version: number): DescribeConfigsRequest {
     const value: DescribeConfigsRequest = {
@@ -82,13 +82,33 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDescribeConfigsRequest(w: codec.Writer, at: number, value: DescribeConfigsRequest): number {
+  function writeDescribeConfigsRequest(w: codec.Writer, at: number, value: DescribeConfigsRequest, isFilled?: true): number {
     const { version } = w
-    const resourcesLength = value.resources.length
+    let unsetCount = 0
+    const {
+      resources = (unsetCount++, []),
+      includeSynonyms = (unsetCount++, false),
+      includeDocumentation = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(resources) &&
+      (version >= 1 ? typeof includeSynonyms === 'boolean' : includeSynonyms === false) &&
+      (version >= 3 ? typeof includeDocumentation === 'boolean' : includeDocumentation === false)
+    )) return writeDescribeConfigsRequest(w, at, w.fill(value, fillDescribeConfigsRequest), true)
+    const resourcesLength = resources.length
     at = w.count(at, resourcesLength)
-    for (let index = 0; index < resourcesLength; index++) at = writeDescribeConfigsResource(w, at, value.resources[index])
-    if (version >= 1) at = w.bool(at, value.includeSynonyms)
-    if (version >= 3) at = w.bool(at, value.includeDocumentation)
+    for (let index = 0; index < resourcesLength; index++) at = writeDescribeConfigsResource(w, at, resources[index], isFilled)
+    const view = w.viewTo(at + 2)
+    if (version >= 1) {
+      view.setInt8(at, +includeSynonyms)
+      at += 1
+    }
+    if (version >= 3) {
+      view.setInt8(at, +includeDocumentation)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -109,12 +129,25 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeDescribeConfigsResource(w: codec.Writer, at: number, value: DescribeConfigsRequestDescribeConfigsResource): number {
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    const configurationKeysLength = value.configurationKeys?.length ?? -1
+  function writeDescribeConfigsResource(w: codec.Writer, at: number, value: DescribeConfigsRequestDescribeConfigsResource, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      configurationKeys = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      Array.isArray(configurationKeys) && configurationKeys.length === 0
+    )) return writeDescribeConfigsResource(w, at, w.fill(value, fillDescribeConfigsResource), true)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    const configurationKeysLength = configurationKeys?.length ?? -1
     at = w.count(at, configurationKeysLength)
-    for (let index = 0; index < configurationKeysLength; index++) at = w.string(at, value.configurationKeys![index])
+    for (let index = 0; index < configurationKeysLength; index++) at = w.string(at, configurationKeys![index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -236,7 +269,7 @@ export interface DescribeConfigsResponseDescribeConfigsSynonymInit {
 }
 
 function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeConfigsResponse, DescribeConfigsResponseInit> {
-  return { fill: fillDescribeConfigsResponse, write: writeDescribeConfigsResponse, read: readDescribeConfigsResponse }
+  return { fill: fillDescribeConfigsResponse, write: writeDescribeConfigsResponse, read: readDescribeConfigsResponse, writesInits: true }
 
   function fillDescribeConfigsResponse(f: codec.Filler, init: DescribeConfigsResponseInit, version: number): DescribeConfigsResponse {
     const value: DescribeConfigsResponse = {
@@ -246,11 +279,22 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeDescribeConfigsResponse(w: codec.Writer, at: number, value: DescribeConfigsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const resultsLength = value.results.length
+  function writeDescribeConfigsResponse(w: codec.Writer, at: number, value: DescribeConfigsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(results)
+    )) return writeDescribeConfigsResponse(w, at, w.fill(value, fillDescribeConfigsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeDescribeConfigsResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeConfigsResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -272,14 +316,30 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 5, version >= 4)
   }
 
-  function writeDescribeConfigsResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResult): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    const configsLength = value.configs.length
+  function writeDescribeConfigsResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      configs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      Array.isArray(configs)
+    )) return writeDescribeConfigsResult(w, at, w.fill(value, fillDescribeConfigsResult), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    const configsLength = configs.length
     at = w.count(at, configsLength)
-    for (let index = 0; index < configsLength; index++) at = writeDescribeConfigsResourceResult(w, at, value.configs[index])
+    for (let index = 0; index < configsLength; index++) at = writeDescribeConfigsResourceResult(w, at, configs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -309,21 +369,54 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 9, version >= 4)
   }
 
-  function writeDescribeConfigsResourceResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResourceResult): number {
+  function writeDescribeConfigsResourceResult(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsResourceResult, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.name)
-    at = w.string(at, value.value)
-    at = w.bool(at, value.readOnly)
-    if (version === 0) at = w.bool(at, value.isDefault)
-    if (version >= 1) at = w.int8(at, value.configSource)
-    at = w.bool(at, value.isSensitive)
-    if (version >= 1) {
-      const synonymsLength = value.synonyms.length
-      at = w.count(at, synonymsLength)
-      for (let index = 0; index < synonymsLength; index++) at = writeDescribeConfigsSynonym(w, at, value.synonyms[index])
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+      readOnly = (unsetCount++, false),
+      isDefault = (unsetCount++, false),
+      configSource = (unsetCount++, -1),
+      isSensitive = (unsetCount++, false),
+      synonyms = (unsetCount++, []),
+      configType = (unsetCount++, 0),
+      documentation = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      name !== null &&
+      typeof readOnly === 'boolean' &&
+      (version === 0 ? typeof isDefault === 'boolean' : isDefault === false) &&
+      (configSource << 24) >> 24 === configSource &&
+      typeof isSensitive === 'boolean' &&
+      (version >= 1 ? Array.isArray(synonyms) : Array.isArray(synonyms) && synonyms.length === 0) &&
+      (configType << 24) >> 24 === configType &&
+      (version >= 3 || (documentation === '' || codec.isShortString(documentation)))
+    )) return writeDescribeConfigsResourceResult(w, at, w.fill(value, fillDescribeConfigsResourceResult), true)
+    at = w.string(at, name)
+    at = w.string(at, value$)
+    const view = w.viewTo(at + 4)
+    view.setInt8(at, +readOnly)
+    at += 1
+    if (version === 0) {
+      view.setInt8(at, +isDefault)
+      at += 1
     }
-    if (version >= 3) at = w.int8(at, value.configType)
-    if (version >= 3) at = w.string(at, value.documentation)
+    if (version >= 1) {
+      view.setInt8(at, configSource)
+      at += 1
+    }
+    view.setInt8(at, +isSensitive)
+    at += 1
+    if (version >= 1) {
+      const synonymsLength = synonyms.length
+      at = w.count(at, synonymsLength)
+      for (let index = 0; index < synonymsLength; index++) at = writeDescribeConfigsSynonym(w, at, synonyms[index], isFilled)
+    }
+    if (version >= 3) at = w.int8(at, configType)
+    if (version >= 3) at = w.string(at, documentation)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -350,10 +443,22 @@ function functionsOfDescribeConfigsResponse(): codec.MessageFunctions<DescribeCo
     return f.finish(init, value, 3, (version === 0 || version >= 4))
   }
 
-  function writeDescribeConfigsSynonym(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsSynonym): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.value)
-    at = w.int8(at, value.source)
+  function writeDescribeConfigsSynonym(w: codec.Writer, at: number, value: DescribeConfigsResponseDescribeConfigsSynonym, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+      source = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (source << 24) >> 24 === source
+    )) return writeDescribeConfigsSynonym(w, at, w.fill(value, fillDescribeConfigsSynonym), true)
+    at = w.string(at, name)
+    at = w.string(at, value$)
+    at = w.int8(at, source)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

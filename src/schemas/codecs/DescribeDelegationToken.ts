@@ -57,7 +57,7 @@ export interface DescribeDelegationTokenRequestDescribeDelegationTokenOwnerInit 
 }
 
 function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<DescribeDelegationTokenRequest, DescribeDelegationTokenRequestInit> {
-  return { fill: fillDescribeDelegationTokenRequest, write: writeDescribeDelegationTokenRequest, read: readDescribeDelegationTokenRequest }
+  return { fill: fillDescribeDelegationTokenRequest, write: writeDescribeDelegationTokenRequest, read: readDescribeDelegationTokenRequest, writesInits: true }
 
   function fillDescribeDelegationTokenRequest(f: codec.Filler, init: DescribeDelegationTokenRequestInit, version: number): DescribeDelegationTokenRequest {
     const value: DescribeDelegationTokenRequest = {
@@ -66,10 +66,19 @@ function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDescribeDelegationTokenRequest(w: codec.Writer, at: number, value: DescribeDelegationTokenRequest): number {
-    const ownersLength = value.owners?.length ?? -1
+  function writeDescribeDelegationTokenRequest(w: codec.Writer, at: number, value: DescribeDelegationTokenRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      owners = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (Array.isArray(owners) || owners === null)
+    )) return writeDescribeDelegationTokenRequest(w, at, w.fill(value, fillDescribeDelegationTokenRequest), true)
+    const ownersLength = owners?.length ?? -1
     at = w.count(at, ownersLength)
-    for (let index = 0; index < ownersLength; index++) at = writeDescribeDelegationTokenOwner(w, at, value.owners![index])
+    for (let index = 0; index < ownersLength; index++) at = writeDescribeDelegationTokenOwner(w, at, owners![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -87,9 +96,20 @@ function functionsOfDescribeDelegationTokenRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribeDelegationTokenOwner(w: codec.Writer, at: number, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner): number {
-    at = w.string(at, value.principalType)
-    at = w.string(at, value.principalName)
+  function writeDescribeDelegationTokenOwner(w: codec.Writer, at: number, value: DescribeDelegationTokenRequestDescribeDelegationTokenOwner, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      principalType = (unsetCount++, ''),
+      principalName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      principalType !== null &&
+      principalName !== null
+    )) return writeDescribeDelegationTokenOwner(w, at, w.fill(value, fillDescribeDelegationTokenOwner), true)
+    at = w.string(at, principalType)
+    at = w.string(at, principalName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -186,7 +206,7 @@ export interface DescribeDelegationTokenResponseDescribedDelegationTokenRenewerI
 }
 
 function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<DescribeDelegationTokenResponse, DescribeDelegationTokenResponseInit> {
-  return { fill: fillDescribeDelegationTokenResponse, write: writeDescribeDelegationTokenResponse, read: readDescribeDelegationTokenResponse }
+  return { fill: fillDescribeDelegationTokenResponse, write: writeDescribeDelegationTokenResponse, read: readDescribeDelegationTokenResponse, writesInits: true }
 
   function fillDescribeDelegationTokenResponse(f: codec.Filler, init: DescribeDelegationTokenResponseInit, version: number): DescribeDelegationTokenResponse {
     const value: DescribeDelegationTokenResponse = {
@@ -197,12 +217,25 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDescribeDelegationTokenResponse(w: codec.Writer, at: number, value: DescribeDelegationTokenResponse): number {
-    at = w.int16(at, value.errorCode)
-    const tokensLength = value.tokens.length
+  function writeDescribeDelegationTokenResponse(w: codec.Writer, at: number, value: DescribeDelegationTokenResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      tokens = (unsetCount++, []),
+      throttleTimeMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(tokens) &&
+      (throttleTimeMs | 0) === throttleTimeMs
+    )) return writeDescribeDelegationTokenResponse(w, at, w.fill(value, fillDescribeDelegationTokenResponse), true)
+    at = w.int16(at, errorCode)
+    const tokensLength = tokens.length
     at = w.count(at, tokensLength)
-    for (let index = 0; index < tokensLength; index++) at = writeDescribedDelegationToken(w, at, value.tokens[index])
-    at = w.int32(at, value.throttleTimeMs)
+    for (let index = 0; index < tokensLength; index++) at = writeDescribedDelegationToken(w, at, tokens[index], isFilled)
+    at = w.int32(at, throttleTimeMs)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -232,20 +265,48 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 10, version >= 2)
   }
 
-  function writeDescribedDelegationToken(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationToken): number {
+  function writeDescribedDelegationToken(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationToken, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.principalType)
-    at = w.string(at, value.principalName)
-    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalType)
-    if (version >= 3) at = w.string(at, value.tokenRequesterPrincipalName)
-    at = w.int64(at, value.issueTimestamp)
-    at = w.int64(at, value.expiryTimestamp)
-    at = w.int64(at, value.maxTimestamp)
-    at = w.string(at, value.tokenId)
-    at = w.bytes(at, value.hmac)
-    const renewersLength = value.renewers.length
+    let unsetCount = 0
+    const {
+      principalType = (unsetCount++, ''),
+      principalName = (unsetCount++, ''),
+      tokenRequesterPrincipalType = (unsetCount++, ''),
+      tokenRequesterPrincipalName = (unsetCount++, ''),
+      issueTimestamp = (unsetCount++, 0n),
+      expiryTimestamp = (unsetCount++, 0n),
+      maxTimestamp = (unsetCount++, 0n),
+      tokenId = (unsetCount++, ''),
+      hmac = (unsetCount++, new Uint8Array(0)),
+      renewers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 10 - unsetCount) &&
+      principalType !== null &&
+      principalName !== null &&
+      (version >= 3 ? tokenRequesterPrincipalType !== null : tokenRequesterPrincipalType === '') &&
+      (version >= 3 ? tokenRequesterPrincipalName !== null : tokenRequesterPrincipalName === '') &&
+      tokenId !== null &&
+      hmac !== null &&
+      Array.isArray(renewers)
+    )) return writeDescribedDelegationToken(w, at, w.fill(value, fillDescribedDelegationToken), true)
+    at = w.string(at, principalType)
+    at = w.string(at, principalName)
+    if (version >= 3) at = w.string(at, tokenRequesterPrincipalType)
+    if (version >= 3) at = w.string(at, tokenRequesterPrincipalName)
+    const view = w.viewTo(at + 24)
+    codec.putInt64(view, at, issueTimestamp)
+    at += 8
+    codec.putInt64(view, at, expiryTimestamp)
+    at += 8
+    codec.putInt64(view, at, maxTimestamp)
+    at += 8
+    at = w.string(at, tokenId)
+    at = w.bytes(at, hmac)
+    const renewersLength = renewers.length
     at = w.count(at, renewersLength)
-    for (let index = 0; index < renewersLength; index++) at = writeDescribedDelegationTokenRenewer(w, at, value.renewers[index])
+    for (let index = 0; index < renewersLength; index++) at = writeDescribedDelegationTokenRenewer(w, at, renewers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -272,9 +333,20 @@ function functionsOfDescribeDelegationTokenResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribedDelegationTokenRenewer(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer): number {
-    at = w.string(at, value.principalType)
-    at = w.string(at, value.principalName)
+  function writeDescribedDelegationTokenRenewer(w: codec.Writer, at: number, value: DescribeDelegationTokenResponseDescribedDelegationTokenRenewer, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      principalType = (unsetCount++, ''),
+      principalName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      principalType !== null &&
+      principalName !== null
+    )) return writeDescribedDelegationTokenRenewer(w, at, w.fill(value, fillDescribedDelegationTokenRenewer), true)
+    at = w.string(at, principalType)
+    at = w.string(at, principalName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

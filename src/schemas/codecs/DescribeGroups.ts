@@ -45,7 +45,7 @@ export interface DescribeGroupsRequestInit {
 }
 
 function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGroupsRequest, DescribeGroupsRequestInit> {
-  return { fill: fillDescribeGroupsRequest, write: writeDescribeGroupsRequest, read: readDescribeGroupsRequest }
+  return { fill: fillDescribeGroupsRequest, write: writeDescribeGroupsRequest, read: readDescribeGroupsRequest, writesInits: true }
 
   function fillDescribeGroupsRequest(f: codec.Filler, init: DescribeGroupsRequestInit, version: number): DescribeGroupsRequest {
     const value: DescribeGroupsRequest = {
@@ -56,12 +56,23 @@ function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGrou
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeDescribeGroupsRequest(w: codec.Writer, at: number, value: DescribeGroupsRequest): number {
+  function writeDescribeGroupsRequest(w: codec.Writer, at: number, value: DescribeGroupsRequest, isFilled?: true): number {
     const { version } = w
-    const groupsLength = value.groups.length
+    let unsetCount = 0
+    const {
+      groups = (unsetCount++, []),
+      includeAuthorizedOperations = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(groups) && groups.length === 0 &&
+      (version >= 3 ? typeof includeAuthorizedOperations === 'boolean' : includeAuthorizedOperations === false)
+    )) return writeDescribeGroupsRequest(w, at, w.fill(value, fillDescribeGroupsRequest), true)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = w.string(at, value.groups[index])
-    if (version >= 3) at = w.bool(at, value.includeAuthorizedOperations)
+    for (let index = 0; index < groupsLength; index++) at = w.string(at, groups[index])
+    if (version >= 3) at = w.bool(at, includeAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -162,7 +173,7 @@ export interface DescribeGroupsResponseDescribedGroupMemberInit {
 }
 
 function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGroupsResponse, DescribeGroupsResponseInit> {
-  return { fill: fillDescribeGroupsResponse, write: writeDescribeGroupsResponse, read: readDescribeGroupsResponse }
+  return { fill: fillDescribeGroupsResponse, write: writeDescribeGroupsResponse, read: readDescribeGroupsResponse, writesInits: true }
 
   function fillDescribeGroupsResponse(f: codec.Filler, init: DescribeGroupsResponseInit, version: number): DescribeGroupsResponse {
     const value: DescribeGroupsResponse = {
@@ -172,12 +183,23 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 2, version >= 5)
   }
 
-  function writeDescribeGroupsResponse(w: codec.Writer, at: number, value: DescribeGroupsResponse): number {
+  function writeDescribeGroupsResponse(w: codec.Writer, at: number, value: DescribeGroupsResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    const groupsLength = value.groups.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(groups)
+    )) return writeDescribeGroupsResponse(w, at, w.fill(value, fillDescribeGroupsResponse), true)
+    if (version >= 1) at = w.int32(at, throttleTimeMs)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -204,18 +226,41 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 8, version >= 5)
   }
 
-  function writeDescribedGroup(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroup): number {
+  function writeDescribedGroup(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroup, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    if (version >= 6) at = w.string(at, value.errorMessage)
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.groupState)
-    at = w.string(at, value.protocolType)
-    at = w.string(at, value.protocolData)
-    const membersLength = value.members.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      groupId = (unsetCount++, ''),
+      groupState = (unsetCount++, ''),
+      protocolType = (unsetCount++, ''),
+      protocolData = (unsetCount++, ''),
+      members = (unsetCount++, []),
+      authorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 6 || errorMessage === null) &&
+      groupId !== null &&
+      groupState !== null &&
+      protocolType !== null &&
+      protocolData !== null &&
+      Array.isArray(members) &&
+      (version >= 3 ? (authorizedOperations | 0) === authorizedOperations : authorizedOperations === -2147483648)
+    )) return writeDescribedGroup(w, at, w.fill(value, fillDescribedGroup), true)
+    at = w.int16(at, errorCode)
+    if (version >= 6) at = w.string(at, errorMessage)
+    at = w.string(at, groupId)
+    at = w.string(at, groupState)
+    at = w.string(at, protocolType)
+    at = w.string(at, protocolData)
+    const membersLength = members.length
     at = w.count(at, membersLength)
-    for (let index = 0; index < membersLength; index++) at = writeDescribedGroupMember(w, at, value.members[index])
-    if (version >= 3) at = w.int32(at, value.authorizedOperations)
+    for (let index = 0; index < membersLength; index++) at = writeDescribedGroupMember(w, at, members[index], isFilled)
+    if (version >= 3) at = w.int32(at, authorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -244,14 +289,33 @@ function functionsOfDescribeGroupsResponse(): codec.MessageFunctions<DescribeGro
     return f.finish(init, value, 6, version >= 5)
   }
 
-  function writeDescribedGroupMember(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroupMember): number {
+  function writeDescribedGroupMember(w: codec.Writer, at: number, value: DescribeGroupsResponseDescribedGroupMember, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.memberId)
-    if (version >= 4) at = w.string(at, value.groupInstanceId)
-    at = w.string(at, value.clientId)
-    at = w.string(at, value.clientHost)
-    at = w.bytes(at, value.memberMetadata)
-    at = w.bytes(at, value.memberAssignment)
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      clientId = (unsetCount++, ''),
+      clientHost = (unsetCount++, ''),
+      memberMetadata = (unsetCount++, new Uint8Array(0)),
+      memberAssignment = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      memberId !== null &&
+      (version >= 4 || (groupInstanceId === null || codec.isShortString(groupInstanceId))) &&
+      clientId !== null &&
+      clientHost !== null &&
+      memberMetadata !== null &&
+      memberAssignment !== null
+    )) return writeDescribedGroupMember(w, at, w.fill(value, fillDescribedGroupMember), true)
+    at = w.string(at, memberId)
+    if (version >= 4) at = w.string(at, groupInstanceId)
+    at = w.string(at, clientId)
+    at = w.string(at, clientHost)
+    at = w.bytes(at, memberMetadata)
+    at = w.bytes(at, memberAssignment)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

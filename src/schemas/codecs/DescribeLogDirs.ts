@@ -57,7 +57,7 @@ export interface DescribeLogDirsRequestDescribableLogDirTopicInit {
 }
 
 function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLogDirsRequest, DescribeLogDirsRequestInit> {
-  return { fill: fillDescribeLogDirsRequest, write: writeDescribeLogDirsRequest, read: readDescribeLogDirsRequest }
+  return { fill: fillDescribeLogDirsRequest, write: writeDescribeLogDirsRequest, read: readDescribeLogDirsRequest, writesInits: true }
 
   function fillDescribeLogDirsRequest(f: codec.Filler, init: DescribeLogDirsRequestInit, version: number): DescribeLogDirsRequest {
     const value: DescribeLogDirsRequest = {
@@ -66,10 +66,19 @@ function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLog
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeDescribeLogDirsRequest(w: codec.Writer, at: number, value: DescribeLogDirsRequest): number {
-    const topicsLength = value.topics?.length ?? -1
+  function writeDescribeLogDirsRequest(w: codec.Writer, at: number, value: DescribeLogDirsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (Array.isArray(topics) || topics === null)
+    )) return writeDescribeLogDirsRequest(w, at, w.fill(value, fillDescribeLogDirsRequest), true)
+    const topicsLength = topics?.length ?? -1
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDescribableLogDirTopic(w, at, value.topics![index])
+    for (let index = 0; index < topicsLength; index++) at = writeDescribableLogDirTopic(w, at, topics![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -87,9 +96,20 @@ function functionsOfDescribeLogDirsRequest(): codec.MessageFunctions<DescribeLog
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribableLogDirTopic(w: codec.Writer, at: number, value: DescribeLogDirsRequestDescribableLogDirTopic): number {
-    at = w.string(at, value.topic)
-    at = w.int32Array(at, value.partitions)
+  function writeDescribableLogDirTopic(w: codec.Writer, at: number, value: DescribeLogDirsRequestDescribableLogDirTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeDescribableLogDirTopic(w, at, w.fill(value, fillDescribableLogDirTopic), true)
+    at = w.string(at, topic)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -194,7 +214,7 @@ export interface DescribeLogDirsResponseDescribeLogDirsPartitionInit {
 }
 
 function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLogDirsResponse, DescribeLogDirsResponseInit> {
-  return { fill: fillDescribeLogDirsResponse, write: writeDescribeLogDirsResponse, read: readDescribeLogDirsResponse }
+  return { fill: fillDescribeLogDirsResponse, write: writeDescribeLogDirsResponse, read: readDescribeLogDirsResponse, writesInits: true }
 
   function fillDescribeLogDirsResponse(f: codec.Filler, init: DescribeLogDirsResponseInit, version: number): DescribeLogDirsResponse {
     const value: DescribeLogDirsResponse = {
@@ -205,13 +225,31 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeDescribeLogDirsResponse(w: codec.Writer, at: number, value: DescribeLogDirsResponse): number {
+  function writeDescribeLogDirsResponse(w: codec.Writer, at: number, value: DescribeLogDirsResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    if (version >= 3) at = w.int16(at, value.errorCode)
-    const resultsLength = value.results.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(results)
+    )) return writeDescribeLogDirsResponse(w, at, w.fill(value, fillDescribeLogDirsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    if (version >= 3) {
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeDescribeLogDirsResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeLogDirsResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -235,16 +273,45 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeDescribeLogDirsResult(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsResult): number {
+  function writeDescribeLogDirsResult(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsResult, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.logDir)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      logDir = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+      totalBytes = (unsetCount++, codec.MINUS_ONE),
+      usableBytes = (unsetCount++, codec.MINUS_ONE),
+      isCordoned = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      logDir !== null &&
+      Array.isArray(topics) &&
+      (version >= 4 || (totalBytes === codec.MINUS_ONE || codec.isInt64(totalBytes))) &&
+      (version >= 4 || (usableBytes === codec.MINUS_ONE || codec.isInt64(usableBytes))) &&
+      typeof isCordoned === 'boolean'
+    )) return writeDescribeLogDirsResult(w, at, w.fill(value, fillDescribeLogDirsResult), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, logDir)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDescribeLogDirsTopic(w, at, value.topics[index])
-    if (version >= 4) at = w.int64(at, value.totalBytes)
-    if (version >= 4) at = w.int64(at, value.usableBytes)
-    if (version >= 5) at = w.bool(at, value.isCordoned)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeLogDirsTopic(w, at, topics[index], isFilled)
+    const view = w.viewTo(at + 17)
+    if (version >= 4) {
+      codec.putInt64(view, at, totalBytes)
+      at += 8
+    }
+    if (version >= 4) {
+      codec.putInt64(view, at, usableBytes)
+      at += 8
+    }
+    if (version >= 5) {
+      view.setInt8(at, +isCordoned)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -267,11 +334,22 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeDescribeLogDirsTopic(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeDescribeLogDirsTopic(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeDescribeLogDirsTopic(w, at, w.fill(value, fillDescribeLogDirsTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeDescribeLogDirsPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeLogDirsPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -292,11 +370,29 @@ function functionsOfDescribeLogDirsResponse(): codec.MessageFunctions<DescribeLo
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeDescribeLogDirsPartition(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsPartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.partitionSize)
-    at = w.int64(at, value.offsetLag)
-    at = w.bool(at, value.isFutureKey)
+  function writeDescribeLogDirsPartition(w: codec.Writer, at: number, value: DescribeLogDirsResponseDescribeLogDirsPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      partitionSize = (unsetCount++, 0n),
+      offsetLag = (unsetCount++, 0n),
+      isFutureKey = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      typeof isFutureKey === 'boolean'
+    )) return writeDescribeLogDirsPartition(w, at, w.fill(value, fillDescribeLogDirsPartition), true)
+    const view = w.viewTo(at + 21)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, partitionSize)
+    at += 8
+    codec.putInt64(view, at, offsetLag)
+    at += 8
+    view.setInt8(at, +isFutureKey)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

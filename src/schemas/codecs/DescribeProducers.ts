@@ -57,7 +57,7 @@ export interface DescribeProducersRequestTopicRequestInit {
 }
 
 function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeProducersRequest, DescribeProducersRequestInit> {
-  return { fill: fillDescribeProducersRequest, write: writeDescribeProducersRequest, read: readDescribeProducersRequest }
+  return { fill: fillDescribeProducersRequest, write: writeDescribeProducersRequest, read: readDescribeProducersRequest, writesInits: true }
 
   function fillDescribeProducersRequest(f: codec.Filler, init: DescribeProducersRequestInit): DescribeProducersRequest {
     const value: DescribeProducersRequest = {
@@ -66,10 +66,19 @@ function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeP
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeProducersRequest(w: codec.Writer, at: number, value: DescribeProducersRequest): number {
-    const topicsLength = value.topics.length
+  function writeDescribeProducersRequest(w: codec.Writer, at: number, value: DescribeProducersRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topics)
+    )) return writeDescribeProducersRequest(w, at, w.fill(value, fillDescribeProducersRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -87,9 +96,20 @@ function functionsOfDescribeProducersRequest(): codec.MessageFunctions<DescribeP
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeProducersRequestTopicRequest): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitionIndexes)
+  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeProducersRequestTopicRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitionIndexes)
+    )) return writeTopicRequest(w, at, w.fill(value, fillTopicRequest), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -190,7 +210,7 @@ export interface DescribeProducersResponseProducerStateInit {
 }
 
 function functionsOfDescribeProducersResponse(): codec.MessageFunctions<DescribeProducersResponse, DescribeProducersResponseInit> {
-  return { fill: fillDescribeProducersResponse, write: writeDescribeProducersResponse, read: readDescribeProducersResponse }
+  return { fill: fillDescribeProducersResponse, write: writeDescribeProducersResponse, read: readDescribeProducersResponse, writesInits: true }
 
   function fillDescribeProducersResponse(f: codec.Filler, init: DescribeProducersResponseInit): DescribeProducersResponse {
     const value: DescribeProducersResponse = {
@@ -200,11 +220,22 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeProducersResponse(w: codec.Writer, at: number, value: DescribeProducersResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+  function writeDescribeProducersResponse(w: codec.Writer, at: number, value: DescribeProducersResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeDescribeProducersResponse(w, at, w.fill(value, fillDescribeProducersResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicResponse(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicResponse(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -223,11 +254,22 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicResponse(w: codec.Writer, at: number, value: DescribeProducersResponseTopicResponse): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeTopicResponse(w: codec.Writer, at: number, value: DescribeProducersResponseTopicResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicResponse(w, at, w.fill(value, fillTopicResponse), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResponse(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResponse(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -248,13 +290,30 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 4, true)
   }
 
-  function writePartitionResponse(w: codec.Writer, at: number, value: DescribeProducersResponsePartitionResponse): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const activeProducersLength = value.activeProducers.length
+  function writePartitionResponse(w: codec.Writer, at: number, value: DescribeProducersResponsePartitionResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      activeProducers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(activeProducers)
+    )) return writePartitionResponse(w, at, w.fill(value, fillPartitionResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const activeProducersLength = activeProducers.length
     at = w.count(at, activeProducersLength)
-    for (let index = 0; index < activeProducersLength; index++) at = writeProducerState(w, at, value.activeProducers[index])
+    for (let index = 0; index < activeProducersLength; index++) at = writeProducerState(w, at, activeProducers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -279,13 +338,36 @@ function functionsOfDescribeProducersResponse(): codec.MessageFunctions<Describe
     return f.finish(init, value, 6, true)
   }
 
-  function writeProducerState(w: codec.Writer, at: number, value: DescribeProducersResponseProducerState): number {
-    at = w.int64(at, value.producerId)
-    at = w.int32(at, value.producerEpoch)
-    at = w.int32(at, value.lastSequence)
-    at = w.int64(at, value.lastTimestamp)
-    at = w.int32(at, value.coordinatorEpoch)
-    at = w.int64(at, value.currentTxnStartOffset)
+  function writeProducerState(w: codec.Writer, at: number, value: DescribeProducersResponseProducerState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      lastSequence = (unsetCount++, -1),
+      lastTimestamp = (unsetCount++, codec.MINUS_ONE),
+      coordinatorEpoch = (unsetCount++, 0),
+      currentTxnStartOffset = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (producerEpoch | 0) === producerEpoch &&
+      (lastSequence | 0) === lastSequence &&
+      (coordinatorEpoch | 0) === coordinatorEpoch
+    )) return writeProducerState(w, at, w.fill(value, fillProducerState), true)
+    const view = w.viewTo(at + 36)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt32(at, producerEpoch)
+    at += 4
+    view.setInt32(at, lastSequence)
+    at += 4
+    codec.putInt64(view, at, lastTimestamp)
+    at += 8
+    view.setInt32(at, coordinatorEpoch)
+    at += 4
+    codec.putInt64(view, at, currentTxnStartOffset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -69,7 +69,7 @@ export interface DescribeQuorumRequestPartitionDataInit {
 }
 
 function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuorumRequest, DescribeQuorumRequestInit> {
-  return { fill: fillDescribeQuorumRequest, write: writeDescribeQuorumRequest, read: readDescribeQuorumRequest }
+  return { fill: fillDescribeQuorumRequest, write: writeDescribeQuorumRequest, read: readDescribeQuorumRequest, writesInits: true }
 
   function fillDescribeQuorumRequest(f: codec.Filler, init: DescribeQuorumRequestInit): DescribeQuorumRequest {
     const value: DescribeQuorumRequest = {
@@ -78,10 +78,19 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeQuorumRequest(w: codec.Writer, at: number, value: DescribeQuorumRequest): number {
-    const topicsLength = value.topics.length
+  function writeDescribeQuorumRequest(w: codec.Writer, at: number, value: DescribeQuorumRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topics)
+    )) return writeDescribeQuorumRequest(w, at, w.fill(value, fillDescribeQuorumRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -99,11 +108,22 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumRequestTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumRequestTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -121,8 +141,17 @@ function functionsOfDescribeQuorumRequest(): codec.MessageFunctions<DescribeQuor
     return f.finish(init, value, 1, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumRequestPartitionData): number {
-    at = w.int32(at, value.partitionIndex)
+  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    at = w.int32(at, partitionIndex)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -278,7 +307,7 @@ export interface DescribeQuorumResponseListenerInit {
 }
 
 function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuorumResponse, DescribeQuorumResponseInit> {
-  return { fill: fillDescribeQuorumResponse, write: writeDescribeQuorumResponse, read: readDescribeQuorumResponse }
+  return { fill: fillDescribeQuorumResponse, write: writeDescribeQuorumResponse, read: readDescribeQuorumResponse, writesInits: true }
 
   function fillDescribeQuorumResponse(f: codec.Filler, init: DescribeQuorumResponseInit, version: number): DescribeQuorumResponse {
     const value: DescribeQuorumResponse = {
@@ -291,18 +320,33 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeQuorumResponse(w: codec.Writer, at: number, value: DescribeQuorumResponse): number {
+  function writeDescribeQuorumResponse(w: codec.Writer, at: number, value: DescribeQuorumResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    if (version >= 2) at = w.string(at, value.errorMessage)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+      nodes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 2 || (errorMessage === '' || codec.isShortString(errorMessage))) &&
+      Array.isArray(topics) &&
+      (version >= 2 ? Array.isArray(nodes) : Array.isArray(nodes) && nodes.length === 0)
+    )) return writeDescribeQuorumResponse(w, at, w.fill(value, fillDescribeQuorumResponse), true)
+    at = w.int16(at, errorCode)
+    if (version >= 2) at = w.string(at, errorMessage)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
     if (version >= 2) {
-      const nodesLength = value.nodes.length
+      const nodesLength = nodes.length
       at = w.count(at, nodesLength)
-      for (let index = 0; index < nodesLength; index++) at = writeNode(w, at, value.nodes[index])
+      for (let index = 0; index < nodesLength; index++) at = writeNode(w, at, nodes[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -323,11 +367,22 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumResponseTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeQuorumResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -352,20 +407,49 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumResponsePartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: DescribeQuorumResponsePartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    if (version >= 2) at = w.string(at, value.errorMessage)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int64(at, value.highWatermark)
-    const currentVotersLength = value.currentVoters.length
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      highWatermark = (unsetCount++, 0n),
+      currentVoters = (unsetCount++, []),
+      observers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 2 || (errorMessage === '' || codec.isShortString(errorMessage))) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      Array.isArray(currentVoters) &&
+      Array.isArray(observers)
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (version >= 2) at = w.string(at, errorMessage)
+    view = w.viewTo(at + 16)
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    codec.putInt64(view, at, highWatermark)
+    at += 8
+    const currentVotersLength = currentVoters.length
     at = w.count(at, currentVotersLength)
-    for (let index = 0; index < currentVotersLength; index++) at = writeReplicaState(w, at, value.currentVoters[index])
-    const observersLength = value.observers.length
+    for (let index = 0; index < currentVotersLength; index++) at = writeReplicaState(w, at, currentVoters[index], isFilled)
+    const observersLength = observers.length
     at = w.count(at, observersLength)
-    for (let index = 0; index < observersLength; index++) at = writeReplicaState(w, at, value.observers[index])
+    for (let index = 0; index < observersLength; index++) at = writeReplicaState(w, at, observers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -394,13 +478,37 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 5, true)
   }
 
-  function writeReplicaState(w: codec.Writer, at: number, value: DescribeQuorumResponseReplicaState): number {
+  function writeReplicaState(w: codec.Writer, at: number, value: DescribeQuorumResponseReplicaState, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.replicaId)
-    if (version >= 2) at = w.uuid(at, value.replicaDirectoryId)
-    at = w.int64(at, value.logEndOffset)
-    if (version >= 1) at = w.int64(at, value.lastFetchTimestamp)
-    if (version >= 1) at = w.int64(at, value.lastCaughtUpTimestamp)
+    let unsetCount = 0
+    const {
+      replicaId = (unsetCount++, 0),
+      replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      logEndOffset = (unsetCount++, 0n),
+      lastFetchTimestamp = (unsetCount++, codec.MINUS_ONE),
+      lastCaughtUpTimestamp = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (replicaId | 0) === replicaId &&
+      (version >= 2 || replicaDirectoryId === codec.ZERO_UUID) &&
+      (version >= 1 || (lastFetchTimestamp === codec.MINUS_ONE || codec.isInt64(lastFetchTimestamp))) &&
+      (version >= 1 || (lastCaughtUpTimestamp === codec.MINUS_ONE || codec.isInt64(lastCaughtUpTimestamp)))
+    )) return writeReplicaState(w, at, w.fill(value, fillReplicaState), true)
+    at = w.int32(at, replicaId)
+    if (version >= 2) at = w.uuid(at, replicaDirectoryId)
+    const view = w.viewTo(at + 24)
+    codec.putInt64(view, at, logEndOffset)
+    at += 8
+    if (version >= 1) {
+      codec.putInt64(view, at, lastFetchTimestamp)
+      at += 8
+    }
+    if (version >= 1) {
+      codec.putInt64(view, at, lastCaughtUpTimestamp)
+      at += 8
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -422,11 +530,22 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 2, true)
   }
 
-  function writeNode(w: codec.Writer, at: number, value: DescribeQuorumResponseNode): number {
-    at = w.int32(at, value.nodeId)
-    const listenersLength = value.listeners.length
+  function writeNode(w: codec.Writer, at: number, value: DescribeQuorumResponseNode, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      listeners = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      Array.isArray(listeners)
+    )) return writeNode(w, at, w.fill(value, fillNode), true)
+    at = w.int32(at, nodeId)
+    const listenersLength = listeners.length
     at = w.count(at, listenersLength)
-    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, listeners[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -446,10 +565,23 @@ function functionsOfDescribeQuorumResponse(): codec.MessageFunctions<DescribeQuo
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, at: number, value: DescribeQuorumResponseListener): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeListener(w: codec.Writer, at: number, value: DescribeQuorumResponseListener, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeListener(w, at, w.fill(value, fillListener), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -73,7 +73,7 @@ export interface DescribeShareGroupOffsetsRequestTopicInit {
 }
 
 function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<DescribeShareGroupOffsetsRequest, DescribeShareGroupOffsetsRequestInit> {
-  return { fill: fillDescribeShareGroupOffsetsRequest, write: writeDescribeShareGroupOffsetsRequest, read: readDescribeShareGroupOffsetsRequest }
+  return { fill: fillDescribeShareGroupOffsetsRequest, write: writeDescribeShareGroupOffsetsRequest, read: readDescribeShareGroupOffsetsRequest, writesInits: true }
 
   function fillDescribeShareGroupOffsetsRequest(f: codec.Filler, init: DescribeShareGroupOffsetsRequestInit): DescribeShareGroupOffsetsRequest {
     const value: DescribeShareGroupOffsetsRequest = {
@@ -82,10 +82,19 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequest): number {
-    const groupsLength = value.groups.length
+  function writeDescribeShareGroupOffsetsRequest(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(groups)
+    )) return writeDescribeShareGroupOffsetsRequest(w, at, w.fill(value, fillDescribeShareGroupOffsetsRequest), true)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsRequestGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsRequestGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -103,11 +112,22 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestGroup): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics?.length ?? -1
+  function writeDescribeShareGroupOffsetsRequestGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      (Array.isArray(topics) || topics === null)
+    )) return writeDescribeShareGroupOffsetsRequestGroup(w, at, w.fill(value, fillDescribeShareGroupOffsetsRequestGroup), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics?.length ?? -1
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsRequestTopic(w, at, value.topics![index])
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsRequestTopic(w, at, topics![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -126,9 +146,20 @@ function functionsOfDescribeShareGroupOffsetsRequest(): codec.MessageFunctions<D
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestTopic): number {
-    at = w.string(at, value.topicName)
-    at = w.int32Array(at, value.partitions)
+  function writeDescribeShareGroupOffsetsRequestTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsRequestTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeDescribeShareGroupOffsetsRequestTopic(w, at, w.fill(value, fillDescribeShareGroupOffsetsRequestTopic), true)
+    at = w.string(at, topicName)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -233,7 +264,7 @@ export interface DescribeShareGroupOffsetsResponsePartitionInit {
 }
 
 function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<DescribeShareGroupOffsetsResponse, DescribeShareGroupOffsetsResponseInit> {
-  return { fill: fillDescribeShareGroupOffsetsResponse, write: writeDescribeShareGroupOffsetsResponse, read: readDescribeShareGroupOffsetsResponse }
+  return { fill: fillDescribeShareGroupOffsetsResponse, write: writeDescribeShareGroupOffsetsResponse, read: readDescribeShareGroupOffsetsResponse, writesInits: true }
 
   function fillDescribeShareGroupOffsetsResponse(f: codec.Filler, init: DescribeShareGroupOffsetsResponseInit): DescribeShareGroupOffsetsResponse {
     const value: DescribeShareGroupOffsetsResponse = {
@@ -243,11 +274,22 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const groupsLength = value.groups.length
+  function writeDescribeShareGroupOffsetsResponse(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(groups)
+    )) return writeDescribeShareGroupOffsetsResponse(w, at, w.fill(value, fillDescribeShareGroupOffsetsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsResponseGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribeShareGroupOffsetsResponseGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -268,13 +310,27 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseGroup): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeDescribeShareGroupOffsetsResponseGroup(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeDescribeShareGroupOffsetsResponseGroup(w, at, w.fill(value, fillDescribeShareGroupOffsetsResponseGroup), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsResponseTopic(w, at, value.topics[index])
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeShareGroupOffsetsResponseTopic(w, at, topics[index], isFilled)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -296,12 +352,24 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseTopic): number {
-    at = w.string(at, value.topicName)
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeDescribeShareGroupOffsetsResponseTopic(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeDescribeShareGroupOffsetsResponseTopic(w, at, w.fill(value, fillDescribeShareGroupOffsetsResponseTopic), true)
+    at = w.string(at, topicName)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeDescribeShareGroupOffsetsResponsePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeShareGroupOffsetsResponsePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -325,14 +393,39 @@ function functionsOfDescribeShareGroupOffsetsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 6, true)
   }
 
-  function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponsePartition): number {
+  function writeDescribeShareGroupOffsetsResponsePartition(w: codec.Writer, at: number, value: DescribeShareGroupOffsetsResponsePartition, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.startOffset)
-    at = w.int32(at, value.leaderEpoch)
-    if (version >= 1) at = w.int64(at, value.lag)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+      leaderEpoch = (unsetCount++, 0),
+      lag = (unsetCount++, codec.MINUS_ONE),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      (version >= 1 || (lag === codec.MINUS_ONE || codec.isInt64(lag))) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeDescribeShareGroupOffsetsResponsePartition(w, at, w.fill(value, fillDescribeShareGroupOffsetsResponsePartition), true)
+    const view = w.viewTo(at + 26)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (version >= 1) {
+      codec.putInt64(view, at, lag)
+      at += 8
+    }
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -77,7 +77,7 @@ export interface DescribeTopicPartitionsRequestCursorInit {
 }
 
 function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<DescribeTopicPartitionsRequest, DescribeTopicPartitionsRequestInit> {
-  return { fill: fillDescribeTopicPartitionsRequest, write: writeDescribeTopicPartitionsRequest, read: readDescribeTopicPartitionsRequest }
+  return { fill: fillDescribeTopicPartitionsRequest, write: writeDescribeTopicPartitionsRequest, read: readDescribeTopicPartitionsRequest, writesInits: true }
 
   function fillDescribeTopicPartitionsRequest(f: codec.Filler, init: DescribeTopicPartitionsRequestInit): DescribeTopicPartitionsRequest {
     const value: DescribeTopicPartitionsRequest = {
@@ -88,12 +88,24 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeTopicPartitionsRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequest): number {
-    const topicsLength = value.topics.length
+  function writeDescribeTopicPartitionsRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topics = (unsetCount++, []),
+      responsePartitionLimit = (unsetCount++, 2000),
+      cursor = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(topics) &&
+      (responsePartitionLimit | 0) === responsePartitionLimit
+    )) return writeDescribeTopicPartitionsRequest(w, at, w.fill(value, fillDescribeTopicPartitionsRequest), true)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, value.topics[index])
-    at = w.int32(at, value.responsePartitionLimit)
-    at = value.cursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.cursor!)
+    for (let index = 0; index < topicsLength; index++) at = writeTopicRequest(w, at, topics[index], isFilled)
+    at = w.int32(at, responsePartitionLimit)
+    at = cursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), cursor!, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -112,8 +124,17 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 1, true)
   }
 
-  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestTopicRequest): number {
-    at = w.string(at, value.name)
+  function writeTopicRequest(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestTopicRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      name !== null
+    )) return writeTopicRequest(w, at, w.fill(value, fillTopicRequest), true)
+    at = w.string(at, name)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -131,9 +152,20 @@ function functionsOfDescribeTopicPartitionsRequest(): codec.MessageFunctions<Des
     return f.finish(init, value, 2, true)
   }
 
-  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestCursor): number {
-    at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
+  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsRequestCursor, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeCursor(w, at, w.fill(value, fillCursor), true)
+    at = w.string(at, topicName)
+    at = w.int32(at, partitionIndex)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -258,7 +290,7 @@ export interface DescribeTopicPartitionsResponseCursorInit {
 }
 
 function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<DescribeTopicPartitionsResponse, DescribeTopicPartitionsResponseInit> {
-  return { fill: fillDescribeTopicPartitionsResponse, write: writeDescribeTopicPartitionsResponse, read: readDescribeTopicPartitionsResponse }
+  return { fill: fillDescribeTopicPartitionsResponse, write: writeDescribeTopicPartitionsResponse, read: readDescribeTopicPartitionsResponse, writesInits: true }
 
   function fillDescribeTopicPartitionsResponse(f: codec.Filler, init: DescribeTopicPartitionsResponseInit): DescribeTopicPartitionsResponse {
     const value: DescribeTopicPartitionsResponse = {
@@ -269,12 +301,24 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 3, true)
   }
 
-  function writeDescribeTopicPartitionsResponse(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+  function writeDescribeTopicPartitionsResponse(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      nextCursor = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeDescribeTopicPartitionsResponse(w, at, w.fill(value, fillDescribeTopicPartitionsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeDescribeTopicPartitionsResponseTopic(w, at, value.topics[index])
-    at = value.nextCursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), value.nextCursor!)
+    for (let index = 0; index < topicsLength; index++) at = writeDescribeTopicPartitionsResponseTopic(w, at, topics[index], isFilled)
+    at = nextCursor === null ? w.int8(at, -1) : writeCursor(w, w.int8(at, 1), nextCursor!, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -298,15 +342,32 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 6, true)
   }
 
-  function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseTopic): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.name)
-    at = w.uuid(at, value.topicId)
-    at = w.bool(at, value.isInternal)
-    const partitionsLength = value.partitions.length
+  function writeDescribeTopicPartitionsResponseTopic(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      isInternal = (unsetCount++, false),
+      partitions = (unsetCount++, []),
+      topicAuthorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      typeof isInternal === 'boolean' &&
+      Array.isArray(partitions) &&
+      (topicAuthorizedOperations | 0) === topicAuthorizedOperations
+    )) return writeDescribeTopicPartitionsResponseTopic(w, at, w.fill(value, fillDescribeTopicPartitionsResponseTopic), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, name)
+    at = w.uuid(at, topicId)
+    at = w.bool(at, isInternal)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeDescribeTopicPartitionsResponsePartition(w, at, value.partitions[index])
-    at = w.int32(at, value.topicAuthorizedOperations)
+    for (let index = 0; index < partitionsLength; index++) at = writeDescribeTopicPartitionsResponsePartition(w, at, partitions[index], isFilled)
+    at = w.int32(at, topicAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -336,16 +397,46 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponsePartition): number {
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int32Array(at, value.replicaNodes)
-    at = w.int32Array(at, value.isrNodes)
-    at = w.int32Array(at, value.eligibleLeaderReplicas)
-    at = w.int32Array(at, value.lastKnownElr)
-    at = w.int32Array(at, value.offlineReplicas)
+  function writeDescribeTopicPartitionsResponsePartition(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponsePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      partitionIndex = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, -1),
+      replicaNodes = (unsetCount++, []),
+      isrNodes = (unsetCount++, []),
+      eligibleLeaderReplicas = (unsetCount++, null),
+      lastKnownElr = (unsetCount++, null),
+      offlineReplicas = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      Array.isArray(replicaNodes) &&
+      Array.isArray(isrNodes) &&
+      (Array.isArray(eligibleLeaderReplicas) || eligibleLeaderReplicas === null) &&
+      (Array.isArray(lastKnownElr) || lastKnownElr === null) &&
+      Array.isArray(offlineReplicas)
+    )) return writeDescribeTopicPartitionsResponsePartition(w, at, w.fill(value, fillDescribeTopicPartitionsResponsePartition), true)
+    const view = w.viewTo(at + 14)
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    at = w.int32Array(at, replicaNodes)
+    at = w.int32Array(at, isrNodes)
+    at = w.int32Array(at, eligibleLeaderReplicas)
+    at = w.int32Array(at, lastKnownElr)
+    at = w.int32Array(at, offlineReplicas)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -371,9 +462,20 @@ function functionsOfDescribeTopicPartitionsResponse(): codec.MessageFunctions<De
     return f.finish(init, value, 2, true)
   }
 
-  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseCursor): number {
-    at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
+  function writeCursor(w: codec.Writer, at: number, value: DescribeTopicPartitionsResponseCursor, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeCursor(w, at, w.fill(value, fillCursor), true)
+    at = w.string(at, topicName)
+    at = w.int32(at, partitionIndex)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface DescribeTransactionsRequestInit {
 }
 
 function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<DescribeTransactionsRequest, DescribeTransactionsRequestInit> {
-  return { fill: fillDescribeTransactionsRequest, write: writeDescribeTransactionsRequest, read: readDescribeTransactionsRequest }
+  return { fill: fillDescribeTransactionsRequest, write: writeDescribeTransactionsRequest, read: readDescribeTransactionsRequest, writesInits: true }
 
   function fillDescribeTransactionsRequest(f: codec.Filler, init: DescribeTransactionsRequestInit): DescribeTransactionsRequest {
     const value: DescribeTransactionsRequest = {
@@ -50,10 +50,19 @@ function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<Descri
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeTransactionsRequest(w: codec.Writer, at: number, value: DescribeTransactionsRequest): number {
-    const transactionalIdsLength = value.transactionalIds.length
+  function writeDescribeTransactionsRequest(w: codec.Writer, at: number, value: DescribeTransactionsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalIds = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(transactionalIds) && transactionalIds.length === 0
+    )) return writeDescribeTransactionsRequest(w, at, w.fill(value, fillDescribeTransactionsRequest), true)
+    const transactionalIdsLength = transactionalIds.length
     at = w.count(at, transactionalIdsLength)
-    for (let index = 0; index < transactionalIdsLength; index++) at = w.string(at, value.transactionalIds[index])
+    for (let index = 0; index < transactionalIdsLength; index++) at = w.string(at, transactionalIds[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -137,7 +146,7 @@ export interface DescribeTransactionsResponseTopicDataInit {
 }
 
 function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<DescribeTransactionsResponse, DescribeTransactionsResponseInit> {
-  return { fill: fillDescribeTransactionsResponse, write: writeDescribeTransactionsResponse, read: readDescribeTransactionsResponse }
+  return { fill: fillDescribeTransactionsResponse, write: writeDescribeTransactionsResponse, read: readDescribeTransactionsResponse, writesInits: true }
 
   function fillDescribeTransactionsResponse(f: codec.Filler, init: DescribeTransactionsResponseInit): DescribeTransactionsResponse {
     const value: DescribeTransactionsResponse = {
@@ -147,11 +156,22 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, true)
   }
 
-  function writeDescribeTransactionsResponse(w: codec.Writer, at: number, value: DescribeTransactionsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const transactionStatesLength = value.transactionStates.length
+  function writeDescribeTransactionsResponse(w: codec.Writer, at: number, value: DescribeTransactionsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      transactionStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(transactionStates)
+    )) return writeDescribeTransactionsResponse(w, at, w.fill(value, fillDescribeTransactionsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const transactionStatesLength = transactionStates.length
     at = w.count(at, transactionStatesLength)
-    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, transactionStates[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -176,17 +196,43 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 8, true)
   }
 
-  function writeTransactionState(w: codec.Writer, at: number, value: DescribeTransactionsResponseTransactionState): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.transactionalId)
-    at = w.string(at, value.transactionState)
-    at = w.int32(at, value.transactionTimeoutMs)
-    at = w.int64(at, value.transactionStartTimeMs)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    const topicsLength = value.topics.length
+  function writeTransactionState(w: codec.Writer, at: number, value: DescribeTransactionsResponseTransactionState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      transactionalId = (unsetCount++, ''),
+      transactionState = (unsetCount++, ''),
+      transactionTimeoutMs = (unsetCount++, 0),
+      transactionStartTimeMs = (unsetCount++, 0n),
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      transactionalId !== null &&
+      transactionState !== null &&
+      (transactionTimeoutMs | 0) === transactionTimeoutMs &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      Array.isArray(topics)
+    )) return writeTransactionState(w, at, w.fill(value, fillTransactionState), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, transactionalId)
+    at = w.string(at, transactionState)
+    const view = w.viewTo(at + 22)
+    view.setInt32(at, transactionTimeoutMs)
+    at += 4
+    codec.putInt64(view, at, transactionStartTimeMs)
+    at += 8
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -211,9 +257,20 @@ function functionsOfDescribeTransactionsResponse(): codec.MessageFunctions<Descr
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: DescribeTransactionsResponseTopicData): number {
-    at = w.string(at, value.topic)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicData(w: codec.Writer, at: number, value: DescribeTransactionsResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topic)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -53,7 +53,7 @@ export interface DescribeUserScramCredentialsRequestUserNameInit {
 }
 
 function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunctions<DescribeUserScramCredentialsRequest, DescribeUserScramCredentialsRequestInit> {
-  return { fill: fillDescribeUserScramCredentialsRequest, write: writeDescribeUserScramCredentialsRequest, read: readDescribeUserScramCredentialsRequest }
+  return { fill: fillDescribeUserScramCredentialsRequest, write: writeDescribeUserScramCredentialsRequest, read: readDescribeUserScramCredentialsRequest, writesInits: true }
 
   function fillDescribeUserScramCredentialsRequest(f: codec.Filler, init: DescribeUserScramCredentialsRequestInit): DescribeUserScramCredentialsRequest {
     const value: DescribeUserScramCredentialsRequest = {
@@ -62,10 +62,19 @@ function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunction
     return f.finish(init, value, 1, true)
   }
 
-  function writeDescribeUserScramCredentialsRequest(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequest): number {
-    const usersLength = value.users?.length ?? -1
+  function writeDescribeUserScramCredentialsRequest(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      users = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (Array.isArray(users) || users === null)
+    )) return writeDescribeUserScramCredentialsRequest(w, at, w.fill(value, fillDescribeUserScramCredentialsRequest), true)
+    const usersLength = users?.length ?? -1
     at = w.count(at, usersLength)
-    for (let index = 0; index < usersLength; index++) at = writeUserName(w, at, value.users![index])
+    for (let index = 0; index < usersLength; index++) at = writeUserName(w, at, users![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -82,8 +91,17 @@ function functionsOfDescribeUserScramCredentialsRequest(): codec.MessageFunction
     return f.finish(init, value, 1, true)
   }
 
-  function writeUserName(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequestUserName): number {
-    at = w.string(at, value.name)
+  function writeUserName(w: codec.Writer, at: number, value: DescribeUserScramCredentialsRequestUserName, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      name !== null
+    )) return writeUserName(w, at, w.fill(value, fillUserName), true)
+    at = w.string(at, name)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -159,7 +177,7 @@ export interface DescribeUserScramCredentialsResponseCredentialInfoInit {
 }
 
 function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctions<DescribeUserScramCredentialsResponse, DescribeUserScramCredentialsResponseInit> {
-  return { fill: fillDescribeUserScramCredentialsResponse, write: writeDescribeUserScramCredentialsResponse, read: readDescribeUserScramCredentialsResponse }
+  return { fill: fillDescribeUserScramCredentialsResponse, write: writeDescribeUserScramCredentialsResponse, read: readDescribeUserScramCredentialsResponse, writesInits: true }
 
   function fillDescribeUserScramCredentialsResponse(f: codec.Filler, init: DescribeUserScramCredentialsResponseInit): DescribeUserScramCredentialsResponse {
     const value: DescribeUserScramCredentialsResponse = {
@@ -171,13 +189,30 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeUserScramCredentialsResponse(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const resultsLength = value.results.length
+  function writeDescribeUserScramCredentialsResponse(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(results)
+    )) return writeDescribeUserScramCredentialsResponse(w, at, w.fill(value, fillDescribeUserScramCredentialsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeDescribeUserScramCredentialsResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeDescribeUserScramCredentialsResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -200,13 +235,27 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 4, true)
   }
 
-  function writeDescribeUserScramCredentialsResult(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult): number {
-    at = w.string(at, value.user)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const credentialInfosLength = value.credentialInfos.length
+  function writeDescribeUserScramCredentialsResult(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseDescribeUserScramCredentialsResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      user = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      credentialInfos = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      user !== null &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(credentialInfos)
+    )) return writeDescribeUserScramCredentialsResult(w, at, w.fill(value, fillDescribeUserScramCredentialsResult), true)
+    at = w.string(at, user)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    const credentialInfosLength = credentialInfos.length
     at = w.count(at, credentialInfosLength)
-    for (let index = 0; index < credentialInfosLength; index++) at = writeCredentialInfo(w, at, value.credentialInfos[index])
+    for (let index = 0; index < credentialInfosLength; index++) at = writeCredentialInfo(w, at, credentialInfos[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -227,9 +276,23 @@ function functionsOfDescribeUserScramCredentialsResponse(): codec.MessageFunctio
     return f.finish(init, value, 2, true)
   }
 
-  function writeCredentialInfo(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseCredentialInfo): number {
-    at = w.int8(at, value.mechanism)
-    at = w.int32(at, value.iterations)
+  function writeCredentialInfo(w: codec.Writer, at: number, value: DescribeUserScramCredentialsResponseCredentialInfo, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      mechanism = (unsetCount++, 0),
+      iterations = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (mechanism << 24) >> 24 === mechanism &&
+      (iterations | 0) === iterations
+    )) return writeCredentialInfo(w, at, w.fill(value, fillCredentialInfo), true)
+    const view = w.viewTo(at + 5)
+    view.setInt8(at, mechanism)
+    at += 1
+    view.setInt32(at, iterations)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

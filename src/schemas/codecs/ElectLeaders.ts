@@ -65,7 +65,7 @@ export interface ElectLeadersRequestTopicPartitionsInit {
 }
 
 function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRequest, ElectLeadersRequestInit> {
-  return { fill: fillElectLeadersRequest, write: writeElectLeadersRequest, read: readElectLeadersRequest }
+  return { fill: fillElectLeadersRequest, write: writeElectLeadersRequest, read: readElectLeadersRequest, writesInits: true }
 
   function fillElectLeadersRequest(f: codec.Filler, init: ElectLeadersRequestInit, version: number): ElectLeadersRequest {
     const value: ElectLeadersRequest = {
@@ -77,13 +77,26 @@ function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRe
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeElectLeadersRequest(w: codec.Writer, at: number, value: ElectLeadersRequest): number {
+  function writeElectLeadersRequest(w: codec.Writer, at: number, value: ElectLeadersRequest, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int8(at, value.electionType)
-    const topicPartitionsLength = value.topicPartitions?.length ?? -1
+    let unsetCount = 0
+    const {
+      electionType = (unsetCount++, 0),
+      topicPartitions = (unsetCount++, []),
+      timeoutMs = (unsetCount++, 60000),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version >= 1 ? (electionType << 24) >> 24 === electionType : electionType === 0) &&
+      (Array.isArray(topicPartitions) || topicPartitions === null) &&
+      (timeoutMs | 0) === timeoutMs
+    )) return writeElectLeadersRequest(w, at, w.fill(value, fillElectLeadersRequest), true)
+    if (version >= 1) at = w.int8(at, electionType)
+    const topicPartitionsLength = topicPartitions?.length ?? -1
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions![index])
-    at = w.int32(at, value.timeoutMs)
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions![index], isFilled)
+    at = w.int32(at, timeoutMs)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -103,9 +116,20 @@ function functionsOfElectLeadersRequest(): codec.MessageFunctions<ElectLeadersRe
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ElectLeadersRequestTopicPartitions): number {
-    at = w.string(at, value.topic)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ElectLeadersRequestTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.string(at, topic)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -174,7 +198,7 @@ export interface ElectLeadersResponsePartitionResultInit {
 }
 
 function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersResponse, ElectLeadersResponseInit> {
-  return { fill: fillElectLeadersResponse, write: writeElectLeadersResponse, read: readElectLeadersResponse }
+  return { fill: fillElectLeadersResponse, write: writeElectLeadersResponse, read: readElectLeadersResponse, writesInits: true }
 
   function fillElectLeadersResponse(f: codec.Filler, init: ElectLeadersResponseInit, version: number): ElectLeadersResponse {
     const value: ElectLeadersResponse = {
@@ -186,13 +210,31 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeElectLeadersResponse(w: codec.Writer, at: number, value: ElectLeadersResponse): number {
+  function writeElectLeadersResponse(w: codec.Writer, at: number, value: ElectLeadersResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    if (version >= 1) at = w.int16(at, value.errorCode)
-    const replicaElectionResultsLength = value.replicaElectionResults.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      replicaElectionResults = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (version >= 1 ? (errorCode << 16) >> 16 === errorCode : errorCode === 0) &&
+      Array.isArray(replicaElectionResults)
+    )) return writeElectLeadersResponse(w, at, w.fill(value, fillElectLeadersResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    if (version >= 1) {
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    const replicaElectionResultsLength = replicaElectionResults.length
     at = w.count(at, replicaElectionResultsLength)
-    for (let index = 0; index < replicaElectionResultsLength; index++) at = writeReplicaElectionResult(w, at, value.replicaElectionResults[index])
+    for (let index = 0; index < replicaElectionResultsLength; index++) at = writeReplicaElectionResult(w, at, replicaElectionResults[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,11 +254,22 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeReplicaElectionResult(w: codec.Writer, at: number, value: ElectLeadersResponseReplicaElectionResult): number {
-    at = w.string(at, value.topic)
-    const partitionResultLength = value.partitionResult.length
+  function writeReplicaElectionResult(w: codec.Writer, at: number, value: ElectLeadersResponseReplicaElectionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitionResult = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitionResult)
+    )) return writeReplicaElectionResult(w, at, w.fill(value, fillReplicaElectionResult), true)
+    at = w.string(at, topic)
+    const partitionResultLength = partitionResult.length
     at = w.count(at, partitionResultLength)
-    for (let index = 0; index < partitionResultLength; index++) at = writePartitionResult(w, at, value.partitionResult[index])
+    for (let index = 0; index < partitionResultLength; index++) at = writePartitionResult(w, at, partitionResult[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -236,10 +289,25 @@ function functionsOfElectLeadersResponse(): codec.MessageFunctions<ElectLeadersR
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: ElectLeadersResponsePartitionResult): number {
-    at = w.int32(at, value.partitionId)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writePartitionResult(w: codec.Writer, at: number, value: ElectLeadersResponsePartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionId = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partitionId | 0) === partitionId &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionId)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -129,7 +129,7 @@ export interface EndQuorumEpochRequestLeaderEndpointInit {
 }
 
 function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpochRequest, EndQuorumEpochRequestInit> {
-  return { fill: fillEndQuorumEpochRequest, write: writeEndQuorumEpochRequest, read: readEndQuorumEpochRequest }
+  return { fill: fillEndQuorumEpochRequest, write: writeEndQuorumEpochRequest, read: readEndQuorumEpochRequest, writesInits: true }
 
   function fillEndQuorumEpochRequest(f: codec.Filler, init: EndQuorumEpochRequestInit, version: number): EndQuorumEpochRequest {
     const value: EndQuorumEpochRequest = {
@@ -141,17 +141,29 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeEndQuorumEpochRequest(w: codec.Writer, at: number, value: EndQuorumEpochRequest): number {
+  function writeEndQuorumEpochRequest(w: codec.Writer, at: number, value: EndQuorumEpochRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.clusterId)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, null),
+      topics = (unsetCount++, []),
+      leaderEndpoints = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(topics) &&
+      (version >= 1 ? Array.isArray(leaderEndpoints) : Array.isArray(leaderEndpoints) && leaderEndpoints.length === 0)
+    )) return writeEndQuorumEpochRequest(w, at, w.fill(value, fillEndQuorumEpochRequest), true)
+    at = w.string(at, clusterId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
     if (version >= 1) {
-      const leaderEndpointsLength = value.leaderEndpoints.length
+      const leaderEndpointsLength = leaderEndpoints.length
       at = w.count(at, leaderEndpointsLength)
-      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, value.leaderEndpoints[index])
+      for (let index = 0; index < leaderEndpointsLength; index++) at = writeLeaderEndpoint(w, at, leaderEndpoints[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -171,11 +183,22 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochRequestTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochRequestTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -199,17 +222,38 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 5, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochRequestPartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochRequestPartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
-    if (version === 0) at = w.int32Array(at, value.preferredSuccessors)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      preferredSuccessors = (unsetCount++, []),
+      preferredCandidates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      (version === 0 ? Array.isArray(preferredSuccessors) : Array.isArray(preferredSuccessors) && preferredSuccessors.length === 0) &&
+      (version >= 1 ? Array.isArray(preferredCandidates) : Array.isArray(preferredCandidates) && preferredCandidates.length === 0)
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (version === 0) at = w.int32Array(at, preferredSuccessors)
     if (version >= 1) {
-      const preferredCandidatesLength = value.preferredCandidates.length
+      const preferredCandidatesLength = preferredCandidates.length
       at = w.count(at, preferredCandidatesLength)
-      for (let index = 0; index < preferredCandidatesLength; index++) at = writeReplicaInfo(w, at, value.preferredCandidates[index])
+      for (let index = 0; index < preferredCandidatesLength; index++) at = writeReplicaInfo(w, at, preferredCandidates[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -231,9 +275,19 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 2, true)
   }
 
-  function writeReplicaInfo(w: codec.Writer, at: number, value: EndQuorumEpochRequestReplicaInfo): number {
-    at = w.int32(at, value.candidateId)
-    at = w.uuid(at, value.candidateDirectoryId)
+  function writeReplicaInfo(w: codec.Writer, at: number, value: EndQuorumEpochRequestReplicaInfo, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      candidateId = (unsetCount++, 0),
+      candidateDirectoryId = (unsetCount++, codec.ZERO_UUID),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (candidateId | 0) === candidateId
+    )) return writeReplicaInfo(w, at, w.fill(value, fillReplicaInfo), true)
+    at = w.int32(at, candidateId)
+    at = w.uuid(at, candidateDirectoryId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -253,10 +307,23 @@ function functionsOfEndQuorumEpochRequest(): codec.MessageFunctions<EndQuorumEpo
     return f.finish(init, value, 3, true)
   }
 
-  function writeLeaderEndpoint(w: codec.Writer, at: number, value: EndQuorumEpochRequestLeaderEndpoint): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeLeaderEndpoint(w: codec.Writer, at: number, value: EndQuorumEpochRequestLeaderEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeLeaderEndpoint(w, at, w.fill(value, fillLeaderEndpoint), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -350,7 +417,7 @@ export interface EndQuorumEpochResponseNodeEndpointInit {
 }
 
 function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEpochResponse, EndQuorumEpochResponseInit> {
-  return { fill: fillEndQuorumEpochResponse, write: writeEndQuorumEpochResponse, read: readEndQuorumEpochResponse }
+  return { fill: fillEndQuorumEpochResponse, write: writeEndQuorumEpochResponse, read: readEndQuorumEpochResponse, writesInits: true }
 
   function fillEndQuorumEpochResponse(f: codec.Filler, init: EndQuorumEpochResponseInit, version: number): EndQuorumEpochResponse {
     const value: EndQuorumEpochResponse = {
@@ -362,12 +429,25 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 3, version >= 1, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeEndQuorumEpochResponse(w: codec.Writer, at: number, value: EndQuorumEpochResponse): number {
+  function writeEndQuorumEpochResponse(w: codec.Writer, at: number, value: EndQuorumEpochResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics) &&
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
+    )) return writeEndQuorumEpochResponse(w, at, w.fill(value, fillEndQuorumEpochResponse), true)
+    at = w.int16(at, errorCode)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
         const nodeEndpointsLength = value.nodeEndpoints.length
@@ -401,11 +481,22 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochResponseTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: EndQuorumEpochResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -426,11 +517,31 @@ function functionsOfEndQuorumEpochResponse(): codec.MessageFunctions<EndQuorumEp
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
+  function writePartitionData(w: codec.Writer, at: number, value: EndQuorumEpochResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 14)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

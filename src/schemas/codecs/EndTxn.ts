@@ -53,7 +53,7 @@ export interface EndTxnRequestInit {
 }
 
 function functionsOfEndTxnRequest(): codec.MessageFunctions<EndTxnRequest, EndTxnRequestInit> {
-  return { fill: fillEndTxnRequest, write: writeEndTxnRequest, read: readEndTxnRequest }
+  return { fill: fillEndTxnRequest, write: writeEndTxnRequest, read: readEndTxnRequest, writesInits: true }
 
   function fillEndTxnRequest(f: codec.Filler, init: EndTxnRequestInit, version: number): EndTxnRequest {
     const value: EndTxnRequest = {
@@ -65,11 +65,29 @@ function functionsOfEndTxnRequest(): codec.MessageFunctions<EndTxnRequest, EndTx
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeEndTxnRequest(w: codec.Writer, at: number, value: EndTxnRequest): number {
-    at = w.string(at, value.transactionalId)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    at = w.bool(at, value.committed)
+  function writeEndTxnRequest(w: codec.Writer, at: number, value: EndTxnRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      committed = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      transactionalId !== null &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      typeof committed === 'boolean'
+    )) return writeEndTxnRequest(w, at, w.fill(value, fillEndTxnRequest), true)
+    at = w.string(at, transactionalId)
+    const view = w.viewTo(at + 11)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    view.setInt8(at, +committed)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -108,7 +126,7 @@ export interface EndTxnResponseInit {
 }
 
 function functionsOfEndTxnResponse(): codec.MessageFunctions<EndTxnResponse, EndTxnResponseInit> {
-  return { fill: fillEndTxnResponse, write: writeEndTxnResponse, read: readEndTxnResponse }
+  return { fill: fillEndTxnResponse, write: writeEndTxnResponse, read: readEndTxnResponse, writesInits: true }
 
   function fillEndTxnResponse(f: codec.Filler, init: EndTxnResponseInit, version: number): EndTxnResponse {
     const value: EndTxnResponse = {
@@ -120,12 +138,36 @@ function functionsOfEndTxnResponse(): codec.MessageFunctions<EndTxnResponse, End
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeEndTxnResponse(w: codec.Writer, at: number, value: EndTxnResponse): number {
+  function writeEndTxnResponse(w: codec.Writer, at: number, value: EndTxnResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    if (version >= 5) at = w.int64(at, value.producerId)
-    if (version >= 5) at = w.int16(at, value.producerEpoch)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      producerId = (unsetCount++, codec.MINUS_ONE),
+      producerEpoch = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 5 || (producerId === codec.MINUS_ONE || codec.isInt64(producerId))) &&
+      (producerEpoch << 16) >> 16 === producerEpoch
+    )) return writeEndTxnResponse(w, at, w.fill(value, fillEndTxnResponse), true)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (version >= 5) {
+      codec.putInt64(view, at, producerId)
+      at += 8
+    }
+    if (version >= 5) {
+      view.setInt16(at, producerEpoch)
+      at += 2
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -49,7 +49,7 @@ export interface EnvelopeRequestInit {
 }
 
 function functionsOfEnvelopeRequest(): codec.MessageFunctions<EnvelopeRequest, EnvelopeRequestInit> {
-  return { fill: fillEnvelopeRequest, write: writeEnvelopeRequest, read: readEnvelopeRequest }
+  return { fill: fillEnvelopeRequest, write: writeEnvelopeRequest, read: readEnvelopeRequest, writesInits: true }
 
   function fillEnvelopeRequest(f: codec.Filler, init: EnvelopeRequestInit): EnvelopeRequest {
     const value: EnvelopeRequest = {
@@ -60,10 +60,22 @@ function functionsOfEnvelopeRequest(): codec.MessageFunctions<EnvelopeRequest, E
     return f.finish(init, value, 3, true)
   }
 
-  function writeEnvelopeRequest(w: codec.Writer, at: number, value: EnvelopeRequest): number {
-    at = w.bytes(at, value.requestData)
-    at = w.bytes(at, value.requestPrincipal)
-    at = w.bytes(at, value.clientHostAddress)
+  function writeEnvelopeRequest(w: codec.Writer, at: number, value: EnvelopeRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      requestData = (unsetCount++, new Uint8Array(0)),
+      requestPrincipal = (unsetCount++, new Uint8Array(0)),
+      clientHostAddress = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      requestData !== null &&
+      clientHostAddress !== null
+    )) return writeEnvelopeRequest(w, at, w.fill(value, fillEnvelopeRequest), true)
+    at = w.bytes(at, requestData)
+    at = w.bytes(at, requestPrincipal)
+    at = w.bytes(at, clientHostAddress)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -93,7 +105,7 @@ export interface EnvelopeResponseInit {
 }
 
 function functionsOfEnvelopeResponse(): codec.MessageFunctions<EnvelopeResponse, EnvelopeResponseInit> {
-  return { fill: fillEnvelopeResponse, write: writeEnvelopeResponse, read: readEnvelopeResponse }
+  return { fill: fillEnvelopeResponse, write: writeEnvelopeResponse, read: readEnvelopeResponse, writesInits: true }
 
   function fillEnvelopeResponse(f: codec.Filler, init: EnvelopeResponseInit): EnvelopeResponse {
     const value: EnvelopeResponse = {
@@ -103,9 +115,19 @@ function functionsOfEnvelopeResponse(): codec.MessageFunctions<EnvelopeResponse,
     return f.finish(init, value, 2, true)
   }
 
-  function writeEnvelopeResponse(w: codec.Writer, at: number, value: EnvelopeResponse): number {
-    at = w.bytes(at, value.responseData)
-    at = w.int16(at, value.errorCode)
+  function writeEnvelopeResponse(w: codec.Writer, at: number, value: EnvelopeResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      responseData = (unsetCount++, null),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeEnvelopeResponse(w, at, w.fill(value, fillEnvelopeResponse), true)
+    at = w.bytes(at, responseData)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -45,7 +45,7 @@ export interface ExpireDelegationTokenRequestInit {
 }
 
 function functionsOfExpireDelegationTokenRequest(): codec.MessageFunctions<ExpireDelegationTokenRequest, ExpireDelegationTokenRequestInit> {
-  return { fill: fillExpireDelegationTokenRequest, write: writeExpireDelegationTokenRequest, read: readExpireDelegationTokenRequest }
+  return { fill: fillExpireDelegationTokenRequest, write: writeExpireDelegationTokenRequest, read: readExpireDelegationTokenRequest, writesInits: true }
 
   function fillExpireDelegationTokenRequest(f: codec.Filler, init: ExpireDelegationTokenRequestInit, version: number): ExpireDelegationTokenRequest {
     const value: ExpireDelegationTokenRequest = {
@@ -55,9 +55,21 @@ function functionsOfExpireDelegationTokenRequest(): codec.MessageFunctions<Expir
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeExpireDelegationTokenRequest(w: codec.Writer, at: number, value: ExpireDelegationTokenRequest): number {
-    at = w.bytes(at, value.hmac)
-    at = w.int64(at, value.expiryTimePeriodMs)
+  function writeExpireDelegationTokenRequest(w: codec.Writer, at: number, value: ExpireDelegationTokenRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      hmac = (unsetCount++, new Uint8Array(0)),
+      expiryTimePeriodMs = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      hmac !== null
+    )) return writeExpireDelegationTokenRequest(w, at, w.fill(value, fillExpireDelegationTokenRequest), true)
+    at = w.bytes(at, hmac)
+    const view = w.viewTo(at + 8)
+    codec.putInt64(view, at, expiryTimePeriodMs)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -90,7 +102,7 @@ export interface ExpireDelegationTokenResponseInit {
 }
 
 function functionsOfExpireDelegationTokenResponse(): codec.MessageFunctions<ExpireDelegationTokenResponse, ExpireDelegationTokenResponseInit> {
-  return { fill: fillExpireDelegationTokenResponse, write: writeExpireDelegationTokenResponse, read: readExpireDelegationTokenResponse }
+  return { fill: fillExpireDelegationTokenResponse, write: writeExpireDelegationTokenResponse, read: readExpireDelegationTokenResponse, writesInits: true }
 
   function fillExpireDelegationTokenResponse(f: codec.Filler, init: ExpireDelegationTokenResponseInit, version: number): ExpireDelegationTokenResponse {
     const value: ExpireDelegationTokenResponse = {
@@ -101,10 +113,26 @@ function functionsOfExpireDelegationTokenResponse(): codec.MessageFunctions<Expi
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeExpireDelegationTokenResponse(w: codec.Writer, at: number, value: ExpireDelegationTokenResponse): number {
-    at = w.int16(at, value.errorCode)
-    at = w.int64(at, value.expiryTimestampMs)
-    at = w.int32(at, value.throttleTimeMs)
+  function writeExpireDelegationTokenResponse(w: codec.Writer, at: number, value: ExpireDelegationTokenResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      expiryTimestampMs = (unsetCount++, 0n),
+      throttleTimeMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (throttleTimeMs | 0) === throttleTimeMs
+    )) return writeExpireDelegationTokenResponse(w, at, w.fill(value, fillExpireDelegationTokenResponse), true)
+    const view = w.viewTo(at + 14)
+    view.setInt16(at, errorCode)
+    at += 2
+    codec.putInt64(view, at, expiryTimestampMs)
+    at += 8
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

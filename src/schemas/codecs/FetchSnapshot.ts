@@ -113,7 +113,7 @@ export interface FetchSnapshotRequestSnapshotIdInit {
 }
 
 function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshotRequest, FetchSnapshotRequestInit> {
-  return { fill: fillFetchSnapshotRequest, write: writeFetchSnapshotRequest, read: readFetchSnapshotRequest }
+  return { fill: fillFetchSnapshotRequest, write: writeFetchSnapshotRequest, read: readFetchSnapshotRequest, writesInits: true }
 
   function fillFetchSnapshotRequest(f: codec.Filler, init: FetchSnapshotRequestInit): FetchSnapshotRequest {
     const value: FetchSnapshotRequest = {
@@ -125,12 +125,30 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 4, true, init.unknownTags && { 0: 'clusterId' })
   }
 
-  function writeFetchSnapshotRequest(w: codec.Writer, at: number, value: FetchSnapshotRequest): number {
-    at = w.int32(at, value.replicaId)
-    at = w.int32(at, value.maxBytes)
-    const topicsLength = value.topics.length
+  function writeFetchSnapshotRequest(w: codec.Writer, at: number, value: FetchSnapshotRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, undefined),
+      replicaId = (unsetCount++, -1),
+      maxBytes = (unsetCount++, 2147483647),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (clusterId === undefined || clusterId === null) &&
+      (replicaId | 0) === replicaId &&
+      (maxBytes | 0) === maxBytes &&
+      Array.isArray(topics)
+    )) return writeFetchSnapshotRequest(w, at, w.fill(value, fillFetchSnapshotRequest), true)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, replicaId)
+    at += 4
+    view.setInt32(at, maxBytes)
+    at += 4
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (value.clusterId !== null) w.tag(0, (w, at) => w.string(at, value.clusterId))
     return w.tags(at, value.unknownTags)
   }
@@ -158,11 +176,22 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestTopicSnapshot): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestTopicSnapshot, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicSnapshot(w, at, w.fill(value, fillTopicSnapshot), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -185,12 +214,33 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 5, true, init.unknownTags && { 0: version >= 1 && 'replicaDirectoryId' })
   }
 
-  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestPartitionSnapshot): number {
+  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotRequestPartitionSnapshot, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partition)
-    at = w.int32(at, value.currentLeaderEpoch)
-    at = writeSnapshotId(w, at, value.snapshotId)
-    at = w.int64(at, value.position)
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, 0),
+      snapshotId = (unsetCount++, { endOffset: 0n, epoch: 0 }),
+      position = (unsetCount++, 0n),
+      replicaDirectoryId = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partition | 0) === partition &&
+      (currentLeaderEpoch | 0) === currentLeaderEpoch &&
+      snapshotId !== null &&
+      (replicaDirectoryId === undefined || replicaDirectoryId === codec.ZERO_UUID)
+    )) return writePartitionSnapshot(w, at, w.fill(value, fillPartitionSnapshot), true)
+    let view = w.viewTo(at + 8)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt32(at, currentLeaderEpoch)
+    at += 4
+    at = writeSnapshotId(w, at, snapshotId, isFilled)
+    view = w.viewTo(at + 8)
+    codec.putInt64(view, at, position)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.replicaDirectoryId !== codec.ZERO_UUID) w.tag(0, (w, at) => w.uuid(at, value.replicaDirectoryId))
     return w.tags(at, value.unknownTags)
   }
@@ -220,9 +270,22 @@ function functionsOfFetchSnapshotRequest(): codec.MessageFunctions<FetchSnapshot
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotRequestSnapshotId): number {
-    at = w.int64(at, value.endOffset)
-    at = w.int32(at, value.epoch)
+  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotRequestSnapshotId, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      endOffset = (unsetCount++, 0n),
+      epoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch
+    )) return writeSnapshotId(w, at, w.fill(value, fillSnapshotId), true)
+    const view = w.viewTo(at + 12)
+    codec.putInt64(view, at, endOffset)
+    at += 8
+    view.setInt32(at, epoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -363,7 +426,7 @@ export interface FetchSnapshotResponseNodeEndpointInit {
 }
 
 function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapshotResponse, FetchSnapshotResponseInit> {
-  return { fill: fillFetchSnapshotResponse, write: writeFetchSnapshotResponse, read: readFetchSnapshotResponse }
+  return { fill: fillFetchSnapshotResponse, write: writeFetchSnapshotResponse, read: readFetchSnapshotResponse, writesInits: true }
 
   function fillFetchSnapshotResponse(f: codec.Filler, init: FetchSnapshotResponseInit, version: number): FetchSnapshotResponse {
     const value: FetchSnapshotResponse = {
@@ -376,13 +439,31 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 4, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeFetchSnapshotResponse(w: codec.Writer, at: number, value: FetchSnapshotResponse): number {
+  function writeFetchSnapshotResponse(w: codec.Writer, at: number, value: FetchSnapshotResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics) &&
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
+    )) return writeFetchSnapshotResponse(w, at, w.fill(value, fillFetchSnapshotResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicSnapshot(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
         const nodeEndpointsLength = value.nodeEndpoints.length
@@ -418,11 +499,22 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponseTopicSnapshot): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeTopicSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponseTopicSnapshot, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicSnapshot(w, at, w.fill(value, fillTopicSnapshot), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionSnapshot(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -447,13 +539,38 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 7, true, init.unknownTags && { 0: 'currentLeader' })
   }
 
-  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponsePartitionSnapshot): number {
-    at = w.int32(at, value.index)
-    at = w.int16(at, value.errorCode)
-    at = writeSnapshotId(w, at, value.snapshotId)
-    at = w.int64(at, value.size)
-    at = w.int64(at, value.position)
-    at = w.records(at, value.unalignedRecords)
+  function writePartitionSnapshot(w: codec.Writer, at: number, value: FetchSnapshotResponsePartitionSnapshot, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      index: index$ = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      snapshotId = (unsetCount++, { endOffset: 0n, epoch: 0 }),
+      currentLeader = (unsetCount++, undefined),
+      size = (unsetCount++, 0n),
+      position = (unsetCount++, 0n),
+      unalignedRecords = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (index$ | 0) === index$ &&
+      (errorCode << 16) >> 16 === errorCode &&
+      snapshotId !== null &&
+      (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === 0 && currentLeader.leaderEpoch === 0 && codec.hasKeys(currentLeader, 2)) &&
+      unalignedRecords !== null
+    )) return writePartitionSnapshot(w, at, w.fill(value, fillPartitionSnapshot), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, index$)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = writeSnapshotId(w, at, snapshotId, isFilled)
+    view = w.viewTo(at + 16)
+    codec.putInt64(view, at, size)
+    at += 8
+    codec.putInt64(view, at, position)
+    at += 8
+    at = w.records(at, unalignedRecords)
+    if (isFilled === undefined) return w.end(at)
     if ((value.currentLeader.leaderId !== 0 || value.currentLeader.leaderEpoch !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, (w, at) => writeLeaderIdAndEpoch(w, at, value.currentLeader))
     return w.tags(at, value.unknownTags)
   }
@@ -484,9 +601,22 @@ function functionsOfFetchSnapshotResponse(): codec.MessageFunctions<FetchSnapsho
     return f.finish(init, value, 2, true)
   }
 
-  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotResponseSnapshotId): number {
-    at = w.int64(at, value.endOffset)
-    at = w.int32(at, value.epoch)
+  function writeSnapshotId(w: codec.Writer, at: number, value: FetchSnapshotResponseSnapshotId, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      endOffset = (unsetCount++, 0n),
+      epoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch
+    )) return writeSnapshotId(w, at, w.fill(value, fillSnapshotId), true)
+    const view = w.viewTo(at + 12)
+    codec.putInt64(view, at, endOffset)
+    at += 8
+    view.setInt32(at, epoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -49,7 +49,7 @@ export interface FindCoordinatorRequestInit {
 }
 
 function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordinatorRequest, FindCoordinatorRequestInit> {
-  return { fill: fillFindCoordinatorRequest, write: writeFindCoordinatorRequest, read: readFindCoordinatorRequest }
+  return { fill: fillFindCoordinatorRequest, write: writeFindCoordinatorRequest, read: readFindCoordinatorRequest, writesInits: true }
 
   function fillFindCoordinatorRequest(f: codec.Filler, init: FindCoordinatorRequestInit, version: number): FindCoordinatorRequest {
     const value: FindCoordinatorRequest = {
@@ -63,15 +63,28 @@ function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordin
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeFindCoordinatorRequest(w: codec.Writer, at: number, value: FindCoordinatorRequest): number {
+  function writeFindCoordinatorRequest(w: codec.Writer, at: number, value: FindCoordinatorRequest, isFilled?: true): number {
     const { version } = w
-    if (version <= 3) at = w.string(at, value.key)
-    if (version >= 1) at = w.int8(at, value.keyType)
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      keyType = (unsetCount++, 0),
+      coordinatorKeys = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 3 ? key !== null : key === '') &&
+      (version >= 1 ? (keyType << 24) >> 24 === keyType : keyType === 0) &&
+      Array.isArray(coordinatorKeys) && coordinatorKeys.length === 0
+    )) return writeFindCoordinatorRequest(w, at, w.fill(value, fillFindCoordinatorRequest), true)
+    if (version <= 3) at = w.string(at, key)
+    if (version >= 1) at = w.int8(at, keyType)
     if (version >= 4) {
-      const coordinatorKeysLength = value.coordinatorKeys.length
+      const coordinatorKeysLength = coordinatorKeys.length
       at = w.count(at, coordinatorKeysLength)
-      for (let index = 0; index < coordinatorKeysLength; index++) at = w.string(at, value.coordinatorKeys[index])
+      for (let index = 0; index < coordinatorKeysLength; index++) at = w.string(at, coordinatorKeys[index])
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -153,7 +166,7 @@ export interface FindCoordinatorResponseCoordinatorInit {
 }
 
 function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordinatorResponse, FindCoordinatorResponseInit> {
-  return { fill: fillFindCoordinatorResponse, write: writeFindCoordinatorResponse, read: readFindCoordinatorResponse }
+  return { fill: fillFindCoordinatorResponse, write: writeFindCoordinatorResponse, read: readFindCoordinatorResponse, writesInits: true }
 
   function fillFindCoordinatorResponse(f: codec.Filler, init: FindCoordinatorResponseInit, version: number): FindCoordinatorResponse {
     const value: FindCoordinatorResponse = {
@@ -173,19 +186,47 @@ function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordi
     return f.finish(init, value, 7, version >= 3)
   }
 
-  function writeFindCoordinatorResponse(w: codec.Writer, at: number, value: FindCoordinatorResponse): number {
+  function writeFindCoordinatorResponse(w: codec.Writer, at: number, value: FindCoordinatorResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    if (version <= 3) at = w.int16(at, value.errorCode)
-    if (version >= 1 && version <= 3) at = w.string(at, value.errorMessage)
-    if (version <= 3) at = w.int32(at, value.nodeId)
-    if (version <= 3) at = w.string(at, value.host)
-    if (version <= 3) at = w.int32(at, value.port)
-    if (version >= 4) {
-      const coordinatorsLength = value.coordinators.length
-      at = w.count(at, coordinatorsLength)
-      for (let index = 0; index < coordinatorsLength; index++) at = writeCoordinator(w, at, value.coordinators[index])
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      coordinators = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (version <= 3 ? (errorCode << 16) >> 16 === errorCode : errorCode === 0) &&
+      (version >= 1 && version <= 3 || (errorMessage === '' || codec.isShortString(errorMessage))) &&
+      (version <= 3 ? (nodeId | 0) === nodeId : nodeId === 0) &&
+      (version <= 3 ? host !== null : host === '') &&
+      (version <= 3 ? (port | 0) === port : port === 0) &&
+      (version >= 4 ? Array.isArray(coordinators) : Array.isArray(coordinators) && coordinators.length === 0)
+    )) return writeFindCoordinatorResponse(w, at, w.fill(value, fillFindCoordinatorResponse), true)
+    const view = w.viewTo(at + 6)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
     }
+    if (version <= 3) {
+      view.setInt16(at, errorCode)
+      at += 2
+    }
+    if (version >= 1 && version <= 3) at = w.string(at, errorMessage)
+    if (version <= 3) at = w.int32(at, nodeId)
+    if (version <= 3) at = w.string(at, host)
+    if (version <= 3) at = w.int32(at, port)
+    if (version >= 4) {
+      const coordinatorsLength = coordinators.length
+      at = w.count(at, coordinatorsLength)
+      for (let index = 0; index < coordinatorsLength; index++) at = writeCoordinator(w, at, coordinators[index], isFilled)
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -213,13 +254,34 @@ function functionsOfFindCoordinatorResponse(): codec.MessageFunctions<FindCoordi
     return f.finish(init, value, 6, true)
   }
 
-  function writeCoordinator(w: codec.Writer, at: number, value: FindCoordinatorResponseCoordinator): number {
-    at = w.string(at, value.key)
-    at = w.int32(at, value.nodeId)
-    at = w.string(at, value.host)
-    at = w.int32(at, value.port)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeCoordinator(w: codec.Writer, at: number, value: FindCoordinatorResponseCoordinator, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      key !== null &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeCoordinator(w, at, w.fill(value, fillCoordinator), true)
+    at = w.string(at, key)
+    at = w.int32(at, nodeId)
+    at = w.string(at, host)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, port)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface GetTelemetrySubscriptionsRequestInit {
 }
 
 function functionsOfGetTelemetrySubscriptionsRequest(): codec.MessageFunctions<GetTelemetrySubscriptionsRequest, GetTelemetrySubscriptionsRequestInit> {
-  return { fill: fillGetTelemetrySubscriptionsRequest, write: writeGetTelemetrySubscriptionsRequest, read: readGetTelemetrySubscriptionsRequest }
+  return { fill: fillGetTelemetrySubscriptionsRequest, write: writeGetTelemetrySubscriptionsRequest, read: readGetTelemetrySubscriptionsRequest, writesInits: true }
 
   function fillGetTelemetrySubscriptionsRequest(f: codec.Filler, init: GetTelemetrySubscriptionsRequestInit): GetTelemetrySubscriptionsRequest {
     const value: GetTelemetrySubscriptionsRequest = {
@@ -50,8 +50,16 @@ function functionsOfGetTelemetrySubscriptionsRequest(): codec.MessageFunctions<G
     return f.finish(init, value, 1, true)
   }
 
-  function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsRequest): number {
-    at = w.uuid(at, value.clientInstanceId)
+  function writeGetTelemetrySubscriptionsRequest(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      clientInstanceId = (unsetCount++, codec.ZERO_UUID),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount)
+    )) return writeGetTelemetrySubscriptionsRequest(w, at, w.fill(value, fillGetTelemetrySubscriptionsRequest), true)
+    at = w.uuid(at, clientInstanceId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -107,7 +115,7 @@ export interface GetTelemetrySubscriptionsResponseInit {
 }
 
 function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<GetTelemetrySubscriptionsResponse, GetTelemetrySubscriptionsResponseInit> {
-  return { fill: fillGetTelemetrySubscriptionsResponse, write: writeGetTelemetrySubscriptionsResponse, read: readGetTelemetrySubscriptionsResponse }
+  return { fill: fillGetTelemetrySubscriptionsResponse, write: writeGetTelemetrySubscriptionsResponse, read: readGetTelemetrySubscriptionsResponse, writesInits: true }
 
   function fillGetTelemetrySubscriptionsResponse(f: codec.Filler, init: GetTelemetrySubscriptionsResponseInit): GetTelemetrySubscriptionsResponse {
     const value: GetTelemetrySubscriptionsResponse = {
@@ -124,20 +132,51 @@ function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<
     return f.finish(init, value, 9, true)
   }
 
-  function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.uuid(at, value.clientInstanceId)
-    at = w.int32(at, value.subscriptionId)
-    const acceptedCompressionTypesLength = value.acceptedCompressionTypes.length
+  function writeGetTelemetrySubscriptionsResponse(w: codec.Writer, at: number, value: GetTelemetrySubscriptionsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      clientInstanceId = (unsetCount++, codec.ZERO_UUID),
+      subscriptionId = (unsetCount++, 0),
+      acceptedCompressionTypes = (unsetCount++, []),
+      pushIntervalMs = (unsetCount++, 0),
+      telemetryMaxBytes = (unsetCount++, 0),
+      deltaTemporality = (unsetCount++, false),
+      requestedMetrics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (subscriptionId | 0) === subscriptionId &&
+      Array.isArray(acceptedCompressionTypes) && acceptedCompressionTypes.length === 0 &&
+      (pushIntervalMs | 0) === pushIntervalMs &&
+      (telemetryMaxBytes | 0) === telemetryMaxBytes &&
+      typeof deltaTemporality === 'boolean' &&
+      Array.isArray(requestedMetrics) && requestedMetrics.length === 0
+    )) return writeGetTelemetrySubscriptionsResponse(w, at, w.fill(value, fillGetTelemetrySubscriptionsResponse), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.uuid(at, clientInstanceId)
+    at = w.int32(at, subscriptionId)
+    const acceptedCompressionTypesLength = acceptedCompressionTypes.length
     at = w.count(at, acceptedCompressionTypesLength)
-    for (let index = 0; index < acceptedCompressionTypesLength; index++) at = w.int8(at, value.acceptedCompressionTypes[index])
-    at = w.int32(at, value.pushIntervalMs)
-    at = w.int32(at, value.telemetryMaxBytes)
-    at = w.bool(at, value.deltaTemporality)
-    const requestedMetricsLength = value.requestedMetrics.length
+    for (let index = 0; index < acceptedCompressionTypesLength; index++) at = w.int8(at, acceptedCompressionTypes[index])
+    view = w.viewTo(at + 9)
+    view.setInt32(at, pushIntervalMs)
+    at += 4
+    view.setInt32(at, telemetryMaxBytes)
+    at += 4
+    view.setInt8(at, +deltaTemporality)
+    at += 1
+    const requestedMetricsLength = requestedMetrics.length
     at = w.count(at, requestedMetricsLength)
-    for (let index = 0; index < requestedMetricsLength; index++) at = w.string(at, value.requestedMetrics[index])
+    for (let index = 0; index < requestedMetricsLength; index++) at = w.string(at, requestedMetrics[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

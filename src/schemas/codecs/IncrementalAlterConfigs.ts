@@ -85,7 +85,7 @@ export interface IncrementalAlterConfigsRequestAlterableConfigInit {
 }
 
 function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<IncrementalAlterConfigsRequest, IncrementalAlterConfigsRequestInit> {
-  return { fill: fillIncrementalAlterConfigsRequest, write: writeIncrementalAlterConfigsRequest, read: readIncrementalAlterConfigsRequest }
+  return { fill: fillIncrementalAlterConfigsRequest, write: writeIncrementalAlterConfigsRequest, read: readIncrementalAlterConfigsRequest, writesInits: true }
 
   function fillIncrementalAlterConfigsRequest(f: codec.Filler, init: IncrementalAlterConfigsRequestInit, version: number): IncrementalAlterConfigsRequest {
     const value: IncrementalAlterConfigsRequest = {
@@ -95,11 +95,22 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeIncrementalAlterConfigsRequest(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequest): number {
-    const resourcesLength = value.resources.length
+  function writeIncrementalAlterConfigsRequest(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      resources = (unsetCount++, []),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(resources) &&
+      typeof validateOnly === 'boolean'
+    )) return writeIncrementalAlterConfigsRequest(w, at, w.fill(value, fillIncrementalAlterConfigsRequest), true)
+    const resourcesLength = resources.length
     at = w.count(at, resourcesLength)
-    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, value.resources[index])
-    at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < resourcesLength; index++) at = writeAlterConfigsResource(w, at, resources[index], isFilled)
+    at = w.bool(at, validateOnly)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -119,12 +130,25 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeAlterConfigsResource(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterConfigsResource): number {
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
-    const configsLength = value.configs.length
+  function writeAlterConfigsResource(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterConfigsResource, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+      configs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null &&
+      Array.isArray(configs)
+    )) return writeAlterConfigsResource(w, at, w.fill(value, fillAlterConfigsResource), true)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    const configsLength = configs.length
     at = w.count(at, configsLength)
-    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, value.configs[index])
+    for (let index = 0; index < configsLength; index++) at = writeAlterableConfig(w, at, configs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -145,10 +169,22 @@ function functionsOfIncrementalAlterConfigsRequest(): codec.MessageFunctions<Inc
     return f.finish(init, value, 3, version >= 1)
   }
 
-  function writeAlterableConfig(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterableConfig): number {
-    at = w.string(at, value.name)
-    at = w.int8(at, value.configOperation)
-    at = w.string(at, value.value)
+  function writeAlterableConfig(w: codec.Writer, at: number, value: IncrementalAlterConfigsRequestAlterableConfig, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      configOperation = (unsetCount++, 0),
+      value: value$ = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      (configOperation << 24) >> 24 === configOperation
+    )) return writeAlterableConfig(w, at, w.fill(value, fillAlterableConfig), true)
+    at = w.string(at, name)
+    at = w.int8(at, configOperation)
+    at = w.string(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -202,7 +238,7 @@ export interface IncrementalAlterConfigsResponseAlterConfigsResourceResponseInit
 }
 
 function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<IncrementalAlterConfigsResponse, IncrementalAlterConfigsResponseInit> {
-  return { fill: fillIncrementalAlterConfigsResponse, write: writeIncrementalAlterConfigsResponse, read: readIncrementalAlterConfigsResponse }
+  return { fill: fillIncrementalAlterConfigsResponse, write: writeIncrementalAlterConfigsResponse, read: readIncrementalAlterConfigsResponse, writesInits: true }
 
   function fillIncrementalAlterConfigsResponse(f: codec.Filler, init: IncrementalAlterConfigsResponseInit, version: number): IncrementalAlterConfigsResponse {
     const value: IncrementalAlterConfigsResponse = {
@@ -212,11 +248,22 @@ function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<In
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeIncrementalAlterConfigsResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const responsesLength = value.responses.length
+  function writeIncrementalAlterConfigsResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(responses)
+    )) return writeIncrementalAlterConfigsResponse(w, at, w.fill(value, fillIncrementalAlterConfigsResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, value.responses[index])
+    for (let index = 0; index < responsesLength; index++) at = writeAlterConfigsResourceResponse(w, at, responses[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -237,11 +284,25 @@ function functionsOfIncrementalAlterConfigsResponse(): codec.MessageFunctions<In
     return f.finish(init, value, 4, version >= 1)
   }
 
-  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int8(at, value.resourceType)
-    at = w.string(at, value.resourceName)
+  function writeAlterConfigsResourceResponse(w: codec.Writer, at: number, value: IncrementalAlterConfigsResponseAlterConfigsResourceResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      resourceType = (unsetCount++, 0),
+      resourceName = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (resourceType << 24) >> 24 === resourceType &&
+      resourceName !== null
+    )) return writeAlterConfigsResourceResponse(w, at, w.fill(value, fillAlterConfigsResourceResponse), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.int8(at, resourceType)
+    at = w.string(at, resourceName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

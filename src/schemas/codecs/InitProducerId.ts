@@ -61,7 +61,7 @@ export interface InitProducerIdRequestInit {
 }
 
 function functionsOfInitProducerIdRequest(): codec.MessageFunctions<InitProducerIdRequest, InitProducerIdRequestInit> {
-  return { fill: fillInitProducerIdRequest, write: writeInitProducerIdRequest, read: readInitProducerIdRequest }
+  return { fill: fillInitProducerIdRequest, write: writeInitProducerIdRequest, read: readInitProducerIdRequest, writesInits: true }
 
   function fillInitProducerIdRequest(f: codec.Filler, init: InitProducerIdRequestInit, version: number): InitProducerIdRequest {
     const value: InitProducerIdRequest = {
@@ -79,14 +79,46 @@ function functionsOfInitProducerIdRequest(): codec.MessageFunctions<InitProducer
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeInitProducerIdRequest(w: codec.Writer, at: number, value: InitProducerIdRequest): number {
+  function writeInitProducerIdRequest(w: codec.Writer, at: number, value: InitProducerIdRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.transactionalId)
-    at = w.int32(at, value.transactionTimeoutMs)
-    if (version >= 3) at = w.int64(at, value.producerId)
-    if (version >= 3) at = w.int16(at, value.producerEpoch)
-    if (version >= 6) at = w.bool(at, value.enable2Pc)
-    if (version >= 6) at = w.bool(at, value.keepPreparedTxn)
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      transactionTimeoutMs = (unsetCount++, 0),
+      producerId = (unsetCount++, codec.MINUS_ONE),
+      producerEpoch = (unsetCount++, -1),
+      enable2Pc = (unsetCount++, false),
+      keepPreparedTxn = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (transactionTimeoutMs | 0) === transactionTimeoutMs &&
+      (version >= 3 || producerId === codec.MINUS_ONE) &&
+      (version >= 3 ? (producerEpoch << 16) >> 16 === producerEpoch : producerEpoch === -1) &&
+      (version >= 6 ? typeof enable2Pc === 'boolean' : enable2Pc === false) &&
+      (version >= 6 ? typeof keepPreparedTxn === 'boolean' : keepPreparedTxn === false)
+    )) return writeInitProducerIdRequest(w, at, w.fill(value, fillInitProducerIdRequest), true)
+    at = w.string(at, transactionalId)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, transactionTimeoutMs)
+    at += 4
+    if (version >= 3) {
+      codec.putInt64(view, at, producerId)
+      at += 8
+    }
+    if (version >= 3) {
+      view.setInt16(at, producerEpoch)
+      at += 2
+    }
+    if (version >= 6) {
+      view.setInt8(at, +enable2Pc)
+      at += 1
+    }
+    if (version >= 6) {
+      view.setInt8(at, +keepPreparedTxn)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -135,7 +167,7 @@ export interface InitProducerIdResponseInit {
 }
 
 function functionsOfInitProducerIdResponse(): codec.MessageFunctions<InitProducerIdResponse, InitProducerIdResponseInit> {
-  return { fill: fillInitProducerIdResponse, write: writeInitProducerIdResponse, read: readInitProducerIdResponse }
+  return { fill: fillInitProducerIdResponse, write: writeInitProducerIdResponse, read: readInitProducerIdResponse, writesInits: true }
 
   function fillInitProducerIdResponse(f: codec.Filler, init: InitProducerIdResponseInit, version: number): InitProducerIdResponse {
     const value: InitProducerIdResponse = {
@@ -151,14 +183,43 @@ function functionsOfInitProducerIdResponse(): codec.MessageFunctions<InitProduce
     return f.finish(init, value, 6, version >= 2)
   }
 
-  function writeInitProducerIdResponse(w: codec.Writer, at: number, value: InitProducerIdResponse): number {
+  function writeInitProducerIdResponse(w: codec.Writer, at: number, value: InitProducerIdResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    if (version >= 6) at = w.int64(at, value.ongoingTxnProducerId)
-    if (version >= 6) at = w.int16(at, value.ongoingTxnProducerEpoch)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      producerId = (unsetCount++, codec.MINUS_ONE),
+      producerEpoch = (unsetCount++, 0),
+      ongoingTxnProducerId = (unsetCount++, codec.MINUS_ONE),
+      ongoingTxnProducerEpoch = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      (version >= 6 || ongoingTxnProducerId === codec.MINUS_ONE) &&
+      (version >= 6 ? (ongoingTxnProducerEpoch << 16) >> 16 === ongoingTxnProducerEpoch : ongoingTxnProducerEpoch === -1)
+    )) return writeInitProducerIdResponse(w, at, w.fill(value, fillInitProducerIdResponse), true)
+    const view = w.viewTo(at + 26)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    if (version >= 6) {
+      codec.putInt64(view, at, ongoingTxnProducerId)
+      at += 8
+    }
+    if (version >= 6) {
+      view.setInt16(at, ongoingTxnProducerEpoch)
+      at += 2
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

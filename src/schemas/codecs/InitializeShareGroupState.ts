@@ -81,7 +81,7 @@ export interface InitializeShareGroupStateRequestPartitionDataInit {
 }
 
 function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<InitializeShareGroupStateRequest, InitializeShareGroupStateRequestInit> {
-  return { fill: fillInitializeShareGroupStateRequest, write: writeInitializeShareGroupStateRequest, read: readInitializeShareGroupStateRequest }
+  return { fill: fillInitializeShareGroupStateRequest, write: writeInitializeShareGroupStateRequest, read: readInitializeShareGroupStateRequest, writesInits: true }
 
   function fillInitializeShareGroupStateRequest(f: codec.Filler, init: InitializeShareGroupStateRequestInit): InitializeShareGroupStateRequest {
     const value: InitializeShareGroupStateRequest = {
@@ -91,11 +91,22 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeShareGroupStateRequest(w: codec.Writer, at: number, value: InitializeShareGroupStateRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeInitializeShareGroupStateRequest(w: codec.Writer, at: number, value: InitializeShareGroupStateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeInitializeShareGroupStateRequest(w, at, w.fill(value, fillInitializeShareGroupStateRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeInitializeStateData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeInitializeStateData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -114,11 +125,21 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeStateData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestInitializeStateData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeInitializeStateData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestInitializeStateData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeInitializeStateData(w, at, w.fill(value, fillInitializeStateData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -138,10 +159,26 @@ function functionsOfInitializeShareGroupStateRequest(): codec.MessageFunctions<I
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestPartitionData): number {
-    at = w.int32(at, value.partition)
-    at = w.int32(at, value.stateEpoch)
-    at = w.int64(at, value.startOffset)
+  function writePartitionData(w: codec.Writer, at: number, value: InitializeShareGroupStateRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      stateEpoch = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partition | 0) === partition &&
+      (stateEpoch | 0) === stateEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt32(at, stateEpoch)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -203,7 +240,7 @@ export interface InitializeShareGroupStateResponsePartitionResultInit {
 }
 
 function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<InitializeShareGroupStateResponse, InitializeShareGroupStateResponseInit> {
-  return { fill: fillInitializeShareGroupStateResponse, write: writeInitializeShareGroupStateResponse, read: readInitializeShareGroupStateResponse }
+  return { fill: fillInitializeShareGroupStateResponse, write: writeInitializeShareGroupStateResponse, read: readInitializeShareGroupStateResponse, writesInits: true }
 
   function fillInitializeShareGroupStateResponse(f: codec.Filler, init: InitializeShareGroupStateResponseInit): InitializeShareGroupStateResponse {
     const value: InitializeShareGroupStateResponse = {
@@ -212,10 +249,19 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 1, true)
   }
 
-  function writeInitializeShareGroupStateResponse(w: codec.Writer, at: number, value: InitializeShareGroupStateResponse): number {
-    const resultsLength = value.results.length
+  function writeInitializeShareGroupStateResponse(w: codec.Writer, at: number, value: InitializeShareGroupStateResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(results)
+    )) return writeInitializeShareGroupStateResponse(w, at, w.fill(value, fillInitializeShareGroupStateResponse), true)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeInitializeStateResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeInitializeStateResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -233,11 +279,21 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeInitializeStateResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponseInitializeStateResult): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeInitializeStateResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponseInitializeStateResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeInitializeStateResult(w, at, w.fill(value, fillInitializeStateResult), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -257,10 +313,25 @@ function functionsOfInitializeShareGroupStateResponse(): codec.MessageFunctions<
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponsePartitionResult): number {
-    at = w.int32(at, value.partition)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writePartitionResult(w: codec.Writer, at: number, value: InitializeShareGroupStateResponsePartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partition | 0) === partition &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -85,7 +85,7 @@ export interface JoinGroupRequestProtocolInit {
 }
 
 function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest, JoinGroupRequestInit> {
-  return { fill: fillJoinGroupRequest, write: writeJoinGroupRequest, read: readJoinGroupRequest }
+  return { fill: fillJoinGroupRequest, write: writeJoinGroupRequest, read: readJoinGroupRequest, writesInits: true }
 
   function fillJoinGroupRequest(f: codec.Filler, init: JoinGroupRequestInit, version: number): JoinGroupRequest {
     const value: JoinGroupRequest = {
@@ -103,18 +103,46 @@ function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest,
     return f.finish(init, value, 8, version >= 6)
   }
 
-  function writeJoinGroupRequest(w: codec.Writer, at: number, value: JoinGroupRequest): number {
+  function writeJoinGroupRequest(w: codec.Writer, at: number, value: JoinGroupRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.int32(at, value.sessionTimeoutMs)
-    if (version >= 1) at = w.int32(at, value.rebalanceTimeoutMs)
-    at = w.string(at, value.memberId)
-    if (version >= 5) at = w.string(at, value.groupInstanceId)
-    at = w.string(at, value.protocolType)
-    const protocolsLength = value.protocols.length
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      sessionTimeoutMs = (unsetCount++, 0),
+      rebalanceTimeoutMs = (unsetCount++, -1),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      protocolType = (unsetCount++, ''),
+      protocols = (unsetCount++, []),
+      reason = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      groupId !== null &&
+      (sessionTimeoutMs | 0) === sessionTimeoutMs &&
+      (version >= 1 ? (rebalanceTimeoutMs | 0) === rebalanceTimeoutMs : rebalanceTimeoutMs === -1) &&
+      memberId !== null &&
+      (version >= 5 || groupInstanceId === null) &&
+      protocolType !== null &&
+      Array.isArray(protocols) &&
+      (version >= 8 || (reason === null || codec.isShortString(reason)))
+    )) return writeJoinGroupRequest(w, at, w.fill(value, fillJoinGroupRequest), true)
+    at = w.string(at, groupId)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, sessionTimeoutMs)
+    at += 4
+    if (version >= 1) {
+      view.setInt32(at, rebalanceTimeoutMs)
+      at += 4
+    }
+    at = w.string(at, memberId)
+    if (version >= 5) at = w.string(at, groupInstanceId)
+    at = w.string(at, protocolType)
+    const protocolsLength = protocols.length
     at = w.count(at, protocolsLength)
-    for (let index = 0; index < protocolsLength; index++) at = writeJoinGroupRequestProtocol(w, at, value.protocols[index])
-    if (version >= 8) at = w.string(at, value.reason)
+    for (let index = 0; index < protocolsLength; index++) at = writeJoinGroupRequestProtocol(w, at, protocols[index], isFilled)
+    if (version >= 8) at = w.string(at, reason)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -139,9 +167,20 @@ function functionsOfJoinGroupRequest(): codec.MessageFunctions<JoinGroupRequest,
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeJoinGroupRequestProtocol(w: codec.Writer, at: number, value: JoinGroupRequestProtocol): number {
-    at = w.string(at, value.name)
-    at = w.bytes(at, value.metadata)
+  function writeJoinGroupRequestProtocol(w: codec.Writer, at: number, value: JoinGroupRequestProtocol, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      metadata = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      metadata !== null
+    )) return writeJoinGroupRequestProtocol(w, at, w.fill(value, fillJoinGroupRequestProtocol), true)
+    at = w.string(at, name)
+    at = w.bytes(at, metadata)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -218,7 +257,7 @@ export interface JoinGroupResponseMemberInit {
 }
 
 function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupResponse, JoinGroupResponseInit> {
-  return { fill: fillJoinGroupResponse, write: writeJoinGroupResponse, read: readJoinGroupResponse }
+  return { fill: fillJoinGroupResponse, write: writeJoinGroupResponse, read: readJoinGroupResponse, writesInits: true }
 
   function fillJoinGroupResponse(f: codec.Filler, init: JoinGroupResponseInit, version: number): JoinGroupResponse {
     const value: JoinGroupResponse = {
@@ -237,19 +276,50 @@ function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupRespons
     return f.finish(init, value, 9, version >= 6)
   }
 
-  function writeJoinGroupResponse(w: codec.Writer, at: number, value: JoinGroupResponse): number {
+  function writeJoinGroupResponse(w: codec.Writer, at: number, value: JoinGroupResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.generationId)
-    if (version >= 7) at = w.string(at, value.protocolType)
-    at = w.string(at, value.protocolName)
-    at = w.string(at, value.leader)
-    if (version >= 9) at = w.bool(at, value.skipAssignment)
-    at = w.string(at, value.memberId)
-    const membersLength = value.members.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      generationId = (unsetCount++, -1),
+      protocolType = (unsetCount++, null),
+      protocolName = (unsetCount++, ''),
+      leader = (unsetCount++, ''),
+      skipAssignment = (unsetCount++, false),
+      memberId = (unsetCount++, ''),
+      members = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (generationId | 0) === generationId &&
+      (version >= 7 || (protocolType === null || codec.isShortString(protocolType))) &&
+      (version >= 7 || protocolName !== null) &&
+      leader !== null &&
+      (version >= 9 ? typeof skipAssignment === 'boolean' : skipAssignment === false) &&
+      memberId !== null &&
+      Array.isArray(members)
+    )) return writeJoinGroupResponse(w, at, w.fill(value, fillJoinGroupResponse), true)
+    const view = w.viewTo(at + 10)
+    if (version >= 2) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
+    }
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, generationId)
+    at += 4
+    if (version >= 7) at = w.string(at, protocolType)
+    at = w.string(at, protocolName)
+    at = w.string(at, leader)
+    if (version >= 9) at = w.bool(at, skipAssignment)
+    at = w.string(at, memberId)
+    const membersLength = members.length
     at = w.count(at, membersLength)
-    for (let index = 0; index < membersLength; index++) at = writeJoinGroupResponseMember(w, at, value.members[index])
+    for (let index = 0; index < membersLength; index++) at = writeJoinGroupResponseMember(w, at, members[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -276,11 +346,24 @@ function functionsOfJoinGroupResponse(): codec.MessageFunctions<JoinGroupRespons
     return f.finish(init, value, 3, version >= 6)
   }
 
-  function writeJoinGroupResponseMember(w: codec.Writer, at: number, value: JoinGroupResponseMember): number {
+  function writeJoinGroupResponseMember(w: codec.Writer, at: number, value: JoinGroupResponseMember, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.memberId)
-    if (version >= 5) at = w.string(at, value.groupInstanceId)
-    at = w.bytes(at, value.metadata)
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      metadata = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      memberId !== null &&
+      (version >= 5 || (groupInstanceId === null || codec.isShortString(groupInstanceId))) &&
+      metadata !== null
+    )) return writeJoinGroupResponseMember(w, at, w.fill(value, fillJoinGroupResponseMember), true)
+    at = w.string(at, memberId)
+    if (version >= 5) at = w.string(at, groupInstanceId)
+    at = w.bytes(at, metadata)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

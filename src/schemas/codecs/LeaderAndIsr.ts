@@ -165,7 +165,7 @@ export interface LeaderAndIsrRequestLeaderAndIsrLiveLeaderInit {
 }
 
 function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRequest, LeaderAndIsrRequestInit> {
-  return { fill: fillLeaderAndIsrRequest, write: writeLeaderAndIsrRequest, read: readLeaderAndIsrRequest }
+  return { fill: fillLeaderAndIsrRequest, write: writeLeaderAndIsrRequest, read: readLeaderAndIsrRequest, writesInits: true }
 
   function fillLeaderAndIsrRequest(f: codec.Filler, init: LeaderAndIsrRequestInit, version: number): LeaderAndIsrRequest {
     const value: LeaderAndIsrRequest = {
@@ -186,26 +186,61 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 8, version >= 4)
   }
 
-  function writeLeaderAndIsrRequest(w: codec.Writer, at: number, value: LeaderAndIsrRequest): number {
+  function writeLeaderAndIsrRequest(w: codec.Writer, at: number, value: LeaderAndIsrRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.controllerId)
-    if (version >= 7) at = w.bool(at, value.isKRaftController)
-    at = w.int32(at, value.controllerEpoch)
-    if (version >= 2) at = w.int64(at, value.brokerEpoch)
-    if (version >= 5) at = w.int8(at, value.type)
+    let unsetCount = 0
+    const {
+      controllerId = (unsetCount++, 0),
+      isKRaftController = (unsetCount++, false),
+      controllerEpoch = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      type = (unsetCount++, 0),
+      ungroupedPartitionStates = (unsetCount++, []),
+      topicStates = (unsetCount++, []),
+      liveLeaders = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (controllerId | 0) === controllerId &&
+      (version >= 7 ? typeof isKRaftController === 'boolean' : isKRaftController === false) &&
+      (controllerEpoch | 0) === controllerEpoch &&
+      (version >= 2 || brokerEpoch === codec.MINUS_ONE) &&
+      (version >= 5 ? (type << 24) >> 24 === type : type === 0) &&
+      (version <= 1 ? Array.isArray(ungroupedPartitionStates) : Array.isArray(ungroupedPartitionStates) && ungroupedPartitionStates.length === 0) &&
+      (version >= 2 ? Array.isArray(topicStates) : Array.isArray(topicStates) && topicStates.length === 0) &&
+      Array.isArray(liveLeaders)
+    )) return writeLeaderAndIsrRequest(w, at, w.fill(value, fillLeaderAndIsrRequest), true)
+    const view = w.viewTo(at + 18)
+    view.setInt32(at, controllerId)
+    at += 4
+    if (version >= 7) {
+      view.setInt8(at, +isKRaftController)
+      at += 1
+    }
+    view.setInt32(at, controllerEpoch)
+    at += 4
+    if (version >= 2) {
+      codec.putInt64(view, at, brokerEpoch)
+      at += 8
+    }
+    if (version >= 5) {
+      view.setInt8(at, type)
+      at += 1
+    }
     if (version <= 1) {
-      const ungroupedPartitionStatesLength = value.ungroupedPartitionStates.length
+      const ungroupedPartitionStatesLength = ungroupedPartitionStates.length
       at = w.count(at, ungroupedPartitionStatesLength)
-      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, value.ungroupedPartitionStates[index])
+      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, ungroupedPartitionStates[index], isFilled)
     }
     if (version >= 2) {
-      const topicStatesLength = value.topicStates.length
+      const topicStatesLength = topicStates.length
       at = w.count(at, topicStatesLength)
-      for (let index = 0; index < topicStatesLength; index++) at = writeLeaderAndIsrTopicState(w, at, value.topicStates[index])
+      for (let index = 0; index < topicStatesLength; index++) at = writeLeaderAndIsrTopicState(w, at, topicStates[index], isFilled)
     }
-    const liveLeadersLength = value.liveLeaders.length
+    const liveLeadersLength = liveLeaders.length
     at = w.count(at, liveLeadersLength)
-    for (let index = 0; index < liveLeadersLength; index++) at = writeLeaderAndIsrLiveLeader(w, at, value.liveLeaders[index])
+    for (let index = 0; index < liveLeadersLength; index++) at = writeLeaderAndIsrLiveLeader(w, at, liveLeaders[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -244,20 +279,63 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 12, version >= 4)
   }
 
-  function writeLeaderAndIsrPartitionState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrPartitionState): number {
+  function writeLeaderAndIsrPartitionState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrPartitionState, isFilled?: true): number {
     const { version } = w
-    if (version <= 1) at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.controllerEpoch)
-    at = w.int32(at, value.leader)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int32Array(at, value.isr)
-    at = w.int32(at, value.partitionEpoch)
-    at = w.int32Array(at, value.replicas)
-    if (version >= 3) at = w.int32Array(at, value.addingReplicas)
-    if (version >= 3) at = w.int32Array(at, value.removingReplicas)
-    if (version >= 1) at = w.bool(at, value.isNew)
-    if (version >= 6) at = w.int8(at, value.leaderRecoveryState)
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+      controllerEpoch = (unsetCount++, 0),
+      leader = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      isr = (unsetCount++, []),
+      partitionEpoch = (unsetCount++, 0),
+      replicas = (unsetCount++, []),
+      addingReplicas = (unsetCount++, []),
+      removingReplicas = (unsetCount++, []),
+      isNew = (unsetCount++, false),
+      leaderRecoveryState = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 12 - unsetCount) &&
+      (version <= 1 ? topicName !== null : (topicName === '' || codec.isShortString(topicName))) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (controllerEpoch | 0) === controllerEpoch &&
+      (leader | 0) === leader &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      Array.isArray(isr) &&
+      (partitionEpoch | 0) === partitionEpoch &&
+      Array.isArray(replicas) &&
+      (version >= 3 ? Array.isArray(addingReplicas) : Array.isArray(addingReplicas) && addingReplicas.length === 0) &&
+      (version >= 3 ? Array.isArray(removingReplicas) : Array.isArray(removingReplicas) && removingReplicas.length === 0) &&
+      (version >= 1 ? typeof isNew === 'boolean' : isNew === false) &&
+      (version >= 6 ? (leaderRecoveryState << 24) >> 24 === leaderRecoveryState : leaderRecoveryState === 0)
+    )) return writeLeaderAndIsrPartitionState(w, at, w.fill(value, fillLeaderAndIsrPartitionState), true)
+    if (version <= 1) at = w.string(at, topicName)
+    let view = w.viewTo(at + 16)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, controllerEpoch)
+    at += 4
+    view.setInt32(at, leader)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    at = w.int32Array(at, isr)
+    at = w.int32(at, partitionEpoch)
+    at = w.int32Array(at, replicas)
+    if (version >= 3) at = w.int32Array(at, addingReplicas)
+    if (version >= 3) at = w.int32Array(at, removingReplicas)
+    view = w.viewTo(at + 2)
+    if (version >= 1) {
+      view.setInt8(at, +isNew)
+      at += 1
+    }
+    if (version >= 6) {
+      view.setInt8(at, leaderRecoveryState)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -288,13 +366,26 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 3, (version <= 1 || version >= 4))
   }
 
-  function writeLeaderAndIsrTopicState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrTopicState): number {
+  function writeLeaderAndIsrTopicState(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrTopicState, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.topicName)
-    if (version >= 5) at = w.uuid(at, value.topicId)
-    const partitionStatesLength = value.partitionStates.length
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      (version >= 5 || (topicId === codec.ZERO_UUID || !!topicName && codec.isUuid(topicId))) &&
+      Array.isArray(partitionStates)
+    )) return writeLeaderAndIsrTopicState(w, at, w.fill(value, fillLeaderAndIsrTopicState), true)
+    at = w.string(at, topicName)
+    if (version >= 5) at = w.uuid(at, topicId)
+    const partitionStatesLength = partitionStates.length
     at = w.count(at, partitionStatesLength)
-    for (let index = 0; index < partitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, value.partitionStates[index])
+    for (let index = 0; index < partitionStatesLength; index++) at = writeLeaderAndIsrPartitionState(w, at, partitionStates[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -315,10 +406,23 @@ function functionsOfLeaderAndIsrRequest(): codec.MessageFunctions<LeaderAndIsrRe
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrLiveLeader(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader): number {
-    at = w.int32(at, value.brokerId)
-    at = w.string(at, value.hostName)
-    at = w.int32(at, value.port)
+  function writeLeaderAndIsrLiveLeader(w: codec.Writer, at: number, value: LeaderAndIsrRequestLeaderAndIsrLiveLeader, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+      hostName = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (brokerId | 0) === brokerId &&
+      hostName !== null &&
+      (port | 0) === port
+    )) return writeLeaderAndIsrLiveLeader(w, at, w.fill(value, fillLeaderAndIsrLiveLeader), true)
+    at = w.int32(at, brokerId)
+    at = w.string(at, hostName)
+    at = w.int32(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -388,7 +492,7 @@ export interface LeaderAndIsrResponseLeaderAndIsrTopicErrorInit {
 }
 
 function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrResponse, LeaderAndIsrResponseInit> {
-  return { fill: fillLeaderAndIsrResponse, write: writeLeaderAndIsrResponse, read: readLeaderAndIsrResponse }
+  return { fill: fillLeaderAndIsrResponse, write: writeLeaderAndIsrResponse, read: readLeaderAndIsrResponse, writesInits: true }
 
   function fillLeaderAndIsrResponse(f: codec.Filler, init: LeaderAndIsrResponseInit, version: number): LeaderAndIsrResponse {
     const value: LeaderAndIsrResponse = {
@@ -401,19 +505,32 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrResponse(w: codec.Writer, at: number, value: LeaderAndIsrResponse): number {
+  function writeLeaderAndIsrResponse(w: codec.Writer, at: number, value: LeaderAndIsrResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      partitionErrors = (unsetCount++, []),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version <= 4 ? Array.isArray(partitionErrors) : Array.isArray(partitionErrors) && partitionErrors.length === 0) &&
+      (version >= 5 ? Array.isArray(topics) : Array.isArray(topics) && topics.length === 0)
+    )) return writeLeaderAndIsrResponse(w, at, w.fill(value, fillLeaderAndIsrResponse), true)
+    at = w.int16(at, errorCode)
     if (version <= 4) {
-      const partitionErrorsLength = value.partitionErrors.length
+      const partitionErrorsLength = partitionErrors.length
       at = w.count(at, partitionErrorsLength)
-      for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+      for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, partitionErrors[index], isFilled)
     }
     if (version >= 5) {
-      const topicsLength = value.topics.length
+      const topicsLength = topics.length
       at = w.count(at, topicsLength)
-      for (let index = 0; index < topicsLength; index++) at = writeLeaderAndIsrTopicError(w, at, value.topics[index])
+      for (let index = 0; index < topicsLength; index++) at = writeLeaderAndIsrTopicError(w, at, topics[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -434,11 +551,27 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaderAndIsrPartitionError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrPartitionError): number {
+  function writeLeaderAndIsrPartitionError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrPartitionError, isFilled?: true): number {
     const { version } = w
-    if (version <= 4) at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 4 ? topicName !== null : (topicName === '' || codec.isShortString(topicName))) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeLeaderAndIsrPartitionError(w, at, w.fill(value, fillLeaderAndIsrPartitionError), true)
+    if (version <= 4) at = w.string(at, topicName)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -458,11 +591,21 @@ function functionsOfLeaderAndIsrResponse(): codec.MessageFunctions<LeaderAndIsrR
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderAndIsrTopicError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrTopicError): number {
-    at = w.uuid(at, value.topicId)
-    const partitionErrorsLength = value.partitionErrors.length
+  function writeLeaderAndIsrTopicError(w: codec.Writer, at: number, value: LeaderAndIsrResponseLeaderAndIsrTopicError, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionErrors = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitionErrors)
+    )) return writeLeaderAndIsrTopicError(w, at, w.fill(value, fillLeaderAndIsrTopicError), true)
+    at = w.uuid(at, topicId)
+    const partitionErrorsLength = partitionErrors.length
     at = w.count(at, partitionErrorsLength)
-    for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, value.partitionErrors[index])
+    for (let index = 0; index < partitionErrorsLength; index++) at = writeLeaderAndIsrPartitionError(w, at, partitionErrors[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

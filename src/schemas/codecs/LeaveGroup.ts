@@ -69,7 +69,7 @@ export interface LeaveGroupRequestMemberIdentityInit {
 }
 
 function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupRequest, LeaveGroupRequestInit> {
-  return { fill: fillLeaveGroupRequest, write: writeLeaveGroupRequest, read: readLeaveGroupRequest }
+  return { fill: fillLeaveGroupRequest, write: writeLeaveGroupRequest, read: readLeaveGroupRequest, writesInits: true }
 
   function fillLeaveGroupRequest(f: codec.Filler, init: LeaveGroupRequestInit, version: number): LeaveGroupRequest {
     const value: LeaveGroupRequest = {
@@ -82,15 +82,28 @@ function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupReques
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaveGroupRequest(w: codec.Writer, at: number, value: LeaveGroupRequest): number {
+  function writeLeaveGroupRequest(w: codec.Writer, at: number, value: LeaveGroupRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    if (version <= 2) at = w.string(at, value.memberId)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, ''),
+      members = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      groupId !== null &&
+      (version <= 2 ? memberId !== null : memberId === '') &&
+      (version >= 3 ? Array.isArray(members) : Array.isArray(members) && members.length === 0)
+    )) return writeLeaveGroupRequest(w, at, w.fill(value, fillLeaveGroupRequest), true)
+    at = w.string(at, groupId)
+    if (version <= 2) at = w.string(at, memberId)
     if (version >= 3) {
-      const membersLength = value.members.length
+      const membersLength = members.length
       at = w.count(at, membersLength)
-      for (let index = 0; index < membersLength; index++) at = writeMemberIdentity(w, at, value.members[index])
+      for (let index = 0; index < membersLength; index++) at = writeMemberIdentity(w, at, members[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -111,11 +124,23 @@ function functionsOfLeaveGroupRequest(): codec.MessageFunctions<LeaveGroupReques
     return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
 
-  function writeMemberIdentity(w: codec.Writer, at: number, value: LeaveGroupRequestMemberIdentity): number {
+  function writeMemberIdentity(w: codec.Writer, at: number, value: LeaveGroupRequestMemberIdentity, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.memberId)
-    at = w.string(at, value.groupInstanceId)
-    if (version >= 5) at = w.string(at, value.reason)
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      reason = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      memberId !== null &&
+      (version >= 5 || (reason === null || codec.isShortString(reason)))
+    )) return writeMemberIdentity(w, at, w.fill(value, fillMemberIdentity), true)
+    at = w.string(at, memberId)
+    at = w.string(at, groupInstanceId)
+    if (version >= 5) at = w.string(at, reason)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -169,7 +194,7 @@ export interface LeaveGroupResponseMemberResponseInit {
 }
 
 function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupResponse, LeaveGroupResponseInit> {
-  return { fill: fillLeaveGroupResponse, write: writeLeaveGroupResponse, read: readLeaveGroupResponse }
+  return { fill: fillLeaveGroupResponse, write: writeLeaveGroupResponse, read: readLeaveGroupResponse, writesInits: true }
 
   function fillLeaveGroupResponse(f: codec.Filler, init: LeaveGroupResponseInit, version: number): LeaveGroupResponse {
     const value: LeaveGroupResponse = {
@@ -181,15 +206,33 @@ function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupRespo
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeLeaveGroupResponse(w: codec.Writer, at: number, value: LeaveGroupResponse): number {
+  function writeLeaveGroupResponse(w: codec.Writer, at: number, value: LeaveGroupResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    if (version >= 3) {
-      const membersLength = value.members.length
-      at = w.count(at, membersLength)
-      for (let index = 0; index < membersLength; index++) at = writeMemberResponse(w, at, value.members[index])
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      members = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 3 ? Array.isArray(members) : Array.isArray(members) && members.length === 0)
+    )) return writeLeaveGroupResponse(w, at, w.fill(value, fillLeaveGroupResponse), true)
+    const view = w.viewTo(at + 6)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
     }
+    view.setInt16(at, errorCode)
+    at += 2
+    if (version >= 3) {
+      const membersLength = members.length
+      at = w.count(at, membersLength)
+      for (let index = 0; index < membersLength; index++) at = writeMemberResponse(w, at, members[index], isFilled)
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -210,10 +253,22 @@ function functionsOfLeaveGroupResponse(): codec.MessageFunctions<LeaveGroupRespo
     return f.finish(init, value, 3, (version <= 2 || version >= 4))
   }
 
-  function writeMemberResponse(w: codec.Writer, at: number, value: LeaveGroupResponseMemberResponse): number {
-    at = w.string(at, value.memberId)
-    at = w.string(at, value.groupInstanceId)
-    at = w.int16(at, value.errorCode)
+  function writeMemberResponse(w: codec.Writer, at: number, value: LeaveGroupResponseMemberResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      memberId !== null &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeMemberResponse(w, at, w.fill(value, fillMemberResponse), true)
+    at = w.string(at, memberId)
+    at = w.string(at, groupInstanceId)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface ListConfigResourcesRequestInit {
 }
 
 function functionsOfListConfigResourcesRequest(): codec.MessageFunctions<ListConfigResourcesRequest, ListConfigResourcesRequestInit> {
-  return { fill: fillListConfigResourcesRequest, write: writeListConfigResourcesRequest, read: readListConfigResourcesRequest }
+  return { fill: fillListConfigResourcesRequest, write: writeListConfigResourcesRequest, read: readListConfigResourcesRequest, writesInits: true }
 
   function fillListConfigResourcesRequest(f: codec.Filler, init: ListConfigResourcesRequestInit, version: number): ListConfigResourcesRequest {
     const value: ListConfigResourcesRequest = {
@@ -51,13 +51,22 @@ function functionsOfListConfigResourcesRequest(): codec.MessageFunctions<ListCon
     return f.finish(init, value, 1, true)
   }
 
-  function writeListConfigResourcesRequest(w: codec.Writer, at: number, value: ListConfigResourcesRequest): number {
+  function writeListConfigResourcesRequest(w: codec.Writer, at: number, value: ListConfigResourcesRequest, isFilled?: true): number {
     const { version } = w
+    let unsetCount = 0
+    const {
+      resourceTypes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(resourceTypes) && resourceTypes.length === 0
+    )) return writeListConfigResourcesRequest(w, at, w.fill(value, fillListConfigResourcesRequest), true)
     if (version >= 1) {
-      const resourceTypesLength = value.resourceTypes.length
+      const resourceTypesLength = resourceTypes.length
       at = w.count(at, resourceTypesLength)
-      for (let index = 0; index < resourceTypesLength; index++) at = w.int8(at, value.resourceTypes[index])
+      for (let index = 0; index < resourceTypesLength; index++) at = w.int8(at, resourceTypes[index])
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -105,7 +114,7 @@ export interface ListConfigResourcesResponseConfigResourceInit {
 }
 
 function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListConfigResourcesResponse, ListConfigResourcesResponseInit> {
-  return { fill: fillListConfigResourcesResponse, write: writeListConfigResourcesResponse, read: readListConfigResourcesResponse }
+  return { fill: fillListConfigResourcesResponse, write: writeListConfigResourcesResponse, read: readListConfigResourcesResponse, writesInits: true }
 
   function fillListConfigResourcesResponse(f: codec.Filler, init: ListConfigResourcesResponseInit): ListConfigResourcesResponse {
     const value: ListConfigResourcesResponse = {
@@ -116,12 +125,28 @@ function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListCo
     return f.finish(init, value, 3, true)
   }
 
-  function writeListConfigResourcesResponse(w: codec.Writer, at: number, value: ListConfigResourcesResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const configResourcesLength = value.configResources.length
+  function writeListConfigResourcesResponse(w: codec.Writer, at: number, value: ListConfigResourcesResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      configResources = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(configResources)
+    )) return writeListConfigResourcesResponse(w, at, w.fill(value, fillListConfigResourcesResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    const configResourcesLength = configResources.length
     at = w.count(at, configResourcesLength)
-    for (let index = 0; index < configResourcesLength; index++) at = writeConfigResource(w, at, value.configResources[index])
+    for (let index = 0; index < configResourcesLength; index++) at = writeConfigResource(w, at, configResources[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -141,10 +166,21 @@ function functionsOfListConfigResourcesResponse(): codec.MessageFunctions<ListCo
     return f.finish(init, value, 2, true)
   }
 
-  function writeConfigResource(w: codec.Writer, at: number, value: ListConfigResourcesResponseConfigResource): number {
+  function writeConfigResource(w: codec.Writer, at: number, value: ListConfigResourcesResponseConfigResource, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.resourceName)
-    if (version >= 1) at = w.int8(at, value.resourceType)
+    let unsetCount = 0
+    const {
+      resourceName = (unsetCount++, ''),
+      resourceType = (unsetCount++, 16),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      resourceName !== null &&
+      (resourceType << 24) >> 24 === resourceType
+    )) return writeConfigResource(w, at, w.fill(value, fillConfigResource), true)
+    at = w.string(at, resourceName)
+    if (version >= 1) at = w.int8(at, resourceType)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

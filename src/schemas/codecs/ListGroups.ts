@@ -45,7 +45,7 @@ export interface ListGroupsRequestInit {
 }
 
 function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsRequest, ListGroupsRequestInit> {
-  return { fill: fillListGroupsRequest, write: writeListGroupsRequest, read: readListGroupsRequest }
+  return { fill: fillListGroupsRequest, write: writeListGroupsRequest, read: readListGroupsRequest, writesInits: true }
 
   function fillListGroupsRequest(f: codec.Filler, init: ListGroupsRequestInit, version: number): ListGroupsRequest {
     const value: ListGroupsRequest = {
@@ -57,18 +57,29 @@ function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsReques
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeListGroupsRequest(w: codec.Writer, at: number, value: ListGroupsRequest): number {
+  function writeListGroupsRequest(w: codec.Writer, at: number, value: ListGroupsRequest, isFilled?: true): number {
     const { version } = w
+    let unsetCount = 0
+    const {
+      statesFilter = (unsetCount++, []),
+      typesFilter = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(statesFilter) && statesFilter.length === 0 &&
+      Array.isArray(typesFilter) && typesFilter.length === 0
+    )) return writeListGroupsRequest(w, at, w.fill(value, fillListGroupsRequest), true)
     if (version >= 4) {
-      const statesFilterLength = value.statesFilter.length
+      const statesFilterLength = statesFilter.length
       at = w.count(at, statesFilterLength)
-      for (let index = 0; index < statesFilterLength; index++) at = w.string(at, value.statesFilter[index])
+      for (let index = 0; index < statesFilterLength; index++) at = w.string(at, statesFilter[index])
     }
     if (version >= 5) {
-      const typesFilterLength = value.typesFilter.length
+      const typesFilterLength = typesFilter.length
       at = w.count(at, typesFilterLength)
-      for (let index = 0; index < typesFilterLength; index++) at = w.string(at, value.typesFilter[index])
+      for (let index = 0; index < typesFilterLength; index++) at = w.string(at, typesFilter[index])
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -125,7 +136,7 @@ export interface ListGroupsResponseListedGroupInit {
 }
 
 function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsResponse, ListGroupsResponseInit> {
-  return { fill: fillListGroupsResponse, write: writeListGroupsResponse, read: readListGroupsResponse }
+  return { fill: fillListGroupsResponse, write: writeListGroupsResponse, read: readListGroupsResponse, writesInits: true }
 
   function fillListGroupsResponse(f: codec.Filler, init: ListGroupsResponseInit, version: number): ListGroupsResponse {
     const value: ListGroupsResponse = {
@@ -136,13 +147,31 @@ function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsRespo
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeListGroupsResponse(w: codec.Writer, at: number, value: ListGroupsResponse): number {
+  function writeListGroupsResponse(w: codec.Writer, at: number, value: ListGroupsResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const groupsLength = value.groups.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(groups)
+    )) return writeListGroupsResponse(w, at, w.fill(value, fillListGroupsResponse), true)
+    const view = w.viewTo(at + 6)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
+    }
+    view.setInt16(at, errorCode)
+    at += 2
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeListedGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeListedGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -164,12 +193,27 @@ function functionsOfListGroupsResponse(): codec.MessageFunctions<ListGroupsRespo
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeListedGroup(w: codec.Writer, at: number, value: ListGroupsResponseListedGroup): number {
+  function writeListedGroup(w: codec.Writer, at: number, value: ListGroupsResponseListedGroup, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.protocolType)
-    if (version >= 4) at = w.string(at, value.groupState)
-    if (version >= 5) at = w.string(at, value.groupType)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      protocolType = (unsetCount++, ''),
+      groupState = (unsetCount++, ''),
+      groupType = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      groupId !== null &&
+      protocolType !== null &&
+      (version >= 4 ? groupState !== null : (groupState === '' || codec.isShortString(groupState))) &&
+      (version >= 5 ? groupType !== null : (groupType === '' || codec.isShortString(groupType)))
+    )) return writeListedGroup(w, at, w.fill(value, fillListedGroup), true)
+    at = w.string(at, groupId)
+    at = w.string(at, protocolType)
+    if (version >= 4) at = w.string(at, groupState)
+    if (version >= 5) at = w.string(at, groupType)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -61,7 +61,7 @@ export interface ListPartitionReassignmentsRequestListPartitionReassignmentsTopi
 }
 
 function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<ListPartitionReassignmentsRequest, ListPartitionReassignmentsRequestInit> {
-  return { fill: fillListPartitionReassignmentsRequest, write: writeListPartitionReassignmentsRequest, read: readListPartitionReassignmentsRequest }
+  return { fill: fillListPartitionReassignmentsRequest, write: writeListPartitionReassignmentsRequest, read: readListPartitionReassignmentsRequest, writesInits: true }
 
   function fillListPartitionReassignmentsRequest(f: codec.Filler, init: ListPartitionReassignmentsRequestInit): ListPartitionReassignmentsRequest {
     const value: ListPartitionReassignmentsRequest = {
@@ -71,11 +71,22 @@ function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeListPartitionReassignmentsRequest(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequest): number {
-    at = w.int32(at, value.timeoutMs)
-    const topicsLength = value.topics?.length ?? -1
+  function writeListPartitionReassignmentsRequest(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      timeoutMs = (unsetCount++, 60000),
+      topics = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (timeoutMs | 0) === timeoutMs &&
+      (Array.isArray(topics) || topics === null)
+    )) return writeListPartitionReassignmentsRequest(w, at, w.fill(value, fillListPartitionReassignmentsRequest), true)
+    at = w.int32(at, timeoutMs)
+    const topicsLength = topics?.length ?? -1
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeListPartitionReassignmentsTopics(w, at, value.topics![index])
+    for (let index = 0; index < topicsLength; index++) at = writeListPartitionReassignmentsTopics(w, at, topics![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -94,9 +105,20 @@ function functionsOfListPartitionReassignmentsRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeListPartitionReassignmentsTopics(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitionIndexes)
+  function writeListPartitionReassignmentsTopics(w: codec.Writer, at: number, value: ListPartitionReassignmentsRequestListPartitionReassignmentsTopics, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitionIndexes)
+    )) return writeListPartitionReassignmentsTopics(w, at, w.fill(value, fillListPartitionReassignmentsTopics), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -173,7 +195,7 @@ export interface ListPartitionReassignmentsResponseOngoingPartitionReassignmentI
 }
 
 function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions<ListPartitionReassignmentsResponse, ListPartitionReassignmentsResponseInit> {
-  return { fill: fillListPartitionReassignmentsResponse, write: writeListPartitionReassignmentsResponse, read: readListPartitionReassignmentsResponse }
+  return { fill: fillListPartitionReassignmentsResponse, write: writeListPartitionReassignmentsResponse, read: readListPartitionReassignmentsResponse, writesInits: true }
 
   function fillListPartitionReassignmentsResponse(f: codec.Filler, init: ListPartitionReassignmentsResponseInit): ListPartitionReassignmentsResponse {
     const value: ListPartitionReassignmentsResponse = {
@@ -185,13 +207,30 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 4, true)
   }
 
-  function writeListPartitionReassignmentsResponse(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    const topicsLength = value.topics.length
+  function writeListPartitionReassignmentsResponse(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics)
+    )) return writeListPartitionReassignmentsResponse(w, at, w.fill(value, fillListPartitionReassignmentsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOngoingTopicReassignment(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeOngoingTopicReassignment(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,11 +251,22 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeOngoingTopicReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingTopicReassignment): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeOngoingTopicReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingTopicReassignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeOngoingTopicReassignment(w, at, w.fill(value, fillOngoingTopicReassignment), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOngoingPartitionReassignment(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOngoingPartitionReassignment(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -237,11 +287,26 @@ function functionsOfListPartitionReassignmentsResponse(): codec.MessageFunctions
     return f.finish(init, value, 4, true)
   }
 
-  function writeOngoingPartitionReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32Array(at, value.replicas)
-    at = w.int32Array(at, value.addingReplicas)
-    at = w.int32Array(at, value.removingReplicas)
+  function writeOngoingPartitionReassignment(w: codec.Writer, at: number, value: ListPartitionReassignmentsResponseOngoingPartitionReassignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      replicas = (unsetCount++, []),
+      addingReplicas = (unsetCount++, []),
+      removingReplicas = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      Array.isArray(replicas) &&
+      Array.isArray(addingReplicas) &&
+      Array.isArray(removingReplicas)
+    )) return writeOngoingPartitionReassignment(w, at, w.fill(value, fillOngoingPartitionReassignment), true)
+    at = w.int32(at, partitionIndex)
+    at = w.int32Array(at, replicas)
+    at = w.int32Array(at, addingReplicas)
+    at = w.int32Array(at, removingReplicas)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

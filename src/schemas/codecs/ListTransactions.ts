@@ -53,7 +53,7 @@ export interface ListTransactionsRequestInit {
 }
 
 function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransactionsRequest, ListTransactionsRequestInit> {
-  return { fill: fillListTransactionsRequest, write: writeListTransactionsRequest, read: readListTransactionsRequest }
+  return { fill: fillListTransactionsRequest, write: writeListTransactionsRequest, read: readListTransactionsRequest, writesInits: true }
 
   function fillListTransactionsRequest(f: codec.Filler, init: ListTransactionsRequestInit, version: number): ListTransactionsRequest {
     const value: ListTransactionsRequest = {
@@ -67,16 +67,35 @@ function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransa
     return f.finish(init, value, 4, true)
   }
 
-  function writeListTransactionsRequest(w: codec.Writer, at: number, value: ListTransactionsRequest): number {
+  function writeListTransactionsRequest(w: codec.Writer, at: number, value: ListTransactionsRequest, isFilled?: true): number {
     const { version } = w
-    const stateFiltersLength = value.stateFilters.length
+    let unsetCount = 0
+    const {
+      stateFilters = (unsetCount++, []),
+      producerIdFilters = (unsetCount++, []),
+      durationFilter = (unsetCount++, codec.MINUS_ONE),
+      transactionalIdPattern = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      Array.isArray(stateFilters) && stateFilters.length === 0 &&
+      Array.isArray(producerIdFilters) && producerIdFilters.length === 0 &&
+      (version >= 1 || durationFilter === codec.MINUS_ONE) &&
+      (version >= 2 || transactionalIdPattern === null)
+    )) return writeListTransactionsRequest(w, at, w.fill(value, fillListTransactionsRequest), true)
+    const stateFiltersLength = stateFilters.length
     at = w.count(at, stateFiltersLength)
-    for (let index = 0; index < stateFiltersLength; index++) at = w.string(at, value.stateFilters[index])
-    const producerIdFiltersLength = value.producerIdFilters.length
+    for (let index = 0; index < stateFiltersLength; index++) at = w.string(at, stateFilters[index])
+    const producerIdFiltersLength = producerIdFilters.length
     at = w.count(at, producerIdFiltersLength)
-    for (let index = 0; index < producerIdFiltersLength; index++) at = w.int64(at, value.producerIdFilters[index])
-    if (version >= 1) at = w.int64(at, value.durationFilter)
-    if (version >= 2) at = w.string(at, value.transactionalIdPattern)
+    for (let index = 0; index < producerIdFiltersLength; index++) at = w.int64(at, producerIdFilters[index])
+    const view = w.viewTo(at + 8)
+    if (version >= 1) {
+      codec.putInt64(view, at, durationFilter)
+      at += 8
+    }
+    if (version >= 2) at = w.string(at, transactionalIdPattern)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -135,7 +154,7 @@ export interface ListTransactionsResponseTransactionStateInit {
 }
 
 function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTransactionsResponse, ListTransactionsResponseInit> {
-  return { fill: fillListTransactionsResponse, write: writeListTransactionsResponse, read: readListTransactionsResponse }
+  return { fill: fillListTransactionsResponse, write: writeListTransactionsResponse, read: readListTransactionsResponse, writesInits: true }
 
   function fillListTransactionsResponse(f: codec.Filler, init: ListTransactionsResponseInit): ListTransactionsResponse {
     const value: ListTransactionsResponse = {
@@ -147,15 +166,33 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
     return f.finish(init, value, 4, true)
   }
 
-  function writeListTransactionsResponse(w: codec.Writer, at: number, value: ListTransactionsResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    const unknownStateFiltersLength = value.unknownStateFilters.length
+  function writeListTransactionsResponse(w: codec.Writer, at: number, value: ListTransactionsResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      unknownStateFilters = (unsetCount++, []),
+      transactionStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(unknownStateFilters) && unknownStateFilters.length === 0 &&
+      Array.isArray(transactionStates)
+    )) return writeListTransactionsResponse(w, at, w.fill(value, fillListTransactionsResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    const unknownStateFiltersLength = unknownStateFilters.length
     at = w.count(at, unknownStateFiltersLength)
-    for (let index = 0; index < unknownStateFiltersLength; index++) at = w.string(at, value.unknownStateFilters[index])
-    const transactionStatesLength = value.transactionStates.length
+    for (let index = 0; index < unknownStateFiltersLength; index++) at = w.string(at, unknownStateFilters[index])
+    const transactionStatesLength = transactionStates.length
     at = w.count(at, transactionStatesLength)
-    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, value.transactionStates[index])
+    for (let index = 0; index < transactionStatesLength; index++) at = writeTransactionState(w, at, transactionStates[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -177,10 +214,24 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
     return f.finish(init, value, 3, true)
   }
 
-  function writeTransactionState(w: codec.Writer, at: number, value: ListTransactionsResponseTransactionState): number {
-    at = w.string(at, value.transactionalId)
-    at = w.int64(at, value.producerId)
-    at = w.string(at, value.transactionState)
+  function writeTransactionState(w: codec.Writer, at: number, value: ListTransactionsResponseTransactionState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      producerId = (unsetCount++, 0n),
+      transactionState = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      transactionalId !== null &&
+      transactionState !== null
+    )) return writeTransactionState(w, at, w.fill(value, fillTransactionState), true)
+    at = w.string(at, transactionalId)
+    const view = w.viewTo(at + 8)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    at = w.string(at, transactionState)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -73,7 +73,7 @@ export interface OffsetDeleteRequestPartitionInit {
 }
 
 function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRequest, OffsetDeleteRequestInit> {
-  return { fill: fillOffsetDeleteRequest, write: writeOffsetDeleteRequest, read: readOffsetDeleteRequest }
+  return { fill: fillOffsetDeleteRequest, write: writeOffsetDeleteRequest, read: readOffsetDeleteRequest, writesInits: true }
 
   function fillOffsetDeleteRequest(f: codec.Filler, init: OffsetDeleteRequestInit): OffsetDeleteRequest {
     const value: OffsetDeleteRequest = {
@@ -83,11 +83,21 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteRequest(w: codec.Writer, at: number, value: OffsetDeleteRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeOffsetDeleteRequest(w: codec.Writer, at: number, value: OffsetDeleteRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeOffsetDeleteRequest(w, at, w.fill(value, fillOffsetDeleteRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteRequestTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteRequestTopic(w, at, topics[index], isFilled)
     return at
   }
 
@@ -106,11 +116,21 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteRequestTopic(w: codec.Writer, at: number, value: OffsetDeleteRequestTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeOffsetDeleteRequestTopic(w: codec.Writer, at: number, value: OffsetDeleteRequestTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeOffsetDeleteRequestTopic(w, at, w.fill(value, fillOffsetDeleteRequestTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteRequestPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteRequestPartition(w, at, partitions[index], isFilled)
     return at
   }
 
@@ -128,8 +148,16 @@ function functionsOfOffsetDeleteRequest(): codec.MessageFunctions<OffsetDeleteRe
     return f.finish(init, value, 1, false)
   }
 
-  function writeOffsetDeleteRequestPartition(w: codec.Writer, at: number, value: OffsetDeleteRequestPartition): number {
-    at = w.int32(at, value.partitionIndex)
+  function writeOffsetDeleteRequestPartition(w: codec.Writer, at: number, value: OffsetDeleteRequestPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeOffsetDeleteRequestPartition(w, at, w.fill(value, fillOffsetDeleteRequestPartition), true)
+    at = w.int32(at, partitionIndex)
     return at
   }
 
@@ -193,7 +221,7 @@ export interface OffsetDeleteResponsePartitionInit {
 }
 
 function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteResponse, OffsetDeleteResponseInit> {
-  return { fill: fillOffsetDeleteResponse, write: writeOffsetDeleteResponse, read: readOffsetDeleteResponse }
+  return { fill: fillOffsetDeleteResponse, write: writeOffsetDeleteResponse, read: readOffsetDeleteResponse, writesInits: true }
 
   function fillOffsetDeleteResponse(f: codec.Filler, init: OffsetDeleteResponseInit): OffsetDeleteResponse {
     const value: OffsetDeleteResponse = {
@@ -204,12 +232,27 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 3, false)
   }
 
-  function writeOffsetDeleteResponse(w: codec.Writer, at: number, value: OffsetDeleteResponse): number {
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+  function writeOffsetDeleteResponse(w: codec.Writer, at: number, value: OffsetDeleteResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeOffsetDeleteResponse(w, at, w.fill(value, fillOffsetDeleteResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteResponseTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetDeleteResponseTopic(w, at, topics[index], isFilled)
     return at
   }
 
@@ -229,11 +272,21 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteResponseTopic(w: codec.Writer, at: number, value: OffsetDeleteResponseTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeOffsetDeleteResponseTopic(w: codec.Writer, at: number, value: OffsetDeleteResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeOffsetDeleteResponseTopic(w, at, w.fill(value, fillOffsetDeleteResponseTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteResponsePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetDeleteResponsePartition(w, at, partitions[index], isFilled)
     return at
   }
 
@@ -252,9 +305,22 @@ function functionsOfOffsetDeleteResponse(): codec.MessageFunctions<OffsetDeleteR
     return f.finish(init, value, 2, false)
   }
 
-  function writeOffsetDeleteResponsePartition(w: codec.Writer, at: number, value: OffsetDeleteResponsePartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writeOffsetDeleteResponsePartition(w: codec.Writer, at: number, value: OffsetDeleteResponsePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeOffsetDeleteResponsePartition(w, at, w.fill(value, fillOffsetDeleteResponsePartition), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
     return at
   }
 

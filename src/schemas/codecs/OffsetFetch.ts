@@ -113,7 +113,7 @@ export interface OffsetFetchRequestTopicsInit {
 }
 
 function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequest, OffsetFetchRequestInit> {
-  return { fill: fillOffsetFetchRequest, write: writeOffsetFetchRequest, read: readOffsetFetchRequest }
+  return { fill: fillOffsetFetchRequest, write: writeOffsetFetchRequest, read: readOffsetFetchRequest, writesInits: true }
 
   function fillOffsetFetchRequest(f: codec.Filler, init: OffsetFetchRequestInit, version: number): OffsetFetchRequest {
     const value: OffsetFetchRequest = {
@@ -130,20 +130,35 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeOffsetFetchRequest(w: codec.Writer, at: number, value: OffsetFetchRequest): number {
+  function writeOffsetFetchRequest(w: codec.Writer, at: number, value: OffsetFetchRequest, isFilled?: true): number {
     const { version } = w
-    if (version <= 7) at = w.string(at, value.groupId)
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+      groups = (unsetCount++, []),
+      requireStable = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (version <= 7 ? groupId !== null : groupId === '') &&
+      (version <= 7 ? (Array.isArray(topics) || version >= 2 && topics === null) : Array.isArray(topics) && topics.length === 0) &&
+      (version >= 8 ? Array.isArray(groups) : Array.isArray(groups) && groups.length === 0) &&
+      (version >= 7 ? typeof requireStable === 'boolean' : requireStable === false)
+    )) return writeOffsetFetchRequest(w, at, w.fill(value, fillOffsetFetchRequest), true)
+    if (version <= 7) at = w.string(at, groupId)
     if (version <= 7) {
-      const topicsLength = value.topics?.length ?? -1
+      const topicsLength = topics?.length ?? -1
       at = w.count(at, topicsLength)
-      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopic(w, at, value.topics![index])
+      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopic(w, at, topics![index], isFilled)
     }
     if (version >= 8) {
-      const groupsLength = value.groups.length
+      const groupsLength = groups.length
       at = w.count(at, groupsLength)
-      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchRequestGroup(w, at, value.groups[index])
+      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchRequestGroup(w, at, groups[index], isFilled)
     }
-    if (version >= 7) at = w.bool(at, value.requireStable)
+    if (version >= 7) at = w.bool(at, requireStable)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -164,9 +179,20 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeOffsetFetchRequestTopic(w: codec.Writer, at: number, value: OffsetFetchRequestTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitionIndexes)
+  function writeOffsetFetchRequestTopic(w: codec.Writer, at: number, value: OffsetFetchRequestTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitionIndexes)
+    )) return writeOffsetFetchRequestTopic(w, at, w.fill(value, fillOffsetFetchRequestTopic), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -189,14 +215,29 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 4, true)
   }
 
-  function writeOffsetFetchRequestGroup(w: codec.Writer, at: number, value: OffsetFetchRequestGroup): number {
+  function writeOffsetFetchRequestGroup(w: codec.Writer, at: number, value: OffsetFetchRequestGroup, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    if (version >= 9) at = w.string(at, value.memberId)
-    if (version >= 9) at = w.int32(at, value.memberEpoch)
-    const topicsLength = value.topics?.length ?? -1
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, null),
+      memberEpoch = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      groupId !== null &&
+      (version >= 9 || memberId === null) &&
+      (version >= 9 ? (memberEpoch | 0) === memberEpoch : memberEpoch === -1) &&
+      (Array.isArray(topics) || topics === null)
+    )) return writeOffsetFetchRequestGroup(w, at, w.fill(value, fillOffsetFetchRequestGroup), true)
+    at = w.string(at, groupId)
+    if (version >= 9) at = w.string(at, memberId)
+    if (version >= 9) at = w.int32(at, memberEpoch)
+    const topicsLength = topics?.length ?? -1
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopics(w, at, value.topics![index])
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchRequestTopics(w, at, topics![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -220,11 +261,24 @@ function functionsOfOffsetFetchRequest(): codec.MessageFunctions<OffsetFetchRequ
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchRequestTopics(w: codec.Writer, at: number, value: OffsetFetchRequestTopics): number {
+  function writeOffsetFetchRequestTopics(w: codec.Writer, at: number, value: OffsetFetchRequestTopics, isFilled?: true): number {
     const { version } = w
-    if (version <= 9) at = w.string(at, value.name)
-    if (version >= 10) at = w.uuid(at, value.topicId)
-    at = w.int32Array(at, value.partitionIndexes)
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 9 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      Array.isArray(partitionIndexes)
+    )) return writeOffsetFetchRequestTopics(w, at, w.fill(value, fillOffsetFetchRequestTopics), true)
+    if (version <= 9) at = w.string(at, name)
+    if (version >= 10) at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -374,7 +428,7 @@ export interface OffsetFetchResponsePartitionsInit {
 }
 
 function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchResponse, OffsetFetchResponseInit> {
-  return { fill: fillOffsetFetchResponse, write: writeOffsetFetchResponse, read: readOffsetFetchResponse }
+  return { fill: fillOffsetFetchResponse, write: writeOffsetFetchResponse, read: readOffsetFetchResponse, writesInits: true }
 
   function fillOffsetFetchResponse(f: codec.Filler, init: OffsetFetchResponseInit, version: number): OffsetFetchResponse {
     const value: OffsetFetchResponse = {
@@ -388,20 +442,35 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 4, version >= 6)
   }
 
-  function writeOffsetFetchResponse(w: codec.Writer, at: number, value: OffsetFetchResponse): number {
+  function writeOffsetFetchResponse(w: codec.Writer, at: number, value: OffsetFetchResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 3) at = w.int32(at, value.throttleTimeMs)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      errorCode = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (version <= 7 ? Array.isArray(topics) : Array.isArray(topics) && topics.length === 0) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 8 ? Array.isArray(groups) : Array.isArray(groups) && groups.length === 0)
+    )) return writeOffsetFetchResponse(w, at, w.fill(value, fillOffsetFetchResponse), true)
+    if (version >= 3) at = w.int32(at, throttleTimeMs)
     if (version <= 7) {
-      const topicsLength = value.topics.length
+      const topicsLength = topics.length
       at = w.count(at, topicsLength)
-      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopic(w, at, value.topics[index])
+      for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopic(w, at, topics[index], isFilled)
     }
-    if (version >= 2 && version <= 7) at = w.int16(at, value.errorCode)
+    if (version >= 2 && version <= 7) at = w.int16(at, errorCode)
     if (version >= 8) {
-      const groupsLength = value.groups.length
+      const groupsLength = groups.length
       at = w.count(at, groupsLength)
-      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchResponseGroup(w, at, value.groups[index])
+      for (let index = 0; index < groupsLength; index++) at = writeOffsetFetchResponseGroup(w, at, groups[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -422,11 +491,22 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 2, version >= 6)
   }
 
-  function writeOffsetFetchResponseTopic(w: codec.Writer, at: number, value: OffsetFetchResponseTopic): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeOffsetFetchResponseTopic(w: codec.Writer, at: number, value: OffsetFetchResponseTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeOffsetFetchResponseTopic(w, at, w.fill(value, fillOffsetFetchResponseTopic), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -448,13 +528,34 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 5, version >= 6)
   }
 
-  function writeOffsetFetchResponsePartition(w: codec.Writer, at: number, value: OffsetFetchResponsePartition): number {
+  function writeOffsetFetchResponsePartition(w: codec.Writer, at: number, value: OffsetFetchResponsePartition, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.committedOffset)
-    if (version >= 5) at = w.int32(at, value.committedLeaderEpoch)
-    at = w.string(at, value.metadata)
-    at = w.int16(at, value.errorCode)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      committedOffset = (unsetCount++, 0n),
+      committedLeaderEpoch = (unsetCount++, -1),
+      metadata = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (committedLeaderEpoch | 0) === committedLeaderEpoch &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeOffsetFetchResponsePartition(w, at, w.fill(value, fillOffsetFetchResponsePartition), true)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, committedOffset)
+    at += 8
+    if (version >= 5) {
+      view.setInt32(at, committedLeaderEpoch)
+      at += 4
+    }
+    at = w.string(at, metadata)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -477,12 +578,25 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchResponseGroup(w: codec.Writer, at: number, value: OffsetFetchResponseGroup): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeOffsetFetchResponseGroup(w: codec.Writer, at: number, value: OffsetFetchResponseGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeOffsetFetchResponseGroup(w, at, w.fill(value, fillOffsetFetchResponseGroup), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopics(w, at, value.topics[index])
-    at = w.int16(at, value.errorCode)
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetFetchResponseTopics(w, at, topics[index], isFilled)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -503,13 +617,26 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 3, true)
   }
 
-  function writeOffsetFetchResponseTopics(w: codec.Writer, at: number, value: OffsetFetchResponseTopics): number {
+  function writeOffsetFetchResponseTopics(w: codec.Writer, at: number, value: OffsetFetchResponseTopics, isFilled?: true): number {
     const { version } = w
-    if (version <= 9) at = w.string(at, value.name)
-    if (version >= 10) at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 9 ? name !== null : (name === '' || codec.isShortString(name))) &&
+      (version >= 10 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return writeOffsetFetchResponseTopics(w, at, w.fill(value, fillOffsetFetchResponseTopics), true)
+    if (version <= 9) at = w.string(at, name)
+    if (version >= 10) at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartitions(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetFetchResponsePartitions(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -532,12 +659,31 @@ function functionsOfOffsetFetchResponse(): codec.MessageFunctions<OffsetFetchRes
     return f.finish(init, value, 5, true)
   }
 
-  function writeOffsetFetchResponsePartitions(w: codec.Writer, at: number, value: OffsetFetchResponsePartitions): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.committedOffset)
-    at = w.int32(at, value.committedLeaderEpoch)
-    at = w.string(at, value.metadata)
-    at = w.int16(at, value.errorCode)
+  function writeOffsetFetchResponsePartitions(w: codec.Writer, at: number, value: OffsetFetchResponsePartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      committedOffset = (unsetCount++, 0n),
+      committedLeaderEpoch = (unsetCount++, -1),
+      metadata = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (committedLeaderEpoch | 0) === committedLeaderEpoch &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeOffsetFetchResponsePartitions(w, at, w.fill(value, fillOffsetFetchResponsePartitions), true)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, committedOffset)
+    at += 8
+    view.setInt32(at, committedLeaderEpoch)
+    at += 4
+    at = w.string(at, metadata)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -81,7 +81,7 @@ export interface OffsetForLeaderEpochRequestOffsetForLeaderPartitionInit {
 }
 
 function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<OffsetForLeaderEpochRequest, OffsetForLeaderEpochRequestInit> {
-  return { fill: fillOffsetForLeaderEpochRequest, write: writeOffsetForLeaderEpochRequest, read: readOffsetForLeaderEpochRequest }
+  return { fill: fillOffsetForLeaderEpochRequest, write: writeOffsetForLeaderEpochRequest, read: readOffsetForLeaderEpochRequest, writesInits: true }
 
   function fillOffsetForLeaderEpochRequest(f: codec.Filler, init: OffsetForLeaderEpochRequestInit, version: number): OffsetForLeaderEpochRequest {
     const value: OffsetForLeaderEpochRequest = {
@@ -91,12 +91,23 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderEpochRequest(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequest): number {
+  function writeOffsetForLeaderEpochRequest(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequest, isFilled?: true): number {
     const { version } = w
-    if (version >= 3) at = w.int32(at, value.replicaId)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      replicaId = (unsetCount++, -2),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (replicaId | 0) === replicaId &&
+      Array.isArray(topics)
+    )) return writeOffsetForLeaderEpochRequest(w, at, w.fill(value, fillOffsetForLeaderEpochRequest), true)
+    if (version >= 3) at = w.int32(at, replicaId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -115,11 +126,22 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderTopic(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic): number {
-    at = w.string(at, value.topic)
-    const partitionsLength = value.partitions.length
+  function writeOffsetForLeaderTopic(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeOffsetForLeaderTopic(w, at, w.fill(value, fillOffsetForLeaderTopic), true)
+    at = w.string(at, topic)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeOffsetForLeaderPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeOffsetForLeaderPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -140,11 +162,30 @@ function functionsOfOffsetForLeaderEpochRequest(): codec.MessageFunctions<Offset
     return f.finish(init, value, 3, version >= 4)
   }
 
-  function writeOffsetForLeaderPartition(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition): number {
+  function writeOffsetForLeaderPartition(w: codec.Writer, at: number, value: OffsetForLeaderEpochRequestOffsetForLeaderPartition, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partition)
-    if (version >= 2) at = w.int32(at, value.currentLeaderEpoch)
-    at = w.int32(at, value.leaderEpoch)
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      currentLeaderEpoch = (unsetCount++, -1),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partition | 0) === partition &&
+      (version >= 2 ? (currentLeaderEpoch | 0) === currentLeaderEpoch : currentLeaderEpoch === -1) &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeOffsetForLeaderPartition(w, at, w.fill(value, fillOffsetForLeaderPartition), true)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partition)
+    at += 4
+    if (version >= 2) {
+      view.setInt32(at, currentLeaderEpoch)
+      at += 4
+    }
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -214,7 +255,7 @@ export interface OffsetForLeaderEpochResponseEpochEndOffsetInit {
 }
 
 function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<OffsetForLeaderEpochResponse, OffsetForLeaderEpochResponseInit> {
-  return { fill: fillOffsetForLeaderEpochResponse, write: writeOffsetForLeaderEpochResponse, read: readOffsetForLeaderEpochResponse }
+  return { fill: fillOffsetForLeaderEpochResponse, write: writeOffsetForLeaderEpochResponse, read: readOffsetForLeaderEpochResponse, writesInits: true }
 
   function fillOffsetForLeaderEpochResponse(f: codec.Filler, init: OffsetForLeaderEpochResponseInit, version: number): OffsetForLeaderEpochResponse {
     const value: OffsetForLeaderEpochResponse = {
@@ -224,12 +265,23 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderEpochResponse(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponse): number {
+  function writeOffsetForLeaderEpochResponse(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 2) at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeOffsetForLeaderEpochResponse(w, at, w.fill(value, fillOffsetForLeaderEpochResponse), true)
+    if (version >= 2) at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopicResult(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeOffsetForLeaderTopicResult(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -248,11 +300,22 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeOffsetForLeaderTopicResult(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult): number {
-    at = w.string(at, value.topic)
-    const partitionsLength = value.partitions.length
+  function writeOffsetForLeaderTopicResult(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseOffsetForLeaderTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeOffsetForLeaderTopicResult(w, at, w.fill(value, fillOffsetForLeaderTopicResult), true)
+    at = w.string(at, topic)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeEpochEndOffset(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeEpochEndOffset(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -273,12 +336,33 @@ function functionsOfOffsetForLeaderEpochResponse(): codec.MessageFunctions<Offse
     return f.finish(init, value, 4, version >= 4)
   }
 
-  function writeEpochEndOffset(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseEpochEndOffset): number {
+  function writeEpochEndOffset(w: codec.Writer, at: number, value: OffsetForLeaderEpochResponseEpochEndOffset, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.partition)
-    if (version >= 1) at = w.int32(at, value.leaderEpoch)
-    at = w.int64(at, value.endOffset)
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      partition = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, -1),
+      endOffset = (unsetCount++, codec.MINUS_ONE),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (partition | 0) === partition &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeEpochEndOffset(w, at, w.fill(value, fillEpochEndOffset), true)
+    const view = w.viewTo(at + 18)
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, partition)
+    at += 4
+    if (version >= 1) {
+      view.setInt32(at, leaderEpoch)
+      at += 4
+    }
+    codec.putInt64(view, at, endOffset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -57,7 +57,7 @@ export interface PushTelemetryRequestInit {
 }
 
 function functionsOfPushTelemetryRequest(): codec.MessageFunctions<PushTelemetryRequest, PushTelemetryRequestInit> {
-  return { fill: fillPushTelemetryRequest, write: writePushTelemetryRequest, read: readPushTelemetryRequest }
+  return { fill: fillPushTelemetryRequest, write: writePushTelemetryRequest, read: readPushTelemetryRequest, writesInits: true }
 
   function fillPushTelemetryRequest(f: codec.Filler, init: PushTelemetryRequestInit): PushTelemetryRequest {
     const value: PushTelemetryRequest = {
@@ -70,12 +70,32 @@ function functionsOfPushTelemetryRequest(): codec.MessageFunctions<PushTelemetry
     return f.finish(init, value, 5, true)
   }
 
-  function writePushTelemetryRequest(w: codec.Writer, at: number, value: PushTelemetryRequest): number {
-    at = w.uuid(at, value.clientInstanceId)
-    at = w.int32(at, value.subscriptionId)
-    at = w.bool(at, value.terminating)
-    at = w.int8(at, value.compressionType)
-    at = w.bytes(at, value.metrics)
+  function writePushTelemetryRequest(w: codec.Writer, at: number, value: PushTelemetryRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      clientInstanceId = (unsetCount++, codec.ZERO_UUID),
+      subscriptionId = (unsetCount++, 0),
+      terminating = (unsetCount++, false),
+      compressionType = (unsetCount++, 0),
+      metrics = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (subscriptionId | 0) === subscriptionId &&
+      typeof terminating === 'boolean' &&
+      (compressionType << 24) >> 24 === compressionType &&
+      metrics !== null
+    )) return writePushTelemetryRequest(w, at, w.fill(value, fillPushTelemetryRequest), true)
+    at = w.uuid(at, clientInstanceId)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, subscriptionId)
+    at += 4
+    view.setInt8(at, +terminating)
+    at += 1
+    view.setInt8(at, compressionType)
+    at += 1
+    at = w.bytes(at, metrics)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -107,7 +127,7 @@ export interface PushTelemetryResponseInit {
 }
 
 function functionsOfPushTelemetryResponse(): codec.MessageFunctions<PushTelemetryResponse, PushTelemetryResponseInit> {
-  return { fill: fillPushTelemetryResponse, write: writePushTelemetryResponse, read: readPushTelemetryResponse }
+  return { fill: fillPushTelemetryResponse, write: writePushTelemetryResponse, read: readPushTelemetryResponse, writesInits: true }
 
   function fillPushTelemetryResponse(f: codec.Filler, init: PushTelemetryResponseInit): PushTelemetryResponse {
     const value: PushTelemetryResponse = {
@@ -117,9 +137,23 @@ function functionsOfPushTelemetryResponse(): codec.MessageFunctions<PushTelemetr
     return f.finish(init, value, 2, true)
   }
 
-  function writePushTelemetryResponse(w: codec.Writer, at: number, value: PushTelemetryResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
+  function writePushTelemetryResponse(w: codec.Writer, at: number, value: PushTelemetryResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePushTelemetryResponse(w, at, w.fill(value, fillPushTelemetryResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

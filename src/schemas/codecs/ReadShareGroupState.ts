@@ -77,7 +77,7 @@ export interface ReadShareGroupStateRequestPartitionDataInit {
 }
 
 function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadShareGroupStateRequest, ReadShareGroupStateRequestInit> {
-  return { fill: fillReadShareGroupStateRequest, write: writeReadShareGroupStateRequest, read: readReadShareGroupStateRequest }
+  return { fill: fillReadShareGroupStateRequest, write: writeReadShareGroupStateRequest, read: readReadShareGroupStateRequest, writesInits: true }
 
   function fillReadShareGroupStateRequest(f: codec.Filler, init: ReadShareGroupStateRequestInit): ReadShareGroupStateRequest {
     const value: ReadShareGroupStateRequest = {
@@ -87,11 +87,22 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadShareGroupStateRequest(w: codec.Writer, at: number, value: ReadShareGroupStateRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeReadShareGroupStateRequest(w: codec.Writer, at: number, value: ReadShareGroupStateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeReadShareGroupStateRequest(w, at, w.fill(value, fillReadShareGroupStateRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeReadStateData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeReadStateData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -110,11 +121,21 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestReadStateData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeReadStateData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestReadStateData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeReadStateData(w, at, w.fill(value, fillReadStateData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -133,9 +154,23 @@ function functionsOfReadShareGroupStateRequest(): codec.MessageFunctions<ReadSha
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestPartitionData): number {
-    at = w.int32(at, value.partition)
-    at = w.int32(at, value.leaderEpoch)
+  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partition | 0) === partition &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -232,7 +267,7 @@ export interface ReadShareGroupStateResponseStateBatchInit {
 }
 
 function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadShareGroupStateResponse, ReadShareGroupStateResponseInit> {
-  return { fill: fillReadShareGroupStateResponse, write: writeReadShareGroupStateResponse, read: readReadShareGroupStateResponse }
+  return { fill: fillReadShareGroupStateResponse, write: writeReadShareGroupStateResponse, read: readReadShareGroupStateResponse, writesInits: true }
 
   function fillReadShareGroupStateResponse(f: codec.Filler, init: ReadShareGroupStateResponseInit): ReadShareGroupStateResponse {
     const value: ReadShareGroupStateResponse = {
@@ -241,10 +276,19 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 1, true)
   }
 
-  function writeReadShareGroupStateResponse(w: codec.Writer, at: number, value: ReadShareGroupStateResponse): number {
-    const resultsLength = value.results.length
+  function writeReadShareGroupStateResponse(w: codec.Writer, at: number, value: ReadShareGroupStateResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(results)
+    )) return writeReadShareGroupStateResponse(w, at, w.fill(value, fillReadShareGroupStateResponse), true)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeReadStateResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeReadStateResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -262,11 +306,21 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponseReadStateResult): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeReadStateResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponseReadStateResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeReadStateResult(w, at, w.fill(value, fillReadStateResult), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -289,15 +343,38 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponsePartitionResult): number {
-    at = w.int32(at, value.partition)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int32(at, value.stateEpoch)
-    at = w.int64(at, value.startOffset)
-    const stateBatchesLength = value.stateBatches.length
+  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateResponsePartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      stateEpoch = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+      stateBatches = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (partition | 0) === partition &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (stateEpoch | 0) === stateEpoch &&
+      Array.isArray(stateBatches)
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    view = w.viewTo(at + 12)
+    view.setInt32(at, stateEpoch)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    const stateBatchesLength = stateBatches.length
     at = w.count(at, stateBatchesLength)
-    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, stateBatches[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -322,11 +399,29 @@ function functionsOfReadShareGroupStateResponse(): codec.MessageFunctions<ReadSh
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, at: number, value: ReadShareGroupStateResponseStateBatch): number {
-    at = w.int64(at, value.firstOffset)
-    at = w.int64(at, value.lastOffset)
-    at = w.int8(at, value.deliveryState)
-    at = w.int16(at, value.deliveryCount)
+  function writeStateBatch(w: codec.Writer, at: number, value: ReadShareGroupStateResponseStateBatch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      firstOffset = (unsetCount++, 0n),
+      lastOffset = (unsetCount++, 0n),
+      deliveryState = (unsetCount++, 0),
+      deliveryCount = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (deliveryState << 24) >> 24 === deliveryState &&
+      (deliveryCount << 16) >> 16 === deliveryCount
+    )) return writeStateBatch(w, at, w.fill(value, fillStateBatch), true)
+    const view = w.viewTo(at + 19)
+    codec.putInt64(view, at, firstOffset)
+    at += 8
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    view.setInt8(at, deliveryState)
+    at += 1
+    view.setInt16(at, deliveryCount)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

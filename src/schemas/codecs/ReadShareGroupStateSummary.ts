@@ -77,7 +77,7 @@ export interface ReadShareGroupStateSummaryRequestPartitionDataInit {
 }
 
 function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<ReadShareGroupStateSummaryRequest, ReadShareGroupStateSummaryRequestInit> {
-  return { fill: fillReadShareGroupStateSummaryRequest, write: writeReadShareGroupStateSummaryRequest, read: readReadShareGroupStateSummaryRequest }
+  return { fill: fillReadShareGroupStateSummaryRequest, write: writeReadShareGroupStateSummaryRequest, read: readReadShareGroupStateSummaryRequest, writesInits: true }
 
   function fillReadShareGroupStateSummaryRequest(f: codec.Filler, init: ReadShareGroupStateSummaryRequestInit): ReadShareGroupStateSummaryRequest {
     const value: ReadShareGroupStateSummaryRequest = {
@@ -87,11 +87,22 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadShareGroupStateSummaryRequest(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeReadShareGroupStateSummaryRequest(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeReadShareGroupStateSummaryRequest(w, at, w.fill(value, fillReadShareGroupStateSummaryRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeReadStateSummaryData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeReadStateSummaryData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -110,11 +121,21 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateSummaryData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestReadStateSummaryData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeReadStateSummaryData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestReadStateSummaryData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeReadStateSummaryData(w, at, w.fill(value, fillReadStateSummaryData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -133,9 +154,23 @@ function functionsOfReadShareGroupStateSummaryRequest(): codec.MessageFunctions<
     return f.finish(init, value, 2, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestPartitionData): number {
-    at = w.int32(at, value.partition)
-    at = w.int32(at, value.leaderEpoch)
+  function writePartitionData(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryRequestPartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partition | 0) === partition &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,7 +247,7 @@ export interface ReadShareGroupStateSummaryResponsePartitionResultInit {
 }
 
 function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions<ReadShareGroupStateSummaryResponse, ReadShareGroupStateSummaryResponseInit> {
-  return { fill: fillReadShareGroupStateSummaryResponse, write: writeReadShareGroupStateSummaryResponse, read: readReadShareGroupStateSummaryResponse }
+  return { fill: fillReadShareGroupStateSummaryResponse, write: writeReadShareGroupStateSummaryResponse, read: readReadShareGroupStateSummaryResponse, writesInits: true }
 
   function fillReadShareGroupStateSummaryResponse(f: codec.Filler, init: ReadShareGroupStateSummaryResponseInit): ReadShareGroupStateSummaryResponse {
     const value: ReadShareGroupStateSummaryResponse = {
@@ -221,10 +256,19 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 1, true)
   }
 
-  function writeReadShareGroupStateSummaryResponse(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponse): number {
-    const resultsLength = value.results.length
+  function writeReadShareGroupStateSummaryResponse(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(results)
+    )) return writeReadShareGroupStateSummaryResponse(w, at, w.fill(value, fillReadShareGroupStateSummaryResponse), true)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeReadStateSummaryResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeReadStateSummaryResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -242,11 +286,21 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 2, true)
   }
 
-  function writeReadStateSummaryResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeReadStateSummaryResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponseReadStateSummaryResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeReadStateSummaryResult(w, at, w.fill(value, fillReadStateSummaryResult), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -270,15 +324,44 @@ function functionsOfReadShareGroupStateSummaryResponse(): codec.MessageFunctions
     return f.finish(init, value, 7, true)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponsePartitionResult): number {
+  function writePartitionResult(w: codec.Writer, at: number, value: ReadShareGroupStateSummaryResponsePartitionResult, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partition)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int32(at, value.stateEpoch)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int64(at, value.startOffset)
-    if (version >= 1) at = w.int32(at, value.deliveryCompleteCount)
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      stateEpoch = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+      deliveryCompleteCount = (unsetCount++, -1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (partition | 0) === partition &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (stateEpoch | 0) === stateEpoch &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      (deliveryCompleteCount | 0) === deliveryCompleteCount
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    view = w.viewTo(at + 20)
+    view.setInt32(at, stateEpoch)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    if (version >= 1) {
+      view.setInt32(at, deliveryCompleteCount)
+      at += 4
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -49,7 +49,7 @@ export interface RemoveRaftVoterRequestInit {
 }
 
 function functionsOfRemoveRaftVoterRequest(): codec.MessageFunctions<RemoveRaftVoterRequest, RemoveRaftVoterRequestInit> {
-  return { fill: fillRemoveRaftVoterRequest, write: writeRemoveRaftVoterRequest, read: readRemoveRaftVoterRequest }
+  return { fill: fillRemoveRaftVoterRequest, write: writeRemoveRaftVoterRequest, read: readRemoveRaftVoterRequest, writesInits: true }
 
   function fillRemoveRaftVoterRequest(f: codec.Filler, init: RemoveRaftVoterRequestInit): RemoveRaftVoterRequest {
     const value: RemoveRaftVoterRequest = {
@@ -60,10 +60,21 @@ function functionsOfRemoveRaftVoterRequest(): codec.MessageFunctions<RemoveRaftV
     return f.finish(init, value, 3, true)
   }
 
-  function writeRemoveRaftVoterRequest(w: codec.Writer, at: number, value: RemoveRaftVoterRequest): number {
-    at = w.string(at, value.clusterId)
-    at = w.int32(at, value.voterId)
-    at = w.uuid(at, value.voterDirectoryId)
+  function writeRemoveRaftVoterRequest(w: codec.Writer, at: number, value: RemoveRaftVoterRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, ''),
+      voterId = (unsetCount++, 0),
+      voterDirectoryId = (unsetCount++, codec.ZERO_UUID),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (voterId | 0) === voterId
+    )) return writeRemoveRaftVoterRequest(w, at, w.fill(value, fillRemoveRaftVoterRequest), true)
+    at = w.string(at, clusterId)
+    at = w.int32(at, voterId)
+    at = w.uuid(at, voterDirectoryId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -97,7 +108,7 @@ export interface RemoveRaftVoterResponseInit {
 }
 
 function functionsOfRemoveRaftVoterResponse(): codec.MessageFunctions<RemoveRaftVoterResponse, RemoveRaftVoterResponseInit> {
-  return { fill: fillRemoveRaftVoterResponse, write: writeRemoveRaftVoterResponse, read: readRemoveRaftVoterResponse }
+  return { fill: fillRemoveRaftVoterResponse, write: writeRemoveRaftVoterResponse, read: readRemoveRaftVoterResponse, writesInits: true }
 
   function fillRemoveRaftVoterResponse(f: codec.Filler, init: RemoveRaftVoterResponseInit): RemoveRaftVoterResponse {
     const value: RemoveRaftVoterResponse = {
@@ -108,10 +119,25 @@ function functionsOfRemoveRaftVoterResponse(): codec.MessageFunctions<RemoveRaft
     return f.finish(init, value, 3, true)
   }
 
-  function writeRemoveRaftVoterResponse(w: codec.Writer, at: number, value: RemoveRaftVoterResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeRemoveRaftVoterResponse(w: codec.Writer, at: number, value: RemoveRaftVoterResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeRemoveRaftVoterResponse(w, at, w.fill(value, fillRemoveRaftVoterResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

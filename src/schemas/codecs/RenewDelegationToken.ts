@@ -45,7 +45,7 @@ export interface RenewDelegationTokenRequestInit {
 }
 
 function functionsOfRenewDelegationTokenRequest(): codec.MessageFunctions<RenewDelegationTokenRequest, RenewDelegationTokenRequestInit> {
-  return { fill: fillRenewDelegationTokenRequest, write: writeRenewDelegationTokenRequest, read: readRenewDelegationTokenRequest }
+  return { fill: fillRenewDelegationTokenRequest, write: writeRenewDelegationTokenRequest, read: readRenewDelegationTokenRequest, writesInits: true }
 
   function fillRenewDelegationTokenRequest(f: codec.Filler, init: RenewDelegationTokenRequestInit, version: number): RenewDelegationTokenRequest {
     const value: RenewDelegationTokenRequest = {
@@ -55,9 +55,21 @@ function functionsOfRenewDelegationTokenRequest(): codec.MessageFunctions<RenewD
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeRenewDelegationTokenRequest(w: codec.Writer, at: number, value: RenewDelegationTokenRequest): number {
-    at = w.bytes(at, value.hmac)
-    at = w.int64(at, value.renewPeriodMs)
+  function writeRenewDelegationTokenRequest(w: codec.Writer, at: number, value: RenewDelegationTokenRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      hmac = (unsetCount++, new Uint8Array(0)),
+      renewPeriodMs = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      hmac !== null
+    )) return writeRenewDelegationTokenRequest(w, at, w.fill(value, fillRenewDelegationTokenRequest), true)
+    at = w.bytes(at, hmac)
+    const view = w.viewTo(at + 8)
+    codec.putInt64(view, at, renewPeriodMs)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -90,7 +102,7 @@ export interface RenewDelegationTokenResponseInit {
 }
 
 function functionsOfRenewDelegationTokenResponse(): codec.MessageFunctions<RenewDelegationTokenResponse, RenewDelegationTokenResponseInit> {
-  return { fill: fillRenewDelegationTokenResponse, write: writeRenewDelegationTokenResponse, read: readRenewDelegationTokenResponse }
+  return { fill: fillRenewDelegationTokenResponse, write: writeRenewDelegationTokenResponse, read: readRenewDelegationTokenResponse, writesInits: true }
 
   function fillRenewDelegationTokenResponse(f: codec.Filler, init: RenewDelegationTokenResponseInit, version: number): RenewDelegationTokenResponse {
     const value: RenewDelegationTokenResponse = {
@@ -101,10 +113,26 @@ function functionsOfRenewDelegationTokenResponse(): codec.MessageFunctions<Renew
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeRenewDelegationTokenResponse(w: codec.Writer, at: number, value: RenewDelegationTokenResponse): number {
-    at = w.int16(at, value.errorCode)
-    at = w.int64(at, value.expiryTimestampMs)
-    at = w.int32(at, value.throttleTimeMs)
+  function writeRenewDelegationTokenResponse(w: codec.Writer, at: number, value: RenewDelegationTokenResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      expiryTimestampMs = (unsetCount++, 0n),
+      throttleTimeMs = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (throttleTimeMs | 0) === throttleTimeMs
+    )) return writeRenewDelegationTokenResponse(w, at, w.fill(value, fillRenewDelegationTokenResponse), true)
+    const view = w.viewTo(at + 14)
+    view.setInt16(at, errorCode)
+    at += 2
+    codec.putInt64(view, at, expiryTimestampMs)
+    at += 8
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface SaslAuthenticateRequestInit {
 }
 
 function functionsOfSaslAuthenticateRequest(): codec.MessageFunctions<SaslAuthenticateRequest, SaslAuthenticateRequestInit> {
-  return { fill: fillSaslAuthenticateRequest, write: writeSaslAuthenticateRequest, read: readSaslAuthenticateRequest }
+  return { fill: fillSaslAuthenticateRequest, write: writeSaslAuthenticateRequest, read: readSaslAuthenticateRequest, writesInits: true }
 
   function fillSaslAuthenticateRequest(f: codec.Filler, init: SaslAuthenticateRequestInit, version: number): SaslAuthenticateRequest {
     const value: SaslAuthenticateRequest = {
@@ -50,8 +50,17 @@ function functionsOfSaslAuthenticateRequest(): codec.MessageFunctions<SaslAuthen
     return f.finish(init, value, 1, version >= 2)
   }
 
-  function writeSaslAuthenticateRequest(w: codec.Writer, at: number, value: SaslAuthenticateRequest): number {
-    at = w.bytes(at, value.authBytes)
+  function writeSaslAuthenticateRequest(w: codec.Writer, at: number, value: SaslAuthenticateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      authBytes = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      authBytes !== null
+    )) return writeSaslAuthenticateRequest(w, at, w.fill(value, fillSaslAuthenticateRequest), true)
+    at = w.bytes(at, authBytes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -87,7 +96,7 @@ export interface SaslAuthenticateResponseInit {
 }
 
 function functionsOfSaslAuthenticateResponse(): codec.MessageFunctions<SaslAuthenticateResponse, SaslAuthenticateResponseInit> {
-  return { fill: fillSaslAuthenticateResponse, write: writeSaslAuthenticateResponse, read: readSaslAuthenticateResponse }
+  return { fill: fillSaslAuthenticateResponse, write: writeSaslAuthenticateResponse, read: readSaslAuthenticateResponse, writesInits: true }
 
   function fillSaslAuthenticateResponse(f: codec.Filler, init: SaslAuthenticateResponseInit, version: number): SaslAuthenticateResponse {
     const value: SaslAuthenticateResponse = {
@@ -99,12 +108,30 @@ function functionsOfSaslAuthenticateResponse(): codec.MessageFunctions<SaslAuthe
     return f.finish(init, value, 4, version >= 2)
   }
 
-  function writeSaslAuthenticateResponse(w: codec.Writer, at: number, value: SaslAuthenticateResponse): number {
+  function writeSaslAuthenticateResponse(w: codec.Writer, at: number, value: SaslAuthenticateResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.bytes(at, value.authBytes)
-    if (version >= 1) at = w.int64(at, value.sessionLifetimeMs)
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      authBytes = (unsetCount++, new Uint8Array(0)),
+      sessionLifetimeMs = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      authBytes !== null &&
+      (version >= 1 || (sessionLifetimeMs === 0n || codec.isInt64(sessionLifetimeMs)))
+    )) return writeSaslAuthenticateResponse(w, at, w.fill(value, fillSaslAuthenticateResponse), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.bytes(at, authBytes)
+    const view = w.viewTo(at + 8)
+    if (version >= 1) {
+      codec.putInt64(view, at, sessionLifetimeMs)
+      at += 8
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

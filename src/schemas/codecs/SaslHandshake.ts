@@ -41,7 +41,7 @@ export interface SaslHandshakeRequestInit {
 }
 
 function functionsOfSaslHandshakeRequest(): codec.MessageFunctions<SaslHandshakeRequest, SaslHandshakeRequestInit> {
-  return { fill: fillSaslHandshakeRequest, write: writeSaslHandshakeRequest, read: readSaslHandshakeRequest }
+  return { fill: fillSaslHandshakeRequest, write: writeSaslHandshakeRequest, read: readSaslHandshakeRequest, writesInits: true }
 
   function fillSaslHandshakeRequest(f: codec.Filler, init: SaslHandshakeRequestInit): SaslHandshakeRequest {
     const value: SaslHandshakeRequest = {
@@ -50,8 +50,16 @@ function functionsOfSaslHandshakeRequest(): codec.MessageFunctions<SaslHandshake
     return f.finish(init, value, 1, false)
   }
 
-  function writeSaslHandshakeRequest(w: codec.Writer, at: number, value: SaslHandshakeRequest): number {
-    at = w.string(at, value.mechanism)
+  function writeSaslHandshakeRequest(w: codec.Writer, at: number, value: SaslHandshakeRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      mechanism = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      mechanism !== null
+    )) return writeSaslHandshakeRequest(w, at, w.fill(value, fillSaslHandshakeRequest), true)
+    at = w.string(at, mechanism)
     return at
   }
 
@@ -79,7 +87,7 @@ export interface SaslHandshakeResponseInit {
 }
 
 function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshakeResponse, SaslHandshakeResponseInit> {
-  return { fill: fillSaslHandshakeResponse, write: writeSaslHandshakeResponse, read: readSaslHandshakeResponse }
+  return { fill: fillSaslHandshakeResponse, write: writeSaslHandshakeResponse, read: readSaslHandshakeResponse, writesInits: true }
 
   function fillSaslHandshakeResponse(f: codec.Filler, init: SaslHandshakeResponseInit): SaslHandshakeResponse {
     const value: SaslHandshakeResponse = {
@@ -89,11 +97,21 @@ function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshak
     return f.finish(init, value, 2, false)
   }
 
-  function writeSaslHandshakeResponse(w: codec.Writer, at: number, value: SaslHandshakeResponse): number {
-    at = w.int16(at, value.errorCode)
-    const mechanismsLength = value.mechanisms.length
+  function writeSaslHandshakeResponse(w: codec.Writer, at: number, value: SaslHandshakeResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      mechanisms = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(mechanisms) && mechanisms.length === 0
+    )) return writeSaslHandshakeResponse(w, at, w.fill(value, fillSaslHandshakeResponse), true)
+    at = w.int16(at, errorCode)
+    const mechanismsLength = mechanisms.length
     at = w.count(at, mechanismsLength)
-    for (let index = 0; index < mechanismsLength; index++) at = w.string(at, value.mechanisms[index])
+    for (let index = 0; index < mechanismsLength; index++) at = w.string(at, mechanisms[index])
     return at
   }
 

@@ -109,7 +109,7 @@ export interface ShareAcknowledgeRequestAcknowledgementBatchInit {
 }
 
 function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAcknowledgeRequest, ShareAcknowledgeRequestInit> {
-  return { fill: fillShareAcknowledgeRequest, write: writeShareAcknowledgeRequest, read: readShareAcknowledgeRequest }
+  return { fill: fillShareAcknowledgeRequest, write: writeShareAcknowledgeRequest, read: readShareAcknowledgeRequest, writesInits: true }
 
   function fillShareAcknowledgeRequest(f: codec.Filler, init: ShareAcknowledgeRequestInit, version: number): ShareAcknowledgeRequest {
     const value: ShareAcknowledgeRequest = {
@@ -123,15 +123,35 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 5, true)
   }
 
-  function writeShareAcknowledgeRequest(w: codec.Writer, at: number, value: ShareAcknowledgeRequest): number {
+  function writeShareAcknowledgeRequest(w: codec.Writer, at: number, value: ShareAcknowledgeRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.shareSessionEpoch)
-    if (version >= 2) at = w.bool(at, value.isRenewAck)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, null),
+      memberId = (unsetCount++, ''),
+      shareSessionEpoch = (unsetCount++, 0),
+      isRenewAck = (unsetCount++, false),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (shareSessionEpoch | 0) === shareSessionEpoch &&
+      (version >= 2 ? typeof isRenewAck === 'boolean' : isRenewAck === false) &&
+      Array.isArray(topics)
+    )) return writeShareAcknowledgeRequest(w, at, w.fill(value, fillShareAcknowledgeRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    const view = w.viewTo(at + 5)
+    view.setInt32(at, shareSessionEpoch)
+    at += 4
+    if (version >= 2) {
+      view.setInt8(at, +isRenewAck)
+      at += 1
+    }
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeAcknowledgeTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeAcknowledgeTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -153,11 +173,21 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 2, true)
   }
 
-  function writeAcknowledgeTopic(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgeTopic): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeAcknowledgeTopic(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgeTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeAcknowledgeTopic(w, at, w.fill(value, fillAcknowledgeTopic), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeAcknowledgePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeAcknowledgePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -176,11 +206,22 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 2, true)
   }
 
-  function writeAcknowledgePartition(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgePartition): number {
-    at = w.int32(at, value.partitionIndex)
-    const acknowledgementBatchesLength = value.acknowledgementBatches.length
+  function writeAcknowledgePartition(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      acknowledgementBatches = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      Array.isArray(acknowledgementBatches)
+    )) return writeAcknowledgePartition(w, at, w.fill(value, fillAcknowledgePartition), true)
+    at = w.int32(at, partitionIndex)
+    const acknowledgementBatchesLength = acknowledgementBatches.length
     at = w.count(at, acknowledgementBatchesLength)
-    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, acknowledgementBatches[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -200,12 +241,26 @@ function functionsOfShareAcknowledgeRequest(): codec.MessageFunctions<ShareAckno
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgementBatch): number {
-    at = w.int64(at, value.firstOffset)
-    at = w.int64(at, value.lastOffset)
-    const acknowledgeTypesLength = value.acknowledgeTypes.length
+  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareAcknowledgeRequestAcknowledgementBatch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      firstOffset = (unsetCount++, 0n),
+      lastOffset = (unsetCount++, 0n),
+      acknowledgeTypes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(acknowledgeTypes) && acknowledgeTypes.length === 0
+    )) return writeAcknowledgementBatch(w, at, w.fill(value, fillAcknowledgementBatch), true)
+    const view = w.viewTo(at + 16)
+    codec.putInt64(view, at, firstOffset)
+    at += 8
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    const acknowledgeTypesLength = acknowledgeTypes.length
     at = w.count(at, acknowledgeTypesLength)
-    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, acknowledgeTypes[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -331,7 +386,7 @@ export interface ShareAcknowledgeResponseNodeEndpointInit {
 }
 
 function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAcknowledgeResponse, ShareAcknowledgeResponseInit> {
-  return { fill: fillShareAcknowledgeResponse, write: writeShareAcknowledgeResponse, read: readShareAcknowledgeResponse }
+  return { fill: fillShareAcknowledgeResponse, write: writeShareAcknowledgeResponse, read: readShareAcknowledgeResponse, writesInits: true }
 
   function fillShareAcknowledgeResponse(f: codec.Filler, init: ShareAcknowledgeResponseInit): ShareAcknowledgeResponse {
     const value: ShareAcknowledgeResponse = {
@@ -345,18 +400,39 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 6, true)
   }
 
-  function writeShareAcknowledgeResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponse): number {
+  function writeShareAcknowledgeResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    if (version >= 2) at = w.int32(at, value.acquisitionLockTimeoutMs)
-    const responsesLength = value.responses.length
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      acquisitionLockTimeoutMs = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (acquisitionLockTimeoutMs | 0) === acquisitionLockTimeoutMs &&
+      Array.isArray(responses) &&
+      Array.isArray(nodeEndpoints)
+    )) return writeShareAcknowledgeResponse(w, at, w.fill(value, fillShareAcknowledgeResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (version >= 2) at = w.int32(at, acquisitionLockTimeoutMs)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeShareAcknowledgeTopicResponse(w, at, value.responses[index])
-    const nodeEndpointsLength = value.nodeEndpoints.length
+    for (let index = 0; index < responsesLength; index++) at = writeShareAcknowledgeTopicResponse(w, at, responses[index], isFilled)
+    const nodeEndpointsLength = nodeEndpoints.length
     at = w.count(at, nodeEndpointsLength)
-    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, nodeEndpoints[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -379,11 +455,21 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareAcknowledgeTopicResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeShareAcknowledgeTopicResponse(w: codec.Writer, at: number, value: ShareAcknowledgeResponseShareAcknowledgeTopicResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeShareAcknowledgeTopicResponse(w, at, w.fill(value, fillShareAcknowledgeTopicResponse), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -404,11 +490,28 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 4, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: ShareAcknowledgeResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = writeLeaderIdAndEpoch(w, at, value.currentLeader)
+  function writePartitionData(w: codec.Writer, at: number, value: ShareAcknowledgeResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      currentLeader = (unsetCount++, { leaderId: 0, leaderEpoch: 0 }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      currentLeader !== null
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = writeLeaderIdAndEpoch(w, at, currentLeader, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -429,9 +532,23 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareAcknowledgeResponseLeaderIdAndEpoch): number {
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareAcknowledgeResponseLeaderIdAndEpoch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeLeaderIdAndEpoch(w, at, w.fill(value, fillLeaderIdAndEpoch), true)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -452,11 +569,25 @@ function functionsOfShareAcknowledgeResponse(): codec.MessageFunctions<ShareAckn
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareAcknowledgeResponseNodeEndpoint): number {
-    at = w.int32(at, value.nodeId)
-    at = w.string(at, value.host)
-    at = w.int32(at, value.port)
-    at = w.string(at, value.rack)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareAcknowledgeResponseNodeEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port
+    )) return writeNodeEndpoint(w, at, w.fill(value, fillNodeEndpoint), true)
+    at = w.int32(at, nodeId)
+    at = w.string(at, host)
+    at = w.int32(at, port)
+    at = w.string(at, rack)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -153,7 +153,7 @@ export interface ShareFetchRequestForgottenTopicInit {
 }
 
 function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchRequest, ShareFetchRequestInit> {
-  return { fill: fillShareFetchRequest, write: writeShareFetchRequest, read: readShareFetchRequest }
+  return { fill: fillShareFetchRequest, write: writeShareFetchRequest, read: readShareFetchRequest, writesInits: true }
 
   function fillShareFetchRequest(f: codec.Filler, init: ShareFetchRequestInit, version: number): ShareFetchRequest {
     const value: ShareFetchRequest = {
@@ -175,24 +175,66 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 12, true)
   }
 
-  function writeShareFetchRequest(w: codec.Writer, at: number, value: ShareFetchRequest): number {
+  function writeShareFetchRequest(w: codec.Writer, at: number, value: ShareFetchRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.shareSessionEpoch)
-    at = w.int32(at, value.maxWaitMs)
-    at = w.int32(at, value.minBytes)
-    at = w.int32(at, value.maxBytes)
-    at = w.int32(at, value.maxRecords)
-    at = w.int32(at, value.batchSize)
-    if (version >= 2) at = w.int8(at, value.shareAcquireMode)
-    if (version >= 2) at = w.bool(at, value.isRenewAck)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, null),
+      memberId = (unsetCount++, ''),
+      shareSessionEpoch = (unsetCount++, 0),
+      maxWaitMs = (unsetCount++, 0),
+      minBytes = (unsetCount++, 0),
+      maxBytes = (unsetCount++, 2147483647),
+      maxRecords = (unsetCount++, 0),
+      batchSize = (unsetCount++, 0),
+      shareAcquireMode = (unsetCount++, 0),
+      isRenewAck = (unsetCount++, false),
+      topics = (unsetCount++, []),
+      forgottenTopicsData = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 12 - unsetCount) &&
+      (shareSessionEpoch | 0) === shareSessionEpoch &&
+      (maxWaitMs | 0) === maxWaitMs &&
+      (minBytes | 0) === minBytes &&
+      (maxBytes | 0) === maxBytes &&
+      (maxRecords | 0) === maxRecords &&
+      (batchSize | 0) === batchSize &&
+      (version >= 2 ? (shareAcquireMode << 24) >> 24 === shareAcquireMode : shareAcquireMode === 0) &&
+      (version >= 2 ? typeof isRenewAck === 'boolean' : isRenewAck === false) &&
+      Array.isArray(topics) &&
+      Array.isArray(forgottenTopicsData)
+    )) return writeShareFetchRequest(w, at, w.fill(value, fillShareFetchRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    const view = w.viewTo(at + 26)
+    view.setInt32(at, shareSessionEpoch)
+    at += 4
+    view.setInt32(at, maxWaitMs)
+    at += 4
+    view.setInt32(at, minBytes)
+    at += 4
+    view.setInt32(at, maxBytes)
+    at += 4
+    view.setInt32(at, maxRecords)
+    at += 4
+    view.setInt32(at, batchSize)
+    at += 4
+    if (version >= 2) {
+      view.setInt8(at, shareAcquireMode)
+      at += 1
+    }
+    if (version >= 2) {
+      view.setInt8(at, +isRenewAck)
+      at += 1
+    }
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeFetchTopic(w, at, value.topics[index])
-    const forgottenTopicsDataLength = value.forgottenTopicsData.length
+    for (let index = 0; index < topicsLength; index++) at = writeFetchTopic(w, at, topics[index], isFilled)
+    const forgottenTopicsDataLength = forgottenTopicsData.length
     at = w.count(at, forgottenTopicsDataLength)
-    for (let index = 0; index < forgottenTopicsDataLength; index++) at = writeForgottenTopic(w, at, value.forgottenTopicsData[index])
+    for (let index = 0; index < forgottenTopicsDataLength; index++) at = writeForgottenTopic(w, at, forgottenTopicsData[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -221,11 +263,21 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeFetchTopic(w: codec.Writer, at: number, value: ShareFetchRequestFetchTopic): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeFetchTopic(w: codec.Writer, at: number, value: ShareFetchRequestFetchTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeFetchTopic(w, at, w.fill(value, fillFetchTopic), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeFetchPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeFetchPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -244,11 +296,22 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeFetchPartition(w: codec.Writer, at: number, value: ShareFetchRequestFetchPartition): number {
-    at = w.int32(at, value.partitionIndex)
-    const acknowledgementBatchesLength = value.acknowledgementBatches.length
+  function writeFetchPartition(w: codec.Writer, at: number, value: ShareFetchRequestFetchPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      acknowledgementBatches = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      Array.isArray(acknowledgementBatches)
+    )) return writeFetchPartition(w, at, w.fill(value, fillFetchPartition), true)
+    at = w.int32(at, partitionIndex)
+    const acknowledgementBatchesLength = acknowledgementBatches.length
     at = w.count(at, acknowledgementBatchesLength)
-    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, value.acknowledgementBatches[index])
+    for (let index = 0; index < acknowledgementBatchesLength; index++) at = writeAcknowledgementBatch(w, at, acknowledgementBatches[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -268,12 +331,26 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareFetchRequestAcknowledgementBatch): number {
-    at = w.int64(at, value.firstOffset)
-    at = w.int64(at, value.lastOffset)
-    const acknowledgeTypesLength = value.acknowledgeTypes.length
+  function writeAcknowledgementBatch(w: codec.Writer, at: number, value: ShareFetchRequestAcknowledgementBatch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      firstOffset = (unsetCount++, 0n),
+      lastOffset = (unsetCount++, 0n),
+      acknowledgeTypes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(acknowledgeTypes) && acknowledgeTypes.length === 0
+    )) return writeAcknowledgementBatch(w, at, w.fill(value, fillAcknowledgementBatch), true)
+    const view = w.viewTo(at + 16)
+    codec.putInt64(view, at, firstOffset)
+    at += 8
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    const acknowledgeTypesLength = acknowledgeTypes.length
     at = w.count(at, acknowledgeTypesLength)
-    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, value.acknowledgeTypes[index])
+    for (let index = 0; index < acknowledgeTypesLength; index++) at = w.int8(at, acknowledgeTypes[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -293,9 +370,19 @@ function functionsOfShareFetchRequest(): codec.MessageFunctions<ShareFetchReques
     return f.finish(init, value, 2, true)
   }
 
-  function writeForgottenTopic(w: codec.Writer, at: number, value: ShareFetchRequestForgottenTopic): number {
-    at = w.uuid(at, value.topicId)
-    at = w.int32Array(at, value.partitions)
+  function writeForgottenTopic(w: codec.Writer, at: number, value: ShareFetchRequestForgottenTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeForgottenTopic(w, at, w.fill(value, fillForgottenTopic), true)
+    at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -456,7 +543,7 @@ export interface ShareFetchResponseNodeEndpointInit {
 }
 
 function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchResponse, ShareFetchResponseInit> {
-  return { fill: fillShareFetchResponse, write: writeShareFetchResponse, read: readShareFetchResponse }
+  return { fill: fillShareFetchResponse, write: writeShareFetchResponse, read: readShareFetchResponse, writesInits: true }
 
   function fillShareFetchResponse(f: codec.Filler, init: ShareFetchResponseInit): ShareFetchResponse {
     const value: ShareFetchResponse = {
@@ -470,17 +557,38 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 6, true)
   }
 
-  function writeShareFetchResponse(w: codec.Writer, at: number, value: ShareFetchResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int32(at, value.acquisitionLockTimeoutMs)
-    const responsesLength = value.responses.length
+  function writeShareFetchResponse(w: codec.Writer, at: number, value: ShareFetchResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      acquisitionLockTimeoutMs = (unsetCount++, 0),
+      responses = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (acquisitionLockTimeoutMs | 0) === acquisitionLockTimeoutMs &&
+      Array.isArray(responses) &&
+      Array.isArray(nodeEndpoints)
+    )) return writeShareFetchResponse(w, at, w.fill(value, fillShareFetchResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = w.int32(at, acquisitionLockTimeoutMs)
+    const responsesLength = responses.length
     at = w.count(at, responsesLength)
-    for (let index = 0; index < responsesLength; index++) at = writeShareFetchableTopicResponse(w, at, value.responses[index])
-    const nodeEndpointsLength = value.nodeEndpoints.length
+    for (let index = 0; index < responsesLength; index++) at = writeShareFetchableTopicResponse(w, at, responses[index], isFilled)
+    const nodeEndpointsLength = nodeEndpoints.length
     at = w.count(at, nodeEndpointsLength)
-    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, value.nodeEndpoints[index])
+    for (let index = 0; index < nodeEndpointsLength; index++) at = writeNodeEndpoint(w, at, nodeEndpoints[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -503,11 +611,21 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareFetchableTopicResponse(w: codec.Writer, at: number, value: ShareFetchResponseShareFetchableTopicResponse): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeShareFetchableTopicResponse(w: codec.Writer, at: number, value: ShareFetchResponseShareFetchableTopicResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeShareFetchableTopicResponse(w, at, w.fill(value, fillShareFetchableTopicResponse), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -533,17 +651,41 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: ShareFetchResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.int16(at, value.acknowledgeErrorCode)
-    at = w.string(at, value.acknowledgeErrorMessage)
-    at = writeLeaderIdAndEpoch(w, at, value.currentLeader)
-    at = w.records(at, value.records)
-    const acquiredRecordsLength = value.acquiredRecords.length
+  function writePartitionData(w: codec.Writer, at: number, value: ShareFetchResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      acknowledgeErrorCode = (unsetCount++, 0),
+      acknowledgeErrorMessage = (unsetCount++, null),
+      currentLeader = (unsetCount++, { leaderId: 0, leaderEpoch: 0 }),
+      records = (unsetCount++, null),
+      acquiredRecords = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (acknowledgeErrorCode << 16) >> 16 === acknowledgeErrorCode &&
+      currentLeader !== null &&
+      records !== null &&
+      Array.isArray(acquiredRecords)
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = w.int16(at, acknowledgeErrorCode)
+    at = w.string(at, acknowledgeErrorMessage)
+    at = writeLeaderIdAndEpoch(w, at, currentLeader, isFilled)
+    at = w.records(at, records)
+    const acquiredRecordsLength = acquiredRecords.length
     at = w.count(at, acquiredRecordsLength)
-    for (let index = 0; index < acquiredRecordsLength; index++) at = writeAcquiredRecords(w, at, value.acquiredRecords[index])
+    for (let index = 0; index < acquiredRecordsLength; index++) at = writeAcquiredRecords(w, at, acquiredRecords[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -568,9 +710,23 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 2, true)
   }
 
-  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareFetchResponseLeaderIdAndEpoch): number {
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
+  function writeLeaderIdAndEpoch(w: codec.Writer, at: number, value: ShareFetchResponseLeaderIdAndEpoch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch
+    )) return writeLeaderIdAndEpoch(w, at, w.fill(value, fillLeaderIdAndEpoch), true)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -590,10 +746,25 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 3, true)
   }
 
-  function writeAcquiredRecords(w: codec.Writer, at: number, value: ShareFetchResponseAcquiredRecords): number {
-    at = w.int64(at, value.firstOffset)
-    at = w.int64(at, value.lastOffset)
-    at = w.int16(at, value.deliveryCount)
+  function writeAcquiredRecords(w: codec.Writer, at: number, value: ShareFetchResponseAcquiredRecords, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      firstOffset = (unsetCount++, 0n),
+      lastOffset = (unsetCount++, 0n),
+      deliveryCount = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (deliveryCount << 16) >> 16 === deliveryCount
+    )) return writeAcquiredRecords(w, at, w.fill(value, fillAcquiredRecords), true)
+    const view = w.viewTo(at + 18)
+    codec.putInt64(view, at, firstOffset)
+    at += 8
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    view.setInt16(at, deliveryCount)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -615,11 +786,25 @@ function functionsOfShareFetchResponse(): codec.MessageFunctions<ShareFetchRespo
     return f.finish(init, value, 4, true)
   }
 
-  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareFetchResponseNodeEndpoint): number {
-    at = w.int32(at, value.nodeId)
-    at = w.string(at, value.host)
-    at = w.int32(at, value.port)
-    at = w.string(at, value.rack)
+  function writeNodeEndpoint(w: codec.Writer, at: number, value: ShareFetchResponseNodeEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      nodeId = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+      rack = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (nodeId | 0) === nodeId &&
+      host !== null &&
+      (port | 0) === port
+    )) return writeNodeEndpoint(w, at, w.fill(value, fillNodeEndpoint), true)
+    at = w.int32(at, nodeId)
+    at = w.string(at, host)
+    at = w.int32(at, port)
+    at = w.string(at, rack)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -45,7 +45,7 @@ export interface ShareGroupDescribeRequestInit {
 }
 
 function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGroupDescribeRequest, ShareGroupDescribeRequestInit> {
-  return { fill: fillShareGroupDescribeRequest, write: writeShareGroupDescribeRequest, read: readShareGroupDescribeRequest }
+  return { fill: fillShareGroupDescribeRequest, write: writeShareGroupDescribeRequest, read: readShareGroupDescribeRequest, writesInits: true }
 
   function fillShareGroupDescribeRequest(f: codec.Filler, init: ShareGroupDescribeRequestInit): ShareGroupDescribeRequest {
     const value: ShareGroupDescribeRequest = {
@@ -55,11 +55,22 @@ function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGro
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareGroupDescribeRequest(w: codec.Writer, at: number, value: ShareGroupDescribeRequest): number {
-    const groupIdsLength = value.groupIds.length
+  function writeShareGroupDescribeRequest(w: codec.Writer, at: number, value: ShareGroupDescribeRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupIds = (unsetCount++, []),
+      includeAuthorizedOperations = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(groupIds) && groupIds.length === 0 &&
+      typeof includeAuthorizedOperations === 'boolean'
+    )) return writeShareGroupDescribeRequest(w, at, w.fill(value, fillShareGroupDescribeRequest), true)
+    const groupIdsLength = groupIds.length
     at = w.count(at, groupIdsLength)
-    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, value.groupIds[index])
-    at = w.bool(at, value.includeAuthorizedOperations)
+    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, groupIds[index])
+    at = w.bool(at, includeAuthorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -200,7 +211,7 @@ export interface ShareGroupDescribeResponseTopicPartitionsInit {
 }
 
 function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGroupDescribeResponse, ShareGroupDescribeResponseInit> {
-  return { fill: fillShareGroupDescribeResponse, write: writeShareGroupDescribeResponse, read: readShareGroupDescribeResponse }
+  return { fill: fillShareGroupDescribeResponse, write: writeShareGroupDescribeResponse, read: readShareGroupDescribeResponse, writesInits: true }
 
   function fillShareGroupDescribeResponse(f: codec.Filler, init: ShareGroupDescribeResponseInit): ShareGroupDescribeResponse {
     const value: ShareGroupDescribeResponse = {
@@ -210,11 +221,22 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 2, true)
   }
 
-  function writeShareGroupDescribeResponse(w: codec.Writer, at: number, value: ShareGroupDescribeResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const groupsLength = value.groups.length
+  function writeShareGroupDescribeResponse(w: codec.Writer, at: number, value: ShareGroupDescribeResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(groups)
+    )) return writeShareGroupDescribeResponse(w, at, w.fill(value, fillShareGroupDescribeResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -240,18 +262,45 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 9, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, at: number, value: ShareGroupDescribeResponseDescribedGroup): number {
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.groupState)
-    at = w.int32(at, value.groupEpoch)
-    at = w.int32(at, value.assignmentEpoch)
-    at = w.string(at, value.assignorName)
-    const membersLength = value.members.length
+  function writeDescribedGroup(w: codec.Writer, at: number, value: ShareGroupDescribeResponseDescribedGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      groupId = (unsetCount++, ''),
+      groupState = (unsetCount++, ''),
+      groupEpoch = (unsetCount++, 0),
+      assignmentEpoch = (unsetCount++, 0),
+      assignorName = (unsetCount++, ''),
+      members = (unsetCount++, []),
+      authorizedOperations = (unsetCount++, -2147483648),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      groupId !== null &&
+      groupState !== null &&
+      (groupEpoch | 0) === groupEpoch &&
+      (assignmentEpoch | 0) === assignmentEpoch &&
+      assignorName !== null &&
+      Array.isArray(members) &&
+      (authorizedOperations | 0) === authorizedOperations
+    )) return writeDescribedGroup(w, at, w.fill(value, fillDescribedGroup), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.string(at, groupId)
+    at = w.string(at, groupState)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, groupEpoch)
+    at += 4
+    view.setInt32(at, assignmentEpoch)
+    at += 4
+    at = w.string(at, assignorName)
+    const membersLength = members.length
     at = w.count(at, membersLength)
-    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, value.members[index])
-    at = w.int32(at, value.authorizedOperations)
+    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, members[index], isFilled)
+    at = w.int32(at, authorizedOperations)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -282,16 +331,36 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 7, true)
   }
 
-  function writeMember(w: codec.Writer, at: number, value: ShareGroupDescribeResponseMember): number {
-    at = w.string(at, value.memberId)
-    at = w.string(at, value.rackId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.string(at, value.clientId)
-    at = w.string(at, value.clientHost)
-    const subscribedTopicNamesLength = value.subscribedTopicNames.length
+  function writeMember(w: codec.Writer, at: number, value: ShareGroupDescribeResponseMember, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      rackId = (unsetCount++, null),
+      memberEpoch = (unsetCount++, 0),
+      clientId = (unsetCount++, ''),
+      clientHost = (unsetCount++, ''),
+      subscribedTopicNames = (unsetCount++, []),
+      assignment = (unsetCount++, { topicPartitions: [] }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      clientId !== null &&
+      clientHost !== null &&
+      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      assignment !== null
+    )) return writeMember(w, at, w.fill(value, fillMember), true)
+    at = w.string(at, memberId)
+    at = w.string(at, rackId)
+    at = w.int32(at, memberEpoch)
+    at = w.string(at, clientId)
+    at = w.string(at, clientHost)
+    const subscribedTopicNamesLength = subscribedTopicNames.length
     at = w.count(at, subscribedTopicNamesLength)
-    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames[index])
-    at = writeAssignment(w, at, value.assignment)
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, subscribedTopicNames[index])
+    at = writeAssignment(w, at, assignment, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -314,10 +383,19 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupDescribeResponseAssignment): number {
-    const topicPartitionsLength = value.topicPartitions.length
+  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupDescribeResponseAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topicPartitions)
+    )) return writeAssignment(w, at, w.fill(value, fillAssignment), true)
+    const topicPartitionsLength = topicPartitions.length
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -336,10 +414,22 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 3, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupDescribeResponseTopicPartitions): number {
-    at = w.uuid(at, value.topicId)
-    at = w.string(at, value.topicName)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupDescribeResponseTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.uuid(at, topicId)
+    at = w.string(at, topicName)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

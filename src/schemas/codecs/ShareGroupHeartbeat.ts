@@ -57,7 +57,7 @@ export interface ShareGroupHeartbeatRequestInit {
 }
 
 function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGroupHeartbeatRequest, ShareGroupHeartbeatRequestInit> {
-  return { fill: fillShareGroupHeartbeatRequest, write: writeShareGroupHeartbeatRequest, read: readShareGroupHeartbeatRequest }
+  return { fill: fillShareGroupHeartbeatRequest, write: writeShareGroupHeartbeatRequest, read: readShareGroupHeartbeatRequest, writesInits: true }
 
   function fillShareGroupHeartbeatRequest(f: codec.Filler, init: ShareGroupHeartbeatRequestInit): ShareGroupHeartbeatRequest {
     const value: ShareGroupHeartbeatRequest = {
@@ -70,14 +70,30 @@ function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGr
     return f.finish(init, value, 5, true)
   }
 
-  function writeShareGroupHeartbeatRequest(w: codec.Writer, at: number, value: ShareGroupHeartbeatRequest): number {
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.string(at, value.rackId)
-    const subscribedTopicNamesLength = value.subscribedTopicNames?.length ?? -1
+  function writeShareGroupHeartbeatRequest(w: codec.Writer, at: number, value: ShareGroupHeartbeatRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, ''),
+      memberEpoch = (unsetCount++, 0),
+      rackId = (unsetCount++, null),
+      subscribedTopicNames = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      groupId !== null &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0
+    )) return writeShareGroupHeartbeatRequest(w, at, w.fill(value, fillShareGroupHeartbeatRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    at = w.int32(at, memberEpoch)
+    at = w.string(at, rackId)
+    const subscribedTopicNamesLength = subscribedTopicNames?.length ?? -1
     at = w.count(at, subscribedTopicNamesLength)
-    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, value.subscribedTopicNames![index])
+    for (let index = 0; index < subscribedTopicNamesLength; index++) at = w.string(at, subscribedTopicNames![index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -157,7 +173,7 @@ export interface ShareGroupHeartbeatResponseTopicPartitionsInit {
 }
 
 function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareGroupHeartbeatResponse, ShareGroupHeartbeatResponseInit> {
-  return { fill: fillShareGroupHeartbeatResponse, write: writeShareGroupHeartbeatResponse, read: readShareGroupHeartbeatResponse }
+  return { fill: fillShareGroupHeartbeatResponse, write: writeShareGroupHeartbeatResponse, read: readShareGroupHeartbeatResponse, writesInits: true }
 
   function fillShareGroupHeartbeatResponse(f: codec.Filler, init: ShareGroupHeartbeatResponseInit): ShareGroupHeartbeatResponse {
     const value: ShareGroupHeartbeatResponse = {
@@ -172,14 +188,38 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 7, true)
   }
 
-  function writeShareGroupHeartbeatResponse(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.int32(at, value.heartbeatIntervalMs)
-    at = value.assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), value.assignment!)
+  function writeShareGroupHeartbeatResponse(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      memberId = (unsetCount++, null),
+      memberEpoch = (unsetCount++, 0),
+      heartbeatIntervalMs = (unsetCount++, 0),
+      assignment = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (memberEpoch | 0) === memberEpoch &&
+      (heartbeatIntervalMs | 0) === heartbeatIntervalMs
+    )) return writeShareGroupHeartbeatResponse(w, at, w.fill(value, fillShareGroupHeartbeatResponse), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = w.string(at, memberId)
+    view = w.viewTo(at + 8)
+    view.setInt32(at, memberEpoch)
+    at += 4
+    view.setInt32(at, heartbeatIntervalMs)
+    at += 4
+    at = assignment === null ? w.int8(at, -1) : writeAssignment(w, w.int8(at, 1), assignment!, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -202,10 +242,19 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 1, true)
   }
 
-  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseAssignment): number {
-    const topicPartitionsLength = value.topicPartitions.length
+  function writeAssignment(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(topicPartitions)
+    )) return writeAssignment(w, at, w.fill(value, fillAssignment), true)
+    const topicPartitionsLength = topicPartitions.length
     at = w.count(at, topicPartitionsLength)
-    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, value.topicPartitions[index])
+    for (let index = 0; index < topicPartitionsLength; index++) at = writeTopicPartitions(w, at, topicPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -223,9 +272,19 @@ function functionsOfShareGroupHeartbeatResponse(): codec.MessageFunctions<ShareG
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseTopicPartitions): number {
-    at = w.uuid(at, value.topicId)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartitions(w: codec.Writer, at: number, value: ShareGroupHeartbeatResponseTopicPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeTopicPartitions(w, at, w.fill(value, fillTopicPartitions), true)
+    at = w.uuid(at, topicId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

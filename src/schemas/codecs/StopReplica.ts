@@ -137,7 +137,7 @@ export interface StopReplicaRequestStopReplicaPartitionStateInit {
 }
 
 function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequest, StopReplicaRequestInit> {
-  return { fill: fillStopReplicaRequest, write: writeStopReplicaRequest, read: readStopReplicaRequest }
+  return { fill: fillStopReplicaRequest, write: writeStopReplicaRequest, read: readStopReplicaRequest, writesInits: true }
 
   function fillStopReplicaRequest(f: codec.Filler, init: StopReplicaRequestInit, version: number): StopReplicaRequest {
     const value: StopReplicaRequest = {
@@ -159,28 +159,63 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 8, version >= 2)
   }
 
-  function writeStopReplicaRequest(w: codec.Writer, at: number, value: StopReplicaRequest): number {
+  function writeStopReplicaRequest(w: codec.Writer, at: number, value: StopReplicaRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.controllerId)
-    if (version >= 4) at = w.bool(at, value.isKRaftController)
-    at = w.int32(at, value.controllerEpoch)
-    if (version >= 1) at = w.int64(at, value.brokerEpoch)
-    if (version <= 2) at = w.bool(at, value.deletePartitions)
+    let unsetCount = 0
+    const {
+      controllerId = (unsetCount++, 0),
+      isKRaftController = (unsetCount++, false),
+      controllerEpoch = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      deletePartitions = (unsetCount++, false),
+      ungroupedPartitions = (unsetCount++, []),
+      topics = (unsetCount++, []),
+      topicStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (controllerId | 0) === controllerId &&
+      (version >= 4 ? typeof isKRaftController === 'boolean' : isKRaftController === false) &&
+      (controllerEpoch | 0) === controllerEpoch &&
+      (version >= 1 || brokerEpoch === codec.MINUS_ONE) &&
+      (version <= 2 ? typeof deletePartitions === 'boolean' : deletePartitions === false) &&
+      (version === 0 ? Array.isArray(ungroupedPartitions) : Array.isArray(ungroupedPartitions) && ungroupedPartitions.length === 0) &&
+      (version >= 1 && version <= 2 ? Array.isArray(topics) : Array.isArray(topics) && topics.length === 0) &&
+      (version >= 3 ? Array.isArray(topicStates) : Array.isArray(topicStates) && topicStates.length === 0)
+    )) return writeStopReplicaRequest(w, at, w.fill(value, fillStopReplicaRequest), true)
+    const view = w.viewTo(at + 18)
+    view.setInt32(at, controllerId)
+    at += 4
+    if (version >= 4) {
+      view.setInt8(at, +isKRaftController)
+      at += 1
+    }
+    view.setInt32(at, controllerEpoch)
+    at += 4
+    if (version >= 1) {
+      codec.putInt64(view, at, brokerEpoch)
+      at += 8
+    }
+    if (version <= 2) {
+      view.setInt8(at, +deletePartitions)
+      at += 1
+    }
     if (version === 0) {
-      const ungroupedPartitionsLength = value.ungroupedPartitions.length
+      const ungroupedPartitionsLength = ungroupedPartitions.length
       at = w.count(at, ungroupedPartitionsLength)
-      for (let index = 0; index < ungroupedPartitionsLength; index++) at = writeStopReplicaPartitionV0(w, at, value.ungroupedPartitions[index])
+      for (let index = 0; index < ungroupedPartitionsLength; index++) at = writeStopReplicaPartitionV0(w, at, ungroupedPartitions[index], isFilled)
     }
     if (version >= 1 && version <= 2) {
-      const topicsLength = value.topics.length
+      const topicsLength = topics.length
       at = w.count(at, topicsLength)
-      for (let index = 0; index < topicsLength; index++) at = writeStopReplicaTopicV1(w, at, value.topics[index])
+      for (let index = 0; index < topicsLength; index++) at = writeStopReplicaTopicV1(w, at, topics[index], isFilled)
     }
     if (version >= 3) {
-      const topicStatesLength = value.topicStates.length
+      const topicStatesLength = topicStates.length
       at = w.count(at, topicStatesLength)
-      for (let index = 0; index < topicStatesLength; index++) at = writeStopReplicaTopicState(w, at, value.topicStates[index])
+      for (let index = 0; index < topicStatesLength; index++) at = writeStopReplicaTopicState(w, at, topicStates[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -205,9 +240,19 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeStopReplicaPartitionV0(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionV0): number {
-    at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
+  function writeStopReplicaPartitionV0(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionV0, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      (partitionIndex | 0) === partitionIndex
+    )) return writeStopReplicaPartitionV0(w, at, w.fill(value, fillStopReplicaPartitionV0), true)
+    at = w.string(at, topicName)
+    at = w.int32(at, partitionIndex)
     return at
   }
 
@@ -226,9 +271,20 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, (version === 0 || version >= 2))
   }
 
-  function writeStopReplicaTopicV1(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicV1): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitionIndexes)
+  function writeStopReplicaTopicV1(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicV1, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitionIndexes)
+    )) return writeStopReplicaTopicV1(w, at, w.fill(value, fillStopReplicaTopicV1), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -247,11 +303,22 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 2, true)
   }
 
-  function writeStopReplicaTopicState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicState): number {
-    at = w.string(at, value.topicName)
-    const partitionStatesLength = value.partitionStates.length
+  function writeStopReplicaTopicState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaTopicState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitionStates)
+    )) return writeStopReplicaTopicState(w, at, w.fill(value, fillStopReplicaTopicState), true)
+    at = w.string(at, topicName)
+    const partitionStatesLength = partitionStates.length
     at = w.count(at, partitionStatesLength)
-    for (let index = 0; index < partitionStatesLength; index++) at = writeStopReplicaPartitionState(w, at, value.partitionStates[index])
+    for (let index = 0; index < partitionStatesLength; index++) at = writeStopReplicaPartitionState(w, at, partitionStates[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -271,10 +338,27 @@ function functionsOfStopReplicaRequest(): codec.MessageFunctions<StopReplicaRequ
     return f.finish(init, value, 3, true)
   }
 
-  function writeStopReplicaPartitionState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionState): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.bool(at, value.deletePartition)
+  function writeStopReplicaPartitionState(w: codec.Writer, at: number, value: StopReplicaRequestStopReplicaPartitionState, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, -1),
+      deletePartition = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      typeof deletePartition === 'boolean'
+    )) return writeStopReplicaPartitionState(w, at, w.fill(value, fillStopReplicaPartitionState), true)
+    const view = w.viewTo(at + 9)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    view.setInt8(at, +deletePartition)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -324,7 +408,7 @@ export interface StopReplicaResponseStopReplicaPartitionErrorInit {
 }
 
 function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaResponse, StopReplicaResponseInit> {
-  return { fill: fillStopReplicaResponse, write: writeStopReplicaResponse, read: readStopReplicaResponse }
+  return { fill: fillStopReplicaResponse, write: writeStopReplicaResponse, read: readStopReplicaResponse, writesInits: true }
 
   function fillStopReplicaResponse(f: codec.Filler, init: StopReplicaResponseInit, version: number): StopReplicaResponse {
     const value: StopReplicaResponse = {
@@ -334,11 +418,22 @@ function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaRes
     return f.finish(init, value, 2, version >= 2)
   }
 
-  function writeStopReplicaResponse(w: codec.Writer, at: number, value: StopReplicaResponse): number {
-    at = w.int16(at, value.errorCode)
-    const partitionErrorsLength = value.partitionErrors.length
+  function writeStopReplicaResponse(w: codec.Writer, at: number, value: StopReplicaResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      partitionErrors = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(partitionErrors)
+    )) return writeStopReplicaResponse(w, at, w.fill(value, fillStopReplicaResponse), true)
+    at = w.int16(at, errorCode)
+    const partitionErrorsLength = partitionErrors.length
     at = w.count(at, partitionErrorsLength)
-    for (let index = 0; index < partitionErrorsLength; index++) at = writeStopReplicaPartitionError(w, at, value.partitionErrors[index])
+    for (let index = 0; index < partitionErrorsLength; index++) at = writeStopReplicaPartitionError(w, at, partitionErrors[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -358,10 +453,26 @@ function functionsOfStopReplicaResponse(): codec.MessageFunctions<StopReplicaRes
     return f.finish(init, value, 3, version >= 2)
   }
 
-  function writeStopReplicaPartitionError(w: codec.Writer, at: number, value: StopReplicaResponseStopReplicaPartitionError): number {
-    at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writeStopReplicaPartitionError(w: codec.Writer, at: number, value: StopReplicaResponseStopReplicaPartitionError, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeStopReplicaPartitionError(w, at, w.fill(value, fillStopReplicaPartitionError), true)
+    at = w.string(at, topicName)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -49,7 +49,7 @@ export interface StreamsGroupDescribeRequestInit {
 }
 
 function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<StreamsGroupDescribeRequest, StreamsGroupDescribeRequestInit> {
-  return { fill: fillStreamsGroupDescribeRequest, write: writeStreamsGroupDescribeRequest, read: readStreamsGroupDescribeRequest }
+  return { fill: fillStreamsGroupDescribeRequest, write: writeStreamsGroupDescribeRequest, read: readStreamsGroupDescribeRequest, writesInits: true }
 
   function fillStreamsGroupDescribeRequest(f: codec.Filler, init: StreamsGroupDescribeRequestInit, version: number): StreamsGroupDescribeRequest {
     const value: StreamsGroupDescribeRequest = {
@@ -61,13 +61,31 @@ function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<Stream
     return f.finish(init, value, 3, true)
   }
 
-  function writeStreamsGroupDescribeRequest(w: codec.Writer, at: number, value: StreamsGroupDescribeRequest): number {
+  function writeStreamsGroupDescribeRequest(w: codec.Writer, at: number, value: StreamsGroupDescribeRequest, isFilled?: true): number {
     const { version } = w
-    const groupIdsLength = value.groupIds.length
+    let unsetCount = 0
+    const {
+      groupIds = (unsetCount++, []),
+      includeAuthorizedOperations = (unsetCount++, false),
+      includeTopologyDescription = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(groupIds) && groupIds.length === 0 &&
+      typeof includeAuthorizedOperations === 'boolean' &&
+      (version >= 1 ? typeof includeTopologyDescription === 'boolean' : includeTopologyDescription === false)
+    )) return writeStreamsGroupDescribeRequest(w, at, w.fill(value, fillStreamsGroupDescribeRequest), true)
+    const groupIdsLength = groupIds.length
     at = w.count(at, groupIdsLength)
-    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, value.groupIds[index])
-    at = w.bool(at, value.includeAuthorizedOperations)
-    if (version >= 1) at = w.bool(at, value.includeTopologyDescription)
+    for (let index = 0; index < groupIdsLength; index++) at = w.string(at, groupIds[index])
+    const view = w.viewTo(at + 2)
+    view.setInt8(at, +includeAuthorizedOperations)
+    at += 1
+    if (version >= 1) {
+      view.setInt8(at, +includeTopologyDescription)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -457,7 +475,7 @@ export interface StreamsGroupDescribeResponseTopologyDescriptionGlobalStoreInit 
 }
 
 function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<StreamsGroupDescribeResponse, StreamsGroupDescribeResponseInit> {
-  return { fill: fillStreamsGroupDescribeResponse, write: writeStreamsGroupDescribeResponse, read: readStreamsGroupDescribeResponse }
+  return { fill: fillStreamsGroupDescribeResponse, write: writeStreamsGroupDescribeResponse, read: readStreamsGroupDescribeResponse, writesInits: true }
 
   function fillStreamsGroupDescribeResponse(f: codec.Filler, init: StreamsGroupDescribeResponseInit): StreamsGroupDescribeResponse {
     const value: StreamsGroupDescribeResponse = {
@@ -467,11 +485,22 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeStreamsGroupDescribeResponse(w: codec.Writer, at: number, value: StreamsGroupDescribeResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const groupsLength = value.groups.length
+  function writeStreamsGroupDescribeResponse(w: codec.Writer, at: number, value: StreamsGroupDescribeResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      groups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(groups)
+    )) return writeStreamsGroupDescribeResponse(w, at, w.fill(value, fillStreamsGroupDescribeResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const groupsLength = groups.length
     at = w.count(at, groupsLength)
-    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, value.groups[index])
+    for (let index = 0; index < groupsLength; index++) at = writeDescribedGroup(w, at, groups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -502,22 +531,54 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 12, true)
   }
 
-  function writeDescribedGroup(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseDescribedGroup): number {
+  function writeDescribedGroup(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseDescribedGroup, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.groupState)
-    at = w.int32(at, value.groupEpoch)
-    at = w.int32(at, value.assignmentEpoch)
-    at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
-    const membersLength = value.members.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      groupId = (unsetCount++, ''),
+      groupState = (unsetCount++, ''),
+      groupEpoch = (unsetCount++, 0),
+      assignmentEpoch = (unsetCount++, 0),
+      topology = (unsetCount++, null),
+      members = (unsetCount++, []),
+      authorizedOperations = (unsetCount++, -2147483648),
+      topologyDescription = (unsetCount++, null),
+      topologyDescriptionStatus = (unsetCount++, 0),
+      assignorName = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 12 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      groupId !== null &&
+      groupState !== null &&
+      (groupEpoch | 0) === groupEpoch &&
+      (assignmentEpoch | 0) === assignmentEpoch &&
+      Array.isArray(members) &&
+      (authorizedOperations | 0) === authorizedOperations &&
+      (version >= 1 || topologyDescription === null) &&
+      (version >= 1 ? (topologyDescriptionStatus << 24) >> 24 === topologyDescriptionStatus : topologyDescriptionStatus === 0) &&
+      (version >= 1 || (assignorName === null || codec.isShortString(assignorName)))
+    )) return writeDescribedGroup(w, at, w.fill(value, fillDescribedGroup), true)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    at = w.string(at, groupId)
+    at = w.string(at, groupState)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, groupEpoch)
+    at += 4
+    view.setInt32(at, assignmentEpoch)
+    at += 4
+    at = topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), topology!, isFilled)
+    const membersLength = members.length
     at = w.count(at, membersLength)
-    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, value.members[index])
-    at = w.int32(at, value.authorizedOperations)
-    if (version >= 1) at = value.topologyDescription === null ? w.int8(at, -1) : writeTopologyDescription(w, w.int8(at, 1), value.topologyDescription!)
-    if (version >= 1) at = w.int8(at, value.topologyDescriptionStatus)
-    if (version >= 1) at = w.string(at, value.assignorName)
+    for (let index = 0; index < membersLength; index++) at = writeMember(w, at, members[index], isFilled)
+    at = w.int32(at, authorizedOperations)
+    if (version >= 1) at = topologyDescription === null ? w.int8(at, -1) : writeTopologyDescription(w, w.int8(at, 1), topologyDescription!, isFilled)
+    if (version >= 1) at = w.int8(at, topologyDescriptionStatus)
+    if (version >= 1) at = w.string(at, assignorName)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -546,11 +607,22 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopology): number {
-    at = w.int32(at, value.epoch)
-    const subtopologiesLength = value.subtopologies?.length ?? -1
+  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      epoch = (unsetCount++, 0),
+      subtopologies = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch &&
+      (Array.isArray(subtopologies) || subtopologies === null)
+    )) return writeTopology(w, at, w.fill(value, fillTopology), true)
+    at = w.int32(at, epoch)
+    const subtopologiesLength = subtopologies?.length ?? -1
     at = w.count(at, subtopologiesLength)
-    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, value.subtopologies![index])
+    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, subtopologies![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -572,20 +644,37 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 5, true)
   }
 
-  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseSubtopology): number {
-    at = w.string(at, value.subtopologyId)
-    const sourceTopicsLength = value.sourceTopics.length
+  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseSubtopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      sourceTopics = (unsetCount++, []),
+      repartitionSinkTopics = (unsetCount++, []),
+      stateChangelogTopics = (unsetCount++, []),
+      repartitionSourceTopics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
+      Array.isArray(repartitionSinkTopics) && repartitionSinkTopics.length === 0 &&
+      Array.isArray(stateChangelogTopics) &&
+      Array.isArray(repartitionSourceTopics)
+    )) return writeSubtopology(w, at, w.fill(value, fillSubtopology), true)
+    at = w.string(at, subtopologyId)
+    const sourceTopicsLength = sourceTopics.length
     at = w.count(at, sourceTopicsLength)
-    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
-    const repartitionSinkTopicsLength = value.repartitionSinkTopics.length
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, sourceTopics[index])
+    const repartitionSinkTopicsLength = repartitionSinkTopics.length
     at = w.count(at, repartitionSinkTopicsLength)
-    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, value.repartitionSinkTopics[index])
-    const stateChangelogTopicsLength = value.stateChangelogTopics.length
+    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, repartitionSinkTopics[index])
+    const stateChangelogTopicsLength = stateChangelogTopics.length
     at = w.count(at, stateChangelogTopicsLength)
-    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
-    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, stateChangelogTopics[index], isFilled)
+    const repartitionSourceTopicsLength = repartitionSourceTopics.length
     at = w.count(at, repartitionSourceTopicsLength)
-    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, repartitionSourceTopics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -609,13 +698,31 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopicInfo): number {
-    at = w.string(at, value.name)
-    at = w.int32(at, value.partitions)
-    at = w.int16(at, value.replicationFactor)
-    const topicConfigsLength = value.topicConfigs.length
+  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopicInfo, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, 0),
+      replicationFactor = (unsetCount++, 0),
+      topicConfigs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      name !== null &&
+      (partitions | 0) === partitions &&
+      (replicationFactor << 16) >> 16 === replicationFactor &&
+      Array.isArray(topicConfigs)
+    )) return writeTopicInfo(w, at, w.fill(value, fillTopicInfo), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitions)
+    at += 4
+    view.setInt16(at, replicationFactor)
+    at += 2
+    const topicConfigsLength = topicConfigs.length
     at = w.count(at, topicConfigsLength)
-    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, topicConfigs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -636,9 +743,20 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseKeyValue): number {
-    at = w.string(at, value.key)
-    at = w.string(at, value.value)
+  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseKeyValue, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      key !== null &&
+      value$ !== null
+    )) return writeKeyValue(w, at, w.fill(value, fillKeyValue), true)
+    at = w.string(at, key)
+    at = w.string(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -670,28 +788,62 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 15, true)
   }
 
-  function writeMember(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseMember): number {
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.string(at, value.instanceId)
-    at = w.string(at, value.rackId)
-    at = w.string(at, value.clientId)
-    at = w.string(at, value.clientHost)
-    at = w.int32(at, value.topologyEpoch)
-    at = w.string(at, value.processId)
-    at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
-    const clientTagsLength = value.clientTags.length
+  function writeMember(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseMember, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      memberEpoch = (unsetCount++, 0),
+      instanceId = (unsetCount++, null),
+      rackId = (unsetCount++, null),
+      clientId = (unsetCount++, ''),
+      clientHost = (unsetCount++, ''),
+      topologyEpoch = (unsetCount++, 0),
+      processId = (unsetCount++, ''),
+      userEndpoint = (unsetCount++, null),
+      clientTags = (unsetCount++, []),
+      taskOffsets = (unsetCount++, []),
+      taskEndOffsets = (unsetCount++, []),
+      assignment = (unsetCount++, { activeTasks: [], standbyTasks: [], warmupTasks: [] }),
+      targetAssignment = (unsetCount++, { activeTasks: [], standbyTasks: [], warmupTasks: [] }),
+      isClassic = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 15 - unsetCount) &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      clientId !== null &&
+      clientHost !== null &&
+      (topologyEpoch | 0) === topologyEpoch &&
+      processId !== null &&
+      Array.isArray(clientTags) &&
+      Array.isArray(taskOffsets) &&
+      Array.isArray(taskEndOffsets) &&
+      assignment !== null &&
+      targetAssignment !== null &&
+      typeof isClassic === 'boolean'
+    )) return writeMember(w, at, w.fill(value, fillMember), true)
+    at = w.string(at, memberId)
+    at = w.int32(at, memberEpoch)
+    at = w.string(at, instanceId)
+    at = w.string(at, rackId)
+    at = w.string(at, clientId)
+    at = w.string(at, clientHost)
+    at = w.int32(at, topologyEpoch)
+    at = w.string(at, processId)
+    at = userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), userEndpoint!, isFilled)
+    const clientTagsLength = clientTags.length
     at = w.count(at, clientTagsLength)
-    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, value.clientTags[index])
-    const taskOffsetsLength = value.taskOffsets.length
+    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, clientTags[index], isFilled)
+    const taskOffsetsLength = taskOffsets.length
     at = w.count(at, taskOffsetsLength)
-    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskOffsets[index])
-    const taskEndOffsetsLength = value.taskEndOffsets.length
+    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, taskOffsets[index], isFilled)
+    const taskEndOffsetsLength = taskEndOffsets.length
     at = w.count(at, taskEndOffsetsLength)
-    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskEndOffsets[index])
-    at = writeAssignment(w, at, value.assignment)
-    at = writeAssignment(w, at, value.targetAssignment)
-    at = w.bool(at, value.isClassic)
+    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, taskEndOffsets[index], isFilled)
+    at = writeAssignment(w, at, assignment, isFilled)
+    at = writeAssignment(w, at, targetAssignment, isFilled)
+    at = w.bool(at, isClassic)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -723,9 +875,20 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseEndpoint): number {
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeEndpoint(w, at, w.fill(value, fillEndpoint), true)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -745,10 +908,25 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskOffset): number {
-    at = w.string(at, value.subtopologyId)
-    at = w.int32(at, value.partition)
-    at = w.int64(at, value.offset)
+  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskOffset, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      partition = (unsetCount++, 0),
+      offset = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      subtopologyId !== null &&
+      (partition | 0) === partition
+    )) return writeTaskOffset(w, at, w.fill(value, fillTaskOffset), true)
+    at = w.string(at, subtopologyId)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partition)
+    at += 4
+    codec.putInt64(view, at, offset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -769,16 +947,29 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeAssignment(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseAssignment): number {
-    const activeTasksLength = value.activeTasks.length
+  function writeAssignment(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      activeTasks = (unsetCount++, []),
+      standbyTasks = (unsetCount++, []),
+      warmupTasks = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(activeTasks) &&
+      Array.isArray(standbyTasks) &&
+      Array.isArray(warmupTasks)
+    )) return writeAssignment(w, at, w.fill(value, fillAssignment), true)
+    const activeTasksLength = activeTasks.length
     at = w.count(at, activeTasksLength)
-    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks[index])
-    const standbyTasksLength = value.standbyTasks.length
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, activeTasks[index], isFilled)
+    const standbyTasksLength = standbyTasks.length
     at = w.count(at, standbyTasksLength)
-    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks[index])
-    const warmupTasksLength = value.warmupTasks.length
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, standbyTasks[index], isFilled)
+    const warmupTasksLength = warmupTasks.length
     at = w.count(at, warmupTasksLength)
-    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks[index])
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, warmupTasks[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -798,9 +989,20 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskIds): number {
-    at = w.string(at, value.subtopologyId)
-    at = w.int32Array(at, value.partitions)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTaskIds, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(partitions)
+    )) return writeTaskIds(w, at, w.fill(value, fillTaskIds), true)
+    at = w.string(at, subtopologyId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -819,13 +1021,24 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescription): number {
-    const subtopologiesLength = value.subtopologies.length
+  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescription, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologies = (unsetCount++, []),
+      globalStores = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(subtopologies) &&
+      Array.isArray(globalStores)
+    )) return writeTopologyDescription(w, at, w.fill(value, fillTopologyDescription), true)
+    const subtopologiesLength = subtopologies.length
     at = w.count(at, subtopologiesLength)
-    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
-    const globalStoresLength = value.globalStores.length
+    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, subtopologies[index], isFilled)
+    const globalStoresLength = globalStores.length
     at = w.count(at, globalStoresLength)
-    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, globalStores[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -844,11 +1057,22 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology): number {
-    at = w.string(at, value.subtopologyId)
-    const nodesLength = value.nodes.length
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionSubtopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      nodes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(nodes)
+    )) return writeTopologyDescriptionSubtopology(w, at, w.fill(value, fillTopologyDescriptionSubtopology), true)
+    at = w.string(at, subtopologyId)
+    const nodesLength = nodes.length
     at = w.count(at, nodesLength)
-    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, nodes[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -871,19 +1095,37 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 6, true)
   }
 
-  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionNode): number {
-    at = w.string(at, value.name)
-    at = w.int8(at, value.nodeType)
-    const sourceTopicsLength = value.sourceTopics.length
+  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionNode, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      nodeType = (unsetCount++, 0),
+      sourceTopics = (unsetCount++, []),
+      sinkTopic = (unsetCount++, null),
+      stores = (unsetCount++, []),
+      successors = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      name !== null &&
+      (nodeType << 24) >> 24 === nodeType &&
+      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
+      Array.isArray(stores) && stores.length === 0 &&
+      Array.isArray(successors) && successors.length === 0
+    )) return writeTopologyDescriptionNode(w, at, w.fill(value, fillTopologyDescriptionNode), true)
+    at = w.string(at, name)
+    at = w.int8(at, nodeType)
+    const sourceTopicsLength = sourceTopics.length
     at = w.count(at, sourceTopicsLength)
-    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
-    at = w.string(at, value.sinkTopic)
-    const storesLength = value.stores.length
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, sourceTopics[index])
+    at = w.string(at, sinkTopic)
+    const storesLength = stores.length
     at = w.count(at, storesLength)
-    for (let index = 0; index < storesLength; index++) at = w.string(at, value.stores[index])
-    const successorsLength = value.successors.length
+    for (let index = 0; index < storesLength; index++) at = w.string(at, stores[index])
+    const successorsLength = successors.length
     at = w.count(at, successorsLength)
-    for (let index = 0; index < successorsLength; index++) at = w.string(at, value.successors[index])
+    for (let index = 0; index < successorsLength; index++) at = w.string(at, successors[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -906,9 +1148,20 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore): number {
-    at = writeTopologyDescriptionNode(w, at, value.source)
-    at = writeTopologyDescriptionNode(w, at, value.processor)
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupDescribeResponseTopologyDescriptionGlobalStore, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      source = (unsetCount++, { name: '', nodeType: 0, sourceTopics: [], sinkTopic: null, stores: [], successors: [] }),
+      processor = (unsetCount++, { name: '', nodeType: 0, sourceTopics: [], sinkTopic: null, stores: [], successors: [] }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      source !== null &&
+      processor !== null
+    )) return writeTopologyDescriptionGlobalStore(w, at, w.fill(value, fillTopologyDescriptionGlobalStore), true)
+    at = writeTopologyDescriptionNode(w, at, source, isFilled)
+    at = writeTopologyDescriptionNode(w, at, processor, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

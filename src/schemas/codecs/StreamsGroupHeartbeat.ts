@@ -269,7 +269,7 @@ export interface StreamsGroupHeartbeatRequestTaskOffsetInit {
 }
 
 function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<StreamsGroupHeartbeatRequest, StreamsGroupHeartbeatRequestInit> {
-  return { fill: fillStreamsGroupHeartbeatRequest, write: writeStreamsGroupHeartbeatRequest, read: readStreamsGroupHeartbeatRequest }
+  return { fill: fillStreamsGroupHeartbeatRequest, write: writeStreamsGroupHeartbeatRequest, read: readStreamsGroupHeartbeatRequest, writesInits: true }
 
   function fillStreamsGroupHeartbeatRequest(f: codec.Filler, init: StreamsGroupHeartbeatRequestInit): StreamsGroupHeartbeatRequest {
     const value: StreamsGroupHeartbeatRequest = {
@@ -294,36 +294,75 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 17, true)
   }
 
-  function writeStreamsGroupHeartbeatRequest(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequest): number {
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.int32(at, value.endpointInformationEpoch)
-    at = w.string(at, value.instanceId)
-    at = w.string(at, value.rackId)
-    at = w.int32(at, value.rebalanceTimeoutMs)
-    at = value.topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), value.topology!)
-    const activeTasksLength = value.activeTasks?.length ?? -1
+  function writeStreamsGroupHeartbeatRequest(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, ''),
+      memberEpoch = (unsetCount++, 0),
+      endpointInformationEpoch = (unsetCount++, 0),
+      instanceId = (unsetCount++, null),
+      rackId = (unsetCount++, null),
+      rebalanceTimeoutMs = (unsetCount++, -1),
+      topology = (unsetCount++, null),
+      activeTasks = (unsetCount++, null),
+      standbyTasks = (unsetCount++, null),
+      warmupTasks = (unsetCount++, null),
+      processId = (unsetCount++, null),
+      userEndpoint = (unsetCount++, null),
+      clientTags = (unsetCount++, null),
+      taskOffsets = (unsetCount++, null),
+      taskEndOffsets = (unsetCount++, null),
+      shutdownApplication = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 17 - unsetCount) &&
+      groupId !== null &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      (endpointInformationEpoch | 0) === endpointInformationEpoch &&
+      (rebalanceTimeoutMs | 0) === rebalanceTimeoutMs &&
+      (Array.isArray(activeTasks) || activeTasks === null) &&
+      (Array.isArray(standbyTasks) || standbyTasks === null) &&
+      (Array.isArray(warmupTasks) || warmupTasks === null) &&
+      (Array.isArray(clientTags) || clientTags === null) &&
+      (Array.isArray(taskOffsets) || taskOffsets === null) &&
+      (Array.isArray(taskEndOffsets) || taskEndOffsets === null) &&
+      typeof shutdownApplication === 'boolean'
+    )) return writeStreamsGroupHeartbeatRequest(w, at, w.fill(value, fillStreamsGroupHeartbeatRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, memberEpoch)
+    at += 4
+    view.setInt32(at, endpointInformationEpoch)
+    at += 4
+    at = w.string(at, instanceId)
+    at = w.string(at, rackId)
+    at = w.int32(at, rebalanceTimeoutMs)
+    at = topology === null ? w.int8(at, -1) : writeTopology(w, w.int8(at, 1), topology!, isFilled)
+    const activeTasksLength = activeTasks?.length ?? -1
     at = w.count(at, activeTasksLength)
-    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks![index])
-    const standbyTasksLength = value.standbyTasks?.length ?? -1
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, activeTasks![index], isFilled)
+    const standbyTasksLength = standbyTasks?.length ?? -1
     at = w.count(at, standbyTasksLength)
-    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
-    const warmupTasksLength = value.warmupTasks?.length ?? -1
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, standbyTasks![index], isFilled)
+    const warmupTasksLength = warmupTasks?.length ?? -1
     at = w.count(at, warmupTasksLength)
-    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
-    at = w.string(at, value.processId)
-    at = value.userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), value.userEndpoint!)
-    const clientTagsLength = value.clientTags?.length ?? -1
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, warmupTasks![index], isFilled)
+    at = w.string(at, processId)
+    at = userEndpoint === null ? w.int8(at, -1) : writeEndpoint(w, w.int8(at, 1), userEndpoint!, isFilled)
+    const clientTagsLength = clientTags?.length ?? -1
     at = w.count(at, clientTagsLength)
-    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, value.clientTags![index])
-    const taskOffsetsLength = value.taskOffsets?.length ?? -1
+    for (let index = 0; index < clientTagsLength; index++) at = writeKeyValue(w, at, clientTags![index], isFilled)
+    const taskOffsetsLength = taskOffsets?.length ?? -1
     at = w.count(at, taskOffsetsLength)
-    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskOffsets![index])
-    const taskEndOffsetsLength = value.taskEndOffsets?.length ?? -1
+    for (let index = 0; index < taskOffsetsLength; index++) at = writeTaskOffset(w, at, taskOffsets![index], isFilled)
+    const taskEndOffsetsLength = taskEndOffsets?.length ?? -1
     at = w.count(at, taskEndOffsetsLength)
-    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, value.taskEndOffsets![index])
-    at = w.bool(at, value.shutdownApplication)
+    for (let index = 0; index < taskEndOffsetsLength; index++) at = writeTaskOffset(w, at, taskEndOffsets![index], isFilled)
+    at = w.bool(at, shutdownApplication)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -357,11 +396,22 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopology): number {
-    at = w.int32(at, value.epoch)
-    const subtopologiesLength = value.subtopologies.length
+  function writeTopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      epoch = (unsetCount++, 0),
+      subtopologies = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (epoch | 0) === epoch &&
+      Array.isArray(subtopologies)
+    )) return writeTopology(w, at, w.fill(value, fillTopology), true)
+    at = w.int32(at, epoch)
+    const subtopologiesLength = subtopologies.length
     at = w.count(at, subtopologiesLength)
-    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, value.subtopologies[index])
+    for (let index = 0; index < subtopologiesLength; index++) at = writeSubtopology(w, at, subtopologies[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -385,26 +435,47 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 7, true)
   }
 
-  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestSubtopology): number {
-    at = w.string(at, value.subtopologyId)
-    const sourceTopicsLength = value.sourceTopics.length
+  function writeSubtopology(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestSubtopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      sourceTopics = (unsetCount++, []),
+      sourceTopicRegex = (unsetCount++, []),
+      stateChangelogTopics = (unsetCount++, []),
+      repartitionSinkTopics = (unsetCount++, []),
+      repartitionSourceTopics = (unsetCount++, []),
+      copartitionGroups = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
+      Array.isArray(sourceTopicRegex) && sourceTopicRegex.length === 0 &&
+      Array.isArray(stateChangelogTopics) &&
+      Array.isArray(repartitionSinkTopics) && repartitionSinkTopics.length === 0 &&
+      Array.isArray(repartitionSourceTopics) &&
+      Array.isArray(copartitionGroups)
+    )) return writeSubtopology(w, at, w.fill(value, fillSubtopology), true)
+    at = w.string(at, subtopologyId)
+    const sourceTopicsLength = sourceTopics.length
     at = w.count(at, sourceTopicsLength)
-    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
-    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, sourceTopics[index])
+    const sourceTopicRegexLength = sourceTopicRegex.length
     at = w.count(at, sourceTopicRegexLength)
-    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.string(at, value.sourceTopicRegex[index])
-    const stateChangelogTopicsLength = value.stateChangelogTopics.length
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.string(at, sourceTopicRegex[index])
+    const stateChangelogTopicsLength = stateChangelogTopics.length
     at = w.count(at, stateChangelogTopicsLength)
-    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, value.stateChangelogTopics[index])
-    const repartitionSinkTopicsLength = value.repartitionSinkTopics.length
+    for (let index = 0; index < stateChangelogTopicsLength; index++) at = writeTopicInfo(w, at, stateChangelogTopics[index], isFilled)
+    const repartitionSinkTopicsLength = repartitionSinkTopics.length
     at = w.count(at, repartitionSinkTopicsLength)
-    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, value.repartitionSinkTopics[index])
-    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    for (let index = 0; index < repartitionSinkTopicsLength; index++) at = w.string(at, repartitionSinkTopics[index])
+    const repartitionSourceTopicsLength = repartitionSourceTopics.length
     at = w.count(at, repartitionSourceTopicsLength)
-    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, value.repartitionSourceTopics[index])
-    const copartitionGroupsLength = value.copartitionGroups.length
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = writeTopicInfo(w, at, repartitionSourceTopics[index], isFilled)
+    const copartitionGroupsLength = copartitionGroups.length
     at = w.count(at, copartitionGroupsLength)
-    for (let index = 0; index < copartitionGroupsLength; index++) at = writeCopartitionGroup(w, at, value.copartitionGroups[index])
+    for (let index = 0; index < copartitionGroupsLength; index++) at = writeCopartitionGroup(w, at, copartitionGroups[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -430,13 +501,31 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 4, true)
   }
 
-  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopicInfo): number {
-    at = w.string(at, value.name)
-    at = w.int32(at, value.partitions)
-    at = w.int16(at, value.replicationFactor)
-    const topicConfigsLength = value.topicConfigs.length
+  function writeTopicInfo(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTopicInfo, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, 0),
+      replicationFactor = (unsetCount++, 0),
+      topicConfigs = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      name !== null &&
+      (partitions | 0) === partitions &&
+      (replicationFactor << 16) >> 16 === replicationFactor &&
+      Array.isArray(topicConfigs)
+    )) return writeTopicInfo(w, at, w.fill(value, fillTopicInfo), true)
+    at = w.string(at, name)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitions)
+    at += 4
+    view.setInt16(at, replicationFactor)
+    at += 2
+    const topicConfigsLength = topicConfigs.length
     at = w.count(at, topicConfigsLength)
-    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, value.topicConfigs[index])
+    for (let index = 0; index < topicConfigsLength; index++) at = writeKeyValue(w, at, topicConfigs[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -457,9 +546,20 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestKeyValue): number {
-    at = w.string(at, value.key)
-    at = w.string(at, value.value)
+  function writeKeyValue(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestKeyValue, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      key = (unsetCount++, ''),
+      value: value$ = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      key !== null &&
+      value$ !== null
+    )) return writeKeyValue(w, at, w.fill(value, fillKeyValue), true)
+    at = w.string(at, key)
+    at = w.string(at, value$)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -479,16 +579,29 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestCopartitionGroup): number {
-    const sourceTopicsLength = value.sourceTopics.length
+  function writeCopartitionGroup(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestCopartitionGroup, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      sourceTopics = (unsetCount++, []),
+      sourceTopicRegex = (unsetCount++, []),
+      repartitionSourceTopics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
+      Array.isArray(sourceTopicRegex) && sourceTopicRegex.length === 0 &&
+      Array.isArray(repartitionSourceTopics) && repartitionSourceTopics.length === 0
+    )) return writeCopartitionGroup(w, at, w.fill(value, fillCopartitionGroup), true)
+    const sourceTopicsLength = sourceTopics.length
     at = w.count(at, sourceTopicsLength)
-    for (let index = 0; index < sourceTopicsLength; index++) at = w.int16(at, value.sourceTopics[index])
-    const sourceTopicRegexLength = value.sourceTopicRegex.length
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.int16(at, sourceTopics[index])
+    const sourceTopicRegexLength = sourceTopicRegex.length
     at = w.count(at, sourceTopicRegexLength)
-    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.int16(at, value.sourceTopicRegex[index])
-    const repartitionSourceTopicsLength = value.repartitionSourceTopics.length
+    for (let index = 0; index < sourceTopicRegexLength; index++) at = w.int16(at, sourceTopicRegex[index])
+    const repartitionSourceTopicsLength = repartitionSourceTopics.length
     at = w.count(at, repartitionSourceTopicsLength)
-    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = w.int16(at, value.repartitionSourceTopics[index])
+    for (let index = 0; index < repartitionSourceTopicsLength; index++) at = w.int16(at, repartitionSourceTopics[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -508,9 +621,20 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskIds): number {
-    at = w.string(at, value.subtopologyId)
-    at = w.int32Array(at, value.partitions)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskIds, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(partitions)
+    )) return writeTaskIds(w, at, w.fill(value, fillTaskIds), true)
+    at = w.string(at, subtopologyId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -529,9 +653,20 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestEndpoint): number {
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeEndpoint(w, at, w.fill(value, fillEndpoint), true)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -551,10 +686,25 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     return f.finish(init, value, 3, true)
   }
 
-  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskOffset): number {
-    at = w.string(at, value.subtopologyId)
-    at = w.int32(at, value.partition)
-    at = w.int64(at, value.offset)
+  function writeTaskOffset(w: codec.Writer, at: number, value: StreamsGroupHeartbeatRequestTaskOffset, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      partition = (unsetCount++, 0),
+      offset = (unsetCount++, 0n),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      subtopologyId !== null &&
+      (partition | 0) === partition
+    )) return writeTaskOffset(w, at, w.fill(value, fillTaskOffset), true)
+    at = w.string(at, subtopologyId)
+    const view = w.viewTo(at + 12)
+    view.setInt32(at, partition)
+    at += 4
+    codec.putInt64(view, at, offset)
+    at += 8
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -724,7 +874,7 @@ export interface StreamsGroupHeartbeatResponseTopicPartitionInit {
 }
 
 function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<StreamsGroupHeartbeatResponse, StreamsGroupHeartbeatResponseInit> {
-  return { fill: fillStreamsGroupHeartbeatResponse, write: writeStreamsGroupHeartbeatResponse, read: readStreamsGroupHeartbeatResponse }
+  return { fill: fillStreamsGroupHeartbeatResponse, write: writeStreamsGroupHeartbeatResponse, read: readStreamsGroupHeartbeatResponse, writesInits: true }
 
   function fillStreamsGroupHeartbeatResponse(f: codec.Filler, init: StreamsGroupHeartbeatResponseInit, version: number): StreamsGroupHeartbeatResponse {
     const value: StreamsGroupHeartbeatResponse = {
@@ -750,34 +900,90 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 16, true)
   }
 
-  function writeStreamsGroupHeartbeatResponse(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponse): number {
+  function writeStreamsGroupHeartbeatResponse(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.memberEpoch)
-    at = w.int32(at, value.heartbeatIntervalMs)
-    if (version === 0) at = w.int32(at, value.acceptableRecoveryLagLegacy)
-    at = w.int32(at, value.taskOffsetIntervalMs)
-    if (version >= 1) at = w.int64(at, value.acceptableRecoveryLag)
-    const statusLength = value.status?.length ?? -1
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+      memberId = (unsetCount++, ''),
+      memberEpoch = (unsetCount++, 0),
+      heartbeatIntervalMs = (unsetCount++, 0),
+      acceptableRecoveryLagLegacy = (unsetCount++, 0),
+      taskOffsetIntervalMs = (unsetCount++, 0),
+      acceptableRecoveryLag = (unsetCount++, codec.MINUS_ONE),
+      status = (unsetCount++, []),
+      activeTasks = (unsetCount++, null),
+      standbyTasks = (unsetCount++, null),
+      warmupTasks = (unsetCount++, null),
+      topologyDescriptionRequired = (unsetCount++, false),
+      endpointInformationEpoch = (unsetCount++, 0),
+      partitionsByUserEndpoint = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 16 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      memberId !== null &&
+      (memberEpoch | 0) === memberEpoch &&
+      (heartbeatIntervalMs | 0) === heartbeatIntervalMs &&
+      (version === 0 ? (acceptableRecoveryLagLegacy | 0) === acceptableRecoveryLagLegacy : acceptableRecoveryLagLegacy === 0) &&
+      (taskOffsetIntervalMs | 0) === taskOffsetIntervalMs &&
+      (version >= 1 || (acceptableRecoveryLag === codec.MINUS_ONE || codec.isInt64(acceptableRecoveryLag))) &&
+      (Array.isArray(status) || status === null) &&
+      (Array.isArray(activeTasks) || activeTasks === null) &&
+      (Array.isArray(standbyTasks) || standbyTasks === null) &&
+      (Array.isArray(warmupTasks) || warmupTasks === null) &&
+      (version >= 1 ? typeof topologyDescriptionRequired === 'boolean' : topologyDescriptionRequired === false) &&
+      (endpointInformationEpoch | 0) === endpointInformationEpoch &&
+      (Array.isArray(partitionsByUserEndpoint) || partitionsByUserEndpoint === null)
+    )) return writeStreamsGroupHeartbeatResponse(w, at, w.fill(value, fillStreamsGroupHeartbeatResponse), true)
+    let view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    at = w.string(at, memberId)
+    view = w.viewTo(at + 24)
+    view.setInt32(at, memberEpoch)
+    at += 4
+    view.setInt32(at, heartbeatIntervalMs)
+    at += 4
+    if (version === 0) {
+      view.setInt32(at, acceptableRecoveryLagLegacy)
+      at += 4
+    }
+    view.setInt32(at, taskOffsetIntervalMs)
+    at += 4
+    if (version >= 1) {
+      codec.putInt64(view, at, acceptableRecoveryLag)
+      at += 8
+    }
+    const statusLength = status?.length ?? -1
     at = w.count(at, statusLength)
-    for (let index = 0; index < statusLength; index++) at = writeStatus(w, at, value.status![index])
-    const activeTasksLength = value.activeTasks?.length ?? -1
+    for (let index = 0; index < statusLength; index++) at = writeStatus(w, at, status![index], isFilled)
+    const activeTasksLength = activeTasks?.length ?? -1
     at = w.count(at, activeTasksLength)
-    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, value.activeTasks![index])
-    const standbyTasksLength = value.standbyTasks?.length ?? -1
+    for (let index = 0; index < activeTasksLength; index++) at = writeTaskIds(w, at, activeTasks![index], isFilled)
+    const standbyTasksLength = standbyTasks?.length ?? -1
     at = w.count(at, standbyTasksLength)
-    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, value.standbyTasks![index])
-    const warmupTasksLength = value.warmupTasks?.length ?? -1
+    for (let index = 0; index < standbyTasksLength; index++) at = writeTaskIds(w, at, standbyTasks![index], isFilled)
+    const warmupTasksLength = warmupTasks?.length ?? -1
     at = w.count(at, warmupTasksLength)
-    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, value.warmupTasks![index])
-    if (version >= 1) at = w.bool(at, value.topologyDescriptionRequired)
-    at = w.int32(at, value.endpointInformationEpoch)
-    const partitionsByUserEndpointLength = value.partitionsByUserEndpoint?.length ?? -1
+    for (let index = 0; index < warmupTasksLength; index++) at = writeTaskIds(w, at, warmupTasks![index], isFilled)
+    view = w.viewTo(at + 5)
+    if (version >= 1) {
+      view.setInt8(at, +topologyDescriptionRequired)
+      at += 1
+    }
+    view.setInt32(at, endpointInformationEpoch)
+    at += 4
+    const partitionsByUserEndpointLength = partitionsByUserEndpoint?.length ?? -1
     at = w.count(at, partitionsByUserEndpointLength)
-    for (let index = 0; index < partitionsByUserEndpointLength; index++) at = writeEndpointToPartitions(w, at, value.partitionsByUserEndpoint![index])
+    for (let index = 0; index < partitionsByUserEndpointLength; index++) at = writeEndpointToPartitions(w, at, partitionsByUserEndpoint![index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -810,9 +1016,20 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeStatus(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseStatus): number {
-    at = w.int8(at, value.statusCode)
-    at = w.string(at, value.statusDetail)
+  function writeStatus(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseStatus, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      statusCode = (unsetCount++, 0),
+      statusDetail = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (statusCode << 24) >> 24 === statusCode &&
+      statusDetail !== null
+    )) return writeStatus(w, at, w.fill(value, fillStatus), true)
+    at = w.int8(at, statusCode)
+    at = w.string(at, statusDetail)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -831,9 +1048,20 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTaskIds): number {
-    at = w.string(at, value.subtopologyId)
-    at = w.int32Array(at, value.partitions)
+  function writeTaskIds(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTaskIds, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(partitions)
+    )) return writeTaskIds(w, at, w.fill(value, fillTaskIds), true)
+    at = w.string(at, subtopologyId)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -853,14 +1081,27 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 3, true)
   }
 
-  function writeEndpointToPartitions(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpointToPartitions): number {
-    at = writeEndpoint(w, at, value.userEndpoint)
-    const activePartitionsLength = value.activePartitions.length
+  function writeEndpointToPartitions(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpointToPartitions, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      userEndpoint = (unsetCount++, { host: '', port: 0 }),
+      activePartitions = (unsetCount++, []),
+      standbyPartitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      userEndpoint !== null &&
+      Array.isArray(activePartitions) &&
+      Array.isArray(standbyPartitions)
+    )) return writeEndpointToPartitions(w, at, w.fill(value, fillEndpointToPartitions), true)
+    at = writeEndpoint(w, at, userEndpoint, isFilled)
+    const activePartitionsLength = activePartitions.length
     at = w.count(at, activePartitionsLength)
-    for (let index = 0; index < activePartitionsLength; index++) at = writeTopicPartition(w, at, value.activePartitions[index])
-    const standbyPartitionsLength = value.standbyPartitions.length
+    for (let index = 0; index < activePartitionsLength; index++) at = writeTopicPartition(w, at, activePartitions[index], isFilled)
+    const standbyPartitionsLength = standbyPartitions.length
     at = w.count(at, standbyPartitionsLength)
-    for (let index = 0; index < standbyPartitionsLength; index++) at = writeTopicPartition(w, at, value.standbyPartitions[index])
+    for (let index = 0; index < standbyPartitionsLength; index++) at = writeTopicPartition(w, at, standbyPartitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -880,9 +1121,20 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpoint): number {
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeEndpoint(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseEndpoint, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeEndpoint(w, at, w.fill(value, fillEndpoint), true)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -901,9 +1153,20 @@ function functionsOfStreamsGroupHeartbeatResponse(): codec.MessageFunctions<Stre
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicPartition(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTopicPartition): number {
-    at = w.string(at, value.topic)
-    at = w.int32Array(at, value.partitions)
+  function writeTopicPartition(w: codec.Writer, at: number, value: StreamsGroupHeartbeatResponseTopicPartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topic = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topic !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicPartition(w, at, w.fill(value, fillTopicPartition), true)
+    at = w.string(at, topic)
+    at = w.int32Array(at, partitions)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

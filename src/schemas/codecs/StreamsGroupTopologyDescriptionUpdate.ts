@@ -133,7 +133,7 @@ export interface StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription
 }
 
 function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.MessageFunctions<StreamsGroupTopologyDescriptionUpdateRequest, StreamsGroupTopologyDescriptionUpdateRequestInit> {
-  return { fill: fillStreamsGroupTopologyDescriptionUpdateRequest, write: writeStreamsGroupTopologyDescriptionUpdateRequest, read: readStreamsGroupTopologyDescriptionUpdateRequest }
+  return { fill: fillStreamsGroupTopologyDescriptionUpdateRequest, write: writeStreamsGroupTopologyDescriptionUpdateRequest, read: readStreamsGroupTopologyDescriptionUpdateRequest, writesInits: true }
 
   function fillStreamsGroupTopologyDescriptionUpdateRequest(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateRequestInit): StreamsGroupTopologyDescriptionUpdateRequest {
     const value: StreamsGroupTopologyDescriptionUpdateRequest = {
@@ -145,11 +145,26 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 4, true)
   }
 
-  function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequest): number {
-    at = w.string(at, value.groupId)
-    at = w.string(at, value.memberId)
-    at = w.int32(at, value.topologyEpoch)
-    at = writeTopologyDescription(w, at, value.topologyDescription)
+  function writeStreamsGroupTopologyDescriptionUpdateRequest(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      memberId = (unsetCount++, ''),
+      topologyEpoch = (unsetCount++, 0),
+      topologyDescription = (unsetCount++, { subtopologies: [], globalStores: [] }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      groupId !== null &&
+      memberId !== null &&
+      (topologyEpoch | 0) === topologyEpoch &&
+      topologyDescription !== null
+    )) return writeStreamsGroupTopologyDescriptionUpdateRequest(w, at, w.fill(value, fillStreamsGroupTopologyDescriptionUpdateRequest), true)
+    at = w.string(at, groupId)
+    at = w.string(at, memberId)
+    at = w.int32(at, topologyEpoch)
+    at = writeTopologyDescription(w, at, topologyDescription, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -170,13 +185,24 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription): number {
-    const subtopologiesLength = value.subtopologies.length
+  function writeTopologyDescription(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologies = (unsetCount++, []),
+      globalStores = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(subtopologies) &&
+      Array.isArray(globalStores)
+    )) return writeTopologyDescription(w, at, w.fill(value, fillTopologyDescription), true)
+    const subtopologiesLength = subtopologies.length
     at = w.count(at, subtopologiesLength)
-    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, value.subtopologies[index])
-    const globalStoresLength = value.globalStores.length
+    for (let index = 0; index < subtopologiesLength; index++) at = writeTopologyDescriptionSubtopology(w, at, subtopologies[index], isFilled)
+    const globalStoresLength = globalStores.length
     at = w.count(at, globalStoresLength)
-    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, value.globalStores[index])
+    for (let index = 0; index < globalStoresLength; index++) at = writeTopologyDescriptionGlobalStore(w, at, globalStores[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -195,11 +221,22 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology): number {
-    at = w.string(at, value.subtopologyId)
-    const nodesLength = value.nodes.length
+  function writeTopologyDescriptionSubtopology(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      subtopologyId = (unsetCount++, ''),
+      nodes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      subtopologyId !== null &&
+      Array.isArray(nodes)
+    )) return writeTopologyDescriptionSubtopology(w, at, w.fill(value, fillTopologyDescriptionSubtopology), true)
+    at = w.string(at, subtopologyId)
+    const nodesLength = nodes.length
     at = w.count(at, nodesLength)
-    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, value.nodes[index])
+    for (let index = 0; index < nodesLength; index++) at = writeTopologyDescriptionNode(w, at, nodes[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -222,19 +259,37 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 6, true)
   }
 
-  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode): number {
-    at = w.string(at, value.name)
-    at = w.int8(at, value.nodeType)
-    const sourceTopicsLength = value.sourceTopics.length
+  function writeTopologyDescriptionNode(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      nodeType = (unsetCount++, 0),
+      sourceTopics = (unsetCount++, []),
+      sinkTopic = (unsetCount++, null),
+      stores = (unsetCount++, []),
+      successors = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      name !== null &&
+      (nodeType << 24) >> 24 === nodeType &&
+      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
+      Array.isArray(stores) && stores.length === 0 &&
+      Array.isArray(successors) && successors.length === 0
+    )) return writeTopologyDescriptionNode(w, at, w.fill(value, fillTopologyDescriptionNode), true)
+    at = w.string(at, name)
+    at = w.int8(at, nodeType)
+    const sourceTopicsLength = sourceTopics.length
     at = w.count(at, sourceTopicsLength)
-    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, value.sourceTopics[index])
-    at = w.string(at, value.sinkTopic)
-    const storesLength = value.stores.length
+    for (let index = 0; index < sourceTopicsLength; index++) at = w.string(at, sourceTopics[index])
+    at = w.string(at, sinkTopic)
+    const storesLength = stores.length
     at = w.count(at, storesLength)
-    for (let index = 0; index < storesLength; index++) at = w.string(at, value.stores[index])
-    const successorsLength = value.successors.length
+    for (let index = 0; index < storesLength; index++) at = w.string(at, stores[index])
+    const successorsLength = successors.length
     at = w.count(at, successorsLength)
-    for (let index = 0; index < successorsLength; index++) at = w.string(at, value.successors[index])
+    for (let index = 0; index < successorsLength; index++) at = w.string(at, successors[index])
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -257,9 +312,20 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore): number {
-    at = writeTopologyDescriptionNode(w, at, value.source)
-    at = writeTopologyDescriptionNode(w, at, value.processor)
+  function writeTopologyDescriptionGlobalStore(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      source = (unsetCount++, { name: '', nodeType: 0, sourceTopics: [], sinkTopic: null, stores: [], successors: [] }),
+      processor = (unsetCount++, { name: '', nodeType: 0, sourceTopics: [], sinkTopic: null, stores: [], successors: [] }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      source !== null &&
+      processor !== null
+    )) return writeTopologyDescriptionGlobalStore(w, at, w.fill(value, fillTopologyDescriptionGlobalStore), true)
+    at = writeTopologyDescriptionNode(w, at, source, isFilled)
+    at = writeTopologyDescriptionNode(w, at, processor, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -292,7 +358,7 @@ export interface StreamsGroupTopologyDescriptionUpdateResponseInit {
 }
 
 function functionsOfStreamsGroupTopologyDescriptionUpdateResponse(): codec.MessageFunctions<StreamsGroupTopologyDescriptionUpdateResponse, StreamsGroupTopologyDescriptionUpdateResponseInit> {
-  return { fill: fillStreamsGroupTopologyDescriptionUpdateResponse, write: writeStreamsGroupTopologyDescriptionUpdateResponse, read: readStreamsGroupTopologyDescriptionUpdateResponse }
+  return { fill: fillStreamsGroupTopologyDescriptionUpdateResponse, write: writeStreamsGroupTopologyDescriptionUpdateResponse, read: readStreamsGroupTopologyDescriptionUpdateResponse, writesInits: true }
 
   function fillStreamsGroupTopologyDescriptionUpdateResponse(f: codec.Filler, init: StreamsGroupTopologyDescriptionUpdateResponseInit): StreamsGroupTopologyDescriptionUpdateResponse {
     const value: StreamsGroupTopologyDescriptionUpdateResponse = {
@@ -303,10 +369,25 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateResponse(): codec.Messa
     return f.finish(init, value, 3, true)
   }
 
-  function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeStreamsGroupTopologyDescriptionUpdateResponse(w: codec.Writer, at: number, value: StreamsGroupTopologyDescriptionUpdateResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeStreamsGroupTopologyDescriptionUpdateResponse(w, at, w.fill(value, fillStreamsGroupTopologyDescriptionUpdateResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -81,7 +81,7 @@ export interface SyncGroupRequestAssignmentInit {
 }
 
 function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest, SyncGroupRequestInit> {
-  return { fill: fillSyncGroupRequest, write: writeSyncGroupRequest, read: readSyncGroupRequest }
+  return { fill: fillSyncGroupRequest, write: writeSyncGroupRequest, read: readSyncGroupRequest, writesInits: true }
 
   function fillSyncGroupRequest(f: codec.Filler, init: SyncGroupRequestInit, version: number): SyncGroupRequest {
     const value: SyncGroupRequest = {
@@ -97,17 +97,38 @@ function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest,
     return f.finish(init, value, 7, version >= 4)
   }
 
-  function writeSyncGroupRequest(w: codec.Writer, at: number, value: SyncGroupRequest): number {
+  function writeSyncGroupRequest(w: codec.Writer, at: number, value: SyncGroupRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.groupId)
-    at = w.int32(at, value.generationId)
-    at = w.string(at, value.memberId)
-    if (version >= 3) at = w.string(at, value.groupInstanceId)
-    if (version >= 5) at = w.string(at, value.protocolType)
-    if (version >= 5) at = w.string(at, value.protocolName)
-    const assignmentsLength = value.assignments.length
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      generationId = (unsetCount++, 0),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      protocolType = (unsetCount++, null),
+      protocolName = (unsetCount++, null),
+      assignments = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 7 - unsetCount) &&
+      groupId !== null &&
+      (generationId | 0) === generationId &&
+      memberId !== null &&
+      (version >= 3 || groupInstanceId === null) &&
+      (version >= 5 || (protocolType === null || codec.isShortString(protocolType))) &&
+      (version >= 5 || (protocolName === null || codec.isShortString(protocolName))) &&
+      Array.isArray(assignments)
+    )) return writeSyncGroupRequest(w, at, w.fill(value, fillSyncGroupRequest), true)
+    at = w.string(at, groupId)
+    at = w.int32(at, generationId)
+    at = w.string(at, memberId)
+    if (version >= 3) at = w.string(at, groupInstanceId)
+    if (version >= 5) at = w.string(at, protocolType)
+    if (version >= 5) at = w.string(at, protocolName)
+    const assignmentsLength = assignments.length
     at = w.count(at, assignmentsLength)
-    for (let index = 0; index < assignmentsLength; index++) at = writeSyncGroupRequestAssignment(w, at, value.assignments[index])
+    for (let index = 0; index < assignmentsLength; index++) at = writeSyncGroupRequestAssignment(w, at, assignments[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -131,9 +152,20 @@ function functionsOfSyncGroupRequest(): codec.MessageFunctions<SyncGroupRequest,
     return f.finish(init, value, 2, version >= 4)
   }
 
-  function writeSyncGroupRequestAssignment(w: codec.Writer, at: number, value: SyncGroupRequestAssignment): number {
-    at = w.string(at, value.memberId)
-    at = w.bytes(at, value.assignment)
+  function writeSyncGroupRequestAssignment(w: codec.Writer, at: number, value: SyncGroupRequestAssignment, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      memberId = (unsetCount++, ''),
+      assignment = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      memberId !== null &&
+      assignment !== null
+    )) return writeSyncGroupRequestAssignment(w, at, w.fill(value, fillSyncGroupRequestAssignment), true)
+    at = w.string(at, memberId)
+    at = w.bytes(at, assignment)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -174,7 +206,7 @@ export interface SyncGroupResponseInit {
 }
 
 function functionsOfSyncGroupResponse(): codec.MessageFunctions<SyncGroupResponse, SyncGroupResponseInit> {
-  return { fill: fillSyncGroupResponse, write: writeSyncGroupResponse, read: readSyncGroupResponse }
+  return { fill: fillSyncGroupResponse, write: writeSyncGroupResponse, read: readSyncGroupResponse, writesInits: true }
 
   function fillSyncGroupResponse(f: codec.Filler, init: SyncGroupResponseInit, version: number): SyncGroupResponse {
     const value: SyncGroupResponse = {
@@ -187,13 +219,35 @@ function functionsOfSyncGroupResponse(): codec.MessageFunctions<SyncGroupRespons
     return f.finish(init, value, 5, version >= 4)
   }
 
-  function writeSyncGroupResponse(w: codec.Writer, at: number, value: SyncGroupResponse): number {
+  function writeSyncGroupResponse(w: codec.Writer, at: number, value: SyncGroupResponse, isFilled?: true): number {
     const { version } = w
-    if (version >= 1) at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    if (version >= 5) at = w.string(at, value.protocolType)
-    if (version >= 5) at = w.string(at, value.protocolName)
-    at = w.bytes(at, value.assignment)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      protocolType = (unsetCount++, null),
+      protocolName = (unsetCount++, null),
+      assignment = (unsetCount++, new Uint8Array(0)),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version >= 5 || (protocolType === null || codec.isShortString(protocolType))) &&
+      (version >= 5 || (protocolName === null || codec.isShortString(protocolName))) &&
+      assignment !== null
+    )) return writeSyncGroupResponse(w, at, w.fill(value, fillSyncGroupResponse), true)
+    const view = w.viewTo(at + 6)
+    if (version >= 1) {
+      view.setInt32(at, throttleTimeMs)
+      at += 4
+    }
+    view.setInt16(at, errorCode)
+    at += 2
+    if (version >= 5) at = w.string(at, protocolType)
+    if (version >= 5) at = w.string(at, protocolName)
+    at = w.bytes(at, assignment)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -113,7 +113,7 @@ export interface TxnOffsetCommitRequestPartitionInit {
 }
 
 function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCommitRequest, TxnOffsetCommitRequestInit> {
-  return { fill: fillTxnOffsetCommitRequest, write: writeTxnOffsetCommitRequest, read: readTxnOffsetCommitRequest }
+  return { fill: fillTxnOffsetCommitRequest, write: writeTxnOffsetCommitRequest, read: readTxnOffsetCommitRequest, writesInits: true }
 
   function fillTxnOffsetCommitRequest(f: codec.Filler, init: TxnOffsetCommitRequestInit, version: number): TxnOffsetCommitRequest {
     const value: TxnOffsetCommitRequest = {
@@ -132,18 +132,46 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 8, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequest(w: codec.Writer, at: number, value: TxnOffsetCommitRequest): number {
+  function writeTxnOffsetCommitRequest(w: codec.Writer, at: number, value: TxnOffsetCommitRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.transactionalId)
-    at = w.string(at, value.groupId)
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    if (version >= 3) at = w.int32(at, value.generationIdOrMemberEpoch)
-    if (version >= 3) at = w.string(at, value.memberId)
-    if (version >= 3) at = w.string(at, value.groupInstanceId)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      transactionalId = (unsetCount++, ''),
+      groupId = (unsetCount++, ''),
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      generationIdOrMemberEpoch = (unsetCount++, -1),
+      memberId = (unsetCount++, ''),
+      groupInstanceId = (unsetCount++, null),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      transactionalId !== null &&
+      groupId !== null &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      (version >= 3 ? (generationIdOrMemberEpoch | 0) === generationIdOrMemberEpoch : generationIdOrMemberEpoch === -1) &&
+      (version >= 3 ? memberId !== null : memberId === '') &&
+      (version >= 3 || groupInstanceId === null) &&
+      Array.isArray(topics)
+    )) return writeTxnOffsetCommitRequest(w, at, w.fill(value, fillTxnOffsetCommitRequest), true)
+    at = w.string(at, transactionalId)
+    at = w.string(at, groupId)
+    const view = w.viewTo(at + 14)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    if (version >= 3) {
+      view.setInt32(at, generationIdOrMemberEpoch)
+      at += 4
+    }
+    if (version >= 3) at = w.string(at, memberId)
+    if (version >= 3) at = w.string(at, groupInstanceId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitRequestTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitRequestTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -171,13 +199,26 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequestTopic(w: codec.Writer, at: number, value: TxnOffsetCommitRequestTopic): number {
+  function writeTxnOffsetCommitRequestTopic(w: codec.Writer, at: number, value: TxnOffsetCommitRequestTopic, isFilled?: true): number {
     const { version } = w
-    if (version <= 5) at = w.string(at, value.name)
-    if (version >= 6) at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 5 ? name !== null : (name === '' || topicId?.length === 22 && topicId !== codec.ZERO_UUID && codec.isShortString(name))) &&
+      (version >= 6 || (topicId === codec.ZERO_UUID || !!name && codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return writeTxnOffsetCommitRequestTopic(w, at, w.fill(value, fillTxnOffsetCommitRequestTopic), true)
+    if (version <= 5) at = w.string(at, name)
+    if (version >= 6) at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitRequestPartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitRequestPartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -200,12 +241,31 @@ function functionsOfTxnOffsetCommitRequest(): codec.MessageFunctions<TxnOffsetCo
     return f.finish(init, value, 4, version >= 3)
   }
 
-  function writeTxnOffsetCommitRequestPartition(w: codec.Writer, at: number, value: TxnOffsetCommitRequestPartition): number {
+  function writeTxnOffsetCommitRequestPartition(w: codec.Writer, at: number, value: TxnOffsetCommitRequestPartition, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int64(at, value.committedOffset)
-    if (version >= 2) at = w.int32(at, value.committedLeaderEpoch)
-    at = w.string(at, value.committedMetadata)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      committedOffset = (unsetCount++, 0n),
+      committedLeaderEpoch = (unsetCount++, -1),
+      committedMetadata = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (version >= 2 ? (committedLeaderEpoch | 0) === committedLeaderEpoch : committedLeaderEpoch === -1)
+    )) return writeTxnOffsetCommitRequestPartition(w, at, w.fill(value, fillTxnOffsetCommitRequestPartition), true)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    codec.putInt64(view, at, committedOffset)
+    at += 8
+    if (version >= 2) {
+      view.setInt32(at, committedLeaderEpoch)
+      at += 4
+    }
+    at = w.string(at, committedMetadata)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -272,7 +332,7 @@ export interface TxnOffsetCommitResponsePartitionInit {
 }
 
 function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetCommitResponse, TxnOffsetCommitResponseInit> {
-  return { fill: fillTxnOffsetCommitResponse, write: writeTxnOffsetCommitResponse, read: readTxnOffsetCommitResponse }
+  return { fill: fillTxnOffsetCommitResponse, write: writeTxnOffsetCommitResponse, read: readTxnOffsetCommitResponse, writesInits: true }
 
   function fillTxnOffsetCommitResponse(f: codec.Filler, init: TxnOffsetCommitResponseInit, version: number): TxnOffsetCommitResponse {
     const value: TxnOffsetCommitResponse = {
@@ -282,11 +342,22 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponse(w: codec.Writer, at: number, value: TxnOffsetCommitResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    const topicsLength = value.topics.length
+  function writeTxnOffsetCommitResponse(w: codec.Writer, at: number, value: TxnOffsetCommitResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      Array.isArray(topics)
+    )) return writeTxnOffsetCommitResponse(w, at, w.fill(value, fillTxnOffsetCommitResponse), true)
+    at = w.int32(at, throttleTimeMs)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitResponseTopic(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTxnOffsetCommitResponseTopic(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -306,13 +377,26 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 3, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponseTopic(w: codec.Writer, at: number, value: TxnOffsetCommitResponseTopic): number {
+  function writeTxnOffsetCommitResponseTopic(w: codec.Writer, at: number, value: TxnOffsetCommitResponseTopic, isFilled?: true): number {
     const { version } = w
-    if (version <= 5) at = w.string(at, value.name)
-    if (version >= 6) at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version <= 5 ? name !== null : (name === '' || codec.isShortString(name))) &&
+      (version >= 6 || (topicId === codec.ZERO_UUID || codec.isUuid(topicId))) &&
+      Array.isArray(partitions)
+    )) return writeTxnOffsetCommitResponseTopic(w, at, w.fill(value, fillTxnOffsetCommitResponseTopic), true)
+    if (version <= 5) at = w.string(at, name)
+    if (version >= 6) at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitResponsePartition(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeTxnOffsetCommitResponsePartition(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -332,9 +416,23 @@ function functionsOfTxnOffsetCommitResponse(): codec.MessageFunctions<TxnOffsetC
     return f.finish(init, value, 2, version >= 3)
   }
 
-  function writeTxnOffsetCommitResponsePartition(w: codec.Writer, at: number, value: TxnOffsetCommitResponsePartition): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writeTxnOffsetCommitResponsePartition(w: codec.Writer, at: number, value: TxnOffsetCommitResponsePartition, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeTxnOffsetCommitResponsePartition(w, at, w.fill(value, fillTxnOffsetCommitResponsePartition), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface UnregisterBrokerRequestInit {
 }
 
 function functionsOfUnregisterBrokerRequest(): codec.MessageFunctions<UnregisterBrokerRequest, UnregisterBrokerRequestInit> {
-  return { fill: fillUnregisterBrokerRequest, write: writeUnregisterBrokerRequest, read: readUnregisterBrokerRequest }
+  return { fill: fillUnregisterBrokerRequest, write: writeUnregisterBrokerRequest, read: readUnregisterBrokerRequest, writesInits: true }
 
   function fillUnregisterBrokerRequest(f: codec.Filler, init: UnregisterBrokerRequestInit): UnregisterBrokerRequest {
     const value: UnregisterBrokerRequest = {
@@ -50,8 +50,17 @@ function functionsOfUnregisterBrokerRequest(): codec.MessageFunctions<Unregister
     return f.finish(init, value, 1, true)
   }
 
-  function writeUnregisterBrokerRequest(w: codec.Writer, at: number, value: UnregisterBrokerRequest): number {
-    at = w.int32(at, value.brokerId)
+  function writeUnregisterBrokerRequest(w: codec.Writer, at: number, value: UnregisterBrokerRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      brokerId = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (brokerId | 0) === brokerId
+    )) return writeUnregisterBrokerRequest(w, at, w.fill(value, fillUnregisterBrokerRequest), true)
+    at = w.int32(at, brokerId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -83,7 +92,7 @@ export interface UnregisterBrokerResponseInit {
 }
 
 function functionsOfUnregisterBrokerResponse(): codec.MessageFunctions<UnregisterBrokerResponse, UnregisterBrokerResponseInit> {
-  return { fill: fillUnregisterBrokerResponse, write: writeUnregisterBrokerResponse, read: readUnregisterBrokerResponse }
+  return { fill: fillUnregisterBrokerResponse, write: writeUnregisterBrokerResponse, read: readUnregisterBrokerResponse, writesInits: true }
 
   function fillUnregisterBrokerResponse(f: codec.Filler, init: UnregisterBrokerResponseInit): UnregisterBrokerResponse {
     const value: UnregisterBrokerResponse = {
@@ -94,10 +103,25 @@ function functionsOfUnregisterBrokerResponse(): codec.MessageFunctions<Unregiste
     return f.finish(init, value, 3, true)
   }
 
-  function writeUnregisterBrokerResponse(w: codec.Writer, at: number, value: UnregisterBrokerResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeUnregisterBrokerResponse(w: codec.Writer, at: number, value: UnregisterBrokerResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeUnregisterBrokerResponse(w, at, w.fill(value, fillUnregisterBrokerResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -41,7 +41,7 @@ export interface UnregisterControllerRequestInit {
 }
 
 function functionsOfUnregisterControllerRequest(): codec.MessageFunctions<UnregisterControllerRequest, UnregisterControllerRequestInit> {
-  return { fill: fillUnregisterControllerRequest, write: writeUnregisterControllerRequest, read: readUnregisterControllerRequest }
+  return { fill: fillUnregisterControllerRequest, write: writeUnregisterControllerRequest, read: readUnregisterControllerRequest, writesInits: true }
 
   function fillUnregisterControllerRequest(f: codec.Filler, init: UnregisterControllerRequestInit): UnregisterControllerRequest {
     const value: UnregisterControllerRequest = {
@@ -50,8 +50,17 @@ function functionsOfUnregisterControllerRequest(): codec.MessageFunctions<Unregi
     return f.finish(init, value, 1, true)
   }
 
-  function writeUnregisterControllerRequest(w: codec.Writer, at: number, value: UnregisterControllerRequest): number {
-    at = w.int32(at, value.controllerId)
+  function writeUnregisterControllerRequest(w: codec.Writer, at: number, value: UnregisterControllerRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      controllerId = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (controllerId | 0) === controllerId
+    )) return writeUnregisterControllerRequest(w, at, w.fill(value, fillUnregisterControllerRequest), true)
+    at = w.int32(at, controllerId)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -83,7 +92,7 @@ export interface UnregisterControllerResponseInit {
 }
 
 function functionsOfUnregisterControllerResponse(): codec.MessageFunctions<UnregisterControllerResponse, UnregisterControllerResponseInit> {
-  return { fill: fillUnregisterControllerResponse, write: writeUnregisterControllerResponse, read: readUnregisterControllerResponse }
+  return { fill: fillUnregisterControllerResponse, write: writeUnregisterControllerResponse, read: readUnregisterControllerResponse, writesInits: true }
 
   function fillUnregisterControllerResponse(f: codec.Filler, init: UnregisterControllerResponseInit): UnregisterControllerResponse {
     const value: UnregisterControllerResponse = {
@@ -94,10 +103,25 @@ function functionsOfUnregisterControllerResponse(): codec.MessageFunctions<Unreg
     return f.finish(init, value, 3, true)
   }
 
-  function writeUnregisterControllerResponse(w: codec.Writer, at: number, value: UnregisterControllerResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeUnregisterControllerResponse(w: codec.Writer, at: number, value: UnregisterControllerResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeUnregisterControllerResponse(w, at, w.fill(value, fillUnregisterControllerResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

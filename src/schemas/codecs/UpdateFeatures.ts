@@ -73,7 +73,7 @@ export interface UpdateFeaturesRequestFeatureUpdateKeyInit {
 }
 
 function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeaturesRequest, UpdateFeaturesRequestInit> {
-  return { fill: fillUpdateFeaturesRequest, write: writeUpdateFeaturesRequest, read: readUpdateFeaturesRequest }
+  return { fill: fillUpdateFeaturesRequest, write: writeUpdateFeaturesRequest, read: readUpdateFeaturesRequest, writesInits: true }
 
   function fillUpdateFeaturesRequest(f: codec.Filler, init: UpdateFeaturesRequestInit, version: number): UpdateFeaturesRequest {
     const value: UpdateFeaturesRequest = {
@@ -85,13 +85,26 @@ function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeatur
     return f.finish(init, value, 3, true)
   }
 
-  function writeUpdateFeaturesRequest(w: codec.Writer, at: number, value: UpdateFeaturesRequest): number {
+  function writeUpdateFeaturesRequest(w: codec.Writer, at: number, value: UpdateFeaturesRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.timeoutMs)
-    const featureUpdatesLength = value.featureUpdates.length
+    let unsetCount = 0
+    const {
+      timeoutMs = (unsetCount++, 60000),
+      featureUpdates = (unsetCount++, []),
+      validateOnly = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (timeoutMs | 0) === timeoutMs &&
+      Array.isArray(featureUpdates) &&
+      (version >= 1 ? typeof validateOnly === 'boolean' : validateOnly === false)
+    )) return writeUpdateFeaturesRequest(w, at, w.fill(value, fillUpdateFeaturesRequest), true)
+    at = w.int32(at, timeoutMs)
+    const featureUpdatesLength = featureUpdates.length
     at = w.count(at, featureUpdatesLength)
-    for (let index = 0; index < featureUpdatesLength; index++) at = writeFeatureUpdateKey(w, at, value.featureUpdates[index])
-    if (version >= 1) at = w.bool(at, value.validateOnly)
+    for (let index = 0; index < featureUpdatesLength; index++) at = writeFeatureUpdateKey(w, at, featureUpdates[index], isFilled)
+    if (version >= 1) at = w.bool(at, validateOnly)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -115,12 +128,35 @@ function functionsOfUpdateFeaturesRequest(): codec.MessageFunctions<UpdateFeatur
     return f.finish(init, value, 4, true)
   }
 
-  function writeFeatureUpdateKey(w: codec.Writer, at: number, value: UpdateFeaturesRequestFeatureUpdateKey): number {
+  function writeFeatureUpdateKey(w: codec.Writer, at: number, value: UpdateFeaturesRequestFeatureUpdateKey, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.feature)
-    at = w.int16(at, value.maxVersionLevel)
-    if (version === 0) at = w.bool(at, value.allowDowngrade)
-    if (version >= 1) at = w.int8(at, value.upgradeType)
+    let unsetCount = 0
+    const {
+      feature = (unsetCount++, ''),
+      maxVersionLevel = (unsetCount++, 0),
+      allowDowngrade = (unsetCount++, false),
+      upgradeType = (unsetCount++, 1),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      feature !== null &&
+      (maxVersionLevel << 16) >> 16 === maxVersionLevel &&
+      (version === 0 ? typeof allowDowngrade === 'boolean' : allowDowngrade === false) &&
+      (version >= 1 ? (upgradeType << 24) >> 24 === upgradeType : upgradeType === 1)
+    )) return writeFeatureUpdateKey(w, at, w.fill(value, fillFeatureUpdateKey), true)
+    at = w.string(at, feature)
+    const view = w.viewTo(at + 4)
+    view.setInt16(at, maxVersionLevel)
+    at += 2
+    if (version === 0) {
+      view.setInt8(at, +allowDowngrade)
+      at += 1
+    }
+    if (version >= 1) {
+      view.setInt8(at, upgradeType)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -179,7 +215,7 @@ export interface UpdateFeaturesResponseUpdatableFeatureResultInit {
 }
 
 function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeaturesResponse, UpdateFeaturesResponseInit> {
-  return { fill: fillUpdateFeaturesResponse, write: writeUpdateFeaturesResponse, read: readUpdateFeaturesResponse }
+  return { fill: fillUpdateFeaturesResponse, write: writeUpdateFeaturesResponse, read: readUpdateFeaturesResponse, writesInits: true }
 
   function fillUpdateFeaturesResponse(f: codec.Filler, init: UpdateFeaturesResponseInit): UpdateFeaturesResponse {
     const value: UpdateFeaturesResponse = {
@@ -191,16 +227,33 @@ function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeatu
     return f.finish(init, value, 4, true)
   }
 
-  function writeUpdateFeaturesResponse(w: codec.Writer, at: number, value: UpdateFeaturesResponse): number {
+  function writeUpdateFeaturesResponse(w: codec.Writer, at: number, value: UpdateFeaturesResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (version <= 1 ? Array.isArray(results) : Array.isArray(results) && results.length === 0)
+    )) return writeUpdateFeaturesResponse(w, at, w.fill(value, fillUpdateFeaturesResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
     if (version <= 1) {
-      const resultsLength = value.results.length
+      const resultsLength = results.length
       at = w.count(at, resultsLength)
-      for (let index = 0; index < resultsLength; index++) at = writeUpdatableFeatureResult(w, at, value.results[index])
+      for (let index = 0; index < resultsLength; index++) at = writeUpdatableFeatureResult(w, at, results[index], isFilled)
     }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -222,10 +275,22 @@ function functionsOfUpdateFeaturesResponse(): codec.MessageFunctions<UpdateFeatu
     return f.finish(init, value, 3, true)
   }
 
-  function writeUpdatableFeatureResult(w: codec.Writer, at: number, value: UpdateFeaturesResponseUpdatableFeatureResult): number {
-    at = w.string(at, value.feature)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writeUpdatableFeatureResult(w: codec.Writer, at: number, value: UpdateFeaturesResponseUpdatableFeatureResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      feature = (unsetCount++, ''),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      feature !== null &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeUpdatableFeatureResult(w, at, w.fill(value, fillUpdatableFeatureResult), true)
+    at = w.string(at, feature)
+    at = w.int16(at, errorCode)
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

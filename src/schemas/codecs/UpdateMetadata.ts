@@ -185,7 +185,7 @@ export interface UpdateMetadataRequestUpdateMetadataEndpointInit {
 }
 
 function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetadataRequest, UpdateMetadataRequestInit> {
-  return { fill: fillUpdateMetadataRequest, write: writeUpdateMetadataRequest, read: readUpdateMetadataRequest }
+  return { fill: fillUpdateMetadataRequest, write: writeUpdateMetadataRequest, read: readUpdateMetadataRequest, writesInits: true }
 
   function fillUpdateMetadataRequest(f: codec.Filler, init: UpdateMetadataRequestInit, version: number): UpdateMetadataRequest {
     const value: UpdateMetadataRequest = {
@@ -206,25 +206,57 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 8, version >= 6, init.unknownTags && { 0: version >= 8 && 'type' })
   }
 
-  function writeUpdateMetadataRequest(w: codec.Writer, at: number, value: UpdateMetadataRequest): number {
+  function writeUpdateMetadataRequest(w: codec.Writer, at: number, value: UpdateMetadataRequest, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.controllerId)
-    if (version >= 8) at = w.bool(at, value.isKRaftController)
-    at = w.int32(at, value.controllerEpoch)
-    if (version >= 5) at = w.int64(at, value.brokerEpoch)
+    let unsetCount = 0
+    const {
+      controllerId = (unsetCount++, 0),
+      isKRaftController = (unsetCount++, false),
+      type = (unsetCount++, undefined),
+      controllerEpoch = (unsetCount++, 0),
+      brokerEpoch = (unsetCount++, codec.MINUS_ONE),
+      ungroupedPartitionStates = (unsetCount++, []),
+      topicStates = (unsetCount++, []),
+      liveBrokers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (controllerId | 0) === controllerId &&
+      (version >= 8 ? typeof isKRaftController === 'boolean' : isKRaftController === false) &&
+      (type === undefined || type === 0) &&
+      (controllerEpoch | 0) === controllerEpoch &&
+      (version >= 5 || brokerEpoch === codec.MINUS_ONE) &&
+      (version <= 4 ? Array.isArray(ungroupedPartitionStates) : Array.isArray(ungroupedPartitionStates) && ungroupedPartitionStates.length === 0) &&
+      (version >= 5 ? Array.isArray(topicStates) : Array.isArray(topicStates) && topicStates.length === 0) &&
+      Array.isArray(liveBrokers)
+    )) return writeUpdateMetadataRequest(w, at, w.fill(value, fillUpdateMetadataRequest), true)
+    const view = w.viewTo(at + 17)
+    view.setInt32(at, controllerId)
+    at += 4
+    if (version >= 8) {
+      view.setInt8(at, +isKRaftController)
+      at += 1
+    }
+    view.setInt32(at, controllerEpoch)
+    at += 4
+    if (version >= 5) {
+      codec.putInt64(view, at, brokerEpoch)
+      at += 8
+    }
     if (version <= 4) {
-      const ungroupedPartitionStatesLength = value.ungroupedPartitionStates.length
+      const ungroupedPartitionStatesLength = ungroupedPartitionStates.length
       at = w.count(at, ungroupedPartitionStatesLength)
-      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, value.ungroupedPartitionStates[index])
+      for (let index = 0; index < ungroupedPartitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, ungroupedPartitionStates[index], isFilled)
     }
     if (version >= 5) {
-      const topicStatesLength = value.topicStates.length
+      const topicStatesLength = topicStates.length
       at = w.count(at, topicStatesLength)
-      for (let index = 0; index < topicStatesLength; index++) at = writeUpdateMetadataTopicState(w, at, value.topicStates[index])
+      for (let index = 0; index < topicStatesLength; index++) at = writeUpdateMetadataTopicState(w, at, topicStates[index], isFilled)
     }
-    const liveBrokersLength = value.liveBrokers.length
+    const liveBrokersLength = liveBrokers.length
     at = w.count(at, liveBrokersLength)
-    for (let index = 0; index < liveBrokersLength; index++) at = writeUpdateMetadataBroker(w, at, value.liveBrokers[index])
+    for (let index = 0; index < liveBrokersLength; index++) at = writeUpdateMetadataBroker(w, at, liveBrokers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 8 && value.type !== 0) w.tag(0, (w, at) => w.int8(at, value.type))
     return w.tags(at, value.unknownTags)
   }
@@ -265,17 +297,47 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 9, version >= 6)
   }
 
-  function writeUpdateMetadataPartitionState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataPartitionState): number {
+  function writeUpdateMetadataPartitionState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataPartitionState, isFilled?: true): number {
     const { version } = w
-    if (version <= 4) at = w.string(at, value.topicName)
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.controllerEpoch)
-    at = w.int32(at, value.leader)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int32Array(at, value.isr)
-    at = w.int32(at, value.zkVersion)
-    at = w.int32Array(at, value.replicas)
-    if (version >= 4) at = w.int32Array(at, value.offlineReplicas)
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitionIndex = (unsetCount++, 0),
+      controllerEpoch = (unsetCount++, 0),
+      leader = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      isr = (unsetCount++, []),
+      zkVersion = (unsetCount++, 0),
+      replicas = (unsetCount++, []),
+      offlineReplicas = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 9 - unsetCount) &&
+      (version <= 4 ? topicName !== null : (topicName === '' || codec.isShortString(topicName))) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (controllerEpoch | 0) === controllerEpoch &&
+      (leader | 0) === leader &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      Array.isArray(isr) &&
+      (zkVersion | 0) === zkVersion &&
+      Array.isArray(replicas) &&
+      (version >= 4 ? Array.isArray(offlineReplicas) : Array.isArray(offlineReplicas) && offlineReplicas.length === 0)
+    )) return writeUpdateMetadataPartitionState(w, at, w.fill(value, fillUpdateMetadataPartitionState), true)
+    if (version <= 4) at = w.string(at, topicName)
+    const view = w.viewTo(at + 16)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, controllerEpoch)
+    at += 4
+    view.setInt32(at, leader)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    at = w.int32Array(at, isr)
+    at = w.int32(at, zkVersion)
+    at = w.int32Array(at, replicas)
+    if (version >= 4) at = w.int32Array(at, offlineReplicas)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -303,13 +365,26 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 3, (version <= 4 || version >= 6))
   }
 
-  function writeUpdateMetadataTopicState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataTopicState): number {
+  function writeUpdateMetadataTopicState(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataTopicState, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.topicName)
-    if (version >= 7) at = w.uuid(at, value.topicId)
-    const partitionStatesLength = value.partitionStates.length
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitionStates = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      topicName !== null &&
+      (version >= 7 || (topicId === codec.ZERO_UUID || !!topicName && codec.isUuid(topicId))) &&
+      Array.isArray(partitionStates)
+    )) return writeUpdateMetadataTopicState(w, at, w.fill(value, fillUpdateMetadataTopicState), true)
+    at = w.string(at, topicName)
+    if (version >= 7) at = w.uuid(at, topicId)
+    const partitionStatesLength = partitionStates.length
     at = w.count(at, partitionStatesLength)
-    for (let index = 0; index < partitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, value.partitionStates[index])
+    for (let index = 0; index < partitionStatesLength; index++) at = writeUpdateMetadataPartitionState(w, at, partitionStates[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -336,17 +411,34 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 5, version >= 6)
   }
 
-  function writeUpdateMetadataBroker(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataBroker): number {
+  function writeUpdateMetadataBroker(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataBroker, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.id)
-    if (version === 0) at = w.string(at, value.v0Host)
-    if (version === 0) at = w.int32(at, value.v0Port)
+    let unsetCount = 0
+    const {
+      id = (unsetCount++, 0),
+      v0Host = (unsetCount++, ''),
+      v0Port = (unsetCount++, 0),
+      endpoints = (unsetCount++, []),
+      rack = (unsetCount++, ''),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (id | 0) === id &&
+      (version === 0 ? v0Host !== null : v0Host === '') &&
+      (version === 0 ? (v0Port | 0) === v0Port : v0Port === 0) &&
+      (version >= 1 ? Array.isArray(endpoints) : Array.isArray(endpoints) && endpoints.length === 0) &&
+      (version >= 2 || rack === '')
+    )) return writeUpdateMetadataBroker(w, at, w.fill(value, fillUpdateMetadataBroker), true)
+    at = w.int32(at, id)
+    if (version === 0) at = w.string(at, v0Host)
+    if (version === 0) at = w.int32(at, v0Port)
     if (version >= 1) {
-      const endpointsLength = value.endpoints.length
+      const endpointsLength = endpoints.length
       at = w.count(at, endpointsLength)
-      for (let index = 0; index < endpointsLength; index++) at = writeUpdateMetadataEndpoint(w, at, value.endpoints[index])
+      for (let index = 0; index < endpointsLength; index++) at = writeUpdateMetadataEndpoint(w, at, endpoints[index], isFilled)
     }
-    if (version >= 2) at = w.string(at, value.rack)
+    if (version >= 2) at = w.string(at, rack)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -371,12 +463,27 @@ function functionsOfUpdateMetadataRequest(): codec.MessageFunctions<UpdateMetada
     return f.finish(init, value, 4, (version === 0 || version >= 6))
   }
 
-  function writeUpdateMetadataEndpoint(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataEndpoint): number {
+  function writeUpdateMetadataEndpoint(w: codec.Writer, at: number, value: UpdateMetadataRequestUpdateMetadataEndpoint, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.port)
-    at = w.string(at, value.host)
-    if (version >= 3) at = w.string(at, value.listener)
-    at = w.int16(at, value.securityProtocol)
+    let unsetCount = 0
+    const {
+      port = (unsetCount++, 0),
+      host = (unsetCount++, ''),
+      listener = (unsetCount++, ''),
+      securityProtocol = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (port | 0) === port &&
+      host !== null &&
+      (version >= 3 ? listener !== null : listener === '') &&
+      (securityProtocol << 16) >> 16 === securityProtocol
+    )) return writeUpdateMetadataEndpoint(w, at, w.fill(value, fillUpdateMetadataEndpoint), true)
+    at = w.int32(at, port)
+    at = w.string(at, host)
+    if (version >= 3) at = w.string(at, listener)
+    at = w.int16(at, securityProtocol)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -403,7 +510,7 @@ export interface UpdateMetadataResponseInit {
 }
 
 function functionsOfUpdateMetadataResponse(): codec.MessageFunctions<UpdateMetadataResponse, UpdateMetadataResponseInit> {
-  return { fill: fillUpdateMetadataResponse, write: writeUpdateMetadataResponse, read: readUpdateMetadataResponse }
+  return { fill: fillUpdateMetadataResponse, write: writeUpdateMetadataResponse, read: readUpdateMetadataResponse, writesInits: true }
 
   function fillUpdateMetadataResponse(f: codec.Filler, init: UpdateMetadataResponseInit, version: number): UpdateMetadataResponse {
     const value: UpdateMetadataResponse = {
@@ -412,8 +519,17 @@ function functionsOfUpdateMetadataResponse(): codec.MessageFunctions<UpdateMetad
     return f.finish(init, value, 1, version >= 6)
   }
 
-  function writeUpdateMetadataResponse(w: codec.Writer, at: number, value: UpdateMetadataResponse): number {
-    at = w.int16(at, value.errorCode)
+  function writeUpdateMetadataResponse(w: codec.Writer, at: number, value: UpdateMetadataResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeUpdateMetadataResponse(w, at, w.fill(value, fillUpdateMetadataResponse), true)
+    at = w.int16(at, errorCode)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

@@ -97,7 +97,7 @@ export interface UpdateRaftVoterRequestKRaftVersionFeatureInit {
 }
 
 function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftVoterRequest, UpdateRaftVoterRequestInit> {
-  return { fill: fillUpdateRaftVoterRequest, write: writeUpdateRaftVoterRequest, read: readUpdateRaftVoterRequest }
+  return { fill: fillUpdateRaftVoterRequest, write: writeUpdateRaftVoterRequest, read: readUpdateRaftVoterRequest, writesInits: true }
 
   function fillUpdateRaftVoterRequest(f: codec.Filler, init: UpdateRaftVoterRequestInit): UpdateRaftVoterRequest {
     const value: UpdateRaftVoterRequest = {
@@ -111,15 +111,35 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 6, true)
   }
 
-  function writeUpdateRaftVoterRequest(w: codec.Writer, at: number, value: UpdateRaftVoterRequest): number {
-    at = w.string(at, value.clusterId)
-    at = w.int32(at, value.currentLeaderEpoch)
-    at = w.int32(at, value.voterId)
-    at = w.uuid(at, value.voterDirectoryId)
-    const listenersLength = value.listeners.length
+  function writeUpdateRaftVoterRequest(w: codec.Writer, at: number, value: UpdateRaftVoterRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, ''),
+      currentLeaderEpoch = (unsetCount++, 0),
+      voterId = (unsetCount++, 0),
+      voterDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      listeners = (unsetCount++, []),
+      kRaftVersionFeature = (unsetCount++, { minSupportedVersion: 0, maxSupportedVersion: 0 }),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (currentLeaderEpoch | 0) === currentLeaderEpoch &&
+      (voterId | 0) === voterId &&
+      Array.isArray(listeners) &&
+      kRaftVersionFeature !== null
+    )) return writeUpdateRaftVoterRequest(w, at, w.fill(value, fillUpdateRaftVoterRequest), true)
+    at = w.string(at, clusterId)
+    const view = w.viewTo(at + 8)
+    view.setInt32(at, currentLeaderEpoch)
+    at += 4
+    view.setInt32(at, voterId)
+    at += 4
+    at = w.uuid(at, voterDirectoryId)
+    const listenersLength = listeners.length
     at = w.count(at, listenersLength)
-    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, value.listeners[index])
-    at = writeKRaftVersionFeature(w, at, value.kRaftVersionFeature)
+    for (let index = 0; index < listenersLength; index++) at = writeListener(w, at, listeners[index], isFilled)
+    at = writeKRaftVersionFeature(w, at, kRaftVersionFeature, isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -143,10 +163,23 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 3, true)
   }
 
-  function writeListener(w: codec.Writer, at: number, value: UpdateRaftVoterRequestListener): number {
-    at = w.string(at, value.name)
-    at = w.string(at, value.host)
-    at = w.int16(at, value.port)
+  function writeListener(w: codec.Writer, at: number, value: UpdateRaftVoterRequestListener, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      host = (unsetCount++, ''),
+      port = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      name !== null &&
+      host !== null &&
+      (port & 0xffff) === port
+    )) return writeListener(w, at, w.fill(value, fillListener), true)
+    at = w.string(at, name)
+    at = w.string(at, host)
+    at = w.int16(at, port)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -166,9 +199,23 @@ function functionsOfUpdateRaftVoterRequest(): codec.MessageFunctions<UpdateRaftV
     return f.finish(init, value, 2, true)
   }
 
-  function writeKRaftVersionFeature(w: codec.Writer, at: number, value: UpdateRaftVoterRequestKRaftVersionFeature): number {
-    at = w.int16(at, value.minSupportedVersion)
-    at = w.int16(at, value.maxSupportedVersion)
+  function writeKRaftVersionFeature(w: codec.Writer, at: number, value: UpdateRaftVoterRequestKRaftVersionFeature, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      minSupportedVersion = (unsetCount++, 0),
+      maxSupportedVersion = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (minSupportedVersion << 16) >> 16 === minSupportedVersion &&
+      (maxSupportedVersion << 16) >> 16 === maxSupportedVersion
+    )) return writeKRaftVersionFeature(w, at, w.fill(value, fillKRaftVersionFeature), true)
+    const view = w.viewTo(at + 4)
+    view.setInt16(at, minSupportedVersion)
+    at += 2
+    view.setInt16(at, maxSupportedVersion)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -225,7 +272,7 @@ export interface UpdateRaftVoterResponseCurrentLeaderInit {
 }
 
 function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaftVoterResponse, UpdateRaftVoterResponseInit> {
-  return { fill: fillUpdateRaftVoterResponse, write: writeUpdateRaftVoterResponse, read: readUpdateRaftVoterResponse }
+  return { fill: fillUpdateRaftVoterResponse, write: writeUpdateRaftVoterResponse, read: readUpdateRaftVoterResponse, writesInits: true }
 
   function fillUpdateRaftVoterResponse(f: codec.Filler, init: UpdateRaftVoterResponseInit): UpdateRaftVoterResponse {
     const value: UpdateRaftVoterResponse = {
@@ -236,9 +283,25 @@ function functionsOfUpdateRaftVoterResponse(): codec.MessageFunctions<UpdateRaft
     return f.finish(init, value, 3, true, init.unknownTags && { 0: 'currentLeader' })
   }
 
-  function writeUpdateRaftVoterResponse(w: codec.Writer, at: number, value: UpdateRaftVoterResponse): number {
-    at = w.int32(at, value.throttleTimeMs)
-    at = w.int16(at, value.errorCode)
+  function writeUpdateRaftVoterResponse(w: codec.Writer, at: number, value: UpdateRaftVoterResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      throttleTimeMs = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      currentLeader = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (throttleTimeMs | 0) === throttleTimeMs &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (currentLeader === undefined || currentLeader != null && currentLeader.leaderId === -1 && currentLeader.leaderEpoch === -1 && currentLeader.host === '' && currentLeader.port === 0 && codec.hasKeys(currentLeader, 4))
+    )) return writeUpdateRaftVoterResponse(w, at, w.fill(value, fillUpdateRaftVoterResponse), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, throttleTimeMs)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     if ((value.currentLeader.leaderId !== -1 || value.currentLeader.leaderEpoch !== -1 || value.currentLeader.host !== '' || value.currentLeader.port !== 0 || value.currentLeader.unknownTags?.length)) w.tag(0, (w, at) => writeCurrentLeader(w, at, value.currentLeader))
     return w.tags(at, value.unknownTags)
   }

@@ -105,7 +105,7 @@ export interface VoteRequestPartitionDataInit {
 }
 
 function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteRequestInit> {
-  return { fill: fillVoteRequest, write: writeVoteRequest, read: readVoteRequest }
+  return { fill: fillVoteRequest, write: writeVoteRequest, read: readVoteRequest, writesInits: true }
 
   function fillVoteRequest(f: codec.Filler, init: VoteRequestInit, version: number): VoteRequest {
     const value: VoteRequest = {
@@ -117,13 +117,25 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 3, true)
   }
 
-  function writeVoteRequest(w: codec.Writer, at: number, value: VoteRequest): number {
+  function writeVoteRequest(w: codec.Writer, at: number, value: VoteRequest, isFilled?: true): number {
     const { version } = w
-    at = w.string(at, value.clusterId)
-    if (version >= 1) at = w.int32(at, value.voterId)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      clusterId = (unsetCount++, null),
+      voterId = (unsetCount++, -1),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (version >= 1 ? (voterId | 0) === voterId : voterId === -1) &&
+      Array.isArray(topics)
+    )) return writeVoteRequest(w, at, w.fill(value, fillVoteRequest), true)
+    at = w.string(at, clusterId)
+    if (version >= 1) at = w.int32(at, voterId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -143,11 +155,22 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: VoteRequestTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: VoteRequestTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -175,16 +198,48 @@ function functionsOfVoteRequest(): codec.MessageFunctions<VoteRequest, VoteReque
     return f.finish(init, value, 8, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: VoteRequestPartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: VoteRequestPartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partitionIndex)
-    at = w.int32(at, value.replicaEpoch)
-    at = w.int32(at, value.replicaId)
-    if (version >= 1) at = w.uuid(at, value.replicaDirectoryId)
-    if (version >= 1) at = w.uuid(at, value.voterDirectoryId)
-    at = w.int32(at, value.lastOffsetEpoch)
-    at = w.int64(at, value.lastOffset)
-    if (version >= 2) at = w.bool(at, value.preVote)
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      replicaEpoch = (unsetCount++, 0),
+      replicaId = (unsetCount++, 0),
+      replicaDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      voterDirectoryId = (unsetCount++, codec.ZERO_UUID),
+      lastOffsetEpoch = (unsetCount++, 0),
+      lastOffset = (unsetCount++, 0n),
+      preVote = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 8 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (replicaEpoch | 0) === replicaEpoch &&
+      (replicaId | 0) === replicaId &&
+      (version >= 1 || replicaDirectoryId === codec.ZERO_UUID) &&
+      (version >= 1 || voterDirectoryId === codec.ZERO_UUID) &&
+      (lastOffsetEpoch | 0) === lastOffsetEpoch &&
+      (version >= 2 ? typeof preVote === 'boolean' : preVote === false)
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    let view = w.viewTo(at + 12)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt32(at, replicaEpoch)
+    at += 4
+    view.setInt32(at, replicaId)
+    at += 4
+    if (version >= 1) at = w.uuid(at, replicaDirectoryId)
+    if (version >= 1) at = w.uuid(at, voterDirectoryId)
+    view = w.viewTo(at + 13)
+    view.setInt32(at, lastOffsetEpoch)
+    at += 4
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    if (version >= 2) {
+      view.setInt8(at, +preVote)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -287,7 +342,7 @@ export interface VoteResponseNodeEndpointInit {
 }
 
 function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteResponseInit> {
-  return { fill: fillVoteResponse, write: writeVoteResponse, read: readVoteResponse }
+  return { fill: fillVoteResponse, write: writeVoteResponse, read: readVoteResponse, writesInits: true }
 
   function fillVoteResponse(f: codec.Filler, init: VoteResponseInit, version: number): VoteResponse {
     const value: VoteResponse = {
@@ -299,12 +354,25 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 3, true, init.unknownTags && { 0: version >= 1 && 'nodeEndpoints' })
   }
 
-  function writeVoteResponse(w: codec.Writer, at: number, value: VoteResponse): number {
+  function writeVoteResponse(w: codec.Writer, at: number, value: VoteResponse, isFilled?: true): number {
     const { version } = w
-    at = w.int16(at, value.errorCode)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      errorCode = (unsetCount++, 0),
+      topics = (unsetCount++, []),
+      nodeEndpoints = (unsetCount++, undefined),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (errorCode << 16) >> 16 === errorCode &&
+      Array.isArray(topics) &&
+      (nodeEndpoints === undefined || Array.isArray(nodeEndpoints) && nodeEndpoints.length === 0)
+    )) return writeVoteResponse(w, at, w.fill(value, fillVoteResponse), true)
+    at = w.int16(at, errorCode)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeTopicData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     if (version >= 1 && value.nodeEndpoints.length > 0) {
       w.tag(0, (w, at) => {
         const nodeEndpointsLength = value.nodeEndpoints.length
@@ -339,11 +407,22 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 2, true)
   }
 
-  function writeTopicData(w: codec.Writer, at: number, value: VoteResponseTopicData): number {
-    at = w.string(at, value.topicName)
-    const partitionsLength = value.partitions.length
+  function writeTopicData(w: codec.Writer, at: number, value: VoteResponseTopicData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicName = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      topicName !== null &&
+      Array.isArray(partitions)
+    )) return writeTopicData(w, at, w.fill(value, fillTopicData), true)
+    at = w.string(at, topicName)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -365,12 +444,35 @@ function functionsOfVoteResponse(): codec.MessageFunctions<VoteResponse, VoteRes
     return f.finish(init, value, 5, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: VoteResponsePartitionData): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
-    at = w.int32(at, value.leaderId)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.bool(at, value.voteGranted)
+  function writePartitionData(w: codec.Writer, at: number, value: VoteResponsePartitionData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      leaderId = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      voteGranted = (unsetCount++, false),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 5 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode &&
+      (leaderId | 0) === leaderId &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      typeof voteGranted === 'boolean'
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 15)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    view.setInt32(at, leaderId)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    view.setInt8(at, +voteGranted)
+    at += 1
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

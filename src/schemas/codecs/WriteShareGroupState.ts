@@ -117,7 +117,7 @@ export interface WriteShareGroupStateRequestStateBatchInit {
 }
 
 function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteShareGroupStateRequest, WriteShareGroupStateRequestInit> {
-  return { fill: fillWriteShareGroupStateRequest, write: writeWriteShareGroupStateRequest, read: readWriteShareGroupStateRequest }
+  return { fill: fillWriteShareGroupStateRequest, write: writeWriteShareGroupStateRequest, read: readWriteShareGroupStateRequest, writesInits: true }
 
   function fillWriteShareGroupStateRequest(f: codec.Filler, init: WriteShareGroupStateRequestInit): WriteShareGroupStateRequest {
     const value: WriteShareGroupStateRequest = {
@@ -127,11 +127,22 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteShareGroupStateRequest(w: codec.Writer, at: number, value: WriteShareGroupStateRequest): number {
-    at = w.string(at, value.groupId)
-    const topicsLength = value.topics.length
+  function writeWriteShareGroupStateRequest(w: codec.Writer, at: number, value: WriteShareGroupStateRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      groupId = (unsetCount++, ''),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      groupId !== null &&
+      Array.isArray(topics)
+    )) return writeWriteShareGroupStateRequest(w, at, w.fill(value, fillWriteShareGroupStateRequest), true)
+    at = w.string(at, groupId)
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeWriteStateData(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeWriteStateData(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -150,11 +161,21 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteStateData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestWriteStateData): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeWriteStateData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestWriteStateData, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeWriteStateData(w, at, w.fill(value, fillWriteStateData), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionData(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -178,16 +199,42 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 6, true)
   }
 
-  function writePartitionData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestPartitionData): number {
+  function writePartitionData(w: codec.Writer, at: number, value: WriteShareGroupStateRequestPartitionData, isFilled?: true): number {
     const { version } = w
-    at = w.int32(at, value.partition)
-    at = w.int32(at, value.stateEpoch)
-    at = w.int32(at, value.leaderEpoch)
-    at = w.int64(at, value.startOffset)
-    if (version >= 1) at = w.int32(at, value.deliveryCompleteCount)
-    const stateBatchesLength = value.stateBatches.length
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      stateEpoch = (unsetCount++, 0),
+      leaderEpoch = (unsetCount++, 0),
+      startOffset = (unsetCount++, 0n),
+      deliveryCompleteCount = (unsetCount++, -1),
+      stateBatches = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (partition | 0) === partition &&
+      (stateEpoch | 0) === stateEpoch &&
+      (leaderEpoch | 0) === leaderEpoch &&
+      (version >= 1 ? (deliveryCompleteCount | 0) === deliveryCompleteCount : deliveryCompleteCount === -1) &&
+      Array.isArray(stateBatches)
+    )) return writePartitionData(w, at, w.fill(value, fillPartitionData), true)
+    const view = w.viewTo(at + 24)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt32(at, stateEpoch)
+    at += 4
+    view.setInt32(at, leaderEpoch)
+    at += 4
+    codec.putInt64(view, at, startOffset)
+    at += 8
+    if (version >= 1) {
+      view.setInt32(at, deliveryCompleteCount)
+      at += 4
+    }
+    const stateBatchesLength = stateBatches.length
     at = w.count(at, stateBatchesLength)
-    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, value.stateBatches[index])
+    for (let index = 0; index < stateBatchesLength; index++) at = writeStateBatch(w, at, stateBatches[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -212,11 +259,29 @@ function functionsOfWriteShareGroupStateRequest(): codec.MessageFunctions<WriteS
     return f.finish(init, value, 4, true)
   }
 
-  function writeStateBatch(w: codec.Writer, at: number, value: WriteShareGroupStateRequestStateBatch): number {
-    at = w.int64(at, value.firstOffset)
-    at = w.int64(at, value.lastOffset)
-    at = w.int8(at, value.deliveryState)
-    at = w.int16(at, value.deliveryCount)
+  function writeStateBatch(w: codec.Writer, at: number, value: WriteShareGroupStateRequestStateBatch, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      firstOffset = (unsetCount++, 0n),
+      lastOffset = (unsetCount++, 0n),
+      deliveryState = (unsetCount++, 0),
+      deliveryCount = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 4 - unsetCount) &&
+      (deliveryState << 24) >> 24 === deliveryState &&
+      (deliveryCount << 16) >> 16 === deliveryCount
+    )) return writeStateBatch(w, at, w.fill(value, fillStateBatch), true)
+    const view = w.viewTo(at + 19)
+    codec.putInt64(view, at, firstOffset)
+    at += 8
+    codec.putInt64(view, at, lastOffset)
+    at += 8
+    view.setInt8(at, deliveryState)
+    at += 1
+    view.setInt16(at, deliveryCount)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -279,7 +344,7 @@ export interface WriteShareGroupStateResponsePartitionResultInit {
 }
 
 function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<WriteShareGroupStateResponse, WriteShareGroupStateResponseInit> {
-  return { fill: fillWriteShareGroupStateResponse, write: writeWriteShareGroupStateResponse, read: readWriteShareGroupStateResponse }
+  return { fill: fillWriteShareGroupStateResponse, write: writeWriteShareGroupStateResponse, read: readWriteShareGroupStateResponse, writesInits: true }
 
   function fillWriteShareGroupStateResponse(f: codec.Filler, init: WriteShareGroupStateResponseInit): WriteShareGroupStateResponse {
     const value: WriteShareGroupStateResponse = {
@@ -288,10 +353,19 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 1, true)
   }
 
-  function writeWriteShareGroupStateResponse(w: codec.Writer, at: number, value: WriteShareGroupStateResponse): number {
-    const resultsLength = value.results.length
+  function writeWriteShareGroupStateResponse(w: codec.Writer, at: number, value: WriteShareGroupStateResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      results = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(results)
+    )) return writeWriteShareGroupStateResponse(w, at, w.fill(value, fillWriteShareGroupStateResponse), true)
+    const resultsLength = results.length
     at = w.count(at, resultsLength)
-    for (let index = 0; index < resultsLength; index++) at = writeWriteStateResult(w, at, value.results[index])
+    for (let index = 0; index < resultsLength; index++) at = writeWriteStateResult(w, at, results[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -309,11 +383,21 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 2, true)
   }
 
-  function writeWriteStateResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponseWriteStateResult): number {
-    at = w.uuid(at, value.topicId)
-    const partitionsLength = value.partitions.length
+  function writeWriteStateResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponseWriteStateResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      topicId = (unsetCount++, codec.ZERO_UUID),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(partitions)
+    )) return writeWriteStateResult(w, at, w.fill(value, fillWriteStateResult), true)
+    at = w.uuid(at, topicId)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writePartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -333,10 +417,25 @@ function functionsOfWriteShareGroupStateResponse(): codec.MessageFunctions<Write
     return f.finish(init, value, 3, true)
   }
 
-  function writePartitionResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponsePartitionResult): number {
-    at = w.int32(at, value.partition)
-    at = w.int16(at, value.errorCode)
-    at = w.string(at, value.errorMessage)
+  function writePartitionResult(w: codec.Writer, at: number, value: WriteShareGroupStateResponsePartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partition = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+      errorMessage = (unsetCount++, null),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 3 - unsetCount) &&
+      (partition | 0) === partition &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writePartitionResult(w, at, w.fill(value, fillPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partition)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    at = w.string(at, errorMessage)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 

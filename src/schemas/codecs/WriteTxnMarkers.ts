@@ -89,7 +89,7 @@ export interface WriteTxnMarkersRequestWritableTxnMarkerTopicInit {
 }
 
 function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMarkersRequest, WriteTxnMarkersRequestInit> {
-  return { fill: fillWriteTxnMarkersRequest, write: writeWriteTxnMarkersRequest, read: readWriteTxnMarkersRequest }
+  return { fill: fillWriteTxnMarkersRequest, write: writeWriteTxnMarkersRequest, read: readWriteTxnMarkersRequest, writesInits: true }
 
   function fillWriteTxnMarkersRequest(f: codec.Filler, init: WriteTxnMarkersRequestInit, version: number): WriteTxnMarkersRequest {
     const value: WriteTxnMarkersRequest = {
@@ -98,10 +98,19 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 1, version >= 1)
   }
 
-  function writeWriteTxnMarkersRequest(w: codec.Writer, at: number, value: WriteTxnMarkersRequest): number {
-    const markersLength = value.markers.length
+  function writeWriteTxnMarkersRequest(w: codec.Writer, at: number, value: WriteTxnMarkersRequest, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      markers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(markers)
+    )) return writeWriteTxnMarkersRequest(w, at, w.fill(value, fillWriteTxnMarkersRequest), true)
+    const markersLength = markers.length
     at = w.count(at, markersLength)
-    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarker(w, at, value.markers[index])
+    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarker(w, at, markers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -124,16 +133,43 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 6, version >= 1)
   }
 
-  function writeWritableTxnMarker(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarker): number {
+  function writeWritableTxnMarker(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarker, isFilled?: true): number {
     const { version } = w
-    at = w.int64(at, value.producerId)
-    at = w.int16(at, value.producerEpoch)
-    at = w.bool(at, value.transactionResult)
-    const topicsLength = value.topics.length
+    let unsetCount = 0
+    const {
+      producerId = (unsetCount++, 0n),
+      producerEpoch = (unsetCount++, 0),
+      transactionResult = (unsetCount++, false),
+      topics = (unsetCount++, []),
+      coordinatorEpoch = (unsetCount++, 0),
+      transactionVersion = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 6 - unsetCount) &&
+      (producerEpoch << 16) >> 16 === producerEpoch &&
+      typeof transactionResult === 'boolean' &&
+      Array.isArray(topics) &&
+      (coordinatorEpoch | 0) === coordinatorEpoch &&
+      (version >= 2 ? (transactionVersion << 24) >> 24 === transactionVersion : transactionVersion === 0)
+    )) return writeWritableTxnMarker(w, at, w.fill(value, fillWritableTxnMarker), true)
+    let view = w.viewTo(at + 11)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    view.setInt16(at, producerEpoch)
+    at += 2
+    view.setInt8(at, +transactionResult)
+    at += 1
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopic(w, at, value.topics[index])
-    at = w.int32(at, value.coordinatorEpoch)
-    if (version >= 2) at = w.int8(at, value.transactionVersion)
+    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopic(w, at, topics[index], isFilled)
+    view = w.viewTo(at + 5)
+    view.setInt32(at, coordinatorEpoch)
+    at += 4
+    if (version >= 2) {
+      view.setInt8(at, transactionVersion)
+      at += 1
+    }
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -156,9 +192,20 @@ function functionsOfWriteTxnMarkersRequest(): codec.MessageFunctions<WriteTxnMar
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerTopic(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarkerTopic): number {
-    at = w.string(at, value.name)
-    at = w.int32Array(at, value.partitionIndexes)
+  function writeWritableTxnMarkerTopic(w: codec.Writer, at: number, value: WriteTxnMarkersRequestWritableTxnMarkerTopic, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitionIndexes = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitionIndexes)
+    )) return writeWritableTxnMarkerTopic(w, at, w.fill(value, fillWritableTxnMarkerTopic), true)
+    at = w.string(at, name)
+    at = w.int32Array(at, partitionIndexes)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -231,7 +278,7 @@ export interface WriteTxnMarkersResponseWritableTxnMarkerPartitionResultInit {
 }
 
 function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMarkersResponse, WriteTxnMarkersResponseInit> {
-  return { fill: fillWriteTxnMarkersResponse, write: writeWriteTxnMarkersResponse, read: readWriteTxnMarkersResponse }
+  return { fill: fillWriteTxnMarkersResponse, write: writeWriteTxnMarkersResponse, read: readWriteTxnMarkersResponse, writesInits: true }
 
   function fillWriteTxnMarkersResponse(f: codec.Filler, init: WriteTxnMarkersResponseInit, version: number): WriteTxnMarkersResponse {
     const value: WriteTxnMarkersResponse = {
@@ -240,10 +287,19 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 1, version >= 1)
   }
 
-  function writeWriteTxnMarkersResponse(w: codec.Writer, at: number, value: WriteTxnMarkersResponse): number {
-    const markersLength = value.markers.length
+  function writeWriteTxnMarkersResponse(w: codec.Writer, at: number, value: WriteTxnMarkersResponse, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      markers = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 1 - unsetCount) &&
+      Array.isArray(markers)
+    )) return writeWriteTxnMarkersResponse(w, at, w.fill(value, fillWriteTxnMarkersResponse), true)
+    const markersLength = markers.length
     at = w.count(at, markersLength)
-    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarkerResult(w, at, value.markers[index])
+    for (let index = 0; index < markersLength; index++) at = writeWritableTxnMarkerResult(w, at, markers[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -261,11 +317,23 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerResult): number {
-    at = w.int64(at, value.producerId)
-    const topicsLength = value.topics.length
+  function writeWritableTxnMarkerResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      producerId = (unsetCount++, 0n),
+      topics = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      Array.isArray(topics)
+    )) return writeWritableTxnMarkerResult(w, at, w.fill(value, fillWritableTxnMarkerResult), true)
+    const view = w.viewTo(at + 8)
+    codec.putInt64(view, at, producerId)
+    at += 8
+    const topicsLength = topics.length
     at = w.count(at, topicsLength)
-    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopicResult(w, at, value.topics[index])
+    for (let index = 0; index < topicsLength; index++) at = writeWritableTxnMarkerTopicResult(w, at, topics[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -284,11 +352,22 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerTopicResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult): number {
-    at = w.string(at, value.name)
-    const partitionsLength = value.partitions.length
+  function writeWritableTxnMarkerTopicResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerTopicResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      name = (unsetCount++, ''),
+      partitions = (unsetCount++, []),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      name !== null &&
+      Array.isArray(partitions)
+    )) return writeWritableTxnMarkerTopicResult(w, at, w.fill(value, fillWritableTxnMarkerTopicResult), true)
+    at = w.string(at, name)
+    const partitionsLength = partitions.length
     at = w.count(at, partitionsLength)
-    for (let index = 0; index < partitionsLength; index++) at = writeWritableTxnMarkerPartitionResult(w, at, value.partitions[index])
+    for (let index = 0; index < partitionsLength; index++) at = writeWritableTxnMarkerPartitionResult(w, at, partitions[index], isFilled)
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
@@ -307,9 +386,23 @@ function functionsOfWriteTxnMarkersResponse(): codec.MessageFunctions<WriteTxnMa
     return f.finish(init, value, 2, version >= 1)
   }
 
-  function writeWritableTxnMarkerPartitionResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult): number {
-    at = w.int32(at, value.partitionIndex)
-    at = w.int16(at, value.errorCode)
+  function writeWritableTxnMarkerPartitionResult(w: codec.Writer, at: number, value: WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, isFilled?: true): number {
+    let unsetCount = 0
+    const {
+      partitionIndex = (unsetCount++, 0),
+      errorCode = (unsetCount++, 0),
+    } = value
+    if (isFilled === undefined && !(
+      codec.hasKeys(value, 2 - unsetCount) &&
+      (partitionIndex | 0) === partitionIndex &&
+      (errorCode << 16) >> 16 === errorCode
+    )) return writeWritableTxnMarkerPartitionResult(w, at, w.fill(value, fillWritableTxnMarkerPartitionResult), true)
+    const view = w.viewTo(at + 6)
+    view.setInt32(at, partitionIndex)
+    at += 4
+    view.setInt16(at, errorCode)
+    at += 2
+    if (isFilled === undefined) return w.end(at)
     return w.tags(at, value.unknownTags)
   }
 
