@@ -59,18 +59,18 @@ function mayBeDropped(field: Field, struct: Struct, message: MessageSchema): Tes
 function isUsualWhereWritten(field: Field): Test {
   const local = localOf(field)
   // An int64 is converted as it is stored, and the writer checks strings and bytes.
-  if (numberTypeOf(field) || field.type === 'uuid')
-    return field.type === 'int64' || field.type === 'uuid' || isValid(field)
+  if (numberTypeOf(field)) return field.type === 'int64' || isValid(field)
   const allowsNull = versionTest(field.nullable, untaggedVersions(field))
-  if (field.array) return anyOf(`Array.isArray(${local})`, allOf(allowsNull, `${local} === null`))
-  return anyOf(allowsNull, `${local} !== null`)
+  if (!field.array) return field.type === 'uuid' || anyOf(allowsNull, `${local} !== null`)
+  // The writer checks these items itself, but takes null for a string.
+  const isChecked = field.struct !== undefined || field.type === 'int32' || field.type === 'uuid'
+  const items = isChecked || (field.type === 'string' ? `!${local}.includes(null!)` : `${local}.length === 0`)
+  return anyOf(allOf(`Array.isArray(${local})`, items), allOf(allowsNull, `${local} === null`))
 }
 
 function isUsual(field: Field, struct: Struct, message: MessageSchema): Test {
   const local = localOf(field)
-  const isEmpty = `Array.isArray(${local}) && ${local}.length === 0`
-  const hasOddItems = field.array && field.struct === undefined && field.type !== 'int32'
-  const whereWritten = hasOddItems ? isEmpty : isUsualWhereWritten(field)
+  const whereWritten = isUsualWhereWritten(field)
   const canDrop = allOf(mayBeDropped(field, struct, message), isValid(field))
   const isUnset = isOnlyTagged(field) && `${local} === undefined`
   const elsewhere = canDrop === whereWritten && canDrop ? canDrop : anyOf(isUnset, isDefault(field, local), canDrop)

@@ -158,7 +158,7 @@ function functionsOfBrokerRegistrationRequest(): codec.MessageFunctions<BrokerRe
       Array.isArray(listeners) &&
       Array.isArray(features) &&
       (version >= 1 ? typeof isMigratingZkBroker === 'boolean' : isMigratingZkBroker === false) &&
-      Array.isArray(logDirs) && logDirs.length === 0 &&
+      (version >= 2 ? Array.isArray(logDirs) : Array.isArray(logDirs) && logDirs.length === 0) &&
       (version >= 3 || previousBrokerEpoch === codec.MINUS_ONE)
     )) return writeBrokerRegistrationRequest(w, at, w.fill(value, fillBrokerRegistrationRequest), true)
     at = w.int32(at, brokerId)

@@ -63,7 +63,7 @@ function functionsOfConsumerGroupDescribeRequest(): codec.MessageFunctions<Consu
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
-      Array.isArray(groupIds) && groupIds.length === 0 &&
+      Array.isArray(groupIds) && !groupIds.includes(null!) &&
       typeof includeAuthorizedOperations === 'boolean'
     )) return writeConsumerGroupDescribeRequest(w, at, w.fill(value, fillConsumerGroupDescribeRequest), true)
     const groupIdsLength = groupIds.length
@@ -373,7 +373,7 @@ function functionsOfConsumerGroupDescribeResponse(): codec.MessageFunctions<Cons
       (memberEpoch | 0) === memberEpoch &&
       clientId !== null &&
       clientHost !== null &&
-      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      Array.isArray(subscribedTopicNames) && !subscribedTopicNames.includes(null!) &&
       assignment !== null &&
       targetAssignment !== null &&
       (memberType << 24) >> 24 === memberType

@@ -133,7 +133,7 @@ function functionsOfConsumerGroupHeartbeatRequest(): codec.MessageFunctions<Cons
       memberId !== null &&
       (memberEpoch | 0) === memberEpoch &&
       (rebalanceTimeoutMs | 0) === rebalanceTimeoutMs &&
-      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      (Array.isArray(subscribedTopicNames) && !subscribedTopicNames.includes(null!) || subscribedTopicNames === null) &&
       (version >= 1 || subscribedTopicRegex === null) &&
       (Array.isArray(topicPartitions) || topicPartitions === null)
     )) return writeConsumerGroupHeartbeatRequest(w, at, w.fill(value, fillConsumerGroupHeartbeatRequest), true)

@@ -57,7 +57,7 @@ function functionsOfDeleteGroupsRequest(): codec.MessageFunctions<DeleteGroupsRe
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 1 - unsetCount) &&
-      Array.isArray(groupsNames) && groupsNames.length === 0
+      Array.isArray(groupsNames) && !groupsNames.includes(null!)
     )) return writeDeleteGroupsRequest(w, at, w.fill(value, fillDeleteGroupsRequest), true)
     const groupsNamesLength = groupsNames.length
     at = w.count(at, groupsNamesLength)

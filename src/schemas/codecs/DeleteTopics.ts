@@ -89,7 +89,7 @@ function functionsOfDeleteTopicsRequest(): codec.MessageFunctions<DeleteTopicsRe
     if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
       (version >= 6 ? Array.isArray(topics) : Array.isArray(topics) && topics.length === 0) &&
-      Array.isArray(topicNames) && topicNames.length === 0 &&
+      (version <= 5 ? Array.isArray(topicNames) && !topicNames.includes(null!) : Array.isArray(topicNames) && topicNames.length === 0) &&
       (timeoutMs | 0) === timeoutMs
     )) return writeDeleteTopicsRequest(w, at, w.fill(value, fillDeleteTopicsRequest), true)
     if (version >= 6) {

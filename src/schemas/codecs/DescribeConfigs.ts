@@ -140,7 +140,7 @@ function functionsOfDescribeConfigsRequest(): codec.MessageFunctions<DescribeCon
       codec.hasKeys(value, 3 - unsetCount) &&
       (resourceType << 24) >> 24 === resourceType &&
       resourceName !== null &&
-      Array.isArray(configurationKeys) && configurationKeys.length === 0
+      (Array.isArray(configurationKeys) && !configurationKeys.includes(null!) || configurationKeys === null)
     )) return writeDescribeConfigsResource(w, at, w.fill(value, fillDescribeConfigsResource), true)
     at = w.int8(at, resourceType)
     at = w.string(at, resourceName)

@@ -65,7 +65,7 @@ function functionsOfDescribeGroupsRequest(): codec.MessageFunctions<DescribeGrou
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
-      Array.isArray(groups) && groups.length === 0 &&
+      Array.isArray(groups) && !groups.includes(null!) &&
       (version >= 3 ? typeof includeAuthorizedOperations === 'boolean' : includeAuthorizedOperations === false)
     )) return writeDescribeGroupsRequest(w, at, w.fill(value, fillDescribeGroupsRequest), true)
     const groupsLength = groups.length

@@ -57,7 +57,7 @@ function functionsOfDescribeTransactionsRequest(): codec.MessageFunctions<Descri
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 1 - unsetCount) &&
-      Array.isArray(transactionalIds) && transactionalIds.length === 0
+      Array.isArray(transactionalIds) && !transactionalIds.includes(null!)
     )) return writeDescribeTransactionsRequest(w, at, w.fill(value, fillDescribeTransactionsRequest), true)
     const transactionalIdsLength = transactionalIds.length
     at = w.count(at, transactionalIdsLength)

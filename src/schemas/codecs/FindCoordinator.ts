@@ -75,7 +75,7 @@ function functionsOfFindCoordinatorRequest(): codec.MessageFunctions<FindCoordin
       codec.hasKeys(value, 3 - unsetCount) &&
       (version <= 3 ? key !== null : key === '') &&
       (version >= 1 ? (keyType << 24) >> 24 === keyType : keyType === 0) &&
-      Array.isArray(coordinatorKeys) && coordinatorKeys.length === 0
+      (version >= 4 ? Array.isArray(coordinatorKeys) && !coordinatorKeys.includes(null!) : Array.isArray(coordinatorKeys) && coordinatorKeys.length === 0)
     )) return writeFindCoordinatorRequest(w, at, w.fill(value, fillFindCoordinatorRequest), true)
     if (version <= 3) at = w.string(at, key)
     if (version >= 1) at = w.int8(at, keyType)

@@ -154,7 +154,7 @@ function functionsOfGetTelemetrySubscriptionsResponse(): codec.MessageFunctions<
       (pushIntervalMs | 0) === pushIntervalMs &&
       (telemetryMaxBytes | 0) === telemetryMaxBytes &&
       typeof deltaTemporality === 'boolean' &&
-      Array.isArray(requestedMetrics) && requestedMetrics.length === 0
+      Array.isArray(requestedMetrics) && !requestedMetrics.includes(null!)
     )) return writeGetTelemetrySubscriptionsResponse(w, at, w.fill(value, fillGetTelemetrySubscriptionsResponse), true)
     let view = w.viewTo(at + 6)
     view.setInt32(at, throttleTimeMs)

@@ -66,8 +66,8 @@ function functionsOfListGroupsRequest(): codec.MessageFunctions<ListGroupsReques
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
-      Array.isArray(statesFilter) && statesFilter.length === 0 &&
-      Array.isArray(typesFilter) && typesFilter.length === 0
+      (version >= 4 ? Array.isArray(statesFilter) && !statesFilter.includes(null!) : Array.isArray(statesFilter) && statesFilter.length === 0) &&
+      (version >= 5 ? Array.isArray(typesFilter) && !typesFilter.includes(null!) : Array.isArray(typesFilter) && typesFilter.length === 0)
     )) return writeListGroupsRequest(w, at, w.fill(value, fillListGroupsRequest), true)
     if (version >= 4) {
       const statesFilterLength = statesFilter.length

@@ -78,7 +78,7 @@ function functionsOfListTransactionsRequest(): codec.MessageFunctions<ListTransa
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 4 - unsetCount) &&
-      Array.isArray(stateFilters) && stateFilters.length === 0 &&
+      Array.isArray(stateFilters) && !stateFilters.includes(null!) &&
       Array.isArray(producerIdFilters) && producerIdFilters.length === 0 &&
       (version >= 1 || durationFilter === codec.MINUS_ONE) &&
       (version >= 2 || transactionalIdPattern === null)
@@ -178,7 +178,7 @@ function functionsOfListTransactionsResponse(): codec.MessageFunctions<ListTrans
       codec.hasKeys(value, 4 - unsetCount) &&
       (throttleTimeMs | 0) === throttleTimeMs &&
       (errorCode << 16) >> 16 === errorCode &&
-      Array.isArray(unknownStateFilters) && unknownStateFilters.length === 0 &&
+      Array.isArray(unknownStateFilters) && !unknownStateFilters.includes(null!) &&
       Array.isArray(transactionStates)
     )) return writeListTransactionsResponse(w, at, w.fill(value, fillListTransactionsResponse), true)
     const view = w.viewTo(at + 6)

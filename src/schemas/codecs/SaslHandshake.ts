@@ -106,7 +106,7 @@ function functionsOfSaslHandshakeResponse(): codec.MessageFunctions<SaslHandshak
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
       (errorCode << 16) >> 16 === errorCode &&
-      Array.isArray(mechanisms) && mechanisms.length === 0
+      Array.isArray(mechanisms) && !mechanisms.includes(null!)
     )) return writeSaslHandshakeResponse(w, at, w.fill(value, fillSaslHandshakeResponse), true)
     at = w.int16(at, errorCode)
     const mechanismsLength = mechanisms.length

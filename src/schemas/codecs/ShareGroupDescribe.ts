@@ -63,7 +63,7 @@ function functionsOfShareGroupDescribeRequest(): codec.MessageFunctions<ShareGro
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 2 - unsetCount) &&
-      Array.isArray(groupIds) && groupIds.length === 0 &&
+      Array.isArray(groupIds) && !groupIds.includes(null!) &&
       typeof includeAuthorizedOperations === 'boolean'
     )) return writeShareGroupDescribeRequest(w, at, w.fill(value, fillShareGroupDescribeRequest), true)
     const groupIdsLength = groupIds.length
@@ -348,7 +348,7 @@ function functionsOfShareGroupDescribeResponse(): codec.MessageFunctions<ShareGr
       (memberEpoch | 0) === memberEpoch &&
       clientId !== null &&
       clientHost !== null &&
-      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0 &&
+      Array.isArray(subscribedTopicNames) && !subscribedTopicNames.includes(null!) &&
       assignment !== null
     )) return writeMember(w, at, w.fill(value, fillMember), true)
     at = w.string(at, memberId)

@@ -84,7 +84,7 @@ function functionsOfShareGroupHeartbeatRequest(): codec.MessageFunctions<ShareGr
       groupId !== null &&
       memberId !== null &&
       (memberEpoch | 0) === memberEpoch &&
-      Array.isArray(subscribedTopicNames) && subscribedTopicNames.length === 0
+      (Array.isArray(subscribedTopicNames) && !subscribedTopicNames.includes(null!) || subscribedTopicNames === null)
     )) return writeShareGroupHeartbeatRequest(w, at, w.fill(value, fillShareGroupHeartbeatRequest), true)
     at = w.string(at, groupId)
     at = w.string(at, memberId)

@@ -71,7 +71,7 @@ function functionsOfStreamsGroupDescribeRequest(): codec.MessageFunctions<Stream
     } = value
     if (isFilled === undefined && !(
       codec.hasKeys(value, 3 - unsetCount) &&
-      Array.isArray(groupIds) && groupIds.length === 0 &&
+      Array.isArray(groupIds) && !groupIds.includes(null!) &&
       typeof includeAuthorizedOperations === 'boolean' &&
       (version >= 1 ? typeof includeTopologyDescription === 'boolean' : includeTopologyDescription === false)
     )) return writeStreamsGroupDescribeRequest(w, at, w.fill(value, fillStreamsGroupDescribeRequest), true)
@@ -656,8 +656,8 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
     if (isFilled === undefined && !(
       codec.hasKeys(value, 5 - unsetCount) &&
       subtopologyId !== null &&
-      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
-      Array.isArray(repartitionSinkTopics) && repartitionSinkTopics.length === 0 &&
+      Array.isArray(sourceTopics) && !sourceTopics.includes(null!) &&
+      Array.isArray(repartitionSinkTopics) && !repartitionSinkTopics.includes(null!) &&
       Array.isArray(stateChangelogTopics) &&
       Array.isArray(repartitionSourceTopics)
     )) return writeSubtopology(w, at, w.fill(value, fillSubtopology), true)
@@ -1109,9 +1109,9 @@ function functionsOfStreamsGroupDescribeResponse(): codec.MessageFunctions<Strea
       codec.hasKeys(value, 6 - unsetCount) &&
       name !== null &&
       (nodeType << 24) >> 24 === nodeType &&
-      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
-      Array.isArray(stores) && stores.length === 0 &&
-      Array.isArray(successors) && successors.length === 0
+      Array.isArray(sourceTopics) && !sourceTopics.includes(null!) &&
+      Array.isArray(stores) && !stores.includes(null!) &&
+      Array.isArray(successors) && !successors.includes(null!)
     )) return writeTopologyDescriptionNode(w, at, w.fill(value, fillTopologyDescriptionNode), true)
     at = w.string(at, name)
     at = w.int8(at, nodeType)

@@ -449,10 +449,10 @@ function functionsOfStreamsGroupHeartbeatRequest(): codec.MessageFunctions<Strea
     if (isFilled === undefined && !(
       codec.hasKeys(value, 7 - unsetCount) &&
       subtopologyId !== null &&
-      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
-      Array.isArray(sourceTopicRegex) && sourceTopicRegex.length === 0 &&
+      Array.isArray(sourceTopics) && !sourceTopics.includes(null!) &&
+      Array.isArray(sourceTopicRegex) && !sourceTopicRegex.includes(null!) &&
       Array.isArray(stateChangelogTopics) &&
-      Array.isArray(repartitionSinkTopics) && repartitionSinkTopics.length === 0 &&
+      Array.isArray(repartitionSinkTopics) && !repartitionSinkTopics.includes(null!) &&
       Array.isArray(repartitionSourceTopics) &&
       Array.isArray(copartitionGroups)
     )) return writeSubtopology(w, at, w.fill(value, fillSubtopology), true)

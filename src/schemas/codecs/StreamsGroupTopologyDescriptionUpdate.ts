@@ -273,9 +273,9 @@ function functionsOfStreamsGroupTopologyDescriptionUpdateRequest(): codec.Messag
       codec.hasKeys(value, 6 - unsetCount) &&
       name !== null &&
       (nodeType << 24) >> 24 === nodeType &&
-      Array.isArray(sourceTopics) && sourceTopics.length === 0 &&
-      Array.isArray(stores) && stores.length === 0 &&
-      Array.isArray(successors) && successors.length === 0
+      Array.isArray(sourceTopics) && !sourceTopics.includes(null!) &&
+      Array.isArray(stores) && !stores.includes(null!) &&
+      Array.isArray(successors) && !successors.includes(null!)
     )) return writeTopologyDescriptionNode(w, at, w.fill(value, fillTopologyDescriptionNode), true)
     at = w.string(at, name)
     at = w.int8(at, nodeType)
