@@ -1,4 +1,5 @@
 import { spawn, type ChildProcessByStdio } from 'node:child_process'
+import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
@@ -83,6 +84,13 @@ class Worker {
   }
 }
 
+/** A process goes on collecting garbage after its turn, so in a fixed order the same one would always pay for that. */
+function shuffled<Item>(items: Iterable<Item>): Item[] {
+  const result: Item[] = []
+  for (const item of items) result.splice(randomInt(result.length + 1), 0, item)
+  return result
+}
+
 /** Each heat has a process of its own. They take short turns, one at a time, and each one's output is checked. */
 export async function measure(heats: readonly Heat[], rounds: number): Promise<Measured[]> {
   const inputFiles: string[] = []
@@ -97,7 +105,7 @@ export async function measure(heats: readonly Heat[], rounds: number): Promise<M
       if (await worker.warmUp()) workers.set(worker, results[index])
     }
     for (let turn = 0; turn < TURNS; turn++)
-      for (const [worker, { times }] of workers) times.push(await worker.sample())
+      for (const [worker, { times }] of shuffled(workers)) times.push(await worker.sample())
     for (const [worker, result] of workers) result.outputBytes = await worker.finish()
   }
   return results
