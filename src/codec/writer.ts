@@ -267,26 +267,15 @@ export class Writer {
   }
 
   private text(at: number, text: string | null, compact: boolean): number {
-    if (at > REPEATED_BYTES || typeof text !== 'string' || !isShortAscii(text)) return this.otherText(at, text, compact)
+    if (typeof text !== 'string' || text.length > MAX_SHORT_TEXT) return this.otherText(at, text, compact)
     const { length } = text
-    return this.words(
-      compact === true ? this.int8(at, length + 1) : this.int16(at, length),
-      ASCII_VIEW,
-      slotOf(length),
-      length,
-    )
+    const start = compact === true ? this.int8(at, length + 1) : this.int16(at, length)
+    if (at <= REPEATED_BYTES && isShortAscii(text)) return this.words(start, ASCII_VIEW, slotOf(length), length)
+    this.viewTo(start + length)
+    return putAscii(this.scratch.bytes, start, text) ? start + length : this.otherText(at, text, compact)
   }
 
   private otherText(at: number, text: string | null, compact: boolean): number {
-    if (typeof text === 'string' && text.length <= MAX_SHORT_TEXT) {
-      const start = compact === true ? this.int8(at, text.length + 1) : this.int16(at, text.length)
-      this.viewTo(start + text.length)
-      if (putAscii(this.scratch.bytes, start, text)) return start + text.length
-    }
-    return this.anyText(at, text, compact)
-  }
-
-  private anyText(at: number, text: string | null, compact: boolean): number {
     const length = text === null ? -1 : utf8Length(checkString('', text))
     at = compact ? this.varint(at, length + 1) : this.int16(at, length)
     if (text === null) return at
