@@ -52,7 +52,7 @@ const CLIENT_PAYLOADS = [
 
 const RUNTIME = '../../codec/runtime.js'
 
-/** Headers and payloads are not loaded late, so their code stays short. */
+/** Headers and payloads are small or seldom written, so longer code would only make bundles larger. */
 const writesInLine = ({ kind }: MessageSchema): boolean => kind === 'request' || kind === 'response'
 /** The requests that clients build in their loops. */
 const fillsInLine = ({ name }: MessageSchema): boolean =>
